@@ -1,0 +1,21 @@
+/** What the loops of one evaluation may cost. The time is a backstop for turns that are slow themselves. */
+export const BUDGET = { turns: 1_000_000, milliseconds: 2000 } as const;
+
+// Evaluation is synchronous, so one counter serves all.
+let turns = 0;
+let deadline = 0;
+
+export function resetBudget(): void {
+  turns = 0;
+}
+
+export function isOverBudget(): boolean {
+  return turns > BUDGET.turns;
+}
+
+/** Pays for one turn of a loop. It does not throw, because CEL's loops swallow errors and go on. */
+export function step(): boolean {
+  if (turns === 0) deadline = performance.now() + BUDGET.milliseconds;
+  if (++turns % 64 === 0 && performance.now() > deadline) turns = BUDGET.turns + 1;
+  return !isOverBudget();
+}

@@ -1,0 +1,175 @@
+import { ParseError, TypeError as CelTypeError, type Environment } from "@marcbachmann/cel-js";
+import { suggest } from "../model/suggest.js";
+import { ANY_JSON, arrayOf, type Expression, type Scope, type ValueType } from "../model/value.js";
+import { fieldsOf, guardsOf, Inspection, type Problem, type Setting } from "./inspect.js";
+import { addRecordEquality, CEL_TIMESTAMP, EXPRESSION_LIMITS, language } from "./language.js";
+import { parseSource, pathOf, textOf, walk, type Node } from "./syntax.js";
+
+export type { Problem, Setting } from "./inspect.js";
+
+export interface Checked {
+  /** Absent if any problem is more than a warning. */
+  readonly expression?: Expression;
+  readonly problems: readonly Problem[];
+  /** The paths that are set whenever the expression is true. */
+  readonly guards: readonly string[];
+}
+
+const CEL_SCALARS = {
+  string: "string",
+  date: "string",
+  integer: "int",
+  number: "double",
+  boolean: "bool",
+  decimal: "Decimal",
+  timestamp: CEL_TIMESTAMP,
+  json: "dyn",
+} as const;
+
+/** Declares types to the library, with only the fields that one expression names, so cost stays in proportion. */
+class TypeTable {
+  readonly environment: Environment = language.clone();
+  readonly #names = new Map<unknown, string>();
+  readonly #types = new Map<string, ValueType>();
+  readonly #mentioned: ReadonlySet<string>;
+  readonly #setting: Setting;
+
+  constructor(root: Node, variables: Scope, setting: Setting) {
+    this.#setting = setting;
+    this.#mentioned = new Set(
+      [...walk(root)].map((node) =>
+        node.op === "." || node.op === ".?" ? node.args[1] : (textOf(node) ?? ""),
+      ),
+    );
+    for (const [name, type] of Object.entries(variables))
+      this.environment.registerVariable(name, this.#declare(type));
+    this.environment.registerVariable(NOTHING, "dyn");
+  }
+
+  #declare(type: ValueType): string {
+    if (type.kind === "array") return `list<${this.#declare(type.items)}>`;
+    if (type.kind === "map") return `map<string, ${this.#declare(type.values)}>`;
+    if (type.kind !== "ref" && type.kind !== "object") return CEL_SCALARS[type.kind];
+    const identity = type.kind === "ref" ? type.to : type;
+    const known = this.#names.get(identity);
+    if (known !== undefined) return known;
+    const name = type.kind === "ref" ? `record.${type.to.replace("$", "_")}` : `object${this.#names.size}`;
+    this.#names.set(identity, name);
+    this.#types.set(name, type);
+    const fields: Record<string, string> = {};
+    for (const field of fieldsOf(type, this.#setting.resources)?.values() ?? []) {
+      if (this.#mentioned.has(field.name)) fields[field.name] = this.#declare(field.type);
+    }
+    this.environment.registerType(name, { fields });
+    addRecordEquality(this.environment, name);
+    return name;
+  }
+
+  /** From the library's name for a type back to ours. */
+  read(name: string): ValueType {
+    const [, outer, inner = "dyn"] = /^(list|optional|map)(?:<(?:[\w.]+, )?(.*)>)?$/.exec(name) ?? [];
+    if (outer === "optional") return this.read(inner);
+    if (outer === "list") return arrayOf(this.read(inner));
+    if (outer === "map") return { kind: "map", values: this.read(inner) };
+    if (name === "Decimal") return { kind: "decimal", scale: 0 };
+    const scalar = Object.entries(CEL_SCALARS).find(([, celName]) => celName === name);
+    return this.#types.get(name) ?? (scalar === undefined ? ANY_JSON : ({ kind: scalar[0] } as ValueType));
+  }
+}
+
+// Stands in for `null` and `optional.none()` in a branch, which the library would refuse beside a value.
+const NOTHING = "nil_";
+
+function isNothing(node: Node): boolean {
+  return (node.op === "value" && node.args === null) || (node.op === "rcall" && node.args[0] === "none");
+}
+
+function findEmptyBranches(root: Node): Node[] {
+  return [...walk(root)].flatMap((node) => (node.op === "?:" ? node.args.slice(1).filter(isNothing) : []));
+}
+
+function toProblem(error: unknown, source: string): Problem {
+  if (!(error instanceof ParseError || error instanceof CelTypeError)) throw error;
+  const { start, end } = error.range ?? { start: 0, end: source.length };
+  const called = /no matching overload for '(?:[^(]*\.)?(\w+)\(/.exec(error.summary)?.[1];
+  const functions = called === undefined ? [] : language.getDefinitions().functions.map(({ name }) => name);
+  const hint =
+    called === undefined || functions.includes(called) ? undefined : suggest(called, new Set(functions));
+  const kind = error instanceof ParseError ? "This is not valid CEL" : "The types do not fit";
+  return { message: `${kind}: ${error.summary.replaceAll(CEL_TIMESTAMP, "timestamp")}.`, hint, start, end };
+}
+
+/** Parses and type-checks CEL. With `mayBeUnset`, an expression that is just a path may give nothing. */
+export function checkExpression(
+  source: string,
+  place: string,
+  setting: Setting,
+  mayBeUnset: boolean,
+): Checked {
+  if (source.length > EXPRESSION_LIMITS.characters) {
+    const message = `An expression may have at most ${EXPRESSION_LIMITS.characters} characters.`;
+    return { problems: [{ message, start: 0, end: 1 }], guards: [] };
+  }
+  let root: Node;
+  try {
+    root = parseSource(source);
+  } catch (error) {
+    return { problems: [toProblem(error, source)], guards: [] };
+  }
+  const inspection = new Inspection(setting);
+  const declared = inspection.run(root, mayBeUnset);
+  const { problems, variables } = inspection;
+  const guards = guardsOf(root, true);
+  if (problems.some((problem) => problem.warning !== true)) return { problems, guards };
+
+  const path = pathOf(root);
+  if (path !== undefined && declared !== undefined) {
+    const optional = mayBeUnset && inspection.mayBeUnset;
+    const expression = {
+      source,
+      place,
+      type: declared,
+      variables,
+      path: mayBeUnset ? path : undefined,
+      optional,
+    };
+    return { expression, problems, guards };
+  }
+  const table = new TypeTable(root, variables, setting);
+  const emptyBranches = findEmptyBranches(root);
+  const checkable = emptyBranches.reduce(
+    (text, { start, end }) => text.slice(0, start) + NOTHING.padEnd(end - start) + text.slice(end),
+    source,
+  );
+  const { valid, type = "dyn", error } = table.environment.check(checkable);
+  if (!valid) return { problems: [...problems, toProblem(error, source)], guards };
+  const optional = type.startsWith("optional") || emptyBranches.length > 0;
+  return {
+    expression: { source, place, type: declared ?? table.read(type), variables, optional },
+    problems,
+    guards,
+  };
+}
+
+/** Whether a result of type `from` can be stored as `to`. Constraints are checked when it is. */
+export function isAssignable(from: ValueType, to: ValueType): boolean {
+  if (from.kind === "json" || to.kind === "json") return true;
+  switch (to.kind) {
+    case "string":
+    case "date":
+      return from.kind === "string" || from.kind === "date" || (from.kind === "ref" && to.kind === "string");
+    case "number":
+    case "decimal":
+      return from.kind === to.kind || from.kind === "integer";
+    case "ref":
+      return from.kind === "ref" ? from.to === to.to : from.kind === to.id;
+    case "array":
+      return from.kind === "array" && isAssignable(from.items, to.items);
+    case "map":
+      return from.kind === "object" || (from.kind === "map" && isAssignable(from.values, to.values));
+    case "object":
+      return from.kind === "object" || from.kind === "map";
+    default:
+      return from.kind === to.kind;
+  }
+}

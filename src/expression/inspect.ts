@@ -1,0 +1,239 @@
+import type { Resource } from "../model/resource.js";
+import { suggest } from "../model/suggest.js";
+import { ANY_JSON, isSecret, STRING, type Fields, type Scope, type ValueType } from "../model/value.js";
+import { findPatternProblem } from "../values/pattern.js";
+import { EXPRESSION_LIMITS, runtime } from "./language.js";
+import { childrenOf, LOOPS, pathOf, textOf, toRunnable, type Node } from "./syntax.js";
+
+export interface Problem {
+  readonly message: string;
+  readonly hint?: string;
+  readonly warning?: boolean;
+  /** The name that was not found, if that is the problem. */
+  readonly unknown?: string;
+  /** Offsets in the expression's source. */
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface Setting {
+  readonly scope: Scope;
+  readonly resources: ReadonlyMap<string, Resource>;
+  /** The result leaves the service, so it may not read a secret field. */
+  readonly public?: boolean;
+  /** Paths that are known to be set, such as `self.note`. */
+  readonly guarded?: ReadonlySet<string>;
+}
+
+interface Context {
+  /** Loop variables; one without a known type maps to nothing. */
+  readonly locals: ReadonlyMap<string, ValueType | undefined>;
+  readonly guarded: ReadonlySet<string>;
+  readonly loops: number;
+}
+
+const NAMESPACES = new Set(
+  "optional cel int uint double bool string bytes list map type null_type google".split(" "),
+);
+
+export function fieldsOf(type: ValueType, resources: Setting["resources"]): Fields | undefined {
+  if (type.kind === "ref") return resources.get(type.to)?.fields;
+  return type.kind === "object" ? type.fields : undefined;
+}
+
+/** The paths that must be set if `node` came out as `outcome`. */
+export function guardsOf(node: Node, outcome: boolean): string[] {
+  if (node.op === "!_") return guardsOf(node.args, !outcome);
+  if (node.op === "&&" || node.op === "||") {
+    return outcome === (node.op === "&&") ? node.args.flatMap((side) => guardsOf(side, outcome)) : [];
+  }
+  const tested = outcome && node.op === "call" && node.args[0] === "has" ? node.args[1][0] : undefined;
+  const path = tested && pathOf(tested);
+  return path === undefined ? [] : [path.join(".")];
+}
+
+/** Finds what the library's checker lets through: names inside `has()`, enum values, reads of unset fields. */
+export class Inspection {
+  readonly problems: Problem[] = [];
+  readonly variables: Record<string, ValueType> = {};
+  /** Whether the last field that was read may be unset. */
+  mayBeUnset = false;
+  readonly #setting: Setting;
+
+  constructor(setting: Setting) {
+    this.#setting = setting;
+  }
+
+  /** Gives the declared type of the result, where it comes straight from a field. */
+  run(root: Node, mayBeUnset: boolean): ValueType | undefined {
+    const guarded = this.#setting.guarded ?? new Set<string>();
+    const context = { locals: new Map(), guarded, loops: 0 };
+    if (!mayBeUnset) return this.#visit(root, context);
+    // A bare path gives nothing as soon as any step is unset.
+    const steps = pathOf(root)?.map((_, index, path) => path.slice(0, index + 1).join(".")) ?? [];
+    return this.#visit(root, { ...context, guarded: new Set([...guarded, ...steps]) });
+  }
+
+  #report(node: Node, problem: Omit<Problem, "start" | "end">, length?: number): undefined {
+    this.problems.push({
+      ...problem,
+      start: length === undefined ? node.start : node.end - length,
+      end: node.end,
+    });
+    return undefined;
+  }
+
+  #visit(node: Node, context: Context, tested = false): ValueType | undefined {
+    const knowing = (condition: Node, outcome: boolean): Context => ({
+      ...context,
+      guarded: new Set([...context.guarded, ...guardsOf(condition, outcome)]),
+    });
+    switch (node.op) {
+      case "id":
+        return this.#visitVariable(node, context);
+      case ".":
+      case ".?":
+        return this.#visitMember(node, node.args[0], node.args[1], context, tested || node.op === ".?");
+      case "[]":
+      case "[?]": {
+        this.#visit(node.args[1], context);
+        return this.#visitMember(node, node.args[0], textOf(node.args[1]), context, node.op === "[?]");
+      }
+      case "&&":
+      case "||": {
+        // CEL's logic is commutative, so either side guards the other.
+        this.#visit(node.args[0], knowing(node.args[1], node.op === "&&"));
+        this.#visit(node.args[1], knowing(node.args[0], node.op === "&&"));
+        return undefined;
+      }
+      case "?:":
+        this.#visit(node.args[0], context);
+        this.#visit(node.args[1], knowing(node.args[0], true));
+        this.#visit(node.args[2], knowing(node.args[0], false));
+        return undefined;
+      case "==":
+      case "!=":
+      case "in":
+        return this.#visitComparison(node.op, node.args, context);
+      case "call":
+        return this.#visitCall(node, context);
+      case "rcall":
+        return this.#visitMethod(node, context);
+      default:
+        for (const child of childrenOf(node)) this.#visit(child, context);
+        return undefined;
+    }
+  }
+
+  #visitVariable(node: Node & { op: "id" }, context: Context): ValueType | undefined {
+    const name = node.args;
+    const { scope } = this.#setting;
+    if (context.locals.has(name)) return context.locals.get(name);
+    if (Object.hasOwn(scope, name)) return (this.variables[name] = scope[name] ?? ANY_JSON);
+    if (NAMESPACES.has(name)) return undefined;
+    const ownField = scope.self && fieldsOf(scope.self, this.#setting.resources)?.has(name);
+    const hint = ownField ? `Did you mean "self.${name}"?` : suggest(name, Object.keys(scope));
+    return this.#report(node, { message: `There is no variable "${name}" here.`, hint });
+  }
+
+  #visitMember(
+    node: Node,
+    of: Node,
+    name: string | undefined,
+    context: Context,
+    tested: boolean,
+  ): ValueType | undefined {
+    const owner = this.#visit(of, context);
+    if (owner === undefined) return undefined;
+    if (owner.kind === "array") return node.op === "." ? undefined : owner.items;
+    const fields = fieldsOf(owner, this.#setting.resources);
+    if (fields === undefined) {
+      this.mayBeUnset = true;
+      return owner.kind === "map" ? owner.values : owner.kind === "json" ? owner : undefined;
+    }
+    if (name === undefined)
+      return this.#report(node, { message: "A field must be named outright, not computed." });
+    const field = fields.get(name);
+    const length = node.op === "." || node.op === ".?" ? name.length : undefined;
+    if (field === undefined) {
+      const message = `${owner.kind === "ref" ? owner.to : (pathOf(of)?.join(".") ?? "This")} has no field "${name}".`;
+      return this.#report(node, { message, hint: suggest(name, fields.keys()), unknown: name }, length);
+    }
+    if (this.#setting.public === true && isSecret(field)) {
+      this.#report(node, { message: `"${name}" is secret, so it cannot be shown.` }, length);
+    }
+    const path = pathOf(node)?.join(".");
+    const certain = field.required || field.default !== undefined || field.generate !== undefined;
+    this.mayBeUnset ||= !field.required;
+    if (!certain && !tested && path !== undefined && !context.guarded.has(path)) {
+      const hint = `Test has(${path}) first, or give a fallback: ${path.replace(/\.(?=[^.]*$)/, ".?")}.orValue(…).`;
+      this.#report(node, {
+        message: `${path} may be unset, and reading it then is an error.`,
+        hint,
+        warning: true,
+      });
+    }
+    return field.type;
+  }
+
+  #checkEnum(type: ValueType | undefined, literal: Node): void {
+    const text = textOf(literal);
+    if (type?.kind !== "string" || text === undefined || type.enum?.includes(text) !== false) return;
+    const message = `"${text}" is not one of the possible values.`;
+    this.#report(literal, { message, hint: suggest(text, type.enum), unknown: text });
+  }
+
+  #visitComparison(operator: string, [left, right]: readonly [Node, Node], context: Context): undefined {
+    const [leftType, rightType] = [this.#visit(left, context), this.#visit(right, context)];
+    if (operator === "in") {
+      if (right.op === "list") for (const item of right.args) this.#checkEnum(leftType, item);
+      if (rightType?.kind === "array") this.#checkEnum(rightType.items, left);
+      return undefined;
+    }
+    this.#checkEnum(leftType, right);
+    this.#checkEnum(rightType, left);
+    const typed = leftType ?? rightType;
+    const nothing = [left, right].find((side) => side.op === "value" && side.args === null);
+    if (nothing === undefined || typed === undefined || typed.kind === "json") return undefined;
+    return this.#report(nothing, {
+      message: "A field is never null: it is set or unset.",
+      hint: "Use has(…).",
+    });
+  }
+
+  #visitCall(node: Node & { op: "call" }, context: Context): undefined {
+    const [name, args] = node.args;
+    for (const arg of args) this.#visit(arg, context, name === "has");
+    if (!["duration", "timestamp", "decimal"].includes(name) || textOf(args[0]) === undefined)
+      return undefined;
+    try {
+      runtime.evaluate(toRunnable(node));
+      return undefined;
+    } catch {
+      const hint = name === "duration" ? "The units are h, m, s and ms: three days are '72h'." : undefined;
+      return this.#report(node, { message: `"${textOf(args[0])}" is not a ${name}.`, hint });
+    }
+  }
+
+  #visitMethod(node: Node & { op: "rcall" }, context: Context): ValueType | undefined {
+    const [name, receiver, args] = node.args;
+    const owner = this.#visit(receiver, context);
+    const [variable, ...rest] = args;
+    if (variable?.op === "id" && (LOOPS.has(name) || name === "bind")) {
+      const loops = context.loops + (name === "bind" ? 0 : 1);
+      if (loops > EXPRESSION_LIMITS.loops) {
+        return this.#report(node, { message: `Loops nest more than ${EXPRESSION_LIMITS.loops} deep.` });
+      }
+      const bound = name === "bind" && rest[0] ? this.#visit(rest.shift() as Node, context) : undefined;
+      const item = owner?.kind === "array" ? owner.items : owner?.kind === "map" ? STRING : bound;
+      const inner = { ...context, loops, locals: new Map(context.locals).set(variable.args, item) };
+      for (const arg of rest) this.#visit(arg, inner);
+      return name === "filter" && owner?.kind === "array" ? owner : undefined;
+    }
+    for (const arg of args) this.#visit(arg, context);
+    const pattern = name === "matches" ? textOf(variable) : undefined;
+    const problem = pattern === undefined ? undefined : findPatternProblem(pattern);
+    if (problem !== undefined) this.#report(node, { message: problem });
+    return name === "orValue" || name === "value" ? owner : undefined;
+  }
+}

@@ -1,0 +1,127 @@
+import { Environment } from "@marcbachmann/cel-js";
+import { Decimal, parseDecimal } from "../values/decimal.js";
+import { matchesPattern } from "../values/pattern.js";
+import { parseTimeOrDate } from "../values/time.js";
+import { step } from "./budget.js";
+import { CelDecimal, CelRecord } from "./convert.js";
+
+export const CEL_TIMESTAMP = "google.protobuf.Timestamp";
+
+/** Limits on one expression, checked at load. */
+export const EXPRESSION_LIMITS = { characters: 10_000, nodes: 2000, depth: 50, loops: 3 } as const;
+
+const SYNC = { async: false };
+type Numeric = CelDecimal | bigint | number;
+
+function toDecimal(value: Numeric | string): CelDecimal {
+  if (value instanceof CelDecimal) return value;
+  const parsed = typeof value === "string" ? parseDecimal(value) : new Decimal(String(value));
+  if (parsed === undefined) throw new Error(`"${String(value)}" is not a decimal`);
+  return new CelDecimal(parsed, typeof value === "string" ? (value.split(".")[1]?.length ?? 0) : 0);
+}
+
+function addDecimals(environment: Environment): void {
+  environment.registerType("Decimal", CelDecimal);
+  const arithmetic = { "+": "plus", "-": "minus", "*": "times", "/": "dividedBy" } as const;
+  const comparisons = { "<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "==": "eq" } as const;
+  for (const [left, right] of [
+    ["Decimal", "Decimal"],
+    ["Decimal", "int"],
+    ["Decimal", "double"],
+    ["int", "Decimal"],
+    ["double", "Decimal"],
+  ]) {
+    for (const [operator, method] of Object.entries(arithmetic)) {
+      environment.registerOperator(`${left} ${operator} ${right}: Decimal`, (a: Numeric, b: Numeric) => {
+        const [x, y] = [toDecimal(a), toDecimal(b)];
+        return new CelDecimal(x.value[method](y.value), Math.max(x.scale, y.scale));
+      });
+    }
+    for (const [operator, method] of Object.entries(comparisons)) {
+      // The library mirrors equality itself.
+      if (operator === "==" && left !== "Decimal") continue;
+      environment.registerOperator(`${left} ${operator} ${right}`, (a: Numeric, b: Numeric) =>
+        toDecimal(a).value[method](toDecimal(b).value),
+      );
+    }
+  }
+  environment.registerOperator("-Decimal", (a: CelDecimal) => new CelDecimal(a.value.negated(), a.scale));
+  for (const from of ["string", "int", "double", "Decimal"]) {
+    environment.registerFunction(`decimal(${from}): Decimal`, toDecimal, SYNC);
+  }
+  const round = (a: CelDecimal, places: bigint): CelDecimal =>
+    new CelDecimal(a.value.toDecimalPlaces(Number(places)), Number(places));
+  environment
+    .registerFunction("Decimal.round(int): Decimal", round, SYNC)
+    .registerFunction("string(Decimal): string", (a: CelDecimal) => a.toString(), SYNC)
+    .registerFunction("double(Decimal): double", (a: CelDecimal) => a.value.toNumber(), SYNC)
+    .registerFunction("int(Decimal): int", (a: CelDecimal) => BigInt(a.value.truncated().toFixed()), SYNC);
+}
+
+function addMixedArithmetic(environment: Environment): void {
+  const operators: Record<string, (a: number, b: number) => number> = {
+    "+": (a, b) => a + b,
+    "-": (a, b) => a - b,
+    "*": (a, b) => a * b,
+    "/": (a, b) => a / b,
+  };
+  for (const [operator, apply] of Object.entries(operators)) {
+    const mixed = (a: number | bigint, b: number | bigint): number => apply(Number(a), Number(b));
+    environment.registerOperator(`int ${operator} double: double`, mixed);
+    environment.registerOperator(`double ${operator} int: double`, mixed);
+  }
+  environment.registerOperator("double == int", (a: number, b: bigint) => a === Number(b));
+}
+
+function toTimestamp(value: string | bigint): Date {
+  const time = typeof value === "string" ? parseTimeOrDate(value) : Number(value) * 1000;
+  if (time === undefined) throw new Error(`"${value}" is neither an RFC 3339 time nor a date`);
+  return new Date(time);
+}
+
+function addTimes(environment: Environment): void {
+  environment
+    .registerFunction(`string(${CEL_TIMESTAMP}): string`, (time: Date) => time.toISOString(), SYNC)
+    .registerFunction(`date(${CEL_TIMESTAMP}): string`, (time: Date) => time.toISOString().slice(0, 10), SYNC)
+    .registerFunction(
+      `int(${CEL_TIMESTAMP}): int`,
+      (time: Date) => BigInt(Math.floor(time.getTime() / 1000)),
+      SYNC,
+    );
+}
+
+/** Lets records of this CEL type be compared with each other and with ids. */
+export function addRecordEquality(environment: Environment, name: string): void {
+  const sameRecord = (a: CelRecord, b: CelRecord): boolean =>
+    a.resource.name === b.resource.name && a.id === b.id;
+  environment
+    .registerOperator(`${name} == ${name}`, sameRecord)
+    .registerOperator(`${name} == string`, (a: CelRecord, id: string) => a.id === id)
+    .registerOperator(`${name} == int`, (a: CelRecord, id: bigint) => a.id === Number(id));
+}
+
+/** CEL with our additions. Checking adds typed variables to a clone of it. */
+export const language = new Environment({
+  enableOptionalTypes: true,
+  homogeneousAggregateLiterals: false,
+  limits: { maxAstNodes: EXPRESSION_LIMITS.nodes, maxDepth: EXPRESSION_LIMITS.depth },
+});
+addDecimals(language);
+addMixedArithmetic(language);
+addTimes(language);
+
+/** Runs what `toRunnable` prints. Its variables are untyped, as they were checked at load. */
+export const runtime = language
+  .clone({
+    unlistedVariablesAreDyn: true,
+    limits: { maxAstNodes: 100_000, maxDepth: 2 * EXPRESSION_LIMITS.nodes },
+  })
+  .registerType("Record", CelRecord)
+  .registerFunction(
+    "string.matchesRe2(string): bool",
+    (text: string, re: string) => matchesPattern(re, text),
+    SYNC,
+  )
+  .registerFunction(`toTimestamp(dyn): ${CEL_TIMESTAMP}`, toTimestamp, SYNC)
+  .registerFunction("step(): bool", step, SYNC);
+addRecordEquality(runtime, "Record");

@@ -1,0 +1,81 @@
+import type { Json, Path } from "./json.js";
+import type { Template, Templates } from "./value.js";
+
+export interface Errors {
+  /** By name: the built-in failures and the spec's own. */
+  readonly codes: ReadonlyMap<string, ErrorCode>;
+  readonly mediaType: string;
+}
+
+export interface ErrorCode {
+  readonly name: string;
+  readonly builtIn: boolean;
+  readonly status: number;
+  /** What clients see as the code. */
+  readonly code: Json;
+  /** Absent where the runtime's own explanation serves. */
+  readonly message?: Template;
+  readonly headers: Templates;
+  readonly body: Template;
+}
+
+/** One thing wrong with an input. */
+export interface Violation {
+  readonly path: Path;
+  /** JSON Schema's keyword, where there is one. */
+  readonly code: string;
+  /** Reads on from the name of the value: "must be at least 1". */
+  readonly detail: string;
+  /** The path is in the client's own words already, so no version renames it. */
+  readonly asSent?: boolean;
+}
+
+export interface RefusalFacts {
+  readonly violations?: readonly Violation[];
+  readonly resource?: string;
+  readonly retryAfter?: number;
+  readonly allow?: string;
+  readonly challenge?: string;
+}
+
+/** A request that is turned down. `code` names an entry of `errors.codes`. */
+export class Refusal extends Error {
+  override readonly name = "Refusal";
+  readonly code: string;
+  readonly facts: RefusalFacts;
+
+  constructor(code: string, message: string, facts: RefusalFacts = {}) {
+    super(message);
+    this.code = code;
+    this.facts = facts;
+  }
+}
+
+export function refuseInput(violations: readonly Violation[], resource?: string): Refusal {
+  return new Refusal("validation_failed", "The request is not valid.", { violations, resource });
+}
+
+/** The spec's own logic failed while it ran. */
+export class SpecFault extends Error {
+  override readonly name = "SpecFault";
+  readonly place: string;
+
+  constructor(place: string, message: string, options?: ErrorOptions) {
+    super(`${place}: ${message}`, options);
+    this.place = place;
+  }
+}
+
+/** Something the operator gave us is wrong: a file, a database or a setting. The message says it all. */
+export class SetupError extends Error {
+  override readonly name: string = "SetupError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The database cannot take work just now. Trying again later may succeed. */
+export class Unavailable extends Error {
+  override readonly name = "Unavailable";
+}

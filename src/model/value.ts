@@ -1,0 +1,164 @@
+import type { Json, JsonObject } from "./json.js";
+
+/**
+ * A field's value inside the runtime. It differs from the wire in three ways: a timestamp is Unix
+ * milliseconds, a decimal has exactly its scale, and an unset field is absent.
+ */
+export type Value = Json;
+export type Values = JsonObject;
+export type Id = string | number;
+
+export interface Bounds<T> {
+  readonly minimum?: T;
+  readonly maximum?: T;
+  readonly exclusiveMinimum?: T;
+  readonly exclusiveMaximum?: T;
+  readonly multipleOf?: T;
+}
+
+export interface StringType {
+  readonly kind: "string";
+  readonly enum?: readonly string[];
+  readonly minLength?: number;
+  readonly maxLength?: number;
+  readonly pattern?: string;
+  readonly format?: string;
+}
+
+export interface NumberType extends Bounds<number> {
+  readonly kind: "integer" | "number";
+  readonly enum?: readonly number[];
+}
+
+export interface DecimalType extends Bounds<string> {
+  readonly kind: "decimal";
+  readonly scale: number;
+}
+
+export interface RefType {
+  readonly kind: "ref";
+  readonly to: string;
+  /** The kind of the target's id, which is what a ref holds. */
+  readonly id: "string" | "integer";
+}
+
+export interface ArrayType {
+  readonly kind: "array";
+  readonly items: ValueType;
+  readonly minItems?: number;
+  readonly maxItems?: number;
+  readonly uniqueItems?: boolean;
+}
+
+export interface MapType {
+  readonly kind: "map";
+  readonly values: ValueType;
+  readonly propertyNames?: StringType;
+  readonly minProperties?: number;
+  readonly maxProperties?: number;
+}
+
+export interface ObjectType {
+  readonly kind: "object";
+  readonly fields: Fields;
+}
+
+export type ValueType =
+  | StringType
+  | NumberType
+  | DecimalType
+  | RefType
+  | ArrayType
+  | MapType
+  | ObjectType
+  | { readonly kind: "boolean" }
+  | { readonly kind: "timestamp" }
+  | { readonly kind: "date" }
+  | { readonly kind: "json" };
+
+/** A recipe for random text. */
+export interface Generator {
+  readonly prefix: string;
+  readonly bytes: number;
+  readonly encoding: "base64" | "base64url" | "hex";
+}
+
+export interface Field {
+  readonly name: string;
+  readonly type: ValueType;
+  /** Every role but `data` is kept by the runtime. */
+  readonly role: "data" | "id" | "created" | "updated" | "state";
+  readonly description?: string;
+  readonly required: boolean;
+  readonly default?: Template;
+  readonly generate?: Generator;
+  readonly unique?: boolean;
+  readonly immutable?: boolean;
+  readonly readOnly?: boolean;
+  readonly writeOnly?: boolean;
+  /** In the reply to `create`, and otherwise as hidden as a `writeOnly` field. */
+  readonly shownOnce?: boolean;
+  readonly filter?: boolean;
+  readonly sort?: boolean;
+  readonly was?: string;
+}
+
+export type Fields = ReadonlyMap<string, Field>;
+
+/** The variables that an expression may read. A record has the type of a ref to it. */
+export type Scope = Readonly<Record<string, ValueType>>;
+
+/** Checked CEL. */
+export interface Expression {
+  readonly source: string;
+  /** `FILE:LINE:COLUMN`, for the log. */
+  readonly place: string;
+  readonly type: ValueType;
+  /** The part of its scope that it reads. */
+  readonly variables: Scope;
+  /** Set where the whole expression is a path such as `self.note`, which may be unset. */
+  readonly path?: readonly string[];
+  /** Whether it may give no value. */
+  readonly optional: boolean;
+}
+
+/** A YAML tree whose leaves may be expressions. The key `...` merges an object into its parent. */
+export type Template =
+  | { readonly kind: "literal"; readonly value: Value }
+  | { readonly kind: "expression"; readonly expression: Expression }
+  | { readonly kind: "list"; readonly items: readonly Template[] }
+  | { readonly kind: "object"; readonly entries: Templates };
+
+export type Templates = ReadonlyMap<string, Template>;
+
+export const SPREAD_KEY = "...";
+
+export type TimeFormat = "rfc3339" | "rfc3339-seconds" | "rfc2822" | "unix" | "unix-ms";
+
+export const STRING: StringType = { kind: "string" };
+export const INTEGER: NumberType = { kind: "integer" };
+export const BOOLEAN: ValueType = { kind: "boolean" };
+export const TIMESTAMP: ValueType = { kind: "timestamp" };
+export const ANY_JSON: ValueType = { kind: "json" };
+
+/** An object type from its members. A name that ends in `?` may be unset. */
+export function objectOf(members: Scope): ObjectType {
+  const fields = Object.entries(members).map(([key, type]): [string, Field] => {
+    const name = key.replace(/\?$/, "");
+    return [name, { name, type, role: "data", required: name === key }];
+  });
+  return { kind: "object", fields: new Map(fields) };
+}
+
+export function arrayOf(items: ValueType): ArrayType {
+  return { kind: "array", items };
+}
+
+/** Whether a value of this type is stored as JSON text. */
+export function isNested(type: ValueType): boolean {
+  return type.kind === "array" || type.kind === "map" || type.kind === "object" || type.kind === "json";
+}
+
+export function isSecret(field: Field): boolean {
+  return field.writeOnly === true || field.shownOnce === true;
+}

@@ -1,0 +1,71 @@
+import { z } from "zod";
+import type { Rule } from "../model/auth.js";
+import { isBuiltIn, type Operation, type Resource } from "../model/resource.js";
+import { findOperations, type Context } from "./context.js";
+import { operationScope } from "./scopes.js";
+import { compileCondition } from "./templates.js";
+import { expression, named } from "./words.js";
+
+export const allowSchema = named(z.union([z.boolean(), expression]));
+
+type AllowSpec = z.output<typeof allowSchema>;
+type Guarded = Pick<Operation, "name" | "kind" | "input">;
+
+/** A resource's operations, and `get` even if it was removed: its rule decides which records a caller can see. */
+function listGuarded(resource: Resource): Guarded[] {
+  const removed: Guarded[] = resource.operations.has("get")
+    ? []
+    : [{ name: "get", kind: "get", input: new Map() }];
+  return [...resource.operations.values(), ...removed];
+}
+
+export function allowAll(context: Context): Map<string, Rule> {
+  return new Map(
+    [...context.resources.values()].flatMap((resource) =>
+      listGuarded(resource).map(({ name }): [string, Rule] => [`${resource.name}.${name}`, true]),
+    ),
+  );
+}
+
+function compileRule(
+  context: Context,
+  resource: Resource,
+  operation: Guarded,
+  spec: AllowSpec,
+): Rule | undefined {
+  const builtIn = isBuiltIn(resource.name);
+  const entries = [`${resource.name}.${operation.name}`, `${resource.name}.*`, ...(builtIn ? [] : ["*"])];
+  const entry = entries.find((key) => Object.hasOwn(spec, key));
+  const written = entry === undefined ? undefined : spec[entry];
+  if (entry === undefined || typeof written !== "string") return written as boolean | undefined;
+  const at = ["auth", "allow", entry];
+  const rule = compileCondition(context, written, at, {
+    scope: operationScope(context, resource, operation),
+  }).expression;
+  if (operation.kind === "get" && rule?.variables.self !== undefined) {
+    context.reporter.report(at, "The rule for get cannot read the record.");
+  }
+  return rule ?? false;
+}
+
+/** Finds the deciding entry for each operation. */
+export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rule> {
+  for (const entry of Object.keys(spec)) {
+    const guardsReading = entry.endsWith(".get") && context.resources.has(entry.slice(0, -4));
+    if (entry !== "*" && !guardsReading) findOperations(context, entry, ["auth", "allow", entry], true);
+  }
+  const allow = new Map<string, Rule>();
+  for (const resource of context.resources.values()) {
+    const rules = listGuarded(resource).map(
+      (operation) => [operation.name, compileRule(context, resource, operation, spec)] as const,
+    );
+    for (const [name, rule] of rules) if (rule !== undefined) allow.set(`${resource.name}.${name}`, rule);
+    const usable = rules.some(([name, rule]) => name !== "create" && rule !== undefined && rule !== false);
+    if (usable && !allow.has(`${resource.name}.get`) && !isBuiltIn(resource.name)) {
+      const hint = `Add an entry for ${resource.name}.get.`;
+      const message = `Nobody may get a record of ${resource.name}, so its records are missing from every operation.`;
+      context.reporter.report(["auth", "allow"], message, { hint, onKey: true, warning: true });
+    }
+  }
+  return allow;
+}

@@ -1,0 +1,154 @@
+// What a writing operation does: its input, requirements, assignments and effects.
+import { z } from "zod";
+import type { Json, Path } from "../model/json.js";
+import type { Effect, Operation, Requirement, Resource } from "../model/resource.js";
+import type { Fields, Template, Templates } from "../model/value.js";
+import { findField, findOperation, findResource, type Context } from "./context.js";
+import { fieldsSchema } from "./field-schema.js";
+import { operationScope } from "./scopes.js";
+import { compileCondition, compileExpression, compileTemplate, type Site } from "./templates.js";
+import { description, expression, keys, named, template } from "./words.js";
+
+const EFFECT_KINDS = ["create", "update", "transition"] as const;
+
+const effectSchema = keys({
+  create: z.string().optional().describe("The resource to create a record of."),
+  update: expression.optional().describe("The record to update, such as =self.owner."),
+  transition: expression.optional().describe("The record to run a transition on."),
+  name: z.string().optional().describe("The transition to run."),
+  when: expression.optional().describe("The effect runs only if this is true."),
+  set: named(template).optional().describe("The fields to write on the created or updated record."),
+  input: named(template).optional().describe("The input of the operation that the effect runs."),
+});
+
+export const behaviourKeys = {
+  description,
+  input: fieldsSchema.optional().describe("What a request may send besides the record's own fields."),
+  require: z
+    .array(
+      keys({
+        that: expression.describe("Must be true for the operation to run."),
+        else: z.string().describe("The error to answer with otherwise."),
+      }),
+    )
+    .optional()
+    .describe("Conditions, checked in order."),
+  set: named(template).optional().describe("Fields to write. All are evaluated before any is written."),
+  effects: z
+    .array(effectSchema)
+    .optional()
+    .describe("Changes to other records, in order and in the same commit."),
+};
+
+export type BehaviourSpec = z.output<z.ZodObject<typeof behaviourKeys>>;
+type EffectSpec = z.output<typeof effectSchema>;
+type Assignments = Record<string, Json> | undefined;
+
+function compileSet(context: Context, resource: Resource, set: Assignments, at: Path, site: Site): Templates {
+  const compiled = new Map<string, Template>();
+  for (const [name, value] of Object.entries(set ?? {})) {
+    const field = findField(context, resource, name, [...at, name], true);
+    if (field?.role === "data") {
+      compiled.set(name, compileTemplate(context, value, [...at, name], site, field.type));
+    } else if (field !== undefined) {
+      const reason = field.role === "state" ? "changes only through a transition" : "is kept by the runtime";
+      context.reporter.report([...at, name], `"${name}" ${reason}.`, { onKey: true });
+    }
+  }
+  return compiled;
+}
+
+function compileInput(context: Context, fields: Fields, input: Assignments, at: Path, site: Site): Templates {
+  const compiled = new Map<string, Template>();
+  for (const [name, value] of Object.entries(input ?? {})) {
+    const field =
+      fields.get(name) ?? context.reporter.reportUnknown([...at, name], "input", name, fields.keys(), true);
+    if (field !== undefined)
+      compiled.set(name, compileTemplate(context, value, [...at, name], site, field.type));
+  }
+  for (const { name, required, default: fallback } of fields.values()) {
+    if (required && fallback === undefined && input?.[name] === undefined) {
+      context.reporter.report(at, `This effect must give the input "${name}".`);
+    }
+  }
+  return compiled;
+}
+
+function compileEffect(context: Context, spec: EffectSpec, at: Path, outer: Site): Effect | undefined {
+  const { reporter } = context;
+  const [kind, second] = EFFECT_KINDS.filter((key) => spec[key] !== undefined);
+  if (kind === undefined || second !== undefined) {
+    return reporter.report(at, 'An effect has exactly one of "create", "update" and "transition".');
+  }
+  if ((kind === "transition") !== (spec.name !== undefined)) {
+    return reporter.report(
+      [...at, "name"],
+      'A "transition" effect, and no other, has a "name": the transition to run.',
+    );
+  }
+  if (kind === "transition" && spec.set !== undefined) {
+    return reporter.report([...at, "set"], 'A "transition" effect takes "input", not "set".', {
+      onKey: true,
+    });
+  }
+  const when =
+    spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], outer);
+  const site = { ...outer, guarded: new Set([...(outer.guarded ?? []), ...(when?.guards ?? [])]) };
+  const target =
+    kind === "create" ? undefined : compileExpression(context, spec[kind] ?? "", [...at, kind], site);
+  if (target !== undefined && target.type.kind !== "ref") {
+    return reporter.report([...at, kind], "This must give a record, through a ref.");
+  }
+  const name = target?.type.kind === "ref" ? target.type.to : spec.create;
+  const resource = name === undefined ? undefined : findResource(context, name, [...at, kind]);
+  const operation =
+    resource &&
+    findOperation(context, `${name}.${spec.name ?? kind}`, [...at, spec.name === undefined ? kind : "name"]);
+  if (resource === undefined || operation === undefined) return undefined;
+  if (operation.kind !== kind)
+    return reporter.report([...at, "name"], `${operation.id} is not a transition.`);
+  return {
+    kind,
+    operation: operation.id,
+    target,
+    when: when?.expression,
+    set: compileSet(context, resource, spec.set, [...at, "set"], site),
+    input: compileInput(context, operation.input, spec.input, [...at, "input"], site),
+    place: reporter.placeOf(at),
+  };
+}
+
+/** Compiles the parts of an operation that may refer to any other. */
+export function compileBehaviour(
+  context: Context,
+  resource: Resource,
+  operation: Operation,
+  spec: BehaviourSpec,
+  at: Path,
+): Pick<Operation, "require" | "set" | "effects"> {
+  const guarded = new Set<string>();
+  const site = { scope: operationScope(context, resource, operation), guarded };
+  const require = (spec.require ?? []).flatMap((entry, index): Requirement[] => {
+    const { expression: that, guards } = compileCondition(
+      context,
+      entry.that,
+      [...at, "require", index, "that"],
+      site,
+    );
+    for (const guard of guards) guarded.add(guard);
+    if (!context.errors.includes(entry.else)) {
+      context.reporter.reportUnknown([...at, "require", index, "else"], "error", entry.else, context.errors);
+    }
+    return that === undefined ? [] : [{ that, else: entry.else }];
+  });
+  if (operation.kind === "delete" && spec.set !== undefined) {
+    context.reporter.report([...at, "set"], 'A deleted record has nothing to "set".', { onKey: true });
+  }
+  return {
+    require,
+    set: compileSet(context, resource, spec.set, [...at, "set"], site),
+    effects: (spec.effects ?? []).flatMap(
+      (effect, index) => compileEffect(context, effect, [...at, "effects", index], site) ?? [],
+    ),
+  };
+}

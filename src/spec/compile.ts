@@ -1,0 +1,124 @@
+import { basename, dirname, resolve } from "node:path";
+import { PARTS, type Model, type Part } from "../model/model.js";
+import { isBuiltIn } from "../model/resource.js";
+import { compileAuth } from "./auth.js";
+import type { Context } from "./context.js";
+import { loadDefaults, withDefaults } from "./defaults.js";
+import type { Diagnostic } from "./diagnostic.js";
+import { compileEndpoints } from "./endpoints.js";
+import { compileErrors } from "./errors.js";
+import { compileEvents } from "./events.js";
+import { compileLimits } from "./limits.js";
+import { compileOperations } from "./operations.js";
+import { Reporter } from "./reporter.js";
+import { addTimeFields, declareResources } from "./resources.js";
+import { specSchema, type Spec } from "./schema.js";
+import { checkShape } from "./shape.js";
+import { Source } from "./source.js";
+import { declareStateFields } from "./states.js";
+import { compileVersions } from "./versions.js";
+import { given } from "./words.js";
+
+export interface Compilation {
+  /** Absent if any diagnostic is an error. */
+  readonly model?: Model;
+  /** The parts that the spec wrote. Absent if its text could not be parsed. */
+  readonly declared?: ReadonlySet<Part>;
+  /** In the order of the file. */
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+const FIRST_RESOURCE = `Write "resources" first; the other eight parts have defaults. For example:
+
+  ninefold: 1
+  resources:
+    note:
+      fields:
+        text: { type: string, required: true }
+`;
+
+function checkBasics(spec: Spec, source: Source, reporter: Reporter, written: ReadonlySet<string>): void {
+  if (written.size > 0 && !written.has("ninefold")) {
+    reporter.report([], "The spec does not say which format it is in.", {
+      hint: 'Start it with "ninefold: 1".',
+    });
+  }
+  for (const name of Object.keys(spec.resources ?? {}).filter(isBuiltIn)) {
+    reporter.report(["resources", name], 'Names that start with "$" are for built-in resources.', {
+      onKey: true,
+    });
+    delete spec.resources?.[name];
+  }
+  if (Object.keys(spec.resources ?? {}).length === 0 && !reporter.failed) {
+    const where = /\.(md|markdown)$/i.test(source.file)
+      ? "In Markdown, the spec is its yaml code blocks. "
+      : "";
+    reporter.report(["resources"], "There is nothing to serve: no resource is declared.", {
+      hint: where + FIRST_RESOURCE,
+    });
+  }
+}
+
+function nameAfter(file: string): string {
+  const name = basename(file).replace(/\.[^.]*$/, "");
+  return name === "" ? basename(dirname(resolve(file))) : name;
+}
+
+function compileParts(spec: Spec, reporter: Reporter, file: string, declared: ReadonlySet<Part>): Model {
+  const context: Context = {
+    reporter,
+    resources: new Map(),
+    operations: new Map(),
+    roles: (typeof spec.auth === "object" && spec.auth?.roles) || [],
+    errors: Object.keys(spec.errors?.codes ?? {}),
+  };
+  const [resources, states] = [spec.resources ?? {}, spec.states ?? {}];
+  declareResources(context, resources);
+  declareStateFields(context, states);
+  addTimeFields(context);
+  compileOperations(context, resources, states);
+  return Object.freeze({
+    file,
+    declared,
+    service: { ...spec.service, name: spec.service?.name ?? nameAfter(file) },
+    resources: context.resources,
+    operations: context.operations,
+    endpoints: compileEndpoints(context, given(spec.endpoints ?? undefined), resources),
+    auth: compileAuth(context, spec.auth ?? undefined),
+    events: compileEvents(context, given(spec.events ?? undefined)),
+    errors: compileErrors(
+      context,
+      given(spec.errors ?? undefined),
+      given(loadDefaults().errors ?? undefined),
+    ),
+    limits: compileLimits(context, given(spec.limits ?? undefined)),
+    versions: compileVersions(context, spec.versions ?? undefined),
+  });
+}
+
+/**
+ * Checks a spec's text. `file` names it in diagnostics, and its ending says whether it is Markdown.
+ *
+ * @example
+ * const { model, diagnostics } = compileSpec(text, "service.yaml");
+ */
+export function compileSpec(text: string, file = "service.yaml"): Compilation {
+  const source = new Source(file, text);
+  const inOrder = (): Diagnostic[] =>
+    source.diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column);
+  const { data } = source;
+  if (data === undefined) return { diagnostics: inOrder() };
+  const written = new Set(Object.keys(data).filter((key) => data[key] !== null));
+  const declared = new Set((Object.keys(PARTS) as Part[]).filter((part) => written.has(part)));
+  const reporter = new Reporter(source);
+  if (written.has("openapi") || written.has("swagger")) {
+    reporter.report([], "This is an OpenAPI document, not a spec.", {
+      hint: 'A spec starts with "ninefold: 1".',
+    });
+    return { diagnostics: inOrder() };
+  }
+  const spec = checkShape(specSchema, data, reporter);
+  checkBasics(spec, source, reporter, written);
+  const model = compileParts(withDefaults(spec), reporter, file, declared);
+  return { model: reporter.failed ? undefined : model, declared, diagnostics: inOrder() };
+}

@@ -1,0 +1,187 @@
+import type { Violation } from "../model/errors.js";
+import { getOwn, isList, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
+import { findClosest } from "../model/suggest.js";
+import type { Fields, MapType, TimeFormat, Value, Values, ValueType } from "../model/value.js";
+import { checkOwnConstraints, missing } from "./constraints.js";
+import { formatDecimal, parseDecimal } from "./decimal.js";
+import { isNumericTime, parseTime, TIME_EXAMPLES } from "./time.js";
+
+export interface Reading {
+  readonly time: TimeFormat;
+  /** Objects merge into what is stored and `null` deletes (RFC 7396). */
+  readonly patch: boolean;
+  readonly violations: Violation[];
+}
+
+/** Past this many, more violations help nobody and would let a small request make a large reply. */
+export const MOST_VIOLATIONS = 200;
+
+export function unknownField(path: Path, known: Iterable<string>): Violation {
+  const closest = findClosest(String(path.at(-1)), known);
+  const hint = closest === undefined ? "" : ` (did you mean "${closest}"?)`;
+  return { path, code: "additionalProperties", detail: `is not a known field${hint}` };
+}
+
+export function readOnlyField(path: Path): Violation {
+  return { path, code: "readOnly", detail: "is read-only" };
+}
+
+function mergePatch(stored: Json | undefined, patch: Json): Json {
+  if (!isObject(patch)) return patch;
+  const merged: Record<string, Json | undefined> = isObject(stored) ? { ...stored } : {};
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null || value === undefined) delete merged[key];
+    else setOwn(merged, key, mergePatch(getOwn(merged, key), value));
+  }
+  return merged;
+}
+
+function readMap(type: MapType, sent: JsonObject, path: Path, reading: Reading, stored?: Value): Values {
+  const entries: Record<string, Value | undefined> = isObject(stored) ? { ...stored } : {};
+  for (const [key, item] of Object.entries(sent)) {
+    if (item === undefined || (item === null && reading.patch)) delete entries[key];
+    else
+      setOwn(
+        entries,
+        key,
+        readValue(type.values, item, [...path, key], reading, getOwn(entries, key)) ?? null,
+      );
+  }
+  return entries;
+}
+
+function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Reading, stored?: Value): Values {
+  const before = isObject(stored) ? stored : undefined;
+  const members: Record<string, Value> = {};
+  for (const key of Object.keys(sent)) {
+    if (fields.has(key) || reading.violations.length >= MOST_VIOLATIONS) continue;
+    reading.violations.push(unknownField([...path, key], fields.keys()));
+  }
+  for (const { name, type, required, readOnly, default: fallback } of fields.values()) {
+    const item = sent[name];
+    let value = before === undefined && fallback?.kind === "literal" ? fallback.value : before?.[name];
+    if (item !== undefined && readOnly === true) reading.violations.push(readOnlyField([...path, name]));
+    else if (item === null) value = undefined;
+    else if (item !== undefined)
+      value = readValue(type, item, [...path, name], reading, before?.[name]) ?? null;
+    if (value !== undefined) members[name] = value;
+    else if (required) reading.violations.push(missing([...path, name]));
+  }
+  return members;
+}
+
+function convert(
+  type: ValueType,
+  sent: Json,
+  path: Path,
+  reading: Reading,
+  stored?: Value,
+): Value | undefined {
+  switch (type.kind) {
+    case "string":
+    case "date":
+      return typeof sent === "string" ? sent : undefined;
+    case "integer":
+      // An overflowing integer passes here, so that it is reported as out of range.
+      return typeof sent === "number" && Math.trunc(sent) === sent ? sent + 0 : undefined;
+    case "number":
+      return typeof sent === "number" ? sent + 0 : undefined;
+    case "boolean":
+      return typeof sent === "boolean" ? sent : undefined;
+    case "decimal": {
+      const decimal = typeof sent === "string" ? parseDecimal(sent) : undefined;
+      return decimal && formatDecimal(decimal, type.scale);
+    }
+    case "timestamp":
+      return parseTime(sent, reading.time);
+    case "ref":
+      return convert({ kind: type.id }, sent, path, reading);
+    case "array": {
+      if (!isList(sent)) return undefined;
+      const whole = { ...reading, patch: false };
+      return sent.map((item, index) => readValue(type.items, item, [...path, index], whole) ?? null);
+    }
+    case "map":
+      return isObject(sent) ? readMap(type, sent, path, reading, stored) : undefined;
+    case "object":
+      return isObject(sent) ? readObject(type.fields, sent, path, reading, stored) : undefined;
+    case "json":
+      return reading.patch ? mergePatch(stored, sent) : sent;
+  }
+}
+
+/** What a value of this type looks like on the wire, to follow "must be". */
+export function describeType(type: ValueType, time: TimeFormat): string {
+  switch (type.kind) {
+    case "string":
+    case "number":
+      return `a ${type.kind}`;
+    case "integer":
+    case "array":
+      return `an ${type.kind}`;
+    case "map":
+    case "object":
+      return "an object";
+    case "boolean":
+      return "true or false";
+    case "decimal":
+      return `a decimal in a string, such as "${(12).toFixed(type.scale)}"`;
+    case "timestamp":
+      return TIME_EXAMPLES[time];
+    case "date":
+      return "a date such as 2030-01-31";
+    case "ref":
+      return `the id of a record of ${type.to}`;
+    case "json":
+      return "JSON";
+  }
+}
+
+/**
+ * Reads a value from the wire, without coercion, and notes all that is wrong with it. `stored` is what
+ * a patch merges into. The result means nothing if a violation was added.
+ */
+export function readValue(
+  type: ValueType,
+  sent: Json,
+  path: Path,
+  reading: Reading,
+  stored?: Value,
+): Value | undefined {
+  if (reading.violations.length >= MOST_VIOLATIONS) return undefined;
+  const value = convert(type, sent, path, reading, reading.patch ? stored : undefined);
+  if (value !== undefined) {
+    checkOwnConstraints(type, value, path, reading.violations);
+    return value;
+  }
+  const misspelt = typeof sent === "string" && (type.kind === "decimal" || type.kind === "timestamp");
+  const detail = `must be ${describeType(type, reading.time)}`;
+  reading.violations.push({ path, code: misspelt ? "format" : "type", detail });
+  return undefined;
+}
+
+const NUMBER = /^-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
+
+/** The JSON that a piece of text stands for in a URL or form, going by the declared type and never by its looks. */
+export function fromText(type: ValueType, text: string, time: TimeFormat): Json {
+  const kind = type.kind === "ref" ? type.id : type.kind;
+  if (kind === "integer" || kind === "number" || (kind === "timestamp" && isNumericTime(time))) {
+    return NUMBER.test(text) ? Number(text) : text;
+  }
+  if (kind === "boolean" && (text === "true" || text === "false")) return text === "true";
+  // A plus sign that was not escaped arrives as a space.
+  return kind === "timestamp" ? text.replace(/ (\d\d:\d\d)$/, "+$1") : text;
+}
+
+/** Reads one scalar from text, or gives nothing if the text is not of that type. Constraints are not applied. */
+export function readText(type: ValueType, text: string, time: TimeFormat): Value | undefined {
+  const violations: Violation[] = [];
+  const plain: ValueType =
+    type.kind === "string" || type.kind === "integer" || type.kind === "number"
+      ? { kind: type.kind }
+      : type.kind === "decimal"
+        ? { kind: "decimal", scale: text.length }
+        : type;
+  const value = readValue(plain, fromText(type, text, time), [], { time, patch: false, violations });
+  return violations.length === 0 ? value : undefined;
+}
