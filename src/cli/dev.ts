@@ -1,0 +1,97 @@
+import { unwatchFile, watchFile } from "node:fs";
+import type { Command } from "commander";
+import { messageOf, SetupError, SpecFault } from "../model/errors.js";
+import type { Observation } from "../model/observation.js";
+import type { Sandbox } from "../sandbox/sandbox.js";
+import {
+  dbOption,
+  loadModel,
+  serverOptions,
+  specArgument,
+  untilStopped,
+  type ServerFlags,
+} from "./options.js";
+
+interface DevFlags extends ServerFlags {
+  readonly db?: string;
+}
+
+function describe(observation: Observation): string {
+  switch (observation.kind) {
+    case "request":
+      return `${observation.status} ${observation.method} ${observation.path} (${observation.milliseconds.toFixed(0)} ms)`;
+    case "delivery":
+      return `webhook ${observation.event} ${observation.outcome} ${observation.reason ?? ""}`;
+    case "timer":
+      return `timer ${observation.operation} ${observation.record} ${observation.outcome} ${observation.reason ?? ""}`;
+    case "fault": {
+      const { error } = observation;
+      return `error: ${error instanceof Error && !(error instanceof SpecFault) ? error.stack : messageOf(error)}`;
+    }
+  }
+}
+
+async function reload(sandbox: Sandbox, file: string): Promise<void> {
+  try {
+    const { keptData } = await sandbox.reload(await loadModel(file));
+    console.log(`Reloaded ${file}.${keptData ? "" : " The throwaway data did not fit it and was dropped."}`);
+  } catch (error) {
+    console.error(error instanceof SetupError ? error.message : error);
+    console.error("\nThe last good spec is still running.");
+  }
+}
+
+async function dev(spec: string, flags: DevFlags): Promise<void> {
+  const model = await loadModel(spec);
+  const [{ Sandbox }, { listen }, { describeFirstRequest }] = await Promise.all([
+    import("../sandbox/sandbox.js"),
+    import("../service/server.js"),
+    import("./first-request.js"),
+  ]);
+  const observe = (observation: Observation): void => console.log(describe(observation).trimEnd());
+  const sandbox = await Sandbox.open(model, {
+    db: flags.db,
+    webhookNetworks: flags.allowWebhookNet,
+    observe,
+  });
+  let reloading = Promise.resolve();
+  try {
+    const server = await listen(sandbox.handle, flags);
+    const stopped = untilStopped();
+    // Polling sees a file that an editor replaced, on every kind of file system.
+    watchFile(
+      model.file,
+      { interval: 100 },
+      () => void (reloading = reloading.then(() => reload(sandbox, model.file))),
+    );
+    const lines = [
+      `${model.service.name} is listening on ${server.url}`,
+      flags.db === undefined
+        ? "Its data is thrown away when it stops; --db FILE keeps it."
+        : `Its data is in ${flags.db}.`,
+      `It reloads when you save ${model.file}.`,
+      `\nKey: ${sandbox.key.secret}`,
+      describeFirstRequest(model, server.url, sandbox.key.secret),
+    ];
+    console.log(lines.join("\n"));
+    await stopped;
+    await server.close();
+  } finally {
+    unwatchFile(model.file);
+    await reloading;
+    await sandbox.close();
+  }
+}
+
+export function addDev(program: Command): void {
+  const command = program
+    .command("dev")
+    .summary("run the service as a sandbox, reloading on save")
+    .description(
+      "Runs the service for development and tests. It prints a working key, and lets webhooks reach loopback.",
+    )
+    .addArgument(specArgument())
+    .addOption(dbOption("keep the data in this database (default: throw it away)"));
+  for (const option of serverOptions()) command.addOption(option);
+  command.action(dev);
+}

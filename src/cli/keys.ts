@@ -1,0 +1,141 @@
+import type { Command } from "commander";
+import type { Keyring, StoredKey } from "../auth/keyring.js";
+import { realClock } from "../model/clock.js";
+import { SetupError } from "../model/errors.js";
+import type { Model } from "../model/model.js";
+import { collect, dbOption, loadModel, parseDurationOption, specArgument } from "./options.js";
+
+interface KeyFlags {
+  readonly db: string;
+  readonly tenant?: string;
+  readonly subject?: string;
+  readonly role?: string[];
+  readonly scheme?: string;
+  readonly overlap?: number;
+  readonly json?: boolean;
+}
+
+async function withKeys<T>(
+  model: Model,
+  db: string,
+  create: boolean,
+  use: (keys: Keyring) => Promise<T>,
+): Promise<T> {
+  const [{ Keyring }, { openDatabase }] = await Promise.all([
+    import("../auth/keyring.js"),
+    import("../store/open.js"),
+  ]);
+  const database = await openDatabase(db, model.service.name, { create });
+  try {
+    return await use(new Keyring(model, database, realClock));
+  } finally {
+    await database.close();
+  }
+}
+
+async function create(
+  spec: string,
+  { db, tenant = "", subject, role: roles, scheme }: KeyFlags,
+): Promise<void> {
+  const model = await loadModel(spec);
+  if (model.auth.mode !== "schemes")
+    throw new SetupError(`${model.file} names no scheme under "auth", so it has no use for keys.`);
+  const request = { tenant, subject, roles, scheme };
+  (await import("../auth/keyring.js")).checkKeyRequest(model, request);
+  const key = await withKeys(model, db, true, (keys) => keys.create(request));
+  console.error(`Created ${key.id} for the tenant ${tenant}. Its secret is shown only now.`);
+  console.log(key.secret);
+}
+
+function describeKey({
+  id,
+  tenant,
+  subject,
+  roles,
+  version,
+  hint,
+  createdAt,
+  endsAt,
+}: StoredKey): Record<string, string> {
+  const status =
+    endsAt === undefined
+      ? "active"
+      : endsAt <= Date.now()
+        ? "revoked"
+        : `until ${new Date(endsAt).toISOString()}`;
+  return {
+    id,
+    tenant,
+    subject,
+    roles: roles.join(","),
+    version,
+    secret: `…${hint}`,
+    created: new Date(createdAt).toISOString(),
+    status,
+  };
+}
+
+async function list(spec: string, { db, tenant, json }: KeyFlags): Promise<void> {
+  const keys = await withKeys(await loadModel(spec), db, false, (ring) => ring.list(tenant));
+  if (json === true) return console.log(JSON.stringify(keys, null, 2));
+  const described = keys.map(describeKey);
+  if (described[0] === undefined) return console.error("There are no keys.");
+  const rows = [
+    Object.keys(described[0]).map((title) => title.toUpperCase()),
+    ...described.map((key) => Object.values(key)),
+  ];
+  const widths = rows.reduce(
+    (most, row) => row.map((cell, index) => Math.max(cell.length, most[index] ?? 0)),
+    [] as number[],
+  );
+  for (const row of rows)
+    console.log(
+      row
+        .map((cell, index) => (cell || "-").padEnd(widths[index] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    );
+}
+
+async function revoke(spec: string, reference: string, { db }: KeyFlags): Promise<void> {
+  const key = await withKeys(await loadModel(spec), db, false, (keys) => keys.revoke(reference));
+  console.log(`Revoked ${key.id}. Running servers refuse it within two seconds.`);
+}
+
+async function rotate(spec: string, reference: string, { db, overlap }: KeyFlags): Promise<void> {
+  const key = await withKeys(await loadModel(spec), db, false, (keys) => keys.rotate(reference, overlap));
+  console.error(`Created ${key.id} in its place. Its secret is shown only now.`);
+  console.log(key.secret);
+}
+
+export function addKeys(program: Command): void {
+  const keys = program
+    .command("keys")
+    .description("create, list, revoke and rotate API keys, also while a server runs");
+  const add = (name: string, description: string): Command =>
+    keys.command(name).description(description).addOption(dbOption().makeOptionMandatory());
+  const addForOneKey = (name: string, description: string): Command =>
+    add(name, description)
+      .argument("<spec>", "the spec's file")
+      .argument("<key>", "the key's id, or its secret");
+  add("create", "make a key and print its secret, alone, on standard output")
+    .addArgument(specArgument())
+    .requiredOption("--tenant <tenant>", "whose records the key reaches")
+    .option("--subject <subject>", "caller.id in expressions (default: the key's id)")
+    .option("--role <role>", "a role from auth.roles (repeatable)", collect)
+    .option("--scheme <scheme>", "a scheme from auth.schemes (default: the first)")
+    .action(create);
+  add("list", "show keys, without their secrets")
+    .addArgument(specArgument())
+    .option("--tenant <tenant>", "only this tenant's")
+    .option("--json", "print them as JSON")
+    .action(list);
+  addForOneKey("revoke", "stop a key from working").action(revoke);
+  addForOneKey("rotate", "replace a key's secret, keeping its subject, roles and API version")
+    .option(
+      "--overlap <duration>",
+      "how long the old secret still works (default: not at all)",
+      parseDurationOption,
+    )
+    .action(rotate);
+}

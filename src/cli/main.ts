@@ -1,0 +1,44 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { Command, CommanderError } from "commander";
+import { SetupError, Unavailable } from "../model/errors.js";
+import { addCheck } from "./check.js";
+import { addDev } from "./dev.js";
+import { addInit } from "./init.js";
+import { addKeys } from "./keys.js";
+import { addServe } from "./serve.js";
+
+// Each command imports what it runs only when it is chosen, so that none pays for the others at start.
+const COMMANDS = [addInit, addCheck, addDev, addServe, addKeys];
+
+const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
+  version: string;
+};
+
+const program = new Command("ninefold")
+  .description("Runs a service from one file.")
+  .version(version)
+  .showHelpAfterError("(Add --help for usage.)")
+  .addHelpText(
+    "after",
+    "\nStart here:\n  ninefold init\n  ninefold dev\n\nExit codes: 0 fine, 1 the input or state is wrong, 2 the command line is.",
+  )
+  .exitOverride();
+for (const add of COMMANDS) add(program);
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    const expected = error instanceof SetupError || error instanceof Unavailable;
+    console.error(...(expected ? [error.message] : ["Ninefold itself failed. Please report this:\n", error]));
+    process.exitCode = 1;
+  }
+}

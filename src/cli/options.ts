@@ -1,0 +1,74 @@
+// The arguments and options that several commands share. Each can come from the environment too.
+import { Argument, InvalidArgumentError, Option } from "commander";
+import type { Model } from "../model/model.js";
+import { parseDuration } from "../values/units.js";
+
+export function specArgument(): Argument {
+  return new Argument("[spec]", "a YAML, JSON or Markdown file, or a folder with a service.yaml").default(
+    process.env.NINEFOLD_SPEC ?? "service.yaml",
+    "NINEFOLD_SPEC, else service.yaml",
+  );
+}
+
+/** Loads the spec and prints its warnings. A spec with mistakes throws, before anything else is touched. */
+export async function loadModel(spec: string): Promise<Model> {
+  const [{ checkSpecFile }, { formatDiagnostics, SpecError }] = await Promise.all([
+    import("../spec/load.js"),
+    import("../spec/diagnostic.js"),
+  ]);
+  const { model, diagnostics } = checkSpecFile(spec);
+  if (model === undefined) throw new SpecError(diagnostics);
+  if (diagnostics.length > 0) console.error(`${formatDiagnostics(diagnostics)}\n`);
+  return model;
+}
+
+export function dbOption(description = "the path of a SQLite file"): Option {
+  return new Option("--db <db>", description).env("NINEFOLD_DB");
+}
+
+export function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("A port is a number from 0 to 65535.");
+}
+
+export function parseDurationOption(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (milliseconds === undefined)
+    throw new InvalidArgumentError("Write a duration such as 30s, 5m, 2h or 7d.");
+  return milliseconds;
+}
+
+/** For an option that may repeat, or hold a list with commas. */
+export function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((item) => item.trim())].filter((item) => item !== "");
+}
+
+export interface ServerFlags {
+  readonly host: string;
+  readonly port: number;
+  readonly allowWebhookNet?: string[];
+}
+
+export function serverOptions(): Option[] {
+  return [
+    new Option("--host <host>", "the address to listen on").default("127.0.0.1").env("NINEFOLD_HOST"),
+    new Option("--port <port>", "the port; 0 picks a free one")
+      .default(4000)
+      .argParser(parsePort)
+      .env("NINEFOLD_PORT"),
+    new Option("--allow-webhook-net <cidr>", "a private network that webhooks may reach (repeatable)")
+      .argParser(collect)
+      .env("NINEFOLD_ALLOW_WEBHOOK_NET"),
+  ];
+}
+
+/** Settles at the first SIGINT or SIGTERM. A second one ends the process at once. */
+export function untilStopped(): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = (): void => {
+      process.off("SIGINT", stop).off("SIGTERM", stop);
+      resolve();
+    };
+    process.on("SIGINT", stop).on("SIGTERM", stop);
+  });
+}

@@ -1,0 +1,57 @@
+import { PARTS, type Model, type Part } from "../model/model.js";
+import { isBuiltIn } from "../model/resource.js";
+import { formatDuration, formatSize } from "../values/units.js";
+
+const WHEN_OPEN: Readonly<Record<Part, string>> = {
+  service: "named after the file",
+  resources: "nothing to serve",
+  states: "none",
+  endpoints: "conventional routes",
+  auth: "dev admits anyone; serve refuses to start",
+  events: "none",
+  errors: "problem details",
+  limits: "body 1mb, nesting 64, time-out 30s, no rate limit",
+  versions: "one version",
+};
+
+function some(names: readonly string[]): string {
+  return names.length > 8
+    ? `${names.slice(0, 8).join(", ")} and ${names.length - 8} more`
+    : names.join(", ") || "none";
+}
+
+function describeParts(model: Model): Record<Part, string> {
+  const resources = [...model.resources.values()].filter(({ name }) => !isBuiltIn(name));
+  const { limits, auth } = model;
+  return {
+    service: model.service.name,
+    resources: some(resources.map(({ name }) => name)),
+    states: some(resources.flatMap(({ name, states }) => states.map(({ field }) => `${name}.${field}`))),
+    endpoints: `${model.endpoints.routes.length} routes`,
+    auth:
+      auth.mode === "none"
+        ? "none: anyone may do anything"
+        : some(auth.schemes.map(({ name, type }) => `${name} (${type})`)),
+    events: some([...model.events.types.keys()]),
+    errors: some([...model.errors.codes.values()].filter(({ builtIn }) => !builtIn).map(({ name }) => name)),
+    limits: `body ${formatSize(limits.body)}, time-out ${formatDuration(limits.timeout)}, rate limits: ${some(limits.rates.map(({ name }) => name))}`,
+    versions: some([...model.versions.all.keys()]),
+  };
+}
+
+/** The nine parts, a line each, and the routes if the spec did not write them itself. */
+export function summarise(declared: ReadonlySet<Part>, model: Model | undefined): string {
+  const details = model && describeParts(model);
+  const lines = (Object.entries(PARTS) as [Part, string][]).map(([part, title]) => {
+    const [state, detail] = declared.has(part)
+      ? ["declared", details?.[part] ?? ""]
+      : ["open", WHEN_OPEN[part]];
+    return `${part.padEnd(10)} ${title.padEnd(27)} ${state.padEnd(9)} ${detail}`.trimEnd();
+  });
+  const routes = model?.endpoints.conventional === true ? model.endpoints.routes : [];
+  const width = Math.max(0, ...routes.map(({ method, path }) => method.length + path.length + 1));
+  const listed = routes.map(
+    ({ method, path, operation }) => `  ${`${method} ${path}`.padEnd(width)}  ${operation.id}`,
+  );
+  return [...lines, ...(routes.length === 0 ? [] : ["", "Conventional routes:", ...listed])].join("\n");
+}

@@ -1,0 +1,140 @@
+import { systemCaller } from "../model/auth.js";
+import type { Clock } from "../model/clock.js";
+import { messageOf, Unavailable } from "../model/errors.js";
+import type { Model } from "../model/model.js";
+import type { Observer } from "../model/observation.js";
+import type { Database, Sql } from "../store/database.js";
+import { putTimer, takeTimer, type StoredTimer } from "../store/timers.js";
+import { applyStep, completeInput, Unmet } from "./apply.js";
+import { publishChanges } from "./publish.js";
+import { Records, type Admission } from "./records.js";
+import { parseId } from "./replay.js";
+import { checkNoneOverdue, OverdueTimer } from "./timers.js";
+import type { Actor, Change, Work } from "./work.js";
+
+/** The gaps between the attempts of a timer that fails. After the last, it is parked. */
+const TIMER_RETRIES = [1000, 10_000, 60_000, 600_000, 3_600_000];
+
+export interface Commit {
+  readonly tenant: string;
+  readonly changes: readonly Change[];
+  /** Whether it put anything in the outbox. */
+  readonly enqueued: boolean;
+}
+
+/** Gives operations their transaction and their moment in time. */
+export class Engine {
+  readonly model: Model;
+  readonly database: Database;
+  readonly clock: Clock;
+  readonly observe: Observer;
+  readonly #listeners = new Set<(commit: Commit) => void>();
+
+  constructor(model: Model, database: Database, clock: Clock, observe: Observer) {
+    this.model = model;
+    this.database = database;
+    this.clock = clock;
+    this.observe = observe;
+  }
+
+  /** Calls `listener` after each commit of this process that changed something. Gives a function that stops it. */
+  onCommit(listener: (commit: Commit) => void): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  /** The actor for work that no caller asked for. It skips `allow`. */
+  system(tenant: string): Actor {
+    return { caller: systemCaller(tenant), version: this.model.versions.current.name };
+  }
+
+  read<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
+    return task(this.#begin(this.database.reader, actor, this.clock.now(actor.caller.tenant)));
+  }
+
+  /** Runs `task` in one commit with its events. It may run more than once, so it must do nothing but its work. */
+  write<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
+    return this.#commit(actor, task);
+  }
+
+  /** Runs a timer's transition, unless the timer has changed since it was read. A failure is stored with the timer. */
+  async fireTimer(timer: StoredTimer): Promise<void> {
+    const { tenant, record, attempts } = timer;
+    const id = `${timer.resource}.${timer.transition}`;
+    const report = { kind: "timer", tenant, operation: id, record } as const;
+    const fire = async (work: Work): Promise<boolean> => {
+      const [operation, resource] = [this.model.operations.get(id), this.model.resources.get(timer.resource)];
+      if (!(await takeTimer(work.sql, timer)) || operation?.transition?.timer === undefined) return false;
+      const target = resource && (await work.records.get(resource, parseId(resource, record)));
+      if (target !== undefined)
+        await applyStep(work, {
+          operation,
+          target,
+          fields: {},
+          extra: completeInput(operation, {}),
+          depth: 0,
+        });
+      return target !== undefined;
+    };
+    try {
+      if (await this.#commit(this.system(tenant), fire, timer.due))
+        this.observe({ ...report, outcome: "fired" });
+    } catch (error) {
+      if (error instanceof Unavailable) throw error;
+      const gap = TIMER_RETRIES[attempts];
+      const runAt = gap === undefined ? undefined : this.clock.now(tenant) + gap;
+      const reason = messageOf(error);
+      await this.database.write(async (sql) => {
+        const taken = await takeTimer(sql, timer);
+        if (taken && !(error instanceof Unmet))
+          await putTimer(sql, { ...timer, runAt, attempts: attempts + 1, error: reason });
+      });
+      this.observe({
+        ...report,
+        outcome: error instanceof Unmet ? "dropped" : gap === undefined ? "parked" : "retrying",
+        reason,
+      });
+    }
+  }
+
+  #begin(sql: Sql, actor: Actor, now: number, admit?: Admission): Work {
+    const { model } = this;
+    const { caller, version } = actor;
+    const records = new Records(model, sql, caller.tenant, admit);
+    return {
+      model,
+      sql,
+      actor,
+      tenant: caller.tenant,
+      now,
+      records,
+      variables: { caller, now, version },
+      changes: [],
+    };
+  }
+
+  async #commit<T>(actor: Actor, task: (work: Work) => Promise<T>, due?: number): Promise<T> {
+    const { tenant } = actor.caller;
+    const attempt = async (sql: Sql): Promise<[T, Commit]> => {
+      const now = due ?? this.clock.now(tenant);
+      // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
+      const by = due === undefined ? now : due - 1;
+      const work = this.#begin(sql, actor, now, (resource, record) =>
+        checkNoneOverdue(sql, tenant, resource, record, by),
+      );
+      const result = await task(work);
+      return [result, { tenant, changes: work.changes, enqueued: await publishChanges(work) }];
+    };
+    for (;;) {
+      try {
+        const [result, commit] = await this.database.write(attempt);
+        if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);
+        return result;
+      } catch (error) {
+        if (!(error instanceof OverdueTimer)) throw error;
+        // In a commit of its own, so that it stands even if this write is then refused.
+        await this.fireTimer(error.timer);
+      }
+    }
+  }
+}

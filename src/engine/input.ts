@@ -1,0 +1,102 @@
+import type { Violation } from "../model/errors.js";
+import { isObject, isSame, type Json } from "../model/json.js";
+import type { Operation, Resource } from "../model/resource.js";
+import { isSecret, type Field, type Value, type Values } from "../model/value.js";
+import { missing } from "../values/constraints.js";
+import { MOST_VIOLATIONS, readOnlyField, readValue, unknownField, type Reading } from "../values/read.js";
+import { checkRefs, listNewRefs } from "./refs.js";
+import type { Work } from "./work.js";
+
+/** What a request, or an effect, brings to an operation. */
+export interface Input {
+  /** The record's own fields that it writes. A key without a value unsets. */
+  readonly fields: Values;
+  /** The operation's declared input. */
+  readonly extra: Values;
+}
+
+/** The record's fields that a request to this operation may name. */
+function fieldsOffered(resource: Resource, operation: Operation): Field[] {
+  return operation.kind === "create" || operation.kind === "update" ? [...resource.fields.values()] : [];
+}
+
+function readField(
+  field: Field,
+  sent: Json,
+  before: Values | undefined,
+  reading: Reading,
+): Value | undefined {
+  const { name } = field;
+  const known = reading.violations.length;
+  const value =
+    sent === null ? undefined : (readValue(field.type, sent, [name], reading, before?.[name]) ?? null);
+  if (field.immutable !== true || before === undefined || reading.violations.length > known) return value;
+  // Accepting an unchanged secret would let a caller guess at it.
+  if (isSecret(field) || !isSame(value, before[name])) {
+    reading.violations.push({ path: [name], code: "immutable", detail: "cannot be changed" });
+  }
+  return value;
+}
+
+function isMissing(field: Field, operation: Operation, fields: Values): boolean {
+  if (!field.required || field.readOnly === true || operation.set.has(field.name)) return false;
+  if (field.name in fields) return fields[field.name] === undefined;
+  return operation.kind === "create" && field.default === undefined && field.generate === undefined;
+}
+
+/** Reads a request's body, in the current version's shape, and adds all that is wrong with it to `violations`. */
+export async function readInput(
+  work: Work,
+  resource: Resource,
+  operation: Operation,
+  body: Json,
+  before: Values | undefined,
+  violations: Violation[],
+): Promise<Input> {
+  const fields: Record<string, Value | undefined> = {};
+  const extra: Record<string, Value> = {};
+  if (!isObject(body)) {
+    violations.push({ path: [], code: "type", detail: "must be an object" });
+    return { fields, extra };
+  }
+  const whole = { time: work.model.endpoints.time.input, patch: false, violations };
+  const reading = operation.kind === "update" ? { ...whole, patch: true } : whole;
+  const offered = fieldsOffered(resource, operation);
+  const refs: ReturnType<typeof listNewRefs> = [];
+  for (const [name, sent] of Object.entries(body)) {
+    if (sent === undefined || operation.input.has(name)) continue;
+    if (violations.length >= MOST_VIOLATIONS) break;
+    const field = offered.length > 0 ? resource.fields.get(name) : undefined;
+    if (field === undefined) {
+      const writable = offered.filter((other) => other.readOnly !== true).map((other) => other.name);
+      violations.push(unknownField([name], [...writable, ...operation.input.keys()]));
+    } else if (field.readOnly === true) {
+      violations.push(readOnlyField([name]));
+    } else {
+      const known = violations.length;
+      fields[name] = readField(field, sent, before, reading);
+      if (violations.length === known)
+        refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
+    }
+  }
+  for (const field of offered)
+    if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
+  for (const { name, type, required, default: fallback } of operation.input.values()) {
+    const sent = body[name];
+    const known = violations.length;
+    const standing = sent === undefined && fallback?.kind === "literal" ? fallback.value : undefined;
+    const value =
+      sent === undefined || sent === null ? standing : (readValue(type, sent, [name], whole) ?? null);
+    if (value !== undefined) extra[name] = value;
+    else if (required) violations.push(missing([name]));
+    if (violations.length === known)
+      refs.push(...listNewRefs(type, value, undefined, [name]).slice(0, MOST_REFS + 1));
+  }
+  if (refs.length > MOST_REFS)
+    violations.push({ path: [], code: "cost", detail: `must have at most ${MOST_REFS} refs` });
+  else if (refs.length > 0) await checkRefs(work, refs, true, violations);
+  return { fields, extra };
+}
+
+/** Each is a lookup inside the transaction. */
+const MOST_REFS = 10_000;

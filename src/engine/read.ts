@@ -1,0 +1,47 @@
+import { Refusal } from "../model/errors.js";
+import { allOf, type Query } from "../model/query.js";
+import type { Resource, StoredRecord } from "../model/resource.js";
+import type { Id, Values } from "../model/value.js";
+import { listRecords } from "../store/records.js";
+import { isVisible, visibleRecords } from "./access.js";
+import type { Work } from "./work.js";
+
+export function notFound(resource: Resource): Refusal {
+  return new Refusal("not_found", `There is no such ${resource.name.replace("$", "")}.`, {
+    resource: resource.name,
+  });
+}
+
+/** The record whose fields have the values in `key`, if the caller can see it. */
+export async function locate(work: Work, resource: Resource, key: Values): Promise<StoredRecord> {
+  const entries = Object.entries(key);
+  const id = key[resource.id.field] as Id | undefined;
+  const [record] =
+    id === undefined
+      ? await work.records.where(
+          resource,
+          allOf(entries.map(([field, value = null]) => ({ op: "eq", field, value }))),
+          1,
+        )
+      : [await work.records.get(resource, id)];
+  if (record === undefined || entries.some(([field, value]) => record.values[field] !== value))
+    throw notFound(resource);
+  if (!(await work.records.resolve(() => isVisible(work, resource, record.values)))) throw notFound(resource);
+  return record;
+}
+
+export interface Page {
+  readonly records: readonly StoredRecord[];
+  readonly hasMore: boolean;
+}
+
+/** One page of the records that the caller can see. */
+export async function readPage(work: Work, resource: Resource, query: Query): Promise<Page> {
+  const where = allOf([visibleRecords(work, resource), query.where]);
+  const records = await listRecords(work.sql, resource, work.tenant, {
+    ...query,
+    where,
+    limit: query.limit + 1,
+  });
+  return { records: records.slice(0, query.limit), hasMore: records.length > query.limit };
+}

@@ -1,0 +1,85 @@
+// Keeps refs pointing at records that exist.
+import { Refusal, type Violation } from "../model/errors.js";
+import type { Path } from "../model/json.js";
+import { mustGet } from "../model/model.js";
+import type { Resource } from "../model/resource.js";
+import type { Id, Value, Values, ValueType } from "../model/value.js";
+import { walkValue } from "../values/constraints.js";
+import { isVisible } from "./access.js";
+import type { Work } from "./work.js";
+
+interface Ref {
+  readonly to: string;
+  readonly id: Id;
+  readonly path: Path;
+}
+
+function holdsRefs(type: ValueType, to?: string): boolean {
+  if (type.kind === "array" || type.kind === "map")
+    return holdsRefs(type.kind === "map" ? type.values : type.items, to);
+  if (type.kind === "object") return [...type.fields.values()].some((field) => holdsRefs(field.type, to));
+  return type.kind === "ref" && (to === undefined || type.to === to);
+}
+
+export function listRefs(type: ValueType, value: Value | undefined, path: Path): Ref[] {
+  const refs: Ref[] = [];
+  if (value === undefined || !holdsRefs(type)) return refs;
+  walkValue(type, value, path, (partType, part, partPath) => {
+    // What could not be read is null here, and has been reported.
+    if (partType.kind === "ref" && part !== null)
+      refs.push({ to: partType.to, id: part as Id, path: partPath });
+  });
+  return refs;
+}
+
+/** The refs in `value` that `before` did not have. */
+export function listNewRefs(
+  type: ValueType,
+  value: Value | undefined,
+  before: Value | undefined,
+  path: Path,
+): Ref[] {
+  const refs = listRefs(type, value, path);
+  if (refs.length === 0 || before === undefined) return refs;
+  const old = new Set(listRefs(type, before, path).map(({ to, id }) => `${to} ${id}`));
+  return refs.filter(({ to, id }) => !old.has(`${to} ${id}`));
+}
+
+/** Notes each ref to nothing. For refs that a caller `supplied`, a record they cannot see is nothing too. */
+export async function checkRefs(
+  work: Work,
+  refs: readonly Ref[],
+  supplied: boolean,
+  violations: Violation[],
+): Promise<void> {
+  const [only] = refs;
+  // The usual case, without a round of noting what is missing.
+  if (only !== undefined && refs.length === 1)
+    await work.records.get(mustGet(work.model.resources, only.to), only.id);
+  const found = await work.records.resolveEach(refs, ({ to, id }) => {
+    const values: Values | undefined = work.records.find(to, id);
+    return values !== undefined && (!supplied || isVisible(work, mustGet(work.model.resources, to), values));
+  });
+  refs.forEach(({ to, path }, index) => {
+    if (found[index] !== true)
+      violations.push({ path, code: "ref", detail: `must be the id of an existing ${to}` });
+  });
+}
+
+/** Refuses if any record still points to this one. */
+export async function checkUnreferenced(work: Work, resource: Resource, id: Id): Promise<void> {
+  for (const source of work.model.resources.values()) {
+    for (const { name, type } of source.fields.values()) {
+      if (!holdsRefs(type, resource.name)) continue;
+      // Refs inside JSON have no index, so the id's text narrows the search and the values settle it.
+      const candidates = await (type.kind === "ref"
+        ? work.records.where(source, { op: "eq", field: name, value: id }, 1)
+        : work.records.where(source, { op: "contains", field: name, text: JSON.stringify(id) }));
+      const refs = candidates.flatMap(({ values }) => listRefs(type, values[name], []));
+      if (refs.some((ref) => ref.to === resource.name && ref.id === id)) {
+        const message = `This ${resource.name} is still the ${name} of a record of ${source.name}.`;
+        throw new Refusal("still_referenced", message, { resource: resource.name });
+      }
+    }
+  }
+}

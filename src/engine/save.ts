@@ -1,0 +1,88 @@
+import { Refusal, refuseInput } from "../model/errors.js";
+import { isSame } from "../model/json.js";
+import { idOf, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
+import type { Values } from "../model/value.js";
+import { deleteRecord, insertRecord, updateRecord } from "../store/records.js";
+import { missing } from "../values/constraints.js";
+import { scheduleTimers } from "./timers.js";
+import type { Change, Work } from "./work.js";
+
+function listChanged(resource: Resource, before: Values | undefined, after: Values): string[] {
+  const changed: string[] = [];
+  for (const name of resource.fields.keys()) if (!isSame(before?.[name], after[name])) changed.push(name);
+  return changed;
+}
+
+function checkRequired(resource: Resource, before: Values | undefined, after: Values): void {
+  for (const { name, required } of resource.fields.values()) {
+    if (required && after[name] === undefined && (before === undefined || before[name] !== undefined)) {
+      throw refuseInput([missing([name])], resource.name);
+    }
+  }
+}
+
+async function checkUnique(
+  work: Work,
+  resource: Resource,
+  values: Values,
+  changed: readonly string[],
+): Promise<void> {
+  for (const field of changed) {
+    const value = values[field];
+    if (value === undefined || resource.fields.get(field)?.unique !== true) continue;
+    if ((await work.records.where(resource, { op: "eq", field, value }, 1)).length === 0) continue;
+    const violations = [{ path: [field], code: "unique", detail: "is taken" }];
+    throw new Refusal("already_exists", `Another ${resource.name} has this value.`, {
+      violations,
+      resource: resource.name,
+    });
+  }
+}
+
+async function noteChange(work: Work, change: Change): Promise<void> {
+  work.changes.push(change);
+  if (change.resource.states.length > 0) await scheduleTimers(work, change);
+}
+
+/** Stores a record's new values. An update that changes nothing stores nothing, and gives back `stored` itself. */
+export async function saveRecord(
+  work: Work,
+  resource: Resource,
+  operation: Operation,
+  stored: StoredRecord | undefined,
+  values: Values,
+): Promise<StoredRecord> {
+  const before = stored?.values;
+  const changed = listChanged(resource, before, values);
+  if (stored !== undefined && changed.length === 0 && operation.kind === "update") return stored;
+  checkRequired(resource, before, values);
+  await checkUnique(work, resource, values, changed);
+  const { updatedField } = resource;
+  const after =
+    stored === undefined || updatedField === undefined ? values : { ...values, [updatedField]: work.now };
+  const record = { seq: stored?.seq ?? 0, revision: (stored?.revision ?? 0) + 1, values: after };
+  if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);
+  else
+    await updateRecord(
+      work.sql,
+      resource,
+      work.tenant,
+      record,
+      updatedField === undefined ? changed : [...changed, updatedField],
+    );
+  work.records.note(resource, idOf(resource, after), record);
+  await noteChange(work, { operation, resource, before, after, changed });
+  return record;
+}
+
+export async function removeRecord(
+  work: Work,
+  resource: Resource,
+  operation: Operation,
+  { values }: StoredRecord,
+): Promise<void> {
+  const id = idOf(resource, values);
+  await deleteRecord(work.sql, resource, work.tenant, id);
+  work.records.note(resource, id, undefined);
+  await noteChange(work, { operation, resource, before: values, changed: [] });
+}

@@ -1,0 +1,41 @@
+import type { Variables } from "../expression/evaluate.js";
+import type { Caller } from "../model/auth.js";
+import type { Model } from "../model/model.js";
+import type { Operation, Resource } from "../model/resource.js";
+import type { Values } from "../model/value.js";
+import type { Sql } from "../store/database.js";
+import type { Records } from "./records.js";
+
+/** Who acts, and in which API version. */
+export interface Actor {
+  readonly caller: Caller;
+  readonly version: string;
+  readonly requestId?: string;
+}
+
+/** What one operation did to one record. */
+export interface Change {
+  readonly operation: Operation;
+  readonly resource: Resource;
+  /** Absent for a new record. */
+  readonly before?: Values;
+  /** Absent for a deleted one. */
+  readonly after?: Values;
+  /** The fields whose values differ, but for the time of the update. */
+  readonly changed: readonly string[];
+}
+
+/** One read, or one transaction. */
+export interface Work {
+  readonly model: Model;
+  readonly sql: Sql;
+  readonly actor: Actor;
+  readonly tenant: string;
+  /** One moment for the whole of it, on the tenant's clock. */
+  readonly now: number;
+  readonly records: Records;
+  /** `caller`, `now` and `version`, which every expression sees. */
+  readonly variables: Variables;
+  /** In order. They become events when the transaction ends. */
+  readonly changes: Change[];
+}

@@ -1,0 +1,103 @@
+import type { Authenticate } from "../auth/authenticate.js";
+import { checkCaller } from "../engine/access.js";
+import type { Engine } from "../engine/engine.js";
+import { NO_RECORDS } from "../expression/lookup.js";
+import { renderHeaders } from "../expression/template.js";
+import { Refusal } from "../model/errors.js";
+import type { RateCounter } from "../model/limits.js";
+import type { AddressGuard } from "../net/address-guard.js";
+import { writingOf } from "../render/record.js";
+import { createId } from "../values/random.js";
+import { formatDuration } from "../values/units.js";
+import { replyWithError } from "./errors.js";
+import type { Admitted, Exchange, Handler, WireReply, WireRequest } from "./message.js";
+import { perform } from "./perform.js";
+import { checkRates } from "./rate.js";
+import { Router } from "./router.js";
+import { checkVersion, findVersion } from "./version.js";
+
+export interface HandlerParts {
+  readonly engine: Engine;
+  readonly authenticate: Authenticate;
+  readonly rates: RateCounter;
+  readonly guard: AddressGuard;
+  /** The runtime's own GET routes, such as `/_health`, by path. They need no credentials. */
+  readonly ownRoutes: ReadonlyMap<string, (exchange: Exchange) => Promise<WireReply>>;
+}
+
+function openExchange(request: WireRequest): Exchange {
+  const mark = request.url.indexOf("?");
+  const [path, query] =
+    mark < 0 ? [request.url, ""] : [request.url.slice(0, mark), request.url.slice(mark + 1)];
+  const id = createId("req_");
+  return {
+    request,
+    id,
+    path,
+    query,
+    headers: {},
+    variable: { id, method: request.method, path, origin: request.origin },
+  };
+}
+
+function withDeadline(answer: Promise<WireReply>, milliseconds: number): Promise<WireReply> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      const advice = "It may still have taken effect: repeat it with the same idempotency key.";
+      reject(new Refusal("timeout", `The request took more than ${formatDuration(milliseconds)}. ${advice}`));
+    }, milliseconds);
+    answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+export function createHandler({ engine, authenticate, rates, guard, ownRoutes }: HandlerParts): Handler {
+  const { model, clock, observe } = engine;
+  const router = new Router(model.endpoints.routes);
+
+  // The order of these checks decides which refusal a request gets.
+  async function answer(exchange: Exchange): Promise<WireReply> {
+    const { request, path } = exchange;
+    renderHeaders(
+      model.endpoints.headers,
+      { request: exchange.variable },
+      NO_RECORDS,
+      writingOf(model),
+      exchange.headers,
+    );
+    const own = path.startsWith("/_") ? ownRoutes.get(path.replace(/\/$/, "")) : undefined;
+    if (own !== undefined) {
+      if (request.method === "GET" || request.method === "HEAD") return own(exchange);
+      throw new Refusal("method_not_allowed", "This path takes GET, HEAD.", { allow: "GET, HEAD" });
+    }
+    const { route, parameters } = router.match(request.method, path);
+    exchange.route = route;
+    const { caller, version: pinned } = await authenticate(request);
+    const version = findVersion(model.versions, exchange, pinned);
+    exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id };
+    await checkRates(model, rates, exchange, route.operation, caller);
+    const now = clock.now(caller.tenant);
+    checkCaller(model, exchange.actor, route.operation, now);
+    exchange.version = checkVersion(model.versions, exchange, version, now);
+    return perform(engine, guard, exchange as Admitted, parameters);
+  }
+
+  return async (request) => {
+    const started = performance.now();
+    const exchange = openExchange(request);
+    const reply = await withDeadline(answer(exchange), model.limits.timeout).catch((error: unknown) =>
+      replyWithError(model, exchange, error, observe),
+    );
+    observe({
+      kind: "request",
+      requestId: exchange.id,
+      method: request.method,
+      path: exchange.path,
+      route: exchange.route?.path,
+      operation: exchange.route?.operation.id,
+      tenant: exchange.actor?.caller.tenant,
+      status: reply.status,
+      milliseconds: performance.now() - started,
+    });
+    return { ...reply, headers: { ...exchange.headers, ...reply.headers } };
+  };
+}

@@ -1,0 +1,61 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Route } from "../model/endpoints.js";
+import { Refusal } from "../model/errors.js";
+import type { Values } from "../model/value.js";
+import type { Version } from "../model/versions.js";
+import type { Actor } from "../engine/work.js";
+
+/** A request, free of the server that received it. */
+export interface WireRequest {
+  readonly method: string;
+  /** The path and query, as sent. */
+  readonly url: string;
+  readonly headers: IncomingHttpHeaders;
+  /** The client's IP address. */
+  readonly address: string;
+  /** Scheme and host, as the client knows them. */
+  readonly origin: string;
+  /** Gives nothing if the body is longer than `limit` bytes. */
+  readBody(limit: number): Promise<Buffer | undefined>;
+}
+
+export interface WireReply {
+  readonly status: number;
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+}
+
+/** Never rejects: every failure is a reply. */
+export type Handler = (request: WireRequest) => Promise<WireReply>;
+
+/** One request on its way through the checks. Each step fills in what it has learnt. */
+export interface Exchange {
+  readonly request: WireRequest;
+  readonly id: string;
+  readonly path: string;
+  readonly query: string;
+  /** The `request` variable of templates. */
+  readonly variable: Values;
+  /** Sent with the reply, whether it is a success or an error. */
+  readonly headers: Record<string, string>;
+  route?: Route;
+  actor?: Actor;
+  version?: Version;
+}
+
+/** An exchange that has passed the checks up to the version. */
+export interface Admitted extends Exchange {
+  readonly route: Route;
+  readonly actor: Actor;
+  readonly version: Version;
+}
+
+export function headerOf(request: WireRequest, name: string): string | undefined {
+  const value = request.headers[name.toLowerCase()];
+  return Array.isArray(value) ? value.join(", ") : value;
+}
+
+export function malformed(message: string): Refusal {
+  return new Refusal("malformed_request", message);
+}

@@ -1,0 +1,69 @@
+import { NO_RECORDS } from "../expression/lookup.js";
+import { renderHeaders } from "../expression/template.js";
+import type { Caller } from "../model/auth.js";
+import { Refusal } from "../model/errors.js";
+import type { Claim, RateCounter, RateLimit } from "../model/limits.js";
+import type { Model } from "../model/model.js";
+import type { Operation } from "../model/resource.js";
+import { writingOf } from "../render/record.js";
+import { formatDuration } from "../values/units.js";
+import type { Exchange } from "./message.js";
+
+function toClaim(limit: RateLimit, caller: Caller, address: string): Claim {
+  switch (limit.by) {
+    case "caller":
+      return { limit, tenant: caller.tenant, who: caller.id };
+    case "tenant":
+      return { limit, tenant: caller.tenant, who: "" };
+    case "address":
+      return { limit, tenant: "", who: address };
+    case "service":
+      return { limit, tenant: "", who: "" };
+  }
+}
+
+/** Counts the request against every limit that covers it, adds their headers, and refuses it if one is spent. */
+export async function checkRates(
+  model: Model,
+  counter: RateCounter,
+  exchange: Exchange,
+  operation: Operation,
+  caller: Caller,
+): Promise<void> {
+  const claims = model.limits.rates
+    .filter(({ operations }) => operations?.has(operation.id) ?? true)
+    .map((limit) => toClaim(limit, caller, exchange.request.address));
+  if (claims.length === 0) return;
+  const { admitted, windows } = await counter.take(claims);
+  let longest: { limit: RateLimit; reset: number } | undefined;
+  const headers: Record<string, string> = {};
+  for (const { limit, used, endsAt, now } of windows) {
+    const { name, requests } = limit;
+    const reset = Math.max(1, Math.ceil((endsAt - now) / 1000));
+    const remaining = Math.max(0, requests - used);
+    const rate = {
+      name,
+      limit: requests,
+      used,
+      remaining,
+      window: Math.ceil(limit.per / 1000),
+      reset,
+      reset_at: endsAt,
+    };
+    for (const [header, value] of Object.entries(
+      renderHeaders(model.limits.rateHeaders, { rate }, NO_RECORDS, writingOf(model)),
+    )) {
+      headers[header] = header in headers ? `${headers[header]}, ${value}` : value;
+    }
+    if (remaining === 0 && reset > (longest?.reset ?? 0)) longest = { limit, reset };
+  }
+  Object.assign(exchange.headers, headers);
+  if (admitted) return;
+  const spent =
+    longest === undefined
+      ? ""
+      : ` "${longest.limit.name}" of ${longest.limit.requests} per ${formatDuration(longest.limit.per)}`;
+  throw new Refusal("rate_limited", `The rate limit${spent} is reached.`, {
+    retryAfter: longest?.reset ?? 1,
+  });
+}

@@ -1,0 +1,62 @@
+import { lookup } from "node:dns/promises";
+import { isIP } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import ipaddr from "ipaddr.js";
+import { SetupError } from "../model/errors.js";
+
+type Network = [ipaddr.IPv4 | ipaddr.IPv6, number];
+
+export const LOOPBACK: readonly string[] = ["127.0.0.0/8", "::1/128"];
+
+const GLOBAL_UNICAST = ipaddr.parseCIDR("2000::/3");
+const LOOKUP_PATIENCE_MS = 2000;
+
+function parseNetwork(text: string): Network {
+  const [address = "", bits = isIP(address) === 4 ? "32" : "128"] = text.split("/");
+  if (isIP(address) !== 0 && ipaddr.isValidCIDR(`${address}/${bits}`))
+    return ipaddr.parseCIDR(`${address}/${bits}`);
+  throw new SetupError(`"${text}" is not a network. Write it like 10.1.0.0/16.`);
+}
+
+/** A URL's host, without the brackets of an IPv6 address. */
+export function hostOf(url: URL): string {
+  return url.hostname.replace(/^\[|\]$/g, "");
+}
+
+/** Decides which addresses the service may call on a user's word: public ones, and the networks it is given. */
+export class AddressGuard {
+  readonly #allowed: readonly Network[];
+
+  constructor(networks: readonly string[] = []) {
+    this.#allowed = networks.map(parseNetwork);
+  }
+
+  allowsAddress(text: string): boolean {
+    if (!ipaddr.isValid(text)) return false;
+    // `process` unwraps an IPv4 address that is written as IPv6.
+    const address = ipaddr.process(text);
+    const isIn = ([base, bits]: Network): boolean =>
+      base.kind() === address.kind() && address.match(base, bits);
+    if (this.#allowed.some(isIn)) return true;
+    return address.range() === "unicast" && (address.kind() === "ipv4" || isIn(GLOBAL_UNICAST));
+  }
+
+  /** Why a URL is refused, if it is. A name that does not resolve yet passes: every connection is checked again. */
+  async findProblem(text: string): Promise<string | undefined> {
+    const url = new URL(text);
+    if (url.username !== "" || url.password !== "") return "must not hold a user name or password";
+    const host = hostOf(url);
+    const local = /(^|\.)localhost\.?$/.test(host);
+    const addresses = isIP(host) !== 0 ? [host] : local ? ["127.0.0.1"] : await resolveQuickly(host);
+    return addresses.every((address) => this.allowsAddress(address))
+      ? undefined
+      : "must lead to a public address";
+  }
+}
+
+async function resolveQuickly(host: string): Promise<string[]> {
+  const found = lookup(host, { all: true }).catch(() => []);
+  return (await Promise.race([found, sleep(LOOKUP_PATIENCE_MS, [], { ref: false })])).map(
+    ({ address }) => address,
+  );
+}

@@ -1,0 +1,85 @@
+import { createAuthenticator } from "../auth/authenticate.js";
+import { Keyring } from "../auth/keyring.js";
+import { Engine } from "../engine/engine.js";
+import { createHandler } from "../http/handler.js";
+import type { Handler } from "../http/message.js";
+import { migrate } from "../migrate/migrate.js";
+import { realClock, type Clock } from "../model/clock.js";
+import { SetupError } from "../model/errors.js";
+import type { Model } from "../model/model.js";
+import type { Observer } from "../model/observation.js";
+import { AddressGuard } from "../net/address-guard.js";
+import { openDatabase } from "../store/open.js";
+import { MemoryRates } from "../store/rates.js";
+import { startDeliveries } from "../workers/deliveries.js";
+import type { Worker } from "../workers/loop.js";
+import { startTimers } from "../workers/timers.js";
+import { createOwnRoutes } from "./own-routes.js";
+
+export interface ServiceOptions {
+  /** The path of a SQLite file. */
+  readonly db: string;
+  /** Networks that webhooks may reach besides public addresses, such as `10.1.0.0/16`. */
+  readonly webhookNetworks?: readonly string[];
+  /** Hears of each request, delivery, timer and fault. */
+  readonly observe?: Observer;
+  readonly clock?: Clock;
+  /** Runs a spec whose `auth` is open, admitting anyone. */
+  readonly sandbox?: boolean;
+  /** False skips syncing the disk, for data that is thrown away. */
+  readonly durable?: boolean;
+}
+
+/** A running service without a socket. */
+export interface Service {
+  readonly model: Model;
+  readonly engine: Engine;
+  readonly keys: Keyring;
+  readonly handle: Handler;
+  /** Stops its workers and closes its database. */
+  close(): Promise<void>;
+}
+
+function checkAuthIsDecided(model: Model): void {
+  if (model.auth.mode !== "open") return;
+  throw new SetupError(
+    `${model.file} leaves "auth" open, so it runs only under dev. Name a scheme:\n\n` +
+      '  auth:\n    schemes:\n      key: { type: apiKey }\n    allow:\n      "*": true\n\n' +
+      'or write "auth: none" to admit anyone.',
+  );
+}
+
+/**
+ * Opens the database, brings it in line with the model, and starts timers and deliveries.
+ *
+ * @example
+ * const service = await openService(loadSpec("service.yaml"), { db: "data.db" });
+ */
+export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
+  const { clock = realClock, observe = (): void => undefined, sandbox = false } = options;
+  if (!sandbox) checkAuthIsDecided(model);
+  const guard = new AddressGuard(options.webhookNetworks);
+  const database = await openDatabase(options.db, model.service.name, { durable: options.durable });
+  try {
+    await migrate(database, model);
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+  const engine = new Engine(model, database, clock, observe);
+  const keys = new Keyring(model, database, clock);
+  const handle = createHandler({
+    engine,
+    guard,
+    authenticate: createAuthenticator(model, keys, sandbox),
+    rates: new MemoryRates(clock),
+    ownRoutes: createOwnRoutes(engine),
+  });
+  const workers: Worker[] = [startTimers(engine)];
+  if (model.events.types.size > 0) workers.push(startDeliveries(engine, guard));
+  const close = async (): Promise<void> => {
+    await Promise.all(workers.map((worker) => worker.stop()));
+    await database.close();
+  };
+  return { model, engine, keys, handle, close };
+}

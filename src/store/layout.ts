@@ -1,0 +1,106 @@
+// How a resource is laid out as a table.
+import { hash } from "node:crypto";
+import { isBuiltIn, type Resource } from "../model/resource.js";
+import { isNested, type Field, type Value, type ValueType } from "../model/value.js";
+import { toOrderKey } from "../values/decimal.js";
+import type { Cell, ColumnType } from "./database.js";
+
+export const TENANT = "nf_tenant";
+export const SEQ = "nf_seq";
+export const REVISION = "nf_revision";
+
+export interface Column {
+  readonly name: string;
+  readonly type: ColumnType;
+  readonly field: Field;
+  readonly encode: (value: Value) => Cell;
+}
+
+export interface Index {
+  readonly name: string;
+  /** After the tenant. */
+  readonly columns: readonly string[];
+  readonly unique: boolean;
+}
+
+export interface Table {
+  readonly name: string;
+  readonly columns: readonly Column[];
+  /** For each field, the column to compare and order by. */
+  readonly compared: ReadonlyMap<string, Column>;
+  readonly indexes: readonly Index[];
+}
+
+export function tableName(resource: string): string {
+  return isBuiltIn(resource) ? `nf_${resource.slice(1)}` : resource;
+}
+
+/** Decimals are stored as readable text, which does not sort, so each has a second column that does. */
+export function orderColumnName(field: string): string {
+  return `nf_order_${field}`;
+}
+
+function columnType(type: ValueType): ColumnType {
+  const kind = type.kind === "ref" ? type.id : type.kind;
+  if (kind === "number") return "real";
+  return kind === "integer" || kind === "boolean" || kind === "timestamp" ? "integer" : "text";
+}
+
+function encoderOf(type: ValueType): (value: Value) => Cell {
+  if (isNested(type)) return (value) => JSON.stringify(value);
+  return type.kind === "boolean" ? (value) => (value === true ? 1 : 0) : (value) => value as Cell;
+}
+
+export function decoderOf(type: ValueType): ((cell: Cell) => Value) | undefined {
+  if (isNested(type)) return (cell) => JSON.parse(cell as string) as Value;
+  return type.kind === "boolean" ? (cell) => cell === 1 : undefined;
+}
+
+function columnsOf(field: Field): Column[] {
+  const own = { name: field.name, type: columnType(field.type), field, encode: encoderOf(field.type) };
+  if (field.type.kind !== "decimal") return [own];
+  return [
+    own,
+    { ...own, name: orderColumnName(field.name), encode: (value): Cell => toOrderKey(value as string) },
+  ];
+}
+
+function indexesOf(resource: Resource, { field, name }: Column): Omit<Index, "name">[] {
+  const { type } = field;
+  if (field.role === "id" || field.unique === true) return [{ columns: [name], unique: true }];
+  if (field.role === "created")
+    return [{ columns: resource.commitOrdered === true ? [] : [name], unique: false }];
+  const indexes = field.sort === true ? [[name]] : [];
+  // With few distinct values, a match is many rows, which should come in the default order already.
+  const few = type.kind === "boolean" || (type.kind === "string" && type.enum !== undefined);
+  // A ref is indexed so that deleting its target can look for it.
+  if ((type.kind === "ref" || (field.filter === true && !isNested(type))) && (few || field.sort !== true)) {
+    indexes.push(resource.commitOrdered === true ? [name] : [name, resource.createdField]);
+  }
+  return indexes.map((columns) => ({ columns, unique: false }));
+}
+
+function buildTable(resource: Resource): Table {
+  const name = tableName(resource.name);
+  const columns = [...resource.fields.values()].flatMap(columnsOf);
+  const compared = new Map(columns.map((column) => [column.field.name, column]));
+  const indexes = [...compared.values()]
+    .flatMap((column) => indexesOf(resource, column))
+    .map((index) => {
+      // PostgreSQL cuts names at 63 bytes, so a hash keeps them apart.
+      const readable = `${name}_${index.columns[0] ?? "seq"}`.replace(/\W/g, "_").slice(0, 48);
+      return {
+        ...index,
+        name: `nf_${readable}_${hash("sha256", JSON.stringify([name, index])).slice(0, 8)}`,
+      };
+    });
+  return { name, columns, compared, indexes };
+}
+
+const tables = new WeakMap<Resource, Table>();
+
+export function tableOf(resource: Resource): Table {
+  let table = tables.get(resource);
+  if (table === undefined) tables.set(resource, (table = buildTable(resource)));
+  return table;
+}

@@ -1,0 +1,52 @@
+import type { Dialect, Sql } from "./database.js";
+
+export interface ReplayKey {
+  readonly tenant: string;
+  readonly caller: string;
+  readonly key: string;
+}
+
+/** What a repeat of a successful write gets. */
+export interface Replay {
+  /** Tells the same request from another one with the same key. */
+  readonly fingerprint: string;
+  /** The id of the record that the reply shows. */
+  readonly record: string;
+  readonly reply: string;
+}
+
+export function replayTables({ types: { text, integer }, tableOptions }: Dialect): string[] {
+  return [
+    `CREATE TABLE nf_replay (
+      nf_tenant ${text} NOT NULL, caller ${text} NOT NULL, key ${text} NOT NULL, fingerprint ${text} NOT NULL,
+      record ${text} NOT NULL, reply ${text} NOT NULL, expires_at ${integer} NOT NULL,
+      PRIMARY KEY (nf_tenant, caller, key)
+    )${tableOptions}`,
+  ];
+}
+
+export async function findReplay(
+  sql: Sql,
+  { tenant, caller, key }: ReplayKey,
+  now: number,
+): Promise<Replay | undefined> {
+  const [row] = await sql.rows(
+    "SELECT fingerprint, record, reply FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ? AND expires_at > ?",
+    [tenant, caller, key, now],
+  );
+  return row && ({ fingerprint: row[0], record: row[1], reply: row[2] } as Replay);
+}
+
+export async function putReplay(
+  sql: Sql,
+  { tenant, caller, key }: ReplayKey,
+  replay: Replay,
+  expiresAt: number,
+): Promise<void> {
+  await sql.run(
+    `INSERT INTO nf_replay (nf_tenant, caller, key, fingerprint, record, reply, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)
+     ON CONFLICT (nf_tenant, caller, key) DO UPDATE SET fingerprint = excluded.fingerprint, record = excluded.record,
+       reply = excluded.reply, expires_at = excluded.expires_at`,
+    [tenant, caller, key, replay.fingerprint, replay.record, replay.reply, expiresAt],
+  );
+}
