@@ -1,6 +1,13 @@
 import { ParseError, TypeError as CelTypeError, type Environment } from "@marcbachmann/cel-js";
 import { suggest } from "../model/suggest.js";
-import { ANY_JSON, arrayOf, type Expression, type Scope, type ValueType } from "../model/value.js";
+import {
+  ANY_JSON,
+  arrayOf,
+  type Expression,
+  type Scope,
+  type UserFunction,
+  type ValueType,
+} from "../model/value.js";
 import { fieldsOf, guardsOf, Inspection, type Problem, type Setting } from "./inspect.js";
 import { addRecordEquality, CEL_TIMESTAMP, EXPRESSION_LIMITS, language } from "./language.js";
 import { parseSource, pathOf, textOf, walk, type Node } from "./syntax.js";
@@ -29,6 +36,7 @@ const CEL_SCALARS = {
 /** Declares types to the library, with only the fields that one expression names, so cost stays in proportion. */
 class TypeTable {
   readonly environment: Environment = language.clone();
+  readonly functions: readonly UserFunction[];
   readonly #names = new Map<unknown, string>();
   readonly #types = new Map<string, ValueType>();
   readonly #mentioned: ReadonlySet<string>;
@@ -44,6 +52,12 @@ class TypeTable {
     for (const [name, type] of Object.entries(variables))
       this.environment.registerVariable(name, this.#declare(type));
     this.environment.registerVariable(NOTHING, "dyn");
+    const called = new Set([...walk(root)].flatMap((node) => (node.op === "call" ? [node.args[0]] : [])));
+    this.functions = [...called].flatMap((name) => setting.functions?.get(name) ?? []);
+    for (const { name, parameters, returns } of this.functions) {
+      const signature = `${name}(${parameters.map((type) => this.#declare(type)).join(", ")}): ${this.#declare(returns)}`;
+      this.environment.registerFunction(signature, () => undefined);
+    }
   }
 
   #declare(type: ValueType): string {
@@ -145,7 +159,14 @@ export function checkExpression(
   if (!valid) return { problems: [...problems, toProblem(error, source)], guards };
   const optional = type.startsWith("optional") || emptyBranches.length > 0;
   return {
-    expression: { source, place, type: declared ?? table.read(type), variables, optional },
+    expression: {
+      source,
+      place,
+      type: declared ?? table.read(type),
+      variables,
+      optional,
+      functions: table.functions,
+    },
     problems,
     guards,
   };

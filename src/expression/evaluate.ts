@@ -1,4 +1,4 @@
-import { EvaluationError } from "@marcbachmann/cel-js";
+import { EvaluationError, type Environment } from "@marcbachmann/cel-js";
 import { messageOf, refuseInput, SpecFault } from "../model/errors.js";
 import { isObject, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
@@ -9,7 +9,7 @@ import { isOverBudget, resetBudget } from "./budget.js";
 import { celToJson, celToValue, readMember, toCel } from "./convert.js";
 import { fieldsOf } from "./inspect.js";
 import { runtime } from "./language.js";
-import { NOT_LOADED, type Lookup } from "./lookup.js";
+import { NO_RECORDS, NOT_LOADED, type Lookup } from "./lookup.js";
 import { parseSource, toRunnable } from "./syntax.js";
 
 /** The values of a scope's variables. A record is given whole or by its id. */
@@ -36,6 +36,18 @@ function follow(
   return type.kind === "ref" && isObject(value) ? idOf(mustGet(lookup.resources, type.to), value) : value;
 }
 
+function environmentOf({ functions = [] }: Expression): Environment {
+  const environment = functions.length === 0 ? runtime : runtime.clone();
+  for (const { name, parameters, returns, call } of functions) {
+    const apply = (...args: unknown[]): unknown =>
+      toCel(returns, call(parameters.map((type, index) => celToValue(args[index], type))), NO_RECORDS);
+    environment.registerFunction(`${name}(${parameters.map(() => "dyn").join(", ")}): dyn`, apply, {
+      async: false,
+    });
+  }
+  return environment;
+}
+
 function runProgram(expression: Expression, variables: Variables, lookup: Lookup): unknown {
   if (expression.path !== undefined) {
     const value = follow(expression, expression.path, variables, lookup);
@@ -43,7 +55,7 @@ function runProgram(expression: Expression, variables: Variables, lookup: Lookup
   }
   let program = programs.get(expression);
   if (program === undefined) {
-    program = runtime.parse(toRunnable(parseSource(expression.source)));
+    program = environmentOf(expression).parse(toRunnable(parseSource(expression.source)));
     programs.set(expression, program);
   }
   const context: Record<string, unknown> = {};

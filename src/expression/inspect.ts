@@ -1,6 +1,14 @@
 import type { Resource } from "../model/resource.js";
 import { suggest } from "../model/suggest.js";
-import { ANY_JSON, isSecret, STRING, type Fields, type Scope, type ValueType } from "../model/value.js";
+import {
+  ANY_JSON,
+  isSecret,
+  STRING,
+  type Fields,
+  type Scope,
+  type UserFunction,
+  type ValueType,
+} from "../model/value.js";
 import { findPatternProblem } from "../values/pattern.js";
 import { EXPRESSION_LIMITS, runtime } from "./language.js";
 import { childrenOf, LOOPS, pathOf, textOf, toRunnable, type Node } from "./syntax.js";
@@ -19,6 +27,7 @@ export interface Problem {
 export interface Setting {
   readonly scope: Scope;
   readonly resources: ReadonlyMap<string, Resource>;
+  readonly functions?: ReadonlyMap<string, UserFunction>;
   /** The result leaves the service, so it may not read a secret field. */
   readonly public?: boolean;
   /** Paths that are known to be set, such as `self.note`. */

@@ -41,12 +41,13 @@ export async function answerWith(
   reply: FastifyReply,
   prefix = "",
 ): Promise<void> {
-  const { status, headers, body } = await handle(toWireRequest(request, prefix));
+  const { status, headers, body, stream, drop } = await handle(toWireRequest(request, prefix));
+  if (drop === true) return void reply.hijack().raw.destroy();
   // As bytes, or Fastify would add a charset to the media type that the spec chose.
   await reply
     .code(status)
     .headers(headers)
-    .send(body === undefined ? undefined : Buffer.from(body));
+    .send(body === undefined ? stream : Buffer.from(body));
 }
 
 /**

@@ -10,7 +10,7 @@ import { writingOf } from "../render/record.js";
 import { createId } from "../values/random.js";
 import { formatDuration } from "../values/units.js";
 import { replyWithError } from "./errors.js";
-import type { Admitted, Exchange, Handler, WireReply, WireRequest } from "./message.js";
+import type { Admitted, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
 import { checkRates } from "./rate.js";
 import { Router } from "./router.js";
@@ -21,6 +21,8 @@ export interface HandlerParts {
   readonly authenticate: Authenticate;
   readonly rates: RateCounter;
   readonly guard: AddressGuard;
+  /** The first is outermost. */
+  readonly interceptors: readonly Interceptor[];
   /** The runtime's own GET routes, such as `/_health`, by path. They need no credentials. */
   readonly ownRoutes: ReadonlyMap<string, (exchange: Exchange) => Promise<WireReply>>;
 }
@@ -50,9 +52,15 @@ function withDeadline(answer: Promise<WireReply>, milliseconds: number): Promise
   });
 }
 
-export function createHandler({ engine, authenticate, rates, guard, ownRoutes }: HandlerParts): Handler {
+export function createHandler(parts: HandlerParts): Handler {
+  const { engine, authenticate, rates, guard, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
   const router = new Router(model.endpoints.routes);
+
+  const operate = interceptors.reduceRight(
+    (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
+    (exchange: Admitted) => perform(engine, guard, exchange),
+  );
 
   // The order of these checks decides which refusal a request gets.
   async function answer(exchange: Exchange): Promise<WireReply> {
@@ -71,6 +79,7 @@ export function createHandler({ engine, authenticate, rates, guard, ownRoutes }:
     }
     const { route, parameters } = router.match(request.method, path);
     exchange.route = route;
+    exchange.parameters = parameters;
     const { caller, version: pinned } = await authenticate(request);
     const version = findVersion(model.versions, exchange, pinned);
     exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id };
@@ -78,7 +87,7 @@ export function createHandler({ engine, authenticate, rates, guard, ownRoutes }:
     const now = clock.now(caller.tenant);
     checkCaller(model, exchange.actor, route.operation, now);
     exchange.version = checkVersion(model.versions, exchange, version, now);
-    return perform(engine, guard, exchange as Admitted, parameters);
+    return operate(exchange as Admitted);
   }
 
   return async (request) => {

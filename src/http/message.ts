@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import type { Readable } from "node:stream";
 import type { Route } from "../model/endpoints.js";
 import { Refusal } from "../model/errors.js";
 import type { Values } from "../model/value.js";
@@ -24,6 +25,10 @@ export interface WireReply {
   /** Names are in lower case. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
+  /** In place of `body`, for a reply that goes on. It is destroyed when the client leaves. */
+  readonly stream?: Readable;
+  /** Close the connection without any reply. */
+  readonly drop?: boolean;
 }
 
 /** Never rejects: every failure is a reply. */
@@ -34,12 +39,15 @@ export interface Exchange {
   readonly request: WireRequest;
   readonly id: string;
   readonly path: string;
-  readonly query: string;
+  /** What credentials took from it is gone once they are checked. */
+  query: string;
   /** The `request` variable of templates. */
   readonly variable: Values;
   /** Sent with the reply, whether it is a success or an error. */
   readonly headers: Record<string, string>;
   route?: Route;
+  /** The route's path parameters, decoded. */
+  parameters?: ReadonlyMap<string, string>;
   actor?: Actor;
   version?: Version;
 }
@@ -47,9 +55,13 @@ export interface Exchange {
 /** An exchange that has passed the checks up to the version. */
 export interface Admitted extends Exchange {
   readonly route: Route;
+  readonly parameters: ReadonlyMap<string, string>;
   readonly actor: Actor;
   readonly version: Version;
 }
+
+/** Stands around an admitted request's operation. It may answer, or refuse, without calling `next`. */
+export type Interceptor = (exchange: Admitted, next: () => Promise<WireReply>) => Promise<WireReply>;
 
 export function headerOf(request: WireRequest, name: string): string | undefined {
   const value = request.headers[name.toLowerCase()];

@@ -32,14 +32,9 @@ function readKey({ route }: Admitted, resource: Resource, parameters: Parameters
   return key;
 }
 
-export async function perform(
-  engine: Engine,
-  guard: AddressGuard,
-  exchange: Admitted,
-  parameters: Parameters,
-): Promise<WireReply> {
+export async function perform(engine: Engine, guard: AddressGuard, exchange: Admitted): Promise<WireReply> {
   const { model } = engine;
-  const { request, actor, version } = exchange;
+  const { request, actor, version, parameters } = exchange;
   const { operation } = exchange.route;
   const resource = mustGet(model.resources, operation.resource);
   const sent = isWrite(operation) ? await readBody(request, model.limits) : {};

@@ -26,6 +26,8 @@ export interface StateMachine {
   readonly field: string;
   readonly values: readonly string[];
   readonly initial: string;
+  /** From a state that was removed to the one that stored records take in its place. */
+  readonly replaced: ReadonlyMap<string, string>;
   readonly transitions: readonly Transition[];
 }
 

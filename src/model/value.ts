@@ -101,12 +101,22 @@ export interface Field {
   readonly filter?: boolean;
   readonly sort?: boolean;
   readonly was?: string;
+  /** Fills the field in stored records when it is new, newly required, or of a new type. */
+  readonly backfill?: Template;
 }
 
 export type Fields = ReadonlyMap<string, Field>;
 
 /** The variables that an expression may read. A record has the type of a ref to it. */
 export type Scope = Readonly<Record<string, ValueType>>;
+
+/** A pure function that expressions can call. It takes and gives runtime values. */
+export interface UserFunction {
+  readonly name: string;
+  readonly parameters: readonly ValueType[];
+  readonly returns: ValueType;
+  readonly call: (values: readonly (Value | undefined)[]) => Value;
+}
 
 /** Checked CEL. */
 export interface Expression {
@@ -118,6 +128,8 @@ export interface Expression {
   readonly variables: Scope;
   /** Set where the whole expression is a path such as `self.note`, which may be unset. */
   readonly path?: readonly string[];
+  /** The user's functions that it calls. */
+  readonly functions?: readonly UserFunction[];
   /** Whether it may give no value. */
   readonly optional: boolean;
 }

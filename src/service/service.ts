@@ -2,7 +2,7 @@ import { createAuthenticator } from "../auth/authenticate.js";
 import { Keyring } from "../auth/keyring.js";
 import { Engine } from "../engine/engine.js";
 import { createHandler } from "../http/handler.js";
-import type { Handler } from "../http/message.js";
+import type { Handler, Interceptor } from "../http/message.js";
 import { migrate } from "../migrate/migrate.js";
 import { realClock, type Clock } from "../model/clock.js";
 import { SetupError } from "../model/errors.js";
@@ -24,6 +24,8 @@ export interface ServiceOptions {
   /** Hears of each request, delivery, timer and fault. */
   readonly observe?: Observer;
   readonly clock?: Clock;
+  /** Stand around each operation that a request runs. */
+  readonly interceptors?: readonly Interceptor[];
   /** Runs a spec whose `auth` is open, admitting anyone. */
   readonly sandbox?: boolean;
   /** False skips syncing the disk, for data that is thrown away. */
@@ -71,6 +73,7 @@ export async function openService(model: Model, options: ServiceOptions): Promis
   const handle = createHandler({
     engine,
     guard,
+    interceptors: options.interceptors ?? [],
     authenticate: createAuthenticator(model, keys, sandbox),
     rates: new MemoryRates(clock),
     ownRoutes: createOwnRoutes(engine),

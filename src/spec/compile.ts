@@ -69,6 +69,7 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
     reporter,
     resources: new Map(),
     operations: new Map(),
+    functions: new Map(),
     roles: (typeof spec.auth === "object" && spec.auth?.roles) || [],
     errors: Object.keys(spec.errors?.codes ?? {}),
   };

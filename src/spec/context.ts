@@ -1,6 +1,6 @@
 import type { Path } from "../model/json.js";
 import type { Operation, Resource, StateMachine } from "../model/resource.js";
-import type { Field } from "../model/value.js";
+import type { Field, UserFunction } from "../model/value.js";
 import type { Reporter } from "./reporter.js";
 
 /** A resource while the parts that add to it are compiled. */
@@ -15,6 +15,7 @@ export interface Context {
   readonly reporter: Reporter;
   readonly resources: Map<string, DraftResource>;
   readonly operations: Map<string, Operation>;
+  readonly functions: Map<string, UserFunction>;
   readonly roles: readonly string[];
   /** The names of all errors, built-in or declared. */
   readonly errors: readonly string[];

@@ -1,12 +1,16 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { isObject, type Json, type JsonObject } from "../model/json.js";
 import type { Spec } from "./schema.js";
 
 let parsed: Spec | undefined;
 
+/** The files in defaults/, taken together, are one spec. */
 export function loadDefaults(): Spec {
-  return (parsed ??= parse(readFileSync(new URL("../../defaults.yaml", import.meta.url), "utf8")) as Spec);
+  const folder = new URL("../../defaults/", import.meta.url);
+  return (parsed ??= readdirSync(folder)
+    .map((name) => parse(readFileSync(new URL(name, folder), "utf8")) as Json | undefined)
+    .reduce(merge) as Spec);
 }
 
 const TEMPLATE_KEYS: ReadonlySet<string> = new Set(["body", "headers"]);

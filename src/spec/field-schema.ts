@@ -72,6 +72,11 @@ const plainKeys = {
   shownOnce: flag.describe("Shown in the reply to create, and never again."),
   filter: flag.describe("Lists can be filtered by it. Indexed."),
   sort: flag.describe("Lists can be sorted by it. Indexed."),
+  backfill: template
+    .optional()
+    .describe(
+      "Fills stored records when the field is new, newly required or of a new type. `old` is the stored record.",
+    ),
   was: z.string().optional().describe("The name that stored data has this field under."),
 };
 

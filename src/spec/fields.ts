@@ -16,6 +16,7 @@ const STORED_ONLY: readonly Flag[] = [
   "filter",
   "sort",
   "was",
+  "backfill",
 ];
 
 const REFUSED: Readonly<Record<Position, readonly Flag[]>> = {

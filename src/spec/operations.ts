@@ -1,12 +1,17 @@
 import type { Path } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Operation, OperationKind, Transition } from "../model/resource.js";
+import { ANY_JSON, TIMESTAMP } from "../model/value.js";
 import { compileBehaviour, type BehaviourSpec } from "./behaviour.js";
 import type { Context, DraftResource } from "./context.js";
 import { compileFields, withDefault } from "./fields.js";
 import type { ResourcesSpec } from "./resources.js";
 import { operationScope } from "./scopes.js";
 import { compileTransitions, type StatesSpec } from "./states.js";
+import { compileTemplate } from "./templates.js";
+
+/** The stored record's type is known only to the database, so `old` is checked when a migration is planned. */
+const BACKFILL_SCOPE = { old: ANY_JSON, now: TIMESTAMP };
 
 const STANDARD = ["create", "get", "list", "update", "delete"] as const;
 
@@ -32,7 +37,13 @@ function listDeclarations(
   const machines = Object.hasOwn(states, resource.name) ? states[resource.name] : undefined;
   for (const [field, machine] of Object.entries(machines ?? {})) {
     const transitions = compileTransitions(context, resource, field, machine);
-    resource.states.push({ field, values: machine.values, initial: machine.initial, transitions });
+    resource.states.push({
+      field,
+      values: machine.values,
+      initial: machine.initial,
+      transitions,
+      replaced: new Map(Object.entries(machine.replaced ?? {})),
+    });
     for (const transition of transitions) {
       const { name } = transition;
       const at = ["states", resource.name, field, "transitions", name];
@@ -58,7 +69,12 @@ function compileDefaults(context: Context, resource: DraftResource, resources: R
   for (const [name, spec] of Object.entries(resources[resource.name]?.fields ?? {})) {
     const field = resource.fields.get(name);
     const at = ["resources", resource.name, "fields", name];
-    if (field?.role === "data") resource.fields.set(name, withDefault(context, field, spec, at, scope));
+    if (field?.role !== "data") continue;
+    const backfill =
+      spec.backfill === undefined
+        ? undefined
+        : compileTemplate(context, spec.backfill, [...at, "backfill"], { scope: BACKFILL_SCOPE }, field.type);
+    resource.fields.set(name, { ...withDefault(context, field, spec, at, scope), backfill });
   }
 }
 

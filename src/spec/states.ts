@@ -32,6 +32,10 @@ const machineSchema = keys({
   description,
   values: z.array(z.string().min(1)).min(1).describe("Every state."),
   initial: z.string().describe("The state of a new record."),
+  replaced: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("From a removed state to the one that stored records take in its place."),
   was: z.string().optional().describe("The name that stored data has this field under."),
   transitions: named(transitionSchema, identifier).optional().describe("By name. Each is an operation."),
 });
@@ -101,6 +105,13 @@ export function compileTransitions(
     return state;
   };
   checkState(spec.initial, [...at, "initial"]);
+  for (const [removed, state] of Object.entries(spec.replaced ?? {})) {
+    checkState(state, [...at, "replaced", removed]);
+    if (spec.values.includes(removed))
+      context.reporter.report([...at, "replaced", removed], `"${removed}" is still a state.`, {
+        onKey: true,
+      });
+  }
   return Object.entries(spec.transitions ?? {}).map(([name, transition]) => {
     const where = [...at, "transitions", name];
     return {

@@ -50,12 +50,12 @@ function compile(
   type: ValueType,
   mayBeUnset: boolean,
 ): Compiled {
-  const { reporter, resources } = context;
+  const { reporter, resources, functions } = context;
   const source = text.slice(1);
   const { expression, problems, guards } = checkExpression(
     source,
     reporter.placeOf(at),
-    { ...site, resources },
+    { ...site, resources, functions },
     mayBeUnset,
   );
   for (const problem of problems) reporter.reportInExpression(at, source, problem);

@@ -79,8 +79,8 @@ export function toBytes(text: string): number {
   return parseSize(text) ?? 0;
 }
 
-/** A key that defaults.yaml fills in when the spec leaves it out. */
+/** A key that the defaults fill in when the spec leaves it out. */
 export function given<T>(value: T | undefined): T {
-  if (value === undefined) throw new Error("defaults.yaml lacks a key.");
+  if (value === undefined) throw new Error("The defaults lack a key.");
   return value;
 }

@@ -1,0 +1,13 @@
+# What a spec gets where it says nothing. A `body` or `headers` template in a spec replaces ours whole.
+limits:
+  body: 1mb
+  nesting: 64
+  timeout: 30s
+  # draft-ietf-httpapi-ratelimit-headers-10.
+  headers:
+    RateLimit-Policy: ='"' + rate.name + '";q=' + string(rate.limit) + ';w=' + string(rate.window)
+    RateLimit: ='"' + rate.name + '";r=' + string(rate.remaining) + ';t=' + string(rate.reset)
+  idempotency:
+    header: Idempotency-Key
+    keep: 24h
+    headers: { Idempotent-Replayed: "true" }
