@@ -57,7 +57,7 @@ export function createHandler(parts: HandlerParts): Handler {
   const { model, clock, observe } = engine;
   const router = new Router(model.endpoints.routes);
 
-  const operate = interceptors.reduceRight(
+  const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
     (exchange: Admitted) => perform(engine, guard, exchange),
   );

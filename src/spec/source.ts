@@ -25,6 +25,14 @@ export const SPEC_LIMITS = {
 export const QUOTE_EXPRESSION =
   'Put the whole expression in double quotes, so that YAML leaves it alone: "=…".';
 
+/** What a line that YAML trips over most likely needs. */
+const SYNTAX_HINTS: readonly (readonly [RegExp, string])[] = [
+  [/\u00A0/, "This line has a no-break space, as text copied from a web page does. Type a plain space."],
+  [/^\s*```/, "Remove the code fence, or name the file .md."],
+  [/[:-] +=/, QUOTE_EXPRESSION],
+  [/(?:^|[\s{[])\*[\s:,\]]/, 'Put "*" in quotes.'],
+];
+
 export interface Span {
   readonly start: number;
   readonly end: number;
@@ -161,13 +169,7 @@ export class Source {
     if (problem.code === "DUPLICATE_KEY") return this.report(span, "This key is given twice.", "Keep one.");
     if (problem.code === "MULTIPLE_DOCS")
       return this.report(span, "A spec is one YAML document.", 'Remove "---".');
-    const hint = /[:-] +=/.test(line)
-      ? QUOTE_EXPRESSION
-      : /(?:^|[\s{[])\*[\s:,\]]/.test(line)
-        ? 'Put "*" in quotes.'
-        : /^\s*\u00A0/.test(line)
-          ? "This line is indented with a no-break space."
-          : undefined;
+    const hint = SYNTAX_HINTS.find(([pattern]) => pattern.test(line))?.[1];
     this.report(span, `This is not valid YAML: ${problem.message.replace(/\.$/, "")}.`, hint);
   }
 

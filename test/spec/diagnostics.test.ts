@@ -1,12 +1,11 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Ajv } from "ajv";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { compileSpec, formatDiagnostics, loadSpec } from "../../src/index.js";
-import { example, ROOT, scratchFile } from "../support/files.js";
+import { example, scratchFile } from "../support/files.js";
 import { mistakesOf } from "../support/mistakes.js";
+import { ninefold } from "../support/process.js";
 
 const ORDERS = example("orders");
 
@@ -170,8 +169,8 @@ test("no value in any place makes the compiler throw", () => {
   fc.assert(property, { seed: 2, numRuns: 300 });
 });
 
-test("the published JSON Schema accepts a spec, refuses a typo and describes every key", () => {
-  const schema = JSON.parse(readFileSync(join(ROOT, "dist/schema.json"), "utf8"));
+test("the published JSON Schema accepts a spec, refuses a typo and describes every key", async () => {
+  const schema = JSON.parse((await ninefold(["schema"])).stdout);
   const validate = new Ajv({ strict: false }).compile(schema);
   expect([validate(parse(ORDERS)), validate.errors]).toEqual([true, null]);
   expect(validate(parse(edit(["maxLength: 200", "maxLenght: 200"])))).toBe(false);
