@@ -1,9 +1,11 @@
 import type { Violation } from "../model/errors.js";
 import { isObject, isSame, type Json } from "../model/json.js";
+import { mustGet } from "../model/model.js";
 import type { Operation, Resource } from "../model/resource.js";
 import { isSecret, type Field, type Value, type Values } from "../model/value.js";
-import { missing } from "../values/constraints.js";
+import { checkConstraints, missing } from "../values/constraints.js";
 import { MOST_VIOLATIONS, readOnlyField, readValue, unknownField, type Reading } from "../values/read.js";
+import { computeFields } from "./assign.js";
 import { checkRefs, listNewRefs } from "./refs.js";
 import type { Work } from "./work.js";
 
@@ -44,12 +46,36 @@ function isMissing(field: Field, operation: Operation, fields: Values): boolean 
   return operation.kind === "create" && field.default === undefined && field.generate === undefined;
 }
 
+/** A replacement resets what it leaves out, but for what its sender could not have read back or changed. */
+async function resetOmitted(
+  work: Work,
+  resource: Resource,
+  fields: Record<string, Value | undefined>,
+  before: Values,
+): Promise<void> {
+  for (const field of resource.fields.values()) {
+    const { name, default: fallback } = field;
+    if (name in fields || field.readOnly === true || field.immutable === true) continue;
+    if (isSecret(field) || field.generate !== undefined) continue;
+    const variables = { ...work.variables, self: { ...before, ...fields }, input: fields };
+    fields[name] =
+      fallback && (await computeFields(work, resource.fields, new Map([[name, fallback]]), variables))[name];
+  }
+}
+
+/** The parts of a command that say what is to be written. */
+export interface Sent {
+  readonly operation: Operation;
+  readonly body: Json;
+  readonly fixed?: Values;
+  readonly replace?: boolean;
+}
+
 /** Reads a request's body, in the current version's shape, and adds all that is wrong with it to `violations`. */
 export async function readInput(
   work: Work,
   resource: Resource,
-  operation: Operation,
-  body: Json,
+  { operation, body, fixed = {}, replace = false }: Sent,
   before: Values | undefined,
   violations: Violation[],
 ): Promise<Input> {
@@ -60,7 +86,7 @@ export async function readInput(
     return { fields, extra };
   }
   const whole = { time: work.model.endpoints.time.input, patch: false, violations };
-  const reading = operation.kind === "update" ? { ...whole, patch: true } : whole;
+  const reading = operation.kind === "update" && !replace ? { ...whole, patch: true } : whole;
   const offered = fieldsOffered(resource, operation);
   const refs: ReturnType<typeof listNewRefs> = [];
   for (const [name, sent] of Object.entries(body)) {
@@ -70,6 +96,9 @@ export async function readInput(
     if (field === undefined) {
       const writable = offered.filter((other) => other.readOnly !== true).map((other) => other.name);
       violations.push(unknownField([name], [...writable, ...operation.input.keys()]));
+    } else if (fixed[name] !== undefined) {
+      if (!isSame(readValue(field.type, sent, [name], { ...whole, violations: [] }), fixed[name]))
+        violations.push({ path: [name], code: "const", detail: "must match the path" });
     } else if (field.readOnly === true) {
       violations.push(readOnlyField([name]));
     } else {
@@ -79,6 +108,11 @@ export async function readInput(
         refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
     }
   }
+  for (const [name, value = null] of Object.entries(fixed)) {
+    fields[name] = value;
+    checkConstraints(mustGet(resource.fields, name).type, value, [name], violations);
+  }
+  if (replace && before !== undefined) await resetOmitted(work, resource, fields, before);
   for (const field of offered)
     if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
   for (const { name, type, required, default: fallback } of operation.input.values()) {

@@ -1,8 +1,8 @@
 import { Refusal } from "../model/errors.js";
-import { allOf, type Query } from "../model/query.js";
+import { allOf, type Condition, type Query } from "../model/query.js";
 import type { Resource, StoredRecord } from "../model/resource.js";
 import type { Id, Values } from "../model/value.js";
-import { listRecords } from "../store/records.js";
+import { countMatches, listRecords } from "../store/records.js";
 import { isVisible, visibleRecords } from "./access.js";
 import type { Work } from "./work.js";
 
@@ -32,6 +32,7 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
 
 export interface Page {
   readonly records: readonly StoredRecord[];
+  /** In the direction of travel: with `before`, whether there are earlier records. */
   readonly hasMore: boolean;
 }
 
@@ -43,5 +44,13 @@ export async function readPage(work: Work, resource: Resource, query: Query): Pr
     where,
     limit: query.limit + 1,
   });
-  return { records: records.slice(0, query.limit), hasMore: records.length > query.limit };
+  return {
+    records: query.before === undefined ? records.slice(0, query.limit) : records.slice(-query.limit),
+    hasMore: records.length > query.limit,
+  };
+}
+
+/** How many of the records that the caller can see match. */
+export function countRecords(work: Work, resource: Resource, where: Condition): Promise<number> {
+  return countMatches(work.sql, resource, work.tenant, allOf([visibleRecords(work, resource), where]));
 }

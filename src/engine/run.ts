@@ -1,7 +1,7 @@
 import { Refusal, refuseInput, type Violation } from "../model/errors.js";
 import type { Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
-import { hasTarget, type Operation, type StoredRecord } from "../model/resource.js";
+import { hasTarget, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { applyStep } from "./apply.js";
 import { readInput } from "./input.js";
@@ -15,10 +15,26 @@ export interface Command {
   readonly key: Values;
   /** In the current version's shape. */
   readonly body: Json;
+  /** On `create`, field values that the path supplies, such as the parent. A ref to nothing is `not_found`. */
+  readonly fixed?: Values;
+  /**
+   * On `update`, the body is the whole record: a field that it leaves out goes back to its default. Where
+   * clients supply ids, a record that is missing is created, and comes back with `created` set on the work.
+   */
+  readonly replace?: boolean;
   /** The record must be at one of these revisions. */
   readonly revisions?: readonly number[];
   /** What was found wrong with the body on its way here; reported with the rest. */
   readonly violations?: readonly Violation[];
+}
+
+async function checkFixed(work: Work, resource: Resource, fixed: Values): Promise<void> {
+  for (const [name, value] of Object.entries(fixed)) {
+    const { type } = mustGet(resource.fields, name);
+    if (type.kind !== "ref") continue;
+    const parent = mustGet(work.model.resources, type.to);
+    await locate(work, parent, { [parent.id.field]: value });
+  }
 }
 
 /** Runs any operation but `list` for the work's caller, in the order that decides which refusal they get. */
@@ -33,7 +49,8 @@ export async function runCommand(work: Work, command: Command): Promise<StoredRe
   }
   if (target !== undefined && operation.kind === "get") return target;
   const violations = [...(command.violations ?? [])];
-  const input = await readInput(work, resource, operation, command.body, target?.values, violations);
+  await checkFixed(work, resource, command.fixed ?? {});
+  const input = await readInput(work, resource, command, target?.values, violations);
   if (violations.length > 0) throw refuseInput(violations, resource.name);
   return applyStep(work, { operation, target, ...input, depth: 0 });
 }

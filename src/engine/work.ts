@@ -1,5 +1,6 @@
 import type { Variables } from "../expression/evaluate.js";
 import type { Caller } from "../model/auth.js";
+import type { Refusal } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import type { Operation, Resource } from "../model/resource.js";
 import type { Values } from "../model/value.js";
@@ -38,4 +39,8 @@ export interface Work {
   readonly variables: Variables;
   /** In order. They become events when the transaction ends. */
   readonly changes: Change[];
+  /** Set by an operation that is to commit, and yet be answered with this error. */
+  failure?: Refusal;
+  /** Set where a replacement found no record, and made one. */
+  created?: boolean;
 }

@@ -29,6 +29,10 @@ export interface Query {
   readonly where: Condition;
   readonly order: Order;
   readonly after?: Position;
+  /** In place of `after`: the page ends just before this place. It is still in the query's order. */
+  readonly before?: Position;
+  /** In place of a position: how many records to skip. */
+  readonly offset?: number;
   readonly limit: number;
 }
 

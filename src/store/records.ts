@@ -1,5 +1,5 @@
 import { mustGet } from "../model/model.js";
-import type { Condition, Query } from "../model/query.js";
+import { allOf, type Condition, type Query } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Id, Value } from "../model/value.js";
 import { toSql } from "./conditions.js";
@@ -83,6 +83,18 @@ export async function findRecords(
   return (await sql.rows(text, parameters)).map(decode);
 }
 
+export async function countMatches(
+  sql: Sql,
+  resource: Resource,
+  tenant: string,
+  where: Condition,
+): Promise<number> {
+  const { table } = statementsOf(resource);
+  const parameters: Cell[] = [tenant];
+  const text = `SELECT COUNT(*) FROM ${quoteName(table.name)} WHERE ${TENANT} = ? AND ${toSql(where, table, sql.dialect, parameters)}`;
+  return Number((await sql.rows(text, parameters))[0]?.[0]);
+}
+
 /**
  * One page. Records without the sort field come last in both directions; they are read by a second
  * statement, so that each of the two can walk an index.
@@ -94,35 +106,56 @@ export async function listRecords(
   query: Query,
 ): Promise<StoredRecord[]> {
   const { select, table, decode } = statementsOf(resource);
-  const { order, after, limit } = query;
+  const { order, limit, offset = 0 } = query;
+  const backwards = query.before !== undefined;
+  const from = query.before ?? query.after;
   const shared: Cell[] = [tenant];
   const matching = `${select} AND ${toSql(query.where, table, sql.dialect, shared)}`;
-  const [direction, beyond] = order.descending ? ["DESC", "<"] : ["ASC", ">"];
+  const [direction, beyond] = order.descending === backwards ? ["ASC", ">"] : ["DESC", "<"];
   const read = async (
     where: string,
     parameters: Cell[],
     by: string,
     count: number,
+    skip = 0,
   ): Promise<StoredRecord[]> => {
-    const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ?`;
-    return (await sql.rows(text, [...shared, ...parameters, count])).map(decode);
+    if (count === 0) return [];
+    const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ?${skip > 0 ? " OFFSET ?" : ""}`;
+    return (await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])])).map(decode);
   };
-  const readBySeq = (where: string, seq: number | undefined, count: number): Promise<StoredRecord[]> =>
+  const readBySeq = (
+    where: string,
+    seq: number | undefined,
+    count: number,
+    skip = 0,
+  ): Promise<StoredRecord[]> =>
     seq === undefined
-      ? read(where, [], "", count)
-      : read(`${where} AND ${SEQ} ${beyond} ?`, [seq], "", count);
+      ? read(where, [], "", count, skip)
+      : read(`${where} AND ${SEQ} ${beyond} ?`, [seq], "", count, skip);
+  const inOrder = (records: StoredRecord[]): StoredRecord[] => (backwards ? records.toReversed() : records);
 
   const { name, field, encode } = mustGet(table.compared, order.field);
-  if (resource.commitOrdered === true && field.role === "created") return readBySeq("", after?.seq, limit);
+  if (resource.commitOrdered === true && field.role === "created")
+    return inOrder(await readBySeq("", from?.seq, limit, offset));
   const column = quoteName(name);
-  if (after !== undefined && after.value === undefined)
-    return readBySeq(` AND ${column} IS NULL`, after.seq, limit);
-  const by = `${column} ${direction}, `;
-  const set = await (after?.value === undefined
-    ? read(` AND ${column} IS NOT NULL`, [], by, limit)
-    : read(` AND (${column}, ${SEQ}) ${beyond} (?, ?)`, [encode(after.value), after.seq], by, limit));
-  if (set.length === limit || field.role !== "data") return set;
-  return [...set, ...(await readBySeq(` AND ${column} IS NULL`, undefined, limit - set.length))];
+  const [isSet, isUnset, by] = [
+    ` AND ${column} IS NOT NULL`,
+    ` AND ${column} IS NULL`,
+    `${column} ${direction}, `,
+  ];
+  if (from !== undefined && from.value === undefined) {
+    const unset = await readBySeq(isUnset, from.seq, limit);
+    return backwards ? inOrder([...unset, ...(await read(isSet, [], by, limit - unset.length))]) : unset;
+  }
+  const set = await (from?.value === undefined
+    ? read(isSet, [], by, limit, offset)
+    : read(` AND (${column}, ${SEQ}) ${beyond} (?, ?)`, [encode(from.value), from.seq], by, limit));
+  if (set.length === limit || field.role !== "data" || backwards) return inOrder(set);
+  const skipped =
+    offset === 0 || set.length > 0
+      ? offset
+      : await countMatches(sql, resource, tenant, allOf([query.where, { op: "set", field: field.name }]));
+  return [...set, ...(await readBySeq(isUnset, undefined, limit - set.length, offset - skipped))];
 }
 
 export async function insertRecord(
