@@ -9,6 +9,7 @@ const MAY_IMPORT = {
   store: ["values"],
   render: ["values", "expression", "versions"],
   migrate: ["values", "expression", "store"],
+  transfer: ["values", "store", "migrate"],
   auth: ["values", "expression", "store", "net"],
   engine: ["values", "expression", "store", "net"],
   http: ["values", "expression", "versions", "render", "engine", "auth", "net"],
