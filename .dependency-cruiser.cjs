@@ -6,6 +6,7 @@ const MAY_IMPORT = {
   expression: ["values"],
   versions: ["values", "expression"],
   spec: ["values", "expression"],
+  diff: ["values", "expression", "versions", "spec"],
   store: ["values"],
   render: ["values", "expression", "versions"],
   migrate: ["values", "expression", "store"],
