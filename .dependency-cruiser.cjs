@@ -9,7 +9,7 @@ const MAY_IMPORT = {
   diff: ["values", "expression", "versions", "spec"],
   store: ["values"],
   render: ["values", "expression", "versions"],
-  migrate: ["values", "expression", "store"],
+  migrate: ["values", "expression", "store", "engine"],
   transfer: ["values", "store", "migrate"],
   auth: ["values", "expression", "store", "net"],
   engine: ["values", "expression", "store", "net"],
