@@ -1,15 +1,25 @@
-import { METHODS } from "node:http";
-import type { AddressInfo } from "node:net";
+import { once } from "node:events";
+import { createServer, METHODS, type Server as HttpServer, type RequestListener } from "node:http";
+import { isIP, type AddressInfo } from "node:net";
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { addServiceRoutes, answerWith } from "../http/fastify.js";
 import type { Handler } from "../http/message.js";
 import { messageOf, SetupError } from "../model/errors.js";
+import { Connections } from "./connections.js";
 
 export interface ServerOptions {
   /** Default 127.0.0.1. */
   readonly host?: string;
   /** Default 0, which picks a free port. */
   readonly port?: number;
+  /** Addresses or networks of the proxies whose `X-Forwarded-For`, `-Proto` and `-Host` are believed. */
+  readonly trustProxy?: readonly string[];
+  /** Scheme and host for the links in replies, whatever a request's headers say. */
+  readonly publicUrl?: string;
+  /** Milliseconds that a client may take to send a request, or go without reading its reply. Default 30 s. */
+  readonly clientTimeout?: number;
+  /** Milliseconds that `close` waits for requests. Default 30 s. */
+  readonly stopTimeout?: number;
   /** Adds routes of its own, which win over the service's. */
   readonly extend?: (app: FastifyInstance) => void | Promise<void>;
 }
@@ -17,8 +27,56 @@ export interface ServerOptions {
 export interface Server {
   /** Such as `http://127.0.0.1:4000`. */
   readonly url: string;
-  /** Finishes the requests that have begun. */
+  /** Finishes the requests that have begun, and ends streams. */
   close(): Promise<void>;
+}
+
+// Longer than the minute for which proxies commonly keep an idle connection, so that they close it first.
+const KEEP_ALIVE_MS = 72_000;
+// Connections that the kernel holds while the process is busy.
+const BACKLOG = 4096;
+
+function checkProxy(network: string): string {
+  const [, address = "", bits] = /^([^/]+)(?:\/([1-9]\d*))?$/.exec(network) ?? [];
+  const family = isIP(address);
+  if (family !== 0 && Number(bits ?? 0) <= (family === 4 ? 32 : 128)) return network;
+  throw new SetupError(`The trusted proxy "${network}" is not an address, or a network such as 10.0.0.0/8.`);
+}
+
+function atOrigin(handle: Handler, publicUrl: string): Handler {
+  const url = URL.canParse(publicUrl) ? new URL(publicUrl) : undefined;
+  if (url === undefined || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
+    throw new SetupError(
+      "The public URL must be a scheme and a host, such as https://api.example.com. A path belongs in the spec's endpoints.base.",
+    );
+  }
+  const { origin } = url;
+  return (request) => handle({ ...request, origin });
+}
+
+function createHttpServer(listener: RequestListener, clientTimeout: number): HttpServer {
+  const limits = {
+    headersTimeout: clientTimeout,
+    requestTimeout: clientTimeout,
+    connectionsCheckingInterval: Math.min(clientTimeout, 1000),
+    keepAliveTimeout: KEEP_ALIVE_MS,
+  };
+  return createServer(limits, listener).setTimeout(clientTimeout);
+}
+
+/** Starts a server listening and gives its URL. `flag` is the option that chose the port. */
+export async function bind(server: HttpServer, host: string, port: number, flag: string): Promise<string> {
+  try {
+    await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
+  } catch (error) {
+    const taken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+    throw new SetupError(
+      `Cannot listen on ${host}:${port}: ${taken ? `the port is in use. Choose another with ${flag}` : messageOf(error)}.`,
+    );
+  }
+  // A connection that cannot be accepted, for lack of file descriptors, must not end the process.
+  server.on("error", () => undefined);
+  return `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 }
 
 /**
@@ -27,11 +85,18 @@ export interface Server {
  * @example
  * const server = await listen(service.handle, { port: 4000 });
  */
-export async function listen(
-  handle: Handler,
-  { host = "127.0.0.1", port = 0, extend }: ServerOptions = {},
-): Promise<Server> {
+export async function listen(handler: Handler, options: ServerOptions = {}): Promise<Server> {
+  const {
+    host = "127.0.0.1",
+    port = 0,
+    trustProxy = [],
+    clientTimeout = 30_000,
+    stopTimeout = 30_000,
+  } = options;
+  const handle = options.publicUrl === undefined ? handler : atOrigin(handler, options.publicUrl);
   const app = Fastify({
+    serverFactory: (listener: RequestListener): HttpServer => createHttpServer(listener, clientTimeout),
+    trustProxy: trustProxy.length > 0 && trustProxy.map(checkProxy),
     // A URL that Fastify's router cannot read still gets the service's own kind of error.
     frameworkErrors: (_: Error, request: FastifyRequest, reply: FastifyReply): void =>
       void answerWith(handle, request, reply),
@@ -39,23 +104,18 @@ export async function listen(
     routerOptions: { querystringParser: (): Record<string, unknown> => ({}) },
     return503OnClosing: false,
   });
+  const connections = new Connections(app.server);
   for (const method of METHODS) {
     if (method !== "CONNECT" && !app.supportedMethods.includes(method)) app.addHttpMethod(method);
   }
-  await extend?.(app);
+  await options.extend?.(app);
   addServiceRoutes(app, handle);
   try {
-    await app.listen({ host, port });
+    await app.ready();
+    const url = await bind(app.server, host, port, "--port");
+    return { url, close: (): Promise<void> => connections.drain(stopTimeout).then(() => app.close()) };
   } catch (error) {
     await app.close();
-    const taken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
-    throw new SetupError(
-      `Cannot listen on ${host}:${port}: ${taken ? "the port is in use. Choose another with --port" : messageOf(error)}.`,
-    );
+    throw error;
   }
-  const bound = (app.server.address() as AddressInfo).port;
-  return {
-    url: `http://${host.includes(":") ? `[${host}]` : host}:${bound}`,
-    close: (): Promise<void> => app.close(),
-  };
 }

@@ -1,0 +1,62 @@
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
+import { Server as NetServer, type Socket } from "node:net";
+import type { Readable } from "node:stream";
+
+const SWEEP_MS = 10;
+/** How long a stream's client gets to take the end of it. */
+const STREAM_GRACE_MS = 1000;
+
+/** Knows what each connection of a server is doing, so as to drop stalled ones and to stop without cutting a reply. */
+export class Connections {
+  readonly #server: Server;
+  /** Each open socket, with its latest reply. */
+  readonly #sockets = new Map<Socket, ServerResponse | undefined>();
+  readonly #streams = new WeakMap<ServerResponse, Readable>();
+
+  constructor(server: Server) {
+    this.#server = server;
+    const streams = this.#streams;
+    function noteStream(this: ServerResponse, stream: Readable): void {
+      streams.set(this, stream);
+    }
+    server.on("connection", (socket: Socket) => {
+      this.#sockets.set(socket, undefined);
+      socket.once("close", () => this.#sockets.delete(socket));
+    });
+    server.prependListener("request", (request: IncomingMessage, response: ServerResponse) => {
+      this.#sockets.set(request.socket, response.on("pipe", noteStream));
+    });
+    // Silence is the client's fault, unless it is waiting for a reply or for a stream's next message.
+    server.on("timeout", (socket: Socket) => {
+      if (this.#sockets.get(socket)?.writableEnded !== false || socket.writableLength > 0) socket.destroy();
+    });
+  }
+
+  /** Takes no new connections, and closes each one when its reply is out, or else after `timeout`. */
+  async drain(timeout: number): Promise<void> {
+    // The HTTP server's own `close` would cut replies that are written but not yet sent.
+    const closed = new Promise((resolve) => NetServer.prototype.close.call(this.#server, resolve));
+    const sweeping = setInterval(() => this.#sweep(), SWEEP_MS);
+    const deadline = setTimeout(() => this.#server.closeAllConnections(), timeout);
+    await closed;
+    clearInterval(sweeping);
+    clearTimeout(deadline);
+    // Ends its periodic check for slow requests.
+    this.#server.close();
+  }
+
+  #sweep(): void {
+    for (const [socket, response] of this.#sockets) {
+      if (response === undefined || response.writableFinished) {
+        socket.destroy();
+        continue;
+      }
+      if (!response.headersSent) response.setHeader("connection", "close");
+      const stream = this.#streams.get(response);
+      if (stream === undefined || response.writableEnded) continue;
+      stream.unpipe(response);
+      response.end();
+      setTimeout(() => socket.destroy(), STREAM_GRACE_MS).unref();
+    }
+  }
+}
