@@ -1,3 +1,16 @@
+const CORE = [
+  "values",
+  "expression",
+  "versions",
+  "render",
+  "store",
+  "net",
+  "engine",
+  "operate",
+  "code",
+  "auth",
+];
+
 // Each folder of src/, and the folders that it may import. Every folder may import model/.
 const MAY_IMPORT = {
   model: [],
@@ -5,18 +18,21 @@ const MAY_IMPORT = {
   net: [],
   expression: ["values"],
   versions: ["values", "expression"],
-  spec: ["values", "expression"],
+  spec: ["values", "expression", "versions", "code"],
   diff: ["values", "expression", "versions", "spec"],
   store: ["values"],
   render: ["values", "expression", "versions"],
   migrate: ["values", "expression", "store", "engine"],
   transfer: ["values", "store", "migrate"],
-  auth: ["values", "expression", "store", "net"],
   engine: ["values", "expression", "store", "net"],
+  operate: ["values", "expression", "store", "engine"],
+  code: ["values", "engine", "operate"],
+  auth: ["values", "expression", "store", "net", "engine", "code"],
+  seed: ["values", "expression", "spec", "store", "engine", "operate", "auth"],
   http: ["values", "expression", "versions", "render", "engine", "auth", "net"],
-  workers: ["values", "expression", "versions", "render", "engine", "store", "net"],
-  service: ["values", "store", "migrate", "engine", "auth", "net", "http", "workers"],
-  sandbox: ["values", "store", "engine", "auth", "net", "http", "workers", "service"],
+  workers: ["values", "expression", "versions", "render", "engine", "store", "net", "code", "auth"],
+  service: [...CORE, "migrate", "http", "workers"],
+  sandbox: [...CORE, "spec", "seed", "http", "workers", "service"],
 };
 
 module.exports = {
@@ -28,6 +44,12 @@ module.exports = {
       from: { path: `^src/${folder}/` },
       to: { path: "^src/", pathNot: `^src/(${[folder, "model", ...allowed].join("|")})/` },
     })),
+    {
+      name: "compiler-knows-neither-http-nor-sql",
+      severity: "error",
+      from: { path: "^src/spec/" },
+      to: { path: "^src/(http|store)/", reachable: true },
+    },
     {
       name: "folder-without-rule",
       severity: "error",

@@ -1,9 +1,20 @@
 export type { IssuedKey, KeyRequest } from "./auth/keyring.js";
+export type {
+  CheckedCaller,
+  CredentialCheck,
+  CredentialRequest,
+  EventHandler,
+  HandledEvent,
+  HandlerContext,
+  RunArguments,
+  RunRefusal,
+} from "./code/types.js";
 export type { Clock } from "./model/clock.js";
 export { SetupError } from "./model/errors.js";
 export type { Model } from "./model/model.js";
 export type { Observation, Observer } from "./model/observation.js";
 export { AddressGuard } from "./net/address-guard.js";
+export { runAsSystem, type SystemRun } from "./operate/run.js";
 export { listen, type Server, type ServerOptions } from "./service/server.js";
 export { openService, type Service, type ServiceOptions } from "./service/service.js";
 export { compileSpec, type Compilation } from "./spec/compile.js";

@@ -55,15 +55,21 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     observe,
   });
   let reloading = Promise.resolve();
+  const watched = new Set<string>();
+  const watch = (): void => {
+    for (const file of [model.file, ...(sandbox.service.model.code?.sources ?? [])]) {
+      if (watched.has(file)) continue;
+      watched.add(file);
+      // Polling sees a file that an editor replaced, on every kind of file system.
+      watchFile(file, { interval: 100 }, () => {
+        reloading = reloading.then(() => reload(sandbox, model.file)).then(watch);
+      });
+    }
+  };
   try {
     const server = await listen(sandbox.handle, flags);
     const stopped = untilStopped();
-    // Polling sees a file that an editor replaced, on every kind of file system.
-    watchFile(
-      model.file,
-      { interval: 100 },
-      () => void (reloading = reloading.then(() => reload(sandbox, model.file))),
-    );
+    watch();
     const lines = [
       `${model.service.name} is listening on ${server.url}`,
       flags.db === undefined
@@ -77,8 +83,8 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     await stopped;
     await server.close();
   } finally {
-    unwatchFile(model.file);
     await reloading;
+    for (const file of watched) unwatchFile(file);
     await sandbox.close();
   }
 }

@@ -1,4 +1,5 @@
 import type { Auth } from "./auth.js";
+import type { Code } from "./code.js";
 import type { Endpoints } from "./endpoints.js";
 import type { Errors } from "./errors.js";
 import type { Events } from "./events.js";
@@ -27,6 +28,8 @@ export interface Model {
   /** The parts that the spec wrote; the others are open. */
   readonly declared: ReadonlySet<Part>;
   readonly service: { readonly name: string; readonly summary?: string; readonly description?: string };
+  /** The user's own file, where the spec names one. */
+  readonly code?: Code;
   readonly resources: ReadonlyMap<string, Resource>;
   /** Every resource's operations, by id. */
   readonly operations: ReadonlyMap<string, Operation>;

@@ -1,5 +1,6 @@
 import { createAuthenticator } from "../auth/authenticate.js";
 import { Keyring } from "../auth/keyring.js";
+import { stopCode } from "../code/runners.js";
 import { Engine } from "../engine/engine.js";
 import { createHandler } from "../http/handler.js";
 import type { Handler, Interceptor } from "../http/message.js";
@@ -82,6 +83,7 @@ export async function openService(model: Model, options: ServiceOptions): Promis
   if (model.events.types.size > 0) workers.push(startDeliveries(engine, guard));
   const close = async (): Promise<void> => {
     await Promise.all(workers.map((worker) => worker.stop()));
+    await stopCode(engine);
     await database.close();
   };
   return { model, engine, keys, handle, close };

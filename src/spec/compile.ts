@@ -2,6 +2,7 @@ import { basename, dirname, resolve } from "node:path";
 import { PARTS, type Model, type Part } from "../model/model.js";
 import { isBuiltIn } from "../model/resource.js";
 import { compileAuth } from "./auth.js";
+import { compileCode, declareCode } from "./code.js";
 import type { Context } from "./context.js";
 import { loadDefaults, withDefaults } from "./defaults.js";
 import type { Diagnostic } from "./diagnostic.js";
@@ -74,16 +75,13 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
     errors: Object.keys(spec.errors?.codes ?? {}),
   };
   const [resources, states] = [spec.resources ?? {}, spec.states ?? {}];
+  const { code: codeSpec, ...service } = spec.service ?? {};
+  const code = declareCode(context, codeSpec, file);
   declareResources(context, resources);
   declareStateFields(context, states);
   addTimeFields(context);
   compileOperations(context, resources, states);
-  return Object.freeze({
-    file,
-    declared,
-    service: { ...spec.service, name: spec.service?.name ?? nameAfter(file) },
-    resources: context.resources,
-    operations: context.operations,
+  const parts = {
     endpoints: compileEndpoints(context, given(spec.endpoints ?? undefined), resources),
     auth: compileAuth(context, spec.auth ?? undefined),
     events: compileEvents(context, given(spec.events ?? undefined)),
@@ -93,7 +91,16 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
       given(loadDefaults().errors ?? undefined),
     ),
     limits: compileLimits(context, given(spec.limits ?? undefined)),
+  };
+  return Object.freeze({
+    file,
+    declared,
+    service: { ...service, name: service.name ?? nameAfter(file) },
+    resources: context.resources,
+    operations: context.operations,
+    ...parts,
     versions: compileVersions(context, spec.versions ?? undefined),
+    code: compileCode(context, code, parts),
   });
 }
 

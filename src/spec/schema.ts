@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { JsonObject } from "../model/json.js";
 import { authSchema } from "./auth.js";
+import { codeSchema } from "./code.js";
 import { endpointsSchema } from "./endpoints.js";
 import { errorsSchema } from "./errors.js";
 import { eventsSchema } from "./events.js";
@@ -19,6 +20,7 @@ const serviceSchema = keys({
     .describe("Names the service and its database. Default: the file's name."),
   summary: z.string().optional().describe("What the service does, in a sentence."),
   description: z.string().optional().describe("The same, at length."),
+  code: codeSchema.optional().describe("Functions, handlers and credential checks in TypeScript."),
 });
 
 export const specSchema = keys({
