@@ -1,10 +1,31 @@
 import { defineConfig } from "vitest/config";
 
+// test/behaviour/ runs on both databases, test/postgres/ on PostgreSQL, and the rest on SQLite.
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000 } },
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "sqlite",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/postgres/**"],
+          provide: { database: "sqlite" },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "postgres",
+          include: ["test/{behaviour,postgres}/**/*.test.ts"],
+          globalSetup: "test/support/postgres-server.ts",
+          setupFiles: "test/support/postgres-skip.ts",
+          provide: { database: "postgres" },
+        },
+      },
+    ],
   },
 });

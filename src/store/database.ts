@@ -1,3 +1,5 @@
+import type { Vault } from "./vault.js";
+
 export type Cell = string | number | null;
 export type Row = readonly Cell[];
 export type ColumnType = "text" | "integer" | "real";
@@ -16,15 +18,31 @@ export interface Dialect {
   contains(column: string): string;
   /** Tests that a column with a JSON array has the item whose JSON is the one parameter. */
   has(column: string): string;
+  /** Present where an index cannot hold text of any length. Both take and give SQL expressions. */
+  readonly longText?: {
+    /** The text's beginning, which sorts as the text does, except for ties. */
+    head(text: string): string;
+    /** Short, and differs whenever the text does. */
+    digest(text: string): string;
+  };
 }
 
 /** Runs statements, whose parameters are written `?`. Statements are prepared once per text. */
 export interface Sql {
   readonly dialect: Dialect;
+  /** Seals and opens stored secrets. */
+  readonly vault: Vault;
   rows(text: string, parameters?: readonly Cell[]): Promise<Row[]>;
   /** Gives the number of rows changed. */
   run(text: string, parameters?: readonly Cell[]): Promise<number>;
+  /**
+   * Like `run`, but it need not wait for the answer, which saves a round trip. Later statements see its
+   * effect. If it fails, the write fails.
+   */
+  send(text: string, parameters?: readonly Cell[]): Promise<void>;
 }
+
+export type Task<T> = (sql: Sql) => Promise<T>;
 
 export interface Database {
   /** For messages; it holds no password. */
@@ -34,8 +52,15 @@ export interface Database {
   /**
    * Runs `work` as if no other write ran beside it, and settles once the outcome is durable. If `work`
    * throws, nothing of it is kept. It may run more than once, and must wait on nothing but `sql`.
+   *
+   * A `scope`, such as a tenant, lets writes of other scopes run beside it, so what it decides must rest
+   * only on rows that they leave alone. Without one, it holds up every write on every node.
    */
-  write<T>(work: (sql: Sql) => Promise<T>): Promise<T>;
+  write<T>(work: Task<T>, scope?: string): Promise<T>;
+  /** Runs `work` on the data as it stood at one moment. It only reads, and holds up no write. */
+  snapshot<T>(work: Task<T>): Promise<T>;
+  /** From now on, `check` runs first in every transaction, under its locks. If it throws, the waiting writes fail. */
+  fence(check: Task<void>): void;
   /** Lets waiting writes finish first. */
   close(): Promise<void>;
 }
@@ -46,4 +71,23 @@ export function quoteName(name: string): string {
 
 export function placeholders(count: number): string {
   return Array.from({ length: count }, () => "?").join(", ");
+}
+
+/** After rows were inserted with numbers of their own, makes the table count on from the highest. */
+export async function resumeSequence(sql: Sql, table: string, column: string): Promise<void> {
+  if (sql.dialect.name === "sqlite") return;
+  await sql.rows(
+    `SELECT setval(pg_get_serial_sequence(CAST(CAST(tableoid AS regclass) AS text), ?), ${quoteName(column)})
+     FROM ${quoteName(table)} ORDER BY ${quoteName(column)} DESC LIMIT 1`,
+    [column],
+  );
+}
+
+export interface DriverOptions {
+  /** Off only for data that is thrown away. */
+  readonly durable: boolean;
+  readonly create: boolean;
+  readonly vault: Vault;
+  /** Looks at the database before anything in it is changed, and throws to refuse it. */
+  readonly inspect: (sql: Sql, tables: readonly string[], name: string) => Promise<void>;
 }

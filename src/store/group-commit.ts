@@ -1,4 +1,4 @@
-import type { Sql } from "./database.js";
+import type { Sql, Task } from "./database.js";
 
 /** The statements that frame a batch. They are synchronous, so nothing can come between them and the work. */
 export interface Transactions {
@@ -12,8 +12,8 @@ export interface Transactions {
   undo(cause: unknown): void;
 }
 
-interface Job {
-  readonly work: (sql: Sql) => Promise<unknown>;
+export interface Job {
+  readonly work: Task<unknown>;
   readonly resolve: (result: unknown) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -24,6 +24,7 @@ const LONGEST_BATCH_MS = 25;
 
 /** Lets waiting writes share one transaction, and so one sync of the disk. They run strictly one after another. */
 export class GroupCommit {
+  fence: Task<void> | undefined;
   readonly #sql: Sql;
   readonly #transactions: Transactions;
   #waiting: Job[] = [];
@@ -34,7 +35,7 @@ export class GroupCommit {
     this.#transactions = transactions;
   }
 
-  write<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+  write<T>(work: Task<T>): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       this.#waiting.push({ work, resolve: resolve as (result: unknown) => void, reject });
       this.#draining ??= this.#drain();
@@ -62,6 +63,7 @@ export class GroupCommit {
     let taken = 0;
     try {
       transactions.begin();
+      await this.fence?.(this.#sql);
       for (const job of this.#waiting) {
         taken++;
         transactions.savepoint();

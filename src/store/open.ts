@@ -1,13 +1,28 @@
 import { SetupError } from "../model/errors.js";
-import type { Database, Sql } from "./database.js";
+import type { Database, DriverOptions, Sql } from "./database.js";
 import { checkOwnership, claimDatabase } from "./format.js";
-import { openSqlite } from "./sqlite.js";
+import { checkKeys, claimVault, readKeyIds } from "./vault-mark.js";
+import { Vault } from "./vault.js";
 
 export interface OpenOptions {
   /** False only for data that is thrown away. */
   readonly durable?: boolean;
   /** False to refuse a database that does not exist yet. */
   readonly create?: boolean;
+  /** For stored secrets; the first seals. */
+  readonly encryptionKeys?: readonly string[];
+}
+
+export function isPostgres(location: string): boolean {
+  return /^postgres(ql)?:\/\//i.test(location);
+}
+
+async function connect(location: string, options: DriverOptions): Promise<Database> {
+  if (isPostgres(location)) return (await import("./postgres/open.js")).openPostgres(location, options);
+  // The location is not repeated, because it may hold a password.
+  if (/^[a-z][a-z\d+:]+:\/\/|^postgres(ql)?:|(^|\s)(host|dbname|password)=/i.test(location))
+    throw new SetupError("The database must be the path of a SQLite file, or a postgres:// URL.");
+  return (await import("./sqlite.js")).openSqlite(location, options);
 }
 
 /** Opens a service's database, with the runtime's own tables in place. The resources' tables are not touched. */
@@ -16,16 +31,24 @@ export async function openDatabase(
   service: string,
   options: OpenOptions = {},
 ): Promise<Database> {
-  if (/^[a-z][a-z\d+]+:\/\//i.test(location))
-    throw new SetupError("The database must be the path of a SQLite file.");
-  const database = await openSqlite(location, {
+  const vault = new Vault(options.encryptionKeys);
+  let empty = false;
+  const database = await connect(location, {
     durable: options.durable ?? true,
     create: options.create ?? true,
-    inspect: (sql: Sql, tables: readonly string[]): Promise<void> =>
-      checkOwnership(sql, tables, location, service),
+    vault,
+    inspect: (sql: Sql, tables: readonly string[], name: string): Promise<void> => {
+      empty = tables.length === 0;
+      return checkOwnership(sql, tables, name, service);
+    },
   });
   try {
-    await database.write((sql) => claimDatabase(sql, database.name, service));
+    // These hold up every node's writes, so they run only if there is something to store.
+    if (empty) await database.write((sql) => claimDatabase(sql, database.name, service));
+    const keyIds = await readKeyIds(database.reader);
+    checkKeys(vault, keyIds, database.name);
+    if (vault.keyId !== undefined && !keyIds.includes(vault.keyId))
+      await database.write((sql) => claimVault(sql, vault, database.name));
     return database;
   } catch (error) {
     await database.close();

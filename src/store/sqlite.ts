@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import Sqlite from "better-sqlite3";
 import { messageOf, SetupError, Unavailable } from "../model/errors.js";
-import type { Cell, Database, Dialect, Row, Sql } from "./database.js";
+import type { Cell, Database, Dialect, DriverOptions, Row, Sql, Task } from "./database.js";
 import { GroupCommit, type Transactions } from "./group-commit.js";
+import type { Vault } from "./vault.js";
 
 const dialect: Dialect = {
   name: "sqlite",
@@ -17,6 +18,7 @@ const dialect: Dialect = {
 };
 
 const MOST_STATEMENTS = 2000;
+const BUSY_MS = 5000;
 const PASSING = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|NOMEM|CANTOPEN|READONLY)/;
 
 function translate(error: unknown): unknown {
@@ -26,10 +28,12 @@ function translate(error: unknown): unknown {
 
 class Connection implements Sql {
   readonly dialect = dialect;
+  readonly vault: Vault;
   readonly handle: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement<[readonly Cell[]]>>();
 
-  constructor(handle: Sqlite.Database) {
+  constructor(handle: Sqlite.Database, vault: Vault) {
+    this.vault = vault;
     this.handle = handle;
   }
 
@@ -43,6 +47,10 @@ class Connection implements Sql {
 
   async run(text: string, parameters: readonly Cell[] = []): Promise<number> {
     return this.runNow(text, parameters);
+  }
+
+  async send(text: string, parameters: readonly Cell[] = []): Promise<void> {
+    this.runNow(text, parameters);
   }
 
   runNow(text: string, parameters: readonly Cell[] = []): number {
@@ -96,22 +104,24 @@ function configure(handle: Sqlite.Database, durable: boolean): void {
     throw new Error("synchronous = FULL did not take");
 }
 
-export interface SqliteOptions {
-  /** Off only for data that is thrown away. */
-  readonly durable: boolean;
-  readonly create: boolean;
-  /** Looks at the file before anything in it is changed, and throws to refuse it. */
-  readonly inspect: (sql: Sql, tables: readonly string[]) => Promise<void>;
+async function readSnapshot<T>(file: string, vault: Vault, work: Task<T>): Promise<T> {
+  const connection = new Connection(new Sqlite(file, { readonly: true, timeout: BUSY_MS }), vault);
+  try {
+    connection.runNow("BEGIN");
+    return await work(connection);
+  } finally {
+    connection.handle.close();
+  }
 }
 
-export async function openSqlite(file: string, options: SqliteOptions): Promise<Database> {
+export async function openSqlite(file: string, options: DriverOptions): Promise<Database> {
   if (file === ":memory:" || file === "")
     throw new SetupError("The database must be a file. For throwaway data, use dev.");
   if (!options.create && !existsSync(file)) throw new SetupError(`There is no database at ${file}.`);
   const opened: Sqlite.Database[] = [];
   const connect = (readonly: boolean): Connection => {
-    opened.push(new Sqlite(file, { readonly, timeout: 5000 }));
-    return new Connection(opened.at(-1) as Sqlite.Database);
+    opened.push(new Sqlite(file, { readonly, timeout: BUSY_MS }));
+    return new Connection(opened.at(-1) as Sqlite.Database, options.vault);
   };
   const disconnect = (): void => opened.toReversed().forEach((handle) => handle.close());
   try {
@@ -120,6 +130,7 @@ export async function openSqlite(file: string, options: SqliteOptions): Promise<
     await options.inspect(
       writer,
       tables.map(([name]) => String(name)),
+      file,
     );
     configure(writer.handle, options.durable);
     const commits = new GroupCommit(writer, transactionsOf(writer));
@@ -127,7 +138,9 @@ export async function openSqlite(file: string, options: SqliteOptions): Promise<
       name: file,
       // A connection of its own, so that reads never see an open batch.
       reader: connect(true),
-      write: <T>(work: (sql: Sql) => Promise<T>): Promise<T> => commits.write(work),
+      write: <T>(work: Task<T>): Promise<T> => commits.write(work),
+      snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(file, options.vault, work),
+      fence: (check: Task<void>): void => void (commits.fence = check),
       close: (): Promise<void> => commits.idle().then(disconnect),
     };
   } catch (error) {

@@ -1,0 +1,50 @@
+import pg from "pg";
+import { messageOf, Unavailable } from "../../model/errors.js";
+
+/** Why a connection was given up. */
+export interface Failure {
+  /** What callers are told. */
+  readonly error: unknown;
+  /**
+   * `passing`: a new connection may well succeed. `outage`: it would only wait or fail again. `statement`:
+   * the statement is at fault. `doubt`: the commit may or may not have happened.
+   */
+  readonly kind: "passing" | "outage" | "statement" | "doubt";
+}
+
+/** The server did not answer in time. */
+export class Silence extends Error {}
+
+// SQLSTATEs: a lost or ended session, a deadlock, a transaction left idle.
+const PASSING = /^(08|57P|40|25P03)/;
+// Out of resources, cancelled, I/O errors, a lock time-out, a standby, credentials or a database withdrawn.
+const OUTAGE = /^(53|57|58|55P03|25006|28|3D000)/;
+// A table changed under a prepared statement.
+const STALE_PLAN = "0A000";
+
+export function reasonOf(error: unknown): string {
+  // A host with several addresses fails with one error for each, and no message of its own.
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
+}
+
+// No cause is attached: the driver's errors can hold the connection's settings and the values of a row.
+export function unavailable(error: unknown): Unavailable {
+  return new Unavailable(`PostgreSQL: ${reasonOf(error)}`);
+}
+
+export function classify(error: unknown): Failure {
+  if (!(error instanceof pg.DatabaseError))
+    return { error: unavailable(error), kind: error instanceof Silence ? "outage" : "passing" };
+  const { code = "", message } = error;
+  if (PASSING.test(code)) return { error: unavailable(error), kind: "passing" };
+  if (OUTAGE.test(code)) return { error: unavailable(error), kind: "outage" };
+  return {
+    error: Object.assign(new Error(`PostgreSQL: ${message}`), { code }),
+    kind: code === STALE_PLAN ? "passing" : "statement",
+  };
+}
+
+export function doubt(error: unknown): Failure {
+  const message = `PostgreSQL did not confirm a commit, which may have happened: ${reasonOf(error)}`;
+  return { error: new Unavailable(message), kind: "doubt" };
+}

@@ -1,0 +1,101 @@
+import pg from "pg";
+import type { Cell, Row, Sql } from "../database.js";
+import type { Vault } from "../vault.js";
+import { Burst, type Prepared, type Result, type Statement } from "./burst.js";
+import { dialect } from "./dialect.js";
+import { classify, doubt, Silence, type Failure } from "./failure.js";
+
+export const COMMIT = "COMMIT";
+
+// Clients choose the mix of filters, so the number of texts has no bound of its own.
+const MOST_STATEMENTS = 1000;
+const MOST_UNSENT = 200;
+/** Longer than the server's own time-outs, so it is reached only when the server or the network is gone. */
+const SILENCE_MS = 30_000;
+
+/**
+ * One connection. Statements wait until somebody needs an answer, and then travel together. After any error
+ * it refuses everything and is closed, which is also what rolls its transaction back.
+ */
+export class Session implements Sql {
+  readonly dialect = dialect;
+  readonly vault: Vault;
+  readonly client: pg.PoolClient;
+  failure: Failure | undefined;
+  /** Whether an answer may take any time, as in a migration. */
+  patient = false;
+  readonly #prepared = new Map<string, Prepared>();
+  #unsent: Statement[] = [];
+  #busy = false;
+
+  constructor(client: pg.PoolClient, vault: Vault) {
+    this.vault = vault;
+    this.client = client;
+    client.on("error", (error) => {
+      // A burst under way hears of it too, and knows whether a commit is in doubt.
+      if (!this.#busy) this.#fail(classify(error), []);
+    });
+  }
+
+  get reusable(): boolean {
+    const idle = !this.#busy && this.#unsent.length === 0;
+    return idle && this.failure === undefined && this.#prepared.size < MOST_STATEMENTS;
+  }
+
+  async rows(text: string, parameters: readonly Cell[] = []): Promise<Row[]> {
+    return (await this.#ask(text, parameters)).rows;
+  }
+
+  async run(text: string, parameters: readonly Cell[] = []): Promise<number> {
+    return (await this.#ask(text, parameters)).count;
+  }
+
+  async send(text: string, parameters: readonly Cell[] = []): Promise<void> {
+    if (this.#unsent.length >= MOST_UNSENT || this.failure !== undefined) await this.#ask(text, parameters);
+    else this.defer(text, parameters);
+  }
+
+  /** Adds a statement to the next round trip. */
+  defer(text: string, parameters: readonly Cell[] = []): void {
+    this.#unsent.push({ text, parameters });
+  }
+
+  #ask(text: string, parameters: readonly Cell[]): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      if (this.failure !== undefined) return reject(this.failure.error);
+      this.#unsent.push({ text, parameters, waiter: { resolve, reject } });
+      if (!this.#busy) this.#flush();
+    });
+  }
+
+  #flush(): void {
+    const statements = this.#unsent;
+    this.#unsent = [];
+    this.#busy = true;
+    const giveUp = (): void =>
+      void this.client.connection.stream.destroy(new Silence(`no answer in ${SILENCE_MS / 1000} seconds`));
+    const timer = this.patient ? undefined : setTimeout(giveUp, SILENCE_MS);
+    const burst: Burst = new Burst(statements, this.#prepared, (error) => {
+      clearTimeout(timer);
+      this.#busy = false;
+      if (error === undefined) return this.#answer(statements, burst.results);
+      // Only the server's refusal of an earlier statement proves that the commit did not run.
+      const stoppedShort = error instanceof pg.DatabaseError && burst.results.length < statements.length - 1;
+      this.#fail(
+        statements.at(-1)?.text === COMMIT && !stoppedShort ? doubt(error) : classify(error),
+        statements,
+      );
+    });
+    this.client.query(burst);
+  }
+
+  #answer(statements: readonly Statement[], results: readonly Result[]): void {
+    results.forEach((result, index) => statements[index]?.waiter?.resolve(result));
+    if (this.#unsent.some(({ waiter }) => waiter !== undefined)) this.#flush();
+  }
+
+  #fail(failure: Failure, sent: readonly Statement[]): void {
+    this.failure ??= failure;
+    for (const { waiter } of [...sent, ...this.#unsent.splice(0)]) waiter?.reject(this.failure.error);
+  }
+}
