@@ -21,7 +21,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     import("../service/server.js"),
     import("../service/log.js"),
   ]);
-  const observe = createLog(flags.logLevel, process.stderr.fd);
+  const { observe } = createLog(flags.logLevel, process.stderr.fd);
   const service = await openService(model, { db: flags.db, webhookNetworks: flags.allowWebhookNet, observe });
   try {
     const server = await listen(service.handle, flags);

@@ -1,26 +1,66 @@
-import { destination, pino, type Level, type Logger } from "pino";
+import { pino, stdTimeFunctions, type Level, type Logger } from "pino";
 import type { Observation, Observer } from "../model/observation.js";
+import { LogSink } from "./log-sink.js";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-function levelOf(observation: Observation): Level {
-  switch (observation.kind) {
-    case "request":
-      return observation.status >= 500 ? "error" : observation.status >= 400 ? "info" : "debug";
-    case "delivery":
-      return ({ delivered: "debug", retrying: "warn", failed: "error" } as const)[observation.outcome];
-    case "timer":
-      return ({ fired: "debug", dropped: "info", retrying: "warn", parked: "error" } as const)[
-        observation.outcome
-      ];
-    case "fault":
-      return "error";
-  }
+export interface Log {
+  readonly observe: Observer;
+  /** For what happens to the process itself, such as starting and stopping. */
+  note(level: Level, message: string, facts?: Readonly<Record<string, unknown>>): void;
+  /** Writes the lines that are waiting. */
+  flush(): void;
 }
 
-/** Logs observations as JSON lines to a file descriptor. What went well is at the debug level. */
-export function createLog(level: LogLevel, descriptor: number): Observer {
-  const logger: Logger = pino({ level, errorKey: "error" }, destination({ dest: descriptor, sync: true }));
-  return (observation) => logger[levelOf(observation)](observation, observation.kind);
+const OUTCOME_LEVELS: Readonly<Record<string, Level>> = {
+  delivered: "debug",
+  fired: "debug",
+  retrying: "warn",
+  failed: "error",
+  parked: "error",
+};
+const DEEPEST_CAUSE = 4;
+
+function levelOf(observation: Observation): Level {
+  if (observation.kind === "fault") return "error";
+  if (observation.kind === "request") {
+    const { status, route, path } = observation;
+    if (status >= 500) return status === 503 ? "warn" : "error";
+    return route === undefined && status === 200 && path.startsWith("/_") ? "debug" : "info";
+  }
+  return ("outcome" in observation ? OUTCOME_LEVELS[observation.outcome] : undefined) ?? "info";
+}
+
+/** Only these properties, because a driver's error may carry a statement's values or a connection's settings. */
+function describeError(error: unknown, depth = 0): Record<string, unknown> {
+  if (!(error instanceof Error)) return { message: String(error) };
+  const { name, message, stack, cause, code } = error as NodeJS.ErrnoException;
+  const deeper = cause !== undefined && depth < DEEPEST_CAUSE;
+  return { name, message, code, stack, cause: deeper ? describeError(cause, depth + 1) : undefined };
+}
+
+/** Logs observations as JSON lines to a file descriptor. */
+export function createLog(level: LogLevel, descriptor: number): Log {
+  const sink = new LogSink(descriptor, (lines) => {
+    logger.error({ lines }, "log lines were dropped");
+  });
+  const logger: Logger = pino(
+    {
+      level,
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (label: string): object => ({ level: label }) },
+      serializers: {
+        error: describeError,
+        milliseconds: (time: number): number => Math.round(time * 100) / 100,
+      },
+    },
+    sink,
+  );
+  return {
+    observe: (observation: Observation): void => logger[levelOf(observation)](observation, observation.kind),
+    note: (severity: Level, message: string, facts: Readonly<Record<string, unknown>> = {}): void =>
+      logger[severity](facts, message),
+    flush: (): void => sink.flush(),
+  };
 }

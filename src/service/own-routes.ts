@@ -2,7 +2,7 @@ import type { Engine } from "../engine/engine.js";
 import type { HandlerParts } from "../http/handler.js";
 import type { WireReply } from "../http/message.js";
 import type { Json } from "../model/json.js";
-import { readMeta } from "../store/format.js";
+import { Health } from "./health.js";
 
 function json(body: Json): WireReply {
   return {
@@ -12,14 +12,23 @@ function json(body: Json): WireReply {
   };
 }
 
+/** Always 200, because restarting the process would bring back neither a database nor a receiver. */
+async function reportHealth(health: Health): Promise<WireReply> {
+  const ages = await health.readAges().catch(() => undefined);
+  if (ages === undefined) return json({ status: "degraded" });
+  return json({
+    status: "ok",
+    backlog_age_seconds: { deliveries: ages.deliveries / 1000, timers: ages.timers / 1000 },
+  });
+}
+
 /** The routes that every service has, outside its base. */
-export function createOwnRoutes(engine: Engine): HandlerParts["ownRoutes"] {
+export function createOwnRoutes(
+  engine: Engine,
+  health = new Health(engine.database.reader),
+): HandlerParts["ownRoutes"] {
   return new Map([
-    ["/_health", (): Promise<WireReply> => Promise.resolve(json({ status: "ok" }))],
-    [
-      "/_ready",
-      (): Promise<WireReply> =>
-        readMeta(engine.database.reader, "format").then(() => json({ status: "ready" })),
-    ],
+    ["/_health", (): Promise<WireReply> => reportHealth(health)],
+    ["/_ready", (): Promise<WireReply> => health.checkReady().then(() => json({ status: "ready" }))],
   ]);
 }

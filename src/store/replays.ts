@@ -22,6 +22,7 @@ export function replayTables({ types: { text, integer }, tableOptions }: Dialect
       record ${text} NOT NULL, reply ${text} NOT NULL, expires_at ${integer} NOT NULL,
       PRIMARY KEY (nf_tenant, caller, key)
     )${tableOptions}`,
+    "CREATE INDEX nf_replay_expires_at ON nf_replay (expires_at)",
   ];
 }
 
@@ -48,5 +49,18 @@ export async function putReplay(
      ON CONFLICT (nf_tenant, caller, key) DO UPDATE SET fingerprint = excluded.fingerprint, record = excluded.record,
        reply = excluded.reply, expires_at = excluded.expires_at`,
     [tenant, caller, key, replay.fingerprint, replay.record, replay.reply, expiresAt],
+  );
+}
+
+export async function hasExpiredReplays(sql: Sql, now: number): Promise<boolean> {
+  return (await sql.rows("SELECT 1 FROM nf_replay WHERE expires_at <= ? LIMIT 1", [now])).length > 0;
+}
+
+/** Gives the number deleted. The time is tested twice, because a key may be used anew between the two steps. */
+export function deleteExpiredReplays(sql: Sql, now: number, limit: number): Promise<number> {
+  return sql.run(
+    `DELETE FROM nf_replay WHERE expires_at + 0 <= ? AND (nf_tenant, caller, key) IN
+       (SELECT nf_tenant, caller, key FROM nf_replay WHERE expires_at <= ? ORDER BY expires_at LIMIT ?)`,
+    [now, now, limit],
   );
 }

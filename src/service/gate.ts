@@ -1,0 +1,35 @@
+import type { Exchange, WireReply } from "../http/message.js";
+import { Refusal } from "../model/errors.js";
+import { traceRequest } from "./tracing.js";
+
+/** Counts the requests in progress, and refuses those past a bound, so that no queue behind it grows without end. */
+export class Gate {
+  readonly #most: number;
+  #inProgress = 0;
+
+  constructor(most = 4096) {
+    this.#most = most;
+  }
+
+  /** A request that was answered with a time-out counts until its work has really ended. */
+  get inProgress(): number {
+    return this.#inProgress;
+  }
+
+  pass(exchange: Exchange, next: () => Promise<WireReply>): Promise<WireReply> {
+    return traceRequest(exchange, () => this.#admit(next));
+  }
+
+  async #admit(next: () => Promise<WireReply>): Promise<WireReply> {
+    if (this.#inProgress >= this.#most) {
+      const message = "The service is too busy, and did nothing with this request. Try again shortly.";
+      throw new Refusal("unavailable", message, { retryAfter: 1 });
+    }
+    this.#inProgress++;
+    try {
+      return await next();
+    } finally {
+      this.#inProgress--;
+    }
+  }
+}
