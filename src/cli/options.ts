@@ -22,7 +22,7 @@ export async function loadModel(spec: string): Promise<Model> {
   return model;
 }
 
-export function dbOption(description = "the path of a SQLite file"): Option {
+export function dbOption(description = "the path of a SQLite file, or a postgres:// URL"): Option {
   return new Option("--db <db>", description).env("NINEFOLD_DB");
 }
 

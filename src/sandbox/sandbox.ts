@@ -9,7 +9,7 @@ import type { Model } from "../model/model.js";
 import { LOOPBACK } from "../net/address-guard.js";
 import { openService, type Service, type ServiceOptions } from "../service/service.js";
 
-export type SandboxOptions = Partial<Pick<ServiceOptions, "db" | "webhookNetworks" | "observe">>;
+export type SandboxOptions = Partial<Omit<ServiceOptions, "sandbox" | "durable">>;
 
 /** A service for development: its data is thrown away unless it is given a database, and its model can be swapped. */
 export class Sandbox {
@@ -71,14 +71,10 @@ export class Sandbox {
   }
 
   async #swap(model: Model): Promise<void> {
-    const {
-      db = join(this.#folder ?? "", `${this.#generation}.db`),
-      webhookNetworks = [],
-      observe,
-    } = this.#options;
+    const { db = join(this.#folder ?? "", `${this.#generation}.db`), webhookNetworks = [] } = this.#options;
     const service = await openService(model, {
+      ...this.#options,
       db,
-      observe,
       webhookNetworks: [...LOOPBACK, ...webhookNetworks],
       sandbox: true,
       durable: this.#folder === undefined,

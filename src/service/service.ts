@@ -18,13 +18,15 @@ import { startTimers } from "../workers/timers.js";
 import { createOwnRoutes } from "./own-routes.js";
 
 export interface ServiceOptions {
-  /** The path of a SQLite file. */
+  /** The path of a SQLite file, or a `postgres://` URL. */
   readonly db: string;
   /** Networks that webhooks may reach besides public addresses, such as `10.1.0.0/16`. */
   readonly webhookNetworks?: readonly string[];
   /** Hears of each request, delivery, timer and fault. */
   readonly observe?: Observer;
   readonly clock?: Clock;
+  /** Keys for stored secrets, of 32 characters or more. The first seals; the others only open. */
+  readonly encryptionKeys?: readonly string[];
   /** Stand around each operation that a request runs. */
   readonly interceptors?: readonly Interceptor[];
   /** Runs a spec whose `auth` is open, admitting anyone. */
@@ -62,7 +64,10 @@ export async function openService(model: Model, options: ServiceOptions): Promis
   const { clock = realClock, observe = (): void => undefined, sandbox = false } = options;
   if (!sandbox) checkAuthIsDecided(model);
   const guard = new AddressGuard(options.webhookNetworks);
-  const database = await openDatabase(options.db, model.service.name, { durable: options.durable });
+  const database = await openDatabase(options.db, model.service.name, {
+    durable: options.durable,
+    encryptionKeys: options.encryptionKeys,
+  });
   try {
     await migrate(database, model);
   } catch (error) {
