@@ -18,8 +18,9 @@ export interface Dialect {
   contains(column: string): string;
   /** Tests that a column with a JSON array has the item whose JSON is the one parameter. */
   has(column: string): string;
-  /** Present where an index cannot hold text of any length. Both take and give SQL expressions. */
+  /** Present where an index cannot hold text of any length. Its functions take and give SQL expressions. */
   readonly longText?: {
+    readonly headLength: number;
     /** The text's beginning, which sorts as the text does, except for ties. */
     head(text: string): string;
     /** Short, and differs whenever the text does. */

@@ -1,6 +1,9 @@
 import { hash } from "node:crypto";
 import type { Dialect } from "../database.js";
 
+// An index entry holds 2,704 bytes, and a character takes up to four.
+const HEAD_LENGTH = 100;
+
 export const dialect: Dialect = {
   name: "postgres",
   // "C" sorts by code point, as SQLite does, whatever the database's locale.
@@ -10,9 +13,9 @@ export const dialect: Dialect = {
   tieBreaker: ["nf_seq"],
   contains: (column: string): string => `strpos(${column}, ?) > 0`,
   has: (column: string): string => `CAST(${column} AS jsonb) @> jsonb_build_array(CAST(? AS jsonb))`,
-  // An index entry holds 2,704 bytes, and a character takes up to four.
   longText: {
-    head: (text: string): string => `left(${text}, 100)`,
+    headLength: HEAD_LENGTH,
+    head: (text: string): string => `left(${text}, ${HEAD_LENGTH})`,
     digest: (text: string): string =>
       `sha256(decode(replace(${text}, chr(92), chr(92) || chr(92)), 'escape'))`,
   },
