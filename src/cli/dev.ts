@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { messageOf, SetupError, SpecFault } from "../model/errors.js";
 import type { Observation } from "../model/observation.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
+import { encryptionKeys } from "./encryption.js";
 import {
   dbOption,
   loadModel,
@@ -53,6 +54,7 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     db: flags.db,
     webhookNetworks: flags.allowWebhookNet,
     observe,
+    encryptionKeys: encryptionKeys(),
   });
   let reloading = Promise.resolve();
   const watched = new Set<string>();

@@ -21,6 +21,8 @@ export interface HandlerParts {
   readonly authenticate: Authenticate;
   readonly rates: RateCounter;
   readonly guard: AddressGuard;
+  /** Stands around every request but those for own routes, before any check. */
+  readonly gate: (exchange: Exchange, next: () => Promise<WireReply>) => Promise<WireReply>;
   /** The first is outermost. */
   readonly interceptors: readonly Interceptor[];
   /** The runtime's own GET routes, such as `/_health`, by path. They need no credentials. */
@@ -53,7 +55,7 @@ function withDeadline(answer: Promise<WireReply>, milliseconds: number): Promise
 }
 
 export function createHandler(parts: HandlerParts): Handler {
-  const { engine, authenticate, rates, guard, interceptors, ownRoutes } = parts;
+  const { engine, authenticate, rates, guard, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
   const router = new Router(model.endpoints.routes);
 
@@ -62,7 +64,6 @@ export function createHandler(parts: HandlerParts): Handler {
     (exchange: Admitted) => perform(engine, guard, exchange),
   );
 
-  // The order of these checks decides which refusal a request gets.
   async function answer(exchange: Exchange): Promise<WireReply> {
     const { request, path } = exchange;
     renderHeaders(
@@ -77,7 +78,13 @@ export function createHandler(parts: HandlerParts): Handler {
       if (request.method === "GET" || request.method === "HEAD") return own(exchange);
       throw new Refusal("method_not_allowed", "This path takes GET, HEAD.", { allow: "GET, HEAD" });
     }
-    const { route, parameters } = router.match(request.method, path);
+    return gate(exchange, () => admit(exchange));
+  }
+
+  // The order of these checks decides which refusal a request gets.
+  async function admit(exchange: Exchange): Promise<WireReply> {
+    const { request } = exchange;
+    const { route, parameters } = router.match(request.method, exchange.path);
     exchange.route = route;
     exchange.parameters = parameters;
     const { caller, version: pinned } = await authenticate(request);

@@ -14,8 +14,12 @@ import { openDatabase } from "../store/open.js";
 import { MemoryRates } from "../store/rates.js";
 import { startDeliveries } from "../workers/deliveries.js";
 import type { Worker } from "../workers/loop.js";
+import { startReplayRetention } from "../workers/replays.js";
 import { startTimers } from "../workers/timers.js";
+import { Gate } from "./gate.js";
+import { Health } from "./health.js";
 import { createOwnRoutes } from "./own-routes.js";
+import { withSpans } from "./tracing.js";
 
 export interface ServiceOptions {
   /** The path of a SQLite file, or a `postgres://` URL. */
@@ -27,6 +31,8 @@ export interface ServiceOptions {
   readonly clock?: Clock;
   /** Keys for stored secrets, of 32 characters or more. The first seals; the others only open. */
   readonly encryptionKeys?: readonly string[];
+  /** Requests in progress past which more get 503. Default 4096. */
+  readonly maxRequests?: number;
   /** Stand around each operation that a request runs. */
   readonly interceptors?: readonly Interceptor[];
   /** Runs a spec whose `auth` is open, admitting anyone. */
@@ -41,6 +47,8 @@ export interface Service {
   readonly engine: Engine;
   readonly keys: Keyring;
   readonly handle: Handler;
+  readonly gate: Gate;
+  readonly health: Health;
   /** Stops its workers and closes its database. */
   close(): Promise<void>;
 }
@@ -61,7 +69,8 @@ function checkAuthIsDecided(model: Model): void {
  * const service = await openService(loadSpec("service.yaml"), { db: "data.db" });
  */
 export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
-  const { clock = realClock, observe = (): void => undefined, sandbox = false } = options;
+  const { clock = realClock, sandbox = false } = options;
+  const observe = withSpans(options.observe);
   if (!sandbox) checkAuthIsDecided(model);
   const guard = new AddressGuard(options.webhookNetworks);
   const database = await openDatabase(options.db, model.service.name, {
@@ -76,20 +85,23 @@ export async function openService(model: Model, options: ServiceOptions): Promis
   }
   const engine = new Engine(model, database, clock, observe);
   const keys = new Keyring(model, database, clock);
+  const gate = new Gate(options.maxRequests);
+  const health = new Health(database.reader);
   const handle = createHandler({
     engine,
     guard,
     interceptors: options.interceptors ?? [],
     authenticate: createAuthenticator(model, keys, sandbox),
     rates: new MemoryRates(clock),
-    ownRoutes: createOwnRoutes(engine),
+    ownRoutes: createOwnRoutes(engine, health),
+    gate: (exchange, next) => gate.pass(exchange, next),
   });
-  const workers: Worker[] = [startTimers(engine)];
+  const workers: Worker[] = [startTimers(engine), startReplayRetention(engine)];
   if (model.events.types.size > 0) workers.push(startDeliveries(engine, guard));
   const close = async (): Promise<void> => {
     await Promise.all(workers.map((worker) => worker.stop()));
     await stopCode(engine);
     await database.close();
   };
-  return { model, engine, keys, handle, close };
+  return { model, engine, keys, handle, gate, health, close };
 }
