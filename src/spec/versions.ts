@@ -1,8 +1,10 @@
 import { z } from "zod";
 import type { Path } from "../model/json.js";
-import type { Difference, Version, Versions } from "../model/versions.js";
+import { compareRanks, rankOf, VERSION_PARAMETER, type Version, type Versions } from "../model/versions.js";
 import { isDate } from "../values/time.js";
-import { findResource, type Context } from "./context.js";
+import type { Context } from "./context.js";
+import { History, type Parts } from "./differs/history.js";
+import { differenceSchema } from "./differs/schema.js";
 import { description, headerName, keys, named } from "./words.js";
 
 const versionName = z.union([
@@ -11,20 +13,22 @@ const versionName = z.union([
 ]);
 const day = z.string().refine(isDate, "must be a date such as 2030-01-31").optional();
 
-const differenceSchema = keys({
-  field: z.string().describe("RESOURCE.FIELD, as the next newer version names it."),
-  named: z.string().min(1).optional().describe("The field's name in this version."),
-  absent: z.literal(true).optional().describe("This version does not have the field."),
-  values: z
-    .record(z.string(), z.string())
-    .optional()
-    .describe("From the newer version's values to this one's."),
-});
-
 export const versionsSchema = keys({
-  header: headerName.optional().describe("The header that names a version. Default Api-Version."),
+  header: z
+    .union([headerName, z.literal(false)])
+    .optional()
+    .describe("The header that names a version. Default Api-Version, or none if every path has {version}."),
+  required: z.boolean().optional().describe("Refuse a request that names no version."),
+  unknown: z
+    .enum(["refuse", "default", "current", "nearest"])
+    .optional()
+    .describe("What a request gets that names a version not listed here. Default: refuse."),
   current: versionName.describe("The version that the rest of the spec describes."),
   default: versionName.optional().describe("For callers whose request and key name no version."),
+  order: z
+    .array(versionName)
+    .optional()
+    .describe("All the versions, oldest first. Needed where the numbers in their names do not order them."),
   older: named(
     keys({
       description,
@@ -34,13 +38,10 @@ export const versionsSchema = keys({
     }),
   )
     .optional()
-    .describe("The versions still known, by name. Names order them: 2 is older than 10."),
+    .describe("The versions still known, by name."),
 });
 
 type VersionsSpec = z.output<typeof versionsSchema>;
-
-/** What one version calls a resource's fields and their values. */
-type Shape = Map<string, { readonly values?: readonly string[]; readonly mustBeSent: boolean }>;
 
 function readName(context: Context, name: string | number, at: Path): string {
   const typed = typeof name === "number" ? (context.reporter.textOf(at) ?? String(name)) : name;
@@ -51,100 +52,106 @@ function readName(context: Context, name: string | number, at: Path): string {
   return typed;
 }
 
-function findShape(context: Context, shapes: Map<string, Shape>, name: string, at: Path): Shape | undefined {
-  const resource = shapes.has(name) ? undefined : findResource(context, name, at);
-  if (resource !== undefined) {
-    const filled = resource.operations.get("create")?.set;
-    const fields = [...resource.fields.values()].map((field) => {
-      const open =
-        field.readOnly !== true && field.default === undefined && filled?.has(field.name) === false;
-      const values = field.type.kind === "string" ? field.type.enum : undefined;
-      return [field.name, { values, mustBeSent: field.required && open }] as const;
-    });
-    shapes.set(name, new Map(fields));
-  }
-  return shapes.get(name);
+/** Whether the numbers in these names fall from each to the next. */
+function isNewestFirst(names: readonly string[]): boolean {
+  const ranks = names.map(rankOf);
+  return ranks.every((rank, index) => rank && (index === 0 || compareRanks(ranks[index - 1], rank) > 0));
 }
 
-/** Checks one version's differences against the next newer shape, and turns `shapes` into its own. */
-function compileDiffers(
-  context: Context,
-  specs: readonly z.output<typeof differenceSchema>[],
-  parent: Path,
-  shapes: Map<string, Shape>,
-): Difference[] {
+/** The older versions, newest first. */
+function orderOlder(context: Context, spec: VersionsSpec, current: string): string[] {
   const { reporter } = context;
-  return specs.flatMap((spec, index): Difference[] => {
-    const at = [...parent, index];
-    const [, resource, field] = /^([^.]+)\.(.+)$/.exec(spec.field) ?? [];
-    if (resource === undefined || field === undefined)
-      return reporter.report([...at, "field"], "Write RESOURCE.FIELD.") ?? [];
-    const shape = findShape(context, shapes, resource, [...at, "field"]);
-    const newer = shape?.get(field);
-    if (shape === undefined) return [];
-    if (newer === undefined)
-      return (
-        reporter.reportUnknown([...at, "field"], `field of ${resource} named`, field, shape.keys()) ?? []
-      );
-    if ((spec.absent === true) === (spec.named !== undefined || spec.values !== undefined)) {
-      return reporter.report(at, 'A difference has "named" or "values", or else "absent".') ?? [];
-    }
-    if (spec.absent === true && newer.mustBeSent) {
-      reporter.report([...at, "absent"], `This version could not create a record without "${field}".`, {
-        hint: 'Give it a "default".',
+  const older = Object.keys(spec.older ?? {});
+  if (spec.order === undefined) {
+    const sorted = older.toSorted((a, b) => compareRanks(rankOf(b), rankOf(a)) || 0);
+    if (older.length > 1 && !older.includes(current) && !isNewestFirst([current, ...sorted])) {
+      reporter.report(["versions", "older"], "The names do not say in which order these versions came.", {
+        hint: `List them oldest first, such as order: ${JSON.stringify([...older, current])}`,
+        onKey: true,
       });
     }
-    const values = spec.values && new Map(Object.entries(spec.values));
-    for (const value of values?.keys() ?? []) {
-      if (newer.values?.includes(value) !== true)
-        reporter.reportUnknown([...at, "values", value], "value", value, newer.values ?? [], true);
-    }
-    const older = newer.values?.map((value) => values?.get(value) ?? value);
-    if (older !== undefined && new Set(older).size < older.length) {
-      reporter.report(
-        [...at, "values"],
-        "Two values would get the same name, so a request could not be read back.",
-      );
-    }
-    shape.delete(field);
-    if (spec.named !== undefined && shape.has(spec.named)) {
-      reporter.report([...at, "named"], `${resource} has a field "${spec.named}" already.`);
-    }
-    if (spec.absent !== true) shape.set(spec.named ?? field, { ...newer, values: older });
-    return [{ resource, field, named: spec.named, absent: spec.absent, values }];
-  });
+    return sorted;
+  }
+  const at = ["versions", "order"];
+  const order = spec.order.map((name, index) => readName(context, name, [...at, index]));
+  for (const [index, name] of order.entries()) {
+    if (name !== current && !older.includes(name))
+      reporter.reportUnknown([...at, index], "version", name, [...older, current]);
+    else if (order.indexOf(name) < index) reporter.report([...at, index], `"${name}" is listed twice.`);
+    else if (name === current && index < order.length - 1)
+      reporter.report([...at, index], "The current version comes last.");
+  }
+  for (const name of older)
+    if (!order.includes(name)) reporter.report(at, `"${name}" is missing from the order.`);
+  return older.toSorted((a, b) => order.indexOf(b) - order.indexOf(a));
 }
 
 function toTime(date: string | undefined): number | undefined {
   return date === undefined ? undefined : Date.parse(date);
 }
 
-export function compileVersions(context: Context, spec: VersionsSpec | undefined): Versions {
-  const current: Version = {
-    name: spec ? readName(context, spec.current, ["versions", "current"]) : "",
-    differs: [],
-  };
-  const all = new Map([[current.name, current]]);
-  if (spec === undefined) return { current, default: current, all };
-  const shapes = new Map<string, Shape>();
-  const older = Object.entries(spec.older ?? {}).toSorted(([a], [b]) =>
-    b.localeCompare(a, "en", { numeric: true }),
-  );
-  for (const [name, { deprecated, sunset, differs = [] }] of older) {
+/** Newest first. */
+function compileChain(context: Context, spec: VersionsSpec, history: History): Version[] {
+  const { reporter } = context;
+  const current = readName(context, spec.current, ["versions", "current"]);
+  const chain: Version[] = [{ name: current, ...history.snapshot() }];
+  for (const name of orderOlder(context, spec, current)) {
+    const { deprecated, sunset, differs = [] } = spec.older?.[name] ?? {};
     const at = ["versions", "older", name];
-    if (name === current.name)
-      context.reporter.report(at, `"${name}" is the current version.`, { onKey: true });
+    if (name === current) reporter.report(at, `"${name}" is the current version.`, { onKey: true });
     if (!/^[!-~]+$/.test(name))
-      context.reporter.report(at, "A version's name is ASCII text without spaces.", { onKey: true });
-    if (deprecated !== undefined && sunset !== undefined && sunset < deprecated) {
-      context.reporter.report([...at, "sunset"], "The sunset comes before the deprecation.");
-    }
-    const compiled = compileDiffers(context, differs, [...at, "differs"], shapes);
-    all.set(name, { name, deprecated: toTime(deprecated), sunset: toTime(sunset), differs: compiled });
+      reporter.report(at, "A version's name is ASCII text without spaces.", { onKey: true });
+    if (deprecated !== undefined && sunset !== undefined && sunset < deprecated)
+      reporter.report([...at, "sunset"], "The sunset comes before the deprecation.");
+    for (const [index, difference] of differs.entries()) history.apply(difference, [...at, "differs", index]);
+    chain.push({ name, deprecated: toTime(deprecated), sunset: toTime(sunset), ...history.snapshot() });
   }
+  return chain.map((version) => ({
+    ...version,
+    ...history.withEventFields(version),
+    routes: history.routesDiffer ? version.routes : undefined,
+  }));
+}
+
+export function compileVersions(
+  context: Context,
+  spec: VersionsSpec | undefined,
+  parts: Parts = { endpoints: { routes: [] } } as unknown as Parts,
+): Versions {
+  const { reporter } = context;
+  const history = new History(context, parts);
+  const { routes } = parts.endpoints;
+  const inPath = routes.filter(({ path }) => path.includes(`{${VERSION_PARAMETER}}`)).length;
+  if (spec === undefined && inPath > 0) {
+    reporter.report(["endpoints"], `A path has {${VERSION_PARAMETER}}, but the spec declares no versions.`, {
+      hint: "Add versions: { current: v1 }.",
+    });
+  }
+  const chain = spec
+    ? compileChain(context, spec, history)
+    : [{ name: "", ...history.snapshot(), routes: undefined }];
+  const all = new Map<string, Version>(chain.map((version) => [version.name, version]));
+  const current = chain[0] as Version;
   const fallback =
-    spec.default === undefined ? current.name : readName(context, spec.default, ["versions", "default"]);
-  if (!all.has(fallback))
-    context.reporter.reportUnknown(["versions", "default"], "version", fallback, all.keys());
-  return { header: spec.header ?? "Api-Version", current, default: all.get(fallback) ?? current, all };
+    spec?.default === undefined ? current.name : readName(context, spec.default, ["versions", "default"]);
+  if (!all.has(fallback)) reporter.reportUnknown(["versions", "default"], "version", fallback, all.keys());
+  const usualHeader = spec === undefined || (inPath > 0 && inPath === routes.length) ? false : "Api-Version";
+  const header = spec?.header ?? usualHeader;
+  if (spec?.required === true && header === false && inPath < routes.length)
+    reporter.report(["versions", "required"], "Some routes have no way to name a version.");
+  if (spec?.unknown === "nearest" && !isNewestFirst([...all.keys()]))
+    reporter.report(
+      ["versions", "unknown"],
+      '"nearest" needs names that their numbers order, such as dates.',
+    );
+  return {
+    declared: spec !== undefined,
+    header: header === false ? undefined : header,
+    required: spec?.required ?? false,
+    unknown: spec?.unknown ?? "refuse",
+    current,
+    default: all.get(fallback) ?? current,
+    all,
+    formerEvents: history.formerEvents,
+  };
 }

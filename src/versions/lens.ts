@@ -1,108 +1,265 @@
+import { memberType } from "../expression/template.js";
 import type { Violation } from "../model/errors.js";
 import { isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
-import type { Version } from "../model/versions.js";
-import { unknownField } from "../values/read.js";
+import { allOf, type Condition } from "../model/query.js";
+import { EVENT_RESOURCE, type Operation } from "../model/resource.js";
+import { isSecret, type Fields, type Value, type ValueType } from "../model/value.js";
+import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
+import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
+import type { Writing } from "../values/write.js";
+import { follow, forEachObject, mapMembers, startsWith, type Draft } from "./paths.js";
+import { compileDown, convertUp, stepUp } from "./steps.js";
 
-/** One field as an older version has it. */
+/** One current field as the version has it. */
 interface Shown {
-  /** Absent if the version does not have the field. */
-  name?: string;
-  /** From each current value to the version's. */
-  values?: Map<string, string>;
+  /** With dots, if it lies in an object. */
+  readonly name: string;
+  readonly type?: ValueType;
+  /** The steps that change its value, newest first. */
+  readonly chain: readonly Step[];
 }
 
-/** Translates one resource between the current shape and one version's. */
-export class Lens {
-  /** By current name; only the fields that differ. */
-  readonly #shown: ReadonlyMap<string, Shown>;
-  readonly #current = new Map<string, string>();
+function findShown(field: string, { fields, steps }: Shape): Shown | undefined {
+  const { path, exact } = follow(steps, [field]);
+  if (!exact) return undefined;
+  const chain = steps.filter((step, index) => {
+    if (step.within.length > 0 || (step.kind !== "values" && step.kind !== "convert")) return false;
+    const here = follow(steps.slice(0, index), [field]).path;
+    return here.length === step.path.length && startsWith(here, step.path);
+  });
+  const type = path.reduce<ValueType | undefined>((outer, name) => outer && memberType(outer, String(name)), {
+    kind: "object",
+    fields,
+  });
+  return { name: path.join("."), type, chain };
+}
 
-  constructor(shown: ReadonlyMap<string, Shown>) {
-    this.#shown = shown;
-    for (const [field, { name }] of shown) if (name !== undefined) this.#current.set(name, field);
+/** The paths of the current fields that a shape lacks, as far as objects lead. */
+function findUnseen(fields: Fields, steps: readonly Step[], parent: readonly string[]): string[][] {
+  return [...fields.values()].flatMap(({ name, type }) => {
+    const path = [...parent, name];
+    const dropped = steps.some((step, index) => {
+      if (step.kind !== "drop" || step.emptied || step.within.includes(EACH)) return false;
+      const here = follow(steps.slice(0, index), path);
+      return here.exact && here.path.length === step.path.length && startsWith(here.path, step.path);
+    });
+    return dropped ? [path] : type.kind === "object" ? findUnseen(type.fields, steps, path) : [];
+  });
+}
+
+/** Puts an object's members in their declared order, and shows the unset ones as the service does. */
+function tidy(type: ValueType, value: Json, writing: Writing): Json {
+  if (type.kind === "array") return mapMembers(value, (item) => tidy(type.items, item, writing));
+  if (type.kind === "map") return mapMembers(value, (item) => tidy(type.values, item, writing));
+  if (type.kind !== "object" || !isObject(value)) return value;
+  const members: Draft = {};
+  for (const field of type.fields.values()) {
+    const member = value[field.name];
+    if (member !== undefined) members[field.name] = tidy(field.type, member, writing);
+    else if (writing.unset === "null" && !isSecret(field)) members[field.name] = null;
+  }
+  return members;
+}
+
+function withoutHoles(value: Json): Json {
+  return mapMembers(value, withoutHoles);
+}
+
+/** Translates one resource, or one operation's body, between the current shape and one version's. */
+export class Lens {
+  /** As the version sees them. */
+  readonly fields: Fields;
+  /** The paths of the current fields that the version lacks. Its writes must leave them alone. */
+  readonly unseen: readonly (readonly string[])[];
+  readonly #model: Model;
+  readonly #steps: readonly Step[];
+  readonly #always: Condition;
+  readonly #shown = new Map<string, Shown>();
+  readonly #current = new Map<string, string>();
+  /** The types that no step has reached into. */
+  readonly #untouched: ReadonlySet<ValueType>;
+  readonly #down: readonly ((record: Draft) => void)[];
+  /** The version's fields in wire order, each with its type if its inside has changed. */
+  readonly #order: readonly (readonly [string, ValueType | undefined])[];
+  readonly #writing: Writing;
+
+  constructor(model: Model, current: Fields, shape: Shape, always: Condition = true) {
+    const { fields, steps } = shape;
+    const writing = { time: model.endpoints.time.output, unset: model.endpoints.unset };
+    this.fields = fields;
+    this.unseen = findUnseen(current, steps, []);
+    this.#model = model;
+    this.#steps = steps;
+    this.#always = always;
+    this.#writing = writing;
+    this.#untouched = new Set([...current.values()].map(({ type }) => type));
+    for (const field of current.keys()) {
+      const shown = findShown(field, shape);
+      if (shown === undefined) continue;
+      this.#shown.set(field, shown);
+      this.#current.set(shown.name, field);
+    }
+    this.#down = steps
+      .filter(({ kind }) => kind !== "fill")
+      .map((step) => {
+        const change = compileDown(step, writing);
+        return step.within.length === 0 ? change : (record: Draft) => forEachObject(record, step, change);
+      });
+    this.#order = [...fields.values()].map(({ name, type }) => [
+      name,
+      this.#untouched.has(type) ? undefined : type,
+    ]);
   }
 
   /** The current name of a field that a client named, or nothing if their version has no such field. */
   fieldOf(name: string): string | undefined {
-    return this.#current.get(name) ?? (this.#shown.has(name) ? undefined : name);
+    return this.#steps.length === 0 ? name : this.#current.get(name);
   }
 
   /** What the version calls a field, or nothing if it lacks it. */
   nameOf(field: string): string | undefined {
-    return this.#shown.has(field) ? this.#shown.get(field)?.name : field;
+    return this.#steps.length === 0 ? field : this.#shown.get(field)?.name;
   }
 
-  /** The current value for one that a client sent, or nothing if their version has no such value. */
+  /** The type that the version gives a current field. */
+  typeOf(field: string): ValueType | undefined {
+    return this.#shown.get(field)?.type;
+  }
+
+  /** The current value for one that a client filters by, or nothing if their version has no such value. */
   currentValue(field: string, value: Json): Json | undefined {
-    const values = this.#shown.get(field)?.values;
-    if (values === undefined || typeof value !== "string") return value;
-    return [...values].find(([, older]) => older === value)?.[0];
+    return (this.#shown.get(field)?.chain ?? []).reduceRight<Json | undefined>((older, step) => {
+      if (older === undefined) return undefined;
+      if (step.kind === "values")
+        return step.up.get(older) ?? (step.open && !step.down.has(older) ? older : undefined);
+      const single = step.kind === "convert" && step.older.kind !== "array" && step.newer.kind !== "array";
+      return single ? step.up && convertUp(step.up, step.newer, older)?.result : undefined;
+    }, value);
   }
 
-  pathOf([field, ...rest]: Path): Path {
-    return field === undefined ? [] : [this.nameOf(String(field)) ?? field, ...rest];
+  /** Every stored value that the version shows as it shows this one. */
+  #twins(field: string, value: Value): Value[] {
+    const chain = this.#shown.get(field)?.chain ?? [];
+    const converted = chain.findIndex(({ kind }) => kind === "convert");
+    const maps = chain
+      .slice(0, converted < 0 ? undefined : converted)
+      .flatMap((step) => (step.kind === "values" ? [step.down] : []));
+    const show = (stored: Value): Value => maps.reduce((newer, down) => down.get(newer) ?? newer, stored);
+    return [...new Set([value, ...(maps[0]?.keys() ?? [])])].filter((other) => show(other) === show(value));
+  }
+
+  #widen(condition: Condition): Condition {
+    if (typeof condition === "boolean") return condition;
+    if ("of" in condition) return { ...condition, of: condition.of.map((part) => this.#widen(part)) };
+    if (condition.op === "in")
+      return { ...condition, values: condition.values.flatMap((one) => this.#twins(condition.field, one)) };
+    if (condition.op !== "eq" && condition.op !== "ne" && condition.op !== "has") return condition;
+    const each = this.#twins(condition.field, condition.value).map((value) => ({ ...condition, value }));
+    return each.length === 1 ? condition : { op: condition.op === "ne" ? "and" : "or", of: each };
+  }
+
+  /** Makes a list's condition match what the version sees, where it shows several stored values as one. */
+  widen(condition: Condition): Condition {
+    return this.#steps.length === 0 ? condition : allOf([this.#widen(condition), this.#always]);
+  }
+
+  pathOf(path: Path): Path {
+    return follow(this.#steps, path).path;
   }
 
   /** From a current record to the version's. */
   down(record: JsonObject): JsonObject {
-    if (this.#shown.size === 0) return record;
-    const older: Record<string, Json | undefined> = {};
-    for (const field in record) {
-      const shown = this.#shown.get(field);
-      const value = record[field];
-      if (shown === undefined) older[field] = value;
-      else if (shown.name !== undefined) older[shown.name] = shown.values?.get(value as string) ?? value;
+    if (this.#down.length === 0) return record;
+    const draft: Draft = { ...record };
+    for (const change of this.#down) change(draft);
+    const older: Draft = {};
+    for (const [name, type] of this.#order) {
+      const value = draft[name];
+      if (value !== undefined) older[name] = type === undefined ? value : tidy(type, value, this.#writing);
     }
     return older;
   }
 
-  /** From a body in the version's shape to the current one. What the version does not know goes to `violations`. */
-  up(body: Json, violations: Violation[]): Json {
-    if (this.#shown.size === 0 || !isObject(body)) return body;
-    const current: Record<string, Json> = {};
-    for (const [name, sent = null] of Object.entries(body)) {
-      const field = this.fieldOf(name);
-      const value = field === undefined ? undefined : this.currentValue(field, sent);
-      if (field === undefined) {
-        violations.push({ ...unknownField([name], []), asSent: true });
-      } else if (value === undefined) {
-        const known = [...(this.#shown.get(field)?.values?.values() ?? [])].join(", ");
-        violations.push({ path: [name], code: "enum", detail: `must be one of: ${known}`, asSent: true });
-      } else {
-        setOwn(current, field, value);
+  /** Takes out what the version does not know, so that no newer name gets in by the back door. */
+  #screen(type: ValueType, sent: Json, at: Path, violations: Violation[]): Json {
+    if (sent === null || this.#untouched.has(type)) return sent;
+    if (type.kind === "array" || type.kind === "map") {
+      const inner = type.kind === "array" ? type.items : type.values;
+      return mapMembers(sent, (item, key) => this.#screen(inner, item, [...at, key], violations));
+    }
+    if (type.kind !== "object") return sent;
+    const known: Draft = {};
+    if (!isObject(sent))
+      violations.push({ path: at, code: "type", detail: "must be an object", asSent: true });
+    for (const [name, member] of isObject(sent) ? Object.entries(sent) : []) {
+      const field = type.fields.get(name);
+      if (member === undefined) continue;
+      if (field !== undefined) {
+        setOwn<Json | undefined>(known, name, this.#screen(field.type, member, [...at, name], violations));
+      } else if (violations.length < MOST_VIOLATIONS) {
+        const writable = [...type.fields.values()].filter(({ readOnly }) => readOnly !== true);
+        const names = writable.map((other) => other.name);
+        violations.push({ ...unknownField([...at, name], names), asSent: true });
       }
     }
-    return current;
+    return known;
   }
-}
 
-function buildLens(model: Model, version: Version, name: string): Lens {
-  const shown = new Map<string, Shown>();
-  for (const step of model.versions.all.values()) {
-    for (const { field: newer, named, absent, values } of step.differs.filter(
-      ({ resource }) => resource === name,
-    )) {
-      const field = [...shown].find(([, entry]) => entry.name === newer)?.[0] ?? newer;
-      const { type } = mustGet(mustGet(model.resources, name).fields, field);
-      const own = new Map((type.kind === "string" ? type.enum : undefined)?.map((value) => [value, value]));
-      const before = shown.get(field)?.values;
-      const chained =
-        values &&
-        new Map([...(before ?? own)].map(([value, between]) => [value, values.get(between) ?? between]));
-      shown.set(field, { name: absent === true ? undefined : (named ?? newer), values: chained ?? before });
+  /**
+   * From a body in the version's shape to the current one. What the version does not know goes to
+   * `violations`. In a `patch`, a field that is left out stays as it is.
+   */
+  up(body: Json, violations: Violation[], patch = false): Json {
+    const steps = this.#steps;
+    if (steps.length === 0 || !isObject(body)) return body;
+    const draft = this.#screen({ kind: "object", fields: this.fields }, body, [], violations) as Draft;
+    for (let index = steps.length - 1; index >= 0; index--) {
+      const step = steps[index] as Step;
+      const request = { time: this.#model.endpoints.time.input, patch, violations: [] as Violation[] };
+      forEachObject(draft, step, (object, at) => stepUp(step, object, at, request));
+      for (const found of request.violations.slice(0, MOST_VIOLATIONS))
+        violations.push({ ...found, path: follow(steps.slice(index + 1), found.path).path, asSent: true });
     }
-    if (step === version) break;
+    return withoutHoles(draft);
   }
-  return new Lens(shown);
 }
 
 const lenses = new WeakMap<Version, Map<string, Lens>>();
 
-export function lensOf(model: Model, version: Version, resource: string): Lens {
+function remember(version: Version, key: string, build: () => Lens): Lens {
   let known = lenses.get(version);
   if (known === undefined) lenses.set(version, (known = new Map()));
-  let lens = known.get(resource);
-  if (lens === undefined) known.set(resource, (lens = buildLens(model, version, resource)));
+  let lens = known.get(key);
+  if (lens === undefined) known.set(key, (lens = build()));
   return lens;
+}
+
+/** The event log as a version sees it holds none of the types that the version lacks. */
+function onlyKnownEvents({ versions }: Model, { events }: Version): Condition {
+  const names = [...events.keys(), ...versions.formerEvents.keys()];
+  const lacked = names.filter((name) => events.get(versions.formerEvents.get(name) ?? name) === null);
+  return allOf(lacked.map((value) => ({ op: "ne", field: "type", value })));
+}
+
+/** The lens for a resource's records. */
+export function lensOf(model: Model, version: Version, resource: string): Lens {
+  return remember(version, resource, () => {
+    const { fields } = mustGet(model.resources, resource);
+    const always = resource === EVENT_RESOURCE ? onlyKnownEvents(model, version) : true;
+    return new Lens(model, fields, version.records.get(resource) ?? { fields, steps: [] }, always);
+  });
+}
+
+/** The lens for an operation's body: its input, and for `create` and `update` the record's fields. */
+export function inputLensOf(model: Model, version: Version, operation: Operation): Lens {
+  return remember(version, operation.id, () => {
+    const takesFields = operation.kind === "create" || operation.kind === "update";
+    const own = takesFields ? mustGet(model.resources, operation.resource).fields : [];
+    const record = takesFields ? version.records.get(operation.resource) : undefined;
+    const input = version.inputs.get(operation.id);
+    const steps = [...(record?.steps ?? []), ...(input?.steps ?? [])];
+    const fields = new Map([...(record?.fields ?? own), ...(input?.fields ?? operation.input)]);
+    return new Lens(model, new Map([...own, ...operation.input]), { fields, steps });
+  });
 }
