@@ -1,12 +1,14 @@
 import { hash } from "node:crypto";
+import { isCallerName, listKeySchemes } from "../model/auth.js";
 import type { Clock } from "../model/clock.js";
 import { SetupError } from "../model/errors.js";
+import type { JsonObject } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import { suggest } from "../model/suggest.js";
-import type { Database } from "../store/database.js";
+import type { Database, Sql } from "../store/database.js";
 import { deleteKey, endKey, findKey, insertKey, listKeys, type StoredKey } from "../store/keys.js";
 import { createId, randomText } from "../values/random.js";
-import { isUnstorable } from "../values/text.js";
+import { SANDBOX_SCHEME } from "./credentials.js";
 
 export type { StoredKey } from "../store/keys.js";
 
@@ -15,7 +17,11 @@ export interface KeyRequest {
   /** Becomes `caller.id`. Default: the key's id. */
   readonly subject?: string;
   readonly roles?: readonly string[];
-  /** Default: the spec's first. */
+  /** Becomes `caller.claims`. */
+  readonly claims?: JsonObject;
+  /** How long it works, in milliseconds. Default: the scheme's `expires`, else for ever. */
+  readonly expires?: number;
+  /** Default: the spec's first of the type `apiKey`. */
   readonly scheme?: string;
   /** For fixtures only. Default: a random one. */
   readonly secret?: string;
@@ -30,14 +36,14 @@ export interface IssuedKey extends StoredKey {
 const CACHE_MS = 1000;
 const MOST_CACHED = 10_000;
 
-// A secret has 190 random bits, so a fast hash is as good as a slow one.
-function hashSecret(secret: string): string {
+// A secret has at least 96 random bits, so a fast hash is as good as a slow one.
+export function hashSecret(secret: string): string {
   return hash("sha256", secret, "hex");
 }
 
-function checkName(what: string, name: string): void {
-  if (name !== "" && name.length <= 200 && !name.startsWith("$") && !isUnstorable(name)) return;
-  throw new SetupError(`A ${what} has 1 to 200 characters and does not start with "$".`);
+export function checkName(what: string, name: string): void {
+  if (!isCallerName(name))
+    throw new SetupError(`A ${what} has 1 to 255 characters and does not start with "$".`);
 }
 
 /** Refuses a key that the spec has no place for. It needs no database, so a mistake creates none. */
@@ -49,15 +55,33 @@ export function checkKeyRequest({ auth }: Model, request: KeyRequest): void {
       throw new SetupError(`The spec has no ${what} "${name}". ${suggest(name, known) ?? ""}`.trim());
   };
   for (const role of request.roles ?? []) refuse("role", role, auth.roles);
-  if (request.scheme !== undefined)
-    refuse(
-      "scheme",
-      request.scheme,
-      auth.schemes.map(({ name }) => name),
-    );
+  const schemes = listKeySchemes(auth).map(({ name }) => name);
+  if (request.scheme !== undefined) refuse("apiKey scheme", request.scheme, schemes);
+  if (request.expires !== undefined && !(Number.isSafeInteger(request.expires) && request.expires > 0))
+    throw new SetupError("A key must expire after more than no time.");
 }
 
-/** A service's API keys. Only their hashes are stored. */
+/** Makes a key inside a transaction, for a request that `checkKeyRequest` has passed. */
+export async function issueKey(
+  sql: Sql,
+  model: Model,
+  request: KeyRequest,
+  now: number,
+  version = model.versions.current.name,
+): Promise<IssuedKey> {
+  const schemes = listKeySchemes(model.auth);
+  const scheme = schemes.find(({ name }) => name === request.scheme) ?? schemes[0] ?? SANDBOX_SCHEME;
+  const id = createId("key_");
+  const { tenant, subject = id, roles = [], claims = {}, expires = scheme.expires } = request;
+  const secret = request.secret ?? scheme.prefix + randomText(scheme.length, scheme.alphabet);
+  const expiresAt = expires === undefined ? undefined : now + expires;
+  const facts = { id, tenant, subject, roles, claims, scheme: scheme.name, version, hint: secret.slice(-4) };
+  const key = { ...facts, createdAt: now, endsAt: expiresAt, expiresAt };
+  await insertKey(sql, key, hashSecret(secret), scheme.recoverable ? secret : undefined);
+  return { ...key, secret };
+}
+
+/** A service's API keys. Only their hashes are stored, unless their scheme is recoverable. */
 export class Keyring {
   readonly #model: Model;
   readonly #database: Database;
@@ -72,9 +96,8 @@ export class Keyring {
 
   async create(request: KeyRequest): Promise<IssuedKey> {
     checkKeyRequest(this.#model, request);
-    const issued = this.#issue(request, this.#model.versions.current.name);
-    await this.#database.write((sql) => insertKey(sql, issued, hashSecret(issued.secret)));
-    return issued;
+    const now = this.#clock.now(request.tenant);
+    return await this.#database.write((sql) => issueKey(sql, this.#model, request, now), request.tenant);
   }
 
   list(tenant?: string): Promise<StoredKey[]> {
@@ -84,27 +107,31 @@ export class Keyring {
   /** Takes a key's id or its secret. */
   async revoke(reference: string): Promise<StoredKey> {
     const key = await this.#identify(reference);
-    await this.#database.write((sql) => endKey(sql, key.id, Date.now()));
+    await this.#database.write((sql) => endKey(sql, key.id, Date.now()), key.tenant);
     this.#cache.clear();
     return key;
   }
 
   /** Leaves no trace of a key, unlike `revoke`. */
   async remove(id: string): Promise<void> {
-    await this.#database.write((sql) => deleteKey(sql, id));
+    await this.#database.write((sql) => deleteKey(sql, id), "$keys");
     this.#cache.clear();
   }
 
-  /** A new secret for the same caller and API version. The old one works for `overlap` milliseconds more. */
+  /** A new secret for the same caller, API version and lifetime. The old one works for `overlap` milliseconds more. */
   async rotate(reference: string, overlap = 0): Promise<IssuedKey> {
     const old = await this.#identify(reference);
     if (this.#hasEnded(old))
       throw new SetupError(`The key ${old.id} no longer works, so it cannot be rotated.`);
-    const issued = this.#issue(old, old.version);
-    await this.#database.write(async (sql) => {
-      await insertKey(sql, issued, hashSecret(issued.secret));
-      await endKey(sql, old.id, this.#clock.now(old.tenant) + overlap);
-    });
+    const now = this.#clock.now(old.tenant);
+    const request = {
+      ...old,
+      expires: old.expiresAt === undefined ? undefined : old.expiresAt - old.createdAt,
+    };
+    const issued = await this.#database.write(async (sql) => {
+      await endKey(sql, old.id, now + overlap);
+      return issueKey(sql, this.#model, request, Math.max(now, old.createdAt + 1), old.version);
+    }, old.tenant);
     this.#cache.clear();
     return issued;
   }
@@ -125,25 +152,6 @@ export class Keyring {
 
   #hasEnded(key: StoredKey): boolean {
     return key.endsAt !== undefined && key.endsAt <= this.#clock.now(key.tenant);
-  }
-
-  #issue(request: KeyRequest, version: string): IssuedKey {
-    const { schemes } = this.#model.auth;
-    const scheme = schemes.find(({ name }) => name === request.scheme) ?? schemes[0];
-    const id = createId("key_");
-    const { tenant, subject = id, roles = [], secret = (scheme?.prefix ?? "sk_") + randomText(32) } = request;
-    const createdAt = this.#clock.now(tenant);
-    return {
-      id,
-      tenant,
-      subject,
-      roles,
-      scheme: scheme?.name ?? "",
-      version,
-      hint: secret.slice(-4),
-      createdAt,
-      secret,
-    };
   }
 
   async #identify(reference: string): Promise<StoredKey> {

@@ -1,4 +1,5 @@
-import { describeCredential } from "../auth/authenticate.js";
+import { presentKey } from "../auth/credentials.js";
+import { DEFAULT_TENANT } from "../model/auth.js";
 import type { Model } from "../model/model.js";
 
 function quoteForShell(text: string): string {
@@ -15,7 +16,16 @@ export function describeFirstRequest(model: Model, url: string, secret: string):
       (model.auth.allow.get(operation.id) ?? false) !== false,
   );
   const route = lists.find(({ operation }) => model.auth.allow.get(operation.id) === true) ?? lists[0];
-  const [scheme] = model.auth.schemes;
-  const header = scheme === undefined ? [] : ["-H", describeCredential(scheme, secret)];
-  return `\nTry it:\n  ${["curl", url + (route?.path ?? "/_health"), ...header].map(quoteForShell).join(" ")}\n`;
+  const { headers, query } = presentKey(model.auth, { secret, tenant: DEFAULT_TENANT, subject: "dev" });
+  const sends = model.auth.mode === "schemes";
+  const target = `${url}${route?.path ?? "/_health"}${query === "" ? "" : `?${query}`}`;
+  const flags = Object.entries(sends ? headers : {}).flatMap(([name, value]) => ["-H", `${name}: ${value}`]);
+  const idle = model.auth.schemes.flatMap((scheme) => {
+    const settings = "issuer" in scheme ? [scheme.key.value, scheme.issuer, ...scheme.audience] : [];
+    const unset = settings.find((setting) => typeof setting !== "string" && !process.env[setting.env]);
+    return typeof unset === "object"
+      ? [`${unset.env} is not set, so the scheme ${scheme.name} admits nobody.\n`]
+      : [];
+  });
+  return `${idle.join("")}\nTry it:\n  ${["curl", target, ...flags].map(quoteForShell).join(" ")}\n`;
 }

@@ -1,8 +1,11 @@
-import type { Command } from "commander";
+import { InvalidArgumentError, type Command } from "commander";
 import type { Keyring, StoredKey } from "../auth/keyring.js";
+import { listKeySchemes } from "../model/auth.js";
 import { realClock } from "../model/clock.js";
 import { SetupError } from "../model/errors.js";
+import type { Json, JsonObject } from "../model/json.js";
 import type { Model } from "../model/model.js";
+import { encryptionKeys } from "./encryption.js";
 import { collect, dbOption, loadModel, parseDurationOption, specArgument } from "./options.js";
 
 interface KeyFlags {
@@ -11,6 +14,8 @@ interface KeyFlags {
   readonly subject?: string;
   readonly role?: string[];
   readonly scheme?: string;
+  readonly claim?: JsonObject;
+  readonly expires?: number;
   readonly overlap?: number;
   readonly json?: boolean;
 }
@@ -25,7 +30,7 @@ async function withKeys<T>(
     import("../auth/keyring.js"),
     import("../store/open.js"),
   ]);
-  const database = await openDatabase(db, model.service.name, { create });
+  const database = await openDatabase(db, model.service.name, { create, encryptionKeys: encryptionKeys() });
   try {
     return await use(new Keyring(model, database, realClock));
   } finally {
@@ -33,14 +38,26 @@ async function withKeys<T>(
   }
 }
 
+function collectClaim(text: string, earlier: JsonObject = {}): JsonObject {
+  const [, name, typed, value = ""] = /^([^=:]+)(:?)=(.*)$/s.exec(text) ?? [];
+  try {
+    if (name !== undefined) return { ...earlier, [name]: typed === "" ? value : (JSON.parse(value) as Json) };
+  } catch {
+    throw new InvalidArgumentError('What follows ":=" must be JSON.');
+  }
+  throw new InvalidArgumentError("Write NAME=TEXT or NAME:=JSON.");
+}
+
 async function create(
   spec: string,
-  { db, tenant = "", subject, role: roles, scheme }: KeyFlags,
+  { db, tenant = "", subject, role: roles, scheme, claim: claims, expires }: KeyFlags,
 ): Promise<void> {
   const model = await loadModel(spec);
-  if (model.auth.mode !== "schemes")
-    throw new SetupError(`${model.file} names no scheme under "auth", so it has no use for keys.`);
-  const request = { tenant, subject, roles, scheme };
+  if (listKeySchemes(model.auth).length === 0)
+    throw new SetupError(
+      `${model.file} names no scheme of the type apiKey under "auth", so it has no use for keys.`,
+    );
+  const request = { tenant, subject, roles, scheme, claims, expires };
   (await import("../auth/keyring.js")).checkKeyRequest(model, request);
   const key = await withKeys(model, db, true, (keys) => keys.create(request));
   console.error(`Created ${key.id} for the tenant ${tenant}. Its secret is shown only now.`);
@@ -56,12 +73,15 @@ function describeKey({
   hint,
   createdAt,
   endsAt,
+  expiresAt,
 }: StoredKey): Record<string, string> {
   const status =
     endsAt === undefined
       ? "active"
       : endsAt <= Date.now()
-        ? "revoked"
+        ? endsAt === expiresAt
+          ? "expired"
+          : "revoked"
         : `until ${new Date(endsAt).toISOString()}`;
   return {
     id,
@@ -124,6 +144,12 @@ export function addKeys(program: Command): void {
     .option("--subject <subject>", "caller.id in expressions (default: the key's id)")
     .option("--role <role>", "a role from auth.roles (repeatable)", collect)
     .option("--scheme <scheme>", "a scheme from auth.schemes (default: the first)")
+    .option("--claim <name=text>", "an entry of caller.claims, or name:=JSON (repeatable)", collectClaim)
+    .option(
+      "--expires <duration>",
+      "how long it works (default: the scheme's expires, else for ever)",
+      parseDurationOption,
+    )
     .action(create);
   add("list", "show keys, without their secrets")
     .addArgument(specArgument())
@@ -131,7 +157,7 @@ export function addKeys(program: Command): void {
     .option("--json", "print them as JSON")
     .action(list);
   addForOneKey("revoke", "stop a key from working").action(revoke);
-  addForOneKey("rotate", "replace a key's secret, keeping its subject, roles and API version")
+  addForOneKey("rotate", "replace a key's secret, keeping its subject, roles, claims and API version")
     .option(
       "--overlap <duration>",
       "how long the old secret still works (default: not at all)",

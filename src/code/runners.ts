@@ -1,10 +1,11 @@
 import type { Engine } from "../engine/engine.js";
 import type { Code } from "../model/code.js";
+import type { Model } from "../model/model.js";
 import { CodeRunner } from "./thread.js";
 
 const runners = new WeakMap<Engine, Map<string, CodeRunner>>();
 
-export function codeOf({ code }: { readonly file: string; readonly code?: Code }): Code {
+export function codeOf({ code }: Model): Code {
   if (code === undefined) throw new Error("The model has no code.");
   return code;
 }

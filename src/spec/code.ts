@@ -156,8 +156,16 @@ export function declareCode(
 export function compileCode(
   context: Context,
   code: LoadedCode | undefined,
-  { events }: Pick<Model, "auth" | "events">,
+  { auth, events }: Pick<Model, "auth" | "events">,
 ): Code | undefined {
+  for (const scheme of auth.schemes.filter((other) => other.type === "custom")) {
+    const at = ["auth", "schemes", scheme.name, "check"];
+    if (code !== undefined) findExport(context, code, scheme.check, at, false);
+    else if (!context.reporter.failed)
+      context.reporter.report(at, "The spec names no code.", {
+        hint: "Add service: { code: { file: code.ts } }.",
+      });
+  }
   if (code === undefined) return undefined;
   const handlers = new Map<string, CodeHandler>();
   for (const [name, spec] of Object.entries(code.spec.handlers ?? {})) {

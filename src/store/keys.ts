@@ -1,10 +1,12 @@
-import type { Dialect, Row, Sql } from "./database.js";
+import type { JsonObject } from "../model/json.js";
+import { placeholders, type Dialect, type Row, type Sql } from "./database.js";
 
 export interface StoredKey {
   readonly id: string;
   readonly tenant: string;
   readonly subject: string;
   readonly roles: readonly string[];
+  readonly claims: JsonObject;
   readonly scheme: string;
   /** The API version that was current when the key was made. */
   readonly version: string;
@@ -13,6 +15,8 @@ export interface StoredKey {
   readonly createdAt: number;
   /** When it stops, or stopped, working. */
   readonly endsAt?: number;
+  /** The end that it was made with. Revoking or rotating brings only `endsAt` forward. */
+  readonly expiresAt?: number;
 }
 
 export function keyTables({ types: { text, integer }, tableOptions }: Dialect): string[] {
@@ -20,32 +24,81 @@ export function keyTables({ types: { text, integer }, tableOptions }: Dialect): 
     `CREATE TABLE nf_key (
       id ${text} PRIMARY KEY, hash ${text} NOT NULL UNIQUE, nf_tenant ${text} NOT NULL, subject ${text} NOT NULL,
       roles ${text} NOT NULL, scheme ${text} NOT NULL, version ${text} NOT NULL, hint ${text} NOT NULL,
-      created_at ${integer} NOT NULL, ends_at ${integer}
+      created_at ${integer} NOT NULL, ends_at ${integer}, expires_at ${integer}, claims ${text} NOT NULL, secret ${text}
     )${tableOptions}`,
+    "CREATE INDEX nf_key_tenant ON nf_key (nf_tenant)",
   ];
 }
 
-const COLUMNS = "id, nf_tenant, subject, roles, scheme, version, hint, created_at, ends_at";
+const COLUMNS =
+  "id, nf_tenant, subject, roles, scheme, version, hint, created_at, ends_at, expires_at, claims";
 
-function decode([id, tenant, subject, roles, scheme, version, hint, createdAt, endsAt]: Row): StoredKey {
-  const parsed = JSON.parse(roles as string) as string[];
+function decode(row: Row): StoredKey {
+  const [id, tenant, subject, roles, scheme, version, hint, createdAt, endsAt, expiresAt, claims] = row;
   return {
     id,
     tenant,
     subject,
-    roles: parsed,
+    roles: JSON.parse(roles as string) as string[],
+    claims: JSON.parse(claims as string) as JsonObject,
     scheme,
     version,
     hint,
     createdAt,
     endsAt: endsAt ?? undefined,
+    expiresAt: expiresAt ?? undefined,
   } as StoredKey;
 }
 
-export async function insertKey(sql: Sql, key: StoredKey, hash: string): Promise<void> {
-  const { id, tenant, subject, roles, scheme, version, hint, createdAt, endsAt = null } = key;
-  const cells = [id, tenant, subject, JSON.stringify(roles), scheme, version, hint, createdAt, endsAt, hash];
-  await sql.run(`INSERT INTO nf_key (${COLUMNS}, hash) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, cells);
+/** `secret` is given only for a key that must be recoverable. */
+export async function insertKey(sql: Sql, key: StoredKey, hash: string, secret?: string): Promise<void> {
+  const {
+    id,
+    tenant,
+    subject,
+    roles,
+    scheme,
+    version,
+    hint,
+    createdAt,
+    endsAt = null,
+    expiresAt = null,
+  } = key;
+  const cells = [
+    id,
+    tenant,
+    subject,
+    JSON.stringify(roles),
+    scheme,
+    version,
+    hint,
+    createdAt,
+    endsAt,
+    expiresAt,
+  ];
+  const all = [
+    ...cells,
+    JSON.stringify(key.claims),
+    hash,
+    secret === undefined ? null : sql.vault.seal(secret),
+  ];
+  await sql.run(`INSERT INTO nf_key (${COLUMNS}, hash, secret) VALUES (${placeholders(all.length)})`, all);
+}
+
+/** The secrets of the recoverable keys that work at `now`, newest first: the subject's if it has any, else the tenant's. */
+export async function findSigningSecrets(
+  sql: Sql,
+  tenant: string,
+  now: number,
+  subject?: string,
+): Promise<string[]> {
+  const rows = await sql.rows(
+    `SELECT secret, subject FROM nf_key WHERE nf_tenant = ? AND secret IS NOT NULL AND (ends_at IS NULL OR ends_at > ?)
+    ORDER BY created_at DESC, id DESC`,
+    [tenant, now],
+  );
+  const own = rows.filter(([, owner]) => owner === subject);
+  return (own.length > 0 ? own : rows).map(([secret]) => sql.vault.open(secret as string));
 }
 
 export async function findKey(sql: Sql, by: "id" | "hash", value: string): Promise<StoredKey | undefined> {

@@ -1,0 +1,136 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Engine } from "../engine/engine.js";
+import { ANONYMOUS, DEFAULT_TENANT, listKeySchemes, type ApiKeyScheme, type Scheme } from "../model/auth.js";
+import { Refusal } from "../model/errors.js";
+import {
+  describeCarrier,
+  findCredential,
+  SANDBOX_SCHEME,
+  takeFromQuery,
+  type Credential,
+  type Identity,
+} from "./credentials.js";
+import { FailureLimit } from "./failures.js";
+import type { Keyring } from "./keyring.js";
+
+/** The parts of an exchange that credentials are checked against. */
+export interface Presented {
+  readonly request: {
+    readonly method: string;
+    readonly headers: IncomingHttpHeaders;
+    readonly address: string;
+  };
+  readonly path: string;
+  /** Credentials are taken out of it. */
+  query: string;
+  readonly route?: { readonly operation: { readonly id: string } };
+}
+
+export type Authenticate = (presented: Presented) => Promise<Identity>;
+
+export interface AuthOptions {
+  /** Admits its own keys whatever the schemes are, and leaves out a scheme whose variables are unset. */
+  readonly sandbox?: boolean;
+  /** The environment variables that the spec may name. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+}
+
+/** Gives the caller, or a sentence that says why not, or nothing. */
+type Verify = (credential: Credential, presented: Presented) => Promise<Identity | string | undefined>;
+
+const ANYONE: Identity = { caller: { id: "anonymous", tenant: DEFAULT_TENANT, roles: [], claims: {} } };
+const NOUNS = { apiKey: "KEY", jwt: "TOKEN", oidc: "TOKEN", custom: "CREDENTIAL" } as const;
+
+function verifyKeys(scheme: ApiKeyScheme, keys: Keyring, sandbox: boolean): Verify {
+  const must = scheme.basic?.user;
+  return async ({ secret, user }) => {
+    const key = await keys.verify(secret);
+    if (key === undefined || (!sandbox && key.scheme !== scheme.name)) return undefined;
+    if (user !== undefined && (must === "tenant" || must === "subject") && user !== key[must])
+      return undefined;
+    const { subject: id, tenant, roles, claims, version } = key;
+    return { caller: { id, tenant, roles, claims }, version };
+  };
+}
+
+async function openScheme(
+  scheme: Scheme,
+  engine: Engine,
+  keys: Keyring,
+  options: AuthOptions,
+): Promise<Verify> {
+  const { sandbox = false, env = {} } = options;
+  if (scheme.type === "apiKey") return verifyKeys(scheme, keys, sandbox);
+  if (scheme.type === "custom") {
+    const { runCheck } = await import("./custom.js");
+    return ({ secret: credential }, { request: { method, headers, address }, path }) =>
+      runCheck(engine, scheme, { credential, method, path, headers, address });
+  }
+  const { openTokens, UnsetVariable } = await import("./tokens.js");
+  try {
+    const verify = openTokens(scheme, engine.model.auth.roles, env);
+    return ({ secret }) => verify(secret);
+  } catch (error) {
+    if (sandbox && error instanceof UnsetVariable) return () => Promise.resolve(undefined);
+    throw error;
+  }
+}
+
+function describeChallenge(schemes: readonly Scheme[], service: string): string {
+  const realm = service.replace(/[^\w .-]/g, "_");
+  const words = schemes.flatMap(({ scheme, basic }) => {
+    const all = [...scheme, ...(basic === undefined ? [] : [`Basic realm="${realm}"`])];
+    return all.length === 0 ? ["ApiKey"] : all;
+  });
+  return [...new Set(words)].join(", ") || "Bearer";
+}
+
+/** Throws a `SetupError` if a scheme's settings cannot be used. */
+export async function openAuthenticator(
+  engine: Engine,
+  keys: Keyring,
+  options: AuthOptions,
+): Promise<Authenticate> {
+  const { auth, service } = engine.model;
+  const lacksKeys = options.sandbox === true && listKeySchemes(auth).length === 0;
+  const schemes = lacksKeys ? [SANDBOX_SCHEME, ...auth.schemes] : auth.schemes;
+  const doors = await Promise.all(
+    schemes.map(async (scheme) => ({ scheme, verify: await openScheme(scheme, engine, keys, options) })),
+  );
+  const queryNames = new Set(schemes.flatMap(({ query }) => query ?? []));
+  const challenge = describeChallenge(auth.schemes, service.name);
+  const ways = new Set(auth.schemes.flatMap((scheme) => describeCarrier(scheme, NOUNS[scheme.type])));
+  const advice = ways.size === 0 ? "This operation is not public." : `Send ${[...ways].join(" or ")}.`;
+  const failures = auth.failures && new FailureLimit(auth.failures.limit, auth.failures.per);
+  const visitor = { caller: { id: ANONYMOUS, tenant: auth.public?.tenant ?? "", roles: [], claims: {} } };
+
+  return async (presented) => {
+    const { headers, address } = presented.request;
+    const split =
+      queryNames.size === 0 || presented.query === ""
+        ? undefined
+        : takeFromQuery(presented.query, queryNames);
+    if (split !== undefined) presented.query = split.rest;
+    let reason: string | undefined;
+    let trouble: { readonly error: unknown } | undefined;
+    for (const { scheme, verify } of doors) {
+      const credential = findCredential(scheme, headers, split?.taken);
+      if (credential === undefined) continue;
+      failures?.check(address, credential);
+      // One scheme's outage must not shut out the callers of the next.
+      const outcome = await verify(credential, presented).catch(
+        (error: unknown) => void (trouble ??= { error }),
+      );
+      if (typeof outcome === "object") {
+        failures?.accept(address, credential);
+        return outcome;
+      }
+      reason = outcome ?? reason ?? "These credentials are not valid.";
+    }
+    if (trouble !== undefined) throw trouble.error;
+    if (auth.mode !== "schemes") return ANYONE;
+    if (reason !== undefined) failures?.count(address);
+    else if (auth.public?.operations.has(presented.route?.operation.id ?? "") === true) return visitor;
+    throw new Refusal("unauthenticated", reason ?? advice, { challenge });
+  };
+}
