@@ -9,6 +9,7 @@ import type { AddressGuard } from "../net/address-guard.js";
 import { writingOf } from "../render/record.js";
 import { createId } from "../values/random.js";
 import { formatDuration } from "../values/units.js";
+import { allRoutes } from "../versions/view.js";
 import { replyWithError } from "./errors.js";
 import type { Admitted, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
@@ -57,7 +58,7 @@ function withDeadline(answer: Promise<WireReply>, milliseconds: number): Promise
 export function createHandler(parts: HandlerParts): Handler {
   const { engine, authenticate, rates, guard, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
-  const router = new Router(model.endpoints.routes);
+  const router = new Router(allRoutes(model));
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),

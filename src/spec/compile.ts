@@ -99,7 +99,7 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
     resources: context.resources,
     operations: context.operations,
     ...parts,
-    versions: compileVersions(context, spec.versions ?? undefined),
+    versions: compileVersions(context, spec.versions ?? undefined, parts),
     code: compileCode(context, code, parts),
   });
 }
