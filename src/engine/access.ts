@@ -1,6 +1,6 @@
 import { evaluateCondition, type Variables } from "../expression/evaluate.js";
 import { NO_RECORDS, NOT_LOADED, type Lookup } from "../expression/lookup.js";
-import { SYSTEM, type Rule } from "../model/auth.js";
+import { isClosedTo, SYSTEM, type Rule } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import type { Condition } from "../model/query.js";
@@ -48,6 +48,7 @@ export async function checkAllowed(work: Work, operation: Operation, variables: 
 }
 
 function readRule(work: Work, resource: Resource): Rule {
+  if (isClosedTo(work.model.auth, work.actor.caller, resource.name)) return false;
   // A built-in resource can be listed or deleted without an entry for get.
   return ruleFor(work.model, work.actor, `${resource.name}.get`, isBuiltIn(resource.name));
 }

@@ -88,7 +88,7 @@ export class Engine {
         const taken = await takeTimer(sql, timer);
         if (taken && !(error instanceof Unmet))
           await putTimer(sql, { ...timer, runAt, attempts: attempts + 1, error: reason });
-      });
+      }, tenant);
       this.observe({
         ...report,
         outcome: error instanceof Unmet ? "dropped" : gap === undefined ? "parked" : "retrying",
@@ -127,7 +127,7 @@ export class Engine {
     };
     for (;;) {
       try {
-        const [result, commit] = await this.database.write(attempt);
+        const [result, commit] = await this.database.write(attempt, tenant);
         if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);
         return result;
       } catch (error) {

@@ -22,6 +22,8 @@ export interface Command {
    * clients supply ids, a record that is missing is created, and comes back with `created` set on the work.
    */
   readonly replace?: boolean;
+  /** Paths that a replacement leaves as they are stored, such as fields that its version lacks. */
+  readonly keep?: readonly (readonly string[])[];
   /** The record must be at one of these revisions. */
   readonly revisions?: readonly number[];
   /** What was found wrong with the body on its way here; reported with the rest. */

@@ -96,7 +96,7 @@ const fieldName = z
 
 const nested = z.lazy((): z.ZodType<FieldSpec> => fieldSchema);
 
-const fieldSchema: z.ZodType<FieldSpec> = keys({
+export const fieldSchema: z.ZodType<FieldSpec> = keys({
   ...plainKeys,
   items: nested.optional().describe("The type of an array's items."),
   values: nested.optional().describe("The type of a map's values."),

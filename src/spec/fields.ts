@@ -21,7 +21,7 @@ const STORED_ONLY: readonly Flag[] = [
 
 const REFUSED: Readonly<Record<Position, readonly Flag[]>> = {
   record: [],
-  object: STORED_ONLY,
+  object: STORED_ONLY.filter((flag) => flag !== "was"),
   input: [...STORED_ONLY, "readOnly", "writeOnly"],
 };
 

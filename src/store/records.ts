@@ -167,7 +167,7 @@ export async function insertRecord(
   const { insert, table } = statementsOf(resource);
   const parameters: Cell[] = [tenant, record.revision];
   for (const column of table.columns) parameters.push(toCell(column, record));
-  await sql.run(insert, parameters);
+  await sql.send(insert, parameters);
 }
 
 /** Writes only the `changed` fields, which spares the indexes of the others. */
@@ -181,7 +181,7 @@ export async function updateRecord(
   const { table, whereId } = statementsOf(resource);
   const columns = table.columns.filter((column) => changed.includes(column.field.name));
   const assignments = columns.map((column) => `, ${quoteName(column.name)} = ?`).join("");
-  await sql.run(`UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments} ${whereId}`, [
+  await sql.send(`UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments} ${whereId}`, [
     record.revision,
     ...columns.map((column) => toCell(column, record)),
     tenant,
@@ -191,5 +191,5 @@ export async function updateRecord(
 
 export async function deleteRecord(sql: Sql, resource: Resource, tenant: string, id: Id): Promise<void> {
   const { table, whereId } = statementsOf(resource);
-  await sql.run(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id]);
+  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id]);
 }

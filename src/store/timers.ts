@@ -45,7 +45,7 @@ function decode([tenant, resource, record, transition, due, runAt, attempts, err
 }
 
 export async function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
-  await sql.run(
+  await sql.send(
     `INSERT INTO nf_timer (nf_tenant, resource, record, transition, due, run_at, attempts, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT (nf_tenant, resource, record, transition)
      DO UPDATE SET due = excluded.due, run_at = excluded.run_at, attempts = excluded.attempts, error = excluded.error`,
@@ -66,7 +66,7 @@ export async function deleteTimer(
   sql: Sql,
   { tenant, resource, record, transition }: TimerKey,
 ): Promise<void> {
-  await sql.run(`DELETE FROM nf_timer WHERE ${OF_RECORD} AND transition = ?`, [
+  await sql.send(`DELETE FROM nf_timer WHERE ${OF_RECORD} AND transition = ?`, [
     tenant,
     resource,
     record,
