@@ -1,8 +1,18 @@
-import { Option, type Command } from "commander";
-import type { LogLevel } from "../service/log.js";
+import { setTimeout as sleep } from "node:timers/promises";
+import { InvalidArgumentError, Option, type Command } from "commander";
+import type { Model } from "../model/model.js";
+import type { Observation } from "../model/observation.js";
+import type { Log, LogLevel } from "../service/log.js";
+import type { Metrics } from "../service/metrics.js";
+import type { Service } from "../service/service.js";
+import { isSealed, KEY_VARIABLE } from "../store/vault.js";
+import { encryptionKeys } from "./encryption.js";
 import {
+  collect,
   dbOption,
   loadModel,
+  parseDurationOption,
+  parsePort,
   serverOptions,
   specArgument,
   untilStopped,
@@ -12,26 +22,121 @@ import {
 interface ServeFlags extends ServerFlags {
   readonly db: string;
   readonly logLevel: LogLevel;
+  readonly metricsHost: string;
+  readonly metricsPort?: number;
+  readonly trustProxy?: string[];
+  readonly publicUrl?: string;
+  readonly maxRequests?: number;
+  readonly clientTimeout?: number;
+  readonly stopDelay?: number;
+  readonly stopTimeout?: number;
 }
 
-async function serve(spec: string, flags: ServeFlags): Promise<void> {
-  const model = await loadModel(spec);
-  const [{ openService }, { listen }, { createLog }] = await Promise.all([
-    import("../service/service.js"),
-    import("../service/server.js"),
-    import("../service/log.js"),
-  ]);
-  const { observe } = createLog(flags.logLevel, process.stderr.fd);
-  const service = await openService(model, { db: flags.db, webhookNetworks: flags.allowWebhookNet, observe });
+const LONGEST_WAIT = 86_400_000;
+
+function hasSecrets(model: Model): boolean {
+  return [...model.resources.values()].some(({ fields }) => [...fields.values()].some(isSealed));
+}
+
+async function answerUntilStopped(
+  service: Service,
+  flags: ServeFlags,
+  log: Log,
+  metrics?: Metrics,
+): Promise<void> {
+  const { listen } = await import("../service/server.js");
+  const scraped = await metrics?.listen(service, flags.metricsHost, flags.metricsPort ?? 0);
   try {
     const server = await listen(service.handle, flags);
     const stopped = untilStopped();
-    console.log(`${model.service.name} is listening on ${server.url}`);
+    const { name } = service.model.service;
+    // In one write, so that whoever waits for the first line has the second too.
+    console.log(
+      `${name} is listening on ${server.url}${scraped ? `\nIts metrics are at ${scraped.url}/metrics` : ""}`,
+    );
+    log.note("info", "started", { service: name, url: server.url, database: service.engine.database.name });
     await stopped;
+    service.health.announceStop();
+    log.note("info", "stopping", { requests: service.gate.inProgress });
+    if (flags.stopDelay !== undefined) await sleep(flags.stopDelay);
     await server.close();
+  } finally {
+    await scraped?.close();
+  }
+}
+
+async function serve(spec: string, flags: ServeFlags): Promise<void> {
+  // Output that cannot be written must not end the service. Opening standard error also makes a pipe non-blocking.
+  for (const stream of [process.stdout, process.stderr])
+    stream.removeAllListeners("error").on("error", () => undefined);
+  const model = await loadModel(spec);
+  const [{ openService }, { createLog }, metrics] = await Promise.all([
+    import("../service/service.js"),
+    import("../service/log.js"),
+    flags.metricsPort === undefined
+      ? undefined
+      : import("../service/metrics.js").then(({ Metrics }) => new Metrics()),
+  ]);
+  const log = createLog(flags.logLevel, process.stderr.fd);
+  process.on("exit", () => log.flush());
+  const keys = encryptionKeys();
+  const service = await openService(model, {
+    db: flags.db,
+    webhookNetworks: flags.allowWebhookNet,
+    encryptionKeys: keys,
+    maxRequests: flags.maxRequests,
+    observe: (observation: Observation): void => {
+      log.observe(observation);
+      metrics?.observe(observation);
+    },
+  });
+  if (keys.length === 0 && hasSecrets(model))
+    log.note(
+      "warn",
+      `${KEY_VARIABLE} is not set, so secrets such as those of webhooks are stored unencrypted`,
+    );
+  try {
+    await answerUntilStopped(service, flags, log, metrics);
   } finally {
     await service.close();
   }
+  log.note("info", "stopped");
+}
+
+function parseCount(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Write a whole number from 1.");
+}
+
+function parseWait(text: string, least: number): number {
+  const milliseconds = parseDurationOption(text);
+  if (milliseconds >= least && milliseconds <= LONGEST_WAIT) return milliseconds;
+  throw new InvalidArgumentError(`It must be from ${least}ms to 1d.`);
+}
+
+function operationOptions(): Option[] {
+  const wait = (flags: string, description: string, least = 0): Option =>
+    new Option(flags, description).argParser((text) => parseWait(text, least));
+  const options = [
+    new Option("--log-level <level>", "info logs every request; debug also probes, deliveries and timers")
+      .choices(["debug", "info", "warn", "error", "silent"])
+      .default("info"),
+    new Option("--metrics-port <port>", "serve Prometheus metrics on this port").argParser(parsePort),
+    new Option("--metrics-host <host>", "the address for metrics").default("127.0.0.1"),
+    new Option(
+      "--trust-proxy <cidr>",
+      "a proxy whose X-Forwarded headers are believed (repeatable)",
+    ).argParser(collect),
+    new Option("--public-url <url>", "the scheme and host for links in replies"),
+    new Option(
+      "--max-requests <count>",
+      "requests in progress past which more get 503 (default: 4096)",
+    ).argParser(parseCount),
+    wait("--client-timeout <duration>", "for a client to send a request or read on (default: 30s)", 100),
+    wait("--stop-delay <duration>", "how long to go on answering, not ready, after a signal (default: 0s)"),
+    wait("--stop-timeout <duration>", "how long a stop then waits for requests (default: 30s)"),
+  ];
+  return options.map((option) => option.env(`NINEFOLD_${option.name().toUpperCase().replaceAll("-", "_")}`));
 }
 
 export function addServe(program: Command): void {
@@ -43,17 +148,11 @@ export function addServe(program: Command): void {
     )
     .addArgument(specArgument())
     .addOption(dbOption().makeOptionMandatory());
-  for (const option of serverOptions()) command.addOption(option);
+  for (const option of [...serverOptions(), ...operationOptions()]) command.addOption(option);
   command
-    .addOption(
-      new Option("--log-level <level>", "debug also logs what went well")
-        .choices(["debug", "info", "warn", "error", "silent"])
-        .default("info")
-        .env("NINEFOLD_LOG_LEVEL"),
-    )
     .addHelpText(
       "after",
-      "\nExample:\n  ninefold keys create service.yaml --db data.db --tenant acme\n  ninefold serve service.yaml --db data.db",
+      `\nStored secrets are encrypted if ${KEY_VARIABLE} is set.\n\nExample:\n  ninefold keys create service.yaml --db data.db --tenant acme\n  ninefold serve service.yaml --db data.db`,
     )
     .action(serve);
 }

@@ -48,7 +48,8 @@ export class LogSink {
   }
 
   #flushSoon(): void {
-    this.#timer ??= setTimeout(() => {
+    if (this.#timer !== undefined) return;
+    this.#timer = setTimeout(() => {
       this.#timer = undefined;
       this.flush();
     }, FLUSH_MS).unref();

@@ -12,6 +12,7 @@ export interface Replay {
   readonly fingerprint: string;
   /** The id of the record that the reply shows. */
   readonly record: string;
+  /** Stored sealed, because it may show a secret. */
   readonly reply: string;
 }
 
@@ -35,7 +36,7 @@ export async function findReplay(
     "SELECT fingerprint, record, reply FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ? AND expires_at > ?",
     [tenant, caller, key, now],
   );
-  return row && ({ fingerprint: row[0], record: row[1], reply: row[2] } as Replay);
+  return row && ({ fingerprint: row[0], record: row[1], reply: sql.vault.open(row[2] as string) } as Replay);
 }
 
 export async function putReplay(
@@ -44,11 +45,11 @@ export async function putReplay(
   replay: Replay,
   expiresAt: number,
 ): Promise<void> {
-  await sql.run(
+  await sql.send(
     `INSERT INTO nf_replay (nf_tenant, caller, key, fingerprint, record, reply, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT (nf_tenant, caller, key) DO UPDATE SET fingerprint = excluded.fingerprint, record = excluded.record,
        reply = excluded.reply, expires_at = excluded.expires_at`,
-    [tenant, caller, key, replay.fingerprint, replay.record, replay.reply, expiresAt],
+    [tenant, caller, key, replay.fingerprint, replay.record, sql.vault.seal(replay.reply), expiresAt],
   );
 }
 

@@ -11,6 +11,6 @@ export function startReplayRetention({ database, observe }: Engine): Worker {
     // No tenant's clock is behind this one, so these have expired for all.
     const now = Date.now();
     if (!(await hasExpiredReplays(database.reader, now))) return false;
-    return (await database.write((sql) => deleteExpiredReplays(sql, now, BATCH))) === BATCH;
+    return (await database.write((sql) => deleteExpiredReplays(sql, now, BATCH), "$replays")) === BATCH;
   });
 }

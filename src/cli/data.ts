@@ -1,0 +1,184 @@
+// The commands that look after stored data. They report on standard error, because an export may take standard output.
+import { existsSync } from "node:fs";
+import { open, rm } from "node:fs/promises";
+import type { Command } from "commander";
+import { messageOf, SetupError } from "../model/errors.js";
+import type { Model } from "../model/model.js";
+import type { Database } from "../store/database.js";
+import type { Progress } from "../transfer/format.js";
+import { encryptionKeys } from "./encryption.js";
+import { dbOption, loadModel, specArgument } from "./options.js";
+
+interface DataFlags {
+  readonly db: string;
+  readonly output?: string;
+  readonly input?: string;
+  readonly tenant?: string;
+}
+
+const PROGRESS_MS = 1000;
+
+function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+function showProgress(): Progress {
+  let shown = performance.now();
+  return (table, rows) => {
+    if (performance.now() - shown < PROGRESS_MS) return;
+    shown = performance.now();
+    console.error(`${count(rows, "row")} so far, now at ${table}`);
+  };
+}
+
+async function withDatabase<T>(
+  db: string,
+  model: Model,
+  create: boolean,
+  use: (database: Database) => Promise<T>,
+): Promise<T> {
+  const { openDatabase } = await import("../store/open.js");
+  const database = await openDatabase(db, model.service.name, { create, encryptionKeys: encryptionKeys() });
+  try {
+    return await use(database);
+  } finally {
+    await database.close();
+  }
+}
+
+async function backup({ db, output }: Required<DataFlags>): Promise<void> {
+  const [{ isPostgres }, { backupSqlite }] = await Promise.all([
+    import("../store/open.js"),
+    import("../store/backup.js"),
+  ]);
+  if (isPostgres(db))
+    throw new SetupError('backup copies SQLite files. For PostgreSQL, use pg_dump or "ninefold export".');
+  await backupSqlite(db, output);
+  console.error(`Backed up ${db} to ${output}.`);
+}
+
+function writeOut(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(text, (error) =>
+      error ? reject(new SetupError(`The export is incomplete: ${error.message}.`)) : resolve(),
+    );
+  });
+}
+
+async function exportTo(spec: string, { db, output = "-", tenant }: DataFlags): Promise<void> {
+  const model = await loadModel(spec);
+  const [{ exportData }, { createFile }] = await Promise.all([
+    import("../transfer/export.js"),
+    import("../store/new-file.js"),
+  ]);
+  const run = (write: (text: string) => Promise<void>): Promise<number> =>
+    withDatabase(db, model, false, (database) =>
+      exportData(database, write, { tenant, progress: showProgress() }),
+    );
+  const fill = async (draft: string): Promise<number> => {
+    const file = await open(draft, "a");
+    return run((text) => file.appendFile(text)).finally(() => file.close());
+  };
+  const rows = await (output === "-" ? run(writeOut) : createFile(output, fill));
+  console.error(`Exported ${count(rows, "row")}${output === "-" ? "" : ` to ${output}`}.`);
+}
+
+async function* readInput(input: string): AsyncGenerator<Buffer> {
+  try {
+    yield* (input === "-" ? process.stdin : (await open(input)).createReadStream()) as AsyncIterable<Buffer>;
+  } catch (error) {
+    throw new SetupError(`Cannot read ${input}: ${messageOf(error).split(",")[0]}. Nothing was changed.`);
+  }
+}
+
+async function load(spec: string, { db, input = "-" }: DataFlags): Promise<void> {
+  if (input === "-" && process.stdin.isTTY)
+    throw new SetupError("Name the export with --input, or pipe it in.");
+  const model = await loadModel(spec);
+  const [{ loadData }, { isPostgres }] = await Promise.all([
+    import("../transfer/load.js"),
+    import("../store/open.js"),
+  ]);
+  const options = { source: input === "-" ? "Standard input" : input, progress: showProgress() };
+  const isNew = !isPostgres(db) && !existsSync(db);
+  try {
+    const { rows, renumbered } = await withDatabase(db, model, true, (database) =>
+      loadData(database, model, readInput(input), options),
+    );
+    console.error(`Loaded ${count(rows, "row")}.`);
+    if (renumbered)
+      console.error(
+        "They are numbered after the other tenants' rows, so clients must start their lists anew.",
+      );
+  } catch (error) {
+    // An empty database would let a server start as if the load had worked. A log beside it means that it is in use.
+    if (isNew && !existsSync(`${db}-wal`)) await rm(db, { force: true }).catch(() => undefined);
+    throw error;
+  }
+}
+
+async function seal(spec: string, { db }: DataFlags): Promise<void> {
+  const model = await loadModel(spec);
+  const { sealSecrets } = await import("../transfer/seal.js");
+  const sealed = await withDatabase(db, model, false, (database) =>
+    sealSecrets(database, model, showProgress()),
+  );
+  console.error(`Sealed ${count(sealed, "secret")}. The database needs only the first key from now on.`);
+}
+
+function addCommand(
+  program: Command,
+  name: string,
+  summary: string,
+  description: string,
+  example: string,
+): Command {
+  return program
+    .command(name)
+    .summary(summary)
+    .description(description)
+    .addOption(dbOption().makeOptionMandatory())
+    .addHelpText("after", `\nExample:\n  ${example}`);
+}
+
+export function addData(program: Command): void {
+  addCommand(
+    program,
+    "backup",
+    "copy a SQLite database while it is in use",
+    "Copies a SQLite database to a new file, checked and synced. To restore, serve the copy.",
+    "ninefold backup --db data.db -o monday.db",
+  )
+    .requiredOption("-o, --output <file>", "the copy; it must not exist")
+    .action(backup);
+  addCommand(
+    program,
+    "export",
+    "write all data as JSON Lines",
+    "Writes records, keys, events and pending work as they are at one moment. The service may keep running.",
+    "ninefold export service.yaml --db data.db -o data.jsonl",
+  )
+    .addArgument(specArgument())
+    .option("-o, --output <file>", "a file that does not exist (default: standard output)")
+    .option("--tenant <tenant>", "only what this tenant owns")
+    .action(exportTo);
+  addCommand(
+    program,
+    "load",
+    "store an export in a database of either kind",
+    "Stores all of an export or nothing. The database must be empty, or, for one tenant's export, without that tenant.",
+    "ninefold load service.yaml --db postgres://localhost/shop -i data.jsonl",
+  )
+    .addArgument(specArgument())
+    .option("-i, --input <file>", "the export (default: standard input)")
+    .action(load);
+  addCommand(
+    program,
+    "seal",
+    "encrypt stored secrets under the current key",
+    "Encrypts, under the first key of NINEFOLD_ENCRYPTION_KEY, the secrets stored without a key or under an older one.",
+    'NINEFOLD_ENCRYPTION_KEY="$NEW,$OLD" ninefold seal service.yaml --db data.db',
+  )
+    .addArgument(specArgument())
+    .action(seal);
+}

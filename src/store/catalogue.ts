@@ -1,0 +1,114 @@
+// What the database itself says about its tables, for work that must miss none of them.
+import { quoteName, type Cell, type ColumnType, type Row, type Sql } from "./database.js";
+import { SEQ, TENANT } from "./layout.js";
+
+export interface CatalogueColumn {
+  readonly name: string;
+  readonly type: ColumnType;
+  readonly nullable: boolean;
+}
+
+export interface CatalogueTable {
+  readonly name: string;
+  readonly columns: readonly CatalogueColumn[];
+  /** The primary key's columns. */
+  readonly key: readonly string[];
+}
+
+/** Each gives table, column, type, whether it is NOT NULL, and its place in the primary key or 0. */
+const COLUMNS = {
+  sqlite: `SELECT t.name, c.name, c.type, c."notnull", c.pk
+    FROM sqlite_schema t JOIN pragma_table_info(t.name) c WHERE t.type = 'table' ORDER BY t.name, c.cid`,
+  postgres: `SELECT t.relname::text, c.attname::text, format_type(c.atttypid, NULL), c.attnotnull::int,
+      coalesce(array_position(k.conkey, c.attnum), 0)
+    FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace AND n.nspname = current_schema()
+    JOIN pg_attribute c ON c.attrelid = t.oid AND c.attnum > 0 AND NOT c.attisdropped AND c.attgenerated = ''
+    LEFT JOIN pg_constraint k ON k.conrelid = t.oid AND k.contype = 'p'
+    WHERE t.relkind = 'r' ORDER BY t.relname, c.attnum`,
+};
+
+const LARGEST_PAGE = 2000;
+const PAGE_CHARACTERS = 4 * 1024 * 1024;
+
+function toTable(name: string, rows: readonly Row[]): CatalogueTable {
+  const columns = rows.map(([, column, type, notNull, place]): CatalogueColumn => ({
+    name: String(column),
+    type: /int/i.test(String(type)) ? "integer" : /real|double/i.test(String(type)) ? "real" : "text",
+    nullable: notNull === 0 && place === 0,
+  }));
+  const key = rows.filter((row) => row[4] !== 0).toSorted((a, b) => Number(a[4]) - Number(b[4]));
+  return { name, columns, key: key.map(([, column]) => String(column)) };
+}
+
+/** Every table whose rows belong to tenants: the resources' and the runtime's own. */
+export async function listTenantTables(sql: Sql): Promise<CatalogueTable[]> {
+  const rows = await sql.rows(COLUMNS[sql.dialect.name]);
+  const names = rows.filter(([, column]) => column === TENANT).map(([table]) => String(table));
+  return names.map((name) =>
+    toTable(
+      name,
+      rows.filter(([table]) => table === name),
+    ),
+  );
+}
+
+/** Whether the table's key is a number that the database counts up. */
+export function hasSequence({ key }: CatalogueTable): boolean {
+  return key.length === 1 && key[0] === SEQ;
+}
+
+/** The highest number that the table has given out, even if that row is gone. */
+export async function readSequence(sql: Sql, table: string): Promise<number> {
+  const name = quoteName(table);
+  const [given] = await (sql.dialect.name === "sqlite"
+    ? sql.rows("SELECT seq FROM sqlite_sequence WHERE name = ?", [table])
+    : sql.rows(`SELECT pg_sequence_last_value(pg_get_serial_sequence(?, '${SEQ}')::regclass)`, [name]));
+  const [stored] = await sql.rows(`SELECT max(${SEQ}) FROM ${name}`);
+  return Math.max(Number(given?.[0] ?? 0), Number(stored?.[0] ?? 0));
+}
+
+/** Makes the table count on from `least` or from its last row, whichever is higher. It never goes back. */
+export async function raiseSequence(sql: Sql, table: string, least: number): Promise<void> {
+  const last = Math.max(least, await readSequence(sql, table));
+  if (last === 0) return;
+  if (sql.dialect.name === "postgres") {
+    await sql.rows(`SELECT setval(pg_get_serial_sequence(?, '${SEQ}'), ?)`, [quoteName(table), last]);
+    return;
+  }
+  await sql.run("DELETE FROM sqlite_sequence WHERE name = ?", [table]);
+  await sql.run(
+    "INSERT INTO sqlite_sequence SELECT name, CAST(? AS INTEGER) FROM sqlite_schema WHERE name = ? AND sql LIKE '% AUTOINCREMENT%'",
+    [last, table],
+  );
+}
+
+function sizeOf(rows: readonly Row[]): number {
+  let size = 1;
+  for (const row of rows) for (const cell of row) if (typeof cell === "string") size += cell.length;
+  return size;
+}
+
+/** All of a table's rows, or one tenant's, in the key's order and in pages that fit in memory. */
+export async function* readPages(sql: Sql, table: CatalogueTable, tenant?: string): AsyncGenerator<Row[]> {
+  const names = table.columns.map(({ name }) => name);
+  const key = table.key.map(quoteName).join(", ");
+  // With the tenant's index, SQLite would sort all of the tenant's rows for each page.
+  const own = sql.dialect.name === "sqlite" && table.key[0] !== TENANT ? `+${TENANT}` : TENANT;
+  const select = `SELECT ${names.map(quoteName).join(", ")} FROM ${quoteName(table.name)} WHERE ${tenant === undefined ? "1 = 1" : `${own} = ?`}`;
+  const shared: Cell[] = tenant === undefined ? [] : [tenant];
+  if (key === "") {
+    yield await sql.rows(select, shared);
+    return;
+  }
+  const beyond = ` AND (${key}) > (${table.key.map(() => "?").join(", ")})`;
+  let after: Cell[] = [];
+  for (let limit = 16; ;) {
+    const text = `${select}${after.length === 0 ? "" : beyond} ORDER BY ${key} LIMIT ?`;
+    const rows = await sql.rows(text, [...shared, ...after, limit]);
+    yield rows;
+    const last = rows[limit - 1];
+    if (last === undefined) return;
+    after = table.key.map((name) => last[names.indexOf(name)] ?? null);
+    limit = Math.min(LARGEST_PAGE, limit * 4, Math.ceil((limit * PAGE_CHARACTERS) / sizeOf(rows)));
+  }
+}

@@ -1,0 +1,72 @@
+import type { z } from "zod";
+import { SetupError } from "../model/errors.js";
+import { hasSequence, readPages, readSequence } from "../store/catalogue.js";
+import type { Database, Row, Sql } from "../store/database.js";
+import { readMeta, STORAGE_FORMAT } from "../store/format.js";
+import { readKeyIds } from "../store/vault-mark.js";
+import {
+  EXPORT_FORMAT,
+  listDataTables,
+  type End,
+  type Header,
+  type Progress,
+  type TableStart,
+} from "./format.js";
+import { findOccupied } from "./target.js";
+
+export interface ExportOptions {
+  /** Only what this tenant owns. */
+  readonly tenant?: string;
+  readonly progress?: Progress;
+}
+
+function toLine(content: z.infer<typeof Header | typeof TableStart | typeof End>): string {
+  return `${JSON.stringify(content)}\n`;
+}
+
+function toRowLines(table: string, columns: readonly string[], rows: readonly Row[]): string {
+  const start = `{"table":${JSON.stringify(table)},"row":{`;
+  const labels = columns.map((name) => `${JSON.stringify(name)}:`);
+  let text = "";
+  for (const row of rows)
+    text += `${start}${labels.map((label, index) => label + JSON.stringify(row[index])).join(",")}}}\n`;
+  return text;
+}
+
+async function writeHeader(sql: Sql, tenant: string | undefined): Promise<string> {
+  return toLine({
+    ninefold_export: EXPORT_FORMAT,
+    storage_format: STORAGE_FORMAT,
+    service: (await readMeta(sql, "service")) ?? "",
+    tenant,
+    exported_at: new Date().toISOString(),
+    keys: await readKeyIds(sql),
+  });
+}
+
+/** Writes all that a database holds at one moment, while it stays in use. Gives the number of rows. */
+export function exportData(
+  database: Database,
+  write: (text: string) => Promise<void>,
+  { tenant, progress }: ExportOptions = {},
+): Promise<number> {
+  return database.snapshot(async (sql) => {
+    const tables = await listDataTables(sql);
+    if (tenant !== undefined && (await findOccupied(sql, tables, tenant)) === undefined)
+      throw new SetupError(`${database.name} holds nothing of the tenant "${tenant}".`);
+    await write(await writeHeader(sql, tenant));
+    let rows = 0;
+    for (const table of tables) {
+      const columns = table.columns.map(({ name }) => name);
+      const sequence = hasSequence(table) ? await readSequence(sql, table.name) : undefined;
+      await write(toLine({ table: table.name, columns, sequence }));
+      for await (const page of readPages(sql, table, tenant)) {
+        await write(toRowLines(table.name, columns, page));
+        rows += page.length;
+        progress?.(table.name, rows);
+      }
+    }
+    await write(toLine({ end: { rows } }));
+    return rows;
+  });
+}

@@ -1,0 +1,35 @@
+// An export is JSON Lines: a header, then for each table a line that opens it and one for each row, then an end line.
+import { z } from "zod";
+import { listTenantTables, type CatalogueTable } from "../store/catalogue.js";
+import type { Sql } from "../store/database.js";
+
+export const EXPORT_FORMAT = 1;
+
+export const Header = z.object({
+  ninefold_export: z.number(),
+  storage_format: z.number(),
+  service: z.string(),
+  tenant: z.string().optional(),
+  exported_at: z.string(),
+  /** The ids of the keys that sealed its secrets. */
+  keys: z.array(z.string()),
+});
+
+export const TableStart = z.strictObject({
+  table: z.string(),
+  columns: z.array(z.string()),
+  /** The highest row number given out, so that none is given again. */
+  sequence: z.int().nonnegative().optional(),
+});
+
+export const End = z.strictObject({ end: z.strictObject({ rows: z.int() }) });
+
+/** Hears of the rows done so far, over all tables. */
+export type Progress = (table: string, rows: number) => void;
+
+/** These describe running nodes, and mean nothing in another database. */
+const LEFT_BEHIND = new Set(["nf_fit", "nf_rate"]);
+
+export async function listDataTables(sql: Sql): Promise<CatalogueTable[]> {
+  return (await listTenantTables(sql)).filter(({ name }) => !LEFT_BEHIND.has(name));
+}

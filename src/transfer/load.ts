@@ -1,0 +1,199 @@
+import type { z } from "zod";
+import { migrate } from "../migrate/migrate.js";
+import { SetupError } from "../model/errors.js";
+import { isObject, type JsonObject } from "../model/json.js";
+import type { Model } from "../model/model.js";
+import { hasSequence, raiseSequence, readSequence, type CatalogueTable } from "../store/catalogue.js";
+import type { Database, Sql } from "../store/database.js";
+import { STORAGE_FORMAT, writeMeta } from "../store/format.js";
+import { SEQ, tableName, TENANT } from "../store/layout.js";
+import { checkKeys, readKeyIds, VAULT_MARK } from "../store/vault-mark.js";
+import { End, EXPORT_FORMAT, Header, listDataTables, TableStart, type Progress } from "./format.js";
+import { BadLine, readLines, type Line } from "./lines.js";
+import { createRowReader } from "./rows.js";
+import { findOccupied, Inserter } from "./target.js";
+
+export interface LoadOptions {
+  /** Names the input in messages. */
+  readonly source?: string;
+  readonly progress?: Progress;
+}
+
+export interface Loaded {
+  readonly rows: number;
+  /** The rows had to be numbered after those of other tenants, so cursors from before no longer hold. */
+  readonly renumbered: boolean;
+}
+
+/** One table's part of the file. */
+interface Section {
+  readonly name: string;
+  /** What is added to its row numbers. */
+  readonly offset: number;
+  /** Tells whether it is time to flush. */
+  add(row: JsonObject, line: number): boolean;
+  flush(): Promise<void>;
+  finish(): Promise<void>;
+}
+
+interface Job {
+  readonly sql: Sql;
+  readonly model: Model;
+  readonly tenant: string | undefined;
+  /** Those that the file has not come to yet. */
+  readonly tables: Map<string, CatalogueTable>;
+  readonly progress: Progress | undefined;
+}
+
+const SAME_SPEC = "Load it with the spec and the release that it was exported with, and migrate afterwards.";
+
+function readHeader(line: Line | undefined, model: Model): z.infer<typeof Header> {
+  if (line === undefined) throw new BadLine(1, "the file is empty.");
+  const header = Header.safeParse(line.content).data;
+  if (header === undefined)
+    throw new BadLine(line.number, 'it is not the header that "ninefold export" writes.');
+  if (header.ninefold_export !== EXPORT_FORMAT || header.storage_format !== STORAGE_FORMAT)
+    throw new BadLine(line.number, `another release of Ninefold wrote this file. ${SAME_SPEC}`);
+  if (header.service !== model.service.name)
+    throw new BadLine(
+      line.number,
+      `this is an export of "${header.service}", and the spec is "${model.service.name}".`,
+    );
+  return header;
+}
+
+function takeTable({ tables }: Job, start: z.infer<typeof TableStart>, line: number): CatalogueTable {
+  const table = tables.get(start.table);
+  if (table === undefined)
+    throw new BadLine(
+      line,
+      `the table ${start.table} is not in this database, or came earlier in the file. ${SAME_SPEC}`,
+    );
+  tables.delete(table.name);
+  const names = table.columns.map(({ name }) => name);
+  const odd = [...names, ...start.columns].find(
+    (name) => names.includes(name) !== start.columns.includes(name),
+  );
+  if (odd === undefined) return table;
+  throw new BadLine(
+    line,
+    `${table.name}.${odd} is only in the ${names.includes(odd) ? "database" : "file"}. ${SAME_SPEC}`,
+  );
+}
+
+async function openSection(job: Job, { number, content }: Line): Promise<Section> {
+  const { sql, model, tenant } = job;
+  const start = TableStart.safeParse(content).data;
+  if (start === undefined)
+    throw new BadLine(number, "it is not a row, the start of a table or the end line.");
+  const table = takeTable(job, start, number);
+  const { name, columns } = table;
+  const resource = [...model.resources.values()].find((candidate) => tableName(candidate.name) === name);
+  const readRow = createRowReader(table, resource);
+  const inserter = new Inserter(sql, table);
+  const counts = hasSequence(table);
+  const offset =
+    counts && (await findOccupied(sql, [table])) !== undefined ? await readSequence(sql, name) : 0;
+  const seq = columns.findIndex((column) => column.name === SEQ);
+  return {
+    name,
+    offset,
+    add: (row: JsonObject, line: number): boolean => {
+      const cells = readRow(row, line);
+      if (tenant !== undefined && row[TENANT] !== tenant)
+        throw new BadLine(
+          line,
+          `the file is an export of the tenant "${tenant}", and this row is another's.`,
+        );
+      if (counts) cells[seq] = Number(cells[seq]) + offset;
+      return inserter.add(line, cells);
+    },
+    flush: (): Promise<void> => inserter.flush(),
+    finish: async (): Promise<void> => {
+      await inserter.flush();
+      if (counts) await raiseSequence(sql, name, offset + (start.sequence ?? 0));
+    },
+  };
+}
+
+async function loadLines(job: Job, lines: AsyncIterable<Line>): Promise<Loaded> {
+  let section: Section | undefined;
+  let [rows, last, renumbered, ended] = [0, 1, false, false];
+  for await (const line of lines) {
+    const { number, content } = line;
+    if (ended) throw new BadLine(number, "nothing may follow the end line.");
+    last = number;
+    if ("row" in content) {
+      if (section === undefined || content.table !== section.name || !isObject(content.row))
+        throw new BadLine(
+          number,
+          'a row needs "row" to be an object, and "table" to be the table last started.',
+        );
+      rows++;
+      renumbered ||= section.offset > 0;
+      if (!section.add(content.row, number)) continue;
+      await section.flush();
+      job.progress?.(section.name, rows);
+      continue;
+    }
+    await section?.finish();
+    const end = End.safeParse(content).data?.end;
+    if (end === undefined) section = await openSection(job, line);
+    else if (end.rows === rows) ended = true;
+    else throw new BadLine(number, `the export had ${end.rows} rows, and the file has ${rows}.`);
+  }
+  if (!ended) throw new BadLine(last, "the file stops here without its end line, so it was cut short.");
+  return { rows, renumbered };
+}
+
+async function checkVacant(sql: Sql, database: string, tenant: string | undefined): Promise<void> {
+  const table = await findOccupied(sql, await listDataTables(sql), tenant);
+  if (table === undefined) return;
+  const problem =
+    tenant === undefined
+      ? `is not empty (${table} has rows), and a whole export needs an empty database`
+      : `has the tenant "${tenant}" already (in ${table})`;
+  throw new SetupError(`${database} ${problem}. Nothing was changed.`);
+}
+
+/** A database that a service has run on is left as it is. */
+async function makeTables(database: Database, model: Model): Promise<void> {
+  const tables = await listDataTables(database.reader);
+  const wanted = new Set([...model.resources.keys()].map(tableName));
+  const resources = tables.filter(({ name }) => wanted.has(name));
+  if (resources.length === 0 || (await findOccupied(database.reader, tables)) === undefined)
+    await migrate(database, model);
+}
+
+/** Stores an export in one transaction: all of it or nothing. Other writes wait meanwhile. */
+export async function loadData(
+  database: Database,
+  model: Model,
+  input: AsyncIterable<Buffer>,
+  { source = "The export", progress }: LoadOptions = {},
+): Promise<Loaded> {
+  const lines = readLines(input);
+  try {
+    const first = await lines.next();
+    const { tenant, keys } = readHeader(first.done === true ? undefined : first.value, model);
+    checkKeys(database.reader.vault, keys, source);
+    await checkVacant(database.reader, database.name, tenant);
+    await makeTables(database, model);
+    let begun = false;
+    return await database.write(async (sql) => {
+      // The input can be read only once.
+      if (begun) throw new SetupError("The database broke off the load. Nothing was changed. Run it again.");
+      begun = true;
+      await checkVacant(sql, database.name, tenant);
+      const keyIds = new Set([...(await readKeyIds(sql)), ...keys]);
+      if (keyIds.size > 0) await writeMeta(sql, VAULT_MARK, [...keyIds].join(","));
+      const tables = new Map((await listDataTables(sql)).map((table) => [table.name, table]));
+      return loadLines({ sql, model, tenant, tables, progress }, lines);
+    });
+  } catch (error) {
+    if (!(error instanceof BadLine)) throw error;
+    throw new SetupError(`${source}, line ${error.line}: ${error.message} Nothing was changed.`);
+  } finally {
+    await lines.return(undefined);
+  }
+}

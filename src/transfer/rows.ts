@@ -1,0 +1,93 @@
+// Checks a row of an export, so that nothing is stored that the service could not read back.
+import { getOwn, isList, isObject, type Json, type JsonObject } from "../model/json.js";
+import type { Resource } from "../model/resource.js";
+import type { Field } from "../model/value.js";
+import type { CatalogueColumn, CatalogueTable } from "../store/catalogue.js";
+import type { Cell } from "../store/database.js";
+import { tableOf } from "../store/layout.js";
+import { parseDecimal, toOrderKey } from "../values/decimal.js";
+import { BadLine } from "./lines.js";
+
+const LATEST_TIME = 8.64e15;
+
+function checkCell({ type, nullable }: CatalogueColumn, cell: Json | undefined): string | undefined {
+  if (cell === undefined) return "is missing";
+  if (cell === null) return nullable ? undefined : "must not be null";
+  if (type === "integer") return Number.isSafeInteger(cell) ? undefined : "must be an integer";
+  if (type === "real") return Number.isFinite(cell) ? undefined : "must be a number";
+  if (typeof cell !== "string") return "must be text";
+  return cell.includes("\0") || !cell.isWellFormed() ? "must hold no NUL and no lone surrogate" : undefined;
+}
+
+function holdsJson(cell: Cell, fits: (value: unknown) => boolean): boolean {
+  try {
+    return fits(JSON.parse(cell as string));
+  } catch {
+    return false;
+  }
+}
+
+/** Constraints are not checked, because stored values may be older than they are. */
+function checkField({ type, role }: Field, cell: Cell): string | undefined {
+  if (cell === null) return role === "data" ? undefined : "must not be null";
+  const unless = (fine: boolean, problem: string): string | undefined => (fine ? undefined : problem);
+  switch (type.kind) {
+    case "array":
+      return unless(holdsJson(cell, isList), "must be the JSON text of an array");
+    case "map":
+    case "object":
+      return unless(holdsJson(cell, isObject), "must be the JSON text of an object");
+    case "json":
+      return unless(
+        holdsJson(cell, () => true),
+        "must be JSON text",
+      );
+    case "boolean":
+      return unless(cell === 0 || cell === 1, "must be 0 or 1");
+    case "decimal":
+      return unless(parseDecimal(cell as string) !== undefined, "must be a decimal");
+    case "timestamp":
+      return unless(Math.abs(cell as number) <= LATEST_TIME, "must be a time in Unix milliseconds");
+    case "date":
+      return unless(/^\d{4}-\d\d-\d\d$/.test(cell as string), "must be a date");
+    case "string":
+      return unless(
+        role !== "state" || type.enum?.includes(cell as string) !== false,
+        "must be one of the spec's states",
+      );
+    case "integer":
+    case "number":
+    case "ref":
+      return undefined;
+  }
+}
+
+/** Gives a function from a line's `row` to its cells, in the order of the table's columns. */
+export function createRowReader(
+  table: CatalogueTable,
+  resource?: Resource,
+): (row: JsonObject, line: number) => Cell[] {
+  const names = table.columns.map(({ name }) => name);
+  const fields = names.map((name) => resource?.fields.get(name));
+  const decimals = (resource === undefined ? [] : [...tableOf(resource).compared.values()]).filter(
+    ({ field }) => field.type.kind === "decimal",
+  );
+  return (row, line) => {
+    const sent = Object.keys(row);
+    const unknown = sent.find((name, index) => name !== names[index] && !names.includes(name));
+    if (unknown !== undefined)
+      throw new BadLine(line, `${table.name} has no column "${unknown.slice(0, 100)}".`);
+    const cells = table.columns.map((column, index) => {
+      const [cell, field] = [getOwn(row, column.name), fields[index]];
+      const problem = checkCell(column, cell) ?? (field && checkField(field, cell as Cell));
+      if (problem !== undefined) throw new BadLine(line, `${table.name}.${column.name} ${problem}.`);
+      return cell as Cell;
+    });
+    // Worked out anew, so that a decimal that was edited in the file still sorts rightly.
+    for (const { name, field } of decimals) {
+      const value = row[field.name];
+      cells[names.indexOf(name)] = typeof value === "string" ? toOrderKey(value) : null;
+    }
+    return cells;
+  };
+}
