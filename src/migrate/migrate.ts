@@ -1,110 +1,110 @@
-import { SetupError } from "../model/errors.js";
+import { SetupError, Unavailable } from "../model/errors.js";
 import type { Model } from "../model/model.js";
-import type { Resource } from "../model/resource.js";
-import type { ValueType } from "../model/value.js";
-import { quoteName, type Database, type Sql } from "../store/database.js";
-import { readMeta, writeMeta } from "../store/format.js";
-import { orderColumnName, REVISION, SEQ, tableName, tableOf, TENANT } from "../store/layout.js";
+import type { Database, Sql, Task } from "../store/database.js";
+import { readMeta } from "../store/format.js";
+import { Fence, readStanding } from "./fence.js";
+import type { Plan } from "./plan.js";
+import type { Report } from "./rows.js";
+import { encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
 
-/** What the database remembers of one resource. */
-interface StoredTable {
-  /** From field name to its type. */
-  readonly fields: Readonly<Record<string, string>>;
-  readonly indexes: readonly string[];
+const LONGEST_WAIT_MS = 3_600_000;
+
+export interface MigrateOptions {
+  /** Hears of progress, if there is anything to migrate. */
+  readonly report?: Report;
+  /** Goes back to this spec even if the database has moved on from it. */
+  readonly revert?: boolean;
+  /** Lets steps drop data. It is called first, while no other write can run. */
+  readonly allowLoss?: () => Promise<void>;
 }
 
-function signatureOf(type: ValueType): string {
-  if (type.kind === "array") return `array of ${signatureOf(type.items)}`;
-  if (type.kind === "map") return `map of ${signatureOf(type.values)}`;
-  if (type.kind === "object") {
-    return `object of ${[...type.fields.values()].map((field) => `${field.name} ${signatureOf(field.type)}`).join(", ")}`;
+/** Runs `work` in one transaction, so that a migration that is cut short leaves no trace. */
+async function runAlone<T>(database: Database, work: Task<T>, report: Report): Promise<T> {
+  if (database.reader.dialect.name !== "sqlite") return database.write(work);
+  const keepTemporary = (place: string): Promise<number> =>
+    database.write((sql) => sql.run(`PRAGMA temp_store = ${place}`));
+  for (const deadline = performance.now() + LONGEST_WAIT_MS; ;) {
+    try {
+      // The undo log and the sorting for an index are as large as the table.
+      await keepTemporary("FILE");
+      return await database.write(async (sql) => {
+        const result = await work(sql);
+        await sql.run("PRAGMA temp_store = MEMORY");
+        return result;
+      });
+    } catch (error) {
+      if (!(error instanceof Unavailable && error.message.includes("locked")) || performance.now() > deadline)
+        throw error;
+      report("Waiting for another process that is writing to the database");
+    }
   }
-  return type.kind === "ref"
-    ? `ref (${type.id})`
-    : type.kind === "decimal"
-      ? `decimal (${type.scale})`
-      : type.kind;
 }
 
-function describeTable(resource: Resource): StoredTable {
-  const fields = Object.fromEntries(
-    [...resource.fields.values()].map(({ name, type }) => [name, signatureOf(type)]),
-  );
-  return { fields, indexes: tableOf(resource).indexes.map(({ name }) => name) };
-}
-
-async function createTable(sql: Sql, resource: Resource): Promise<void> {
-  const { types, sequence, tableOptions } = sql.dialect;
-  const { name, columns } = tableOf(resource);
-  const definitions = [
-    `${SEQ} ${sequence(resource.commitOrdered === true)}`,
-    `${TENANT} ${types.text} NOT NULL`,
-    `${REVISION} ${types.integer} NOT NULL`,
-    ...columns.map((column) => `${quoteName(column.name)} ${types[column.type]}`),
-  ];
-  await sql.run(`CREATE TABLE ${quoteName(name)} (${definitions.join(", ")})${tableOptions}`);
-}
-
-async function alterTable(
+async function isSettled(
   sql: Sql,
-  resource: Resource,
-  stored: StoredTable,
-  refuse: (why: string) => never,
-): Promise<void> {
-  const table = tableOf(resource);
-  const alter = `ALTER TABLE ${quoteName(table.name)}`;
-  const left = new Map(Object.entries(stored.fields));
-  for (const { name, type, field } of table.columns) {
-    const source = field.name in stored.fields ? field.name : field.was;
-    const signature = source === undefined ? undefined : stored.fields[source];
-    if (source === undefined || signature === undefined) {
-      if (field.required) refuse(`${resource.name}.${field.name} is new and required`);
-      await sql.run(`${alter} ADD COLUMN ${quoteName(name)} ${sql.dialect.types[type]}`);
-      continue;
-    }
-    if (signature !== signatureOf(field.type))
-      refuse(`${resource.name}.${field.name} is stored as ${signature}`);
-    left.delete(source);
-    const column = name === field.name ? source : orderColumnName(source);
-    if (column !== name) await sql.run(`${alter} RENAME COLUMN ${quoteName(column)} TO ${quoteName(name)}`);
-  }
-  for (const name of left.keys()) refuse(`${resource.name}.${name} is stored, but not in the spec`);
+  database: Database,
+  model: Model,
+  schema: string,
+  revert: boolean,
+): Promise<boolean> {
+  const standing = await readStanding(sql, fingerprintOf(schema));
+  if (standing !== undefined && (await readMeta(sql, SCHEMA)) === schema) return true;
+  // Only a cluster has old nodes that restart. On SQLite, an older spec is the operator's choice.
+  if (revert || sql.dialect.name === "sqlite") return false;
+  if (standing !== "retired") return standing !== undefined;
+  throw new SetupError(
+    `${database.name} has been migrated from ${model.file} to a later spec, which this one does not fit. Serve the later spec, or go back to this one with: ninefold migrate ${model.file} --db DB\nNothing was changed.`,
+  );
 }
 
-async function updateIndexes(sql: Sql, resource: Resource, stored: readonly string[]): Promise<void> {
-  const { name: table, indexes } = tableOf(resource);
-  for (const name of stored) {
-    if (!indexes.some((index) => index.name === name)) await sql.run(`DROP INDEX ${quoteName(name)}`);
+/** Brings the stored data in line with the model, wholly or not at all. Gives what it did, if anything. */
+export async function runMigration(
+  database: Database,
+  model: Model,
+  options: MigrateOptions = {},
+): Promise<Plan | undefined> {
+  const { report = (): void => undefined, revert = false, allowLoss } = options;
+  const schema = encodeSchema(model);
+  if (await isSettled(database.reader, database, model, schema, revert)) return undefined;
+  const { carryOut, checkPlan, planMigration, prepare } = await import("./plan.js");
+  const check = (plan: Plan): void => checkPlan(plan, database, model, allowLoss !== undefined);
+  // A spec that will be refused should not hold up the nodes that are serving.
+  if (database.reader.dialect.name === "postgres") {
+    const plan = await planMigration(database, model, report).catch((error: unknown) => {
+      // Another node may be changing the tables right now. Any lasting failure comes up again below.
+      if (error instanceof SetupError) throw error;
+    });
+    if (plan) check(plan);
   }
-  for (const { name, columns, unique } of indexes.filter((index) => !stored.includes(index.name))) {
-    const all = [TENANT, ...columns, ...(unique ? [] : sql.dialect.tieBreaker)].map(quoteName).join(", ");
-    await sql.run(
-      `CREATE ${unique ? "UNIQUE " : ""}INDEX ${quoteName(name)} ON ${quoteName(table)} (${all})`,
-    );
-  }
-}
-
-/** Brings the resources' tables in line with the model, or changes nothing if that could lose data. */
-export async function migrate(database: Database, model: Model): Promise<void> {
-  const refuse = (why: string): never => {
-    throw new SetupError(`${database.name} does not fit this spec: ${why}. Nothing was changed.`);
+  const work = async (sql: Sql): Promise<Plan | undefined> => {
+    if (await isSettled(sql, database, model, schema, revert)) return undefined;
+    const prepared = await prepare(sql, model, report);
+    check(prepared.plan);
+    if (prepared.plan.findings.length > 0) await allowLoss?.();
+    await carryOut(prepared);
+    return prepared.plan;
   };
-  await database.write(async (sql) => {
-    const stored = new Map(JSON.parse((await readMeta(sql, "tables")) ?? "[]") as [string, StoredTable][]);
-    for (const resource of model.resources.values()) {
-      const source = stored.has(resource.name) ? resource.name : (resource.was ?? "");
-      const before = stored.get(source);
-      stored.delete(source);
-      if (before !== undefined && source !== resource.name) {
-        await sql.run(
-          `ALTER TABLE ${quoteName(tableName(source))} RENAME TO ${quoteName(tableName(resource.name))}`,
-        );
-      }
-      await (before === undefined ? createTable(sql, resource) : alterTable(sql, resource, before, refuse));
-      await updateIndexes(sql, resource, before?.indexes ?? []);
-    }
-    for (const name of stored.keys()) refuse(`${name} is stored, but not in the spec`);
-    const tables = [...model.resources.values()].map((resource) => [resource.name, describeTable(resource)]);
-    await writeMeta(sql, "tables", JSON.stringify(tables));
-  });
+  return runAlone(database, work, report);
+}
+
+/** Migrates for a server, whose writes are refused from the moment that the database no longer fits its spec. */
+export async function migrate(
+  database: Database,
+  model: Model,
+  options: MigrateOptions = {},
+): Promise<Fence> {
+  const steps = (await runMigration(database, model, options))?.steps ?? [];
+  for (const { text, rows } of steps) if (rows > 0) options.report?.(`Migrated: ${text} (${rows} rows)`);
+  return new Fence(database, fingerprintOf(encodeSchema(model)));
+}
+
+/** Like `migrate`, for a command that must not reshape a live database: it only creates the tables of an empty one. */
+export async function attach(database: Database, model: Model): Promise<Fence> {
+  if ((await readMeta(database.reader, SCHEMA)) === undefined) return migrate(database, model);
+  const fingerprint = fingerprintOf(encodeSchema(model));
+  if (typeof (await readStanding(database.reader, fingerprint)) === "object")
+    return new Fence(database, fingerprint);
+  throw new SetupError(
+    `${database.name} was last migrated to another spec. First run: ninefold migrate ${model.file} --db DB\nNothing was changed.`,
+  );
 }

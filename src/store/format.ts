@@ -1,15 +1,24 @@
 // The runtime's own tables, and the marks that say whose database this is.
 import { SetupError } from "../model/errors.js";
-import type { Sql } from "./database.js";
+import type { Database, Sql, Task } from "./database.js";
 import { keyTables } from "./keys.js";
 import { outboxTables } from "./outbox.js";
+import { rateTables } from "./rate-windows.js";
 import { replayTables } from "./replays.js";
 import { timerTables } from "./timers.js";
 
-/** Goes up whenever a release stores something that an earlier one could not read. */
-export const STORAGE_FORMAT = 1;
+/**
+ * The first takes format 1 to 2, and so on. A release adds one whenever it changes what is stored: the runtime's
+ * own tables, the layout of resources, or the stored schema. test/fixtures/storage keeps a database of each format.
+ */
+const UPGRADES: readonly Task<void>[] = [];
 
-const SYSTEM_TABLES = [keyTables, timerTables, outboxTables, replayTables];
+export const STORAGE_FORMAT = UPGRADES.length + 1;
+
+/** In `nf_meta`, the start of the keys that say which servers may write. An upgrade ends them all. */
+export const STANDING = `standing ${STORAGE_FORMAT} `;
+
+const SYSTEM_TABLES = [keyTables, timerTables, outboxTables, replayTables, rateTables];
 
 export async function readMeta(sql: Sql, key: string): Promise<string | undefined> {
   const [row] = await sql.rows("SELECT value FROM nf_meta WHERE key = ?", [key]);
@@ -25,7 +34,11 @@ export async function writeMeta(sql: Sql, key: string, value: string): Promise<v
 
 async function checkMarks(sql: Sql, database: string, service: string): Promise<void> {
   const format = Number(await readMeta(sql, "format"));
-  if (format !== STORAGE_FORMAT) {
+  if (!Number.isInteger(format) || format < 1)
+    throw new SetupError(
+      `${database} is damaged: nf_meta does not name its storage format. Nothing was changed.`,
+    );
+  if (format > STORAGE_FORMAT) {
     throw new SetupError(
       `${database} was written by a newer release of Ninefold: it has storage format ${format}, and this one reads ${STORAGE_FORMAT}. Upgrade Ninefold. Nothing was changed.`,
     );
@@ -62,4 +75,23 @@ export async function claimDatabase(sql: Sql, database: string, service: string)
   for (const statement of SYSTEM_TABLES.flatMap((tables) => tables(sql.dialect))) await sql.run(statement);
   await writeMeta(sql, "format", String(STORAGE_FORMAT));
   await writeMeta(sql, "service", service);
+}
+
+/** Brings a database of an earlier storage format up to date, wholly or not at all. Without `allowed`, refuses it. */
+export async function upgradeFormat(database: Database, allowed = true, upgrades = UPGRADES): Promise<void> {
+  const listDue = async (sql: Sql): Promise<Task<void>[]> =>
+    upgrades.slice(Number(await readMeta(sql, "format")) - 1);
+  if ((await listDue(database.reader)).length === 0) return;
+  if (!allowed) {
+    throw new SetupError(
+      `${database.name} has the storage format of an earlier release. To upgrade it, run migrate with the spec that it has now. Nothing was changed.`,
+    );
+  }
+  await database.write(async (sql) => {
+    const due = await listDue(sql);
+    if (due.length === 0) return;
+    for (const upgrade of due) await upgrade(sql);
+    await writeMeta(sql, "format", String(upgrades.length + 1));
+    await sql.run("DELETE FROM nf_meta WHERE key LIKE 'standing %'");
+  });
 }

@@ -1,0 +1,89 @@
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
+import type { Plan } from "../migrate/plan.js";
+import { formatCount } from "../migrate/rows.js";
+import type { Model } from "../model/model.js";
+import type { Database } from "../store/database.js";
+import { encryptionKeys } from "./encryption.js";
+import { dbOption, loadModel, specArgument } from "./options.js";
+
+interface MigrateFlags {
+  readonly db: string;
+  readonly plan?: boolean;
+  readonly allowLoss?: boolean;
+}
+
+function printSteps({ steps, additive }: Plan, tense: "can" | "will"): void {
+  const width = Math.max(...steps.map(({ text }) => text.length));
+  for (const { text, rows } of steps) console.log(`  ${text.padEnd(width)}  ${formatCount(rows, "row")}`);
+  if (!additive)
+    console.log(
+      `Servers that run the previous spec ${tense === "can" ? "can no longer write" : "will stop writing"}.`,
+    );
+}
+
+async function showPlan(database: Database, model: Model, allowLoss: boolean): Promise<void> {
+  const { checkPlan, planMigration } = await import("../migrate/plan.js");
+  const plan = await planMigration(database, model, console.error);
+  console.log(
+    plan.steps.length === 0
+      ? `No stored data in ${database.name} has to change.`
+      : `The plan for ${database.name}:`,
+  );
+  printSteps(plan, "will");
+  checkPlan(plan, database, model, allowLoss);
+}
+
+async function takeBackup(file: string): Promise<void> {
+  const { backupSqlite } = await import("../store/backup.js");
+  const target = `${file}.${new Date().toISOString().replace(/[-:.]/g, "")}.backup`;
+  await backupSqlite(file, target);
+  console.log(`Saved a backup as ${target}`);
+}
+
+async function apply(database: Database, model: Model, { db, allowLoss }: MigrateFlags): Promise<void> {
+  const { runMigration } = await import("../migrate/migrate.js");
+  const backUp = async (): Promise<void> =>
+    database.reader.dialect.name === "sqlite" ? takeBackup(db) : undefined;
+  const plan = await runMigration(database, model, {
+    report: console.error,
+    revert: true,
+    allowLoss: allowLoss === true ? backUp : undefined,
+  });
+  console.log(plan === undefined ? `${database.name} is up to date.` : `Migrated ${database.name}.`);
+  if (plan !== undefined) printSteps(plan, "can");
+}
+
+async function migrate(spec: string, flags: MigrateFlags): Promise<void> {
+  const model = await loadModel(spec);
+  const { isPostgres, openDatabase } = await import("../store/open.js");
+  const { db, plan = false, allowLoss = false } = flags;
+  if (plan && !isPostgres(db) && !db.includes("://") && !existsSync(db)) {
+    const names = [...model.resources.keys()].join(", ");
+    return console.log(`There is no database at ${db} yet. It would be created, with: ${names}.`);
+  }
+  const database = await openDatabase(db, model.service.name, {
+    create: !plan,
+    encryptionKeys: encryptionKeys(),
+  });
+  try {
+    await (plan ? showPlan(database, model, allowLoss) : apply(database, model, flags));
+  } finally {
+    await database.close();
+  }
+}
+
+export function addMigrate(program: Command): void {
+  program
+    .command("migrate")
+    .summary("bring stored data in line with the spec")
+    .description(
+      "Brings stored data in line with the spec, wholly or not at all. serve does the same when it starts, but never drops data.",
+    )
+    .addArgument(specArgument())
+    .addOption(dbOption().makeOptionMandatory())
+    .option("--plan", "show the steps and their row counts, and change nothing")
+    .option("--allow-loss", "let steps drop data; on SQLite, a backup is taken first")
+    .addHelpText("after", "\nExample:\n  ninefold migrate service.yaml --db data.db --plan")
+    .action(migrate);
+}

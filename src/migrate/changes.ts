@@ -1,0 +1,161 @@
+// What differs between the stored schema and the model. No data is read here.
+import type { Violation } from "../model/errors.js";
+import type { Model } from "../model/model.js";
+import type { Resource } from "../model/resource.js";
+import type { Field, Template, Value } from "../model/value.js";
+import { isSealed } from "../store/vault.js";
+import { checkConstraints } from "../values/constraints.js";
+import { bindBackfill } from "./backfill.js";
+import { listRules, type Rule } from "./rules.js";
+import { listTimers, storedFields, templateText, type Schema, type Shape } from "./schema.js";
+import { admits, findSource, listTargets, type Renames } from "./types.js";
+
+export interface FieldChange {
+  readonly field: Field;
+  /** Absent for a new field. */
+  readonly source?: Field;
+  /** Whether each record's value has to be worked out and checked. */
+  readonly reworked: boolean;
+  /** Gives a value to a record that has none, or whose value no longer fits. */
+  readonly fill?: Template;
+  /** The backfill was written for this change, and works from the stored value, so it converts every record. */
+  readonly converts?: boolean;
+  /** The value of a new field in every record, which the column's default supplies without a rewrite. */
+  readonly constant?: Value;
+  /** For a state field. */
+  readonly replaced?: ReadonlyMap<string, string>;
+}
+
+export interface ResourceChange {
+  readonly stored: Shape;
+  readonly resource: Resource;
+  readonly fields: readonly FieldChange[];
+  readonly dropped: readonly Field[];
+  /** The rules that stored records are not known to keep. */
+  readonly rules: readonly Rule[];
+  /** Whether stored timers have to be worked out again. */
+  readonly retimed: boolean;
+}
+
+export interface Changes {
+  readonly model: Model;
+  readonly schema: Schema;
+  readonly renames: Renames;
+  /** One for each resource that is stored and stays, changed or not, by its new name. */
+  readonly kept: ReadonlyMap<string, ResourceChange>;
+  readonly added: readonly Resource[];
+  readonly dropped: readonly Shape[];
+}
+
+function isConstant(field: Field, value: Value): boolean {
+  const violations: Violation[] = [];
+  checkConstraints(field.type, value, [], violations);
+  // A fraction could come back from SQL text as another double.
+  const exact = typeof value !== "number" || Number.isSafeInteger(value);
+  return exact && violations.length === 0 && !isSealed(field) && listTargets(field.type).length === 0;
+}
+
+function addField(field: Field, resource: Resource, stored: Shape): FieldChange {
+  const initial = resource.states.find((machine) => machine.field === field.name)?.initial;
+  let fill = field.backfill && bindBackfill(field.backfill, stored.resource);
+  if (initial !== undefined) fill = { kind: "literal", value: initial };
+  else if (field.required && field.default?.kind === "literal") fill ??= field.default;
+  if (fill?.kind === "literal" && fill.value !== null && isConstant(field, fill.value))
+    return { field, fill, constant: fill.value, reworked: false };
+  return { field, fill, reworked: fill !== undefined || field.required };
+}
+
+function keepField(
+  field: Field,
+  source: Field,
+  resource: Resource,
+  stored: Shape,
+  renames: Renames,
+): FieldChange {
+  const retyped = !admits(source.type, field.type, renames);
+  const reworked = retyped || (field.required && !source.required) || isSealed(field) !== isSealed(source);
+  const text = field.backfill && templateText(field.backfill);
+  // A backfill left over from an earlier migration must not overwrite what has been written since.
+  const fresh = text !== undefined && text !== stored.backfills.get(source.name);
+  const converts = retyped && fresh && /\bold\b/.test(text) && text.includes(source.name);
+  const fill =
+    field.backfill && (fresh || field.required) ? bindBackfill(field.backfill, stored.resource) : undefined;
+  const replaced = resource.states.find((machine) => machine.field === field.name)?.replaced;
+  return { field, source, reworked, fill: reworked ? fill : undefined, converts, replaced };
+}
+
+function compareResource(stored: Shape, resource: Resource, renames: Renames): ResourceChange {
+  const left = new Map(stored.resource.fields);
+  const current = storedFields(resource);
+  // A field that keeps its name, or its role, has first claim on the stored one.
+  const isHeir = (field: Field): boolean => field.was === undefined || left.has(field.name);
+  const sources = new Map<Field, Field>();
+  for (const field of [...current.filter(isHeir), ...current.filter((other) => !isHeir(other))]) {
+    const source = findSource(field, left);
+    if (source !== undefined && left.delete(source.name)) sources.set(field, source);
+  }
+  const fields = current.map((field) => {
+    const source = sources.get(field);
+    return source ? keepField(field, source, resource, stored, renames) : addField(field, resource, stored);
+  });
+  const moved = fields.filter(({ field, source, reworked }) => reworked || field.name !== source?.name);
+  const blank = fields.filter(({ source, fill, reworked }) => !source && !fill && !reworked);
+  const reworked = fields.some((change) => change.reworked);
+  const rules = listRules(resource).filter(({ signature, fields: read }) => {
+    if (read === undefined) return reworked || !stored.rules.includes(signature);
+    // Unset values never clash.
+    if (blank.some(({ field }) => read.includes(field.name))) return false;
+    return !stored.rules.includes(signature) || moved.some(({ field }) => read.includes(field.name));
+  });
+  const timers = listTimers(resource);
+  const retimed = JSON.stringify(timers) !== JSON.stringify(stored.timers) || (reworked && timers.length > 0);
+  return { stored, resource, fields, dropped: [...left.values()], rules, retimed };
+}
+
+export function compareSchemas(schema: Schema, model: Model): Changes {
+  const left = new Map(schema);
+  const pairs: [Shape, Resource][] = [];
+  const added: Resource[] = [];
+  for (const resource of model.resources.values()) {
+    const stored = left.get(resource.name) ?? left.get(resource.was ?? "");
+    if (stored !== undefined && left.delete(stored.resource.name)) pairs.push([stored, resource]);
+    else added.push(resource);
+  }
+  const renames = new Map(pairs.map(([stored, resource]) => [stored.resource.name, resource.name]));
+  const kept = new Map(
+    pairs.map(([stored, resource]) => [resource.name, compareResource(stored, resource, renames)]),
+  );
+  return { model, schema, renames, kept, added, dropped: [...left.values()] };
+}
+
+export function isRenamed({ stored, resource }: ResourceChange): boolean {
+  return stored.resource.name !== resource.name;
+}
+
+/** Whether a node that runs the stored spec still reads every record, and still writes them right. */
+export function isAdditive({ kept, dropped }: Changes): boolean {
+  const isHarmless = ({ field, source, reworked }: FieldChange): boolean =>
+    !reworked && (source === undefined || (source.name === field.name && source.required === field.required));
+  return (
+    dropped.length === 0 &&
+    [...kept.values()].every(
+      (change) =>
+        !isRenamed(change) &&
+        !change.retimed &&
+        change.dropped.length === 0 &&
+        change.rules.length === 0 &&
+        change.fields.every(isHarmless),
+    )
+  );
+}
+
+/** The stored resources that new fields point to. A node that does not know those fields cannot safely delete them. */
+export function listNewTargets({ kept, added }: Changes): string[] {
+  const fields = [
+    ...added.flatMap(storedFields),
+    ...[...kept.values()].flatMap((change) =>
+      change.fields.filter(({ source }) => !source).map(({ field }) => field),
+    ),
+  ];
+  return fields.flatMap(({ type }) => listTargets(type)).filter((name) => kept.has(name));
+}

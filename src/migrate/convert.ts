@@ -1,0 +1,160 @@
+// Works out what one stored record becomes.
+import type { Lookup } from "../expression/lookup.js";
+import { computeValue } from "../expression/template.js";
+import { messageOf, type Violation } from "../model/errors.js";
+import type { Path } from "../model/json.js";
+import type { Value, Values } from "../model/value.js";
+import { checkConstraints } from "../values/constraints.js";
+import { generateText } from "../values/random.js";
+import type { FieldChange, ResourceChange } from "./changes.js";
+import { convertValue, describeType, type Casualties } from "./types.js";
+
+/** Why a record cannot be migrated as it is. */
+export interface Problem {
+  /** A `loss` can be allowed. A `breach` cannot. */
+  readonly kind: "loss" | "breach";
+  /** `RESOURCE.FIELD`, or deeper. */
+  readonly place: string;
+  /** Reads on from "3 records". */
+  readonly what: string;
+  readonly remedy: string;
+}
+
+export interface Converted {
+  readonly values: Values;
+  readonly problems: Problem[];
+}
+
+export interface Surroundings {
+  /** Finds records as they are stored. */
+  readonly stored: Lookup;
+  readonly now: number;
+}
+
+export const MEND = "Correct those records under the previous spec";
+export const RENAMED = 'If it was renamed, give its successor "was" with the old name.';
+const CONVERT = 'a "backfill" that works out the new value from the one in `old`';
+
+export function dropping(place: string): Problem {
+  return { kind: "loss", place, what: "would lose a value that this spec has no field for", remedy: RENAMED };
+}
+
+function pathText(path: Path): string {
+  return path.map((step) => (typeof step === "number" ? "[]" : `.${step}`)).join("");
+}
+
+function listBreaches({ field }: FieldChange, value: Value, place: string): Problem[] {
+  const violations: Violation[] = [];
+  checkConstraints(field.type, value, [], violations);
+  return violations.map(({ path, detail }): Problem => {
+    if (field.role === "state") {
+      const remedy = `Say under "replaced" which state they take, as in replaced: { ${value as string}: … }.`;
+      return {
+        kind: "breach",
+        place,
+        what: `would be left in the removed state "${value as string}"`,
+        remedy,
+      };
+    }
+    // The keys of a map are data, and would make a finding of each.
+    const within = field.type.kind === "map" ? "" : pathText(path);
+    const remedy = `${MEND}, relax the rule, or give ${place} ${CONVERT}.`;
+    return { kind: "breach", place: place + within, what: `would break the rule that it ${detail}`, remedy };
+  });
+}
+
+interface Outcome {
+  readonly value?: Value;
+  readonly problems: Problem[];
+}
+
+function carryOver(change: FieldChange, stored: Value, place: string): Outcome {
+  const { field, source = field, replaced } = change;
+  const hurt: Casualties = { dropped: [], stuck: [] };
+  const value = replaced?.get(stored as string) ?? convertValue(source.type, field.type, stored, "", hurt);
+  if (hurt.stuck.length === 0) {
+    const losses = hurt.dropped.map((path) => dropping(place + path));
+    return { value, problems: [...losses, ...listBreaches(change, value, place)] };
+  }
+  const remedy = field.role === "id" ? "Stored ids keep their type." : `Give ${place} ${CONVERT}.`;
+  const problems = hurt.stuck.map(({ path, from, to }): Problem => {
+    const what = `would need converting from ${describeType(from)} to ${describeType(to)}`;
+    return { kind: "breach", place: place + path, what, remedy };
+  });
+  return { problems };
+}
+
+function fillIn(change: FieldChange, old: Values, place: string, { stored, now }: Surroundings): Outcome {
+  const { field, fill } = change;
+  if (fill === undefined) return { problems: [] };
+  const remedy = "Correct the backfill. Test a field that may be unset with has().";
+  try {
+    const value = computeValue(fill, field.type, { old, now }, stored);
+    const breaches = value === undefined ? [] : listBreaches(change, value, place);
+    return { value, problems: breaches.map((breach) => ({ ...breach, remedy: "Correct the backfill." })) };
+  } catch (error) {
+    return {
+      problems: [{ kind: "breach", place, what: `would fail the backfill (${messageOf(error)})`, remedy }],
+    };
+  }
+}
+
+function convertUnset(change: FieldChange, old: Values, place: string, around: Surroundings): Outcome {
+  const { field, source } = change;
+  const filled = fillIn(change, old, place, around);
+  if (filled.value !== undefined) return filled;
+  // A conversion need not allow for records that have nothing to convert.
+  if (!field.required) return source === undefined ? filled : { problems: [] };
+  if (filled.problems.length > 0) return filled;
+  if (field.generate !== undefined) return { value: generateText(field.generate), problems: [] };
+  const remedy = `Give it a "backfill" that has a value for them, or leave out "required".`;
+  return {
+    problems: [{ kind: "breach", place, what: "would have no value, although it is required", remedy }],
+  };
+}
+
+function convertSet(
+  change: FieldChange,
+  old: Values,
+  stored: Value,
+  place: string,
+  around: Surroundings,
+): Outcome {
+  if (change.converts !== true) {
+    const carried = carryOver(change, stored, place);
+    if (change.fill === undefined || carried.problems.every(({ kind }) => kind === "loss")) return carried;
+  }
+  const filled = fillIn(change, old, place, around);
+  if (filled.problems.length > 0 || (change.converts === true && filled.value !== undefined)) return filled;
+  const what = `would have a value ${filled.value === undefined ? "unset" : "overwritten"} by the backfill`;
+  const loss: Problem = { kind: "loss", place, what, remedy: `To keep it, write ${CONVERT}.` };
+  if (filled.value === undefined && change.field.required) return { problems: [{ ...loss, kind: "breach" }] };
+  return { value: filled.value, problems: [loss] };
+}
+
+/** Run it in `resolve`: a backfill may follow refs. */
+export function convertRecord(change: ResourceChange, old: Values, around: Surroundings): Converted {
+  const { resource, stored } = change;
+  const values: Record<string, Value | undefined> = {};
+  const problems: Problem[] = [];
+  for (const one of change.fields) {
+    const { field, source } = one;
+    const before = source && old[source.name];
+    if (!one.reworked) {
+      values[field.name] = before ?? one.constant;
+    } else if (field.role === "updated") {
+      values[field.name] = before ?? old[stored.resource.createdField];
+    } else {
+      const place = `${resource.name}.${field.name}`;
+      const outcome =
+        before === undefined
+          ? convertUnset(one, old, place, around)
+          : convertSet(one, old, before, place, around);
+      values[field.name] = outcome.value;
+      problems.push(...outcome.problems);
+    }
+  }
+  for (const { name } of change.dropped)
+    if (old[name] !== undefined) problems.push(dropping(`${resource.name}.${name}`));
+  return { values, problems };
+}

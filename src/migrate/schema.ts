@@ -1,0 +1,118 @@
+// What a database remembers of the spec that it was last migrated to.
+import { hash } from "node:crypto";
+import { mustGet, type Model } from "../model/model.js";
+import type { Resource } from "../model/resource.js";
+import type { Field, Fields, Template, ValueType } from "../model/value.js";
+import { tableOf, type Index } from "../store/layout.js";
+import { isSealed } from "../store/vault.js";
+import { listRules } from "./rules.js";
+
+/** Its key in `nf_meta`. */
+export const SCHEMA = "schema";
+
+export interface TimerRule {
+  /** The transition that it runs. */
+  readonly name: string;
+  readonly field: string;
+  readonly from: readonly string[];
+  readonly after?: number;
+  /** The source of the expression. */
+  readonly at?: string;
+}
+
+/** All of a resource that stored data depends on, and nothing else: other edits to a spec are no migration. */
+export interface Shape {
+  /** Enough of it for the store to read its records. */
+  readonly resource: Resource;
+  readonly indexes: readonly Index[];
+  readonly timers: readonly TimerRule[];
+  /** The signatures of the rules that its records are known to keep. */
+  readonly rules: readonly string[];
+  /** By field, as text. One that was there at the last migration has done its work. */
+  readonly backfills: ReadonlyMap<string, string>;
+}
+
+/** By resource. */
+export type Schema = ReadonlyMap<string, Shape>;
+
+export function storedFields(resource: Resource): Field[] {
+  return [...tableOf(resource).compared.values()].map(({ field }) => field);
+}
+
+function bareType(type: ValueType): ValueType {
+  if (type.kind === "array") return { ...type, items: bareType(type.items) };
+  if (type.kind === "map") return { ...type, values: bareType(type.values) };
+  return type.kind === "object" ? { kind: "object", fields: bareFields(type.fields.values()) } : type;
+}
+
+function bareFields(fields: Iterable<Field>): Fields {
+  return new Map(
+    Array.from(fields, (field): [string, Field] => {
+      const { name, role, required, type } = field;
+      return [name, { name, role, required, type: bareType(type), writeOnly: isSealed(field) || undefined }];
+    }),
+  );
+}
+
+export function templateText(template: Template): string {
+  switch (template.kind) {
+    case "literal":
+      return JSON.stringify(template.value);
+    case "expression":
+      return `=${template.expression.source}`;
+    case "list":
+      return `[${template.items.map(templateText).join(", ")}]`;
+    case "object":
+      return `{${[...template.entries].map(([key, entry]) => `${key}: ${templateText(entry)}`).join(", ")}}`;
+  }
+}
+
+export function listTimers({ states }: Resource): TimerRule[] {
+  return states
+    .flatMap(({ transitions }) => transitions)
+    .flatMap(({ name, field, from, timer }): TimerRule[] => {
+      if (timer === undefined) return [];
+      const when = timer.kind === "after" ? { after: timer.milliseconds } : { at: timer.time.source };
+      return [{ name, field, from: from.toSorted(), ...when }];
+    });
+}
+
+function shapeOf(resource: Resource): Shape {
+  const { name, id, createdField, updatedField, commitOrdered } = resource;
+  const fields = storedFields(resource);
+  return {
+    resource: {
+      name,
+      id: { field: id.field, prefix: "" },
+      createdField,
+      updatedField,
+      commitOrdered,
+      fields: bareFields(fields),
+      states: [],
+      operations: new Map(),
+    },
+    indexes: tableOf(resource).indexes,
+    timers: listTimers(resource),
+    rules: listRules(resource).map(({ signature }) => signature),
+    backfills: new Map(
+      fields.flatMap((field) => (field.backfill ? [[field.name, templateText(field.backfill)]] : [])),
+    ),
+  };
+}
+
+export function encodeSchema(model: Model): string {
+  const names = [...model.resources.keys()].toSorted();
+  const schema = new Map(names.map((name) => [name, shapeOf(mustGet(model.resources, name))]));
+  return JSON.stringify(schema, (_, value: unknown) => (value instanceof Map ? { $map: [...value] } : value));
+}
+
+export function decodeSchema(text: string | undefined): Schema {
+  if (text === undefined) return new Map();
+  return JSON.parse(text, (_, value: { $map?: [string, unknown][] } | null) =>
+    value?.$map === undefined ? value : new Map(value.$map),
+  ) as Schema;
+}
+
+export function fingerprintOf(encoded: string): string {
+  return hash("sha256", encoded).slice(0, 32);
+}

@@ -1,0 +1,131 @@
+// Finds out what a migration would do to the stored data, and what stands in its way. It only reads.
+import { listRefs } from "../engine/refs.js";
+import { isSame } from "../model/json.js";
+import { quoteName } from "../store/database.js";
+import { SEQ, tableName } from "../store/layout.js";
+import type { FieldChange, ResourceChange } from "./changes.js";
+import { breaking, ClashFinder } from "./clashes.js";
+import { MEND, RENAMED, type Problem } from "./convert.js";
+import { Findings, type Finding } from "./findings.js";
+import type { Migrated, Pass, View } from "./pass.js";
+import { countRows } from "./rows.js";
+import type { RecordRule } from "./rules.js";
+import type { Shape } from "./schema.js";
+import { surveySnapshots } from "./snapshots.js";
+import { planTimers } from "./timers.js";
+import { listTargets } from "./types.js";
+
+export class Tally<Key> extends Map<Key, number> {
+  count(key: Key): void {
+    this.set(key, (this.get(key) ?? 0) + 1);
+  }
+}
+
+export interface Counts {
+  /** The records whose value changes. */
+  readonly changed: Tally<FieldChange>;
+  /** The records with a value, by dropped field. */
+  readonly held: Tally<string>;
+  /** By what happens to them, such as "set the timer expire". */
+  readonly timers: Tally<string>;
+  readonly events: number;
+}
+
+export interface Survey {
+  readonly counts: ReadonlyMap<ResourceChange, Counts>;
+  readonly findings: readonly Finding[];
+}
+
+export function isChanged({ field, source }: FieldChange, { old, values }: Migrated): boolean {
+  return !isSame(source && old[source.name], values[field.name]);
+}
+
+function holds(rule: RecordRule, { values }: Migrated, view: View): boolean {
+  try {
+    return rule.holds(values, view.migrated);
+  } catch {
+    return false;
+  }
+}
+
+/** What is wrong with a record in the light of others. Run it in `resolve`. */
+function checkRelations(
+  change: ResourceChange,
+  pointing: FieldChange[],
+  record: Migrated,
+  view: View,
+): Problem[] {
+  const problems: Problem[] = [];
+  for (const { field } of pointing) {
+    for (const { to, id } of listRefs(field.type, record.values[field.name], [])) {
+      if (view.migrated.find(to, id) !== undefined) continue;
+      const place = `${change.resource.name}.${field.name}`;
+      const remedy = `${MEND}, or give ${place} a "backfill".`;
+      problems.push({ kind: "breach", place, what: `would point to no existing ${to}`, remedy });
+    }
+  }
+  // A record that could not be converted would break rules for that reason alone.
+  if (record.problems.some(({ kind }) => kind === "breach")) return problems;
+  for (const rule of change.rules)
+    if (!rule.fields && !holds(rule, record, view)) problems.push(breaking(rule));
+  return problems;
+}
+
+async function surveyRecords(
+  pass: Pass,
+  change: ResourceChange,
+  findings: Findings,
+): Promise<Omit<Counts, "events">> {
+  const counts = {
+    changed: new Tally<FieldChange>(),
+    held: new Tally<string>(),
+    timers: new Tally<string>(),
+  };
+  const reworked = change.fields.filter((field) => field.reworked);
+  if (reworked.length + change.dropped.length + change.rules.length === 0 && !change.retimed) return counts;
+  const pointing = reworked.filter(({ field }) => listTargets(field.type).length > 0);
+  const finders = change.rules.flatMap((rule) => (rule.fields ? [new ClashFinder(rule)] : []));
+  for await (const [view, records] of pass.records(change, "Checking")) {
+    const related = await view.records.resolveEach(records, (record) =>
+      checkRelations(change, pointing, record, view),
+    );
+    for (const [index, record] of records.entries()) {
+      const problems = [...record.problems, ...(related[index] ?? [])];
+      if (problems.length > 0) findings.note(problems, record.id);
+      for (const field of reworked) if (isChanged(field, record)) counts.changed.count(field);
+      for (const { name } of change.dropped) if (record.old[name] !== undefined) counts.held.count(name);
+    }
+    for (const finder of finders) await finder.see(view, records);
+    for (const edit of change.retimed ? await planTimers(pass.sql, change, view, records) : []) {
+      const verb = edit.due === undefined ? "remove" : edit.existed ? "move" : "set";
+      if (edit.problem === undefined)
+        counts.timers.count(`${verb} the timer ${change.resource.name}.${edit.transition}`);
+      else findings.note([edit.problem], edit.record.id);
+    }
+  }
+  for (const finder of finders) await finder.finish(pass, change, findings);
+  return counts;
+}
+
+async function surveyDropped({ sql }: Pass, { resource }: Shape, findings: Findings): Promise<void> {
+  const table = tableName(resource.name);
+  const count = await countRows(sql, table);
+  if (count === 0) return;
+  const rows = await sql.rows(
+    `SELECT ${quoteName(resource.id.field)} FROM ${quoteName(table)} ORDER BY ${SEQ} LIMIT 3`,
+  );
+  const what = "would be deleted, as this spec has no such resource";
+  const ids = rows.map(([id]) => String(id));
+  findings.add({ kind: "loss", place: resource.name, what, remedy: RENAMED, noun: "record", count, ids });
+}
+
+export async function survey(pass: Pass): Promise<Survey> {
+  const findings = new Findings();
+  const counts = new Map<ResourceChange, Counts>();
+  for (const change of pass.changes.kept.values()) {
+    const ofRecords = await surveyRecords(pass, change, findings);
+    counts.set(change, { ...ofRecords, events: await surveySnapshots(pass, change, findings) });
+  }
+  for (const shape of pass.changes.dropped) await surveyDropped(pass, shape, findings);
+  return { counts, findings: findings.list() };
+}

@@ -1,0 +1,133 @@
+// Compares a stored type with its successor, and carries values from one to the other.
+import { getOwn, isSame, setOwn, type Json } from "../model/json.js";
+import type { Field, Fields, ObjectType, Value, Values, ValueType } from "../model/value.js";
+import { Decimal, formatDecimal } from "../values/decimal.js";
+import { writeValue } from "../values/write.js";
+
+/** From each stored resource's name to its new one. */
+export type Renames = ReadonlyMap<string, string>;
+
+/** The stored field whose values `field` takes over. */
+export function findSource(field: Field, stored: Fields): Field | undefined {
+  if (field.role !== "data" && field.role !== "state")
+    return [...stored.values()].find(({ role }) => role === field.role);
+  return stored.get(field.name) ?? (field.was === undefined ? undefined : stored.get(field.was));
+}
+
+const LOWER_LIMITS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
+const UPPER_LIMITS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+const STRUCTURE = ["kind", "items", "values", "fields", "to"];
+
+/** Whether one constraint of the new type is sure to hold for a value that kept the old one. */
+function isImplied(key: string, before: Json | undefined, after: Json | undefined): boolean {
+  if (after === undefined || after === false || isSame(before, after)) return true;
+  if (before === undefined) return false;
+  if (key === "enum") return (before as Json[]).every((item) => (after as Json[]).includes(item));
+  const order = (): number => new Decimal(after as string).comparedTo(before as string);
+  return LOWER_LIMITS.includes(key) ? order() <= 0 : UPPER_LIMITS.includes(key) && order() >= 0;
+}
+
+/** Whether every value of `from` is, as it is stored, a valid value of `to`. */
+export function admits(from: ValueType, to: ValueType, renames: Renames): boolean {
+  if (from.kind !== to.kind) return false;
+  const [before, after] = [from as unknown as Values, to as unknown as Values];
+  if (!Object.keys(after).every((key) => STRUCTURE.includes(key) || isImplied(key, before[key], after[key])))
+    return false;
+  if (from.kind === "ref") return renames.get(from.to) === after.to;
+  if (from.kind === "array") return admits(from.items, (to as typeof from).items, renames);
+  if (from.kind === "map") return admits(from.values, (to as typeof from).values, renames);
+  if (from.kind !== "object") return true;
+  // Even an optional new member is a change: a node that does not know it would write the object without it.
+  const { fields } = to as ObjectType;
+  return (
+    fields.size === from.fields.size &&
+    [...fields.values()].every(({ name, type, required }) => {
+      const old = from.fields.get(name);
+      return old !== undefined && old.required === required && admits(old.type, type, renames);
+    })
+  );
+}
+
+export function describeType(type: ValueType): string {
+  if (type.kind === "array") return `array of ${describeType(type.items)}`;
+  if (type.kind === "map") return `map of ${describeType(type.values)}`;
+  if (type.kind === "decimal") return `decimal of scale ${type.scale}`;
+  return type.kind === "ref" ? `ref to ${type.to}` : type.kind;
+}
+
+/** The resources that values of this type point to. */
+export function listTargets(type: ValueType): string[] {
+  if (type.kind === "array") return listTargets(type.items);
+  if (type.kind === "map") return listTargets(type.values);
+  if (type.kind === "object") return [...type.fields.values()].flatMap((field) => listTargets(field.type));
+  return type.kind === "ref" ? [type.to] : [];
+}
+
+/** What went wrong in a conversion. Paths look like `.address.street` and `[].sku`. */
+export interface Casualties {
+  /** Members that the new type has no place for. */
+  readonly dropped: string[];
+  /** Values that have no exact form in the new type. */
+  readonly stuck: { readonly path: string; readonly from: ValueType; readonly to: ValueType }[];
+}
+
+function representation(type: ValueType): string {
+  if (type.kind === "ref") return type.id;
+  return type.kind === "date" ? "string" : type.kind;
+}
+
+const NUMERIC = ["integer", "number", "decimal"];
+
+function convertNumber(value: string | number, to: ValueType): Value | undefined {
+  const exact = new Decimal(value);
+  if (to.kind === "decimal")
+    return exact.decimalPlaces() > to.scale ? undefined : formatDecimal(exact, to.scale);
+  const number = exact.toNumber();
+  return exact.equals(number) && (to.kind === "number" || Number.isSafeInteger(number)) ? number : undefined;
+}
+
+function convertObject(from: Fields, to: Fields, value: Values, path: string, hurt: Casualties): Values {
+  const converted: Record<string, Value> = {};
+  const left = new Set(Object.keys(value));
+  for (const field of to.values()) {
+    const source = findSource(field, from);
+    const member = source && getOwn(value, source.name);
+    if (source !== undefined && member !== undefined) {
+      left.delete(source.name);
+      converted[field.name] = convertValue(source.type, field.type, member, `${path}.${field.name}`, hurt);
+    } else if (source === undefined && field.required && field.default?.kind === "literal") {
+      converted[field.name] = field.default.value;
+    }
+  }
+  for (const name of left) hurt.dropped.push(`${path}.${name}`);
+  return converted;
+}
+
+/** The same value in the new type. It never rounds or guesses: what it cannot carry over is noted in `hurt`. */
+export function convertValue(
+  from: ValueType,
+  to: ValueType,
+  value: Value,
+  path: string,
+  hurt: Casualties,
+): Value {
+  if (from.kind === "array" && to.kind === "array")
+    return (value as Value[]).map((item) => convertValue(from.items, to.items, item, `${path}[]`, hurt));
+  if (from.kind === "object" && to.kind === "object")
+    return convertObject(from.fields, to.fields, value as Values, path, hurt);
+  if (from.kind === "map" && to.kind === "map") {
+    const entries: Record<string, Value> = {};
+    for (const [key, item] of Object.entries(value as Values))
+      setOwn(entries, key, convertValue(from.values, to.values, item ?? null, `${path}[]`, hurt));
+    return entries;
+  }
+  if (to.kind === "json") return writeValue(from, value, { time: "rfc3339", unset: "omit" });
+  if (NUMERIC.includes(from.kind) && NUMERIC.includes(to.kind)) {
+    const number = convertNumber(value as string | number, to);
+    if (number !== undefined) return number;
+  } else if (representation(from) === representation(to)) {
+    return value;
+  }
+  hurt.stuck.push({ path, from, to });
+  return value;
+}
