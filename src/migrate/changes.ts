@@ -58,7 +58,7 @@ function isConstant(field: Field, value: Value): boolean {
 function addField(field: Field, resource: Resource, stored: Shape): FieldChange {
   const initial = resource.states.find((machine) => machine.field === field.name)?.initial;
   let fill = field.backfill && bindBackfill(field.backfill, stored.resource);
-  if (initial !== undefined) fill = { kind: "literal", value: initial };
+  if (initial !== undefined && typeof initial !== "object") fill = { kind: "literal", value: initial };
   else if (field.required && field.default?.kind === "literal") fill ??= field.default;
   if (fill?.kind === "literal" && fill.value !== null && isConstant(field, fill.value))
     return { field, fill, constant: fill.value, reworked: false };

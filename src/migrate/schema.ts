@@ -73,24 +73,29 @@ export function listTimers({ states }: Resource): TimerRule[] {
     .flatMap(({ name, field, from, timer }): TimerRule[] => {
       if (timer === undefined) return [];
       const when = timer.kind === "after" ? { after: timer.milliseconds } : { at: timer.time.source };
-      return [{ name, field, from: from.toSorted(), ...when }];
+      return [{ name, field, from: from.map(String).toSorted(), ...when }];
     });
 }
 
 function shapeOf(resource: Resource): Shape {
   const { name, id, createdField, updatedField, commitOrdered } = resource;
   const fields = storedFields(resource);
+  const bare = {
+    name,
+    id: { field: id.field, kind: "random" as const, prefix: "" },
+    createdField,
+    updatedField,
+    commitOrdered,
+    fields: bareFields(fields),
+    computed: new Map<string, Field>(),
+    declared: [],
+    keys: [],
+    invariants: [],
+    states: [],
+    operations: new Map<string, never>(),
+  };
   return {
-    resource: {
-      name,
-      id: { field: id.field, prefix: "" },
-      createdField,
-      updatedField,
-      commitOrdered,
-      fields: bareFields(fields),
-      states: [],
-      operations: new Map(),
-    },
+    resource: bare,
     indexes: tableOf(resource).indexes,
     timers: listTimers(resource),
     rules: listRules(resource).map(({ signature }) => signature),

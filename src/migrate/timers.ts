@@ -67,7 +67,7 @@ function findDue(
   const { now } = view;
   const had = dues.get(name);
   const rule = change.stored.timers.find((stored) => stored.name === name);
-  const waited = rule?.from.includes(record.old[rule.field] as string) === true;
+  const waited = rule?.from.includes(String(record.old[rule.field] as string | boolean)) === true;
   if (timer.kind === "after") {
     if (!waited || rule.after === undefined)
       return Math.max(now, findEntry(change, field, record, dues, now) + timer.milliseconds);
@@ -81,7 +81,7 @@ function findDue(
   if (due === undefined || due > now) return due;
   if (had !== undefined) return Math.min(had, now);
   // Its time has passed and it is gone, so it has run or been dropped, and must not run again.
-  return waited && (rule.at === timer.time.source || from.includes(to)) ? undefined : now;
+  return waited && (rule.at === timer.time.source || from.some((state) => state === to)) ? undefined : now;
 }
 
 export async function planTimers(
