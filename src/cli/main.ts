@@ -3,13 +3,14 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { SetupError, Unavailable } from "../model/errors.js";
 import { addCheck } from "./check.js";
+import { addData } from "./data.js";
 import { addDev } from "./dev.js";
 import { addInit } from "./init.js";
 import { addKeys } from "./keys.js";
 import { addServe } from "./serve.js";
 
 // Each command imports what it runs only when it is chosen, so that none pays for the others at start.
-const COMMANDS = [addInit, addCheck, addDev, addServe, addKeys];
+const COMMANDS = [addInit, addCheck, addDev, addServe, addKeys, addData];
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;

@@ -1,4 +1,4 @@
-import type { Authenticate } from "../auth/authenticate.js";
+import type { Authenticate } from "../auth/authenticator.js";
 import { checkCaller } from "../engine/access.js";
 import type { Engine } from "../engine/engine.js";
 import { NO_RECORDS } from "../expression/lookup.js";
@@ -88,7 +88,7 @@ export function createHandler(parts: HandlerParts): Handler {
     const { route, parameters } = router.match(request.method, exchange.path);
     exchange.route = route;
     exchange.parameters = parameters;
-    const { caller, version: pinned } = await authenticate(request);
+    const { caller, version: pinned } = await authenticate(exchange);
     const version = findVersion(model.versions, exchange, pinned);
     exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id };
     await checkRates(model, rates, exchange, route.operation, caller);

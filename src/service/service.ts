@@ -1,7 +1,8 @@
-import { createAuthenticator } from "../auth/authenticate.js";
+import { openAuthenticator } from "../auth/authenticator.js";
 import { Keyring } from "../auth/keyring.js";
 import { stopCode } from "../code/runners.js";
 import { Engine } from "../engine/engine.js";
+import { withCors } from "../http/cors.js";
 import { createHandler } from "../http/handler.js";
 import type { Handler, Interceptor } from "../http/message.js";
 import { migrate } from "../migrate/migrate.js";
@@ -10,6 +11,7 @@ import { SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
 import { AddressGuard } from "../net/address-guard.js";
+import type { Database } from "../store/database.js";
 import { openDatabase } from "../store/open.js";
 import { MemoryRates } from "../store/rates.js";
 import { startDeliveries } from "../workers/deliveries.js";
@@ -33,6 +35,8 @@ export interface ServiceOptions {
   readonly encryptionKeys?: readonly string[];
   /** Requests in progress past which more get 503. Default 4096. */
   readonly maxRequests?: number;
+  /** The environment variables that the spec may name. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
   /** Stand around each operation that a request runs. */
   readonly interceptors?: readonly Interceptor[];
   /** Runs a spec whose `auth` is open, admitting anyone. */
@@ -62,36 +66,25 @@ function checkAuthIsDecided(model: Model): void {
   );
 }
 
-/**
- * Opens the database, brings it in line with the model, and starts timers and deliveries.
- *
- * @example
- * const service = await openService(loadSpec("service.yaml"), { db: "data.db" });
- */
-export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
-  const { clock = realClock, sandbox = false } = options;
-  const observe = withSpans(options.observe);
-  if (!sandbox) checkAuthIsDecided(model);
-  const guard = new AddressGuard(options.webhookNetworks);
-  const database = await openDatabase(options.db, model.service.name, {
-    durable: options.durable,
-    encryptionKeys: options.encryptionKeys,
-  });
-  try {
-    await migrate(database, model);
-  } catch (error) {
-    await database.close();
-    throw error;
-  }
-  const engine = new Engine(model, database, clock, observe);
+async function startOn(
+  database: Database,
+  model: Model,
+  guard: AddressGuard,
+  options: ServiceOptions,
+): Promise<Service> {
+  const { clock = realClock, sandbox = false, env } = options;
+  const engine = new Engine(model, database, clock, withSpans(options.observe));
   const keys = new Keyring(model, database, clock);
+  // A wrong setting is found before the database is changed.
+  const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
+  await migrate(database, model);
   const gate = new Gate(options.maxRequests);
   const health = new Health(database.reader);
   const handle = createHandler({
     engine,
     guard,
+    authenticate,
     interceptors: options.interceptors ?? [],
-    authenticate: createAuthenticator(model, keys, sandbox),
     rates: new MemoryRates(clock),
     ownRoutes: createOwnRoutes(engine, health),
     gate: (exchange, next) => gate.pass(exchange, next),
@@ -103,5 +96,24 @@ export async function openService(model: Model, options: ServiceOptions): Promis
     await stopCode(engine);
     await database.close();
   };
-  return { model, engine, keys, handle, gate, health, close };
+  return { model, engine, keys, handle: withCors(model.auth.cors, handle), gate, health, close };
+}
+
+/**
+ * Opens the database, brings it in line with the model, and starts timers and deliveries.
+ *
+ * @example
+ * const service = await openService(loadSpec("service.yaml"), { db: "data.db" });
+ */
+export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
+  if (options.sandbox !== true) checkAuthIsDecided(model);
+  const guard = new AddressGuard(options.webhookNetworks);
+  const { db, durable, encryptionKeys } = options;
+  const database = await openDatabase(db, model.service.name, { durable, encryptionKeys });
+  try {
+    return await startOn(database, model, guard, options);
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
 }

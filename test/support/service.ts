@@ -1,4 +1,5 @@
 import { onTestFinished } from "vitest";
+import { presentKey } from "../../src/auth/credentials.js";
 import { compileSpec, formatDiagnostics, listen, openService, type Observation } from "../../src/index.js";
 import { client } from "./client.js";
 import { freshDatabase } from "./database.js";
@@ -42,13 +43,12 @@ export async function serve(spec: string, { file, ...options }: any = {}) {
   onTestFinished(stop);
 
   const anonymous = client(server.url);
-  const [scheme]: any = model.auth.schemes;
   /** A client with a new key. */
   async function as(request = {}) {
-    const { secret } = await service.keys.create({ tenant: "acme", ...request });
-    return anonymous.with({ [scheme.header]: scheme.scheme ? `${scheme.scheme} ${secret}` : secret });
+    const key = await service.keys.create({ tenant: "acme", ...request });
+    return anonymous.with(presentKey(model.auth, key).headers);
   }
-  const api = scheme?.type === "apiKey" ? await as() : anonymous;
+  const api = model.auth.schemes.some(({ type }) => type === "apiKey") ? await as() : anonymous;
   const faults = () => observed.flatMap((entry) => (entry.kind === "fault" ? [String(entry.error)] : []));
   return { url: server.url, api, anonymous, as, service, db, clock, observed, faults, stop };
 }
