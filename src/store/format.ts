@@ -1,5 +1,6 @@
 // The runtime's own tables, and the marks that say whose database this is.
 import { SetupError } from "../model/errors.js";
+import { counterTables } from "./counters.js";
 import type { Database, Sql, Task } from "./database.js";
 import { keyTables } from "./keys.js";
 import { outboxTables } from "./outbox.js";
@@ -18,7 +19,7 @@ export const STORAGE_FORMAT = UPGRADES.length + 1;
 /** In `nf_meta`, the start of the keys that say which servers may write. An upgrade ends them all. */
 export const STANDING = `standing ${STORAGE_FORMAT} `;
 
-const SYSTEM_TABLES = [keyTables, timerTables, outboxTables, replayTables, rateTables];
+const SYSTEM_TABLES = [keyTables, timerTables, outboxTables, replayTables, rateTables, counterTables];
 
 export async function readMeta(sql: Sql, key: string): Promise<string | undefined> {
   const [row] = await sql.rows("SELECT value FROM nf_meta WHERE key = ?", [key]);
