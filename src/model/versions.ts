@@ -73,6 +73,8 @@ export type Step = Spot &
     | { readonly kind: "drop"; readonly emptied: boolean }
     /** Only the older shape has it. */
     | { readonly kind: "extra"; readonly type: ValueType; readonly value?: Template }
+    /** An older reply shows `value` while the field is unset. */
+    | { readonly kind: "otherwise"; readonly type: ValueType; readonly value: Template }
     /** An older request may leave it out. */
     | { readonly kind: "fill"; readonly type: ValueType; readonly value: Template }
     | {

@@ -113,11 +113,7 @@ function compileChain(context: Context, spec: VersionsSpec, history: History): V
   }));
 }
 
-export function compileVersions(
-  context: Context,
-  spec: VersionsSpec | undefined,
-  parts: Parts = { endpoints: { routes: [] } } as unknown as Parts,
-): Versions {
+export function compileVersions(context: Context, spec: VersionsSpec | undefined, parts: Parts): Versions {
   const { reporter } = context;
   const history = new History(context, parts);
   const { routes } = parts.endpoints;

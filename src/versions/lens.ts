@@ -138,15 +138,24 @@ export class Lens {
     }, value);
   }
 
-  /** Every stored value that the version shows as it shows this one. */
-  #twins(field: string, value: Value): Value[] {
+  /** What the version calls one of a field's listed values. */
+  shownValue(field: string, stored: Value): Value {
+    return this.#renamings(field).reduce((newer, down) => down.get(newer) ?? newer, stored);
+  }
+
+  #renamings(field: string): ReadonlyMap<Value, Value>[] {
     const chain = this.#shown.get(field)?.chain ?? [];
     const converted = chain.findIndex(({ kind }) => kind === "convert");
-    const maps = chain
+    return chain
       .slice(0, converted < 0 ? undefined : converted)
       .flatMap((step) => (step.kind === "values" ? [step.down] : []));
-    const show = (stored: Value): Value => maps.reduce((newer, down) => down.get(newer) ?? newer, stored);
-    return [...new Set([value, ...(maps[0]?.keys() ?? [])])].filter((other) => show(other) === show(value));
+  }
+
+  /** Every stored value that the version shows as it shows this one. */
+  #twins(field: string, value: Value): Value[] {
+    const shown = this.shownValue(field, value);
+    const stored = new Set([value, ...(this.#renamings(field)[0]?.keys() ?? [])]);
+    return [...stored].filter((other) => this.shownValue(field, other) === shown);
   }
 
   #widen(condition: Condition): Condition {

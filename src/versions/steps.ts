@@ -32,7 +32,7 @@ function fromWire(type: ValueType, wire: Json | undefined, time: TimeFormat): Va
 
 /** A literal, or an expression whose one variable is the object that holds the field. */
 function compute(
-  { type, path }: StepOf<"extra" | "fill">,
+  { type, path }: StepOf<"extra" | "otherwise" | "fill">,
   template: Template,
   object: JsonObject,
   writing: Writing,
@@ -78,6 +78,12 @@ export function compileDown(step: Step, writing: Writing): (object: Draft) => vo
       return (object) => {
         if (!isObject(readAt(object, parent))) return;
         writeAt(object, path, (step.value && compute(step, step.value, object, writing)) ?? unset);
+      };
+    case "otherwise":
+      return (object) => {
+        // Where unset fields are null, one that is left out is hidden from this caller.
+        if (!isObject(readAt(object, parent)) || readAt(object, path) !== unset) return;
+        writeAt(object, path, compute(step, step.value, object, writing) ?? unset);
       };
     case "fill":
       return () => undefined;
@@ -157,6 +163,7 @@ export function stepUp(step: Step, object: Draft, at: Path, request: Request): v
       writeAt(object, step.to, undefined);
       return writeAt(object, path, sent, patch && !isWithinNull(object, step.to, path));
     case "drop":
+    case "otherwise":
       return;
     case "extra":
       return writeAt(object, path, undefined);

@@ -177,7 +177,14 @@ export function applyToShape(
     reporter.report([...at, "fill"], `No request can write "${field.name}".`, { onKey: true });
   if (fill !== undefined) {
     const step: Step = { ...spot, kind: "fill", type: withoutRefs(field.type), value: fill };
-    change([step, { ...field, default: fill }]);
+    change([step, { ...field, required: false }]);
+  }
+  const value = compileValue(context, spec, "value", at, found, field);
+  if (value !== undefined && isSecret(field))
+    reporter.report([...at, "value"], `No reply shows "${field.name}".`, { onKey: true });
+  if (value !== undefined) {
+    const step: Step = { ...spot, kind: "otherwise", type: withoutRefs(field.type), value };
+    change([step, { ...field, required: true }]);
   }
   if (spec.absent === true) {
     const supplied = field.readOnly === true || field.default !== undefined || field.generate !== undefined;

@@ -9,7 +9,7 @@ import type { Shape, Version } from "../../model/versions.js";
 import { findOperation, findResource, type Context } from "../context.js";
 import { applyToShape } from "./fields.js";
 import { findSubject, type DifferenceSpec } from "./schema.js";
-import { innermost, replace, withInnermost } from "./shape.js";
+import { innermost, locate, replace, withInnermost } from "./shape.js";
 
 /** The parts that a version can differ in, besides the resources. */
 export interface Parts {
@@ -213,27 +213,36 @@ export class History {
     const stored = [...[...types.keys()].map((type) => [type, type] as const), ...this.formerEvents];
     const down = new Map(stored.map(([name, type]) => [name, seen.events.get(type) ?? type]));
     const records = new Map(seen.records);
+    const subscriptions: { readonly resource?: string; readonly types?: string } = {
+      ...webhooks.subscriptions,
+    };
     const holders = [
       [EVENT_RESOURCE, "type"],
-      [webhooks.subscriptions.resource, webhooks.subscriptions.types],
-    ] as const;
-    for (const [owner, name] of holders) {
-      const current = this.#context.resources.get(owner)?.fields;
-      const field = current?.get(name);
-      if (current === undefined || field === undefined) continue;
-      const inner = innermost(field.type);
+      [subscriptions.resource, subscriptions.types],
+    ];
+    for (const [owner = "", written = ""] of holders) {
+      const current = this.#context.resources.get(owner)?.fields ?? new Map<string, Field>();
+      const names = written.split(".");
+      const found = locate(current, names);
+      if (typeof found === "number" || found.field === undefined) continue;
+      const inner = innermost(found.field.type);
       const listed = inner.kind === "string" ? inner.enum : undefined;
       const others = listed?.filter((value) => !types.has(value)).map((value) => [value, value] as const);
       const accepted = new Map([...(others ?? []), ...up]);
-      const type = listed
-        ? withInnermost(field.type, { kind: "string", enum: [...accepted.keys()] })
-        : field.type;
       const { fields, steps } = records.get(owner) ?? { fields: current, steps: [] };
-      const shown = [...fields.values()].find((other) => other.type === field.type);
-      const spot = { within: [], path: [name], inArray: false };
+      const path =
+        names.length > 1
+          ? names
+          : [...fields.values()].flatMap(({ name, type }) => (type === found.field?.type ? [name] : []));
+      const shown = locate(fields, path);
+      const field = typeof shown === "number" || listed === undefined ? undefined : shown.field;
+      const type = withInnermost(found.field.type, { kind: "string", enum: [...accepted.keys()] });
       records.set(owner, {
-        fields: shown === undefined ? fields : replace(fields, [shown.name], [{ ...shown, type }]),
-        steps: [{ ...spot, kind: "values", down, up: accepted, open: !listed, readOnly: false }, ...steps],
+        fields: field === undefined ? fields : replace(fields, path, [{ ...field, type }]),
+        steps: [
+          { ...found.spot, kind: "values", down, up: accepted, open: !listed, readOnly: false },
+          ...steps,
+        ],
       });
     }
     return { ...seen, records };

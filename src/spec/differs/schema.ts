@@ -1,11 +1,9 @@
 import { z } from "zod";
 import type { Path } from "../../model/json.js";
 import type { Context } from "../context.js";
-import { fieldsSchema, type FieldSpec } from "../field-schema.js";
+import { fieldSchema } from "../field-schema.js";
 import { description, expression, keys, template } from "../words.js";
 
-const fieldSchema = (fieldsSchema as unknown as z.ZodPipe<z.ZodType, z.ZodRecord>).out
-  .valueType as z.ZodType<FieldSpec>;
 const values = z.record(z.string(), z.union([z.string(), z.number()]));
 
 export const differenceSchema = keys({
@@ -24,7 +22,7 @@ export const differenceSchema = keys({
   removed: fieldSchema.optional().describe("Only this version has the field. Its definition."),
   value: template
     .optional()
-    .describe("What replies show for a removed field: a value, or an expression that sees `self`."),
+    .describe("What replies show for a removed or unset field: a value, or an expression that sees `self`."),
   values: values.optional().describe("From the newer version's values to this one's."),
   shownAs: z
     .union([values, z.string()])
@@ -96,7 +94,6 @@ export function findSubject({ reporter }: Context, spec: DifferenceSpec, at: Pat
     );
     if (other !== undefined) return refuse(key, `cannot go with "${other}"`);
   }
-  if (spec.value !== undefined && spec.removed === undefined) return refuse("value", 'needs "removed"');
   if (spec.shownAs !== undefined && (typeof spec.shownAs === "string") !== (subject === "error"))
     return refuse("shownAs", subject === "error" ? "names another error" : "maps values to values");
   return subject;

@@ -112,7 +112,7 @@ function guess(type: ValueType): readonly Value[] {
 }
 
 /** Some valid values of a type; for numbers and times, in rising order. */
-function samplesOf(type: ValueType): Value[] {
+export function samplesOf(type: ValueType): Value[] {
   const whole = (value: Value): boolean => type.kind !== "integer" || Number.isInteger(value);
   return [...new Set(guess(type))].filter((value) => whole(value) && isValid(type, value));
 }
