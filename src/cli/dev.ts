@@ -54,6 +54,7 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     db: flags.db,
     webhookNetworks: flags.allowWebhookNet,
     observe,
+    report: console.error,
     env: process.env,
     encryptionKeys: encryptionKeys(),
   });

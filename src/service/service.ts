@@ -13,7 +13,7 @@ import type { Observer } from "../model/observation.js";
 import { AddressGuard } from "../net/address-guard.js";
 import type { Database } from "../store/database.js";
 import { openDatabase } from "../store/open.js";
-import { MemoryRates } from "../store/rates.js";
+import { SharedRates } from "../store/shared-rates.js";
 import { startDeliveries } from "../workers/deliveries.js";
 import type { Worker } from "../workers/loop.js";
 import { startReplayRetention } from "../workers/replays.js";
@@ -37,6 +37,8 @@ export interface ServiceOptions {
   readonly maxRequests?: number;
   /** The environment variables that the spec may name. */
   readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Hears of a migration's progress, a line at a time. */
+  readonly report?: (line: string) => void;
   /** Stand around each operation that a request runs. */
   readonly interceptors?: readonly Interceptor[];
   /** Runs a spec whose `auth` is open, admitting anyone. */
@@ -67,25 +69,26 @@ function checkAuthIsDecided(model: Model): void {
 }
 
 async function startOn(
-  database: Database,
+  opened: Database,
   model: Model,
   guard: AddressGuard,
   options: ServiceOptions,
 ): Promise<Service> {
-  const { clock = realClock, sandbox = false, env } = options;
+  const { clock = realClock, sandbox = false, env, report } = options;
+  const fence = await migrate(opened, model, { report, revert: sandbox });
+  const { database } = fence;
   const engine = new Engine(model, database, clock, withSpans(options.observe));
   const keys = new Keyring(model, database, clock);
-  // A wrong setting is found before the database is changed.
   const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
-  await migrate(database, model);
+  const rates = new SharedRates(database, clock);
   const gate = new Gate(options.maxRequests);
-  const health = new Health(database.reader);
+  const health = new Health(database.reader, () => fence.check());
   const handle = createHandler({
     engine,
     guard,
     authenticate,
     interceptors: options.interceptors ?? [],
-    rates: new MemoryRates(clock),
+    rates,
     ownRoutes: createOwnRoutes(engine, health),
     gate: (exchange, next) => gate.pass(exchange, next),
   });
@@ -94,6 +97,7 @@ async function startOn(
   const close = async (): Promise<void> => {
     await Promise.all(workers.map((worker) => worker.stop()));
     await stopCode(engine);
+    await rates.close();
     await database.close();
   };
   return { model, engine, keys, handle: withCors(model.auth.cors, handle), gate, health, close };
