@@ -1,0 +1,23 @@
+import { Engine } from "../engine/engine.js";
+import { migrate } from "../migrate/migrate.js";
+import { realClock } from "../model/clock.js";
+import type { Model } from "../model/model.js";
+import { readMeta } from "../store/format.js";
+import { openDatabase } from "../store/open.js";
+import { encryptionKeys } from "./encryption.js";
+
+/** Lends an engine that has no workers. A running server, or the next to start, sees to timers and deliveries. */
+export async function withEngine<T>(
+  model: Model,
+  db: string,
+  create: boolean,
+  use: (engine: Engine) => Promise<T>,
+): Promise<T> {
+  const database = await openDatabase(db, model.service.name, { create, encryptionKeys: encryptionKeys() });
+  try {
+    if ((await readMeta(database.reader, "tables")) === undefined) await migrate(database, model);
+    return await use(new Engine(model, database, realClock, () => undefined));
+  } finally {
+    await database.close();
+  }
+}

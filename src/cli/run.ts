@@ -1,0 +1,77 @@
+import { buffer } from "node:stream/consumers";
+import type { Command } from "commander";
+import { DEFAULT_TENANT } from "../model/auth.js";
+import { messageOf, Refusal, SetupError, SpecFault } from "../model/errors.js";
+import type { Json } from "../model/json.js";
+import type { Limits } from "../model/limits.js";
+import { decodeText } from "../values/text.js";
+import { dbOption, loadModel } from "./options.js";
+
+interface RunFlags {
+  readonly db: string;
+  readonly tenant?: string;
+  readonly id?: string;
+  readonly input: string;
+}
+
+function isDeeper(value: Json | undefined, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeper(item, levels - 1));
+}
+
+async function readInput(given: string, { body, nesting }: Limits): Promise<Json> {
+  const { readTextFile } = await import("../spec/load.js");
+  const file = given.startsWith("@") ? given.slice(1) : undefined;
+  const text =
+    given === "-"
+      ? decodeText(await buffer(process.stdin))
+      : file === undefined
+        ? given
+        : readTextFile(file, body);
+  let input: Json;
+  try {
+    if (text === undefined) throw new Error("it is not UTF-8");
+    input = JSON.parse(text.replace(/^\uFEFF/, "")) as Json;
+  } catch (error) {
+    throw new SetupError(`${file ?? "The input"} is not JSON: ${messageOf(error)}.`);
+  }
+  if (isDeeper(input, nesting)) throw new SetupError(`The input nests more than ${nesting} levels deep.`);
+  return input;
+}
+
+async function run(spec: string, operation: string, flags: RunFlags, command: Command): Promise<void> {
+  const model = await loadModel(spec);
+  if (flags.tenant === undefined && model.auth.mode === "schemes")
+    command.error("error: required option '--tenant <tenant>' not specified");
+  const [{ findRunnable, runAsSystem }, { withEngine }, { checkName }] = await Promise.all([
+    import("../operate/run.js"),
+    import("./offline.js"),
+    import("../auth/keyring.js"),
+  ]);
+  const { tenant = DEFAULT_TENANT, id } = flags;
+  const request = { tenant, operation, id, input: await readInput(flags.input, model.limits) };
+  checkName("tenant", tenant);
+  findRunnable(model, request);
+  try {
+    const result = await withEngine(model, flags.db, false, (engine) => runAsSystem(engine, request));
+    console.log(JSON.stringify(result, null, 2));
+  } catch (error) {
+    throw error instanceof Refusal || error instanceof SpecFault ? new SetupError(error.message) : error;
+  }
+}
+
+export function addRun(program: Command): void {
+  program
+    .command("run")
+    .summary("run one operation as the system, with or without a route")
+    .description(
+      "Runs an operation without its allow rule, and prints the record as JSON. A server may be running.",
+    )
+    .argument("<spec>", "the spec's file")
+    .argument("<operation>", "such as thing.create")
+    .addOption(dbOption().makeOptionMandatory())
+    .option("--tenant <tenant>", "whose records it reaches; needed if the spec has schemes")
+    .option("--id <id>", "the record to work on")
+    .option("--input <json>", "JSON, @FILE, or - for standard input", "{}")
+    .action(run);
+}

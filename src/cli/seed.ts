@@ -1,0 +1,56 @@
+import { Option, type Command } from "commander";
+import type { Engine } from "../engine/engine.js";
+import type { Model } from "../model/model.js";
+import type { Seeded, SeedOptions } from "../seed/apply.js";
+import { dbOption, loadModel } from "./options.js";
+
+export function seedOption(): Option {
+  return new Option("--seed <file>", "add the records and keys of a seed file that are not there yet").env(
+    "NINEFOLD_SEED",
+  );
+}
+
+/** Checks a seed file, before any database is touched, and gives a function that applies it. */
+export async function prepareSeed(
+  model: Model,
+  file: string | undefined,
+): Promise<(engine: Engine, options?: SeedOptions) => Promise<Seeded | undefined>> {
+  if (file === undefined) return () => Promise.resolve(undefined);
+  const [{ loadSeed }, { applySeed }] = await Promise.all([
+    import("../seed/read.js"),
+    import("../seed/apply.js"),
+  ]);
+  const seed = loadSeed(model, file);
+  return (engine, options) => applySeed(engine, seed, options);
+}
+
+function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+async function seed(
+  spec: string,
+  file: string,
+  flags: { readonly db: string; readonly tenant?: string },
+): Promise<void> {
+  const model = await loadModel(spec);
+  const apply = await prepareSeed(model, file);
+  const { withEngine } = await import("./offline.js");
+  const seeded = await withEngine(model, flags.db, true, (engine) => apply(engine, { tenant: flags.tenant }));
+  if (seeded === undefined) return;
+  const { tenant, records, keys, skipped } = seeded;
+  const rest = skipped === 0 ? "" : ` It had ${skipped} already.`;
+  console.log(`Added ${count(records, "record")} and ${count(keys, "key")} to the tenant ${tenant}.${rest}`);
+}
+
+export function addSeed(program: Command): void {
+  program
+    .command("seed")
+    .summary("add records and keys from a file")
+    .description("Adds the records and keys that are not there yet, in one commit and without events.")
+    .argument("<spec>", "the spec's file")
+    .argument("<file>", "a YAML or JSON file with tenant, keys and records")
+    .addOption(dbOption().makeOptionMandatory())
+    .option("--tenant <tenant>", "whose they become (default: the file's tenant, else default)")
+    .action(seed);
+}
