@@ -85,6 +85,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     webhookNetworks: flags.allowWebhookNet,
     encryptionKeys: keys,
     maxRequests: flags.maxRequests,
+    env: process.env,
     observe: (observation: Observation): void => {
       log.observe(observation);
       metrics?.observe(observation);

@@ -27,8 +27,8 @@ export const End = z.strictObject({ end: z.strictObject({ rows: z.int() }) });
 /** Hears of the rows done so far, over all tables. */
 export type Progress = (table: string, rows: number) => void;
 
-/** These describe running nodes, and mean nothing in another database. */
-const LEFT_BEHIND = new Set(["nf_fit", "nf_rate"]);
+/** Rate windows are short, and a SQLite database has none. */
+const LEFT_BEHIND = new Set(["nf_rate"]);
 
 export async function listDataTables(sql: Sql): Promise<CatalogueTable[]> {
   return (await listTenantTables(sql)).filter(({ name }) => !LEFT_BEHIND.has(name));

@@ -5,7 +5,7 @@ import { freshDatabase, runSql } from "../support/database.js";
 import { serve } from "../support/service.js";
 import { exportShop, SHOP, shopCommand } from "../support/transfer.js";
 
-const [OLD, NEW] = ["the old key, which is long enough to pass", "the new key, which is long enough to pass"];
+const [OLD, NEW] = ["the old key that is long enough to pass", "the new key that is long enough to pass"];
 const PIN = "pin-😀-4711";
 const HOOK = { url: "http://127.0.0.1:9/never-called", events: ["*"] };
 

@@ -19,7 +19,6 @@ resources:
       pin: { type: string, writeOnly: true }
       pin_seen: { type: string, readOnly: true }
   ticket:
-    id: { type: integer }
     fields:
       item: { type: ref, to: item }
 states:
