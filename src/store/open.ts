@@ -1,6 +1,6 @@
 import { SetupError } from "../model/errors.js";
 import type { Database, DriverOptions, Sql } from "./database.js";
-import { checkOwnership, claimDatabase } from "./format.js";
+import { checkOwnership, claimDatabase, upgradeFormat } from "./format.js";
 import { checkKeys, claimVault, readKeyIds } from "./vault-mark.js";
 import { Vault } from "./vault.js";
 
@@ -9,6 +9,8 @@ export interface OpenOptions {
   readonly durable?: boolean;
   /** False to refuse a database that does not exist yet. */
   readonly create?: boolean;
+  /** False to store nothing: an earlier storage format is refused, in place of being upgraded. */
+  readonly upgrade?: boolean;
   /** For stored secrets; the first seals. */
   readonly encryptionKeys?: readonly string[];
 }
@@ -45,9 +47,10 @@ export async function openDatabase(
   try {
     // These hold up every node's writes, so they run only if there is something to store.
     if (empty) await database.write((sql) => claimDatabase(sql, database.name, service));
+    else await upgradeFormat(database, options.upgrade);
     const keyIds = await readKeyIds(database.reader);
     checkKeys(vault, keyIds, database.name);
-    if (vault.keyId !== undefined && !keyIds.includes(vault.keyId))
+    if (options.upgrade !== false && vault.keyId !== undefined && !keyIds.includes(vault.keyId))
       await database.write((sql) => claimVault(sql, vault, database.name));
     return database;
   } catch (error) {

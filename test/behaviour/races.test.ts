@@ -1,9 +1,13 @@
+// On PostgreSQL, each race is spread over two nodes.
 import { expect, test } from "vitest";
-import { serveOrders } from "../support/orders.js";
+import { example } from "../support/files.js";
+import { serveNodes, tally, times } from "../support/nodes.js";
 
-const times = (count, task) => Promise.all(Array.from({ length: count }, (_, index) => task(index)));
-const tally = (replies) =>
-  replies.reduce((counts, { status }) => ({ ...counts, [status]: (counts[status] ?? 0) + 1 }), {});
+async function serveOrders() {
+  const { api } = await serveNodes(example("orders"));
+  const customer = await api.create("/v1/customers", { email: "ada@example.com" });
+  return { api, customer, order: () => api.create("/v1/orders", { customer: customer.id, amount: 1000 }) };
+}
 
 test("of 30 concurrent pay calls exactly one wins", async () => {
   const { api, order } = await serveOrders();
@@ -62,4 +66,23 @@ test("a delete never wins against a new ref to the same record", async () => {
     return replies.map(({ status }) => status).join();
   });
   expect(outcomes.filter((outcome) => outcome !== "201,409" && outcome !== "422,204")).toEqual([]);
+});
+
+test("paging events oldest first, while they are written, skips none", async () => {
+  const { api, order } = await serveOrders();
+  await order();
+  let written = false;
+  const writing = times(10, async () => {
+    for (let count = 0; count < 20; count++) await order();
+  }).then(() => (written = true));
+  const seen = new Set<string>();
+  for (let cursor = "", last = false; !last;) {
+    const complete = written;
+    const { body } = await api.get(`/v1/events?sort=created_at&limit=2${cursor}`);
+    for (const { id } of body.data) seen.add(id);
+    if (body.has_more) cursor = `&cursor=${body.next_cursor}`;
+    last = complete && !body.has_more;
+  }
+  await writing;
+  expect(seen.size).toBe(201);
 });

@@ -22,12 +22,12 @@ export const dialect: Dialect = {
 };
 
 const LONGEST_NAME = 63;
-/** The columns that every table has already, and the catalogue's tables, which would hide ours. */
-const TAKEN = /^(tableoid|xmin|xmax|cmin|cmax|ctid|pg_.*)$/;
+/** The columns that every table has already. */
+const TAKEN = /^(tableoid|xmin|xmax|cmin|cmax|ctid)$/;
 
 function toStoredName(name: string): string {
-  if (Buffer.byteLength(name) <= LONGEST_NAME - 3 && TAKEN.test(name)) return `nf_${name}`;
-  if (Buffer.byteLength(name) <= LONGEST_NAME && !TAKEN.test(name)) return name;
+  if (TAKEN.test(name)) return `nf_${name}`;
+  if (Buffer.byteLength(name) <= LONGEST_NAME) return name;
   return `nf_${name.replace(/\W/g, "_").slice(0, 48)}_${hash("sha256", name).slice(0, 8)}`;
 }
 

@@ -54,13 +54,7 @@ export class Pool {
     } catch (error) {
       throw unavailable(error);
     }
-    let session = this.#sessions.get(client);
-    if (session === undefined) {
-      this.#sessions.set(client, (session = new Session(client, this.#options.vault)));
-      session.defer(CONFIGURE);
-      session.defer(this.#options.durable ? DURABLE : NOT_DURABLE);
-    }
-    return session;
+    return this.#sessions.get(client) ?? this.#configure(client);
   }
 
   /** Without `keep`, the connection is closed, and an open transaction with it. */
@@ -70,5 +64,19 @@ export class Pool {
 
   close(): Promise<void> {
     return this.#pool.end();
+  }
+
+  /** In a round trip of its own, or the settings would be part of the first transaction. */
+  async #configure(client: pg.PoolClient): Promise<Session> {
+    const session = new Session(client, this.#options.vault);
+    try {
+      session.defer(CONFIGURE);
+      await session.run(this.#options.durable ? DURABLE : NOT_DURABLE);
+    } catch (error) {
+      this.release(session);
+      throw error;
+    }
+    this.#sessions.set(client, session);
+    return session;
   }
 }
