@@ -15,6 +15,8 @@ export type { Model } from "./model/model.js";
 export type { Observation, Observer } from "./model/observation.js";
 export { AddressGuard } from "./net/address-guard.js";
 export { runAsSystem, type SystemRun } from "./operate/run.js";
+export { applySeed, type Seeded, type SeedOptions } from "./seed/apply.js";
+export { loadSeed, parseSeed, type Seed } from "./seed/read.js";
 export { listen, type Server, type ServerOptions } from "./service/server.js";
 export { openService, type Service, type ServiceOptions } from "./service/service.js";
 export { compileSpec, type Compilation } from "./spec/compile.js";

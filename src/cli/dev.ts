@@ -12,9 +12,11 @@ import {
   untilStopped,
   type ServerFlags,
 } from "./options.js";
+import { prepareSeed, seedOption } from "./seed.js";
 
 interface DevFlags extends ServerFlags {
   readonly db?: string;
+  readonly seed?: string;
 }
 
 function describe(observation: Observation): string {
@@ -32,9 +34,12 @@ function describe(observation: Observation): string {
   }
 }
 
-async function reload(sandbox: Sandbox, file: string): Promise<void> {
+async function reload(sandbox: Sandbox, file: string, flags: DevFlags): Promise<void> {
   try {
-    const { keptData } = await sandbox.reload(await loadModel(file));
+    const model = await loadModel(file);
+    const seed = await prepareSeed(model, flags.seed);
+    const { keptData } = await sandbox.reload(model);
+    await seed(sandbox.service.engine, {});
     console.log(`Reloaded ${file}.${keptData ? "" : " The throwaway data did not fit it and was dropped."}`);
   } catch (error) {
     console.error(error instanceof SetupError ? error.message : error);
@@ -44,6 +49,7 @@ async function reload(sandbox: Sandbox, file: string): Promise<void> {
 
 async function dev(spec: string, flags: DevFlags): Promise<void> {
   const model = await loadModel(spec);
+  const seed = await prepareSeed(model, flags.seed);
   const [{ Sandbox }, { listen }, { describeFirstRequest }] = await Promise.all([
     import("../sandbox/sandbox.js"),
     import("../service/server.js"),
@@ -66,11 +72,12 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
       watched.add(file);
       // Polling sees a file that an editor replaced, on every kind of file system.
       watchFile(file, { interval: 100 }, () => {
-        reloading = reloading.then(() => reload(sandbox, model.file)).then(watch);
+        reloading = reloading.then(() => reload(sandbox, model.file, flags)).then(watch);
       });
     }
   };
   try {
+    await seed(sandbox.service.engine, {});
     const server = await listen(sandbox.handle, flags);
     const stopped = untilStopped();
     watch();
@@ -103,5 +110,5 @@ export function addDev(program: Command): void {
     .addArgument(specArgument())
     .addOption(dbOption("keep the data in this database (default: throw it away)"));
   for (const option of serverOptions()) command.addOption(option);
-  command.action(dev);
+  command.addOption(seedOption()).action(dev);
 }

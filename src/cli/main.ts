@@ -8,10 +8,12 @@ import { addDev } from "./dev.js";
 import { addInit } from "./init.js";
 import { addKeys } from "./keys.js";
 import { addMigrate } from "./migrate.js";
+import { addRun } from "./run.js";
+import { addSeed } from "./seed.js";
 import { addServe } from "./serve.js";
 
 // Each command imports what it runs only when it is chosen, so that none pays for the others at start.
-const COMMANDS = [addInit, addCheck, addDev, addServe, addKeys, addMigrate, addData];
+const COMMANDS = [addInit, addCheck, addDev, addServe, addKeys, addSeed, addRun, addMigrate, addData];
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;
