@@ -1,8 +1,34 @@
 import type { Violation } from "../model/errors.js";
-import { isObject, type Json } from "../model/json.js";
+import { getOwn, isList, isObject, type Json, type Path } from "../model/json.js";
 import type { Operation, Resource } from "../model/resource.js";
+import type { Fields, ValueType } from "../model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { hasFormat, WEBHOOK_URL } from "../values/formats.js";
+
+/** One request must not keep the resolver busy. The rest are still checked at every connection. */
+const MOST_CHECKED = 16;
+
+type Found = [url: string, path: Path];
+
+function findInFields(fields: Fields, body: Json | undefined, path: Path, found: Found[]): void {
+  if (!isObject(body)) return;
+  for (const { name, type } of fields.values()) {
+    if (
+      type.kind === "object" ||
+      type.kind === "array" ||
+      (type.kind === "string" && type.format === WEBHOOK_URL)
+    )
+      findUrls(type, getOwn(body, name), [...path, name], found);
+  }
+}
+
+function findUrls(type: ValueType, value: Json | undefined, path: Path, found: Found[]): void {
+  if (type.kind === "object") findInFields(type.fields, value, path, found);
+  else if (type.kind === "array" && isList(value))
+    value.forEach((item, index) => findUrls(type.items, item, [...path, index], found));
+  else if (type.kind === "string" && type.format === WEBHOOK_URL && typeof value === "string")
+    if (hasFormat(WEBHOOK_URL, value)) found.push([value, path]);
+}
 
 /** The webhook URLs in a body that the guard refuses. It may wait on DNS, so it runs before the transaction. */
 export async function checkAddresses(
@@ -11,12 +37,14 @@ export async function checkAddresses(
   operation: Operation,
   body: Json,
 ): Promise<Violation[]> {
+  const found: Found[] = [];
+  if (operation.kind === "create" || operation.kind === "update")
+    findInFields(resource.fields, body, [], found);
+  findInFields(operation.input, body, [], found);
   const violations: Violation[] = [];
-  for (const [name, url] of isObject(body) ? Object.entries(body) : []) {
-    const type = (operation.input.get(name) ?? resource.fields.get(name))?.type;
-    if (type?.kind !== "string" || type.format !== WEBHOOK_URL || typeof url !== "string") continue;
-    const detail = hasFormat(WEBHOOK_URL, url) ? await guard.findProblem(url) : undefined;
-    if (detail !== undefined) violations.push({ path: [name], code: "address", detail });
+  for (const [url, path] of found.slice(0, MOST_CHECKED)) {
+    const detail = await guard.findProblem(url);
+    if (detail !== undefined) violations.push({ path, code: "address", detail });
   }
   return violations;
 }

@@ -1,9 +1,14 @@
+import { evaluateCondition, type Variables } from "../expression/evaluate.js";
+import { renderTemplate } from "../expression/template.js";
+import { DELIVERY_RESOURCE, type Emitter, type Related } from "../model/events.js";
+import { isList, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
-import { EVENT_RESOURCE, idOf } from "../model/resource.js";
-import { isSecret, type Value, type Values } from "../model/value.js";
-import { enqueueDelivery } from "../store/outbox.js";
+import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
+import { isSecret, type Id, type Value, type Values } from "../model/value.js";
 import { findRecords, insertRecord } from "../store/records.js";
 import { createId } from "../values/random.js";
+import { addDelivery, addressEvent, followDelivery, type Addressed } from "./deliver.js";
+import { followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
 
 /** The record after the change, and the earlier values of what changed; never a secret. */
@@ -20,36 +25,118 @@ function snapshot({ resource, before, after, changed }: Change): { data: Values;
   return before === undefined || after === undefined ? { data } : { data, previous };
 }
 
+/** What templates will read through refs, as it is now: by then it may have changed or gone. */
+function captureRelated(work: Work, resource: Resource, values: Values, related: Related): Values {
+  const captured: Record<string, Value> = {};
+  for (const [name, { fields, related: further }] of related) {
+    const { type } = mustGet(resource.fields, name);
+    const ref = type.kind === "array" ? type.items : type;
+    const value = values[name];
+    if (value === undefined || ref.kind !== "ref") continue;
+    const capture = (id: Value): Value => {
+      const record = work.records.find(ref.to, id as Id);
+      if (record === undefined) return id;
+      const own = Object.fromEntries(fields.map((field) => [field, record[field]]));
+      return { ...own, ...captureRelated(work, mustGet(work.model.resources, ref.to), record, further) };
+    };
+    captured[name] = isList(value) ? value.map(capture) : capture(value);
+  }
+  return captured;
+}
+
+interface Decision {
+  readonly context?: Values;
+  readonly addressed: readonly Addressed[];
+}
+
+/** Gives nothing if the type's condition is false. Run it in `resolve`. */
+function decide(
+  work: Work,
+  change: Change,
+  emitter: Emitter,
+  event: Values,
+  subscribers: readonly StoredRecord[],
+): Decision | undefined {
+  const { records, model } = work;
+  const self = change.after ?? change.before ?? {};
+  const basic: Variables = {
+    ...work.variables,
+    event,
+    self,
+    before: change.before ?? self,
+    changed: change.changed,
+  };
+  if (emitter.when !== undefined && !evaluateCondition(emitter.when, basic, records)) return undefined;
+  const vars: Record<string, Json | undefined> = {};
+  const writing = { time: model.endpoints.time.output, unset: "omit" } as const;
+  for (const [name, template] of emitter.vars) vars[name] = renderTemplate(template, basic, records, writing);
+  const context = {
+    vars: emitter.vars.size > 0 ? vars : undefined,
+    caller: emitter.shape.reads.has("caller") ? work.actor.caller : undefined,
+    related:
+      emitter.related.size > 0 ? captureRelated(work, change.resource, self, emitter.related) : undefined,
+  };
+  return {
+    context: Object.values(context).some((part) => part !== undefined) ? context : undefined,
+    addressed: addressEvent(work, emitter, subscribers, { ...basic, vars }),
+  };
+}
+
+function isPlain({ when, vars, related, targets, shape }: Emitter): boolean {
+  return when === undefined && vars.size + related.size + targets.length === 0 && !shape.reads.has("caller");
+}
+
+const NOWHERE: Decision = { addressed: [] };
+
+async function emit(
+  work: Work,
+  change: Change,
+  emitter: Emitter,
+  subscribers: readonly StoredRecord[],
+): Promise<boolean> {
+  const { model, now, actor } = work;
+  const log = mustGet(model.resources, EVENT_RESOURCE);
+  const id = createId(log.id.prefix);
+  const { data, previous } = snapshot(change);
+  const values: Record<string, Value | undefined> = {
+    id,
+    type: emitter.type,
+    resource: change.resource.name,
+    operation: change.operation.id,
+    actor: actor.caller.id,
+    request_id: actor.requestId,
+    created_at: now,
+    data,
+    previous,
+  };
+  const decision =
+    subscribers.length === 0 && model.code === undefined && isPlain(emitter)
+      ? NOWHERE
+      : await work.records.resolve(() =>
+          decide(work, change, emitter, { ...values, timestamp: now }, subscribers),
+        );
+  if (decision === undefined) return false;
+  values.context = decision.context;
+  await insertRecord(work.sql, log, work.tenant, { seq: 0, revision: 1, values });
+  for (const addressed of decision.addressed) await addDelivery(work, id, emitter.type, addressed);
+  return decision.addressed.length > 0;
+}
+
 /** Writes the work's changes to the event log and the outbox. Tells whether there is anything to deliver. */
 export async function publishChanges(work: Work): Promise<boolean> {
-  const { model, sql, tenant, now } = work;
-  const emitting = work.changes.filter(({ operation }) => model.events.emittedBy.has(operation.id));
-  if (emitting.length === 0) return false;
-  const log = mustGet(model.resources, EVENT_RESOURCE);
+  const { model, sql, tenant } = work;
   const { subscriptions } = model.events.webhooks;
-  const subscribers = mustGet(model.resources, subscriptions.resource);
-  const destinations = await findRecords(sql, subscribers, tenant, true);
+  let subscribers: readonly StoredRecord[] | undefined;
   let enqueued = false;
-  for (const change of emitting) {
-    for (const type of mustGet(model.events.emittedBy, change.operation.id)) {
-      const id = createId(log.id.prefix);
-      const values = {
-        id,
-        type,
-        resource: change.resource.name,
-        operation: change.operation.id,
-        actor: work.actor.caller.id,
-        request_id: work.actor.requestId,
-        created_at: now,
-        ...snapshot(change),
-      };
-      await insertRecord(sql, log, tenant, { seq: 0, revision: 1, values });
-      for (const destination of destinations) {
-        const wanted = (destination.values[subscriptions.types] ?? []) as string[];
-        if (!wanted.includes(type) && !wanted.includes("*")) continue;
-        await enqueueDelivery(sql, tenant, id, String(idOf(subscribers, destination.values)), now);
-        enqueued = true;
-      }
+  for (const change of work.changes) {
+    const { name } = change.resource;
+    if (name === DELIVERY_RESOURCE) enqueued = (await followDelivery(work, change)) || enqueued;
+    else if (name === subscriptions?.resource) await followSubscription(work, subscriptions, change);
+    for (const emitter of model.events.emittedBy.get(change.operation.id) ?? []) {
+      subscribers ??= subscriptions
+        ? await findRecords(sql, mustGet(model.resources, subscriptions.resource), tenant, true)
+        : [];
+      enqueued = (await emit(work, change, emitter, subscribers)) || enqueued;
     }
   }
   return enqueued;

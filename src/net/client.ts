@@ -1,6 +1,7 @@
 import { lookup, type LookupAddress, type LookupOptions } from "node:dns";
+import type { IncomingHttpHeaders } from "node:http";
 import { isIP, type LookupFunction } from "node:net";
-import type { Agent } from "undici";
+import type { Agent, Dispatcher } from "undici";
 import { hostOf, type AddressGuard } from "./address-guard.js";
 
 export interface Outgoing {
@@ -10,6 +11,15 @@ export interface Outgoing {
   readonly timeout: number;
 }
 
+/** What a receiver said. */
+export interface Answer {
+  readonly status: number;
+  /** The Retry-After header, as sent. */
+  readonly retryAfter?: string;
+}
+
+/** The status has decided. The body is read only so that the connection can be used again. */
+const BODY_PATIENCE_MS = 1000;
 const MOST_REPLY_BYTES = 64 * 1024;
 
 function refusal(address: string): Error {
@@ -33,36 +43,65 @@ function guardedLookup(guard: AddressGuard): LookupFunction {
 export class GuardedClient {
   readonly #guard: AddressGuard;
   #agent: Promise<Agent> | undefined;
+  #closed = false;
 
   constructor(guard: AddressGuard) {
     this.#guard = guard;
   }
 
-  /** Gives the reply's status. */
-  async post({ url: text, headers, body, timeout }: Outgoing): Promise<number> {
+  async post({ url: text, headers, body, timeout }: Outgoing): Promise<Answer> {
     const url = new URL(text);
     const host = hostOf(url);
     // An address that is written out never reaches the lookup.
     if (isIP(host) !== 0 && !this.#guard.allowsAddress(host)) throw refusal(host);
     this.#agent ??= import("undici").then(
-      (undici) => new undici.Agent({ connect: { lookup: guardedLookup(this.#guard) } }),
+      (undici) => new undici.Agent({ connect: { lookup: guardedLookup(this.#guard) }, headersTimeout: 0 }),
     );
     const agent = await this.#agent;
-    const signal = AbortSignal.timeout(timeout);
-    const reply = await agent.request({
-      origin: url.origin,
-      path: url.pathname + url.search,
-      method: "POST",
-      headers,
-      body,
-      signal,
+    if (this.#closed) throw new Error("the service is stopping");
+    return new Promise((resolve, reject) => {
+      let answer: Answer | undefined;
+      let controller: Dispatcher.DispatchController | undefined;
+      let received = 0;
+      let over = false;
+      const end = (error?: Error): void => {
+        over = true;
+        clearTimeout(timer);
+        if (answer === undefined) reject(error);
+        else resolve(answer);
+      };
+      const cut = (): void => {
+        const error = new Error(`no answer within ${timeout} ms`);
+        end(error);
+        controller?.abort(error);
+      };
+      let timer = setTimeout(cut, timeout);
+      agent.dispatch(
+        { origin: url.origin, path: url.pathname + url.search, method: "POST", headers, body },
+        {
+          onRequestStart: (started: Dispatcher.DispatchController): void => {
+            controller = started;
+            if (over) cut();
+          },
+          onResponseStart: (_: unknown, status: number, replied: IncomingHttpHeaders): void => {
+            if (status < 200) return;
+            answer = { status, retryAfter: [replied["retry-after"]].flat()[0] };
+            clearTimeout(timer);
+            timer = setTimeout(cut, Math.min(timeout, BODY_PATIENCE_MS));
+          },
+          onResponseData: (_: unknown, chunk: Buffer): void => {
+            if ((received += chunk.length) > MOST_REPLY_BYTES) cut();
+          },
+          onResponseEnd: (): void => end(),
+          onResponseError: (_: unknown, error: Error): void => end(error),
+        },
+      );
     });
-    // The status has decided; a body that never ends changes nothing.
-    await reply.body.dump({ limit: MOST_REPLY_BYTES, signal }).catch(() => undefined);
-    return reply.statusCode;
   }
 
+  /** Cuts off what is under way. */
   async close(): Promise<void> {
+    this.#closed = true;
     await (await this.#agent)?.destroy();
   }
 }

@@ -13,33 +13,43 @@ export function loadDefaults(): Spec {
     .reduce(merge) as Spec);
 }
 
-const TEMPLATE_KEYS: ReadonlySet<string> = new Set(["body", "headers"]);
+const REPLACED_WHOLE: ReadonlySet<string> = new Set(["body", "headers", "signature"]);
 
 function merge(ours: Json | undefined, theirs: Json | undefined): Json | undefined {
   if (!isObject(ours) || !isObject(theirs)) return theirs === undefined ? ours : theirs;
   const merged = new Map(Object.entries(theirs));
   for (const [key, value] of Object.entries(ours)) {
-    if (!TEMPLATE_KEYS.has(key) || !merged.has(key)) merged.set(key, merge(value, merged.get(key)));
+    if (!REPLACED_WHOLE.has(key) || !merged.has(key)) merged.set(key, merge(value, merged.get(key)));
   }
   return Object.fromEntries(merged);
 }
 
-/** The built-in resources that this spec needs, with a subscription's types narrowed to the declared ones. */
-function selectResources(spec: Spec, defaults: Spec): JsonObject {
+/** The defaults with only the built-in resources that this spec needs. */
+function selectDefaults(spec: Spec): JsonObject {
+  const { resources, states, ...rest } = loadDefaults() as JsonObject;
   const types = Object.keys(spec.events?.types ?? {});
-  if (types.length === 0) return {};
-  const { $event, $webhook } = defaults.resources as JsonObject;
-  const subscriptions = spec.events?.webhooks?.subscriptions?.resource ?? "$webhook";
-  if (subscriptions !== "$webhook") return { $event };
-  return { $event, $webhook: merge($webhook, { fields: { events: { items: { enum: ["*", ...types] } } } }) };
+  if (types.length === 0) return { ...rest, resources: {} };
+  const { $event, $webhook, $delivery } = resources as JsonObject;
+  const log = merge($event, { id: spec.events?.id });
+  const subscriptions = spec.events?.webhooks?.subscriptions;
+  if (subscriptions === false || (subscriptions?.resource ?? "$webhook") !== "$webhook") {
+    // The names of $webhook's fields mean nothing in another resource.
+    const events = rest.events as JsonObject;
+    const webhooks = events.webhooks as JsonObject;
+    const { overlap, disableAfter } = webhooks.subscriptions as JsonObject;
+    return {
+      ...rest,
+      states,
+      resources: { $event: log, $delivery },
+      events: { ...events, webhooks: { ...webhooks, subscriptions: { overlap, disableAfter } } },
+    };
+  }
+  const narrowed = merge($webhook, { fields: { events: { items: { enum: ["*", ...types] } } } });
+  return { ...rest, states, resources: { $event: log, $webhook: narrowed, $delivery } };
 }
 
 /** The spec over the defaults. */
 export function withDefaults(spec: Spec): Spec {
-  const defaults = loadDefaults();
   const written = Object.fromEntries(Object.entries(spec).filter(([, part]) => part !== null));
-  return merge(
-    { ...(defaults as JsonObject), resources: selectResources(spec, defaults) },
-    written as JsonObject,
-  ) as Spec;
+  return merge(selectDefaults(spec), written as JsonObject) as Spec;
 }

@@ -1,149 +1,174 @@
-import { z } from "zod";
-import type { Events, Signature, Subscriptions, Webhooks } from "../model/events.js";
-import { isBuiltIn, isWrite } from "../model/resource.js";
-import { ANY_JSON, objectOf, STRING, TIMESTAMP, type Scope } from "../model/value.js";
-import { WEBHOOK_URL } from "../values/formats.js";
-import { findField, findOperations, findResource, type Context } from "./context.js";
-import { compileExpression, compileHeaders, compileTemplate } from "./templates.js";
+import type { Auth } from "../model/auth.js";
+import type { Emitter, Events, EventShape, Subscriptions, Webhooks } from "../model/events.js";
+import type { Path } from "../model/json.js";
+import { mustGet } from "../model/model.js";
 import {
-  duration,
-  expression,
-  given,
-  headers,
-  keys,
-  listOf,
-  named,
-  oneOrMore,
-  template,
-  timeout,
-  toMilliseconds,
-} from "./words.js";
+  EVENT_RESOURCE,
+  isBuiltIn,
+  isWrite,
+  refTo,
+  type Operation,
+  type Resource,
+} from "../model/resource.js";
+import { ANY_JSON } from "../model/value.js";
+import { findOperations, type Context } from "./context.js";
+import type { EventsSpec, EventTypeSpec, WebhooksSpec } from "./event-schema.js";
+import {
+  checkSigningKeys,
+  compileDestination,
+  compileRetrying,
+  planTargets,
+  type TargetPlan,
+} from "./event-targets.js";
+import { commitScope, findRelated, Shapes, varsType } from "./event-templates.js";
+import { addOperation, compileSubscriptions, declareRotation } from "./subscriptions.js";
+import { compileCondition, compileTemplate } from "./templates.js";
+import { given, listOf, toMilliseconds } from "./words.js";
 
-const field = z.string().optional();
+export { eventsSchema, type EventsSpec } from "./event-schema.js";
 
-const webhooksSchema = keys({
-  retries: z.array(duration).max(100).optional().describe("The gaps between attempts."),
-  timeout: timeout.optional().describe("How long a receiver may take to answer."),
-  headers: headers.optional().describe("Header templates for each delivery."),
-  signature: keys({
-    text: expression.optional().describe("The text that is signed."),
-    hash: z.enum(["sha1", "sha256", "sha512"]).optional().describe("The hash of the HMAC."),
-    key: keys({
-      strip: z.string().optional().describe("A prefix to take off the secret."),
-      decode: z.enum(["utf8", "base64", "hex"]).optional().describe("How the rest becomes bytes."),
-    })
-      .optional()
-      .describe("How the secret becomes the key."),
-    encoding: z.enum(["base64", "base64url", "hex"]).optional().describe("How the signature is written."),
-  })
-    .optional()
-    .describe("The recipe for `signature` in the headers."),
-  subscriptions: keys({
-    resource: field.describe("The resource whose records are subscriptions."),
-    url: field.describe("Its field with the address."),
-    types: field.describe("Its field with the event types."),
-    secret: field.describe("Its field with the signing secret."),
-    version: field.describe("Its field with the API version."),
-  })
-    .optional()
-    .describe("Where the destinations are kept."),
-});
-
-export const eventsSchema = keys({
-  types: named(
-    oneOrMore(z.string()),
-    z.string().regex(/^[\w.:/-]{1,100}$/, "must be letters, digits and the signs _ . : / -"),
-  )
-    .optional()
-    .describe("From event type to the operation, or operations, that emit it."),
-  body: template.optional().describe("A template for an event, in lists and webhooks."),
-  webhooks: webhooksSchema.optional().describe("How events are delivered."),
-});
-
-export type EventsSpec = z.output<typeof eventsSchema>;
-type WebhooksSpec = z.output<typeof webhooksSchema>;
-
-const EVENT_SCOPE: Scope = {
-  event: objectOf({
-    id: STRING,
-    type: STRING,
-    timestamp: TIMESTAMP,
-    resource: STRING,
-    operation: STRING,
-    actor: STRING,
-    "request_id?": STRING,
-  }),
-  record: ANY_JSON,
-  version: STRING,
-};
-
-const DELIVERY_SCOPE: Scope = { ...EVENT_SCOPE, body: STRING, url: STRING, sent_at: TIMESTAMP };
-
-function compileSubscriptions(
-  context: Context,
-  spec: WebhooksSpec["subscriptions"],
-  used: boolean,
-): Subscriptions {
-  const at = ["events", "webhooks", "subscriptions"];
-  const subscriptions = given(spec) as Subscriptions;
-  const resource = used ? findResource(context, subscriptions.resource, [...at, "resource"]) : undefined;
-  if (resource === undefined) return subscriptions;
-  const [url, types, secret] = (["url", "types", "secret"] as const).map(
-    (key) => findField(context, resource, subscriptions[key], [...at, key])?.type,
-  );
-  const refuse = (key: string, wanted: string): void =>
-    context.reporter.report([...at, key], `This field must be ${wanted}.`);
-  if (url && (url.kind !== "string" || url.format !== WEBHOOK_URL))
-    refuse("url", `a string with format: ${WEBHOOK_URL}`);
-  if (types && (types.kind !== "array" || types.items.kind !== "string"))
-    refuse("types", "an array of strings");
-  if (secret && secret.kind !== "string") refuse("secret", "a string");
-  return subscriptions;
+/** Adds the stream and the rotation of secrets, before routes and access rules look for them. */
+export function declareEventOperations(context: Context, spec: EventsSpec | null | undefined): void {
+  const log = context.resources.get(EVENT_RESOURCE);
+  if (log === undefined) return;
+  const description = "Server-sent events, for the records that the caller may get.";
+  addOperation(context, log, { name: "stream", kind: "list", description });
+  const subscriptions = spec?.webhooks?.subscriptions;
+  if (typeof subscriptions === "object") declareRotation(context, subscriptions);
 }
 
 function compileWebhooks(context: Context, spec: WebhooksSpec, used: boolean): Webhooks {
-  const at = ["events", "webhooks"];
   const recipe = given(spec.signature);
-  const text = compileExpression(
-    context,
-    given(recipe.text),
-    [...at, "signature", "text"],
-    { scope: DELIVERY_SCOPE },
-    STRING,
+  const destinations = Object.entries(spec.destinations ?? {}).map(
+    ([name, destination]) =>
+      [name, compileDestination(context, name, destination, recipe !== "none")] as const,
   );
   return {
-    retries: given(spec.retries).map(toMilliseconds),
-    timeout: toMilliseconds(given(spec.timeout)),
-    headers: compileHeaders(context, spec.headers, [...at, "headers"], {
-      scope: { ...DELIVERY_SCOPE, signature: STRING },
-    }),
-    signature: { ...recipe, text } as Signature,
-    subscriptions: compileSubscriptions(context, spec.subscriptions, used),
+    ...compileRetrying(spec),
+    format: given(spec.format),
+    signature:
+      recipe === "none"
+        ? undefined
+        : {
+            hash: recipe.hash ?? "sha256",
+            key: { strip: recipe.key?.strip ?? "", decode: recipe.key?.decode ?? "utf8" },
+            encoding: recipe.encoding ?? "hex",
+          },
+    subscriptions: used ? compileSubscriptions(context, spec) : undefined,
+    destinations: new Map(destinations),
   };
 }
 
-export function compileEvents(context: Context, spec: EventsSpec): Events {
-  const types = new Map<string, string[]>();
-  const emittedBy = new Map<string, string[]>();
-  for (const [type, sources] of Object.entries(spec.types ?? {})) {
-    const ids = listOf(sources, ["events", "types", type]).flatMap(([pattern, at]) => {
-      const operations = findOperations(context, pattern, at);
-      const emitting = operations.filter((operation) => isWrite(operation) && !isBuiltIn(operation.resource));
-      if (operations.length > 0 && emitting.length === 0) {
-        context.reporter.report(
-          at,
-          "Only a writing operation of the spec's own resources can emit an event.",
-        );
-      }
-      return emitting.map(({ id }) => id);
-    });
-    types.set(type, [...new Set(ids)]);
-    for (const id of new Set(ids)) emittedBy.set(id, [...(emittedBy.get(id) ?? []), type]);
+function findEmitting(context: Context, on: string | string[], at: Path): Operation[] {
+  const found = listOf(on, at).flatMap(([pattern, where]) => {
+    const operations = findOperations(context, pattern, where);
+    const emitting = operations.filter((operation) => isWrite(operation) && !isBuiltIn(operation.resource));
+    if (operations.length > 0 && emitting.length === 0)
+      context.reporter.report(
+        where,
+        "Only a writing operation of the spec's own resources can emit an event.",
+      );
+    return emitting;
+  });
+  return [...new Set(found)];
+}
+
+/** What all event types share while they are compiled. */
+interface Common {
+  readonly context: Context;
+  readonly spec: EventsSpec;
+  readonly shapes: Shapes;
+  readonly plans: readonly TargetPlan[];
+  readonly subscriptions: Subscriptions | undefined;
+  /** The names of every type's `vars`. */
+  readonly names: readonly string[];
+}
+
+function compileEmitter(common: Common, type: string, own: EventTypeSpec, resource: Resource): Emitter {
+  const { context, subscriptions } = common;
+  const at = ["events", "types", type];
+  const basic = commitScope(context, resource);
+  const when =
+    own.when === undefined
+      ? undefined
+      : compileCondition(context, own.when, [...at, "when"], { scope: basic });
+  const site = { scope: basic, guarded: new Set(when?.guards), public: true };
+  const written = Object.entries(own.vars ?? {});
+  const vars = varsType(Object.keys(own.vars ?? {}), common.names);
+  const scope = { ...basic, vars };
+  const shape = common.shapes.compile(own, at, refTo(resource), vars);
+  const rule = common.spec.webhooks?.subscriptions;
+  const matches =
+    subscriptions === undefined || typeof rule !== "object" || rule.when === undefined
+      ? undefined
+      : compileCondition(context, rule.when, ["events", "webhooks", "subscriptions", "when"], {
+          scope: { ...scope, subscription: refTo(mustGet(context.resources, subscriptions.resource)) },
+        });
+  return {
+    type,
+    when: when?.expression,
+    vars: new Map(
+      written.map(([name, value]) => [name, compileTemplate(context, value, [...at, "vars", name], site)]),
+    ),
+    shape,
+    related: findRelated(context, resource, shape),
+    matches: matches?.expression,
+    targets: common.plans.filter(({ types }) => types.has(type)).map(({ compile }) => compile(scope)),
+  };
+}
+
+/** The shared templates may read fields that a dropped type's record lacks, so they get no typed `self` or `vars`. */
+function compileRetired({ context, spec }: Common): EventShape {
+  const plain = { id: "=event.id", type: "=event.type", timestamp: "=event.timestamp", data: "=record" };
+  const body = /\b(self|vars)\b/.test(JSON.stringify(spec.body)) ? plain : spec.body;
+  return new Shapes(context, { ...spec, body }).compile({}, [], ANY_JSON, ANY_JSON);
+}
+
+function toAge(text: string | undefined): number {
+  return text === "forever" ? Infinity : toMilliseconds(given(text));
+}
+
+export function compileEvents(context: Context, spec: EventsSpec, auth?: Auth): Events {
+  const declared = Object.entries(spec.types ?? {}).map(([type, written]) => {
+    const short = typeof written === "string" || Array.isArray(written);
+    const own: EventTypeSpec = short ? { on: written } : written;
+    return {
+      type,
+      own,
+      operations: findEmitting(context, own.on, ["events", "types", type, ...(short ? [] : ["on"])]),
+    };
+  });
+  const webhooks = compileWebhooks(context, given(spec.webhooks), declared.length > 0);
+  if (auth !== undefined) checkSigningKeys(context, webhooks, auth);
+  const common: Common = {
+    context,
+    spec,
+    shapes: new Shapes(context, spec),
+    plans: planTargets(context, spec),
+    subscriptions: webhooks.subscriptions,
+    names: [...new Set(declared.flatMap(({ own }) => Object.keys(own.vars ?? {})))],
+  };
+  const emittedBy = new Map<string, Emitter[]>();
+  const shapes = new Map<string, EventShape>();
+  for (const { type, own, operations } of declared) {
+    for (const name of new Set(operations.map(({ resource }) => resource))) {
+      const emitter = compileEmitter(common, type, own, mustGet(context.resources, name));
+      shapes.set(`${type} ${name}`, emitter.shape);
+      for (const { id } of operations.filter(({ resource }) => resource === name))
+        emittedBy.set(id, [...(emittedBy.get(id) ?? []), emitter]);
+    }
   }
   return {
-    types,
+    types: new Map(declared.map(({ type, operations }) => [type, operations.map(({ id }) => id)])),
     emittedBy,
-    body: compileTemplate(context, given(spec.body), ["events", "body"], { scope: EVENT_SCOPE }),
-    webhooks: compileWebhooks(context, given(spec.webhooks), types.size > 0),
+    shapes,
+    retired: compileRetired(common),
+    webhooks,
+    emails: new Map(Object.entries(spec.emails ?? {}).map(([name, email]) => [name, compileRetrying(email)])),
+    stream: {
+      heartbeat: toMilliseconds(given(spec.stream?.heartbeat)),
+      stall: toMilliseconds(given(spec.stream?.stall)),
+    },
+    keep: { events: toAge(spec.keep?.events), deliveries: toAge(spec.keep?.deliveries) },
   };
 }

@@ -1,77 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.js";
-import { messageOf } from "../model/errors.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { GuardedClient } from "../net/client.js";
-import { failDelivery, finishDelivery, listDueDeliveries, type Delivery } from "../store/outbox.js";
+import { LEASE_MS, listDueLanes, type Lane } from "../store/outbox.js";
+import type { Transports } from "./courier.js";
+import { LaneRunner, type Dispatch } from "./lane.js";
 import { Loop, type Worker } from "./loop.js";
-import { buildWebhook } from "./webhook.js";
 
-const MOST_IN_FLIGHT = 128;
 const PAUSE_MS = 100;
+/** A bound on sockets. Past it, lanes wait for one of the others to end. */
+const MOST_LANES = 4096;
+/** How long a stop waits for attempts that are under way, so that few are sent twice. */
+const GRACE_MS = 1000;
 
-/** Why an attempt failed, or nothing if it is done with. */
-async function attempt(
-  engine: Engine,
-  client: GuardedClient,
-  delivery: Delivery,
-): Promise<string | undefined> {
-  try {
-    const request = await engine.read(engine.system(delivery.tenant), (work) => buildWebhook(work, delivery));
-    const status = request === undefined ? 200 : await client.post(request);
-    return status >= 200 && status < 300 ? undefined : `answered ${status}`;
-  } catch (error) {
-    return messageOf(error);
-  }
-}
-
-async function settle(engine: Engine, delivery: Delivery, reason: string | undefined): Promise<void> {
-  const { tenant, event, destination, attempts } = delivery;
-  const gap = engine.model.events.webhooks.retries[attempts];
-  const retryAt = gap === undefined ? undefined : engine.clock.now(tenant) + gap;
-  await engine.database.write((sql) =>
-    reason === undefined ? finishDelivery(sql, delivery) : failDelivery(sql, delivery, reason, retryAt),
-  );
-  const outcome = reason === undefined ? "delivered" : gap === undefined ? "failed" : "retrying";
-  engine.observe({ kind: "delivery", tenant, event, destination, attempt: attempts + 1, outcome, reason });
-}
-
-/** Sends what is in the outbox, at least once: a row goes only after its receiver has said 2xx. */
-export function startDeliveries(engine: Engine, guard: AddressGuard): Worker {
+/** Sends what is in the outbox, at least once: a delivery leaves it only after its receiver has taken it. */
+export function startOutbox(engine: Engine, transports: Transports): Worker {
   const { database, clock, observe } = engine;
-  const client = new GuardedClient(guard);
-  const inFlight = new Map<number, Promise<void>>();
-  let stopping = false;
+  const dispatch: Dispatch = { engine, transports, node: randomUUID(), held: 0, stopping: false, cut: false };
+  const runners = new Map<string, LaneRunner>();
 
-  const send = async (delivery: Delivery): Promise<void> => {
-    const reason = await attempt(engine, client, delivery);
-    // An attempt that our own stop cut short does not count against the receiver.
-    if (!stopping || reason === undefined) await settle(engine, delivery, reason);
-    loop.wake();
+  const start = (lane: Lane): void => {
+    const key = `${lane.tenant}\0${lane.name}`;
+    const running = runners.get(key);
+    if (running !== undefined || runners.size >= MOST_LANES) return running?.wake();
+    const runner = new LaneRunner(dispatch, lane);
+    runners.set(key, runner);
+    void runner.done.then(() => runners.delete(key));
   };
-  const loop: Loop = new Loop("deliveries", PAUSE_MS, observe, async () => {
-    for (const tenant of [undefined, ...clock.ahead()]) {
-      const now = tenant === undefined ? Date.now() : clock.now(tenant);
-      for (const delivery of await listDueDeliveries(database.reader, now, MOST_IN_FLIGHT, tenant)) {
-        if (inFlight.has(delivery.seq) || inFlight.size >= MOST_IN_FLIGHT) continue;
-        const sending = send(delivery)
-          .catch((error: unknown) => observe({ kind: "fault", during: "deliveries", error }))
-          .finally(() => inFlight.delete(delivery.seq));
-        inFlight.set(delivery.seq, sending);
-      }
-    }
+  const finder = new Loop("deliveries", PAUSE_MS, observe, async () => {
+    const started = performance.now();
+    for (const lane of await listDueLanes(database.reader, Date.now())) start(lane);
+    for (const tenant of clock.ahead())
+      for (const lane of await listDueLanes(database.reader, clock.now(tenant), tenant)) start(lane);
+    // Every commit wakes this loop. With many lanes, looking must not crowd out the work.
+    await sleep(Math.min(PAUSE_MS, 4 * (performance.now() - started)));
+    return false;
+  });
+  const renewer = new Loop("leases", LEASE_MS / 4, observe, async () => {
+    await Promise.all([...runners.values()].map((runner) => runner.changeLeases("renew")));
     return false;
   });
   const unsubscribe = engine.onCommit(({ enqueued }) => {
-    if (enqueued) loop.wake();
+    if (enqueued) finder.wake();
   });
 
   return {
     async stop(): Promise<void> {
-      stopping = true;
+      dispatch.stopping = true;
       unsubscribe();
-      await loop.stop();
-      await client.close();
-      await Promise.all(inFlight.values());
+      await Promise.all([finder.stop(), renewer.stop()]);
+      const done = Promise.all([...runners.values()].map((runner) => runner.done));
+      await Promise.race([done, sleep(GRACE_MS, undefined, { ref: false })]);
+      dispatch.cut = true;
+      for (const runner of runners.values()) runner.wake();
+      await done;
     },
   };
+}
+
+/** Webhooks alone. */
+export function startDeliveries(engine: Engine, guard: AddressGuard): Worker {
+  const client = new GuardedClient(guard);
+  const outbox = startOutbox(engine, { env: {}, post: (webhook) => client.post(webhook) });
+  return { stop: (): Promise<void> => outbox.stop().then(() => client.close()) };
 }

@@ -1,32 +1,59 @@
 import { createHmac } from "node:crypto";
-import { parseId } from "../engine/replay.js";
 import type { Work } from "../engine/work.js";
 import { evaluateValue } from "../expression/evaluate.js";
 import { renderHeaders } from "../expression/template.js";
 import type { Signature } from "../model/events.js";
-import { mustGet } from "../model/model.js";
-import { EVENT_RESOURCE } from "../model/resource.js";
-import { STRING } from "../model/value.js";
+import { isList, isObject, type Json } from "../model/json.js";
+import { STRING, type Template, type Values } from "../model/value.js";
+import type { Version } from "../model/versions.js";
 import type { Outgoing } from "../net/client.js";
-import { eventVariables, renderEvent } from "../render/event.js";
+import { eventVariables, findShape, renderEvent } from "../render/event.js";
 import { writingOf, type View } from "../render/record.js";
-import type { Delivery } from "../store/outbox.js";
+
+/** Where a webhook goes, as things stand at this attempt. */
+export interface Endpoint {
+  readonly url: string;
+  /** The current one first. */
+  readonly secrets: readonly string[];
+  readonly version: Version;
+}
+
+type Pair = { readonly name: string; readonly value: string };
+
+const MEDIA_TYPES = { json: "application/json", form: "application/x-www-form-urlencoded" } as const;
 
 function sign({ hash, key, encoding }: Signature, secret: string, text: string): string {
   const bare = secret.startsWith(key.strip) ? secret.slice(key.strip.length) : secret;
   return createHmac(hash, Buffer.from(bare, key.decode)).update(text).digest(encoding);
 }
 
-/** The signed request for one attempt, or nothing if its subscription is gone. */
-export async function buildWebhook(work: Work, delivery: Delivery): Promise<Outgoing | undefined> {
+/** A list of plain values repeats its name; anything else that is nested gets brackets. Null is left out. */
+function toPairs(value: Json | undefined, name = ""): Pair[] {
+  if (value === undefined || value === null) return [];
+  if (isList(value))
+    return value.flatMap((item, index) =>
+      toPairs(item, typeof item === "object" ? `${name}[${index}]` : name),
+    );
+  if (!isObject(value)) return [{ name, value: String(value) }];
+  return Object.entries(value).flatMap(([key, item]) => toPairs(item, name === "" ? key : `${name}[${key}]`));
+}
+
+function compare(left: string, right: string): number {
+  return left < right ? -1 : Number(left > right);
+}
+
+/** Whether an unsigned delivery lacks what this header reads. */
+function lacksValue(template: Template, hasSecret: boolean): boolean {
+  if (template.kind !== "expression") return false;
+  const { variables } = template.expression;
+  return "signature" in variables || "signatures" in variables || ("secret" in variables && !hasSecret);
+}
+
+/** The signed request for one attempt. Run it in `resolve`. */
+export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, delivery: Values): Outgoing {
   const { model, records } = work;
-  const { subscriptions, signature: recipe, headers, timeout } = model.events.webhooks;
-  const subscribers = mustGet(model.resources, subscriptions.resource);
-  const subscription = (await records.get(subscribers, parseId(subscribers, delivery.destination)))?.values;
-  const event = await records.get(mustGet(model.resources, EVENT_RESOURCE), delivery.event);
-  if (subscription === undefined || event === undefined) return undefined;
-  const version =
-    model.versions.all.get(subscription[subscriptions.version ?? ""] as string) ?? model.versions.default;
+  const { signature: recipe, format, timeout } = model.events.webhooks;
+  const { url, secrets, version } = endpoint;
   const view: View = {
     model,
     version,
@@ -34,20 +61,25 @@ export async function buildWebhook(work: Work, delivery: Delivery): Promise<Outg
     writing: writingOf(model),
     isVisible: (): boolean => true,
   };
-  const url = subscription[subscriptions.url] as string;
-  return records.resolve(() => {
-    const shown = eventVariables(view, event.values);
-    const body = JSON.stringify(renderEvent(view, shown));
-    // The real clock, because the receiver checks this time against its own.
-    const variables = { ...shown, body, url, sent_at: Date.now() };
-    const text = evaluateValue(recipe.text, STRING, variables, records) as string;
-    const signature = sign(recipe, subscription[subscriptions.secret] as string, text);
-    const base = { "content-type": "application/json", "user-agent": "Ninefold" };
-    return {
-      url,
-      body,
-      timeout,
-      headers: renderHeaders(headers, { ...variables, signature }, records, view.writing, base),
-    };
-  });
+  const shape = findShape(view, event);
+  const shown = eventVariables(view, event);
+  const tree = renderEvent(view, shown);
+  const pairs = format === "form" ? toPairs(tree) : [];
+  const body =
+    format === "form"
+      ? new URLSearchParams(pairs.map(({ name, value }): [string, string] => [name, value])).toString()
+      : JSON.stringify(tree);
+  const form = pairs.toSorted((a, b) => compare(a.name, b.name) || compare(a.value, b.value));
+  // The real clock, because the receiver checks this time against its own.
+  const variables = { ...shown, body, form, url, delivery, sent_at: Date.now() };
+  const text =
+    shape.signed && (evaluateValue(shape.signed, STRING, variables, records) as string | undefined);
+  const signatures = recipe === undefined ? [] : secrets.map((secret) => sign(recipe, secret, text ?? ""));
+  const templates =
+    signatures.length > 0
+      ? shape.headers
+      : new Map([...shape.headers].filter(([, template]) => !lacksValue(template, secrets.length > 0)));
+  const signed = { ...variables, signatures, signature: signatures[0], secret: secrets[0] };
+  const base = { "content-type": MEDIA_TYPES[format], "user-agent": "Ninefold" };
+  return { url, body, timeout, headers: renderHeaders(templates, signed, records, view.writing, base) };
 }

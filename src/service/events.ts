@@ -1,0 +1,93 @@
+import type { Engine } from "../engine/engine.js";
+import { EventStreams, type Recheck } from "../http/event-stream.js";
+import type { Interceptor } from "../http/message.js";
+import { SetupError } from "../model/errors.js";
+import type { Destination } from "../model/events.js";
+import { getOwn } from "../model/json.js";
+import type { Model } from "../model/model.js";
+import type { AddressGuard } from "../net/address-guard.js";
+import { GuardedClient, type Answer } from "../net/client.js";
+import { Mailer, type OutgoingEmail } from "../net/mailer.js";
+import { hasFormat, WEBHOOK_URL } from "../values/formats.js";
+import type { OutgoingWebhook, Transports } from "../workers/courier.js";
+import { startOutbox } from "../workers/deliveries.js";
+import { startEventRetention } from "../workers/event-retention.js";
+import type { Worker } from "../workers/loop.js";
+
+export interface EventOptions {
+  /** The environment variables that the spec names. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** The mail server, such as `smtp://user:password@host:587`. */
+  readonly smtp?: string;
+  /** Takes each email in place of a mail server. If it throws, the email is tried again. */
+  readonly sendEmail?: (email: OutgoingEmail) => void | Promise<void>;
+  /** Stands around each attempt at a webhook. It may answer without calling `send`. */
+  readonly sendWebhook?: (webhook: OutgoingWebhook, send: () => Promise<Answer>) => Promise<Answer>;
+}
+
+export interface EventWorkers extends Worker {
+  /** Innermost. */
+  readonly interceptors: readonly Interceptor[];
+}
+
+function checkDestination({ name, url, secret }: Destination, env: Transports["env"]): void {
+  const refuse = (variable: string, problem: string): SetupError =>
+    new SetupError(
+      `The webhook destination "${name}" reads the environment variable ${variable}, which ${problem}.`,
+    );
+  if (url.from === "env") {
+    const text = getOwn(env, url.name);
+    if (!text && url.optional) return;
+    if (!text) throw refuse(url.name, "is not set");
+    if (!hasFormat(WEBHOOK_URL, text)) throw refuse(url.name, "is not an http or https URL");
+  }
+  if (secret?.from === "env" && !getOwn(env, secret.name)) throw refuse(secret.name, "is not set");
+}
+
+/** Refuses to start without what deliveries need. A sandbox starts anyway, and its delivery log says what is missing. */
+export function checkEventOptions(
+  { events }: Model,
+  options: EventOptions & { readonly sandbox?: boolean },
+): void {
+  if (options.smtp !== undefined) new Mailer(options.smtp).close();
+  if (options.sandbox === true) return;
+  for (const destination of events.webhooks.destinations.values())
+    checkDestination(destination, options.env ?? {});
+  if (events.emails.size > 0 && options.smtp === undefined && options.sendEmail === undefined)
+    throw new SetupError(
+      "The spec sends email, so it needs a mail server. Give --smtp URL, or set NINEFOLD_SMTP_URL.",
+    );
+}
+
+/** Starts deliveries, retention and event streams. */
+export function startEvents(
+  engine: Engine,
+  guard: AddressGuard,
+  recheck: Recheck,
+  options: EventOptions,
+): EventWorkers {
+  if (engine.model.events.types.size === 0)
+    return { interceptors: [], stop: (): Promise<void> => Promise.resolve() };
+  const { env = {}, smtp, sendEmail, sendWebhook } = options;
+  const client = new GuardedClient(guard);
+  const mailer = smtp === undefined ? undefined : new Mailer(smtp);
+  const transports: Transports = {
+    env,
+    post: (webhook) =>
+      sendWebhook ? sendWebhook(webhook, () => client.post(webhook)) : client.post(webhook),
+    mail: sendEmail
+      ? (email) => Promise.resolve(sendEmail(email)).then(() => [])
+      : mailer && ((email, timeout) => mailer.send(email, timeout)),
+  };
+  const streams = new EventStreams(engine, recheck);
+  const workers = [startOutbox(engine, transports), startEventRetention(engine)];
+  return {
+    interceptors: [(exchange, next) => streams.intercept(exchange, next)],
+    async stop(): Promise<void> {
+      streams.close();
+      await Promise.all(workers.map((worker) => worker.stop()));
+      mailer?.close();
+      await client.close();
+    },
+  };
+}

@@ -1,0 +1,58 @@
+// What the tables of $event and $delivery need beyond the operations on any record.
+import { placeholders, type Sql } from "./database.js";
+
+const DROPPED_AT_ONCE = 500;
+
+/** The tenants that have events or deliveries, one step along an index at a time. */
+export async function* listLoggingTenants(sql: Sql): AsyncGenerator<string> {
+  const next = (table: string): string => `SELECT min(nf_tenant) AS tenant FROM ${table} WHERE nf_tenant > ?`;
+  const text = `SELECT min(tenant) FROM (${next("nf_event")} UNION ALL ${next("nf_delivery")}) AS found`;
+  for (let last = ""; ;) {
+    const tenant = (await sql.rows(text, [last, last]))[0]?.[0];
+    if (typeof tenant !== "string") return;
+    yield (last = tenant);
+  }
+}
+
+/** One batch of the events from before `cutoff`, past the position `after`. */
+export async function listOldEvents(
+  sql: Sql,
+  tenant: string,
+  cutoff: number,
+  after: number,
+): Promise<number[]> {
+  const rows = await sql.rows(
+    `SELECT nf_seq, created_at FROM nf_event WHERE nf_tenant = ? AND nf_seq > ? ORDER BY nf_seq LIMIT ${DROPPED_AT_ONCE}`,
+    [tenant, after],
+  );
+  return rows.filter(([, time]) => (time as number) < cutoff).map(([seq]) => seq as number);
+}
+
+/** Spares any that a pending or failed delivery still needs. */
+export async function dropEvents(sql: Sql, tenant: string, seqs: readonly number[]): Promise<void> {
+  await sql.run(
+    // The empty text keeps the planner on the index by event, and off the one by status.
+    `DELETE FROM nf_event WHERE nf_tenant = ? AND nf_seq IN (${placeholders(seqs.length)}) AND NOT EXISTS (
+      SELECT 1 FROM nf_delivery AS d
+      WHERE d.nf_tenant = nf_event.nf_tenant AND d.event = nf_event.id AND d.status || '' IN ('pending', 'failed'))`,
+    [tenant, ...seqs],
+  );
+}
+
+const FINISHED =
+  "nf_tenant = ? AND status IN ('delivered', 'canceled') AND created_at < ? AND updated_at < ?";
+
+/** One batch of the deliveries that ended before `cutoff`. */
+export async function listOldDeliveries(sql: Sql, tenant: string, cutoff: number): Promise<number[]> {
+  const text = `SELECT nf_seq FROM nf_delivery WHERE ${FINISHED} LIMIT ${DROPPED_AT_ONCE}`;
+  return (await sql.rows(text, [tenant, cutoff, cutoff])).map(([seq]) => seq as number);
+}
+
+/** Spares any that has been replayed since it was listed. */
+export async function dropDeliveries(sql: Sql, tenant: string, seqs: readonly number[]): Promise<void> {
+  await sql.run(
+    `DELETE FROM nf_delivery WHERE nf_seq IN (${placeholders(seqs.length)})
+     AND nf_tenant || '' = ? AND status || '' IN ('delivered', 'canceled')`,
+    [...seqs, tenant],
+  );
+}

@@ -1,0 +1,196 @@
+// Makes one attempt at a delivery of any kind.
+import { runHandler } from "../code/handlers.js";
+import type { NamedWebhook } from "../engine/deliver.js";
+import type { Engine } from "../engine/engine.js";
+import { parseId } from "../engine/replay.js";
+import { isEnabled, readFact } from "../engine/subscriptions.js";
+import type { Work } from "../engine/work.js";
+import { messageOf, SpecFault } from "../model/errors.js";
+import type { EmailMessage } from "../model/events.js";
+import { getOwn } from "../model/json.js";
+import { mustGet, type Model } from "../model/model.js";
+import type { Values } from "../model/value.js";
+import type { Answer, Outgoing } from "../net/client.js";
+import { isRejection, type OutgoingEmail } from "../net/mailer.js";
+import { findSigningSecrets } from "../store/keys.js";
+import { findPreviousSecret } from "../store/receivers.js";
+import { hasFormat } from "../values/formats.js";
+import { buildWebhook, type Endpoint } from "./webhook.js";
+
+export type OutgoingWebhook = Outgoing & { readonly tenant: string; readonly delivery: string };
+
+/** The ways out of the service. */
+export interface Transports {
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly post: (webhook: OutgoingWebhook) => Promise<Answer>;
+  /** Gives the recipients that were turned down. Absent in a sandbox without a mail server. */
+  readonly mail?: (email: OutgoingEmail, timeout: number) => Promise<readonly string[]>;
+}
+
+export interface Result {
+  /** Only `retry` is tried again. */
+  readonly outcome: "delivered" | "retry" | "failed" | "canceled";
+  /** Set where nothing was sent. */
+  readonly skipped?: boolean;
+  readonly status?: number;
+  readonly error?: string;
+  /** The least gap that the receiver asks for, in milliseconds. */
+  readonly retryAfter?: number;
+}
+
+const LONGEST_RETRY_AFTER = 86_400_000;
+
+function skip(outcome: "failed" | "canceled", error: string): Result {
+  return { outcome, error, skipped: true };
+}
+
+function readRetryAfter(text = ""): number | undefined {
+  const gap = /^\s*\d+(\.\d+)?\s*$/.test(text)
+    ? Math.ceil(Number(text) * 1000)
+    : Date.parse(text) - Date.now();
+  return gap > 0 ? Math.min(gap, LONGEST_RETRY_AFTER) : undefined;
+}
+
+export function isToSubscription(delivery: Values): boolean {
+  return delivery.kind === "webhook" && delivery.payload === undefined;
+}
+
+export function retriesOf({ events, code }: Model, { kind, destination }: Values): readonly number[] {
+  const named = kind === "email" ? events.emails : kind === "handler" ? code?.handlers : undefined;
+  return named?.get(destination as string)?.retries ?? events.webhooks.retries;
+}
+
+/** Sends deliveries of one lane. What they share is read once, so a courier serves one batch. */
+export class Courier {
+  readonly #engine: Engine;
+  readonly #work: Work;
+  readonly #transports: Transports;
+  readonly #endpoints = new Map<string, Promise<Endpoint | Result>>();
+
+  constructor(engine: Engine, work: Work, transports: Transports) {
+    this.#engine = engine;
+    this.#work = work;
+    this.#transports = transports;
+  }
+
+  /** Never rejects. */
+  async send(delivery: Values, event: Values | undefined): Promise<Result> {
+    try {
+      if (delivery.kind === "email") return await this.#mail(delivery);
+      if (event === undefined) return skip("canceled", "the event is no longer in the log");
+      return await (delivery.kind === "handler"
+        ? this.#handle(delivery, event)
+        : this.#post(delivery, event));
+    } catch (error) {
+      if (!(error instanceof SpecFault)) {
+        // Node reports a failure to reach any of several addresses without a message.
+        const text = messageOf(error) || messageOf((error as AggregateError).errors?.[0] ?? "no connection");
+        return { outcome: isRejection(error) ? "failed" : "retry", error: text };
+      }
+      // Tenants read the delivery log, so the spec's lines and the code's stack go only to the operator's.
+      if (delivery.kind === "handler") return { outcome: "retry", error: "the handler failed" };
+      this.#engine.observe({ kind: "fault", during: `delivery ${delivery.id as string}`, error });
+      return { outcome: "retry", error: "a template failed", skipped: true };
+    }
+  }
+
+  async #handle({ destination, attempts }: Values, event: Values): Promise<Result> {
+    const name = destination as string;
+    if (this.#work.model.code?.handlers.has(name) !== true)
+      return skip("failed", "the spec has no such handler");
+    await runHandler(this.#engine, name, this.#work.tenant, event, (attempts as Values[]).length + 1);
+    return { outcome: "delivered" };
+  }
+
+  async #mail({ id, destination, payload }: Values): Promise<Result> {
+    const { mail } = this.#transports;
+    const { model, tenant } = this.#work;
+    if (mail === undefined) return skip("failed", "the service has no mail server");
+    const message = JSON.parse(payload as string) as EmailMessage;
+    const refused: string[] = [];
+    const sift = (addresses: readonly string[]): string[] =>
+      addresses.filter((address) => hasFormat("email", address) || void refused.push(address));
+    const [to, cc, bcc] = [sift(message.to), sift(message.cc), sift(message.bcc)];
+    if (to.length + cc.length + bcc.length === 0) return skip("failed", "no recipient is an email address");
+    const email = { ...message, to, cc, bcc, replyTo: sift(message.replyTo), id: id as string, tenant };
+    refused.push(
+      ...(await mail(
+        email,
+        (model.events.emails.get(destination as string) ?? model.events.webhooks).timeout,
+      )),
+    );
+    return {
+      outcome: "delivered",
+      error: refused.length > 0 ? `left out: ${refused.join(", ")}` : undefined,
+    };
+  }
+
+  async #post(delivery: Values, event: Values): Promise<Result> {
+    const work = this.#work;
+    const [id, destination, payload] = [
+      delivery.id as string,
+      delivery.destination as string,
+      delivery.payload as string,
+    ];
+    const key = `${destination} ${payload}`;
+    let finding = this.#endpoints.get(key);
+    if (finding === undefined) {
+      finding = isToSubscription(delivery)
+        ? this.#findSubscription(destination)
+        : this.#findNamed(destination, JSON.parse(payload) as NamedWebhook);
+      this.#endpoints.set(key, finding);
+    }
+    const endpoint = await finding;
+    if ("outcome" in endpoint) return endpoint;
+    const about = { id, destination, attempt: (delivery.attempts as Values[]).length + 1 };
+    // A read of its own: one `resolve` cannot run beside another on the same records.
+    const request = await this.#engine.read(work.actor, (own) =>
+      own.records.resolve(() => buildWebhook(own, event, endpoint, about)),
+    );
+    const { status, retryAfter } = await this.#transports.post({
+      ...request,
+      tenant: work.tenant,
+      delivery: id,
+    });
+    if (status >= 200 && status < 300) return { outcome: "delivered", status };
+    const outcome = status === 410 ? "failed" : "retry";
+    return { outcome, status, error: `answered ${status}`, retryAfter: readRetryAfter(retryAfter) };
+  }
+
+  async #findSubscription(id: string): Promise<Endpoint | Result> {
+    const { model, records, sql, tenant, now } = this.#work;
+    const { subscriptions } = model.events.webhooks;
+    if (subscriptions === undefined) return skip("failed", "the spec has no subscriptions");
+    const resource = mustGet(model.resources, subscriptions.resource);
+    const values = (await records.get(resource, parseId(resource, id)))?.values;
+    if (values === undefined) return skip("canceled", "the subscription was deleted");
+    const url = readFact(values, subscriptions.url);
+    if (!isEnabled(subscriptions, values) || typeof url !== "string")
+      return skip("failed", "the subscription is disabled");
+    const secret = readFact(values, subscriptions.secret) as string | undefined;
+    const previous = secret ? await findPreviousSecret(sql, tenant, id, now) : undefined;
+    const version = model.versions.all.get(readFact(values, subscriptions.version) as string);
+    const secrets = [secret, previous].filter((text): text is string => Boolean(text));
+    return { url, secrets, version: version ?? model.versions.default };
+  }
+
+  async #findNamed(name: string, taken: NamedWebhook): Promise<Endpoint | Result> {
+    const { model, sql, tenant, now } = this.#work;
+    const { env } = this.#transports;
+    const destination = model.events.webhooks.destinations.get(name);
+    if (destination === undefined) return skip("failed", "the spec has no such destination");
+    const { url: source, secret } = destination;
+    const url =
+      source.from === "env" ? getOwn(env, source.name) : source.from === "spec" ? source.text : taken.url;
+    if (!url) return skip(source.from === "env" && source.optional ? "canceled" : "failed", "it has no URL");
+    const secrets =
+      secret?.from === "apiKey"
+        ? await findSigningSecrets(sql, tenant, now, taken.subject)
+        : [secret?.name, secret && `${secret.name}_PREVIOUS`].flatMap(
+            (key) => (key && getOwn(env, key)) || [],
+          );
+    if (secret !== undefined && secrets.length === 0)
+      return { outcome: "retry", error: "there is no secret to sign with", skipped: true };
+    return { url, secrets, version: model.versions.default };
+  }
+}
