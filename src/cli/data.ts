@@ -73,7 +73,7 @@ async function exportTo(spec: string, { db, output = "-", tenant }: DataFlags): 
   ]);
   const run = (write: (text: string) => Promise<void>): Promise<number> =>
     withDatabase(db, model, false, (database) =>
-      exportData(database, write, { tenant, progress: showProgress() }),
+      exportData(database, model, write, { tenant, progress: showProgress() }),
     );
   const fill = async (draft: string): Promise<number> => {
     const file = await open(draft, "a");

@@ -18,9 +18,11 @@ import {
   untilStopped,
   type ServerFlags,
 } from "./options.js";
+import { prepareSeed, seedOption } from "./seed.js";
 
 interface ServeFlags extends ServerFlags {
   readonly db: string;
+  readonly seed?: string;
   readonly logLevel: LogLevel;
   readonly metricsHost: string;
   readonly metricsPort?: number;
@@ -79,6 +81,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
   ]);
   const log = createLog(flags.logLevel, process.stderr.fd);
   process.on("exit", () => log.flush());
+  const seed = await prepareSeed(model, flags.seed);
   const keys = encryptionKeys();
   const service = await openService(model, {
     db: flags.db,
@@ -86,6 +89,11 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     encryptionKeys: keys,
     maxRequests: flags.maxRequests,
     env: process.env,
+    report: (line: string): void => {
+      log.note("info", line);
+      // On SQLite, no timer runs during a migration.
+      log.flush();
+    },
     observe: (observation: Observation): void => {
       log.observe(observation);
       metrics?.observe(observation);
@@ -97,6 +105,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
       `${KEY_VARIABLE} is not set, so secrets such as those of webhooks are stored unencrypted`,
     );
   try {
+    await seed(service.engine);
     await answerUntilStopped(service, flags, log, metrics);
   } finally {
     await service.close();
@@ -149,7 +158,7 @@ export function addServe(program: Command): void {
     )
     .addArgument(specArgument())
     .addOption(dbOption().makeOptionMandatory());
-  for (const option of [...serverOptions(), ...operationOptions()]) command.addOption(option);
+  for (const option of [...serverOptions(), seedOption(), ...operationOptions()]) command.addOption(option);
   command
     .addHelpText(
       "after",

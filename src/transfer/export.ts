@@ -1,10 +1,14 @@
 import type { z } from "zod";
+import { encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { SetupError } from "../model/errors.js";
+import type { Model } from "../model/model.js";
 import { hasSequence, readPages, readSequence } from "../store/catalogue.js";
 import type { Database, Row, Sql } from "../store/database.js";
-import { readMeta, STORAGE_FORMAT } from "../store/format.js";
+import { STORAGE_FORMAT } from "../store/format.js";
 import { readKeyIds } from "../store/vault-mark.js";
 import {
+  checkMigrated,
+  DROPPED,
   EXPORT_FORMAT,
   listDataTables,
   type End,
@@ -33,28 +37,33 @@ function toRowLines(table: string, columns: readonly string[], rows: readonly Ro
   return text;
 }
 
-async function writeHeader(sql: Sql, tenant: string | undefined): Promise<string> {
+async function writeHeader(sql: Sql, model: Model, tenant: string | undefined): Promise<string> {
+  const dropped = await sql.rows("SELECT key FROM nf_meta WHERE key LIKE ?", [`${DROPPED}%`]);
   return toLine({
     ninefold_export: EXPORT_FORMAT,
     storage_format: STORAGE_FORMAT,
-    service: (await readMeta(sql, "service")) ?? "",
+    service: model.service.name,
+    schema: fingerprintOf(encodeSchema(model)),
     tenant,
     exported_at: new Date().toISOString(),
     keys: await readKeyIds(sql),
+    dropped: dropped.map(([key]) => String(key).slice(DROPPED.length)),
   });
 }
 
 /** Writes all that a database holds at one moment, while it stays in use. Gives the number of rows. */
 export function exportData(
   database: Database,
+  model: Model,
   write: (text: string) => Promise<void>,
   { tenant, progress }: ExportOptions = {},
 ): Promise<number> {
   return database.snapshot(async (sql) => {
+    await checkMigrated(sql, database.name, model);
     const tables = await listDataTables(sql);
     if (tenant !== undefined && (await findOccupied(sql, tables, tenant)) === undefined)
       throw new SetupError(`${database.name} holds nothing of the tenant "${tenant}".`);
-    await write(await writeHeader(sql, tenant));
+    await write(await writeHeader(sql, model, tenant));
     let rows = 0;
     for (const table of tables) {
       const columns = table.columns.map(({ name }) => name);

@@ -1,7 +1,11 @@
 // An export is JSON Lines: a header, then for each table a line that opens it and one for each row, then an end line.
 import { z } from "zod";
+import { encodeSchema, SCHEMA } from "../migrate/schema.js";
+import { SetupError } from "../model/errors.js";
+import type { Model } from "../model/model.js";
 import { listTenantTables, type CatalogueTable } from "../store/catalogue.js";
 import type { Sql } from "../store/database.js";
+import { readMeta } from "../store/format.js";
 
 export const EXPORT_FORMAT = 1;
 
@@ -9,10 +13,14 @@ export const Header = z.object({
   ninefold_export: z.number(),
   storage_format: z.number(),
   service: z.string(),
+  /** The fingerprint of all in the spec that stored data depends on. */
+  schema: z.string(),
   tenant: z.string().optional(),
   exported_at: z.string(),
   /** The ids of the keys that sealed its secrets. */
   keys: z.array(z.string()),
+  /** Resources that a migration dropped, whose events are still in the log. */
+  dropped: z.array(z.string()),
 });
 
 export const TableStart = z.strictObject({
@@ -29,6 +37,18 @@ export type Progress = (table: string, rows: number) => void;
 
 /** Rate windows are short, and a SQLite database has none. */
 const LEFT_BEHIND = new Set(["nf_rate"]);
+
+/** Starts the `nf_meta` key of each dropped resource. */
+export const DROPPED = "dropped ";
+
+/** Rows go in and out as they are stored, so they must be in the very shape that the spec describes. */
+export async function checkMigrated(sql: Sql, database: string, model: Model): Promise<void> {
+  const stored = await readMeta(sql, SCHEMA);
+  if (stored === undefined || stored === encodeSchema(model)) return;
+  throw new SetupError(
+    `${database} was last migrated to another spec. Use that one, or first run: ninefold migrate ${model.file} --db DB\nNothing was changed.`,
+  );
+}
 
 export async function listDataTables(sql: Sql): Promise<CatalogueTable[]> {
   return (await listTenantTables(sql)).filter(({ name }) => !LEFT_BEHIND.has(name));

@@ -1,5 +1,6 @@
 import type { z } from "zod";
-import { migrate } from "../migrate/migrate.js";
+import { runMigration } from "../migrate/migrate.js";
+import { encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { SetupError } from "../model/errors.js";
 import { isObject, type JsonObject } from "../model/json.js";
 import type { Model } from "../model/model.js";
@@ -8,7 +9,16 @@ import type { Database, Sql } from "../store/database.js";
 import { STORAGE_FORMAT, writeMeta } from "../store/format.js";
 import { SEQ, tableName, TENANT } from "../store/layout.js";
 import { checkKeys, readKeyIds, VAULT_MARK } from "../store/vault-mark.js";
-import { End, EXPORT_FORMAT, Header, listDataTables, TableStart, type Progress } from "./format.js";
+import {
+  checkMigrated,
+  DROPPED,
+  End,
+  EXPORT_FORMAT,
+  Header,
+  listDataTables,
+  TableStart,
+  type Progress,
+} from "./format.js";
 import { BadLine, readLines, type Line } from "./lines.js";
 import { createRowReader } from "./rows.js";
 import { findOccupied, Inserter } from "./target.js";
@@ -58,6 +68,11 @@ function readHeader(line: Line | undefined, model: Model): z.infer<typeof Header
     throw new BadLine(
       line.number,
       `this is an export of "${header.service}", and the spec is "${model.service.name}".`,
+    );
+  if (header.schema !== fingerprintOf(encodeSchema(model)))
+    throw new BadLine(
+      line.number,
+      `its rows are in the shape of another spec than ${model.file}. ${SAME_SPEC}`,
     );
   return header;
 }
@@ -156,15 +171,6 @@ async function checkVacant(sql: Sql, database: string, tenant: string | undefine
   throw new SetupError(`${database} ${problem}. Nothing was changed.`);
 }
 
-/** A database that a service has run on is left as it is. */
-async function makeTables(database: Database, model: Model): Promise<void> {
-  const tables = await listDataTables(database.reader);
-  const wanted = new Set([...model.resources.keys()].map(tableName));
-  const resources = tables.filter(({ name }) => wanted.has(name));
-  if (resources.length === 0 || (await findOccupied(database.reader, tables)) === undefined)
-    await migrate(database, model);
-}
-
 /** Stores an export in one transaction: all of it or nothing. Other writes wait meanwhile. */
 export async function loadData(
   database: Database,
@@ -175,16 +181,20 @@ export async function loadData(
   const lines = readLines(input);
   try {
     const first = await lines.next();
-    const { tenant, keys } = readHeader(first.done === true ? undefined : first.value, model);
+    const { tenant, keys, dropped } = readHeader(first.done === true ? undefined : first.value, model);
     checkKeys(database.reader.vault, keys, source);
     await checkVacant(database.reader, database.name, tenant);
-    await makeTables(database, model);
+    const isEmpty =
+      (await findOccupied(database.reader, await listDataTables(database.reader))) === undefined;
+    if (isEmpty) await runMigration(database, model, { revert: true });
     let begun = false;
     return await database.write(async (sql) => {
       // The input can be read only once.
       if (begun) throw new SetupError("The database broke off the load. Nothing was changed. Run it again.");
       begun = true;
       await checkVacant(sql, database.name, tenant);
+      await checkMigrated(sql, database.name, model);
+      for (const name of dropped) await writeMeta(sql, DROPPED + name, "");
       const keyIds = new Set([...(await readKeyIds(sql)), ...keys]);
       if (keyIds.size > 0) await writeMeta(sql, VAULT_MARK, [...keyIds].join(","));
       const tables = new Map((await listDataTables(sql)).map((table) => [table.name, table]));

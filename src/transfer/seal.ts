@@ -6,12 +6,13 @@ import { writeMeta } from "../store/format.js";
 import { tableName } from "../store/layout.js";
 import { VAULT_MARK } from "../store/vault-mark.js";
 import { isSealed, KEY_VARIABLE } from "../store/vault.js";
-import type { Progress } from "./format.js";
+import { checkMigrated, type Progress } from "./format.js";
 
 /** The sealed columns of the runtime's own tables. */
 const SYSTEM_SECRETS = [
   ["nf_replay", "reply"],
   ["nf_key", "secret"],
+  ["nf_receiver", "previous_secret"],
 ] as const;
 const MOST_PASSES = 3;
 const SCOPE = "$seal";
@@ -22,16 +23,13 @@ async function listSecrets(sql: Sql, model: Model): Promise<CatalogueTable[]> {
   const fields = [...model.resources.values()].flatMap(({ name, fields: all }) =>
     [...all.values()].filter(isSealed).map((field) => [tableName(name), field.name] as const),
   );
-  return [...SYSTEM_SECRETS, ...fields].map(([name, secret]) => {
+  return [...SYSTEM_SECRETS, ...fields].flatMap(([name, secret]) => {
     const table = tables.find((candidate) => candidate.name === name);
-    if (table?.columns.some((column) => column.name === secret) !== true)
-      throw new SetupError(
-        `The database has no ${name}.${secret}. Run "ninefold migrate" first. Nothing was changed.`,
-      );
+    if (table === undefined) return [];
     const columns = [...table.key, secret].flatMap((wanted) =>
       table.columns.filter((column) => column.name === wanted),
     );
-    return { ...table, columns };
+    return [{ ...table, columns }];
   });
 }
 
@@ -52,6 +50,7 @@ export async function sealSecrets(database: Database, model: Model, progress?: P
   const { keyId, prefix } = reader.vault;
   if (keyId === undefined)
     throw new SetupError(`${KEY_VARIABLE} is not set. Make a key with: openssl rand -base64 32`);
+  await checkMigrated(reader, database.name, model);
   const tables = await listSecrets(reader, model);
   let sealed = 0;
   for (let pass = 0; pass < MOST_PASSES; pass++) {

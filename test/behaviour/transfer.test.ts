@@ -11,7 +11,7 @@ import { exportShop, moveShop, SHOP, shopCommand } from "../support/transfer.js"
 
 async function exported({ service }, meanwhile = async () => {}) {
   let text = "";
-  await exportData(service.engine.database, async (more) => {
+  await exportData(service.engine.database, service.model, async (more) => {
     text += more;
     await meanwhile();
   });
@@ -101,6 +101,17 @@ test("one tenant moves to a database that others are using", async () => {
   expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining('has the tenant "mover" already') });
   const unknown = await shopCommand("export", source.db, ["--tenant", "nobody"]);
   expect(unknown).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("holds nothing of") });
+});
+
+test("rows neither leave nor enter under a spec that stores them differently", async () => {
+  const source = await serve(SHOP);
+  const other = compile(SHOP.replace("scale: 2", "scale: 3"));
+  const { database } = source.service.engine;
+  await expect(exportData(database, other, async () => {})).rejects.toThrow("last migrated to another spec");
+  const file = Readable.from([Buffer.from(await exported(source))]);
+  await expect(loadData(database, other, file)).rejects.toThrow(
+    "line 1: its rows are in the shape of another spec",
+  );
 });
 
 test("export writes over no file, and a failed load leaves none", async () => {
