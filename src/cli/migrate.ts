@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import type { Plan } from "../migrate/plan.js";
 import { formatCount } from "../migrate/rows.js";
+import { SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import type { Database } from "../store/database.js";
 import { encryptionKeys } from "./encryption.js";
@@ -56,16 +56,15 @@ async function apply(database: Database, model: Model, { db, allowLoss }: Migrat
 
 async function migrate(spec: string, flags: MigrateFlags): Promise<void> {
   const model = await loadModel(spec);
-  const { isPostgres, openDatabase } = await import("../store/open.js");
+  const { openDatabase } = await import("../store/open.js");
   const { db, plan = false, allowLoss = false } = flags;
-  if (plan && !isPostgres(db) && !db.includes("://") && !existsSync(db)) {
-    const names = [...model.resources.keys()].join(", ");
-    return console.log(`There is no database at ${db} yet. It would be created, with: ${names}.`);
-  }
-  const database = await openDatabase(db, model.service.name, {
-    create: !plan,
-    encryptionKeys: encryptionKeys(),
+  const options = { create: !plan, upgrade: !plan, encryptionKeys: encryptionKeys() };
+  const database = await openDatabase(db, model.service.name, options).catch((error: unknown) => {
+    if (!(plan && error instanceof SetupError && error.message.startsWith("There is no "))) throw error;
+    console.log(`${error.message} The plan:`);
+    for (const name of model.resources.keys()) console.log(`  create the resource ${name}`);
   });
+  if (!database) return;
   try {
     await (plan ? showPlan(database, model, allowLoss) : apply(database, model, flags));
   } finally {

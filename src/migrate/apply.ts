@@ -1,7 +1,7 @@
 // Carries out a surveyed migration. New values go into spare columns first, so that every backfill reads
 // the data as it was; only then do the tables take their new shape.
 import { EVENT_RESOURCE, type Resource } from "../model/resource.js";
-import type { Field } from "../model/value.js";
+import { isNested, type Field } from "../model/value.js";
 import { quoteName, type Cell, type Sql } from "../store/database.js";
 import { createIndexSql } from "../store/indexes.js";
 import { tableName, tableOf, type Column, type Index } from "../store/layout.js";
@@ -30,7 +30,7 @@ function listRewritten({ stored, resource, fields }: ResourceChange, { changed }
   const layout = (of: Resource, field: Field): string =>
     `${columnsOf(of, field)
       .map(({ type }) => type)
-      .join()} ${isSealed(field)}`;
+      .join()} ${isSealed(field)} ${isNested(field.type)}`;
   return fields.filter(
     (one) =>
       changed.has(one) || (one.source && layout(stored.resource, one.source) !== layout(resource, one.field)),

@@ -21,17 +21,12 @@ export interface MigrateOptions {
 /** Runs `work` in one transaction, so that a migration that is cut short leaves no trace. */
 async function runAlone<T>(database: Database, work: Task<T>, report: Report): Promise<T> {
   if (database.reader.dialect.name !== "sqlite") return database.write(work);
-  const keepTemporary = (place: string): Promise<number> =>
-    database.write((sql) => sql.run(`PRAGMA temp_store = ${place}`));
+  const stocked = (await readMeta(database.reader, SCHEMA)) !== undefined;
   for (const deadline = performance.now() + LONGEST_WAIT_MS; ;) {
     try {
-      // The undo log and the sorting for an index are as large as the table.
-      await keepTemporary("FILE");
-      return await database.write(async (sql) => {
-        const result = await work(sql);
-        await sql.run("PRAGMA temp_store = MEMORY");
-        return result;
-      });
+      // The undo log, and the sorting for an index, grow as large as the table. It takes effect at the next BEGIN.
+      if (stocked) await database.write((sql) => sql.run("PRAGMA temp_store = FILE"));
+      return await database.write(work);
     } catch (error) {
       if (!(error instanceof Unavailable && error.message.includes("locked")) || performance.now() > deadline)
         throw error;
