@@ -59,6 +59,7 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
   const sandbox = await Sandbox.open(model, {
     db: flags.db,
     webhookNetworks: flags.allowWebhookNet,
+    smtp: flags.smtp,
     observe,
     report: console.error,
     env: process.env,

@@ -47,6 +47,7 @@ export interface ServerFlags {
   readonly host: string;
   readonly port: number;
   readonly allowWebhookNet?: string[];
+  readonly smtp?: string;
 }
 
 export function serverOptions(): Option[] {
@@ -59,6 +60,9 @@ export function serverOptions(): Option[] {
     new Option("--allow-webhook-net <cidr>", "a private network that webhooks may reach (repeatable)")
       .argParser(collect)
       .env("NINEFOLD_ALLOW_WEBHOOK_NET"),
+    new Option("--smtp <url>", "where email goes, such as smtps://USER:PASSWORD@HOST").env(
+      "NINEFOLD_SMTP_URL",
+    ),
   ];
 }
 

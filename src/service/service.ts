@@ -14,16 +14,16 @@ import { AddressGuard } from "../net/address-guard.js";
 import type { Database } from "../store/database.js";
 import { openDatabase } from "../store/open.js";
 import { SharedRates } from "../store/shared-rates.js";
-import { startDeliveries } from "../workers/deliveries.js";
 import type { Worker } from "../workers/loop.js";
 import { startReplayRetention } from "../workers/replays.js";
 import { startTimers } from "../workers/timers.js";
 import { Gate } from "./gate.js";
 import { Health } from "./health.js";
+import { checkEventOptions, startEvents, type EventOptions } from "./events.js";
 import { createOwnRoutes } from "./own-routes.js";
 import { withSpans } from "./tracing.js";
 
-export interface ServiceOptions {
+export interface ServiceOptions extends EventOptions {
   /** The path of a SQLite file, or a `postgres://` URL. */
   readonly db: string;
   /** Networks that webhooks may reach besides public addresses, such as `10.1.0.0/16`. */
@@ -83,17 +83,17 @@ async function startOn(
   const rates = new SharedRates(database, clock);
   const gate = new Gate(options.maxRequests);
   const health = new Health(database.reader, () => fence.check());
+  const events = startEvents(engine, guard, authenticate, options);
   const handle = createHandler({
     engine,
     guard,
     authenticate,
-    interceptors: options.interceptors ?? [],
+    interceptors: [...(options.interceptors ?? []), ...events.interceptors],
     rates,
     ownRoutes: createOwnRoutes(engine, health),
     gate: (exchange, next) => gate.pass(exchange, next),
   });
-  const workers: Worker[] = [startTimers(engine), startReplayRetention(engine)];
-  if (model.events.types.size > 0) workers.push(startDeliveries(engine, guard));
+  const workers: Worker[] = [startTimers(engine), startReplayRetention(engine), events];
   const close = async (): Promise<void> => {
     await Promise.all(workers.map((worker) => worker.stop()));
     await stopCode(engine);
@@ -111,6 +111,7 @@ async function startOn(
  */
 export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
   if (options.sandbox !== true) checkAuthIsDecided(model);
+  checkEventOptions(model, options);
   const guard = new AddressGuard(options.webhookNetworks);
   const { db, durable, encryptionKeys } = options;
   const database = await openDatabase(db, model.service.name, { durable, encryptionKeys });

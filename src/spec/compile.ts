@@ -81,10 +81,11 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
   declareStateFields(context, states);
   addTimeFields(context);
   compileOperations(context, resources, states);
+  const auth = compileAuth(context, spec.auth ?? undefined);
   const parts = {
     endpoints: compileEndpoints(context, given(spec.endpoints ?? undefined), resources),
-    auth: compileAuth(context, spec.auth ?? undefined),
-    events: compileEvents(context, given(spec.events ?? undefined)),
+    auth,
+    events: compileEvents(context, given(spec.events ?? undefined), auth),
     errors: compileErrors(
       context,
       given(spec.errors ?? undefined),
