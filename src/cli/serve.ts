@@ -89,6 +89,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     encryptionKeys: keys,
     maxRequests: flags.maxRequests,
     env: process.env,
+    smtp: flags.smtp,
     report: (line: string): void => {
       log.note("info", line);
       // On SQLite, no timer runs during a migration.
