@@ -1,7 +1,15 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Engine } from "../engine/engine.js";
-import { ANONYMOUS, DEFAULT_TENANT, listKeySchemes, type ApiKeyScheme, type Scheme } from "../model/auth.js";
+import {
+  ANONYMOUS,
+  DEFAULT_TENANT,
+  listKeySchemes,
+  type ApiKeyScheme,
+  type JwtScheme,
+  type Scheme,
+} from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
+import type { Model } from "../model/model.js";
 import {
   describeCarrier,
   findCredential,
@@ -59,21 +67,31 @@ async function openScheme(
   keys: Keyring,
   options: AuthOptions,
 ): Promise<Verify> {
-  const { sandbox = false, env = {} } = options;
-  if (scheme.type === "apiKey") return verifyKeys(scheme, keys, sandbox);
+  if (scheme.type === "apiKey") return verifyKeys(scheme, keys, options.sandbox === true);
   if (scheme.type === "custom") {
     const { runCheck } = await import("./custom.js");
     return ({ secret: credential }, { request: { method, headers, address }, path }) =>
       runCheck(engine, scheme, { credential, method, path, headers, address });
   }
+  return openTokenScheme(scheme, engine.model, options);
+}
+
+async function openTokenScheme(scheme: JwtScheme, { auth }: Model, options: AuthOptions): Promise<Verify> {
+  const { sandbox = false, env = {} } = options;
   const { openTokens, UnsetVariable } = await import("./tokens.js");
   try {
-    const verify = openTokens(scheme, engine.model.auth.roles, env);
+    const verify = openTokens(scheme, auth.roles, env);
     return ({ secret }) => verify(secret);
   } catch (error) {
     if (sandbox && error instanceof UnsetVariable) return () => Promise.resolve(undefined);
     throw error;
   }
+}
+
+/** Throws what `openAuthenticator` would, but needs no database. */
+export async function checkAuthSettings(model: Model, options: AuthOptions): Promise<void> {
+  for (const scheme of model.auth.schemes)
+    if ("issuer" in scheme) await openTokenScheme(scheme, model, options);
 }
 
 function describeChallenge(schemes: readonly Scheme[], service: string): string {

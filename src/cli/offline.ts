@@ -1,8 +1,7 @@
 import { Engine } from "../engine/engine.js";
-import { migrate } from "../migrate/migrate.js";
+import { attach } from "../migrate/migrate.js";
 import { realClock } from "../model/clock.js";
 import type { Model } from "../model/model.js";
-import { readMeta } from "../store/format.js";
 import { openDatabase } from "../store/open.js";
 import { encryptionKeys } from "./encryption.js";
 
@@ -15,8 +14,8 @@ export async function withEngine<T>(
 ): Promise<T> {
   const database = await openDatabase(db, model.service.name, { create, encryptionKeys: encryptionKeys() });
   try {
-    if ((await readMeta(database.reader, "tables")) === undefined) await migrate(database, model);
-    return await use(new Engine(model, database, realClock, () => undefined));
+    const fence = await attach(database, model);
+    return await use(new Engine(model, fence.database, realClock, () => undefined));
   } finally {
     await database.close();
   }

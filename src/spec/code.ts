@@ -10,7 +10,7 @@ import type { Model } from "../model/model.js";
 import { suggest } from "../model/suggest.js";
 import type { ValueType } from "../model/value.js";
 import type { Context } from "./context.js";
-import { fieldsSchema, type FieldSpec } from "./field-schema.js";
+import { fieldSchema, fieldsSchema, type FieldSpec } from "./field-schema.js";
 import { compileType } from "./field-types.js";
 import { compileFields } from "./fields.js";
 import {
@@ -25,14 +25,10 @@ import {
   toMilliseconds,
 } from "./words.js";
 
-// The schema of one field, which is what the mapping of fields holds.
-const typeSchema = (fieldsSchema as unknown as z.ZodPipe<z.ZodType, z.ZodRecord>).out
-  .valueType as z.ZodType<FieldSpec>;
-
 const functionSchema = keys({
   description,
   parameters: fieldsSchema.optional().describe("The parameters in order, by name. Each has a field's type."),
-  returns: z.lazy(() => typeSchema).describe("The type of the result. Its constraints are enforced."),
+  returns: z.lazy(() => fieldSchema).describe("The type of the result. Its constraints are enforced."),
 });
 
 const handlerSchema = keys({

@@ -1,0 +1,155 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { applySeed, parseSeed, runAsSystem } from "../../src/index.js";
+import { findSigningSecrets } from "../../src/store/keys.js";
+import { client } from "../support/client.js";
+import { freshDatabase } from "../support/database.js";
+import { examplePath, ROOT, scratchFile } from "../support/files.js";
+import { ninefold, startServer } from "../support/process.js";
+import { serve } from "../support/service.js";
+
+const SPEC = `ninefold: 1
+resources:
+  room:
+    fields:
+      name: { type: string, required: true, unique: true }
+      rate: { type: decimal, scale: 2, readOnly: true }
+      twin: { type: ref, to: room }
+  stay:
+    fields:
+      room: { type: ref, to: room, required: true }
+      label: { type: string, default: =self.room.name }
+      pin: { type: string, writeOnly: true }
+states:
+  stay:
+    status:
+      values: [held, open, closed]
+      initial: held
+      transitions:
+        arrive: { from: held, to: open }
+        close: { from: open, to: closed, after: 1h }
+events:
+  types: { stay.created: stay.create }
+auth:
+  schemes: { key: { type: apiKey, recoverable: true } }
+  allow: { "*": true, stay.arrive: false, $event.list: true }
+`;
+
+const SEED = `tenant: acme
+keys:
+  - { secret: sk_fixture, subject: ada }
+records:
+  stay:
+    - { id: s1, room: r1, status: open, created_at: 2020-01-02T03:04:05Z }
+    - { id: s2, room: r2, pin: "1234" }
+  room:
+    - { id: r1, name: One, rate: 12345678901234567.10, twin: r2 }
+    - { id: r2, name: Two, twin: r1 }
+    - { name: Three }
+`;
+
+async function start(options = {}) {
+  const served = await serve(SPEC, options);
+  const { engine, model } = served.service;
+  return {
+    ...served,
+    engine,
+    seed: async (text, settings = {}) => applySeed(engine, parseSeed(model, text), settings),
+  };
+}
+
+test("a seed adds fixed records and keys once, with timers and without events", async () => {
+  const { seed, api, anonymous, clock, service } = await start();
+  expect(await seed(SEED)).toEqual({ tenant: "acme", records: 5, keys: 1, skipped: 0 });
+  const fixture = anonymous.with({ authorization: "Bearer sk_fixture" });
+  const stay = { status: "open", label: "One", created_at: "2020-01-02T03:04:05.000Z" };
+  expect((await fixture.get("/stays/s1")).body).toMatchObject(stay);
+  expect((await api.get("/rooms/r1")).body).toMatchObject({ rate: "12345678901234567.10", twin: "r2" });
+  expect(await api.all("/events")).toEqual([]);
+
+  await api.patch("/rooms/r2", { name: "Renamed" });
+  await service.keys.revoke("sk_fixture");
+  const rooms = await api.all("/rooms");
+  expect(await seed(SEED)).toMatchObject({ records: 0, keys: 0, skipped: 6 });
+  expect(await api.all("/rooms")).toEqual(rooms);
+  expect((await fixture.get("/rooms")).status).toBe(401);
+
+  await expect(seed(SEED, { tenant: "other" })).rejects.toThrow("seed.yaml:3:");
+  expect(await seed(SEED, { tenant: "other", keys: false })).toMatchObject({ records: 5, keys: 0 });
+  clock.advance(3_700_000);
+  await expect.poll(async () => (await api.get("/stays/s1")).body.status).toBe("closed");
+});
+
+test.each([
+  ["room: r2", "room: r9", /:7:\d+: error: "room" must be the id of an existing room/],
+  ["twin: r1", "twin: r9", /:10:\d+: error: "twin" must be the id/],
+  ["name: Two", "name: One", /:(9|10):\d+: error: "name" is taken/],
+  ["name: Two, ", "", /:10:\d+: error: "name" is required/],
+  ["status: open", "status: ajar", /:6:\d+: error: "status" must be one of/],
+  ["id: s2", "id: s1", /:7:\d+: error: An earlier stay/],
+  ["id: s2, ", "", /:7:\d+: error: This record needs "id"/],
+  ["  room:", "  rooms:", /:8:3: error: There is no resource "rooms". Did you mean "room"/],
+  ["subject: ada", "subject: $system", /:3:\d+: error: A subject/],
+])("a seed with %s as %s names the line and adds nothing", async (right, wrong, message) => {
+  const { seed, api, service } = await start();
+  await expect(seed(SEED.replace(right, wrong))).rejects.toThrow(message);
+  expect(await api.all("/rooms")).toEqual([]);
+  expect(await service.keys.verify("sk_fixture")).toBeUndefined();
+});
+
+test("the system skips allow and nothing else", async () => {
+  const { seed, engine, api } = await start();
+  await seed(SEED);
+  const run = (operation, rest = {}) => runAsSystem(engine, { tenant: "acme", operation, ...rest });
+  const arrived = await run("stay.arrive", { id: "s2" });
+  expect(arrived).toMatchObject({ status: "open" });
+  expect(arrived).not.toHaveProperty("pin");
+  await expect(run("stay.arrive", { id: "s2" })).rejects.toMatchObject({ code: "invalid_state" });
+  await expect(run("stay.get", { id: "s2", tenant: "other" })).rejects.toMatchObject({ code: "not_found" });
+  await expect(run("stay.create")).rejects.toThrow("room is required");
+  await run("stay.create", { input: { room: "r1" } });
+  expect(await api.all("/events")).toHaveLength(1);
+  expect(await run("stay.list", { input: { room: "r1" } })).toMatchObject([{ id: "s1" }, { status: "held" }]);
+});
+
+test("a recoverable key is sealed, and signs until it ends", async () => {
+  const { seed, engine, service } = await start({ encryptionKeys: ["k".repeat(32)] });
+  await seed(SEED);
+  const { reader } = engine.database;
+  const find = () => findSigningSecrets(reader, "acme", Date.now() + 1000, "ada");
+  expect(await find()).toEqual(["sk_fixture"]);
+  expect(JSON.stringify(await reader.rows("SELECT * FROM nf_key"))).not.toContain("sk_fixture");
+  const { secret } = await service.keys.rotate("sk_fixture");
+  expect(await find()).toEqual([secret]);
+});
+
+test("the commands seed the manual's example, run operations, and never migrate", async () => {
+  const example = /```json\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/seeding.md"), "utf8"))?.[1];
+  const [spec, file, db] = [
+    examplePath("orders"),
+    scratchFile("seed.json", `\uFEFF${example}`),
+    await freshDatabase(),
+  ];
+  expect((await ninefold(["seed", spec, file, "--db", db])).stdout).toContain("Added 2 records and 1 key");
+  const run = (from, ...flags) =>
+    ninefold(["run", from, "customer.update", "--db", db, "--tenant", "acme", "--id", "cus_ada", ...flags]);
+  const done = await run(spec, "--input", `@${scratchFile("input.json", '{"name":"Grace"}')}`);
+  expect(JSON.parse(done.stdout)).toMatchObject({ id: "cus_ada", name: "Grace" });
+  expect(await run(spec, "--input", '{"name":1}')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("name must be"),
+  });
+  const grown = readFileSync(spec, "utf8").replace(
+    /^resources:\n/m,
+    "$&  extra: { fields: { a: { type: string } } }\n",
+  );
+  expect(await run(scratchFile("service.yaml", grown))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("migrate"),
+  });
+
+  const { url } = await startServer(["serve", spec, "--db", await freshDatabase(), "--seed", file]);
+  const api = client(url, { authorization: "Bearer sk_test_fixture" });
+  expect((await api.get("/v1/orders/ord_1")).body).toMatchObject({ status: "paid" });
+});
