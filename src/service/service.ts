@@ -1,4 +1,4 @@
-import { openAuthenticator } from "../auth/authenticator.js";
+import { checkAuthSettings, openAuthenticator } from "../auth/authenticator.js";
 import { Keyring } from "../auth/keyring.js";
 import { stopCode } from "../code/runners.js";
 import { Engine } from "../engine/engine.js";
@@ -111,7 +111,9 @@ async function startOn(
  */
 export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
   if (options.sandbox !== true) checkAuthIsDecided(model);
+  // A wrong setting is found before the database is touched.
   checkEventOptions(model, options);
+  await checkAuthSettings(model, { sandbox: options.sandbox ?? false, env: options.env });
   const guard = new AddressGuard(options.webhookNetworks);
   const { db, durable, encryptionKeys } = options;
   const database = await openDatabase(db, model.service.name, { durable, encryptionKeys });
