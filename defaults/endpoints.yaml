@@ -6,17 +6,34 @@ endpoints:
   headers:
     Request-Id: =request.id
   expand: expand
+  request:
+    formats: [json]
+    query: false
+    empty: text
+    coerce: false
+    put: replace
+    unknownFields: refuse
+    unknownParameters: refuse
+    readOnlyFields: refuse
   list:
-    limit: { name: limit, default: 20, max: 100 }
-    cursor: { name: cursor }
-    sort: { name: sort }
+    limit: { name: limit, default: 20, max: 100, above: refuse }
+    by: cursor
+    cursor: { name: cursor, carriesQuery: false }
+    id: { after: after, before: before }
+    offset: { name: offset }
+    page: { name: page, first: 1 }
+    sort:
+      name: sort
+      direction: { ascending: asc, descending: desc, default: ascending }
+    fieldFilters: true
+    links: { absolute: false, relations: [next, prev] }
   replies:
     record:
       status: 200
       mediaType: application/json
       headers: { ETag: =etag }
       body: =record
-    # What `created` leaves out comes from `record`.
+    # What `created` and `updated` leave out comes from `record`.
     created:
       status: 201
       headers: { ETag: =etag, Location: =location }

@@ -15,6 +15,7 @@ errors:
   codes:
     malformed_request: { status: 400 }
     unknown_version: { status: 400 }
+    idempotency_required: { status: 400 }
     unauthenticated: { status: 401, headers: { WWW-Authenticate: =error.challenge } }
     forbidden: { status: 403 }
     not_found: { status: 404 }
@@ -23,6 +24,7 @@ errors:
     already_exists: { status: 409 }
     still_referenced: { status: 409 }
     idempotency_in_progress: { status: 409 }
+    idempotency_repeated: { status: 409 }
     version_retired: { status: 410 }
     precondition_failed: { status: 412 }
     body_too_large: { status: 413 }
@@ -31,5 +33,6 @@ errors:
     idempotency_mismatch: { status: 422 }
     rate_limited: { status: 429, headers: { Retry-After: =error.retry_after } }
     internal: { status: 500 }
+    not_implemented: { status: 501 }
     unavailable: { status: 503, headers: { Retry-After: =error.retry_after } }
     timeout: { status: 503 }

@@ -7,7 +7,12 @@ limits:
   headers:
     RateLimit-Policy: ='"' + rate.name + '";q=' + string(rate.limit) + ';w=' + string(rate.window)
     RateLimit: ='"' + rate.name + '";r=' + string(rate.remaining) + ';t=' + string(rate.reset)
+  report: all
   idempotency:
     header: Idempotency-Key
+    maxLength: 255
+    by: caller
+    repeat: replay
+    mismatch: refuse
     keep: 24h
     headers: { Idempotent-Replayed: "true" }

@@ -1,68 +1,153 @@
 // The one place where a failure becomes a reply.
 import { STATUS_CODES } from "node:http";
+import type { Variables } from "../expression/evaluate.js";
 import { NO_RECORDS } from "../expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../expression/template.js";
-import { Refusal, Unavailable, type Violation } from "../model/errors.js";
-import { toPointer } from "../model/json.js";
-import { mustGet, type Model } from "../model/model.js";
+import { Refusal, Unavailable, type ErrorCase, type ErrorCode } from "../model/errors.js";
+import type { Json } from "../model/json.js";
+import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
 import type { Values } from "../model/value.js";
 import { writingOf } from "../render/record.js";
 import { MOST_VIOLATIONS } from "../values/read.js";
-import { lensOf } from "../versions/lens.js";
 import type { Exchange, WireReply } from "./message.js";
+import { findNamingParameter } from "./select.js";
+import { describeRequest, toBodyText } from "./variables.js";
+import { errorFor } from "./version.js";
+import {
+  listFields,
+  matches,
+  renderData,
+  showViolation,
+  type ShownViolation,
+  type Subject,
+} from "./violations.js";
 
-const LONGEST_STEP = 200;
-
-function describeViolation(
-  model: Model,
-  { route, version }: Exchange,
-  violation: Violation,
-): Values & { detail: string } {
-  const lens =
-    route && version && violation.asSent !== true
-      ? lensOf(model, version, route.operation.resource)
-      : undefined;
-  const ownInput = route?.operation.input.has(String(violation.path[0])) === true;
-  const path = (lens === undefined || ownInput ? violation.path : lens.pathOf(violation.path)).map((step) =>
-    String(step).slice(0, LONGEST_STEP).toWellFormed(),
-  );
-  const field = path.join(".");
-  return {
-    pointer: toPointer(path),
-    field,
-    code: violation.code,
-    detail: `${field === "" ? "The body" : field} ${violation.detail}.`,
-  };
+/** What an error can be said to be about: one of its violations, or else the request as a whole. */
+interface Focus {
+  readonly subject: Subject;
+  readonly violation?: ShownViolation;
 }
 
-function render(model: Model, exchange: Exchange, { code: name, message, facts }: Refusal): WireReply {
-  const { status, code, ...templates } = mustGet(model.errors.codes, name);
-  const writing = writingOf(model);
-  const violations = (facts.violations ?? [])
-    .slice(0, MOST_VIOLATIONS)
-    .map((violation) => describeViolation(model, exchange, violation));
+function findParameter({ route, parameters }: Exchange, { code, facts }: Refusal): [string?, string?] {
+  if (facts.parameter !== undefined) return [facts.parameter.toWellFormed(), facts.value?.toWellFormed()];
+  const named = code === "not_found" && route !== undefined && facts.resource !== undefined;
+  const name = named ? findNamingParameter(route.selector, facts.resource) : undefined;
+  return name === undefined ? [] : [name, parameters?.get(name)?.toWellFormed()];
+}
+
+function listFoci(
+  model: Model,
+  exchange: Exchange,
+  refusal: Refusal,
+  common: Variables,
+): [Focus, ...Focus[]] {
+  const { code: error, facts } = refusal;
+  const about = { error, resource: facts.resource, operation: exchange.route?.operation.id };
+  const [first, ...rest] = (facts.violations ?? []).slice(0, MOST_VIOLATIONS).map((violation): Focus => {
+    const subject = { ...about, fields: listFields(violation.path), rule: violation.code };
+    return { subject, violation: showViolation(model, exchange, violation, subject, common) };
+  });
+  const [parameter] = findParameter(exchange, refusal);
+  return [first ?? { subject: { ...about, fields: parameter === undefined ? [] : [parameter] } }, ...rest];
+}
+
+function gatherReasons(violations: readonly ShownViolation[]): Values {
+  const reasons = new Map<string, string[]>();
+  for (const { field, reason } of violations) reasons.set(field, [...(reasons.get(field) ?? []), reason]);
+  return Object.fromEntries(reasons);
+}
+
+/** The `error` variable, before any case has changed it. */
+function describeError(
+  exchange: Exchange,
+  refusal: Refusal,
+  { name, code, status }: ErrorCode,
+  { subject, violation }: Focus,
+  violations: readonly ShownViolation[],
+): Values {
+  const { facts, message } = refusal;
+  const [parameter, value] = findParameter(exchange, refusal);
   const more = violations.length > 1 ? ` (And ${violations.length - 1} more.)` : "";
-  const error = {
+  const explains = violation !== undefined && facts.worded !== true;
+  return {
     name,
     code,
     status,
     title: STATUS_CODES[status] ?? "Error",
-    message: violations[0] === undefined ? message : violations[0].detail + more,
+    message: explains ? violation.detail + more : message,
+    data: {},
     violations,
+    reasons: gatherReasons(violations),
+    pointer: violation?.pointer,
+    field: violation === undefined ? parameter : violation.field || undefined,
+    param: violation === undefined ? parameter : violation.param || undefined,
+    rule: violation?.rule,
+    value,
     resource: facts.resource,
+    operation: subject.operation,
+    state: facts.state,
     retry_after: facts.retryAfter,
     allow: facts.allow,
     challenge: facts.challenge,
   };
-  const request = exchange.variable;
-  const own = templates.message && renderTemplate(templates.message, { error, request }, NO_RECORDS, writing);
-  const variables = { request, error: typeof own === "string" ? { ...error, message: own } : error };
-  const body = renderTemplate(templates.body, variables, NO_RECORDS, writing) ?? null;
-  const headers = renderHeaders(templates.headers, variables, NO_RECORDS, writing, {
-    "content-type": model.errors.mediaType,
+}
+
+/** `record` is what an operation that failed has committed all the same. */
+export function replyWithRefusal(
+  model: Model,
+  exchange: Exchange,
+  refusal: Refusal,
+  record?: Json,
+): WireReply {
+  const usual = errorFor(model, exchange, refusal.code);
+  const writing = writingOf(model);
+  const common = { request: describeRequest(exchange), version: exchange.actor?.version ?? "" };
+  const foci = listFoci(model, exchange, refusal, common);
+  const violations = foci.flatMap(({ violation }) => violation ?? []);
+  const describe = (focus: Focus): Values => ({
+    ...describeError(exchange, refusal, usual, focus, violations),
+    record,
   });
-  return { status, headers, body: JSON.stringify(body) };
+  const applies = (test: ErrorCase, focus: Focus): boolean =>
+    matches(test, focus.subject, () => ({ ...common, error: describe(focus) }));
+
+  // The first case that names a field or a rule picks the violation that the error tells of.
+  const all = [...(exchange.route?.errors ?? []), ...model.errors.cases];
+  const [focus = foci[0]] = all
+    .filter(({ fields, rules }) => (fields ?? rules) !== undefined)
+    .flatMap((test) => foci.find((one) => applies(test, one)) ?? []);
+  const cases = all.filter((test) => applies(test, focus));
+  const chosen = <Key extends keyof ErrorCase>(key: Key): ErrorCase[Key] | undefined =>
+    cases.find((test) => test[key] !== undefined)?.[key];
+
+  const status = chosen("status") ?? usual.status;
+  const [code = usual.code] = [chosen("code")];
+  let error: Values = { ...describe(focus), status, code, title: STATUS_CODES[status] ?? "Error" };
+  const sources = [...cases, usual];
+  error = {
+    ...error,
+    data: renderData(
+      model,
+      sources.map(({ data }) => data),
+      { ...common, error },
+    ),
+  };
+  const wording = chosen("message") ?? (refusal.facts.worded === true ? undefined : usual.message);
+  const message = wording && renderTemplate(wording, { ...common, error }, NO_RECORDS, writing);
+  const variables = { ...common, error: typeof message === "string" ? { ...error, message } : error };
+
+  const mediaType = chosen("mediaType") ?? model.errors.mediaType;
+  const tree = renderTemplate(chosen("body") ?? usual.body, variables, NO_RECORDS, writing) ?? null;
+  const templates = new Map(sources.toReversed().flatMap(({ headers }) => [...headers]));
+  const headers = renderHeaders(
+    templates,
+    variables,
+    NO_RECORDS,
+    writing,
+    tree === null ? {} : { "content-type": mediaType },
+  );
+  return { status, headers, body: tree === null ? undefined : toBodyText(tree, mediaType) };
 }
 
 /** The cause of a fault goes to the log, never to the client. */
@@ -84,7 +169,7 @@ export function replyWithError(
           })
         : new Refusal("internal", "The service failed. Its log has the cause, under this request's id.");
   try {
-    return render(model, exchange, refusal);
+    return replyWithRefusal(model, exchange, refusal);
   } catch (fault) {
     // The spec's own error template failed.
     report(fault);

@@ -1,77 +1,169 @@
-import type { Comparison, Condition } from "../model/query.js";
-import type { Resource } from "../model/resource.js";
-import type { Field, TimeFormat, Value } from "../model/value.js";
-import { describeType, readText } from "../values/read.js";
-import { isUnstorable, quote } from "../values/text.js";
-import type { Lens } from "../versions/lens.js";
-import { malformed } from "./message.js";
-import type { QueryParameters } from "./query.js";
+import { readPage } from "../engine/read.js";
+import type { Work } from "../engine/work.js";
+import { operatorsOf, type Filter, type Operator } from "../model/lists.js";
+import { mustGet, type Model } from "../model/model.js";
+import { allOf, type Condition } from "../model/query.js";
+import { queryName } from "../model/requests.js";
+import { idOf, type Resource } from "../model/resource.js";
+import type { Field } from "../model/value.js";
+import { quote } from "../values/text.js";
+import { lensOf } from "../versions/lens.js";
+import { anyOf, checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
+import type { Admitted } from "./message.js";
+import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
+import { oncePerRoute } from "./variables.js";
 
-export type Operator = Comparison | "in" | "contains";
-
-const ORDERED: readonly Operator[] = ["eq", "ne", "gt", "gte", "lt", "lte", "in"];
-
-export function operatorsOf({ type }: Field): readonly Operator[] {
-  if (type.kind === "array") return ["eq", "in", "contains"];
-  if (type.kind === "boolean" || type.kind === "ref") return ["eq", "ne", "in"];
-  return type.kind === "string" ? [...ORDERED, "contains"] : ORDERED;
+/** The fields with this flag, by what the request's version and format call them. */
+export function offeredFields(
+  model: Model,
+  { route, version }: Pick<Admitted, "route" | "version">,
+  flag: "filter" | "sort",
+): Map<string, Field> {
+  const { fields } = mustGet(model.resources, route.operation.resource);
+  const lens = lensOf(model, version, route.operation.resource);
+  return new Map(
+    [...lens.fields.values()].flatMap((shown): [string, Field][] => {
+      const field = fields.get(lens.fieldOf(shown.name) ?? "");
+      return field?.[flag] === true ? [[queryName(route.request, shown), field]] : [];
+    }),
+  );
 }
 
-/** What a filter needs to know of the request that it is in. */
-export interface Dialect {
-  readonly lens: Lens;
-  readonly time: TimeFormat;
+function listFilters(model: Model, exchange: Pick<Admitted, "route" | "version">): Map<string, Filter> {
+  const { filters, fieldFilters } = exchange.route.list;
+  const implied = [...(fieldFilters === undefined ? [] : offeredFields(model, exchange, "filter"))].map(
+    ([sent, field]): [string, Filter] => {
+      const name = fieldFilters?.within === undefined ? sent : `${fieldFilters.within}[${sent}]`;
+      return [name, { name, fields: [field.name], required: false }];
+    },
+  );
+  return new Map([...implied, ...filters]);
 }
 
-function readOperand(field: Field, parameter: string, text: string, { lens, time }: Dialect): Value {
-  const type = field.type.kind === "array" ? field.type.items : field.type;
-  const value = readText(type, text, time);
-  if (value === undefined)
-    throw malformed(`The query parameter ${quote(parameter)} must be ${describeType(type, time)}.`);
-  const current = lens.currentValue(field.name, value);
-  if (current === undefined || (type.kind === "string" && type.enum?.includes(current as string) === false)) {
-    throw malformed(`The query parameter ${quote(parameter)} cannot be ${quote(text)}.`);
-  }
-  return current;
+const remember = oncePerRoute<ReadonlyMap<string, Filter>>();
+
+/** A list's filters by parameter name: the named ones, and those that fields imply. */
+export function filtersOf(
+  model: Model,
+  exchange: Pick<Admitted, "route" | "version">,
+): ReadonlyMap<string, Filter> {
+  return remember(exchange.route, exchange.version, () => listFilters(model, exchange));
 }
 
-/** The condition for one query parameter, whose values are `texts`. */
-export function toCondition(
-  field: Field,
-  operator: Operator,
-  parameter: string,
+interface Use {
+  readonly filter: Filter;
+  readonly operator: string;
+  readonly parameter: string;
+}
+
+/** What `name` or `name[operator]` stands for. */
+function findUse(filters: ReadonlyMap<string, Filter>, parameter: string): Use | undefined {
+  const filter = filters.get(parameter);
+  if (filter !== undefined) return { filter, operator: filter.operator ?? "eq", parameter };
+  const open = parameter.lastIndexOf("[");
+  const base = open > 0 && parameter.endsWith("]") ? filters.get(parameter.slice(0, open)) : undefined;
+  if (base === undefined || base.operator !== undefined) return undefined;
+  return { filter: base, operator: parameter.slice(open + 1, -1), parameter };
+}
+
+/** The field is a ref to a record that the caller can see, and whose `key` is one of these. */
+async function matchThrough(
+  work: Work,
+  { version }: Admitted,
+  [field, key]: readonly [Field, string],
   texts: readonly string[],
   dialect: Dialect,
-): Condition {
-  const [text = "", second] = texts;
-  if (second !== undefined && operator !== "in") {
-    throw malformed(
-      `The query parameter ${quote(parameter)} is given more than once. To match any of several values, use [in].`,
-    );
-  }
-  if (operator === "contains" && field.type.kind === "string") {
-    if (isUnstorable(text)) throw malformed(`The query parameter ${quote(parameter)} must not hold NUL.`);
-    return { op: "contains", field: field.name, text };
-  }
-  const values = texts.map((operand) => readOperand(field, parameter, operand, dialect));
-  if (field.type.kind === "array") {
-    if (values.length > 100)
-      throw malformed(`The query parameter ${quote(parameter)} may have at most 100 values.`);
-    return { op: "or", of: values.map((value) => ({ op: "has", field: field.name, value })) };
-  }
-  if (operator === "in" || operator === "contains") return { op: "in", field: field.name, values };
-  return { op: operator, field: field.name, value: values[0] ?? null };
+): Promise<Condition> {
+  if (field.type.kind !== "ref") return false;
+  const parent = mustGet(work.model.resources, field.type.to);
+  const inParent = { ...dialect, lens: lensOf(work.model, version, parent.name) };
+  const values = texts.map((text) => readOperand(mustGet(parent.fields, key), text, inParent));
+  const { records } = await readPage(work, parent, {
+    where: { op: "in", field: key, values },
+    order: { field: parent.createdField, descending: false },
+    limit: values.length,
+  });
+  return isOneOf(
+    field,
+    records.map((record) => idOf(parent, record.values)),
+  );
 }
 
-/** Takes `FIELD=…` and `FIELD[OPERATOR]=…` from the query. The order of the parameters does not show in the result. */
-export function readFilters(resource: Resource, query: QueryParameters, dialect: Dialect): Condition[] {
-  return query.names.toSorted().flatMap((parameter): Condition[] => {
-    const [, name = "", written = "eq"] = /^([^[\]]+)(?:\[(\w*)\])?$/.exec(parameter) ?? [];
-    const field = resource.fields.get(dialect.lens.fieldOf(name) ?? "");
-    if (field?.filter !== true) return [];
-    const operator = operatorsOf(field).find((known) => known === written);
-    if (operator === undefined)
-      throw malformed(`${quote(name)} takes these operators: ${operatorsOf(field).join(", ")}.`);
-    return [toCondition(field, operator, parameter, query.takeAll(parameter), dialect)];
-  });
+async function toCondition(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  { filter, operator: written, parameter }: Use,
+  sent: readonly string[],
+  version = exchange.version,
+): Promise<Condition> {
+  const { model } = work;
+  const dialect = { lens: lensOf(model, version, resource.name), time: model.endpoints.time, parameter };
+  const several = written === "in" || written === "all";
+  const separator = several ? (filter.separator ?? exchange.route.request.separator) : undefined;
+  const texts = separator === undefined ? sent : sent.flatMap((text) => text.split(separator));
+  if (filter.all !== undefined && written === (filter.operator ?? "eq") && texts.includes(filter.all))
+    return true;
+  const conditions: Condition[] = [];
+  for (const field of filter.fields.map((name) => mustGet(resource.fields, name))) {
+    const operators = operatorsOf(field.type);
+    const operator = written as Operator;
+    if (!operators.includes(operator))
+      throw badParameter(filter.name, `takes these operators: ${operators.join(", ")}`);
+    checkCount(field, operator, texts, parameter);
+    const { values, through } = filter;
+    const unknown = values && texts.find((text) => !values.has(text));
+    if (values !== undefined && unknown !== undefined) {
+      const words = [...values.keys(), ...(filter.all === undefined ? [] : [filter.all])].join(", ");
+      throw badParameter(parameter, `cannot be ${quote(unknown)}. Choose from: ${words}`, unknown);
+    }
+    if (through !== undefined)
+      conditions.push(await matchThrough(work, exchange, [field, through], texts, dialect));
+    else if (values === undefined) conditions.push(compare(field, operator, texts, dialect));
+    else
+      conditions.push(
+        isOneOf(
+          field,
+          [...new Set(texts)].flatMap((text) => mustGet(values, text)),
+        ),
+      );
+  }
+  return anyOf(conditions);
+}
+
+/** Takes the filters from the query. The order of the parameters does not show in the result. */
+export async function readFilters(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  query: QueryParameters,
+): Promise<Condition> {
+  const { model } = work;
+  const { route, version } = exchange;
+  const filters = filtersOf(model, exchange);
+  const conditions: Condition[] = [];
+  const used = new Set<Filter>();
+  for (const parameter of [...new Set(query.pairs.map(([name]) => withoutIndex(name)))].toSorted()) {
+    const use = findUse(filters, parameter);
+    if (use === undefined) continue;
+    const texts = query.takeAll(parameter).filter((text) => text !== "" || route.request.empty !== "ignore");
+    if (texts.length === 0) continue;
+    used.add(use.filter);
+    conditions.push(await toCondition(work, exchange, resource, use, texts));
+  }
+  for (const filter of route.list.filters.values()) {
+    if (used.has(filter)) continue;
+    if (filter.required) throw badParameter(filter.name, "is required");
+    if (filter.default === undefined) continue;
+    const use = { filter, operator: filter.operator ?? "eq", parameter: filter.name };
+    // A default is written in the words of the current version.
+    conditions.push(await toCondition(work, exchange, resource, use, filter.default, model.versions.current));
+  }
+  // In one order, so that a cursor holds whether a default is sent or left out.
+  const ordered = conditions.length > 1 ? conditions.toSorted(byText) : conditions;
+  return lensOf(model, version, resource.name).widen(allOf(ordered));
+}
+
+function byText(a: Condition, b: Condition): number {
+  return JSON.stringify(a) < JSON.stringify(b) ? -1 : 1;
 }

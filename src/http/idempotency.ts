@@ -2,35 +2,56 @@ import { hash } from "node:crypto";
 import { recallReply, rememberReply } from "../engine/replay.js";
 import type { Work } from "../engine/work.js";
 import { renderHeaders } from "../expression/template.js";
+import { Refusal } from "../model/errors.js";
 import { toCanonicalJson, type Json } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
 import type { Id } from "../model/value.js";
 import { writingOf } from "../render/record.js";
-import { headerOf, malformed, type Admitted, type WireReply } from "./message.js";
-
-const LONGEST_KEY = 255;
+import { isUnstorable } from "../values/text.js";
+import { headerOf, type Admitted, type WireReply } from "./message.js";
+import { findText, type Inputs, type Sent } from "./sent.js";
 
 export interface Repeatable {
   readonly key: string;
   readonly fingerprint: string;
 }
 
-/** The request's idempotency key, bare or quoted, with what makes it this request and no other. */
-export function readIdempotency(
+/** The request's idempotency key. In a header it may be quoted. */
+export function readIdempotencyKey(
   model: Model,
-  exchange: Admitted,
-  parameters: Iterable<string>,
-  body: Json,
-): Repeatable | undefined {
-  const { header } = model.limits.idempotency;
-  const key = headerOf(exchange.request, header)?.replace(/^"(.*)"$/, "$1");
-  if (key === undefined) return undefined;
-  if (key === "" || key.length > LONGEST_KEY)
-    throw malformed(`${header} must have 1 to ${LONGEST_KEY} characters.`);
-  const { route, version } = exchange;
-  const request = [route.operation.id, route.path, [...parameters], version.name, body];
-  return { key, fingerprint: hash("sha256", toCanonicalJson(request), "base64url") };
+  { request, route }: Admitted,
+  sent: Sent,
+): string | undefined {
+  const { header, field, query, operations, required, maxLength } = model.limits.idempotency;
+  if (!operations.has(route.operation.id)) return undefined;
+  const sources = [
+    [header, header && headerOf(request, header)?.replace(/^"(.*)"$/, "$1")],
+    [field, field && findText(route.request, sent.body, field)],
+    [query, sent.query.take(query)],
+  ];
+  const [parameter = header ?? field ?? query, key] = sources.find(([, value]) => value !== undefined) ?? [];
+  if (key === undefined && required.has(route.operation.id))
+    throw new Refusal("idempotency_required", `This request needs an idempotency key in ${parameter}.`, {
+      parameter,
+    });
+  if (key === undefined || (key !== "" && key.length <= maxLength && !isUnstorable(key))) return key;
+  throw new Refusal("malformed_request", `${parameter} must have 1 to ${maxLength} characters.`, {
+    parameter,
+  });
+}
+
+/** A key, with what makes this request this one and no other. */
+export function toRepeatable(
+  key: string,
+  { route, version, parameters }: Admitted,
+  inputs: Inputs,
+): Repeatable {
+  const digest = (value: Json): string => hash("sha256", toCanonicalJson(value), "base64url");
+  const address = [route.operation.id, route.method, route.path, [...parameters.values()], version.name];
+  // What was refused on the way is not among the inputs, but makes it another request.
+  const content = [inputs.own, inputs.violations.map(({ path }) => path)];
+  return { key, fingerprint: `${digest(address).slice(0, 22)}.${digest(content)}` };
 }
 
 /** Runs `perform` at most once per key: its reply is stored in the same commit, and a repeat gets that. */
@@ -43,15 +64,17 @@ export async function performOnce(
 ): Promise<WireReply> {
   const stored = await recallReply(work, resource, key, fingerprint);
   if (stored !== undefined) {
-    const reply = JSON.parse(stored) as WireReply;
-    const marks = work.model.limits.idempotency.headers;
+    const { failed, ...reply } = JSON.parse(stored) as WireReply & { failed?: true };
+    const { headers: marks, status = reply.status } = work.model.limits.idempotency;
     const variables = { request: exchange.variable };
     return {
       ...reply,
+      status: failed === true || reply.body === undefined ? reply.status : status,
       headers: renderHeaders(marks, variables, work.records, writingOf(work.model), { ...reply.headers }),
     };
   }
   const { reply, id } = await perform();
-  await rememberReply(work, key, { fingerprint, record: String(id), reply: JSON.stringify(reply) });
+  const kept = work.failure === undefined ? reply : { ...reply, failed: true };
+  await rememberReply(work, key, { fingerprint, record: String(id), reply: JSON.stringify(kept) });
   return reply;
 }

@@ -1,68 +1,159 @@
-import type { Page } from "../engine/read.js";
-import type { ListSettings } from "../model/endpoints.js";
-import type { Model } from "../model/model.js";
-import { allOf, type Order, type Query } from "../model/query.js";
+// From the parameters of a list to the query for one page.
+import { isVisible } from "../engine/access.js";
+import type { Work } from "../engine/work.js";
+import { Refusal } from "../model/errors.js";
+import type { ListSettings } from "../model/lists.js";
+import { mustGet, type Model } from "../model/model.js";
+import { allOf, type Order, type Position, type Query } from "../model/query.js";
 import type { Resource } from "../model/resource.js";
-import type { Values } from "../model/value.js";
+import type { Id } from "../model/value.js";
+import { readText } from "../values/read.js";
 import { quote } from "../values/text.js";
-import { lensOf, type Lens } from "../versions/lens.js";
-import { readCursor, writeCursor } from "./cursor.js";
-import { readFilters } from "./filters.js";
-import { malformed, type Admitted } from "./message.js";
-import type { QueryParameters } from "./query.js";
+import { parseCursor, toPosition, type Cursor } from "./cursor.js";
+import { filtersOf, offeredFields, readFilters } from "./filters.js";
+import type { Admitted } from "./message.js";
+import { badParameter, type Pair, type QueryParameters } from "./query.js";
+import { selectValues, toCondition } from "./select.js";
 
-function namesWith(flag: "filter" | "sort", resource: Resource, lens: Lens): string[] {
-  return [...resource.fields.values()].flatMap((field) =>
-    field[flag] === true ? (lens.nameOf(field.name) ?? []) : [],
-  );
+export interface Listing {
+  readonly query: Query;
+  /** How many records come before the page, or with `query.before`, before its end. Zero where nobody knows. */
+  readonly offset: number;
+  /** The parameters that its cursors carry. */
+  readonly carried: readonly Pair[];
 }
 
-function readLimit({ name, default: usual, max }: ListSettings["limit"], query: QueryParameters): number {
+/** Where a request says its page starts. */
+type Start =
+  | { readonly cursor: Cursor }
+  | { readonly item: string; readonly parameter: string; readonly backwards: boolean }
+  | { readonly offset: number };
+
+function readLimit(
+  { name, default: usual, max, above }: ListSettings["limit"],
+  query: QueryParameters,
+): number {
   const text = query.take(name);
-  if (text === undefined) return usual;
-  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= max) return Number(text);
-  throw malformed(`The query parameter ${quote(name)} must be a whole number from 1 to ${max}.`);
+  if (name === undefined || text === undefined) return usual;
+  const limit = /^\d+$/.test(text) ? Number(text) : 0;
+  if (limit >= 1 && (limit <= max || above === "clamp")) return Math.min(limit, max);
+  throw badParameter(name, `must be a whole number from 1 to ${max}`, text);
 }
 
-function readOrder(
-  sort: ListSettings["sort"],
-  resource: Resource,
-  query: QueryParameters,
-  lens: Lens,
-): Order {
-  const sent = query.take(sort.name);
-  const descending = (sent ?? sort.default).startsWith("-");
-  const name = (sent ?? sort.default).slice(descending ? 1 : 0);
-  const field = sent === undefined ? name : lens.fieldOf(name);
-  if (field !== undefined && resource.fields.get(field)?.sort === true) return { field, descending };
-  throw malformed(
-    `This list cannot be sorted by ${quote(name)}. It offers: ${namesWith("sort", resource, lens).join(", ")}.`,
-  );
-}
-
-/** Takes the rest of the query, as a list's. */
-export function readListQuery(
-  model: Model,
-  { route, version }: Admitted,
-  resource: Resource,
-  query: QueryParameters,
-): Query {
-  const lens = lensOf(model, version, resource.name);
-  const limit = readLimit(route.list.limit, query);
-  const order = readOrder(route.list.sort, resource, query, lens);
-  const cursor = query.take(route.list.cursor.name);
-  const where = allOf(readFilters(resource, query, { lens, time: model.endpoints.time.input }));
-  query.refuseRest(() => namesWith("filter", resource, lens));
-  return {
-    where,
-    order,
-    limit,
-    after: cursor === undefined ? undefined : readCursor(resource, { where, order }, cursor),
+function readStart(list: ListSettings, limit: number, query: QueryParameters): Start {
+  const found: [string, Start][] = [];
+  const offer = (parameter: string | undefined, read: (text: string, parameter: string) => Start): void => {
+    // An empty one is what some clients send for the first page.
+    const text = query.take(parameter) ?? "";
+    if (parameter !== undefined && text !== "") found.push([parameter, read(text, parameter)]);
   };
+  const counting =
+    (least: number, size: number) =>
+    (text: string, parameter: string): Start => {
+      if (/^\d{1,11}$/.test(text) && Number(text) >= least) return { offset: (Number(text) - least) * size };
+      throw badParameter(
+        parameter,
+        `must be a whole number of at least ${least}, with at most 11 digits`,
+        text,
+      );
+    };
+  const { by, cursor, id, offset, page } = list;
+  for (const name of by.includes("cursor") ? new Set([cursor.name, cursor.before]) : [])
+    offer(name, (text, parameter) => ({ cursor: parseCursor(parameter, text) }));
+  for (const name of by.includes("id") ? [id.after, id.before] : [])
+    offer(name, (item, parameter) => ({ item, parameter, backwards: parameter === id.before }));
+  if (by.includes("offset")) offer(offset.name, counting(0, 1));
+  if (by.includes("page")) offer(page.name, counting(page.first, limit));
+  const [first, second] = found;
+  if (first === undefined) return { offset: 0 };
+  // Some clients send a page number beside the cursor, for show.
+  if (second === undefined || ("cursor" in first[1] && "offset" in second[1])) return first[1];
+  throw badParameter(second[0], `cannot be sent with ${quote(first[0])}`);
 }
 
-/** The `page` variable of a list's templates. */
-export function describePage(resource: Resource, query: Query, { records, hasMore }: Page): Values {
-  const last = hasMore ? records.at(-1) : undefined;
-  return { has_more: hasMore, next_cursor: last && writeCursor(resource, query, last), limit: query.limit };
+function readOrder(model: Model, exchange: Admitted, query: QueryParameters): Order {
+  const { name, default: usual, values, direction } = exchange.route.list.sort;
+  const isDescending = (word: string, parameter: string): boolean => {
+    const at = [direction.ascending, direction.descending].findIndex(
+      (one) => one.toLowerCase() === word.toLowerCase(),
+    );
+    if (at < 0)
+      throw badParameter(parameter, `takes ${direction.ascending} or ${direction.descending}`, word);
+    return at === 1;
+  };
+  const [sent, word] = [query.take(name), query.take(direction.name)];
+  let descending = word === undefined ? undefined : isDescending(word, direction.name ?? "");
+  if (name === undefined || sent === undefined)
+    return { field: usual.field, descending: descending ?? usual.descending };
+  let key = sent;
+  if (values?.has(sent) !== true) {
+    const cut = direction.separator === undefined ? -1 : sent.lastIndexOf(direction.separator);
+    if (cut > 0) descending ??= isDescending(sent.slice(cut + (direction.separator?.length ?? 0)), name);
+    if (sent.startsWith("-")) descending ??= true;
+    key = (cut > 0 ? sent.slice(0, cut) : sent).replace(/^-/, "");
+  }
+  const offered: NonNullable<typeof values> =
+    values ??
+    new Map(
+      [...offeredFields(model, exchange, "sort")].map(([shown, field]) => [shown, { field: field.name }]),
+    );
+  const order = offered.get(key);
+  if (order !== undefined)
+    return {
+      field: order.field,
+      descending: descending ?? order.descending ?? direction.descendingByDefault,
+    };
+  const message = `This list cannot be sorted by ${quote(key)}. It offers: ${[...offered.keys()].join(", ")}.`;
+  throw new Refusal("malformed_request", message, { parameter: name, value: sent });
+}
+
+async function findItem(
+  work: Work,
+  resource: Resource,
+  order: Order,
+  [parameter, text]: Pair,
+): Promise<Position> {
+  const id = readText(mustGet(resource.fields, resource.id.field).type, text, "rfc3339") as Id | undefined;
+  const record = id === undefined ? undefined : await work.records.get(resource, id);
+  if (record === undefined || !(await work.records.resolve(() => isVisible(work, resource, record.values))))
+    throw badParameter(parameter, `names no ${resource.name.replace("$", "")}`, text);
+  return { seq: record.seq, value: record.values[order.field] };
+}
+
+/** Takes the rest of the parameters, as a list's. */
+export async function readListing(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  parameters: QueryParameters,
+): Promise<Listing> {
+  const { model } = work;
+  const { list, request, selector } = exchange.route;
+  const limit = readLimit(list.limit, parameters);
+  const start = readStart(list, limit, parameters);
+  if ("cursor" in start && list.cursor.carriesQuery) {
+    const sent = new Set(parameters.pairs.map(([name]) => name));
+    parameters.add(start.cursor.carried.filter(([name]) => !sent.has(name)));
+  }
+  const carried = list.cursor.carriesQuery ? parameters.pairs : [];
+  const order = readOrder(model, exchange, parameters);
+  const filters = await readFilters(work, exchange, resource, parameters);
+  parameters.finish(request, () => [...filtersOf(model, exchange).keys()]);
+  const where = allOf([toCondition(await selectValues(work, exchange, selector)), filters]);
+  const common = { where, order, limit };
+  if ("offset" in start)
+    return {
+      query: start.offset === 0 ? common : { ...common, offset: start.offset },
+      offset: start.offset,
+      carried,
+    };
+  const [position, { backwards }, offset] =
+    "cursor" in start
+      ? [toPosition(resource, common, start.cursor), start.cursor, start.cursor.offset]
+      : [await findItem(work, resource, order, [start.parameter, start.item]), start, 0];
+  return {
+    query: backwards ? { ...common, before: position } : { ...common, after: position },
+    offset,
+    carried,
+  };
 }

@@ -1,63 +1,84 @@
 // From an admitted request to its operation, and back.
 import { checkAddresses } from "../engine/addresses.js";
 import type { Engine } from "../engine/engine.js";
-import { notFound, readPage } from "../engine/read.js";
+import { readPage } from "../engine/read.js";
 import { runCommand } from "../engine/run.js";
 import type { Work } from "../engine/work.js";
-import type { Violation } from "../model/errors.js";
+import type { Variables } from "../expression/evaluate.js";
 import { mustGet } from "../model/model.js";
 import { idOf, isWrite, type Resource } from "../model/resource.js";
-import type { Id, TimeFormat, Value, Values } from "../model/value.js";
+import type { Id } from "../model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
-import { readText } from "../values/read.js";
-import { lensOf } from "../versions/lens.js";
-import { readBody } from "./body.js";
 import { readRevisions, skipIfUnchanged } from "./etag.js";
 import { readExpansion } from "./expand.js";
-import { performOnce, readIdempotency } from "./idempotency.js";
-import { readListQuery } from "./list.js";
+import { performOnce, readIdempotencyKey, toRepeatable } from "./idempotency.js";
+import { layoutOf } from "./layout.js";
+import { readListing } from "./list.js";
 import type { Admitted, WireReply } from "./message.js";
-import { QueryParameters } from "./query.js";
 import { replyWithPage, replyWithRecord } from "./reply.js";
+import { checkParameters, selectKey, selectValues } from "./select.js";
+import { readInputs, readKeys, readParameters, readSent } from "./sent.js";
+import { describeRequest } from "./variables.js";
 
-type Parameters = ReadonlyMap<string, string>;
-
-function readKey({ route }: Admitted, resource: Resource, parameters: Parameters, time: TimeFormat): Values {
-  const key: Record<string, Value> = {};
-  for (const [parameter, field] of route.key) {
-    const value = readText(mustGet(resource.fields, field).type, mustGet(parameters, parameter), time);
-    if (value === undefined) throw notFound(resource);
-    key[field] = value;
-  }
-  return key;
+/** What a route's expressions see before there is a transaction. */
+function variablesOf({ clock }: Engine, exchange: Admitted): Variables {
+  const { caller, version } = exchange.actor;
+  return { caller, version, now: clock.now(caller.tenant), request: describeRequest(exchange) };
 }
 
-export async function perform(engine: Engine, guard: AddressGuard, exchange: Admitted): Promise<WireReply> {
-  const { model } = engine;
-  const { request, actor, version, parameters } = exchange;
-  const { operation } = exchange.route;
-  const resource = mustGet(model.resources, operation.resource);
-  const sent = isWrite(operation) ? await readBody(request, model.limits) : {};
-  const query = new QueryParameters(exchange.query);
-  const expansion = readExpansion(model, exchange, query);
-
+async function read(engine: Engine, exchange: Admitted, resource: Resource): Promise<WireReply> {
+  const { request, actor, route } = exchange;
+  const { operation } = route;
+  const parameters = await readParameters(engine.model, exchange);
+  readKeys(exchange, parameters);
+  checkParameters(route, exchange, () => variablesOf(engine, exchange));
+  const expansion = readExpansion(engine.model, exchange, parameters);
   if (operation.kind === "list") {
-    const listing = readListQuery(model, exchange, resource, query);
-    return engine.read(actor, async (work) =>
-      replyWithPage(work, exchange, resource, listing, await readPage(work, resource, listing), expansion),
-    );
+    return engine.read(actor, async (work) => {
+      const listing = await readListing(work, exchange, resource, parameters);
+      const page = await readPage(work, resource, listing.query);
+      return replyWithPage(work, exchange, resource, listing, page, expansion);
+    });
   }
+  parameters.finish(route.request);
+  const reply = await engine.read(actor, async (work) => {
+    const key = await selectKey(work, exchange, resource);
+    const record = await runCommand(work, { operation, key, body: {}, revisions: readRevisions(request) });
+    return replyWithRecord(work, exchange, resource, record, expansion);
+  });
+  return skipIfUnchanged(request, reply);
+}
 
-  query.refuseRest();
-  const violations: Violation[] = [];
-  const takesFields = operation.kind === "create" || operation.kind === "update";
-  const body = takesFields ? lensOf(model, version, resource.name).up(sent, violations) : sent;
+async function write(
+  engine: Engine,
+  guard: AddressGuard,
+  exchange: Admitted,
+  resource: Resource,
+): Promise<WireReply> {
+  const { model } = engine;
+  const { request, actor, route, version } = exchange;
+  const { operation, replace } = route;
+  const variables = (): Variables => variablesOf(engine, exchange);
+  const sent = await readSent(model, exchange);
+  readKeys(exchange, sent.query, sent.body);
+  checkParameters(route, exchange, variables);
+  const expansion = readExpansion(model, exchange, sent.query);
+  const idempotencyKey = readIdempotencyKey(model, exchange, sent);
+  const inputs = readInputs(model, exchange, sent, variables);
+  sent.query.finish(route.request, () => [...layoutOf(model, route, version).query.members.keys()]);
+  const repeatable =
+    idempotencyKey === undefined ? undefined : toRepeatable(idempotencyKey, exchange, inputs);
+  const { body } = inputs;
+  const violations = [...inputs.violations, ...(await checkAddresses(guard, resource, operation, body))];
+
   const run = async (work: Work): Promise<{ reply: WireReply; id: Id }> => {
-    const key = readKey(exchange, resource, parameters, model.endpoints.time.input);
+    const creates = operation.kind === "create";
     const record = await runCommand(work, {
       operation,
-      key,
+      key: creates ? {} : await selectKey(work, exchange, resource),
+      fixed: creates ? await selectValues(work, exchange, route.selector) : undefined,
       body,
+      replace,
       violations,
       revisions: readRevisions(request),
     });
@@ -66,14 +87,16 @@ export async function perform(engine: Engine, guard: AddressGuard, exchange: Adm
       id: idOf(resource, record.values),
     };
   };
-  if (!isWrite(operation)) return skipIfUnchanged(request, (await engine.read(actor, run)).reply);
-
-  const repeatable = readIdempotency(model, exchange, parameters.values(), sent);
-  violations.push(...(await checkAddresses(guard, resource, operation, body)));
   // The reply is rendered inside the transaction, so a template that fails takes the write with it.
   return engine.write(actor, async (work) =>
     repeatable === undefined
       ? (await run(work)).reply
       : performOnce(work, exchange, resource, repeatable, () => run(work)),
   );
+}
+
+export function perform(engine: Engine, guard: AddressGuard, exchange: Admitted): Promise<WireReply> {
+  const { operation } = exchange.route;
+  const resource = mustGet(engine.model.resources, operation.resource);
+  return isWrite(operation) ? write(engine, guard, exchange, resource) : read(engine, exchange, resource);
 }

@@ -2,7 +2,8 @@ import { NO_RECORDS } from "../expression/lookup.js";
 import { renderHeaders } from "../expression/template.js";
 import type { Caller } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
-import type { Claim, RateCounter, RateLimit } from "../model/limits.js";
+import { getOwn } from "../model/json.js";
+import type { Claim, RateCounter, RateLimit, RateWindow } from "../model/limits.js";
 import type { Model } from "../model/model.js";
 import type { Operation } from "../model/resource.js";
 import { writingOf } from "../render/record.js";
@@ -22,22 +23,29 @@ function toClaim(limit: RateLimit, caller: Caller, address: string): Claim {
   }
 }
 
+/** The one with least left comes first, and of those the one that ends last. */
+function byTightness(a: RateWindow, b: RateWindow): number {
+  const left = ({ limit, used }: RateWindow): number => Math.max(0, limit.requests - used);
+  return left(a) - left(b) || b.endsAt - b.now - (a.endsAt - a.now);
+}
+
 /** Counts the request against every limit that covers it, adds their headers, and refuses it if one is spent. */
 export async function checkRates(
   model: Model,
   counter: RateCounter,
   exchange: Exchange,
-  operation: Operation,
+  operation: Operation | undefined,
   caller: Caller,
 ): Promise<void> {
   const claims = model.limits.rates
-    .filter(({ operations }) => operations?.has(operation.id) ?? true)
+    .filter(({ operations }) => operations?.has(operation?.id ?? "") ?? true)
     .map((limit) => toClaim(limit, caller, exchange.request.address));
   if (claims.length === 0) return;
   const { admitted, windows } = await counter.take(claims);
   let longest: { limit: RateLimit; reset: number } | undefined;
   const headers: Record<string, string> = {};
-  for (const { limit, used, endsAt, now } of windows) {
+  const joined = model.limits.report === "all";
+  for (const { limit, used, endsAt, now } of joined ? windows : windows.toSorted(byTightness)) {
     const { name, requests } = limit;
     const reset = Math.max(1, Math.ceil((endsAt - now) / 1000));
     const remaining = Math.max(0, requests - used);
@@ -48,12 +56,14 @@ export async function checkRates(
       remaining,
       window: Math.ceil(limit.per / 1000),
       reset,
+      reset_ms: Math.max(1, endsAt - now),
       reset_at: endsAt,
     };
     for (const [header, value] of Object.entries(
-      renderHeaders(model.limits.rateHeaders, { rate }, NO_RECORDS, writingOf(model)),
+      renderHeaders(limit.headers ?? model.limits.rateHeaders, { rate }, NO_RECORDS, writingOf(model)),
     )) {
-      headers[header] = header in headers ? `${headers[header]}, ${value}` : value;
+      const known = getOwn(headers, header);
+      headers[header] = known === undefined ? value : joined ? `${known}, ${value}` : known;
     }
     if (remaining === 0 && reset > (longest?.reset ?? 0)) longest = { limit, reset };
   }
@@ -63,7 +73,7 @@ export async function checkRates(
     longest === undefined
       ? ""
       : ` "${longest.limit.name}" of ${longest.limit.requests} per ${formatDuration(longest.limit.per)}`;
-  throw new Refusal("rate_limited", `The rate limit${spent} is reached.`, {
+  throw new Refusal(longest?.limit.else ?? "rate_limited", `The rate limit${spent} is reached.`, {
     retryAfter: longest?.reset ?? 1,
   });
 }

@@ -2,19 +2,25 @@ import { isVisible } from "../engine/access.js";
 import type { Page } from "../engine/read.js";
 import type { Work } from "../engine/work.js";
 import type { Variables } from "../expression/evaluate.js";
+import type { Lookup } from "../expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../expression/template.js";
+import type { Reply } from "../model/endpoints.js";
 import type { Json } from "../model/json.js";
-import type { Model } from "../model/model.js";
-import type { Query } from "../model/query.js";
-import { EVENT_RESOURCE, idOf, type Resource, type StoredRecord } from "../model/resource.js";
+import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { eventVariables, renderEvent } from "../render/event.js";
 import { renderRecord, writingOf, type Expansion, type View } from "../render/record.js";
+import type { Writing } from "../values/write.js";
+import { replyWithRefusal } from "./errors.js";
 import { createEtag } from "./etag.js";
-import { describePage } from "./list.js";
+import type { Listing } from "./list.js";
+import { locationOf } from "./location.js";
 import type { Admitted, WireReply } from "./message.js";
+import { describePage } from "./page.js";
+import { describeRequest, toBodyText } from "./variables.js";
 
-function viewOf(work: Work, { version }: Admitted): View {
+/** Whose eyes the records of a reply are shown to. */
+export function viewOf(work: Work, { version }: Admitted): View {
   const { model, records } = work;
   return {
     model,
@@ -30,29 +36,18 @@ function show(view: View, resource: Resource, values: Values, expansion: Expansi
   return renderRecord(view, resource, values, expansion, created);
 }
 
-/** Where a new record can be read, or failing that, below the path that made it. */
-function locationOf(model: Model, exchange: Admitted, resource: Resource, values: Values): string {
-  const route = model.endpoints.routes.find(
-    ({ operation }) => operation.resource === resource.name && operation.kind === "get",
-  );
-  if (route === undefined)
-    return `${exchange.path.replace(/\/$/, "")}/${encodeURIComponent(idOf(resource, values))}`;
-  return route.path.replace(/\{([^}]+)\}/g, (_, name: string) =>
-    encodeURIComponent(values[route.key.get(name) ?? ""] as string),
-  );
-}
-
-function fill(
-  view: View,
-  { route: { reply } }: Admitted,
+/** `more` gives the variables that only headers see. */
+export function fillReply(
+  reply: Reply,
   variables: Variables,
-  more: (body: string) => Variables,
+  { lookup, writing }: { readonly lookup: Lookup; readonly writing: Writing },
+  more?: (body: string) => Variables,
 ): WireReply {
-  const tree = reply.body && renderTemplate(reply.body, variables, view.lookup, view.writing);
-  const body = tree === undefined ? undefined : JSON.stringify(tree);
+  const tree = reply.body && renderTemplate(reply.body, variables, lookup, writing);
+  const body = tree === undefined ? undefined : toBodyText(tree, reply.mediaType);
   const headers: Record<string, string> = body === undefined ? {} : { "content-type": reply.mediaType };
   if (reply.headers.size > 0)
-    renderHeaders(reply.headers, { ...variables, ...more(body ?? "") }, view.lookup, view.writing, headers);
+    renderHeaders(reply.headers, { ...variables, ...more?.(body ?? "") }, lookup, writing, headers);
   return { status: reply.status, headers, body };
 }
 
@@ -63,22 +58,24 @@ export function replyWithRecord(
   { values, revision }: StoredRecord,
   expansion: Expansion,
 ): Promise<WireReply> {
+  const { route } = exchange;
   const view = viewOf(work, exchange);
-  const created = exchange.route.operation.kind === "create";
+  const created = route.operation.kind === "create" || work.created === true;
+  const reply = (created ? route.created : undefined) ?? route.reply;
   const variant = `${view.version.name} ${[...expansion.keys()].join()}`;
+  const reveals = created || route.operation.id === work.model.events.webhooks.subscriptions?.rotate;
   return work.records.resolve(() => {
-    const record = show(view, resource, values, expansion, created);
+    const record = show(view, resource, values, expansion, reveals);
+    if (work.failure !== undefined) return replyWithRefusal(work.model, exchange, work.failure, record);
     const variables = {
       ...work.variables,
-      request: exchange.variable,
-      resource: resource.name,
+      ...route.nouns,
+      request: describeRequest(exchange),
       self: values,
       record,
+      location: reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined,
     };
-    return fill(view, exchange, variables, (body) => ({
-      etag: createEtag(revision, variant, body),
-      location: created ? locationOf(work.model, exchange, resource, values) : undefined,
-    }));
+    return fillReply(reply, variables, view, (body) => ({ etag: createEtag(revision, variant, body) }));
   });
 }
 
@@ -86,20 +83,20 @@ export async function replyWithPage(
   work: Work,
   exchange: Admitted,
   resource: Resource,
-  query: Query,
+  listing: Listing,
   page: Page,
   expansion: Expansion,
 ): Promise<WireReply> {
+  const { route } = exchange;
   const view = viewOf(work, exchange);
-  const items = await work.records.resolveEach(page.records, ({ values }) =>
-    show(view, resource, values, expansion),
-  );
   const variables = {
     ...work.variables,
-    request: exchange.variable,
-    resource: resource.name,
-    items,
-    page: describePage(resource, query, page),
+    ...route.nouns,
+    request: describeRequest(exchange),
+    items: await work.records.resolveEach(page.records, ({ values }) =>
+      show(view, resource, values, expansion),
+    ),
+    page: await describePage(work, exchange, resource, listing, page),
   };
-  return work.records.resolve(() => fill(view, exchange, variables, () => ({})));
+  return work.records.resolve(() => fillReply(route.reply, variables, view));
 }

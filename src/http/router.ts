@@ -1,28 +1,30 @@
-import type { Route } from "../model/endpoints.js";
+import { PATH_PARAMETER, type RouteAddress } from "../model/endpoints.js";
 import { Refusal } from "../model/errors.js";
 import { quote } from "../values/text.js";
 import { malformed } from "./message.js";
 
-/** A segment with one parameter, perhaps between literal text, such as `{id}.json`. */
-interface Pattern {
-  readonly before: string;
-  readonly after: string;
-  readonly node: Node;
+/** A segment with parameters, such as `{id}.json`. */
+interface Pattern<T> {
+  /** The text before, between and after them. */
+  readonly literals: readonly string[];
+  readonly node: Node<T>;
 }
 
-interface Node {
-  readonly literals: Map<string, Node>;
+interface Node<T> {
+  readonly literals: Map<string, Node<T>>;
   /** The most specific first. */
-  readonly patterns: Pattern[];
-  readonly routes: Map<string, { readonly route: Route; readonly names: readonly string[] }>;
+  readonly patterns: Pattern<T>[];
+  /** Where a parameter that takes the rest of the path leads. */
+  rest?: Node<T>;
+  readonly routes: Map<string, { readonly route: T; readonly names: readonly string[] }>;
 }
 
-export interface Match {
-  readonly route: Route;
+export interface Match<T> {
+  readonly route: T;
   readonly parameters: ReadonlyMap<string, string>;
 }
 
-function createNode(): Node {
+function createNode<T>(): Node<T> {
   return { literals: new Map(), patterns: [], routes: new Map() };
 }
 
@@ -38,36 +40,51 @@ function decode(segment: string): string {
   }
 }
 
-/** Finds a request's route. A literal segment wins over a parameter, and a trailing slash is ignored. */
-export class Router {
-  readonly #root = createNode();
+function descend<T>(node: Node<T>, segment: string): Node<T> {
+  if (segment.endsWith("+}")) return (node.rest ??= createNode());
+  const literals = segment.split(/\{[^}]*\}/);
+  if (literals.length === 1)
+    return node.literals.get(segment) ?? (node.literals.set(segment, createNode()).get(segment) as Node<T>);
+  let pattern = node.patterns.find((other) => other.literals.join("/") === literals.join("/"));
+  if (pattern === undefined) node.patterns.push((pattern = { literals, node: createNode() }));
+  node.patterns.sort((a, b) => b.literals.join("").length - a.literals.join("").length);
+  return pattern.node;
+}
 
-  constructor(routes: readonly Route[]) {
+/** The values in a segment, none of them empty. The first takes as much as it can: `a.b.csv` is `a.b` and `csv`. */
+function readValues(literals: readonly string[], segment: string): string[] | undefined {
+  const [before = "", after = ""] = [literals[0], literals.at(-1)];
+  if (!segment.startsWith(before) || !segment.endsWith(after)) return undefined;
+  const values: string[] = [];
+  let end = segment.length - after.length;
+  for (let index = literals.length - 2; index > 0; index--) {
+    const between = literals[index] ?? "";
+    const start = segment.lastIndexOf(between, end - between.length - 1);
+    if (start <= before.length) return undefined;
+    values.unshift(segment.slice(start + between.length, end));
+    end = start;
+  }
+  return end > before.length ? [segment.slice(before.length, end), ...values] : undefined;
+}
+
+/** Finds a request's route. A literal segment wins over a parameter, and a trailing slash is ignored. */
+export class Router<T extends Pick<RouteAddress, "method" | "path">> {
+  readonly #root = createNode<T>();
+
+  constructor(routes: readonly T[]) {
     for (const route of routes) {
-      const names: string[] = [];
-      let node = this.#root;
-      for (const segment of split(route.path)) {
-        const [, before = "", name, after = ""] = /^(.*)\{(.+)\}(.*)$/.exec(segment) ?? [];
-        if (name === undefined) {
-          node =
-            node.literals.get(segment) ?? (node.literals.set(segment, createNode()).get(segment) as Node);
-          continue;
-        }
-        names.push(name);
-        let pattern = node.patterns.find((other) => other.before === before && other.after === after);
-        if (pattern === undefined) node.patterns.push((pattern = { before, after, node: createNode() }));
-        node.patterns.sort((a, b) => b.before.length + b.after.length - a.before.length - a.after.length);
-        node = pattern.node;
-      }
-      node.routes.set(route.method, { route, names });
+      const names = [...route.path.matchAll(PATH_PARAMETER)].map(([, name = ""]) => name);
+      split(route.path)
+        .reduce(descend<T>, this.#root)
+        .routes.set(route.method, { route, names });
     }
   }
 
   /** Refuses with `not_found` or `method_not_allowed`. */
-  match(method: string, path: string): Match {
+  match(method: string, path: string): Match<T> {
     const segments = split(path).map(decode);
     const allowed = new Set<string>();
-    const search = (node: Node, depth: number, values: readonly string[]): Match | undefined => {
+    const search = (node: Node<T>, depth: number, values: readonly string[]): Match<T> | undefined => {
       const segment = segments[depth];
       if (segment === undefined) {
         const found = node.routes.get(method) ?? (method === "HEAD" ? node.routes.get("GET") : undefined);
@@ -81,19 +98,12 @@ export class Router {
       }
       const literal = node.literals.get(segment);
       let match = literal && search(literal, depth + 1, values);
-      for (const { before, after, node: next } of node.patterns) {
-        if (
-          segment.length <= before.length + after.length ||
-          !segment.startsWith(before) ||
-          !segment.endsWith(after)
-        )
-          continue;
-        match ??= search(next, depth + 1, [
-          ...values,
-          segment.slice(before.length, segment.length - after.length),
-        ]);
+      for (const { literals, node: next } of node.patterns) {
+        const found = match === undefined ? readValues(literals, segment) : undefined;
+        if (found !== undefined) match = search(next, depth + 1, [...values, ...found]);
       }
-      return match;
+      if (match !== undefined || node.rest === undefined || segment === "") return match;
+      return search(node.rest, segments.length, [...values, segments.slice(depth).join("/")]);
     };
     const match = search(this.#root, 0, []);
     if (match !== undefined) return match;

@@ -1,11 +1,19 @@
+import type { Rule } from "./auth.js";
+import type { ErrorCase } from "./errors.js";
+import type { ListSettings } from "./lists.js";
+import type { RequestFormat } from "./requests.js";
 import type { Operation } from "./resource.js";
-import type { Template, Templates, TimeFormat } from "./value.js";
+import type { Template, Templates, TimeFormat, ValueType } from "./value.js";
 
 export interface Endpoints {
+  /** It may hold parameters. */
   readonly base: string;
   /** Whether the routes are conventional ones, as opposed to declared. */
   readonly conventional: boolean;
+  /** The routes that run an operation. */
   readonly routes: readonly Route[];
+  /** The routes that run none. */
+  readonly plainRoutes: readonly PlainRoute[];
   readonly time: { readonly input: TimeFormat; readonly output: TimeFormat };
   /** How an unset field appears in a reply. */
   readonly unset: "null" | "omit";
@@ -13,31 +21,100 @@ export interface Endpoints {
   readonly headers: Templates;
 }
 
-export interface Route {
+export interface RouteAddress {
   readonly method: string;
-  /** With the base, such as `/v1/things/{id}`. */
+  /** With the base, such as `/v1/things/{id}`. `{name+}` at the end takes the rest of the path. */
   readonly path: string;
-  readonly operation: Operation;
   readonly description?: string;
-  /** From path parameter to the field that it must match. */
-  readonly key: ReadonlyMap<string, string>;
-  /** The name of the query parameter that expands refs. */
-  readonly expand?: string;
-  readonly list: ListSettings;
-  readonly reply: Reply;
+  /** Every parameter of the path in order, then the keys that come in the query or body. */
+  readonly parameters: readonly Parameter[];
   readonly place: string;
 }
 
-export interface ListSettings {
-  readonly limit: { readonly name: string; readonly default: number; readonly max: number };
-  readonly cursor: { readonly name: string };
-  readonly sort: { readonly name: string; readonly default: string };
+/** A route with the settings of its service and its resource folded in, so nothing needs looking up. */
+export interface Route extends RouteAddress {
+  readonly operation: Operation;
+  /** The record that it works on; for `list`, the records; for `create`, the values that the new one gets. */
+  readonly selector: Selector;
+  /** Input that the route supplies and requests cannot, by the name of a field or of the operation's input. */
+  readonly input: Templates;
+  /** An update whose body is the whole record, as opposed to a merge patch. */
+  readonly replace: boolean;
+  readonly request: RequestFormat;
+  /** The name of the parameter that expands refs. */
+  readonly expand?: string;
+  /** It matters only where the operation is `list`. */
+  readonly list: ListSettings;
+  readonly reply: Reply;
+  /** With `replace`: the reply where there was no record, and the request made it. */
+  readonly created?: Reply;
+  /** Its own and its resource's, which come before the service's. */
+  readonly errors: readonly ErrorCase[];
+  /** The `resource` and `plural` variables of its templates. */
+  readonly nouns: Nouns;
 }
+
+export interface Nouns {
+  readonly resource: string;
+  readonly plural: string;
+}
+
+/** A route that answers from a template, or always with one error. It reads and writes no record. */
+export interface PlainRoute extends RouteAddress {
+  readonly operation?: undefined;
+  /** It needs no credentials, and its templates see no caller. */
+  readonly public: boolean;
+  readonly allow: Rule;
+  /** The name of the error that it answers with, in place of `reply`. */
+  readonly error?: string;
+  readonly reply: Reply;
+  /** Whether its templates read the request's body, which is otherwise left unread. */
+  readonly readsBody: boolean;
+}
+
+/** A required value in a request that is no part of the operation's body. With no use given, any value will do. */
+export interface Parameter {
+  readonly name: string;
+  readonly in: "path" | "query" | "body";
+  readonly type: ValueType;
+  readonly description?: string;
+  /** The field that it names a record by: one of the operation's resource, or one that its refs lead to. */
+  readonly field?: readonly string[];
+  /** The input of the operation that it supplies. */
+  readonly input?: string;
+  /** What it must equal, and the name of the error if it does not. */
+  readonly equals?: { readonly value: Template; readonly else: string };
+}
+
+/** Picks records of one resource by the values of their fields. */
+export interface Selector {
+  readonly resource: string;
+  /** By field. */
+  readonly matches: ReadonlyMap<string, Match>;
+  /** Whether at most one record can match. A parent that is not unique is checked once its child is found. */
+  readonly unique: boolean;
+}
+
+export type Match =
+  | { readonly kind: "parameter"; readonly name: string }
+  | { readonly kind: "value"; readonly value: Template }
+  /** The field is a ref to a record that matches, and that the caller can see. */
+  | { readonly kind: "parent"; readonly parent: Selector };
 
 export interface Reply {
   readonly status: number;
   readonly mediaType: string;
   readonly headers: Templates;
-  /** Absent for a reply without a body. */
+  /** Absent for a reply without a body. Text is sent as it is where the media type is not JSON. */
   readonly body?: Template;
+  /** Whether it reads `location`, which is otherwise not worked out. */
+  readonly readsLocation?: boolean;
+}
+
+/** Finds each `{name}` and `{name+}` in a path. */
+export const PATH_PARAMETER = /\{([^{}+]+)(\+?)\}/g;
+
+/** Whether requests with this method have a body that means something. */
+export function hasBody(method: string): boolean {
+  return method !== "GET" && method !== "HEAD";
 }

@@ -1,10 +1,37 @@
 import type { Json, Path } from "./json.js";
-import type { Template, Templates } from "./value.js";
+import type { Expression, Template, Templates } from "./value.js";
 
 export interface Errors {
   /** By name: the built-in failures and the spec's own. */
   readonly codes: ReadonlyMap<string, ErrorCode>;
   readonly mediaType: string;
+  /** Exceptions to `codes`. Each setting comes from the first case that matches and has it. */
+  readonly cases: readonly ErrorCase[];
+  /** The same for each violation. They set only `code`, `message` and `data`. */
+  readonly violations: readonly ErrorCase[];
+}
+
+/** It matches where all of its tests pass. A test that is absent passes. */
+export interface ErrorCase {
+  /** Names of errors. */
+  readonly errors?: ReadonlySet<string>;
+  /** The resource that the error is about, which may be the parent of the route's. */
+  readonly resources?: ReadonlySet<string>;
+  /** Operation ids. */
+  readonly operations?: ReadonlySet<string>;
+  /** A violation's field by its names in the spec, such as `address.city`, or a parameter. */
+  readonly fields?: ReadonlySet<string>;
+  /** A violation's code. */
+  readonly rules?: ReadonlySet<string>;
+  readonly when?: Expression;
+  readonly status?: number;
+  readonly code?: Json;
+  readonly message?: Template;
+  readonly mediaType?: string;
+  /** Added to the code's. */
+  readonly headers: Templates;
+  readonly data: Templates;
+  readonly body?: Template;
 }
 
 export interface ErrorCode {
@@ -16,6 +43,8 @@ export interface ErrorCode {
   /** Absent where the runtime's own explanation serves. */
   readonly message?: Template;
   readonly headers: Templates;
+  /** What templates see as `error.data`. */
+  readonly data: Templates;
   readonly body: Template;
 }
 
@@ -36,6 +65,13 @@ export interface RefusalFacts {
   readonly retryAfter?: number;
   readonly allow?: string;
   readonly challenge?: string;
+  /** The parameter that is at fault, as the client wrote it, and its value. */
+  readonly parameter?: string;
+  readonly value?: string;
+  /** The state that did not allow a transition. */
+  readonly state?: string;
+  /** The message is the spec's own, and wins over the code's. */
+  readonly worded?: boolean;
 }
 
 /** A request that is turned down. `code` names an entry of `errors.codes`. */

@@ -7,8 +7,10 @@ export interface Limits {
   /** Milliseconds. */
   readonly timeout: number;
   readonly rates: readonly RateLimit[];
-  /** Rendered for each rate limit that applies, and joined with commas. */
+  /** The headers of the rate limits, but for those that have their own. */
   readonly rateHeaders: Templates;
+  /** Where several limits set one header: their values joined with commas, or that of the one with least left. */
+  readonly report: "all" | "tightest";
   readonly idempotency: Idempotency;
 }
 
@@ -20,10 +22,29 @@ export interface RateLimit {
   readonly by: "caller" | "tenant" | "address" | "service";
   /** Operation ids; absent for all. */
   readonly operations?: ReadonlySet<string>;
+  /** In place of `Limits.rateHeaders`. */
+  readonly headers?: Templates;
+  /** The name of the error, in place of `rate_limited`. */
+  readonly else?: string;
 }
 
 export interface Idempotency {
-  readonly header: string;
+  /** Where the key may be. The first that a request has is used. */
+  readonly header?: string;
+  /** A member of the body: a name or a JSON Pointer. */
+  readonly field?: string;
+  readonly query?: string;
+  /** The ids of the operations that honour a key, and of those among them that need one. */
+  readonly operations: ReadonlySet<string>;
+  readonly required: ReadonlySet<string>;
+  readonly maxLength: number;
+  /** Who shares keys. */
+  readonly by: "caller" | "tenant";
+  /** What the same request gets, and what another request with the same key gets. */
+  readonly repeat: "replay" | "refuse";
+  readonly mismatch: "refuse" | "replay";
+  /** The status of a replayed success, in place of the first one's. */
+  readonly status?: number;
   /** Milliseconds. */
   readonly keep: number;
   /** Added to a replayed reply. */

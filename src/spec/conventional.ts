@@ -3,19 +3,19 @@ import type { ResourcesSpec } from "./resources.js";
 
 const IRREGULAR: Readonly<Record<string, string>> = { person: "people", child: "children" };
 
-function pluralise(name: string): string {
+export function pluralise(name: string): string {
   if (Object.hasOwn(IRREGULAR, name)) return IRREGULAR[name] ?? name;
   if (/[^aeiou]y$/.test(name)) return `${name.slice(0, -1)}ies`;
   if (/(ss|us|as|is|x|z|ch|sh)$/.test(name)) return `${name}es`;
   return name.endsWith("s") ? name : `${name}s`;
 }
 
-function routeOf(resource: Resource, operation: Operation): string {
-  const collection = `/${pluralise(resource.name.replace("$", ""))}`;
+function routeOf(resource: Resource, operation: Operation, plural: string): string {
+  const collection = `/${plural}`;
   const member = `${collection}/{${resource.id.field}}`;
   return {
     create: `POST ${collection}`,
-    list: `GET ${collection}`,
+    list: operation.name === "list" ? `GET ${collection}` : `GET ${collection}/${operation.name}`,
     get: `GET ${member}`,
     update: `PATCH ${member}`,
     delete: `DELETE ${member}`,
@@ -35,16 +35,17 @@ function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpe
 export function listConventionalRoutes(
   resources: Iterable<Resource>,
   specs: ResourcesSpec,
+  pluralOf: (resource: string) => string,
 ): [string, string][] {
   const all = [...resources];
-  const taken = new Set(all.filter(({ name }) => !isBuiltIn(name)).map(({ name }) => pluralise(name)));
+  const taken = new Set(all.filter(({ name }) => !isBuiltIn(name)).map(({ name }) => pluralOf(name)));
   return all.flatMap((resource) => {
     // A spec's own `event` keeps /events.
-    const displaced = isBuiltIn(resource.name) && taken.has(pluralise(resource.name.slice(1)));
+    const displaced = isBuiltIn(resource.name) && taken.has(pluralOf(resource.name));
     return [...resource.operations.values()]
       .filter((operation) => isOffered(resource, operation, specs))
       .map((operation): [string, string] => [
-        routeOf(resource, operation).replace(" /", displaced ? " /$" : " /"),
+        routeOf(resource, operation, pluralOf(resource.name)).replace(" /", displaced ? " /$" : " /"),
         operation.id,
       ]);
   });

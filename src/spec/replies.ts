@@ -1,16 +1,26 @@
 import { z } from "zod";
-import type { Reply } from "../model/endpoints.js";
-import type { Path } from "../model/json.js";
-import { mustGet } from "../model/model.js";
-import { isBuiltIn, refTo, type Operation } from "../model/resource.js";
-import { ANY_JSON, arrayOf, BOOLEAN, INTEGER, objectOf, STRING, type Scope } from "../model/value.js";
+import type { Nouns, Reply } from "../model/endpoints.js";
+import { refTo, type OperationKind, type Resource } from "../model/resource.js";
+import {
+  ANY_JSON,
+  arrayOf,
+  BOOLEAN,
+  INTEGER,
+  objectOf,
+  STRING,
+  type Expression,
+  type Scope,
+  type Template,
+  type ValueType,
+} from "../model/value.js";
 import type { Context } from "./context.js";
+import { pick, settingOf, within, type Layer, type Layers } from "./layers.js";
 import { callerScope } from "./scopes.js";
 import { compileHeaders, compileTemplate } from "./templates.js";
 import { given, headers, keys, mediaType, template } from "./words.js";
 
 export const replyKeys = {
-  status: z.int().min(200).max(399).optional().describe("The HTTP status."),
+  status: z.int().min(200).max(599).optional().describe("The HTTP status."),
   mediaType: mediaType.optional().describe("The Content-Type of the body."),
   headers: headers.optional().describe("Header templates."),
   body: template.optional().describe("A template for the body; null for none."),
@@ -19,74 +29,151 @@ export const replyKeys = {
 const replySchema = keys(replyKeys).optional();
 
 export const repliesSchema = keys({
-  record: replySchema.describe("The reply to get, update and a transition."),
-  created: replySchema.describe("The reply to create, where it differs from `record`."),
+  record: replySchema.describe("The reply to get, and what `created` and `updated` leave out."),
+  created: replySchema.describe("The reply to create."),
+  updated: replySchema.describe("The reply to update and to a transition."),
   list: replySchema.describe("The reply to list."),
   deleted: replySchema.describe("The reply to delete."),
 });
 
 export type ReplySpec = z.output<z.ZodObject<typeof replyKeys>>;
-type RepliesSpec = z.output<typeof repliesSchema>;
+export type RepliesSpec = z.output<typeof repliesSchema>;
 
-/** What every template of a reply sees, errors included. */
-export const REQUEST_SCOPE: Scope = {
-  request: objectOf({ id: STRING, method: STRING, path: STRING, origin: STRING }),
-};
+const TEXTS: ValueType = { kind: "map", values: STRING };
+const REQUEST = { id: STRING, method: STRING, path: STRING, origin: STRING };
+export const ROUTED_REQUEST: Scope = { ...REQUEST, url: STRING, params: TEXTS, query: TEXTS, headers: TEXTS };
 
-const PAGE = objectOf({ has_more: BOOLEAN, "next_cursor?": STRING, limit: INTEGER });
+/** What is known of a request before its route is. */
+export const REQUEST_SCOPE: Scope = { request: objectOf(REQUEST) };
 
-function replyScope(context: Context, operation: Operation): Scope {
-  const common = { ...callerScope(context), ...REQUEST_SCOPE, resource: STRING };
-  if (operation.kind === "list") return { ...common, items: arrayOf(ANY_JSON), page: PAGE };
-  return { ...common, self: refTo(mustGet(context.resources, operation.resource)), record: ANY_JSON };
+/** What the templates of a route, and of errors, see of the request. */
+export const ROUTE_SCOPE: Scope = { request: objectOf(ROUTED_REQUEST) };
+
+/** The `page` variable of a list's templates. */
+function pageOf(resource: Resource): ValueType {
+  const id = refTo(resource).id === "integer" ? INTEGER : STRING;
+  return objectOf({
+    has_more: BOOLEAN,
+    has_next: BOOLEAN,
+    has_previous: BOOLEAN,
+    limit: INTEGER,
+    count: INTEGER,
+    total: INTEGER,
+    pages: INTEGER,
+    offset: INTEGER,
+    number: INTEGER,
+    "next_offset?": INTEGER,
+    "previous_offset?": INTEGER,
+    "next_number?": INTEGER,
+    "previous_number?": INTEGER,
+    "next_cursor?": STRING,
+    "previous_cursor?": STRING,
+    "first_id?": id,
+    "last_id?": id,
+    self: STRING,
+    first: STRING,
+    "next?": STRING,
+    "previous?": STRING,
+    "last?": STRING,
+    "link?": STRING,
+  });
+}
+
+function expressionsOf(tree: Template): Expression[] {
+  if (tree.kind === "literal") return [];
+  if (tree.kind === "expression") return [tree.expression];
+  return (tree.kind === "list" ? tree.items : [...tree.entries.values()]).flatMap(expressionsOf);
+}
+
+function listExpressions({ headers: templates, body }: Reply): Expression[] {
+  return [...templates.values(), ...(body === undefined ? [] : [body])].flatMap(expressionsOf);
+}
+
+/** Whether a reply may read one of these members of a variable. Any use but `variable.other` counts. */
+export function readsMember(reply: Reply, variable: string, members: readonly string[]): boolean {
+  const use = new RegExp(String.raw`(?<![\w.'"])${variable}\b(?:\s*\.\s*\??\s*(\w+))?`, "g");
+  return listExpressions(reply)
+    .filter(({ variables }) => variable in variables)
+    .some(({ source }) =>
+      [...source.matchAll(use)].some(([, name]) => name === undefined || members.includes(name)),
+    );
+}
+
+/** Puts the resource's names in place of the keys `=resource` and `=plural`. */
+function nameKeys(tree: Template, nouns: Nouns): Template {
+  const rename = (key: string): string =>
+    key === "=resource" ? nouns.resource : key === "=plural" ? nouns.plural : key;
+  if (tree.kind === "list") return { ...tree, items: tree.items.map((item) => nameKeys(item, nouns)) };
+  if (tree.kind !== "object") return tree;
+  return {
+    ...tree,
+    entries: new Map([...tree.entries].map(([key, item]) => [rename(key), nameKeys(item, nouns)])),
+  };
+}
+
+/** Each key of a reply comes from the first of `layers` that has it. `extra` is what only its headers see. */
+export function compileReply(
+  context: Context,
+  layers: Layers<ReplySpec>,
+  scope: Scope,
+  extra: Scope = {},
+): Reply {
+  const [status, , statusLevel] = pick(layers, "status");
+  const [written = null, bodyAt, bodyLevel] = pick(layers, "body");
+  const [templates, headersAt] = pick(layers, "headers");
+  const type = given(settingOf(layers, "mediaType"));
+  const bodiless = status === 204 || status === 205 || status === 304;
+  if (bodiless && written !== null && bodyLevel <= statusLevel) {
+    context.reporter.report(bodyAt, `A reply with status ${status} cannot have a body.`, {
+      hint: 'Give it "status: 200".',
+      onKey: true,
+    });
+  }
+  const body =
+    written === null || bodiless
+      ? undefined
+      : compileTemplate(context, written, bodyAt, { scope, public: true });
+  if (/html|xml|script/i.test(type) && body !== undefined && body.kind !== "literal")
+    context.reporter.report(
+      bodyAt,
+      `A body of type ${type} must be constant, as nothing would escape its values.`,
+    );
+  return {
+    status: given(status),
+    mediaType: type,
+    headers: compileHeaders(context, templates, headersAt, { scope: { ...scope, ...extra } }),
+    body,
+  };
 }
 
 const KINDS = {
   create: ["created", "record"],
   get: ["record"],
-  update: ["record"],
-  transition: ["record"],
+  update: ["updated", "record"],
+  transition: ["updated", "record"],
   list: ["list"],
   delete: ["deleted"],
 } as const;
 
-/** Each key of a reply comes from the route if it has it, and else from the service's replies. */
-export function compileReply(
+/** The reply to an operation of this kind: what the route says, over `replies` of its resource and service. */
+export function compileOperationReply(
   context: Context,
-  operation: Operation,
-  replies: RepliesSpec,
-  route: ReplySpec,
-  at: Path,
+  [resource, nouns]: readonly [Resource, Nouns],
+  kind: OperationKind,
+  route: Layer<ReplySpec>,
+  replies: Layers<RepliesSpec>,
 ): Reply {
-  const layers: [ReplySpec | undefined, Path][] = [
-    [route, at],
-    ...KINDS[operation.kind].map((kind): [ReplySpec | undefined, Path] => [
-      replies[kind],
-      ["endpoints", "replies", kind],
-    ]),
-  ];
-  const pick = <Key extends keyof ReplySpec>(key: Key): [ReplySpec[Key] | undefined, Path] => {
-    const [spec, where = at] = layers.find(([layer]) => layer?.[key] !== undefined) ?? [];
-    return [spec?.[key], [...where, key]];
-  };
-  const scope = replyScope(context, operation);
-  const [status, statusAt] = pick("status");
-  const [body = null, bodyAt] = pick("body");
-  const bodiless = status === 204 || status === 205 || status === 304;
-  if (
-    bodiless &&
-    body !== null &&
-    bodyAt.slice(0, -1).join() === statusAt.slice(0, -1).join() &&
-    !isBuiltIn(operation.resource)
-  ) {
-    context.reporter.report(bodyAt, `A reply with status ${status} cannot have a body.`, { onKey: true });
-  }
-  const headerScope = operation.kind === "list" ? scope : { ...scope, etag: STRING, location: STRING };
-  return {
-    status: given(status),
-    mediaType: given(pick("mediaType")[0]),
-    headers: compileHeaders(context, ...pick("headers"), { scope: headerScope }),
-    body:
-      body === null || bodiless ? undefined : compileTemplate(context, body, bodyAt, { scope, public: true }),
-  };
+  const layers = [route, ...KINDS[kind].flatMap((name) => within(replies, name))];
+  const common = { ...callerScope(context), ...ROUTE_SCOPE, resource: STRING, plural: STRING };
+  const reply =
+    kind === "list"
+      ? compileReply(context, layers, { ...common, items: arrayOf(ANY_JSON), page: pageOf(resource) })
+      : compileReply(
+          context,
+          layers,
+          { ...common, self: refTo(resource), record: ANY_JSON, location: STRING },
+          { etag: STRING },
+        );
+  const readsLocation = listExpressions(reply).some(({ variables }) => "location" in variables);
+  return { ...reply, body: reply.body && nameKeys(reply.body, nouns), readsLocation };
 }

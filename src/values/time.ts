@@ -75,3 +75,8 @@ export function formatTime(milliseconds: number, format: TimeFormat): string | n
       return milliseconds;
   }
 }
+
+/** The smallest step that a format shows, in milliseconds. */
+export function resolutionOf(format: TimeFormat): number {
+  return format === "rfc3339" || format === "unix-ms" ? 1 : 1000;
+}

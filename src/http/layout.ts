@@ -1,0 +1,146 @@
+// Where a route's requests have each input, in one version.
+import type { Route } from "../model/endpoints.js";
+import type { Path } from "../model/json.js";
+import type { Model } from "../model/model.js";
+import {
+  bodyPath,
+  isPointer,
+  memberName,
+  queryName,
+  toBodyPath,
+  type RequestFormat,
+} from "../model/requests.js";
+import { ANY_JSON, type Field, type ValueType } from "../model/value.js";
+import type { Version } from "../model/versions.js";
+import { inputLensOf, type Lens } from "../versions/lens.js";
+import { oncePerRoute } from "./variables.js";
+
+/** A place in a request. It holds an input, or further places, or something to pass over. */
+export interface Slot {
+  input?: Field;
+  ignored?: boolean;
+  readonly members: Map<string, Slot>;
+}
+
+export interface Layout {
+  readonly lens: Lens;
+  readonly body: Slot;
+  readonly query: Slot;
+  /** The same two as types, under the names that clients use, for decoding forms. */
+  readonly bodyType: ValueType;
+  readonly queryType: ValueType;
+  /** A JSON body needs no translating. */
+  readonly direct: boolean;
+}
+
+function slotAt(root: Slot, path: readonly string[]): Slot {
+  return path.reduce(
+    ({ members }, name) => members.get(name) ?? (members.set(name, { members: new Map() }).get(name) as Slot),
+    root,
+  );
+}
+
+function toObjectType(members: readonly (readonly [string, ValueType])[]): ValueType {
+  const fields = members.map(([name, type]): [string, Field] => [
+    name,
+    { name, type, role: "data", required: false },
+  ]);
+  return { kind: "object", fields: new Map(fields) };
+}
+
+function toSentType(format: RequestFormat, type: ValueType): ValueType {
+  if (type.kind === "array") return { ...type, items: toSentType(format, type.items) };
+  if (type.kind === "map") return { ...type, values: toSentType(format, type.values) };
+  if (type.kind !== "object") return type;
+  return toObjectType(
+    [...type.fields.values()].map((field) => [memberName(format, field), toSentType(format, field.type)]),
+  );
+}
+
+function typeOfSlot(format: RequestFormat, { input, ignored, members }: Slot): ValueType {
+  if (ignored === true) return ANY_JSON;
+  if (input !== undefined) return toSentType(format, input.type);
+  return toObjectType([...members].map(([name, slot]) => [name, typeOfSlot(format, slot)]));
+}
+
+/** Where something that is no input may be: a name counts both inside the wrapper and beside it. */
+export function placesOf(format: RequestFormat, name: string): string[][] {
+  const path = toBodyPath(format, name);
+  return isPointer(name) || format.wrap.length === 0 ? [path] : [path, [name]];
+}
+
+function buildLayout(model: Model, route: Route, version: Version): Layout {
+  const { request: format, operation, parameters } = route;
+  const lens = inputLensOf(model, version, operation);
+  const [body, query]: [Slot, Slot] = [{ members: new Map() }, { members: new Map() }];
+  const supplied = new Set([...route.input.keys(), ...parameters.map(({ input }) => input)]);
+  let direct = format.wrap.length === 0 && !format.coerce && format.case === undefined;
+  direct &&= format.unknownFields === "refuse" && format.readOnlyFields === "refuse";
+  const passOver = (path: readonly string[], always: boolean): void => {
+    const slot = slotAt(body, path);
+    slot.ignored ||=
+      always || (slot.members.size === 0 && (slot.input?.readOnly ?? slot.input === undefined));
+    direct = false;
+  };
+  slotAt(body, format.wrap);
+  for (const field of lens.fields.values()) {
+    const current = lens.fieldOf(field.name) ?? field.name;
+    const path = bodyPath(format, field);
+    const offered = !supplied.has(current) && format.only?.has(current) !== false;
+    direct &&= offered && path.length === 1 && path[0] === field.name;
+    if (field.readOnly === true && format.readOnlyFields === "ignore") passOver(path, true);
+    else if (offered) {
+      slotAt(body, path).input = field;
+      if (typeof format.query === "boolean" ? format.query : format.query.has(current))
+        slotAt(query, [queryName(format, field)]).input = field;
+    }
+  }
+  const { field: keyField, operations } = model.limits.idempotency;
+  const unused = [
+    ...format.ignore,
+    ...(keyField !== undefined && operations.has(operation.id) ? [keyField] : []),
+  ];
+  for (const path of unused.flatMap((name) => placesOf(format, name))) passOver(path, false);
+  for (const { name, in: where } of parameters)
+    if (where === "body") for (const path of placesOf(format, name)) passOver(path, true);
+  return {
+    lens,
+    body,
+    query,
+    bodyType: typeOfSlot(format, body),
+    queryType: typeOfSlot(format, query),
+    direct,
+  };
+}
+
+const remember = oncePerRoute<Layout>();
+
+export function layoutOf(model: Model, route: Route, version: Version): Layout {
+  return remember(route, version, () => buildLayout(model, route, version));
+}
+
+/** The path of a value in a request, from its path among the current fields and inputs. */
+export function toSentPath(model: Model, route: Route, version: Version, current: Path): Path {
+  const parameter = route.parameters.find(({ input }) => input !== undefined && input === current[0]);
+  if (parameter !== undefined) return [parameter.name];
+  const { lens } = layoutOf(model, route, version);
+  const [name, ...rest] = lens.pathOf(current);
+  return toWrittenPath(
+    route.request,
+    lens.fields.get(String(name)),
+    name === undefined ? [] : [name, ...rest],
+  );
+}
+
+/** The same from its path in the request's version, whose first step is `field`. */
+export function toWrittenPath(format: RequestFormat, field: Field | undefined, path: Path): Path {
+  if (field === undefined) return path;
+  const sent: (string | number)[] = bodyPath(format, field);
+  let type: ValueType | undefined = field.type;
+  for (const step of path.slice(1)) {
+    const member: Field | undefined = type?.kind === "object" ? type.fields.get(String(step)) : undefined;
+    sent.push(member === undefined ? step : memberName(format, member));
+    type = type?.kind === "array" ? type.items : type?.kind === "map" ? type.values : member?.type;
+  }
+  return sent;
+}

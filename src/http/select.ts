@@ -1,0 +1,127 @@
+// From a route's selector and a request's parameters to the records that they mean.
+import { locate, notFound, readPage } from "../engine/read.js";
+import type { Work } from "../engine/work.js";
+import type { Variables } from "../expression/evaluate.js";
+import { NO_RECORDS } from "../expression/lookup.js";
+import { computeValue } from "../expression/template.js";
+import type { Match, RouteAddress, Selector } from "../model/endpoints.js";
+import { Refusal, SpecFault } from "../model/errors.js";
+import { mustGet } from "../model/model.js";
+import { allOf, type Condition } from "../model/query.js";
+import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
+import { STRING, type Id, type Template, type Value, type Values, type ValueType } from "../model/value.js";
+import { readText } from "../values/read.js";
+import { isUnstorable, quote } from "../values/text.js";
+import type { Admitted, Exchange } from "./message.js";
+import { describeRequest } from "./variables.js";
+
+/** An expression that fails, as on a claim that this caller lacks, has named nothing. */
+function tryValue(template: Template, type: ValueType, variables: Variables): Value | undefined {
+  try {
+    const value = computeValue(template, type, variables, NO_RECORDS);
+    return typeof value === "string" && isUnstorable(value) ? undefined : value;
+  } catch (error) {
+    if (error instanceof SpecFault) return undefined;
+    throw error;
+  }
+}
+
+/** Refuses a request with a parameter that is not what it must equal. */
+export function checkParameters(route: RouteAddress, exchange: Exchange, variables: () => Variables): void {
+  for (const { name, equals } of route.parameters) {
+    const value = equals && exchange.parameters?.get(name);
+    if (equals === undefined || value === undefined || value === tryValue(equals.value, STRING, variables()))
+      continue;
+    throw new Refusal(equals.else, `There is no ${name} ${quote(value)} for this caller.`, {
+      parameter: name,
+      value,
+    });
+  }
+}
+
+async function valueOf(
+  work: Work,
+  exchange: Admitted,
+  type: ValueType,
+  match: Match,
+): Promise<Value | undefined> {
+  switch (match.kind) {
+    case "parameter":
+      return readText(type, mustGet(exchange.parameters, match.name), work.model.endpoints.time.input);
+    case "value":
+      return tryValue(match.value, type, { ...work.variables, request: describeRequest(exchange) });
+    case "parent": {
+      const { values } = await findRecord(work, exchange, match.parent);
+      return idOf(mustGet(work.model.resources, match.parent.resource), values);
+    }
+  }
+}
+
+function isLoose(match: Match): match is Match & { kind: "parent" } {
+  return match.kind === "parent" && !match.parent.unique;
+}
+
+/** The values that selected records have. A parent that is missing, or that the caller cannot see, is `not_found`. */
+export async function selectValues(work: Work, exchange: Admitted, selector: Selector): Promise<Values> {
+  const resource = mustGet(work.model.resources, selector.resource);
+  const values: Record<string, Value> = {};
+  for (const [field, match] of selector.matches) {
+    if (isLoose(match)) continue;
+    const value = await valueOf(work, exchange, mustGet(resource.fields, field).type, match);
+    if (value === undefined) throw notFound(resource);
+    values[field] = value;
+  }
+  return values;
+}
+
+/** `id` is that of the record that a child points to, where the selector alone could match several. */
+async function findRecord(
+  work: Work,
+  exchange: Admitted,
+  selector: Selector,
+  id?: Id,
+): Promise<StoredRecord> {
+  const resource = mustGet(work.model.resources, selector.resource);
+  const key = await selectValues(work, exchange, selector);
+  const record = await locate(work, resource, id === undefined ? key : { ...key, [resource.id.field]: id });
+  for (const [field, match] of selector.matches) {
+    if (!isLoose(match)) continue;
+    const parent = record.values[field] as Id | undefined;
+    if (parent === undefined) throw notFound(resource);
+    await findRecord(work, exchange, match.parent, parent);
+  }
+  return record;
+}
+
+export function toCondition(values: Values): Condition {
+  return allOf(Object.entries(values).map(([field, value = null]) => ({ op: "eq", field, value })));
+}
+
+async function findFirst(work: Work, exchange: Admitted, resource: Resource): Promise<StoredRecord> {
+  const where = toCondition(await selectValues(work, exchange, exchange.route.selector));
+  const order = { field: resource.createdField, descending: false };
+  const [record] = (await readPage(work, resource, { where, order, limit: 1 })).records;
+  if (record === undefined) throw notFound(resource);
+  return record;
+}
+
+/** The key of the one record that the route works on. */
+export async function selectKey(work: Work, exchange: Admitted, resource: Resource): Promise<Values> {
+  const { selector } = exchange.route;
+  if (selector.unique && ![...selector.matches.values()].some(isLoose))
+    return selectValues(work, exchange, selector);
+  const record = await (selector.unique
+    ? findRecord(work, exchange, selector)
+    : findFirst(work, exchange, resource));
+  return { [resource.id.field]: idOf(resource, record.values) };
+}
+
+/** The parameter that named a record of `resource`. */
+export function findNamingParameter(selector: Selector, resource: string): string | undefined {
+  for (const match of [...selector.matches.values()].toReversed()) {
+    if (match.kind === "parameter" && selector.resource === resource) return match.name;
+    const found = match.kind === "parent" ? findNamingParameter(match.parent, resource) : undefined;
+    if (found !== undefined) return found;
+  }
+  return undefined;
+}

@@ -1,0 +1,45 @@
+import type { Route } from "../model/endpoints.js";
+import type { Json } from "../model/json.js";
+import type { Values } from "../model/value.js";
+import type { Version } from "../model/versions.js";
+import { headerOf, type Exchange } from "./message.js";
+
+/** The `request` variable of a route's templates. What they do not read is not worked out. */
+export function describeRequest(exchange: Exchange): Values {
+  const { request, id, path } = exchange;
+  return {
+    id,
+    method: request.method,
+    path,
+    origin: request.origin,
+    get url(): string {
+      return exchange.query === "" ? path : `${path}?${exchange.query}`;
+    },
+    get params(): Values {
+      return Object.fromEntries(exchange.parameters ?? []);
+    },
+    get query(): Values {
+      return Object.fromEntries(new URLSearchParams(exchange.query));
+    },
+    get headers(): Values {
+      return Object.fromEntries(Object.keys(request.headers).map((name) => [name, headerOf(request, name)]));
+    },
+  };
+}
+
+/** A filled template as a body. */
+export function toBodyText(tree: Json, mediaType: string): string {
+  return typeof tree === "string" && !/json/i.test(mediaType) ? tree : JSON.stringify(tree);
+}
+
+/** Works something out once for each route in each version. */
+export function oncePerRoute<T>(): (route: Route, version: Version, build: () => T) => T {
+  const routes = new WeakMap<Route, Map<Version, T>>();
+  return (route, version, build) => {
+    let versions = routes.get(route);
+    if (versions === undefined) routes.set(route, (versions = new Map()));
+    let known = versions.get(version);
+    if (known === undefined) versions.set(version, (known = build()));
+    return known;
+  };
+}

@@ -1,0 +1,97 @@
+// The parameters of a list. A name that is absent stands for a parameter that is not offered.
+import type { Comparison, Order } from "./query.js";
+import type { Value, ValueType } from "./value.js";
+
+export type Paging = "cursor" | "id" | "offset" | "page";
+export type Relation = "self" | "next" | "prev" | "previous" | "first" | "last";
+
+export interface ListSettings {
+  readonly limit: {
+    readonly name?: string;
+    readonly default: number;
+    readonly max: number;
+    readonly above: "refuse" | "clamp";
+  };
+  /** The ways in which a request may say where its page starts. Links use the first. */
+  readonly by: readonly Paging[];
+  readonly cursor: {
+    readonly name: string;
+    /** The parameter for a cursor that leads backwards. It may be `name` as well. */
+    readonly before: string;
+    /** The cursor holds the filters and the sort, so that requests need not repeat them. */
+    readonly carriesQuery: boolean;
+  };
+  /** The parameters that take the id of an item. */
+  readonly id: { readonly after: string; readonly before?: string };
+  readonly offset: { readonly name: string };
+  readonly page: { readonly name: string; readonly first: number };
+  readonly sort: SortSettings;
+  /** By parameter name. */
+  readonly filters: ReadonlyMap<string, Filter>;
+  /** Each field marked `filter` is a parameter too: by its own name, or as `within[name]`. */
+  readonly fieldFilters?: { readonly within?: string };
+  /** Each path to expand starts with this, such as `data.`. */
+  readonly expandPrefix: string;
+  readonly links: { readonly absolute: boolean; readonly relations: readonly Relation[] };
+  /** Whether the reply reads a link, and whether it reads a total. Neither is worked out otherwise. */
+  readonly linked: boolean;
+  readonly counted: boolean;
+}
+
+export interface SortSettings {
+  readonly name?: string;
+  readonly default: Order;
+  /** What the parameter may be, in place of the names of the fields marked `sort`. */
+  readonly values?: ReadonlyMap<string, { readonly field: string; readonly descending?: boolean }>;
+  readonly direction: {
+    /** A parameter of its own for the direction. */
+    readonly name?: string;
+    /** What stands between a field and a direction in one value, as in `name:desc`. */
+    readonly separator?: string;
+    readonly ascending: string;
+    readonly descending: string;
+    /** The direction of a sort that is asked for without one. */
+    readonly descendingByDefault: boolean;
+  };
+}
+
+/** `all`: the array holds every value. `set`: whether the field has a value. */
+export type Operator = Comparison | "in" | "contains" | "all" | "set";
+
+export interface Filter {
+  readonly name: string;
+  readonly description?: string;
+  /** A record matches if any of these does. */
+  readonly fields: readonly string[];
+  /** Where the field is a ref: the unique field of its record that the value is compared with. */
+  readonly through?: string;
+  /** Absent where requests choose it, as in `name[gte]`. */
+  readonly operator?: Operator;
+  readonly required: boolean;
+  /** What a request that leaves it out is taken to have sent. */
+  readonly default?: readonly string[];
+  /** The value that turns it off. */
+  readonly all?: string;
+  readonly separator?: string;
+  /** The words that it takes, each with the values that it matches. `null` matches an unset field. */
+  readonly values?: ReadonlyMap<string, readonly Value[]>;
+}
+
+const ORDERED: readonly Operator[] = ["eq", "ne", "gt", "gte", "lt", "lte", "in", "set"];
+
+export function operatorsOf(type: ValueType): readonly Operator[] {
+  if (type.kind === "array") return ["eq", "in", "contains", "all", "set"];
+  if (type.kind === "boolean" || type.kind === "ref") return ["eq", "ne", "in", "set"];
+  return type.kind === "string" ? [...ORDERED, "contains"] : ORDERED;
+}
+
+/** The names of a list's parameters that say where a page starts. */
+export function positionNames({ by, cursor, id, offset, page }: ListSettings): string[] {
+  const names = {
+    cursor: [cursor.name, cursor.before],
+    id: [id.after, id.before],
+    offset: [offset.name],
+    page: [page.name],
+  };
+  return [...new Set(by.flatMap((way) => names[way]))].filter((name) => name !== undefined);
+}
