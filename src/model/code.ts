@@ -39,7 +39,8 @@ const RUNTIME_FOLDER = new URL("..", import.meta.url).pathname;
 
 /** The lines of a stack that are neither Node's nor ours. */
 export function listUserFrames(stack = ""): string[] {
-  const foreign = /[( ]node:|[\\/]node_modules[\\/](jiti|@marcbachmann)[\\/]|evalmachine/;
+  const foreign =
+    /[( ]node:|[\\/]node_modules[\\/](jiti|@marcbachmann)[\\/]|evalmachine|\(<anonymous>\)|\(index \d+\)/;
   return stack
     .split("\n")
     .filter((line) => /^\s+at /.test(line) && !foreign.test(line) && !line.includes(RUNTIME_FOLDER));
