@@ -101,7 +101,7 @@ function guess(type: ValueType): readonly Value[] {
     case "date":
       return ["2029-12-01", "2030-01-31"];
     case "string":
-      return ["Ada King", "text", "12", "2030-01-31"];
+      return ["unknown", "Ada King", "12", "2030-01-31", "unknown@example.com", "https://example.com/"];
     case "array":
       return samplesOf(type.items).map((item) => [item]);
     case "object":

@@ -1,0 +1,289 @@
+// Routes, the operations behind them, and who may run them.
+import { parseSource, type Node } from "../expression/syntax.js";
+import type { Rule } from "../model/auth.js";
+import type { Route } from "../model/endpoints.js";
+import { isList, isObject, type Json, type JsonObject, type Path } from "../model/json.js";
+import type { Operation } from "../model/resource.js";
+import { VERSION_PARAMETER } from "../model/versions.js";
+import { lensOf } from "../versions/lens.js";
+import { errorOf, inputOf, routesOf } from "../versions/view.js";
+import { compareFields } from "./fields.js";
+import { listed, reporterFor, type Comparison, type Report, type Side } from "./findings.js";
+import {
+  ceiling,
+  comparePlain,
+  isEquivalent,
+  membersOf,
+  offer,
+  presence,
+  READ,
+  toPlain,
+  type Rules,
+} from "./plain.js";
+import { placeOfMember, successorOf } from "./resources.js";
+
+function placeOf({ resource, name, transition }: Operation): Path {
+  return transition === undefined
+    ? ["resources", resource, "operations", name]
+    : ["states", resource, transition.field, "transitions", name];
+}
+
+/** A transition with its states in the client's words. */
+function describeTransition({ model, version }: Side, { resource, transition }: Operation): JsonObject {
+  if (transition === undefined) return {};
+  const lens = lensOf(model, version, resource);
+  const { from, to = null, ...rest } = membersOf(transition, ["name", "field"]);
+  const show = (state: Json): Json => lens.shownValue(transition.field, state);
+  return { ...rest, from: isList(from) ? from.map(show) : from, to: show(to) };
+}
+
+function transitionRules(called: boolean, timed: boolean): Rules {
+  const sooner = ["risky", "Records move by themselves sooner"] as const;
+  return {
+    from: offer(called ? ["breaking", "Calls in that state are refused"] : "risky", timed ? sooner : "safe"),
+    to: (before, after) =>
+      isObject(before) || isObject(after) ? undefined : ["breaking", "Records end in another state"],
+    timer: presence(
+      ["risky", "Records now move by themselves"],
+      ["risky", "Records no longer move by themselves"],
+    ),
+    "timer.milliseconds": (before, after) =>
+      Number(after) < Number(before) ? sooner : ["risky", "Records move by themselves later"],
+  };
+}
+
+function compareRequirements(
+  comparison: Comparison,
+  report: Report,
+  before: Operation,
+  after: Operation,
+): void {
+  const left = [...before.require];
+  const added = after.require.filter((rule) => {
+    const index = left.findIndex((old) => isEquivalent(comparison, toPlain(old.that), toPlain(rule.that)));
+    const [old] = index < 0 ? [] : left.splice(index, 1);
+    if (old === undefined) return true;
+    const [had, has] = [
+      errorOf(comparison.before.model, comparison.before.version, old.else),
+      errorOf(comparison.after.model, comparison.after.version, rule.else),
+    ];
+    // An error that was only renamed is reported as such.
+    if (had.name !== has.name && comparison.aliases.get(has.name) !== had.name)
+      report("breaking", `answers "${has.name}" in place of "${had.name}".`, "require");
+    comparePlain(comparison, report, membersOf(old, ["that", "else"]), membersOf(rule, ["that", "else"]), {
+      message: "safe",
+    });
+    return false;
+  });
+  for (const { that, else: error } of added) {
+    const index = left.findIndex((old) => old.else === error);
+    const [old] = added.length <= left.length || index >= 0 ? left.splice(Math.max(index, 0), 1) : [];
+    if (old === undefined)
+      report("breaking", `now requires =${that.source}. Calls that passed may be refused.`, "require");
+    else if (old.else !== error)
+      report("risky", `requires =${that.source} in place of =${old.that.source}.`, "require");
+    else compareRules(comparison, report, old.that, that, "require");
+  }
+  for (const { that } of left) report("safe", `no longer requires =${that.source}.`, "require");
+}
+
+function termsOf(source: string, operator: "&&" | "||"): string[] {
+  const split = (node: Node): Node[] => (node.op === operator ? node.args.flatMap(split) : [node]);
+  return split(parseSource(source)).map(({ start, end }) => source.slice(start, end));
+}
+
+/** Whether `inner` is true only where `outer` is, as far as their `&&` and `||` show. */
+function implies(inner: Rule, outer: Rule): boolean {
+  if (typeof inner === "boolean" || typeof outer === "boolean") return inner === false || outer === true;
+  const within = (some: string, all: string, operator: "&&" | "||"): boolean =>
+    termsOf(some, operator).every((term) => termsOf(all, operator).includes(term));
+  return within(outer.source, inner.source, "&&") || within(inner.source, outer.source, "||");
+}
+
+function compareRules(
+  comparison: Comparison,
+  report: Report,
+  before: Rule,
+  after: Rule,
+  key: "allow" | "require",
+): void {
+  const [old, now] = [toPlain(before), toPlain(after)];
+  if (isEquivalent(comparison, old, now)) return;
+  const what = `changes ${key} from ${listed([old])} to ${listed([now])}.`;
+  const at = key === "allow" ? [] : key;
+  if (implies(before, after)) report("safe", `${what} It admits more than before.`, at);
+  else if (implies(after, before)) report("breaking", `${what} Calls that passed are refused.`, at);
+  else report("risky", `${what} Check that it admits all that it did.`, at);
+}
+
+function compareOperation(
+  comparison: Comparison,
+  before: Operation,
+  after: Operation,
+  called: boolean,
+): void {
+  const at = placeOf(after);
+  const report = reporterFor(comparison, after.id, at);
+  const owner = {
+    comparison,
+    subject: "input",
+    owner: after.id,
+    updated: false,
+    replaced: false,
+    listed: false,
+  } as const;
+  compareFields(
+    {
+      ...owner,
+      created: called,
+      isSet: () => false,
+      placeOf: (names) => placeOfMember([...at, "input"], names),
+      isSameResource: (one, other) => successorOf(comparison, one)?.name === other,
+    },
+    inputOf(comparison.before.version, before),
+    inputOf(comparison.after.version, after),
+  );
+  const [old, now] = [
+    describeTransition(comparison.before, before),
+    describeTransition(comparison.after, after),
+  ];
+  comparePlain(comparison, report, old, now, transitionRules(called, now.timer !== undefined));
+  compareRequirements(comparison, report, before, after);
+  const handled = ["id", "resource", "name", "input", "require", "transition"];
+  comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled));
+  // The rule for `get` also decides what lists, refs and expansions show.
+  if (!called && before.kind !== "get") return;
+  const [had, has] = [
+    comparison.before.model.auth.allow.get(before.id),
+    comparison.after.model.auth.allow.get(after.id),
+  ];
+  compareRules(
+    comparison,
+    reporterFor(comparison, after.id, ["auth", "allow", after.id]),
+    had ?? false,
+    has ?? false,
+    "allow",
+  );
+}
+
+const ANOTHER_NAME = ["breaking", "Requests that use the old name are refused"] as const;
+
+const ROUTE_RULES: Rules = {
+  "reply.status": ["breaking", "Clients check the status"],
+  "reply.mediaType": "breaking",
+  "reply.body.**": READ,
+  "reply.headers.**": READ,
+  "list.limit.max": ceiling(["breaking", "Requests for a larger page are refused"]),
+  "list.limit.default": ["risky", "Pages have another size"],
+  "list.sort.default": ["risky", "Lists come in another order"],
+  "list.*.name": presence("safe", ANOTHER_NAME, ANOTHER_NAME),
+  expand: presence("safe", ANOTHER_NAME, ANOTHER_NAME),
+  replace: ["breaking", "Fields that a request leaves out are treated in another way"],
+};
+
+function addressOf({ version }: Side, { method, path }: Route): string {
+  return `${method} ${path.replace(`{${VERSION_PARAMETER}}`, version.name).replace(/\{[^}+]*/g, "{")}`;
+}
+
+/** As the spec writes it: without the base. */
+function keyOf({ model }: Side, { method, path }: Route): string {
+  return `${method} ${path.slice(model.endpoints.base.length) || "/"}`;
+}
+
+function isSuccessor(comparison: Comparison, before: Operation, after: Operation): boolean {
+  return successorOf(comparison, before.resource)?.name === after.resource && before.kind === after.kind;
+}
+
+/** The operation that seems to be this one under a new name. */
+function findRenamed(comparison: Comparison, old: Operation): Operation | undefined {
+  const resource = successorOf(comparison, old.resource);
+  const [before, others] = [
+    comparison.before.model.resources.get(old.resource),
+    [...(resource?.operations.values() ?? [])],
+  ];
+  const moves = (side: Side, operation: Operation): Json => describeTransition(side, operation).to ?? null;
+  const fresh = others.filter(({ name }) => before?.operations.has(name) !== true);
+  return (
+    resource?.operations.get(old.name) ??
+    fresh.find(
+      (other) => other.kind === old.kind && moves(comparison.after, other) === moves(comparison.before, old),
+    )
+  );
+}
+
+/** Compares the routes, and gives the pairs of operations that the client reaches through them. */
+function compareRoutes(comparison: Comparison): [Operation, Operation][] {
+  const { before, after } = comparison;
+  const had = routesOf(before.model, before.version);
+  const has = new Map(routesOf(after.model, after.version).map((route) => [addressOf(after, route), route]));
+  const known = new Set(had.map((route) => addressOf(before, route)));
+  const added = new Set([...has].flatMap(([address, route]) => (known.has(address) ? [] : [route])));
+  const pairs: [Operation, Operation][] = [];
+  for (const old of had) {
+    const successor = findRenamed(comparison, old.operation);
+    const now =
+      has.get(addressOf(before, old)) ?? [...added].find(({ operation }) => operation === successor);
+    const key = now === undefined ? keyOf(before, old) : keyOf(after, now);
+    const report = reporterFor(comparison, `${old.method} ${old.path}`, ["endpoints", "routes", key]);
+    if (now === undefined) {
+      report("breaking", "is removed.");
+    } else if (!isSuccessor(comparison, old.operation, now.operation)) {
+      report("breaking", `runs ${now.operation.id} in place of ${old.operation.id}.`);
+    } else {
+      const remedy = { entry: { route: key, named: keyOf(before, old) }, rank: 200 };
+      const sameBase = before.model.endpoints.base === after.model.endpoints.base;
+      if (added.delete(now))
+        report("breaking", `is now ${now.method} ${now.path}.`, [], sameBase ? remedy : undefined);
+      const handled = ["method", "path", "operation", ...(old.operation.kind === "list" ? [] : ["list"])];
+      comparePlain(comparison, report, membersOf(old, handled), membersOf(now, handled), ROUTE_RULES);
+      pairs.push([old.operation, now.operation]);
+    }
+  }
+  for (const route of added) {
+    const steps = addressOf(after, route).split("/");
+    const hidden = [...known]
+      .map((address) => address.split("/"))
+      .find(
+        (other) =>
+          other.length === steps.length &&
+          other.every((step, index) => step === steps[index] || step === "{}"),
+      );
+    const report = reporterFor(comparison, `${route.method} ${route.path}`, [
+      "endpoints",
+      "routes",
+      keyOf(after, route),
+    ]);
+    if (hidden === undefined) report("safe", "is a new route.");
+    else report("risky", `is new, and takes requests that went to ${hidden.join("/")}.`);
+  }
+  return pairs;
+}
+
+export function compareOperations(comparison: Comparison): void {
+  const pairs = compareRoutes(comparison);
+  const called = new Set(pairs.map(([old]) => old));
+  for (const old of comparison.before.model.operations.values()) {
+    const now = called.has(old) ? undefined : findRenamed(comparison, old);
+    if (now !== undefined) pairs.push([old, now]);
+    else if (!called.has(old) && successorOf(comparison, old.resource) !== undefined)
+      reporterFor(
+        comparison,
+        old.id,
+        placeOf(old),
+      )("risky", "is removed, so records no longer change in this way.");
+  }
+  const seen = new Set<string>();
+  for (const [old, now] of pairs) if (old.name !== now.name) comparison.aliases.set(now.name, old.name);
+  for (const [old, now] of pairs) {
+    if (!seen.has(`${old.id} ${now.id}`)) compareOperation(comparison, old, now, called.has(old));
+    seen.add(`${old.id} ${now.id}`);
+  }
+  const kept = new Set(pairs.map(([, now]) => now));
+  const resources = new Set([...kept].map(({ resource }) => resource));
+  for (const operation of comparison.after.model.operations.values()) {
+    if (kept.has(operation) || !resources.has(operation.resource)) continue;
+    const report = reporterFor(comparison, operation.id, placeOf(operation));
+    if (operation.transition?.timer === undefined) report("safe", "is a new operation.");
+    else report("risky", "is new, and moves records by itself.");
+  }
+}
