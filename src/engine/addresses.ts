@@ -1,7 +1,7 @@
 import type { Violation } from "../model/errors.js";
 import { getOwn, isList, isObject, type Json, type Path } from "../model/json.js";
 import type { Operation, Resource } from "../model/resource.js";
-import type { Fields, ValueType } from "../model/value.js";
+import type { Field, Fields, ValueType } from "../model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { hasFormat, WEBHOOK_URL } from "../values/formats.js";
 
@@ -10,16 +10,24 @@ const MOST_CHECKED = 16;
 
 type Found = [url: string, path: Path];
 
+function holdsUrl(type: ValueType): boolean {
+  if (type.kind === "object") return listUrlFields(type.fields).length > 0;
+  return type.kind === "array" ? holdsUrl(type.items) : type.kind === "string" && type.format === WEBHOOK_URL;
+}
+
+const urlFields = new WeakMap<Fields, readonly Field[]>();
+
+function listUrlFields(fields: Fields): readonly Field[] {
+  let found = urlFields.get(fields);
+  if (found === undefined)
+    urlFields.set(fields, (found = [...fields.values()].filter(({ type }) => holdsUrl(type))));
+  return found;
+}
+
 function findInFields(fields: Fields, body: Json | undefined, path: Path, found: Found[]): void {
   if (!isObject(body)) return;
-  for (const { name, type } of fields.values()) {
-    if (
-      type.kind === "object" ||
-      type.kind === "array" ||
-      (type.kind === "string" && type.format === WEBHOOK_URL)
-    )
-      findUrls(type, getOwn(body, name), [...path, name], found);
-  }
+  for (const { name, type } of listUrlFields(fields))
+    findUrls(type, getOwn(body, name), [...path, name], found);
 }
 
 function findUrls(type: ValueType, value: Json | undefined, path: Path, found: Found[]): void {

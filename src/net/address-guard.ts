@@ -1,3 +1,4 @@
+import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -54,8 +55,17 @@ export class AddressGuard {
   }
 }
 
+const resolving = new Map<string, Promise<LookupAddress[]>>();
+
+/** Lookups share a few threads, so those for one name share one answer: a slow name must not take them all. */
+export function resolveHost(host: string): Promise<LookupAddress[]> {
+  const found = resolving.get(host) ?? lookup(host, { all: true }).finally(() => resolving.delete(host));
+  resolving.set(host, found);
+  return found;
+}
+
 async function resolveQuickly(host: string): Promise<string[]> {
-  const found = lookup(host, { all: true }).catch(() => []);
+  const found = resolveHost(host).catch(() => []);
   return (await Promise.race([found, sleep(LOOKUP_PATIENCE_MS, [], { ref: false })])).map(
     ({ address }) => address,
   );

@@ -1,8 +1,8 @@
-import { lookup, type LookupAddress, type LookupOptions } from "node:dns";
+import type { LookupOptions } from "node:dns";
 import type { IncomingHttpHeaders } from "node:http";
 import { isIP, type LookupFunction } from "node:net";
 import type { Agent, Dispatcher } from "undici";
-import { hostOf, type AddressGuard } from "./address-guard.js";
+import { hostOf, resolveHost, type AddressGuard } from "./address-guard.js";
 
 export interface Outgoing {
   readonly url: string;
@@ -29,13 +29,16 @@ function refusal(address: string): Error {
 /** Checks the addresses that a connection will really use, so that a name cannot change its mind in between. */
 function guardedLookup(guard: AddressGuard): LookupFunction {
   return (host: string, options: LookupOptions, callback: Parameters<LookupFunction>[2]): void => {
-    lookup(host, { ...options, all: true }, (error, found: LookupAddress[] | undefined) => {
-      const usable = found?.filter(({ address }) => guard.allowsAddress(address)) ?? [];
-      const [first] = usable;
-      if (error !== null || first === undefined) callback(error ?? refusal(host), "");
-      else if (options.all === true) callback(null, usable);
-      else callback(null, first.address, first.family);
-    });
+    resolveHost(host).then(
+      (found) => {
+        const usable = found.filter(({ address }) => guard.allowsAddress(address));
+        const [first] = usable;
+        if (first === undefined) callback(refusal(host), "");
+        else if (options.all === true) callback(null, usable);
+        else callback(null, first.address, first.family);
+      },
+      (error: Error) => callback(error, ""),
+    );
   };
 }
 

@@ -45,9 +45,9 @@ export function compileDestination(
   } else if (secret !== undefined && (secret.env === undefined) === (secret.apiKey === undefined)) {
     reporter.report([...at, "secret"], 'A secret has exactly one of "env" and "apiKey".');
   }
-  const source =
-    secret &&
-    (secret.env === undefined ? { from: "apiKey" as const } : { from: "env" as const, name: secret.env });
+  let source: Destination["secret"];
+  if (secret?.env !== undefined) source = { from: "env", name: secret.env };
+  else if (secret?.apiKey !== undefined) source = { from: "apiKey" };
   if (typeof url !== "string")
     return { name, secret: source, url: { from: "env", name: url.env, optional: url.optional === true } };
   if (url.startsWith("=")) return { name, secret: source, url: { from: "record" } };

@@ -156,23 +156,3 @@ export async function failDelivery(sql: Sql, tenant: string, id: string, retryAt
     [retryAt ?? null, tenant, id],
   );
 }
-
-export interface OutboxBacklog {
-  /** Deliveries that will be tried, now or later. */
-  readonly waiting: number;
-  /** Of those, the ones whose time has come. */
-  readonly due: number;
-  /** Deliveries that were given up, until someone replays or cancels them. */
-  readonly failed: number;
-  readonly oldestDueAt?: number;
-}
-
-/** Reads one index, which holds only undelivered work. */
-export async function measureOutbox(sql: Sql, now: number): Promise<OutboxBacklog> {
-  const [row = []] = await sql.rows(
-    "SELECT count(*), count(run_at), count(CASE WHEN run_at <= ? THEN 1 END), min(run_at) FROM nf_outbox",
-    [now],
-  );
-  const [all = 0, waiting = 0, due = 0, oldest] = row.map(Number);
-  return { waiting, due, failed: all - waiting, oldestDueAt: due > 0 ? oldest : undefined };
-}

@@ -1,8 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.js";
-import type { AddressGuard } from "../net/address-guard.js";
-import { GuardedClient } from "../net/client.js";
 import { LEASE_MS, listDueLanes, type Lane } from "../store/outbox.js";
 import type { Transports } from "./courier.js";
 import { LaneRunner, type Dispatch } from "./lane.js";
@@ -57,11 +55,4 @@ export function startOutbox(engine: Engine, transports: Transports): Worker {
       await done;
     },
   };
-}
-
-/** Webhooks alone. */
-export function startDeliveries(engine: Engine, guard: AddressGuard): Worker {
-  const client = new GuardedClient(guard);
-  const outbox = startOutbox(engine, { env: {}, post: (webhook) => client.post(webhook) });
-  return { stop: (): Promise<void> => outbox.stop().then(() => client.close()) };
 }
