@@ -1,9 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { expectError } from "../support/client.js";
+import { client, expectError } from "../support/client.js";
 import { ROOT, scratch } from "../support/files.js";
 import { mistakesOf } from "../support/mistakes.js";
+import { startServer } from "../support/process.js";
 import { serve } from "../support/service.js";
 
 function beside(files: Record<string, string>) {
@@ -150,4 +151,17 @@ test("the manual's example pays out", async () => {
     .poll(async () => (await api.get(`/payouts/${id}`)).body, { timeout: 25_000 })
     .toMatchObject({ status: "paid", reference: expect.stringMatching(/^bank-evt_/) });
   expect(faults()).toEqual([]);
+});
+
+test("dev reloads the code when a file that it imports is saved", async () => {
+  const file = beside({
+    "service.yaml": FUNCTION,
+    "code.ts": 'export { shout } from "./words.js";',
+    "words.ts": 'export const shout = () => "old";',
+  });
+  const api = client((await startServer(["dev", file])).url);
+  const shout = async () => (await api.post("/notes", { text: "hi" })).body.loud;
+  expect(await shout()).toBe("old");
+  writeFileSync(join(file, "../words.ts"), 'export const shout = () => "newer";');
+  await expect.poll(shout, { interval: 200 }).toBe("newer");
 });
