@@ -9,6 +9,7 @@ export type {
   RunArguments,
   RunRefusal,
 } from "./code/types.js";
+export { diffSpecs, type Change, type Diff } from "./diff/diff.js";
 export type { Clock } from "./model/clock.js";
 export { SetupError } from "./model/errors.js";
 export type { Model } from "./model/model.js";

@@ -5,6 +5,7 @@ import { SetupError, Unavailable } from "../model/errors.js";
 import { addCheck } from "./check.js";
 import { addData } from "./data.js";
 import { addDev } from "./dev.js";
+import { addDiff } from "./diff.js";
 import { addInit } from "./init.js";
 import { addKeys } from "./keys.js";
 import { addMigrate } from "./migrate.js";
@@ -13,7 +14,18 @@ import { addSeed } from "./seed.js";
 import { addServe } from "./serve.js";
 
 // Each command imports what it runs only when it is chosen, so that none pays for the others at start.
-const COMMANDS = [addInit, addCheck, addDev, addServe, addKeys, addSeed, addRun, addMigrate, addData];
+const COMMANDS = [
+  addInit,
+  addCheck,
+  addDev,
+  addServe,
+  addKeys,
+  addSeed,
+  addRun,
+  addDiff,
+  addMigrate,
+  addData,
+];
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
   version: string;
