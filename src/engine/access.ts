@@ -1,18 +1,21 @@
 import { evaluateCondition, type Variables } from "../expression/evaluate.js";
-import { NO_RECORDS, NOT_LOADED, type Lookup } from "../expression/lookup.js";
+import { findFilterProblem, toFilter } from "../expression/filter.js";
+import { NO_RECORDS, NOT_LOADED, type Guard, type Lookup } from "../expression/lookup.js";
 import { isClosedTo, SYSTEM, type Rule } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
-import type { Model } from "../model/model.js";
-import type { Condition } from "../model/query.js";
-import { isBuiltIn, type Operation, type Resource } from "../model/resource.js";
-import type { Values } from "../model/value.js";
-import type { Actor, Work } from "./work.js";
+import { entriesOf, findSubject } from "../model/history.js";
+import { isSame } from "../model/json.js";
+import { mustGet, type Model } from "../model/model.js";
+import { allOf, not, type Condition, type Order } from "../model/query.js";
+import { idOf, isBuiltIn, memberOf, readsRecord, type Operation, type Resource } from "../model/resource.js";
+import { isSecret, type Field, type Values } from "../model/value.js";
+import type { Actor, Grant, Work } from "./work.js";
 
 function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
   return actor.caller.id === SYSTEM || (model.auth.allow.get(operation) ?? fallback);
 }
 
-function passes(rule: Rule, variables: Variables, lookup: Lookup): boolean {
+export function passes(rule: Rule, variables: Variables, lookup: Lookup): boolean {
   try {
     return typeof rule === "boolean" ? rule : evaluateCondition(rule, variables, lookup);
   } catch (error) {
@@ -47,19 +50,147 @@ export async function checkAllowed(work: Work, operation: Operation, variables: 
   if (!(await work.records.resolve(() => passes(rule, variables, work.records)))) throw forbid(operation);
 }
 
-function readRule(work: Work, resource: Resource): Rule {
-  if (isClosedTo(work.model.auth, work.actor.caller, resource.name)) return false;
+/** All that a read rule needs. */
+type Viewer = Pick<Work, "model" | "actor" | "records" | "variables">;
+
+function readRule({ model, actor }: Viewer, resource: Resource): Rule {
+  if (isClosedTo(model.auth, actor.caller, resource.name)) return false;
   // A built-in resource can be listed or deleted without an entry for get.
-  return ruleFor(work.model, work.actor, `${resource.name}.get`, isBuiltIn(resource.name));
+  return ruleFor(model, actor, `${resource.name}.get`, isBuiltIn(resource.name));
+}
+
+function holdsFor(viewer: Viewer, rule: Rule, record: Values | undefined): boolean {
+  if (typeof rule === "boolean") return rule;
+  return (record !== undefined || !readsRecord(rule)) && passes(rule, { ...viewer.variables, self: record }, viewer.records);
+}
+
+function rowsOf(viewer: Viewer, resource: Resource, rule: Rule): Condition {
+  return readsRecord(rule) ? toFilter(rule, resource, viewer.variables, viewer.records) : holdsFor(viewer, rule, undefined);
 }
 
 /** Whether the caller may get this record. One that they may not is missing everywhere. Run it in `resolve`. */
-export function isVisible(work: Work, resource: Resource, values: Values): boolean {
-  const rule = readRule(work, resource);
-  return rule === true || passes(rule, { ...work.variables, self: values }, work.records);
+export function isVisible(viewer: Viewer, resource: Resource, values: Values): boolean {
+  if (!holdsFor(viewer, readRule(viewer, resource), values)) return false;
+  if (resource.historyOf === undefined) return true;
+  const subject = mustGet(viewer.model.resources, resource.historyOf);
+  return holdsFor(viewer, readRule(viewer, subject), findSubject(viewer.records, subject, values));
 }
 
-/** The same test, for the store to run on a list. */
-export function visibleRecords(work: Work, resource: Resource): Condition {
-  return passes(readRule(work, resource), work.variables, work.records);
+/** The same test, for the store to run on a list. With `listed`, the rule of `list` applies too, if there is one. */
+export function visibleRecords(viewer: Viewer, resource: Resource, listed = false): Condition {
+  const { model, actor } = viewer;
+  const conditions = [rowsOf(viewer, resource, readRule(viewer, resource))];
+  if (listed) conditions.push(rowsOf(viewer, resource, ruleFor(model, actor, `${resource.name}.list`, true)));
+  if (resource.historyOf !== undefined) {
+    const subject = mustGet(model.resources, resource.historyOf);
+    const rule = readRule(viewer, subject);
+    const where = rowsOf(viewer, subject, rule);
+    conditions.push(readsRecord(rule) ? entriesOf(subject, where) : where);
+  }
+  return allOf(conditions);
+}
+
+/** Whether the caller may see this field of a record that they can see. Run it in `resolve`. */
+export function isReadable(viewer: Viewer, values: Values | undefined, { read }: Field): boolean {
+  return read === undefined || viewer.actor.caller.id === SYSTEM || holdsFor(viewer, read, values);
+}
+
+/** The same, with every filter matching only records whose field the caller may read. It refuses an order that would give a field away. */
+export function restrictQuery(work: Work, resource: Resource, where: Condition, order?: Order): Condition {
+  if (work.actor.caller.id === SYSTEM) return where;
+  const readableRows = (name: string, sorted: boolean): Condition => {
+    const rule = resource.fields.get(name)?.read ?? true;
+    const usable = !readsRecord(rule) ? holdsFor(work, rule, undefined) : !sorted && findFilterProblem(rule, work.model.resources, resource) === undefined;
+    if (usable) return rowsOf(work, resource, rule);
+    const message = `These credentials do not allow ${sorted ? "sorting" : "filtering"} by ${name}.`;
+    throw new Refusal("forbidden", message, { resource: resource.name });
+  };
+  const restrict = (condition: Condition): Condition => {
+    if (typeof condition === "boolean") return condition;
+    if ("of" in condition) return { ...condition, of: condition.of.map(restrict) };
+    if (condition.op === "not") return not(restrict(condition.condition));
+    if (condition.op === "compare") return condition;
+    if (condition.op !== "related") return allOf([condition, readableRows(condition.field, false)]);
+    const related = allOf([visibleRecords(work, condition.resource), restrictQuery(work, condition.resource, condition.where)]);
+    return allOf([{ ...condition, where: related }, readableRows(condition.own, false)]);
+  };
+  if (order !== undefined) readableRows(order.field, true);
+  return restrict(where);
+}
+
+/** Whether the caller may change this field, with the record in `variables`. Run it in `resolve`. */
+export function isWritable(work: Work, { write }: Field, variables: Variables): boolean {
+  return write === undefined || work.actor.caller.id === SYSTEM || passes(write, variables, work.records);
+}
+
+/** Applies the write rules of the fields that a request sent. Sending back what one has read changes nothing, and passes. */
+export async function checkWritable(work: Work, resource: Resource, sent: Values, before: Values | undefined, variables: Variables): Promise<void> {
+  for (const name in sent) {
+    const field = mustGet(resource.fields, name);
+    if (field.write === undefined) continue;
+    const isUnchanged = (): boolean =>
+      before === undefined
+        ? sent[name] === undefined && field.default === undefined
+        : isSame(sent[name], before[name]) && !isSecret(field) && isReadable(work, before, field);
+    if (await work.records.resolve(() => isUnchanged() || isWritable(work, field, variables))) continue;
+    const violations = [{ path: [name], code: "forbidden", detail: "cannot be written with these credentials" }];
+    throw new Refusal("forbidden", `These credentials do not allow writing ${name}.`, { resource: resource.name, violations });
+  }
+}
+
+/** What one caller may see. It notes what rules have let through, so that a stored reply can be checked again. */
+export class Sight implements Guard {
+  readonly #viewer: Viewer;
+  #grants: Map<string, Grant> | undefined;
+
+  constructor(viewer: Viewer) {
+    this.#viewer = viewer;
+  }
+
+  get grants(): Grant[] {
+    return [...(this.#grants?.values() ?? [])];
+  }
+
+  sees(resource: Resource, record: Values): boolean {
+    if (!isVisible(this.#viewer, resource, record)) return false;
+    if (readRule(this.#viewer, resource) !== true) this.#note([resource.name, idOf(resource, record)]);
+    return true;
+  }
+
+  reads(resource: Resource, record: Values | undefined, field: Field): boolean {
+    if (!isReadable(this.#viewer, record, field)) return false;
+    if (record !== undefined && field.read !== undefined) this.#note([resource.name, idOf(resource, record), field.name]);
+    return true;
+  }
+
+  rows(resource: Resource, listed?: boolean): Condition {
+    return visibleRecords(this.#viewer, resource, listed);
+  }
+
+  #note(grant: Grant): void {
+    (this.#grants ??= new Map()).set(JSON.stringify(grant), grant);
+  }
+}
+
+/** Refuses to repeat a reply that showed something which the caller may no longer see. */
+export async function checkGrants(work: Work, grants: readonly Grant[]): Promise<void> {
+  const kept = await work.records.resolveEach(grants, ([name, id, member]) => {
+    const resource = work.model.resources.get(name);
+    const record = resource && work.records.find(name, id);
+    if (resource === undefined) return true;
+    const field = member === undefined ? undefined : memberOf(resource, member);
+    // Of a deleted record, only what does not depend on it can be asked again.
+    if (record === undefined && readsRecord(field?.read ?? readRule(work, resource))) return true;
+    return field === undefined ? holdsFor(work, readRule(work, resource), record) : isReadable(work, record, field);
+  });
+  if (kept.includes(false)) throw new Refusal("forbidden", "These credentials no longer allow all that the first reply showed.");
+}
+
+/** Whether the caller may see an event about a record that had these values: both as it was then, and as it is now. */
+export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): Promise<boolean> {
+  return work.records.resolve(() => {
+    if (!readsRecord(readRule(work, resource))) return isVisible(work, resource, snapshot);
+    const current = work.records.find(resource.name, idOf(resource, snapshot));
+    return isVisible(work, resource, snapshot) && (current === undefined || isVisible(work, resource, current));
+  });
 }

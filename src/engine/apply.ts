@@ -1,135 +1,104 @@
 // The steps that every write goes through, whether a request, an effect or a timer started it.
-import { evaluateCondition, evaluateValue, type Variables } from "../expression/evaluate.js";
-import { Refusal, refuseInput, SpecFault } from "../model/errors.js";
+import { evaluateCondition, type Variables } from "../expression/evaluate.js";
 import { mustGet } from "../model/model.js";
-import { idOf, type Effect, type Operation, type StoredRecord } from "../model/resource.js";
-import type { Id, Value, Values } from "../model/value.js";
-import { missing } from "../values/constraints.js";
-import { checkAllowed } from "./access.js";
-import { computeFields, draftRecord } from "./assign.js";
-import type { Input } from "./input.js";
-import { checkUnreferenced } from "./refs.js";
+import { idOf, statesOf, type Resource, type State, type StoredRecord } from "../model/resource.js";
+import type { Values } from "../model/value.js";
+import { checkAllowed, checkWritable } from "./access.js";
+import { chooseState, computeFields, draftRecord } from "./assign.js";
+import { releaseReferrers } from "./cascade.js";
+import { createChildren, findTriggered, runEffect, runTriggered } from "./effects.js";
+import { toRefusal } from "./objections.js";
 import { removeRecord, saveRecord } from "./save.js";
+import { settle } from "./settle.js";
+import type { Step } from "./step.js";
 import type { Work } from "./work.js";
 
-/** How far effects may set off further effects, and how many changes one commit may hold. */
-export const EFFECT_LIMITS = { depth: 16, changes: 10_000 } as const;
-
-/** The operation's own `from` or `require` turned it down. */
-export class Unmet extends Refusal {}
-
-export interface Step extends Input {
-  readonly operation: Operation;
-  /** Absent for `create`. */
-  readonly target?: StoredRecord;
-  /** Zero for the operation that was asked for; effects count up from there. */
-  readonly depth: number;
+/** Whether the step is a transition that has nothing to do, and is content with that. */
+function isIgnoredRepeat({ operation: { transition }, target }: Step): boolean {
+  if (transition?.repeat !== "ignore") return false;
+  const state = target?.values[transition.field] as State;
+  return !transition.from.includes(state) && statesOf(transition.to).includes(state);
 }
 
-async function checkConditions(
-  work: Work,
-  { operation, target, depth }: Step,
-  variables: Variables,
-): Promise<void> {
-  const { transition, resource } = operation;
-  const refuse = (code: string, message: string): Refusal =>
-    new (depth === 0 ? Unmet : Refusal)(code, message, { resource });
-  if (transition !== undefined && !transition.from.includes(target?.values[transition.field] as string)) {
-    throw refuse("invalid_state", `The ${resource} is not in a state that allows ${operation.name}.`);
+async function checkConditions(work: Work, { operation, target, depth }: Step, variables: Variables): Promise<void> {
+  const { transition, resource, name } = operation;
+  const occasion = { resource, variables, unmet: depth === 0 };
+  if (transition !== undefined && !transition.from.includes(target?.values[transition.field] as State)) {
+    const message = `The ${resource} is not in a state that allows ${name}.`;
+    throw await toRefusal(work, transition.wrongState ?? { error: "invalid_state" }, { ...occasion, message });
   }
   if (depth > 0 && operation.kind === "update") return;
-  for (const { that, else: code } of operation.require) {
-    if (await work.records.resolve(() => evaluateCondition(that, variables, work.records))) continue;
-    throw refuse(code, `The ${resource} does not meet a condition of ${operation.name}.`);
+  for (const requirement of operation.require) {
+    if (await work.records.resolve(() => evaluateCondition(requirement.that, variables, work.records))) continue;
+    const message = `The ${resource} does not meet a condition of ${name}.`;
+    throw await toRefusal(work, { ...requirement, error: requirement.else }, { ...occasion, message });
   }
 }
 
-/** An operation's input where nobody sent one in full: `given`, over the defaults. */
-export function completeInput(operation: Operation, given: Values): Values {
-  const extra: Record<string, Value> = {};
-  for (const { name, required, default: fallback } of operation.input.values()) {
-    const value = given[name] ?? (fallback?.kind === "literal" ? fallback.value : undefined);
-    if (value !== undefined) extra[name] = value;
-    else if (required) throw refuseInput([missing([name])]);
-  }
-  return extra;
+/** The record's values after the operation's `to` and `set`. */
+async function assign(work: Work, resource: Resource, { operation }: Step, variables: Variables & { next: Values }): Promise<Values> {
+  const { transition, set } = operation;
+  const next =
+    typeof transition?.to === "object"
+      ? { ...variables.next, [transition.field]: await chooseState(work, transition.to, variables) }
+      : variables.next;
+  return set.size === 0 ? next : { ...next, ...(await computeFields(work, resource.fields, set, { ...variables, next })) };
 }
 
-/** The pointers of an effect's violations would name fields that the request does not have. */
-function blameEffect(error: unknown, operation: Operation): unknown {
-  if (!(error instanceof Refusal) || error.facts.violations === undefined) return error;
-  const violations = error.facts.violations.map(({ path, code, detail }) => ({
-    path: [],
-    code,
-    detail:
-      path.length === 0 ? detail : `cannot be applied: ${[operation.resource, ...path].join(".")} ${detail}`,
-  }));
-  return new Refusal(error.code, error.message, { ...error.facts, violations });
-}
-
-async function runEffect(work: Work, effect: Effect, variables: Variables, depth: number): Promise<void> {
-  const { records, model } = work;
-  const { when, target: pointer } = effect;
-  if (when !== undefined && !(await records.resolve(() => evaluateCondition(when, variables, records))))
-    return;
-  if (depth > EFFECT_LIMITS.depth || work.changes.length >= EFFECT_LIMITS.changes) {
-    throw new SpecFault(
-      effect.place,
-      `effects go more than ${EFFECT_LIMITS.depth} deep or past ${EFFECT_LIMITS.changes} changes`,
-    );
-  }
-  const operation = mustGet(model.operations, effect.operation);
-  const resource = mustGet(model.resources, operation.resource);
-  const id =
-    pointer && (await records.resolve(() => evaluateValue(pointer, pointer.type, variables, records)));
-  const target = id === undefined ? undefined : await records.get(resource, id as Id);
-  // An optional ref that is unset leaves nothing to change.
-  if (pointer !== undefined && target === undefined) return;
-  try {
-    const fields = await computeFields(work, resource.fields, effect.set, variables);
-    const extra = completeInput(
-      operation,
-      await computeFields(work, operation.input, effect.input, variables),
-    );
-    await applyStep(work, { operation, target, fields, extra, depth });
-  } catch (error) {
-    throw blameEffect(error, operation);
+async function noteFailure(work: Work, { operation }: Step, variables: Variables): Promise<void> {
+  for (const failure of operation.failures ?? []) {
+    if (!(await work.records.resolve(() => evaluateCondition(failure.when, variables, work.records)))) continue;
+    const { resource, name } = operation;
+    work.failure ??= await toRefusal(work, failure, { resource, variables, message: `The ${name} of this ${resource} failed.` });
   }
 }
 
-/** Runs one writing operation with all its effects, and gives the record as they leave it. */
-export async function applyStep(work: Work, step: Step): Promise<StoredRecord> {
+async function perform(work: Work, step: Step): Promise<StoredRecord> {
   const { operation, target, depth } = step;
   const { transition } = operation;
   const resource = mustGet(work.model.resources, operation.resource);
   const common = { ...work.variables, input: { ...step.fields, ...step.extra } };
   const self = target?.values ?? (await draftRecord(work, resource, step.fields, common));
-  const next =
-    target === undefined
-      ? self
-      : { ...self, ...step.fields, ...(transition && { [transition.field]: transition.to }) };
-  const variables = { ...common, self, next };
+  const entered = transition !== undefined && typeof transition.to !== "object" && { [transition.field]: transition.to };
+  const variables = { ...common, self, next: target === undefined ? self : { ...self, ...step.fields, ...entered } };
+  const id = idOf(resource, self);
 
-  if (depth === 0) await checkAllowed(work, operation, variables);
+  if (depth === 0) {
+    await checkAllowed(work, operation, variables);
+    await checkWritable(work, resource, step.fields, target?.values, variables);
+  }
+  if (target !== undefined && isIgnoredRepeat(step)) return target;
   await checkConditions(work, step, variables);
+  const triggered = operation.triggers === undefined ? [] : await findTriggered(work, step, variables);
 
   let record: StoredRecord;
   if (operation.kind === "delete" && target !== undefined) {
-    await removeRecord(work, resource, operation, (record = target));
+    await releaseReferrers(work, resource, target, step, perform);
+    const left = await work.records.get(resource, id);
+    if (left !== undefined) await removeRecord(work, resource, operation, left);
+    record = left ?? target;
   } else {
-    const values =
-      operation.set.size === 0
-        ? next
-        : { ...next, ...(await computeFields(work, resource.fields, operation.set, variables)) };
-    record = await saveRecord(work, resource, operation, target, values);
-    if (record === target && Object.keys(step.extra).length === 0) return record;
+    record = await saveRecord(work, resource, operation, target, await assign(work, resource, step, variables));
+    if (target === undefined && resource.computed.size > 0) await createChildren(work, resource, step, id, perform);
   }
 
-  const id = idOf(resource, self);
-  for (const effect of operation.effects) {
-    await runEffect(work, effect, { ...common, self: record.values, next: record.values }, depth + 1);
+  const current = async (): Promise<Variables> => {
     record = (await work.records.get(resource, id)) ?? record;
-  }
-  if (operation.kind === "delete") await checkUnreferenced(work, resource, id);
+    return { ...common, self: record.values, next: record.values };
+  };
+  const idle =
+    operation.kind === "update" && record === target && Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
+  if (!idle) for (const effect of operation.effects) await runEffect(work, effect, current, depth + 1, perform);
+  for (const trigger of triggered) record = await runTriggered(work, step, trigger, record, perform);
+  if (depth === 0 && operation.failures !== undefined) await noteFailure(work, step, await current());
+  return (await work.records.get(resource, id)) ?? record;
+}
+
+/** Runs one writing operation with all that it sets off, holds the outcome to the invariants, and gives the record. */
+export async function applyStep(work: Work, step: Step): Promise<StoredRecord> {
+  const first = work.changes.length;
+  const record = await perform(work, step);
+  const resource = mustGet(work.model.resources, step.operation.resource);
+  await settle(work, work.changes.slice(first), { resource, id: idOf(resource, record.values) });
   return record;
 }

@@ -1,12 +1,14 @@
 // Values that the spec computes: defaults and `set`.
-import type { Variables } from "../expression/evaluate.js";
+import { evaluateValue, type Variables } from "../expression/evaluate.js";
 import { computeValue } from "../expression/template.js";
-import { refuseInput, type Violation } from "../model/errors.js";
+import { refuseInput, SpecFault, type Violation } from "../model/errors.js";
 import { mustGet } from "../model/model.js";
-import type { Resource } from "../model/resource.js";
-import type { Fields, Templates, Value, Values } from "../model/value.js";
+import type { Choice, Resource, State } from "../model/resource.js";
+import { ANY_JSON, type Field, type Fields, type Templates, type Value, type Values } from "../model/value.js";
+import { drawNumber } from "../store/counters.js";
 import { checkConstraints } from "../values/constraints.js";
-import { createId, generateText } from "../values/random.js";
+import { generateText } from "../values/random.js";
+import { checkId, drawId } from "./ids.js";
 import { checkRefs, listRefs } from "./refs.js";
 import type { Work } from "./work.js";
 
@@ -36,33 +38,40 @@ export async function computeFields(
   return values;
 }
 
+export async function chooseState(work: Work, target: State | Choice, variables: Variables): Promise<State> {
+  if (typeof target !== "object") return target;
+  const { expression, among } = target;
+  const state = await work.records.resolve(() => evaluateValue(expression, ANY_JSON, variables, work.records));
+  if (among.includes(state as State)) return state as State;
+  throw new SpecFault(expression.place, `=${expression.source} gave ${JSON.stringify(state)}, which is not a state`);
+}
+
 /** A new record: what was given, what the runtime keeps, and defaults in the order of the fields. */
-export async function draftRecord(
-  work: Work,
-  resource: Resource,
-  given: Values,
-  variables: Variables,
-): Promise<Values> {
-  const draft: Record<string, Value | undefined> = {
-    [resource.id.field]: createId(resource.id.prefix),
-    [resource.createdField]: work.now,
-    ...given,
-  };
+export async function draftRecord(work: Work, resource: Resource, given: Values, variables: Variables): Promise<Values> {
+  const draft: Record<string, Value | undefined> = { [resource.createdField]: work.now, ...given };
+  const own = { ...variables, self: draft };
+  if (resource.id.kind !== "client") draft[resource.id.field] ??= await drawId(work, resource);
   if (resource.updatedField !== undefined) draft[resource.updatedField] = work.now;
-  for (const machine of resource.states) draft[machine.field] = machine.initial;
+  for (const { field, initial } of resource.states) if (typeof initial !== "object") draft[field] ??= initial;
+  const fill = async (field: Field): Promise<void> => {
+    const { name, default: fallback, counter } = field;
+    if (name in draft) return;
+    if (counter !== undefined) {
+      for (const scope of counter.per) await fill(mustGet(resource.fields, scope));
+      draft[name] = await drawNumber(work.sql, work.tenant, resource, field, counter, draft);
+    } else if (fallback !== undefined) {
+      draft[name] = (await computeFields(work, resource.fields, new Map([[name, fallback]]), own))[name];
+    }
+  };
   for (const { name, default: fallback, generate } of resource.fields.values()) {
-    if (name in given) continue;
+    if (name in draft) continue;
     if (generate !== undefined) draft[name] = generateText(generate);
     else if (fallback?.kind === "literal") draft[name] = fallback.value;
-    else if (fallback !== undefined) {
-      Object.assign(
-        draft,
-        await computeFields(work, resource.fields, new Map([[name, fallback]]), {
-          ...variables,
-          self: draft,
-        }),
-      );
-    }
   }
+  for (const field of resource.fields.values()) {
+    if (field.counter !== undefined || field.default?.kind !== "literal" && field.default !== undefined) await fill(field);
+  }
+  for (const { field, initial } of resource.states) draft[field] ??= await chooseState(work, initial, own);
+  checkId(resource, draft[resource.id.field]);
   return draft;
 }

@@ -5,15 +5,21 @@ import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
 import type { Database, Sql } from "../store/database.js";
 import { putTimer, takeTimer, type StoredTimer } from "../store/timers.js";
-import { applyStep, completeInput, Unmet } from "./apply.js";
+import { Sight } from "./access.js";
+import { applyStep } from "./apply.js";
+import { completeInput } from "./effects.js";
+import { Unmet } from "./objections.js";
+import { OverdueTimer } from "./overdue.js";
 import { publishChanges } from "./publish.js";
-import { Records, type Admission } from "./records.js";
+import { Records } from "./records.js";
 import { parseId } from "./replay.js";
-import { checkNoneOverdue, OverdueTimer } from "./timers.js";
 import type { Actor, Change, Work } from "./work.js";
 
 /** The gaps between the attempts of a timer that fails. After the last, it is parked. */
 const TIMER_RETRIES = [1000, 10_000, 60_000, 600_000, 3_600_000];
+
+/** What computed fields see where no request is being answered. */
+const NO_REQUEST = { origin: "" };
 
 export interface Commit {
   readonly tenant: string;
@@ -97,10 +103,11 @@ export class Engine {
     }
   }
 
-  #begin(sql: Sql, actor: Actor, now: number, admit?: Admission): Work {
+  #begin(sql: Sql, actor: Actor, now: number, overdueBy?: number): Work {
     const { model } = this;
     const { caller, version } = actor;
-    const records = new Records(model, sql, caller.tenant, admit);
+    const variables = { caller, now, version };
+    const records = new Records(model, sql, caller.tenant, { variables: { ...variables, request: NO_REQUEST }, overdueBy });
     return {
       model,
       sql,
@@ -108,7 +115,8 @@ export class Engine {
       tenant: caller.tenant,
       now,
       records,
-      variables: { caller, now, version },
+      variables,
+ guard: new Sight({ model, actor, records, variables }),
       changes: [],
     };
   }
@@ -119,9 +127,7 @@ export class Engine {
       const now = due ?? this.clock.now(tenant);
       // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
       const by = due === undefined ? now : due - 1;
-      const work = this.#begin(sql, actor, now, (resource, record) =>
-        checkNoneOverdue(sql, tenant, resource, record, by),
-      );
+      const work = this.#begin(sql, actor, now, by);
       const result = await task(work);
       return [result, { tenant, changes: work.changes, enqueued: await publishChanges(work) }];
     };

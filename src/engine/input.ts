@@ -5,21 +5,28 @@ import type { Operation, Resource } from "../model/resource.js";
 import { isSecret, type Field, type Value, type Values } from "../model/value.js";
 import { checkConstraints, missing } from "../values/constraints.js";
 import { MOST_VIOLATIONS, readOnlyField, readValue, unknownField, type Reading } from "../values/read.js";
+import { writingFor } from "../values/write.js";
+import { isReadable } from "./access.js";
 import { computeFields } from "./assign.js";
 import { checkRefs, listNewRefs } from "./refs.js";
+import type { Input } from "./step.js";
 import type { Work } from "./work.js";
-
-/** What a request, or an effect, brings to an operation. */
-export interface Input {
-  /** The record's own fields that it writes. A key without a value unsets. */
-  readonly fields: Values;
-  /** The operation's declared input. */
-  readonly extra: Values;
-}
 
 /** The record's fields that a request to this operation may name. */
 function fieldsOffered(resource: Resource, operation: Operation): Field[] {
   return operation.kind === "create" || operation.kind === "update" ? [...resource.fields.values()] : [];
+}
+
+function mayRead(work: Work, record: Values | undefined, field: Field): Promise<boolean> {
+  return work.records.resolve(() => isReadable(work, record, field));
+}
+
+/** `values`, with what `stored` has at `path`. An object that has been removed stays removed. */
+function restore(values: Values, stored: Values, [name, ...rest]: readonly string[]): Values {
+  if (name === undefined) return values;
+  const [own, old] = [values[name], stored[name]];
+  if (rest.length === 0) return { ...values, [name]: old };
+  return isObject(own) && isObject(old) ? { ...values, [name]: restore(own, old, rest) } : values;
 }
 
 function readField(
@@ -27,14 +34,15 @@ function readField(
   sent: Json,
   before: Values | undefined,
   reading: Reading,
+  readable: boolean,
 ): Value | undefined {
   const { name } = field;
   const known = reading.violations.length;
   const value =
-    sent === null ? undefined : (readValue(field.type, sent, [name], reading, before?.[name]) ?? null);
+    sent === null ? undefined : (readValue(field.type, sent, [name], writingFor(field, reading), before?.[name]) ?? null);
   if (field.immutable !== true || before === undefined || reading.violations.length > known) return value;
   // Accepting an unchanged secret would let a caller guess at it.
-  if (isSecret(field) || !isSame(value, before[name])) {
+  if (isSecret(field) || !readable || !isSame(value, before[name])) {
     reading.violations.push({ path: [name], code: "immutable", detail: "cannot be changed" });
   }
   return value;
@@ -56,7 +64,7 @@ async function resetOmitted(
   for (const field of resource.fields.values()) {
     const { name, default: fallback } = field;
     if (name in fields || field.readOnly === true || field.immutable === true) continue;
-    if (isSecret(field) || field.generate !== undefined) continue;
+    if (isSecret(field) || field.generate !== undefined || !(await mayRead(work, before, field))) continue;
     const variables = { ...work.variables, self: { ...before, ...fields }, input: fields };
     fields[name] =
       fallback && (await computeFields(work, resource.fields, new Map([[name, fallback]]), variables))[name];
@@ -69,13 +77,14 @@ export interface Sent {
   readonly body: Json;
   readonly fixed?: Values;
   readonly replace?: boolean;
+  readonly keep?: readonly (readonly string[])[];
 }
 
 /** Reads a request's body, in the current version's shape, and adds all that is wrong with it to `violations`. */
 export async function readInput(
   work: Work,
   resource: Resource,
-  { operation, body, fixed = {}, replace = false }: Sent,
+  { operation, body, fixed = {}, replace = false, keep = [] }: Sent,
   before: Values | undefined,
   violations: Violation[],
 ): Promise<Input> {
@@ -93,7 +102,9 @@ export async function readInput(
     if (sent === undefined || operation.input.has(name)) continue;
     if (violations.length >= MOST_VIOLATIONS) break;
     const field = offered.length > 0 ? resource.fields.get(name) : undefined;
-    if (field === undefined) {
+    if (field === undefined && offered.length > 0 && resource.computed.has(name)) {
+      violations.push(readOnlyField([name]));
+    } else if (field === undefined) {
       const writable = offered.filter((other) => other.readOnly !== true).map((other) => other.name);
       violations.push(unknownField([name], [...writable, ...operation.input.keys()]));
     } else if (fixed[name] !== undefined) {
@@ -103,7 +114,7 @@ export async function readInput(
       violations.push(readOnlyField([name]));
     } else {
       const known = violations.length;
-      fields[name] = readField(field, sent, before, reading);
+      fields[name] = readField(field, sent, before, reading, field.read === undefined || (await mayRead(work, before, field)));
       if (violations.length === known)
         refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
     }
@@ -112,15 +123,18 @@ export async function readInput(
     fields[name] = value;
     checkConstraints(mustGet(resource.fields, name).type, value, [name], violations);
   }
-  if (replace && before !== undefined) await resetOmitted(work, resource, fields, before);
+  if (replace && before !== undefined) {
+    await resetOmitted(work, resource, fields, before);
+    for (const path of keep) if ((path[0] ?? "") in fields) Object.assign(fields, restore(fields, before, path));
+  }
   for (const field of offered)
     if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
-  for (const { name, type, required, default: fallback } of operation.input.values()) {
+  for (const { name, type, required, time, default: fallback } of operation.input.values()) {
     const sent = body[name];
     const known = violations.length;
     const standing = sent === undefined && fallback?.kind === "literal" ? fallback.value : undefined;
     const value =
-      sent === undefined || sent === null ? standing : (readValue(type, sent, [name], whole) ?? null);
+      sent === undefined || sent === null ? standing : (readValue(type, sent, [name], writingFor({ time }, whole)) ?? null);
     if (value !== undefined) extra[name] = value;
     else if (required) violations.push(missing([name]));
     if (violations.length === known)

@@ -1,9 +1,10 @@
 import { Refusal } from "../model/errors.js";
+import { mustGet } from "../model/model.js";
 import { allOf, type Condition, type Query } from "../model/query.js";
 import type { Resource, StoredRecord } from "../model/resource.js";
 import type { Id, Values } from "../model/value.js";
 import { countMatches, listRecords } from "../store/records.js";
-import { isVisible, visibleRecords } from "./access.js";
+import { isReadable, isVisible, restrictQuery, visibleRecords } from "./access.js";
 import type { Work } from "./work.js";
 
 export function notFound(resource: Resource): Refusal {
@@ -26,7 +27,9 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
       : [await work.records.get(resource, id)];
   if (record === undefined || entries.some(([field, value]) => record.values[field] !== value))
     throw notFound(resource);
-  if (!(await work.records.resolve(() => isVisible(work, resource, record.values)))) throw notFound(resource);
+  const isShown = (): boolean =>
+    isVisible(work, resource, record.values) && entries.every(([name]) => isReadable(work, record.values, mustGet(resource.fields, name)));
+  if (!(await work.records.resolve(isShown))) throw notFound(resource);
   return record;
 }
 
@@ -38,7 +41,7 @@ export interface Page {
 
 /** One page of the records that the caller can see. */
 export async function readPage(work: Work, resource: Resource, query: Query): Promise<Page> {
-  const where = allOf([visibleRecords(work, resource), query.where]);
+  const where = allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, query.where, query.order)]);
   const records = await listRecords(work.sql, resource, work.tenant, {
     ...query,
     where,
@@ -52,5 +55,5 @@ export async function readPage(work: Work, resource: Resource, query: Query): Pr
 
 /** How many of the records that the caller can see match. */
 export function countRecords(work: Work, resource: Resource, where: Condition): Promise<number> {
-  return countMatches(work.sql, resource, work.tenant, allOf([visibleRecords(work, resource), where]));
+  return countMatches(work.sql, resource, work.tenant, allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, where)]));
 }

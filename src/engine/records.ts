@@ -1,31 +1,60 @@
-import { NOT_LOADED, type Lookup } from "../expression/lookup.js";
+import { NOT_LOADED, type Derivation, type Lookup } from "../expression/lookup.js";
+import { computeValue } from "../expression/template.js";
 import { mustGet, type Model } from "../model/model.js";
-import type { Condition } from "../model/query.js";
+import type { Brood, Census, Condition, Tally } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
-import type { Id, Values } from "../model/value.js";
+import type { Field, Id, Value, Values } from "../model/value.js";
+import { findChildren, findOverdueChildren, tallyChildren } from "../store/children.js";
 import type { Sql } from "../store/database.js";
 import { findRecord, findRecords } from "../store/records.js";
+import { checkNoneOverdue, hasTimers } from "./overdue.js";
 
-/** Runs for each record before anything may rely on it. */
-export type Admission = (resource: Resource, record: StoredRecord) => Promise<void> | undefined;
+export interface Setting {
+  /** What computed fields see besides `self`. */
+  readonly variables?: Values;
+  /** In a write: a record whose timer was to run by this time stops it, before anything relies on that record. */
+  readonly overdueBy?: number;
+}
+
+/** One question about children, with its answer for each parent that it has been asked of. */
+interface Inquiry<T> {
+  readonly answers: Map<Id, T>;
+  readonly waiting: Set<Id>;
+  readonly load: (parents: readonly Id[]) => Promise<void>;
+}
+
+const NO_CHILDREN: Tally = { count: 0, sum: "0", exact: true };
+
+function keyOf(question: Brood | Census): string {
+  return JSON.stringify(question, (key, value: unknown) => (key === "resource" ? (value as Resource).name : value));
+}
+
+function* inBatches(ids: Iterable<Id>): Generator<Id[]> {
+  const all = [...ids];
+  for (let start = 0; start < all.length; start += MOST_IDS_PER_QUERY) yield all.slice(start, start + MOST_IDS_PER_QUERY);
+}
 
 const MOST_IDS_PER_QUERY = 200;
 
 /** One tenant's records as one piece of work sees them: each is loaded once, and its own writes show at once. */
-export class Records implements Lookup {
+export class Records implements Lookup, Derivation {
+ readonly derive: Derivation = this;
+ readonly variables: Values | undefined;
   readonly resources: Model["resources"];
   readonly #sql: Sql;
   readonly #tenant: string;
-  readonly #admit: Admission | undefined;
+  readonly #overdueBy: number | undefined;
   /** `null` marks an id that is known to have no record. */
   readonly #known = new Map<string, StoredRecord | null>();
   #wanted: Map<string, Set<Id>> | undefined;
+  #inquiries: Map<string, Inquiry<unknown>> | undefined;
 
-  constructor(model: Model, sql: Sql, tenant: string, admit?: Admission) {
+  constructor(model: Model, sql: Sql, tenant: string, { variables, overdueBy }: Setting = {}) {
     this.resources = model.resources;
     this.#sql = sql;
     this.#tenant = tenant;
-    this.#admit = admit;
+    this.variables = variables;
+ this.#overdueBy = overdueBy;
   }
 
   find(resource: string, id: Id): Values | undefined {
@@ -36,29 +65,77 @@ export class Records implements Lookup {
     throw NOT_LOADED;
   }
 
+  children(brood: Brood, parent: Id): readonly Values[] {
+    return this.#ask<Values[]>(brood, parent, async (parents, answers) => {
+      const records = await findChildren(this.#sql, this.#tenant, brood, parents);
+      await this.#take(brood.resource, records);
+      for (const id of parents) answers.set(id, []);
+      for (const { values } of records) answers.get(values[brood.by] as Id)?.push(values);
+    });
+  }
+
+  tally(census: Census, parent: Id): Tally {
+    return this.#ask<Tally>(census, parent, async (parents, answers) => {
+      const by = hasTimers(census.resource) ? this.#overdueBy : undefined;
+      const overdue = by === undefined ? [] : await findOverdueChildren(this.#sql, this.#tenant, census, parents, by);
+      for (const id of overdue) await this.get(census.resource, id);
+      const tallies = await tallyChildren(this.#sql, this.#tenant, census, parents);
+      for (const id of parents) answers.set(id, tallies.get(id) ?? NO_CHILDREN);
+    });
+  }
+
+  compute({ computed, type }: Field, record: Values, lookup: Lookup): Value | undefined {
+    return computed && computeValue(computed, type, { ...lookup.variables, self: record }, lookup);
+  }
+
+  #ask<T>(question: Brood, parent: Id, load: (parents: readonly Id[], answers: Map<Id, T>) => Promise<void>): T {
+    const key = keyOf(question);
+    let inquiry = (this.#inquiries ??= new Map()).get(key) as Inquiry<T> | undefined;
+    if (inquiry === undefined) {
+      const answers = new Map<Id, T>();
+      inquiry = { answers, waiting: new Set(), load: (parents): Promise<void> => load(parents, answers) };
+      this.#inquiries.set(key, inquiry);
+    }
+    const answer = inquiry.answers.get(parent);
+    if (answer !== undefined) return answer;
+    inquiry.waiting.add(parent);
+    this.#wanted ??= new Map();
+    throw NOT_LOADED;
+  }
+
+  #admit(resource: Resource, record: StoredRecord): Promise<void> | undefined {
+    const by = this.#overdueBy;
+    return by === undefined ? undefined : checkNoneOverdue(this.#sql, this.#tenant, resource, record, by);
+  }
+
+  async #take(resource: Resource, records: readonly StoredRecord[]): Promise<void> {
+    for (const record of records) {
+      const key = `${resource.name} ${idOf(resource, record.values)}`;
+      if (!this.#known.has(key)) await this.#admit(resource, record);
+      this.#known.set(key, record);
+    }
+  }
+
   async get(resource: Resource, id: Id): Promise<StoredRecord | undefined> {
     const known = this.#known.get(`${resource.name} ${id}`);
     if (known !== undefined) return known ?? undefined;
     const record = await findRecord(this.#sql, resource, this.#tenant, id);
-    if (record !== undefined && this.#admit !== undefined) await this.#admit(resource, record);
-    this.note(resource, id, record);
+    if (record !== undefined && this.#overdueBy !== undefined) await this.#admit(resource, record);
+    this.#known.set(`${resource.name} ${id}`, record ?? null);
     return record;
   }
 
   /** The records that match, in no particular order. */
   async where(resource: Resource, condition: Condition, limit?: number): Promise<StoredRecord[]> {
     const records = await findRecords(this.#sql, resource, this.#tenant, condition, limit);
-    for (const record of records) {
-      const id = idOf(resource, record.values);
-      if (!this.#known.has(`${resource.name} ${id}`)) await this.#admit?.(resource, record);
-      this.note(resource, id, record);
-    }
+    await this.#take(resource, records);
     return records;
   }
 
   /** Notes a record's latest state, or that it is gone. */
   note(resource: Resource, id: Id, record: StoredRecord | undefined): void {
     this.#known.set(`${resource.name} ${id}`, record ?? null);
+    this.#inquiries = undefined;
   }
 
   /** Runs a computation that may follow refs, again and again until all that it needs is loaded. */
@@ -95,12 +172,12 @@ export class Records implements Lookup {
     this.#wanted = undefined;
     for (const [name, ids] of wanted) {
       const resource = mustGet(this.resources, name);
-      const all = [...ids];
-      for (let start = 0; start < all.length; start += MOST_IDS_PER_QUERY) {
-        const values = all.slice(start, start + MOST_IDS_PER_QUERY);
-        await this.where(resource, { op: "in", field: resource.id.field, values });
-      }
-      for (const id of all) if (!this.#known.has(`${name} ${id}`)) this.note(resource, id, undefined);
+      for (const values of inBatches(ids)) await this.where(resource, { op: "in", field: resource.id.field, values });
+      for (const id of ids) if (!this.#known.has(`${name} ${id}`)) this.#known.set(`${name} ${id}`, null);
+    }
+    for (const { waiting, load } of this.#inquiries?.values() ?? []) {
+      for (const parents of inBatches(waiting)) await load(parents);
+      waiting.clear();
     }
   }
 }

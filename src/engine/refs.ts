@@ -2,8 +2,8 @@
 import { Refusal, type Violation } from "../model/errors.js";
 import type { Path } from "../model/json.js";
 import { mustGet } from "../model/model.js";
-import type { Resource } from "../model/resource.js";
-import type { Id, Value, Values, ValueType } from "../model/value.js";
+import type { Resource, StoredRecord } from "../model/resource.js";
+import type { Field, Id, Value, Values, ValueType } from "../model/value.js";
 import { walkValue } from "../values/constraints.js";
 import { isVisible } from "./access.js";
 import type { Work } from "./work.js";
@@ -66,20 +66,22 @@ export async function checkRefs(
   });
 }
 
-/** Refuses if any record still points to this one. */
+/** The records of `source` whose `field` points to this record of `to`. `enough` of them will do, if given. */
+export async function findReferrers(work: Work, source: Resource, { name, type }: Field, to: string, id: Id, enough?: number): Promise<StoredRecord[]> {
+  if (type.kind === "ref") return work.records.where(source, { op: "eq", field: name, value: id }, enough);
+  // Refs inside JSON have no index, so the id's text narrows the search and the values settle it.
+  const candidates = await work.records.where(source, { op: "contains", field: name, text: JSON.stringify(id) });
+  return candidates.filter(({ values }) => listRefs(type, values[name], []).some((ref) => ref.to === to && ref.id === id));
+}
+
+/** Refuses if any record still points to this deleted one. */
 export async function checkUnreferenced(work: Work, resource: Resource, id: Id): Promise<void> {
   for (const source of work.model.resources.values()) {
-    for (const { name, type } of source.fields.values()) {
-      if (!holdsRefs(type, resource.name)) continue;
-      // Refs inside JSON have no index, so the id's text narrows the search and the values settle it.
-      const candidates = await (type.kind === "ref"
-        ? work.records.where(source, { op: "eq", field: name, value: id }, 1)
-        : work.records.where(source, { op: "contains", field: name, text: JSON.stringify(id) }));
-      const refs = candidates.flatMap(({ values }) => listRefs(type, values[name], []));
-      if (refs.some((ref) => ref.to === resource.name && ref.id === id)) {
-        const message = `This ${resource.name} is still the ${name} of a record of ${source.name}.`;
-        throw new Refusal("still_referenced", message, { resource: resource.name });
-      }
+    for (const field of source.fields.values()) {
+      if (field.onDelete === "keep" || !holdsRefs(field.type, resource.name)) continue;
+      if ((await findReferrers(work, source, field, resource.name, id, 1)).length === 0) continue;
+      const message = `This ${resource.name} is still the ${field.name} of a record of ${source.name}.`;
+      throw new Refusal("still_referenced", message, { resource: resource.name });
     }
   }
 }

@@ -2,7 +2,8 @@ import { Refusal, refuseInput, type Violation } from "../model/errors.js";
 import type { Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { hasTarget, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
-import type { Values } from "../model/value.js";
+import type { Id, Values } from "../model/value.js";
+import { checkCaller } from "./access.js";
 import { applyStep } from "./apply.js";
 import { readInput } from "./input.js";
 import { locate } from "./read.js";
@@ -43,6 +44,13 @@ async function checkFixed(work: Work, resource: Resource, fixed: Values): Promis
 export async function runCommand(work: Work, command: Command): Promise<StoredRecord> {
   const { operation } = command;
   const resource = mustGet(work.model.resources, operation.resource);
+  const create = command.replace === true && resource.id.kind === "client" ? resource.operations.get("create") : undefined;
+  const id = command.key[resource.id.field] as Id | undefined;
+  if (create !== undefined && id !== undefined && command.revisions === undefined && (await work.records.get(resource, id)) === undefined) {
+    checkCaller(work.model, work.actor, create, work.now);
+    work.created = true;
+    return runCommand(work, { ...command, operation: create, key: {}, fixed: { ...command.fixed, ...command.key }, replace: false });
+  }
   const target = hasTarget(operation) ? await locate(work, resource, command.key) : undefined;
   if (target !== undefined && command.revisions?.includes(target.revision) === false) {
     throw new Refusal("precondition_failed", `The ${resource.name} has changed since it was read.`, {

@@ -1,9 +1,13 @@
-import { Refusal, refuseInput } from "../model/errors.js";
+import { refuseInput } from "../model/errors.js";
 import { isSame } from "../model/json.js";
+import { mustGet } from "../model/model.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { deleteRecord, insertRecord, updateRecord } from "../store/records.js";
 import { missing } from "../values/constraints.js";
+import { writeHistory } from "./history.js";
+import { sharing } from "./invariants.js";
+import { toRefusal } from "./objections.js";
 import { scheduleTimers } from "./timers.js";
 import type { Change, Work } from "./work.js";
 
@@ -21,26 +25,29 @@ function checkRequired(resource: Resource, before: Values | undefined, after: Va
   }
 }
 
-async function checkUnique(
-  work: Work,
-  resource: Resource,
-  values: Values,
-  changed: readonly string[],
-): Promise<void> {
-  for (const field of changed) {
-    const value = values[field];
-    if (value === undefined || resource.fields.get(field)?.unique !== true) continue;
-    if ((await work.records.where(resource, { op: "eq", field, value }, 1)).length === 0) continue;
-    const violations = [{ path: [field], code: "unique", detail: "is taken" }];
-    throw new Refusal("already_exists", `Another ${resource.name} has this value.`, {
-      violations,
+/** Keys have unique indexes, so they cannot wait for the end of the operation as other invariants do. */
+async function checkKeys(work: Work, resource: Resource, values: Values, changed: readonly string[]): Promise<void> {
+  for (const key of resource.keys) {
+    const field = key.findLast((name) => changed.includes(name));
+    // An id that the runtime has made is new.
+    if (field === undefined || (key[0] === resource.id.field && key.length === 1 && resource.id.kind !== "client")) continue;
+    const clash = sharing(key, values);
+    if (clash === false || (await work.records.where(resource, clash, 1)).length === 0) continue;
+    const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
+    throw await toRefusal(work, invariant?.objection ?? { error: "already_exists", field }, {
       resource: resource.name,
+      variables: { self: values },
+      message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.`,
+      code: "unique",
+      detail: "is taken",
     });
   }
 }
 
 async function noteChange(work: Work, change: Change): Promise<void> {
   work.changes.push(change);
+ const { history } = change.resource;
+ if (history !== undefined) await writeHistory(work, mustGet(work.model.resources, history), change);
   if (change.resource.states.length > 0) await scheduleTimers(work, change);
 }
 
@@ -56,7 +63,7 @@ export async function saveRecord(
   const changed = listChanged(resource, before, values);
   if (stored !== undefined && changed.length === 0 && operation.kind === "update") return stored;
   checkRequired(resource, before, values);
-  await checkUnique(work, resource, values, changed);
+  await checkKeys(work, resource, values, changed);
   const { updatedField } = resource;
   const after =
     stored === undefined || updatedField === undefined ? values : { ...values, [updatedField]: work.now };

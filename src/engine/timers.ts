@@ -1,9 +1,8 @@
 // Keeps each record's stored timers in step with its states.
 import { evaluateValue } from "../expression/evaluate.js";
-import { idOf, type Resource, type StoredRecord, type Timer } from "../model/resource.js";
+import { idOf, type Resource, type State, type Timer, type Transition } from "../model/resource.js";
 import { TIMESTAMP, type Values } from "../model/value.js";
-import type { Sql } from "../store/database.js";
-import { deleteTimer, listTimersOf, putTimer, type StoredTimer } from "../store/timers.js";
+import { deleteTimer, listTimersOf, putTimer } from "../store/timers.js";
 import type { Change, Work } from "./work.js";
 
 function findDue(work: Work, timer: Timer, values: Values): Promise<number | undefined> | number {
@@ -20,8 +19,8 @@ export async function scheduleTimers(
   for (const { field, transitions } of resource.states) {
     const entered = before === undefined || operation.transition?.field === field;
     for (const { name, from, timer } of transitions) {
-      const waited = before !== undefined && from.includes(before[field] as string);
-      const waits = after !== undefined && from.includes(after[field] as string);
+      const waited = before !== undefined && from.includes(before[field] as State);
+      const waits = after !== undefined && from.includes(after[field] as State);
       if (timer === undefined || !(waited || waits)) continue;
       if (waits && !entered && timer.kind === "after") continue;
       let due = waits ? await findDue(work, timer, after) : undefined;
@@ -37,37 +36,15 @@ export async function scheduleTimers(
   }
 }
 
-/** Stops a transaction that met a record whose timer should have fired already. */
-export class OverdueTimer extends Error {
-  readonly timer: StoredTimer;
-
-  constructor(timer: StoredTimer) {
-    super("A timer is overdue.");
-    this.timer = timer;
-  }
-}
-
-function mayHaveTimers(resource: Resource, values: Values): boolean {
-  return resource.states.some(({ field, transitions }) =>
-    transitions.some(({ timer, from }) => timer !== undefined && from.includes(values[field] as string)),
-  );
-}
-
-async function throwIfOverdue(timers: Promise<StoredTimer[]>, by: number): Promise<void> {
-  const [earliest] = (await timers)
-    .filter(({ runAt = Infinity }) => runAt <= by)
-    .toSorted((a, b) => a.due - b.due);
-  if (earliest !== undefined) throw new OverdueTimer(earliest);
-}
-
-/** Throws `OverdueTimer` if one of the record's timers was to run by the time `by`. */
-export function checkNoneOverdue(
-  sql: Sql,
-  tenant: string,
-  resource: Resource,
-  { values }: StoredRecord,
-  by: number,
-): Promise<void> | undefined {
-  if (!mayHaveTimers(resource, values)) return undefined;
-  return throwIfOverdue(listTimersOf(sql, tenant, resource.name, String(idOf(resource, values))), by);
+/** Brings an `at` timer up to date after a change to another record that it reads. */
+export async function moveTimer(work: Work, resource: Resource, { name, field, from, timer }: Transition, values: Values): Promise<void> {
+  if (timer === undefined || !from.includes(values[field] as State)) return;
+  const id = idOf(resource, values);
+  const key = { tenant: work.tenant, resource: resource.name, record: String(id), transition: name };
+  const time = await findDue(work, timer, values);
+  const stored = (await listTimersOf(work.sql, key.tenant, key.resource, key.record)).find(({ transition }) => transition === name);
+  if (time === stored?.due) return;
+  const ran = work.changes.some(({ operation, after }) => operation.transition?.timer === timer && after?.[resource.id.field] === id);
+  const due = time === undefined || time > work.now ? time : ran ? undefined : work.now;
+  await (due === undefined ? deleteTimer(work.sql, key) : putTimer(work.sql, { ...key, due, runAt: due, attempts: 0 }));
 }

@@ -1,9 +1,10 @@
 import type { Variables } from "../expression/evaluate.js";
+import type { Guard } from "../expression/lookup.js";
 import type { Caller } from "../model/auth.js";
 import type { Refusal } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import type { Operation, Resource } from "../model/resource.js";
-import type { Values } from "../model/value.js";
+import type { Id, Values } from "../model/value.js";
 import type { Sql } from "../store/database.js";
 import type { Records } from "./records.js";
 
@@ -26,6 +27,9 @@ export interface Change {
   readonly changed: readonly string[];
 }
 
+/** A record, or one field of it, that a rule let the caller see. */
+export type Grant = readonly [resource: string, id: Id, field?: string];
+
 /** One read, or one transaction. */
 export interface Work {
   readonly model: Model;
@@ -37,6 +41,8 @@ export interface Work {
   readonly records: Records;
   /** `caller`, `now` and `version`, which every expression sees. */
   readonly variables: Variables;
+  /** What the caller may see. */
+  readonly guard: Guard & { readonly grants: Grant[] };
   /** In order. They become events when the transaction ends. */
   readonly changes: Change[];
   /** Set by an operation that is to commit, and yet be answered with this error. */

@@ -102,6 +102,27 @@ function findEmptyBranches(root: Node): Node[] {
   return [...walk(root)].flatMap((node) => (node.op === "?:" ? node.args.slice(1).filter(isNothing) : []));
 }
 
+/** Text to put in place of part of the source, for the library's checker. */
+interface Edit {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
+/** The checker knows neither `count` nor `sum`, so it is shown something of the same type. */
+function editAggregates(root: Node, source: string): Edit[] {
+  return [...walk(root)].flatMap((node): Edit[] => {
+    if (node.op !== "rcall" || (node.args[0] !== "count" && node.args[0] !== "sum")) return [];
+    const [name, receiver, { length: loops }] = node.args;
+    const start = source.indexOf(name, receiver.end);
+    const [method, then] = name === "sum" ? [loops ? "map" : "map(x, x)[0]", loops ? "[0]" : ""] : [loops ? "filter" : "size", loops ? ".size()" : ""];
+    return [
+      { start, end: name === "sum" && loops === 0 ? node.end : start + name.length, text: method },
+      { start: node.end, end: node.end, text: then },
+    ];
+  });
+}
+
 function toProblem(error: unknown, source: string): Problem {
   if (!(error instanceof ParseError || error instanceof CelTypeError)) throw error;
   const { start, end } = error.range ?? { start: 0, end: source.length };
@@ -151,12 +172,18 @@ export function checkExpression(
   }
   const table = new TypeTable(root, variables, setting);
   const emptyBranches = findEmptyBranches(root);
-  const checkable = emptyBranches.reduce(
-    (text, { start, end }) => text.slice(0, start) + NOTHING.padEnd(end - start) + text.slice(end),
-    source,
-  );
+  const edits = [
+    ...emptyBranches.map(({ start, end }) => ({ start, end, text: NOTHING.padEnd(end - start) })),
+    ...editAggregates(root, source),
+  ].toSorted((a, b) => b.start - a.start);
+  const checkable = edits.reduce((whole, { start, end, text }) => whole.slice(0, start) + text + whole.slice(end), source);
   const { valid, type = "dyn", error } = table.environment.check(checkable);
-  if (!valid) return { problems: [...problems, toProblem(error, source)], guards };
+  if (!valid) {
+    const problem = toProblem(error, source);
+    const unedited = (offset: number): number =>
+      edits.reduceRight((at, { start, end, text }) => (at > start ? Math.max(start, at - text.length + end - start) : at), offset);
+    return { problems: [...problems, { ...problem, start: unedited(problem.start), end: unedited(problem.end) }], guards };
+  }
   const optional = type.startsWith("optional") || emptyBranches.length > 0;
   return {
     expression: {
@@ -190,7 +217,25 @@ export function isAssignable(from: ValueType, to: ValueType): boolean {
       return from.kind === "object" || (from.kind === "map" && isAssignable(from.values, to.values));
     case "object":
       return from.kind === "object" || from.kind === "map";
+    case "integer":
+      return (from.kind === "ref" ? from.id : from.kind) === "integer";
     default:
       return from.kind === to.kind;
+  }
+}
+
+/** The literals that an expression chooses between, or nothing if a branch is anything else. */
+export function listOutcomes({ source }: Expression): { value: unknown; start: number; end: number }[] | undefined {
+  const leavesOf = (node: Node): Node[] => (node.op === "?:" ? node.args.slice(1).flatMap(leavesOf) : [node]);
+  const leaves = leavesOf(parseSource(source));
+  return leaves.every(({ op }) => op === "value") ? leaves.map(({ args, start, end }) => ({ value: args, start, end })) : undefined;
+}
+
+/** The paths that are set whenever a condition is true. One that does not parse has none. */
+export function listGuards(source: string): string[] {
+  try {
+    return guardsOf(parseSource(source), true);
+  } catch {
+    return [];
   }
 }

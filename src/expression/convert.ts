@@ -1,7 +1,7 @@
 import { Optional } from "@marcbachmann/cel-js";
 import { getOwn, isList, isObject, setOwn, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
-import { idOf, type Resource } from "../model/resource.js";
+import { idOf, memberOf, type Resource } from "../model/resource.js";
 import {
   ANY_JSON,
   type Id,
@@ -12,7 +12,7 @@ import {
 } from "../model/value.js";
 import { Decimal, formatDecimal } from "../values/decimal.js";
 import { formatTime } from "../values/time.js";
-import type { Lookup } from "./lookup.js";
+import { readField, type Lookup } from "./lookup.js";
 
 /** A decimal in CEL. It remembers its scale, so that 1.50 is shown as it was stored. */
 export class CelDecimal {
@@ -34,25 +34,23 @@ export class CelDecimal {
 export class CelRecord extends Map<string, unknown> {
   readonly id: Id;
   readonly resource: Resource;
-  readonly #values: Values | undefined;
+  /** The record as it was given: whole, or by its id. */
+  readonly given: Id | Values;
   readonly #lookup: Lookup;
 
   constructor(resource: Resource, record: Id | Values, lookup: Lookup) {
     super();
     this.resource = resource;
     this.id = isObject(record) ? idOf(resource, record) : record;
-    this.#values = isObject(record) ? record : undefined;
+    this.given = record;
     this.#lookup = lookup;
   }
 
   override get(name: string): unknown {
     if (super.has(name)) return super.get(name);
-    const field = this.resource.fields.get(name);
+    const field = memberOf(this.resource, name);
     if (field === undefined) return undefined;
-    const value =
-      field.role === "id"
-        ? this.id
-        : (this.#values ?? this.#lookup.find(this.resource.name, this.id))?.[name];
+const value = readField(this.#lookup, this.resource, this.given, field);
     // Kept, or a loop would convert a long list once per turn.
     super.set(name, value === undefined ? undefined : toCel(field.type, value, this.#lookup));
     return super.get(name);
@@ -147,6 +145,7 @@ function toScalar(type: ValueType, result: unknown): Value | undefined {
       if (result instanceof CelRecord) return String(result.id);
       return typeof result === "string" ? result : undefined;
     case "integer":
+      if (result instanceof CelRecord) return typeof result.id === "number" ? result.id : undefined;
       return typeof result === "bigint" ? Number(result) : undefined;
     case "number":
       return typeof result === "bigint" || typeof result === "number" ? Number(result) : undefined;
@@ -188,9 +187,8 @@ export function celToValue(wrapped: unknown, type: ValueType): Value | undefined
 
 /** One step along a path, on runtime values. */
 export function readMember(type: ValueType, value: Value, name: string, lookup: Lookup): Value | undefined {
-  if (isObject(value)) return getOwn(value, name);
-  if (type.kind !== "ref") return undefined;
-  return mustGet(lookup.resources, type.to).id.field === name
-    ? value
-    : lookup.find(type.to, value as Id)?.[name];
+  if (type.kind !== "ref") return isObject(value) ? getOwn(value, name) : undefined;
+  const resource = mustGet(lookup.resources, type.to);
+  const field = memberOf(resource, name);
+  return field && readField(lookup, resource, value as Id | Values, field);
 }

@@ -1,86 +1,64 @@
-import { EvaluationError, type Environment } from "@marcbachmann/cel-js";
+import { EvaluationError } from "@marcbachmann/cel-js";
 import { messageOf, refuseInput, SpecFault } from "../model/errors.js";
 import { isObject, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { idOf } from "../model/resource.js";
-import { ANY_JSON, BOOLEAN, type Expression, type Value, type ValueType } from "../model/value.js";
-import { writeValue, type Writing } from "../values/write.js";
+import { ANY_JSON, BOOLEAN, type Expression, type Field, type Value, type ValueType } from "../model/value.js";
+import { writeValue, writingFor, type Writing } from "../values/write.js";
+import { compileProgram } from "./aggregate.js";
 import { isOverBudget, resetBudget } from "./budget.js";
 import { celToJson, celToValue, readMember, toCel } from "./convert.js";
-import { fieldsOf } from "./inspect.js";
-import { runtime } from "./language.js";
-import { NO_RECORDS, NOT_LOADED, type Lookup } from "./lookup.js";
-import { parseSource, toRunnable } from "./syntax.js";
+import { fieldOf } from "./inspect.js";
+import { NOT_LOADED, unlessWithheld, type Lookup } from "./lookup.js";
+import { bind, type Variables } from "./program.js";
 
-/** The values of a scope's variables. A record is given whole or by its id. */
-export type Variables = Readonly<Record<string, Value | undefined>>;
+export type { Variables } from "./program.js";
 
-const programs = new WeakMap<Expression, (context: Record<string, unknown>) => unknown>();
+const programs = new WeakMap<Expression, ReturnType<typeof compileProgram>>();
 
-/** The value at the end of a bare path, without entering CEL. */
-function follow(
-  expression: Expression,
-  path: readonly string[],
-  variables: Variables,
-  lookup: Lookup,
-): Value | undefined {
+/** The value at the end of a bare path and the field that holds it, without entering CEL. */
+function follow(expression: Expression, path: readonly string[], variables: Variables, lookup: Lookup): [Value | undefined, Field | undefined] {
   const root = path[0] ?? "";
   let type = expression.variables[root] ?? ANY_JSON;
   let value = variables[root];
+  let field: Field | undefined;
   for (let step = 1; step < path.length && value !== undefined; step++) {
     const name = path[step] ?? "";
     value = readMember(type, value, name, lookup);
-    type =
-      type.kind === "map" ? type.values : (fieldsOf(type, lookup.resources)?.get(name)?.type ?? ANY_JSON);
+    field = fieldOf(type, name, lookup.resources);
+    type = type.kind === "map" ? type.values : (field?.type ?? ANY_JSON);
   }
-  return type.kind === "ref" && isObject(value) ? idOf(mustGet(lookup.resources, type.to), value) : value;
-}
-
-function environmentOf({ functions = [] }: Expression): Environment {
-  const environment = functions.length === 0 ? runtime : runtime.clone();
-  for (const { name, parameters, returns, call } of functions) {
-    const apply = (...args: unknown[]): unknown =>
-      toCel(returns, call(parameters.map((type, index) => celToValue(args[index], type))), NO_RECORDS);
-    environment.registerFunction(`${name}(${parameters.map(() => "dyn").join(", ")}): dyn`, apply, {
-      async: false,
-    });
-  }
-  return environment;
+  return [type.kind === "ref" && isObject(value) ? idOf(mustGet(lookup.resources, type.to), value) : value, field];
 }
 
 function runProgram(expression: Expression, variables: Variables, lookup: Lookup): unknown {
   if (expression.path !== undefined) {
-    const value = follow(expression, expression.path, variables, lookup);
+    const [value] = follow(expression, expression.path, variables, lookup);
     return value === undefined ? undefined : toCel(expression.type, value, lookup);
   }
   let program = programs.get(expression);
-  if (program === undefined) {
-    program = environmentOf(expression).parse(toRunnable(parseSource(expression.source)));
-    programs.set(expression, program);
-  }
-  const context: Record<string, unknown> = {};
-  for (const name in expression.variables) {
-    const value = variables[name];
-    if (value !== undefined) context[name] = toCel(expression.variables[name] ?? ANY_JSON, value, lookup);
-  }
-  return program(context);
+  if (program === undefined) programs.set(expression, (program = compileProgram(expression, lookup.resources)));
+  return program(bind(expression, variables, lookup), lookup);
 }
 
-function run<T>(
-  expression: Expression,
-  variables: Variables,
-  lookup: Lookup,
-  convert: (result: unknown) => T,
-): T {
-  resetBudget();
+// Computed fields and read rules are evaluated inside other expressions, and share their budget.
+let nesting = 0;
+
+function run<T>(expression: Expression, variables: Variables, lookup: Lookup, convert: (result: unknown) => T): T | undefined {
+  if (nesting++ === 0) resetBudget();
   try {
-    const result = runProgram(expression, variables, lookup);
-    if (!isOverBudget()) return convert(result);
+    const result =
+      lookup.guard === undefined
+        ? convert(runProgram(expression, variables, lookup))
+        : unlessWithheld(() => convert(runProgram(expression, variables, lookup)));
+    if (!isOverBudget()) return result;
   } catch (error) {
     if (error === NOT_LOADED) throw error;
     const reason = error instanceof EvaluationError ? error.summary : messageOf(error);
     if (!isOverBudget())
       throw new SpecFault(expression.place, `${reason} in =${expression.source}`, { cause: error });
+  } finally {
+    nesting--;
   }
   throw refuseInput([{ path: [], code: "cost", detail: "holds lists too long for this service's rules" }]);
 }
@@ -109,10 +87,13 @@ export function evaluateJson(
   lookup: Lookup,
   writing: Writing,
 ): Json | undefined {
-  if (expression.path === undefined) {
+  const { path } = expression;
+  if (path === undefined) {
     return run(expression, variables, lookup, (result) => celToJson(result, writing.time));
   }
-  const value = follow(expression, expression.path, variables, lookup);
+  const found = unlessWithheld(() => follow(expression, path, variables, lookup));
+  if (found === undefined) return undefined;
+  const [value, field = {}] = found;
   if (value === undefined) return writing.unset === "null" ? null : undefined;
-  return writeValue(expression.type, value, writing);
+  return writeValue(expression.type, value, writingFor(field, writing));
 }

@@ -1,9 +1,10 @@
-import type { Resource } from "../model/resource.js";
+import { membersOf, memberOf, type Resource } from "../model/resource.js";
 import { suggest } from "../model/suggest.js";
 import {
   ANY_JSON,
   isSecret,
   STRING,
+  type Field,
   type Fields,
   type Scope,
   type UserFunction,
@@ -46,8 +47,16 @@ const NAMESPACES = new Set(
 );
 
 export function fieldsOf(type: ValueType, resources: Setting["resources"]): Fields | undefined {
-  if (type.kind === "ref") return resources.get(type.to)?.fields;
+  const resource = type.kind === "ref" ? resources.get(type.to) : undefined;
+  if (resource !== undefined) return membersOf(resource);
   return type.kind === "object" ? type.fields : undefined;
+}
+
+/** One of `fieldsOf`, without listing them all. */
+export function fieldOf(type: ValueType, name: string, resources: Setting["resources"]): Field | undefined {
+  const resource = type.kind === "ref" ? resources.get(type.to) : undefined;
+  if (resource !== undefined) return memberOf(resource, name);
+  return type.kind === "object" ? type.fields.get(name) : undefined;
 }
 
 /** The paths that must be set if `node` came out as `outcome`. */
@@ -172,7 +181,7 @@ export class Inspection {
       this.#report(node, { message: `"${name}" is secret, so it cannot be shown.` }, length);
     }
     const path = pathOf(node)?.join(".");
-    const certain = field.required || field.default !== undefined || field.generate !== undefined;
+    const certain = field.required || field.role === "computed" || field.default !== undefined || field.generate !== undefined;
     this.mayBeUnset ||= !field.required;
     if (!certain && !tested && path !== undefined && !context.guarded.has(path)) {
       const hint = `Test has(${path}) first, or give a fallback: ${path.replace(/\.(?=[^.]*$)/, ".?")}.orValue(…).`;

@@ -90,6 +90,20 @@ function addTimes(environment: Environment): void {
     );
 }
 
+/** Integers give an integer; with a decimal among them the sum is exact, and otherwise a double. */
+function sumOf(terms: unknown): Numeric {
+  if (!Array.isArray(terms)) throw new Error("only a list has a sum");
+  return terms.reduce((sum: Numeric, term: unknown): Numeric => {
+    if (!(term instanceof CelDecimal) && typeof term !== "bigint" && typeof term !== "number")
+      throw new Error("only numbers have a sum");
+    if (sum instanceof CelDecimal || term instanceof CelDecimal) {
+      const [a, b] = [toDecimal(sum), toDecimal(term)];
+      return new CelDecimal(a.value.plus(b.value), Math.max(a.scale, b.scale));
+    }
+    return typeof sum === "bigint" && typeof term === "bigint" ? sum + term : Number(sum) + Number(term);
+  }, 0n) as Numeric;
+}
+
 /** Lets records of this CEL type be compared with each other and with ids. */
 export function addRecordEquality(environment: Environment, name: string): void {
   const sameRecord = (a: CelRecord, b: CelRecord): boolean =>
@@ -123,5 +137,8 @@ export const runtime = language
     SYNC,
   )
   .registerFunction(`toTimestamp(dyn): ${CEL_TIMESTAMP}`, toTimestamp, SYNC)
+  .registerFunction("sumOf(dyn): dyn", sumOf, SYNC)
+  // The sum of no decimals is the integer 0.
+  .registerFunction("int.round(int): Decimal", (a: bigint, places: bigint) => new CelDecimal(toDecimal(a).value, Number(places)), SYNC)
   .registerFunction("step(): bool", step, SYNC);
 addRecordEquality(runtime, "Record");

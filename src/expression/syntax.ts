@@ -4,7 +4,7 @@ import { language } from "./language.js";
 export type Node = ASTNode;
 
 /** The macros that bind a variable to each item of their receiver. */
-export const LOOPS: ReadonlySet<string> = new Set(["all", "exists", "exists_one", "map", "filter"]);
+export const LOOPS: ReadonlySet<string> = new Set(["all", "exists", "exists_one", "map", "filter", "count", "sum"]);
 
 export function parseSource(source: string): Node {
   return language.parse(source).ast;
@@ -59,8 +59,11 @@ function printLiteral(node: Node & { op: "value" }): string {
 }
 
 /** The source that actually runs: patterns go to RE2, and every turn of a loop is paid for. */
-export function toRunnable(node: Node): string {
-  const all = (nodes: readonly Node[]): string => nodes.map(toRunnable).join(", ");
+export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): string {
+  const print = (part: Node): string => toRunnable(part, replaced);
+  const all = (nodes: readonly Node[]): string => nodes.map(print).join(", ");
+  const replacement = replaced?.get(node);
+  if (replacement !== undefined) return replacement;
   switch (node.op) {
     case "value":
       return printLiteral(node);
@@ -68,29 +71,40 @@ export function toRunnable(node: Node): string {
       return node.args;
     case ".":
     case ".?":
-      return `${toRunnable(node.args[0])}${node.op}${node.args[1]}`;
+      return `${print(node.args[0])}${node.op}${node.args[1]}`;
     case "[]":
     case "[?]":
-      return `${toRunnable(node.args[0])}${node.op.slice(0, -1)}${toRunnable(node.args[1])}]`;
+      return `${print(node.args[0])}${node.op.slice(0, -1)}${print(node.args[1])}]`;
     case "!_":
     case "-_":
-      return `(${node.op[0]}${toRunnable(node.args)})`;
+      return `(${node.op[0]}${print(node.args)})`;
     case "call":
       return `${node.args[0] === "timestamp" ? "toTimestamp" : node.args[0]}(${all(node.args[1])})`;
     case "rcall": {
       const [name, receiver, args] = node.args;
       const printed = args.map((arg, index) =>
-        LOOPS.has(name) && index > 0 ? `(step() ? dyn(${toRunnable(arg)}) : dyn(false))` : toRunnable(arg),
+        LOOPS.has(name) && index > 0 ? `(step() ? dyn(${print(arg)}) : dyn(false))` : print(arg),
       );
-      return `${toRunnable(receiver)}.${name === "matches" ? "matchesRe2" : name}(${printed.join(", ")})`;
+      const [list, each] = [print(receiver), printed.join(", ")];
+      if (name === "count") return each === "" ? `size(${list})` : `size(${list}.filter(${each}))`;
+      if (name === "sum") return each === "" ? `sumOf(${list})` : `sumOf(${list}.map(${each}))`;
+      return `${list}.${name === "matches" ? "matchesRe2" : name}(${each})`;
     }
     case "list":
       return `[${all(node.args)}]`;
     case "map":
-      return `{${node.args.map(([key, value]) => `${toRunnable(key)}: ${toRunnable(value)}`).join(", ")}}`;
+      return `{${node.args.map(([key, value]) => `${print(key)}: ${print(value)}`).join(", ")}}`;
     case "?:":
-      return `(${toRunnable(node.args[0])} ? dyn(${toRunnable(node.args[1])}) : dyn(${toRunnable(node.args[2])}))`;
+      return `(${print(node.args[0])} ? dyn(${print(node.args[1])}) : dyn(${print(node.args[2])}))`;
     default:
-      return `(${toRunnable(node.args[0])} ${node.op} ${toRunnable(node.args[1])})`;
+      return `(${print(node.args[0])} ${node.op} ${print(node.args[1])})`;
   }
+}
+
+/** Whether `node` reads the variable `name`. */
+export function mentions(node: Node, name: string): boolean {
+  if (node.op === "id") return node.args === name;
+  const [variable] = node.op === "rcall" && LOOPS.has(node.args[0]) ? node.args[2] : [];
+  const shadowed = variable?.op === "id" && variable.args === name;
+  return childrenOf(node).slice(0, shadowed ? 1 : undefined).some((child) => mentions(child, name));
 }

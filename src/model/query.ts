@@ -1,3 +1,4 @@
+import type { Resource } from "./resource.js";
 import type { Value } from "./value.js";
 
 export type Comparison = "eq" | "ne" | "gt" | "gte" | "lt" | "lte";
@@ -8,11 +9,47 @@ export type Condition =
   | { readonly op: "and" | "or"; readonly of: readonly Condition[] }
   | { readonly op: Comparison; readonly field: string; readonly value: Value }
   | { readonly op: "in"; readonly field: string; readonly values: readonly Value[] }
-  /** The stored text holds this text. */
-  | { readonly op: "contains"; readonly field: string; readonly text: string }
+  /** The stored text holds this text: anywhere, or at one end. */
+  | { readonly op: "contains" | "startsWith" | "endsWith"; readonly field: string; readonly text: string }
   /** The array holds this item. */
   | { readonly op: "has"; readonly field: string; readonly value: Value }
-  | { readonly op: "set" | "unset"; readonly field: string };
+  | { readonly op: "set" | "unset"; readonly field: string }
+  | { readonly op: "not"; readonly condition: Condition }
+  /** Some record of `resource` has this record's `own` in its field `other`, and matches. */
+  | { readonly op: "related"; readonly resource: Resource; readonly own: string; readonly other: string; readonly where: Condition }
+  /** Both fields are set, and compare so. */
+  | { readonly op: "compare"; readonly is: Comparison; readonly left: Reach; readonly right: Reach };
+
+/** A field of the record, or of one that its refs lead to. */
+export interface Reach {
+  readonly through: readonly { readonly field: string; readonly resource: Resource }[];
+  readonly field: string;
+}
+
+/** The records of `resource` whose ref `by` points to a given parent, and that match. */
+export interface Brood {
+  readonly resource: Resource;
+  readonly by: string;
+  readonly where: Condition;
+  /** The most to load for each parent, earliest first. */
+  readonly limit?: number;
+}
+
+/** A question about each parent's children that needs none of them loaded. */
+export interface Census extends Brood {
+  readonly yes: Condition;
+  readonly no: Condition;
+  /** An integer or decimal field to add up over the children that say `yes`. */
+  readonly sum?: string;
+}
+
+export interface Tally {
+  readonly count: number;
+  /** As decimal text. */
+  readonly sum: string;
+  /** False if a child said neither yes nor no, or had nothing to add, or the database cannot add exactly. */
+  readonly exact: boolean;
+}
 
 export interface Order {
   readonly field: string;
@@ -40,4 +77,14 @@ export function allOf(conditions: readonly Condition[]): Condition {
   if (conditions.includes(false)) return false;
   const open = conditions.filter((condition) => condition !== true);
   return open.length > 1 ? { op: "and", of: open } : (open[0] ?? true);
+}
+
+export function anyOf(conditions: readonly Condition[]): Condition {
+  if (conditions.includes(true)) return true;
+  const open = conditions.filter((condition) => condition !== false);
+  return open.length > 1 ? { op: "or", of: open } : (open[0] ?? false);
+}
+
+export function not(condition: Condition): Condition {
+  return typeof condition === "boolean" ? !condition : { op: "not", condition };
 }

@@ -1,4 +1,4 @@
-import type { Expression, Fields, Id, RefType, Templates, Values } from "./value.js";
+import type { Expression, Field, Fields, Id, RefType, Template, Templates, Values } from "./value.js";
 
 export interface Resource {
   /** Built-in resources start with `$`. */
@@ -10,6 +10,19 @@ export interface Resource {
   readonly updatedField?: string;
   /** Every stored field in wire order, the implied and state fields included. */
   readonly fields: Fields;
+  /** The fields that are not stored: computed ones, and children. */
+  readonly computed: Fields;
+  /** The names of the fields that the spec declares, stored or not, in its order. */
+  readonly declared: readonly string[];
+  /** The sets of fields that identify a record, the id first. */
+  readonly keys: readonly (readonly string[])[];
+  /** A template for the record on the wire. It sees the usual form as `record`. */
+  readonly shape?: Template;
+  readonly invariants: readonly Invariant[];
+  /** The resource that holds this one's history, if it keeps one. */
+  readonly history?: string;
+  /** The resource whose history this one holds. */
+  readonly historyOf?: string;
   readonly states: readonly StateMachine[];
   /** By short name, such as `create` or `pay`. */
   readonly operations: ReadonlyMap<string, Operation>;
@@ -19,13 +32,64 @@ export interface Resource {
 
 export interface IdRule {
   readonly field: string;
+  readonly kind: "random" | "uuid" | "counter" | "client";
   readonly prefix: string;
+  /** The characters of a random id. Without it and `length`, ids start with the time. */
+  readonly alphabet?: string;
+  /** After the prefix. A counter is padded to it with zeros. */
+  readonly length?: number;
 }
+
+export type State = string | boolean;
+
+/** A state that an expression picks. */
+export interface Choice {
+  readonly expression: Expression;
+  /** Every state that it can give. */
+  readonly among: readonly State[];
+}
+
+/** How a rule turns a request down. */
+export interface Objection {
+  /** The name of an error. */
+  readonly error: string;
+  /** In place of the error's own message. */
+  readonly message?: Template;
+  /** The field or input to blame. */
+  readonly field?: string;
+}
+
+/** One step from a record to others: along its ref field, or to its children. */
+export interface Link {
+  readonly resource: string;
+  readonly field: string;
+}
+
+/** Stored fields that an expression over `self` reads, and the way from `self` to their records. */
+export interface Dependency {
+  readonly links: readonly Link[];
+  readonly resource: string;
+  readonly fields: readonly string[];
+}
+
+/** What must hold of a resource's records after every write. */
+export type Invariant = {
+  readonly name: string;
+  readonly description?: string;
+  /** Only records for which this is true are held to it. */
+  readonly when?: Expression;
+  readonly objection: Objection;
+  readonly dependencies: readonly Dependency[];
+} & (
+  | { readonly kind: "condition"; readonly that: Expression }
+  | { readonly kind: "unique"; readonly fields: readonly string[] }
+  | { readonly kind: "exclusive"; readonly from: string; readonly to: string; readonly per: readonly string[] }
+);
 
 export interface StateMachine {
   readonly field: string;
-  readonly values: readonly string[];
-  readonly initial: string;
+  readonly values: readonly State[];
+  readonly initial: State | Choice;
   /** From a state that was removed to the one that stored records take in its place. */
   readonly replaced: ReadonlyMap<string, string>;
   readonly transitions: readonly Transition[];
@@ -33,13 +97,17 @@ export interface StateMachine {
 
 export type Timer =
   | { readonly kind: "after"; readonly milliseconds: number }
-  | { readonly kind: "at"; readonly time: Expression };
+  | { readonly kind: "at"; readonly time: Expression; readonly dependencies: readonly Dependency[] };
 
 export interface Transition {
   readonly name: string;
   readonly field: string;
-  readonly from: readonly string[];
-  readonly to: string;
+  readonly from: readonly State[];
+  readonly to: State | Choice;
+  /** What a record gets that is in a `to` state already. If absent: an error, but for a value in an update. */
+  readonly repeat?: "error" | "ignore";
+  /** In place of `invalid_state`. */
+  readonly wrongState?: Objection;
   readonly timer?: Timer;
 }
 
@@ -58,20 +126,37 @@ export interface Operation {
   readonly set: Templates;
   readonly effects: readonly Effect[];
   readonly transition?: Transition;
+  /** The transitions that `create` or `update` goes on to run. */
+  readonly triggers?: readonly Trigger[];
+  /** Errors to answer with although the write commits. */
+  readonly failures?: readonly Failure[];
 }
 
-export interface Requirement {
+export interface Trigger {
+  /** The id of a transition's operation. */
+  readonly operation: string;
+  /** Without it, `create` always runs the transition, and `update` does when it is sent the `to` state. */
+  readonly when?: Expression;
+}
+
+export interface Failure extends Objection {
+  readonly when: Expression;
+}
+
+export interface Requirement extends Omit<Objection, "error"> {
   readonly that: Expression;
   /** The name of an error. */
   readonly else: string;
 }
 
 export interface Effect {
-  readonly kind: "create" | "update" | "transition";
+  readonly kind: "create" | "update" | "transition" | "delete";
   /** The id of the operation that it runs. */
   readonly operation: string;
-  /** The record to change; absent for `create`. */
+  /** The record, or list of records, to change; absent for `create`. */
   readonly target?: Expression;
+  /** For `create`: a list, with one record to make for each item. */
+  readonly each?: Expression;
   readonly when?: Expression;
   readonly set: Templates;
   readonly input: Templates;
@@ -108,4 +193,26 @@ export function idOf(resource: Resource, values: Values): Id {
 export function refTo(resource: Resource): RefType {
   const id = resource.fields.get(resource.id.field)?.type.kind === "integer" ? "integer" : "string";
   return { kind: "ref", to: resource.name, id };
+}
+
+export function statesOf(target: State | Choice): readonly State[] {
+  return typeof target === "object" ? target.among : [target];
+}
+
+/** A field of either kind, stored or not. */
+export function memberOf(resource: Resource, name: string): Field | undefined {
+  return resource.fields.get(name) ?? resource.computed.get(name);
+}
+
+/** Every field, stored or not, in wire order. */
+export function membersOf(resource: Resource): Fields {
+  const names = [resource.id.field, ...resource.declared, ...resource.fields.keys(), ...resource.computed.keys()];
+  const members = new Map<string, Field>();
+  for (const field of names.map((name) => memberOf(resource, name))) if (field) members.set(field.name, field);
+  return members;
+}
+
+/** Whether a rule's answer may differ from record to record. */
+export function readsRecord(rule: Expression | boolean | undefined): rule is Expression & { readonly variables: { readonly self: RefType } } {
+  return typeof rule === "object" && "self" in rule.variables;
 }

@@ -86,8 +86,8 @@ export interface Generator {
 export interface Field {
   readonly name: string;
   readonly type: ValueType;
-  /** Every role but `data` is kept by the runtime. */
-  readonly role: "data" | "id" | "created" | "updated" | "state";
+  /** Every role but `data` is kept by the runtime. `computed` and `children` are not stored. */
+  readonly role: "data" | "id" | "created" | "updated" | "state" | "computed" | "children";
   readonly description?: string;
   readonly required: boolean;
   readonly default?: Template;
@@ -103,6 +103,38 @@ export interface Field {
   readonly was?: string;
   /** Fills the field in stored records when it is new, newly required, or of a new type. */
   readonly backfill?: Template;
+  /** Left out of records on the wire, though templates and filters may use it. */
+  readonly hidden?: boolean;
+  /** Its name in replies and events. Requests use `name`. */
+  readonly wireName?: string;
+  /** In place of the service's formats, in both directions. */
+  readonly time?: TimeFormat;
+  /** A ref, or children, that is always expanded. */
+  readonly embed?: boolean;
+  readonly counter?: Counter;
+  /** What deleting a ref's target does; `restrict` if absent. Only history keeps its refs. */
+  readonly onDelete?: "restrict" | "cascade" | "unset" | "keep";
+  /** Who may see the field, and who may change it in a request. */
+  readonly read?: Expression;
+  readonly write?: Expression;
+  readonly computed?: Template;
+  readonly children?: Children;
+}
+
+export interface Counter {
+  /** Each combination of these fields' values counts by itself. */
+  readonly per: readonly string[];
+  readonly start: number;
+}
+
+/** The records of another resource whose ref `by` points to this one. */
+export interface Children {
+  readonly resource: string;
+  readonly by: string;
+  /** The most that one parent shows. */
+  readonly limit: number;
+  /** Whether the parent's `create` takes them, as an input of the same name. */
+  readonly create: boolean;
 }
 
 export type Fields = ReadonlyMap<string, Field>;
@@ -173,4 +205,17 @@ export function isNested(type: ValueType): boolean {
 
 export function isSecret(field: Field): boolean {
   return field.writeOnly === true || field.shownOnce === true;
+}
+
+/** The resources that a value of this type can point to. */
+export function targetsOf(type: ValueType): string[] {
+  if (type.kind === "array" || type.kind === "map") return targetsOf(type.kind === "map" ? type.values : type.items);
+  if (type.kind === "object") return [...type.fields.values()].flatMap((field) => targetsOf(field.type));
+  return type.kind === "ref" ? [type.to] : [];
+}
+
+export function expressionsOf(template: Template): Expression[] {
+  if (template.kind === "literal") return [];
+  if (template.kind === "expression") return [template.expression];
+  return [...(template.kind === "list" ? template.items : template.entries.values())].flatMap(expressionsOf);
 }

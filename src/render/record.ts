@@ -1,22 +1,27 @@
-import type { Lookup } from "../expression/lookup.js";
-import type { Json, JsonObject } from "../model/json.js";
+import type { Variables } from "../expression/evaluate.js";
+import { withGuard, type Guard, type Lookup } from "../expression/lookup.js";
+import { renderTemplate } from "../expression/template.js";
+import { CHANGES_FIELD } from "../model/history.js";
+import { isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
-import type { Resource } from "../model/resource.js";
-import type { Id, Value, Values, ValueType } from "../model/value.js";
+import { idOf, membersOf, type Resource } from "../model/resource.js";
+import type { Children, Field, Id, Value, Values, ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
-import { writeValue, type Writing } from "../values/write.js";
+import { writeValue, writingFor, type Writing } from "../values/write.js";
 import { lensOf } from "../versions/lens.js";
+import { renderChanges } from "./history.js";
 
 /** Whose eyes a record is shown to. */
 export interface View {
   readonly model: Model;
   readonly version: Version;
+  /** It has the guard, and the variables of computed fields. */
   readonly lookup: Lookup;
   readonly writing: Writing;
-  readonly isVisible: (resource: Resource, values: Values) => boolean;
+  readonly isVisible?: (resource: Resource, values: Values) => boolean;
 }
 
-/** The refs to replace by their records, by current field name, and within each record likewise. */
+/** The refs and children to show as records, by current field name, and within each record likewise. */
 export type Expansion = ReadonlyMap<string, Expansion>;
 
 export const NO_EXPANSION: Expansion = new Map();
@@ -25,33 +30,99 @@ export function writingOf(model: Model): Writing {
   return { time: model.endpoints.time.output, unset: model.endpoints.unset };
 }
 
+/** The view of a work's caller. `variables` are for computed fields and shapes, such as `request`. */
+export function viewOf(
+  { model, records, guard }: { readonly model: Model; readonly records: Lookup; readonly guard: Guard },
+  version: Version,
+  variables?: Variables,
+): View {
+  return { model, version, lookup: withGuard(records, guard, variables), writing: writingOf(model) };
+}
+
 function expandValue(view: View, type: ValueType, value: Value, within: Expansion): Json {
-  if (type.kind === "array")
-    return (value as Value[]).map((item) => expandValue(view, type.items, item, within));
+  if (type.kind === "array") return (value as Value[]).map((item) => expandValue(view, type.items, item, within));
   if (type.kind !== "ref") return value;
   const resource = mustGet(view.model.resources, type.to);
   const values = view.lookup.find(type.to, value as Id);
-  return values !== undefined && view.isVisible(resource, values)
-    ? renderRecord(view, resource, values, within)
-    : value;
+  const hidden = values === undefined || view.lookup.guard?.sees(resource, values) === false || view.isVisible?.(resource, values) === false;
+  return hidden ? value : renderRecord(view, resource, values, within);
+}
+
+function listChildren({ model, lookup }: View, { resource: name, by, limit }: Children, parent: Id): Id[] {
+  const resource = mustGet(model.resources, name);
+  const where = lookup.guard?.rows(resource, true) ?? true;
+  const children = where === false ? [] : lookup.derive?.children({ resource, by, where, limit }, parent);
+  return (children ?? []).map((child) => idOf(resource, child));
+}
+
+/** One field as the wire shows it, or nothing where it is left out. */
+function renderField(view: View, resource: Resource, values: Values, field: Field, expansion: Expansion): Json | undefined {
+  const { name, type, computed, children } = field;
+  const { lookup } = view;
+  if (field.read !== undefined && lookup.guard?.reads(resource, values, field) === false) return undefined;
+  const within = expansion.get(name) ?? (field.embed === true ? NO_EXPANSION : undefined);
+  const writing = writingFor(field, view.writing);
+  const unset = writing.unset === "null" ? null : undefined;
+  let value = values[name];
+  if (children !== undefined) {
+    if (within === undefined) return undefined;
+    value = listChildren(view, children, idOf(resource, values));
+  } else if (computed !== undefined) {
+    if (type.kind === "json") return renderTemplate(computed, { ...lookup.variables, self: values }, lookup, writing) ?? unset;
+    value = lookup.derive?.compute(field, values, lookup);
+  }
+  if (value === undefined) return unset;
+  if (resource.historyOf !== undefined && name === CHANGES_FIELD) return renderChanges(view, mustGet(view.model.resources, resource.historyOf), values);
+  return within === undefined ? writeValue(type, value, writing) : expandValue(view, type, value, within);
+}
+
+/** The fields in wire order, where that takes more than the stored ones under their own names. */
+const arrangements = new WeakMap<Resource, readonly Field[] | false>();
+
+function arrangementOf(resource: Resource): readonly Field[] | false {
+  let fields = arrangements.get(resource);
+  if (fields === undefined) {
+    const members = [...membersOf(resource).values()];
+    fields = (resource.computed.size > 0 || members.some(({ wireName }) => wireName !== undefined)) && members;
+    arrangements.set(resource, fields);
+  }
+  return fields;
+}
+
+/** Like `renderRecord`, without the resource's `shape`. */
+export function renderFields(view: View, resource: Resource, values: Values, expansion: Expansion = NO_EXPANSION, created = false): JsonObject {
+  const isShown = ({ name, hidden, writeOnly, shownOnce }: Field): boolean =>
+    (hidden !== true || expansion.has(name)) && writeOnly !== true && (shownOnce !== true || created);
+  const stored: Record<string, Json> = {};
+  for (const field of resource.fields.values()) {
+    const value = isShown(field) ? renderField(view, resource, values, field, expansion) : undefined;
+    if (value !== undefined) stored[field.name] = value;
+  }
+  const lens = lensOf(view.model, view.version, resource.name);
+  const older = lens.down(stored);
+  const arrangement = arrangementOf(resource);
+  if (arrangement === false) return older;
+  const rest = new Map(Object.entries(older));
+  const record: Record<string, Json | undefined> = {};
+  for (const field of arrangement) {
+    const derived = resource.computed.has(field.name);
+    const name = derived ? field.name : lens.nameOf(field.name);
+    if (name === undefined || !isShown(field)) continue;
+    const value = derived ? renderField(view, resource, values, field, expansion) : rest.get(name);
+    if (value === undefined) continue;
+    setOwn(record, (name === field.name ? field.wireName : undefined) ?? name, value);
+    rest.delete(name);
+  }
+  // What only an older version has.
+  for (const [name, value] of rest) setOwn(record, name, value);
+  return record;
 }
 
 /** A record as the view's version shows it. `created` also shows the fields that are shown once. Run it in `resolve`. */
-export function renderRecord(
-  view: View,
-  resource: Resource,
-  values: Values,
-  expansion: Expansion = NO_EXPANSION,
-  created = false,
-): JsonObject {
-  const record: Record<string, Json> = {};
-  for (const { name, type, writeOnly, shownOnce } of resource.fields.values()) {
-    if (writeOnly === true || (shownOnce === true && !created)) continue;
-    const value = values[name];
-    const within = expansion.get(name);
-    if (value !== undefined)
-      record[name] = within ? expandValue(view, type, value, within) : writeValue(type, value, view.writing);
-    else if (view.writing.unset === "null") record[name] = null;
-  }
-  return lensOf(view.model, view.version, resource.name).down(record);
+export function renderRecord(view: View, resource: Resource, values: Values, expansion: Expansion = NO_EXPANSION, created = false): JsonObject {
+  const record = renderFields(view, resource, values, expansion, created);
+  if (resource.shape === undefined) return record;
+  const variables = { ...view.lookup.variables, resource: resource.name, self: values, record };
+  const shaped = renderTemplate(resource.shape, variables, view.lookup, view.writing);
+  return isObject(shaped) ? shaped : {};
 }

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Rule } from "../model/auth.js";
-import { isBuiltIn, type Operation, type Resource } from "../model/resource.js";
+import { isBuiltIn, membersOf, readsRecord, type Operation, type Resource } from "../model/resource.js";
 import { findOperations, type Context } from "./context.js";
+import { checkFilterable } from "./invariants.js";
 import { operationScope } from "./scopes.js";
 import { compileCondition } from "./templates.js";
 import { expression, named } from "./words.js";
@@ -34,18 +35,33 @@ function compileRule(
   spec: AllowSpec,
 ): Rule | undefined {
   const builtIn = isBuiltIn(resource.name);
-  const entries = [`${resource.name}.${operation.name}`, `${resource.name}.*`, ...(builtIn ? [] : ["*"])];
+  const isHistory = resource.historyOf !== undefined;
+  const entries = [`${resource.name}.${operation.name}`, `${resource.name}.*`, ...(builtIn || isHistory ? [] : ["*"])];
   const entry = entries.find((key) => Object.hasOwn(spec, key));
-  const written = entry === undefined ? undefined : spec[entry];
+  // A history is open to all who see its record, unless an entry of its own says otherwise.
+  const written = entry === undefined ? isHistory || undefined : spec[entry];
   if (entry === undefined || typeof written !== "string") return written as boolean | undefined;
   const at = ["auth", "allow", entry];
   const rule = compileCondition(context, written, at, {
     scope: operationScope(context, resource, operation),
   }).expression;
-  if (operation.kind === "get" && rule?.variables.self !== undefined) {
-    context.reporter.report(at, "The rule for get cannot read the record.");
-  }
+  if ((operation.kind === "get" || operation.kind === "list") && readsRecord(rule)) checkFilterable(context, rule, resource, at);
   return rule ?? false;
+}
+
+/** Events and webhooks show the whole tenant, so they would be a way around row and field rules. */
+function checkWholeTenant(context: Context, spec: AllowSpec, allow: ReadonlyMap<string, Rule>): void {
+  const guarded = [...context.resources.values()].find(
+    (resource) =>
+      !isBuiltIn(resource.name) &&
+      (readsRecord(allow.get(`${resource.name}.get`)) || [...membersOf(resource).values()].some(({ read }) => read !== undefined)),
+  );
+  for (const [entry, rule] of guarded === undefined ? [] : Object.entries(spec)) {
+    // A stream shows each caller only what they may see.
+    if (rule !== true || !/^\$(event|webhook|delivery)\.(?!stream$)/.test(entry)) continue;
+    const message = `This shows every caller the whole tenant's changes, though ${guarded?.name} has read rules.`;
+    context.reporter.report(["auth", "allow", entry], message, { hint: "Give it to a role that may see everything." });
+  }
 }
 
 /** Finds the deciding entry for each operation. */
@@ -67,5 +83,6 @@ export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rul
       context.reporter.report(["auth", "allow"], message, { hint, onKey: true, warning: true });
     }
   }
+  checkWholeTenant(context, spec, allow);
   return allow;
 }

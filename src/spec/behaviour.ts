@@ -1,20 +1,24 @@
 // What a writing operation does: its input, requirements, assignments and effects.
 import { z } from "zod";
+import { listGuards } from "../expression/check.js";
 import type { Json, Path } from "../model/json.js";
-import type { Effect, Operation, Requirement, Resource } from "../model/resource.js";
-import type { Fields, Template, Templates } from "../model/value.js";
+import type { Effect, Failure, Operation, Requirement, Resource } from "../model/resource.js";
+import { ANY_JSON, arrayOf, type Fields, type Template, type Templates } from "../model/value.js";
 import { findField, findOperation, findResource, type Context } from "./context.js";
 import { fieldsSchema } from "./field-schema.js";
+import { compileObjection, objectionKeys } from "./objections.js";
 import { operationScope } from "./scopes.js";
 import { compileCondition, compileExpression, compileTemplate, type Site } from "./templates.js";
 import { description, expression, keys, named, template } from "./words.js";
 
-const EFFECT_KINDS = ["create", "update", "transition"] as const;
+const EFFECT_KINDS = ["create", "update", "transition", "delete"] as const;
 
 const effectSchema = keys({
   create: z.string().optional().describe("The resource to create a record of."),
-  update: expression.optional().describe("The record to update, such as =self.owner."),
-  transition: expression.optional().describe("The record to run a transition on."),
+  update: expression.optional().describe("The record, or list of records, to update, such as =self.owner."),
+  transition: expression.optional().describe("The record, or list of records, to run a transition on."),
+  delete: expression.optional().describe("The record, or list of records, to delete."),
+  each: expression.optional().describe("A list. `create` makes one record for each `item`."),
   name: z.string().optional().describe("The transition to run."),
   when: expression.optional().describe("The effect runs only if this is true."),
   set: named(template).optional().describe("The fields to write on the created or updated record."),
@@ -28,7 +32,8 @@ export const behaviourKeys = {
     .array(
       keys({
         that: expression.describe("Must be true for the operation to run."),
-        else: z.string().describe("The error to answer with otherwise."),
+        else: z.string().optional().describe("The error to answer with otherwise. Default validation_failed."),
+ ...objectionKeys,
       }),
     )
     .optional()
@@ -38,17 +43,28 @@ export const behaviourKeys = {
     .array(effectSchema)
     .optional()
     .describe("Changes to other records, in order and in the same commit."),
+  failAfter: z
+    .array(
+      keys({
+        when: expression.describe("Tested on the record as the operation leaves it."),
+        error: z.string().describe("The error to answer with."),
+        ...objectionKeys,
+      }),
+    )
+    .optional()
+    .describe("Errors to answer with although the write commits. The first that applies is used."),
 };
 
 export type BehaviourSpec = z.output<z.ZodObject<typeof behaviourKeys>>;
 type EffectSpec = z.output<typeof effectSchema>;
 type Assignments = Record<string, Json> | undefined;
 
-function compileSet(context: Context, resource: Resource, set: Assignments, at: Path, site: Site): Templates {
+function compileSet(context: Context, resource: Resource, set: Assignments, at: Path, site: Site, creates = false): Templates {
   const compiled = new Map<string, Template>();
   for (const [name, value] of Object.entries(set ?? {})) {
     const field = findField(context, resource, name, [...at, name], true);
-    if (field?.role === "data") {
+    const suppliesId = creates && resource.id.kind === "client" && name === resource.id.field;
+    if (field !== undefined && (suppliesId || (field.role === "data" && field.counter === undefined))) {
       compiled.set(name, compileTemplate(context, value, [...at, name], site, field.type));
     } else if (field !== undefined) {
       const reason = field.role === "state" ? "changes only through a transition" : "is kept by the runtime";
@@ -74,11 +90,16 @@ function compileInput(context: Context, fields: Fields, input: Assignments, at: 
   return compiled;
 }
 
+/** The site, knowing the paths that are set whenever `condition` is true. */
+function guardedBy(condition: string | undefined, site: Site): Site {
+  return { ...site, guarded: new Set([...(site.guarded ?? []), ...listGuards(condition?.slice(1) ?? "true")]) };
+}
+
 function compileEffect(context: Context, spec: EffectSpec, at: Path, outer: Site): Effect | undefined {
   const { reporter } = context;
   const [kind, second] = EFFECT_KINDS.filter((key) => spec[key] !== undefined);
   if (kind === undefined || second !== undefined) {
-    return reporter.report(at, 'An effect has exactly one of "create", "update" and "transition".');
+    return reporter.report(at, 'An effect has exactly one of "create", "update", "transition" and "delete".');
   }
   if ((kind === "transition") !== (spec.name !== undefined)) {
     return reporter.report(
@@ -86,20 +107,25 @@ function compileEffect(context: Context, spec: EffectSpec, at: Path, outer: Site
       'A "transition" effect, and no other, has a "name": the transition to run.',
     );
   }
-  if (kind === "transition" && spec.set !== undefined) {
-    return reporter.report([...at, "set"], 'A "transition" effect takes "input", not "set".', {
+  if (kind !== "create" && spec.each !== undefined) {
+    return reporter.report([...at, "each"], `Only "create" takes "each". Give "${kind}" the list itself.`, { onKey: true });
+  }
+  if ((kind === "transition" || kind === "delete") && spec.set !== undefined) {
+    return reporter.report([...at, "set"], `A "${kind}" effect takes "input", not "set".`, {
       onKey: true,
     });
   }
-  const when =
-    spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], outer);
-  const site = { ...outer, guarded: new Set([...(outer.guarded ?? []), ...(when?.guards ?? [])]) };
-  const target =
-    kind === "create" ? undefined : compileExpression(context, spec[kind] ?? "", [...at, kind], site);
-  if (target !== undefined && target.type.kind !== "ref") {
-    return reporter.report([...at, kind], "This must give a record, through a ref.");
-  }
-  const name = target?.type.kind === "ref" ? target.type.to : spec.create;
+  const target = kind === "create" ? undefined : compileExpression(context, spec[kind] ?? "", [...at, kind], guardedBy(spec.when, outer));
+  const each = spec.each === undefined ? undefined : compileExpression(context, spec.each, [...at, "each"], outer, arrayOf(ANY_JSON));
+  const list = each?.type ?? target?.type;
+  const item = list?.kind === "array" ? list.items : spec.each === undefined ? undefined : ANY_JSON;
+  const record = target && (item ?? target.type);
+  if (record !== undefined && record.kind !== "ref") return reporter.report([...at, kind], "This must give a record, through a ref, or a list of them.");
+  if (kind !== "create" && target === undefined) return undefined;
+  const inner = item === undefined ? outer : { ...outer, scope: { ...outer.scope, item } };
+  const when = spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], inner);
+  const site = { ...inner, guarded: new Set([...(outer.guarded ?? []), ...(when?.guards ?? [])]) };
+  const name = record?.to ?? spec.create;
   const resource = name === undefined ? undefined : findResource(context, name, [...at, kind]);
   const operation =
     resource &&
@@ -111,8 +137,9 @@ function compileEffect(context: Context, spec: EffectSpec, at: Path, outer: Site
     kind,
     operation: operation.id,
     target,
+    each,
     when: when?.expression,
-    set: compileSet(context, resource, spec.set, [...at, "set"], site),
+    set: compileSet(context, resource, spec.set, [...at, "set"], site, kind === "create"),
     input: compileInput(context, operation.input, spec.input, [...at, "input"], site),
     place: reporter.placeOf(at),
   };
@@ -125,9 +152,10 @@ export function compileBehaviour(
   operation: Operation,
   spec: BehaviourSpec,
   at: Path,
-): Pick<Operation, "require" | "set" | "effects"> {
+): Pick<Operation, "require" | "set" | "effects" | "failures"> {
   const guarded = new Set<string>();
   const site = { scope: operationScope(context, resource, operation), guarded };
+  const blamable = [...resource.fields.keys(), ...operation.input.keys()];
   const require = (spec.require ?? []).flatMap((entry, index): Requirement[] => {
     const { expression: that, guards } = compileCondition(
       context,
@@ -135,17 +163,22 @@ export function compileBehaviour(
       [...at, "require", index, "that"],
       site,
     );
+    const { error, ...objection } = compileObjection(context, [entry.else ?? "validation_failed", "else"], entry, [...at, "require", index], site, blamable);
     for (const guard of guards) guarded.add(guard);
-    if (!context.errors.includes(entry.else)) {
-      context.reporter.reportUnknown([...at, "require", index, "else"], "error", entry.else, context.errors);
-    }
-    return that === undefined ? [] : [{ that, else: entry.else }];
+    return that === undefined ? [] : [{ that, else: error, ...objection }];
+  });
+  const failures = spec.failAfter?.flatMap((entry, index): Failure[] => {
+    const where = [...at, "failAfter", index];
+    const { expression: when, guards } = compileCondition(context, entry.when, [...where, "when"], { scope: site.scope });
+    const objection = compileObjection(context, [entry.error, "error"], entry, where, { ...site, guarded: new Set(guards) }, blamable);
+    return when === undefined ? [] : [{ when, ...objection }];
   });
   if (operation.kind === "delete" && spec.set !== undefined) {
     context.reporter.report([...at, "set"], 'A deleted record has nothing to "set".', { onKey: true });
   }
   return {
     require,
+    failures,
     set: compileSet(context, resource, spec.set, [...at, "set"], site),
     effects: (spec.effects ?? []).flatMap(
       (effect, index) => compileEffect(context, effect, [...at, "effects", index], site) ?? [],

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { Json } from "../model/json.js";
-import type { Generator, ValueType } from "../model/value.js";
+import type { Generator, TimeFormat, ValueType } from "../model/value.js";
 import { LARGEST_SCALE } from "../values/decimal.js";
 import { FORMATS } from "../values/formats.js";
-import { description, keys, named, template } from "./words.js";
+import { TIME_EXAMPLES } from "../values/time.js";
+import { description, expression, keys, named, oneOrMore, template } from "./words.js";
 
 const KINDS = [
   "string",
@@ -72,6 +73,24 @@ const plainKeys = {
   shownOnce: flag.describe("Shown in the reply to create, and never again."),
   filter: flag.describe("Lists can be filtered by it. Indexed."),
   sort: flag.describe("Lists can be sorted by it. Indexed."),
+  computed: template.optional().describe("A value or template that gives the field whenever it is read. Nothing is stored."),
+  counter: z
+    .union([
+      z.literal(true),
+      keys({
+        per: oneOrMore(z.string()).optional().describe("Count separately for each value of these fields."),
+        start: z.int().min(0).optional().describe("The first number. Default 1."),
+      }),
+    ])
+    .optional()
+    .describe("Numbers new records, without gaps or repeats."),
+  hidden: flag.describe("Left out of records on the wire. Templates and filters can still use it."),
+  shownAs: z.string().min(1).optional().describe("Its name in replies and events, where that differs from its name in requests."),
+  time: z.enum(Object.keys(TIME_EXAMPLES) as TimeFormat[]).optional().describe("The format of this field's times, in place of the service's."),
+  embed: flag.describe("A ref is always shown as its record."),
+  onDelete: z.enum(["restrict", "cascade", "unset"]).optional().describe("What deleting the ref's target does to this record. Default restrict."),
+  read: expression.optional().describe("Only callers for whom this is true see the field."),
+  write: expression.optional().describe("Only callers for whom this is true can change the field."),
   backfill: template
     .optional()
     .describe(
@@ -89,7 +108,7 @@ export interface FieldSpec extends z.output<z.ZodObject<typeof plainKeys>> {
   fields?: Record<string, FieldSpec>;
 }
 
-const fieldName = z
+export const fieldName = z
   .string()
   .regex(/^[\p{L}\p{N}_$@#:+-]{1,50}$/u, "must be at most 50 letters, digits and the signs _ $ @ # : + -")
   .refine((name) => !(name in Object.prototype), "is reserved by JavaScript; choose another name");

@@ -5,7 +5,7 @@ import type { FieldSpec } from "./field-schema.js";
 import { compileType } from "./field-types.js";
 import { compileTemplate } from "./templates.js";
 
-type Flag = keyof Field & keyof FieldSpec;
+type Flag = keyof FieldSpec;
 type Position = "record" | "object" | "input";
 
 const STORED_ONLY: readonly Flag[] = [
@@ -17,12 +17,18 @@ const STORED_ONLY: readonly Flag[] = [
   "sort",
   "was",
   "backfill",
+  "computed",
+  "counter",
+  "embed",
+  "onDelete",
+  "read",
+  "write",
 ];
 
 const REFUSED: Readonly<Record<Position, readonly Flag[]>> = {
   record: [],
   object: STORED_ONLY.filter((flag) => flag !== "was"),
-  input: [...STORED_ONLY, "readOnly", "writeOnly"],
+  input: [...STORED_ONLY, "readOnly", "writeOnly", "hidden", "shownAs"],
 };
 
 const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
@@ -32,18 +38,33 @@ const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
   ["shownOnce", "sort", "an order would give the value away"],
   ["writeOnly", "shownOnce", "it is either never shown or shown once"],
   ["default", "generate", "only one can fill the field"],
+  ["default", "counter", "only one can fill the field"],
+  ["readOnly", "write", "no request writes the field"],
+  ["counter", "write", "no request writes the field"],
+  ...(["read", "embed", "shownAs"] as const).map((flag) => ["writeOnly", flag, "the field is never shown"] as const),
+  ...(["default", "generate", "counter", "unique", "immutable", "writeOnly", "shownOnce", "filter", "sort", "was", "backfill", "onDelete", "write"] as const).map(
+    (flag) => ["computed", flag, "a computed field is not stored"] as const,
+  ),
 ];
 
 function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, position: Position): void {
   const isOn = (flag: Flag): boolean =>
-    spec[flag] !== undefined && (flag === "default" || spec[flag] !== false);
+    spec[flag] !== undefined && (flag === "default" || flag === "computed" || spec[flag] !== false);
   const refuse = (flag: Flag, reason: string): void => {
     if (isOn(flag)) context.reporter.report([...at, flag], `"${flag}" ${reason}.`, { onKey: true });
   };
   for (const flag of REFUSED[position]) refuse(flag, "applies only to a resource's own fields");
   for (const [one, other, why] of CONFLICTS) if (isOn(one)) refuse(other, `cannot go with "${one}": ${why}`);
   const { type } = field;
-  if (!isNested(type) || type.kind !== spec.type) return;
+  if (type.kind !== spec.type) return;
+  const { kind } = type.kind === "array" ? type.items : type;
+  if (type.kind !== "integer") refuse("counter", "needs the type integer");
+  if (kind !== "timestamp" && kind !== "json") refuse("time", "needs the type timestamp");
+  if (kind !== "ref") for (const flag of ["embed", "onDelete"] as const) refuse(flag, "needs a ref, or an array of refs");
+  if (spec.onDelete === "cascade" && type.kind === "array") refuse("onDelete", "can cascade only along a single ref");
+  if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))
+    refuse("onDelete", "cannot unset a field that must have a value");
+  if (!isNested(type)) return;
   const listsScalars = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
   for (const flag of ["unique", "sort"] as const) refuse(flag, `does not apply to the type ${type.kind}`);
   if (!listsScalars) refuse("filter", "needs a single value, or an array of strings, integers or refs");
@@ -69,18 +90,26 @@ export function compileFields(
   for (const [name, spec] of Object.entries(specs ?? {})) {
     const at = [...parent, name];
     const { description, unique, immutable, readOnly, writeOnly, shownOnce, filter, sort, was } = spec;
+    const { per = [], start = 1 } = typeof spec.counter === "object" ? spec.counter : {};
+    const counter = spec.counter && { per: [per].flat(), start };
     let field: Field = {
       name,
       type: compileType(context, spec, at, (members, where) =>
         compileFields(context, members, where, "object"),
       ),
-      role: "data",
-      required: spec.required ?? false,
+      role: spec.computed === undefined ? "data" : "computed",
+      required: spec.required ?? counter !== undefined,
+      counter,
+      hidden: spec.hidden,
+      wireName: spec.shownAs,
+      time: spec.time,
+      embed: spec.embed,
+      onDelete: spec.onDelete,
       generate: spec.generate && { prefix: "", bytes: 32, encoding: "hex", ...spec.generate },
       description,
       unique,
       immutable,
-      readOnly,
+      readOnly: counter !== undefined || spec.computed !== undefined || readOnly,
       writeOnly,
       shownOnce,
       filter,

@@ -2,29 +2,39 @@ import { z } from "zod";
 import type { Path } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { EVENT_RESOURCE, isBuiltIn } from "../model/resource.js";
-import { STRING, TIMESTAMP, type Field, type ValueType } from "../model/value.js";
+import { TIMESTAMP, type Field } from "../model/value.js";
 import { behaviourKeys } from "./behaviour.js";
 import type { Context, DraftResource } from "./context.js";
-import { fieldsSchema } from "./field-schema.js";
+import { draftOf } from "./draft.js";
+import { fieldName, fieldsSchema } from "./field-schema.js";
 import { compileFields } from "./fields.js";
-import { description, keys, named } from "./words.js";
+import { compileId, compileTime, idSchema, implied, timestampsSchema, toClientId } from "./identity.js";
+import { invariantsSchema } from "./invariants.js";
+import { childrenSchema, compileChildren, declareHistory, historyNameOf } from "./relations.js";
+import { description, keys, named, template } from "./words.js";
 
 const reading = z.union([z.boolean(), keys({ description })]).optional();
 const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
 
+const recordKeys = {
+  id: idSchema.optional().describe("How ids are made."),
+  timestamps: timestampsSchema.optional().describe("The times that the runtime keeps."),
+  shape: template.optional().describe("A template for a record on the wire, wherever it appears. `record` is its usual form."),
+  history: z.boolean().optional().describe("Keeps who changed what and when, as the resource RESOURCE_history."),
+};
+
+/** Settings for every resource that does not have its own. */
+export const recordsSchema = keys(recordKeys);
+
+export type RecordsSpec = z.output<typeof recordsSchema>;
+
 const resourceSchema = keys({
   description,
-  id: keys({
-    prefix: z
-      .string()
-      .regex(/^[\w-]{0,32}$/, "must be at most 32 letters, digits, underscores and hyphens")
-      .optional()
-      .describe("Text that every id starts with."),
-  })
-    .optional()
-    .describe("How ids are made."),
+  ...recordKeys,
   was: z.string().optional().describe("The name that stored data has this resource under."),
   fields: fieldsSchema.optional().describe("The fields, by name. id, created_at and updated_at are implied."),
+  children: named(childrenSchema, fieldName).optional().describe("Names for the records that point to this one."),
+  invariants: invariantsSchema.optional().describe("What must hold after every write, by name."),
   operations: keys({
     create: writing.describe("What creating a record does, or false to remove the operation."),
     get: reading.describe("false removes the operation."),
@@ -51,36 +61,53 @@ export type ResourcesSpec = z.output<typeof resourcesSchema>;
 /** Tables and columns of our own start with this. */
 const RESERVED = /^(nf|sqlite|pg)_/i;
 
-function implied(name: string, role: Field["role"], type: ValueType): Field {
-  return {
-    name,
-    role,
-    type,
-    required: true,
-    readOnly: true,
-    filter: role === "created",
-    sort: role === "created",
-  };
-}
-
 /** Adds a field unless its name is taken, in which case it says so. Databases ignore the case of names. */
 export function addField(context: Context, resource: DraftResource, field: Field, at: Path): void {
   const lower = field.name.toLowerCase();
-  const taken = [resource.createdField, resource.updatedField, ...resource.fields.keys()].find(
-    (name) => name?.toLowerCase() === lower,
+  const taken = [...resource.fields.keys(), ...resource.computed.keys()].find(
+    (name) => name.toLowerCase() === lower,
   );
   const refuse = (message: string, hint?: string): void =>
     context.reporter.report(at, message, { hint, onKey: true });
   if (lower.startsWith("nf_")) refuse('Names that start with "nf_" are reserved.');
-  else if (taken === undefined) resource.fields.set(field.name, field);
+  else if (taken === undefined) (field.role === "computed" || field.role === "children" ? draftOf(resource).computed : resource.fields).set(field.name, field);
   else if (taken !== field.name) refuse(`"${field.name}" differs from the field "${taken}" only by case.`);
   else if (field.role === "state")
     refuse(`${resource.name} has a field "${taken}" already.`, "A state field is declared only here.");
-  else refuse(`"${taken}" is implied.`, "Leave it out.");
+  else if (field.role === "children" || field.role === "created" || field.role === "updated") refuse(`${resource.name} has a field "${taken}" already.`);
+  else refuse(`"${taken}" is implied.`, taken === resource.id.field ? 'Leave it out, or let clients supply it with "id: { kind: client }".' : "Leave it out.");
+}
+
+function declareResource(context: Context, name: string, spec: ResourcesSpec[string], shared: RecordsSpec): void {
+  const at = ["resources", name];
+  const isEvent = name === EVENT_RESOURCE;
+  const [id, idField] = compileId(context, spec.id, shared.id, spec.fields, [...at, "id"]);
+  const times = { ...shared.timestamps, ...spec.timestamps };
+  const [created, updated] = [compileTime("created", times.created), compileTime("updated", isEvent ? false : times.updated)];
+  const resource: DraftResource = {
+    name,
+    description: spec.description,
+    was: spec.was,
+    id,
+    createdField: created.name,
+    updatedField: isEvent || times.updated === false ? undefined : updated.name,
+    fields: new Map([[id.field, idField]]),
+    computed: new Map(),
+    declared: Object.keys(spec.fields ?? {}),
+    keys: [],
+    invariants: [],
+    history: (spec.history ?? shared.history) === true ? historyNameOf(name) : undefined,
+    states: [],
+    operations: new Map(),
+    commitOrdered: isEvent,
+  };
+  context.resources.set(name, resource);
+  addField(context, resource, created, [...at, "timestamps", "created"]);
+  if (resource.updatedField !== undefined) addField(context, resource, updated, [...at, "timestamps", "updated"]);
 }
 
 /** Adds every resource with its own fields. States and operations follow. */
-export function declareResources(context: Context, specs: ResourcesSpec): void {
+export function declareResources(context: Context, specs: ResourcesSpec, shared: RecordsSpec = {}): void {
   const names = new Set<string>();
   for (const [name, spec] of Object.entries(specs)) {
     if (RESERVED.test(name) || names.has(name.toLowerCase())) {
@@ -93,24 +120,20 @@ export function declareResources(context: Context, specs: ResourcesSpec): void {
     if (spec.was !== undefined && Object.hasOwn(specs, spec.was)) {
       context.reporter.report(["resources", name, "was"], `"${spec.was}" is still a resource.`);
     }
-    const isEvent = name === EVENT_RESOURCE;
-    context.resources.set(name, {
-      name,
-      description: spec.description,
-      was: spec.was,
-      id: { field: "id", prefix: spec.id?.prefix ?? "" },
-      createdField: "created_at",
-      updatedField: isEvent ? undefined : "updated_at",
-      fields: new Map([["id", implied("id", "id", STRING)]]),
-      states: [],
-      operations: new Map(),
-      commitOrdered: isEvent,
-    });
+    declareResource(context, name, spec, isBuiltIn(name) ? {} : shared);
   }
   for (const [name, spec] of Object.entries(specs)) {
+    const resource = mustGet(context.resources, name);
     const at = ["resources", name, "fields"];
+    if (resource.history !== undefined) {
+      if (names.has(resource.history.toLowerCase()))
+        context.reporter.report(["resources", name, "history"], `The history needs the name "${resource.history}", which is taken.`);
+      else context.resources.set(resource.history, declareHistory(resource));
+    }
     for (const field of compileFields(context, spec.fields, at, "record").values()) {
-      addField(context, mustGet(context.resources, name), field, [...at, field.name]);
+      if (field.name === resource.id.field && resource.id.kind === "client")
+        resource.fields.set(field.name, toClientId(context, { ...field, hidden: field.hidden ?? spec.id?.hidden, was: field.was ?? spec.id?.was }, [...at, field.name]));
+      else addField(context, resource, field, [...at, field.name]);
       if (field.was !== undefined && Object.hasOwn(spec.fields ?? {}, field.was)) {
         context.reporter.report([...at, field.name, "was"], `"${field.was}" is still a field.`);
       }
@@ -119,12 +142,23 @@ export function declareResources(context: Context, specs: ResourcesSpec): void {
       }
     }
   }
+  for (const [name, spec] of Object.entries(specs)) {
+    const resource = mustGet(context.resources, name);
+    for (const [member, children] of Object.entries(spec.children ?? {})) {
+      const at = ["resources", name, "children", member];
+      const field = compileChildren(context, resource, member, children, at);
+      if (field !== undefined) addField(context, resource, field, at);
+    }
+  }
 }
 
 /** The times come last on the wire, so they are added after the state fields. */
 export function addTimeFields(context: Context): void {
   for (const { fields, createdField, updatedField } of context.resources.values()) {
-    fields.set(createdField, implied(createdField, "created", TIMESTAMP));
-    if (updatedField !== undefined) fields.set(updatedField, implied(updatedField, "updated", TIMESTAMP));
+    for (const name of updatedField === undefined ? [createdField] : [createdField, updatedField]) {
+      const field = fields.get(name) ?? implied(name, "created", TIMESTAMP);
+      fields.delete(name);
+      fields.set(name, field);
+    }
   }
 }

@@ -21,11 +21,11 @@ export function operationScope(
   { kind, input }: Pick<Operation, "kind" | "input">,
 ): Scope {
   const common = callerScope(context);
-  if (kind === "list") return common;
   const self = refTo(resource);
+  if (kind === "list" || kind === "get") return { ...common, self };
   const sent = new Map<string, Field>();
   for (const field of kind === "create" || kind === "update" ? resource.fields.values() : []) {
-    if (field.role !== "data" || field.readOnly === true) continue;
+    if (field.readOnly === true) continue;
     const required = kind === "create" && field.required && field.default === undefined;
     sent.set(field.name, { name: field.name, type: field.type, role: "data", required });
   }

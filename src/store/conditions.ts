@@ -1,42 +1,99 @@
 import { mustGet } from "../model/model.js";
-import type { Condition } from "../model/query.js";
+import type { Condition, Reach } from "../model/query.js";
+import { countCodePoints } from "../values/text.js";
 import { placeholders, quoteName, type Cell, type Dialect } from "./database.js";
-import type { Table } from "./layout.js";
+import { narrowTo, operandOf } from "./indexes.js";
+import { tableOf, TENANT, type Table } from "./layout.js";
 
-const OPERATORS = { eq: "=", gt: ">", gte: ">=", lt: "<", lte: "<=" } as const;
+const OPERATORS = { eq: "=", ne: "<>", gt: ">", gte: ">=", lt: "<", lte: "<=" } as const;
 
-/** A condition as SQL. Its values are appended to `parameters`, never to the text. */
-export function toSql(condition: Condition, table: Table, dialect: Dialect, parameters: Cell[]): string {
+/** A table in a statement. Depth 0 is the statement's own, and subqueries count up from there. */
+interface Source {
+  readonly table: Table;
+  readonly depth: number;
+}
+
+function nameOf({ table, depth }: Source): string {
+  return depth === 0 ? quoteName(table.name) : `nf_${depth}`;
+}
+
+function columnOf(source: Source, field: string): string {
+  return `${nameOf(source)}.${quoteName(mustGet(source.table.compared, field).name)}`;
+}
+
+/** The rows of `inner` whose field `other` has the value of the outer row's `own`. */
+function join(outer: Source, own: string, inner: Source, other: string): string {
+  const sameTenant = `${nameOf(inner)}.${TENANT} = ${nameOf(outer)}.${TENANT}`;
+  return `FROM ${quoteName(inner.table.name)} ${nameOf(inner)} WHERE ${sameTenant} AND ${columnOf(inner, other)} = ${columnOf(outer, own)}`;
+}
+
+function reach(source: Source, { through: [first, ...through], field }: Reach): string {
+  if (first === undefined) return columnOf(source, field);
+  const inner = { table: tableOf(first.resource), depth: source.depth + 1 };
+  return `(SELECT ${reach(inner, { through, field })} ${join(source, first.field, inner, first.resource.id.field)})`;
+}
+
+// SQLite limits how deep an expression nests, and a chain counts as nesting.
+function chain(parts: readonly string[], operator: string): string {
+  if (parts.length <= 16) return `(${parts.join(operator)})`;
+  const half = parts.length >> 1;
+  return `(${chain(parts.slice(0, half), operator)}${operator}${chain(parts.slice(half), operator)})`;
+}
+
+function print(condition: Condition, source: Source, dialect: Dialect, parameters: Cell[]): string {
   if (typeof condition === "boolean") return condition ? "TRUE" : "FALSE";
   if ("of" in condition) {
-    const parts = condition.of.map((part) => toSql(part, table, dialect, parameters));
-    return parts.length === 0
-      ? String(condition.op === "and")
-      : `(${parts.join(` ${condition.op.toUpperCase()} `)})`;
+    const parts = condition.of.map((part) => print(part, source, dialect, parameters));
+    return parts.length === 0 ? String(condition.op === "and") : chain(parts, ` ${condition.op.toUpperCase()} `);
   }
-  const { name, encode } = mustGet(table.compared, condition.field);
-  const column = quoteName(name);
+  if (condition.op === "not") return `((${print(condition.condition, source, dialect, parameters)}) IS NOT TRUE)`;
+  if (condition.op === "compare")
+    return `${reach(source, condition.left)} ${OPERATORS[condition.is]} ${reach(source, condition.right)}`;
+  if (condition.op === "related") {
+    const inner = { table: tableOf(condition.resource), depth: source.depth + 1 };
+    const rows = join(source, condition.own, inner, condition.other);
+    return `EXISTS (SELECT 1 ${rows} AND ${print(condition.where, inner, dialect, parameters)})`;
+  }
+  const compared = mustGet(source.table.compared, condition.field);
+  const { encode } = compared;
+  // Unqualified, it belongs to the innermost table.
+  const column = quoteName(compared.name);
   switch (condition.op) {
     case "set":
-      return `${column} IS NOT NULL`;
+      return `${operandOf(dialect, compared)} IS NOT NULL`;
     case "unset":
-      return `${column} IS NULL`;
-    case "in":
-      for (const value of condition.values) parameters.push(encode(value));
-      return condition.values.length === 0
-        ? "FALSE"
-        : `${column} IN (${placeholders(condition.values.length)})`;
+      return `${operandOf(dialect, compared)} IS NULL`;
+    case "in": {
+      const cells = condition.values.map(encode);
+      for (const cell of cells) parameters.push(cell);
+      return cells.length === 0 ? "FALSE" : `${operandOf(dialect, compared, cells)} IN (${placeholders(cells.length)})`;
+    }
     case "contains":
       parameters.push(condition.text);
       return dialect.contains(column);
+    case "startsWith":
+      parameters.push(countCodePoints(condition.text), condition.text);
+      return `substr(${column}, 1, CAST(? AS INTEGER)) = ?`;
+    case "endsWith":
+      parameters.push(countCodePoints(condition.text), condition.text);
+      return `substr(${column}, length(${column}) + 1 - CAST(? AS INTEGER)) = ?`;
     case "has":
       parameters.push(JSON.stringify(condition.value));
-      return dialect.has(column);
+      return dialect.has(columnOf(source, condition.field));
     case "ne":
       parameters.push(encode(condition.value));
       return `(${column} IS NULL OR ${column} <> ?)`;
-    default:
-      parameters.push(encode(condition.value));
-      return `${column} ${OPERATORS[condition.op]} ?`;
+    default: {
+      const cell = encode(condition.value);
+      const operand = operandOf(dialect, compared, [cell]);
+      const narrow = operand === column && condition.op === "eq" ? narrowTo(dialect, compared, "=", cell, parameters) : "";
+      parameters.push(cell);
+      return `(${narrow}${operand} ${OPERATORS[condition.op]} ?)`;
+    }
   }
+}
+
+/** A condition as SQL, for a statement that names `table` without an alias. Values go to `parameters`, never to the text. */
+export function toSql(condition: Condition, table: Table, dialect: Dialect, parameters: Cell[]): string {
+  return print(condition, { table, depth: 0 }, dialect, parameters);
 }

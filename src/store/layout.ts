@@ -1,5 +1,6 @@
 // How a resource is laid out as a table.
 import { hash } from "node:crypto";
+import { mustGet } from "../model/model.js";
 import { isBuiltIn, type Resource } from "../model/resource.js";
 import { isNested, type Field, type Value, type ValueType } from "../model/value.js";
 import { toOrderKey } from "../values/decimal.js";
@@ -80,18 +81,36 @@ function indexesOf(resource: Resource, { field, name }: Column): Omit<Index, "na
   return indexes.map((columns) => ({ columns, unique: false }));
 }
 
+/** For composite keys, and for the searches that invariants make. */
+function compositeIndexes(resource: Resource, compared: Table["compared"]): Omit<Index, "name">[] {
+  const columnsFor = (fields: readonly string[]): string[] => fields.map((field) => mustGet(compared, field).name);
+  const searches = resource.invariants.flatMap((invariant) => {
+    // Most ranges lie in the past, so their ends narrow a search more than their starts.
+    if (invariant.kind === "exclusive") return [[...invariant.per, invariant.to]];
+    return invariant.kind === "unique" && invariant.when !== undefined ? [invariant.fields] : [];
+  });
+  return [
+    ...resource.keys.map((key) => ({ columns: columnsFor(key), unique: true })),
+    ...searches.map((fields) => ({ columns: columnsFor(fields), unique: false })),
+  ];
+}
+
 function buildTable(resource: Resource): Table {
   const name = tableName(resource.name);
   const columns = [...resource.fields.values()].flatMap(columnsOf);
   const compared = new Map(columns.map((column) => [column.field.name, column]));
-  const indexes = [...compared.values()]
-    .flatMap((column) => indexesOf(resource, column))
-    .map((index) => {
+  // An index holds only the head of text that may be long, so its form depends on this.
+  const hasEnum = (column: string): boolean => {
+    const type = resource.fields.get(column)?.type;
+    return type?.kind === "string" && type.enum !== undefined;
+  };
+  const wanted = [...[...compared.values()].flatMap((column) => indexesOf(resource, column)), ...compositeIndexes(resource, compared)];
+  const indexes = [...new Map(wanted.map((index) => [JSON.stringify(index), index])).values()].map((index) => {
       // PostgreSQL cuts names at 63 bytes, so a hash keeps them apart.
       const readable = `${name}_${index.columns[0] ?? "seq"}`.replace(/\W/g, "_").slice(0, 48);
       return {
         ...index,
-        name: `nf_${readable}_${hash("sha256", JSON.stringify([name, index])).slice(0, 8)}`,
+        name: `nf_${readable}_${hash("sha256", JSON.stringify([name, index, index.columns.map(hasEnum)])).slice(0, 8)}`,
       };
     });
   return { name, columns, compared, indexes };

@@ -4,7 +4,9 @@ import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Id, Value } from "../model/value.js";
 import { toSql } from "./conditions.js";
 import { placeholders, quoteName, type Cell, type Row, type Sql } from "./database.js";
+import { narrowTo, operandOf, orderBy } from "./indexes.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
+import { isSealed, type Vault } from "./vault.js";
 
 /** What is worked out once for each resource. */
 interface Statements {
@@ -14,7 +16,7 @@ interface Statements {
   readonly find: string;
   readonly insert: string;
   readonly whereId: string;
-  readonly decode: (row: Row) => StoredRecord;
+  readonly decode: (row: Row, vault: Vault) => StoredRecord;
 }
 
 function prepare(resource: Resource): Statements {
@@ -22,16 +24,18 @@ function prepare(resource: Resource): Statements {
   const name = quoteName(table.name);
   const fields = [...resource.fields.values()].map((field) => ({
     name: field.name,
+    sealed: isSealed(field),
     decode: decoderOf(field.type),
   }));
   const select = `SELECT ${fields.map((field) => quoteName(field.name)).join(", ")}, ${SEQ}, ${REVISION} FROM ${name} WHERE ${TENANT} = ?`;
   const written = [TENANT, REVISION, ...table.columns.map((column) => quoteName(column.name))];
-  const decode = (row: Row): StoredRecord => {
+  const decode = (row: Row, vault: Vault): StoredRecord => {
     const values: Record<string, Value> = {};
     let index = 0;
     for (const field of fields) {
       const cell = row[index++] ?? null;
-      if (cell !== null) values[field.name] = field.decode === undefined ? cell : field.decode(cell);
+      if (cell === null) continue;
+ values[field.name] = field.sealed ? vault.open(cell as string) : field.decode === undefined ? cell : field.decode(cell);
     }
     return { values, seq: row[index] as number, revision: row[index + 1] as number };
   };
@@ -47,15 +51,16 @@ function prepare(resource: Resource): Statements {
 
 const prepared = new WeakMap<Resource, Statements>();
 
-function statementsOf(resource: Resource): Statements {
+export function statementsOf(resource: Resource): Statements {
   let statements = prepared.get(resource);
   if (statements === undefined) prepared.set(resource, (statements = prepare(resource)));
   return statements;
 }
 
-function toCell(column: Column, record: StoredRecord): Cell {
+function toCell(sql: Sql, column: Column, record: StoredRecord): Cell {
   const value = record.values[column.field.name];
-  return value === undefined ? null : column.encode(value);
+  if (value === undefined) return null;
+ return isSealed(column.field) ? sql.vault.seal(value as string) : column.encode(value);
 }
 
 export async function findRecord(
@@ -66,7 +71,7 @@ export async function findRecord(
 ): Promise<StoredRecord | undefined> {
   const { find, decode } = statementsOf(resource);
   const [row] = await sql.rows(find, [tenant, id]);
-  return row && decode(row);
+  return row && decode(row, sql.vault);
 }
 
 /** The records that match, in no particular order. */
@@ -80,7 +85,7 @@ export async function findRecords(
   const { select, table, decode } = statementsOf(resource);
   const parameters: Cell[] = [tenant];
   const text = `${select} AND ${toSql(where, table, sql.dialect, parameters)}${limit === undefined ? "" : ` LIMIT ${limit}`}`;
-  return (await sql.rows(text, parameters)).map(decode);
+  return (await sql.rows(text, parameters)).map((row) => decode(row, sql.vault));
 }
 
 export async function countMatches(
@@ -111,7 +116,7 @@ export async function listRecords(
   const from = query.before ?? query.after;
   const shared: Cell[] = [tenant];
   const matching = `${select} AND ${toSql(query.where, table, sql.dialect, shared)}`;
-  const [direction, beyond] = order.descending === backwards ? ["ASC", ">"] : ["DESC", "<"];
+  const [direction, beyond] = order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
   const read = async (
     where: string,
     parameters: Cell[],
@@ -121,7 +126,7 @@ export async function listRecords(
   ): Promise<StoredRecord[]> => {
     if (count === 0) return [];
     const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ?${skip > 0 ? " OFFSET ?" : ""}`;
-    return (await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])])).map(decode);
+    return (await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])])).map((row) => decode(row, sql.vault));
   };
   const readBySeq = (
     where: string,
@@ -134,22 +139,25 @@ export async function listRecords(
       : read(`${where} AND ${SEQ} ${beyond} ?`, [seq], "", count, skip);
   const inOrder = (records: StoredRecord[]): StoredRecord[] => (backwards ? records.toReversed() : records);
 
-  const { name, field, encode } = mustGet(table.compared, order.field);
+  const compared = mustGet(table.compared, order.field);
+ const { name, field, encode } = compared;
   if (resource.commitOrdered === true && field.role === "created")
     return inOrder(await readBySeq("", from?.seq, limit, offset));
-  const column = quoteName(name);
-  const [isSet, isUnset, by] = [
-    ` AND ${column} IS NOT NULL`,
-    ` AND ${column} IS NULL`,
-    `${column} ${direction}, `,
-  ];
+  const operand = operandOf(sql.dialect, compared);
+  const [isSet, isUnset] = [` AND ${operand} IS NOT NULL`, ` AND ${operand} IS NULL`];
+  const by = orderBy(sql.dialect, compared, direction);
+  const readBeyond = (cell: Cell, seq: number): Promise<StoredRecord[]> => {
+    const cells: Cell[] = [];
+    const narrow = narrowTo(sql.dialect, compared, beyond, cell, cells);
+    return read(` AND ${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ?)`, [...cells, cell, seq], by, limit);
+  };
   if (from !== undefined && from.value === undefined) {
     const unset = await readBySeq(isUnset, from.seq, limit);
     return backwards ? inOrder([...unset, ...(await read(isSet, [], by, limit - unset.length))]) : unset;
   }
   const set = await (from?.value === undefined
     ? read(isSet, [], by, limit, offset)
-    : read(` AND (${column}, ${SEQ}) ${beyond} (?, ?)`, [encode(from.value), from.seq], by, limit));
+    : readBeyond(encode(from.value), from.seq));
   if (set.length === limit || field.role !== "data" || backwards) return inOrder(set);
   const skipped =
     offset === 0 || set.length > 0
@@ -166,7 +174,7 @@ export async function insertRecord(
 ): Promise<void> {
   const { insert, table } = statementsOf(resource);
   const parameters: Cell[] = [tenant, record.revision];
-  for (const column of table.columns) parameters.push(toCell(column, record));
+  for (const column of table.columns) parameters.push(toCell(sql, column, record));
   await sql.send(insert, parameters);
 }
 
@@ -183,7 +191,7 @@ export async function updateRecord(
   const assignments = columns.map((column) => `, ${quoteName(column.name)} = ?`).join("");
   await sql.send(`UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments} ${whereId}`, [
     record.revision,
-    ...columns.map((column) => toCell(column, record)),
+    ...columns.map((column) => toCell(sql, column, record)),
     tenant,
     idOf(resource, record.values),
   ]);

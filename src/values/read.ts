@@ -5,6 +5,7 @@ import type { Fields, MapType, TimeFormat, Value, Values, ValueType } from "../m
 import { checkOwnConstraints, missing } from "./constraints.js";
 import { formatDecimal, parseDecimal } from "./decimal.js";
 import { isNumericTime, parseTime, TIME_EXAMPLES } from "./time.js";
+import { writingFor } from "./write.js";
 
 export interface Reading {
   readonly time: TimeFormat;
@@ -57,13 +58,13 @@ function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Readi
     if (fields.has(key) || reading.violations.length >= MOST_VIOLATIONS) continue;
     reading.violations.push(unknownField([...path, key], fields.keys()));
   }
-  for (const { name, type, required, readOnly, default: fallback } of fields.values()) {
+  for (const { name, type, required, readOnly, time, default: fallback } of fields.values()) {
     const item = sent[name];
     let value = before === undefined && fallback?.kind === "literal" ? fallback.value : before?.[name];
     if (item !== undefined && readOnly === true) reading.violations.push(readOnlyField([...path, name]));
     else if (item === null) value = undefined;
     else if (item !== undefined)
-      value = readValue(type, item, [...path, name], reading, before?.[name]) ?? null;
+      value = readValue(type, item, [...path, name], writingFor({ time }, reading), before?.[name]) ?? null;
     if (value !== undefined) members[name] = value;
     else if (required) reading.violations.push(missing([...path, name]));
   }

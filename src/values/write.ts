@@ -1,10 +1,15 @@
 import { setOwn, type Json } from "../model/json.js";
-import { isSecret, type TimeFormat, type Value, type Values, type ValueType } from "../model/value.js";
+import { isSecret, type Field, type TimeFormat, type Value, type Values, type ValueType } from "../model/value.js";
 import { formatTime } from "./time.js";
 
 export interface Writing {
   readonly time: TimeFormat;
   readonly unset: "null" | "omit";
+}
+
+/** The same settings, with the field's own time format if it has one. */
+export function writingFor<T extends Pick<Writing, "time">>({ time }: Pick<Field, "time">, settings: T): T {
+  return time === undefined ? settings : { ...settings, time };
 }
 
 /** A value as the wire shows it. */
@@ -24,10 +29,11 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
     case "object": {
       const members: Record<string, Json> = {};
       for (const field of type.fields.values()) {
-        if (isSecret(field)) continue;
+        if (isSecret(field) || field.hidden === true) continue;
+ const name = field.wireName ?? field.name;
         const member = (value as Values)[field.name];
-        if (member !== undefined) members[field.name] = writeValue(field.type, member, writing);
-        else if (writing.unset === "null") members[field.name] = null;
+        if (member !== undefined) setOwn(members, name, writeValue(field.type, member, writingFor(field, writing)));
+        else if (writing.unset === "null") setOwn(members, name, null);
       }
       return members;
     }

@@ -1,0 +1,31 @@
+import type { Variables } from "../expression/evaluate.js";
+import { withGuard } from "../expression/lookup.js";
+import { computeValue } from "../expression/template.js";
+import { Refusal } from "../model/errors.js";
+import type { Objection } from "../model/resource.js";
+import { STRING } from "../model/value.js";
+import type { Work } from "./work.js";
+
+/** The operation's own `from` or `require` turned it down. */
+export class Unmet extends Refusal {}
+
+export interface Occasion {
+  readonly resource: string;
+  /** What the objection's message sees. */
+  readonly variables: Variables;
+  /** Serves where the objection has no message, or one that the caller may not see. */
+  readonly message: string;
+  /** Of the violation, where the objection blames a field. The code is the error's name unless given. */
+  readonly code?: string;
+  readonly detail?: string;
+  readonly unmet?: boolean;
+}
+
+export async function toRefusal(work: Work, { error, message: template, field }: Objection, occasion: Occasion): Promise<Refusal> {
+  const { resource, variables, code = error, detail = "is not accepted" } = occasion;
+  const lookup = withGuard(work.records, work.guard);
+  const own = (template && (await work.records.resolve(() => computeValue(template, STRING, variables, lookup)))) as string | undefined;
+  const worded = own !== undefined;
+  const violations = field === undefined ? undefined : [{ path: [field], code, detail: own ?? detail }];
+  return new (occasion.unmet === true ? Unmet : Refusal)(error, own ?? occasion.message, { resource, violations, worded });
+}
