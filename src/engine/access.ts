@@ -61,11 +61,16 @@ function readRule({ model, actor }: Viewer, resource: Resource): Rule {
 
 function holdsFor(viewer: Viewer, rule: Rule, record: Values | undefined): boolean {
   if (typeof rule === "boolean") return rule;
-  return (record !== undefined || !readsRecord(rule)) && passes(rule, { ...viewer.variables, self: record }, viewer.records);
+  return (
+    (record !== undefined || !readsRecord(rule)) &&
+    passes(rule, { ...viewer.variables, self: record }, viewer.records)
+  );
 }
 
 function rowsOf(viewer: Viewer, resource: Resource, rule: Rule): Condition {
-  return readsRecord(rule) ? toFilter(rule, resource, viewer.variables, viewer.records) : holdsFor(viewer, rule, undefined);
+  return readsRecord(rule)
+    ? toFilter(rule, resource, viewer.variables, viewer.records)
+    : holdsFor(viewer, rule, undefined);
 }
 
 /** Whether the caller may get this record. One that they may not is missing everywhere. Run it in `resolve`. */
@@ -100,7 +105,9 @@ export function restrictQuery(work: Work, resource: Resource, where: Condition, 
   if (work.actor.caller.id === SYSTEM) return where;
   const readableRows = (name: string, sorted: boolean): Condition => {
     const rule = resource.fields.get(name)?.read ?? true;
-    const usable = !readsRecord(rule) ? holdsFor(work, rule, undefined) : !sorted && findFilterProblem(rule, work.model.resources, resource) === undefined;
+    const usable = !readsRecord(rule)
+      ? holdsFor(work, rule, undefined)
+      : !sorted && findFilterProblem(rule, work.model.resources, resource) === undefined;
     if (usable) return rowsOf(work, resource, rule);
     const message = `These credentials do not allow ${sorted ? "sorting" : "filtering"} by ${name}.`;
     throw new Refusal("forbidden", message, { resource: resource.name });
@@ -111,7 +118,10 @@ export function restrictQuery(work: Work, resource: Resource, where: Condition, 
     if (condition.op === "not") return not(restrict(condition.condition));
     if (condition.op === "compare") return condition;
     if (condition.op !== "related") return allOf([condition, readableRows(condition.field, false)]);
-    const related = allOf([visibleRecords(work, condition.resource), restrictQuery(work, condition.resource, condition.where)]);
+    const related = allOf([
+      visibleRecords(work, condition.resource),
+      restrictQuery(work, condition.resource, condition.where),
+    ]);
     return allOf([{ ...condition, where: related }, readableRows(condition.own, false)]);
   };
   if (order !== undefined) readableRows(order.field, true);
@@ -124,7 +134,13 @@ export function isWritable(work: Work, { write }: Field, variables: Variables): 
 }
 
 /** Applies the write rules of the fields that a request sent. Sending back what one has read changes nothing, and passes. */
-export async function checkWritable(work: Work, resource: Resource, sent: Values, before: Values | undefined, variables: Variables): Promise<void> {
+export async function checkWritable(
+  work: Work,
+  resource: Resource,
+  sent: Values,
+  before: Values | undefined,
+  variables: Variables,
+): Promise<void> {
   for (const name in sent) {
     const field = mustGet(resource.fields, name);
     if (field.write === undefined) continue;
@@ -133,8 +149,13 @@ export async function checkWritable(work: Work, resource: Resource, sent: Values
         ? sent[name] === undefined && field.default === undefined
         : isSame(sent[name], before[name]) && !isSecret(field) && isReadable(work, before, field);
     if (await work.records.resolve(() => isUnchanged() || isWritable(work, field, variables))) continue;
-    const violations = [{ path: [name], code: "forbidden", detail: "cannot be written with these credentials" }];
-    throw new Refusal("forbidden", `These credentials do not allow writing ${name}.`, { resource: resource.name, violations });
+    const violations = [
+      { path: [name], code: "forbidden", detail: "cannot be written with these credentials" },
+    ];
+    throw new Refusal("forbidden", `These credentials do not allow writing ${name}.`, {
+      resource: resource.name,
+      violations,
+    });
   }
 }
 
@@ -159,7 +180,8 @@ export class Sight implements Guard {
 
   reads(resource: Resource, record: Values | undefined, field: Field): boolean {
     if (!isReadable(this.#viewer, record, field)) return false;
-    if (record !== undefined && field.read !== undefined) this.#note([resource.name, idOf(resource, record), field.name]);
+    if (record !== undefined && field.read !== undefined)
+      this.#note([resource.name, idOf(resource, record), field.name]);
     return true;
   }
 
@@ -181,9 +203,12 @@ export async function checkGrants(work: Work, grants: readonly Grant[]): Promise
     const field = member === undefined ? undefined : memberOf(resource, member);
     // Of a deleted record, only what does not depend on it can be asked again.
     if (record === undefined && readsRecord(field?.read ?? readRule(work, resource))) return true;
-    return field === undefined ? holdsFor(work, readRule(work, resource), record) : isReadable(work, record, field);
+    return field === undefined
+      ? holdsFor(work, readRule(work, resource), record)
+      : isReadable(work, record, field);
   });
-  if (kept.includes(false)) throw new Refusal("forbidden", "These credentials no longer allow all that the first reply showed.");
+  if (kept.includes(false))
+    throw new Refusal("forbidden", "These credentials no longer allow all that the first reply showed.");
 }
 
 /** Whether the caller may see an event about a record that had these values: both as it was then, and as it is now. */
@@ -191,6 +216,8 @@ export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): P
   return work.records.resolve(() => {
     if (!readsRecord(readRule(work, resource))) return isVisible(work, resource, snapshot);
     const current = work.records.find(resource.name, idOf(resource, snapshot));
-    return isVisible(work, resource, snapshot) && (current === undefined || isVisible(work, resource, current));
+    return (
+      isVisible(work, resource, snapshot) && (current === undefined || isVisible(work, resource, current))
+    );
   });
 }

@@ -20,36 +20,56 @@ function isIgnoredRepeat({ operation: { transition }, target }: Step): boolean {
   return !transition.from.includes(state) && statesOf(transition.to).includes(state);
 }
 
-async function checkConditions(work: Work, { operation, target, depth }: Step, variables: Variables): Promise<void> {
+async function checkConditions(
+  work: Work,
+  { operation, target, depth }: Step,
+  variables: Variables,
+): Promise<void> {
   const { transition, resource, name } = operation;
   const occasion = { resource, variables, unmet: depth === 0 };
   if (transition !== undefined && !transition.from.includes(target?.values[transition.field] as State)) {
     const message = `The ${resource} is not in a state that allows ${name}.`;
-    throw await toRefusal(work, transition.wrongState ?? { error: "invalid_state" }, { ...occasion, message });
+    throw await toRefusal(work, transition.wrongState ?? { error: "invalid_state" }, {
+      ...occasion,
+      message,
+    });
   }
   if (depth > 0 && operation.kind === "update") return;
   for (const requirement of operation.require) {
-    if (await work.records.resolve(() => evaluateCondition(requirement.that, variables, work.records))) continue;
+    if (await work.records.resolve(() => evaluateCondition(requirement.that, variables, work.records)))
+      continue;
     const message = `The ${resource} does not meet a condition of ${name}.`;
     throw await toRefusal(work, { ...requirement, error: requirement.else }, { ...occasion, message });
   }
 }
 
 /** The record's values after the operation's `to` and `set`. */
-async function assign(work: Work, resource: Resource, { operation }: Step, variables: Variables & { next: Values }): Promise<Values> {
+async function assign(
+  work: Work,
+  resource: Resource,
+  { operation }: Step,
+  variables: Variables & { next: Values },
+): Promise<Values> {
   const { transition, set } = operation;
   const next =
     typeof transition?.to === "object"
       ? { ...variables.next, [transition.field]: await chooseState(work, transition.to, variables) }
       : variables.next;
-  return set.size === 0 ? next : { ...next, ...(await computeFields(work, resource.fields, set, { ...variables, next })) };
+  return set.size === 0
+    ? next
+    : { ...next, ...(await computeFields(work, resource.fields, set, { ...variables, next })) };
 }
 
 async function noteFailure(work: Work, { operation }: Step, variables: Variables): Promise<void> {
   for (const failure of operation.failures ?? []) {
-    if (!(await work.records.resolve(() => evaluateCondition(failure.when, variables, work.records)))) continue;
+    if (!(await work.records.resolve(() => evaluateCondition(failure.when, variables, work.records))))
+      continue;
     const { resource, name } = operation;
-    work.failure ??= await toRefusal(work, failure, { resource, variables, message: `The ${name} of this ${resource} failed.` });
+    work.failure ??= await toRefusal(work, failure, {
+      resource,
+      variables,
+      message: `The ${name} of this ${resource} failed.`,
+    });
   }
 }
 
@@ -59,8 +79,13 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
   const resource = mustGet(work.model.resources, operation.resource);
   const common = { ...work.variables, input: { ...step.fields, ...step.extra } };
   const self = target?.values ?? (await draftRecord(work, resource, step.fields, common));
-  const entered = transition !== undefined && typeof transition.to !== "object" && { [transition.field]: transition.to };
-  const variables = { ...common, self, next: target === undefined ? self : { ...self, ...step.fields, ...entered } };
+  const entered = transition !== undefined &&
+    typeof transition.to !== "object" && { [transition.field]: transition.to };
+  const variables = {
+    ...common,
+    self,
+    next: target === undefined ? self : { ...self, ...step.fields, ...entered },
+  };
   const id = idOf(resource, self);
 
   if (depth === 0) {
@@ -78,8 +103,15 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
     if (left !== undefined) await removeRecord(work, resource, operation, left);
     record = left ?? target;
   } else {
-    record = await saveRecord(work, resource, operation, target, await assign(work, resource, step, variables));
-    if (target === undefined && resource.computed.size > 0) await createChildren(work, resource, step, id, perform);
+    record = await saveRecord(
+      work,
+      resource,
+      operation,
+      target,
+      await assign(work, resource, step, variables),
+    );
+    if (target === undefined && resource.computed.size > 0)
+      await createChildren(work, resource, step, id, perform);
   }
 
   const current = async (): Promise<Variables> => {
@@ -87,8 +119,11 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
     return { ...common, self: record.values, next: record.values };
   };
   const idle =
-    operation.kind === "update" && record === target && Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
-  if (!idle) for (const effect of operation.effects) await runEffect(work, effect, current, depth + 1, perform);
+    operation.kind === "update" &&
+    record === target &&
+    Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
+  if (!idle)
+    for (const effect of operation.effects) await runEffect(work, effect, current, depth + 1, perform);
   for (const trigger of triggered) record = await runTriggered(work, step, trigger, record, perform);
   if (depth === 0 && operation.failures !== undefined) await noteFailure(work, step, await current());
   return (await work.records.get(resource, id)) ?? record;

@@ -4,7 +4,14 @@ import { computeValue } from "../expression/template.js";
 import { refuseInput, SpecFault, type Violation } from "../model/errors.js";
 import { mustGet } from "../model/model.js";
 import type { Choice, Resource, State } from "../model/resource.js";
-import { ANY_JSON, type Field, type Fields, type Templates, type Value, type Values } from "../model/value.js";
+import {
+  ANY_JSON,
+  type Field,
+  type Fields,
+  type Templates,
+  type Value,
+  type Values,
+} from "../model/value.js";
 import { drawNumber } from "../store/counters.js";
 import { checkConstraints } from "../values/constraints.js";
 import { generateText } from "../values/random.js";
@@ -41,13 +48,23 @@ export async function computeFields(
 export async function chooseState(work: Work, target: State | Choice, variables: Variables): Promise<State> {
   if (typeof target !== "object") return target;
   const { expression, among } = target;
-  const state = await work.records.resolve(() => evaluateValue(expression, ANY_JSON, variables, work.records));
+  const state = await work.records.resolve(() =>
+    evaluateValue(expression, ANY_JSON, variables, work.records),
+  );
   if (among.includes(state as State)) return state as State;
-  throw new SpecFault(expression.place, `=${expression.source} gave ${JSON.stringify(state)}, which is not a state`);
+  throw new SpecFault(
+    expression.place,
+    `=${expression.source} gave ${JSON.stringify(state)}, which is not a state`,
+  );
 }
 
 /** A new record: what was given, what the runtime keeps, and defaults in the order of the fields. */
-export async function draftRecord(work: Work, resource: Resource, given: Values, variables: Variables): Promise<Values> {
+export async function draftRecord(
+  work: Work,
+  resource: Resource,
+  given: Values,
+  variables: Variables,
+): Promise<Values> {
   const draft: Record<string, Value | undefined> = { [resource.createdField]: work.now, ...given };
   const own = { ...variables, self: draft };
   if (resource.id.kind !== "client") draft[resource.id.field] ??= await drawId(work, resource);
@@ -69,7 +86,8 @@ export async function draftRecord(work: Work, resource: Resource, given: Values,
     else if (fallback?.kind === "literal") draft[name] = fallback.value;
   }
   for (const field of resource.fields.values()) {
-    if (field.counter !== undefined || field.default?.kind !== "literal" && field.default !== undefined) await fill(field);
+    if (field.counter !== undefined || (field.default?.kind !== "literal" && field.default !== undefined))
+      await fill(field);
   }
   for (const { field, initial } of resource.states) draft[field] ??= await chooseState(work, initial, own);
   checkId(resource, draft[resource.id.field]);

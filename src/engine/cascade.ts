@@ -14,23 +14,42 @@ function operationOf({ name: resource, operations }: Resource, kind: "update" | 
 }
 
 /** Runs while the record still exists, so that their own rules and effects can read it. */
-export async function releaseReferrers(work: Work, resource: Resource, { values }: StoredRecord, step: Step, perform: Perform): Promise<void> {
+export async function releaseReferrers(
+  work: Work,
+  resource: Resource,
+  { values }: StoredRecord,
+  step: Step,
+  perform: Perform,
+): Promise<void> {
   const id = idOf(resource, values);
   const deleting = (step.deleting ?? new Set<string>()).add(`${resource.name} ${id}`);
   for (const source of work.model.resources.values()) {
     for (const field of source.fields.values()) {
       const { name, type, onDelete } = field;
-      if ((onDelete !== "cascade" && onDelete !== "unset") || !targetsOf(type).includes(resource.name)) continue;
+      if ((onDelete !== "cascade" && onDelete !== "unset") || !targetsOf(type).includes(resource.name))
+        continue;
       const operation = operationOf(source, onDelete === "cascade" ? "delete" : "update");
       for (const referrer of await findReferrers(work, source, field, resource.name, id)) {
         const own = idOf(source, referrer.values);
-        const target = deleting.has(`${source.name} ${own}`) ? undefined : await work.records.get(source, own);
+        const target = deleting.has(`${source.name} ${own}`)
+          ? undefined
+          : await work.records.get(source, own);
         if (target === undefined) continue;
         checkRoom(work);
         const held = target.values[name];
-        const fields: Values = onDelete === "cascade" ? {} : { [name]: isList(held) ? held.filter((item) => item !== id) : undefined };
+        const fields: Values =
+          onDelete === "cascade"
+            ? {}
+            : { [name]: isList(held) ? held.filter((item) => item !== id) : undefined };
         try {
-          await perform(work, { operation, target, fields, extra: completeInput(operation, {}), depth: step.depth || 1, deleting });
+          await perform(work, {
+            operation,
+            target,
+            fields,
+            extra: completeInput(operation, {}),
+            depth: step.depth || 1,
+            deleting,
+          });
         } catch (error) {
           throw blameEffect(error, operation);
         }

@@ -3,7 +3,16 @@ import { evaluateCondition, evaluateValue, type Variables } from "../expression/
 import { Refusal, refuseInput, SpecFault, type Violation } from "../model/errors.js";
 import { isList, type Path } from "../model/json.js";
 import { mustGet } from "../model/model.js";
-import { idOf, statesOf, type Effect, type Operation, type Resource, type State, type StoredRecord, type Trigger } from "../model/resource.js";
+import {
+  idOf,
+  statesOf,
+  type Effect,
+  type Operation,
+  type Resource,
+  type State,
+  type StoredRecord,
+  type Trigger,
+} from "../model/resource.js";
 import type { Id, Value, Values } from "../model/value.js";
 import { checkConstraints, missing } from "../values/constraints.js";
 import { computeFields } from "./assign.js";
@@ -23,7 +32,10 @@ export function completeInput(operation: Operation, given: Values): Values {
 
 function withViolations(error: unknown, rewrite: (violation: Violation) => Violation): unknown {
   if (!(error instanceof Refusal) || error.facts.violations === undefined) return error;
-  return new Refusal(error.code, error.message, { ...error.facts, violations: error.facts.violations.map(rewrite) });
+  return new Refusal(error.code, error.message, {
+    ...error.facts,
+    violations: error.facts.violations.map(rewrite),
+  });
 }
 
 /** The pointers of an effect's violations would name fields that the request does not have. */
@@ -32,31 +44,49 @@ export function blameEffect(error: unknown, operation: Operation): unknown {
   return withViolations(error, ({ path, code, detail }) => ({
     path: [],
     code,
-    detail: path.length === 0 || worded ? detail : `cannot be applied: ${[operation.resource, ...path].join(".")} ${detail}`,
+    detail:
+      path.length === 0 || worded
+        ? detail
+        : `cannot be applied: ${[operation.resource, ...path].join(".")} ${detail}`,
   }));
 }
 
 export function checkRoom(work: Work): void {
   if (work.changes.length < EFFECT_LIMITS.changes) return;
-  throw refuseInput([{ path: [], code: "cost", detail: `would change more than ${EFFECT_LIMITS.changes} records at once` }]);
+  throw refuseInput([
+    { path: [], code: "cost", detail: `would change more than ${EFFECT_LIMITS.changes} records at once` },
+  ]);
 }
 
-async function runEffectOnce(work: Work, effect: Effect, variables: Variables, depth: number, perform: Perform): Promise<void> {
+async function runEffectOnce(
+  work: Work,
+  effect: Effect,
+  variables: Variables,
+  depth: number,
+  perform: Perform,
+): Promise<void> {
   const { records, model } = work;
   const { when, target: pointer } = effect;
-  if (when !== undefined && !(await records.resolve(() => evaluateCondition(when, variables, records)))) return;
-  if (depth > EFFECT_LIMITS.depth) throw new SpecFault(effect.place, `effects go more than ${EFFECT_LIMITS.depth} deep`);
+  if (when !== undefined && !(await records.resolve(() => evaluateCondition(when, variables, records))))
+    return;
+  if (depth > EFFECT_LIMITS.depth)
+    throw new SpecFault(effect.place, `effects go more than ${EFFECT_LIMITS.depth} deep`);
   checkRoom(work);
   const operation = mustGet(model.operations, effect.operation);
   const resource = mustGet(model.resources, operation.resource);
   const id =
-    pointer?.type.kind === "array" ? variables.item : pointer && (await records.resolve(() => evaluateValue(pointer, pointer.type, variables, records)));
+    pointer?.type.kind === "array"
+      ? variables.item
+      : pointer && (await records.resolve(() => evaluateValue(pointer, pointer.type, variables, records)));
   const target = id === undefined ? undefined : await records.get(resource, id as Id);
   // An optional ref that is unset leaves nothing to change.
   if (pointer !== undefined && target === undefined) return;
   try {
     const fields = await computeFields(work, resource.fields, effect.set, variables);
-    const extra = completeInput(operation, await computeFields(work, operation.input, effect.input, variables));
+    const extra = completeInput(
+      operation,
+      await computeFields(work, operation.input, effect.input, variables),
+    );
     await perform(work, { operation, target, fields, extra, depth });
   } catch (error) {
     throw blameEffect(error, operation);
@@ -64,17 +94,30 @@ async function runEffectOnce(work: Work, effect: Effect, variables: Variables, d
 }
 
 /** Runs an effect once, or once for each item of its list. `variables` gives them as the effects so far leave them. */
-export async function runEffect(work: Work, effect: Effect, variables: () => Promise<Variables>, depth: number, perform: Perform): Promise<void> {
+export async function runEffect(
+  work: Work,
+  effect: Effect,
+  variables: () => Promise<Variables>,
+  depth: number,
+  perform: Perform,
+): Promise<void> {
   const { records } = work;
   const list = effect.each ?? (effect.target?.type.kind === "array" ? effect.target : undefined);
   const first = await variables();
   if (list === undefined) return runEffectOnce(work, effect, first, depth, perform);
   const items = (await records.resolve(() => evaluateValue(list, list.type, first, records))) ?? [];
-  for (const item of items as readonly Value[]) await runEffectOnce(work, effect, { ...(await variables()), item }, depth, perform);
+  for (const item of items as readonly Value[])
+    await runEffectOnce(work, effect, { ...(await variables()), item }, depth, perform);
 }
 
 /** Creates the children that came with a new record, each as if its sender had asked for it alone. */
-export async function createChildren(work: Work, resource: Resource, { extra, depth }: Step, id: Id, perform: Perform): Promise<void> {
+export async function createChildren(
+  work: Work,
+  resource: Resource,
+  { extra, depth }: Step,
+  id: Id,
+  perform: Perform,
+): Promise<void> {
   for (const { name, children } of resource.computed.values()) {
     const items = extra[name];
     if (children?.create !== true || !isList(items)) continue;
@@ -94,14 +137,22 @@ export async function createChildren(work: Work, resource: Resource, { extra, de
 }
 
 /** The transitions that a create or update asks for. */
-export async function findTriggered(work: Work, { operation, extra, target }: Step, variables: Variables): Promise<Trigger[]> {
+export async function findTriggered(
+  work: Work,
+  { operation, extra, target }: Step,
+  variables: Variables,
+): Promise<Trigger[]> {
   const triggered: Trigger[] = [];
   const byValue = new Map<string, Trigger>();
   for (const trigger of operation.triggers ?? []) {
     const { when } = trigger;
     const { transition } = mustGet(work.model.operations, trigger.operation);
     if (when !== undefined || target === undefined || transition === undefined) {
-      if (when === undefined || (await work.records.resolve(() => evaluateCondition(when, variables, work.records)))) triggered.push(trigger);
+      if (
+        when === undefined ||
+        (await work.records.resolve(() => evaluateCondition(when, variables, work.records)))
+      )
+        triggered.push(trigger);
     } else if (statesOf(transition.to).includes(extra[transition.field] as State)) {
       // Of several ways to one state, the one that starts where the record is.
       const applies = transition.from.includes(target.values[transition.field] as State);
@@ -110,14 +161,24 @@ export async function findTriggered(work: Work, { operation, extra, target }: St
   }
   for (const { field } of mustGet(work.model.resources, operation.resource).states) {
     const sent = extra[field];
-    if (target === undefined || sent === undefined || sent === target.values[field] || byValue.has(field)) continue;
-    throw refuseInput([{ path: [field], code: "enum", detail: `cannot be set to ${JSON.stringify(sent)}` }], operation.resource);
+    if (target === undefined || sent === undefined || sent === target.values[field] || byValue.has(field))
+      continue;
+    throw refuseInput(
+      [{ path: [field], code: "enum", detail: `cannot be set to ${JSON.stringify(sent)}` }],
+      operation.resource,
+    );
   }
   return [...byValue.values(), ...triggered];
 }
 
 /** Runs a transition for the step that asked for it. Its input is what that step was sent under the same names. */
-export async function runTriggered(work: Work, step: Step, trigger: Trigger, record: StoredRecord, perform: Perform): Promise<StoredRecord> {
+export async function runTriggered(
+  work: Work,
+  step: Step,
+  trigger: Trigger,
+  record: StoredRecord,
+  perform: Perform,
+): Promise<StoredRecord> {
   const operation = mustGet(work.model.operations, trigger.operation);
   const resource = mustGet(work.model.resources, operation.resource);
   const target = await work.records.get(resource, idOf(resource, record.values));
@@ -125,10 +186,16 @@ export async function runTriggered(work: Work, step: Step, trigger: Trigger, rec
   if (target === undefined || transition === undefined) return record;
   const byValue = trigger.when === undefined && step.target !== undefined;
   // A client that sends back the record as it read it asks for nothing, and needs no permission for that.
-  if (byValue && transition.repeat !== "error" && target.values[transition.field] === step.extra[transition.field]) return target;
+  if (
+    byValue &&
+    transition.repeat !== "error" &&
+    target.values[transition.field] === step.extra[transition.field]
+  )
+    return target;
   const extra = completeInput(operation, { ...step.fields, ...step.extra });
   const violations: Violation[] = [];
-  for (const [name, value = null] of Object.entries(extra)) checkConstraints(mustGet(operation.input, name).type, value, [name], violations);
+  for (const [name, value = null] of Object.entries(extra))
+    checkConstraints(mustGet(operation.input, name).type, value, [name], violations);
   if (violations.length > 0) throw refuseInput(violations, resource.name);
   return perform(work, { operation, target, fields: {}, extra, depth: step.depth });
 }

@@ -107,7 +107,10 @@ export class Engine {
     const { model } = this;
     const { caller, version } = actor;
     const variables = { caller, now, version };
-    const records = new Records(model, sql, caller.tenant, { variables: { ...variables, request: NO_REQUEST }, overdueBy });
+    const records = new Records(model, sql, caller.tenant, {
+      variables: { ...variables, request: NO_REQUEST },
+      overdueBy,
+    });
     return {
       model,
       sql,
@@ -116,7 +119,7 @@ export class Engine {
       now,
       records,
       variables,
- guard: new Sight({ model, actor, records, variables }),
+      guard: new Sight({ model, actor, records, variables }),
       changes: [],
     };
   }

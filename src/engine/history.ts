@@ -7,11 +7,16 @@ import { createId } from "../values/random.js";
 import type { Change, Work } from "./work.js";
 
 /** Adds an entry for a change. Of a secret, it keeps only that it changed. */
-export function writeHistory(work: Work, history: Resource, { resource, operation, before, after, changed }: Change): Promise<void> {
+export function writeHistory(
+  work: Work,
+  history: Resource,
+  { resource, operation, before, after, changed }: Change,
+): Promise<void> {
   const changes: Record<string, Values> = {};
   for (const name of changed) {
     const field = mustGet(resource.fields, name);
-    if (field.role === "data" || field.role === "state") changes[name] = isSecret(field) ? {} : { from: before?.[name], to: after?.[name] };
+    if (field.role === "data" || field.role === "state")
+      changes[name] = isSecret(field) ? {} : { from: before?.[name], to: after?.[name] };
   }
   const values = {
     id: createId(history.id.prefix),

@@ -34,5 +34,6 @@ export async function drawId(work: Work, resource: Resource): Promise<Id> {
 /** Refuses an id, chosen by a client or a default, that no path could name. */
 export function checkId({ name, id: { field } }: Resource, id: Value | undefined): void {
   if (id === undefined) throw refuseInput([missing([field])], name);
-  if (id === "." || id === "..") throw refuseInput([{ path: [field], code: "format", detail: "must not be only dots" }], name);
+  if (id === "." || id === "..")
+    throw refuseInput([{ path: [field], code: "format", detail: "must not be only dots" }], name);
 }

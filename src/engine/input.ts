@@ -39,7 +39,9 @@ function readField(
   const { name } = field;
   const known = reading.violations.length;
   const value =
-    sent === null ? undefined : (readValue(field.type, sent, [name], writingFor(field, reading), before?.[name]) ?? null);
+    sent === null
+      ? undefined
+      : (readValue(field.type, sent, [name], writingFor(field, reading), before?.[name]) ?? null);
   if (field.immutable !== true || before === undefined || reading.violations.length > known) return value;
   // Accepting an unchanged secret would let a caller guess at it.
   if (isSecret(field) || !readable || !isSame(value, before[name])) {
@@ -114,7 +116,13 @@ export async function readInput(
       violations.push(readOnlyField([name]));
     } else {
       const known = violations.length;
-      fields[name] = readField(field, sent, before, reading, field.read === undefined || (await mayRead(work, before, field)));
+      fields[name] = readField(
+        field,
+        sent,
+        before,
+        reading,
+        field.read === undefined || (await mayRead(work, before, field)),
+      );
       if (violations.length === known)
         refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
     }
@@ -125,7 +133,8 @@ export async function readInput(
   }
   if (replace && before !== undefined) {
     await resetOmitted(work, resource, fields, before);
-    for (const path of keep) if ((path[0] ?? "") in fields) Object.assign(fields, restore(fields, before, path));
+    for (const path of keep)
+      if ((path[0] ?? "") in fields) Object.assign(fields, restore(fields, before, path));
   }
   for (const field of offered)
     if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
@@ -134,7 +143,9 @@ export async function readInput(
     const known = violations.length;
     const standing = sent === undefined && fallback?.kind === "literal" ? fallback.value : undefined;
     const value =
-      sent === undefined || sent === null ? standing : (readValue(type, sent, [name], writingFor({ time }, whole)) ?? null);
+      sent === undefined || sent === null
+        ? standing
+        : (readValue(type, sent, [name], writingFor({ time }, whole)) ?? null);
     if (value !== undefined) extra[name] = value;
     else if (required) violations.push(missing([name]));
     if (violations.length === known)

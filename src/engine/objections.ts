@@ -21,11 +21,22 @@ export interface Occasion {
   readonly unmet?: boolean;
 }
 
-export async function toRefusal(work: Work, { error, message: template, field }: Objection, occasion: Occasion): Promise<Refusal> {
+export async function toRefusal(
+  work: Work,
+  { error, message: template, field }: Objection,
+  occasion: Occasion,
+): Promise<Refusal> {
   const { resource, variables, code = error, detail = "is not accepted" } = occasion;
   const lookup = withGuard(work.records, work.guard);
-  const own = (template && (await work.records.resolve(() => computeValue(template, STRING, variables, lookup)))) as string | undefined;
+  const own = (template &&
+    (await work.records.resolve(() => computeValue(template, STRING, variables, lookup)))) as
+    | string
+    | undefined;
   const worded = own !== undefined;
   const violations = field === undefined ? undefined : [{ path: [field], code, detail: own ?? detail }];
-  return new (occasion.unmet === true ? Unmet : Refusal)(error, own ?? occasion.message, { resource, violations, worded });
+  return new (occasion.unmet === true ? Unmet : Refusal)(error, own ?? occasion.message, {
+    resource,
+    violations,
+    worded,
+  });
 }

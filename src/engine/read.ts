@@ -28,7 +28,8 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
   if (record === undefined || entries.some(([field, value]) => record.values[field] !== value))
     throw notFound(resource);
   const isShown = (): boolean =>
-    isVisible(work, resource, record.values) && entries.every(([name]) => isReadable(work, record.values, mustGet(resource.fields, name)));
+    isVisible(work, resource, record.values) &&
+    entries.every(([name]) => isReadable(work, record.values, mustGet(resource.fields, name)));
   if (!(await work.records.resolve(isShown))) throw notFound(resource);
   return record;
 }
@@ -41,7 +42,10 @@ export interface Page {
 
 /** One page of the records that the caller can see. */
 export async function readPage(work: Work, resource: Resource, query: Query): Promise<Page> {
-  const where = allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, query.where, query.order)]);
+  const where = allOf([
+    visibleRecords(work, resource, true),
+    restrictQuery(work, resource, query.where, query.order),
+  ]);
   const records = await listRecords(work.sql, resource, work.tenant, {
     ...query,
     where,
@@ -55,5 +59,10 @@ export async function readPage(work: Work, resource: Resource, query: Query): Pr
 
 /** How many of the records that the caller can see match. */
 export function countRecords(work: Work, resource: Resource, where: Condition): Promise<number> {
-  return countMatches(work.sql, resource, work.tenant, allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, where)]));
+  return countMatches(
+    work.sql,
+    resource,
+    work.tenant,
+    allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, where)]),
+  );
 }

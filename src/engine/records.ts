@@ -26,20 +26,23 @@ interface Inquiry<T> {
 const NO_CHILDREN: Tally = { count: 0, sum: "0", exact: true };
 
 function keyOf(question: Brood | Census): string {
-  return JSON.stringify(question, (key, value: unknown) => (key === "resource" ? (value as Resource).name : value));
+  return JSON.stringify(question, (key, value: unknown) =>
+    key === "resource" ? (value as Resource).name : value,
+  );
 }
 
 function* inBatches(ids: Iterable<Id>): Generator<Id[]> {
   const all = [...ids];
-  for (let start = 0; start < all.length; start += MOST_IDS_PER_QUERY) yield all.slice(start, start + MOST_IDS_PER_QUERY);
+  for (let start = 0; start < all.length; start += MOST_IDS_PER_QUERY)
+    yield all.slice(start, start + MOST_IDS_PER_QUERY);
 }
 
 const MOST_IDS_PER_QUERY = 200;
 
 /** One tenant's records as one piece of work sees them: each is loaded once, and its own writes show at once. */
 export class Records implements Lookup, Derivation {
- readonly derive: Derivation = this;
- readonly variables: Values | undefined;
+  readonly derive: Derivation = this;
+  readonly variables: Values | undefined;
   readonly resources: Model["resources"];
   readonly #sql: Sql;
   readonly #tenant: string;
@@ -54,7 +57,7 @@ export class Records implements Lookup, Derivation {
     this.#sql = sql;
     this.#tenant = tenant;
     this.variables = variables;
- this.#overdueBy = overdueBy;
+    this.#overdueBy = overdueBy;
   }
 
   find(resource: string, id: Id): Values | undefined {
@@ -77,7 +80,8 @@ export class Records implements Lookup, Derivation {
   tally(census: Census, parent: Id): Tally {
     return this.#ask<Tally>(census, parent, async (parents, answers) => {
       const by = hasTimers(census.resource) ? this.#overdueBy : undefined;
-      const overdue = by === undefined ? [] : await findOverdueChildren(this.#sql, this.#tenant, census, parents, by);
+      const overdue =
+        by === undefined ? [] : await findOverdueChildren(this.#sql, this.#tenant, census, parents, by);
       for (const id of overdue) await this.get(census.resource, id);
       const tallies = await tallyChildren(this.#sql, this.#tenant, census, parents);
       for (const id of parents) answers.set(id, tallies.get(id) ?? NO_CHILDREN);
@@ -88,7 +92,11 @@ export class Records implements Lookup, Derivation {
     return computed && computeValue(computed, type, { ...lookup.variables, self: record }, lookup);
   }
 
-  #ask<T>(question: Brood, parent: Id, load: (parents: readonly Id[], answers: Map<Id, T>) => Promise<void>): T {
+  #ask<T>(
+    question: Brood,
+    parent: Id,
+    load: (parents: readonly Id[], answers: Map<Id, T>) => Promise<void>,
+  ): T {
     const key = keyOf(question);
     let inquiry = (this.#inquiries ??= new Map()).get(key) as Inquiry<T> | undefined;
     if (inquiry === undefined) {
@@ -172,7 +180,8 @@ export class Records implements Lookup, Derivation {
     this.#wanted = undefined;
     for (const [name, ids] of wanted) {
       const resource = mustGet(this.resources, name);
-      for (const values of inBatches(ids)) await this.where(resource, { op: "in", field: resource.id.field, values });
+      for (const values of inBatches(ids))
+        await this.where(resource, { op: "in", field: resource.id.field, values });
       for (const id of ids) if (!this.#known.has(`${name} ${id}`)) this.#known.set(`${name} ${id}`, null);
     }
     for (const { waiting, load } of this.#inquiries?.values() ?? []) {

@@ -67,11 +67,24 @@ export async function checkRefs(
 }
 
 /** The records of `source` whose `field` points to this record of `to`. `enough` of them will do, if given. */
-export async function findReferrers(work: Work, source: Resource, { name, type }: Field, to: string, id: Id, enough?: number): Promise<StoredRecord[]> {
+export async function findReferrers(
+  work: Work,
+  source: Resource,
+  { name, type }: Field,
+  to: string,
+  id: Id,
+  enough?: number,
+): Promise<StoredRecord[]> {
   if (type.kind === "ref") return work.records.where(source, { op: "eq", field: name, value: id }, enough);
   // Refs inside JSON have no index, so the id's text narrows the search and the values settle it.
-  const candidates = await work.records.where(source, { op: "contains", field: name, text: JSON.stringify(id) });
-  return candidates.filter(({ values }) => listRefs(type, values[name], []).some((ref) => ref.to === to && ref.id === id));
+  const candidates = await work.records.where(source, {
+    op: "contains",
+    field: name,
+    text: JSON.stringify(id),
+  });
+  return candidates.filter(({ values }) =>
+    listRefs(type, values[name], []).some((ref) => ref.to === to && ref.id === id),
+  );
 }
 
 /** Refuses if any record still points to this deleted one. */

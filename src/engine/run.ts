@@ -44,12 +44,24 @@ async function checkFixed(work: Work, resource: Resource, fixed: Values): Promis
 export async function runCommand(work: Work, command: Command): Promise<StoredRecord> {
   const { operation } = command;
   const resource = mustGet(work.model.resources, operation.resource);
-  const create = command.replace === true && resource.id.kind === "client" ? resource.operations.get("create") : undefined;
+  const create =
+    command.replace === true && resource.id.kind === "client" ? resource.operations.get("create") : undefined;
   const id = command.key[resource.id.field] as Id | undefined;
-  if (create !== undefined && id !== undefined && command.revisions === undefined && (await work.records.get(resource, id)) === undefined) {
+  if (
+    create !== undefined &&
+    id !== undefined &&
+    command.revisions === undefined &&
+    (await work.records.get(resource, id)) === undefined
+  ) {
     checkCaller(work.model, work.actor, create, work.now);
     work.created = true;
-    return runCommand(work, { ...command, operation: create, key: {}, fixed: { ...command.fixed, ...command.key }, replace: false });
+    return runCommand(work, {
+      ...command,
+      operation: create,
+      key: {},
+      fixed: { ...command.fixed, ...command.key },
+      replace: false,
+    });
   }
   const target = hasTarget(operation) ? await locate(work, resource, command.key) : undefined;
   if (target !== undefined && command.revisions?.includes(target.revision) === false) {

@@ -26,11 +26,20 @@ function checkRequired(resource: Resource, before: Values | undefined, after: Va
 }
 
 /** Keys have unique indexes, so they cannot wait for the end of the operation as other invariants do. */
-async function checkKeys(work: Work, resource: Resource, values: Values, changed: readonly string[]): Promise<void> {
+async function checkKeys(
+  work: Work,
+  resource: Resource,
+  values: Values,
+  changed: readonly string[],
+): Promise<void> {
   for (const key of resource.keys) {
     const field = key.findLast((name) => changed.includes(name));
     // An id that the runtime has made is new.
-    if (field === undefined || (key[0] === resource.id.field && key.length === 1 && resource.id.kind !== "client")) continue;
+    if (
+      field === undefined ||
+      (key[0] === resource.id.field && key.length === 1 && resource.id.kind !== "client")
+    )
+      continue;
     const clash = sharing(key, values);
     if (clash === false || (await work.records.where(resource, clash, 1)).length === 0) continue;
     const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
@@ -46,8 +55,8 @@ async function checkKeys(work: Work, resource: Resource, values: Values, changed
 
 async function noteChange(work: Work, change: Change): Promise<void> {
   work.changes.push(change);
- const { history } = change.resource;
- if (history !== undefined) await writeHistory(work, mustGet(work.model.resources, history), change);
+  const { history } = change.resource;
+  if (history !== undefined) await writeHistory(work, mustGet(work.model.resources, history), change);
   if (change.resource.states.length > 0) await scheduleTimers(work, change);
 }
 

@@ -37,14 +37,25 @@ export async function scheduleTimers(
 }
 
 /** Brings an `at` timer up to date after a change to another record that it reads. */
-export async function moveTimer(work: Work, resource: Resource, { name, field, from, timer }: Transition, values: Values): Promise<void> {
+export async function moveTimer(
+  work: Work,
+  resource: Resource,
+  { name, field, from, timer }: Transition,
+  values: Values,
+): Promise<void> {
   if (timer === undefined || !from.includes(values[field] as State)) return;
   const id = idOf(resource, values);
   const key = { tenant: work.tenant, resource: resource.name, record: String(id), transition: name };
   const time = await findDue(work, timer, values);
-  const stored = (await listTimersOf(work.sql, key.tenant, key.resource, key.record)).find(({ transition }) => transition === name);
+  const stored = (await listTimersOf(work.sql, key.tenant, key.resource, key.record)).find(
+    ({ transition }) => transition === name,
+  );
   if (time === stored?.due) return;
-  const ran = work.changes.some(({ operation, after }) => operation.transition?.timer === timer && after?.[resource.id.field] === id);
+  const ran = work.changes.some(
+    ({ operation, after }) => operation.transition?.timer === timer && after?.[resource.id.field] === id,
+  );
   const due = time === undefined || time > work.now ? time : ran ? undefined : work.now;
-  await (due === undefined ? deleteTimer(work.sql, key) : putTimer(work.sql, { ...key, due, runAt: due, attempts: 0 }));
+  await (due === undefined
+    ? deleteTimer(work.sql, key)
+    : putTimer(work.sql, { ...key, due, runAt: due, attempts: 0 }));
 }

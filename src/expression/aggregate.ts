@@ -27,16 +27,23 @@ interface Question {
 }
 
 function readQuestion(node: Node): Question | undefined {
-  if (node.op === "call" && node.args[0] === "size") return node.args[1][0] && { kind: "count", list: node.args[1][0] };
+  if (node.op === "call" && node.args[0] === "size")
+    return node.args[1][0] && { kind: "count", list: node.args[1][0] };
   if (node.op !== "rcall") return undefined;
   const [name, list, [variable, body, extra]] = node.args;
-  if (variable === undefined) return name === "size" || name === "count" ? { kind: "count", list } : undefined;
+  if (variable === undefined)
+    return name === "size" || name === "count" ? { kind: "count", list } : undefined;
   const kind = (["count", "exists", "all", "sum", "filter"] as const).find((known) => known === name);
-  if (kind === undefined || variable.op !== "id" || body === undefined || extra !== undefined) return undefined;
+  if (kind === undefined || variable.op !== "id" || body === undefined || extra !== undefined)
+    return undefined;
   return { kind, list, loop: { variable: variable.args, body } };
 }
 
-function findChildren(expression: Expression, resources: Lookup["resources"], node: Node): Children | undefined {
+function findChildren(
+  expression: Expression,
+  resources: Lookup["resources"],
+  node: Node,
+): Children | undefined {
   const [root = "", ...names] = pathOf(node) ?? [];
   let type: ValueType | undefined = expression.variables[root];
   let field: Field | undefined;
@@ -45,7 +52,11 @@ function findChildren(expression: Expression, resources: Lookup["resources"], no
   return field?.read === undefined ? field?.children : undefined;
 }
 
-function planQuestion(expression: Expression, resources: Lookup["resources"], node: Node): Runner | undefined {
+function planQuestion(
+  expression: Expression,
+  resources: Lookup["resources"],
+  node: Node,
+): Runner | undefined {
   const question = readQuestion(node);
   if (question === undefined) return undefined;
   const { kind, loop } = question;
@@ -74,17 +85,23 @@ function planQuestion(expression: Expression, resources: Lookup["resources"], no
   return (bindings, lookup) => {
     const parent = findParent(bindings);
     const { derive } = lookup;
-    if (!(parent instanceof CelRecord) || derive === undefined || (lookup.guard !== undefined && !plain)) return byLoading(bindings);
+    if (!(parent instanceof CelRecord) || derive === undefined || (lookup.guard !== undefined && !plain))
+      return byLoading(bindings);
     if (lookup.guard !== undefined) openRecord(lookup, parent.resource, parent.given);
     const brood = broodOf(lookup, children);
-    const verdict = plans.reduce((sofar, plan) => choose(sofar, plan(bindings), verdictOf(false)), verdictOf(true));
+    const verdict = plans.reduce(
+      (sofar, plan) => choose(sofar, plan(bindings), verdictOf(false)),
+      verdictOf(true),
+    );
     const { count, sum, exact } = derive.tally({ ...brood, ...verdict, sum: term?.name }, parent.id);
     // What an error in one child means for the whole is for CEL to say.
     if (!exact) return byLoading(bindings);
     if (kind === "exists" || kind === "all") return count > 0 === (kind === "exists");
     if (kind === "count") return BigInt(count);
-    if (term !== undefined) return term.type.kind === "decimal" ? new CelDecimal(new Decimal(sum), term.type.scale) : BigInt(sum);
-    const matching = count === 0 ? [] : derive.children({ ...brood, where: allOf([brood.where, verdict.yes]) }, parent.id);
+    if (term !== undefined)
+      return term.type.kind === "decimal" ? new CelDecimal(new Decimal(sum), term.type.scale) : BigInt(sum);
+    const matching =
+      count === 0 ? [] : derive.children({ ...brood, where: allOf([brood.where, verdict.yes]) }, parent.id);
     return matching.map((child) => new CelRecord(resource, idOf(resource, child), lookup));
   };
 }
@@ -113,7 +130,8 @@ export function compileProgram(expression: Expression, resources: Lookup["resour
   if (runners.size === 0) return program;
   return (bindings, lookup) => {
     const lazy = { ...bindings };
-    for (const [name, runner] of runners) Object.defineProperty(lazy, name, { get: () => runner(bindings, lookup), enumerable: true });
+    for (const [name, runner] of runners)
+      Object.defineProperty(lazy, name, { get: () => runner(bindings, lookup), enumerable: true });
     return program(lazy);
   };
 }

@@ -115,7 +115,10 @@ function editAggregates(root: Node, source: string): Edit[] {
     if (node.op !== "rcall" || (node.args[0] !== "count" && node.args[0] !== "sum")) return [];
     const [name, receiver, { length: loops }] = node.args;
     const start = source.indexOf(name, receiver.end);
-    const [method, then] = name === "sum" ? [loops ? "map" : "map(x, x)[0]", loops ? "[0]" : ""] : [loops ? "filter" : "size", loops ? ".size()" : ""];
+    const [method, then] =
+      name === "sum"
+        ? [loops ? "map" : "map(x, x)[0]", loops ? "[0]" : ""]
+        : [loops ? "filter" : "size", loops ? ".size()" : ""];
     return [
       { start, end: name === "sum" && loops === 0 ? node.end : start + name.length, text: method },
       { start: node.end, end: node.end, text: then },
@@ -176,13 +179,22 @@ export function checkExpression(
     ...emptyBranches.map(({ start, end }) => ({ start, end, text: NOTHING.padEnd(end - start) })),
     ...editAggregates(root, source),
   ].toSorted((a, b) => b.start - a.start);
-  const checkable = edits.reduce((whole, { start, end, text }) => whole.slice(0, start) + text + whole.slice(end), source);
+  const checkable = edits.reduce(
+    (whole, { start, end, text }) => whole.slice(0, start) + text + whole.slice(end),
+    source,
+  );
   const { valid, type = "dyn", error } = table.environment.check(checkable);
   if (!valid) {
     const problem = toProblem(error, source);
     const unedited = (offset: number): number =>
-      edits.reduceRight((at, { start, end, text }) => (at > start ? Math.max(start, at - text.length + end - start) : at), offset);
-    return { problems: [...problems, { ...problem, start: unedited(problem.start), end: unedited(problem.end) }], guards };
+      edits.reduceRight(
+        (at, { start, end, text }) => (at > start ? Math.max(start, at - text.length + end - start) : at),
+        offset,
+      );
+    return {
+      problems: [...problems, { ...problem, start: unedited(problem.start), end: unedited(problem.end) }],
+      guards,
+    };
   }
   const optional = type.startsWith("optional") || emptyBranches.length > 0;
   return {
@@ -225,10 +237,14 @@ export function isAssignable(from: ValueType, to: ValueType): boolean {
 }
 
 /** The literals that an expression chooses between, or nothing if a branch is anything else. */
-export function listOutcomes({ source }: Expression): { value: unknown; start: number; end: number }[] | undefined {
+export function listOutcomes({
+  source,
+}: Expression): { value: unknown; start: number; end: number }[] | undefined {
   const leavesOf = (node: Node): Node[] => (node.op === "?:" ? node.args.slice(1).flatMap(leavesOf) : [node]);
   const leaves = leavesOf(parseSource(source));
-  return leaves.every(({ op }) => op === "value") ? leaves.map(({ args, start, end }) => ({ value: args, start, end })) : undefined;
+  return leaves.every(({ op }) => op === "value")
+    ? leaves.map(({ args, start, end }) => ({ value: args, start, end }))
+    : undefined;
 }
 
 /** The paths that are set whenever a condition is true. One that does not parse has none. */

@@ -33,14 +33,24 @@ export function verdictOf(result: unknown): Verdict {
   return { yes: result === true, no: result === false };
 }
 
-export const COMPARISONS = { "==": "eq", "!=": "ne", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte" } as const;
+export const COMPARISONS = {
+  "==": "eq",
+  "!=": "ne",
+  "<": "lt",
+  "<=": "lte",
+  ">": "gt",
+  ">=": "gte",
+} as const;
 export const TEXT_TESTS = ["contains", "startsWith", "endsWith"] as const;
 
 /** `in` has the field on its left; `has` is `in` with the field on its right. */
 export type Test = Comparison | (typeof TEXT_TESTS)[number] | "in" | "has";
 
 const PROGRAMS = new Map<string, Program>([
-  ...Object.entries(COMPARISONS).map(([sign, test]): [string, Program] => [test, runtime.parse(`a ${sign} b`)]),
+  ...Object.entries(COMPARISONS).map(([sign, test]): [string, Program] => [
+    test,
+    runtime.parse(`a ${sign} b`),
+  ]),
   ...TEXT_TESTS.map((test): [string, Program] => [test, runtime.parse(`a.${test}(b)`)]),
   ["in", runtime.parse("a in b")],
   ["has", runtime.parse("b in a")],
@@ -68,7 +78,8 @@ function toNumber(value: unknown): Decimal | undefined {
 /** The stored form of a CEL value, or nothing if CEL tells it from every value that the type can hold in the same way. */
 function toStored(type: ValueType, test: Test, value: unknown): Value | undefined {
   if (value instanceof CelRecord) {
-    const fits = type.kind === "ref" ? type.to === value.resource.name : typeof value.id === typeof sampleOf(type);
+    const fits =
+      type.kind === "ref" ? type.to === value.resource.name : typeof value.id === typeof sampleOf(type);
     return fits && ["ref", "string", "date", "integer"].includes(type.kind) ? value.id : undefined;
   }
   const number = toNumber(value);
@@ -100,7 +111,11 @@ function toStored(type: ValueType, test: Test, value: unknown): Value | undefine
   }
 }
 
-function toCondition({ name: field, type }: Field, test: Exclude<Test, "in">, known: unknown): Condition | undefined {
+function toCondition(
+  { name: field, type }: Field,
+  test: Exclude<Test, "in">,
+  known: unknown,
+): Condition | undefined {
   const value = toStored(test === "has" && type.kind === "array" ? type.items : type, test, known);
   if (value === undefined) return undefined;
   if (test !== "contains" && test !== "startsWith" && test !== "endsWith") return { op: test, field, value };
@@ -108,15 +123,26 @@ function toCondition({ name: field, type }: Field, test: Exclude<Test, "in">, kn
 }
 
 /** Tests a field of `resources`' records against a known value. An unset field is an error, as it is in CEL. */
-export function testField(resources: ReadonlyMap<string, Resource>, field: Field, test: Test, known: unknown): Verdict {
+export function testField(
+  resources: ReadonlyMap<string, Resource>,
+  field: Field,
+  test: Test,
+  known: unknown,
+): Verdict {
   // CEL itself says whether the types go together, and what holds where no stored value could match.
   const sample = toCel(field.type, sampleOf(field.type), { ...NO_RECORDS, resources });
   const usual = applyTest(test, sample, known);
   if (usual === FAILURE) return verdictOf(FAILURE);
   let holds: Condition;
   if (test === "in") {
-    const items = Array.isArray(known) ? known : known instanceof Map ? [...known.keys()] : Object.keys(known as object);
-    const values = items.map((item: unknown) => toStored(field.type, "eq", item)).filter((item) => item !== undefined);
+    const items = Array.isArray(known)
+      ? known
+      : known instanceof Map
+        ? [...known.keys()]
+        : Object.keys(known as object);
+    const values = items
+      .map((item: unknown) => toStored(field.type, "eq", item))
+      .filter((item) => item !== undefined);
     holds = anyOf(values.length === 0 ? [] : [{ op: "in", field: field.name, values }]);
   } else {
     holds = toCondition(field, test, known) ?? usual === true;

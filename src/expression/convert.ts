@@ -50,7 +50,7 @@ export class CelRecord extends Map<string, unknown> {
     if (super.has(name)) return super.get(name);
     const field = memberOf(this.resource, name);
     if (field === undefined) return undefined;
-const value = readField(this.#lookup, this.resource, this.given, field);
+    const value = readField(this.#lookup, this.resource, this.given, field);
     // Kept, or a loop would convert a long list once per turn.
     super.set(name, value === undefined ? undefined : toCel(field.type, value, this.#lookup));
     return super.get(name);

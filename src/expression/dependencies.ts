@@ -72,10 +72,16 @@ class Tracer {
     if (node.op === "." || node.op === ".?" || node.op === "[]" || node.op === "[?]") {
       const [owner, key] = node.args;
       if (typeof key !== "string") this.#visit(key, scope);
-      return this.#visit(owner, scope).flatMap((trail) => this.#member(trail, typeof key === "string" ? key : textOf(key)));
+      return this.#visit(owner, scope).flatMap((trail) =>
+        this.#member(trail, typeof key === "string" ? key : textOf(key)),
+      );
     }
     const [variable, ...rest] = node.op === "rcall" ? node.args[2] : [];
-    if (node.op === "rcall" && variable?.op === "id" && (LOOPS.has(node.args[0]) || node.args[0] === "bind")) {
+    if (
+      node.op === "rcall" &&
+      variable?.op === "id" &&
+      (LOOPS.has(node.args[0]) || node.args[0] === "bind")
+    ) {
       const items = this.#visit(node.args[0] === "bind" ? (rest.shift() ?? variable) : node.args[1], scope);
       const results = rest.flatMap((body) => this.#visit(body, new Map(scope).set(variable.args, items)));
       return node.args[0] === "filter" ? items : results;

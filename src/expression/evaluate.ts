@@ -3,7 +3,14 @@ import { messageOf, refuseInput, SpecFault } from "../model/errors.js";
 import { isObject, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { idOf } from "../model/resource.js";
-import { ANY_JSON, BOOLEAN, type Expression, type Field, type Value, type ValueType } from "../model/value.js";
+import {
+  ANY_JSON,
+  BOOLEAN,
+  type Expression,
+  type Field,
+  type Value,
+  type ValueType,
+} from "../model/value.js";
 import { writeValue, writingFor, type Writing } from "../values/write.js";
 import { compileProgram } from "./aggregate.js";
 import { isOverBudget, resetBudget } from "./budget.js";
@@ -17,7 +24,12 @@ export type { Variables } from "./program.js";
 const programs = new WeakMap<Expression, ReturnType<typeof compileProgram>>();
 
 /** The value at the end of a bare path and the field that holds it, without entering CEL. */
-function follow(expression: Expression, path: readonly string[], variables: Variables, lookup: Lookup): [Value | undefined, Field | undefined] {
+function follow(
+  expression: Expression,
+  path: readonly string[],
+  variables: Variables,
+  lookup: Lookup,
+): [Value | undefined, Field | undefined] {
   const root = path[0] ?? "";
   let type = expression.variables[root] ?? ANY_JSON;
   let value = variables[root];
@@ -28,7 +40,10 @@ function follow(expression: Expression, path: readonly string[], variables: Vari
     field = fieldOf(type, name, lookup.resources);
     type = type.kind === "map" ? type.values : (field?.type ?? ANY_JSON);
   }
-  return [type.kind === "ref" && isObject(value) ? idOf(mustGet(lookup.resources, type.to), value) : value, field];
+  return [
+    type.kind === "ref" && isObject(value) ? idOf(mustGet(lookup.resources, type.to), value) : value,
+    field,
+  ];
 }
 
 function runProgram(expression: Expression, variables: Variables, lookup: Lookup): unknown {
@@ -37,14 +52,20 @@ function runProgram(expression: Expression, variables: Variables, lookup: Lookup
     return value === undefined ? undefined : toCel(expression.type, value, lookup);
   }
   let program = programs.get(expression);
-  if (program === undefined) programs.set(expression, (program = compileProgram(expression, lookup.resources)));
+  if (program === undefined)
+    programs.set(expression, (program = compileProgram(expression, lookup.resources)));
   return program(bind(expression, variables, lookup), lookup);
 }
 
 // Computed fields and read rules are evaluated inside other expressions, and share their budget.
 let nesting = 0;
 
-function run<T>(expression: Expression, variables: Variables, lookup: Lookup, convert: (result: unknown) => T): T | undefined {
+function run<T>(
+  expression: Expression,
+  variables: Variables,
+  lookup: Lookup,
+  convert: (result: unknown) => T,
+): T | undefined {
   if (nesting++ === 0) resetBudget();
   try {
     const result =

@@ -4,7 +4,17 @@ import { allOf, anyOf, not, type Comparison, type Condition, type Reach } from "
 import { memberOf, type Resource } from "../model/resource.js";
 import { isNested, isSecret, type Expression, type Field } from "../model/value.js";
 import { resetBudget } from "./budget.js";
-import { applyTest, attempt, COMPARISONS, FAILURE, testField, TEXT_TESTS, verdictOf, type Test, type Verdict } from "./compare.js";
+import {
+  applyTest,
+  attempt,
+  COMPARISONS,
+  FAILURE,
+  testField,
+  TEXT_TESTS,
+  verdictOf,
+  type Test,
+  type Verdict,
+} from "./compare.js";
 import type { Problem } from "./inspect.js";
 import type { Lookup } from "./lookup.js";
 import { bind, toProgram, type Bindings, type Program, type Variables } from "./program.js";
@@ -46,7 +56,8 @@ function either(verdicts: readonly Verdict[]): Verdict {
 }
 
 export function choose(test: Verdict, then: Verdict, otherwise: Verdict): Verdict {
-  const pick = (side: keyof Verdict): Condition => anyOf([allOf([test.yes, then[side]]), allOf([test.no, otherwise[side]])]);
+  const pick = (side: keyof Verdict): Condition =>
+    anyOf([allOf([test.yes, then[side]]), allOf([test.no, otherwise[side]])]);
   return { yes: pick("yes"), no: pick("no") };
 }
 
@@ -54,7 +65,8 @@ export function choose(test: Verdict, then: Verdict, otherwise: Verdict): Verdic
 function lift({ through }: Column, { yes, no }: Verdict): Verdict {
   const wrap = (inner: Condition): Condition =>
     through.reduceRight<Condition>(
-      (where, { field, resource }) => where !== false && { op: "related", resource, own: field, other: resource.id.field, where },
+      (where, { field, resource }) =>
+        where !== false && { op: "related", resource, own: field, other: resource.id.field, where },
       inner,
     );
   return { yes: wrap(yes), no: wrap(no) };
@@ -96,7 +108,11 @@ export class Planner {
         return (bindings) => (node.op === "&&" ? both : either)(sides.map((side) => side(bindings)));
       }
       case "?:": {
-        const [test, then, otherwise] = [this.plan(node.args[0]), this.plan(node.args[1]), this.plan(node.args[2])];
+        const [test, then, otherwise] = [
+          this.plan(node.args[0]),
+          this.plan(node.args[1]),
+          this.plan(node.args[2]),
+        ];
         return (bindings) => choose(test(bindings), then(bindings), otherwise(bindings));
       }
       case "==":
@@ -119,7 +135,8 @@ export class Planner {
       case "rcall": {
         const [name, receiver, [first, second]] = node.args;
         const test = TEXT_TESTS.find((known) => known === name);
-        if (test !== undefined && first !== undefined) return this.#planTest(receiver, test, this.#known(first));
+        if (test !== undefined && first !== undefined)
+          return this.#planTest(receiver, test, this.#known(first));
         if ((name === "exists" || name === "all") && first?.op === "id" && second !== undefined)
           return this.#planLoop(name, receiver, first.args, second);
       }
@@ -137,8 +154,15 @@ export class Planner {
   #column(node: Node, whole = false): Column {
     const [root, ...names] = pathOf(node) ?? [];
     if (root !== this.#row)
-      throw new Unfilterable(node, "a field can only be compared as it is, so put any arithmetic on the other side");
-    let column: Column = { through: [], owner: this.#resource, field: mustGet(this.#resource.fields, this.#resource.id.field) };
+      throw new Unfilterable(
+        node,
+        "a field can only be compared as it is, so put any arithmetic on the other side",
+      );
+    let column: Column = {
+      through: [],
+      owner: this.#resource,
+      field: mustGet(this.#resource.fields, this.#resource.id.field),
+    };
     if (names.length === 0) {
       const id = column.field.type.kind === "integer" ? "integer" : "string";
       return { ...column, field: { ...column.field, type: { kind: "ref", to: this.#resource.name, id } } };
@@ -148,11 +172,17 @@ export class Planner {
       if (index > 0 && type.kind !== "ref") throw new Unfilterable(node, `"${via}" is stored as JSON`);
       const owner = index > 0 && type.kind === "ref" ? mustGet(this.#resources, type.to) : column.owner;
       const field = memberOf(owner, name);
-      if (field === undefined || field.role === "computed") throw new Unfilterable(node, `"${name}" is not stored`);
+      if (field === undefined || field.role === "computed")
+        throw new Unfilterable(node, `"${name}" is not stored`);
       if (field.children !== undefined && whole) throw new Unfilterable(node, `"${name}" is not stored`);
       // A ref holds its target's id already.
       if (index > 0 && field.role === "id" && !whole) column = { ...column, field: { ...field, name: via } };
-      else column = { owner, field, through: index === 0 ? [] : [...column.through, { field: via, resource: owner }] };
+      else
+        column = {
+          owner,
+          field,
+          through: index === 0 ? [] : [...column.through, { field: via, resource: owner }],
+        };
       this.plain &&= column.through.length === 0 && field.read === undefined && field.children === undefined;
     }
     if (isSecret(column.field) && !whole) throw new Unfilterable(node, `"${column.field.name}" is secret`);
@@ -160,9 +190,11 @@ export class Planner {
   }
 
   #checkTestable(node: Node, { field: { name, type, children } }: Column, test: Test): void {
-    if (children !== undefined) throw new Unfilterable(node, `"${name}" can be tested only with exists and all`);
+    if (children !== undefined)
+      throw new Unfilterable(node, `"${name}" can be tested only with exists and all`);
     const listsScalars = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
-    if (test === "has" ? !listsScalars : isNested(type)) throw new Unfilterable(node, `"${name}" is stored as JSON`);
+    if (test === "has" ? !listsScalars : isNested(type))
+      throw new Unfilterable(node, `"${name}" is stored as JSON`);
     // CEL orders text by UTF-16 unit, and the databases by code point.
     if ((type.kind === "string" || type.kind === "ref") && /^[gl]te?$/.test(test))
       throw new Unfilterable(node, `"${name}" has no order here`);
@@ -178,7 +210,11 @@ export class Planner {
         return (bindings) => {
           const value = other(bindings);
           if (value === FAILURE) return verdictOf(FAILURE);
-          return choose(lift(column, isSet(column)), tested(bindings), verdictOf(applyTest(test, value, known(bindings))));
+          return choose(
+            lift(column, isSet(column)),
+            tested(bindings),
+            verdictOf(applyTest(test, value, known(bindings))),
+          );
         };
       }
     }
@@ -197,8 +233,12 @@ export class Planner {
       const kind = type.kind === "ref" ? type.id : type.kind;
       return { through: column.through, field: name, family: FAMILIES[kind] ?? kind };
     });
-    if (left === undefined || right?.family !== left.family) throw new Unfilterable(node, "the two fields are of different types");
-    return () => ({ yes: { op: "compare", is, left, right }, no: { op: "compare", is: OPPOSITE[is], left, right } });
+    if (left === undefined || right?.family !== left.family)
+      throw new Unfilterable(node, "the two fields are of different types");
+    return () => ({
+      yes: { op: "compare", is, left, right },
+      no: { op: "compare", is: OPPOSITE[is], left, right },
+    });
   }
 
   #planLoop(name: "exists" | "all", receiver: Node, variable: string, body: Node): Plan {
@@ -208,7 +248,9 @@ export class Planner {
         const value = list(bindings);
         const items = value instanceof Map ? [...(value as Map<unknown, unknown>).keys()] : value;
         if (!Array.isArray(items)) return verdictOf(FAILURE);
-        return (name === "all" ? both : either)(items.map((item: unknown) => each({ ...bindings, [variable]: item })));
+        return (name === "all" ? both : either)(
+          items.map((item: unknown) => each({ ...bindings, [variable]: item })),
+        );
       };
     }
     const column = this.#column(receiver);
@@ -223,7 +265,12 @@ export class Planner {
       where !== false && { op: "related", resource, own: column.owner.id.field, other: children.by, where };
     return (bindings) => {
       const { yes, no } = each(bindings);
-      return lift(column, name === "all" ? { yes: not(some(not(yes))), no: some(no) } : { yes: some(yes), no: not(some(not(no))) });
+      return lift(
+        column,
+        name === "all"
+          ? { yes: not(some(not(yes))), no: some(no) }
+          : { yes: some(yes), no: not(some(not(no))) },
+      );
     };
   }
 }
@@ -233,20 +280,33 @@ function planRule(expression: Expression, resources: Lookup["resources"], resour
 }
 
 /** Why a condition on `self` cannot be run by the store, if it cannot. */
-export function findFilterProblem(expression: Expression, resources: Lookup["resources"], resource: Resource): Problem | undefined {
+export function findFilterProblem(
+  expression: Expression,
+  resources: Lookup["resources"],
+  resource: Resource,
+): Problem | undefined {
   try {
     planRule(expression, resources, resource);
     return undefined;
   } catch (error) {
     if (!(error instanceof Unfilterable)) throw error;
-    return { message: `The database has to apply this rule, and cannot: ${error.message}.`, start: error.node.start, end: error.node.end };
+    return {
+      message: `The database has to apply this rule, and cannot: ${error.message}.`,
+      start: error.node.start,
+      end: error.node.end,
+    };
   }
 }
 
 const plans = new WeakMap<Expression, Plan>();
 
 /** The records of which a condition on `self` is true. */
-export function toFilter(expression: Expression, resource: Resource, variables: Variables, lookup: Lookup): Condition {
+export function toFilter(
+  expression: Expression,
+  resource: Resource,
+  variables: Variables,
+  lookup: Lookup,
+): Condition {
   let plan = plans.get(expression);
   if (plan === undefined) plans.set(expression, (plan = planRule(expression, lookup.resources, resource)));
   resetBudget();

@@ -181,7 +181,11 @@ export class Inspection {
       this.#report(node, { message: `"${name}" is secret, so it cannot be shown.` }, length);
     }
     const path = pathOf(node)?.join(".");
-    const certain = field.required || field.role === "computed" || field.default !== undefined || field.generate !== undefined;
+    const certain =
+      field.required ||
+      field.role === "computed" ||
+      field.default !== undefined ||
+      field.generate !== undefined;
     this.mayBeUnset ||= !field.required;
     if (!certain && !tested && path !== undefined && !context.guarded.has(path)) {
       const hint = `Test has(${path}) first, or give a fallback: ${path.replace(/\.(?=[^.]*$)/, ".?")}.orValue(…).`;

@@ -139,6 +139,10 @@ export const runtime = language
   .registerFunction(`toTimestamp(dyn): ${CEL_TIMESTAMP}`, toTimestamp, SYNC)
   .registerFunction("sumOf(dyn): dyn", sumOf, SYNC)
   // The sum of no decimals is the integer 0.
-  .registerFunction("int.round(int): Decimal", (a: bigint, places: bigint) => new CelDecimal(toDecimal(a).value, Number(places)), SYNC)
+  .registerFunction(
+    "int.round(int): Decimal",
+    (a: bigint, places: bigint) => new CelDecimal(toDecimal(a).value, Number(places)),
+    SYNC,
+  )
   .registerFunction("step(): bool", step, SYNC);
 addRecordEquality(runtime, "Record");

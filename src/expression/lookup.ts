@@ -66,7 +66,8 @@ export function unlessWithheld<T>(evaluate: () => T): T | undefined {
 export function openRecord(lookup: Lookup, resource: Resource, record: Id | Values): Values | undefined {
   if (isObject(record)) return record;
   const values = lookup.find(resource.name, record);
-  if (lookup.guard !== undefined && (values === undefined || !lookup.guard.sees(resource, values))) withhold();
+  if (lookup.guard !== undefined && (values === undefined || !lookup.guard.sees(resource, values)))
+    withhold();
   return values;
 }
 
@@ -78,7 +79,12 @@ export function broodOf(lookup: Lookup, { resource: name, by }: NonNullable<Fiel
 }
 
 /** One field of a record, stored or not. */
-export function readField(lookup: Lookup, resource: Resource, record: Id | Values, field: Field): Value | undefined {
+export function readField(
+  lookup: Lookup,
+  resource: Resource,
+  record: Id | Values,
+  field: Field,
+): Value | undefined {
   if (field.role === "id") return isObject(record) ? idOf(resource, record) : record;
   const values = openRecord(lookup, resource, record);
   if (values === undefined) return undefined;

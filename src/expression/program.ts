@@ -18,7 +18,9 @@ function environmentOf({ functions = [] }: Expression): Environment {
   for (const { name, parameters, returns, call } of functions) {
     const apply = (...args: unknown[]): unknown =>
       toCel(returns, call(parameters.map((type, index) => celToValue(args[index], type))), NO_RECORDS);
-    environment.registerFunction(`${name}(${parameters.map(() => "dyn").join(", ")}): dyn`, apply, { async: false });
+    environment.registerFunction(`${name}(${parameters.map(() => "dyn").join(", ")}): dyn`, apply, {
+      async: false,
+    });
   }
   return environment;
 }

@@ -4,7 +4,15 @@ import { language } from "./language.js";
 export type Node = ASTNode;
 
 /** The macros that bind a variable to each item of their receiver. */
-export const LOOPS: ReadonlySet<string> = new Set(["all", "exists", "exists_one", "map", "filter", "count", "sum"]);
+export const LOOPS: ReadonlySet<string> = new Set([
+  "all",
+  "exists",
+  "exists_one",
+  "map",
+  "filter",
+  "count",
+  "sum",
+]);
 
 export function parseSource(source: string): Node {
   return language.parse(source).ast;
@@ -106,5 +114,7 @@ export function mentions(node: Node, name: string): boolean {
   if (node.op === "id") return node.args === name;
   const [variable] = node.op === "rcall" && LOOPS.has(node.args[0]) ? node.args[2] : [];
   const shadowed = variable?.op === "id" && variable.args === name;
-  return childrenOf(node).slice(0, shadowed ? 1 : undefined).some((child) => mentions(child, name));
+  return childrenOf(node)
+    .slice(0, shadowed ? 1 : undefined)
+    .some((child) => mentions(child, name));
 }

@@ -14,16 +14,33 @@ function reusesIds(subject: Resource): boolean {
 }
 
 /** The record that an entry is about, unless it has been deleted. */
-export function findSubject(records: { find(resource: string, id: Id): Values | undefined }, subject: Resource, entry: Values): Values | undefined {
+export function findSubject(
+  records: { find(resource: string, id: Id): Values | undefined },
+  subject: Resource,
+  entry: Values,
+): Values | undefined {
   const record = records.find(subject.name, entry[SUBJECT_FIELD] as Id);
-  return reusesIds(subject) && Number(entry[TIME_FIELD]) < Number(record?.[subject.createdField]) ? undefined : record;
+  return reusesIds(subject) && Number(entry[TIME_FIELD]) < Number(record?.[subject.createdField])
+    ? undefined
+    : record;
 }
 
 /** The entries whose record exists and matches. */
 export function entriesOf(subject: Resource, where: Condition): Condition {
   const created = { through: [{ field: SUBJECT_FIELD, resource: subject }], field: subject.createdField };
   return allOf([
-    where !== false && { op: "related", resource: subject, own: SUBJECT_FIELD, other: subject.id.field, where },
-    !reusesIds(subject) || { op: "compare", is: "gte", left: { through: [], field: TIME_FIELD }, right: created },
+    where !== false && {
+      op: "related",
+      resource: subject,
+      own: SUBJECT_FIELD,
+      other: subject.id.field,
+      where,
+    },
+    !reusesIds(subject) || {
+      op: "compare",
+      is: "gte",
+      left: { through: [], field: TIME_FIELD },
+      right: created,
+    },
   ]);
 }

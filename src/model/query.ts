@@ -16,7 +16,13 @@ export type Condition =
   | { readonly op: "set" | "unset"; readonly field: string }
   | { readonly op: "not"; readonly condition: Condition }
   /** Some record of `resource` has this record's `own` in its field `other`, and matches. */
-  | { readonly op: "related"; readonly resource: Resource; readonly own: string; readonly other: string; readonly where: Condition }
+  | {
+      readonly op: "related";
+      readonly resource: Resource;
+      readonly own: string;
+      readonly other: string;
+      readonly where: Condition;
+    }
   /** Both fields are set, and compare so. */
   | { readonly op: "compare"; readonly is: Comparison; readonly left: Reach; readonly right: Reach };
 

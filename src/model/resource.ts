@@ -83,7 +83,12 @@ export type Invariant = {
 } & (
   | { readonly kind: "condition"; readonly that: Expression }
   | { readonly kind: "unique"; readonly fields: readonly string[] }
-  | { readonly kind: "exclusive"; readonly from: string; readonly to: string; readonly per: readonly string[] }
+  | {
+      readonly kind: "exclusive";
+      readonly from: string;
+      readonly to: string;
+      readonly per: readonly string[];
+    }
 );
 
 export interface StateMachine {
@@ -206,13 +211,21 @@ export function memberOf(resource: Resource, name: string): Field | undefined {
 
 /** Every field, stored or not, in wire order. */
 export function membersOf(resource: Resource): Fields {
-  const names = [resource.id.field, ...resource.declared, ...resource.fields.keys(), ...resource.computed.keys()];
+  const names = [
+    resource.id.field,
+    ...resource.declared,
+    ...resource.fields.keys(),
+    ...resource.computed.keys(),
+  ];
   const members = new Map<string, Field>();
-  for (const field of names.map((name) => memberOf(resource, name))) if (field) members.set(field.name, field);
+  for (const field of names.map((name) => memberOf(resource, name)))
+    if (field) members.set(field.name, field);
   return members;
 }
 
 /** Whether a rule's answer may differ from record to record. */
-export function readsRecord(rule: Expression | boolean | undefined): rule is Expression & { readonly variables: { readonly self: RefType } } {
+export function readsRecord(
+  rule: Expression | boolean | undefined,
+): rule is Expression & { readonly variables: { readonly self: RefType } } {
   return typeof rule === "object" && "self" in rule.variables;
 }

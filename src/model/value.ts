@@ -209,7 +209,8 @@ export function isSecret(field: Field): boolean {
 
 /** The resources that a value of this type can point to. */
 export function targetsOf(type: ValueType): string[] {
-  if (type.kind === "array" || type.kind === "map") return targetsOf(type.kind === "map" ? type.values : type.items);
+  if (type.kind === "array" || type.kind === "map")
+    return targetsOf(type.kind === "map" ? type.values : type.items);
   if (type.kind === "object") return [...type.fields.values()].flatMap((field) => targetsOf(field.type));
   return type.kind === "ref" ? [type.to] : [];
 }

@@ -25,7 +25,11 @@ function renderValue(field: Field, value: Value | undefined, writing: Writing): 
 }
 
 /** An entry's changes, by the names that the view's version has, without the fields that its caller may not read. */
-export function renderChanges({ model, version, lookup, writing }: View, subject: Resource, entry: Values): Json {
+export function renderChanges(
+  { model, version, lookup, writing }: View,
+  subject: Resource,
+  entry: Values,
+): Json {
   const changes = entry[CHANGES_FIELD] as Readonly<Record<string, Values>>;
   const lens = lensOf(model, version, subject.name);
   const shown: Record<string, Json> = {};
@@ -33,8 +37,13 @@ export function renderChanges({ model, version, lookup, writing }: View, subject
     const change = getOwn(changes, field.name) ?? getOwn(changes, field.was ?? "");
     const name = lens.nameOf(field.name);
     if (change === undefined || name === undefined || field.hidden === true) continue;
-    if (field.read !== undefined && lookup.guard?.reads(subject, findSubject(lookup, subject, entry), field) === false) continue;
-    const side = (value: Value | undefined): Json => lens.down({ [field.name]: renderValue(field, value, writing) })[name] ?? null;
+    if (
+      field.read !== undefined &&
+      lookup.guard?.reads(subject, findSubject(lookup, subject, entry), field) === false
+    )
+      continue;
+    const side = (value: Value | undefined): Json =>
+      lens.down({ [field.name]: renderValue(field, value, writing) })[name] ?? null;
     const sides = isSecret(field) ? {} : { from: side(change.from), to: side(change.to) };
     setOwn(shown, (name === field.name ? field.wireName : undefined) ?? name, sides);
   }

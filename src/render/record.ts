@@ -40,11 +40,15 @@ export function viewOf(
 }
 
 function expandValue(view: View, type: ValueType, value: Value, within: Expansion): Json {
-  if (type.kind === "array") return (value as Value[]).map((item) => expandValue(view, type.items, item, within));
+  if (type.kind === "array")
+    return (value as Value[]).map((item) => expandValue(view, type.items, item, within));
   if (type.kind !== "ref") return value;
   const resource = mustGet(view.model.resources, type.to);
   const values = view.lookup.find(type.to, value as Id);
-  const hidden = values === undefined || view.lookup.guard?.sees(resource, values) === false || view.isVisible?.(resource, values) === false;
+  const hidden =
+    values === undefined ||
+    view.lookup.guard?.sees(resource, values) === false ||
+    view.isVisible?.(resource, values) === false;
   return hidden ? value : renderRecord(view, resource, values, within);
 }
 
@@ -56,7 +60,13 @@ function listChildren({ model, lookup }: View, { resource: name, by, limit }: Ch
 }
 
 /** One field as the wire shows it, or nothing where it is left out. */
-function renderField(view: View, resource: Resource, values: Values, field: Field, expansion: Expansion): Json | undefined {
+function renderField(
+  view: View,
+  resource: Resource,
+  values: Values,
+  field: Field,
+  expansion: Expansion,
+): Json | undefined {
   const { name, type, computed, children } = field;
   const { lookup } = view;
   if (field.read !== undefined && lookup.guard?.reads(resource, values, field) === false) return undefined;
@@ -68,11 +78,13 @@ function renderField(view: View, resource: Resource, values: Values, field: Fiel
     if (within === undefined) return undefined;
     value = listChildren(view, children, idOf(resource, values));
   } else if (computed !== undefined) {
-    if (type.kind === "json") return renderTemplate(computed, { ...lookup.variables, self: values }, lookup, writing) ?? unset;
+    if (type.kind === "json")
+      return renderTemplate(computed, { ...lookup.variables, self: values }, lookup, writing) ?? unset;
     value = lookup.derive?.compute(field, values, lookup);
   }
   if (value === undefined) return unset;
-  if (resource.historyOf !== undefined && name === CHANGES_FIELD) return renderChanges(view, mustGet(view.model.resources, resource.historyOf), values);
+  if (resource.historyOf !== undefined && name === CHANGES_FIELD)
+    return renderChanges(view, mustGet(view.model.resources, resource.historyOf), values);
   return within === undefined ? writeValue(type, value, writing) : expandValue(view, type, value, within);
 }
 
@@ -83,14 +95,21 @@ function arrangementOf(resource: Resource): readonly Field[] | false {
   let fields = arrangements.get(resource);
   if (fields === undefined) {
     const members = [...membersOf(resource).values()];
-    fields = (resource.computed.size > 0 || members.some(({ wireName }) => wireName !== undefined)) && members;
+    fields =
+      (resource.computed.size > 0 || members.some(({ wireName }) => wireName !== undefined)) && members;
     arrangements.set(resource, fields);
   }
   return fields;
 }
 
 /** Like `renderRecord`, without the resource's `shape`. */
-export function renderFields(view: View, resource: Resource, values: Values, expansion: Expansion = NO_EXPANSION, created = false): JsonObject {
+export function renderFields(
+  view: View,
+  resource: Resource,
+  values: Values,
+  expansion: Expansion = NO_EXPANSION,
+  created = false,
+): JsonObject {
   const isShown = ({ name, hidden, writeOnly, shownOnce }: Field): boolean =>
     (hidden !== true || expansion.has(name)) && writeOnly !== true && (shownOnce !== true || created);
   const stored: Record<string, Json> = {};
@@ -119,7 +138,13 @@ export function renderFields(view: View, resource: Resource, values: Values, exp
 }
 
 /** A record as the view's version shows it. `created` also shows the fields that are shown once. Run it in `resolve`. */
-export function renderRecord(view: View, resource: Resource, values: Values, expansion: Expansion = NO_EXPANSION, created = false): JsonObject {
+export function renderRecord(
+  view: View,
+  resource: Resource,
+  values: Values,
+  expansion: Expansion = NO_EXPANSION,
+  created = false,
+): JsonObject {
   const record = renderFields(view, resource, values, expansion, created);
   if (resource.shape === undefined) return record;
   const variables = { ...view.lookup.variables, resource: resource.name, self: values, record };

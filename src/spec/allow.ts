@@ -36,7 +36,11 @@ function compileRule(
 ): Rule | undefined {
   const builtIn = isBuiltIn(resource.name);
   const isHistory = resource.historyOf !== undefined;
-  const entries = [`${resource.name}.${operation.name}`, `${resource.name}.*`, ...(builtIn || isHistory ? [] : ["*"])];
+  const entries = [
+    `${resource.name}.${operation.name}`,
+    `${resource.name}.*`,
+    ...(builtIn || isHistory ? [] : ["*"]),
+  ];
   const entry = entries.find((key) => Object.hasOwn(spec, key));
   // A history is open to all who see its record, unless an entry of its own says otherwise.
   const written = entry === undefined ? isHistory || undefined : spec[entry];
@@ -45,7 +49,8 @@ function compileRule(
   const rule = compileCondition(context, written, at, {
     scope: operationScope(context, resource, operation),
   }).expression;
-  if ((operation.kind === "get" || operation.kind === "list") && readsRecord(rule)) checkFilterable(context, rule, resource, at);
+  if ((operation.kind === "get" || operation.kind === "list") && readsRecord(rule))
+    checkFilterable(context, rule, resource, at);
   return rule ?? false;
 }
 
@@ -54,13 +59,16 @@ function checkWholeTenant(context: Context, spec: AllowSpec, allow: ReadonlyMap<
   const guarded = [...context.resources.values()].find(
     (resource) =>
       !isBuiltIn(resource.name) &&
-      (readsRecord(allow.get(`${resource.name}.get`)) || [...membersOf(resource).values()].some(({ read }) => read !== undefined)),
+      (readsRecord(allow.get(`${resource.name}.get`)) ||
+        [...membersOf(resource).values()].some(({ read }) => read !== undefined)),
   );
   for (const [entry, rule] of guarded === undefined ? [] : Object.entries(spec)) {
     // A stream shows each caller only what they may see.
     if (rule !== true || !/^\$(event|webhook|delivery)\.(?!stream$)/.test(entry)) continue;
     const message = `This shows every caller the whole tenant's changes, though ${guarded?.name} has read rules.`;
-    context.reporter.report(["auth", "allow", entry], message, { hint: "Give it to a role that may see everything." });
+    context.reporter.report(["auth", "allow", entry], message, {
+      hint: "Give it to a role that may see everything.",
+    });
   }
 }
 

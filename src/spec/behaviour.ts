@@ -32,8 +32,11 @@ export const behaviourKeys = {
     .array(
       keys({
         that: expression.describe("Must be true for the operation to run."),
-        else: z.string().optional().describe("The error to answer with otherwise. Default validation_failed."),
- ...objectionKeys,
+        else: z
+          .string()
+          .optional()
+          .describe("The error to answer with otherwise. Default validation_failed."),
+        ...objectionKeys,
       }),
     )
     .optional()
@@ -59,7 +62,14 @@ export type BehaviourSpec = z.output<z.ZodObject<typeof behaviourKeys>>;
 type EffectSpec = z.output<typeof effectSchema>;
 type Assignments = Record<string, Json> | undefined;
 
-function compileSet(context: Context, resource: Resource, set: Assignments, at: Path, site: Site, creates = false): Templates {
+function compileSet(
+  context: Context,
+  resource: Resource,
+  set: Assignments,
+  at: Path,
+  site: Site,
+  creates = false,
+): Templates {
   const compiled = new Map<string, Template>();
   for (const [name, value] of Object.entries(set ?? {})) {
     const field = findField(context, resource, name, [...at, name], true);
@@ -92,7 +102,10 @@ function compileInput(context: Context, fields: Fields, input: Assignments, at: 
 
 /** The site, knowing the paths that are set whenever `condition` is true. */
 function guardedBy(condition: string | undefined, site: Site): Site {
-  return { ...site, guarded: new Set([...(site.guarded ?? []), ...listGuards(condition?.slice(1) ?? "true")]) };
+  return {
+    ...site,
+    guarded: new Set([...(site.guarded ?? []), ...listGuards(condition?.slice(1) ?? "true")]),
+  };
 }
 
 function compileEffect(context: Context, spec: EffectSpec, at: Path, outer: Site): Effect | undefined {
@@ -108,22 +121,32 @@ function compileEffect(context: Context, spec: EffectSpec, at: Path, outer: Site
     );
   }
   if (kind !== "create" && spec.each !== undefined) {
-    return reporter.report([...at, "each"], `Only "create" takes "each". Give "${kind}" the list itself.`, { onKey: true });
+    return reporter.report([...at, "each"], `Only "create" takes "each". Give "${kind}" the list itself.`, {
+      onKey: true,
+    });
   }
   if ((kind === "transition" || kind === "delete") && spec.set !== undefined) {
     return reporter.report([...at, "set"], `A "${kind}" effect takes "input", not "set".`, {
       onKey: true,
     });
   }
-  const target = kind === "create" ? undefined : compileExpression(context, spec[kind] ?? "", [...at, kind], guardedBy(spec.when, outer));
-  const each = spec.each === undefined ? undefined : compileExpression(context, spec.each, [...at, "each"], outer, arrayOf(ANY_JSON));
+  const target =
+    kind === "create"
+      ? undefined
+      : compileExpression(context, spec[kind] ?? "", [...at, kind], guardedBy(spec.when, outer));
+  const each =
+    spec.each === undefined
+      ? undefined
+      : compileExpression(context, spec.each, [...at, "each"], outer, arrayOf(ANY_JSON));
   const list = each?.type ?? target?.type;
   const item = list?.kind === "array" ? list.items : spec.each === undefined ? undefined : ANY_JSON;
   const record = target && (item ?? target.type);
-  if (record !== undefined && record.kind !== "ref") return reporter.report([...at, kind], "This must give a record, through a ref, or a list of them.");
+  if (record !== undefined && record.kind !== "ref")
+    return reporter.report([...at, kind], "This must give a record, through a ref, or a list of them.");
   if (kind !== "create" && target === undefined) return undefined;
   const inner = item === undefined ? outer : { ...outer, scope: { ...outer.scope, item } };
-  const when = spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], inner);
+  const when =
+    spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], inner);
   const site = { ...inner, guarded: new Set([...(outer.guarded ?? []), ...(when?.guards ?? [])]) };
   const name = record?.to ?? spec.create;
   const resource = name === undefined ? undefined : findResource(context, name, [...at, kind]);
@@ -163,14 +186,30 @@ export function compileBehaviour(
       [...at, "require", index, "that"],
       site,
     );
-    const { error, ...objection } = compileObjection(context, [entry.else ?? "validation_failed", "else"], entry, [...at, "require", index], site, blamable);
+    const { error, ...objection } = compileObjection(
+      context,
+      [entry.else ?? "validation_failed", "else"],
+      entry,
+      [...at, "require", index],
+      site,
+      blamable,
+    );
     for (const guard of guards) guarded.add(guard);
     return that === undefined ? [] : [{ that, else: error, ...objection }];
   });
   const failures = spec.failAfter?.flatMap((entry, index): Failure[] => {
     const where = [...at, "failAfter", index];
-    const { expression: when, guards } = compileCondition(context, entry.when, [...where, "when"], { scope: site.scope });
-    const objection = compileObjection(context, [entry.error, "error"], entry, where, { ...site, guarded: new Set(guards) }, blamable);
+    const { expression: when, guards } = compileCondition(context, entry.when, [...where, "when"], {
+      scope: site.scope,
+    });
+    const objection = compileObjection(
+      context,
+      [entry.error, "error"],
+      entry,
+      where,
+      { ...site, guarded: new Set(guards) },
+      blamable,
+    );
     return when === undefined ? [] : [{ when, ...objection }];
   });
   if (operation.kind === "delete" && spec.set !== undefined) {

@@ -73,7 +73,9 @@ const plainKeys = {
   shownOnce: flag.describe("Shown in the reply to create, and never again."),
   filter: flag.describe("Lists can be filtered by it. Indexed."),
   sort: flag.describe("Lists can be sorted by it. Indexed."),
-  computed: template.optional().describe("A value or template that gives the field whenever it is read. Nothing is stored."),
+  computed: template
+    .optional()
+    .describe("A value or template that gives the field whenever it is read. Nothing is stored."),
   counter: z
     .union([
       z.literal(true),
@@ -85,10 +87,20 @@ const plainKeys = {
     .optional()
     .describe("Numbers new records, without gaps or repeats."),
   hidden: flag.describe("Left out of records on the wire. Templates and filters can still use it."),
-  shownAs: z.string().min(1).optional().describe("Its name in replies and events, where that differs from its name in requests."),
-  time: z.enum(Object.keys(TIME_EXAMPLES) as TimeFormat[]).optional().describe("The format of this field's times, in place of the service's."),
+  shownAs: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Its name in replies and events, where that differs from its name in requests."),
+  time: z
+    .enum(Object.keys(TIME_EXAMPLES) as TimeFormat[])
+    .optional()
+    .describe("The format of this field's times, in place of the service's."),
   embed: flag.describe("A ref is always shown as its record."),
-  onDelete: z.enum(["restrict", "cascade", "unset"]).optional().describe("What deleting the ref's target does to this record. Default restrict."),
+  onDelete: z
+    .enum(["restrict", "cascade", "unset"])
+    .optional()
+    .describe("What deleting the ref's target does to this record. Default restrict."),
   read: expression.optional().describe("Only callers for whom this is true see the field."),
   write: expression.optional().describe("Only callers for whom this is true can change the field."),
   backfill: template

@@ -41,10 +41,26 @@ const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
   ["default", "counter", "only one can fill the field"],
   ["readOnly", "write", "no request writes the field"],
   ["counter", "write", "no request writes the field"],
-  ...(["read", "embed", "shownAs"] as const).map((flag) => ["writeOnly", flag, "the field is never shown"] as const),
-  ...(["default", "generate", "counter", "unique", "immutable", "writeOnly", "shownOnce", "filter", "sort", "was", "backfill", "onDelete", "write"] as const).map(
-    (flag) => ["computed", flag, "a computed field is not stored"] as const,
+  ...(["read", "embed", "shownAs"] as const).map(
+    (flag) => ["writeOnly", flag, "the field is never shown"] as const,
   ),
+  ...(
+    [
+      "default",
+      "generate",
+      "counter",
+      "unique",
+      "immutable",
+      "writeOnly",
+      "shownOnce",
+      "filter",
+      "sort",
+      "was",
+      "backfill",
+      "onDelete",
+      "write",
+    ] as const
+  ).map((flag) => ["computed", flag, "a computed field is not stored"] as const),
 ];
 
 function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, position: Position): void {
@@ -60,8 +76,10 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
   const { kind } = type.kind === "array" ? type.items : type;
   if (type.kind !== "integer") refuse("counter", "needs the type integer");
   if (kind !== "timestamp" && kind !== "json") refuse("time", "needs the type timestamp");
-  if (kind !== "ref") for (const flag of ["embed", "onDelete"] as const) refuse(flag, "needs a ref, or an array of refs");
-  if (spec.onDelete === "cascade" && type.kind === "array") refuse("onDelete", "can cascade only along a single ref");
+  if (kind !== "ref")
+    for (const flag of ["embed", "onDelete"] as const) refuse(flag, "needs a ref, or an array of refs");
+  if (spec.onDelete === "cascade" && type.kind === "array")
+    refuse("onDelete", "can cascade only along a single ref");
   if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))
     refuse("onDelete", "cannot unset a field that must have a value");
   if (!isNested(type)) return;

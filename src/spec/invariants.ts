@@ -12,12 +12,18 @@ import { description, expression, identifier, keys, listOf, named, oneOrMore } f
 
 const invariantSchema = keys({
   description,
-  that: expression.optional().describe("Must be true of every record. It may read through refs and children."),
-  unique: oneOrMore(z.string()).optional().describe("No two records may have the same values in all of these fields."),
+  that: expression
+    .optional()
+    .describe("Must be true of every record. It may read through refs and children."),
+  unique: oneOrMore(z.string())
+    .optional()
+    .describe("No two records may have the same values in all of these fields."),
   exclusive: keys({
     from: z.string().describe("The field where a range starts."),
     to: z.string().describe("The field where it ends, which is not part of it."),
-    per: oneOrMore(z.string()).optional().describe("Only records with the same values in these fields can clash."),
+    per: oneOrMore(z.string())
+      .optional()
+      .describe("Only records with the same values in these fields can clash."),
   })
     .optional()
     .describe("No two records' ranges may overlap."),
@@ -47,34 +53,64 @@ export function findDependencies(
   own?: readonly string[],
 ): readonly Dependency[] {
   const { dependencies, variables } = traceReading(context.resources, resource.name, expressions, own);
-  for (const name of variables) context.reporter.report(at, `This reads "${name}" through a computed field, but may depend only on records.`);
+  for (const name of variables)
+    context.reporter.report(
+      at,
+      `This reads "${name}" through a computed field, but may depend only on records.`,
+    );
   return dependencies;
 }
 
 function findCompared(context: Context, resource: Resource, [name, at]: [string, Path]): Field[] {
   const field = findField(context, resource, name, at);
   if (field === undefined) return [];
-  if (isNested(field.type)) context.reporter.report(at, `"${name}" is stored as JSON, so it cannot be compared.`);
-  if (isSecret(field) && field.unique !== true) context.reporter.report(at, `"${name}" is secret, so it cannot be compared.`);
+  if (isNested(field.type))
+    context.reporter.report(at, `"${name}" is stored as JSON, so it cannot be compared.`);
+  if (isSecret(field) && field.unique !== true)
+    context.reporter.report(at, `"${name}" is secret, so it cannot be compared.`);
   return [field];
 }
 
-function compileInvariant(context: Context, resource: Resource, name: string, spec: InvariantSpec, at: Path): Invariant | undefined {
+function compileInvariant(
+  context: Context,
+  resource: Resource,
+  name: string,
+  spec: InvariantSpec,
+  at: Path,
+): Invariant | undefined {
   const { reporter } = context;
   const { that, unique, exclusive } = spec;
   if ([that, unique, exclusive].filter((kind) => kind !== undefined).length !== 1)
-    return reporter.report(at, 'An invariant has exactly one of "that", "unique" and "exclusive".', { onKey: true });
+    return reporter.report(at, 'An invariant has exactly one of "that", "unique" and "exclusive".', {
+      onKey: true,
+    });
   const scope = { self: refTo(resource) };
-  const when = spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], { scope });
+  const when =
+    spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], { scope });
   const site = { scope, guarded: new Set(when?.guards) };
   const namesOf = (written: string | string[] | undefined, where: Path): string[] =>
-    listOf(written, where).flatMap((entry) => findCompared(context, resource, entry)).map((field) => field.name);
-  const finish = (error: string, fields: readonly string[], ...read: Expression[]): Omit<Invariant, "kind"> => ({
+    listOf(written, where)
+      .flatMap((entry) => findCompared(context, resource, entry))
+      .map((field) => field.name);
+  const finish = (
+    error: string,
+    fields: readonly string[],
+    ...read: Expression[]
+  ): Omit<Invariant, "kind"> => ({
     name,
     description: spec.description,
     when: when?.expression,
-    objection: compileObjection(context, [spec.else ?? error, "else"], spec, at, site, [...resource.fields.keys(), ...resource.computed.keys()]),
-    dependencies: findDependencies(context, resource, when?.expression ? [when.expression, ...read] : read, at, fields),
+    objection: compileObjection(context, [spec.else ?? error, "else"], spec, at, site, [
+      ...resource.fields.keys(),
+      ...resource.computed.keys(),
+    ]),
+    dependencies: findDependencies(
+      context,
+      resource,
+      when?.expression ? [when.expression, ...read] : read,
+      at,
+      fields,
+    ),
   });
   if (that !== undefined) {
     const condition = compileCondition(context, that, [...at, "that"], site).expression;
@@ -87,18 +123,31 @@ function compileInvariant(context: Context, resource: Resource, name: string, sp
     return { ...finish("already_exists", fields), kind: "unique", fields };
   }
   const { from, to } = exclusive;
-  const kinds = (["from", "to"] as const).flatMap((key) => findCompared(context, resource, [exclusive[key], [...at, "exclusive", key]])).map(({ type }) => type.kind);
+  const kinds = (["from", "to"] as const)
+    .flatMap((key) => findCompared(context, resource, [exclusive[key], [...at, "exclusive", key]]))
+    .map(({ type }) => type.kind);
   if (kinds.length === 2 && (from === to || kinds[0] !== kinds[1] || !ORDERED.includes(kinds[0] ?? "")))
-    reporter.report([...at, "exclusive"], `A range needs two fields of one type: ${ORDERED.join(", ")}.`, { onKey: true });
+    reporter.report([...at, "exclusive"], `A range needs two fields of one type: ${ORDERED.join(", ")}.`, {
+      onKey: true,
+    });
   const per = namesOf(exclusive.per, [...at, "exclusive", "per"]);
   return { ...finish("already_exists", [from, to, ...per]), kind: "exclusive", from, to, per };
 }
 
 /** Adds a resource's invariants, and the keys that follow from them and from its fields. */
-export function compileInvariants(context: Context, resource: Resource, specs: Record<string, InvariantSpec> = {}): void {
+export function compileInvariants(
+  context: Context,
+  resource: Resource,
+  specs: Record<string, InvariantSpec> = {},
+): void {
   const draft = draftOf(resource);
   for (const [name, spec] of Object.entries(specs)) {
-    const invariant = compileInvariant(context, resource, name, spec, ["resources", resource.name, "invariants", name]);
+    const invariant = compileInvariant(context, resource, name, spec, [
+      "resources",
+      resource.name,
+      "invariants",
+      name,
+    ]);
     if (invariant !== undefined) draft.invariants.push(invariant);
   }
   draft.keys.unshift([resource.id.field]);

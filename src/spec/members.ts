@@ -2,7 +2,16 @@
 import { traceReading } from "../expression/dependencies.js";
 import type { Json, Path } from "../model/json.js";
 import { membersOf, readsRecord, refTo, type Resource } from "../model/resource.js";
-import { ANY_JSON, expressionsOf, objectOf, STRING, targetsOf, type Expression, type Field, type Scope } from "../model/value.js";
+import {
+  ANY_JSON,
+  expressionsOf,
+  objectOf,
+  STRING,
+  targetsOf,
+  type Expression,
+  type Field,
+  type Scope,
+} from "../model/value.js";
 import { findField, type Context, type DraftResource } from "./context.js";
 import { draftOf } from "./draft.js";
 import type { FieldSpec } from "./field-schema.js";
@@ -14,29 +23,46 @@ function showingScope(context: Context, resource: Resource): Scope {
   return { ...callerScope(context), request: objectOf({ origin: STRING }), self: refTo(resource) };
 }
 
-function compileRules(context: Context, resource: Resource, field: Field, spec: FieldSpec, at: Path): Pick<Field, "read" | "write"> {
+function compileRules(
+  context: Context,
+  resource: Resource,
+  field: Field,
+  spec: FieldSpec,
+  at: Path,
+): Pick<Field, "read" | "write"> {
   const scope = { ...callerScope(context), self: refTo(resource) };
   const compile = (key: "read" | "write", own: Scope): Expression | undefined =>
-    spec[key] === undefined ? undefined : compileCondition(context, spec[key], [...at, key], { scope: own }).expression;
+    spec[key] === undefined
+      ? undefined
+      : compileCondition(context, spec[key], [...at, key], { scope: own }).expression;
   const read = compile("read", scope);
-  if (read !== undefined && field.role === "id") context.reporter.report([...at, "read"], "An id is seen by all who see its record.", { onKey: true });
+  if (read !== undefined && field.role === "id")
+    context.reporter.report([...at, "read"], "An id is seen by all who see its record.", { onKey: true });
   if (readsRecord(read) && field.filter === true) checkFilterable(context, read, resource, [...at, "read"]);
   if (readsRecord(read) && field.sort === true) {
-    const message = '"sort" cannot go with a read rule that depends on the record: an order would give the value away.';
+    const message =
+      '"sort" cannot go with a read rule that depends on the record: an order would give the value away.';
     context.reporter.report([...at, "sort"], message, { onKey: true });
   }
   return { read, write: compile("write", { ...scope, next: scope.self }) };
 }
 
 /** Compiles computed fields and field rules. */
-export function compileMembers(context: Context, resource: DraftResource, specs: Record<string, FieldSpec> = {}): void {
+export function compileMembers(
+  context: Context,
+  resource: DraftResource,
+  specs: Record<string, FieldSpec> = {},
+): void {
   for (const [name, spec] of Object.entries(specs)) {
     const at = ["resources", resource.name, "fields", name];
     const fields = resource.fields.has(name) ? resource.fields : draftOf(resource).computed;
     const field = fields.get(name);
     if (field === undefined) continue;
     const site = { scope: showingScope(context, resource), public: true };
-    const computed = spec.computed === undefined ? undefined : compileTemplate(context, spec.computed, [...at, "computed"], site, field.type);
+    const computed =
+      spec.computed === undefined
+        ? undefined
+        : compileTemplate(context, spec.computed, [...at, "computed"], site, field.type);
     fields.set(name, { ...field, computed, ...compileRules(context, resource, field, spec, at) });
   }
 }
@@ -45,17 +71,34 @@ function embeds(context: Context, field: Field, goal: string, seen = new Set<str
   return targetsOf(field.type).some((name) => {
     const target = context.resources.get(name);
     if (field.embed !== true || target === undefined || seen.has(name)) return false;
-    return name === goal || [...membersOf(target).values()].some((next) => embeds(context, next, goal, seen.add(name)));
+    return (
+      name === goal ||
+      [...membersOf(target).values()].some((next) => embeds(context, next, goal, seen.add(name)))
+    );
   });
 }
 
 function checkCounter(context: Context, resource: Resource, { counter }: Field, at: Path): void {
   for (const name of counter?.per ?? []) {
     const field = findField(context, resource, name, [...at, "counter", "per"]);
-    const unfit = field !== undefined && (field.role !== "data" || field.counter !== undefined || !["ref", "string", "integer", "date", "boolean"].includes(field.type.kind) || field.writeOnly === true || field.shownOnce === true);
-    if (unfit) context.reporter.report([...at, "counter", "per"], `"${name}" must be a plain field: a ref, string, integer, date or boolean that is not secret.`);
+    const unfit =
+      field !== undefined &&
+      (field.role !== "data" ||
+        field.counter !== undefined ||
+        !["ref", "string", "integer", "date", "boolean"].includes(field.type.kind) ||
+        field.writeOnly === true ||
+        field.shownOnce === true);
+    if (unfit)
+      context.reporter.report(
+        [...at, "counter", "per"],
+        `"${name}" must be a plain field: a ref, string, integer, date or boolean that is not secret.`,
+      );
     else if (resource.operations.get("create")?.set.has(name) === true)
-      context.reporter.report([...at, "counter", "per"], `"${name}" is written by "set", after the number is drawn.`, { hint: 'Give it a "default" instead.' });
+      context.reporter.report(
+        [...at, "counter", "per"],
+        `"${name}" is written by "set", after the number is drawn.`,
+        { hint: 'Give it a "default" instead.' },
+      );
   }
 }
 
@@ -68,18 +111,30 @@ export function checkMembers(context: Context, resource: Resource): void {
     const cycle = computed && traceReading(context.resources, resource.name, expressionsOf(computed)).cycle;
     if (cycle === name) context.reporter.report([...at, "computed"], `"${name}" is computed from itself.`);
     if (embeds(context, field, resource.name))
-      context.reporter.report([...at, "embed"], `This would embed ${resource.name} in itself, without end.`, { hint: "A request can expand it instead.", onKey: true });
+      context.reporter.report([...at, "embed"], `This would embed ${resource.name} in itself, without end.`, {
+        hint: "A request can expand it instead.",
+        onKey: true,
+      });
     const link = children && context.resources.get(children.resource)?.fields.get(children.by);
     if (link !== undefined && (link.read !== undefined || link.writeOnly === true || link.shownOnce === true))
-      context.reporter.report(at, `Children would give away "${link.name}", which not everyone may read.`, { onKey: true });
+      context.reporter.report(at, `Children would give away "${link.name}", which not everyone may read.`, {
+        onKey: true,
+      });
     checkCounter(context, resource, field, at);
     if (field.hidden === true || field.writeOnly === true) continue;
-    if (shown.has(wireName ?? name)) context.reporter.report(at, `Two fields would be shown as "${wireName ?? name}".`, { onKey: true });
+    if (shown.has(wireName ?? name))
+      context.reporter.report(at, `Two fields would be shown as "${wireName ?? name}".`, { onKey: true });
     shown.add(wireName ?? name);
   }
 }
 
 export function compileShape(context: Context, resource: Resource, shape: Json, at: Path): void {
   const scope = { ...showingScope(context, resource), resource: STRING, record: ANY_JSON };
-  draftOf(resource).shape = compileTemplate(context, shape, at, { scope, public: true }, { kind: "map", values: ANY_JSON });
+  draftOf(resource).shape = compileTemplate(
+    context,
+    shape,
+    at,
+    { scope, public: true },
+    { kind: "map", values: ANY_JSON },
+  );
 }

@@ -26,10 +26,14 @@ export function compileObjection(
 ): Objection {
   const { reporter, errors } = context;
   if (!errors.includes(error)) reporter.reportUnknown([...at, key], "error", error, errors);
-  if (field !== undefined && !fields.includes(field)) reporter.reportUnknown([...at, "field"], "field", field, fields);
+  if (field !== undefined && !fields.includes(field))
+    reporter.reportUnknown([...at, "field"], "field", field, fields);
   return {
     error,
     field,
-    message: message === undefined ? undefined : compileTemplate(context, message, [...at, "message"], { ...site, public: true }, STRING),
+    message:
+      message === undefined
+        ? undefined
+        : compileTemplate(context, message, [...at, "message"], { ...site, public: true }, STRING),
   };
 }

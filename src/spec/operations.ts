@@ -33,7 +33,8 @@ function listDeclarations(
   states: StatesSpec,
 ): Declaration[] {
   const declarations = STANDARD.flatMap((name): Declaration[] => {
-    const spec = resources[resource.name]?.operations?.[name] ?? (resource.historyOf === undefined || name === "list");
+    const spec =
+      resources[resource.name]?.operations?.[name] ?? (resource.historyOf === undefined || name === "list");
     const at = ["resources", resource.name, "operations", name];
     return spec === false ? [] : [{ name, kind: name, spec: spec === true ? {} : spec, at }];
   });
@@ -72,7 +73,11 @@ function checkRequiredFields(
   const create = resource.operations.get("create");
   if (create === undefined || createdByEffects.has(create.id) || context.reporter.failed) return;
   for (const field of resource.fields.values()) {
-    const filled = field.default !== undefined || field.generate !== undefined || field.counter !== undefined || create.set.has(field.name);
+    const filled =
+      field.default !== undefined ||
+      field.generate !== undefined ||
+      field.counter !== undefined ||
+      create.set.has(field.name);
     if (field.role !== "data" || !field.required || field.readOnly !== true || filled) continue;
     const at = ["resources", resource.name, "fields", field.name];
     const hint = 'Give it a "default", or write it in the "set" of create.';
@@ -100,11 +105,18 @@ function compileStates(context: Context, resource: DraftResource, machines: Stat
   for (const kind of ["create", "update"] as const) {
     const [host, triggers] = [resource.operations.get(kind), listTriggers(resource, kind, machines)];
     if (host === undefined) {
-      for (const { at } of triggers) context.reporter.report(at, `${resource.name} has no ${kind}.`, { onKey: true });
+      for (const { at } of triggers)
+        context.reporter.report(at, `${resource.name} has no ${kind}.`, { onKey: true });
       continue;
     }
-    const extended = { ...host, input: new Map([...host.input, ...inputsForTriggers(context, resource, host, triggers)]) };
-    register(context, resource, { ...extended, triggers: compileTriggers(context, resource, extended, triggers) });
+    const extended = {
+      ...host,
+      input: new Map([...host.input, ...inputsForTriggers(context, resource, host, triggers)]),
+    };
+    register(context, resource, {
+      ...extended,
+      triggers: compileTriggers(context, resource, extended, triggers),
+    });
   }
 }
 
@@ -113,26 +125,45 @@ function addChildInputs(context: Context, specs: ResourcesSpec): void {
     const create = specs[name]?.operations?.create;
     return typeof create === "object" && create.set?.[field] !== undefined;
   };
-  const inputs = [...context.resources.values()].map((resource) => [resource, inputsForChildren(context, resource, isFilled)] as const);
+  const inputs = [...context.resources.values()].map(
+    (resource) => [resource, inputsForChildren(context, resource, isFilled)] as const,
+  );
   for (const [resource, added] of inputs) {
     const create = resource.operations.get("create");
     if (create === undefined) continue;
     for (const name of added.keys()) {
-      if (create.input.has(name)) context.reporter.report(["resources", resource.name, "children", name], `${create.id} has an input "${name}" already.`, { onKey: true });
+      if (create.input.has(name))
+        context.reporter.report(
+          ["resources", resource.name, "children", name],
+          `${create.id} has an input "${name}" already.`,
+          { onKey: true },
+        );
     }
     register(context, resource, { ...create, input: new Map([...create.input, ...added]) });
   }
 }
 
 /** Adds every operation and rule: first names and inputs, then the expressions, which may refer to any of them. */
-export function compileOperations(context: Context, resources: ResourcesSpec, states: StatesSpec, shared: RecordsSpec = {}): void {
+export function compileOperations(
+  context: Context,
+  resources: ResourcesSpec,
+  states: StatesSpec,
+  shared: RecordsSpec = {},
+): void {
   const all = [...context.resources.values()];
   const declared = all.map((resource) => {
     const declarations = listDeclarations(context, resource, resources, states);
     for (const { name, kind, spec, at } of declarations) {
       const input = compileFields(context, spec.input, [...at, "input"], "input");
       const identity = { id: `${resource.name}.${name}`, resource: resource.name, name, kind };
-      register(context, resource, { ...identity, description: spec.description, input, require: [], set: new Map(), effects: [] });
+      register(context, resource, {
+        ...identity,
+        description: spec.description,
+        input,
+        require: [],
+        set: new Map(),
+        effects: [],
+      });
     }
     return { resource, declarations };
   });
@@ -143,15 +174,22 @@ export function compileOperations(context: Context, resources: ResourcesSpec, st
   for (const { resource, declarations } of declared) {
     for (const { name, spec, at } of declarations) {
       const operation = mustGet(resource.operations, name);
-      register(context, resource, { ...operation, ...compileBehaviour(context, resource, operation, spec, at) });
+      register(context, resource, {
+        ...operation,
+        ...compileBehaviour(context, resource, operation, spec, at),
+      });
     }
   }
-  const targets = new Set([...context.operations.values()].flatMap(({ effects }) => effects.map((e) => e.operation)));
+  const targets = new Set(
+    [...context.operations.values()].flatMap(({ effects }) => effects.map((e) => e.operation)),
+  );
   for (const resource of all) {
     const spec = resources[resource.name];
     compileInvariants(context, resource, spec?.invariants);
-    if (spec?.shape !== undefined) compileShape(context, resource, spec.shape, ["resources", resource.name, "shape"]);
-    else if (shared.shape !== undefined && !isBuiltIn(resource.name)) compileShape(context, resource, shared.shape, ["service", "records", "shape"]);
+    if (spec?.shape !== undefined)
+      compileShape(context, resource, spec.shape, ["resources", resource.name, "shape"]);
+    else if (shared.shape !== undefined && !isBuiltIn(resource.name))
+      compileShape(context, resource, shared.shape, ["service", "records", "shape"]);
     checkMembers(context, resource);
     checkRequiredFields(context, resource, targets);
   }

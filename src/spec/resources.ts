@@ -19,8 +19,13 @@ const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
 const recordKeys = {
   id: idSchema.optional().describe("How ids are made."),
   timestamps: timestampsSchema.optional().describe("The times that the runtime keeps."),
-  shape: template.optional().describe("A template for a record on the wire, wherever it appears. `record` is its usual form."),
-  history: z.boolean().optional().describe("Keeps who changed what and when, as the resource RESOURCE_history."),
+  shape: template
+    .optional()
+    .describe("A template for a record on the wire, wherever it appears. `record` is its usual form."),
+  history: z
+    .boolean()
+    .optional()
+    .describe("Keeps who changed what and when, as the resource RESOURCE_history."),
 };
 
 /** Settings for every resource that does not have its own. */
@@ -33,7 +38,9 @@ const resourceSchema = keys({
   ...recordKeys,
   was: z.string().optional().describe("The name that stored data has this resource under."),
   fields: fieldsSchema.optional().describe("The fields, by name. id, created_at and updated_at are implied."),
-  children: named(childrenSchema, fieldName).optional().describe("Names for the records that point to this one."),
+  children: named(childrenSchema, fieldName)
+    .optional()
+    .describe("Names for the records that point to this one."),
   invariants: invariantsSchema.optional().describe("What must hold after every write, by name."),
   operations: keys({
     create: writing.describe("What creating a record does, or false to remove the operation."),
@@ -70,20 +77,39 @@ export function addField(context: Context, resource: DraftResource, field: Field
   const refuse = (message: string, hint?: string): void =>
     context.reporter.report(at, message, { hint, onKey: true });
   if (lower.startsWith("nf_")) refuse('Names that start with "nf_" are reserved.');
-  else if (taken === undefined) (field.role === "computed" || field.role === "children" ? draftOf(resource).computed : resource.fields).set(field.name, field);
+  else if (taken === undefined)
+    (field.role === "computed" || field.role === "children"
+      ? draftOf(resource).computed
+      : resource.fields
+    ).set(field.name, field);
   else if (taken !== field.name) refuse(`"${field.name}" differs from the field "${taken}" only by case.`);
   else if (field.role === "state")
     refuse(`${resource.name} has a field "${taken}" already.`, "A state field is declared only here.");
-  else if (field.role === "children" || field.role === "created" || field.role === "updated") refuse(`${resource.name} has a field "${taken}" already.`);
-  else refuse(`"${taken}" is implied.`, taken === resource.id.field ? 'Leave it out, or let clients supply it with "id: { kind: client }".' : "Leave it out.");
+  else if (field.role === "children" || field.role === "created" || field.role === "updated")
+    refuse(`${resource.name} has a field "${taken}" already.`);
+  else
+    refuse(
+      `"${taken}" is implied.`,
+      taken === resource.id.field
+        ? 'Leave it out, or let clients supply it with "id: { kind: client }".'
+        : "Leave it out.",
+    );
 }
 
-function declareResource(context: Context, name: string, spec: ResourcesSpec[string], shared: RecordsSpec): void {
+function declareResource(
+  context: Context,
+  name: string,
+  spec: ResourcesSpec[string],
+  shared: RecordsSpec,
+): void {
   const at = ["resources", name];
   const isEvent = name === EVENT_RESOURCE;
   const [id, idField] = compileId(context, spec.id, shared.id, spec.fields, [...at, "id"]);
   const times = { ...shared.timestamps, ...spec.timestamps };
-  const [created, updated] = [compileTime("created", times.created), compileTime("updated", isEvent ? false : times.updated)];
+  const [created, updated] = [
+    compileTime("created", times.created),
+    compileTime("updated", isEvent ? false : times.updated),
+  ];
   const resource: DraftResource = {
     name,
     description: spec.description,
@@ -103,7 +129,8 @@ function declareResource(context: Context, name: string, spec: ResourcesSpec[str
   };
   context.resources.set(name, resource);
   addField(context, resource, created, [...at, "timestamps", "created"]);
-  if (resource.updatedField !== undefined) addField(context, resource, updated, [...at, "timestamps", "updated"]);
+  if (resource.updatedField !== undefined)
+    addField(context, resource, updated, [...at, "timestamps", "updated"]);
 }
 
 /** Adds every resource with its own fields. States and operations follow. */
@@ -127,12 +154,22 @@ export function declareResources(context: Context, specs: ResourcesSpec, shared:
     const at = ["resources", name, "fields"];
     if (resource.history !== undefined) {
       if (names.has(resource.history.toLowerCase()))
-        context.reporter.report(["resources", name, "history"], `The history needs the name "${resource.history}", which is taken.`);
+        context.reporter.report(
+          ["resources", name, "history"],
+          `The history needs the name "${resource.history}", which is taken.`,
+        );
       else context.resources.set(resource.history, declareHistory(resource));
     }
     for (const field of compileFields(context, spec.fields, at, "record").values()) {
       if (field.name === resource.id.field && resource.id.kind === "client")
-        resource.fields.set(field.name, toClientId(context, { ...field, hidden: field.hidden ?? spec.id?.hidden, was: field.was ?? spec.id?.was }, [...at, field.name]));
+        resource.fields.set(
+          field.name,
+          toClientId(
+            context,
+            { ...field, hidden: field.hidden ?? spec.id?.hidden, was: field.was ?? spec.id?.was },
+            [...at, field.name],
+          ),
+        );
       else addField(context, resource, field, [...at, field.name]);
       if (field.was !== undefined && Object.hasOwn(spec.fields ?? {}, field.was)) {
         context.reporter.report([...at, field.name, "was"], `"${field.was}" is still a field.`);

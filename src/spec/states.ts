@@ -1,7 +1,15 @@
 import { z } from "zod";
 import { listOutcomes } from "../expression/check.js";
 import type { Path } from "../model/json.js";
-import { refTo, type Choice, type Resource, type State, type StateMachine, type Timer, type Transition } from "../model/resource.js";
+import {
+  refTo,
+  type Choice,
+  type Resource,
+  type State,
+  type StateMachine,
+  type Timer,
+  type Transition,
+} from "../model/resource.js";
 import { suggest } from "../model/suggest.js";
 import { BOOLEAN, STRING, TIMESTAMP } from "../model/value.js";
 import { behaviourKeys } from "./behaviour.js";
@@ -29,13 +37,21 @@ const triggerSchema = z.union([z.boolean(), expression]).optional();
 const transitionSchema = keys({
   from: oneOrMore(stateSchema).describe("The state, or states, that it can leave."),
   to: stateSchema.describe("The state that it enters, or an expression that gives it."),
-  repeat: z.enum(["error", "ignore"]).optional().describe("What a record gets that is in the `to` state already."),
+  repeat: z
+    .enum(["error", "ignore"])
+    .optional()
+    .describe("What a record gets that is in the `to` state already."),
   wrongState: z
-    .union([z.string(), keys({ error: z.string().optional().describe("The error's name."), ...objectionKeys })])
+    .union([
+      z.string(),
+      keys({ error: z.string().optional().describe("The error's name."), ...objectionKeys }),
+    ])
     .optional()
     .describe("The error for a record in any other state. Default invalid_state."),
   onCreate: triggerSchema.describe("Runs as part of create: always, or when this is true."),
-  onUpdate: triggerSchema.describe("Runs as part of update: when the state field is sent with the `to` state, or when this is true."),
+  onUpdate: triggerSchema.describe(
+    "Runs as part of update: when the state field is sent with the `to` state, or when this is true.",
+  ),
   after: positiveDuration
     .optional()
     .describe("Runs by itself this long after the record entered a `from` state."),
@@ -47,8 +63,8 @@ const machineSchema = keys({
   description,
   values: z.array(stateSchema).min(1).describe("Every state: names, or false and true."),
   initial: stateSchema.describe("The state of a new record, or an expression that gives it."),
- shownAs: z.string().min(1).optional().describe("The field's name in replies and events."),
- hidden: z.boolean().optional().describe("Leaves the field out of records on the wire."),
+  shownAs: z.string().min(1).optional().describe("The field's name in replies and events."),
+  hidden: z.boolean().optional().describe("Leaves the field out of records on the wire."),
   replaced: z
     .record(z.string(), z.string())
     .optional()
@@ -67,7 +83,9 @@ type TransitionSpec = z.output<typeof transitionSchema>;
 export function declareStateFields(context: Context, specs: StatesSpec): void {
   for (const [name, machines] of Object.entries(specs)) {
     const resource = findResource(context, name, ["states", name], true);
-    for (const [field, { values, description: about, was, hidden, shownAs }] of resource ? Object.entries(machines) : []) {
+    for (const [field, { values, description: about, was, hidden, shownAs }] of resource
+      ? Object.entries(machines)
+      : []) {
       const at = ["states", name, field];
       values.forEach((value, index) => {
         if (values.indexOf(value) < index)
@@ -75,7 +93,9 @@ export function declareStateFields(context: Context, specs: StatesSpec): void {
       });
       const names = values.filter((value) => typeof value === "string");
       if (names.length > 0 && names.length < values.length)
-        context.reporter.report([...at, "values"], "States are all names, or false and true.", { hint: "Put names in quotes." });
+        context.reporter.report([...at, "values"], "States are all names, or false and true.", {
+          hint: "Put names in quotes.",
+        });
       const type = names.length === 0 ? BOOLEAN : { ...STRING, enum: names };
       const flags = { hidden, wireName: shownAs, required: true, readOnly: true, filter: true };
       if (resource)
@@ -110,7 +130,9 @@ function compileTimer(
   }
   const scope = { self: refTo(resource) };
   const time = compileExpression(context, spec.at ?? "", [...at, "at"], { scope }, TIMESTAMP);
-  return time && { kind: "at", time, dependencies: findDependencies(context, resource, [time], [...at, "at"]) };
+  return (
+    time && { kind: "at", time, dependencies: findDependencies(context, resource, [time], [...at, "at"]) }
+  );
 }
 
 function checkState(context: Context, { values }: MachineSpec, state: State, at: Path): State {
@@ -118,51 +140,100 @@ function checkState(context: Context, { values }: MachineSpec, state: State, at:
   return state;
 }
 
-function compileTarget(context: Context, spec: MachineSpec, target: State, at: Path, site: Site): State | Choice {
+function compileTarget(
+  context: Context,
+  spec: MachineSpec,
+  target: State,
+  at: Path,
+  site: Site,
+): State | Choice {
   if (!isExpression(target)) return checkState(context, spec, target, at);
-  const expression = compileExpression(context, target, at, site, typeof spec.values[0] === "boolean" ? BOOLEAN : STRING);
+  const expression = compileExpression(
+    context,
+    target,
+    at,
+    site,
+    typeof spec.values[0] === "boolean" ? BOOLEAN : STRING,
+  );
   if (expression === undefined) return target;
   const outcomes = listOutcomes(expression);
   for (const { value, start, end } of outcomes ?? []) {
     if (spec.values.includes(value as State)) continue;
     const [name, known] = [String(value), spec.values.map(String)];
-    context.reporter.reportInExpression(at, expression.source, { message: `There is no state "${name}".`, hint: suggest(name, known), start, end });
+    context.reporter.reportInExpression(at, expression.source, {
+      message: `There is no state "${name}".`,
+      hint: suggest(name, known),
+      start,
+      end,
+    });
   }
-  return { expression, among: spec.values.filter((state) => outcomes?.some(({ value }) => value === state) ?? true) };
+  return {
+    expression,
+    among: spec.values.filter((state) => outcomes?.some(({ value }) => value === state) ?? true),
+  };
 }
 
-function compileTransition(context: Context, resource: Resource, field: string, spec: MachineSpec, name: string, transition: TransitionSpec): Transition {
+function compileTransition(
+  context: Context,
+  resource: Resource,
+  field: string,
+  spec: MachineSpec,
+  name: string,
+  transition: TransitionSpec,
+): Transition {
   const at = ["states", resource.name, field, "transitions", name];
   const { input } = resource.operations.get(name) ?? { input: new Map() };
   const site = { scope: operationScope(context, resource, { kind: "transition", input }) };
   const { wrongState } = transition;
   const objection = typeof wrongState === "string" ? { error: wrongState } : wrongState;
   const errorAt = typeof wrongState === "string" ? at : [...at, "wrongState"];
-  const error = [objection?.error ?? "invalid_state", typeof wrongState === "string" ? "wrongState" : "error"] as const;
+  const error = [
+    objection?.error ?? "invalid_state",
+    typeof wrongState === "string" ? "wrongState" : "error",
+  ] as const;
   return {
     name,
     field,
-    from: listOf(transition.from, [...at, "from"]).map(([state, place]) => checkState(context, spec, state, place)),
+    from: listOf(transition.from, [...at, "from"]).map(([state, place]) =>
+      checkState(context, spec, state, place),
+    ),
     to: compileTarget(context, spec, transition.to, [...at, "to"], site),
     timer: compileTimer(context, resource, transition, at),
     repeat: transition.repeat,
-    wrongState: objection && compileObjection(context, error, objection as ObjectionSpec, errorAt, site, [...resource.fields.keys(), ...input.keys()]),
+    wrongState:
+      objection &&
+      compileObjection(context, error, objection as ObjectionSpec, errorAt, site, [
+        ...resource.fields.keys(),
+        ...input.keys(),
+      ]),
   };
 }
 
 /** The resource's operations must have their inputs by now. */
-export function compileMachine(context: Context, resource: Resource, field: string, spec: MachineSpec): StateMachine {
+export function compileMachine(
+  context: Context,
+  resource: Resource,
+  field: string,
+  spec: MachineSpec,
+): StateMachine {
   const at = ["states", resource.name, field];
   for (const [removed, state] of Object.entries(spec.replaced ?? {})) {
     checkState(context, spec, state, [...at, "replaced", removed]);
-    if (spec.values.includes(removed)) context.reporter.report([...at, "replaced", removed], `"${removed}" is still a state.`, { onKey: true });
+    if (spec.values.includes(removed))
+      context.reporter.report([...at, "replaced", removed], `"${removed}" is still a state.`, {
+        onKey: true,
+      });
   }
   const input = resource.operations.get("create")?.input ?? new Map();
   return {
     field,
     values: spec.values,
-    initial: compileTarget(context, spec, spec.initial, [...at, "initial"], { scope: operationScope(context, resource, { kind: "create", input }) }),
+    initial: compileTarget(context, spec, spec.initial, [...at, "initial"], {
+      scope: operationScope(context, resource, { kind: "create", input }),
+    }),
     replaced: new Map(Object.entries(spec.replaced ?? {})),
-    transitions: Object.entries(spec.transitions ?? {}).map(([name, transition]) => compileTransition(context, resource, field, spec, name, transition)),
+    transitions: Object.entries(spec.transitions ?? {}).map(([name, transition]) =>
+      compileTransition(context, resource, field, spec, name, transition),
+    ),
   };
 }

@@ -14,7 +14,12 @@ function ofParents({ by, where }: Brood, parents: readonly Id[]): Condition {
 }
 
 /** In creation order. */
-export async function findChildren(sql: Sql, tenant: string, brood: Brood, parents: readonly Id[]): Promise<StoredRecord[]> {
+export async function findChildren(
+  sql: Sql,
+  tenant: string,
+  brood: Brood,
+  parents: readonly Id[],
+): Promise<StoredRecord[]> {
   const { select, table, decode } = statementsOf(brood.resource);
   const order = `${quoteName(brood.resource.createdField)}, ${SEQ}`;
   const parameters: Cell[] = [tenant];
@@ -22,15 +27,25 @@ export async function findChildren(sql: Sql, tenant: string, brood: Brood, paren
   const ranked = `SELECT ${SEQ}, ROW_NUMBER() OVER (PARTITION BY ${quoteName(brood.by)} ORDER BY ${order}) AS nf_rank
     FROM ${quoteName(table.name)} WHERE ${TENANT} = ? AND ${matching}`;
   // The unary plus keeps SQLite from walking the tenant's index where it has the rows' keys.
-  const byKey = sql.dialect.name === "sqlite" ? select.replace(`WHERE ${TENANT}`, `WHERE +${TENANT}`) : select;
+  const byKey =
+    sql.dialect.name === "sqlite" ? select.replace(`WHERE ${TENANT}`, `WHERE +${TENANT}`) : select;
   const rows = await (brood.limit === undefined
     ? sql.rows(`${select} AND ${matching} ORDER BY ${quoteName(brood.by)}, ${order}`, parameters)
-    : sql.rows(`${byKey} AND ${SEQ} IN (SELECT ${SEQ} FROM (${ranked}) nf_ranked WHERE nf_rank <= ?) ORDER BY ${order}`, [tenant, ...parameters, brood.limit]));
+    : sql.rows(
+        `${byKey} AND ${SEQ} IN (SELECT ${SEQ} FROM (${ranked}) nf_ranked WHERE nf_rank <= ?) ORDER BY ${order}`,
+        [tenant, ...parameters, brood.limit],
+      ));
   return rows.map((row) => decode(row, sql.vault));
 }
 
 /** The ids of the children that have a timer which was to run by the time `by`. */
-export async function findOverdueChildren(sql: Sql, tenant: string, brood: Brood, parents: readonly Id[], by: number): Promise<Id[]> {
+export async function findOverdueChildren(
+  sql: Sql,
+  tenant: string,
+  brood: Brood,
+  parents: readonly Id[],
+  by: number,
+): Promise<Id[]> {
   const table = tableOf(brood.resource);
   const id = `${quoteName(table.name)}.${quoteName(brood.resource.id.field)}`;
   const parameters: Cell[] = [tenant, brood.resource.name, by, tenant];
@@ -65,7 +80,12 @@ function toTally({ resource, sum }: Census, [, all, yes, no, terms, billions, re
 }
 
 /** By parent. One without children is left out. */
-export async function tallyChildren(sql: Sql, tenant: string, census: Census, parents: readonly Id[]): Promise<Map<Id, Tally>> {
+export async function tallyChildren(
+  sql: Sql,
+  tenant: string,
+  census: Census,
+  parents: readonly Id[],
+): Promise<Map<Id, Tally>> {
   const table = tableOf(census.resource);
   const parameters: Cell[] = [];
   const print = (condition: Condition): string => toSql(condition, table, sql.dialect, parameters);

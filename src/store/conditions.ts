@@ -44,9 +44,12 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
   if (typeof condition === "boolean") return condition ? "TRUE" : "FALSE";
   if ("of" in condition) {
     const parts = condition.of.map((part) => print(part, source, dialect, parameters));
-    return parts.length === 0 ? String(condition.op === "and") : chain(parts, ` ${condition.op.toUpperCase()} `);
+    return parts.length === 0
+      ? String(condition.op === "and")
+      : chain(parts, ` ${condition.op.toUpperCase()} `);
   }
-  if (condition.op === "not") return `((${print(condition.condition, source, dialect, parameters)}) IS NOT TRUE)`;
+  if (condition.op === "not")
+    return `((${print(condition.condition, source, dialect, parameters)}) IS NOT TRUE)`;
   if (condition.op === "compare")
     return `${reach(source, condition.left)} ${OPERATORS[condition.is]} ${reach(source, condition.right)}`;
   if (condition.op === "related") {
@@ -66,7 +69,9 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
     case "in": {
       const cells = condition.values.map(encode);
       for (const cell of cells) parameters.push(cell);
-      return cells.length === 0 ? "FALSE" : `${operandOf(dialect, compared, cells)} IN (${placeholders(cells.length)})`;
+      return cells.length === 0
+        ? "FALSE"
+        : `${operandOf(dialect, compared, cells)} IN (${placeholders(cells.length)})`;
     }
     case "contains":
       parameters.push(condition.text);
@@ -86,7 +91,8 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
     default: {
       const cell = encode(condition.value);
       const operand = operandOf(dialect, compared, [cell]);
-      const narrow = operand === column && condition.op === "eq" ? narrowTo(dialect, compared, "=", cell, parameters) : "";
+      const narrow =
+        operand === column && condition.op === "eq" ? narrowTo(dialect, compared, "=", cell, parameters) : "";
       parameters.push(cell);
       return `(${narrow}${operand} ${OPERATORS[condition.op]} ?)`;
     }

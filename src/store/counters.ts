@@ -15,19 +15,34 @@ export function counterTables({ types: { text, integer }, tableOptions }: Dialec
 }
 
 /** Records that were seeded or migrated have numbers that the counter never gave out. */
-async function findHighest(sql: Sql, tenant: string, resource: Resource, field: Field, per: Values): Promise<number | undefined> {
+async function findHighest(
+  sql: Sql,
+  tenant: string,
+  resource: Resource,
+  field: Field,
+  per: Values,
+): Promise<number | undefined> {
   if (field.type.kind !== "integer") return undefined;
   const table = tableOf(resource);
   const parameters: Cell[] = [tenant];
   const where = allOf(
-    Object.entries(per).map(([name, value]) => (value === undefined ? { op: "unset", field: name } : { op: "eq", field: name, value })),
+    Object.entries(per).map(([name, value]) =>
+      value === undefined ? { op: "unset", field: name } : { op: "eq", field: name, value },
+    ),
   );
   const text = `SELECT MAX(${quoteName(field.name)}) FROM ${quoteName(table.name)} WHERE ${TENANT} = ? AND ${toSql(where, table, sql.dialect, parameters)}`;
   return ((await sql.rows(text, parameters))[0]?.[0] ?? undefined) as number | undefined;
 }
 
 /** The next number for a new record with these values. It is part of the commit, so there are no gaps, and none is used twice. */
-export async function drawNumber(sql: Sql, tenant: string, resource: Resource, field: Field, { per, start }: Counter, values: Values): Promise<number> {
+export async function drawNumber(
+  sql: Sql,
+  tenant: string,
+  resource: Resource,
+  field: Field,
+  { per, start }: Counter,
+  values: Values,
+): Promise<number> {
   const scope = Object.fromEntries(per.map((name) => [name, values[name]]));
   const least = Math.max(start, ((await findHighest(sql, tenant, resource, field, scope)) ?? -1) + 1);
   const [row] = await sql.rows(

@@ -83,7 +83,8 @@ function indexesOf(resource: Resource, { field, name }: Column): Omit<Index, "na
 
 /** For composite keys, and for the searches that invariants make. */
 function compositeIndexes(resource: Resource, compared: Table["compared"]): Omit<Index, "name">[] {
-  const columnsFor = (fields: readonly string[]): string[] => fields.map((field) => mustGet(compared, field).name);
+  const columnsFor = (fields: readonly string[]): string[] =>
+    fields.map((field) => mustGet(compared, field).name);
   const searches = resource.invariants.flatMap((invariant) => {
     // Most ranges lie in the past, so their ends narrow a search more than their starts.
     if (invariant.kind === "exclusive") return [[...invariant.per, invariant.to]];
@@ -104,15 +105,20 @@ function buildTable(resource: Resource): Table {
     const type = resource.fields.get(column)?.type;
     return type?.kind === "string" && type.enum !== undefined;
   };
-  const wanted = [...[...compared.values()].flatMap((column) => indexesOf(resource, column)), ...compositeIndexes(resource, compared)];
-  const indexes = [...new Map(wanted.map((index) => [JSON.stringify(index), index])).values()].map((index) => {
+  const wanted = [
+    ...[...compared.values()].flatMap((column) => indexesOf(resource, column)),
+    ...compositeIndexes(resource, compared),
+  ];
+  const indexes = [...new Map(wanted.map((index) => [JSON.stringify(index), index])).values()].map(
+    (index) => {
       // PostgreSQL cuts names at 63 bytes, so a hash keeps them apart.
       const readable = `${name}_${index.columns[0] ?? "seq"}`.replace(/\W/g, "_").slice(0, 48);
       return {
         ...index,
         name: `nf_${readable}_${hash("sha256", JSON.stringify([name, index, index.columns.map(hasEnum)])).slice(0, 8)}`,
       };
-    });
+    },
+  );
   return { name, columns, compared, indexes };
 }
 

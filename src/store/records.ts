@@ -35,7 +35,11 @@ function prepare(resource: Resource): Statements {
     for (const field of fields) {
       const cell = row[index++] ?? null;
       if (cell === null) continue;
- values[field.name] = field.sealed ? vault.open(cell as string) : field.decode === undefined ? cell : field.decode(cell);
+      values[field.name] = field.sealed
+        ? vault.open(cell as string)
+        : field.decode === undefined
+          ? cell
+          : field.decode(cell);
     }
     return { values, seq: row[index] as number, revision: row[index + 1] as number };
   };
@@ -60,7 +64,7 @@ export function statementsOf(resource: Resource): Statements {
 function toCell(sql: Sql, column: Column, record: StoredRecord): Cell {
   const value = record.values[column.field.name];
   if (value === undefined) return null;
- return isSealed(column.field) ? sql.vault.seal(value as string) : column.encode(value);
+  return isSealed(column.field) ? sql.vault.seal(value as string) : column.encode(value);
 }
 
 export async function findRecord(
@@ -116,7 +120,8 @@ export async function listRecords(
   const from = query.before ?? query.after;
   const shared: Cell[] = [tenant];
   const matching = `${select} AND ${toSql(query.where, table, sql.dialect, shared)}`;
-  const [direction, beyond] = order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
+  const [direction, beyond] =
+    order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
   const read = async (
     where: string,
     parameters: Cell[],
@@ -126,7 +131,9 @@ export async function listRecords(
   ): Promise<StoredRecord[]> => {
     if (count === 0) return [];
     const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ?${skip > 0 ? " OFFSET ?" : ""}`;
-    return (await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])])).map((row) => decode(row, sql.vault));
+    return (await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])])).map((row) =>
+      decode(row, sql.vault),
+    );
   };
   const readBySeq = (
     where: string,
@@ -140,7 +147,7 @@ export async function listRecords(
   const inOrder = (records: StoredRecord[]): StoredRecord[] => (backwards ? records.toReversed() : records);
 
   const compared = mustGet(table.compared, order.field);
- const { name, field, encode } = compared;
+  const { name, field, encode } = compared;
   if (resource.commitOrdered === true && field.role === "created")
     return inOrder(await readBySeq("", from?.seq, limit, offset));
   const operand = operandOf(sql.dialect, compared);
@@ -149,7 +156,12 @@ export async function listRecords(
   const readBeyond = (cell: Cell, seq: number): Promise<StoredRecord[]> => {
     const cells: Cell[] = [];
     const narrow = narrowTo(sql.dialect, compared, beyond, cell, cells);
-    return read(` AND ${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ?)`, [...cells, cell, seq], by, limit);
+    return read(
+      ` AND ${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ?)`,
+      [...cells, cell, seq],
+      by,
+      limit,
+    );
   };
   if (from !== undefined && from.value === undefined) {
     const unset = await readBySeq(isUnset, from.seq, limit);

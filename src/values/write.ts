@@ -1,5 +1,12 @@
 import { setOwn, type Json } from "../model/json.js";
-import { isSecret, type Field, type TimeFormat, type Value, type Values, type ValueType } from "../model/value.js";
+import {
+  isSecret,
+  type Field,
+  type TimeFormat,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../model/value.js";
 import { formatTime } from "./time.js";
 
 export interface Writing {
@@ -30,9 +37,10 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
       const members: Record<string, Json> = {};
       for (const field of type.fields.values()) {
         if (isSecret(field) || field.hidden === true) continue;
- const name = field.wireName ?? field.name;
+        const name = field.wireName ?? field.name;
         const member = (value as Values)[field.name];
-        if (member !== undefined) setOwn(members, name, writeValue(field.type, member, writingFor(field, writing)));
+        if (member !== undefined)
+          setOwn(members, name, writeValue(field.type, member, writingFor(field, writing)));
         else if (writing.unset === "null") setOwn(members, name, null);
       }
       return members;
