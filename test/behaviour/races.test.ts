@@ -2,6 +2,8 @@
 import { expect, test } from "vitest";
 import { example } from "../support/files.js";
 import { serveNodes, tally, times } from "../support/nodes.js";
+import { seeded } from "../support/random.js";
+import { SPEC } from "../support/reference.js";
 
 async function serveOrders() {
   const { api } = await serveNodes(example("orders"));
@@ -86,3 +88,21 @@ test("paging events oldest first, while they are written, skips none", async () 
   await writing;
   expect(seen.size).toBe(201);
 });
+
+test("1,000 concurrent transfers among four accounts neither make nor lose money, and none fails", async () => {
+  const { api, faults } = await serveNodes(SPEC);
+  const ids = await times(4, async (index) => (await api.create("/accounts", { name: `a${index}` })).id);
+  const { pick, below } = seeded(1);
+  const replies = await times(1000, () =>
+    api.post("/transfers", { from: pick(ids), to: pick(ids), amount: 1 + below(8) }),
+  );
+  const transfers = await api.all("/transfers?limit=100");
+  expect(tally(replies)).toEqual({ 201: transfers.length, 422: 1000 - transfers.length });
+  const sum = (side, id) =>
+    transfers.reduce((total, each) => total + (each[side] === id ? each.amount : 0), 0);
+  for (const { id, balance } of await api.all("/accounts")) {
+    expect(balance).toBe(10 + sum("to", id) - sum("from", id));
+    expect(balance).toBeGreaterThanOrEqual(0);
+  }
+  expect(faults()).toEqual([]);
+}, 120_000);

@@ -1,14 +1,12 @@
 import { SetupError } from "../../model/errors.js";
-import type { Cell, Database, DriverOptions, Row, Sql, Task } from "../database.js";
-import type { Vault } from "../vault.js";
-import { dialect } from "./dialect.js";
+import type { Database, DriverOptions, Sql, Task } from "../database.js";
 import { reasonOf } from "./failure.js";
 import { Pool } from "./pool.js";
+import { createReader } from "./reader.js";
 import { Writer } from "./writer.js";
 
 const DEFAULT_CONNECTIONS = 16;
 const OLDEST_VERSION = 13;
-const READ_ATTEMPTS = 3;
 
 interface Location {
   /** Without the password and the query, which can hold one too. */
@@ -30,24 +28,6 @@ function parseLocation(location: string): Location {
     throw new SetupError('"connections" in the database URL must be a whole number, 2 or more.');
   const user = url.username === "" ? "" : `${url.username}@`;
   return { name: `postgres://${user}${url.host}${url.pathname}`, connections };
-}
-
-function createReader(pool: Pool, vault: Vault): Sql {
-  const rows = async (text: string, parameters?: readonly Cell[]): Promise<Row[]> => {
-    for (let attempt = 1; ; attempt++) {
-      const session = await pool.acquire();
-      try {
-        session.patient = false;
-        return await session.rows(text, parameters);
-      } catch (error) {
-        if (session.failure?.kind !== "passing" || attempt === READ_ATTEMPTS) throw error;
-      } finally {
-        pool.release(session);
-      }
-    }
-  };
-  const refuse = (): Promise<never> => Promise.reject(new Error("The reader cannot write."));
-  return { dialect, vault, rows, run: refuse, send: refuse };
 }
 
 async function readSnapshot<T>(pool: Pool, work: Task<T>): Promise<T> {

@@ -55,16 +55,23 @@ export class Session implements Sql {
     else this.defer(text, parameters);
   }
 
+  /** Runs a statement once for each set of parameters, in one round trip. */
+  each(text: string, sets: readonly (readonly Cell[])[]): Promise<Result[]> {
+    return Promise.all(
+      sets.map((parameters, index) => this.#ask(text, parameters, index === sets.length - 1)),
+    );
+  }
+
   /** Adds a statement to the next round trip. */
   defer(text: string, parameters: readonly Cell[] = []): void {
     this.#unsent.push({ text, parameters });
   }
 
-  #ask(text: string, parameters: readonly Cell[]): Promise<Result> {
+  #ask(text: string, parameters: readonly Cell[], now = true): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.failure !== undefined) return reject(this.failure.error);
       this.#unsent.push({ text, parameters, waiter: { resolve, reject } });
-      if (!this.#busy) this.#flush();
+      if (now && !this.#busy) this.#flush();
     });
   }
 

@@ -1,6 +1,7 @@
 import type { Cell, Row, Sql, Task } from "../database.js";
 import type { Vault } from "../vault.js";
 import { dialect } from "./dialect.js";
+import { Memo } from "./memo.js";
 import { COMMIT, type Session } from "./session.js";
 
 // Advisory locks belong to the whole database, so the schema tells services apart. The forms with one key and
@@ -12,6 +13,8 @@ const LOCK_SCOPE = `SELECT pg_advisory_xact_lock(${SERVICE}, hashtext(?))`;
 const TAKE_TIME =
   "SELECT set_config('statement_timeout', '0', true), set_config('idle_in_transaction_session_timeout', '20s', true)";
 
+const UNDO = "ROLLBACK TO job";
+
 export type Outcome = { readonly result: unknown } | { readonly error: unknown };
 
 /** A transaction that holds one scope's lock, in which writes run one after another. */
@@ -21,16 +24,20 @@ export class Transaction implements Sql {
   /** Whether it changed a table's shape, which outdates the connection's prepared statements. */
   altered = false;
   readonly #session: Session;
+  readonly #scope: string | undefined;
+  readonly #memo: Memo;
   /** Whether the running write has its savepoint. It gets one only once it changes something. */
   #marked = false;
 
-  constructor(session: Session) {
+  constructor(session: Session, scope: string | undefined) {
+    this.#scope = scope;
+    this.#memo = new Memo(scope);
     this.#session = session;
     this.vault = session.vault;
   }
 
-  async begin(scope: string | undefined, fence: Task<void> | undefined): Promise<void> {
-    const session = this.#session;
+  async begin(fence: Task<void> | undefined): Promise<void> {
+    const [session, scope] = [this.#session, this.#scope];
     session.patient = scope === undefined;
     // Each statement must see what the lock's last holder committed, which an earlier snapshot would not.
     session.defer("BEGIN ISOLATION LEVEL READ COMMITTED");
@@ -47,7 +54,10 @@ export class Transaction implements Sql {
       outcome = { result: await work(this) };
     } catch (error) {
       outcome = { error };
-      if (this.#marked) this.#session.defer("ROLLBACK TO job");
+      if (this.#marked) {
+        this.#session.defer(UNDO);
+        this.#memo.forget(UNDO);
+      }
     }
     if (this.#marked) this.#session.defer("RELEASE job");
     return outcome;
@@ -57,9 +67,9 @@ export class Transaction implements Sql {
     await this.#session.run(COMMIT);
   }
 
-  rows(text: string, parameters?: readonly Cell[]): Promise<Row[]> {
+  rows(text: string, parameters: readonly Cell[] = []): Promise<Row[]> {
     this.#mark(text);
-    return this.#session.rows(text, parameters);
+    return this.#memo.recall(text, parameters, () => this.#session.rows(text, parameters));
   }
 
   run(text: string, parameters?: readonly Cell[]): Promise<number> {
@@ -74,6 +84,7 @@ export class Transaction implements Sql {
 
   #mark(text: string): void {
     if (text.startsWith("SELECT")) return;
+    this.#memo.forget(text);
     this.altered ||= /^\s*(ALTER|DROP)/.test(text);
     if (!this.#marked) this.#session.defer("SAVEPOINT job");
     this.#marked = true;

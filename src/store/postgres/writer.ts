@@ -70,11 +70,11 @@ export class Writer {
   }
 
   async #runBatch(session: Session, scope: string | undefined, queue: Write[]): Promise<void> {
-    const transaction = new Transaction(session);
+    const transaction = new Transaction(session, scope);
     const batch: Write[] = [];
     let keep = false;
     try {
-      await transaction.begin(scope, this.fence);
+      await transaction.begin(this.fence);
       const deadline = performance.now() + LONGEST_BATCH_MS;
       do {
         const write = queue.shift() as Write;
