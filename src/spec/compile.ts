@@ -8,7 +8,7 @@ import { loadDefaults, withDefaults } from "./defaults.js";
 import type { Diagnostic } from "./diagnostic.js";
 import { compileEndpoints } from "./endpoints.js";
 import { compileErrors } from "./errors.js";
-import { compileEvents } from "./events.js";
+import { compileEvents, declareEventOperations } from "./events.js";
 import { compileLimits } from "./limits.js";
 import { compileOperations } from "./operations.js";
 import { Reporter } from "./reporter.js";
@@ -81,6 +81,7 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
   declareStateFields(context, states);
   addTimeFields(context);
   compileOperations(context, resources, states);
+  declareEventOperations(context, spec.events);
   const auth = compileAuth(context, spec.auth ?? undefined);
   const parts = {
     endpoints: compileEndpoints(context, given(spec.endpoints ?? undefined), resources),
