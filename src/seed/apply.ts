@@ -2,12 +2,14 @@ import { checkName, hashSecret, issueKey } from "../auth/keyring.js";
 import { computeFields, draftRecord } from "../engine/assign.js";
 import type { Engine } from "../engine/engine.js";
 import { checkRefs, listRefs } from "../engine/refs.js";
+import { sharing } from "../engine/invariants.js";
 import { saveRecord } from "../engine/save.js";
-import type { Work } from "../engine/work.js";
+import { settle } from "../engine/settle.js";
+import type { Change, Work } from "../engine/work.js";
 import { DEFAULT_TENANT } from "../model/auth.js";
 import { Refusal, SpecFault, type Violation } from "../model/errors.js";
 import type { Path } from "../model/json.js";
-import type { Operation, Resource } from "../model/resource.js";
+import { idOf, type Operation, type Resource } from "../model/resource.js";
 import { findKey } from "../store/keys.js";
 import { describeViolation, type Seed, type SeedRecord } from "./read.js";
 
@@ -55,12 +57,9 @@ function seedingOf({ name: resource }: Resource): Operation {
   return { ...nothing, id: `${resource}.$seed`, resource, name: "$seed", kind: "create" };
 }
 
-async function addRecord(
-  work: Work,
-  { resource, values: given, identifiedBy: field }: SeedRecord,
-): Promise<boolean> {
-  const found = await work.records.where(resource, { op: "eq", field, value: given[field] ?? null }, 1);
-  if (found.length > 0) return false;
+async function addRecord(work: Work, { resource, values: given, identifiedBy }: SeedRecord): Promise<void> {
+  const found = await work.records.where(resource, sharing(identifiedBy, given), 1);
+  if (found.length > 0) return;
   const create = resource.operations.get("create");
   const defaults = [...(create?.input.values() ?? [])].flatMap(({ name, default: fallback }) =>
     fallback?.kind === "literal" ? [[name, fallback.value] as const] : [],
@@ -70,7 +69,6 @@ async function addRecord(
   const open = new Map([...(create?.set ?? [])].filter(([name]) => !(name in given)));
   const computed = await computeFields(work, resource.fields, open, { ...variables, self, next: self });
   await saveRecord(work, resource, seedingOf(resource), undefined, { ...self, ...computed });
-  return true;
 }
 
 function locate(violations: readonly Violation[], at: Path): { at: Path; message: string }[] {
@@ -86,8 +84,30 @@ function blame(seed: Seed, error: unknown, at: Path): unknown {
   return seed.blame(violations.length > 0 ? locate(violations, at) : [{ at, message: error.message }]);
 }
 
+/** Invariants wait for all the records, as some hold only of several together. */
+async function checkInvariants(
+  work: Work,
+  seed: Seed,
+  added: ReadonlyMap<SeedRecord, Change>,
+): Promise<void> {
+  try {
+    await settle(work, [...added.values()]);
+  } catch (error) {
+    if (!(error instanceof Refusal || error instanceof SpecFault)) throw error;
+    // Once more, one by one, to find the line.
+    for (const [{ resource, at }, change] of added) {
+      await settle(work, [change], { resource, id: idOf(resource, change.after ?? {}) }).catch(
+        (own: unknown) => {
+          throw blame(seed, own, at);
+        },
+      );
+    }
+    throw error;
+  }
+}
+
 async function addRecords(work: Work, seed: Seed): Promise<number> {
-  const added: SeedRecord[] = [];
+  const added = new Map<SeedRecord, Change>();
   const findDangling = async (records: readonly SeedRecord[]): Promise<ReturnType<typeof locate>> => {
     const mistakes = [];
     for (const record of records) {
@@ -99,16 +119,20 @@ async function addRecords(work: Work, seed: Seed): Promise<number> {
   };
   for (const record of sortByRefs(seed.records)) {
     try {
-      if (await addRecord(work, record)) added.push(record);
+      const first = work.changes.length;
+      await addRecord(work, record);
+      const change = work.changes[first];
+      if (change !== undefined) added.set(record, change);
     } catch (error) {
       // An expression that follows a ref to nothing fails, and then the ref is the mistake.
       const dangling = error instanceof SpecFault ? await findDangling([record]) : [];
       throw dangling.length > 0 ? seed.blame(dangling) : blame(seed, error, record.at);
     }
   }
-  const dangling = await findDangling(added);
+  const dangling = await findDangling([...added.keys()]);
   if (dangling.length > 0) throw seed.blame(dangling);
-  return added.length;
+  await checkInvariants(work, seed, added);
+  return added.size;
 }
 
 async function addKeys(work: Work, seed: Seed): Promise<number> {

@@ -4,7 +4,7 @@ import { checkKeyRequest, type KeyRequest } from "../auth/keyring.js";
 import { messageOf, type Violation } from "../model/errors.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../model/json.js";
 import type { Model } from "../model/model.js";
-import { EVENT_RESOURCE, type Resource } from "../model/resource.js";
+import { isBuiltIn, type Resource } from "../model/resource.js";
 import { ANY_JSON, type Value, type Values, type ValueType } from "../model/value.js";
 import { SpecError, type Diagnostic } from "../spec/diagnostic.js";
 import { readTextFile } from "../spec/load.js";
@@ -40,8 +40,8 @@ export interface SeedRecord {
   readonly resource: Resource;
   /** A key without a value is a field that is to stay unset. */
   readonly values: Values;
-  /** The id, or else a unique field: what tells that the record is there already. */
-  readonly identifiedBy: string;
+  /** The id, or else a set of unique fields: what tells that the record is there already. */
+  readonly identifiedBy: readonly string[];
   readonly at: Path;
 }
 
@@ -121,28 +121,31 @@ function readRecords(
   list: readonly JsonObject[],
   reporter: Reporter,
 ): SeedRecord[] {
-  const resource = name === EVENT_RESOURCE ? undefined : model.resources.get(name);
-  if (resource === undefined) {
-    const known = [...model.resources.keys()].filter((other) => other !== EVENT_RESOURCE);
-    return reporter.reportUnknown(["records", name], "resource", name, known, true) ?? [];
+  const canSeed = (one: Resource): boolean =>
+    one.historyOf === undefined && (!isBuiltIn(one.name) || one.operations.has("create"));
+  const resource = model.resources.get(name);
+  if (resource === undefined || !canSeed(resource)) {
+    const known = [...model.resources.values()].filter(canSeed).map((other) => other.name);
+    const what = resource === undefined ? "resource" : "resource to seed named";
+    return reporter.reportUnknown(["records", name], what, name, known, true) ?? [];
   }
-  const unique = [...resource.fields.values()]
-    .filter((field) => field.unique === true)
-    .map((field) => field.name);
   const seen = new Set<string>();
   return list.flatMap((written, index) => {
     const at = ["records", name, index];
     const values = readRecord(model, resource, written, at, reporter);
-    const identifiedBy = [resource.id.field, ...unique].find((field) => (written[field] ?? null) !== null);
+    const identifiedBy = resource.keys.find((key) => key.every((field) => (written[field] ?? null) !== null));
     if (identifiedBy === undefined) {
       const hint = "By that, a second run knows that it is there.";
       return (
         reporter.report(at, `This record needs "${resource.id.field}", or a unique field.`, { hint }) ?? []
       );
     }
-    const identity = JSON.stringify([identifiedBy, written[identifiedBy]]);
+    const identity = JSON.stringify(identifiedBy.map((field) => [field, written[field]]));
     if (seen.has(identity))
-      reporter.report([...at, identifiedBy], `An earlier ${name} has this ${identifiedBy}.`);
+      reporter.report(
+        [...at, ...identifiedBy.slice(-1)],
+        `An earlier ${name} has this ${identifiedBy.join(" and ")}.`,
+      );
     seen.add(identity);
     return [{ resource, values, identifiedBy, at }];
   });

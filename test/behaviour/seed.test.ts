@@ -153,3 +153,32 @@ test("the commands seed the manual's example, run operations, and never migrate"
   const api = client(url, { authorization: "Bearer sk_test_fixture" });
   expect((await api.get("/v1/orders/ord_1")).body).toMatchObject({ status: "paid" });
 });
+
+test("a seed is held to invariants, and counters go on after its numbers", async () => {
+  const { service, api } = await serve(`ninefold: 1
+auth: none
+resources:
+  slot:
+    fields:
+      number: { type: integer, counter: true }
+      room: { type: string }
+      start: { type: integer }
+      end: { type: integer }
+    invariants:
+      named: { unique: [room, start] }
+      free: { exclusive: { from: start, to: end, per: room } }
+`);
+  const seed = (end) => {
+    const slots = [
+      "{ room: b, start: 1, end: 9, number: 7 }",
+      `{ room: a, start: 1, end: ${end} }`,
+      "{ room: a, start: 5, end: 9 }",
+    ];
+    return applySeed(service.engine, parseSeed(service.model, ["records:\n slot:", ...slots].join("\n  - ")));
+  };
+  await expect(seed(6)).rejects.toThrow(/seed.yaml:4:\d+: error: .*overlaps/);
+  expect(await api.all("/slots")).toEqual([]);
+  expect(await seed(5)).toMatchObject({ records: 3 });
+  expect(await seed(5)).toMatchObject({ records: 0 });
+  expect((await api.create("/slots")).number).toBe(10);
+});
