@@ -149,7 +149,7 @@ test("a thousand writes at once are all served by default", async () => {
 
 test("without its database a node is alive, but not ready", async () => {
   const { api, service } = await serveOpen(NOTES);
-  expect((await api.get("/_ready")).status).toBe(200);
+  await expect.poll(async () => (await api.get("/_ready")).status).toBe(200);
   const { reader } = service.engine.database;
   const rows = reader.rows.bind(reader);
   const { release, released } = latch();
@@ -157,5 +157,5 @@ test("without its database a node is alive, but not ready", async () => {
   const [ready, health] = await Promise.all([api.get("/_ready"), api.get("/_health")]);
   release();
   expect([ready.status, health.status, health.body]).toEqual([503, 200, { status: "degraded" }]);
-  expect((await api.get("/_ready")).status).toBe(200);
+  await expect.poll(async () => (await api.get("/_ready")).status).toBe(200);
 });

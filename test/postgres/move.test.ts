@@ -13,7 +13,14 @@ const ONCE = { "idempotency-key": "once" };
 /** Every page of every list and every record, byte for byte. */
 async function readAll(api) {
   const seen: unknown[] = [];
-  for (const list of ["/items?", "/items?sort=price&", "/tickets?expand=item&", "/events?", "/webhooks?"]) {
+  for (const list of [
+    "/items?",
+    "/items?sort=price&",
+    "/tickets?expand=item&",
+    "/events?",
+    "/webhooks?",
+    "/deliveries?",
+  ]) {
     for (let cursor: string | undefined = ""; cursor !== undefined;) {
       const { status, text, body } = await api.get(`${list}limit=7${cursor}`);
       expect(status, text).toBe(200);

@@ -19,6 +19,7 @@ resources:
       pin: { type: string, writeOnly: true }
       pin_seen: { type: string, readOnly: true }
   ticket:
+    id: { kind: counter }
     fields:
       item: { type: ref, to: item }
 states:
@@ -32,7 +33,7 @@ states:
 auth:
   schemes:
     key: { type: apiKey, header: Authorization, scheme: Bearer }
-  allow: { "*": true, $event.*: true, $webhook.*: true }
+  allow: { "*": true, $event.*: true, $webhook.*: true, $delivery.*: true }
 events:
   types:
     item.created: item.create
