@@ -75,12 +75,12 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
     errors: Object.keys(spec.errors?.codes ?? {}),
   };
   const [resources, states] = [spec.resources ?? {}, spec.states ?? {}];
-  const { code: codeSpec, ...service } = spec.service ?? {};
+  const { code: codeSpec, records, ...service } = spec.service ?? {};
   const code = declareCode(context, codeSpec, file);
-  declareResources(context, resources);
+  declareResources(context, resources, records);
   declareStateFields(context, states);
   addTimeFields(context);
-  compileOperations(context, resources, states);
+  compileOperations(context, resources, states, records);
   declareEventOperations(context, spec.events);
   const auth = compileAuth(context, spec.auth ?? undefined);
   const parts = {

@@ -6,7 +6,7 @@ import { endpointsSchema } from "./endpoints.js";
 import { errorsSchema } from "./errors.js";
 import { eventsSchema } from "./events.js";
 import { limitsSchema } from "./limits.js";
-import { resourcesSchema } from "./resources.js";
+import { recordsSchema, resourcesSchema } from "./resources.js";
 import { statesSchema } from "./states.js";
 import { versionsSchema } from "./versions.js";
 import { keys } from "./words.js";
@@ -20,6 +20,9 @@ const serviceSchema = keys({
     .describe("Names the service and its database. Default: the file's name."),
   summary: z.string().optional().describe("What the service does, in a sentence."),
   description: z.string().optional().describe("The same, at length."),
+  records: recordsSchema
+    .optional()
+    .describe("Ids, times, shape and history for every resource that does not have its own."),
   code: codeSchema.optional().describe("Functions, handlers and credential checks in TypeScript."),
 });
 
