@@ -1,13 +1,13 @@
 import { evaluateCondition, type Variables } from "../expression/evaluate.js";
 import { renderTemplate } from "../expression/template.js";
 import { DELIVERY_RESOURCE, type Emitter, type Related } from "../model/events.js";
-import { isList, type Json } from "../model/json.js";
+import type { Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
 import { isSecret, type Id, type Value, type Values } from "../model/value.js";
 import { findRecords, insertRecord } from "../store/records.js";
-import { createId } from "../values/random.js";
 import { addDelivery, addressEvent, followDelivery, type Addressed } from "./deliver.js";
+import { drawId } from "./ids.js";
 import { followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
 
@@ -25,21 +25,28 @@ function snapshot({ resource, before, after, changed }: Change): { data: Values;
   return before === undefined || after === undefined ? { data } : { data, previous };
 }
 
-/** What templates will read through refs, as it is now: by then it may have changed or gone. */
-function captureRelated(work: Work, resource: Resource, values: Values, related: Related): Values {
-  const captured: Record<string, Value> = {};
-  for (const [name, { fields, related: further }] of related) {
+/** What templates will read through refs, as it is now, by `RESOURCE ID`: by then it may have changed or gone. */
+function captureRelated(
+  work: Work,
+  resource: Resource,
+  values: Values,
+  related: Related,
+  captured: Record<string, Values> = {},
+): Values {
+  for (const [name, further] of related) {
     const { type } = mustGet(resource.fields, name);
     const ref = type.kind === "array" ? type.items : type;
-    const value = values[name];
-    if (value === undefined || ref.kind !== "ref") continue;
-    const capture = (id: Value): Value => {
-      const record = work.records.find(ref.to, id as Id);
-      if (record === undefined) return id;
-      const own = Object.fromEntries(fields.map((field) => [field, record[field]]));
-      return { ...own, ...captureRelated(work, mustGet(work.model.resources, ref.to), record, further) };
-    };
-    captured[name] = isList(value) ? value.map(capture) : capture(value);
+    if (ref.kind !== "ref") continue;
+    const target = mustGet(work.model.resources, ref.to);
+    for (const id of [values[name] ?? []].flat() as Id[]) {
+      const record = work.records.find(ref.to, id);
+      if (record === undefined) continue;
+      const kept = [...target.fields.values()].filter((field) => !isSecret(field));
+      captured[`${ref.to} ${id}`] = Object.fromEntries(
+        kept.map((field) => [field.name, record[field.name] ?? null]),
+      );
+      captureRelated(work, target, record, further, captured);
+    }
   }
   return captured;
 }
@@ -73,6 +80,7 @@ function decide(
   const context = {
     vars: emitter.vars.size > 0 ? vars : undefined,
     caller: emitter.shape.reads.has("caller") ? work.actor.caller : undefined,
+    origin: emitter.shape.reads.has("request") ? (work.actor as { origin?: string }).origin : undefined,
     related:
       emitter.related.size > 0 ? captureRelated(work, change.resource, self, emitter.related) : undefined,
   };
@@ -83,7 +91,12 @@ function decide(
 }
 
 function isPlain({ when, vars, related, targets, shape }: Emitter): boolean {
-  return when === undefined && vars.size + related.size + targets.length === 0 && !shape.reads.has("caller");
+  return (
+    when === undefined &&
+    vars.size + related.size + targets.length === 0 &&
+    !shape.reads.has("caller") &&
+    !shape.reads.has("request")
+  );
 }
 
 const NOWHERE: Decision = { addressed: [] };
@@ -96,7 +109,7 @@ async function emit(
 ): Promise<boolean> {
   const { model, now, actor } = work;
   const log = mustGet(model.resources, EVENT_RESOURCE);
-  const id = createId(log.id.prefix);
+  const id = String(await drawId(work, log));
   const { data, previous } = snapshot(change);
   const values: Record<string, Value | undefined> = {
     id,

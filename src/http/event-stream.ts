@@ -1,16 +1,16 @@
 // Server-sent events. A stream reads the log, so it sees every node's commits and buffers nothing for a slow reader.
 import { Readable } from "node:stream";
-import { checkCaller, isVisible } from "../engine/access.js";
+import { checkCaller, maySeeEvent } from "../engine/access.js";
 import type { Engine } from "../engine/engine.js";
 import type { Actor, Work } from "../engine/work.js";
 import type { Caller } from "../model/auth.js";
 import { Refusal, Unavailable } from "../model/errors.js";
 import { STREAM_OPERATION } from "../model/events.js";
-import { EVENT_RESOURCE, idOf, type StoredRecord } from "../model/resource.js";
+import { EVENT_RESOURCE } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { eventTypeIn } from "../model/versions.js";
+import { viewOf } from "../render/record.js";
 import { eventVariables, renderEvent } from "../render/event.js";
-import { writingOf, type View } from "../render/record.js";
 import { findEventPosition, findLatestEvent, readEventsAfter } from "../engine/event-log.js";
 import { quote } from "../values/text.js";
 import { headerOf, malformed, type Admitted, type Exchange, type WireReply } from "./message.js";
@@ -24,22 +24,9 @@ const RECHECK_MS = 1000;
 const PAGE = 100;
 const MOST_STREAMS_PER_CALLER = 100;
 
-function viewOf(work: Work, { version }: Admitted): View {
-  return {
-    model: work.model,
-    version,
-    lookup: work.records,
-    writing: writingOf(work.model),
-    isVisible: (resource, values): boolean => isVisible(work, resource, values),
-  };
-}
-
-/** By the record as it is now, or as the event has it if it is gone. Run it in `resolve`. */
-function maySee(work: Work, event: Values): boolean {
+async function maySee(work: Work, event: Values): Promise<boolean> {
   const resource = work.model.resources.get(event.resource as string);
-  const data = event.data as Values;
-  if (resource === undefined || data[resource.id.field] === undefined) return false;
-  return isVisible(work, resource, work.records.find(resource.name, idOf(resource, data)) ?? data);
+  return resource !== undefined && maySeeEvent(work, resource, event.data as Values);
 }
 
 class EventStream extends Readable {
@@ -127,7 +114,10 @@ class EventStream extends Readable {
       this.#behind = false;
       const text = await engine.read(this.actor, async (work) => {
         const events = await readEventsAfter(work, this.#position, PAGE);
-        const messages = await work.records.resolveEach(events, (event) => this.#format(work, event));
+        const shown: Values[] = [];
+        for (const { values } of events)
+          if (this.#wants(values) && (await maySee(work, values))) shown.push(values);
+        const messages = await work.records.resolveEach(shown, (values) => this.#format(work, values));
         this.#position = events.at(-1)?.seq ?? this.#position;
         if (events.length === PAGE) this.#behind = true;
         return messages.join("");
@@ -153,14 +143,16 @@ class EventStream extends Readable {
     this.#checkedAt = Date.now();
   }
 
-  #format(work: Work, { values }: StoredRecord): string {
+  #wants({ type }: Values): boolean {
     const { version } = this.#exchange;
-    const { versions } = work.model;
-    const type = eventTypeIn(versions, version, values.type as string);
-    if (version.events.get(eventTypeIn(versions, versions.current, values.type as string)) === null)
-      return "";
-    if ((this.#types.length > 0 && !this.#types.includes(type)) || !maySee(work, values)) return "";
-    const view = viewOf(work, this.#exchange);
+    const { versions } = this.#engine.model;
+    if (version.events.get(eventTypeIn(versions, versions.current, type as string)) === null) return false;
+    return this.#types.length === 0 || this.#types.includes(eventTypeIn(versions, version, type as string));
+  }
+
+  #format(work: Work, values: Values): string {
+    const type = eventTypeIn(work.model.versions, this.#exchange.version, values.type as string);
+    const view = viewOf(work, this.#exchange.version, { request: this.#exchange.variable });
     const data = JSON.stringify(renderEvent(view, eventVariables(view, values)));
     return `id: ${values.id as string}\nevent: ${type}\ndata: ${data}\n\n`;
   }

@@ -31,8 +31,8 @@ export interface EventShape {
   readonly reads: ReadonlySet<string>;
 }
 
-/** The fields to keep of each record that templates reach through a ref, and likewise from there. */
-export type Related = ReadonlyMap<string, { readonly fields: readonly string[]; readonly related: Related }>;
+/** The ref fields that templates may follow from a record, and likewise from each record that they lead to. */
+export type Related = ReadonlyMap<string, Related>;
 
 /** What is decided in the commit when one operation emits one event type. */
 export interface Emitter {

@@ -2,23 +2,43 @@ import type { Variables } from "../expression/evaluate.js";
 import { renderTemplate } from "../expression/template.js";
 import { shapeOf, type EventShape } from "../model/events.js";
 import { isObject, isSame, type Json, type JsonObject } from "../model/json.js";
+import { mustGet } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
-import type { Values } from "../model/value.js";
+import type { Id, Values } from "../model/value.js";
 import { eventTypeIn } from "../model/versions.js";
 import { renderRecord, type View } from "./record.js";
+
+/** Stored JSON has null for what was unset. */
+function withoutNulls(values: Values): Values {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value ?? undefined]));
+}
 
 /** The earlier values of what differs on the wire, where a field may have another name or shape. */
 function renderPrevious(view: View, resource: Resource, stored: Values, record: JsonObject): JsonObject {
   if (!isObject(stored.previous)) return {};
-  const restored = Object.entries(stored.previous).map(
-    ([name, value]) => [name, value ?? undefined] as const,
-  );
   const before = renderRecord(view, resource, {
     ...(stored.data as Values),
-    ...Object.fromEntries(restored),
+    ...withoutNulls(stored.previous),
   });
   const differing = Object.keys({ ...before, ...record }).filter((key) => !isSame(before[key], record[key]));
   return Object.fromEntries(differing.map((key) => [key, before[key] ?? null]));
+}
+
+/** The same view, with the records that the event refers to as they were in its commit. */
+export function viewAtEvent(view: View, stored: Values): View {
+  const related = (stored.context as Values | undefined)?.related as Record<string, Values> | undefined;
+  if (related === undefined) return view;
+  const { resources, derive, variables, guard } = view.lookup;
+  const find = (name: string, id: Id): Values | undefined => {
+    const current = view.lookup.find(name, id);
+    const captured = related[`${name} ${id}`];
+    if (captured === undefined) return current;
+    // What the reader may no longer see, they may not see as it was either.
+    if (current !== undefined && guard?.sees(mustGet(resources, name), current) === false) return current;
+    // The current values stand in for fields that the spec has added or renamed since.
+    return { ...current, ...withoutNulls(captured) };
+  };
+  return { ...view, lookup: { resources, derive, variables, guard, find } };
 }
 
 export function findShape(view: View, stored: Values): EventShape {
@@ -31,12 +51,13 @@ export function findShape(view: View, stored: Values): EventShape {
 }
 
 /** What the templates of an event see, given its row in the log. */
-export function eventVariables(view: View, stored: Values): Variables {
+export function eventVariables(reader: View, stored: Values): Variables {
+  const view = viewAtEvent(reader, stored);
   const type = eventTypeIn(view.model.versions, view.version, stored.type as string);
   const { id, created_at: timestamp, resource: name, operation, actor, request_id } = stored;
   const { reads } = findShape(view, stored);
   const data = stored.data as Values;
-  const { vars = {}, caller, related } = (stored.context ?? {}) as Values;
+  const { vars = {}, caller } = (stored.context ?? {}) as Values;
   // The log outlives a resource that the spec has dropped.
   const resource = view.model.resources.get(name as string);
   const record = resource === undefined ? data : renderRecord(view, resource, data);
@@ -44,7 +65,7 @@ export function eventVariables(view: View, stored: Values): Variables {
     event: { id, type, timestamp, resource: name, operation, actor, request_id },
     record,
     previous: resource && reads.has("previous") ? renderPrevious(view, resource, stored, record) : {},
-    self: isObject(related) ? { ...data, ...related } : data,
+    self: data,
     // An event may be older than the template that first read its caller.
     caller: caller ?? { id: actor, tenant: "", roles: [], claims: {} },
     vars,
@@ -55,6 +76,9 @@ export function eventVariables(view: View, stored: Values): Variables {
 
 /** Run it in `resolve`, with what `eventVariables` gave. */
 export function renderEvent(view: View, variables: Variables): Json {
-  const { body } = findShape(view, variables.stored as Values);
-  return renderTemplate(body, variables, view.lookup, view.writing) ?? null;
+  const stored = variables.stored as Values;
+  return (
+    renderTemplate(findShape(view, stored).body, variables, viewAtEvent(view, stored).lookup, view.writing) ??
+    null
+  );
 }

@@ -17,6 +17,8 @@ import type { Worker } from "../workers/loop.js";
 export interface EventOptions {
   /** The environment variables that the spec names. */
   readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Where clients reach the service, for links in the webhooks of timers and handlers, which have no request. */
+  readonly publicUrl?: string;
   /** The mail server, such as `smtp://user:password@host:587`. */
   readonly smtp?: string;
   /** Takes each email in place of a mail server. If it throws, the email is tried again. */
@@ -73,6 +75,7 @@ export function startEvents(
   const mailer = smtp === undefined ? undefined : new Mailer(smtp);
   const transports: Transports = {
     env,
+    origin: options.publicUrl?.replace(/\/$/, ""),
     post: (webhook) =>
       sendWebhook ? sendWebhook(webhook, () => client.post(webhook)) : client.post(webhook),
     mail: sendEmail

@@ -30,7 +30,9 @@ function selectDefaults(spec: Spec): JsonObject {
   const types = Object.keys(spec.events?.types ?? {});
   if (types.length === 0) return { ...rest, resources: {} };
   const { $event, $webhook, $delivery } = resources as JsonObject;
-  const log = merge($event, { id: spec.events?.id });
+  const id = spec.events?.id;
+  // A UUID has no prefix, unless the spec gives it one.
+  const log = id?.kind === "uuid" ? { ...($event as JsonObject), id } : merge($event, { id });
   const subscriptions = spec.events?.webhooks?.subscriptions;
   if (subscriptions === false || (subscriptions?.resource ?? "$webhook") !== "$webhook") {
     // The names of $webhook's fields mean nothing in another resource.

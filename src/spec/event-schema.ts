@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { idSchema } from "./identity.js";
 import {
   description,
   duration,
@@ -149,11 +150,10 @@ export const eventsSchema = keys({
     .optional()
     .describe("From event type to the operation, or operations, that emit it."),
   id: keys({
-    prefix: z
-      .string()
-      .regex(/^[\w-]{0,32}$/, "must be at most 32 letters, digits, underscores and hyphens")
-      .optional()
-      .describe("Text that every id starts with."),
+    kind: z.enum(["random", "uuid"]).optional().describe("Where ids come from. Default random."),
+    prefix: idSchema.shape.prefix,
+    alphabet: idSchema.shape.alphabet,
+    length: idSchema.shape.length,
   })
     .optional()
     .describe("How event ids are made."),

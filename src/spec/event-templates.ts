@@ -70,11 +70,16 @@ function expressionsOf({ body, headers, signed }: Omit<EventShape, "reads">): Ex
 export class Shapes {
   readonly #context: Context;
   readonly #spec: EventsSpec;
+  /** Whether any record's wire form depends on the address that it is served at. */
+  readonly #needsOrigin: boolean;
   readonly #shared = new Map<string, unknown>();
 
   constructor(context: Context, spec: EventsSpec) {
     this.#context = context;
     this.#spec = spec;
+    this.#needsOrigin = [...context.resources.values()]
+      .flatMap(listWireExpressions)
+      .some(({ variables }) => "request" in variables);
   }
 
   compile(own: Partial<EventTypeSpec>, at: Path, self: ValueType, vars: ValueType): EventShape {
@@ -102,10 +107,8 @@ export class Shapes {
     );
     const added = compileHeaders(context, own.headers, [...at, "headers"], signing);
     const shape = { body, headers: new Map([...base, ...added]), signed };
-    return {
-      ...shape,
-      reads: new Set(expressionsOf(shape).flatMap(({ variables }) => Object.keys(variables))),
-    };
+    const reads = new Set(expressionsOf(shape).flatMap(({ variables }) => Object.keys(variables)));
+    return { ...shape, reads: this.#needsOrigin ? reads.add("request") : reads };
   }
 
   #once<T>(key: string, written: Json | undefined, compile: () => T): T {
@@ -115,23 +118,34 @@ export class Shapes {
   }
 }
 
-/** The records that a shape may reach from `self`. It goes by the names in the source, so it can only err towards more. */
+function sourceOf(expressions: readonly Expression[]): string {
+  return expressions.flatMap(({ source, variables }) => ("self" in variables ? [source] : [])).join(" ");
+}
+
+/** The expressions that put a record in wire form. */
+function listWireExpressions({ computed, shape }: Resource): Expression[] {
+  const templates = [...[...computed.values()].map((field) => field.computed), shape];
+  return templates.flatMap((template) => (template === undefined ? [] : listExpressions(template)));
+}
+
+/** The records that a shape may reach from `self`. It goes by the names in the source, so it errs towards more. */
 export function findRelated(context: Context, resource: Resource, shape: EventShape): Related {
-  const reading = expressionsOf(shape).filter(({ variables }) => "self" in variables);
-  const source = reading.map((expression) => expression.source).join(" ");
-  const words = new Set(source.match(/[\p{L}\p{N}_]+/gu));
-  const from = (owner: Resource, depth: number): Related =>
-    new Map(
-      [...owner.fields.values()].flatMap((field) => {
-        const ref = field.type.kind === "array" ? field.type.items : field.type;
-        const target = ref.kind === "ref" ? context.resources.get(ref.to) : undefined;
-        if (target === undefined || depth === 0 || isSecret(field) || !words.has(field.name)) return [];
-        const kept = [...target.fields.values()].filter(
-          (member) => member.role === "id" || (words.has(member.name) && !isSecret(member)),
-        );
-        const fields = kept.map(({ name }) => name);
-        return fields.length > 1 ? [[field.name, { fields, related: from(target, depth - 1) }] as const] : [];
-      }),
-    );
-  return from(resource, DEEPEST_RELATION);
+  const from = (owner: Resource, outer: string, depth: number): Related => {
+    const source = `${outer} ${sourceOf(listWireExpressions(owner))}`;
+    const related = new Map<string, Related>();
+    for (const field of depth > 0 ? owner.fields.values() : []) {
+      const { name, type, embed } = field;
+      const ref = type.kind === "array" ? type.items : type;
+      const target = ref.kind === "ref" ? context.resources.get(ref.to) : undefined;
+      if (target === undefined || isSecret(field)) continue;
+      // A ref that ends its path gives only the id, which the record holds. The items of a list go by other names.
+      const uses = `${source} `
+        .split(/\.\??/)
+        .filter((step) => step.startsWith(name) && !/^\w/.test(step.slice(name.length)));
+      const followed = ref === type ? uses.includes(name) : uses.length > 0;
+      if (followed || embed === true) related.set(name, from(target, source, depth - 1));
+    }
+    return related;
+  };
+  return from(resource, sourceOf(expressionsOf(shape)), DEEPEST_RELATION);
 }

@@ -22,6 +22,7 @@ export type OutgoingWebhook = Outgoing & { readonly tenant: string; readonly del
 /** The ways out of the service. */
 export interface Transports {
   readonly env: Readonly<Record<string, string | undefined>>;
+  readonly origin?: string;
   readonly post: (webhook: OutgoingWebhook) => Promise<Answer>;
   /** Gives the recipients that were turned down. Absent in a sandbox without a mail server. */
   readonly mail?: (email: OutgoingEmail, timeout: number) => Promise<readonly string[]>;
@@ -145,7 +146,9 @@ export class Courier {
     const about = { id, destination, attempt: (delivery.attempts as Values[]).length + 1 };
     // A read of its own: one `resolve` cannot run beside another on the same records.
     const request = await this.#engine.read(work.actor, (own) =>
-      own.records.resolve(() => buildWebhook(own, event, endpoint, about)),
+      own.records.resolve(() =>
+        buildWebhook(own, event, { ...endpoint, origin: this.#transports.origin }, about),
+      ),
     );
     const { status, retryAfter } = await this.#transports.post({
       ...request,

@@ -7,8 +7,8 @@ import { isList, isObject, type Json } from "../model/json.js";
 import { STRING, type Template, type Values } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import type { Outgoing } from "../net/client.js";
-import { eventVariables, findShape, renderEvent } from "../render/event.js";
-import { writingOf, type View } from "../render/record.js";
+import { eventVariables, findShape, renderEvent, viewAtEvent } from "../render/event.js";
+import { viewOf } from "../render/record.js";
 
 /** Where a webhook goes, as things stand at this attempt. */
 export interface Endpoint {
@@ -16,6 +16,8 @@ export interface Endpoint {
   /** The current one first. */
   readonly secrets: readonly string[];
   readonly version: Version;
+  /** The service's public address. Without one, records show that of the request behind the event. */
+  readonly origin?: string;
 }
 
 type Pair = { readonly name: string; readonly value: string };
@@ -51,16 +53,12 @@ function lacksValue(template: Template, hasSecret: boolean): boolean {
 
 /** The signed request for one attempt. Run it in `resolve`. */
 export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, delivery: Values): Outgoing {
-  const { model, records } = work;
+  const { model } = work;
   const { signature: recipe, format, timeout } = model.events.webhooks;
   const { url, secrets, version } = endpoint;
-  const view: View = {
-    model,
-    version,
-    lookup: records,
-    writing: writingOf(model),
-    isVisible: (): boolean => true,
-  };
+  const origin = endpoint.origin ?? (event.context as Values | undefined)?.origin ?? "";
+  const view = viewOf(work, version, { request: { origin } });
+  const { lookup } = viewAtEvent(view, event);
   const shape = findShape(view, event);
   const shown = eventVariables(view, event);
   const tree = renderEvent(view, shown);
@@ -72,8 +70,7 @@ export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, deli
   const form = pairs.toSorted((a, b) => compare(a.name, b.name) || compare(a.value, b.value));
   // The real clock, because the receiver checks this time against its own.
   const variables = { ...shown, body, form, url, delivery, sent_at: Date.now() };
-  const text =
-    shape.signed && (evaluateValue(shape.signed, STRING, variables, records) as string | undefined);
+  const text = shape.signed && (evaluateValue(shape.signed, STRING, variables, lookup) as string | undefined);
   const signatures = recipe === undefined ? [] : secrets.map((secret) => sign(recipe, secret, text ?? ""));
   const templates =
     signatures.length > 0
@@ -81,5 +78,5 @@ export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, deli
       : new Map([...shape.headers].filter(([, template]) => !lacksValue(template, secrets.length > 0)));
   const signed = { ...variables, signatures, signature: signatures[0], secret: secrets[0] };
   const base = { "content-type": MEDIA_TYPES[format], "user-agent": "Ninefold" };
-  return { url, body, timeout, headers: renderHeaders(templates, signed, records, view.writing, base) };
+  return { url, body, timeout, headers: renderHeaders(templates, signed, lookup, view.writing, base) };
 }
