@@ -27,7 +27,7 @@ function describeParts(model: Model): Record<Part, string> {
     service: model.service.name,
     resources: some(resources.map(({ name }) => name)),
     states: some(resources.flatMap(({ name, states }) => states.map(({ field }) => `${name}.${field}`))),
-    endpoints: `${model.endpoints.routes.length} routes`,
+    endpoints: `${model.endpoints.routes.length + model.endpoints.plainRoutes.length} routes`,
     auth:
       auth.mode === "none"
         ? "none: anyone may do anything"

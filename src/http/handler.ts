@@ -13,6 +13,7 @@ import { allRoutes } from "../versions/view.js";
 import { replyWithError } from "./errors.js";
 import type { Admitted, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
+import { answerPlainly } from "./plain.js";
 import { checkRates } from "./rate.js";
 import { Router } from "./router.js";
 import { checkVersion, findVersion } from "./version.js";
@@ -58,7 +59,7 @@ function withDeadline(answer: Promise<WireReply>, milliseconds: number): Promise
 export function createHandler(parts: HandlerParts): Handler {
   const { engine, authenticate, rates, guard, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
-  const router = new Router(allRoutes(model));
+  const router = new Router([...allRoutes(model), ...model.endpoints.plainRoutes]);
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
@@ -86,16 +87,19 @@ export function createHandler(parts: HandlerParts): Handler {
   async function admit(exchange: Exchange): Promise<WireReply> {
     const { request } = exchange;
     const { route, parameters } = router.match(request.method, exchange.path);
-    exchange.route = route;
     exchange.parameters = parameters;
+    if (route.operation !== undefined) exchange.route = route;
+    else if (route.public) return answerPlainly(engine, exchange, route);
     const { caller, version: pinned } = await authenticate(exchange);
     const version = findVersion(model.versions, exchange, pinned);
     exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id };
     await checkRates(model, rates, exchange, route.operation, caller);
     const now = clock.now(caller.tenant);
-    checkCaller(model, exchange.actor, route.operation, now);
+    if (route.operation !== undefined) checkCaller(model, exchange.actor, route.operation, now);
     exchange.version = checkVersion(model.versions, exchange, version, now);
-    return operate(exchange as Admitted);
+    return route.operation === undefined
+      ? answerPlainly(engine, exchange, route)
+      : operate(exchange as Admitted);
   }
 
   return async (request) => {
