@@ -25,7 +25,11 @@ export interface Cursor {
 export type Bearing = Pick<Cursor, "offset" | "backwards" | "carried">;
 
 function fingerprint(resource: Resource, { where, order }: Listing): string {
-  return hash("sha256", JSON.stringify([resource.name, where, order]), "base64url").slice(0, 8);
+  // A condition on a parent holds that parent's whole resource.
+  const text = JSON.stringify([resource.name, where, order], (key, value: unknown) =>
+    key === "resource" ? (value as Resource).name : value,
+  );
+  return hash("sha256", text, "base64url").slice(0, 8);
 }
 
 /** A cursor to what follows `edge`, or comes before it. */

@@ -46,7 +46,10 @@ function listFoci(
   const about = { error, resource: facts.resource, operation: exchange.route?.operation.id };
   const [first, ...rest] = (facts.violations ?? []).slice(0, MOST_VIOLATIONS).map((violation): Focus => {
     const subject = { ...about, fields: listFields(violation.path), rule: violation.code };
-    return { subject, violation: showViolation(model, exchange, violation, subject, common) };
+    return {
+      subject,
+      violation: showViolation(model, exchange, { ...violation, worded: facts.worded }, subject, common),
+    };
   });
   const [parameter] = findParameter(exchange, refusal);
   return [first ?? { subject: { ...about, fields: parameter === undefined ? [] : [parameter] } }, ...rest];

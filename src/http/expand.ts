@@ -1,5 +1,6 @@
 import { Refusal } from "../model/errors.js";
 import { mustGet, type Model } from "../model/model.js";
+import { memberOf, membersOf } from "../model/resource.js";
 import { isSecret } from "../model/value.js";
 import { NO_EXPANSION, type Expansion } from "../render/record.js";
 import { quote } from "../values/text.js";
@@ -27,9 +28,13 @@ export function readExpansion(model: Model, { route, version }: Admitted, query:
     if (names.length > DEEPEST) throw refuse(`expands more than ${DEEPEST} levels`);
     let [level, resource] = [root, operation.resource];
     for (const name of names) {
-      const field = mustGet(model.resources, resource).fields.get(
-        lensOf(model, version, resource).fieldOf(name) ?? "",
-      );
+      const owner = mustGet(model.resources, resource);
+      const field =
+        [...membersOf(owner).values()].find(({ wireName }) => wireName === name) ??
+        memberOf(
+          owner,
+          owner.computed.has(name) ? name : (lensOf(model, version, resource).fieldOf(name) ?? ""),
+        );
       const type = field?.type.kind === "array" ? field.type.items : field?.type;
       if (field === undefined || type?.kind !== "ref" || isSecret(field))
         throw refuse(`cannot be expanded: ${resource} has no ref named ${quote(name)}`);

@@ -22,9 +22,9 @@ export function offeredFields(
   const { fields } = mustGet(model.resources, route.operation.resource);
   const lens = lensOf(model, version, route.operation.resource);
   return new Map(
-    [...lens.fields.values()].flatMap((shown): [string, Field][] => {
-      const field = fields.get(lens.fieldOf(shown.name) ?? "");
-      return field?.[flag] === true ? [[queryName(route.request, shown), field]] : [];
+    [...fields.values()].flatMap((field): [string, Field][] => {
+      const name = field[flag] === true ? lens.nameOf(field.name) : undefined;
+      return name === undefined ? [] : [[queryName(route.request, { ...field, name }), field]];
     }),
   );
 }
@@ -98,7 +98,7 @@ async function toCondition(
   version = exchange.version,
 ): Promise<Condition> {
   const { model } = work;
-  const dialect = { lens: lensOf(model, version, resource.name), time: model.endpoints.time, parameter };
+  const lens = lensOf(model, version, resource.name);
   const several = written === "in" || written === "all";
   const separator = several ? (filter.separator ?? exchange.route.request.separator) : undefined;
   const texts = separator === undefined ? sent : sent.flatMap((text) => text.split(separator));
@@ -106,6 +106,8 @@ async function toCondition(
     return true;
   const conditions: Condition[] = [];
   for (const field of filter.fields.map((name) => mustGet(resource.fields, name))) {
+    const time = field.time === undefined ? model.endpoints.time : { input: field.time, output: field.time };
+    const dialect = { lens, time, parameter };
     const operators = operatorsOf(field.type);
     const operator = written as Operator;
     if (!operators.includes(operator))

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
+import { checkGrants } from "../engine/access.js";
 import { recallReply, rememberReply } from "../engine/replay.js";
-import type { Work } from "../engine/work.js";
+import type { Grant, Work } from "../engine/work.js";
 import { renderHeaders } from "../expression/template.js";
 import { Refusal } from "../model/errors.js";
 import { toCanonicalJson, type Json } from "../model/json.js";
@@ -15,6 +16,13 @@ import { findText, type Inputs, type Sent } from "./sent.js";
 export interface Repeatable {
   readonly key: string;
   readonly fingerprint: string;
+}
+
+interface StoredReply extends WireReply {
+  /** It is an error, although the write committed. */
+  readonly failed?: true;
+  /** What the rules let it show. */
+  readonly grants?: readonly Grant[];
 }
 
 /** The request's idempotency key. In a header it may be quoted. */
@@ -64,7 +72,8 @@ export async function performOnce(
 ): Promise<WireReply> {
   const stored = await recallReply(work, resource, key, fingerprint);
   if (stored !== undefined) {
-    const { failed, ...reply } = JSON.parse(stored) as WireReply & { failed?: true };
+    const { failed, grants = [], ...reply } = JSON.parse(stored) as StoredReply;
+    await checkGrants(work, grants);
     const { headers: marks, status = reply.status } = work.model.limits.idempotency;
     const variables = { request: exchange.variable };
     return {
@@ -74,7 +83,7 @@ export async function performOnce(
     };
   }
   const { reply, id } = await perform();
-  const kept = work.failure === undefined ? reply : { ...reply, failed: true };
+  const kept: StoredReply = { ...reply, failed: work.failure && true, grants: work.guard.grants };
   await rememberReply(work, key, { fingerprint, record: String(id), reply: JSON.stringify(kept) });
   return reply;
 }

@@ -1,7 +1,7 @@
 // Where a route's requests have each input, in one version.
 import type { Route } from "../model/endpoints.js";
 import type { Path } from "../model/json.js";
-import type { Model } from "../model/model.js";
+import { mustGet, type Model } from "../model/model.js";
 import {
   bodyPath,
   isPointer,
@@ -10,6 +10,7 @@ import {
   toBodyPath,
   type RequestFormat,
 } from "../model/requests.js";
+import { membersOf } from "../model/resource.js";
 import { ANY_JSON, type Field, type ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { inputLensOf, type Lens } from "../versions/lens.js";
@@ -93,6 +94,14 @@ function buildLayout(model: Model, route: Route, version: Version): Layout {
       slotAt(body, path).input = field;
       if (typeof format.query === "boolean" ? format.query : format.query.has(current))
         slotAt(query, [queryName(format, field)]).input = field;
+    }
+  }
+  if (format.readOnlyFields === "ignore") {
+    // A client may send back a record as it was shown.
+    for (const field of membersOf(mustGet(model.resources, operation.resource)).values()) {
+      if (field.readOnly !== true && field.computed === undefined && field.children === undefined) continue;
+      for (const name of [memberName(format, field), field.wireName ?? field.name])
+        passOver([...format.wrap, name], false);
     }
   }
   const { field: keyField, operations } = model.limits.idempotency;

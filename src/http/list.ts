@@ -1,5 +1,5 @@
 // From the parameters of a list to the query for one page.
-import { isVisible } from "../engine/access.js";
+import { locate } from "../engine/read.js";
 import type { Work } from "../engine/work.js";
 import { Refusal } from "../model/errors.js";
 import type { ListSettings } from "../model/lists.js";
@@ -13,7 +13,7 @@ import { parseCursor, toPosition, type Cursor } from "./cursor.js";
 import { filtersOf, offeredFields, readFilters } from "./filters.js";
 import type { Admitted } from "./message.js";
 import { badParameter, type Pair, type QueryParameters } from "./query.js";
-import { selectValues, toCondition } from "./select.js";
+import { selectCondition } from "./select.js";
 
 export interface Listing {
   readonly query: Query;
@@ -114,9 +114,15 @@ async function findItem(
   [parameter, text]: Pair,
 ): Promise<Position> {
   const id = readText(mustGet(resource.fields, resource.id.field).type, text, "rfc3339") as Id | undefined;
-  const record = id === undefined ? undefined : await work.records.get(resource, id);
-  if (record === undefined || !(await work.records.resolve(() => isVisible(work, resource, record.values))))
+  const unknown = (): never => {
     throw badParameter(parameter, `names no ${resource.name.replace("$", "")}`, text);
+  };
+  const record = await locate(work, resource, { [resource.id.field]: id ?? unknown() }).catch(
+    (error: unknown) => {
+      if (error instanceof Refusal) unknown();
+      throw error;
+    },
+  );
   return { seq: record.seq, value: record.values[order.field] };
 }
 
@@ -139,7 +145,7 @@ export async function readListing(
   const order = readOrder(model, exchange, parameters);
   const filters = await readFilters(work, exchange, resource, parameters);
   parameters.finish(request, () => [...filtersOf(model, exchange).keys()]);
-  const where = allOf([toCondition(await selectValues(work, exchange, selector)), filters]);
+  const where = allOf([await selectCondition(work, exchange, selector), filters]);
   const common = { where, order, limit };
   if ("offset" in start)
     return {

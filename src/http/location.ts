@@ -34,13 +34,15 @@ function follow(
 ): Value | undefined {
   const field = mustGet(resource.fields, name);
   const [{ type }, value] = [field, values[name]];
-  if (value === undefined || isSecret(field)) return undefined;
+  if (value === undefined || isSecret(field) || !work.guard.reads(resource, values, field)) return undefined;
   if (rest.length === 0 || type.kind !== "ref")
-    return writeValue(type, value, { time: work.model.endpoints.time.input, unset: "omit" });
+    return writeValue(type, value, { time: field.time ?? work.model.endpoints.time.input, unset: "omit" });
   const parent = mustGet(work.model.resources, type.to);
   if (rest[0] === parent.id.field && rest.length === 1) return value;
   const found = work.records.find(type.to, value as Id);
-  return found && follow(work, parent, found, rest);
+  return found !== undefined && work.guard.sees(parent, found)
+    ? follow(work, parent, found, rest)
+    : undefined;
 }
 
 /** Where a record can be read, or failing that, below the path that made it. Run it in `resolve`. */

@@ -79,6 +79,7 @@ async function write(
       fixed: creates ? await selectValues(work, exchange, route.selector) : undefined,
       body,
       replace,
+      keep: replace ? layoutOf(model, route, version).lens.unseen : undefined,
       violations,
       revisions: readRevisions(request),
     });

@@ -1,4 +1,3 @@
-import { isVisible } from "../engine/access.js";
 import type { Page } from "../engine/read.js";
 import type { Work } from "../engine/work.js";
 import type { Variables } from "../expression/evaluate.js";
@@ -9,7 +8,7 @@ import type { Json } from "../model/json.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { eventVariables, renderEvent } from "../render/event.js";
-import { renderRecord, writingOf, type Expansion, type View } from "../render/record.js";
+import { renderRecord, viewOf as viewOfCaller, type Expansion, type View } from "../render/record.js";
 import type { Writing } from "../values/write.js";
 import { replyWithRefusal } from "./errors.js";
 import { createEtag } from "./etag.js";
@@ -20,15 +19,8 @@ import { describePage } from "./page.js";
 import { describeRequest, toBodyText } from "./variables.js";
 
 /** Whose eyes the records of a reply are shown to. */
-export function viewOf(work: Work, { version }: Admitted): View {
-  const { model, records } = work;
-  return {
-    model,
-    version,
-    lookup: records,
-    writing: writingOf(model),
-    isVisible: (resource: Resource, values: Values): boolean => isVisible(work, resource, values),
-  };
+export function viewOf(work: Work, exchange: Admitted): View {
+  return viewOfCaller(work, exchange.version, { request: exchange.variable });
 }
 
 function show(view: View, resource: Resource, values: Values, expansion: Expansion, created = false): Json {

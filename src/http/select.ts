@@ -9,7 +9,15 @@ import { Refusal, SpecFault } from "../model/errors.js";
 import { mustGet } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
-import { STRING, type Id, type Template, type Value, type Values, type ValueType } from "../model/value.js";
+import {
+  STRING,
+  type Field,
+  type Id,
+  type Template,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../model/value.js";
 import { readText } from "../values/read.js";
 import { isUnstorable, quote } from "../values/text.js";
 import type { Admitted, Exchange } from "./message.js";
@@ -42,12 +50,16 @@ export function checkParameters(route: RouteAddress, exchange: Exchange, variabl
 async function valueOf(
   work: Work,
   exchange: Admitted,
-  type: ValueType,
+  { type, time }: Field,
   match: Match,
 ): Promise<Value | undefined> {
   switch (match.kind) {
     case "parameter":
-      return readText(type, mustGet(exchange.parameters, match.name), work.model.endpoints.time.input);
+      return readText(
+        type,
+        mustGet(exchange.parameters, match.name),
+        time ?? work.model.endpoints.time.input,
+      );
     case "value":
       return tryValue(match.value, type, { ...work.variables, request: describeRequest(exchange) });
     case "parent": {
@@ -67,7 +79,7 @@ export async function selectValues(work: Work, exchange: Admitted, selector: Sel
   const values: Record<string, Value> = {};
   for (const [field, match] of selector.matches) {
     if (isLoose(match)) continue;
-    const value = await valueOf(work, exchange, mustGet(resource.fields, field).type, match);
+    const value = await valueOf(work, exchange, mustGet(resource.fields, field), match);
     if (value === undefined) throw notFound(resource);
     values[field] = value;
   }
@@ -93,12 +105,25 @@ async function findRecord(
   return record;
 }
 
-export function toCondition(values: Values): Condition {
-  return allOf(Object.entries(values).map(([field, value = null]) => ({ op: "eq", field, value })));
+/** The test that selected records pass. */
+export async function selectCondition(
+  work: Work,
+  exchange: Admitted,
+  selector: Selector,
+): Promise<Condition> {
+  const values = Object.entries(await selectValues(work, exchange, selector));
+  const conditions = values.map(([field, value = null]): Condition => ({ op: "eq", field, value }));
+  for (const [own, match] of selector.matches) {
+    if (!isLoose(match)) continue;
+    const resource = mustGet(work.model.resources, match.parent.resource);
+    const where = await selectCondition(work, exchange, match.parent);
+    conditions.push({ op: "related", own, resource, other: resource.id.field, where });
+  }
+  return allOf(conditions);
 }
 
 async function findFirst(work: Work, exchange: Admitted, resource: Resource): Promise<StoredRecord> {
-  const where = toCondition(await selectValues(work, exchange, exchange.route.selector));
+  const where = await selectCondition(work, exchange, exchange.route.selector);
   const order = { field: resource.createdField, descending: false };
   const [record] = (await readPage(work, resource, { where, order, limit: 1 })).records;
   if (record === undefined) throw notFound(resource);

@@ -120,14 +120,15 @@ function supplyInputs(
   variables: () => Variables,
 ): Record<string, Json> {
   const { operation } = route;
-  const time = model.endpoints.time.input;
+  const usual = model.endpoints.time.input;
   const inputOf = (name: string): Field =>
     operation.input.get(name) ?? mustGet(mustGet(model.resources, operation.resource).fields, name);
   const inputs: Record<string, Json> = {};
   for (const { name, input, type } of route.parameters)
-    if (input !== undefined) inputs[input] = coerceText(type, parameters.get(name) ?? "", time);
+    if (input !== undefined)
+      inputs[input] = coerceText(type, parameters.get(name) ?? "", inputOf(input).time ?? usual);
   for (const [name, template] of route.input) {
-    const { type } = inputOf(name);
+    const { type, time = usual } = inputOf(name);
     const value = computeValue(template, type, variables(), NO_RECORDS);
     inputs[name] = value === undefined ? null : writeValue(type, value, { time, unset: "omit" });
   }

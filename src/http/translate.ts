@@ -2,7 +2,7 @@
 import type { Violation } from "../model/errors.js";
 import { isList, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { memberName, type RequestFormat } from "../model/requests.js";
-import type { ObjectType, TimeFormat, ValueType } from "../model/value.js";
+import type { Field, ObjectType, TimeFormat, ValueType } from "../model/value.js";
 import { fromText, MOST_VIOLATIONS, unknownField } from "../values/read.js";
 import type { Slot } from "./layout.js";
 
@@ -62,9 +62,13 @@ function translateObject(type: ObjectType, sent: JsonObject, path: Path, transla
     const field = fields.get(name);
     if (field === undefined) noteUnknown(translation, [...path, name], () => [...fields.keys()]);
     else if (field.readOnly !== true || format.readOnlyFields === "refuse")
-      members[field.name] = translateValue(field.type, value, [...path, name], translation);
+      members[field.name] = translateField(field, value, [...path, name], translation);
   }
   return members;
+}
+
+function translateField({ type, time }: Field, sent: Json, path: Path, translation: Translation): Json {
+  return translateValue(type, sent, path, time === undefined ? translation : { ...translation, time });
 }
 
 function translateValue(type: ValueType, sent: Json, path: Path, translation: Translation): Json {
@@ -93,7 +97,7 @@ export function translate(
   if (input !== undefined) {
     if (Object.hasOwn(inputs, input.name))
       note(translation, { path, code: "duplicate", detail: "is in both the query and the body" });
-    inputs[input.name] = translateValue(input.type, sent, path, translation);
+    inputs[input.name] = translateField(input, sent, path, translation);
   } else if (isObject(sent)) {
     const writable = (): string[] =>
       [...members]

@@ -61,7 +61,7 @@ export function listFields(path: Path): string[] {
 export function showViolation(
   model: Model,
   { route, version }: Exchange,
-  violation: Violation,
+  violation: Violation & { readonly worded?: boolean },
   subject: Subject,
   common: Variables,
 ): ShownViolation {
@@ -73,7 +73,7 @@ export function showViolation(
   const wrapped = path.length > wrap.length && wrap.every((step, at) => step === path[at]);
   const field = path.slice(wrapped ? wrap.length : 0).join(".");
   const { code, detail: reason } = violation;
-  const detail = `${field === "" ? "The body" : field} ${reason}.`;
+  const detail = violation.worded === true ? reason : `${field === "" ? "The body" : field} ${reason}.`;
   const usual = {
     pointer: toPointer(path),
     field,

@@ -91,7 +91,7 @@ export interface Selector {
   readonly resource: string;
   /** By field. */
   readonly matches: ReadonlyMap<string, Match>;
-  /** Whether at most one record can match. A parent that is not unique is checked once its child is found. */
+  /** Whether at most one record can match. */
   readonly unique: boolean;
 }
 

@@ -42,11 +42,16 @@ export function listConventionalRoutes(
   return all.flatMap((resource) => {
     // A spec's own `event` keeps /events.
     const displaced = isBuiltIn(resource.name) && taken.has(pluralOf(resource.name));
-    return [...resource.operations.values()]
+    const nested: [string, string][] =
+      resource.historyOf === undefined || !resource.operations.has("list")
+        ? []
+        : [[`GET /${pluralOf(resource.historyOf)}/{record}/history`, `${resource.name}.list`]];
+    const own = [...resource.operations.values()]
       .filter((operation) => isOffered(resource, operation, specs))
       .map((operation): [string, string] => [
         routeOf(resource, operation, pluralOf(resource.name)).replace(" /", displaced ? " /$" : " /"),
         operation.id,
       ]);
+    return [...own, ...nested];
   });
 }

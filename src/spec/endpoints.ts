@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { PATH_PARAMETER, type Endpoints, type PlainRoute, type Route } from "../model/endpoints.js";
+import type { Path } from "../model/json.js";
+import { suggest } from "../model/suggest.js";
 import { findResource, type Context } from "./context.js";
 import { listConventionalRoutes } from "./conventional.js";
 import { repliesSchema, REQUEST_SCOPE } from "./replies.js";
@@ -54,13 +56,31 @@ export function shapeOf({ method, path }: Route | PlainRoute): string {
   return `${method} ${path.replace(PATH_PARAMETER, "{$2}")}`;
 }
 
+/** Warns of a shared entry of `params` that no path has. */
+function checkParametersUsed(
+  context: Context,
+  params: object | undefined,
+  paths: readonly string[],
+  at: Path,
+): void {
+  const used = paths.flatMap((path) => [...path.matchAll(PATH_PARAMETER)].map(([, name = ""]) => name));
+  for (const name of Object.keys(params ?? {}).filter((key) => !used.includes(key))) {
+    const advice = { hint: suggest(name, new Set(used)), onKey: true, warning: true };
+    context.reporter.report([...at, "params", name], `No path has {${name}}.`, advice);
+  }
+}
+
 export function compileEndpoints(context: Context, spec: EndpointsSpec, resources: ResourcesSpec): Endpoints {
   const service = settingOfRoutes(spec);
-  for (const name of Object.keys(spec.resources ?? {}))
-    findResource(context, name, ["endpoints", "resources", name], true);
   const entries = spec.routes
     ? Object.entries(spec.routes)
     : listConventionalRoutes(context.resources.values(), resources, (name) => nounsOf(spec, name).plural);
+  const paths = entries.map(([key]) => service.base + key);
+  checkParametersUsed(context, spec.params, paths, ["endpoints"]);
+  for (const [name, { params }] of Object.entries(spec.resources ?? {})) {
+    findResource(context, name, ["endpoints", "resources", name], true);
+    checkParametersUsed(context, params, paths, ["endpoints", "resources", name]);
+  }
   const byShape = new Map<string, Route | PlainRoute>();
   for (const [key, entry] of entries) {
     for (const route of compileRoutes(context, key, entry, service, ["endpoints", "routes", key])) {

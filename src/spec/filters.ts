@@ -127,7 +127,7 @@ function compileFilter(
     separator: spec.separator,
     values: spec.values && compileValues(context, spec.values, first, [...at, "values"]),
   };
-  checkDefault(context, filter, first, time, at);
+  checkDefault(context, filter, first, first.time ?? time, at);
   return filter;
 }
 

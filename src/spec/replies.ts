@@ -5,6 +5,7 @@ import {
   ANY_JSON,
   arrayOf,
   BOOLEAN,
+  expressionsOf,
   INTEGER,
   objectOf,
   STRING,
@@ -77,12 +78,6 @@ function pageOf(resource: Resource): ValueType {
     "last?": STRING,
     "link?": STRING,
   });
-}
-
-function expressionsOf(tree: Template): Expression[] {
-  if (tree.kind === "literal") return [];
-  if (tree.kind === "expression") return [tree.expression];
-  return (tree.kind === "list" ? tree.items : [...tree.entries.values()]).flatMap(expressionsOf);
 }
 
 function listExpressions({ headers: templates, body }: Reply): Expression[] {

@@ -10,16 +10,8 @@ import { compileTemplate, type Site } from "./templates.js";
 
 type Binding = readonly [path: readonly string[], match: Match];
 
-function keysOf(resource: Resource): readonly (readonly string[])[] {
-  return [...resource.fields.values()]
-    .filter(({ role, unique }) => role === "id" || unique === true)
-    .map(({ name }) => [name]);
-}
-
 function describeKeys(resource: Resource): string {
-  return keysOf(resource)
-    .map((key) => key.join(" with "))
-    .join("; ");
+  return resource.keys.map((key) => key.join(" with ")).join("; ");
 }
 
 function gather(context: Context, resource: Resource, bindings: readonly Binding[], at: Path): Selector {
@@ -44,7 +36,7 @@ function gather(context: Context, resource: Resource, bindings: readonly Binding
     const match = matches.get(field);
     return match !== undefined && (match.kind !== "parent" || match.parent.unique);
   };
-  return { resource: resource.name, matches, unique: keysOf(resource).some((key) => key.every(isExact)) };
+  return { resource: resource.name, matches, unique: resource.keys.some((key) => key.every(isExact)) };
 }
 
 export interface SelectorSpec {
@@ -68,11 +60,11 @@ function findProblem(
   }
   for (const [name, match] of selector.matches) {
     const field = mustGet(resource.fields, name);
-    if (match.kind === "parent" && !match.parent.unique) {
+    if (operation.kind === "create" && match.kind === "parent" && !match.parent.unique) {
       const parent = mustGet(context.resources, match.parent.resource);
       return [
         `This route does not say which ${parent.name} it is under.`,
-        `Give a key of ${parent.name} (${describeKeys(parent)}), or give ${resource.name} a ref to the parent that the route names.`,
+        `Give a key of ${parent.name}: ${describeKeys(parent)}.`,
       ];
     }
     if (operation.kind === "create" && field.role !== "data" && field.readOnly === true)

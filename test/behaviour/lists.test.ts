@@ -75,7 +75,7 @@ test("a bad query is a 400 that names the parameter", async () => {
   const { api, faults } = await serveItems([{ rank: 1 }, { rank: 2 }]);
   const { next_cursor: cursor } = (await api.get("/items?limit=1&sort=rank")).body;
   const queries =
-    "limit=0 limit=101 limit=1.5 sort=n n=1 rank=x rank=9007199254740993 rank[like]=1 rank=1&rank=2 name=%00 on=1 expand=name cursor=x";
+    "limit=0 limit=101 limit=1.5 sort=n n=1 rank=x rank=9007199254740993 rank[like]=1 rank=1&rank=2 name=%00 on=yes expand=name cursor=x";
   for (const query of [...queries.split(" "), `cursor=${cursor}`, `cursor=${cursor}&sort=rank&on=true`]) {
     expectError(await api.get(`/items?${query}`), 400, "malformed_request");
   }
