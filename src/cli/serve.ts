@@ -90,6 +90,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     maxRequests: flags.maxRequests,
     env: process.env,
     smtp: flags.smtp,
+    publicUrl: flags.publicUrl,
     report: (line: string): void => {
       log.note("info", line);
       // On SQLite, no timer runs during a migration.
