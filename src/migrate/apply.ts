@@ -6,16 +6,16 @@ import { quoteName, type Cell, type Sql } from "../store/database.js";
 import { createIndexSql } from "../store/indexes.js";
 import { tableName, tableOf, type Column, type Index } from "../store/layout.js";
 import { isSealed } from "../store/vault.js";
+import { relabelArchives, rewriteArchive } from "./archives.js";
 import { isRenamed, type FieldChange, type ResourceChange } from "./changes.js";
 import type { Migrated, Pass } from "./pass.js";
 import { updateRows, type Target } from "./rows.js";
-import { relabelSnapshots, rewriteSnapshots } from "./snapshots.js";
 import { isChanged, type Counts, type Survey } from "./survey.js";
 import { addColumn, createIndex, createTable, dropColumn, renameColumn, renameTable } from "./tables.js";
 import { planTimers, writeTimers } from "./timers.js";
 
 /** The runtime's own tables whose rows name a resource, in a column `resource`. */
-const BY_RESOURCE = ["nf_timer"];
+const BY_RESOURCE = ["nf_timer", "nf_counter"];
 
 function columnsOf(resource: Resource, field: Field | undefined): Column[] {
   return tableOf(resource).columns.filter((column) => column.field.name === field?.name);
@@ -108,6 +108,21 @@ async function reshapeTable(sql: Sql, change: ResourceChange, counts: Counts): P
   return indexes.filter(({ name }) => !staying.includes(name));
 }
 
+/** A counter remembers numbers that no record has any more, so it follows its field. */
+async function moveCounters(sql: Sql, { stored, fields, dropped }: ResourceChange): Promise<void> {
+  const resource = stored.resource.name;
+  for (const { name } of dropped)
+    await sql.run("DELETE FROM nf_counter WHERE resource = ? AND field = ?", [resource, name]);
+  for (const { field, source } of fields) {
+    if (source === undefined || source.name === field.name) continue;
+    await sql.run("UPDATE nf_counter SET field = ? WHERE resource = ? AND field = ?", [
+      field.name,
+      resource,
+      source.name,
+    ]);
+  }
+}
+
 async function dropResource(sql: Sql, name: string): Promise<void> {
   await sql.run(`DROP TABLE ${quoteName(tableName(name))}`);
   for (const table of BY_RESOURCE) await sql.run(`DELETE FROM ${table} WHERE resource = ?`, [name]);
@@ -126,12 +141,13 @@ export async function applyChanges(pass: Pass, { counts }: Survey): Promise<void
   const { sql, changes, report } = pass;
   for (const [change, ofChange] of counts) {
     await rewriteRecords(pass, change, ofChange);
-    if (ofChange.events > 0) await rewriteSnapshots(pass, change);
+    for (const archive of ofChange.copies.keys()) await rewriteArchive(pass, change, archive);
   }
-  await relabelSnapshots(sql, changes);
+  await relabelArchives(sql, changes);
   for (const { resource } of changes.dropped) await dropResource(sql, resource.name);
   for (const [change, ofChange] of counts) {
     const { stored, resource } = change;
+    await moveCounters(sql, change);
     const missing = await reshapeTable(sql, change, ofChange);
     if (isRenamed(change)) await renameResource(sql, stored.resource.name, resource.name);
     if (missing.length > 0) report(`Building the indexes of ${resource.name}`);

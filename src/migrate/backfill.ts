@@ -1,5 +1,5 @@
 import { refTo, type Resource } from "../model/resource.js";
-import type { Expression, Template } from "../model/value.js";
+import { expressionsOf, type Expression, type Template } from "../model/value.js";
 
 // A spec is checked without its database, so `old` has no type until now.
 function bindExpression(expression: Expression, stored: Resource): Expression {
@@ -28,4 +28,12 @@ export function bindBackfill(template: Template, stored: Resource): Template {
         entries: new Map([...template.entries].map(([key, entry]) => [key, bindBackfill(entry, stored)])),
       };
   }
+}
+
+const READ = /\bold\s*(?:\.\??\s*(\w+)|\[\??\s*["']([^"']+)["']\s*\])/g;
+
+/** Whether a backfill reads this field of `old`. */
+export function readsField(backfill: Template | undefined, name: string): boolean {
+  const reads = (backfill ? expressionsOf(backfill) : []).flatMap(({ source }) => [...source.matchAll(READ)]);
+  return reads.some(([, plain, quoted]) => (plain ?? quoted) === name);
 }

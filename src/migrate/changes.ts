@@ -1,14 +1,14 @@
 // What differs between the stored schema and the model. No data is read here.
 import type { Violation } from "../model/errors.js";
 import type { Model } from "../model/model.js";
-import type { Resource } from "../model/resource.js";
-import type { Field, Template, Value } from "../model/value.js";
+import type { Choice, Resource } from "../model/resource.js";
+import { targetsOf, type Field, type Template, type Value } from "../model/value.js";
 import { isSealed } from "../store/vault.js";
 import { checkConstraints } from "../values/constraints.js";
-import { bindBackfill } from "./backfill.js";
+import { bindBackfill, readsField } from "./backfill.js";
 import { listRules, type Rule } from "./rules.js";
 import { listTimers, storedFields, templateText, type Schema, type Shape } from "./schema.js";
-import { admits, findSource, listTargets, type Renames } from "./types.js";
+import { admits, findSource, type Renames } from "./types.js";
 
 export interface FieldChange {
   readonly field: Field;
@@ -22,6 +22,10 @@ export interface FieldChange {
   readonly converts?: boolean;
   /** The value of a new field in every record, which the column's default supplies without a rewrite. */
   readonly constant?: Value;
+  /** Picks the state that stored records start in. */
+  readonly choice?: Choice;
+  /** Stored records are numbered in the order of their creation. */
+  readonly numbered?: boolean;
   /** For a state field. */
   readonly replaced?: ReadonlyMap<string, string>;
 }
@@ -52,13 +56,15 @@ function isConstant(field: Field, value: Value): boolean {
   checkConstraints(field.type, value, [], violations);
   // A fraction could come back from SQL text as another double.
   const exact = typeof value !== "number" || Number.isSafeInteger(value);
-  return exact && violations.length === 0 && !isSealed(field) && listTargets(field.type).length === 0;
+  return exact && violations.length === 0 && !isSealed(field) && targetsOf(field.type).length === 0;
 }
 
 function addField(field: Field, resource: Resource, stored: Shape): FieldChange {
   const initial = resource.states.find((machine) => machine.field === field.name)?.initial;
   let fill = field.backfill && bindBackfill(field.backfill, stored.resource);
-  if (initial !== undefined && typeof initial !== "object") fill = { kind: "literal", value: initial };
+  if (typeof initial === "object") return { field, choice: initial, reworked: true };
+  if (field.counter !== undefined && fill === undefined) return { field, numbered: true, reworked: true };
+  if (initial !== undefined) fill = { kind: "literal", value: initial };
   else if (field.required && field.default?.kind === "literal") fill ??= field.default;
   if (fill?.kind === "literal" && fill.value !== null && isConstant(field, fill.value))
     return { field, fill, constant: fill.value, reworked: false };
@@ -77,20 +83,30 @@ function keepField(
   const text = field.backfill && templateText(field.backfill);
   // A backfill left over from an earlier migration must not overwrite what has been written since.
   const fresh = text !== undefined && text !== stored.backfills.get(source.name);
-  const converts = retyped && fresh && /\bold\b/.test(text) && text.includes(source.name);
+  const converts = retyped && fresh && readsField(field.backfill, source.name);
   const fill =
     field.backfill && (fresh || field.required) ? bindBackfill(field.backfill, stored.resource) : undefined;
-  const replaced = resource.states.find((machine) => machine.field === field.name)?.replaced;
-  return { field, source, reworked, fill: reworked ? fill : undefined, converts, replaced };
+  const machine = resource.states.find((other) => other.field === field.name);
+  return {
+    field,
+    source,
+    reworked,
+    fill: reworked ? fill : undefined,
+    converts,
+    replaced: machine?.replaced,
+  };
 }
 
-function compareResource(stored: Shape, resource: Resource, renames: Renames): ResourceChange {
+type FieldsChange = Omit<ResourceChange, "rules" | "retimed">;
+
+function compareFields(stored: Shape, resource: Resource, renames: Renames): FieldsChange {
   const left = new Map(stored.resource.fields);
   const current = storedFields(resource);
-  // A field that keeps its name, or its role, has first claim on the stored one.
-  const isHeir = (field: Field): boolean => field.was === undefined || left.has(field.name);
+  // A stored field goes to the one with its role, else its name, else a `was`.
+  const claimOf = ({ role, name }: Field): number =>
+    role !== "data" && role !== "state" ? 0 : left.has(name) ? 1 : 2;
   const sources = new Map<Field, Field>();
-  for (const field of [...current.filter(isHeir), ...current.filter((other) => !isHeir(other))]) {
+  for (const field of current.toSorted((a, b) => claimOf(a) - claimOf(b))) {
     const source = findSource(field, left);
     if (source !== undefined && left.delete(source.name)) sources.set(field, source);
   }
@@ -98,18 +114,31 @@ function compareResource(stored: Shape, resource: Resource, renames: Renames): R
     const source = sources.get(field);
     return source ? keepField(field, source, resource, stored, renames) : addField(field, resource, stored);
   });
-  const moved = fields.filter(({ field, source, reworked }) => reworked || field.name !== source?.name);
-  const blank = fields.filter(({ source, fill, reworked }) => !source && !fill && !reworked);
-  const reworked = fields.some((change) => change.reworked);
-  const rules = listRules(resource).filter(({ signature, fields: read }) => {
-    if (read === undefined) return reworked || !stored.rules.includes(signature);
+  return { stored, resource, fields, dropped: [...left.values()] };
+}
+
+/** `reworked` names the resources in which values may change. */
+function compareRules(change: FieldsChange, reworked: ReadonlySet<string>): ResourceChange {
+  const { stored, resource, fields } = change;
+  const isAmong = (names: readonly string[] | undefined, test: (field: FieldChange) => boolean): boolean =>
+    fields.some((one) => names?.includes(one.field.name) === true && test(one));
+  const rules = listRules(resource).filter(({ signature, fields: keyed, reads }) => {
     // Unset values never clash.
-    if (blank.some(({ field }) => read.includes(field.name))) return false;
-    return !stored.rules.includes(signature) || moved.some(({ field }) => read.includes(field.name));
+    if (isAmong(keyed, (one) => !one.source && !one.fill && !one.reworked)) return false;
+    if (!stored.rules.includes(signature) || reads?.some((name) => reworked.has(name)) === true) return true;
+    return isAmong(keyed, (one) => one.reworked || one.field.name !== one.source?.name);
   });
-  const timers = listTimers(resource);
-  const retimed = JSON.stringify(timers) !== JSON.stringify(stored.timers) || (reworked && timers.length > 0);
-  return { stored, resource, fields, dropped: [...left.values()], rules, retimed };
+  const timed = resource.states
+    .flatMap(({ transitions }) => transitions)
+    .flatMap(({ timer }) =>
+      timer
+        ? [resource.name, ...(timer.kind === "at" ? timer.dependencies.map((read) => read.resource) : [])]
+        : [],
+    );
+  const retimed =
+    JSON.stringify(listTimers(resource)) !== JSON.stringify(stored.timers) ||
+    timed.some((name) => reworked.has(name));
+  return { ...change, rules, retimed };
 }
 
 export function compareSchemas(schema: Schema, model: Model): Changes {
@@ -122,9 +151,11 @@ export function compareSchemas(schema: Schema, model: Model): Changes {
     else added.push(resource);
   }
   const renames = new Map(pairs.map(([stored, resource]) => [stored.resource.name, resource.name]));
-  const kept = new Map(
-    pairs.map(([stored, resource]) => [resource.name, compareResource(stored, resource, renames)]),
+  const compared = pairs.map(([stored, resource]) => compareFields(stored, resource, renames));
+  const reworked = new Set(
+    compared.filter(({ fields }) => fields.some((one) => one.reworked)).map(({ resource }) => resource.name),
   );
+  const kept = new Map(compared.map((change) => [change.resource.name, compareRules(change, reworked)]));
   return { model, schema, renames, kept, added, dropped: [...left.values()] };
 }
 
@@ -133,11 +164,13 @@ export function isRenamed({ stored, resource }: ResourceChange): boolean {
 }
 
 /** Whether a node that runs the stored spec still reads every record, and still writes them right. */
-export function isAdditive({ kept, dropped }: Changes): boolean {
+export function isAdditive({ kept, added, dropped }: Changes): boolean {
   const isHarmless = ({ field, source, reworked }: FieldChange): boolean =>
     !reworked && (source === undefined || (source.name === field.name && source.required === field.required));
   return (
     dropped.length === 0 &&
+    // It would leave gaps in a history that it does not know of.
+    !added.some(({ historyOf }) => historyOf !== undefined && kept.has(historyOf)) &&
     [...kept.values()].every(
       (change) =>
         !isRenamed(change) &&
@@ -157,5 +190,7 @@ export function listNewTargets({ kept, added }: Changes): string[] {
       change.fields.filter(({ source }) => !source).map(({ field }) => field),
     ),
   ];
-  return fields.flatMap(({ type }) => listTargets(type)).filter((name) => kept.has(name));
+  return fields
+    .flatMap(({ type, onDelete }) => (onDelete === "keep" ? [] : targetsOf(type)))
+    .filter((name) => kept.has(name));
 }

@@ -1,4 +1,5 @@
 // Works out what one stored record becomes.
+import { evaluateValue } from "../expression/evaluate.js";
 import type { Lookup } from "../expression/lookup.js";
 import { computeValue } from "../expression/template.js";
 import { messageOf, type Violation } from "../model/errors.js";
@@ -28,6 +29,8 @@ export interface Converted {
 export interface Surroundings {
   /** Finds records as they are stored. */
   readonly stored: Lookup;
+  /** Finds them as they will be. */
+  readonly migrated: Lookup;
   readonly now: number;
 }
 
@@ -71,7 +74,9 @@ interface Outcome {
 function carryOver(change: FieldChange, stored: Value, place: string): Outcome {
   const { field, source = field, replaced } = change;
   const hurt: Casualties = { dropped: [], stuck: [] };
-  const value = replaced?.get(stored as string) ?? convertValue(source.type, field.type, stored, "", hurt);
+  const value =
+    replaced?.get(String(stored as string | boolean)) ??
+    convertValue(source.type, field.type, stored, "", hurt);
   if (hurt.stuck.length === 0) {
     const losses = hurt.dropped.map((path) => dropping(place + path));
     return { value, problems: [...losses, ...listBreaches(change, value, place)] };
@@ -107,7 +112,10 @@ function convertUnset(change: FieldChange, old: Values, place: string, around: S
   if (!field.required) return source === undefined ? filled : { problems: [] };
   if (filled.problems.length > 0) return filled;
   if (field.generate !== undefined) return { value: generateText(field.generate), problems: [] };
-  const remedy = `Give it a "backfill" that has a value for them, or leave out "required".`;
+  const remedy =
+    field.role === "data"
+      ? `Give it a "backfill" that has a value for them, or leave out "required".`
+      : `${MEND}.`;
   return {
     problems: [{ kind: "breach", place, what: "would have no value, although it is required", remedy }],
   };
@@ -144,7 +152,7 @@ export function convertRecord(change: ResourceChange, old: Values, around: Surro
       values[field.name] = before ?? one.constant;
     } else if (field.role === "updated") {
       values[field.name] = before ?? old[stored.resource.createdField];
-    } else {
+    } else if (one.choice === undefined && one.numbered !== true) {
       const place = `${resource.name}.${field.name}`;
       const outcome =
         before === undefined
@@ -152,6 +160,21 @@ export function convertRecord(change: ResourceChange, old: Values, around: Surro
           : convertSet(one, old, before, place, around);
       values[field.name] = outcome.value;
       problems.push(...outcome.problems);
+    }
+  }
+  for (const { field, choice } of change.fields) {
+    try {
+      if (choice)
+        values[field.name] = evaluateValue(
+          choice.expression,
+          field.type,
+          { self: values, now: around.now },
+          around.migrated,
+        );
+    } catch (error) {
+      const what = `would have no initial state (${messageOf(error)})`;
+      const remedy = 'Migrate with a plain "initial" first.';
+      problems.push({ kind: "breach", place: `${resource.name}.${field.name}`, what, remedy });
     }
   }
   for (const { name } of change.dropped)

@@ -1,7 +1,7 @@
 // Shows the stored tables as the new model will see them, without changing anything.
 import { Records } from "../engine/records.js";
-import type { Lookup } from "../expression/lookup.js";
 import type { Model } from "../model/model.js";
+import type { Brood, Tally } from "../model/query.js";
 import type { Id, Value, Values } from "../model/value.js";
 import type { Cell, Row, Sql } from "../store/database.js";
 import { decoderOf, tableName, TENANT } from "../store/layout.js";
@@ -14,7 +14,6 @@ import { scanRows, type Report } from "./rows.js";
 export interface View extends Surroundings {
   readonly tenant: string;
   readonly records: Records;
-  readonly migrated: Lookup;
 }
 
 export interface Migrated extends Converted {
@@ -58,6 +57,7 @@ export class Pass {
         ? (cell: Cell): Value => this.sql.vault.open(cell as string)
         : decoderOf(field.type),
     }));
+    const numbers = new Map<string, number>();
     const selection = { table: tableName(name), columns: [TENANT, ...fields.keys()] };
     for await (const rows of scanRows(this.sql, selection, `${doing} ${change.resource.name}`, this.report)) {
       for (const [view, group] of this.byTenant(rows)) {
@@ -70,19 +70,53 @@ export class Pass {
           const { values, problems } = convertRecord(change, old, view);
           return { seq: row.at(-1) as number, id: old[id.field] as Id, old, values, problems };
         };
-        yield [view, await view.records.resolveEach(group, migrate)];
+        yield [view, numbered(change, view.tenant, numbers, await view.records.resolveEach(group, migrate))];
       }
     }
   }
 
   #viewOf(tenant: string): View {
+    const { kept, model } = this.changes;
     const records = new Records(this.#stored, this.sql, tenant);
-    const around = { stored: records, now: this.now };
     const find = (resource: string, id: Id): Values | undefined => {
-      const change = this.changes.kept.get(resource);
+      const change = kept.get(resource);
       const old = change && records.find(change.stored.resource.name, id);
-      return change && old && convertRecord(change, old, around).values;
+      return change && old && convertRecord(change, old, view).values;
     };
-    return { ...around, tenant, records, migrated: { resources: this.changes.model.resources, find } };
+    const children = ({ resource, by }: Brood, parent: Id): Values[] => {
+      const change = kept.get(resource.name);
+      const link = change?.fields.find(({ field }) => field.name === by);
+      if (link?.fill !== undefined && (link.source === undefined || link.converts === true))
+        throw new Error(`backfill ${resource.name}.${by} in a migration of its own first`);
+      if (change === undefined || link?.source === undefined) return [];
+      const brood = { resource: change.stored.resource, by: link.source.name, where: true };
+      return records.children(brood, parent).map((old) => convertRecord(change, old, view).values);
+    };
+    // The store cannot count by values that it does not hold yet, so expressions go through the children themselves.
+    const tally = (): Tally => ({ count: 0, sum: "0", exact: false });
+    const derive = { children, tally, compute: records.compute.bind(records) };
+    const migrated = { resources: model.resources, find, derive, variables: { now: this.now } };
+    const view: View = { stored: records, migrated, now: this.now, tenant, records };
+    return view;
   }
+}
+
+/** Gives records their numbers in a new counter field. `last` holds the latest number of each count. */
+function numbered(
+  change: ResourceChange,
+  tenant: string,
+  last: Map<string, number>,
+  records: Migrated[],
+): Migrated[] {
+  for (const { field, numbered: isNew } of change.fields) {
+    const { name, counter } = field;
+    if (isNew !== true || counter === undefined) continue;
+    for (const { values } of records) {
+      const key = JSON.stringify([tenant, name, counter.per.map((scope) => values[scope])]);
+      const number = (last.get(key) ?? counter.start - 1) + 1;
+      last.set(key, number);
+      Object.assign(values, { [name]: number });
+    }
+  }
+  return records;
 }

@@ -78,24 +78,24 @@ export function listTimers({ states }: Resource): TimerRule[] {
 }
 
 function shapeOf(resource: Resource): Shape {
-  const { name, id, createdField, updatedField, commitOrdered } = resource;
+  const { name, id, createdField, updatedField, commitOrdered, history } = resource;
   const fields = storedFields(resource);
-  const bare = {
-    name,
-    id: { field: id.field, kind: "random" as const, prefix: "" },
-    createdField,
-    updatedField,
-    commitOrdered,
-    fields: bareFields(fields),
-    computed: new Map<string, Field>(),
-    declared: [],
-    keys: [],
-    invariants: [],
-    states: [],
-    operations: new Map<string, never>(),
-  };
   return {
-    resource: bare,
+    resource: {
+      name,
+      id: { field: id.field, kind: "random", prefix: "" },
+      createdField,
+      updatedField,
+      commitOrdered,
+      history,
+      fields: bareFields(fields),
+      computed: new Map(),
+      declared: [],
+      keys: [],
+      invariants: [],
+      states: [],
+      operations: new Map(),
+    },
     indexes: tableOf(resource).indexes,
     timers: listTimers(resource),
     rules: listRules(resource).map(({ signature }) => signature),

@@ -1,38 +1,17 @@
-// Copies of records in the event log must keep to the current shape, because that is how they are rendered.
-import { isSame } from "../model/json.js";
-import { EVENT_RESOURCE } from "../model/resource.js";
-import { isSecret, type Value, type Values } from "../model/value.js";
-import type { Cell, Row, Sql } from "../store/database.js";
-import { readMeta, writeMeta } from "../store/format.js";
-import { tableName, TENANT } from "../store/layout.js";
-import { isRenamed, type Changes, type ResourceChange } from "./changes.js";
-import { convertRecord, type Problem } from "./convert.js";
-import type { Findings } from "./findings.js";
-import type { Pass, View } from "./pass.js";
-import { scanRows, updateRows } from "./rows.js";
+// Converts the copies of a record that events and histories hold.
+import { getOwn, isList, isObject, isSame } from "../model/json.js";
+import { isSecret, targetsOf, type Id, type Value, type Values } from "../model/value.js";
+import type { Changes, ResourceChange } from "./changes.js";
+import { convertRecord, dropping, type Problem } from "./convert.js";
+import type { View } from "./pass.js";
 
-const LOG = tableName(EVENT_RESOURCE);
-const COLUMNS = [
-  { name: "data", type: "text" },
-  { name: "previous", type: "text" },
-] as const;
-
-function reshapes({ fields, dropped }: ResourceChange): boolean {
-  return (
-    dropped.length > 0 ||
-    fields.some(
-      ({ field, source, reworked, fill }) => reworked || (source ? source.name !== field.name : fill),
-    )
-  );
-}
-
-interface Snapshot {
+export interface Snapshot {
   readonly values: Values;
   readonly losses: Problem[];
 }
 
 /** The past need not keep today's rules, so all that can go wrong is that a value is lost. */
-function convertSnapshot(change: ResourceChange, old: Values, view: View): Snapshot {
+export function convertSnapshot(change: ResourceChange, old: Values, view: View): Snapshot {
   const { values, problems } = convertRecord(change, old, view);
   const shown: Record<string, Value | undefined> = { ...values };
   const losses = problems.filter(({ kind }) => kind === "loss");
@@ -49,7 +28,7 @@ function convertSnapshot(change: ResourceChange, old: Values, view: View): Snaps
 }
 
 /** `previous` holds only what changed, with null for what was unset. */
-function convertPrevious(
+export function convertPrevious(
   change: ResourceChange,
   data: Values,
   previous: Values,
@@ -66,88 +45,73 @@ function convertPrevious(
   return { values: Object.fromEntries(changed), losses };
 }
 
-interface Rewritten {
-  readonly id: string;
-  /** Absent if nothing differs. */
-  readonly cells?: Row;
-  readonly losses: Problem[];
+function mapRefs(value: Value, convert: (ref: Value) => Value): Value {
+  return isList(value) ? value.map(convert) : convert(value);
 }
 
-function convertEvent(
-  change: ResourceChange,
-  [, id, dataText, previousText, seq]: Row,
-  view: View,
-): Rewritten {
-  const data = JSON.parse(dataText as string) as Values;
-  const previous = previousText === null ? undefined : (JSON.parse(previousText as string) as Values);
-  const after = convertSnapshot(change, data, view);
-  const before = previous && convertPrevious(change, data, previous, after.values, view);
-  const same = isSame(after.values, data) && isSame(before?.values, previous);
-  const encode = (snapshot?: Snapshot): Cell => (snapshot ? JSON.stringify(snapshot.values) : null);
-  return {
-    id: id as string,
-    cells: same ? undefined : [seq ?? null, encode(after), encode(before)],
-    losses: [...after.losses, ...(before?.losses ?? [])],
-  };
-}
-
-async function* convertEvents(
-  pass: Pass,
-  change: ResourceChange,
-  doing: string,
-): AsyncGenerator<Rewritten[]> {
-  if (!pass.changes.kept.has(EVENT_RESOURCE) || !reshapes(change)) return;
-  const only = ["resource", change.stored.resource.name] as const;
-  const selection = { table: LOG, columns: [TENANT, "id", "data", "previous"], only };
-  for await (const rows of scanRows(
-    pass.sql,
-    selection,
-    `${doing} the events of ${change.resource.name}`,
-    pass.report,
-  ))
-    for (const [view, group] of pass.byTenant(rows))
-      yield await view.records.resolveEach(group, (row) => convertEvent(change, row, view));
-}
-
-/** Gives the number of events to rewrite. */
-export async function surveySnapshots(
-  pass: Pass,
-  change: ResourceChange,
-  findings: Findings,
-): Promise<number> {
-  let count = 0;
-  for await (const events of convertEvents(pass, change, "Checking")) {
-    for (const { id, cells, losses } of events) {
-      if (cells !== undefined) count++;
-      if (losses.length > 0) findings.note(losses, id, "stored event");
-    }
-  }
-  return count;
-}
-
-export async function rewriteSnapshots(pass: Pass, change: ResourceChange): Promise<void> {
-  for await (const events of convertEvents(pass, change, "Rewriting"))
-    await updateRows(
-      pass.sql,
-      LOG,
-      COLUMNS,
-      events.flatMap(({ cells }) => (cells ? [cells] : [])),
-    );
-}
-
-async function relabel(sql: Sql, from: string, to: string): Promise<void> {
-  await sql.run(
-    `UPDATE ${LOG} SET resource = ?, operation = CAST(? AS TEXT) || substr(operation, ${from.length + 1}) WHERE resource = ?`,
-    [to, to, from],
+/** Part of a record, in which a ref may have been replaced by part of the record that it points to. */
+export function convertCaptured(changes: Changes, change: ResourceChange, part: Values, view: View): Values {
+  const kept = change.fields.flatMap(({ field, source }) => {
+    const value = source && part[source.name];
+    if (source === undefined || value === undefined) return [];
+    const ref = source.type.kind === "array" ? source.type.items : source.type;
+    const target = ref.kind === "ref" ? changes.kept.get(changes.renames.get(ref.to) ?? "") : undefined;
+    return [{ field, source, value, target }];
+  });
+  const flat = kept.map(({ source, value, target }): [string, Value] => {
+    const idField = target?.stored.resource.id.field;
+    return [
+      source.name,
+      idField === undefined ? value : mapRefs(value, (ref) => (isObject(ref) ? (ref[idField] ?? null) : ref)),
+    ];
+  });
+  const { values } = convertSnapshot(change, Object.fromEntries(flat), view);
+  return Object.fromEntries(
+    kept.map(({ field, value, target }) => [
+      field.name,
+      target !== undefined && targetsOf(field.type)[0] === target.resource.name
+        ? mapRefs(value, (ref) => (isObject(ref) ? convertCaptured(changes, target, ref, view) : ref))
+        : values[field.name],
+    ]),
   );
 }
 
-/** The events of a dropped resource stay in the log, and must not be taken for those of a later one with its name. */
-export async function relabelSnapshots(sql: Sql, { kept, added, dropped }: Changes): Promise<void> {
-  if (!kept.has(EVENT_RESOURCE)) return;
-  const renamed = [...kept.values()].filter(isRenamed);
-  for (const { name } of [...added, ...renamed.map(({ resource }) => resource)])
-    if ((await readMeta(sql, `dropped ${name}`)) !== undefined) await relabel(sql, name, `${name} (dropped)`);
-  for (const { stored, resource } of renamed) await relabel(sql, stored.resource.name, resource.name);
-  for (const { resource } of dropped) await writeMeta(sql, `dropped ${resource.name}`, "");
+/** A history entry holds `from` and `to` of what changed. For anything else, a backfill sees the record as it is now. */
+export function convertEntry(
+  change: ResourceChange,
+  id: Id,
+  entry: Readonly<Record<string, Values>>,
+  view: View,
+): Snapshot {
+  const reworked = change.fields.some((one) => one.reworked && one.source && one.source.name in entry);
+  const current = reworked ? view.stored.find(change.stored.resource.name, id) : undefined;
+  const convertSide = (side: string): Snapshot => {
+    const own = Object.entries(entry).map(([name, sides]): [string, Value | undefined] => [
+      name,
+      sides[side],
+    ]);
+    return convertSnapshot(change, { ...current, ...Object.fromEntries(own) }, view);
+  };
+  const [from, to] = [convertSide("from"), convertSide("to")];
+  const values: Record<string, Values> = {};
+  const losses = change.dropped
+    .filter(({ name }) => name in entry)
+    .map(({ name }) => dropping(`${change.resource.name}.${name}`));
+  for (const { field, source } of change.fields) {
+    const sides = source && getOwn(entry, source.name);
+    if (sides === undefined) continue;
+    const { name } = field;
+    // What was unset then stays unset, whatever a backfill gives.
+    values[name] = {
+      from: sides.from === undefined ? undefined : from.values[name],
+      to: sides.to === undefined ? undefined : to.values[name],
+    };
+    const own = `${change.resource.name}.${name}`;
+    losses.push(
+      ...[...from.losses, ...to.losses].filter(
+        ({ place }) => place.startsWith(own) && !/^\w/.test(place.slice(own.length)),
+      ),
+    );
+  }
+  return { values, losses };
 }

@@ -45,13 +45,13 @@ function* describeChange(change: ResourceChange, counts: Counts): Generator<[str
   }
   for (const field of change.dropped)
     yield [`drop the field ${name}.${field.name}`, counts.held.get(field.name) ?? 0];
-  for (const { signature } of change.rules) yield [`check the rule of ${name}: ${signature}`];
+  for (const place of new Set(change.rules.map((rule) => rule.place))) yield [`check the rule ${place}`];
   const { indexes } = tableOf(resource);
   for (const index of listOthers(stored.indexes, indexes))
     yield [`drop ${index} of ${stored.resource.name}`, 0];
   for (const index of listOthers(indexes, stored.indexes)) yield [`build ${index} of ${name}`];
   yield* counts.timers;
-  if (counts.events > 0) yield [`rewrite the stored events of ${name}`, counts.events];
+  for (const [{ plural }, count] of counts.copies) yield [`rewrite the ${plural} of ${name}`, count];
 }
 
 export async function listSteps(sql: Sql, changes: Changes, { counts }: Survey): Promise<Step[]> {

@@ -1,8 +1,11 @@
 // Finds out what a migration would do to the stored data, and what stands in its way. It only reads.
 import { listRefs } from "../engine/refs.js";
+import { messageOf } from "../model/errors.js";
 import { isSame } from "../model/json.js";
+import { targetsOf } from "../model/value.js";
 import { quoteName } from "../store/database.js";
 import { SEQ, tableName } from "../store/layout.js";
+import { surveyArchives, type Archive } from "./archives.js";
 import type { FieldChange, ResourceChange } from "./changes.js";
 import { breaking, ClashFinder } from "./clashes.js";
 import { MEND, RENAMED, type Problem } from "./convert.js";
@@ -11,9 +14,7 @@ import type { Migrated, Pass, View } from "./pass.js";
 import { countRows } from "./rows.js";
 import type { RecordRule } from "./rules.js";
 import type { Shape } from "./schema.js";
-import { surveySnapshots } from "./snapshots.js";
 import { planTimers } from "./timers.js";
-import { listTargets } from "./types.js";
 
 export class Tally<Key> extends Map<Key, number> {
   count(key: Key): void {
@@ -28,7 +29,8 @@ export interface Counts {
   readonly held: Tally<string>;
   /** By what happens to them, such as "set the timer expire". */
   readonly timers: Tally<string>;
-  readonly events: number;
+  /** The rows to rewrite, in each place that keeps copies of records. */
+  readonly copies: ReadonlyMap<Archive, number>;
 }
 
 export interface Survey {
@@ -40,11 +42,11 @@ export function isChanged({ field, source }: FieldChange, { old, values }: Migra
   return !isSame(source && old[source.name], values[field.name]);
 }
 
-function holds(rule: RecordRule, { values }: Migrated, view: View): boolean {
+function checkRule(rule: RecordRule, { values }: Migrated, view: View): Problem[] {
   try {
-    return rule.holds(values, view.migrated);
-  } catch {
-    return false;
+    return rule.holds(values, view.migrated) ? [] : [breaking(rule)];
+  } catch (error) {
+    return [{ ...breaking(rule), what: `${rule.what} (${messageOf(error)})` }];
   }
 }
 
@@ -66,8 +68,7 @@ function checkRelations(
   }
   // A record that could not be converted would break rules for that reason alone.
   if (record.problems.some(({ kind }) => kind === "breach")) return problems;
-  for (const rule of change.rules)
-    if (!rule.fields && !holds(rule, record, view)) problems.push(breaking(rule));
+  for (const rule of change.rules) if (!rule.fields) problems.push(...checkRule(rule, record, view));
   return problems;
 }
 
@@ -75,7 +76,7 @@ async function surveyRecords(
   pass: Pass,
   change: ResourceChange,
   findings: Findings,
-): Promise<Omit<Counts, "events">> {
+): Promise<Omit<Counts, "copies">> {
   const counts = {
     changed: new Tally<FieldChange>(),
     held: new Tally<string>(),
@@ -83,7 +84,9 @@ async function surveyRecords(
   };
   const reworked = change.fields.filter((field) => field.reworked);
   if (reworked.length + change.dropped.length + change.rules.length === 0 && !change.retimed) return counts;
-  const pointing = reworked.filter(({ field }) => listTargets(field.type).length > 0);
+  const pointing = reworked.filter(
+    ({ field }) => field.onDelete !== "keep" && targetsOf(field.type).length > 0,
+  );
   const finders = change.rules.flatMap((rule) => (rule.fields ? [new ClashFinder(rule)] : []));
   for await (const [view, records] of pass.records(change, "Checking")) {
     const related = await view.records.resolveEach(records, (record) =>
@@ -124,7 +127,7 @@ export async function survey(pass: Pass): Promise<Survey> {
   const counts = new Map<ResourceChange, Counts>();
   for (const change of pass.changes.kept.values()) {
     const ofRecords = await surveyRecords(pass, change, findings);
-    counts.set(change, { ...ofRecords, events: await surveySnapshots(pass, change, findings) });
+    counts.set(change, { ...ofRecords, copies: await surveyArchives(pass, change, findings) });
   }
   for (const shape of pass.changes.dropped) await surveyDropped(pass, shape, findings);
   return { counts, findings: findings.list() };

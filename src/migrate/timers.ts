@@ -1,7 +1,7 @@
 // Brings the timers of stored records in line with the model.
 import { evaluateValue } from "../expression/evaluate.js";
 import { messageOf } from "../model/errors.js";
-import type { Transition } from "../model/resource.js";
+import { statesOf, type State, type Transition } from "../model/resource.js";
 import { TIMESTAMP } from "../model/value.js";
 import { placeholders, type Row, type Sql } from "../store/database.js";
 import type { ResourceChange } from "./changes.js";
@@ -63,11 +63,11 @@ function findDue(
   view: View,
 ): number | undefined {
   const { name, field, from, to, timer } = transition;
-  if (timer === undefined || !from.includes(record.values[field] as string)) return undefined;
+  if (timer === undefined || !from.includes(record.values[field] as State)) return undefined;
   const { now } = view;
   const had = dues.get(name);
   const rule = change.stored.timers.find((stored) => stored.name === name);
-  const waited = rule?.from.includes(String(record.old[rule.field] as string | boolean)) === true;
+  const waited = rule?.from.includes(String(record.old[rule.field] as State)) === true;
   if (timer.kind === "after") {
     if (!waited || rule.after === undefined)
       return Math.max(now, findEntry(change, field, record, dues, now) + timer.milliseconds);
@@ -81,7 +81,9 @@ function findDue(
   if (due === undefined || due > now) return due;
   if (had !== undefined) return Math.min(had, now);
   // Its time has passed and it is gone, so it has run or been dropped, and must not run again.
-  return waited && (rule.at === timer.time.source || from.some((state) => state === to)) ? undefined : now;
+  return waited && (rule.at === timer.time.source || statesOf(to).some((state) => from.includes(state)))
+    ? undefined
+    : now;
 }
 
 export async function planTimers(

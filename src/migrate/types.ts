@@ -55,14 +55,6 @@ export function describeType(type: ValueType): string {
   return type.kind === "ref" ? `ref to ${type.to}` : type.kind;
 }
 
-/** The resources that values of this type point to. */
-export function listTargets(type: ValueType): string[] {
-  if (type.kind === "array") return listTargets(type.items);
-  if (type.kind === "map") return listTargets(type.values);
-  if (type.kind === "object") return [...type.fields.values()].flatMap((field) => listTargets(field.type));
-  return type.kind === "ref" ? [type.to] : [];
-}
-
 /** What went wrong in a conversion. Paths look like `.address.street` and `[].sku`. */
 export interface Casualties {
   /** Members that the new type has no place for. */

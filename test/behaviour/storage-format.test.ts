@@ -47,7 +47,7 @@ test.each(FORMATS)("a kept database of format %i goes on where it stopped", asyn
   expect(new Webhook(kept.webhook.secret).verify(body, headers)).toEqual(kept.events[0]);
   options.clock.time += 6 * DAY;
   await expect.poll(async () => (await api.get(`/invoices/${kept.reply.id}`)).body.status).toBe("overdue");
-  await api.create("/invoices", { account: kept.account.id });
+  expect((await api.create("/invoices", { account: kept.account.id })).number).toBe(3);
   expect(faults()).toEqual([]);
 });
 
