@@ -1,6 +1,7 @@
 import type { LookupOptions } from "node:dns";
 import type { IncomingHttpHeaders } from "node:http";
 import { isIP, type LookupFunction } from "node:net";
+import { unescape } from "node:querystring";
 import type { Agent, Dispatcher } from "undici";
 import { hostOf, resolveHost, type AddressGuard } from "./address-guard.js";
 
@@ -42,6 +43,12 @@ function guardedLookup(guard: AddressGuard): LookupFunction {
   };
 }
 
+/** Only the operator's URLs can hold a login: a request that gives one is refused. */
+function loginOf({ username, password }: URL): Record<string, string> {
+  if (username === "" && password === "") return {};
+  return { authorization: `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString("base64")}` };
+}
+
 /** Posts to addresses that users chose. It follows no redirect. */
 export class GuardedClient {
   readonly #guard: AddressGuard;
@@ -80,7 +87,13 @@ export class GuardedClient {
       };
       let timer = setTimeout(cut, timeout);
       agent.dispatch(
-        { origin: url.origin, path: url.pathname + url.search, method: "POST", headers, body },
+        {
+          origin: url.origin,
+          path: url.pathname + url.search,
+          method: "POST",
+          headers: { ...loginOf(url), ...headers },
+          body,
+        },
         {
           onRequestStart: (started: Dispatcher.DispatchController): void => {
             controller = started;

@@ -104,3 +104,20 @@ test("the service needs a mail server, or a function in its place", async () => 
     .poll(() => caught)
     .toMatchObject([{ tenant: "default", to: ["ada@example.com"], subject: "New: Hi" }]);
 });
+
+test.each([
+  ["smtps", { secure: true }],
+  ["smtp", { disabledCommands: [] }],
+])("%s logs in over TLS, and only to a server that it trusts", async (scheme, settings) => {
+  const onAuth = ({ username, password }, _, done) => done(null, { user: `${username} ${password}` });
+  const box = await mailbox(undefined, { ...settings, onAuth, logger: false });
+  const smtp = box.url.replace("smtp://", `${scheme}://me:p%40ss@`);
+  const strict = await start({ smtp });
+  await strict.open("ada@example.com");
+  await expect
+    .poll(() => strict.api.all("/deliveries"))
+    .toMatchObject([{ reason: expect.stringMatching(/certificate/) }]);
+  const trusting = await start({ smtp: `${smtp}?tls.rejectUnauthorized=false` });
+  await trusting.open("ada@example.com");
+  await expect.poll(() => box.messages).toMatchObject([{ secure: true, user: "me p@ss" }]);
+});

@@ -83,7 +83,11 @@ test("a reader that takes nothing is dropped, and a stop ends the others", async
 });
 
 test("a stream's bodies keep field rules, and the row rules of the records that they refer to", async () => {
-  const { url, api, service } = await serve(`
+  const {
+    url,
+    anonymous: api,
+    service,
+  } = await serve(`
 ninefold: 1
 auth:
   schemes: { key: { type: apiKey } }

@@ -202,7 +202,11 @@ events:
 test("a destination takes its URL and secrets from the environment", async () => {
   const hooks = await receiver();
   const [current, previous] = ["new", "old"].map((word) => `whsec_${btoa(word.repeat(10))}`);
-  const env = { HOOK_URL: hooks.url, HOOK_SECRET: current, HOOK_SECRET_PREVIOUS: previous };
+  const env = {
+    HOOK_URL: hooks.url.replace("//", "//me:p%40ss@"),
+    HOOK_SECRET: current,
+    HOOK_SECRET_PREVIOUS: previous,
+  };
   const { api } = await serveOpen(CONFIGURED, { env });
   await api.create("/notes", { loud: false });
   const { id } = await api.create("/notes");
@@ -211,6 +215,7 @@ test("a destination takes its URL and secrets from the environment", async () =>
     (await api.all("/deliveries")).map(({ destination, status }) => `${destination} ${status}`);
   await expect.poll(log).toEqual(["spare canceled", "main delivered"]);
   const [{ body, headers }] = hooks.requests;
+  expect(headers.authorization).toBe(`Basic ${btoa("me:p@ss")}`);
   for (const secret of [current, previous])
     expect(new Webhook(secret).verify(body, headers)).toMatchObject({ data: { id } });
 });

@@ -3,21 +3,22 @@ import { SMTPServer } from "smtp-server";
 import { onTestFinished } from "vitest";
 
 /** A real SMTP server on loopback. `refuse` may give a reply code for a recipient. */
-export async function mailbox(refuse: (address) => number | undefined = () => undefined) {
+export async function mailbox(refuse: (address) => number | undefined = () => undefined, options = {}) {
   const messages: any[] = [];
   const server = new SMTPServer({
     authOptional: true,
     disabledCommands: ["STARTTLS"],
     disableReverseLookup: true,
     closeTimeout: 100,
+    ...options,
     onRcptTo({ address }, _, done) {
       const responseCode = refuse(address);
       done(responseCode ? Object.assign(new Error("Not now"), { responseCode }) : undefined);
     },
-    onData(stream, { envelope }, done) {
+    onData(stream, { envelope, secure, user }, done) {
       const recipients = envelope.rcptTo.map(({ address }) => address);
       void stream.toArray().then(async (chunks) => {
-        messages.push({ ...(await PostalMime.parse(Buffer.concat(chunks))), recipients });
+        messages.push({ ...(await PostalMime.parse(Buffer.concat(chunks))), recipients, secure, user });
         done();
       });
     },
