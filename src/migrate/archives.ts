@@ -11,7 +11,7 @@ import type { Problem } from "./convert.js";
 import type { Findings } from "./findings.js";
 import type { Pass, View } from "./pass.js";
 import { scanRows, updateRows, type Selection } from "./rows.js";
-import { convertCaptured, convertEntry, convertPrevious, convertSnapshot } from "./snapshots.js";
+import { convertEntry, convertPrevious, convertRelated, convertSnapshot } from "./snapshots.js";
 
 const LOG = tableName(EVENT_RESOURCE);
 
@@ -40,14 +40,14 @@ function eventsOf(changes: Changes, change: ResourceChange): Archive | undefined
     .some(({ related }) => related.size > 0);
   const isFilled = change.fields.some(({ reworked, fill }) => reworked || fill !== undefined);
   const isTouched =
-    movesValues(change) || isFilled || (capturesOthers && [...kept.values()].some(movesValues));
+    movesValues(change) ||
+    isFilled ||
+    (capturesOthers && [...kept.values()].some((other) => movesValues(other) || isRenamed(other)));
   if (!kept.has(EVENT_RESOURCE) || !isTouched) return undefined;
   const convert: Archive["convert"] = ([data = {}, previous, context], _, view) => {
     const after = convertSnapshot(change, data, view);
     const before = previous && convertPrevious(change, data, previous, after.values, view);
-    const related = isObject(context?.related)
-      ? convertCaptured(changes, change, context.related, view)
-      : undefined;
+    const related = isObject(context?.related) ? convertRelated(changes, context.related, view) : undefined;
     return [
       [after.values, before?.values, context && { ...context, related }],
       [...after.losses, ...(before?.losses ?? [])],

@@ -1,6 +1,6 @@
 // Converts the copies of a record that events and histories hold.
-import { getOwn, isList, isObject, isSame } from "../model/json.js";
-import { isSecret, targetsOf, type Id, type Value, type Values } from "../model/value.js";
+import { getOwn, isSame } from "../model/json.js";
+import { isSecret, type Id, type Value, type Values } from "../model/value.js";
 import type { Changes, ResourceChange } from "./changes.js";
 import { convertRecord, dropping, type Problem } from "./convert.js";
 import type { View } from "./pass.js";
@@ -8,6 +8,10 @@ import type { View } from "./pass.js";
 export interface Snapshot {
   readonly values: Values;
   readonly losses: Problem[];
+}
+
+function withoutNulls(values: Values): Values {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
 }
 
 /** The past need not keep today's rules, so all that can go wrong is that a value is lost. */
@@ -35,8 +39,7 @@ export function convertPrevious(
   after: Values,
   view: View,
 ): Snapshot {
-  const whole = Object.entries({ ...data, ...previous }).filter(([, value]) => value !== null);
-  const { values, losses } = convertSnapshot(change, Object.fromEntries(whole), view);
+  const { values, losses } = convertSnapshot(change, withoutNulls({ ...data, ...previous }), view);
   const changed = change.fields
     .filter(({ field, source }) =>
       source ? source.name in previous : !isSame(values[field.name], after[field.name]),
@@ -45,35 +48,17 @@ export function convertPrevious(
   return { values: Object.fromEntries(changed), losses };
 }
 
-function mapRefs(value: Value, convert: (ref: Value) => Value): Value {
-  return isList(value) ? value.map(convert) : convert(value);
-}
-
-/** Part of a record, in which a ref may have been replaced by part of the record that it points to. */
-export function convertCaptured(changes: Changes, change: ResourceChange, part: Values, view: View): Values {
-  const kept = change.fields.flatMap(({ field, source }) => {
-    const value = source && part[source.name];
-    if (source === undefined || value === undefined) return [];
-    const ref = source.type.kind === "array" ? source.type.items : source.type;
-    const target = ref.kind === "ref" ? changes.kept.get(changes.renames.get(ref.to) ?? "") : undefined;
-    return [{ field, source, value, target }];
+/** The records that an event's refs led to, by `RESOURCE ID`, with null for what was unset. */
+export function convertRelated({ kept, renames }: Changes, related: Values, view: View): Values {
+  const entries = Object.entries(related).flatMap(([key, record]): [string, Values][] => {
+    const name = key.slice(0, key.indexOf(" "));
+    const change = kept.get(renames.get(name) ?? "");
+    if (change === undefined) return [];
+    const { values } = convertSnapshot(change, withoutNulls(record as Values), view);
+    const members = Object.entries(values).map(([field, value]): [string, Value] => [field, value ?? null]);
+    return [[change.resource.name + key.slice(name.length), Object.fromEntries(members)]];
   });
-  const flat = kept.map(({ source, value, target }): [string, Value] => {
-    const idField = target?.stored.resource.id.field;
-    return [
-      source.name,
-      idField === undefined ? value : mapRefs(value, (ref) => (isObject(ref) ? (ref[idField] ?? null) : ref)),
-    ];
-  });
-  const { values } = convertSnapshot(change, Object.fromEntries(flat), view);
-  return Object.fromEntries(
-    kept.map(({ field, value, target }) => [
-      field.name,
-      target !== undefined && targetsOf(field.type)[0] === target.resource.name
-        ? mapRefs(value, (ref) => (isObject(ref) ? convertCaptured(changes, target, ref, view) : ref))
-        : values[field.name],
-    ]),
-  );
+  return Object.fromEntries(entries);
 }
 
 /** A history entry holds `from` and `to` of what changed. For anything else, a backfill sees the record as it is now. */
