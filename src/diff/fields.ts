@@ -60,7 +60,7 @@ function reportOn(holder: Holder, names: readonly string[], newer = names): Repo
 }
 
 function memberOf(field: Field, parent: Omit<Member, "field">): Member {
-  const shown = parent.shown && field.writeOnly !== true;
+  const shown = parent.shown && field.writeOnly !== true && field.hidden !== true;
   return { field, names: [...parent.names, field.name], sent: parent.sent && field.readOnly !== true, shown };
 }
 
@@ -274,7 +274,19 @@ function reportGained(holder: Holder, member: Member): void {
   const { field, names } = member;
   const report = reportOn(holder, names);
   const absent = (fill?: Json): Remedy => remedyFor(holder, names, { absent: true, fill }, RANKS.absent);
-  const known = ["role", "readOnly", "writeOnly", "shownOnce", "immutable", "filter", "sort", "generate"];
+  const known = [
+    "role",
+    "readOnly",
+    "writeOnly",
+    "shownOnce",
+    "immutable",
+    "filter",
+    "sort",
+    "generate",
+    "hidden",
+    "wireName",
+    "time",
+  ];
   const inert = (key: string, value: Json | undefined): boolean =>
     value === undefined ||
     known.includes(key) ||

@@ -1,26 +1,18 @@
-// Routes, the operations behind them, and who may run them.
+// Operations, and who may run them.
 import { parseSource, type Node } from "../expression/syntax.js";
 import type { Rule } from "../model/auth.js";
-import type { Route } from "../model/endpoints.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../model/json.js";
 import type { Operation } from "../model/resource.js";
-import { VERSION_PARAMETER } from "../model/versions.js";
+import type { Fields } from "../model/value.js";
+import { sharedInputs } from "../versions/body.js";
 import { lensOf } from "../versions/lens.js";
-import { errorOf, inputOf, routesOf } from "../versions/view.js";
+import { errorOf, inputOf } from "../versions/view.js";
 import { compareFields } from "./fields.js";
 import { listed, reporterFor, type Comparison, type Report, type Side } from "./findings.js";
-import {
-  ceiling,
-  comparePlain,
-  isEquivalent,
-  membersOf,
-  offer,
-  presence,
-  READ,
-  toPlain,
-  type Rules,
-} from "./plain.js";
+import { compareSteps } from "./keeping.js";
+import { comparePlain, isEquivalent, membersOf, offer, presence, toPlain, type Rules } from "./plain.js";
 import { placeOfMember, successorOf } from "./resources.js";
+import { compareRoutes } from "./routes.js";
 
 function placeOf({ resource, name, transition }: Operation): Path {
   return transition === undefined
@@ -116,6 +108,12 @@ function compareRules(
   else report("risky", `${what} Check that it admits all that it did.`, at);
 }
 
+/** An input that stands for one of the record's fields, such as a state, is compared with those. */
+function ownInputOf({ model, version }: Side, operation: Operation): Fields {
+  const shared = sharedInputs(model, operation);
+  return new Map([...inputOf(version, operation)].filter(([name]) => !shared.includes(name)));
+}
+
 function compareOperation(
   comparison: Comparison,
   before: Operation,
@@ -140,15 +138,34 @@ function compareOperation(
       placeOf: (names) => placeOfMember([...at, "input"], names),
       isSameResource: (one, other) => successorOf(comparison, one)?.name === other,
     },
-    inputOf(comparison.before.version, before),
-    inputOf(comparison.after.version, after),
+    ownInputOf(comparison.before, before),
+    ownInputOf(comparison.after, after),
   );
+  const [was, is] = [
+    comparison.before.version.inputs.get(before.id),
+    comparison.after.version.inputs.get(after.id),
+  ];
+  compareSteps(comparison, after.id, was?.steps ?? [], is?.steps ?? []);
   const [old, now] = [
     describeTransition(comparison.before, before),
     describeTransition(comparison.after, after),
   ];
   comparePlain(comparison, report, old, now, transitionRules(called, now.timer !== undefined));
   compareRequirements(comparison, report, before, after);
+  const [sent, taken] = [
+    sharedInputs(comparison.before.model, before),
+    sharedInputs(comparison.after.model, after),
+  ];
+  comparePlain(
+    comparison,
+    report,
+    { input: sent },
+    { input: taken },
+    {
+      input: () =>
+        taken.length < sent.length ? ["breaking", "Requests that send it are refused"] : undefined,
+    },
+  );
   const handled = ["id", "resource", "name", "input", "require", "transition"];
   comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled));
   // The rule for `get` also decides what lists, refs and expansions show.
@@ -164,34 +181,6 @@ function compareOperation(
     has ?? false,
     "allow",
   );
-}
-
-const ANOTHER_NAME = ["breaking", "Requests that use the old name are refused"] as const;
-
-const ROUTE_RULES: Rules = {
-  "reply.status": ["breaking", "Clients check the status"],
-  "reply.mediaType": "breaking",
-  "reply.body.**": READ,
-  "reply.headers.**": READ,
-  "list.limit.max": ceiling(["breaking", "Requests for a larger page are refused"]),
-  "list.limit.default": ["risky", "Pages have another size"],
-  "list.sort.default": ["risky", "Lists come in another order"],
-  "list.*.name": presence("safe", ANOTHER_NAME, ANOTHER_NAME),
-  expand: presence("safe", ANOTHER_NAME, ANOTHER_NAME),
-  replace: ["breaking", "Fields that a request leaves out are treated in another way"],
-};
-
-function addressOf({ version }: Side, { method, path }: Route): string {
-  return `${method} ${path.replace(`{${VERSION_PARAMETER}}`, version.name).replace(/\{[^}+]*/g, "{")}`;
-}
-
-/** As the spec writes it: without the base. */
-function keyOf({ model }: Side, { method, path }: Route): string {
-  return `${method} ${path.slice(model.endpoints.base.length) || "/"}`;
-}
-
-function isSuccessor(comparison: Comparison, before: Operation, after: Operation): boolean {
-  return successorOf(comparison, before.resource)?.name === after.resource && before.kind === after.kind;
 }
 
 /** The operation that seems to be this one under a new name. */
@@ -211,56 +200,8 @@ function findRenamed(comparison: Comparison, old: Operation): Operation | undefi
   );
 }
 
-/** Compares the routes, and gives the pairs of operations that the client reaches through them. */
-function compareRoutes(comparison: Comparison): [Operation, Operation][] {
-  const { before, after } = comparison;
-  const had = routesOf(before.model, before.version);
-  const has = new Map(routesOf(after.model, after.version).map((route) => [addressOf(after, route), route]));
-  const known = new Set(had.map((route) => addressOf(before, route)));
-  const added = new Set([...has].flatMap(([address, route]) => (known.has(address) ? [] : [route])));
-  const pairs: [Operation, Operation][] = [];
-  for (const old of had) {
-    const successor = findRenamed(comparison, old.operation);
-    const now =
-      has.get(addressOf(before, old)) ?? [...added].find(({ operation }) => operation === successor);
-    const key = now === undefined ? keyOf(before, old) : keyOf(after, now);
-    const report = reporterFor(comparison, `${old.method} ${old.path}`, ["endpoints", "routes", key]);
-    if (now === undefined) {
-      report("breaking", "is removed.");
-    } else if (!isSuccessor(comparison, old.operation, now.operation)) {
-      report("breaking", `runs ${now.operation.id} in place of ${old.operation.id}.`);
-    } else {
-      const remedy = { entry: { route: key, named: keyOf(before, old) }, rank: 200 };
-      const sameBase = before.model.endpoints.base === after.model.endpoints.base;
-      if (added.delete(now))
-        report("breaking", `is now ${now.method} ${now.path}.`, [], sameBase ? remedy : undefined);
-      const handled = ["method", "path", "operation", ...(old.operation.kind === "list" ? [] : ["list"])];
-      comparePlain(comparison, report, membersOf(old, handled), membersOf(now, handled), ROUTE_RULES);
-      pairs.push([old.operation, now.operation]);
-    }
-  }
-  for (const route of added) {
-    const steps = addressOf(after, route).split("/");
-    const hidden = [...known]
-      .map((address) => address.split("/"))
-      .find(
-        (other) =>
-          other.length === steps.length &&
-          other.every((step, index) => step === steps[index] || step === "{}"),
-      );
-    const report = reporterFor(comparison, `${route.method} ${route.path}`, [
-      "endpoints",
-      "routes",
-      keyOf(after, route),
-    ]);
-    if (hidden === undefined) report("safe", "is a new route.");
-    else report("risky", `is new, and takes requests that went to ${hidden.join("/")}.`);
-  }
-  return pairs;
-}
-
 export function compareOperations(comparison: Comparison): void {
-  const pairs = compareRoutes(comparison);
+  const pairs = compareRoutes(comparison, (old) => findRenamed(comparison, old));
   const called = new Set(pairs.map(([old]) => old));
   for (const old of comparison.before.model.operations.values()) {
     const now = called.has(old) ? undefined : findRenamed(comparison, old);

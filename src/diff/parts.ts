@@ -20,6 +20,8 @@ const LOCKED_OUT = ["breaking", "Credentials that worked are refused"] as const;
 const REFUSED = ["breaking", "Requests that passed are refused"] as const;
 const UNVERIFIED = ["breaking", "Receivers can no longer read or verify deliveries"] as const;
 
+const RUNS_TWICE = ["breaking", "A repeated request runs twice"] as const;
+
 const carrier = presence("safe", LOCKED_OUT, LOCKED_OUT);
 
 const AUTH_RULES: Rules = {
@@ -63,12 +65,14 @@ const LIMIT_RULES: Rules = {
       ? ["risky", "More requests count against it"]
       : "safe",
   "rateHeaders.**": READ,
-  "idempotency.header": presence(
-    "safe",
-    ["breaking", "A repeated request runs twice"],
-    ["breaking", "A repeated request runs twice"],
-  ),
+  "idempotency.header": presence("safe", RUNS_TWICE, RUNS_TWICE),
+  "idempotency.field": presence("safe", RUNS_TWICE, RUNS_TWICE),
+  "idempotency.query": presence("safe", RUNS_TWICE, RUNS_TWICE),
+  "idempotency.repeat": ["breaking", "A repeated request gets another answer"],
   "idempotency.keep": ceiling(["breaking", "A late repeat runs twice"]),
+  "idempotency.operations": offer(RUNS_TWICE),
+  "idempotency.required": (before, after) =>
+    missingFrom(before, after).length > 0 ? ["breaking", "Requests without a key are refused"] : "safe",
   "idempotency.maxLength": ceiling(REFUSED),
   "idempotency.headers.**": READ,
 };
@@ -166,6 +170,7 @@ export function compareErrors(comparison: Comparison): void {
     reporterFor(comparison, `The error ${name}`, ["errors", "codes", name])("safe", "is new.");
   comparePart(comparison, "errors", ({ model }) => membersOf(model.errors, ["codes"]), {
     mediaType: "breaking",
+    cases: ["risky", "Some requests get another error"],
   });
 }
 
@@ -236,6 +241,33 @@ export function compareEvents(comparison: Comparison): void {
     );
 }
 
+/** Lists of operations keep only those that both specs have, by their old ids. The others are reported as such. */
+function describeLimits(comparison: Comparison, { model: { limits } }: Side): JsonObject {
+  const { before, after } = comparison;
+  const common = [...before.model.operations.keys()].flatMap((id) => {
+    const twin = after.model.operations.has(id)
+      ? id
+      : [...after.model.operations.keys()].find((other) => isEquivalent(comparison, id, other));
+    return twin === undefined ? [] : [{ id, here: limits === before.model.limits ? id : twin }];
+  });
+  const narrow = (ids: ReadonlySet<string>): string[] =>
+    common.filter(({ here }) => ids.has(here)).map(({ id }) => id);
+  const { idempotency } = limits;
+  const rates = limits.rates.map((rate) => ({
+    ...rate,
+    operations: rate.operations && narrow(rate.operations),
+  }));
+  return {
+    ...membersOf(limits),
+    rates: byName(rates),
+    idempotency: {
+      ...membersOf(idempotency),
+      operations: narrow(idempotency.operations),
+      required: narrow(idempotency.required),
+    },
+  };
+}
+
 export function compareRest(comparison: Comparison): void {
   comparePart(
     comparison,
@@ -243,16 +275,11 @@ export function compareRest(comparison: Comparison): void {
     ({ model: { auth } }) => ({ ...membersOf(auth, ["allow"]), schemes: byName(auth.schemes) }),
     AUTH_RULES,
   );
-  comparePart(
-    comparison,
-    "limits",
-    ({ model: { limits } }) => ({ ...membersOf(limits), rates: byName(limits.rates) }),
-    LIMIT_RULES,
-  );
+  comparePart(comparison, "limits", (side) => describeLimits(comparison, side), LIMIT_RULES);
   comparePart(
     comparison,
     "endpoints",
-    ({ model }) => membersOf(model.endpoints, ["routes", "base", "conventional"]),
+    ({ model }) => membersOf(model.endpoints, ["routes", "plainRoutes", "base", "conventional"]),
     ENDPOINT_RULES,
   );
   const handled = [

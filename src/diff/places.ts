@@ -45,7 +45,9 @@ export interface Place {
 }
 
 export function findPlace(edits: readonly Edit[], wanted: Path, before: Source, after: Source): Place {
-  let [best, most]: [Edit, number] = [{ path: wanted, removed: false }, 0];
+  // A change that no edit of its own part explains comes from the history.
+  const history = edits.find(({ path }) => path[0] === "versions" && path[3] === "differs");
+  let [best, most]: [Edit, number] = [history ?? { path: wanted, removed: false }, 0];
   for (const edit of edits) {
     const points = score(edit, wanted);
     if (points > most) [best, most] = [edit, points];

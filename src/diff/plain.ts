@@ -50,7 +50,8 @@ export function isEquivalent(
   if (aliases.size === 0 || before === undefined || after === undefined) return false;
   const old = textOf(before);
   const words = new Set(old.match(/\w+/g));
-  const restored = textOf(after).replace(/\w+/g, (word) =>
+  // `record` and `previous` are in the client's words already, so there a new name is a change.
+  const restored = textOf(after).replace(/(?<!\w|\b(?:record|previous)\.\??)\w+/g, (word) =>
     words.has(word) ? word : (aliases.get(word) ?? word),
   );
   return textOf(JSON.parse(restored) as Json) === old;

@@ -1,11 +1,12 @@
-import { isList, isSame, type Json, type Path } from "../model/json.js";
-import { isBuiltIn, type Resource } from "../model/resource.js";
+import { isList, type Json, type Path } from "../model/json.js";
+import { isBuiltIn, membersOf as fieldsIn, type Resource } from "../model/resource.js";
 import type { Field, Fields } from "../model/value.js";
 import { lensOf } from "../versions/lens.js";
 import { fieldsOf, routesOf } from "../versions/view.js";
 import { compareFields } from "./fields.js";
-import { listed, reporterFor, type Comparison, type Side } from "./findings.js";
-import { comparePlain, membersOf, missingFrom, toPlain, type Rules } from "./plain.js";
+import { reporterFor, type Comparison, type Side } from "./findings.js";
+import { compareKeeping, valuesOf } from "./keeping.js";
+import { comparePlain, membersOf, missingFrom, READ, type Rules } from "./plain.js";
 
 /** The new spec's resource for one of the old spec's. */
 export function successorOf({ after }: Comparison, name: string): Resource | undefined {
@@ -29,8 +30,8 @@ function noteAliases(comparison: Comparison, before: Resource, after: Resource):
     lensOf(model, version, (index === 0 ? before : after).name),
   );
   if (before.name !== after.name) aliases.set(after.name, before.name);
-  for (const field of before.fields.values()) {
-    const twin = after.fields.get(now?.fieldOf(old?.nameOf(field.name) ?? "") ?? "");
+  for (const field of fieldsIn(before).values()) {
+    const twin = fieldsIn(after).get(now?.fieldOf(old?.nameOf(field.name) ?? "") ?? "");
     if (twin === undefined) continue;
     if (twin.name !== field.name) aliases.set(twin.name, field.name);
     const known = valuesOf(field);
@@ -40,36 +41,6 @@ function noteAliases(comparison: Comparison, before: Resource, after: Resource):
         (one) => old?.shownValue(field.name, one) === shown && !valuesOf(twin).includes(one),
       );
       if (former !== undefined) aliases.set(value, former);
-    }
-  }
-}
-
-function valuesOf({ type }: Field): readonly string[] {
-  return (type.kind === "string" && type.enum) || [];
-}
-
-/** `differs` keeps the wire as it was, but only a migration carries stored values over. */
-function compareStorage(comparison: Comparison, before: Resource, after: Resource): void {
-  for (const field of before.fields.values()) {
-    const report = reporterFor(comparison, `${after.name}.${field.name}`, [
-      "resources",
-      after.name,
-      "fields",
-      field.name,
-    ]);
-    const twin =
-      after.fields.get(field.name) ?? [...after.fields.values()].find(({ was }) => was === field.name);
-    const dropped =
-      twin && twin.role !== "state" && valuesOf(twin).length > 0
-        ? valuesOf(field).filter((value) => !valuesOf(twin).includes(value))
-        : [];
-    if (twin === undefined && field.role === "data") {
-      report(
-        "risky",
-        'is no longer stored under this name. Without "was" or a "backfill", a migration drops its values.',
-      );
-    } else if (twin !== undefined && twin.backfill === undefined && dropped.length > 0) {
-      report("risky", `may be ${listed(dropped)} in stored records, which then need a "backfill".`, "enum");
     }
   }
 }
@@ -106,6 +77,8 @@ const RESOURCE_RULES: Rules = {
   "id.prefix": ["risky", "New ids look different"],
   "id.kind": ["breaking", "Ids are made in another way"],
   "id.field": "ignore",
+  "shape.**": READ,
+
   invariants: (before, after) =>
     missingFrom(before, after).length === 0
       ? "safe"
@@ -135,7 +108,7 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
     ({ operation }) => operation.resource === before.name,
   );
   const offers = (kind: string): boolean => routes.some(({ operation }) => operation.kind === kind);
-  const replaced = routes.some((route) => membersOf(route).replace === true);
+  const replaced = routes.some(({ replace }) => replace);
   const [old, now] = Object.values(sides).map(([side, { name }]) => {
     const fields = fieldsOf(side.model, side.version, name);
     return isBuiltIn(name) ? withoutEventTypes(side, fields) : fields;
@@ -181,31 +154,7 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
   ];
   comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled), RESOURCE_RULES);
   if (before.name !== after.name) report("safe", `is the new name of ${before.name}.`, "was");
-  compareStorage(comparison, before, after);
-  const [had, has] = Object.values(sides).map(
-    ([{ version }, { name }]) => toPlain(version.records.get(name)?.steps ?? []) as Json[],
-  ) as [Json[], Json[]];
-  if (!isBuiltIn(after.name) && !keepsSteps(had, has))
-    reporterFor(comparison, after.name, ["versions", "older"])(
-      "risky",
-      'is translated in another way: entries of "differs" were changed or taken out.',
-    );
-}
-
-/** Whether each old step is still there, doing the same to the same field. */
-function keepsSteps(had: readonly Json[], has: readonly Json[]): boolean {
-  const essence = (step: Json): Json =>
-    membersOf(step as object, ["stay", "newer", "older", "type", "standIn", "readOnly"]);
-  const isKept = (old: Json, now: Json): boolean => {
-    const [one, other] = [essence(old), essence(now)] as Record<string, Json>[];
-    // A step for listed values gains those that the field has gained.
-    const kept = (key: string): Json =>
-      one?.kind === "values"
-        ? { ...(other?.[key] as object), ...(one[key] as object) }
-        : (one?.[key] ?? null);
-    return isSame({ ...one, up: kept("up"), down: kept("down") }, { up: null, down: null, ...other });
-  };
-  return had.every((old) => has.some((now) => isKept(old, now)));
+  if (!isBuiltIn(after.name)) compareKeeping(comparison, before, after);
 }
 
 export function compareResources(comparison: Comparison): void {

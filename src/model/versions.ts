@@ -1,6 +1,6 @@
 import type { Route } from "./endpoints.js";
 import type { ErrorCode } from "./errors.js";
-import type { Expression, Fields, Template, Value, ValueType } from "./value.js";
+import type { Expression, Fields, Template, TimeFormat, Value, ValueType } from "./value.js";
 
 /** The path parameter that names a version. */
 export const VERSION_PARAMETER = "version";
@@ -89,6 +89,8 @@ export type Step = Spot &
         readonly kind: "convert";
         readonly newer: ValueType;
         readonly older: ValueType;
+        /** Where the field has a time format of its own. */
+        readonly time: { readonly newer?: TimeFormat; readonly older?: TimeFormat };
         readonly down: Expression;
         /** Absent for a field that requests cannot write. */
         readonly up?: Expression;

@@ -106,11 +106,13 @@ function compileChain(context: Context, spec: VersionsSpec, history: History): V
     for (const [index, difference] of differs.entries()) history.apply(difference, [...at, "differs", index]);
     chain.push({ name, deprecated: toTime(deprecated), sunset: toTime(sunset), ...history.snapshot() });
   }
-  return chain.map((version) => ({
+  const complete = chain.map((version) => ({
     ...version,
     ...history.withEventFields(version),
     routes: history.routesDiffer ? version.routes : undefined,
   }));
+  history.allowFormerEvents();
+  return complete;
 }
 
 export function compileVersions(context: Context, spec: VersionsSpec | undefined, parts: Parts): Versions {

@@ -1,13 +1,14 @@
 import { memberType } from "../expression/template.js";
 import type { Violation } from "../model/errors.js";
-import { isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
+import { getOwn, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
-import { EVENT_RESOURCE, type Operation } from "../model/resource.js";
+import { EVENT_RESOURCE, membersOf, type Operation } from "../model/resource.js";
 import { isSecret, type Fields, type Value, type ValueType } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
 import type { Writing } from "../values/write.js";
+import { bodyOf, currentBodyOf } from "./body.js";
 import { follow, forEachObject, mapMembers, startsWith, type Draft } from "./paths.js";
 import { compileDown, convertUp, stepUp } from "./steps.js";
 
@@ -55,9 +56,11 @@ function tidy(type: ValueType, value: Json, writing: Writing): Json {
   if (type.kind !== "object" || !isObject(value)) return value;
   const members: Draft = {};
   for (const field of type.fields.values()) {
-    const member = value[field.name];
-    if (member !== undefined) members[field.name] = tidy(field.type, member, writing);
-    else if (writing.unset === "null" && !isSecret(field)) members[field.name] = null;
+    const name = field.wireName ?? field.name;
+    const member = getOwn(value, name);
+    if (member !== undefined) setOwn<Json | undefined>(members, name, tidy(field.type, member, writing));
+    else if (writing.unset === "null" && !isSecret(field) && field.hidden !== true)
+      setOwn<Json | undefined>(members, name, null);
   }
   return members;
 }
@@ -254,7 +257,7 @@ function onlyKnownEvents({ versions }: Model, { events }: Version): Condition {
 /** The lens for a resource's records. */
 export function lensOf(model: Model, version: Version, resource: string): Lens {
   return remember(version, resource, () => {
-    const { fields } = mustGet(model.resources, resource);
+    const fields = membersOf(mustGet(model.resources, resource));
     const always = resource === EVENT_RESOURCE ? onlyKnownEvents(model, version) : true;
     return new Lens(model, fields, version.records.get(resource) ?? { fields, steps: [] }, always);
   });
@@ -262,13 +265,7 @@ export function lensOf(model: Model, version: Version, resource: string): Lens {
 
 /** The lens for an operation's body: its input, and for `create` and `update` the record's fields. */
 export function inputLensOf(model: Model, version: Version, operation: Operation): Lens {
-  return remember(version, operation.id, () => {
-    const takesFields = operation.kind === "create" || operation.kind === "update";
-    const own = takesFields ? mustGet(model.resources, operation.resource).fields : [];
-    const record = takesFields ? version.records.get(operation.resource) : undefined;
-    const input = version.inputs.get(operation.id);
-    const steps = [...(record?.steps ?? []), ...(input?.steps ?? [])];
-    const fields = new Map([...(record?.fields ?? own), ...(input?.fields ?? operation.input)]);
-    return new Lens(model, new Map([...own, ...operation.input]), { fields, steps });
-  });
+  const build = (): Lens =>
+    new Lens(model, currentBodyOf(model, operation), bodyOf(model, version, operation));
+  return remember(version, operation.id, build);
 }

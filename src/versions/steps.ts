@@ -8,7 +8,7 @@ import type { Expression, Template, TimeFormat, Value, ValueType } from "../mode
 import type { Step } from "../model/versions.js";
 import { readValue } from "../values/read.js";
 import { parseTime } from "../values/time.js";
-import { writeValue, type Writing } from "../values/write.js";
+import { writeValue, writingFor, type Writing } from "../values/write.js";
 import { mapMembers, readAt, writeAt, type Draft } from "./paths.js";
 
 type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
@@ -24,7 +24,8 @@ function fromWire(type: ValueType, wire: Json | undefined, time: TimeFormat): Va
   if (type.kind !== "object" && type.kind !== "map") return wire.id;
   const members = Object.entries(wire).flatMap(([key, member]): [string, Value][] => {
     const known = memberType(type, key);
-    const value = known && fromWire(known, member, time);
+    const own = type.kind === "object" ? type.fields.get(key)?.time : undefined;
+    const value = known && fromWire(known, member, own ?? time);
     return value === undefined ? [] : [[key, value]];
   });
   return Object.fromEntries(members);
@@ -93,9 +94,11 @@ export function compileDown(step: Step, writing: Writing): (object: Draft) => vo
     }
     case "convert":
       return change((wire) => {
-        const value = fromWire(step.newer, wire, writing.time);
+        const value = fromWire(step.newer, wire, step.time.newer ?? writing.time);
         const older = evaluateValue(step.down, step.older, { value }, NO_RECORDS);
-        return older === undefined ? unset : writeValue(step.older, older, writing);
+        return older === undefined
+          ? unset
+          : writeValue(step.older, older, writingFor({ time: step.time.older }, writing));
       });
   }
 }
@@ -124,14 +127,14 @@ export interface Request {
 function readConverted(step: StepOf<"convert">, sent: Json, at: Path, request: Request): Json {
   const { time, violations } = request;
   const known = violations.length;
-  const value = readValue(step.older, sent, at, { time, patch: false, violations });
+  const value = readValue(step.older, sent, at, { time: step.time.older ?? time, patch: false, violations });
   const readable = value !== undefined && violations.length === known;
   const converted = readable && step.up !== undefined ? convertUp(step.up, step.newer, value) : undefined;
   if (readable && converted === undefined)
     violations.push({ path: at, code: "format", detail: "is not a value that this field can take" });
   const newer = converted === undefined ? step.standIn : converted.result;
   const unset = request.patch && !step.inArray ? "null" : "omit";
-  return newer === undefined ? null : writeValue(step.newer, newer, { time, unset });
+  return newer === undefined ? null : writeValue(step.newer, newer, { time: step.time.newer ?? time, unset });
 }
 
 function readListed(step: StepOf<"values">, sent: Json, at: Path, violations: Violation[]): Json {

@@ -2,13 +2,13 @@
 import type { Route } from "../model/endpoints.js";
 import type { ErrorCode } from "../model/errors.js";
 import { mustGet, type Model } from "../model/model.js";
-import type { Operation } from "../model/resource.js";
+import { membersOf, type Operation } from "../model/resource.js";
 import type { Fields } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 
-/** A resource's fields in wire order, under the version's names and with its types. */
+/** A resource's fields, stored or not, in wire order, under the version's names and with its types. */
 export function fieldsOf(model: Model, version: Version, resource: string): Fields {
-  return version.records.get(resource)?.fields ?? mustGet(model.resources, resource).fields;
+  return version.records.get(resource)?.fields ?? membersOf(mustGet(model.resources, resource));
 }
 
 /** What an operation takes besides the record's own fields. */

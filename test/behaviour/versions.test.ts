@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { expectError, expectViolations } from "../support/client.js";
 import { serveOrders } from "../support/orders.js";
 import { receiver } from "../support/receiver.js";
-import { serve } from "../support/service.js";
+import { serve, serveOpen } from "../support/service.js";
 
 const OLD = { "orders-version": "2026-06-01" };
 
@@ -64,4 +64,49 @@ versions: ${versions}`;
     await api.get("/notes"),
   ];
   expect(replies.map(({ headers }) => headers.get("api-version"))).toEqual(["1", "2"]);
+});
+
+const NOTES = "resources: { note: { fields: { text: { type: string } } } }";
+
+test("a version in the path decides, and shows in Location", async () => {
+  const { api } = await serveOpen(`${NOTES}
+endpoints: { base: "/api/{version}" }
+versions: { current: v2, older: { v1: { differs: [{ field: note.text, named: body }] } } }`);
+  const created = await api.post("/api/v1/notes", { body: "a" }, { "api-version": "v2" });
+  expect(created.headers.get("location")).toBe(`/api/v1/notes/${created.body.id}`);
+  expect(created.headers.get("api-version")).toBeNull();
+  expect(await api.all("/api/v2/notes")).toMatchObject([{ text: "a" }]);
+  expectError(await api.get("/api/v3/notes"), 400, "unknown_version");
+});
+
+test.each([
+  ["required: true", [400, "2024-06-20", 400, 400, 400, 400]],
+  ["unknown: default", ["2025-01-01", "2024-06-20", "2025-01-01", "2025-01-01", "2025-01-01", "2025-01-01"]],
+  [
+    "unknown: current",
+    ["2025-01-01", "2024-06-20", "2026-03-01.pine", "2026-03-01.pine", "2026-03-01.pine", "2026-03-01.pine"],
+  ],
+  ["unknown: nearest", ["2025-01-01", "2024-06-20", "2024-06-20", "2026-03-01.pine", 400, 400]],
+])("%s", async (policy, expected) => {
+  const { api } = await serveOpen(`${NOTES}
+versions: { ${policy}, current: 2026-03-01.pine, default: 2025-01-01, older: { 2024-06-20: {}, 2025-01-01: {} } }`);
+  const sent = [undefined, "2024-06-20", "2024-12-31", "2027-01-01.oak", "2020-01-01", "latest"];
+  const replies = await Promise.all(
+    sent.map((name) => api.get("/notes", name ? { "api-version": name } : {})),
+  );
+  expect(
+    replies.map(({ status, headers }) => (status === 200 ? headers.get("api-version") : status)),
+  ).toEqual(expected);
+});
+
+test("`order` chains versions whose names say nothing", async () => {
+  const { api } = await serveOpen(`${NOTES}
+versions:
+  current: birch
+  order: [pine, ash, birch]
+  older:
+    pine: { differs: [{ field: note.body, named: words }] }
+    ash: { differs: [{ field: note.text, named: body }] }`);
+  await api.with({ "api-version": "pine" }).create("/notes", { words: "a" });
+  expect(await api.with({ "api-version": "ash" }).all("/notes")).toMatchObject([{ body: "a" }]);
 });

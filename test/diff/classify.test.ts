@@ -66,6 +66,8 @@ const TABLE: [string, unknown, string][] = [
   ["endpoints > list > limit > max", 500, "safe"],
   ["endpoints > time > output", "unix", "breaking"],
   ["endpoints > unset", "omit", "breaking"],
+  ["endpoints > request > unknownFields", "ignore", "safe"],
+  ["endpoints > request > case", "camel", "breaking"],
 
   ["auth > allow > order.ship", true, "safe"],
   ["auth > allow > order.ship", (rule) => `${rule} || caller.id == 'ops'`, "safe"],

@@ -124,6 +124,7 @@ function compileMove(
   const moved: Field = {
     ...field,
     name: to.at(-1) ?? "",
+    wireName: undefined,
     required: field.required && left.every(({ required }) => required),
     ...(left.some(({ readOnly }) => readOnly === true) && { readOnly: true }),
     ...(left.some(isSecret) && { writeOnly: true }),
@@ -166,6 +167,13 @@ export function applyToShape(
     reporter.reportUnknown(target.at, `field of ${owner} named`, names.at(-1) ?? "", siblings.keys());
     return newer;
   }
+  const named = names.some(
+    (_, depth) => depth > 0 && (locate(newer.fields, names.slice(0, depth + 1)) as Found).field?.wireName,
+  );
+  if (named)
+    return (
+      reporter.report(target.at, "A nested field with a name of its own on the wire cannot differ.") ?? newer
+    );
   let shape = newer;
   const change = (changed: Changed | undefined): void => {
     if (changed === undefined) return;

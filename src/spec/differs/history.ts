@@ -3,7 +3,7 @@ import type { ErrorCode, Errors } from "../../model/errors.js";
 import type { Events } from "../../model/events.js";
 import type { Path } from "../../model/json.js";
 import { mustGet } from "../../model/model.js";
-import { EVENT_RESOURCE, type Operation } from "../../model/resource.js";
+import { EVENT_RESOURCE, membersOf, type Operation } from "../../model/resource.js";
 import type { Field } from "../../model/value.js";
 import type { Shape, Version } from "../../model/versions.js";
 import { findOperation, findResource, type Context } from "../context.js";
@@ -84,7 +84,7 @@ export class History {
     if (owner === EVENT_RESOURCE) return reporter.report(where, "An event has the shape of events.body.");
     const resource = findResource(this.#context, owner, where);
     if (resource === undefined) return undefined;
-    const newer = this.#records.get(owner) ?? { fields: resource.fields, steps: [] };
+    const newer = this.#records.get(owner) ?? { fields: membersOf(resource), steps: [] };
     // A field keeps its type through renames, which finds it again among the current ones.
     const isSupplied = (field: Field): boolean => {
       const current = [...resource.fields.values()].find(({ type }) => type === field.type) ?? field;
@@ -118,7 +118,7 @@ export class History {
       ...(shape?.fields.keys() ?? []),
       ...(shape?.steps.map(({ within, path }) => within[0] ?? path[0] ?? "") ?? []),
     ];
-    const { fields } = mustGet(this.#context.resources, operation.resource);
+    const fields = membersOf(mustGet(this.#context.resources, operation.resource));
     const own = namesOf(this.#records.get(operation.resource), fields.keys());
     const shared = namesOf(this.#inputs.get(operation.id), operation.input.keys()).find(
       (name) => own.includes(name) && !(fields.has(name) && operation.input.has(name)),
@@ -221,7 +221,8 @@ export class History {
       [subscriptions.resource, subscriptions.types],
     ];
     for (const [owner = "", written = ""] of holders) {
-      const current = this.#context.resources.get(owner)?.fields ?? new Map<string, Field>();
+      const resource = this.#context.resources.get(owner);
+      const current = resource === undefined ? new Map<string, Field>() : membersOf(resource);
       const names = written.split(".");
       const found = locate(current, names);
       if (typeof found === "number" || found.field === undefined) continue;
@@ -246,5 +247,18 @@ export class History {
       });
     }
     return { ...seen, records };
+  }
+
+  /** Lets stored subscriptions keep the names that they were made with. Requests still cannot use them. */
+  allowFormerEvents(): void {
+    const { resource = "", types = "" } = { ...this.#parts.events.webhooks.subscriptions };
+    const fields = this.#context.resources.get(resource)?.fields;
+    const found = fields && locate(fields, types.split("."));
+    const field = typeof found === "object" ? found.field : undefined;
+    const inner = field && innermost(field.type);
+    if (!fields || !field || inner?.kind !== "string" || !inner.enum || this.formerEvents.size === 0) return;
+    const type = withInnermost(field.type, { ...inner, enum: [...inner.enum, ...this.formerEvents.keys()] });
+    for (const [name, wider] of replace(fields, types.split("."), [{ ...field, type }]))
+      fields.set(name, wider);
   }
 }

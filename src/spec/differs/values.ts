@@ -180,6 +180,7 @@ export function compileConversion(
     kind: "convert",
     newer,
     older,
+    time: { newer: field.time, older: (defined ?? field).time },
     down,
     readOnly,
     standIn: samplesOf(newer)[0],
@@ -188,6 +189,8 @@ export function compileConversion(
   const description = defined?.description ?? field.description;
   return [
     { ...step, up },
-    withDefault({ ...field, type: older, description }, (value) => tryOn(down, older, value)),
+    withDefault({ ...field, type: older, time: step.time.older, description }, (value) =>
+      tryOn(down, older, value),
+    ),
   ];
 }
