@@ -12,7 +12,7 @@ export type Body = { readonly json: Json; readonly form?: undefined } | { readon
 
 export const NO_BODY: Body = { json: {} };
 
-const MOST_FORM_FIELDS = 10_000;
+export const MOST_FORM_FIELDS = 10_000;
 
 const PATTERNS: Readonly<Record<BodyFormat, RegExp>> = {
   // A JSON Patch is JSON too, but means something else.

@@ -4,7 +4,7 @@ import { setOwn, type Json, type JsonObject } from "../model/json.js";
 import type { RequestFormat } from "../model/requests.js";
 import { ANY_JSON, isNested, type ArrayType, type ValueType } from "../model/value.js";
 import { quote } from "../values/text.js";
-import { checkNesting, tooDeep } from "./body.js";
+import { checkNesting, MOST_FORM_FIELDS, tooDeep } from "./body.js";
 import { malformed } from "./message.js";
 import { headOf, type Pair } from "./query.js";
 
@@ -120,6 +120,8 @@ function decodeBare(
       ? [entry]
       : entry.text.split(separator).map((part) => ({ ...entry, text: part })),
   );
+  if (items.length > MOST_FORM_FIELDS)
+    throw malformed(`${quote(entries[0]?.name ?? "")} may have at most ${MOST_FORM_FIELDS} values.`);
   return decodeItems(type, new Map([["", items]]), depth, decoding);
 }
 

@@ -2,10 +2,11 @@
 import { checkAddresses } from "../engine/addresses.js";
 import type { Engine } from "../engine/engine.js";
 import { readPage } from "../engine/read.js";
-import { runCommand } from "../engine/run.js";
+import { runCommand, type Command } from "../engine/run.js";
 import type { Work } from "../engine/work.js";
 import type { Variables } from "../expression/evaluate.js";
-import { mustGet } from "../model/model.js";
+import { isObject, type Json } from "../model/json.js";
+import { mustGet, type Model } from "../model/model.js";
 import { idOf, isWrite, type Resource } from "../model/resource.js";
 import type { Id } from "../model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
@@ -24,6 +25,14 @@ import { describeRequest } from "./variables.js";
 function variablesOf({ clock }: Engine, exchange: Admitted): Variables {
   const { caller, version } = exchange.actor;
   return { caller, version, now: clock.now(caller.tenant), request: describeRequest(exchange) };
+}
+
+/** What a replacement leaves alone: what its version lacks, and what the route found the record by, unless that is sent. */
+function listKept(model: Model, { route, version }: Admitted, body: Json): Command["keep"] {
+  const unsent = [...route.selector.matches.keys()].filter(
+    (field) => isObject(body) && !Object.hasOwn(body, field),
+  );
+  return [...layoutOf(model, route, version).lens.unseen, ...unsent.map((field) => [field])];
 }
 
 async function read(engine: Engine, exchange: Admitted, resource: Resource): Promise<WireReply> {
@@ -79,7 +88,7 @@ async function write(
       fixed: creates ? await selectValues(work, exchange, route.selector) : undefined,
       body,
       replace,
-      keep: replace ? layoutOf(model, route, version).lens.unseen : undefined,
+      keep: replace ? listKept(model, exchange, body) : undefined,
       violations,
       revisions: readRevisions(request),
     });

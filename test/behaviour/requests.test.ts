@@ -137,6 +137,7 @@ test("inputs, filters and violations go by the client's names", async () => {
     "/Home/floor additionalProperties",
     "/Id readOnly",
   );
+  expectError(await api.post("/things", `Tag=${"a,".repeat(10_000)}a`, FORM), 400, "malformed_request");
   await api.create("/things", { FullName: "C" });
   expect(await api.all("/things?FullName=A,B")).toEqual([body]);
 });

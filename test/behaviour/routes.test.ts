@@ -289,3 +289,21 @@ endpoints:
   expect(await api.send("PUT", "/parts/a1", made.body)).toMatchObject({ status: 200, body: made.body });
   expect((await api.send("PUT", "/parts/a1", {})).body).toMatchObject({ sku: "a1", name: null });
 });
+
+test("PUT keeps the key and the parent that its path names", async () => {
+  const { api } = await serveOpen(`
+resources:
+  bin: {}
+  part:
+    fields: { bin: { type: ref, to: bin }, sku: { type: string, unique: true }, name: { type: string } }
+endpoints:
+  routes:
+    POST /bins: bin.create
+    POST /bins/{bin}/parts: part.create
+    PUT /bins/{bin}/parts/{sku}: part.update`);
+  const bin = (await api.create("/bins")).id;
+  await api.create(`/bins/${bin}/parts`, { sku: "a1", name: "Bolt" });
+  const put = async (body) => (await api.send("PUT", `/bins/${bin}/parts/a1`, body)).body;
+  expect(await put({})).toMatchObject({ bin, sku: "a1", name: null });
+  expect(await put({ sku: "b2" })).toMatchObject({ bin, sku: "b2" });
+});
