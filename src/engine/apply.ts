@@ -27,7 +27,8 @@ async function checkConditions(
 ): Promise<void> {
   const { transition, resource, name } = operation;
   const occasion = { resource, variables, unmet: depth === 0 };
-  if (transition !== undefined && !transition.from.includes(target?.values[transition.field] as State)) {
+  const state = target?.values[transition?.field ?? ""] as State;
+  if (transition !== undefined && !transition.from.includes(state)) {
     const message = `The ${resource} is not in a state that allows ${name}.`;
     throw await toRefusal(work, transition.wrongState ?? { error: "invalid_state" }, {
       ...occasion,
@@ -39,7 +40,7 @@ async function checkConditions(
     if (await work.records.resolve(() => evaluateCondition(requirement.that, variables, work.records)))
       continue;
     const message = `The ${resource} does not meet a condition of ${name}.`;
-    throw await toRefusal(work, { ...requirement, error: requirement.else }, { ...occasion, message });
+    throw await toRefusal(work, { ...requirement, error: requirement.else }, { ...occasion, message, state: String(state) });
   }
 }
 

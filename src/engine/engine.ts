@@ -18,9 +18,6 @@ import type { Actor, Change, Work } from "./work.js";
 /** The gaps between the attempts of a timer that fails. After the last, it is parked. */
 const TIMER_RETRIES = [1000, 10_000, 60_000, 600_000, 3_600_000];
 
-/** What computed fields see where no request is being answered. */
-const NO_REQUEST = { origin: "" };
-
 export interface Commit {
   readonly tenant: string;
   readonly changes: readonly Change[];
@@ -108,7 +105,7 @@ export class Engine {
     const { caller, version } = actor;
     const variables = { caller, now, version };
     const records = new Records(model, sql, caller.tenant, {
-      variables: { ...variables, request: NO_REQUEST },
+      variables: { ...variables, request: { origin: actor.origin ?? "" } },
       overdueBy,
     });
     return {

@@ -19,6 +19,7 @@ export interface Occasion {
   readonly code?: string;
   readonly detail?: string;
   readonly unmet?: boolean;
+  readonly state?: string;
 }
 
 export async function toRefusal(

@@ -13,6 +13,8 @@ export interface Actor {
   readonly caller: Caller;
   readonly version: string;
   readonly requestId?: string;
+  /** Scheme and host that the request came to. */
+  readonly origin?: string;
 }
 
 /** What one operation did to one record. */

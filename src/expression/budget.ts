@@ -5,8 +5,16 @@ export const BUDGET = { turns: 1_000_000, milliseconds: 2000 } as const;
 let turns = 0;
 let deadline = 0;
 
-export function resetBudget(): void {
-  turns = 0;
+let nesting = 0;
+
+/** Runs an evaluation. Computed fields and read rules are evaluated inside others, and share their budget. */
+export function withBudget<T>(evaluate: () => T): T {
+  if (nesting++ === 0) turns = 0;
+  try {
+    return evaluate();
+  } finally {
+    nesting--;
+  }
 }
 
 export function isOverBudget(): boolean {

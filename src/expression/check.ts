@@ -74,7 +74,8 @@ class TypeTable {
     for (const field of fieldsOf(type, this.#setting.resources)?.values() ?? []) {
       if (this.#mentioned.has(field.name)) fields[field.name] = this.#declare(field.type);
     }
-    this.environment.registerType(name, { fields });
+    // Without a constructor of its own, the library cannot declare a type that leads back to itself.
+    this.environment.registerType(name, { fields, ctor: class extends Map {} });
     addRecordEquality(this.environment, name);
     return name;
   }

@@ -13,7 +13,7 @@ import {
 } from "../model/value.js";
 import { writeValue, writingFor, type Writing } from "../values/write.js";
 import { compileProgram } from "./aggregate.js";
-import { isOverBudget, resetBudget } from "./budget.js";
+import { isOverBudget, withBudget } from "./budget.js";
 import { celToJson, celToValue, readMember, toCel } from "./convert.js";
 import { fieldOf } from "./inspect.js";
 import { NOT_LOADED, unlessWithheld, type Lookup } from "./lookup.js";
@@ -57,29 +57,21 @@ function runProgram(expression: Expression, variables: Variables, lookup: Lookup
   return program(bind(expression, variables, lookup), lookup);
 }
 
-// Computed fields and read rules are evaluated inside other expressions, and share their budget.
-let nesting = 0;
-
 function run<T>(
   expression: Expression,
   variables: Variables,
   lookup: Lookup,
   convert: (result: unknown) => T,
 ): T | undefined {
-  if (nesting++ === 0) resetBudget();
+  const evaluate = (): T => withBudget(() => convert(runProgram(expression, variables, lookup)));
   try {
-    const result =
-      lookup.guard === undefined
-        ? convert(runProgram(expression, variables, lookup))
-        : unlessWithheld(() => convert(runProgram(expression, variables, lookup)));
+    const result = lookup.guard === undefined ? evaluate() : unlessWithheld(evaluate);
     if (!isOverBudget()) return result;
   } catch (error) {
     if (error === NOT_LOADED) throw error;
     const reason = error instanceof EvaluationError ? error.summary : messageOf(error);
     if (!isOverBudget())
       throw new SpecFault(expression.place, `${reason} in =${expression.source}`, { cause: error });
-  } finally {
-    nesting--;
   }
   throw refuseInput([{ path: [], code: "cost", detail: "holds lists too long for this service's rules" }]);
 }

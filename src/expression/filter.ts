@@ -3,7 +3,7 @@ import { mustGet } from "../model/model.js";
 import { allOf, anyOf, not, type Comparison, type Condition, type Reach } from "../model/query.js";
 import { memberOf, type Resource } from "../model/resource.js";
 import { isNested, isSecret, type Expression, type Field } from "../model/value.js";
-import { resetBudget } from "./budget.js";
+import { isOverBudget, withBudget } from "./budget.js";
 import {
   applyTest,
   attempt,
@@ -309,6 +309,6 @@ export function toFilter(
 ): Condition {
   let plan = plans.get(expression);
   if (plan === undefined) plans.set(expression, (plan = planRule(expression, lookup.resources, resource)));
-  resetBudget();
-  return plan(bind(expression, variables, lookup)).yes;
+  const { yes } = withBudget(plan.bind(undefined, bind(expression, variables, lookup)));
+  return !isOverBudget() && yes;
 }

@@ -1,8 +1,8 @@
-import { isObject } from "../model/json.js";
+import { isList, isObject } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Brood, Census, Condition, Tally } from "../model/query.js";
 import { idOf, type Resource } from "../model/resource.js";
-import type { Field, Id, Value, Values } from "../model/value.js";
+import type { Field, Id, Value, Values, ValueType } from "../model/value.js";
 
 /**
  * How an expression follows a ref. Evaluation is synchronous and storage is not, so a lookup that lacks a
@@ -78,6 +78,18 @@ export function broodOf(lookup: Lookup, { resource: name, by }: NonNullable<Fiel
   return where === false ? withhold() : { resource, by, where };
 }
 
+/** An event holds, in place of ids, the records that its templates read. They are judged as they are now. */
+function checkCaptured(lookup: Lookup, type: ValueType, value: Value | undefined): Value | undefined {
+  const ref = type.kind === "array" ? type.items : type;
+  if (lookup.guard === undefined || ref.kind !== "ref" || typeof value !== "object") return value;
+  const resource = mustGet(lookup.resources, ref.to);
+  for (const record of isList(value) ? value : [value]) {
+    if (!isObject(record) || lookup.guard.rows(resource) === true) continue;
+    if (!lookup.guard.sees(resource, lookup.find(ref.to, idOf(resource, record)) ?? record)) withhold();
+  }
+  return value;
+}
+
 /** One field of a record, stored or not. */
 export function readField(
   lookup: Lookup,
@@ -90,7 +102,7 @@ export function readField(
   if (values === undefined) return undefined;
   if (field.read !== undefined && lookup.guard?.reads(resource, values, field) === false) withhold();
   if (field.role === "computed") return lookup.derive?.compute(field, values, lookup);
-  if (field.children === undefined) return values[field.name];
+  if (field.children === undefined) return checkCaptured(lookup, field.type, values[field.name]);
   const brood = broodOf(lookup, field.children);
   return lookup.derive?.children(brood, idOf(resource, values)).map((child) => idOf(brood.resource, child));
 }

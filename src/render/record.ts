@@ -18,7 +18,6 @@ export interface View {
   /** It has the guard, and the variables of computed fields. */
   readonly lookup: Lookup;
   readonly writing: Writing;
-  readonly isVisible?: (resource: Resource, values: Values) => boolean;
 }
 
 /** The refs and children to show as records, by current field name, and within each record likewise. */
@@ -47,8 +46,7 @@ function expandValue(view: View, type: ValueType, value: Value, within: Expansio
   const values = view.lookup.find(type.to, value as Id);
   const hidden =
     values === undefined ||
-    view.lookup.guard?.sees(resource, values) === false ||
-    view.isVisible?.(resource, values) === false;
+    view.lookup.guard?.sees(resource, values) === false;
   return hidden ? value : renderRecord(view, resource, values, within);
 }
 

@@ -1,11 +1,15 @@
 import type { Path } from "../model/json.js";
-import type { Operation, Resource, StateMachine } from "../model/resource.js";
-import type { Field, UserFunction } from "../model/value.js";
+import type { Invariant, Operation, Resource, StateMachine } from "../model/resource.js";
+import type { Field, Template, UserFunction } from "../model/value.js";
 import type { Reporter } from "./reporter.js";
 
 /** A resource while the parts that add to it are compiled. */
 export interface DraftResource extends Resource {
   readonly fields: Map<string, Field>;
+  readonly computed: Map<string, Field>;
+  readonly keys: (readonly string[])[];
+  readonly invariants: Invariant[];
+  shape?: Template;
   readonly states: StateMachine[];
   readonly operations: Map<string, Operation>;
 }

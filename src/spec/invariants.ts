@@ -4,8 +4,7 @@ import { findFilterProblem } from "../expression/filter.js";
 import type { Path } from "../model/json.js";
 import { refTo, type Dependency, type Invariant, type Resource } from "../model/resource.js";
 import { isNested, isSecret, type Expression, type Field } from "../model/value.js";
-import { findField, type Context } from "./context.js";
-import { draftOf } from "./draft.js";
+import { findField, type Context, type DraftResource } from "./context.js";
 import { compileObjection, objectionKeys } from "./objections.js";
 import { compileCondition } from "./templates.js";
 import { description, expression, identifier, keys, listOf, named, oneOrMore } from "./words.js";
@@ -73,7 +72,7 @@ function findCompared(context: Context, resource: Resource, [name, at]: [string,
 
 function compileInvariant(
   context: Context,
-  resource: Resource,
+  resource: DraftResource,
   name: string,
   spec: InvariantSpec,
   at: Path,
@@ -119,7 +118,7 @@ function compileInvariant(
   if (when?.expression !== undefined) checkFilterable(context, when.expression, resource, [...at, "when"]);
   if (exclusive === undefined) {
     const fields = namesOf(unique, [...at, "unique"]);
-    if (spec.when === undefined) draftOf(resource).keys.push(fields);
+    if (spec.when === undefined) resource.keys.push(fields);
     return { ...finish("already_exists", fields), kind: "unique", fields };
   }
   const { from, to } = exclusive;
@@ -137,10 +136,9 @@ function compileInvariant(
 /** Adds a resource's invariants, and the keys that follow from them and from its fields. */
 export function compileInvariants(
   context: Context,
-  resource: Resource,
+  resource: DraftResource,
   specs: Record<string, InvariantSpec> = {},
 ): void {
-  const draft = draftOf(resource);
   for (const [name, spec] of Object.entries(specs)) {
     const invariant = compileInvariant(context, resource, name, spec, [
       "resources",
@@ -148,12 +146,12 @@ export function compileInvariants(
       "invariants",
       name,
     ]);
-    if (invariant !== undefined) draft.invariants.push(invariant);
+    if (invariant !== undefined) resource.invariants.push(invariant);
   }
-  draft.keys.unshift([resource.id.field]);
+  resource.keys.unshift([resource.id.field]);
   for (const { name, role, unique, counter } of resource.fields.values()) {
     if (role === "id") continue;
-    if (unique === true) draft.keys.push([name]);
-    else if (counter !== undefined) draft.keys.push([...counter.per, name]);
+    if (unique === true) resource.keys.push([name]);
+    else if (counter !== undefined) resource.keys.push([...counter.per, name]);
   }
 }

@@ -13,7 +13,6 @@ import {
   type Scope,
 } from "../model/value.js";
 import { findField, type Context, type DraftResource } from "./context.js";
-import { draftOf } from "./draft.js";
 import type { FieldSpec } from "./field-schema.js";
 import { checkFilterable } from "./invariants.js";
 import { callerScope } from "./scopes.js";
@@ -55,7 +54,7 @@ export function compileMembers(
 ): void {
   for (const [name, spec] of Object.entries(specs)) {
     const at = ["resources", resource.name, "fields", name];
-    const fields = resource.fields.has(name) ? resource.fields : draftOf(resource).computed;
+    const fields = resource.fields.has(name) ? resource.fields : resource.computed;
     const field = fields.get(name);
     if (field === undefined) continue;
     const site = { scope: showingScope(context, resource), public: true };
@@ -128,9 +127,9 @@ export function checkMembers(context: Context, resource: Resource): void {
   }
 }
 
-export function compileShape(context: Context, resource: Resource, shape: Json, at: Path): void {
+export function compileShape(context: Context, resource: DraftResource, shape: Json, at: Path): void {
   const scope = { ...showingScope(context, resource), resource: STRING, record: ANY_JSON };
-  draftOf(resource).shape = compileTemplate(
+  resource.shape = compileTemplate(
     context,
     shape,
     at,

@@ -5,7 +5,6 @@ import { EVENT_RESOURCE, isBuiltIn } from "../model/resource.js";
 import { TIMESTAMP, type Field } from "../model/value.js";
 import { behaviourKeys } from "./behaviour.js";
 import type { Context, DraftResource } from "./context.js";
-import { draftOf } from "./draft.js";
 import { fieldName, fieldsSchema } from "./field-schema.js";
 import { compileFields } from "./fields.js";
 import { compileId, compileTime, idSchema, implied, timestampsSchema, toClientId } from "./identity.js";
@@ -79,7 +78,7 @@ export function addField(context: Context, resource: DraftResource, field: Field
   if (lower.startsWith("nf_")) refuse('Names that start with "nf_" are reserved.');
   else if (taken === undefined)
     (field.role === "computed" || field.role === "children"
-      ? draftOf(resource).computed
+      ? resource.computed
       : resource.fields
     ).set(field.name, field);
   else if (taken !== field.name) refuse(`"${field.name}" differs from the field "${taken}" only by case.`);

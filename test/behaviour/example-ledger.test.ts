@@ -66,7 +66,7 @@ test("a payout whose handler is killed midway finishes after the restart", { tim
     if (keys.push(request.headers["idempotency-key"]) > 1) response.end('{"reference":"bank-1"}');
   });
   await new Promise<void>((resolve) => bank.listen(0, "127.0.0.1", resolve));
-  onTestFinished(() => void bank.close().closeAllConnections());
+  onTestFinished(() => bank.close().closeAllConnections());
   const env = { BANK_URL: `http://127.0.0.1:${(bank.address() as any).port}/` };
 
   const { service, db, stop } = await serveLedger();
