@@ -40,7 +40,11 @@ async function checkConditions(
     if (await work.records.resolve(() => evaluateCondition(requirement.that, variables, work.records)))
       continue;
     const message = `The ${resource} does not meet a condition of ${name}.`;
-    throw await toRefusal(work, { ...requirement, error: requirement.else }, { ...occasion, message, state: String(state) });
+    throw await toRefusal(
+      work,
+      { ...requirement, error: requirement.else },
+      { ...occasion, message, state: String(state) },
+    );
   }
 }
 

@@ -39,5 +39,6 @@ export async function toRefusal(
     resource,
     violations,
     worded,
+    state: occasion.state,
   });
 }

@@ -77,6 +77,12 @@ class TypeTable {
     // Without a constructor of its own, the library cannot declare a type that leads back to itself.
     this.environment.registerType(name, { fields, ctor: class extends Map {} });
     addRecordEquality(this.environment, name);
+    if (type.kind === "ref") {
+      const id = CEL_SCALARS[type.id];
+      for (const test of [`${name} in list<${id}>`, `${id} in list<${name}>`]) {
+        this.environment.registerOperator(test, () => false);
+      }
+    }
     return name;
   }
 

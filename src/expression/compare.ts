@@ -6,7 +6,7 @@ import type { Field, Value, ValueType } from "../model/value.js";
 import { Decimal } from "../values/decimal.js";
 import { isUnstorable } from "../values/text.js";
 import { CelDecimal, CelRecord, toCel } from "./convert.js";
-import { runtime } from "./language.js";
+import { asIds, runtime } from "./language.js";
 import { NO_RECORDS, NOT_LOADED } from "./lookup.js";
 import type { Program } from "./program.js";
 
@@ -52,8 +52,8 @@ const PROGRAMS = new Map<string, Program>([
     runtime.parse(`a ${sign} b`),
   ]),
   ...TEXT_TESTS.map((test): [string, Program] => [test, runtime.parse(`a.${test}(b)`)]),
-  ["in", runtime.parse("a in b")],
-  ["has", runtime.parse("b in a")],
+  ["in", runtime.parse("asIds(a) in asIds(b)")],
+  ["has", runtime.parse("asIds(b) in asIds(a)")],
 ]);
 
 /** Applies a test to two known values. */
@@ -111,12 +111,19 @@ function toStored(type: ValueType, test: Test, value: unknown): Value | undefine
   }
 }
 
+function plainType(type: ValueType): ValueType {
+  return type.kind === "ref" ? { kind: type.id } : type;
+}
+
 function toCondition(
   { name: field, type }: Field,
   test: Exclude<Test, "in">,
   known: unknown,
 ): Condition | undefined {
-  const value = toStored(test === "has" && type.kind === "array" ? type.items : type, test, known);
+  const value =
+    test === "has" && type.kind === "array"
+      ? toStored(plainType(type.items), test, asIds(known))
+      : toStored(type, test, known);
   if (value === undefined) return undefined;
   if (test !== "contains" && test !== "startsWith" && test !== "endsWith") return { op: test, field, value };
   return { op: test, field, text: value as string };
@@ -141,7 +148,7 @@ export function testField(
         ? [...known.keys()]
         : Object.keys(known as object);
     const values = items
-      .map((item: unknown) => toStored(field.type, "eq", item))
+      .map((item: unknown) => toStored(plainType(field.type), "eq", asIds(item)))
       .filter((item) => item !== undefined);
     holds = anyOf(values.length === 0 ? [] : [{ op: "in", field: field.name, values }]);
   } else {

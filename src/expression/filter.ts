@@ -209,7 +209,6 @@ export class Planner {
         const [tested, other] = [this.#planTest(path, test, known), this.#known(fallback)];
         return (bindings) => {
           const value = other(bindings);
-          if (value === FAILURE) return verdictOf(FAILURE);
           return choose(
             lift(column, isSet(column)),
             tested(bindings),

@@ -104,6 +104,12 @@ function sumOf(terms: unknown): Numeric {
   }, 0n) as Numeric;
 }
 
+/** A record, or the records in a list, by id. The library's `in` would not find a record among ids. */
+export function asIds(value: unknown): unknown {
+  if (value instanceof CelRecord) return typeof value.id === "number" ? BigInt(value.id) : value.id;
+  return Array.isArray(value) && value.some((item) => item instanceof CelRecord) ? value.map(asIds) : value;
+}
+
 /** Lets records of this CEL type be compared with each other and with ids. */
 export function addRecordEquality(environment: Environment, name: string): void {
   const sameRecord = (a: CelRecord, b: CelRecord): boolean =>
@@ -137,6 +143,7 @@ export const runtime = language
     SYNC,
   )
   .registerFunction(`toTimestamp(dyn): ${CEL_TIMESTAMP}`, toTimestamp, SYNC)
+  .registerFunction("asIds(dyn): dyn", asIds, SYNC)
   .registerFunction("sumOf(dyn): dyn", sumOf, SYNC)
   // The sum of no decimals is the integer 0.
   .registerFunction(

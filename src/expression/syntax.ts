@@ -98,6 +98,8 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
       if (name === "sum") return each === "" ? `sumOf(${list})` : `sumOf(${list}.map(${each}))`;
       return `${list}.${name === "matches" ? "matchesRe2" : name}(${each})`;
     }
+    case "in":
+      return `(asIds(${print(node.args[0])}) in asIds(${print(node.args[1])}))`;
     case "list":
       return `[${all(node.args)}]`;
     case "map":

@@ -2,9 +2,9 @@ import type { Variables } from "../expression/evaluate.js";
 import { withGuard, type Guard, type Lookup } from "../expression/lookup.js";
 import { renderTemplate } from "../expression/template.js";
 import { CHANGES_FIELD } from "../model/history.js";
-import { isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
+import { isObject, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
-import { idOf, membersOf, type Resource } from "../model/resource.js";
+import { idOf, memberOf, membersOf, type Resource } from "../model/resource.js";
 import type { Children, Field, Id, Value, Values, ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { writeValue, writingFor, type Writing } from "../values/write.js";
@@ -44,9 +44,7 @@ function expandValue(view: View, type: ValueType, value: Value, within: Expansio
   if (type.kind !== "ref") return value;
   const resource = mustGet(view.model.resources, type.to);
   const values = view.lookup.find(type.to, value as Id);
-  const hidden =
-    values === undefined ||
-    view.lookup.guard?.sees(resource, values) === false;
+  const hidden = values === undefined || view.lookup.guard?.sees(resource, values) === false;
   return hidden ? value : renderRecord(view, resource, values, within);
 }
 
@@ -86,18 +84,24 @@ function renderField(
   return within === undefined ? writeValue(type, value, writing) : expandValue(view, type, value, within);
 }
 
-/** The fields in wire order, where that takes more than the stored ones under their own names. */
-const arrangements = new WeakMap<Resource, readonly Field[] | false>();
+interface Arrangement {
+  /** In wire order. */
+  readonly fields: readonly Field[];
+  readonly renamed: boolean;
+}
 
-function arrangementOf(resource: Resource): readonly Field[] | false {
-  let fields = arrangements.get(resource);
-  if (fields === undefined) {
-    const members = [...membersOf(resource).values()];
-    fields =
-      (resource.computed.size > 0 || members.some(({ wireName }) => wireName !== undefined)) && members;
-    arrangements.set(resource, fields);
+const arrangements = new WeakMap<Resource, Arrangement>();
+
+function arrangementOf(resource: Resource): Arrangement {
+  let arrangement = arrangements.get(resource);
+  if (arrangement === undefined) {
+    const fields = [...membersOf(resource).values()];
+    arrangements.set(
+      resource,
+      (arrangement = { fields, renamed: fields.some(({ wireName }) => wireName !== undefined) }),
+    );
   }
-  return fields;
+  return arrangement;
 }
 
 /** Like `renderRecord`, without the resource's `shape`. */
@@ -110,29 +114,19 @@ export function renderFields(
 ): JsonObject {
   const isShown = ({ name, hidden, writeOnly, shownOnce }: Field): boolean =>
     (hidden !== true || expansion.has(name)) && writeOnly !== true && (shownOnce !== true || created);
-  const stored: Record<string, Json> = {};
-  for (const field of resource.fields.values()) {
+  const { fields, renamed } = arrangementOf(resource);
+  const current: Record<string, Json> = {};
+  for (const field of fields) {
     const value = isShown(field) ? renderField(view, resource, values, field, expansion) : undefined;
-    if (value !== undefined) stored[field.name] = value;
+    if (value !== undefined) current[field.name] = value;
   }
   const lens = lensOf(view.model, view.version, resource.name);
-  const older = lens.down(stored);
-  const arrangement = arrangementOf(resource);
-  if (arrangement === false) return older;
-  const rest = new Map(Object.entries(older));
-  const record: Record<string, Json | undefined> = {};
-  for (const field of arrangement) {
-    const derived = resource.computed.has(field.name);
-    const name = derived ? field.name : lens.nameOf(field.name);
-    if (name === undefined || !isShown(field)) continue;
-    const value = derived ? renderField(view, resource, values, field, expansion) : rest.get(name);
-    if (value === undefined) continue;
-    setOwn(record, (name === field.name ? field.wireName : undefined) ?? name, value);
-    rest.delete(name);
-  }
-  // What only an older version has.
-  for (const [name, value] of rest) setOwn(record, name, value);
-  return record;
+  const older = lens.down(current);
+  if (!renamed) return older;
+  // A field that the version has renamed goes by that name.
+  const wireNameOf = (name: string): string =>
+    (lens.fieldOf(name) === name ? memberOf(resource, name)?.wireName : undefined) ?? name;
+  return Object.fromEntries(Object.entries(older).map(([name, value]) => [wireNameOf(name), value]));
 }
 
 /** A record as the view's version shows it. `created` also shows the fields that are shown once. Run it in `resolve`. */

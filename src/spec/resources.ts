@@ -77,10 +77,10 @@ export function addField(context: Context, resource: DraftResource, field: Field
     context.reporter.report(at, message, { hint, onKey: true });
   if (lower.startsWith("nf_")) refuse('Names that start with "nf_" are reserved.');
   else if (taken === undefined)
-    (field.role === "computed" || field.role === "children"
-      ? resource.computed
-      : resource.fields
-    ).set(field.name, field);
+    (field.role === "computed" || field.role === "children" ? resource.computed : resource.fields).set(
+      field.name,
+      field,
+    );
   else if (taken !== field.name) refuse(`"${field.name}" differs from the field "${taken}" only by case.`);
   else if (field.role === "state")
     refuse(`${resource.name} has a field "${taken}" already.`, "A state field is declared only here.");

@@ -10,7 +10,8 @@ async function serveRooms() {
   const facilities = await running.as({ subject: "fac", roles: ["facilities"] });
   const { id: room } = await facilities.create("/rooms", { name: "Attic", seats: 4 });
   const [ann, bob] = [await running.as({ subject: "ann" }), await running.as({ subject: "bob" })];
-  const book = (api, from, to, more = {}) => api.post("/bookings", { room, starts_at: at(from), ends_at: at(to), ...more });
+  const book = (api, from, to, more = {}) =>
+    api.post("/bookings", { room, starts_at: at(from), ends_at: at(to), ...more });
   return { ...running, facilities, room, ann, bob, book };
 }
 

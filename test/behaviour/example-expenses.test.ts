@@ -33,7 +33,12 @@ async function serveOffice() {
     await admin.create("/employees", { id, name: id, email: `${id}@example.com`, bank_account: `NO-${id}` });
     if (id !== "fay") await admin.patch(`/employees/${id}`, { manager: "mia" });
   }
-  const people = { ann: await as("ann"), bob: await as("bob"), mia: await as("mia"), fay: await as("fay", "finance") };
+  const people = {
+    ann: await as("ann"),
+    bob: await as("bob"),
+    mia: await as("mia"),
+    fay: await as("fay", "finance"),
+  };
   async function submit(api, purpose) {
     const lines = [
       { what: "train", amount: "0.10" },
@@ -50,13 +55,20 @@ async function serveOffice() {
 test("a submitter sees only their own claims, through every route and expand", async () => {
   const { ann, bob, mia, submit, faults } = await serveOffice();
   const [own, other] = [await submit(ann, "visit"), await submit(bob, "SECRET")];
-  expect(own).toMatchObject({ number: 1, submitter: "ann", total: "0.30", lines: [{ what: "train" }, { what: "tea" }] });
+  expect(own).toMatchObject({
+    number: 1,
+    submitter: "ann",
+    total: "0.30",
+    lines: [{ what: "train" }, { what: "tea" }],
+  });
   const line = other.lines[0].id;
   for (const reply of [
     await ann.get(`/claims/${other.id}`),
     await ann.patch(`/claims/${other.id}`, {}),
     await ann.delete(`/claims/${other.id}`),
-    ...(await Promise.all(["submit", "approve", "reject", "pay"].map((name) => ann.post(`/claims/${other.id}/${name}`)))),
+    ...(await Promise.all(
+      ["submit", "approve", "reject", "pay"].map((name) => ann.post(`/claims/${other.id}/${name}`)),
+    )),
     await ann.get(`/claims/${other.id}/history`),
     await ann.get(`/lines/${line}?expand=claim`),
     await ann.patch(`/lines/${line}`, {}),
@@ -68,9 +80,17 @@ test("a submitter sees only their own claims, through every route and expand", a
   expectError(await ann.get("/events"), 403, "forbidden");
   expect((await ann.all("/claims?limit=1")).map(({ id }) => id)).toEqual([own.id]);
   expect(await ann.all("/claims?submitter=bob")).toEqual([]);
-  expect((await ann.all("/lines?expand=claim")).map(({ claim }) => claim.purpose)).toEqual(["visit", "visit"]);
+  expect((await ann.all("/lines?expand=claim")).map(({ claim }) => claim.purpose)).toEqual([
+    "visit",
+    "visit",
+  ]);
   expect(new Set((await ann.all("/claim_histories")).map(({ record }) => record))).toEqual(new Set([own.id]));
-  expect((await ann.all("/employees?sort=created_at")).map((one) => one.bank_account)).toEqual([undefined, "NO-ann", undefined, undefined]);
+  expect((await ann.all("/employees?sort=created_at")).map((one) => one.bank_account)).toEqual([
+    undefined,
+    "NO-ann",
+    undefined,
+    undefined,
+  ]);
   expect((await mia.get(`/claims/${own.id}?expand=submitter`)).text).not.toContain("NO-ann");
   expect(await mia.all("/claims")).toHaveLength(2);
   expect(faults()).toEqual([]);
@@ -86,11 +106,18 @@ test("the event stream has only the submitter's claims, without finance's note",
   const { id } = await submit(ann, "visit");
   await mia.post(`/claims/${id}/approve`);
   await fay.post(`/claims/${id}/pay`, { audit_note: "SECRET note" });
-  await expect.poll(() => annSees.events().map(({ event, body }) => `${event} ${body.data.id}`)).toEqual(["submitted", "decided", "paid"].map((what) => `claim.${what} ${id}`));
+  await expect
+    .poll(() => annSees.events().map(({ event, body }) => `${event} ${body.data.id}`))
+    .toEqual(["submitted", "decided", "paid"].map((what) => `claim.${what} ${id}`));
   await expect.poll(() => faySees.events().at(3)?.body.data.audit_note).toBe("SECRET note");
   expect(annSees.text).not.toContain("SECRET");
   const history = await ann.all(`/claims/${id}/history?sort=created_at`);
-  expect(history.map(({ actor, operation }) => `${actor} ${operation}`)).toEqual(["ann claim.create", "ann claim.submit", "mia claim.approve", "fay claim.pay"]);
+  expect(history.map(({ actor, operation }) => `${actor} ${operation}`)).toEqual([
+    "ann claim.create",
+    "ann claim.submit",
+    "mia claim.approve",
+    "fay claim.pay",
+  ]);
   expect(history[3].changes).toEqual({ status: { from: "approved", to: "paid" } });
 });
 
@@ -100,7 +127,10 @@ test("a manager approves their team's claims, and never their own", async () => 
   expectError(await mia.post(`/claims/${own.id}/approve`), 403, "forbidden");
   expectError(await ann.post(`/claims/${teams.id}/approve`), 403, "forbidden");
   expectError(await fay.post(`/claims/${teams.id}/approve`), 403, "forbidden");
-  expect((await mia.post(`/claims/${teams.id}/approve`)).body).toMatchObject({ status: "approved", decided_by: "mia" });
+  expect((await mia.post(`/claims/${teams.id}/approve`)).body).toMatchObject({
+    status: "approved",
+    decided_by: "mia",
+  });
   expect((await mia.get(`/claims/${own.id}`)).body.status).toBe("submitted");
 });
 
@@ -125,7 +155,10 @@ test("an untouched claim escalates after three days, and the email arrives", asy
   expectError(await fay.post(`/claims/${waiting.id}/approve`), 403, "forbidden");
   clock.advance(600_000);
   await expect.poll(() => mail.messages).toHaveLength(1);
-  expect(mail.messages[0]).toMatchObject({ recipients: ["finance@example.com", "mia@example.com"], subject: "Claim 1 has waited three days" });
+  expect(mail.messages[0]).toMatchObject({
+    recipients: ["finance@example.com", "mia@example.com"],
+    subject: "Claim 1 has waited three days",
+  });
   expect(mail.messages[0].text.trim()).toBe("ann claims 0.30 for: visit");
   expect((await ann.all("/claims")).map(({ status }) => status)).toEqual(["approved", "escalated"]);
   expect((await fay.post(`/claims/${waiting.id}/approve`)).body.decided_by).toBe("fay");

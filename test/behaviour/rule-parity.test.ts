@@ -29,6 +29,7 @@ resources:
       sizes: { type: array, items: { type: integer } }
       parent: { type: ref, to: item }
       tag: { type: ref, to: label }
+      labels: { type: array, items: { type: ref, to: label } }
     children:
       parts: { resource: item }
   label:
@@ -53,11 +54,25 @@ const CLAIMS = {
 };
 
 const pick = (...values) => fc.constantFrom(...values);
-const join = (...parts) => fc.tuple(...parts.map((part) => (typeof part === "string" ? fc.constant(part) : part))).map((all) => all.join(""));
+const join = (...parts) =>
+  fc
+    .tuple(...parts.map((part) => (typeof part === "string" ? fc.constant(part) : part)))
+    .map((all) => all.join(""));
 const claim = pick(...Object.keys(CLAIMS), "absent").map((name) => `claims.${name}`);
 const order = pick(" == ", " != ", " < ", " <= ", " > ", " >= ");
 const equality = pick(" == ", " != ");
-const numbers = pick("-1", "0", "1", "2", "1.5", "-0.5", "1.0", "decimal('1.50')", "decimal('-0.005')", "9007199254740993");
+const numbers = pick(
+  "-1",
+  "0",
+  "1",
+  "2",
+  "1.5",
+  "-0.5",
+  "1.0",
+  "decimal('1.50')",
+  "decimal('-0.005')",
+  "9007199254740993",
+);
 const texts = pick(...TEXTS.map((text) => JSON.stringify(text)));
 const KINDS: [any, any, any][] = [
   [pick("text", "key", "id"), equality, texts],
@@ -85,10 +100,20 @@ function tests(row) {
       ];
     }),
     on(pick("flag")),
-    join(on(pick("text", "key")), pick(".contains(", ".startsWith(", ".endsWith("), fc.oneof(texts, claim), ")"),
+    join(
+      on(pick("text", "key")),
+      pick(".contains(", ".startsWith(", ".endsWith("),
+      fc.oneof(texts, claim),
+      ")",
+    ),
     join(fc.oneof(texts, claim), " in ", on(pick("tags"))),
-    join(fc.oneof(numbers, claim), " in ", on(pick("sizes"))),
-    join(claim, pick(".exists(c, c", ".all(c, c"), fc.oneof(join(" in ", on(pick("tags"))), join(" == ", on(pick("text", "count")))), ")"),
+    join(fc.oneof(numbers, claim), " in ", on(pick("sizes", "labels"))),
+    join(
+      claim,
+      pick(".exists(c, c", ".all(c, c"),
+      fc.oneof(join(" in ", on(pick("tags"))), join(" == ", on(pick("text", "count")))),
+      ")",
+    ),
     claim,
   );
 }
@@ -101,7 +126,14 @@ function rules(row, depth) {
     join("!(", inner, ")"),
     join("(", inner, pick(" && ", " || "), inner, ")"),
     join("(", inner, " ? ", inner, " : ", inner, ")"),
-    join(row, pick(".parts.", ".parent.parts."), pick("exists", "all"), `(${row}x, `, rules(`${row}x`, depth - 1), ")"),
+    join(
+      row,
+      pick(".parts.", ".parent.parts."),
+      pick("exists", "all"),
+      `(${row}x, `,
+      rules(`${row}x`, depth - 1),
+      ")",
+    ),
   );
 }
 
@@ -124,11 +156,19 @@ async function forEachExpression(sources, compare) {
       sizes: fc.subarray([0, 1, 2]),
       parent: fc.nat(),
       tag: pick(1, 2),
+      labels: fc.subarray([1, 2]),
     },
     { requiredKeys: [] },
   );
-  for (const [index, { parent, ...fields }] of [{}, ...fc.sample(item, { seed: SEED, numRuns: 24 })].entries() as any)
-    await api.create("/items", { ...fields, id: `i${index}`, parent: parent === undefined ? null : `i${parent % index}` });
+  for (const [index, { parent, ...fields }] of [
+    {},
+    ...fc.sample(item, { seed: SEED, numRuns: 24 }),
+  ].entries() as any)
+    await api.create("/items", {
+      ...fields,
+      id: `i${index}`,
+      parent: parent === undefined ? null : `i${parent % index}`,
+    });
 
   const { engine } = service;
   const { resources } = engine.model;
@@ -146,48 +186,79 @@ async function forEachExpression(sources, compare) {
           return "error";
         }
       });
-    for (const source of sources) if (compile(source) !== undefined) await compare({ source, compile, outcomes, items, work, resource, variables });
+    for (const source of sources)
+      if (compile(source) !== undefined)
+        await compare({ source, compile, outcomes, items, work, resource, variables });
   });
 }
 
-test("a row rule gives the same answer in SQL as in CEL, unset values and errors included", { timeout: 300_000 }, async () => {
-  const seen = { true: 0, false: 0, error: 0, rules: 0 };
-  const differences: string[] = [];
-  const sources = fc.sample(fc.noBias(rules("self", 2)), { seed: SEED, numRuns: RULES });
-  await forEachExpression(sources, async ({ source, compile, outcomes, items, work, resource, variables }) => {
-    if (findFilterProblem(compile(source), work.model.resources, resource) !== undefined) return;
-    seen.rules++;
-    // A rule and its negation together tell false from an error.
-    for (const rule of [compile(source), compile(`!(${source})`)]) {
-      const byCel = await outcomes((given) => evaluateCondition(rule, given, work.records));
-      for (const outcome of byCel) seen[outcome]++;
-      const bySql = await findRecords(work.sql, resource, "default", toFilter(rule, resource, variables, work.records));
-      const index = items.findIndex(({ id }, at) => bySql.some(({ values }) => values.id === id) !== (byCel[at] === true));
-      if (index >= 0) differences.push(`${rule.source} is ${byCel[index]} in CEL for ${JSON.stringify(items[index])}`);
-    }
-  });
-  expect(differences.toSorted((a, b) => a.indexOf(" in CEL") - b.indexOf(" in CEL")).slice(0, 25)).toEqual([]);
-  expect(seen.rules).toBeGreaterThan(RULES / 2);
-  expect(Math.min(seen.true, seen.false, seen.error)).toBeGreaterThan(RULES);
-});
+test(
+  "a row rule gives the same answer in SQL as in CEL, unset values and errors included",
+  { timeout: 300_000 },
+  async () => {
+    const seen = { true: 0, false: 0, error: 0, rules: 0 };
+    const differences: string[] = [];
+    const sources = fc.sample(fc.noBias(rules("self", 2)), { seed: SEED, numRuns: RULES });
+    await forEachExpression(
+      sources,
+      async ({ source, compile, outcomes, items, work, resource, variables }) => {
+        if (findFilterProblem(compile(source), work.model.resources, resource) !== undefined) return;
+        seen.rules++;
+        // A rule and its negation together tell false from an error.
+        for (const rule of [compile(source), compile(`!(${source})`)]) {
+          const byCel = await outcomes((given) => evaluateCondition(rule, given, work.records));
+          for (const outcome of byCel) seen[outcome]++;
+          const bySql = await findRecords(
+            work.sql,
+            resource,
+            "default",
+            toFilter(rule, resource, variables, work.records),
+          );
+          const index = items.findIndex(
+            ({ id }, at) => bySql.some(({ values }) => values.id === id) !== (byCel[at] === true),
+          );
+          if (index >= 0)
+            differences.push(`${rule.source} is ${byCel[index]} in CEL for ${JSON.stringify(items[index])}`);
+        }
+      },
+    );
+    expect(differences.toSorted((a, b) => a.indexOf(" in CEL") - b.indexOf(" in CEL")).slice(0, 25)).toEqual(
+      [],
+    );
+    expect(seen.rules).toBeGreaterThan(RULES / 2);
+    expect(Math.min(seen.true, seen.false, seen.error)).toBeGreaterThan(RULES);
+  },
+);
 
-test("an aggregate gives the same answer from SQL as from loading every child", { timeout: 300_000 }, async () => {
-  const condition = fc.oneof(tests("p"), pick("true", "has(p.count) && has(p.price)", "p.?count.orValue(0) < 2"));
-  const list = fc.oneof(pick("self.parts", "self.parent.parts"), join("self.parts.filter(p, ", condition, ")"));
-  const question = fc.oneof(
-    pick(".size()", ".count()", ".map(p, p.id)"),
-    pick(".sum(p, p.count)", ".sum(p, p.price)").map((sum) => `${sum} + decimal('0.00')`),
-    join(pick(".count(p, ", ".exists(p, ", ".all(p, "), condition, ")"),
-  );
-  const writing = { time: "rfc3339", unset: "null" } as const;
-  let answers = 0;
-  const sources = fc.sample(fc.noBias(join(list, question)), { seed: SEED, numRuns: Math.ceil(RULES / 3) });
-  await forEachExpression(sources, async ({ source, compile, outcomes, work }) => {
-    // Inside a loop, nothing is left to the database.
-    const [direct, looped] = [compile(source), compile(`[0].map(zero, ${source})[0]`)];
-    const byLoading = await outcomes((given) => evaluateJson(looped, given, work.records, writing));
-    expect(await outcomes((given) => evaluateJson(direct, given, work.records, writing)), source).toEqual(byLoading);
-    answers += byLoading.filter((outcome) => outcome !== "error").length;
-  });
-  expect(answers).toBeGreaterThan(RULES);
-});
+test(
+  "an aggregate gives the same answer from SQL as from loading every child",
+  { timeout: 300_000 },
+  async () => {
+    const condition = fc.oneof(
+      tests("p"),
+      pick("true", "has(p.count) && has(p.price)", "p.?count.orValue(0) < 2"),
+    );
+    const list = fc.oneof(
+      pick("self.parts", "self.parent.parts"),
+      join("self.parts.filter(p, ", condition, ")"),
+    );
+    const question = fc.oneof(
+      pick(".size()", ".count()", ".map(p, p.id)"),
+      pick(".sum(p, p.count)", ".sum(p, p.price)").map((sum) => `${sum} + decimal('0.00')`),
+      join(pick(".count(p, ", ".exists(p, ", ".all(p, "), condition, ")"),
+    );
+    const writing = { time: "rfc3339", unset: "null" } as const;
+    let answers = 0;
+    const sources = fc.sample(fc.noBias(join(list, question)), { seed: SEED, numRuns: Math.ceil(RULES / 3) });
+    await forEachExpression(sources, async ({ source, compile, outcomes, work }) => {
+      // Inside a loop, nothing is left to the database.
+      const [direct, looped] = [compile(source), compile(`[0].map(zero, ${source})[0]`)];
+      const byLoading = await outcomes((given) => evaluateJson(looped, given, work.records, writing));
+      expect(await outcomes((given) => evaluateJson(direct, given, work.records, writing)), source).toEqual(
+        byLoading,
+      );
+      answers += byLoading.filter((outcome) => outcome !== "error").length;
+    });
+    expect(answers).toBeGreaterThan(RULES);
+  },
+);
