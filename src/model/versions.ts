@@ -100,6 +100,8 @@ export type Step = Spot &
       }
   );
 
+export type StepOf<Kind extends Step["kind"]> = Extract<Step, { kind: Kind }>;
+
 /** What a version calls an event type, given any name that it has had. */
 export function eventTypeIn(versions: Versions, version: Version, stored: string): string {
   const type = versions.formerEvents.get(stored) ?? stored;

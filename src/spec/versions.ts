@@ -118,7 +118,7 @@ function compileChain(context: Context, spec: VersionsSpec, history: History): V
 export function compileVersions(context: Context, spec: VersionsSpec | undefined, parts: Parts): Versions {
   const { reporter } = context;
   const history = new History(context, parts);
-  const { routes } = parts.endpoints;
+  const routes = [...parts.endpoints.routes, ...parts.endpoints.plainRoutes];
   const inPath = routes.filter(({ path }) => path.includes(`{${VERSION_PARAMETER}}`)).length;
   if (spec === undefined && inPath > 0) {
     reporter.report(["endpoints"], `A path has {${VERSION_PARAMETER}}, but the spec declares no versions.`, {

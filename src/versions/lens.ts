@@ -1,16 +1,16 @@
 import { memberType } from "../expression/template.js";
 import type { Violation } from "../model/errors.js";
-import { getOwn, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
+import { isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
 import { EVENT_RESOURCE, membersOf, type Operation } from "../model/resource.js";
-import { isSecret, type Fields, type Value, type ValueType } from "../model/value.js";
+import type { Fields, Value, ValueType } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
-import type { Writing } from "../values/write.js";
 import { bodyOf, currentBodyOf } from "./body.js";
+import { compileDown } from "./down.js";
 import { follow, forEachObject, mapMembers, startsWith, type Draft } from "./paths.js";
-import { compileDown, convertUp, stepUp } from "./steps.js";
+import { convertUp, stepUp } from "./up.js";
 
 /** One current field as the version has it. */
 interface Shown {
@@ -49,22 +49,6 @@ function findUnseen(fields: Fields, steps: readonly Step[], parent: readonly str
   });
 }
 
-/** Puts an object's members in their declared order, and shows the unset ones as the service does. */
-function tidy(type: ValueType, value: Json, writing: Writing): Json {
-  if (type.kind === "array") return mapMembers(value, (item) => tidy(type.items, item, writing));
-  if (type.kind === "map") return mapMembers(value, (item) => tidy(type.values, item, writing));
-  if (type.kind !== "object" || !isObject(value)) return value;
-  const members: Draft = {};
-  for (const field of type.fields.values()) {
-    const name = field.wireName ?? field.name;
-    const member = getOwn(value, name);
-    if (member !== undefined) setOwn<Json | undefined>(members, name, tidy(field.type, member, writing));
-    else if (writing.unset === "null" && !isSecret(field) && field.hidden !== true)
-      setOwn<Json | undefined>(members, name, null);
-  }
-  return members;
-}
-
 function withoutHoles(value: Json): Json {
   return mapMembers(value, withoutHoles);
 }
@@ -82,10 +66,8 @@ export class Lens {
   readonly #current = new Map<string, string>();
   /** The types that no step has reached into. */
   readonly #untouched: ReadonlySet<ValueType>;
-  readonly #down: readonly ((record: Draft) => void)[];
-  /** The version's fields in wire order, each with its type if its inside has changed. */
-  readonly #order: readonly (readonly [string, ValueType | undefined])[];
-  readonly #writing: Writing;
+  /** From a current record to the version's. */
+  readonly down: (record: JsonObject) => JsonObject;
 
   constructor(model: Model, current: Fields, shape: Shape, always: Condition = true) {
     const { fields, steps } = shape;
@@ -95,7 +77,6 @@ export class Lens {
     this.#model = model;
     this.#steps = steps;
     this.#always = always;
-    this.#writing = writing;
     this.#untouched = new Set([...current.values()].map(({ type }) => type));
     for (const field of current.keys()) {
       const shown = findShown(field, shape);
@@ -103,16 +84,7 @@ export class Lens {
       this.#shown.set(field, shown);
       this.#current.set(shown.name, field);
     }
-    this.#down = steps
-      .filter(({ kind }) => kind !== "fill")
-      .map((step) => {
-        const change = compileDown(step, writing);
-        return step.within.length === 0 ? change : (record: Draft) => forEachObject(record, step, change);
-      });
-    this.#order = [...fields.values()].map(({ name, type }) => [
-      name,
-      this.#untouched.has(type) ? undefined : type,
-    ]);
+    this.down = steps.length === 0 ? (record): JsonObject => record : compileDown(shape, writing);
   }
 
   /** The current name of a field that a client named, or nothing if their version has no such field. */
@@ -178,19 +150,6 @@ export class Lens {
 
   pathOf(path: Path): Path {
     return follow(this.#steps, path).path;
-  }
-
-  /** From a current record to the version's. */
-  down(record: JsonObject): JsonObject {
-    if (this.#down.length === 0) return record;
-    const draft: Draft = { ...record };
-    for (const change of this.#down) change(draft);
-    const older: Draft = {};
-    for (const [name, type] of this.#order) {
-      const value = draft[name];
-      if (value !== undefined) older[name] = type === undefined ? value : tidy(type, value, this.#writing);
-    }
-    return older;
   }
 
   /** Takes out what the version does not know, so that no newer name gets in by the back door. */

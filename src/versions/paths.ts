@@ -84,3 +84,9 @@ export function follow(steps: readonly Step[], start: Path): { path: Path; exact
   }
   return { path, exact };
 }
+
+export function mapLeaves(value: Json, at: Path, change: (leaf: Json, at: Path) => Json): Json {
+  if (value === null) return null;
+  if (typeof value !== "object") return change(value, at);
+  return mapMembers(value, (member, key) => mapLeaves(member, [...at, key], change));
+}
