@@ -1,8 +1,9 @@
 import { unwatchFile, watchFile } from "node:fs";
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import { messageOf, SetupError, SpecFault } from "../model/errors.js";
 import type { Observation } from "../model/observation.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
+import { randomText } from "../values/random.js";
 import { encryptionKeys } from "./encryption.js";
 import {
   dbOption,
@@ -17,12 +18,13 @@ import { prepareSeed, seedOption } from "./seed.js";
 interface DevFlags extends ServerFlags {
   readonly db?: string;
   readonly seed?: string;
+  readonly sandboxToken?: string;
 }
 
 function describe(observation: Observation): string {
   switch (observation.kind) {
     case "request":
-      return `${observation.status} ${observation.method} ${observation.path} (${observation.milliseconds.toFixed(0)} ms)`;
+      return `${observation.status || "dropped"} ${observation.method} ${observation.path} (${observation.milliseconds.toFixed(0)} ms)`;
     case "delivery":
       return `webhook ${observation.event} ${observation.outcome} ${observation.reason ?? ""}`;
     case "timer":
@@ -42,6 +44,7 @@ async function reload(sandbox: Sandbox, file: string, flags: DevFlags): Promise<
     await seed(sandbox.service.engine, {});
     console.log(`Reloaded ${file}.${keptData ? "" : " The throwaway data did not fit it and was dropped."}`);
   } catch (error) {
+    sandbox.noteProblem(error);
     console.error(error instanceof SetupError ? error.message : error);
     console.error("\nThe last good spec is still running.");
   }
@@ -50,14 +53,16 @@ async function reload(sandbox: Sandbox, file: string, flags: DevFlags): Promise<
 async function dev(spec: string, flags: DevFlags): Promise<void> {
   const model = await loadModel(spec);
   const seed = await prepareSeed(model, flags.seed);
-  const [{ Sandbox }, { listen }, { describeFirstRequest }] = await Promise.all([
+  const [{ Sandbox }, { isLoopback }, { listen }, { describeFirstRequest }] = await Promise.all([
     import("../sandbox/sandbox.js"),
+    import("../sandbox/guard.js"),
     import("../service/server.js"),
     import("./first-request.js"),
   ]);
   const observe = (observation: Observation): void => console.log(describe(observation).trimEnd());
   const sandbox = await Sandbox.open(model, {
     db: flags.db,
+    token: flags.sandboxToken ?? (isLoopback(flags.host) ? undefined : `sbt_${randomText(32)}`),
     webhookNetworks: flags.allowWebhookNet,
     smtp: flags.smtp,
     observe,
@@ -88,12 +93,14 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
         ? "Its data is thrown away when it stops; --db FILE keeps it."
         : `Its data is in ${flags.db}.`,
       `It reloads when you save ${model.file}.`,
+      `POST ${server.url}/_sandbox/tenants makes a tenant with a clock of its own.`,
+      ...(sandbox.token === flags.sandboxToken ? [] : [`Sandbox token: ${sandbox.token}`]),
       `\nKey: ${sandbox.key.secret}`,
       describeFirstRequest(model, server.url, sandbox.key.secret),
     ];
     console.log(lines.join("\n"));
     await stopped;
-    await server.close();
+    await Promise.all([sandbox.interrupt(), server.close()]);
   } finally {
     await reloading;
     for (const file of watched) unwatchFile(file);
@@ -111,5 +118,9 @@ export function addDev(program: Command): void {
     .addArgument(specArgument())
     .addOption(dbOption("keep the data in this database (default: throw it away)"));
   for (const option of serverOptions()) command.addOption(option);
-  command.addOption(seedOption()).action(dev);
+  const token = new Option(
+    "--sandbox-token <token>",
+    "what /_sandbox asks for (default: nothing on loopback, else a random one that is printed)",
+  ).env("NINEFOLD_SANDBOX_TOKEN");
+  command.addOption(seedOption()).addOption(token).action(dev);
 }
