@@ -1,6 +1,6 @@
 // The lines of `differs` that would keep an old client working.
 import { stringify } from "yaml";
-import { isList, isObject, toCanonicalJson, type Json, type JsonObject } from "../model/json.js";
+import { isList, isObject, isSame, type Json, type JsonObject } from "../model/json.js";
 import { compileSpec } from "../spec/compile.js";
 import type { Source } from "../spec/source.js";
 import type { Comparison } from "./findings.js";
@@ -40,21 +40,42 @@ function merge(ours: Json | undefined, added: Json, name = ""): Json {
   return { ...ours, ...Object.fromEntries(merged) };
 }
 
+function differsOf({ data }: Source): Map<string, Json> {
+  const older = isObject(data?.versions) && isObject(data.versions.older) ? data.versions.older : {};
+  return new Map(Object.entries(older).map(([name, spec]) => [name, (isObject(spec) && spec.differs) || []]));
+}
+
+/** The older versions that the new spec points at its new names, with the entries that they had. */
+function findRewritten(before: Source, after: Source): [string, Json][] {
+  const now = differsOf(after);
+  return [...differsOf(before)].filter(([name, differs]) => now.has(name) && !isSame(differs, now.get(name)));
+}
+
+function listLines(version: string, differs: Json, note = ""): string[] {
+  const entries = (isList(differs) ? differs : []).filter(isObject);
+  return [
+    `    ${JSON.stringify(version)}:`,
+    `      differs:${note}`,
+    ...entries.map((entry) => `        ${toLine(entry)}`),
+  ];
+}
+
 /** Nothing if no entry of `differs` helps. Each entry has been tried on the new spec. */
 export function findCover(
   { before, after, findings }: Comparison,
+  old: Source,
   source: Source,
   now: number,
 ): Cover | undefined {
   const remedies = findings.flatMap(({ severity, remedy }) =>
     severity === "breaking" && remedy ? [remedy] : [],
   );
-  const ordered = remedies.toSorted((a, b) => a.rank - b.rank).map(({ entry }) => entry);
-  const wanted = [...new Map(ordered.map((entry) => [toCanonicalJson(entry), entry])).values()];
+  const ordered = remedies.toSorted((a, b) => a.rank - b.rank).map(({ entry }) => JSON.stringify(entry));
+  const wanted = [...new Set(ordered)].map((entry) => JSON.parse(entry) as JsonObject);
   if (wanted.length === 0) return undefined;
   const { versions } = after.model;
   const isCurrent = after.version === versions.current;
-  // A new spec that names a version, where the old one had none, has begun one already.
+  // A new spec whose current version has another name has begun one already.
   const begun = versions.declared && before.version.name !== after.version.name;
   const version = isCurrent ? before.version.name || (begun ? "0" : "1") : after.version.name;
   const current = isCurrent && !begun ? nameAfter(version, now) : undefined;
@@ -65,32 +86,34 @@ export function findCover(
     ...(current !== undefined &&
       written.order !== undefined && { order: [current, ...versions.all.keys()].toReversed() }),
   };
-  const compiles = (differs: readonly JsonObject[]): boolean => {
-    const spec = merge(source.data, {
-      versions: {
-        ...settings,
-        older: { [version]: { differs: JSON.parse(JSON.stringify(differs)) as Json } },
-      },
-    });
-    return (
-      compileSpec(JSON.stringify(spec), source.file.replace(/\.(md|markdown)$/i, ".yaml")).model !== undefined
+  const compiles = (differs: readonly JsonObject[], restored: readonly [string, Json][]): boolean => {
+    const withOlder = (spec: Json | undefined, name: string, list: Json): Json =>
+      merge(spec, { versions: { ...settings, older: { [name]: { differs: list } } } });
+    const base = restored.reduce(
+      (spec, [name, list]) => withOlder(withOlder(spec, name, null), name, list),
+      source.data as Json,
     );
+    const text = JSON.stringify(withOlder(base, version, differs));
+    return compileSpec(text, source.file.replace(/\.(md|markdown)$/i, ".yaml")).model !== undefined;
   };
-  const entries = compiles(wanted)
+  // With a version in between, the older ones meet the old names again.
+  const rewritten = findRewritten(old, source).filter(([name]) => name !== version);
+  const restored = [[], rewritten].find((some) => compiles(wanted, some));
+  const entries = restored
     ? wanted
     : wanted.reduce<JsonObject[]>(
-        (kept, entry) => (compiles([...kept, entry]) ? [...kept, entry] : kept),
+        (kept, entry) => (compiles([...kept, entry], []) ? [...kept, entry] : kept),
         [],
       );
   if (entries.length === 0) return undefined;
-  const differs = entries.map(toLine);
   const lines = [
     "versions:",
     ...Object.entries(settings).map(([key, value]) => `  ${key}: ${JSON.stringify(value)}`),
     "  older:",
-    `    ${JSON.stringify(version)}:`,
-    "      differs:",
-    ...differs.map((line) => `        ${line}`),
+    ...listLines(version, entries),
+    ...(restored ?? []).flatMap(([name, differs]) =>
+      listLines(name, differs, " # in place of its present entries"),
+    ),
   ];
-  return { version, current, differs, yaml: lines.join("\n") };
+  return { version, current, differs: entries.map(toLine), yaml: lines.join("\n") };
 }

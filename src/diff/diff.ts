@@ -113,7 +113,7 @@ export function diffSpecs(old: SpecText, next: SpecText, now = Date.now()): Diff
     const { version } = comparison.before;
     if (served || version === before.versions.current) compare(comparison);
     // Older versions chain through the newest, so its cover is theirs too.
-    cover ??= findCover(comparison, sources[1], now);
+    cover ??= findCover(comparison, ...sources, now);
     for (const { severity, subject, reason, at, remedy } of [
       ...comparison.findings,
       ...readEdits(edits, before, after),

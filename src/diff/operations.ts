@@ -122,6 +122,13 @@ function compareOperation(
 ): void {
   const at = placeOf(after);
   const report = reporterFor(comparison, after.id, at);
+  if (before.name !== after.name) {
+    const timed = after.transition?.timer !== undefined;
+    report(
+      timed ? "risky" : "safe",
+      `takes the place of ${before.id}.${timed ? " Check what becomes of its timers." : ""}`,
+    );
+  }
   const owner = {
     comparison,
     subject: "input",

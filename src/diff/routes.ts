@@ -14,6 +14,7 @@ import {
   offer,
   presence,
   READ,
+  toPlain,
   type Rule,
   type Rules,
 } from "./plain.js";
@@ -28,6 +29,7 @@ const leniency: Rule = (_, after) => (after === "refuse" || after === false ? RE
 const ROUTE_RULES: Rules = {
   "request.formats": offer(REFUSED),
   "request.wrap": REFUSED,
+  "nouns.*": ["breaking", "Replies hold it"],
   "request.case": ANOTHER_NAME,
   "request.names": "ignore",
   "request.inputs.*": presence("ignore", "ignore", ANOTHER_NAME),
@@ -93,7 +95,14 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
   const inputs = [...fields.values()].map(
     (field) => [field.name, toPointer(bodyPath({ ...request, wrap: [], case: undefined }, field))] as const,
   );
-  const handled = ["method", "path", "operation", ...(operation.kind === "list" ? [] : ["list"])];
+  const named = /\b(resource|plural)\b/.test(JSON.stringify(toPlain([route.reply, route.created])));
+  const handled = [
+    "method",
+    "path",
+    "operation",
+    ...(operation.kind === "list" ? [] : ["list"]),
+    ...(named ? [] : ["nouns"]),
+  ];
   return {
     ...membersOf(route, handled),
     request: { ...membersOf(request), inputs: Object.fromEntries(inputs) },

@@ -34,7 +34,8 @@ export function holderOf({ value }: Valued): Fields {
   const { source, variables } = value.expression;
   const fields = Object.values(variables).flatMap((type) => (type.kind === "object" ? [...type.fields] : []));
   const isPassedWhole = /\bself\b(?!\.\??\w+\b(?!\())/.test(source);
-  return new Map(fields.filter(([name]) => isPassedWhole || source.includes(name)));
+  const words = new Set(source.match(/\w+/g));
+  return new Map(fields.filter(([name]) => isPassedWhole || words.has(name)));
 }
 
 /** A step's `value`: a literal, or an expression whose one variable is the object that holds the field. */

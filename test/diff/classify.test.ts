@@ -163,6 +163,7 @@ test.each([
   ],
   ["another type", edited(ORDERS, { [`${FIELDS} > note`]: { type: "array", items: text } })],
   ["a dropped value", edited(ORDERS, { [`${FIELDS} > currency > enum`]: without("gbp") })],
+  ["a renamed field that an older version names", rename(ORDERS, "tags", "labels")],
   ["a renamed state", rename(ORDERS, "expired", "lapsed")],
   [
     "a renamed input",

@@ -20,9 +20,12 @@ export const diff = (old: string, next: string) =>
 /** Merges the lines that `diff` printed into a spec, as its reader would. */
 export function pasted(spec: string, yaml: string) {
   const { older, ...settings } = parse(yaml).versions;
-  const [[name, { differs }]]: any = Object.entries(older);
+  const [[name, { differs }], ...restored]: any = Object.entries(older);
   return edited(spec, {
     ...Object.fromEntries(Object.entries(settings).map(([key, value]) => [`versions > ${key}`, value])),
+    ...Object.fromEntries(
+      restored.map(([other, version]) => [`versions > older > ${other} > differs`, version.differs]),
+    ),
     [`versions > older > ${name} > differs`]: (written = []) => [...written, ...differs],
   });
 }
