@@ -221,3 +221,9 @@ export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): P
     );
   });
 }
+
+/** Whether the rule of a listing operation lets this record through. */
+export function isListed(work: Work, operation: Operation, values: Values): Promise<boolean> {
+  const rule = ruleFor(work.model, work.actor, operation.id);
+  return work.records.resolve(() => holdsFor(work, rule, values));
+}

@@ -6,7 +6,7 @@ import type { Field, Value, ValueType } from "../model/value.js";
 import { Decimal } from "../values/decimal.js";
 import { isUnstorable } from "../values/text.js";
 import { CelDecimal, CelRecord, toCel } from "./convert.js";
-import { asIds, runtime } from "./language.js";
+import { runtime } from "./language.js";
 import { NO_RECORDS, NOT_LOADED } from "./lookup.js";
 import type { Program } from "./program.js";
 
@@ -52,8 +52,8 @@ const PROGRAMS = new Map<string, Program>([
     runtime.parse(`a ${sign} b`),
   ]),
   ...TEXT_TESTS.map((test): [string, Program] => [test, runtime.parse(`a.${test}(b)`)]),
-  ["in", runtime.parse("asIds(a) in asIds(b)")],
-  ["has", runtime.parse("asIds(b) in asIds(a)")],
+  ["in", runtime.parse("toPlain(a) in toPlain(b)")],
+  ["has", runtime.parse("toPlain(b) in toPlain(a)")],
 ]);
 
 /** Applies a test to two known values. */
@@ -122,7 +122,7 @@ function toCondition(
 ): Condition | undefined {
   const value =
     test === "has" && type.kind === "array"
-      ? toStored(plainType(type.items), test, asIds(known))
+      ? toStored(plainType(type.items), test, known)
       : toStored(type, test, known);
   if (value === undefined) return undefined;
   if (test !== "contains" && test !== "startsWith" && test !== "endsWith") return { op: test, field, value };
@@ -148,7 +148,7 @@ export function testField(
         ? [...known.keys()]
         : Object.keys(known as object);
     const values = items
-      .map((item: unknown) => toStored(plainType(field.type), "eq", asIds(item)))
+      .map((item: unknown) => toStored(plainType(field.type), "eq", item))
       .filter((item) => item !== undefined);
     holds = anyOf(values.length === 0 ? [] : [{ op: "in", field: field.name, values }]);
   } else {

@@ -104,10 +104,17 @@ function sumOf(terms: unknown): Numeric {
   }, 0n) as Numeric;
 }
 
-/** A record, or the records in a list, by id. The library's `in` would not find a record among ids. */
-export function asIds(value: unknown): unknown {
+/** The library's `in` knows nothing of how records and decimals compare, so it gets plain values that compare alike. */
+function toPlain(value: unknown): unknown {
   if (value instanceof CelRecord) return typeof value.id === "number" ? BigInt(value.id) : value.id;
-  return Array.isArray(value) && value.some((item) => item instanceof CelRecord) ? value.map(asIds) : value;
+  if (value instanceof CelDecimal) {
+    const { value: exact } = value;
+    if (exact.isInteger()) return BigInt(exact.toFixed());
+    // No stored text holds NUL, so this equals only the same decimal.
+    return exact.eq(exact.toNumber()) ? exact.toNumber() : `\0${exact.toFixed()}`;
+  }
+  const isOurs = (item: unknown): boolean => item instanceof CelRecord || item instanceof CelDecimal;
+  return Array.isArray(value) && value.some(isOurs) ? value.map(toPlain) : value;
 }
 
 /** Lets records of this CEL type be compared with each other and with ids. */
@@ -143,7 +150,7 @@ export const runtime = language
     SYNC,
   )
   .registerFunction(`toTimestamp(dyn): ${CEL_TIMESTAMP}`, toTimestamp, SYNC)
-  .registerFunction("asIds(dyn): dyn", asIds, SYNC)
+  .registerFunction("toPlain(dyn): dyn", toPlain, SYNC)
   .registerFunction("sumOf(dyn): dyn", sumOf, SYNC)
   // The sum of no decimals is the integer 0.
   .registerFunction(

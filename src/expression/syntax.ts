@@ -99,7 +99,7 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
       return `${list}.${name === "matches" ? "matchesRe2" : name}(${each})`;
     }
     case "in":
-      return `(asIds(${print(node.args[0])}) in asIds(${print(node.args[1])}))`;
+      return `(toPlain(${print(node.args[0])}) in toPlain(${print(node.args[1])}))`;
     case "list":
       return `[${all(node.args)}]`;
     case "map":

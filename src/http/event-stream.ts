@@ -1,12 +1,12 @@
 // Server-sent events. A stream reads the log, so it sees every node's commits and buffers nothing for a slow reader.
 import { Readable } from "node:stream";
-import { checkCaller, maySeeEvent } from "../engine/access.js";
+import { checkCaller, isListed, maySeeEvent } from "../engine/access.js";
 import type { Engine } from "../engine/engine.js";
 import type { Actor, Work } from "../engine/work.js";
 import type { Caller } from "../model/auth.js";
 import { Refusal, Unavailable } from "../model/errors.js";
 import { STREAM_OPERATION } from "../model/events.js";
-import { EVENT_RESOURCE } from "../model/resource.js";
+import { EVENT_RESOURCE, type Operation } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { eventTypeIn } from "../model/versions.js";
 import { viewOf } from "../render/record.js";
@@ -24,7 +24,8 @@ const RECHECK_MS = 1000;
 const PAGE = 100;
 const MOST_STREAMS_PER_CALLER = 100;
 
-async function maySee(work: Work, event: Values): Promise<boolean> {
+async function maySee(work: Work, operation: Operation, event: Values): Promise<boolean> {
+  if (!(await isListed(work, operation, event))) return false;
   const resource = work.model.resources.get(event.resource as string);
   return resource !== undefined && maySeeEvent(work, resource, event.data as Values);
 }
@@ -116,7 +117,8 @@ class EventStream extends Readable {
         const events = await readEventsAfter(work, this.#position, PAGE);
         const shown: Values[] = [];
         for (const { values } of events)
-          if (this.#wants(values) && (await maySee(work, values))) shown.push(values);
+          if (this.#wants(values) && (await maySee(work, this.#exchange.route.operation, values)))
+            shown.push(values);
         const messages = await work.records.resolveEach(shown, (values) => this.#format(work, values));
         this.#position = events.at(-1)?.seq ?? this.#position;
         if (events.length === PAGE) this.#behind = true;

@@ -1,6 +1,7 @@
 import type { Variables } from "../expression/evaluate.js";
 import { withGuard, type Guard, type Lookup } from "../expression/lookup.js";
 import { renderTemplate } from "../expression/template.js";
+import { SpecFault } from "../model/errors.js";
 import { CHANGES_FIELD } from "../model/history.js";
 import { isObject, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
@@ -55,6 +56,22 @@ function listChildren({ model, lookup }: View, { resource: name, by, limit }: Ch
   return (children ?? []).map((child) => idOf(resource, child));
 }
 
+/** A deleted record has lost its children, so a computed field that fails for it is unset, and no fault of the spec. */
+function unlessDeleted(
+  lookup: Lookup,
+  resource: Resource,
+  values: Values,
+  evaluate: () => Json | undefined,
+): Json | undefined {
+  try {
+    return evaluate();
+  } catch (error) {
+    if (error instanceof SpecFault && lookup.find(resource.name, idOf(resource, values)) === undefined)
+      return undefined;
+    throw error;
+  }
+}
+
 /** One field as the wire shows it, or nothing where it is left out. */
 function renderField(
   view: View,
@@ -74,9 +91,14 @@ function renderField(
     if (within === undefined) return undefined;
     value = listChildren(view, children, idOf(resource, values));
   } else if (computed !== undefined) {
+    const compute = (evaluate: () => Json | undefined): Json | undefined =>
+      unlessDeleted(lookup, resource, values, evaluate);
     if (type.kind === "json")
-      return renderTemplate(computed, { ...lookup.variables, self: values }, lookup, writing) ?? unset;
-    value = lookup.derive?.compute(field, values, lookup);
+      return (
+        compute(() => renderTemplate(computed, { ...lookup.variables, self: values }, lookup, writing)) ??
+        unset
+      );
+    value = compute(() => lookup.derive?.compute(field, values, lookup));
   }
   if (value === undefined) return unset;
   if (resource.historyOf !== undefined && name === CHANGES_FIELD)
@@ -112,8 +134,8 @@ export function renderFields(
   expansion: Expansion = NO_EXPANSION,
   created = false,
 ): JsonObject {
-  const isShown = ({ name, hidden, writeOnly, shownOnce }: Field): boolean =>
-    (hidden !== true || expansion.has(name)) && writeOnly !== true && (shownOnce !== true || created);
+  const isShown = ({ hidden, writeOnly, shownOnce }: Field): boolean =>
+    hidden !== true && writeOnly !== true && (shownOnce !== true || created);
   const { fields, renamed } = arrangementOf(resource);
   const current: Record<string, Json> = {};
   for (const field of fields) {

@@ -171,3 +171,16 @@ test("effects run over every matching child", async () => {
     "other",
   ]);
 });
+
+test("a computed field that needs children does not stop their parent's deletion", async () => {
+  const { api, faults } = await serveOpen(
+    JOURNAL.replace(
+      "      cap:",
+      '      mean: { type: integer, computed: "=self.debits / self.lines.count()" }\n      cap:',
+    ),
+  );
+  const { id, mean } = await api.create("/journals", pair(8));
+  expect([mean, (await api.delete(`/journals/${id}`)).status]).toEqual([4, 204]);
+  expect((await api.all("/events"))[0].data).toMatchObject({ id, mean: null });
+  expect(faults()).toEqual([]);
+});

@@ -9,7 +9,7 @@ import { ANY_JSON, TIMESTAMP } from "../../src/model/value.js";
 import { findRecords } from "../../src/store/records.js";
 import { serveOpen } from "../support/service.js";
 
-const RULES = Number(process.env.PARITY_RULES ?? 600);
+const RULES = Number(process.env.PARITY_RULES ?? 400);
 const SEED = Number(process.env.PARITY_SEED ?? 7);
 
 const SPEC = `
@@ -52,6 +52,15 @@ const CLAIMS = {
   empty: [],
   keyed: { a: 1, i0: 2 },
 };
+
+/** Longer runs found these. */
+const ONCE_WRONG = [
+  "self.parent in claims.keyed",
+  "self.tag in [claims.whole, 1]",
+  "self.price in [1.5, claims.whole]",
+  "self.ratio in [decimal('1.50'), claims.low]",
+  "self.?flag.orValue(claims.absent) == true",
+];
 
 const pick = (...values) => fc.constantFrom(...values);
 const join = (...parts) =>
@@ -198,7 +207,10 @@ test(
   async () => {
     const seen = { true: 0, false: 0, error: 0, rules: 0 };
     const differences: string[] = [];
-    const sources = fc.sample(fc.noBias(rules("self", 2)), { seed: SEED, numRuns: RULES });
+    const sources = [
+      ...ONCE_WRONG,
+      ...fc.sample(fc.noBias(rules("self", 2)), { seed: SEED, numRuns: RULES }),
+    ];
     await forEachExpression(
       sources,
       async ({ source, compile, outcomes, items, work, resource, variables }) => {

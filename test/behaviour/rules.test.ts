@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { expectError, expectViolations } from "../support/client.js";
 import { mistakesOf } from "../support/mistakes.js";
 import { serve } from "../support/service.js";
+import { openStream } from "../support/stream.js";
 
 const SPEC = `
 ninefold: 1
@@ -136,6 +137,21 @@ test("history tells who changed what, keeps no secret, and does not pass to a ne
   expect((await hr.delete("/people/cy")).status).toBe(204);
   await ann.create("/people", { id: "cy", team: "t", region: "north" });
   expect(JSON.stringify(await ann.all("/people/cy/history"))).not.toContain("south");
+});
+
+test("a rule that reads the event narrows the stream as it does the list", async () => {
+  const { api, url, service } = await serve(`
+ninefold: 1
+resources: { note: {} }
+events: { types: { made: note.create, gone: note.delete } }
+auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, $event.*: "=self.type == 'gone'" } }`);
+  await api.delete(`/notes/${(await api.create("/notes")).id}`);
+  expect(await api.all("/events")).toMatchObject([{ type: "gone" }]);
+  const { secret } = await service.keys.create({ tenant: "acme" });
+  const stream = await openStream(`${url}/events/stream?last_event_id=0`, {
+    authorization: `Bearer ${secret}`,
+  });
+  await expect.poll(() => stream.events().map(({ event }) => event)).toEqual(["gone"]);
 });
 
 const withRule = (rule, more = "") => `
