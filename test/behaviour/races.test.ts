@@ -106,3 +106,25 @@ test("1,000 concurrent transfers among four accounts neither make nor lose money
   }
   expect(faults()).toEqual([]);
 }, 120_000);
+
+test("of 50 concurrent bookings that overlap, exactly one is made", async () => {
+  const { api } = await serveNodes(`
+ninefold: 1
+auth: none
+resources:
+  booking:
+    fields:
+      room: { type: string, required: true }
+      from: { type: integer, required: true }
+      to: { type: integer, required: true }
+    invariants:
+      free: { exclusive: { from: from, to: to, per: room }, else: taken }
+errors:
+  codes:
+    taken: { status: 409, message: The room is taken. }`);
+  const replies = await times(50, (index) =>
+    api.post("/bookings", { room: "a", from: index, to: 50 + index }),
+  );
+  expect(tally(replies)).toEqual({ 201: 1, 409: 49 });
+  expect(await api.all("/bookings")).toHaveLength(1);
+});

@@ -5,6 +5,8 @@ import { Session } from "./session.js";
 
 const CONNECT_MS = 10_000;
 const IDLE_MS = 60_000;
+/** A plan made for a nearly empty table scans it, and would be kept while it grows, until it is next analysed. */
+const REPLAN_MS = 2000;
 
 const SETTINGS = {
   // What ends the transaction of a node that froze or vanished, and frees its locks.
@@ -30,7 +32,7 @@ const NOT_DURABLE = "SELECT set_config('synchronous_commit', 'off', false)";
 export class Pool {
   readonly #pool: pg.Pool;
   readonly #options: DriverOptions;
-  readonly #sessions = new WeakMap<pg.PoolClient, Session>();
+  readonly #sessions = new WeakMap<pg.PoolClient, { session: Session; plannedAt: number }>();
 
   constructor(url: string, size: number, options: DriverOptions) {
     this.#options = options;
@@ -54,7 +56,18 @@ export class Pool {
     } catch (error) {
       throw unavailable(error);
     }
-    return this.#sessions.get(client) ?? this.#configure(client);
+    const known = this.#sessions.get(client);
+    const now = performance.now();
+    if (known !== undefined && now - known.plannedAt < REPLAN_MS) return known.session;
+    const session = known?.session ?? new Session(client, this.#options.vault);
+    this.#sessions.set(client, { session, plannedAt: now });
+    if (known === undefined) {
+      session.defer(CONFIGURE);
+      session.defer(this.#options.durable ? DURABLE : NOT_DURABLE);
+    }
+    // In a round trip of its own, or it would be part of the next transaction. A failure stays with the session.
+    await session.run("DISCARD PLANS").catch(() => undefined);
+    return session;
   }
 
   /** Without `keep`, the connection is closed, and an open transaction with it. */
@@ -64,19 +77,5 @@ export class Pool {
 
   close(): Promise<void> {
     return this.#pool.end();
-  }
-
-  /** In a round trip of its own, or the settings would be part of the first transaction. */
-  async #configure(client: pg.PoolClient): Promise<Session> {
-    const session = new Session(client, this.#options.vault);
-    try {
-      session.defer(CONFIGURE);
-      await session.run(this.#options.durable ? DURABLE : NOT_DURABLE);
-    } catch (error) {
-      this.release(session);
-      throw error;
-    }
-    this.#sessions.set(client, session);
-    return session;
   }
 }
