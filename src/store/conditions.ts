@@ -55,7 +55,9 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
   if (condition.op === "related") {
     const inner = { table: tableOf(condition.resource), depth: source.depth + 1 };
     const rows = join(source, condition.own, inner, condition.other);
-    return `EXISTS (SELECT 1 ${rows} AND ${print(condition.where, inner, dialect, parameters)})`;
+    // PostgreSQL would merge nested tests into one join, and where it expects few rows, it crosses whole tables.
+    const fence = dialect.name === "postgres" && source.depth > 0 ? " OFFSET 0" : "";
+    return `EXISTS (SELECT 1 ${rows} AND ${print(condition.where, inner, dialect, parameters)}${fence})`;
   }
   const compared = mustGet(source.table.compared, condition.field);
   const { encode } = compared;
