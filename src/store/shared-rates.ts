@@ -86,6 +86,11 @@ export class SharedRates implements RateCounter {
     }
   }
 
+  /** Drops what this node knows of a tenant's windows, after their rows were deleted or replaced. */
+  forget(tenant: string): void {
+    for (const [key, share] of this.#shares) if (share.tenant === tenant) this.#shares.delete(key);
+  }
+
   /** Gives back what this node has not used. If that fails, it stays unused until its window ends. */
   async close(): Promise<void> {
     const unused = [...this.#shares.values()].filter(
