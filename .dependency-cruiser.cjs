@@ -20,6 +20,10 @@ const MAY_IMPORT = {
   versions: ["values", "expression"],
   spec: ["values", "expression", "versions", "code"],
   diff: ["values", "expression", "versions", "spec"],
+  openapi: ["values", "expression", "versions"],
+  describe: ["values", "expression", "versions", "openapi"],
+  client: ["values", "versions", "openapi"],
+  import: ["values", "spec"],
   store: ["values"],
   render: ["values", "expression", "versions"],
   migrate: ["values", "expression", "store", "engine"],
@@ -31,8 +35,9 @@ const MAY_IMPORT = {
   seed: ["values", "expression", "spec", "store", "engine", "operate", "auth"],
   http: ["values", "expression", "versions", "render", "engine", "auth", "net"],
   workers: ["values", "expression", "versions", "render", "engine", "store", "net", "code", "auth"],
-  service: [...CORE, "migrate", "http", "workers"],
-  sandbox: [...CORE, "spec", "seed", "http", "workers", "service"],
+  console: [...CORE, "spec", "http", "workers", "service", "openapi", "describe"],
+  service: [...CORE, "openapi", "migrate", "http", "workers"],
+  sandbox: [...CORE, "spec", "migrate", "seed", "http", "workers", "service"],
 };
 
 module.exports = {

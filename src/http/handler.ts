@@ -92,7 +92,7 @@ export function createHandler(parts: HandlerParts): Handler {
     else if (route.public) return answerPlainly(engine, exchange, route);
     const { caller, version: pinned } = await authenticate(exchange);
     const version = findVersion(model.versions, exchange, pinned);
-    exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id };
+    exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id, origin: request.origin };
     await checkRates(model, rates, exchange, route.operation, caller);
     const now = clock.now(caller.tenant);
     if (route.operation !== undefined) checkCaller(model, exchange.actor, route.operation, now);

@@ -52,6 +52,7 @@ export interface Service {
   readonly model: Model;
   readonly engine: Engine;
   readonly keys: Keyring;
+  readonly rates: SharedRates;
   readonly handle: Handler;
   readonly gate: Gate;
   readonly health: Health;
@@ -100,7 +101,7 @@ async function startOn(
     await rates.close();
     await database.close();
   };
-  return { model, engine, keys, handle: withCors(model.auth.cors, handle), gate, health, close };
+  return { model, engine, keys, rates, handle: withCors(model.auth.cors, handle), gate, health, close };
 }
 
 /**
