@@ -21,6 +21,7 @@ export { loadSeed, parseSeed, type Seed } from "./seed/read.js";
 export type { Answer } from "./net/client.js";
 export type { OutgoingEmail } from "./net/mailer.js";
 export type { OutgoingWebhook } from "./workers/courier.js";
+export { fastifyPlugin } from "./service/mount.js";
 export { listen, type Server, type ServerOptions } from "./service/server.js";
 export { openService, type Service, type ServiceOptions } from "./service/service.js";
 export { compileSpec, type Compilation } from "./spec/compile.js";

@@ -30,7 +30,7 @@ function describeLinks(
   const [way] = list.by;
   const positions = positionNames(list);
   const safePath = path.replace(/[^\w.~!$&'()*+=:@%/-]/gu, (sign) => encodeURIComponent(sign.toWellFormed()));
-  const base = (list.links.absolute ? request.origin : "") + safePath;
+  const base = (list.links.absolute ? request.origin : (request.prefix ?? "")) + safePath;
   const toUrl = (pairs: [string, string][]): string =>
     pairs.length === 0 ? base : `${base}?${new URLSearchParams(pairs).toString()}`;
   const sent = [...new URLSearchParams(query)];

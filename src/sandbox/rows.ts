@@ -1,4 +1,5 @@
 // A tenant's rows in every table, whatever the tables are.
+import { SCHEMA } from "../migrate/schema.js";
 import { Refusal } from "../model/errors.js";
 import { hasSequence, type CatalogueTable } from "../store/catalogue.js";
 import { placeholders, quoteName, type Row, type Sql } from "../store/database.js";
@@ -7,7 +8,6 @@ import { SEQ, TENANT } from "../store/layout.js";
 
 export const KEY_TABLE = "nf_key";
 
-const SCHEMA = "schema";
 const MOST_ROWS = 100_000;
 /** A lease belongs to a running node. */
 const NOT_COPIED = new Set(["leased_by", "leased_until"]);

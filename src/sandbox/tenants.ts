@@ -185,6 +185,7 @@ export class Tenants {
       await deleteRows(sql, tables, tenant);
       await sql.send("DELETE FROM nf_meta WHERE key = ?", [MARK + tenant]);
     }, tenant);
+    service.rates.forget(tenant);
     this.#parts.forget(tenant);
   }
 
@@ -240,6 +241,7 @@ export class Tenants {
       await writeMeta(sql, MARK + tenant, String(offset));
     }, tenant);
     this.#parts.clocks.set(tenant, offset);
+    service.rates.forget(tenant);
   }
 
   #saveOffset(tenant: string, offset: number): Promise<void> {

@@ -215,6 +215,7 @@ test("reset leaves only the keys", async () => {
   await own.reset();
   expect([await countRows(sandbox, own.id), await own.requests()]).toEqual([{ nf_key: 1 }, []]);
   expect((await own.now()).getTime()).toBeLessThanOrEqual(Date.now());
+  expectError(await own.api.post("/v1/refunds"), 422, "validation_failed");
 });
 
 test("seed, run and more keys", async () => {
