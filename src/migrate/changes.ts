@@ -78,7 +78,9 @@ function keepField(
   stored: Shape,
   renames: Renames,
 ): FieldChange {
-  const retyped = !admits(source.type, field.type, renames);
+  // A subscription may go on naming an event type that the spec has dropped: it just matches nothing.
+  const subscribes = resource.name === "$webhook" && field.name === "events";
+  const retyped = !subscribes && !admits(source.type, field.type, renames);
   const reworked = retyped || (field.required && !source.required) || isSealed(field) !== isSealed(source);
   const text = field.backfill && templateText(field.backfill);
   // A backfill left over from an earlier migration must not overwrite what has been written since.
