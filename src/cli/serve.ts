@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InvalidArgumentError, Option, type Command } from "commander";
+import type { Handler } from "../http/message.js";
 import type { Model } from "../model/model.js";
 import type { Observation } from "../model/observation.js";
 import type { Log, LogLevel } from "../service/log.js";
@@ -32,6 +33,7 @@ interface ServeFlags extends ServerFlags {
   readonly clientTimeout?: number;
   readonly stopDelay?: number;
   readonly stopTimeout?: number;
+  readonly consoleToken?: string;
 }
 
 const LONGEST_WAIT = 86_400_000;
@@ -40,8 +42,25 @@ function hasSecrets(model: Model): boolean {
   return [...model.resources.values()].some(({ fields }) => [...fields.values()].some(isSealed));
 }
 
+/** Checks the token before the database is touched. Without one, none of the console is loaded. */
+async function prepareConsole(token: string | undefined): Promise<(service: Service, log: Log) => Handler> {
+  if (token === undefined || token === "") return (service) => service.handle;
+  const [{ withConsole }, { requireToken }] = await Promise.all([
+    import("../console/console.js"),
+    import("../console/token.js"),
+  ]);
+  const guard = requireToken(token);
+  return (service, log) =>
+    withConsole(service.handle, {
+      service: () => service,
+      guard,
+      audit: (entry) => log.note("info", "console", entry),
+    });
+}
+
 async function answerUntilStopped(
   service: Service,
+  handle: Handler,
   flags: ServeFlags,
   log: Log,
   metrics?: Metrics,
@@ -49,7 +68,7 @@ async function answerUntilStopped(
   const { listen } = await import("../service/server.js");
   const scraped = await metrics?.listen(service, flags.metricsHost, flags.metricsPort ?? 0);
   try {
-    const server = await listen(service.handle, flags);
+    const server = await listen(handle, flags);
     const stopped = untilStopped();
     const { name } = service.model.service;
     // In one write, so that whoever waits for the first line has the second too.
@@ -82,6 +101,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
   const log = createLog(flags.logLevel, process.stderr.fd);
   process.on("exit", () => log.flush());
   const seed = await prepareSeed(model, flags.seed);
+  const createHandler = await prepareConsole(flags.consoleToken);
   const keys = encryptionKeys();
   const service = await openService(model, {
     db: flags.db,
@@ -108,7 +128,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     );
   try {
     await seed(service.engine);
-    await answerUntilStopped(service, flags, log, metrics);
+    await answerUntilStopped(service, createHandler(service, log), flags, log, metrics);
   } finally {
     await service.close();
   }
@@ -139,6 +159,7 @@ function operationOptions(): Option[] {
       "--trust-proxy <cidr>",
       "a proxy whose X-Forwarded headers are believed (repeatable)",
     ).argParser(collect),
+    new Option("--console-token <token>", "serve the console at /_console, to those who have this token"),
     new Option("--public-url <url>", "the scheme and host for links in replies"),
     new Option(
       "--max-requests <count>",

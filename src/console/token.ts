@@ -1,0 +1,19 @@
+import { hash, timingSafeEqual } from "node:crypto";
+import type { WireRequest } from "../http/message.js";
+import { Refusal, SetupError } from "../model/errors.js";
+
+/** A guard that admits only the bearer of the operator's token. */
+export function requireToken(token: string): (request: WireRequest) => Refusal | undefined {
+  if (!/^[!-~]{32,}$/.test(token)) {
+    throw new SetupError(
+      'The console\'s token needs at least 32 visible ASCII characters, and no spaces. "openssl rand -hex 16" makes one.',
+    );
+  }
+  // Digests have one length, so the comparison's time says nothing of the token's.
+  const expected = hash("sha256", token, "buffer");
+  return ({ headers: { authorization = "" } }) => {
+    const [, sent = ""] = /^Bearer +(\S+)$/i.exec(authorization) ?? [];
+    const admitted = timingSafeEqual(hash("sha256", sent, "buffer"), expected);
+    return admitted ? undefined : new Refusal("unauthenticated", "The console needs the operator's token.");
+  };
+}
