@@ -10,3 +10,5 @@ chmodSync("dist/cli/main.js", 0o755);
 
 const { createJsonSchema } = await import("../dist/spec/schema.js");
 writeFileSync("dist/schema.json", `${JSON.stringify(createJsonSchema(), null, 2)}\n`);
+
+await import("./build-console.js");

@@ -53,12 +53,14 @@ async function reload(sandbox: Sandbox, file: string, flags: DevFlags): Promise<
 async function dev(spec: string, flags: DevFlags): Promise<void> {
   const model = await loadModel(spec);
   const seed = await prepareSeed(model, flags.seed);
-  const [{ Sandbox }, { isLoopback }, { listen }, { describeFirstRequest }] = await Promise.all([
-    import("../sandbox/sandbox.js"),
-    import("../sandbox/guard.js"),
-    import("../service/server.js"),
-    import("./first-request.js"),
-  ]);
+  const [{ Sandbox }, { isLoopback }, { listen }, { describeFirstRequest }, { withConsole }] =
+    await Promise.all([
+      import("../sandbox/sandbox.js"),
+      import("../sandbox/guard.js"),
+      import("../service/server.js"),
+      import("./first-request.js"),
+      import("../console/console.js"),
+    ]);
   const observe = (observation: Observation): void => console.log(describe(observation).trimEnd());
   const sandbox = await Sandbox.open(model, {
     db: flags.db,
@@ -84,11 +86,17 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
   };
   try {
     await seed(sandbox.service.engine, {});
-    const server = await listen(sandbox.handle, flags);
+    const handle = withConsole(sandbox.handle, {
+      service: () => sandbox.service,
+      guard: (request) => sandbox.guard(request),
+      sandbox,
+    });
+    const server = await listen(handle, flags);
     const stopped = untilStopped();
     watch();
     const lines = [
       `${model.service.name} is listening on ${server.url}`,
+      `Its console is at ${server.url}/_console`,
       flags.db === undefined
         ? "Its data is thrown away when it stops; --db FILE keeps it."
         : `Its data is in ${flags.db}.`,
@@ -120,7 +128,7 @@ export function addDev(program: Command): void {
   for (const option of serverOptions()) command.addOption(option);
   const token = new Option(
     "--sandbox-token <token>",
-    "what /_sandbox asks for (default: nothing on loopback, else a random one that is printed)",
+    "what /_sandbox and /_console ask for (default: nothing on loopback, else a random one that is printed)",
   ).env("NINEFOLD_SANDBOX_TOKEN");
   command.addOption(seedOption()).addOption(token).action(dev);
 }

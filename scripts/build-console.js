@@ -1,0 +1,18 @@
+import { build } from "vite";
+
+await build({
+  configFile: false,
+  root: "console",
+  base: "/_console/",
+  logLevel: "warn",
+  build: {
+    outDir: "../dist/console/web",
+    emptyOutDir: true,
+    assetsDir: "",
+    // The page's Content-Security-Policy allows no data: URLs.
+    assetsInlineLimit: 0,
+    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    // Preact and dagre are bundled, and their licences ask for their notices to go along.
+    license: { fileName: "licenses.txt" },
+  },
+});
