@@ -33,6 +33,7 @@ async function checkConditions(
     throw await toRefusal(work, transition.wrongState ?? { error: "invalid_state" }, {
       ...occasion,
       message,
+      state: String(state),
     });
   }
   if (depth > 0 && operation.kind === "update") return;
@@ -40,11 +41,7 @@ async function checkConditions(
     if (await work.records.resolve(() => evaluateCondition(requirement.that, variables, work.records)))
       continue;
     const message = `The ${resource} does not meet a condition of ${name}.`;
-    throw await toRefusal(
-      work,
-      { ...requirement, error: requirement.else },
-      { ...occasion, message, state: String(state) },
-    );
+    throw await toRefusal(work, { ...requirement, error: requirement.else }, { ...occasion, message });
   }
 }
 
