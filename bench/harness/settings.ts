@@ -1,0 +1,34 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    rounds: { type: "string", default: "3" },
+    seconds: { type: "string", default: "1" },
+    only: { type: "string", multiple: true },
+    profile: { type: "string" },
+    "no-platformatic": { type: "boolean", default: false },
+  },
+});
+
+function toCount(name) {
+  if (/^[1-9]\d{0,2}$/.test(values[name])) return Number(values[name]);
+  throw new Error(`--${name} takes a whole number from 1 to 999.`);
+}
+
+export const settings = {
+  sections: positionals,
+  rounds: toCount("rounds"),
+  seconds: toCount("seconds"),
+  /** Whether to run the operation of this name. */
+  wants: (operation) => values.only?.includes(operation) ?? true,
+  /** The folder for Ninefold's CPU profiles. */
+  profile: values.profile,
+  platformatic: !values["no-platformatic"],
+  folder: mkdtempSync(join(tmpdir(), "ninefold-bench-")),
+};
+
+process.on("exit", () => rmSync(settings.folder, { recursive: true, force: true }));

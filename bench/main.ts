@@ -1,0 +1,36 @@
+// npm run bench -- [SECTION…] [--rounds N] [--seconds N] [--only OPERATION]… [--profile FOLDER] [--no-platformatic]
+// docs/performance.md has the method and the figures.
+import { spawnSync } from "node:child_process";
+import { cpus, loadavg } from "node:os";
+import { stopAll } from "./harness/servers.js";
+import { settings } from "./harness/settings.js";
+import { deliveries } from "./sections/deliveries.js";
+import { features } from "./sections/features.js";
+import { million } from "./sections/million.js";
+import { judgePlatformatic, postgres, sqlite } from "./sections/rivals.js";
+import { check, startup } from "./sections/startup.js";
+
+const SECTIONS = { sqlite, postgres, features, million, deliveries, startup, check };
+
+function refuse(message) {
+  console.error(message);
+  process.exit(2);
+}
+
+const chosen = settings.sections.length > 0 ? settings.sections : Object.keys(SECTIONS);
+for (const name of chosen)
+  if (!Object.hasOwn(SECTIONS, name))
+    refuse(`There is no section "${name}". Choose from: ${Object.keys(SECTIONS).join(", ")}.`);
+if (process.platform !== "linux" || spawnSync("wrk", ["-v"]).error)
+  refuse("The benchmark needs Linux and wrk. On Debian or Ubuntu: sudo apt-get install wrk.");
+// So that the servers and their files go too.
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+
+console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`);
+const results = {};
+for (const name of chosen) {
+  console.log(`\n${name} (load average ${loadavg()[0].toFixed(1)})`);
+  results[name] = await SECTIONS[name]();
+  await stopAll();
+}
+judgePlatformatic(results);
