@@ -5,6 +5,7 @@ import { freshSqlite } from "../support/database.js";
 import { example, examplePath } from "../support/files.js";
 import { createKey, startServer } from "../support/process.js";
 import { receiver } from "../support/receiver.js";
+import { justNow, refused } from "../support/sdk.js";
 import { serve } from "../support/service.js";
 
 const MINUTE = 60_000;
@@ -26,26 +27,11 @@ async function start(options = {}, spec = example("stripe")) {
   return { ...served, stripe, key, newKey, intent, pay };
 }
 
-/** Expects the call to throw this class of the SDK, with these members. */
-async function refused(call: Promise<unknown>, kind, members) {
-  const error: any = await call.then(
-    () => undefined,
-    (reason) => reason,
-  );
-  expect(error, String(error)).toBeInstanceOf(kind);
-  expect(Object.fromEntries(Object.keys(members).map((name) => [name, error[name]])), error.message).toEqual(
-    members,
-  );
-  return error;
-}
 const invalid = (call, code, param?) =>
   refused(call, errors.StripeInvalidRequestError, { statusCode: 400, code, ...(param && { param }) });
 const missing = (call) =>
   refused(call, errors.StripeInvalidRequestError, { statusCode: 404, code: "resource_missing" });
 
-const justNow = expect.toSatisfy(
-  (time) => Number.isInteger(time) && Math.abs(time - Date.now() / 1000) < 120,
-);
 const idsOf = (records) => records.map(({ id }) => id);
 const walk = async (list) => idsOf(await list.autoPagingToArray({ limit: 100 }));
 
