@@ -20,7 +20,7 @@ const MAY_IMPORT = {
   versions: ["values", "expression"],
   spec: ["values", "expression", "versions", "code"],
   diff: ["values", "expression", "versions", "spec"],
-  openapi: ["values", "expression", "versions"],
+  openapi: ["values", "expression", "versions", "http"],
   describe: ["values", "expression", "versions", "openapi"],
   client: ["values", "versions", "openapi"],
   import: ["values", "spec"],

@@ -1,8 +1,11 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 // test/behaviour/ runs on both databases, test/postgres/ on PostgreSQL, and the rest on SQLite.
 export default defineConfig({
   test: {
+    // Tests spend much of their time waiting, so no core is kept free.
+    maxWorkers: Math.min(availableParallelism(), 8),
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000 } },
