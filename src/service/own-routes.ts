@@ -1,7 +1,10 @@
 import type { Engine } from "../engine/engine.js";
 import type { HandlerParts } from "../http/handler.js";
-import type { WireReply } from "../http/message.js";
+import { headerOf, type Exchange, type WireReply } from "../http/message.js";
+import { Refusal } from "../model/errors.js";
 import type { Json } from "../model/json.js";
+import type { Model } from "../model/model.js";
+import { quote } from "../values/text.js";
 import { Health } from "./health.js";
 
 function json(body: Json): WireReply {
@@ -22,6 +25,26 @@ async function reportHealth(health: Health): Promise<WireReply> {
   });
 }
 
+/** Each version's document is made when it is first asked for. */
+function createOpenApiRoute(model: Model): (exchange: Exchange) => Promise<WireReply> {
+  const { all, current, header } = model.versions;
+  const replies = new Map<string, WireReply>();
+  return async ({ query, request }) => {
+    const name =
+      new URLSearchParams(query).get("version") ?? (header && headerOf(request, header)) ?? current.name;
+    if (!all.has(name)) {
+      const choices = model.versions.declared
+        ? `It can be: ${[...all.keys()].join(", ")}.`
+        : "The service has only one.";
+      throw new Refusal("unknown_version", `There is no version ${quote(name)}. ${choices}`);
+    }
+    const { createOpenApi } = await import("../openapi/document.js");
+    const reply = replies.get(name) ?? json(createOpenApi(model, name));
+    replies.set(name, reply);
+    return reply;
+  };
+}
+
 /** The routes that every service has, outside its base. */
 export function createOwnRoutes(
   engine: Engine,
@@ -30,5 +53,6 @@ export function createOwnRoutes(
   return new Map([
     ["/_health", (): Promise<WireReply> => reportHealth(health)],
     ["/_ready", (): Promise<WireReply> => health.checkReady().then(() => json({ status: "ready" }))],
+    ["/_openapi.json", createOpenApiRoute(engine.model)],
   ]);
 }
