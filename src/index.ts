@@ -15,6 +15,7 @@ export { SetupError } from "./model/errors.js";
 export type { Model } from "./model/model.js";
 export type { Observation, Observer } from "./model/observation.js";
 export { AddressGuard } from "./net/address-guard.js";
+export { createOpenApi } from "./openapi/document.js";
 export { runAsSystem, type SystemRun } from "./operate/run.js";
 export { applySeed, type Seeded, type SeedOptions } from "./seed/apply.js";
 export { loadSeed, parseSeed, type Seed } from "./seed/read.js";

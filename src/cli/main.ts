@@ -9,6 +9,7 @@ import { addDiff } from "./diff.js";
 import { addInit } from "./init.js";
 import { addKeys } from "./keys.js";
 import { addMigrate } from "./migrate.js";
+import { addOpenApi } from "./openapi.js";
 import { addRun } from "./run.js";
 import { addSeed } from "./seed.js";
 import { addServe } from "./serve.js";
@@ -22,6 +23,7 @@ const COMMANDS = [
   addKeys,
   addSeed,
   addRun,
+  addOpenApi,
   addDiff,
   addMigrate,
   addData,
