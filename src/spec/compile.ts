@@ -38,7 +38,13 @@ const FIRST_RESOURCE = `Write "resources" first; the other eight parts have defa
         text: { type: string, required: true }
 `;
 
-function checkBasics(spec: Spec, source: Source, reporter: Reporter, written: ReadonlySet<string>): void {
+function checkBasics(
+  spec: Spec,
+  source: Source,
+  reporter: Reporter,
+  written: ReadonlySet<string>,
+  allowEmpty: boolean,
+): void {
   if (written.size > 0 && !written.has("ninefold")) {
     reporter.report([], "The spec does not say which format it is in.", {
       hint: 'Start it with "ninefold: 1".',
@@ -50,7 +56,7 @@ function checkBasics(spec: Spec, source: Source, reporter: Reporter, written: Re
     });
     delete spec.resources?.[name];
   }
-  if (Object.keys(spec.resources ?? {}).length === 0 && !reporter.failed) {
+  if (!allowEmpty && Object.keys(spec.resources ?? {}).length === 0 && !reporter.failed) {
     const where = /\.(md|markdown)$/i.test(source.file)
       ? "In Markdown, the spec is its yaml code blocks. "
       : "";
@@ -108,11 +114,16 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
 
 /**
  * Checks a spec's text. `file` names it in diagnostics, and its ending says whether it is Markdown.
+ * `allowEmpty` accepts a spec without resources, which can be described but not served.
  *
  * @example
  * const { model, diagnostics } = compileSpec(text, "service.yaml");
  */
-export function compileSpec(text: string, file = "service.yaml"): Compilation {
+export function compileSpec(
+  text: string,
+  file = "service.yaml",
+  { allowEmpty = false }: { readonly allowEmpty?: boolean } = {},
+): Compilation {
   const source = new Source(file, text);
   const inOrder = (): Diagnostic[] =>
     source.diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column);
@@ -128,7 +139,7 @@ export function compileSpec(text: string, file = "service.yaml"): Compilation {
     return { diagnostics: inOrder() };
   }
   const spec = checkShape(specSchema, data, reporter);
-  checkBasics(spec, source, reporter, written);
+  checkBasics(spec, source, reporter, written, allowEmpty);
   const model = compileParts(withDefaults(spec), reporter, file, declared);
   return { model: reporter.failed ? undefined : model, declared, diagnostics: inOrder() };
 }
