@@ -73,7 +73,7 @@ resources:
           - pm_card_pendingRefund
           - pm_card_refundFail
           - pm_usBankAccount_success
-      payment_method_types: { type: array, items: { type: string }, default: [card] }
+      payment_method_types: { type: array, items: { type: string }, required: true, default: [card] }
       automatic_payment_methods:
         type: object
         fields:
@@ -119,7 +119,7 @@ resources:
           - *customer_exists
           - that: >-
               =self.status in ['requires_payment_method', 'requires_confirmation']
-              || (next.amount == self.amount && next.currency == self.currency
+              || (next.amount == self.amount && next.currency.lowerAscii() == self.currency
               && next.capture_method == self.capture_method
               && next.?payment_method.orValue('') == self.?payment_method.orValue(''))
             else: payment_intent_unexpected_state
@@ -283,7 +283,8 @@ states:
 endpoints:
   base: /v1
   time: { input: unix, output: unix }
-  request: { formats: form, empty: unset }
+  # `name=` clears a field. `amount=` is refused, as a refund without an amount takes everything.
+  request: { formats: form, empty: strict }
   list:
     by: id
     id: { after: starting_after, before: ending_before }
@@ -448,7 +449,7 @@ errors:
     - { rule: required, code: parameter_missing }
     - { rule: ref, code: resource_missing }
     - { field: payment_method, rule: enum, code: resource_missing }
-    - { field: amount, rule: type, code: parameter_invalid_integer }
+    - { field: [amount, amount_to_capture, balance], rule: type, code: parameter_invalid_integer }
     - { field: amount, rule: minimum, code: amount_too_small }
     - { field: amount, rule: maximum, code: amount_too_large }
 

@@ -23,6 +23,16 @@ interface Decoding {
 
 const INDEX = /^\d{0,15}$/;
 
+/** The types that `empty: strict` does not let an empty value unset. */
+const NEVER_EMPTY: ReadonlySet<ValueType["kind"]> = new Set([
+  "integer",
+  "number",
+  "decimal",
+  "boolean",
+  "timestamp",
+  "date",
+]);
+
 /** The key in an entry's next brackets, and the entry past them. With `whole`, the key may hold brackets itself. */
 function advance(entry: Entry, whole = false): [string, Entry] {
   const next = whole ? -1 : entry.rest.indexOf("][");
@@ -75,8 +85,8 @@ function decodeItems(
   const items = [...numbered.map(([, entries]) => entries), ...splitItems(groups.get("") ?? [])];
   // An array has no unset items.
   const { format } = decoding;
-  const inner =
-    format.empty === "unset" && !isNested(type.items) ? { ...format, empty: "text" as const } : format;
+  const unsets = format.empty === "unset" || format.empty === "strict";
+  const inner = unsets && !isNested(type.items) ? { ...format, empty: "text" as const } : format;
   return items
     .map((entries) => decode(type.items, entries, depth + 1, { ...decoding, format: inner }))
     .filter((item) => item !== undefined);
@@ -90,6 +100,8 @@ function decodeText(
 ): Json | undefined {
   if (text === "") {
     if (format.empty === "ignore") return undefined;
+    // Left as text, for validation to refuse.
+    if (format.empty === "strict" && NEVER_EMPTY.has(type.kind)) return text;
     return format.empty === "text" && (type.kind === "string" || type.kind === "json") ? "" : null;
   }
   if (!isNested(type) || !/^\s*[[{]/.test(text)) return text;

@@ -22,8 +22,11 @@ export interface RequestFormat {
   readonly query: boolean | ReadonlySet<string>;
   /** The inputs that requests may send. Absent for all. */
   readonly only?: ReadonlySet<string>;
-  /** What `name=` means in a form or query. `text` is the empty string for a string, and `unset` otherwise. */
-  readonly empty: "text" | "unset" | "ignore";
+  /**
+   * What `name=` means in a form or query. `text` is the empty string for a string, and `unset` otherwise.
+   * `strict` is `unset`, but refuses it for a number, boolean or time.
+   */
+  readonly empty: "text" | "unset" | "strict" | "ignore";
   /** Splits one value of a form or query into a list. */
   readonly separator?: string;
   /** JSON may give numbers and booleans as text, and text and decimals as numbers. */

@@ -43,7 +43,10 @@ export const requestSchema = keys({
     .array(z.string())
     .optional()
     .describe("The fields and inputs that requests may send. Default: all."),
-  empty: z.enum(["text", "unset", "ignore"]).optional().describe("What `name=` means in a form or query."),
+  empty: z
+    .enum(["text", "unset", "strict", "ignore"])
+    .optional()
+    .describe("What `name=` means in a form or query."),
   separator: z
     .union([z.string().min(1), off])
     .optional()

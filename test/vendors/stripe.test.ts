@@ -96,6 +96,8 @@ describe("customers", () => {
     await missing(stripe.customers.update(id, { name: "Bo" }));
     await invalid(pay({ customer: id }), "resource_missing", "customer");
     const [event] = (await stripe.events.list({ type: "customer.deleted" })).data;
+    const query = { types: ["customer.deleted", "refund.created"], created: { gte: event.created } };
+    expect((await stripe.events.list(query)).data).toEqual([event]);
     expect(event).toMatchObject({
       object: "event",
       data: { object: { id, name: "Ada", email: null, created: justNow } },
@@ -244,6 +246,7 @@ describe("refunds", () => {
       failure_reason: null,
       metadata: {},
     });
+    await invalid(refund({ amount: null }), "parameter_invalid_integer", "amount");
     await invalid(refund({ amount: 1501 }), "amount_too_large", "amount");
     expect((await refund()).amount).toBe(1500);
     await invalid(refund(), "charge_already_refunded");
