@@ -22,7 +22,7 @@ const MAY_IMPORT = {
   diff: ["values", "expression", "versions", "spec"],
   openapi: ["values", "expression", "versions", "http"],
   describe: ["values", "expression", "versions", "openapi"],
-  client: ["values", "versions", "openapi"],
+  client: ["values", "expression", "versions", "openapi"],
   import: ["values", "spec"],
   store: ["values"],
   render: ["values", "expression", "versions"],

@@ -10,6 +10,7 @@ import { addInit } from "./init.js";
 import { addKeys } from "./keys.js";
 import { addMigrate } from "./migrate.js";
 import { addOpenApi } from "./openapi.js";
+import { addDescribe } from "./describe.js";
 import { addRun } from "./run.js";
 import { addSeed } from "./seed.js";
 import { addServe } from "./serve.js";
@@ -24,6 +25,7 @@ const COMMANDS = [
   addSeed,
   addRun,
   addOpenApi,
+  addDescribe,
   addDiff,
   addMigrate,
   addData,
