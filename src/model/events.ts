@@ -27,6 +27,8 @@ export interface EventShape {
   readonly headers: Templates;
   /** The text that a webhook's signature covers. */
   readonly signed?: Expression;
+  /** What these see as `records`: each gives a ref, or a list of refs, to show in wire form. */
+  readonly records?: ReadonlyMap<string, Expression>;
   /** The variables that these read. The others are neither stored nor computed. */
   readonly reads: ReadonlySet<string>;
 }

@@ -1,4 +1,4 @@
-import type { Variables } from "../expression/evaluate.js";
+import { evaluateValue, type Variables } from "../expression/evaluate.js";
 import { renderTemplate } from "../expression/template.js";
 import { shapeOf, type EventShape } from "../model/events.js";
 import { isObject, isSame, type Json, type JsonObject } from "../model/json.js";
@@ -6,7 +6,7 @@ import { mustGet } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
 import type { Id, Values } from "../model/value.js";
 import { eventTypeIn } from "../model/versions.js";
-import { renderRecord, type View } from "./record.js";
+import { expandValue, NO_EXPANSION, renderRecord, type View } from "./record.js";
 
 /** Stored JSON has null for what was unset. */
 function withoutNulls(values: Values): Values {
@@ -22,6 +22,14 @@ function renderPrevious(view: View, resource: Resource, stored: Values, record: 
   });
   const differing = Object.keys({ ...before, ...record }).filter((key) => !isSame(before[key], record[key]));
   return Object.fromEntries(differing.map((key) => [key, before[key] ?? null]));
+}
+
+function renderRecords(view: View, { records }: EventShape, self: Values): JsonObject {
+  const shown = [...(records ?? [])].map(([name, expression]): [string, Json] => {
+    const ids = evaluateValue(expression, expression.type, { self }, view.lookup);
+    return [name, ids === undefined ? null : expandValue(view, expression.type, ids, NO_EXPANSION)];
+  });
+  return Object.fromEntries(shown);
 }
 
 /** The same view, with the records that the event refers to as they were in its commit. */
@@ -55,7 +63,7 @@ export function eventVariables(reader: View, stored: Values): Variables {
   const view = viewAtEvent(reader, stored);
   const type = eventTypeIn(view.model.versions, view.version, stored.type as string);
   const { id, created_at: timestamp, resource: name, operation, actor, request_id } = stored;
-  const { reads } = findShape(view, stored);
+  const shape = findShape(view, stored);
   const data = stored.data as Values;
   const { vars = {}, caller } = (stored.context ?? {}) as Values;
   // The log outlives a resource that the spec has dropped.
@@ -64,7 +72,8 @@ export function eventVariables(reader: View, stored: Values): Variables {
   return {
     event: { id, type, timestamp, resource: name, operation, actor, request_id },
     record,
-    previous: resource && reads.has("previous") ? renderPrevious(view, resource, stored, record) : {},
+    previous: resource && shape.reads.has("previous") ? renderPrevious(view, resource, stored, record) : {},
+    records: renderRecords(view, shape, data),
     self: data,
     // An event may be older than the template that first read its caller.
     caller: caller ?? { id: actor, tenant: "", roles: [], claims: {} },

@@ -39,7 +39,8 @@ export function viewOf(
   return { model, version, lookup: withGuard(records, guard, variables), writing: writingOf(model) };
 }
 
-function expandValue(view: View, type: ValueType, value: Value, within: Expansion): Json {
+/** A ref, or a list of refs, as records. One that the view does not show stays an id. */
+export function expandValue(view: View, type: ValueType, value: Value, within: Expansion): Json {
   if (type.kind === "array")
     return (value as Value[]).map((item) => expandValue(view, type.items, item, within));
   if (type.kind !== "ref") return value;

@@ -30,6 +30,9 @@ const typeSchema = keys({
     .describe(
       "Values that are computed in the commit and kept with the event. Templates read them as `vars`.",
     ),
+  records: named(expression, identifier)
+    .optional()
+    .describe("Refs, such as =self.project, whose records templates read in wire form as `records`."),
   body: template.optional().describe("Replaces `events.body` for this type."),
   headers: headers.optional().describe("Added to `webhooks.headers` for this type."),
 });

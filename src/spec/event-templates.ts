@@ -66,7 +66,24 @@ function expressionsOf({ body, headers, signed }: Omit<EventShape, "reads">): Ex
   return [...[body, ...headers.values()].flatMap(listExpressions), ...(signed ? [signed] : [])];
 }
 
-/** Compiles the templates of each type and resource. One that reads neither `self` nor `vars` is compiled once. */
+function compileRecords(
+  context: Context,
+  written: Readonly<Record<string, string>>,
+  at: Path,
+  self: ValueType,
+): Map<string, Expression> {
+  const records = new Map<string, Expression>();
+  for (const [name, text] of Object.entries(written)) {
+    const expression = compileExpression(context, text, [...at, name], { scope: { self }, public: true });
+    if (expression === undefined) continue;
+    const { type } = expression;
+    if ((type.kind === "array" ? type.items : type).kind === "ref") records.set(name, expression);
+    else context.reporter.report([...at, name], "This must give a ref or a list of refs.");
+  }
+  return records;
+}
+
+/** Compiles the templates of each type and resource. One that reads none of `self`, `vars` and `records` is compiled once. */
 export class Shapes {
   readonly #context: Context;
   readonly #spec: EventsSpec;
@@ -87,7 +104,10 @@ export class Shapes {
     const { headers, signature } = given(this.#spec.webhooks);
     const { caller = ANY_JSON } = callerScope(context);
     const shown = { event: EVENT, record: ANY_JSON, previous: { kind: "map", values: ANY_JSON } as const };
-    const scope: Scope = { ...shown, self, caller, vars, version: STRING };
+    const records = objectOf(
+      Object.fromEntries(Object.keys(own.records ?? {}).map((name) => [name, ANY_JSON])),
+    );
+    const scope: Scope = { ...shown, self, caller, vars, records, version: STRING };
     const site = { scope, public: true };
     const sending = { scope: { ...scope, ...REQUEST_SCOPE }, public: true };
     const signing = { scope: { ...sending.scope, ...SIGNATURE_SCOPE } };
@@ -106,13 +126,18 @@ export class Shapes {
         : compileExpression(context, text, ["events", "webhooks", "signature", "text"], sending, STRING),
     );
     const added = compileHeaders(context, own.headers, [...at, "headers"], signing);
-    const shape = { body, headers: new Map([...base, ...added]), signed };
+    const shape = {
+      body,
+      headers: new Map([...base, ...added]),
+      signed,
+      records: own.records && compileRecords(context, own.records, [...at, "records"], self),
+    };
     const reads = new Set(expressionsOf(shape).flatMap(({ variables }) => Object.keys(variables)));
     return { ...shape, reads: this.#needsOrigin ? reads.add("request") : reads };
   }
 
   #once<T>(key: string, written: Json | undefined, compile: () => T): T {
-    if (/\b(self|vars)\b/.test(JSON.stringify(written ?? null))) return compile();
+    if (/\b(self|vars|records)\b/.test(JSON.stringify(written ?? null))) return compile();
     if (!this.#shared.has(key)) this.#shared.set(key, compile());
     return this.#shared.get(key) as T;
   }
@@ -147,5 +172,7 @@ export function findRelated(context: Context, resource: Resource, shape: EventSh
     }
     return related;
   };
-  return from(resource, sourceOf(expressionsOf(shape)), DEEPEST_RELATION);
+  // A ref in `records` is followed although it ends its path.
+  const whole = [...(shape.records?.values() ?? [])].map(({ source }) => source.replace(/\w+/g, "$&."));
+  return from(resource, [sourceOf(expressionsOf(shape)), ...whole].join(" "), DEEPEST_RELATION);
 }

@@ -117,10 +117,10 @@ function compileEmitter(common: Common, type: string, own: EventTypeSpec, resour
   };
 }
 
-/** The shared templates may read fields that a dropped type's record lacks, so they get no typed `self` or `vars`. */
+/** The shared templates may read fields that a dropped type's record lacks, so they get no `self`, `vars` or `records`. */
 function compileRetired({ context, spec }: Common): EventShape {
   const plain = { id: "=event.id", type: "=event.type", timestamp: "=event.timestamp", data: "=record" };
-  const body = /\b(self|vars)\b/.test(JSON.stringify(spec.body)) ? plain : spec.body;
+  const body = /\b(self|vars|records)\b/.test(JSON.stringify(spec.body)) ? plain : spec.body;
   return new Shapes(context, { ...spec, body }).compile({}, [], ANY_JSON, ANY_JSON);
 }
 

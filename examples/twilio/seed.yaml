@@ -1,0 +1,4 @@
+# A fixed account and auth token, for local use only.
+tenant: ACexample
+keys:
+  - { secret: example-auth-token }
