@@ -55,7 +55,14 @@ export function sandboxUrl(below: string): string {
 }
 
 export function post<T>(url: string, body: object): Promise<T> {
-  return request<T>(url, body).finally(refresh);
+  const explain = (error: unknown): never => {
+    if (error instanceof Failure) throw error;
+    throw new Failure({
+      code: "unreachable",
+      detail: "No answer came. It may have been stored, so look before you try again.",
+    });
+  };
+  return request<T>(url, body).catch(explain).finally(refresh);
 }
 
 let pollMs = 10_000;

@@ -123,7 +123,7 @@ export function Sidebar(): VNode {
         )}
         <Item path={["deliveries"]} label="Deliveries" note={counts?.$delivery?.total} />
         <Item path={["parked"]} label="Parked work" />
-        <h2>Tenant</h2>
+        <h2>Controls</h2>
         <Item path={["keys"]} label="Keys" />
         <Item
           path={["clock"]}

@@ -89,50 +89,52 @@ function Related({ resource, id }: Props): VNode | null {
 function Details({ resource, id, record }: Props & { record: RecordView }): VNode {
   const { values, timers, revision } = record;
   return (
-    <div class="columns">
-      <div>
-        <Card title="Fields">
-          <dl class="facts">
-            {resource.fields.map((field) => (
-              <div>
-                <dt title={field.description}>{field.name}</dt>
-                <dd>
-                  <Value field={field} value={getOwn(values, field.name)} />
-                </dd>
-              </div>
-            ))}
-          </dl>
-        </Card>
-        {resource.machines.map((machine) => (
-          <Card title={machine.field}>
-            <Diagram resource={resource.name} machine={machine} current={toText(values[machine.field])} />
-          </Card>
-        ))}
-      </div>
-      <div>
-        {timers.length > 0 && (
-          <Card title="Timers">
-            <ul class="timeline">
-              {timers.map(({ transition, due, parked, error }) => (
-                <li>
-                  <strong>{transition}</strong>{" "}
-                  {parked ? (
-                    <a href={linkTo(["parked"])}>
-                      <Badge tone="bad">parked</Badge>
-                    </a>
-                  ) : (
-                    <Due at={due} />
-                  )}
-                  <small>{error ?? <Time at={due} />}</small>
-                </li>
+    <>
+      <div class="columns">
+        <div>
+          <Card title="Fields">
+            <dl class="facts">
+              {resource.fields.map((field) => (
+                <div>
+                  <dt title={field.description}>{field.name}</dt>
+                  <dd>
+                    <Value field={field} value={getOwn(values, field.name)} />
+                  </dd>
+                </div>
               ))}
-            </ul>
+            </dl>
           </Card>
-        )}
-        <Past resource={resource} id={id} revision={revision} />
-        <Related resource={resource} id={id} />
+        </div>
+        <div>
+          {timers.length > 0 && (
+            <Card title="Timers">
+              <ul class="timeline">
+                {timers.map(({ transition, due, parked, error }) => (
+                  <li>
+                    <strong>{transition}</strong>{" "}
+                    {parked ? (
+                      <a href={linkTo(["parked"])}>
+                        <Badge tone="bad">parked</Badge>
+                      </a>
+                    ) : (
+                      <Due at={due} />
+                    )}
+                    <small>{error ?? <Time at={due} />}</small>
+                  </li>
+                ))}
+              </ul>
+            </Card>
+          )}
+          <Past resource={resource} id={id} revision={revision} />
+          <Related resource={resource} id={id} />
+        </div>
       </div>
-    </div>
+      {resource.machines.map((machine) => (
+        <Card title={machine.field}>
+          <Diagram resource={resource.name} machine={machine} current={toText(values[machine.field])} />
+        </Card>
+      ))}
+    </>
   );
 }
 
@@ -151,7 +153,7 @@ export function RecordPage({ resource, id }: Props): VNode {
       operation.routed &&
       resource.name !== spec.subscriptions?.resource;
     setFailure(undefined);
-    if (!harmless || operation.inputs.length > 0) setOpen(operation);
+    if (!harmless || operation.readsCaller || operation.inputs.length > 0) setOpen(operation);
     else
       run(async () =>
         setFailure((await runOperation(operation.id, { id, revision: record?.revision })).failure),

@@ -34,7 +34,7 @@ function listTests(field: FieldView | undefined): string[] {
 
 function Filters({ resource, filters }: { resource: ResourceView; filters: readonly string[] }): VNode {
   const fields = resource.fields.filter(isPlain);
-  const [name, setName] = useState(resource.machines[0]?.field ?? resource.idField);
+  const [name, setName] = useState("");
   const field = fields.find((one) => one.name === name);
   const choices = field?.type.kind === "boolean" ? ["true", "false"] : field?.type.enum;
   const add = (data: FormData): void =>
@@ -46,30 +46,35 @@ function Filters({ resource, filters }: { resource: ResourceView; filters: reado
   return (
     <Form class="toolbar" onSubmit={add}>
       <select aria-label="Filter by" value={name} onInput={(event) => setName(event.currentTarget.value)}>
+        <option value="">Filter by…</option>
         {fields.map((one) => (
           <option value={one.name}>{one.name}</option>
         ))}
       </select>
-      <select key={`test ${name}`} name="test" aria-label="Test">
-        {listTests(field).map((test) => (
-          <option value={test}>{TESTS[test]}</option>
-        ))}
-      </select>
-      {choices ? (
-        <select key={name} name="value" aria-label="Value">
-          {choices.map((choice) => (
-            <option>{choice}</option>
-          ))}
-        </select>
-      ) : (
-        <input
-          key={name}
-          name="value"
-          aria-label="Value"
-          placeholder={field?.type.kind === "timestamp" ? "2030-01-31" : "value"}
-        />
+      {field && (
+        <>
+          <select key={`test ${name}`} name="test" aria-label="Test">
+            {listTests(field).map((test) => (
+              <option value={test}>{TESTS[test]}</option>
+            ))}
+          </select>
+          {choices ? (
+            <select key={name} name="value" aria-label="Value">
+              {choices.map((choice) => (
+                <option>{choice}</option>
+              ))}
+            </select>
+          ) : (
+            <input
+              key={name}
+              name="value"
+              aria-label="Value"
+              placeholder={field?.type.kind === "timestamp" ? "2030-01-31" : "value"}
+            />
+          )}
+          <button>Filter</button>
+        </>
       )}
-      <button>Filter</button>
       {filters.map((filter) => {
         const [by, test = "", ...value] = filter.split(":");
         const words = `${by} ${getOwn(TESTS, test) ?? test} ${test.endsWith("set") ? "" : value.join(":")}`;
@@ -150,7 +155,7 @@ export function Records({ resource }: { resource: ResourceView }): VNode {
                 >
                   {data.map((record) => (
                     <tr key={toText(record[idField])}>
-                      <td>
+                      <td class="clip">
                         <RecordLink resource={name} id={toText(record[idField])} />
                       </td>
                       {columns.map((field) => (

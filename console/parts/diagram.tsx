@@ -83,7 +83,7 @@ function draw(machine: MachineView): Drawing {
     rankdir: "LR",
     nodesep: 22,
     edgesep: 14,
-    ranksep: 76,
+    ranksep: 56,
     marginx: 8,
     marginy: 8,
   });
@@ -153,7 +153,7 @@ export function Diagram({
       <svg
         viewBox={`0 0 ${width} ${height}`}
         width={width}
-        style={{ minWidth: `${width * 0.7}px` }}
+        style={{ minWidth: `${width * 0.8}px` }}
         role="group"
         aria-label={`States of ${resource}.${machine.field}`}
       >

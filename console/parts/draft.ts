@@ -15,12 +15,17 @@ export function toObjectType(fields: readonly FieldView[]): TypeView {
   return { kind: "object", fields, rules: [] };
 }
 
-export function toDraft(type: TypeView, value: Json | undefined): Draft {
+export function toDraft(type: TypeView, value: Json | undefined, required = false): Draft {
   const { fields, of } = type;
   const members = isObject(value) ? value : {};
   if (fields !== undefined)
-    return fields.map((field) => [field.name, toDraft(field.type, getOwn(members, field.name))]);
+    return fields.map((field) => [
+      field.name,
+      toDraft(field.type, getOwn(members, field.name), required && field.required),
+    ]);
   if (of !== undefined && isList(value)) return value.map((item) => ["", toDraft(of, item)]);
+  // A list that must be sent starts with a row to fill in.
+  if (of !== undefined && type.kind === "array" && required) return [["", toDraft(of, undefined)]];
   if (of !== undefined) return Object.entries(members).map(([key, item]) => [key, toDraft(of, item)]);
   if (value === undefined || value === null) return "";
   if (type.kind === "json") return JSON.stringify(value, null, 2);

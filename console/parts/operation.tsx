@@ -4,7 +4,7 @@ import type { OperationView, RecordView, ResourceView } from "../../src/console/
 import type { JsonObject } from "../../src/model/json.js";
 import { apiUrl, Failure, post, useAction } from "../api.js";
 import { toTitle, toWords } from "../session.js";
-import { Alert, Buttons, Dialog, Form, Secret } from "./basics.js";
+import { Alert, Buttons, Dialog, Form, Secret, textOf } from "./basics.js";
 import { BadJson, extend, fromDraft, toDraft, toObjectType, toPatch, type Draft } from "./draft.js";
 import { Members } from "./inputs.js";
 import { toText } from "./values.js";
@@ -17,7 +17,7 @@ export interface Outcome {
 
 export function runOperation(
   operation: string,
-  run: { id?: string; revision?: number; input?: JsonObject },
+  run: { id?: string; revision?: number; input?: JsonObject; subject?: string },
 ): Promise<Outcome> {
   return post<Outcome>(apiUrl("run"), { operation, ...run });
 }
@@ -39,7 +39,9 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
   const type = toObjectType(operation.inputs);
   // As the record was when the form opened, so that an edit cannot undo a change made meanwhile.
   const [opened] = useState(record);
-  const [first] = useState(() => toDraft(type, operation.kind === "update" ? opened?.values : undefined));
+  const [first] = useState(() =>
+    toDraft(type, operation.kind === "update" ? opened?.values : undefined, true),
+  );
   const [draft, setDraft] = useState(first);
   const [outcome, setOutcome] = useState<Outcome>();
   const { run, busy, problem } = useAction();
@@ -57,11 +59,12 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
       });
     }
   };
-  const submit = async (): Promise<void> => {
+  const submit = async (subject: string): Promise<void> => {
     const id = opened && toText(opened.values[resource.idField]);
     const result = await runOperation(operation.id, {
       id,
       revision: opened?.revision,
+      subject: subject || undefined,
       input: toPatch(read(first), read(draft)),
     });
     if (result.failure === undefined && Object.keys(result.shownOnce).length === 0) onClose(result.id);
@@ -91,7 +94,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
           </footer>
         </Form>
       ) : (
-        <Form onSubmit={() => run(submit)}>
+        <Form onSubmit={(data) => run(() => submit(textOf(data, "subject")))}>
           {operation.description && <p class="muted">{operation.description}</p>}
           {!operation.routed && !resource.name.startsWith("$") && (
             <p class="alert warn">
@@ -105,6 +108,14 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
             </p>
           )}
           <Members type={type} draft={draft} pointer="" errors={problem?.errors} onChange={setDraft} />
+          {operation.readsCaller && (
+            <label class="field">
+              <span class="field-head">
+                On behalf of <small>what the spec reads as caller.id</small>
+              </span>
+              <input name="subject" placeholder="$system" />
+            </label>
+          )}
           {problem?.errors?.every(isPlaced) !== true && <Alert problem={problem} />}
           <Buttons
             label={operation.kind === "update" ? "Save" : labelOf(operation)}

@@ -55,10 +55,18 @@ export function toText(value: Json | undefined): string {
   return typeof value === "object" ? JSON.stringify(value) : String(value ?? "");
 }
 
+/** Ids of one age differ at their ends, so a narrow table cuts the middle. */
 export function RecordLink({ resource, id }: { resource: string; id: string }): VNode {
   return (
-    <a class="mono" href={linkToRecord(resource, id)}>
-      {id}
+    <a class="mono" href={linkToRecord(resource, id)} title={id}>
+      {id.length > 20 ? (
+        <>
+          <span class="stem">{id.slice(0, -6)}</span>
+          {id.slice(-6)}
+        </>
+      ) : (
+        id
+      )}
     </a>
   );
 }

@@ -4,6 +4,7 @@ import { presentKey } from "../auth/credentials.js";
 import type { IssuedKey, StoredKey } from "../auth/keyring.js";
 import type { Work } from "../engine/work.js";
 import { malformed } from "../http/message.js";
+import { isCallerName } from "../model/auth.js";
 import { Refusal, refuseInput } from "../model/errors.js";
 import { isObject, type Json, type JsonObject, type Path } from "../model/json.js";
 import type { Service } from "../service/service.js";
@@ -46,6 +47,7 @@ const BODIES = {
     id: text.optional(),
     revision: z.int().optional(),
     input: object.optional(),
+    subject: text.refine(isCallerName, 'must have 1 to 255 characters and not start with "$"').optional(),
   }),
   timer: z.strictObject({ resource: text, record: text, transition: text }),
   key: z.strictObject({

@@ -1,7 +1,7 @@
 // Which resources, operations and fields the console offers, and how it describes them.
-import type { Model } from "../model/model.js";
+import { mustGet, type Model } from "../model/model.js";
 import { EVENT_RESOURCE, isBuiltIn, isWrite, type Operation, type Resource } from "../model/resource.js";
-import { isSecret, type Field, type Template, type ValueType } from "../model/value.js";
+import { expressionsOf, isSecret, type Field, type Template, type ValueType } from "../model/value.js";
 import type { FieldView, TypeView } from "./types.js";
 
 const RULES: Readonly<Record<string, string>> = {
@@ -81,4 +81,27 @@ export function isOffered(model: Model, operation: Operation): boolean {
   if (!isWrite(operation)) return false;
   if (isBuiltIn(operation.resource) || isRouted(model, operation)) return true;
   return operation.kind === "transition" && operation.transition?.timer === undefined;
+}
+
+/** Whether a default, a condition or an assignment reads `caller`, here or in an operation that this one sets off. */
+export function readsCaller(model: Model, operation: Operation, seen = new Set<Operation>()): boolean {
+  if (seen.has(operation)) return false;
+  seen.add(operation);
+  const { kind, require, set, effects, triggers = [] } = operation;
+  const fields = kind === "create" ? [...mustGet(model.resources, operation.resource).fields.values()] : [];
+  const templates = [
+    ...fields.flatMap((field) => field.default ?? []),
+    ...[set, ...effects.flatMap((effect) => [effect.set, effect.input])].flatMap((all) => [...all.values()]),
+  ];
+  const expressions = [
+    ...templates.flatMap(expressionsOf),
+    ...require.map(({ that }) => that),
+    ...effects.flatMap(({ when, target }) => [when, target]),
+  ];
+  return (
+    expressions.some((expression) => expression !== undefined && "caller" in expression.variables) ||
+    [...effects, ...triggers].some((next) =>
+      readsCaller(model, mustGet(model.operations, next.operation), seen),
+    )
+  );
 }

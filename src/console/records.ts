@@ -109,10 +109,10 @@ export async function unlessFaulty<T>(work: Work, evaluate: () => T): Promise<T 
   }
 }
 
-/** The first condition that the record fails, whatever the input may be. */
+/** The first condition that the record fails, whatever the form may say. */
 async function findObstacle(work: Work, operation: Operation, self: Values): Promise<string | undefined> {
   for (const { that } of operation.require) {
-    if ("input" in that.variables || "next" in that.variables) continue;
+    if (["input", "next", "caller"].some((name) => name in that.variables)) continue;
     const holds = await unlessFaulty(work, () =>
       evaluateCondition(that, { ...work.variables, self }, work.records),
     );
@@ -151,6 +151,8 @@ export interface Run {
   /** The revision that the operator was looking at. */
   readonly revision?: number;
   readonly input?: JsonObject;
+  /** What expressions see as `caller.id`. The system is still the actor, in events and history too. */
+  readonly subject?: string;
 }
 
 /** Gives the record's id, and what a client would see only in the reply to `create`. */
@@ -171,10 +173,11 @@ export async function runOperation(engine: Engine, tenant: string, run: Run): Pr
     revisions: run.revision === undefined ? undefined : [run.revision],
   };
   const actor = { ...engine.system(tenant), requestId: createId("console_") };
-  const { values, failure } = await engine.write(actor, async (work) => ({
-    ...(await runCommand(work, command)),
-    failure: work.failure,
-  }));
+  const caller = { ...actor.caller, id: run.subject ?? actor.caller.id };
+  const { values, failure } = await engine.write(actor, async (own) => {
+    const work = { ...own, variables: { ...own.variables, caller } };
+    return { ...(await runCommand(work, command)), failure: work.failure };
+  });
   const once = [...resource.fields.values()].filter(
     ({ shownOnce, writeOnly }) =>
       shownOnce === true &&

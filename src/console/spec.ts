@@ -10,7 +10,7 @@ import {
   type Timer,
 } from "../model/resource.js";
 import { formatDuration, formatSize } from "../values/units.js";
-import { describeField, isBrowsable, isOffered, isRouted, listInputs } from "./fields.js";
+import { describeField, isBrowsable, isOffered, isRouted, listInputs, readsCaller } from "./fields.js";
 import { describeRoutes } from "./reference.js";
 import type { MachineView, ResourceView, SpecView } from "./types.js";
 
@@ -47,6 +47,7 @@ function describeResource(model: Model, resource: Resource): ResourceView {
       kind: operation.kind,
       description: operation.description,
       routed: isRouted(model, operation),
+      readsCaller: readsCaller(model, operation),
       inputs: listInputs(resource, operation).map(describeField),
     })),
   };

@@ -35,6 +35,8 @@ export interface OperationView {
   readonly description?: string;
   /** Whether clients can run it too. */
   readonly routed: boolean;
+  /** Whether its outcome depends on `caller`. */
+  readonly readsCaller: boolean;
   readonly inputs: readonly FieldView[];
 }
 
