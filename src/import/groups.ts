@@ -1,0 +1,117 @@
+// Which operations work on the same records.
+import type { Use } from "./classify.js";
+import { flat, freeName } from "./names.js";
+import type { Operation } from "./operations.js";
+import type { Shape } from "./shape.js";
+
+export interface Group {
+  name: string;
+  readonly noun: string;
+  readonly uses: Use[];
+}
+
+const BEST_WITNESS = ["get", "list", "create", "put", "update", "delete"];
+
+/** The schema that says best what the records are. */
+export function recordOf(uses: readonly Use[]): Shape | undefined {
+  const ranked = uses.toSorted((a, b) => BEST_WITNESS.indexOf(a.verb) - BEST_WITNESS.indexOf(b.verb));
+  return ranked.find(({ verb, reply }) => reply !== undefined && verb !== "delete")?.reply?.record;
+}
+
+/** Whether most members of `shape` are those of `record`. */
+export function resembles(shape: Shape, record: Shape): boolean {
+  const shared = [...shape.properties.keys()].filter((name) => record.properties.has(name)).length;
+  return shared > 0 && shared * 2 >= Math.min(shape.properties.size, record.properties.size * 2);
+}
+
+function isSameRecord(one: Shape | undefined, other: Shape | undefined): boolean {
+  return (
+    one === undefined ||
+    other === undefined ||
+    one.isSameAs(other) ||
+    (resembles(one, other) && resembles(other, one))
+  );
+}
+
+/** A path that puts a record's whole key in parameters of its own cannot share records with another. */
+const standsAlone = (uses: readonly Use[]): boolean =>
+  uses.some(({ single, verb }) => single || verb === "put");
+
+const keyOf = (uses: readonly Use[]): string | undefined =>
+  uses.find(({ place }) => place.key !== undefined)?.place.key;
+
+function joins(group: Group, uses: readonly Use[], noun: string): boolean {
+  if (group.noun !== noun || standsAlone(uses) || standsAlone(group.uses)) return false;
+  const [ours, theirs] = [keyOf(group.uses), keyOf(uses)].map(
+    (key) => key && flat(key).replace(flat(noun), ""),
+  );
+  return (
+    (ours === undefined || theirs === undefined || ours === theirs) &&
+    isSameRecord(recordOf(group.uses), recordOf(uses))
+  );
+}
+
+/** Where a reply has alternatives, takes the one that another reply names alone. */
+function settleVariants(uses: readonly Use[]): Use[] {
+  const certain = uses.flatMap(({ reply }) => (reply?.variants.length === 0 ? reply.record : []));
+  return uses.map((use) => {
+    const record = use.reply?.variants.find((variant) => certain.some((one) => one.isSameAs(variant)));
+    return use.reply === undefined || record === undefined
+      ? use
+      : { ...use, reply: { ...use.reply, record } };
+  });
+}
+
+export function groupUses(
+  uses: readonly Use[],
+  refuse: (operation: Operation, reason: string) => void,
+): Group[] {
+  const collections = new Map<string, Use[]>();
+  for (const use of uses)
+    collections.set(use.place.collection, [...(collections.get(use.place.collection) ?? []), use]);
+  const groups: Group[] = [];
+  const isOnlyListed = (own: readonly Use[]): boolean =>
+    own.every(({ verb }) => verb === "list" || verb === "delete") && own.some(({ verb }) => verb === "list");
+  const ordered = [...collections.values()].toSorted(
+    (a, b) => Number(isOnlyListed(a)) - Number(isOnlyListed(b)),
+  );
+  for (const own of ordered) {
+    const [first] = own;
+    if (first === undefined) continue;
+    const { noun, collection } = first.place;
+    const record = recordOf(own);
+    let home = groups.find((group) => joins(group, own, noun));
+    // A list of another collection's records, under a word of its own, is a selection from them.
+    const source = groups.find(
+      (group) => record !== undefined && record.names.length > 0 && recordOf(group.uses)?.isSameAs(record),
+    );
+    if (home === undefined && source !== undefined && isOnlyListed(own) && source.noun !== noun) {
+      const isFiltered = first.operation.parameters.some(
+        (parameter) =>
+          parameter.in === "query" && flat(noun).endsWith(`by${flat(parameter.name).replace(/s$/, "")}`),
+      );
+      if (isFiltered || first.place.word.startsWith("find_by") || noun === "list") home = source;
+      else {
+        for (const { operation } of own)
+          refuse(
+            operation,
+            `It works on a selection of ${source.name} records, and the document does not say which.`,
+          );
+        continue;
+      }
+    }
+    if (home !== undefined) home.uses.push(...own);
+    else {
+      const isTaken = (name: string): boolean =>
+        groups.some((group) => group.name === name) || name in Object.prototype;
+      const before = collection
+        .split("/")
+        .filter((segment) => /^[a-z]+$/i.test(segment))
+        .at(-2);
+      const name =
+        isTaken(noun) && before !== undefined ? `${before.toLowerCase().replace(/s$/, "")}_${noun}` : noun;
+      groups.push({ name: freeName(name.slice(0, 45), isTaken), noun, uses: own });
+    }
+  }
+  return groups.map((group) => ({ ...group, uses: settleVariants(group.uses) }));
+}
