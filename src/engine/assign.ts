@@ -2,6 +2,7 @@
 import { evaluateValue, type Variables } from "../expression/evaluate.js";
 import { computeValue } from "../expression/template.js";
 import { refuseInput, SpecFault, type Violation } from "../model/errors.js";
+import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import type { Choice, Resource, State } from "../model/resource.js";
 import {
@@ -66,7 +67,7 @@ export async function draftRecord(
   variables: Variables,
 ): Promise<Values> {
   const draft: Record<string, Value | undefined> = { [resource.createdField]: work.now, ...given };
-  const own = { ...variables, self: draft };
+  const own = merge(variables, { self: draft });
   if (resource.id.kind !== "client") draft[resource.id.field] ??= await drawId(work, resource);
   if (resource.updatedField !== undefined) draft[resource.updatedField] = work.now;
   for (const { field, initial } of resource.states) if (typeof initial !== "object") draft[field] ??= initial;

@@ -105,7 +105,7 @@ export class Engine {
     const { caller, version } = actor;
     const variables = { caller, now, version };
     const records = new Records(model, sql, caller.tenant, {
-      variables: { ...variables, request: { origin: actor.origin ?? "" } },
+      variables: { caller, now, version, request: { origin: actor.origin ?? "" } },
       overdueBy,
     });
     return {

@@ -1,5 +1,6 @@
 import { refuseInput } from "../model/errors.js";
 import { isSame } from "../model/json.js";
+import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
@@ -75,7 +76,7 @@ export async function saveRecord(
   await checkKeys(work, resource, values, changed);
   const { updatedField } = resource;
   const after =
-    stored === undefined || updatedField === undefined ? values : { ...values, [updatedField]: work.now };
+    stored === undefined || updatedField === undefined ? values : merge(values, { [updatedField]: work.now });
   const record = { seq: stored?.seq ?? 0, revision: (stored?.revision ?? 0) + 1, values: after };
   if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);
   else

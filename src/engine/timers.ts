@@ -1,5 +1,6 @@
 // Keeps each record's stored timers in step with its states.
 import { evaluateValue } from "../expression/evaluate.js";
+import { merge } from "../model/merge.js";
 import { idOf, type Resource, type State, type Timer, type Transition } from "../model/resource.js";
 import { TIMESTAMP, type Values } from "../model/value.js";
 import { deleteTimer, listTimersOf, putTimer } from "../store/timers.js";
@@ -31,7 +32,7 @@ export async function scheduleTimers(
       const key = { tenant: work.tenant, resource: resource.name, record, transition: name };
       await (due === undefined
         ? deleteTimer(work.sql, key)
-        : putTimer(work.sql, { ...key, due, runAt: due, attempts: 0 }));
+        : putTimer(work.sql, merge(key, { due, runAt: due, attempts: 0 })));
     }
   }
 }
@@ -57,5 +58,5 @@ export async function moveTimer(
   const due = time === undefined || time > work.now ? time : ran ? undefined : work.now;
   await (due === undefined
     ? deleteTimer(work.sql, key)
-    : putTimer(work.sql, { ...key, due, runAt: due, attempts: 0 }));
+    : putTimer(work.sql, merge(key, { due, runAt: due, attempts: 0 })));
 }

@@ -16,6 +16,7 @@ import { compileProgram } from "./aggregate.js";
 import { isOverBudget, withBudget } from "./budget.js";
 import { celToJson, celToValue, readMember, toCel } from "./convert.js";
 import { fieldOf } from "./inspect.js";
+import { join } from "./join.js";
 import { NOT_LOADED, unlessWithheld, type Lookup } from "./lookup.js";
 import { bind, type Variables } from "./program.js";
 
@@ -102,7 +103,10 @@ export function evaluateJson(
 ): Json | undefined {
   const { path } = expression;
   if (path === undefined) {
-    return run(expression, variables, lookup, (result) => celToJson(result, writing.time));
+    return (
+      join(expression, variables) ??
+      run(expression, variables, lookup, (result) => celToJson(result, writing.time))
+    );
   }
   const found = unlessWithheld(() => follow(expression, path, variables, lookup));
   if (found === undefined) return undefined;

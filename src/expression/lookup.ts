@@ -1,4 +1,5 @@
 import { isList, isObject } from "../model/json.js";
+import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import type { Brood, Census, Condition, Tally } from "../model/query.js";
 import { idOf, type Resource } from "../model/resource.js";
@@ -113,7 +114,7 @@ export function withGuard(lookup: Lookup, guard: Guard, variables?: Values): Loo
     resources: lookup.resources,
     find: (resource, id): Values | undefined => lookup.find(resource, id),
     derive: lookup.derive,
-    variables: variables === undefined ? lookup.variables : { ...lookup.variables, ...variables },
+    variables: variables === undefined ? lookup.variables : merge(lookup.variables ?? {}, variables),
     guard,
   };
 }

@@ -89,7 +89,9 @@ export function renderHeaders(
     if (value === undefined || value === null) continue;
     const text = typeof value === "string" ? value : JSON.stringify(value);
     // Users' text must not end the header or start another.
-    headers[name] = text.replace(/[^ -~]+/g, (run) => encodeURIComponent(run.toWellFormed()));
+    headers[name] = /[^ -~]/.test(text)
+      ? text.replace(/[^ -~]+/g, (run) => encodeURIComponent(run.toWellFormed()))
+      : text;
   }
   return headers;
 }

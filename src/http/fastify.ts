@@ -1,27 +1,6 @@
-import type { IncomingMessage } from "node:http";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { malformed, type Handler, type WireRequest } from "./message.js";
-
-const EMPTY = Buffer.alloc(0);
-
-function readStream(stream: IncomingMessage, limit: number): Promise<Buffer | undefined> {
-  const length = Number(stream.headers["content-length"] ?? 0);
-  if (length > limit) return Promise.resolve(undefined);
-  if (length === 0 && stream.headers["transfer-encoding"] === undefined) return Promise.resolve(EMPTY);
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    const cutOff = (): void => reject(malformed("The body ended early."));
-    if (stream.destroyed) cutOff();
-    stream.on("data", (chunk: Buffer) => {
-      // What is past the limit is read and dropped, so that the client gets to hear the refusal.
-      if ((size += chunk.length) > limit) resolve(undefined);
-      else chunks.push(chunk);
-    });
-    stream.on("end", () => resolve(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)));
-    stream.on("error", cutOff);
-  });
-}
+import type { Handler, WireRequest } from "./message.js";
+import { readStream } from "./node.js";
 
 function toWireRequest(request: FastifyRequest, prefix: string): WireRequest {
   return {

@@ -5,6 +5,7 @@ import { NO_RECORDS } from "../expression/lookup.js";
 import { renderHeaders } from "../expression/template.js";
 import { Refusal } from "../model/errors.js";
 import type { RateCounter } from "../model/limits.js";
+import { merge } from "../model/merge.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { writingOf } from "../render/record.js";
 import { createId } from "../values/random.js";
@@ -33,8 +34,8 @@ export interface HandlerParts {
 
 function openExchange(request: WireRequest): Exchange {
   const mark = request.url.indexOf("?");
-  const [path, query] =
-    mark < 0 ? [request.url, ""] : [request.url.slice(0, mark), request.url.slice(mark + 1)];
+  const path = mark < 0 ? request.url : request.url.slice(0, mark);
+  const query = mark < 0 ? "" : request.url.slice(mark + 1);
   const id = createId("req_");
   return {
     request,
@@ -52,7 +53,9 @@ function withDeadline(answer: Promise<WireReply>, milliseconds: number): Promise
       const advice = "It may still have taken effect: repeat it with the same idempotency key.";
       reject(new Refusal("timeout", `The request took more than ${formatDuration(milliseconds)}. ${advice}`));
     }, milliseconds);
-    answer.then(resolve, reject).finally(() => clearTimeout(timer));
+    const stopTimer = (): void => clearTimeout(timer);
+    answer.then(stopTimer, stopTimer);
+    answer.then(resolve, reject);
   });
 }
 
@@ -119,6 +122,6 @@ export function createHandler(parts: HandlerParts): Handler {
       status: reply.status,
       milliseconds: performance.now() - started,
     });
-    return { ...reply, headers: { ...exchange.headers, ...reply.headers } };
+    return merge(reply, { headers: merge(exchange.headers, reply.headers) });
   };
 }

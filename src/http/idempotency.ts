@@ -5,6 +5,7 @@ import type { Grant, Work } from "../engine/work.js";
 import { renderHeaders } from "../expression/template.js";
 import { Refusal } from "../model/errors.js";
 import { toCanonicalJson, type Json } from "../model/json.js";
+import { merge } from "../model/merge.js";
 import type { Model } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
 import type { Id } from "../model/value.js";
@@ -83,7 +84,10 @@ export async function performOnce(
     };
   }
   const { reply, id } = await perform();
-  const kept: StoredReply = { ...reply, failed: work.failure && true, grants: work.guard.grants };
+  const kept: StoredReply = merge(reply, {
+    failed: work.failure && (true as const),
+    grants: work.guard.grants,
+  });
   await rememberReply(work, key, { fingerprint, record: String(id), reply: JSON.stringify(kept) });
   return reply;
 }

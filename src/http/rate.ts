@@ -59,9 +59,14 @@ export async function checkRates(
       reset_ms: Math.max(1, endsAt - now),
       reset_at: endsAt,
     };
-    for (const [header, value] of Object.entries(
-      renderHeaders(limit.headers ?? model.limits.rateHeaders, { rate }, NO_RECORDS, writingOf(model)),
-    )) {
+    const own = renderHeaders(
+      limit.headers ?? model.limits.rateHeaders,
+      { rate },
+      NO_RECORDS,
+      writingOf(model),
+    );
+    for (const header in own) {
+      const value = own[header] as string;
       const known = getOwn(headers, header);
       headers[header] = known === undefined ? value : joined ? `${known}, ${value}` : known;
     }

@@ -5,8 +5,9 @@ import type { Lookup } from "../expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../expression/template.js";
 import type { Reply } from "../model/endpoints.js";
 import type { Json } from "../model/json.js";
+import { merge } from "../model/merge.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
-import type { Values } from "../model/value.js";
+import type { Template, Values } from "../model/value.js";
 import { eventVariables, renderEvent } from "../render/event.js";
 import { renderRecord, viewOf as viewOfCaller, type Expansion, type View } from "../render/record.js";
 import type { Writing } from "../values/write.js";
@@ -28,6 +29,25 @@ function show(view: View, resource: Resource, values: Values, expansion: Expansi
   return renderRecord(view, resource, values, expansion, created);
 }
 
+function readsRequest(template: Template): boolean {
+  if (template.kind === "list") return template.items.some(readsRequest);
+  if (template.kind === "object") return [...template.entries.values()].some(readsRequest);
+  return template.kind === "expression" && "request" in template.expression.variables;
+}
+
+const requestReaders = new WeakMap<Reply, boolean>();
+
+/** What every template of a reply sees. Few read the request, which is costly to describe. */
+function variablesFor(work: Work, exchange: Admitted, reply: Reply): Variables {
+  let reads = requestReaders.get(reply);
+  if (reads === undefined) {
+    reads = [reply.body ?? [], ...reply.headers.values()].flat().some(readsRequest);
+    requestReaders.set(reply, reads);
+  }
+  const variables = merge(work.variables, exchange.route.nouns);
+  return reads ? merge(variables, { request: describeRequest(exchange) }) : variables;
+}
+
 /** `more` gives the variables that only headers see. */
 export function fillReply(
   reply: Reply,
@@ -39,7 +59,7 @@ export function fillReply(
   const body = tree === undefined ? undefined : toBodyText(tree, reply.mediaType);
   const headers: Record<string, string> = body === undefined ? {} : { "content-type": reply.mediaType };
   if (reply.headers.size > 0)
-    renderHeaders(reply.headers, { ...variables, ...more?.(body ?? "") }, lookup, writing, headers);
+    renderHeaders(reply.headers, merge(variables, more?.(body ?? "")), lookup, writing, headers);
   return { status: reply.status, headers, body };
 }
 
@@ -59,14 +79,11 @@ export function replyWithRecord(
   return work.records.resolve(() => {
     const record = show(view, resource, values, expansion, reveals);
     if (work.failure !== undefined) return replyWithRefusal(work.model, exchange, work.failure, record);
-    const variables = {
-      ...work.variables,
-      ...route.nouns,
-      request: describeRequest(exchange),
+    const variables = merge(variablesFor(work, exchange, reply), {
       self: values,
       record,
       location: reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined,
-    };
+    });
     return fillReply(reply, variables, view, (body) => ({ etag: createEtag(revision, variant, body) }));
   });
 }
@@ -81,14 +98,11 @@ export async function replyWithPage(
 ): Promise<WireReply> {
   const { route } = exchange;
   const view = viewOf(work, exchange);
-  const variables = {
-    ...work.variables,
-    ...route.nouns,
-    request: describeRequest(exchange),
+  const variables = merge(variablesFor(work, exchange, route.reply), {
     items: await work.records.resolveEach(page.records, ({ values }) =>
       show(view, resource, values, expansion),
     ),
     page: await describePage(work, exchange, resource, listing, page),
-  };
+  });
   return work.records.resolve(() => fillReply(route.reply, variables, view));
 }

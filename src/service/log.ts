@@ -1,5 +1,6 @@
-import { pino, stdTimeFunctions, type Level, type Logger } from "pino";
+import { pino, type Level, type Logger } from "pino";
 import type { Observation, Observer } from "../model/observation.js";
+import { toRfc3339 } from "../values/time.js";
 import { LogSink } from "./log-sink.js";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
@@ -48,7 +49,7 @@ export function createLog(level: LogLevel, descriptor: number): Log {
   const logger: Logger = pino(
     {
       level,
-      timestamp: stdTimeFunctions.isoTime,
+      timestamp: (): string => `,"time":"${toRfc3339(Date.now())}"`,
       formatters: { level: (label: string): object => ({ level: label }) },
       serializers: {
         error: describeError,

@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { createServer, METHODS, type Server as HttpServer, type RequestListener } from "node:http";
 import { isIP, type AddressInfo } from "node:net";
-import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { addServiceRoutes, answerWith } from "../http/fastify.js";
 import type { Handler } from "../http/message.js";
+import { createListener } from "../http/node.js";
 import { messageOf, SetupError } from "../model/errors.js";
 import { Connections } from "./connections.js";
 
@@ -64,6 +65,28 @@ function createHttpServer(listener: RequestListener, clientTimeout: number): Htt
   return createServer(limits, listener).setTimeout(clientTimeout);
 }
 
+async function createApp(
+  handle: Handler,
+  serverFactory: (listener: RequestListener) => HttpServer,
+  proxies: string[],
+): Promise<FastifyInstance> {
+  const { default: Fastify } = await import("fastify");
+  const app = Fastify({
+    serverFactory,
+    trustProxy: proxies.length > 0 && proxies,
+    // A URL that Fastify's router cannot read still gets the service's own kind of error.
+    frameworkErrors: (_: Error, request: FastifyRequest, reply: FastifyReply): void =>
+      void answerWith(handle, request, reply),
+    // The service reads the query itself.
+    routerOptions: { querystringParser: (): Record<string, unknown> => ({}) },
+    return503OnClosing: false,
+  });
+  for (const method of METHODS) {
+    if (method !== "CONNECT" && !app.supportedMethods.includes(method)) app.addHttpMethod(method);
+  }
+  return app;
+}
+
 /** Starts a server listening and gives its URL. `flag` is the option that chose the port. */
 export async function bind(server: HttpServer, host: string, port: number, flag: string): Promise<string> {
   try {
@@ -92,30 +115,27 @@ export async function listen(handler: Handler, options: ServerOptions = {}): Pro
     trustProxy = [],
     clientTimeout = 30_000,
     stopTimeout = 30_000,
+    extend,
   } = options;
   const handle = options.publicUrl === undefined ? handler : atOrigin(handler, options.publicUrl);
-  const app = Fastify({
-    serverFactory: (listener: RequestListener): HttpServer => createHttpServer(listener, clientTimeout),
-    trustProxy: trustProxy.length > 0 && trustProxy.map(checkProxy),
-    // A URL that Fastify's router cannot read still gets the service's own kind of error.
-    frameworkErrors: (_: Error, request: FastifyRequest, reply: FastifyReply): void =>
-      void answerWith(handle, request, reply),
-    // The service reads the query itself.
-    routerOptions: { querystringParser: (): Record<string, unknown> => ({}) },
-    return503OnClosing: false,
-  });
-  const connections = new Connections(app.server);
-  for (const method of METHODS) {
-    if (method !== "CONNECT" && !app.supportedMethods.includes(method)) app.addHttpMethod(method);
-  }
-  await options.extend?.(app);
-  addServiceRoutes(app, handle);
+  const toServer = (listener: RequestListener): HttpServer => createHttpServer(listener, clientTimeout);
+  // Fastify costs time at the start and on each request, so it is loaded only where it has work to do.
+  const app =
+    extend === undefined && trustProxy.length === 0
+      ? undefined
+      : await createApp(handle, toServer, trustProxy.map(checkProxy));
+  const server = app?.server ?? toServer(createListener(handle));
+  const connections = new Connections(server);
   try {
-    await app.ready();
-    const url = await bind(app.server, host, port, "--port");
-    return { url, close: (): Promise<void> => connections.drain(stopTimeout).then(() => app.close()) };
+    if (app !== undefined) {
+      await extend?.(app);
+      addServiceRoutes(app, handle);
+      await app.ready();
+    }
+    const url = await bind(server, host, port, "--port");
+    return { url, close: (): Promise<void> => connections.drain(stopTimeout).then(() => app?.close()) };
   } catch (error) {
-    await app.close();
+    await app?.close();
     throw error;
   }
 }

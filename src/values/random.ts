@@ -27,11 +27,18 @@ export function randomText(length: number, alphabet: string = BASE_62): string {
   return text;
 }
 
+const TIME_LENGTH = 8;
+const letters = Buffer.alloc(24);
+
 /** 24 letters and digits: 8 of time, so that new rows land together in an index, then 95 random bits. */
 export function createId(prefix: string): string {
-  let time = "";
-  for (let rest = Date.now(); time.length < 8; rest = Math.floor(rest / 62)) time = BASE_62[rest % 62] + time;
-  return prefix + time + randomText(16);
+  let [rest, at] = [Date.now(), TIME_LENGTH];
+  for (; at > 0; rest = Math.floor(rest / 62)) letters[--at] = BASE_62.charCodeAt(rest % 62);
+  for (at = TIME_LENGTH; at < letters.length;) {
+    const sixBits = drawByte() & 63;
+    if (sixBits < 62) letters[at++] = BASE_62.charCodeAt(sixBits);
+  }
+  return prefix + letters.toString("latin1");
 }
 
 export function generateText(generator: Generator): string {

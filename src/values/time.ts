@@ -61,12 +61,35 @@ export function parseTimeOrDate(text: string): number | undefined {
   return isDate(text) ? Date.parse(text) : parseTime(text, "rfc3339");
 }
 
+const DAY = 86_400_000;
+const MOST_DAYS = 4096;
+/** Such as `2030-01-31T`, by days since 1970. */
+const dates = new Map<number, string>();
+const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, "0"));
+const FRACTIONS = Array.from({ length: 1000 }, (_, number) => `.${String(number).padStart(3, "0")}Z`);
+
+/** What `Date#toISOString` gives, in a fraction of its time. */
+export function toRfc3339(milliseconds: number): string {
+  if (!isTime(milliseconds)) return new Date(milliseconds).toISOString();
+  const day = Math.floor(milliseconds / DAY);
+  let date = dates.get(day);
+  if (date === undefined) {
+    if (dates.size >= MOST_DAYS) dates.clear();
+    dates.set(day, (date = new Date(milliseconds).toISOString().slice(0, 11)));
+  }
+  const rest = milliseconds - day * DAY;
+  const hours = TWO_DIGITS[Math.floor(rest / 3_600_000)];
+  const minutes = TWO_DIGITS[Math.floor(rest / 60_000) % 60];
+  const seconds = TWO_DIGITS[Math.floor(rest / 1000) % 60];
+  return `${date}${hours}:${minutes}:${seconds}${FRACTIONS[rest % 1000]}`;
+}
+
 export function formatTime(milliseconds: number, format: TimeFormat): string | number {
   switch (format) {
     case "rfc3339":
-      return new Date(milliseconds).toISOString();
+      return toRfc3339(milliseconds);
     case "rfc3339-seconds":
-      return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
+      return `${toRfc3339(milliseconds).slice(0, 19)}Z`;
     case "rfc2822":
       return new Date(milliseconds).toUTCString().replace("GMT", "+0000");
     case "unix":

@@ -28,7 +28,8 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
       return (value as Value[]).map((item) => writeValue(type.items, item, writing));
     case "map": {
       const entries: Record<string, Json> = {};
-      for (const [key, item] of Object.entries(value as Values)) {
+      for (const key of Object.keys(value as Values)) {
+        const item = (value as Values)[key];
         if (item !== undefined) setOwn(entries, key, writeValue(type.values, item, writing));
       }
       return entries;

@@ -4,6 +4,7 @@ import { evaluateValue } from "../expression/evaluate.js";
 import { renderHeaders } from "../expression/template.js";
 import type { Signature } from "../model/events.js";
 import { isList, isObject, type Json } from "../model/json.js";
+import { merge } from "../model/merge.js";
 import { STRING, type Template, type Values } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import type { Outgoing } from "../net/client.js";
@@ -69,14 +70,14 @@ export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, deli
       : JSON.stringify(tree);
   const form = pairs.toSorted((a, b) => compare(a.name, b.name) || compare(a.value, b.value));
   // The real clock, because the receiver checks this time against its own.
-  const variables = { ...shown, body, form, url, delivery, sent_at: Date.now() };
+  const variables = merge(shown, { body, form, url, delivery, sent_at: Date.now() });
   const text = shape.signed && (evaluateValue(shape.signed, STRING, variables, lookup) as string | undefined);
   const signatures = recipe === undefined ? [] : secrets.map((secret) => sign(recipe, secret, text ?? ""));
   const templates =
     signatures.length > 0
       ? shape.headers
       : new Map([...shape.headers].filter(([, template]) => !lacksValue(template, secrets.length > 0)));
-  const signed = { ...variables, signatures, signature: signatures[0], secret: secrets[0] };
+  const signed = merge(variables, { signatures, signature: signatures[0], secret: secrets[0] });
   const base = { "content-type": MEDIA_TYPES[format], "user-agent": "Ninefold" };
   return { url, body, timeout, headers: renderHeaders(templates, signed, lookup, view.writing, base) };
 }
