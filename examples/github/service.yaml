@@ -173,6 +173,8 @@ states:
           onUpdate: true
           input:
             state_reason: { type: string, enum: [completed, not_planned, duplicate, reopened] }
+          require:
+            - { that: "=input.?state_reason.orValue('') != 'reopened'", field: state_reason }
           set: { closed_at: =now, state_reason: "=input.?state_reason.orValue('completed')" }
         reopen:
           from: closed

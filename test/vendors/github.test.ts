@@ -130,6 +130,7 @@ test("a refused transition or input is a RequestError, and changes nothing", asy
     message: "Validation Failed",
     errors: [{ resource: "Issue", field: "state", code: "invalid" }],
   });
+  await refusal(mona.issues.update({ ...FIRST, state: "closed", state_reason: "reopened" }), 422);
   await refusal(mona.issues.lock({ ...FIRST, lock_reason: "bored" as any }), 422);
   expect((await refusal(mona.issues.create(HELLO as any), 422)).errors).toEqual([
     { resource: "Issue", field: "title", code: "missing_field" },

@@ -140,3 +140,58 @@ events:
   expect(hooks.requests[0]?.headers["x-token"]).toBe("plain");
   expect(faults()).toEqual([]);
 });
+
+test("its recipes for tokens, path versions, soft deletion and bare cursors work", async () => {
+  const { as, anonymous, faults } = await serve(`ninefold: 1
+resources:
+  profile: { fields: { owner: { type: string, unique: true } } }
+  product:
+    id: { alphabet: digits, length: 12 }
+    shape: { id: =record.id, type: =resource, attributes: { title: =record.title } }
+    fields:
+      title: { type: string, required: true, filter: true }
+states:
+  product:
+    deleted: { values: [false, true], initial: false, transitions: { remove: { from: false, to: true } } }
+auth:
+  schemes: { key: { type: apiKey, header: Authorization } }
+  roles: [write]
+  allow: { "*": true, product.create: "='write' in caller.roles" }
+versions: { current: "2030-01", unknown: current }
+errors: { body: { errors: =error.reasons } }
+endpoints:
+  base: /api/{version}
+  list: { cursor: { name: page_info, carriesQuery: true } }
+  replies: { list: { headers: { Link: =page.link }, body: =items } }
+  routes:
+    POST /oauth/token: { base: false, public: true, body: { access_token: seeded, expires_in: 3600 } }
+    POST /me: { operation: profile.create, where: { owner: =caller.id } }
+    GET /me: { operation: profile.get, where: { owner: =caller.id } }
+    POST /products.json: product.create
+    GET /products.json: { operation: product.list, where: { deleted: false } }
+    DELETE /products/{id}.json: { operation: product.remove, status: 204, body: null }`);
+  const form = { "content-type": "application/x-www-form-urlencoded", authorization: `Basic ${btoa("a:b")}` };
+  expect((await anonymous.post("/oauth/token", "grant_type=x", form)).body.access_token).toBe("seeded");
+
+  const [ann, bob] = [await as({ subject: "ann", roles: ["write"] }), await as({ subject: "bob" })];
+  await ann.create("/api/2030-01/me");
+  expect((await ann.get("/api/2030-01/me")).body.owner).toBe("ann");
+  expect((await bob.get("/api/2030-01/me")).status).toBe(404);
+
+  const products = "/api/2044-07/products.json";
+  expect((await bob.post(products, { title: "a" })).status).toBe(403);
+  expect((await ann.post(products, {})).body).toEqual({ errors: { title: ["is required"] } });
+  const made: any[] = [];
+  for (const title of ["a", "b", "a", "a"]) made.push(await ann.create(products, { title }));
+  expect(made[0]).toEqual({
+    id: expect.stringMatching(/^\d{12}$/),
+    type: "product",
+    attributes: { title: "a" },
+  });
+  expect((await ann.delete(`/api/2044-07/products/${made[2].id}.json`)).status).toBe(204);
+  const first = await ann.get(`${products}?title=a&limit=1`);
+  const next = /<(.*)>; rel="next"/.exec(first.headers.get("link") ?? "")?.[1];
+  expect(next).not.toContain("title=");
+  expect([first.body, (await ann.get(next)).body]).toEqual([[made[3]], [made[0]]]);
+  expect(faults()).toEqual([]);
+});
