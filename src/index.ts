@@ -15,6 +15,7 @@ export { SetupError } from "./model/errors.js";
 export type { Model } from "./model/model.js";
 export type { Observation, Observer } from "./model/observation.js";
 export { AddressGuard } from "./net/address-guard.js";
+export { importOpenApi, type Imported, type Unbound } from "./import/import.js";
 export { createOpenApi } from "./openapi/document.js";
 export { runAsSystem, type SystemRun } from "./operate/run.js";
 export { applySeed, type Seeded, type SeedOptions } from "./seed/apply.js";

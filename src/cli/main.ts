@@ -11,6 +11,7 @@ import { addKeys } from "./keys.js";
 import { addMigrate } from "./migrate.js";
 import { addOpenApi } from "./openapi.js";
 import { addDescribe } from "./describe.js";
+import { addImport } from "./import.js";
 import { addRun } from "./run.js";
 import { addSeed } from "./seed.js";
 import { addServe } from "./serve.js";
@@ -26,6 +27,7 @@ const COMMANDS = [
   addRun,
   addOpenApi,
   addDescribe,
+  addImport,
   addDiff,
   addMigrate,
   addData,
