@@ -1,7 +1,8 @@
 // The data and the requests, the same for every server.
 import assert from "node:assert/strict";
+import { settings } from "./settings.js";
 
-export const ORDERS = 10_000;
+export const ORDERS = settings.orders;
 const CUSTOMERS = 100;
 const DETAILS = { note: "Leave it at the door", tags: ["gift", "web"], metadata: { cart: "c_1" } };
 

@@ -8,6 +8,7 @@ const { values, positionals } = parseArgs({
   options: {
     rounds: { type: "string", default: "3" },
     seconds: { type: "string", default: "1" },
+    orders: { type: "string", default: "10000" },
     only: { type: "string", multiple: true },
     profile: { type: "string" },
     "no-platformatic": { type: "boolean", default: false },
@@ -15,14 +16,16 @@ const { values, positionals } = parseArgs({
 });
 
 function toCount(name) {
-  if (/^[1-9]\d{0,2}$/.test(values[name])) return Number(values[name]);
-  throw new Error(`--${name} takes a whole number from 1 to 999.`);
+  if (/^[1-9]\d{0,5}$/.test(values[name])) return Number(values[name]);
+  throw new Error(`--${name} takes a whole number from 1 to 999999.`);
 }
 
 export const settings = {
   sections: positionals,
   rounds: toCount("rounds"),
   seconds: toCount("seconds"),
+  /** The large table has 100 times as many, and the backlog 10 times. */
+  orders: toCount("orders"),
   /** Whether to run the operation of this name. */
   wants: (operation) => values.only?.includes(operation) ?? true,
   /** The folder for Ninefold's CPU profiles. */

@@ -5,10 +5,10 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { judge, median } from "../harness/load.js";
-import { fill, inParallel } from "../harness/orders.js";
+import { fill, inParallel, ORDERS } from "../harness/orders.js";
 import { newFile, startNinefold } from "../harness/servers.js";
 
-const BACKLOG = 100_000;
+const BACKLOG = ORDERS * 10;
 const PATIENCE_MS = 300_000;
 
 async function startReceiver() {
