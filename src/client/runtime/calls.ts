@@ -1,0 +1,88 @@
+import { walkItems, walkPages } from "./pages.js";
+import { createSend, type Answer, type AnyInput, type CallOptions, type ClientOptions } from "./send.js";
+import type { Settings } from "./settings.js";
+import { followStream } from "./stream.js";
+
+/** The value in a request's or reply's `content`, as JSON has it if that is on offer. */
+export type Content<Message> = Message extends { content: infer Types }
+  ? Types extends { "application/json": infer Json }
+    ? Json
+    : Types[keyof Types]
+  : undefined;
+
+/** A member of the input, which may be left out if all of its own may. */
+type Member<Name extends string, Value> = [keyof Value] extends [never]
+  ? { [Key in Name]?: never }
+  : Partial<Value> extends Value
+    ? { [Key in Name]?: Value }
+    : { [Key in Name]: Value };
+
+type ParametersIn<Operation, Where extends string> = Operation extends {
+  parameters: { [Key in Where]?: infer Values };
+}
+  ? [Values] extends [undefined]
+    ? object
+    : NonNullable<Values>
+  : object;
+
+type BodyOf<Operation> = Operation extends { requestBody: infer Message }
+  ? { body: Content<Message> }
+  : Operation extends { requestBody?: infer Message }
+    ? { body?: Content<Message> }
+    : unknown;
+
+/** `Filled` names the parameters of the path that the client supplies itself. */
+export type InputOf<Operation, Filled extends string> = CallOptions &
+  Member<"path", Omit<ParametersIn<Operation, "path">, Filled>> &
+  Member<"query", ParametersIn<Operation, "query">> &
+  BodyOf<Operation>;
+
+export type DataOf<Operation, Status> = Operation extends { responses: infer Replies }
+  ? Content<Replies[Status & keyof Replies]>
+  : never;
+
+export type ItemOf<Page, Path> = Path extends [infer Name, ...infer Rest]
+  ? ItemOf<NonNullable<Page>[Name & keyof NonNullable<Page>], Rest>
+  : Page extends readonly (infer Item)[]
+    ? Item
+    : unknown;
+
+type Arguments<Input> = Partial<Input> extends Input ? [input?: Input] : [input: Input];
+
+export interface Call<Input, Data> {
+  (...input: Arguments<Input>): Promise<Data>;
+  /** The same, with the `Response` for its status and headers. */
+  withResponse(...input: Arguments<Input>): Promise<Answer<Data>>;
+}
+
+export interface ListCall<Input, Page, Item> extends Call<Input, Page> {
+  /** Each page in turn, fetched when it is asked for. */
+  pages(...input: Arguments<Input>): AsyncGenerator<Page, void>;
+  /** Each item of each page. */
+  items(...input: Arguments<Input>): AsyncGenerator<Item, void>;
+}
+
+export type StreamCall<Input, Item> = (...input: Arguments<Input>) => AsyncGenerator<Item, void>;
+
+export function createCalls(settings: Settings, options: ClientOptions): unknown {
+  const send = createSend(settings, options);
+  // Without prototypes, since the spec chose the names.
+  const create = <Value>(): Record<string, Value> => Object.create(null) as Record<string, Value>;
+  const client = create<object>();
+  for (const route of settings.routes) {
+    const { paging, name } = route;
+    const call = route.streams
+      ? (input: AnyInput = {}): unknown => followStream(send, route, input)
+      : Object.assign(
+          async (input: AnyInput = {}) => (await send(route, input)).data,
+          { withResponse: (input: AnyInput = {}) => send(route, input) },
+          paging && {
+            pages: (input: AnyInput = {}) => walkPages(send, route, paging, input),
+            items: (input: AnyInput = {}) => walkItems(send, route, paging, input),
+          },
+        );
+    client[route.address] = call;
+    if (name !== undefined) Object.assign((client[name[0]] ??= create()), { [name[1]]: call });
+  }
+  return client;
+}

@@ -1,0 +1,39 @@
+import { pause, type AnyInput, type Send } from "./send.js";
+import type { RouteSettings } from "./settings.js";
+
+const RECONNECT_DELAY = 1000;
+
+/** Server-sent events. When the connection ends, it resumes after the last one. */
+export async function* followStream(
+  send: Send,
+  route: RouteSettings,
+  input: AnyInput,
+): AsyncGenerator<unknown, void> {
+  for (let request = input; ; await pause(RECONNECT_DELAY, input.signal)) {
+    const reader = ((await send(route, request)).data as ReadableStream<Uint8Array>).getReader();
+    const decoder = new TextDecoder();
+    let unread = "";
+    try {
+      for (;;) {
+        const { value } = await reader.read().catch(() => ({ value: undefined }));
+        if (value === undefined) break;
+        const messages = (unread + decoder.decode(value, { stream: true })).split("\n\n");
+        unread = messages.pop() ?? "";
+        for (const lines of messages.map((message) => message.split("\n"))) {
+          const field = (name: string): string[] =>
+            lines.filter((line) => line.startsWith(name)).map((line) => line.slice(name.length));
+          const [id] = field("id: ");
+          if (id !== undefined)
+            request = {
+              ...input,
+              query: { ...input.query, last_event_id: undefined },
+              headers: { ...input.headers, "Last-Event-ID": id },
+            };
+          if (field("data: ").length > 0) yield JSON.parse(field("data: ").join("\n"));
+        }
+      }
+    } finally {
+      await reader.cancel().catch(() => undefined);
+    }
+  }
+}
