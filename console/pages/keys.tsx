@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { KeyView, Listed } from "../../src/console/types.js";
+import type { KeyView, Listed, Presented } from "../../src/console/types.js";
 import { apiUrl, Failure, post, useAction, useData } from "../api.js";
 import {
   Alert,
@@ -27,7 +27,14 @@ function readClaims(text: string): unknown {
   }
 }
 
-function NewKey({ onClose }: { onClose: () => void }): VNode {
+/** With `onCreated`, the key is for trying requests: it goes straight there, and lasts an hour unless told otherwise. */
+export function NewKey({
+  onClose,
+  onCreated,
+}: {
+  onClose: () => void;
+  onCreated?: (key: Presented) => void;
+}): VNode {
   const { roles, keySchemes } = useSession().spec;
   const [secret, setSecret] = useState<string>();
   const { run, busy, problem } = useAction();
@@ -42,7 +49,9 @@ function NewKey({ onClose }: { onClose: () => void }): VNode {
       roles: data.getAll("role"),
       claims: readClaims(textOf(data, "claims")),
     };
-    setSecret((await post<{ secret: string }>(apiUrl("keys"), request)).secret);
+    const key = await post<Presented & { secret: string }>(apiUrl("keys"), request);
+    if (onCreated) onCreated(key);
+    else setSecret(key.secret);
   };
   return (
     <Dialog title="New key" onClose={onClose}>
@@ -76,7 +85,7 @@ function NewKey({ onClose }: { onClose: () => void }): VNode {
           )}
           <label class="field">
             Expires after
-            <input name="expires" placeholder="such as 30d" />
+            <input name="expires" defaultValue={onCreated && "1h"} placeholder="such as 30d" />
           </label>
           <label class="field">
             Claims

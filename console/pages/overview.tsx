@@ -41,7 +41,9 @@ function useMachines(): { resource: string; machine: MachineView }[] {
 
 export function Overview(): VNode {
   const { spec } = useSession();
-  const [first, ...rest] = useMachines();
+  const [first, ...rest] = useMachines().toSorted(
+    (a, b) => b.machine.values.length - a.machine.values.length,
+  );
   return (
     <Page title={spec.name} lead={spec.summary}>
       <div class="parts">

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Presented, RouteView } from "../../src/console/types.js";
-import { apiUrl, Failure, post, refresh, useAction } from "../api.js";
+import { Failure, refresh, useAction } from "../api.js";
 import { Alert, Badge, Card, Code, Form, Page, Table, textOf } from "../parts/basics.js";
 import { nameType, toText } from "../parts/values.js";
 import { linkWith } from "../place.js";
 import { toTitle, useSession } from "../session.js";
+import { NewKey } from "./keys.js";
 
 interface Answer {
   readonly status: number;
@@ -69,79 +70,82 @@ function Trial({ route }: { route: RouteView }): VNode {
   const { example, inputs } = route;
   const key = trialKeys.get(place.tenant) ?? status.sandbox?.key;
   const headers = { ...key?.headers, ...spec.headers, ...(example && { "Content-Type": example.mediaType }) };
-  const makeKey = async (): Promise<unknown> =>
-    trialKeys.set(
-      place.tenant,
-      await post<Presented>(apiUrl("keys"), { subject: "console", roles: spec.roles, expires: "1h" }),
-    );
+  const [asking, setAsking] = useState(false);
+  const adopt = (made: Presented): void => {
+    trialKeys.set(place.tenant, made);
+    setAsking(false);
+  };
   const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
   return (
-    <Form class="trial" onSubmit={(data) => run(async () => setAnswer(await send(route, data)))}>
-      {inputs
-        .filter((input) => input.in === "path")
-        .map(({ name }) => (
-          <label class="field">
-            {name}
-            <input name={`path ${name}`} class="mono" />
-          </label>
-        ))}
-      <label class="field">
-        Query
-        <input
-          key={key?.query}
-          name="query"
-          class="mono"
-          placeholder="name=value&…"
-          defaultValue={key?.query}
-        />
-      </label>
-      <label class="field">
-        Headers
-        <textarea
-          key={lines.join()}
-          name="headers"
-          class="mono"
-          rows={3}
-          spellcheck={false}
-          defaultValue={lines.join("\n")}
-        />
-      </label>
-      {example && (
+    <>
+      <Form class="trial" onSubmit={(data) => run(async () => setAnswer(await send(route, data)))}>
+        {inputs
+          .filter((input) => input.in === "path")
+          .map(({ name }) => (
+            <label class="field">
+              {name}
+              <input name={`path ${name}`} class="mono" />
+            </label>
+          ))}
         <label class="field">
-          Body
-          <textarea
-            name="body"
+          Query
+          <input
+            key={key?.query}
+            name="query"
             class="mono"
-            rows={Math.min(12, example.body.split("\n").length + 1)}
-            spellcheck={false}
-            defaultValue={example.body}
+            placeholder="name=value&…"
+            defaultValue={key?.query}
           />
         </label>
-      )}
-      <div class="row">
-        <button class="primary" aria-disabled={busy}>
-          Send
-        </button>
-        {key === undefined && (spec.keySchemes.length > 0 || status.sandbox !== undefined) && (
-          <button type="button" onClick={() => run(makeKey)}>
-            Make a key with all roles, for an hour
-          </button>
+        <label class="field">
+          Headers
+          <textarea
+            key={lines.join()}
+            name="headers"
+            class="mono"
+            rows={3}
+            spellcheck={false}
+            defaultValue={lines.join("\n")}
+          />
+        </label>
+        {example && (
+          <label class="field">
+            Body
+            <textarea
+              name="body"
+              class="mono"
+              rows={Math.min(12, example.body.split("\n").length + 1)}
+              spellcheck={false}
+              defaultValue={example.body}
+            />
+          </label>
         )}
-        {status.sandbox === undefined && <small>This is a real request to the running service.</small>}
-      </div>
-      <Alert problem={problem} />
-      {answer && (
-        <div class="answer" role="status">
-          <details>
-            <summary>
-              <Badge tone={answer.status < 400 ? "good" : "bad"}>{answer.status}</Badge> Headers
-            </summary>
-            <Code text={answer.head} />
-          </details>
-          {answer.body !== "" && <Code text={answer.body} />}
+        <div class="row">
+          <button class="primary" aria-disabled={busy}>
+            Send
+          </button>
+          {(spec.keySchemes.length > 0 || status.sandbox !== undefined) && (
+            <button type="button" onClick={() => setAsking(true)}>
+              Use a new key
+            </button>
+          )}
+          {status.sandbox === undefined && <small>This is a real request to the running service.</small>}
         </div>
-      )}
-    </Form>
+        <Alert problem={problem} />
+        {answer && (
+          <div class="answer" role="status">
+            <details>
+              <summary>
+                <Badge tone={answer.status < 400 ? "good" : "bad"}>{answer.status}</Badge> Headers
+              </summary>
+              <Code text={answer.head} />
+            </details>
+            {answer.body !== "" && <Code text={answer.body} />}
+          </div>
+        )}
+      </Form>
+      {asking && <NewKey onClose={() => setAsking(false)} onCreated={adopt} />}
+    </>
   );
 }
 
@@ -149,8 +153,13 @@ function Route({ route }: { route: RouteView }): VNode {
   const { method, path, operation, description, status, allow, inputs } = route;
   const name = `${method} ${path}`;
   const open = useSession().place.query.get("route") === name;
+  const item = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    // After the shell has scrolled a new page to its top.
+    if (open) requestAnimationFrame(() => item.current?.scrollIntoView({ block: "nearest" }));
+  }, [open]);
   return (
-    <li class="route" aria-label={name}>
+    <li ref={item} class="route" aria-label={name}>
       <a href={linkWith({ route: open ? undefined : name })} aria-expanded={open}>
         <span class={`method ${method.toLowerCase()}`}>{method}</span>
         <span class="mono grow">{path}</span>

@@ -2,7 +2,7 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import type { VNode } from "preact";
 import { useId, useMemo } from "preact/hooks";
-import type { MachineView } from "../../src/console/types.js";
+import type { MachineView, TransitionView } from "../../src/console/types.js";
 import { linkTo } from "../place.js";
 import { useSession } from "../session.js";
 
@@ -24,20 +24,36 @@ interface Arrow {
 }
 
 interface Drawing {
+  readonly top: number;
   readonly width: number;
   readonly height: number;
   readonly start: Point;
+  readonly junctions: readonly (Box & { readonly name: string })[];
   readonly states: readonly (Box & { readonly name: string })[];
   readonly arrows: readonly (Arrow & { readonly path: string; readonly label: Box })[];
 }
 
+// A node's id is this, or "=" and a state, or "?" and a transition.
 const START = "start";
 const LINE = 15;
+
+/** With many states on both sides, an arrow for each pair would be a thicket, so they meet at a junction. */
+function needsJunction({ from, to }: Pick<TransitionView, "from" | "to">): boolean {
+  return from.length * to.length > from.length + to.length;
+}
 
 /** One arrow for each pair of states, with a line for each transition between them. */
 function listArrows({ initial, transitions }: MachineView): Arrow[] {
   const arrows: Arrow[] = initial.map((to) => ({ from: START, to: `=${to}`, lines: [], timed: false }));
   for (const { name, timer, ...ends } of transitions) {
+    if (needsJunction(ends)) {
+      const timed = timer !== undefined;
+      arrows.push(
+        ...ends.from.map((from) => ({ from: `=${from}`, to: `?${name}`, lines: [], timed })),
+        ...ends.to.map((to) => ({ from: `?${name}`, to: `=${to}`, lines: [], timed })),
+      );
+      continue;
+    }
     for (const [from, to] of ends.from.flatMap((a) => ends.to.map((b) => [`=${a}`, `=${b}`] as const))) {
       let arrow = arrows.find((other) => other.from === from && other.to === to);
       if (arrow === undefined) arrows.push((arrow = { from, to, lines: [], timed: true }));
@@ -96,6 +112,8 @@ function draw(machine: MachineView): Drawing {
   const loopOf = (id: string): Arrow | undefined => arrows.find(({ from, to }) => from === id && to === id);
   const boxWidth = (name: string): number => Math.max(96, name.length * 8 + 32);
   graph.setNode(START, { width: 10, height: 10 });
+  const junctions = machine.transitions.filter(needsJunction);
+  for (const { name } of junctions) graph.setNode(`?${name}`, { width: name.length * 7 + 24, height: 34 });
   for (const name of machine.values) {
     const loop = loopOf(`=${name}`);
     const room = loop ? sizeOf(loop) : { width: 0, height: -22 };
@@ -109,11 +127,20 @@ function draw(machine: MachineView): Drawing {
   layout(graph);
   const boxOf = (id: string): Box => ({
     ...(graph.node(id) as Box),
-    ...(id !== START && { width: boxWidth(id.slice(1)), height: 52 }),
+    ...(id.startsWith("=") && { width: boxWidth(id.slice(1)), height: 52 }),
   });
+  // dagre's own size leaves out the bends of arrows that have no label.
+  const { width, height } = graph.graph() as Box;
+  const levels = graph
+    .edges()
+    .flatMap((edge) => (graph.edge(edge) as { points: Point[] }).points.map(({ y }) => y));
+  const top = Math.min(0, ...levels.map((y) => y - 8));
   return {
-    ...(graph.graph() as Box),
+    top,
+    width,
+    height: Math.max(height, ...levels.map((y) => y + 8)) - top,
     start: boxOf(START),
+    junctions: junctions.map(({ name }) => ({ ...boxOf(`?${name}`), name })),
     states: machine.values.map((name) => ({ ...boxOf(`=${name}`), name })),
     arrows: arrows.map((arrow) => {
       const [from, size] = [boxOf(arrow.from), sizeOf(arrow)];
@@ -146,14 +173,14 @@ export function Diagram({
   current?: string;
 }): VNode {
   const counts = useSession().counts?.[resource]?.states[machine.field];
-  const { width, height, start, states, arrows } = useMemo(() => draw(machine), [machine]);
+  const { top, width, height, start, junctions, states, arrows } = useMemo(() => draw(machine), [machine]);
   const marker = useId();
   return (
     <div class="diagram">
       <svg
-        viewBox={`0 0 ${width} ${height}`}
+        viewBox={`0 ${top} ${width} ${height}`}
         width={width}
-        style={{ minWidth: `${width * 0.8}px` }}
+        style={{ minWidth: `${width * 0.6}px` }}
         role="group"
         aria-label={`States of ${resource}.${machine.field}`}
       >
@@ -183,6 +210,20 @@ export function Diagram({
                 {line}
               </text>
             ))}
+          </g>
+        ))}
+        {junctions.map(({ name, x, y, ...size }) => (
+          <g class="label junction">
+            <rect
+              x={x - size.width / 2}
+              y={y - size.height / 2}
+              width={size.width}
+              height={size.height}
+              rx="17"
+            />
+            <text x={x} y={y + 4}>
+              {name}
+            </text>
           </g>
         ))}
         {states.map(({ name, x, y, ...size }) => {

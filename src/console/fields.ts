@@ -41,7 +41,9 @@ export function describeType(type: ValueType): TypeView {
 function describeDefault(template: Template | undefined): string | undefined {
   if (template?.kind === "expression") return `=${template.expression.source}`;
   if (template?.kind !== "literal") return template && "from the spec";
-  return typeof template.value === "string" ? template.value : JSON.stringify(template.value);
+  return typeof template.value === "string" && template.value !== ""
+    ? template.value
+    : JSON.stringify(template.value);
 }
 
 export function describeField(field: Field): FieldView {

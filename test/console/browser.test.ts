@@ -129,6 +129,12 @@ test("an edit sends only what changed, a request can be tried, and tenants stay 
   await submit("Make a fresh one, with its own clock");
   await expectText("No records yet");
   expect(page.url()).toContain("tenant=sbx_");
+  await page.goto(page.url().replace(/#.*\?/, "#/api?route=GET+/v1/orders&"));
+  await click("Use a new key");
+  await submit("Create");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await click("Send");
+  await expectText(/200[^]*"data": \[\]/, page.getByRole("status"));
   await open("Overview");
   await page.getByLabel("Tenant", { exact: true }).selectOption("default");
   await open("Order");
