@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { SetupError, Unavailable } from "../model/errors.js";
 import { addCheck } from "./check.js";
+import { addClient } from "./client.js";
 import { addData } from "./data.js";
 import { addDev } from "./dev.js";
 import { addDiff } from "./diff.js";
@@ -27,6 +28,7 @@ const COMMANDS = [
   addRun,
   addOpenApi,
   addDescribe,
+  addClient,
   addImport,
   addDiff,
   addMigrate,
