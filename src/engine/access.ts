@@ -140,6 +140,7 @@ export async function checkWritable(
   sent: Values,
   before: Values | undefined,
   variables: Variables,
+  guessed: readonly string[] = [],
 ): Promise<void> {
   for (const name in sent) {
     const field = mustGet(resource.fields, name);
@@ -147,7 +148,10 @@ export async function checkWritable(
     const isUnchanged = (): boolean =>
       before === undefined
         ? sent[name] === undefined && field.default === undefined
-        : isSame(sent[name], before[name]) && !isSecret(field) && isReadable(work, before, field);
+        : isSame(sent[name], before[name]) &&
+          !isSecret(field) &&
+          !guessed.includes(name) &&
+          isReadable(work, before, field);
     if (await work.records.resolve(() => isUnchanged() || isWritable(work, field, variables))) continue;
     const violations = [
       { path: [name], code: "forbidden", detail: "cannot be written with these credentials" },

@@ -1,8 +1,8 @@
 import type { Violation } from "../model/errors.js";
-import { isObject, isSame, type Json } from "../model/json.js";
+import { getOwn, isList, isObject, isSame, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Operation, Resource } from "../model/resource.js";
-import { isSecret, type Field, type Value, type Values } from "../model/value.js";
+import { isSecret, type Field, type Value, type Values, type ValueType } from "../model/value.js";
 import { checkConstraints, missing } from "../values/constraints.js";
 import { MOST_VIOLATIONS, readOnlyField, readValue, unknownField, type Reading } from "../values/read.js";
 import { writingFor } from "../values/write.js";
@@ -29,6 +29,18 @@ function restore(values: Values, stored: Values, [name, ...rest]: readonly strin
   return isObject(own) && isObject(old) ? { ...values, [name]: restore(own, old, rest) } : values;
 }
 
+/** Whether what was sent gives a value to a secret member, at any depth. */
+function namesSecret(type: ValueType, sent: Json | undefined): boolean {
+  if (type.kind === "array") return isList(sent) && sent.some((item) => namesSecret(type.items, item));
+  if (type.kind === "map")
+    return isObject(sent) && Object.values(sent).some((item) => namesSecret(type.values, item));
+  if (type.kind !== "object" || !isObject(sent)) return false;
+  return [...type.fields.values()].some((member) => {
+    const item = getOwn(sent, member.name);
+    return item !== undefined && (isSecret(member) || namesSecret(member.type, item));
+  });
+}
+
 function readField(
   field: Field,
   sent: Json,
@@ -44,7 +56,7 @@ function readField(
       : (readValue(field.type, sent, [name], writingFor(field, reading), before?.[name]) ?? null);
   if (field.immutable !== true || before === undefined || reading.violations.length > known) return value;
   // Accepting an unchanged secret would let a caller guess at it.
-  if (isSecret(field) || !readable || !isSame(value, before[name])) {
+  if (isSecret(field) || namesSecret(field.type, sent) || !readable || !isSame(value, before[name])) {
     reading.violations.push({ path: [name], code: "immutable", detail: "cannot be changed" });
   }
   return value;
@@ -99,6 +111,7 @@ export async function readInput(
   const whole = { time: work.model.endpoints.time.input, patch: false, violations };
   const reading = operation.kind === "update" && !replace ? { ...whole, patch: true } : whole;
   const offered = fieldsOffered(resource, operation);
+  const guessed: string[] = [];
   const refs: ReturnType<typeof listNewRefs> = [];
   for (const [name, sent] of Object.entries(body)) {
     if (sent === undefined || operation.input.has(name)) continue;
@@ -116,6 +129,7 @@ export async function readInput(
       violations.push(readOnlyField([name]));
     } else {
       const known = violations.length;
+      if (field.write !== undefined && namesSecret(field.type, sent)) guessed.push(name);
       fields[name] = readField(
         field,
         sent,
@@ -154,7 +168,7 @@ export async function readInput(
   if (refs.length > MOST_REFS)
     violations.push({ path: [], code: "cost", detail: `must have at most ${MOST_REFS} refs` });
   else if (refs.length > 0) await checkRefs(work, refs, true, violations);
-  return { fields, extra };
+  return { fields, extra, guessed };
 }
 
 /** Each is a lookup inside the transaction. */

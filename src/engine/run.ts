@@ -27,6 +27,8 @@ export interface Command {
   readonly keep?: readonly (readonly string[])[];
   /** The record must be at one of these revisions. */
   readonly revisions?: readonly number[];
+  /** The record must exist already, or must not. */
+  readonly exists?: boolean;
   /** What was found wrong with the body on its way here; reported with the rest. */
   readonly violations?: readonly Violation[];
 }
@@ -51,6 +53,7 @@ export async function runCommand(work: Work, command: Command): Promise<StoredRe
     create !== undefined &&
     id !== undefined &&
     command.revisions === undefined &&
+    command.exists !== true &&
     (await work.records.get(resource, id)) === undefined
   ) {
     checkCaller(work.model, work.actor, create, work.now);
@@ -66,6 +69,11 @@ export async function runCommand(work: Work, command: Command): Promise<StoredRe
   const target = hasTarget(operation) ? await locate(work, resource, command.key) : undefined;
   if (target !== undefined && command.revisions?.includes(target.revision) === false) {
     throw new Refusal("precondition_failed", `The ${resource.name} has changed since it was read.`, {
+      resource: resource.name,
+    });
+  }
+  if (target !== undefined && command.exists === false) {
+    throw new Refusal("precondition_failed", `The ${resource.name} exists already.`, {
       resource: resource.name,
     });
   }

@@ -8,6 +8,8 @@ export interface Input {
   readonly fields: Values;
   /** The operation's declared input. */
   readonly extra: Values;
+  /** The fields with a write rule for which it sent a secret member. Passing them as unchanged would confirm a guess. */
+  readonly guessed?: readonly string[];
 }
 
 /** One operation on one record. */

@@ -16,6 +16,12 @@ export function readRevisions(request: WireRequest): number[] | undefined {
   });
 }
 
+/** What `If-Match: *` and `If-None-Match: *` ask of a write: that its record exists, or that it does not. */
+export function readExistence(request: WireRequest): boolean | undefined {
+  if (headerOf(request, "if-none-match") === "*") return false;
+  return headerOf(request, "if-match") === "*" ? true : undefined;
+}
+
 /** A 304 in place of a reply that the client has already. */
 export function skipIfUnchanged(request: WireRequest, reply: WireReply): WireReply {
   const { etag } = reply.headers;

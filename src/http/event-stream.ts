@@ -10,7 +10,7 @@ import { EVENT_RESOURCE, type Operation } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { eventTypeIn } from "../model/versions.js";
 import { viewOf } from "../render/record.js";
-import { eventVariables, renderEvent } from "../render/event.js";
+import { renderLogged } from "../render/event-log.js";
 import { findEventPosition, findLatestEvent, readEventsAfter } from "../engine/event-log.js";
 import { quote } from "../values/text.js";
 import { headerOf, malformed, type Admitted, type Exchange, type WireReply } from "./message.js";
@@ -155,7 +155,7 @@ class EventStream extends Readable {
   #format(work: Work, values: Values): string {
     const type = eventTypeIn(work.model.versions, this.#exchange.version, values.type as string);
     const view = viewOf(work, this.#exchange.version, { request: this.#exchange.variable });
-    const data = JSON.stringify(renderEvent(view, eventVariables(view, values)));
+    const data = JSON.stringify(renderLogged(view, values, this.#engine.observe));
     return `id: ${values.id as string}\nevent: ${type}\ndata: ${data}\n\n`;
   }
 }

@@ -10,7 +10,7 @@ import { mustGet, type Model } from "../model/model.js";
 import { idOf, isWrite, type Resource } from "../model/resource.js";
 import type { Id } from "../model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
-import { readRevisions, skipIfUnchanged } from "./etag.js";
+import { readExistence, readRevisions, skipIfUnchanged } from "./etag.js";
 import { readExpansion } from "./expand.js";
 import { performOnce, readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { layoutOf } from "./layout.js";
@@ -91,6 +91,7 @@ async function write(
       keep: replace ? listKept(model, exchange, body) : undefined,
       violations,
       revisions: readRevisions(request),
+      exists: readExistence(request),
     });
     return {
       reply: await replyWithRecord(work, exchange, resource, record, expansion),

@@ -4,7 +4,7 @@ import type { Path } from "../model/json.js";
 import { suggest } from "../model/suggest.js";
 import { findResource, type Context } from "./context.js";
 import { listConventionalRoutes } from "./conventional.js";
-import { repliesSchema, REQUEST_SCOPE } from "./replies.js";
+import { COMMON_HEADER_SCOPE, repliesSchema } from "./replies.js";
 import type { ResourcesSpec } from "./resources.js";
 import {
   compileRoutes,
@@ -100,6 +100,6 @@ export function compileEndpoints(context: Context, spec: EndpointsSpec, resource
     plainRoutes: routes.filter((route) => route.operation === undefined),
     time: { input: given(spec.time?.input), output: given(spec.time?.output) },
     unset: spec.unset ?? "null",
-    headers: compileHeaders(context, spec.headers, ["endpoints", "headers"], { scope: REQUEST_SCOPE }),
+    headers: compileHeaders(context, spec.headers, ["endpoints", "headers"], { scope: COMMON_HEADER_SCOPE }),
   };
 }

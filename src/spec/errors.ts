@@ -158,6 +158,20 @@ function checkField(context: Context, name: string, at: Path): string {
   return name;
 }
 
+/** The rules that the runtime itself finds violations of. */
+const RULES = [
+  "additionalProperties address characters const cost duplicate enum exclusive exclusiveMaximum exclusiveMinimum",
+  "forbidden format immutable maximum maxItems maxLength maxProperties minimum minItems minLength minProperties",
+  "multipleOf pattern propertyNames readOnly ref required scale type unique uniqueItems",
+].flatMap((line) => line.split(" "));
+
+/** A condition that points to a field is a rule too, by the name of its invariant or else of its error. */
+function checkRule(context: Context, name: string, at: Path): string | undefined {
+  const invariants = [...context.resources.values()].flatMap((resource) => resource.invariants);
+  const known = [...RULES, ...context.errors, ...invariants.map((invariant) => invariant.name)];
+  return known.includes(name) ? name : context.reporter.reportUnknown(at, "rule", name, known);
+}
+
 function compileCase(context: Context, spec: CaseSpec, at: Path, site: Site): ErrorCase {
   const toSet = (
     key: "error" | "resource" | "operation" | "field" | "rule",
@@ -175,7 +189,7 @@ function compileCase(context: Context, spec: CaseSpec, at: Path, site: Site): Er
     resources: toSet("resource", (name, where) => findResource(context, name, where)?.name),
     operations: toSet("operation", (name, where) => findOperations(context, name, where).map(({ id }) => id)),
     fields: toSet("field", (name, where) => (aboutParameters ? name : checkField(context, name, where))),
-    rules: toSet("rule"),
+    rules: toSet("rule", (name, where) => checkRule(context, name, where)),
     when: when === undefined ? undefined : compileCondition(context, when, [...at, "when"], site).expression,
     status: spec.status,
     code: spec.code,

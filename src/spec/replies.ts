@@ -47,6 +47,9 @@ export const ROUTED_REQUEST: Scope = { ...REQUEST, url: STRING, params: TEXTS, q
 /** What is known of a request before its route is. */
 export const REQUEST_SCOPE: Scope = { request: objectOf(REQUEST) };
 
+/** What the headers of every reply see. */
+export const COMMON_HEADER_SCOPE: Scope = { request: objectOf({ ...REQUEST, headers: TEXTS }) };
+
 /** What the templates of a route, and of errors, see of the request. */
 export const ROUTE_SCOPE: Scope = { request: objectOf(ROUTED_REQUEST) };
 

@@ -1,7 +1,15 @@
 import type { Violation } from "../model/errors.js";
 import { getOwn, isList, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { findClosest } from "../model/suggest.js";
-import type { Fields, MapType, TimeFormat, Value, Values, ValueType } from "../model/value.js";
+import {
+  isSecret,
+  type Fields,
+  type MapType,
+  type TimeFormat,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../model/value.js";
 import { checkOwnConstraints, missing } from "./constraints.js";
 import { formatDecimal, parseDecimal } from "./decimal.js";
 import { isNumericTime, parseTime, TIME_EXAMPLES } from "./time.js";
@@ -38,15 +46,11 @@ function mergePatch(stored: Json | undefined, patch: Json): Json {
 }
 
 function readMap(type: MapType, sent: JsonObject, path: Path, reading: Reading, stored?: Value): Values {
-  const entries: Record<string, Value | undefined> = isObject(stored) ? { ...stored } : {};
+  const entries: Record<string, Value | undefined> = reading.patch && isObject(stored) ? { ...stored } : {};
   for (const [key, item] of Object.entries(sent)) {
+    const before = isObject(stored) ? getOwn(stored, key) : undefined;
     if (item === undefined || (item === null && reading.patch)) delete entries[key];
-    else
-      setOwn(
-        entries,
-        key,
-        readValue(type.values, item, [...path, key], reading, getOwn(entries, key)) ?? null,
-      );
+    else setOwn(entries, key, readValue(type.values, item, [...path, key], reading, before) ?? null);
   }
   return entries;
 }
@@ -58,9 +62,12 @@ function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Readi
     if (fields.has(key) || reading.violations.length >= MOST_VIOLATIONS) continue;
     reading.violations.push(unknownField([...path, key], fields.keys()));
   }
-  for (const { name, type, required, readOnly, time, default: fallback } of fields.values()) {
+  for (const field of fields.values()) {
+    const { name, type, required, readOnly, time, default: fallback } = field;
     const item = sent[name];
-    let value = before === undefined && fallback?.kind === "literal" ? fallback.value : before?.[name];
+    // Even a replacement keeps what its sender could not have read back or changed.
+    const kept = before !== undefined && (reading.patch || readOnly === true || isSecret(field));
+    let value = kept ? before[name] : fallback?.kind === "literal" ? fallback.value : undefined;
     if (item !== undefined && readOnly === true) reading.violations.push(readOnlyField([...path, name]));
     else if (item === null) value = undefined;
     else if (item !== undefined)
@@ -140,7 +147,7 @@ export function describeType(type: ValueType, time: TimeFormat): string {
 
 /**
  * Reads a value from the wire, without coercion, and notes all that is wrong with it. `stored` is what
- * a patch merges into. The result means nothing if a violation was added.
+ * it patches or replaces. The result means nothing if a violation was added.
  */
 export function readValue(
   type: ValueType,
@@ -150,7 +157,7 @@ export function readValue(
   stored?: Value,
 ): Value | undefined {
   if (reading.violations.length >= MOST_VIOLATIONS) return undefined;
-  const value = convert(type, sent, path, reading, reading.patch ? stored : undefined);
+  const value = convert(type, sent, path, reading, stored);
   if (value !== undefined) {
     checkOwnConstraints(type, value, path, reading.violations);
     return value;

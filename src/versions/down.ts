@@ -1,6 +1,7 @@
 // Fuses the steps of a whole chain of versions into one function, which builds the older record in one pass.
 import { evaluateValue } from "../expression/evaluate.js";
 import { NO_RECORDS } from "../expression/lookup.js";
+import { SpecFault } from "../model/errors.js";
 import { getOwn, isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
 import { isSecret, type Fields, type ValueType } from "../model/value.js";
 import { EACH, type Shape, type Step, type StepOf } from "../model/versions.js";
@@ -112,7 +113,16 @@ function planValue(step: StepOf<"extra" | "otherwise">, holder: Plan, writing: W
     ({ name, type }) => [name, build(memberOf(holder, name), type, writing)] as const,
   );
   const work = (object: JsonObject): Json | undefined => compute(step, object, writing) ?? unset;
-  const whole: Read = (scope) => work(Object.fromEntries(reads.map(([name, read]) => [name, read(scope)])));
+  const whole: Read = (scope) => {
+    const members = reads.map(([name, read]) => [name, read(scope)] as const);
+    try {
+      return work(Object.fromEntries(members));
+    } catch (error) {
+      // What it reads may be hidden from this caller, or no part of a history's entry.
+      if (error instanceof SpecFault && members.some(([, value]) => value === undefined)) return undefined;
+      throw error;
+    }
+  };
   const [only, second] = reads;
   if (second !== undefined) return whole;
   const byValue = remembering((value) => work(only === undefined ? {} : { [only[0]]: value }));
