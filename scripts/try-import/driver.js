@@ -31,8 +31,8 @@ export class Driver {
     const url = new URL(
       this.url + route.path.replace(/\{(.*?)\}/g, (_, name) => encodeURIComponent(params[name] ?? "1")),
     );
-    for (const [name, value] of Object.entries({ ...query, ...this.key.query }))
-      url.searchParams.set(name, value);
+    url.search = this.key.query ?? "";
+    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
     const [format = "json"] = route.request?.formats ?? [];
     const request = { method: route.source.method, headers: { ...this.key.headers } };
     if (body !== undefined && format === "json") {
@@ -71,8 +71,8 @@ export class Driver {
     const { shape } = route.source.parameters.find(
       (one) => one.in === "path" && parameterName(one.name) === parameter,
     );
-    const value = fresh(shape);
-    return type.kind === "integer" ? Number(String(value).replace(/\D/g, "")) : String(value);
+    const value = JSON.stringify(fresh(shape)).replaceAll('"', "");
+    return type.kind === "integer" ? Number(value.replace(/\D/g, "")) : value;
   }
 
   async follow(name, record, [field, ...rest]) {
@@ -112,6 +112,18 @@ export class Driver {
       if (way.in === "body") inputs[way.field] = params[parameter];
     const asked = source.parameters.filter((one) => one.in === "query" && request.query?.includes(one.name));
     const query = Object.fromEntries(asked.map((one) => [one.name, fresh(one.shape)]));
+    // A record needs its key, even where the document lets a request leave it out.
+    for (const field of request.only ?? []) {
+      const { required, default: given } = fields.get(field);
+      if (
+        existing === undefined &&
+        required &&
+        given === undefined &&
+        !(field in query) &&
+        !request.names?.[field]
+      )
+        inputs[field] ??= fresh(source.bodies[0].shape.first.properties.get(field));
+    }
     const sent = Object.entries({ ...inputs, ...query }).filter(
       ([field]) =>
         request.only?.includes(field) ??
@@ -121,8 +133,12 @@ export class Driver {
     );
     for (const [field] of sent) {
       const { type } = fields.get(field);
-      if (type.kind === "ref")
-        (field in query ? query : inputs)[field] = this.idOf(type.to, await this.provide(type.to));
+      // A field takes only the words that replies may show, even where the request's schema is wider.
+      const words = (type.items ?? type).enum;
+      const holder = field in query ? query : inputs;
+      if (words !== undefined && ![holder[field]].flat().every((word) => words.includes(word)))
+        holder[field] = type.items ? [words[0]] : words[0];
+      if (type.kind === "ref") holder[field] = this.idOf(type.to, await this.provide(type.to));
     }
     const before = new Set((await this.system(`${name}.list`)).map((one) => this.idOf(name, one)));
     await this.succeed(route, params, { body, query });
@@ -149,7 +165,9 @@ export class Driver {
     const maker = this.routes.find((route) => makes(route) && resourceOf(route) === name);
     if (maker === undefined) {
       this.seeded = true;
-      const [input, { id }] = [await this.scopesFor(wanted), this.model.resources.get(name)];
+      const [input, { id }] = [{}, this.model.resources.get(name)];
+      for (const route of [wanted, ...this.routes.filter((one) => one.operation?.startsWith(`${name}.`))])
+        Object.assign(input, await this.scopesFor(route, input));
       if (id.kind === "client")
         input[id.field] ??= Object.values(await this.paramsFor(wanted, input)).join("/");
       return this.system(`${name}.create`, { input });
@@ -179,8 +197,10 @@ export class Driver {
       if (verb === "list") continue;
       if (verb !== "delete") await this.system(`${name}.delete`, { id: this.idOf(name, record) });
       assert.equal(await this.stored(name, record), undefined, "The record is still stored.");
-      if (verb !== "update")
-        assert.equal((await this.call(route, params)).status, 404, "It still finds the record.");
+      if (verb === "update") continue;
+      const missing = await this.call(route, params);
+      assert.equal(missing.status, 404, "It still finds the record.");
+      this.check(route.source, missing);
     }
     return this.seeded;
   }

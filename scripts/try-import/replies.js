@@ -3,10 +3,13 @@ import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 
 /** Rewrites what Swagger 2.0 and OpenAPI 3.0 say in words of their own. */
-function toJsonSchema(node) {
-  if (Array.isArray(node)) return node.map(toJsonSchema);
+function toJsonSchema(node, isOld) {
+  if (Array.isArray(node)) return node.map((item) => toJsonSchema(item, isOld));
   if (typeof node !== "object" || node === null) return node;
-  const schema = Object.fromEntries(Object.entries(node).map(([key, value]) => [key, toJsonSchema(value)]));
+  if (typeof node.$ref === "string" && isOld) return { $ref: node.$ref };
+  const schema = Object.fromEntries(
+    Object.entries(node).map(([key, value]) => [key, toJsonSchema(value, isOld)]),
+  );
   for (const [flag, bound] of [
     ["exclusiveMinimum", "minimum"],
     ["exclusiveMaximum", "maximum"],
@@ -26,7 +29,7 @@ function toJsonSchema(node) {
 
 /** Gives a function that throws if a reply is not one that the document describes. */
 export function replyChecker(original) {
-  const root = toJsonSchema(original);
+  const root = toJsonSchema(original, !String(original.openapi).startsWith("3.1"));
   const ajv = addFormats(
     new Ajv({
       strict: false,

@@ -29,6 +29,8 @@ export function sample(whole, full, depth = 0) {
     return Array.from({ length }, () => sample(shape.items, full, depth + 1));
   }
   if (shape.kind !== "object") return fresh(shape);
+  if (shape.values !== undefined && shape.properties.size === 0 && (full || shape.bound("minProperties") > 0))
+    return { 0: sample(shape.values, full, depth + 1) };
   const members = [...shape.properties].filter(
     ([name, one]) =>
       !one.is("readOnly") && one.enum?.length !== 0 && (shape.requires(name) || (full && depth < 4)),

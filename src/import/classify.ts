@@ -133,7 +133,26 @@ function collectionVerb(operation: Operation, place: Place, paths: Paths, reply:
   const { method } = operation;
   const hasItems = paths.has(`${place.pattern}/{}`, "GET", "PUT", "PATCH", "DELETE");
   const isListed = paths.lists(place);
-  if (method === "GET" && isListed) return "list";
+  const above = snake(place.pattern.split("/").at(-2) ?? "");
+  if (method === "GET" && isListed) {
+    // As in /orders/latest. With "by", the parameters say which.
+    if (
+      !hasItems &&
+      place.word === place.noun &&
+      above !== singular(above) &&
+      !/(^|_)(by|list|all)(_|$)/.test(place.word)
+    )
+      throw new Unbindable(`It lists a selection of ${above}, and the document does not say which.`);
+    return "list";
+  }
+  if (
+    !hasItems &&
+    !isListed &&
+    place.scopes.length === 0 &&
+    paths.has(place.pattern, "GET") &&
+    paths.has(place.pattern, "PUT", "PATCH")
+  )
+    throw new Unbindable("No key says which record it means: it may be the caller's, or the only one.");
   if (method === "GET") {
     throw new Unbindable(
       reply === undefined || !isRecord(reply.first)
@@ -146,8 +165,11 @@ function collectionVerb(operation: Operation, place: Place, paths: Paths, reply:
     const hasId = [...(made?.properties.keys() ?? [])].some((name) =>
       ["id", flat(`${place.noun}id`)].includes(flat(name)),
     );
+    const sent = operation.bodies[0] && findRecord(operation.bodies[0].shape, place.noun)?.record;
+    const echoes =
+      [...(sent?.properties.keys() ?? [])].filter((name) => made?.properties.has(name)).length > 1;
     const isPlural = place.word !== place.noun;
-    if (hasItems || isListed || (isPlural && (hasId || paths.picks(place.noun)))) return "create";
+    if (hasItems || isListed || (isPlural && (hasId || echoes || paths.picks(place.noun)))) return "create";
     throw new Unbindable(ACTION);
   }
   if (hasItems && method !== "DELETE") return "update";

@@ -50,6 +50,8 @@ function parseQuickly(text: string, file: string): unknown {
 export class Document {
   readonly root: JsonObject;
   readonly isSwagger: boolean;
+  /** Before OpenAPI 3.1, what stands beside a `$ref` does not count. */
+  readonly readsBesideRefs: boolean;
   /** The references that lead nowhere, in words. */
   readonly warnings: string[] = [];
 
@@ -64,6 +66,7 @@ export class Document {
     const version = JSON.stringify(root.openapi ?? root.swagger).replaceAll('"', "");
     this.root = root;
     this.isSwagger = root.openapi === undefined;
+    this.readsBesideRefs = version.startsWith("3.1");
     if (!(this.isSwagger ? /^2(\.0)?$/ : /^3(\.[01]\b.*)?$/).test(version))
       throw new SetupError(
         `${file} is in version ${version}. Import reads Swagger 2.0, OpenAPI 3.0 and 3.1.`,

@@ -92,6 +92,24 @@ function scalarType(shape: Shape): Draft {
 export const showsNull = ({ shown, promised, demanded }: Sightings): boolean =>
   promised && !demanded && shown.every((shape) => shape.nullable && shape.all("enum").length === 0);
 
+/** Where requests and replies differ in their alternatives, keeps the first that they share. */
+function narrow(sent: Shape[], shown: Shape[]): [Shape[], Shape[]] {
+  const [lead] = sent;
+  const all = [...sent, ...shown];
+  if (
+    lead === undefined ||
+    shown.length === 0 ||
+    all.every((one) => one.variants.length === 0 || all.every((other) => one.isSameAs(other)))
+  )
+    return [sent, shown];
+  const choices = (shape: Shape): Shape[] => (shape.variants.length > 0 ? shape.variants : [shape]);
+  for (const choice of choices(lead)) {
+    const kept = all.flatMap((shape) => choices(shape).find((one) => agree(choice, one)) ?? []);
+    if (kept.length === all.length) return [kept.slice(0, sent.length), kept.slice(sent.length)];
+  }
+  return [sent, shown];
+}
+
 export function sight(
   name: string,
   sent: readonly Shape[],
@@ -100,7 +118,7 @@ export function sight(
 ): Sightings {
   const members = (shapes: readonly Shape[], unless: string): Shape[] =>
     shapes.flatMap((shape) => shape.properties.get(name) ?? []).filter((one) => !one.is(unless));
-  const [written, read] = [members(sent, "readOnly"), members(shown, "writeOnly")];
+  const [written, read] = narrow(members(sent, "readOnly"), members(shown, "writeOnly"));
   return {
     sent: written,
     shown: read,

@@ -1,6 +1,6 @@
 // Which operations work on the same records.
 import type { Use } from "./classify.js";
-import { flat, freeName } from "./names.js";
+import { flat, freeName, singular } from "./names.js";
 import type { Operation } from "./operations.js";
 import type { Shape } from "./shape.js";
 
@@ -30,6 +30,15 @@ function isSameRecord(one: Shape | undefined, other: Shape | undefined): boolean
     other === undefined ||
     one.isSameAs(other) ||
     (resembles(one, other) && resembles(other, one))
+  );
+}
+
+function isViewOf(view: Shape | undefined, record: Shape | undefined): boolean {
+  if (view === undefined || record === undefined) return false;
+  const names = [...view.properties.keys()];
+  return (
+    view.isSameAs(record) ||
+    (view.names.length === 0 && names.length > 3 && names.every((name) => record.properties.has(name)))
   );
 }
 
@@ -82,9 +91,7 @@ export function groupUses(
     const record = recordOf(own);
     let home = groups.find((group) => joins(group, own, noun));
     // A list of another collection's records, under a word of its own, is a selection from them.
-    const source = groups.find(
-      (group) => record !== undefined && record.names.length > 0 && recordOf(group.uses)?.isSameAs(record),
-    );
+    const source = groups.find((group) => isViewOf(record, recordOf(group.uses)));
     if (home === undefined && source !== undefined && isOnlyListed(own) && source.noun !== noun) {
       const isFiltered = first.operation.parameters.some(
         (parameter) =>
@@ -108,8 +115,7 @@ export function groupUses(
         .split("/")
         .filter((segment) => /^[a-z]+$/i.test(segment))
         .at(-2);
-      const name =
-        isTaken(noun) && before !== undefined ? `${before.toLowerCase().replace(/s$/, "")}_${noun}` : noun;
+      const name = isTaken(noun) && before !== undefined ? `${singular(before.toLowerCase())}_${noun}` : noun;
       groups.push({ name: freeName(name.slice(0, 45), isTaken), noun, uses: own });
     }
   }

@@ -76,7 +76,10 @@ export function importOpenApi(text: string, file = "openapi.yaml"): Imported {
     }
     const before = reasons.size + dropped.size;
     // A mistake in a resource shows in its routes and in those of its children too.
-    const inResources = errors.filter(({ line }) => lines.ownerOf(line) instanceof Resource);
+    const inResources = errors.filter(({ line }) => {
+      const owner = lines.ownerOf(line);
+      return owner instanceof Resource || (typeof owner === "string" && owner.startsWith("field "));
+    });
     for (const { line, message } of inResources.length > 0 ? inResources : errors) {
       const owner = lines.ownerOf(line);
       if (owner instanceof Resource) {
@@ -84,7 +87,7 @@ export function importOpenApi(text: string, file = "openapi.yaml"): Imported {
           reasons.set(operation, `Its resource would not pass check: ${message}`);
       } else if (typeof owner === "string") {
         if (!dropped.has(owner))
-          document.warnings.push(`The document's ${owner} were not carried over: ${message}`);
+          document.warnings.push(`The ${owner} could not be carried over as written: ${message}`);
         dropped.add(owner);
       } else if (owner !== undefined && planned.routes.has(owner)) {
         reasons.set(owner, `Its route would not pass check: ${message}`);

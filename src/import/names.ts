@@ -10,7 +10,7 @@ export function snake(name: string): string {
 }
 
 export function singular(word: string): string {
-  if (/(ss|us|is|series|news)$/.test(word)) return word;
+  if (/(ss|us|sis|series|news)$/.test(word)) return word;
   if (/(movies|cookies|caches)$/.test(word)) return word.slice(0, -1);
   return word
     .replace(/people$/, "person")

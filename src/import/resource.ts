@@ -180,7 +180,15 @@ export class Resource {
           continue;
         if (parent.unique.length > 0 || parent.isKeyedByPath) continue;
         const { required, hidden, shownAs } = field.keys;
-        field.keys = { type: "ref", to: parent.name, required, hidden, shownAs, filter: true };
+        field.keys = {
+          type: "ref",
+          to: parent.name,
+          onDelete: "cascade",
+          required,
+          hidden,
+          shownAs,
+          filter: true,
+        };
         if (parent.key !== parent.idField) this.scopes.set(collection, `${name}.${parent.key}`);
         nearest ??= [name, parent];
       }
@@ -215,7 +223,9 @@ export class Resource {
     const keyed = this.uses.find(({ place }) => place.key !== undefined);
     const parameter = keyed?.place.key;
     const member = parameter === undefined ? undefined : findMember(own, this.noun, parameter);
-    const usualId = findMember(own, this.noun, "id");
+    const usualId =
+      findMember(own, this.noun, "id") ??
+      (member !== undefined && flat(member).endsWith("id") ? member : undefined);
     if (this.uses.some(({ single, verb }) => single || verb === "put")) {
       this.isKeyedByPath = keyed === undefined || keyed.place.scopes.length > 0;
       const [name, field] =
@@ -242,13 +252,9 @@ export class Resource {
       return;
     }
     const field = member === undefined ? undefined : this.fields.get(member);
-    const isChosen =
-      member !== undefined &&
-      this.inputs.has(member) &&
-      (member !== usualId ||
-        (field?.keys.required === true &&
-          field.keys.default === undefined &&
-          !this.sent.some((body) => body === this.record || body.isSameAs(this.record ?? body))));
+    const isDemanded = field?.keys.required === true && field.keys.default === undefined;
+    const isSent = member !== undefined && (this.inputs.has(member) || !this.uses.some(makes));
+    const isChosen = isSent && (member !== usualId || isDemanded);
     if (member === undefined || field === undefined || !isChosen) {
       const shape = keyed?.operation.parameters.find(
         (one) => one.in === "path" && one.name === parameter,
@@ -260,9 +266,19 @@ export class Resource {
       this.key = this.idField;
       return;
     }
-    this.useId(usualId === member ? undefined : usualId);
     this.claim(member);
     this.key = member;
+    if (
+      member === usualId &&
+      keyed?.place.scopes.length === 0 &&
+      ["string", "integer"].includes(field.keys.type as string)
+    ) {
+      this.idField = member;
+      this.idType = field.keys.type as string;
+      this.id = { field: member, kind: "client" };
+      return;
+    }
+    this.useId(usualId === member ? undefined : usualId);
     const parents = (keyed?.place.scopes ?? []).map(
       ({ collection }) => this.scopes.get(collection)?.split(".")[0] ?? "",
     );

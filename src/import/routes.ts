@@ -8,7 +8,7 @@ import { draftList } from "./lists.js";
 import { flat, member } from "./names.js";
 import { Unbindable, type Operation } from "./operations.js";
 import { literal, placeholderFor } from "./placeholders.js";
-import { queryInputs, type Resource } from "./resource.js";
+import { makes, queryInputs, type Resource } from "./resource.js";
 import { isRecord, type Shape } from "./shape.js";
 
 export interface Route {
@@ -186,6 +186,11 @@ export function draftRoute(resource: Resource, use: Use): Route {
     notes: [
       ...(idle.length > 0 ? [`Accepted, and without effect: ${idle.join(", ")}.`] : []),
       ...(placeholders.length > 0 ? [`In the reply, a placeholder: ${placeholders.join(", ")}.`] : []),
+      ...(makes(use) &&
+      resource.id.kind !== "client" &&
+      body?.record.properties.get(resource.idField)?.is("readOnly") === false
+        ? [`The service chooses "${resource.idField}", whatever the request says.`]
+        : []),
       ...(variants > 1 ? [`Serves one of the ${variants} alternatives that the document gives.`] : []),
     ],
   };

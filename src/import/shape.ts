@@ -18,7 +18,10 @@ export class Shape {
   broken: string | undefined;
   private readonly document: Document;
   private readonly nodes: readonly Json[];
+  /** Parts whose alternatives are settled already. */
+  private readonly decided: readonly JsonObject[];
   private readonly parts: JsonObject[] = [];
+  private readonly seen = new Set<Json>();
   private choices: readonly Json[] = [];
   private hasNullChoice = false;
   private members: Map<string, Shape> | undefined;
@@ -27,19 +30,24 @@ export class Shape {
   constructor(document: Document, nodes: readonly Json[], decided: readonly JsonObject[] = []) {
     this.document = document;
     this.nodes = nodes;
+    this.decided = decided;
     this.parts.push(...decided);
+    for (const part of decided) this.seen.add(part);
     for (const node of nodes) this.add(node);
   }
 
   private add(node: Json | undefined): void {
-    if (!isObject(node) || this.parts.includes(node)) return;
-    this.parts.push(node);
+    if (!isObject(node) || this.seen.has(node)) return;
+    this.seen.add(node);
+    const isBare = typeof node.$ref === "string" && !this.document.readsBesideRefs;
+    this.parts.push(isBare ? { readOnly: node.readOnly, writeOnly: node.writeOnly } : node);
     if (typeof node.$ref === "string") {
       const target = this.document.target(node.$ref);
       if (target === undefined) this.broken = node.$ref;
       this.names.push(node.$ref.split("/").at(-1) ?? "");
       this.add(target);
     }
+    if (isBare) return;
     for (const part of itemsOf(node.allOf)) this.add(part);
     const all = itemsOf(node.oneOf ?? node.anyOf);
     const choices = all.filter((choice) => objectOf(choice).type !== "null");
@@ -142,9 +150,11 @@ export class Shape {
 
   /** What a value must satisfy to pass this and the others. */
   and(others: readonly Shape[]): Shape {
+    const shapes = [this, ...others];
     return new Shape(
       this.document,
-      [this, ...others].flatMap((shape) => shape.nodes),
+      shapes.flatMap((shape) => shape.nodes),
+      [...this.decided, ...others.flatMap((shape) => shape.decided)],
     );
   }
 

@@ -13,7 +13,7 @@ import { routePath } from "./routes.js";
 import { draftAuth, draftErrors, findBase, type Part } from "./service.js";
 
 /** What a line was written for. */
-export type Owner = Resource | Operation | "errors" | "schemes";
+export type Owner = Resource | Operation | "errors" | "schemes" | `field ${string}`;
 
 export interface Outcome {
   readonly document: Document;
@@ -43,7 +43,12 @@ function writeField(lines: Lines<Owner>, depth: number, name: string, draft: Dra
   for (const [inner, field] of fields ?? []) writeField(lines, depth + 2, inner, field);
 }
 
-function writeResource(lines: Lines<Owner>, resource: Resource): void {
+function loosen({ keys: { required, readOnly, writeOnly, shownAs, default: given } }: Draft): Draft {
+  const note = `its schema did not pass check, so any value will do${given === undefined ? "" : "; the default is a placeholder"}`;
+  return { keys: { type: "json", required, readOnly, writeOnly, shownAs, default: given }, note };
+}
+
+function writeResource(lines: Lines<Owner>, resource: Resource, dropped: ReadonlySet<Owner>): void {
   const { name, id, timestamps, nulls, unique, fields, uses } = resource;
   const isMade = uses.some(({ verb }) => verb === "create" || verb === "put");
   const settings: Record<string, Json | undefined> = {
@@ -58,7 +63,11 @@ function writeResource(lines: Lines<Owner>, resource: Resource): void {
   lines.entry(1, name, undefined, isMade ? undefined : "no route creates these; a seed file can");
   for (const [key, value] of Object.entries(settings)) if (value !== undefined) lines.entry(2, key, value);
   lines.entry(2, "fields", fields.size === 0 ? {} : undefined);
-  for (const [field, draft] of fields) writeField(lines, 3, field, draft);
+  for (const [field, draft] of fields) {
+    const owner = `field ${name}.${field}` as const;
+    lines.owner = dropped.has(owner) || draft.keys.type === "ref" ? resource : owner;
+    writeField(lines, 3, field, dropped.has(owner) ? loosen(draft) : draft);
+  }
 }
 
 function suggestStates(lines: Lines<Owner>, { plan, reasons }: Outcome): void {
@@ -172,7 +181,7 @@ export function writeSpec(outcome: Outcome): Lines<Owner> {
   if (plan.resources.length === 0) lines.entry(1, "record", {}, "unused: a spec needs one resource");
   for (const resource of plan.resources) {
     lines.owner = resource;
-    writeResource(lines, resource);
+    writeResource(lines, resource, dropped);
   }
   lines.owner = undefined;
   suggestStates(lines, outcome);
