@@ -84,11 +84,11 @@ const CONVENTIONS: readonly Convention[] = [
       )}.`,
   ),
   describeStrictness,
-  ({ operation, replace }) =>
+  ({ operation, replace, request }) =>
     operation.kind === "update" &&
     (replace
       ? "An update sends the whole record: what it leaves out is reset."
-      : "An update is a merge patch: what it leaves out stays, and `null` unsets a field."),
+      : `An update is a merge patch: what it leaves out stays${request.formats.includes("json") ? ", and `null` unsets a field" : ""}.`),
   ({ expand }) =>
     expand && `${code(`${expand}=FIELD`)} shows the record that a field refers to in place of its id.`,
   answer("A create", "create"),
@@ -135,6 +135,13 @@ export function findConventions(subject: Subject): Conventions {
         ({ endpoints: { headers } }) => headers.size > 0 && `Every reply has ${codes(headers.keys())}.`,
       ),
     ),
-    exceptionsOf: (route) => CONVENTIONS.map((say, at) => say(route) !== usual[at] && say(route)),
+    exceptionsOf: (route) =>
+      CONVENTIONS.map((say, at) => say(route) !== usual[at] && say(route)).map(
+        (said) =>
+          said &&
+          said
+            .replace(/^An? [a-z ]+? answers /, "Succeeds with ")
+            .replace(/^(Succeeds with \d+) with /, "$1 and "),
+      ),
   };
 }

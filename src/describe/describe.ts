@@ -43,7 +43,7 @@ function introduce({ model, version }: Subject): string {
       `${DEFAULT} marks what a service does unless its spec says otherwise.`,
     ),
     resources.size > 0 &&
-      "Rules are CEL expressions, in which `self` is the record, `input` is what was sent and `caller` is who sent it. Angle brackets hold an expression whose value stands in their place.",
+      "Rules are CEL expressions, in which `self` is the record, `next` is what it would become, `input` is what was sent and `caller` is who sent it. Angle brackets hold an expression whose value stands in their place.",
   );
 }
 

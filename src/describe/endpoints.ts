@@ -3,7 +3,7 @@ import type { Parameter, PlainRoute, Route } from "../model/endpoints.js";
 import type { Filter, Operator } from "../model/lists.js";
 import { mustGet } from "../model/model.js";
 import { bodyPath, queryName } from "../model/requests.js";
-import type { Effect, Operation, Requirement } from "../model/resource.js";
+import { statesOf, type Effect, type Operation, type Requirement, type State } from "../model/resource.js";
 import { lensOf } from "../versions/lens.js";
 import { eventTypesOf, routesOf } from "../versions/view.js";
 import { describeReply, findConventions, type Conventions } from "./conventions.js";
@@ -19,6 +19,7 @@ import {
   sentences,
   series,
   table,
+  text,
   type Block,
 } from "./markdown.js";
 import { DEFAULT, errorName, noun, rule, value, type Subject } from "./words.js";
@@ -119,12 +120,20 @@ function describeInputs(subject: Subject, route: Route): Block[] {
 }
 
 function describeRequirement(subject: Subject, { that, else: error, message }: Requirement): string {
-  const words = message?.kind === "literal" && typeof message.value === "string" && sentence(message.value);
-  return sentences(words, `Answers ${errorName(subject, error)} unless ${rule(that)}.`);
+  const words = message?.kind === "literal" && typeof message.value === "string" && text(message.value);
+  return `Answers ${errorName(subject, error)} unless ${rule(that)}${words ? ` (“${words}”)` : ""}.`;
 }
 
 function describeEffect({ operation, target, each, when }: Effect): string {
   return `Also runs ${code(operation)}${target ? ` on ${rule(target)}` : ""}${each ? ` for each of ${rule(each)}` : ""}${when ? `, if ${rule(when)}` : ""}.`;
+}
+
+function describeTarget({ model, version }: Subject, id: string): string {
+  const { resource, transition } = mustGet(model.operations, id);
+  if (transition === undefined) return "its state";
+  const lens = lensOf(model, version, resource);
+  const states = statesOf(transition.to).map((state) => lens.shownValue(transition.field, state) as State);
+  return `${code(lens.nameOf(transition.field) ?? transition.field)} as ${codes(states, "or")}`;
 }
 
 function describeBehaviour(subject: Subject, operation: Operation): Block[] {
@@ -138,14 +147,17 @@ function describeBehaviour(subject: Subject, operation: Operation): Block[] {
   );
   const set = [...operation.set].flatMap(([field, template]) => {
     const name = lens.nameOf(field);
-    return name === undefined ? [] : `${code(name)} to ${value(template)}`;
+    if (name === undefined) return [];
+    return template.kind === "literal" && template.value === null
+      ? `Unsets ${code(name)}.`
+      : `Sets ${code(name)} to ${value(template)}.`;
   });
   return [
     ...operation.require.map((requirement) => describeRequirement(subject, requirement)),
-    set.length > 0 && `Sets ${series(set)}.`,
+    ...set,
     ...(operation.triggers ?? []).map(
       ({ operation: next, when }) =>
-        `Goes on to run ${code(next)}${when ? ` if ${rule(when)}` : operation.kind === "update" ? " if it is sent that state" : ""}.`,
+        `Goes on to run ${code(next)}${when ? ` if ${rule(when)}` : operation.kind === "update" ? ` if it is sent ${describeTarget(subject, next)}` : ""}.`,
     ),
     ...operation.effects.map(describeEffect),
     ...(operation.failures ?? []).map(
@@ -168,7 +180,14 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
     );
   const lists = operation.kind === "list";
   const extras = listAccepted(subject, route).filter(({ extra }) => extra);
-  const inputs = flatten(new Map(extras.map(({ field }) => [field.name, field])));
+  const inputs = flatten(
+    new Map(
+      extras.map(({ field }) => [
+        field.name,
+        { ...field, name: bodyPath(route.request, field).join(".") || field.name },
+      ]),
+    ),
+  );
   return blocks(
     heading,
     summary,

@@ -76,7 +76,7 @@ function describeDelivery(subject: Subject): string {
         events: {
           webhooks: { subscriptions: own },
         },
-      }) => own?.secret && `A replaced secret still signs for ${duration(own.overlap)}.`,
+      }) => own?.secret && own.overlap > 0 && `A replaced secret still signs for ${duration(own.overlap)}.`,
     ),
   );
 }

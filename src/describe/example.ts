@@ -65,7 +65,8 @@ function sampleParameter(
 ): Json {
   if (parameter.name === VERSION_PARAMETER && model.versions.declared) return version.name;
   if (parameter.equals?.value.kind === "literal") return parameter.equals.value.value;
-  if (parameter.input !== undefined) return sample(parameter.type, parameter, sampling);
+  if (parameter.input !== undefined && parameter.type.kind !== "string")
+    return sample(parameter.type, parameter, sampling);
   let resource = mustGet(model.resources, route.operation.resource);
   for (const name of parameter.field ?? []) {
     const type = memberOf(resource, name)?.type;
@@ -130,7 +131,8 @@ function presentCredentials(
   const secret = placeholder(scheme.type === "apiKey" ? "key" : "token");
   if (scheme.header !== undefined)
     headers.push([scheme.header, [...scheme.scheme.slice(0, 1), secret].join(" ")]);
-  else if (scheme.basic !== undefined) headers.push(["Authorization", `Basic ${placeholder("credentials")}`]);
+  else if (scheme.basic !== undefined)
+    headers.push(["Authorization", `Basic ${placeholder("base64_credentials")}`]);
   else if (scheme.query !== undefined) query.push([scheme.query, secret]);
 }
 
@@ -159,7 +161,15 @@ export function writeExample(subject: Subject, route: Route): string {
     else query.push(...toPairs(value, parameter.name));
   }
   const accepted = listAccepted(subject, route);
-  const shown = accepted.filter(({ required }) => required);
+  // What a rule asks about is likely to be needed too.
+  const asked =
+    operation.kind === "update"
+      ? []
+      : operation.require.flatMap(({ that }) => that.source.match(/\b(self|input)\.\w+/g) ?? []);
+  const shown = accepted.filter(
+    ({ field, required, extra }) =>
+      required || (field.type.kind !== "ref" && asked.includes(`${extra ? "input" : "self"}.${field.name}`)),
+  );
   if (shown.length === 0 && (operation.kind === "update" || operation.kind === "create")) {
     const plain = accepted.filter(({ field }) => field.role === "data" && field.type.kind !== "ref");
     shown.push(

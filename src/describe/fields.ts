@@ -94,7 +94,8 @@ export function describeField(field: Field): string {
       field.role !== "id" &&
       `Counts up from ${counter.start}${counter.per.length > 0 ? ` for each ${codes(counter.per)}` : ""}.`,
     field.unique === true && field.role !== "id" && "Unique.",
-    field.computed && `Computed as ${value(field.computed)}.`,
+    field.computed &&
+      `${field.computed.kind === "literal" ? "Always" : "Computed as"} ${value(field.computed)}.`,
     children &&
       `Up to ${children.limit} records whose ${code(children.by)} is this one${field.embed === true ? ", each shown whole" : ", shown when expanded"}.`,
     field.embed === true && children === undefined && "Shown as the whole record.",

@@ -31,7 +31,7 @@ const FORMATTED: Readonly<Record<string, string>> = {
 const FIRST_TIME = Date.UTC(2040, 0, 15, 9);
 const HOUR = 3_600_000;
 const ATOM = /(\[\^?\]?(?:\\.|[^\]])*\]|\\[pP]\{\w+\}|\\.|[^\\])(?:\{(\d+)(,\d*)?\}|([*+?]))?\??/g;
-const CANDIDATES = "1aA-_ .@+/:#23456789bcdefghijklmnopqrstuvwxyzBCDEFGHIJKLMNOPQRSTUVWXYZ0".split("");
+const CANDIDATES = "a1A-_ .@+/:#23456789bcdefghijklmnopqrstuvwxyzBCDEFGHIJKLMNOPQRSTUVWXYZ0".split("");
 
 /** Takes the first branch of each group, and lets what repeats do so `stretch` times. The result may not match. */
 function spell(pattern: string, stretch: number): string {

@@ -80,6 +80,18 @@ describe("retries", () => {
     await expect(connect().note.create({ idempotencyKey: "k" })).rejects.toThrow("takes no idempotency key");
   });
 
+  test("do not report a write as refused when an earlier attempt may have made it", async () => {
+    const { connect, sdk } = await serveWithClient(
+      `${NOTES}limits: { rate: { few: { requests: 1, per: 1h } } }`,
+    );
+    const { keys, fetch } = losingFirst();
+    const failure = await connect({ fetch })
+      .note.create()
+      .catch((error) => error);
+    expect(failure).toBeInstanceOf(sdk.ConnectionError);
+    expect(keys).toEqual([failure.idempotencyKey, failure.idempotencyKey]);
+  });
+
   test("wait for Retry-After, give up if it is too far off, and stop at the limit", async () => {
     const { connect } = await serveWithClient(NOTES);
     const times: number[] = [];

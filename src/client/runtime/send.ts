@@ -154,6 +154,7 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
     const { maxRetryDelay = options.maxRetryDelay ?? 60_000, timeout = options.timeout ?? settings.timeout } =
       input;
     const path = fillPath(route, { ...input.path, ...(version && { version: version.name }) });
+    let unsettled: Error | undefined;
     for (let attempt = 0; ; attempt++) {
       signal?.throwIfAborted();
       const init = await prepare(route, input);
@@ -185,7 +186,12 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
         errors.passing.includes(failure.code);
       const asked = failure instanceof ConnectionError ? 0 : readRetryAfter(failure.response);
       const repeatable = route.safe || key !== undefined;
-      if (!repeatable || !passing || !(attempt < retries) || asked > maxRetryDelay) throw failure;
+      if (failure instanceof ConnectionError || failure.status >= 500) unsettled = failure;
+      // Being turned away at the door says nothing of an earlier attempt, which may have written.
+      const turnedAway =
+        passing || (!(failure instanceof ConnectionError) && [401, 403].includes(failure.status));
+      if (!repeatable || !passing || !(attempt < retries) || asked > maxRetryDelay)
+        throw turnedAway && !route.safe ? (unsettled ?? failure) : failure;
       await pause(
         Math.max(asked, Math.min(maxRetryDelay, retryDelay * 2 ** attempt) * (0.5 + Math.random() / 2)),
         signal,
