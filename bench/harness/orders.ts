@@ -24,7 +24,7 @@ export async function inParallel(count, task) {
 
 /** Adds customers and orders through the API, and checks that they read back. */
 export async function fill(server, count = ORDERS) {
-  const create = async (path, body) => (await server.call("POST", path, body)).id;
+  const create = async (path, body) => String((await server.call("POST", path, body)).id);
   const customers = await inParallel(CUSTOMERS, (at) =>
     create("/v1/customers", { email: `c${at}@example.com` }),
   );
@@ -32,6 +32,7 @@ export async function fill(server, count = ORDERS) {
   const orders = await inParallel(count, (at) => create("/v1/orders", order(at)));
 
   const read = await server.call("GET", `/v1/orders/${orders[7]}`);
+  read.customer = String(read.customer);
   assert.deepEqual(read, { ...read, ...order(7), status: "pending", currency: "usd", refunded: 0 });
   assert.equal(Object.keys(read).length, 13);
   const page = await server.call("GET", "/v1/orders?limit=20");

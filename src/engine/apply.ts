@@ -1,5 +1,6 @@
 // The steps that every write goes through, whether a request, an effect or a timer started it.
 import { evaluateCondition, type Variables } from "../expression/evaluate.js";
+import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import { idOf, statesOf, type Resource, type State, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
@@ -59,7 +60,7 @@ async function assign(
       : variables.next;
   return set.size === 0
     ? next
-    : { ...next, ...(await computeFields(work, resource.fields, set, { ...variables, next })) };
+    : merge(next, await computeFields(work, resource.fields, set, merge(variables, { next })));
 }
 
 async function noteFailure(work: Work, { operation }: Step, variables: Variables): Promise<void> {
@@ -79,15 +80,16 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
   const { operation, target, depth } = step;
   const { transition } = operation;
   const resource = mustGet(work.model.resources, operation.resource);
-  const common = { ...work.variables, input: { ...step.fields, ...step.extra } };
+  const common = merge(work.variables, { input: merge(step.fields, step.extra) });
   const self = target?.values ?? (await draftRecord(work, resource, step.fields, common));
-  const entered = transition !== undefined &&
-    typeof transition.to !== "object" && { [transition.field]: transition.to };
-  const variables = {
-    ...common,
+  const entered =
+    transition === undefined || typeof transition.to === "object"
+      ? undefined
+      : { [transition.field]: transition.to };
+  const variables = merge(common, {
     self,
-    next: target === undefined ? self : { ...self, ...step.fields, ...entered },
-  };
+    next: target === undefined ? self : merge(self, merge(step.fields, entered)),
+  });
   const id = idOf(resource, self);
 
   if (depth === 0) {
@@ -118,7 +120,7 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
 
   const current = async (): Promise<Variables> => {
     record = (await work.records.get(resource, id)) ?? record;
-    return { ...common, self: record.values, next: record.values };
+    return merge(common, { self: record.values, next: record.values });
   };
   const idle =
     operation.kind === "update" &&

@@ -2,6 +2,7 @@ import { evaluateCondition, type Variables } from "../expression/evaluate.js";
 import { renderTemplate } from "../expression/template.js";
 import { DELIVERY_RESOURCE, type Emitter, type Related } from "../model/events.js";
 import type { Json } from "../model/json.js";
+import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
 import { isSecret, type Id, type Value, type Values } from "../model/value.js";
@@ -66,13 +67,12 @@ function decide(
 ): Decision | undefined {
   const { records, model } = work;
   const self = change.after ?? change.before ?? {};
-  const basic: Variables = {
-    ...work.variables,
+  const basic: Variables = merge(work.variables, {
     event,
     self,
     before: change.before ?? self,
     changed: change.changed,
-  };
+  });
   if (emitter.when !== undefined && !evaluateCondition(emitter.when, basic, records)) return undefined;
   const vars: Record<string, Json | undefined> = {};
   const writing = { time: model.endpoints.time.output, unset: "omit" } as const;
@@ -86,7 +86,7 @@ function decide(
   };
   return {
     context: Object.values(context).some((part) => part !== undefined) ? context : undefined,
-    addressed: addressEvent(work, emitter, subscribers, { ...basic, vars }),
+    addressed: addressEvent(work, emitter, subscribers, merge(basic, { vars })),
   };
 }
 
@@ -126,7 +126,7 @@ async function emit(
     subscribers.length === 0 && model.code === undefined && isPlain(emitter)
       ? NOWHERE
       : await work.records.resolve(() =>
-          decide(work, change, emitter, { ...values, timestamp: now }, subscribers),
+          decide(work, change, emitter, merge(values, { timestamp: now }), subscribers),
         );
   if (decision === undefined) return false;
   values.context = decision.context;

@@ -62,6 +62,13 @@ export function locationOf(work: Work, exchange: Admitted, resource: Resource, v
   for (const { path, parameters } of remember(exchange.route, exchange.version, () =>
     listReaders(work.model, exchange),
   )) {
+    const [only] = parameters;
+    // The usual `/orders/{id}`.
+    if (parameters.length === 1 && only?.in === "path" && path.endsWith(`{${only.name}}`)) {
+      const value = valueOf(only);
+      if (value === undefined) continue;
+      return path.slice(0, -only.name.length - 2) + encodeURIComponent(value as string);
+    }
     const known = new Map(parameters.map((parameter) => [parameter.name, valueOf(parameter)]));
     if ([...known.values()].includes(undefined)) continue;
     const textOf = (name: string): string => encodeURIComponent(known.get(name) as string);

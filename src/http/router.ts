@@ -70,6 +70,8 @@ function readValues(literals: readonly string[], segment: string): string[] | un
 /** Finds a request's route. A literal segment wins over a parameter, and a trailing slash is ignored. */
 export class Router<T extends Pick<RouteAddress, "method" | "path">> {
   readonly #root = createNode<T>();
+  /** The routes without parameters, by path and method, which need no search. */
+  readonly #fixed = new Map<string, Map<string, Match<T>>>();
 
   constructor(routes: readonly T[]) {
     for (const route of routes) {
@@ -78,11 +80,15 @@ export class Router<T extends Pick<RouteAddress, "method" | "path">> {
         .reduce(descend<T>, this.#root)
         .routes.set(route.method, { route, names });
     }
+    for (const { method, path } of routes.filter((route) => !/[{%]/.test(route.path)))
+      this.#fixed.set(path, new Map(this.#fixed.get(path)).set(method, this.match(method, path)));
   }
 
   /** Refuses with `not_found` or `method_not_allowed`. */
   match(method: string, path: string): Match<T> {
-    const segments = split(path).map(decode);
+    const fixed = this.#fixed.get(path)?.get(method);
+    if (fixed !== undefined) return fixed;
+    const segments = path.includes("%") ? split(path).map(decode) : split(path);
     const allowed = new Set<string>();
     const search = (node: Node<T>, depth: number, values: readonly string[]): Match<T> | undefined => {
       const segment = segments[depth];

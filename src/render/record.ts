@@ -107,9 +107,32 @@ function renderField(
   return within === undefined ? writeValue(type, value, writing) : expandValue(view, type, value, within);
 }
 
+interface Member {
+  readonly field: Field;
+  readonly name: string;
+  /** Always shown, and from its stored value alone, unless it is expanded. Most fields are. */
+  readonly plain: boolean;
+  /** The wire shows it as it is stored. */
+  readonly verbatim: boolean;
+}
+
+const VERBATIM: ReadonlySet<string> = new Set(["string", "integer", "number", "boolean", "ref"]);
+
+function toMember(resource: Resource, field: Field): Member {
+  const { name, type, hidden, writeOnly, shownOnce, embed, read, computed, children } = field;
+  const special =
+    [hidden, writeOnly, shownOnce, embed].includes(true) || (read ?? computed ?? children) !== undefined;
+  return {
+    field,
+    name,
+    plain: !special && resource.historyOf === undefined,
+    verbatim: VERBATIM.has(type.kind),
+  };
+}
+
 interface Arrangement {
   /** In wire order. */
-  readonly fields: readonly Field[];
+  readonly members: readonly Member[];
   readonly renamed: boolean;
 }
 
@@ -119,10 +142,11 @@ function arrangementOf(resource: Resource): Arrangement {
   let arrangement = arrangements.get(resource);
   if (arrangement === undefined) {
     const fields = [...membersOf(resource).values()];
-    arrangements.set(
-      resource,
-      (arrangement = { fields, renamed: fields.some(({ wireName }) => wireName !== undefined) }),
-    );
+    arrangement = {
+      members: fields.map((field) => toMember(resource, field)),
+      renamed: fields.some(({ wireName }) => wireName !== undefined),
+    };
+    arrangements.set(resource, arrangement);
   }
   return arrangement;
 }
@@ -137,11 +161,15 @@ export function renderFields(
 ): JsonObject {
   const isShown = ({ hidden, writeOnly, shownOnce }: Field): boolean =>
     hidden !== true && writeOnly !== true && (shownOnce !== true || created);
-  const { fields, renamed } = arrangementOf(resource);
+  const { members, renamed } = arrangementOf(resource);
   const current: Record<string, Json> = {};
-  for (const field of fields) {
-    const value = isShown(field) ? renderField(view, resource, values, field, expansion) : undefined;
-    if (value !== undefined) current[field.name] = value;
+  for (const { field, name, plain, verbatim } of members) {
+    let value = values[name];
+    if (!plain || expansion.size > 0)
+      value = isShown(field) ? renderField(view, resource, values, field, expansion) : undefined;
+    else if (value === undefined) value = view.writing.unset === "null" ? null : undefined;
+    else if (!verbatim) value = writeValue(field.type, value, writingFor(field, view.writing));
+    if (value !== undefined) current[name] = value;
   }
   const lens = lensOf(view.model, view.version, resource.name);
   const older = lens.down(current);

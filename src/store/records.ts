@@ -8,6 +8,14 @@ import { narrowTo, operandOf, orderBy } from "./indexes.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
 import { isSealed, type Vault } from "./vault.js";
 
+interface Update {
+  readonly text: string;
+  readonly columns: readonly Column[];
+}
+
+/** For each resource. Clients choose the mix of fields. */
+const MOST_UPDATES = 100;
+
 /** What is worked out once for each resource. */
 interface Statements {
   readonly table: Table;
@@ -16,6 +24,8 @@ interface Statements {
   readonly find: string;
   readonly insert: string;
   readonly whereId: string;
+  /** By the fields that they write. */
+  readonly updates: Map<string, Update>;
   readonly decode: (row: Row, vault: Vault) => StoredRecord;
 }
 
@@ -49,6 +59,7 @@ function prepare(resource: Resource): Statements {
     find: `${select} AND ${quoteName(resource.id.field)} = ?`,
     insert: `INSERT INTO ${name} (${written.join(", ")}) VALUES (${placeholders(written.length)})`,
     whereId: `WHERE ${TENANT} = ? AND ${quoteName(resource.id.field)} = ?`,
+    updates: new Map(),
     decode,
   };
 }
@@ -88,7 +99,8 @@ export async function findRecords(
 ): Promise<StoredRecord[]> {
   const { select, table, decode } = statementsOf(resource);
   const parameters: Cell[] = [tenant];
-  const text = `${select} AND ${toSql(where, table, sql.dialect, parameters)}${limit === undefined ? "" : ` LIMIT ${limit}`}`;
+  const matching = where === true ? select : `${select} AND ${toSql(where, table, sql.dialect, parameters)}`;
+  const text = limit === undefined ? matching : `${matching} LIMIT ${limit}`;
   return (await sql.rows(text, parameters)).map((row) => decode(row, sql.vault));
 }
 
@@ -190,6 +202,23 @@ export async function insertRecord(
   await sql.send(insert, parameters);
 }
 
+function updateOf(resource: Resource, changed: readonly string[]): Update {
+  const { table, whereId, updates } = statementsOf(resource);
+  const key = changed.join("\0");
+  let update = updates.get(key);
+  if (update === undefined) {
+    const columns = table.columns.filter((column) => changed.includes(column.field.name));
+    const assignments = columns.map((column) => `, ${quoteName(column.name)} = ?`).join("");
+    update = {
+      text: `UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments} ${whereId}`,
+      columns,
+    };
+    if (updates.size >= MOST_UPDATES) updates.clear();
+    updates.set(key, update);
+  }
+  return update;
+}
+
 /** Writes only the `changed` fields, which spares the indexes of the others. */
 export async function updateRecord(
   sql: Sql,
@@ -198,15 +227,11 @@ export async function updateRecord(
   record: StoredRecord,
   changed: readonly string[],
 ): Promise<void> {
-  const { table, whereId } = statementsOf(resource);
-  const columns = table.columns.filter((column) => changed.includes(column.field.name));
-  const assignments = columns.map((column) => `, ${quoteName(column.name)} = ?`).join("");
-  await sql.send(`UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments} ${whereId}`, [
-    record.revision,
-    ...columns.map((column) => toCell(sql, column, record)),
-    tenant,
-    idOf(resource, record.values),
-  ]);
+  const { text, columns } = updateOf(resource, changed);
+  const parameters: Cell[] = [record.revision];
+  for (const column of columns) parameters.push(toCell(sql, column, record));
+  parameters.push(tenant, idOf(resource, record.values));
+  await sql.send(text, parameters);
 }
 
 export async function deleteRecord(sql: Sql, resource: Resource, tenant: string, id: Id): Promise<void> {

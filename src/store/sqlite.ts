@@ -100,6 +100,8 @@ function configure(handle: Sqlite.Database, durable: boolean): void {
   handle.pragma(`synchronous = ${durable ? "FULL" : "OFF"}`);
   handle.pragma(`fullfsync = ${durable ? "ON" : "OFF"}`);
   handle.pragma("temp_store = MEMORY");
+  // A checkpoint copies each page once, however often it was written, so rarer ones do less in all.
+  handle.pragma("wal_autocheckpoint = 4000");
   if (durable && handle.pragma("synchronous", { simple: true }) !== 2)
     throw new Error("synchronous = FULL did not take");
 }

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import type { Engine } from "../engine/engine.js";
 import type { Work } from "../engine/work.js";
 import { DELIVERY_RESOURCE } from "../model/events.js";
+import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import { EVENT_RESOURCE } from "../model/resource.js";
 import type { Value, Values } from "../model/value.js";
@@ -148,7 +149,7 @@ export class LaneRunner {
     if (this.#dispatch.cut) return;
     const window = result.outcome === "retry" ? this.#window >> 1 : this.#window + 1;
     this.#window = Math.min(Math.max(window, WINDOW.least), WINDOW.most);
-    this.#finished.push({ ...result, queued, at, milliseconds: Math.round(performance.now() - started) });
+    this.#finished.push(merge(result, { queued, at, milliseconds: Math.round(performance.now() - started) }));
     this.#resume?.();
   }
 

@@ -3,6 +3,7 @@ import { parseId } from "../engine/replay.js";
 import { disableSubscription, isEnabled } from "../engine/subscriptions.js";
 import type { Work } from "../engine/work.js";
 import { DELIVERY_RESOURCE } from "../model/events.js";
+import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import type { Observation } from "../model/observation.js";
 import type { Values } from "../model/value.js";
@@ -109,8 +110,8 @@ export async function settleAttempts(
     ];
     const made = skipped ? earlier : [...earlier, { at, milliseconds, status, error: toPlainText(error) }];
     const decided = unchanged.has(queued.id) ? await requeue(work, values, attempt) : {};
-    const changes = { ...decided, attempts: made.slice(-MOST_ATTEMPTS_KEPT), updated_at: now };
-    const next = { ...record, revision: record.revision + 1, values: { ...values, ...changes } };
+    const changes = merge(decided, { attempts: made.slice(-MOST_ATTEMPTS_KEPT), updated_at: now });
+    const next = { ...record, revision: record.revision + 1, values: merge(values, changes) };
     await updateRecord(sql, log, tenant, next, Object.keys(changes));
     if (attempt.outcome !== "canceled") {
       const outcome =
