@@ -137,11 +137,7 @@ export function findConventions(subject: Subject): Conventions {
     ),
     exceptionsOf: (route) =>
       CONVENTIONS.map((say, at) => say(route) !== usual[at] && say(route)).map(
-        (said) =>
-          said &&
-          said
-            .replace(/^An? [a-z ]+? answers /, "Succeeds with ")
-            .replace(/^(Succeeds with \d+) with /, "$1 and "),
+        (said) => said && said.replace(/^An? [a-z ]+? answers /, "It answers "),
       ),
   };
 }

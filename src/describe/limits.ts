@@ -48,7 +48,7 @@ function describeIdempotency(subject: Subject): string {
         },
       }) =>
         repeat === "refuse"
-          ? `The same request again gets ${errorName(subject, "idempotency_repeated")}.`
+          ? `The same request again gets ${code("idempotency_repeated")}.`
           : `The same request again gets the first reply${status === undefined ? "" : ` under the status ${status}`}${headers.size === 0 ? "" : `, with ${codes(headers.keys())}`}.`,
     ),
     stated(
@@ -58,7 +58,7 @@ function describeIdempotency(subject: Subject): string {
           idempotency: { mismatch },
         },
       }) =>
-        `Another request with the same key gets ${mismatch === "refuse" ? errorName(subject, "idempotency_mismatch") : "the first reply"}.`,
+        `Another request with the same key gets ${mismatch === "refuse" ? code("idempotency_mismatch") : "the first reply"}.`,
     ),
   );
 }
