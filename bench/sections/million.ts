@@ -43,7 +43,7 @@ function multiply(file) {
 async function findDeepPage(server) {
   // A cursor belongs to its query, so this one walks there.
   let cursor = "";
-  for (let passed = 0; passed < server.count * 0.9; passed += 100)
+  for (let passed = 100; passed <= server.count * 0.9; passed += 100)
     cursor = `&cursor=${(await server.call("GET", `/v1/orders?limit=100${cursor}`)).next_cursor}`;
   return `/v1/orders?limit=20${cursor}`;
 }

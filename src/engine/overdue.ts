@@ -1,6 +1,7 @@
 import { idOf, type Resource, type State, type StoredRecord } from "../model/resource.js";
-import type { Values } from "../model/value.js";
+import type { Id, Values } from "../model/value.js";
 import type { Sql } from "../store/database.js";
+import { findRecord } from "../store/records.js";
 import { listTimersOf, type StoredTimer } from "../store/timers.js";
 
 /** Stops a transaction that met a record whose timer should have fired already. */
@@ -19,10 +20,8 @@ function mayHaveTimers(resource: Resource, values: Values): boolean {
   );
 }
 
-async function throwIfOverdue(timers: Promise<StoredTimer[]>, by: number): Promise<void> {
-  const [earliest] = (await timers)
-    .filter(({ runAt = Infinity }) => runAt <= by)
-    .toSorted((a, b) => a.due - b.due);
+function throwIfOverdue(timers: readonly StoredTimer[], by: number): void {
+  const [earliest] = timers.filter(({ runAt = Infinity }) => runAt <= by).toSorted((a, b) => a.due - b.due);
   if (earliest !== undefined) throw new OverdueTimer(earliest);
 }
 
@@ -35,7 +34,24 @@ export function checkNoneOverdue(
   by: number,
 ): Promise<void> | undefined {
   if (!mayHaveTimers(resource, values)) return undefined;
-  return throwIfOverdue(listTimersOf(sql, tenant, resource.name, String(idOf(resource, values))), by);
+  const id = String(idOf(resource, values));
+  return listTimersOf(sql, tenant, resource.name, id).then((timers) => throwIfOverdue(timers, by));
+}
+
+/** Finds a record and makes the same check. Both are asked for at once, which saves PostgreSQL a round trip. */
+export async function findUnlessOverdue(
+  sql: Sql,
+  tenant: string,
+  resource: Resource,
+  id: Id,
+  by: number,
+): Promise<StoredRecord | undefined> {
+  const [record, timers] = await Promise.all([
+    findRecord(sql, resource, tenant, id),
+    listTimersOf(sql, tenant, resource.name, String(id)),
+  ]);
+  if (record !== undefined && mayHaveTimers(resource, record.values)) throwIfOverdue(timers, by);
+  return record;
 }
 
 export function hasTimers({ states }: Resource): boolean {

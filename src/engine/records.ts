@@ -7,7 +7,7 @@ import type { Field, Id, Value, Values } from "../model/value.js";
 import { findChildren, findOverdueChildren, tallyChildren } from "../store/children.js";
 import type { Sql } from "../store/database.js";
 import { findRecord, findRecords } from "../store/records.js";
-import { checkNoneOverdue, hasTimers } from "./overdue.js";
+import { checkNoneOverdue, findUnlessOverdue, hasTimers } from "./overdue.js";
 
 export interface Setting {
   /** What computed fields see besides `self`. */
@@ -127,8 +127,10 @@ export class Records implements Lookup, Derivation {
   async get(resource: Resource, id: Id): Promise<StoredRecord | undefined> {
     const known = this.#known.get(`${resource.name} ${id}`);
     if (known !== undefined) return known ?? undefined;
-    const record = await findRecord(this.#sql, resource, this.#tenant, id);
-    if (record !== undefined && this.#overdueBy !== undefined) await this.#admit(resource, record);
+    const by = this.#overdueBy;
+    const record = await (by !== undefined && hasTimers(resource)
+      ? findUnlessOverdue(this.#sql, this.#tenant, resource, id, by)
+      : findRecord(this.#sql, resource, this.#tenant, id));
     this.#known.set(`${resource.name} ${id}`, record ?? null);
     return record;
   }

@@ -57,9 +57,7 @@ export class Session implements Sql {
 
   /** Runs a statement once for each set of parameters, in one round trip. */
   each(text: string, sets: readonly (readonly Cell[])[]): Promise<Result[]> {
-    return Promise.all(
-      sets.map((parameters, index) => this.#ask(text, parameters, index === sets.length - 1)),
-    );
+    return Promise.all(sets.map((parameters) => this.#ask(text, parameters)));
   }
 
   /** Adds a statement to the next round trip. */
@@ -67,12 +65,17 @@ export class Session implements Sql {
     this.#unsent.push({ text, parameters });
   }
 
-  #ask(text: string, parameters: readonly Cell[], now = true): Promise<Result> {
+  #ask(text: string, parameters: readonly Cell[]): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.failure !== undefined) return reject(this.failure.error);
       this.#unsent.push({ text, parameters, waiter: { resolve, reject } });
-      if (now && !this.#busy) this.#flush();
+      // A moment later, so that questions that are asked together share a round trip.
+      if (!this.#busy) queueMicrotask(() => this.#flushIfAwaited());
     });
+  }
+
+  #flushIfAwaited(): void {
+    if (!this.#busy && this.#unsent.some(({ waiter }) => waiter !== undefined)) this.#flush();
   }
 
   #flush(): void {
@@ -98,7 +101,7 @@ export class Session implements Sql {
 
   #answer(statements: readonly Statement[], results: readonly Result[]): void {
     results.forEach((result, index) => statements[index]?.waiter?.resolve(result));
-    if (this.#unsent.some(({ waiter }) => waiter !== undefined)) this.#flush();
+    this.#flushIfAwaited();
   }
 
   #fail(failure: Failure, sent: readonly Statement[]): void {
