@@ -94,7 +94,7 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
 
   if (depth === 0) {
     await checkAllowed(work, operation, variables);
-    await checkWritable(work, resource, step.fields, target?.values, variables);
+    await checkWritable(work, resource, step.fields, target?.values, variables, step.guessed);
   }
   if (target !== undefined && isIgnoredRepeat(step)) return target;
   await checkConditions(work, step, variables);

@@ -111,6 +111,7 @@ export class Engine {
     return {
       model,
       sql,
+      observe: this.observe,
       actor,
       tenant: caller.tenant,
       now,

@@ -3,6 +3,7 @@ import type { Guard } from "../expression/lookup.js";
 import type { Caller } from "../model/auth.js";
 import type { Refusal } from "../model/errors.js";
 import type { Model } from "../model/model.js";
+import type { Observer } from "../model/observation.js";
 import type { Operation, Resource } from "../model/resource.js";
 import type { Id, Values } from "../model/value.js";
 import type { Sql } from "../store/database.js";
@@ -36,6 +37,7 @@ export type Grant = readonly [resource: string, id: Id, field?: string];
 export interface Work {
   readonly model: Model;
   readonly sql: Sql;
+  readonly observe: Observer;
   readonly actor: Actor;
   readonly tenant: string;
   /** One moment for the whole of it, on the tenant's clock. */

@@ -17,6 +17,7 @@ import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
 import { checkRates } from "./rate.js";
 import { Router } from "./router.js";
+import { describerFor } from "./variables.js";
 import { checkVersion, findVersion } from "./version.js";
 
 export interface HandlerParts {
@@ -63,6 +64,7 @@ export function createHandler(parts: HandlerParts): Handler {
   const { engine, authenticate, rates, guard, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
   const router = new Router([...allRoutes(model), ...model.endpoints.plainRoutes]);
+  const describe = describerFor(model.endpoints.headers);
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
@@ -73,7 +75,7 @@ export function createHandler(parts: HandlerParts): Handler {
     const { request, path } = exchange;
     renderHeaders(
       model.endpoints.headers,
-      { request: exchange.variable },
+      { request: describe(exchange) },
       NO_RECORDS,
       writingOf(model),
       exchange.headers,

@@ -9,6 +9,7 @@ import { merge } from "../model/merge.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Template, Values } from "../model/value.js";
 import { eventVariables, renderEvent } from "../render/event.js";
+import { renderLogged } from "../render/event-log.js";
 import { renderRecord, viewOf as viewOfCaller, type Expansion, type View } from "../render/record.js";
 import type { Writing } from "../values/write.js";
 import { replyWithRefusal } from "./errors.js";
@@ -100,7 +101,9 @@ export async function replyWithPage(
   const view = viewOf(work, exchange);
   const variables = merge(variablesFor(work, exchange, route.reply), {
     items: await work.records.resolveEach(page.records, ({ values }) =>
-      show(view, resource, values, expansion),
+      resource.name === EVENT_RESOURCE
+        ? renderLogged(view, values, work.observe)
+        : show(view, resource, values, expansion),
     ),
     page: await describePage(work, exchange, resource, listing, page),
   });
