@@ -1,4 +1,5 @@
 import type { Violation } from "../model/errors.js";
+import { isFilledBySet } from "../model/filled.js";
 import { getOwn, isList, isObject, isSame, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Operation, Resource } from "../model/resource.js";
@@ -63,9 +64,12 @@ function readField(
 }
 
 function isMissing(field: Field, operation: Operation, fields: Values): boolean {
-  if (!field.required || field.readOnly === true || operation.set.has(field.name)) return false;
-  if (field.name in fields) return fields[field.name] === undefined;
-  return operation.kind === "create" && field.default === undefined && field.generate === undefined;
+  if (!field.required || field.readOnly === true) return false;
+  const lacking =
+    field.name in fields
+      ? fields[field.name] === undefined
+      : operation.kind === "create" && field.default === undefined && field.generate === undefined;
+  return lacking && !isFilledBySet(operation, field.name);
 }
 
 /** A replacement resets what it leaves out, but for what its sender could not have read back or changed. */
@@ -155,7 +159,9 @@ export async function readInput(
   for (const { name, type, required, time, default: fallback } of operation.input.values()) {
     const sent = body[name];
     const known = violations.length;
-    const standing = sent === undefined && fallback?.kind === "literal" ? fallback.value : undefined;
+    // Null gets the default too, since expressions count on an input that has one.
+    const standing =
+      fallback?.kind === "literal" && (sent === undefined || !required) ? fallback.value : undefined;
     const value =
       sent === undefined || sent === null
         ? standing

@@ -184,7 +184,7 @@ export class Inspection {
     const certain =
       field.required ||
       field.role === "computed" ||
-      field.default !== undefined ||
+      (field.default !== undefined && (field.readOnly === true || pathOf(of)?.join() === "input")) ||
       field.generate !== undefined;
     this.mayBeUnset ||= !field.required;
     if (!certain && !tested && path !== undefined && !context.guarded.has(path)) {

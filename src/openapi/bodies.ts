@@ -1,6 +1,7 @@
 // What a write takes: its body, and the inputs that may come in the query.
-import { layoutOf, type Slot } from "../http/layout.js";
+import { layoutOf, placesOf, type Slot } from "../http/layout.js";
 import { hasBody, type Route } from "../model/endpoints.js";
+import { isFilledBySet } from "../model/filled.js";
 import type { JsonObject } from "../model/json.js";
 import { MEDIA_TYPES, toBodyPath, type BodyFormat } from "../model/requests.js";
 import { isSecret, type Field } from "../model/value.js";
@@ -8,7 +9,17 @@ import { inputOf } from "../versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import type { Parameter } from "./lists.js";
-import { ANY, described, isAny, listMembers, toObject, type Member, type Schema } from "./schema.js";
+import {
+  ANY,
+  described,
+  isAny,
+  listMembers,
+  NULL,
+  toObject,
+  union,
+  type Member,
+  type Schema,
+} from "./schema.js";
 import { closing, sentField, sentType, type Sending } from "./types.js";
 
 export function sendingOf({ model }: Context, route: Route, textual: boolean): Sending {
@@ -25,7 +36,7 @@ function describeInput(context: Context, route: Route, field: Field, sending: Se
   const creates = operation.kind === "create";
   const given = selector.matches.has(name);
   const kept = field.immutable === true || isSecret(field) || field.read !== undefined;
-  const needed = lacking && !given && !operation.set.has(name) && (creates || (replace && !kept));
+  const needed = lacking && !given && !isFilledBySet(operation, name) && (creates || (replace && !kept));
   const note = creates
     ? given && "The route gives it. If sent, it must match."
     : field.immutable === true && "It cannot be changed.";
@@ -80,10 +91,12 @@ function describeWrite(context: Context, route: Route, sending: Sending): Member
   if (format.wrap.length > 0 && operation.kind !== "transition")
     body = changeAt(body, format.wrap, ({ schema }) => ({ schema }));
   if (field !== undefined && operations.has(operation.id)) {
-    const schema = { type: "string", minLength: 1, maxLength, description: "The idempotency key." };
+    const key = { type: ["string", "integer"], minLength: 1, maxLength, description: "The idempotency key." };
     const { header, query, required } = model.limits.idempotency;
     const optional = !required.has(operation.id) || (header ?? query) !== undefined;
-    body = changeAt(body, toBodyPath(format, field), () => ({ schema, optional }));
+    const schema = optional && !sending.textual ? union(key, NULL) : key;
+    for (const [at, path] of placesOf(format, field).entries())
+      body = changeAt(body, path, () => ({ schema, optional: optional || at > 0 }));
   }
   return withKeys(route, body, sending);
 }

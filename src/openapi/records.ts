@@ -54,7 +54,9 @@ function describeRecord(context: Context, resource: Resource): Schema {
     const { name } = field;
     const member = describeField(context, field, expands);
     const wireName = lens.fieldOf(name) === name ? memberOf(resource, name)?.wireName : undefined;
-    return member === undefined ? [] : [[wireName ?? name, member]];
+    if (member === undefined) return [];
+    const schema = { ...member.schema, "x-ninefold-ref": resource.name };
+    return [[wireName ?? name, field.role === "id" ? { ...member, schema } : member]];
   });
   const record = toObject(members);
   const known = { record, resource: constant(resource.name) };

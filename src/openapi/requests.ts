@@ -24,14 +24,18 @@ function describeKeys({ model, version }: Context, route: Route | PlainRoute): P
     if (where === "body" && hasBody(route.method)) return [];
     const versioned = name === VERSION_PARAMETER && where === "path" && model.versions.declared;
     const owner = field && route.operation && findOwner(model, route.operation.resource, field);
-    const named = owner && field.at(-1) === owner.id.field ? { "x-ninefold-ref": owner.name } : {};
+    const key = field?.at(-1);
+    const named = {
+      "x-ninefold-ref": owner?.id.field === key ? owner?.name : undefined,
+      "x-ninefold-field": key,
+    };
     return [
       {
         name: isPointer(name) ? toBrackets(toBodyPath({ wrap: [] }, name)) : name,
         in: where === "path" ? "path" : "query",
         description: prose(description, route.path.includes(`{${name}+}`) && "It may hold slashes."),
         required: true,
-        schema: versioned ? constant(version.name) : { ...shownType(type, writing), ...named },
+        schema: versioned ? constant(version.name) : { ...named, ...shownType(type, writing) },
       },
     ];
   });

@@ -1,6 +1,6 @@
 import { mustGet, type Model } from "../model/model.js";
 import { memberOf, membersOf, type Operation } from "../model/resource.js";
-import type { Field, Fields } from "../model/value.js";
+import type { Children, Field, Fields } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
 import { follow, startsWith } from "./paths.js";
 
@@ -21,12 +21,28 @@ export function currentBodyOf(model: Model, operation: Operation): Fields {
 }
 
 /** Children that come with their parent differ as their own resource does. */
-function childrenIn(version: Version, input: Field, resource: string): { field: Field; steps: Step[] } {
+function childrenIn(
+  model: Model,
+  version: Version,
+  input: Field,
+  { resource, by }: Children,
+): { field: Field; steps: Step[] } {
   const { name, type } = input;
   const shape = version.records.get(resource);
   if (shape === undefined || type.kind !== "array" || type.items.kind !== "object")
     return { field: input, steps: [] };
   const fields = new Map([...shape.fields].filter(([, field]) => field.readOnly !== true));
+  const stored = mustGet(model.resources, resource).fields;
+  const shownName = (member: string): string => follow(shape.steps, [member]).path.join(".");
+  // The parent fills its own ref.
+  fields.delete(shownName(by));
+  for (const member of type.items.fields.values()) {
+    const shown = fields.get(shownName(member.name));
+    if (shown !== undefined)
+      fields.set(shown.name, { ...shown, required: shown.required && member.required });
+    // The child's own inputs, and its children, are no fields that a version could lack.
+    else if (!stored.has(member.name)) fields.set(member.name, member);
+  }
   return {
     field: { ...input, type: { ...type, items: { kind: "object", fields } } },
     steps: shape.steps.map((step) => ({ ...step, within: [name, EACH, ...step.within], inArray: true })),
@@ -46,7 +62,7 @@ export function bodyOf(model: Model, version: Version, operation: Operation): Sh
     const sent = mustGet(operation.input, name);
     const children = memberOf(resource, name)?.children;
     const { field, steps } = children
-      ? childrenIn(version, sent, children.resource)
+      ? childrenIn(model, version, sent, children)
       : { field: sent, steps: [] };
     const shown = fields.get(follow(record.steps, [name]).path.join("."));
     const type =
