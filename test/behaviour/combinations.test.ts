@@ -54,7 +54,7 @@ test("a field that cannot be changed does not confirm a guess at its secret memb
   await api.patch("/accounts/a", { note: "old" });
   for (const cvc of ["123", "999"]) {
     expectViolations(await api.patch("/accounts/a", { sealed: { cvc } }), "/sealed immutable");
-    //PENDING expectError(await api.patch("/accounts/a", { guarded: { cvc } }), 403, "forbidden");
+    expectError(await api.patch("/accounts/a", { guarded: { cvc } }), 403, "forbidden");
   }
   const asRead = { sealed: { name: "Ann" }, guarded: { name: "Ann" } };
   expect((await api.send("PUT", "/accounts/a", asRead)).status).toBe(200);
@@ -107,7 +107,7 @@ events: { types: { made: { on: share.create, body: { each: =12 / self.parts } } 
   for (const parts of [3, 0, 4]) await api.create("/shares", { parts });
   const bare = { id: expect.any(String), type: "made", timestamp: expect.any(String), error: "internal" };
   const expected = [{ each: 4 }, bare, { each: 3 }];
-  //PENDING expect(await api.all("/events?sort=created_at")).toEqual(expected);
+  expect(await api.all("/events?sort=created_at")).toEqual(expected);
   const stream = await openStream(`${url}/events/stream?last_event_id=0`);
   await expect.poll(() => stream.events().map(({ body }) => body)).toEqual(expected);
   expect(faults()[0]).toContain("12 / self.parts");
@@ -127,4 +127,14 @@ endpoints: { resources: { note: { errors: [{ rule: ${rule}, status: 400 }] } } }
     expect.stringContaining("maxLength"),
     expect.stringContaining("maxLength"),
   ]);
+});
+
+test("the headers of every reply can echo one of the request", async () => {
+  const { api } = await serveOpen(`
+resources: { note: {} }
+endpoints: { headers: { X-Trace: "=request.headers[?'x-trace']" } }`);
+  const traceOf = async (path, headers = {}) => (await api.get(path, headers)).headers.get("x-trace");
+  expect(await traceOf("/notes", { "X-Trace": "a" })).toBe("a");
+  expect(await traceOf("/nowhere", { "X-Trace": "b" })).toBe("b");
+  expect(await traceOf("/notes")).toBeNull();
 });
