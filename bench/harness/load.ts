@@ -8,6 +8,7 @@ import { promisify } from "node:util";
 import { settings } from "./settings.js";
 
 export const CONNECTIONS = 32;
+const WARM_UP_SECONDS = 2;
 const SCRIPT = fileURLToPath(new URL("load.lua", import.meta.url));
 
 export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
@@ -47,7 +48,7 @@ export async function compare(title, sides) {
   const rounds = sides.map(() => []);
   for (let round = 0; round <= settings.rounds; round++) {
     for (const [index, { server, request }] of sides.entries()) {
-      const result = await runLoad(server, request);
+      const result = await runLoad(server, request, round === 0 ? WARM_UP_SECONDS : settings.seconds);
       if (round > 0) rounds[index].push(result);
     }
   }
