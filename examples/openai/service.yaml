@@ -154,11 +154,10 @@ endpoints:
 auth:
   schemes:
     key: { type: apiKey, prefix: sk-, length: 48 }
-  roles: [read_only]
   allow:
     batch.get: true
     batch.list: true
-    batch.*: &writer "=!('read_only' in caller.roles)"
+    batch.*: &writer "=caller.claims.?access.orValue('') != 'read_only'"
     $webhook.*: *writer
 
 # Signatures and retries are the defaults, which follow Standard Webhooks.

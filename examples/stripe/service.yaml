@@ -336,9 +336,8 @@ endpoints:
 auth:
   schemes:
     key: { type: apiKey, prefix: sk_test_, scheme: Bearer, basic: { user: key } }
-  roles: [read_only]
   allow:
-    "*": "=!('read_only' in caller.roles)"
+    "*": "=caller.claims.?access.orValue('') != 'read_only'"
     customer.get: true
     customer.list: true
     payment_intent.get: true

@@ -1,4 +1,4 @@
-import { hash, timingSafeEqual } from "node:crypto";
+import { bearsToken } from "../http/bearer.js";
 import type { WireRequest } from "../http/message.js";
 import { Refusal, SetupError } from "../model/errors.js";
 
@@ -9,11 +9,8 @@ export function requireToken(token: string): (request: WireRequest) => Refusal |
       'The console\'s token needs at least 32 visible ASCII characters, and no spaces. "openssl rand -hex 16" makes one.',
     );
   }
-  // Digests have one length, so the comparison's time says nothing of the token's.
-  const expected = hash("sha256", token, "buffer");
-  return ({ headers: { authorization = "" } }) => {
-    const [, sent = ""] = /^Bearer +(\S+)$/i.exec(authorization) ?? [];
-    const admitted = timingSafeEqual(hash("sha256", sent, "buffer"), expected);
-    return admitted ? undefined : new Refusal("unauthenticated", "The console needs the operator's token.");
-  };
+  return (request) =>
+    bearsToken(request, token)
+      ? undefined
+      : new Refusal("unauthenticated", "The console needs the operator's token.");
 }

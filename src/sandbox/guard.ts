@@ -1,6 +1,6 @@
 // Who may use the sandbox's own routes.
-import { hash, timingSafeEqual } from "node:crypto";
 import { isIPv4 } from "node:net";
+import { bearsToken } from "../http/bearer.js";
 import type { WireRequest } from "../http/message.js";
 import { Refusal } from "../model/errors.js";
 
@@ -13,9 +13,8 @@ export function isLoopback(host: string): boolean {
   return name === "localhost" || name === "::1" || (isIPv4(address) && address.startsWith("127."));
 }
 
-function checkToken(token: string, { headers }: Visitor): Refusal | undefined {
-  const sent = /^Bearer +(.+)$/i.exec(headers.authorization ?? "")?.[1] ?? "";
-  if (timingSafeEqual(hash("sha256", sent, "buffer"), hash("sha256", token, "buffer"))) return undefined;
+function checkToken(token: string, visitor: Visitor): Refusal | undefined {
+  if (bearsToken(visitor, token)) return undefined;
   return new Refusal("unauthenticated", 'Send the sandbox\'s token as "Authorization: Bearer TOKEN".', {
     challenge: "Bearer",
   });

@@ -17,7 +17,7 @@ async function start(options = {}, spec = example("openai")) {
     new OpenAI({
       apiKey,
       baseURL: `${served.url}/v1`,
-      fetch: (url, init) => (sent.push(String(url)), fetch(url, init)),
+      fetch: (url, init) => (sent.push(new Request(url).url), fetch(url, init)),
       ...settings,
     });
   const newKey = async (request = {}) =>
@@ -168,7 +168,7 @@ test("each kind of failure has its class, code and parameter", async () => {
     code: "invalid_api_key",
     param: null,
   });
-  const reader = connect(await newKey({ roles: ["read_only"] }));
+  const reader = connect(await newKey({ claims: { access: "read_only" } }));
   await refused(reader.batches.cancel(id), OpenAI.PermissionDeniedError, { status: 403 });
   expect((await reader.batches.retrieve(id)).status).toBe("validating");
 });

@@ -335,7 +335,7 @@ test("each kind of failure has its class, code and parameter", async () => {
   await refused(connect(url, "sk_test_wrong").customers.list(), errors.StripeAuthenticationError, {
     statusCode: 401,
   });
-  const reader = connect(url, await newKey({ roles: ["read_only"] }));
+  const reader = connect(url, await newKey({ claims: { access: "read_only" } }));
   expect(await walk(reader.customers.list())).toEqual([id]);
   await refused(reader.customers.del(id), errors.StripePermissionError, { statusCode: 403 });
 });
