@@ -140,6 +140,7 @@ export class Driver {
         holder[field] = type.items ? [words[0]] : words[0];
       if (type.kind === "ref") holder[field] = this.idOf(type.to, await this.provide(type.to));
     }
+    const renamed = Object.entries(request.names ?? {}).filter(([, sentAs]) => inputs[sentAs] !== undefined);
     const before = new Set((await this.system(`${name}.list`)).map((one) => this.idOf(name, one)));
     await this.succeed(route, params, { body, query });
     const all = await this.system(`${name}.list`);
@@ -148,6 +149,7 @@ export class Driver {
         ? all.find((one) => !before.has(this.idOf(name, one)))
         : await this.stored(name, existing);
     assert.ok(record, "No record was stored.");
+    for (const [field] of renamed) assert.notEqual(record[field], null, `"${field}" was not stored.`);
     for (const [field] of sent) {
       const value = query[field] ?? inputs[field];
       if (typeof value !== "object" && fields.get(field).type.kind !== "timestamp")

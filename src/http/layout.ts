@@ -84,18 +84,21 @@ function buildLayout(model: Model, route: Route, version: Version): Layout {
     direct = false;
   };
   slotAt(body, format.wrap);
+  const readOnly: string[][] = [];
   for (const field of lens.fields.values()) {
     const current = lens.fieldOf(field.name) ?? field.name;
     const path = bodyPath(format, field);
     const offered = !supplied.has(current) && format.only?.has(current) !== false;
     direct &&= offered && path.length === 1 && path[0] === field.name;
-    if (field.readOnly === true && format.readOnlyFields === "ignore") passOver(path, true);
+    if (field.readOnly === true && format.readOnlyFields === "ignore") readOnly.push(path);
     else if (offered) {
       slotAt(body, path).input = field;
       if (typeof format.query === "boolean" ? format.query : format.query.has(current))
         slotAt(query, [queryName(format, field)]).input = field;
     }
   }
+  // Last, as `names` may have given such a place to an input.
+  for (const path of readOnly) passOver(path, false);
   if (format.readOnlyFields === "ignore") {
     // A client may send back a record as it was shown.
     for (const field of membersOf(mustGet(model.resources, operation.resource)).values()) {

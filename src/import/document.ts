@@ -24,7 +24,11 @@ function parse(text: string, file: string): unknown {
   const [error] = parsed.errors;
   if (error !== undefined) {
     const { line, col } = lineCounter.linePos(error.pos[0]);
-    const problem = error.code === "MULTIPLE_DOCS" ? "The file holds more than one document" : error.message;
+    const problem = /^\s*(```|\/[/*])/.test(text)
+      ? "The file starts with a code fence or a comment, which is neither JSON nor YAML"
+      : error.code === "MULTIPLE_DOCS"
+        ? "The file holds more than one document"
+        : error.message;
     throw new SetupError(`${file}:${line}:${col}: error: ${problem}.`);
   }
   try {
@@ -52,8 +56,8 @@ export class Document {
   readonly isSwagger: boolean;
   /** Before OpenAPI 3.1, what stands beside a `$ref` does not count. */
   readonly readsBesideRefs: boolean;
-  /** The references that lead nowhere, in words. */
-  readonly warnings: string[] = [];
+  /** What is wrong with it, such as a reference that leads nowhere. */
+  readonly warnings = new Set<string>();
 
   constructor(text: string, file: string) {
     const root = parseQuickly(text, file);
@@ -82,7 +86,7 @@ export class Document {
     const ref = isObject(node) ? textOf(node.$ref) : undefined;
     if (ref !== undefined && this.target(ref) === undefined) {
       const problem = ref.startsWith("#") ? "leads nowhere" : "is outside the document, and was not followed";
-      this.warnings.push(`The reference ${ref} at #${toPointer(at)} ${problem}.`);
+      this.warnings.add(`The reference ${ref} at #${toPointer(at)} ${problem}.`);
     }
     for (const [key, child] of Object.entries(node)) this.survey(child, [...at, key], seen, file);
     seen.add(node);

@@ -71,7 +71,7 @@ export function importOpenApi(text: string, file = "openapi.yaml"): Imported {
         operations: operations.length,
         bound: planned.routes.size,
         unbound,
-        warnings: document.warnings,
+        warnings: [...document.warnings],
       };
     }
     const before = reasons.size + dropped.size;
@@ -87,7 +87,7 @@ export function importOpenApi(text: string, file = "openapi.yaml"): Imported {
           reasons.set(operation, `Its resource would not pass check: ${message}`);
       } else if (typeof owner === "string") {
         if (!dropped.has(owner))
-          document.warnings.push(`The ${owner} could not be carried over as written: ${message}`);
+          document.warnings.add(`The ${owner} could not be carried over as written: ${message}`);
         dropped.add(owner);
       } else if (owner !== undefined && planned.routes.has(owner)) {
         reasons.set(owner, `Its route would not pass check: ${message}`);

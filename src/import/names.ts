@@ -3,6 +3,8 @@ export const flat = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, ""
 
 export function snake(name: string): string {
   return name
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
     .replace(/([a-z\d])([A-Z])/g, "$1_$2")
     .replace(/[^A-Za-z\d]+/g, "_")
     .replace(/^[_\d]+|_$/g, "")

@@ -5,6 +5,8 @@ import { Shape } from "./shape.js";
 
 const METHODS = new Set(["get", "put", "post", "delete", "patch", "head", "options", "trace"]);
 
+const PLACES = new Set(["path", "query", "header", "cookie", "body", "formData"]);
+
 export interface Parameter {
   readonly name: string;
   readonly in: string;
@@ -110,6 +112,12 @@ function toOperation(document: Document, path: string, method: string, item: Jso
     document.resolve(one),
   );
   const parameters = [...new Map(written.map((one) => [JSON.stringify([one.in, one.name]), one])).values()];
+  for (const { name, in: place, $ref } of parameters) {
+    if ($ref === undefined && !PLACES.has(textOf(place) ?? ""))
+      document.warnings.add(
+        `The parameter ${JSON.stringify(name)} of ${path} is left out: "in" cannot be ${JSON.stringify(place)}.`,
+      );
+  }
   const responses = Object.entries(objectOf(node.responses))
     .filter(([status]) => !status.startsWith("x-"))
     .map(([status, reply]) => [status, document.resolve(reply)] as const);
@@ -143,7 +151,7 @@ export function listOperations(document: Document): Operation[] {
     return Object.keys(item).flatMap((key) => {
       if (METHODS.has(key) && isObject(item[key])) return [toOperation(document, path, key, item)];
       if (METHODS.has(key.toLowerCase()))
-        document.warnings.push(
+        document.warnings.add(
           `"${key}" under ${path} is no operation: that is a mapping under a lower-case method.`,
         );
       return [];

@@ -89,7 +89,8 @@ export class Resource {
       agree(asked, lead)
     )
       sightings = { ...sightings, sent: [asked] };
-    const name = isFieldName(member) ? member : this.free(member);
+    const isTwin = [...this.fields.keys()].some((other) => other.toLowerCase() === member.toLowerCase());
+    const name = isFieldName(member) && !isTwin ? member : this.free(member);
     const draft = (own: typeof sightings): Draft =>
       new FieldDrafter().field(member, own, this.shown.length > 0);
     if (!sightings.sent.every((one) => sightings.shown.every((other) => agree(one, other)))) {

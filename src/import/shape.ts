@@ -85,6 +85,12 @@ export class Shape {
   private findKind(): Kind {
     if (this.choices.length > 0) return "any";
     const types = this.all("type").map((type) => [type].flat().filter((one) => one !== "null"));
+    for (const type of types.flat()) {
+      if (type !== "file" && !KINDS.some((kind) => kind === type))
+        this.document.warnings.add(
+          `${JSON.stringify(type)} is no type, so any value will do where it stands.`,
+        );
+    }
     const single = types.flatMap((type) => (type.length === 1 ? type : []));
     if (single.includes("integer")) return "integer";
     if (types.length > 0) return KINDS.find((kind) => kind === single[0]) ?? "any";

@@ -165,7 +165,7 @@ export function writeSpec(outcome: Outcome): Lines<Owner> {
     'The others answer 501, and say why. "placeholder" marks a value that replies must have and',
   );
   lines.comment(0, "that the document does not say how to get.");
-  for (const warning of document.warnings.slice(0, 50)) lines.comment(0, warning);
+  for (const warning of [...document.warnings].slice(0, 50)) lines.comment(0, warning);
   lines.entry(0, "ninefold", 1);
   start();
   lines.entry(0, "service", {
