@@ -80,7 +80,7 @@ export async function deliveries() {
 
   // A receiver that does not answer lets the backlog grow.
   receiver.held = [];
-  await inParallel(BACKLOG, async () => void (await order()));
+  await inParallel(BACKLOG, () => order().then(() => undefined));
   const [started, cpu, memory] = [performance.now(), server.cpu(), [server.memory()]];
   for (const response of receiver.held) response.end();
   receiver.held = undefined;

@@ -5,7 +5,7 @@ import { fill, requestsFor } from "../harness/orders.js";
 import { newFile, startByHand, startNinefold, startPlatformatic, stopAll } from "../harness/servers.js";
 import { settings } from "../harness/settings.js";
 
-async function race(newDatabase, settle = async (_db) => {}) {
+async function race(newDatabase, settle = async (_db): Promise<unknown> => undefined) {
   const servers = [];
   for (const start of [startNinefold, startByHand, ...(settings.platformatic ? [startPlatformatic] : [])]) {
     const db = await newDatabase();
@@ -36,7 +36,7 @@ export async function postgres() {
     return server.url.replace(/postgres$/, name);
   }
   try {
-    return await race(newDatabase, async (db) => void (await query(db, "ANALYZE")));
+    return await race(newDatabase, (db) => query(db, "ANALYZE"));
   } finally {
     await stopAll();
     await server.remove();
