@@ -124,7 +124,9 @@ function fromEntries(
 /** A result as the wire shows it. A record shows as its id, and an empty optional as nothing. */
 export function celToJson(wrapped: unknown, time: TimeFormat): Json | undefined {
   const result = unwrap(wrapped);
-  if (typeof result === "bigint") return Number(result);
+  // Clients would round a number that large, so its digits go as text.
+  if (typeof result === "bigint")
+    return Number.isSafeInteger(Number(result)) ? Number(result) : String(result);
   if (typeof result !== "object" || result === null) return result as Json | undefined;
   if (result instanceof Date) return formatTime(result.getTime(), time);
   if (result instanceof CelDecimal) return result.toString();

@@ -1,0 +1,13 @@
+import { expect, test } from "vitest";
+import { serveOpen } from "../support/service.js";
+
+test("a computed integer is never rounded", async () => {
+  const { api } = await serveOpen(`
+resources:
+  item:
+    fields:
+      n: { type: integer, required: true }
+      more: { type: integer, computed: =self.n + 2 }`);
+  expect((await api.create("/items", { n: 1 })).more).toBe(3);
+  expect((await api.create("/items", { n: Number.MAX_SAFE_INTEGER })).more).toBe("9007199254740993");
+});
