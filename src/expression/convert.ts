@@ -96,6 +96,11 @@ export function toCel(type: ValueType, value: Value, lookup: Lookup): unknown {
   }
 }
 
+/** One that a double would round is kept as its digits: a reply shows them, and a stored field refuses them. */
+function fromInteger(integer: bigint): number | string {
+  return Number.isSafeInteger(Number(integer)) ? Number(integer) : String(integer);
+}
+
 function unwrap(result: unknown): unknown {
   if (!(result instanceof Optional)) return result;
   return result.hasValue() ? unwrap(result.value()) : undefined;
@@ -124,9 +129,7 @@ function fromEntries(
 /** A result as the wire shows it. A record shows as its id, and an empty optional as nothing. */
 export function celToJson(wrapped: unknown, time: TimeFormat): Json | undefined {
   const result = unwrap(wrapped);
-  // Clients would round a number that large, so its digits go as text.
-  if (typeof result === "bigint")
-    return Number.isSafeInteger(Number(result)) ? Number(result) : String(result);
+  if (typeof result === "bigint") return fromInteger(result);
   if (typeof result !== "object" || result === null) return result as Json | undefined;
   if (result instanceof Date) return formatTime(result.getTime(), time);
   if (result instanceof CelDecimal) return result.toString();
@@ -148,7 +151,7 @@ function toScalar(type: ValueType, result: unknown): Value | undefined {
       return typeof result === "string" ? result : undefined;
     case "integer":
       if (result instanceof CelRecord) return typeof result.id === "number" ? result.id : undefined;
-      return typeof result === "bigint" ? Number(result) : undefined;
+      return typeof result === "bigint" ? fromInteger(result) : undefined;
     case "number":
       return typeof result === "bigint" || typeof result === "number" ? Number(result) : undefined;
     case "boolean":
