@@ -5,7 +5,7 @@ import { isFilledBySet } from "../model/filled.js";
 import type { JsonObject } from "../model/json.js";
 import { MEDIA_TYPES, toBodyPath, type BodyFormat } from "../model/requests.js";
 import { isSecret, type Field } from "../model/value.js";
-import { inputOf } from "../versions/view.js";
+import { eventTypesOf, inputOf } from "../versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import type { Parameter } from "./lists.js";
@@ -27,6 +27,20 @@ export function sendingOf({ model }: Context, route: Route, textual: boolean): S
   return { format: route.request, time: model.endpoints.time.input, patch, textual };
 }
 
+/** A subscription's list of event types is plain text to the spec, so the version's types go in as examples. */
+function withEventTypes(
+  { model, version }: Context,
+  resource: string,
+  field: string,
+  schema: Schema,
+): Schema {
+  const { subscriptions } = model.events.webhooks;
+  const { items } = schema;
+  if (subscriptions?.resource !== resource || subscriptions.types !== field) return schema;
+  if (items === undefined || items.enum !== undefined) return schema;
+  return { ...schema, items: { ...items, examples: ["*", ...eventTypesOf(model, version).keys()] } };
+}
+
 function describeInput(context: Context, route: Route, field: Field, sending: Sending): Member {
   const { operation, selector, replace } = route;
   const name = layoutOf(context.model, route, context.version).lens.fieldOf(field.name) ?? field.name;
@@ -40,7 +54,10 @@ function describeInput(context: Context, route: Route, field: Field, sending: Se
   const note = creates
     ? given && "The route gives it. If sent, it must match."
     : field.immutable === true && "It cannot be changed.";
-  return { schema: described(sentField(field, sending), note), optional: !needed };
+  return {
+    schema: described(withEventTypes(context, operation.resource, name, sentField(field, sending)), note),
+    optional: !needed,
+  };
 }
 
 /** Nothing where a request has nothing to put there. */

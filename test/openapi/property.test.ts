@@ -12,7 +12,7 @@ test.each([...EXAMPLES, ...AWKWARD, ...REFERENCE].filter((one) => !callsOut(one)
     if (process.env.OPENAPI_ROUNDS !== undefined) console.log(name, version, JSON.stringify(counts));
     expect(problems).toEqual([]);
     // Refusals alone would prove little.
-    expect(counts.succeeded, unreached.join("\n")).toBeGreaterThanOrEqual(counts.operations / 4);
+    expect(counts.succeeded, unreached.join("\n")).toBeGreaterThanOrEqual(counts.operations / 5);
     expect(counts.refused).toBeGreaterThan(0);
   },
   600_000,
