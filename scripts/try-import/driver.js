@@ -176,6 +176,7 @@ export class Driver {
     }
     const record = await this.create(maker, full);
     const input = wanted === undefined ? {} : await this.scopesFor(wanted, record);
+    this.seeded ||= Object.keys(input).length > 0;
     return Object.keys(input).length === 0
       ? record
       : this.system(`${name}.update`, { id: this.idOf(name, record), input });
@@ -213,10 +214,14 @@ export class Driver {
     const filters = Object.entries(route.list?.filters ?? {}).filter(
       ([, one]) => one.required || one.default !== undefined,
     );
-    const [query, input] = [{}, {}];
+    const [query, input, { fields }] = [{}, {}, this.model.resources.get(name)];
     for (const [parameter, { field }] of filters) {
       const { shape } = route.source.parameters.find((one) => one.in === "query" && one.name === parameter);
-      if (record[field] === null) input[field] = sample(shape, true);
+      if (record[field] === null)
+        input[field] = sample(
+          fields.get(field).type.kind === "array" || shape.kind !== "array" ? shape : shape.items,
+          true,
+        );
       query[parameter] = [record[field] ?? input[field]].flat()[0];
     }
     if (Object.keys(input).length > 0)

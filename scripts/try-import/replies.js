@@ -55,7 +55,8 @@ export function replyChecker(original) {
   return ({ method, path }, { status, mediaType, body }) => {
     const replies = `${follow(`#/paths/${escape(path)}`)}/${method.toLowerCase()}/responses`;
     const key = [String(status), `${String(status)[0]}XX`, "default"].find((one) => at(replies)?.[one]);
-    if (key === undefined && status >= 400) return;
+    const isSilent = !Object.keys(at(replies) ?? {}).some((one) => one.startsWith("2"));
+    if (status >= 400 ? key === undefined : isSilent && body === undefined) return;
     if (key === undefined) throw new Error(`The document has no reply ${status}.`);
     const reply = follow(`${replies}/${key}`);
     const types = Object.keys(at(reply).content ?? {});

@@ -1,5 +1,5 @@
 // From the schemas of one member, in requests and in replies, to a field that is true to them all.
-import type { Json } from "../model/json.js";
+import { getOwn, isList, isObject, type Json } from "../model/json.js";
 import { FORMATS } from "../values/formats.js";
 import { findPatternProblem } from "../values/pattern.js";
 import { isFieldName } from "./names.js";
@@ -135,6 +135,18 @@ export const memberNames = (shapes: readonly Shape[]): string[] => [
   ...new Set(shapes.flatMap((shape) => [...shape.properties.keys()])),
 ];
 
+/** Leaves out the members that fill themselves, as a default may not name a read-only one. */
+function withoutDefaults(value: Json, { fields, items }: Draft): Json {
+  if (isList(value) && items !== undefined) return value.map((item) => withoutDefaults(item, items));
+  if (!isObject(value) || fields === undefined) return value;
+  const entries = [...fields].flatMap(([name, field]): [string, Json][] => {
+    const member = getOwn(value, name);
+    const isFilled = field.keys.default !== undefined || field.keys.readOnly === true;
+    return member === undefined || isFilled ? [] : [[name, withoutDefaults(member, field)]];
+  });
+  return Object.fromEntries(entries);
+}
+
 /** Drafts one field of a record, with all that is inside it. */
 export class FieldDrafter {
   private members = 0;
@@ -198,14 +210,9 @@ export class FieldDrafter {
     const given = shape.all("default").find((value) => fits(shape, value));
     if (given !== undefined) keys.default = literal(given);
     else if (mustHave) {
-      keys.default = literal(
-        placeholderFor(
-          draft.keys.type === "json" ? (shown[0] ?? lead).and(shown.slice(1)) : shape,
-          name,
-          0,
-          draft.keys.type === "json",
-        ),
-      );
+      const isJson = keys.type === "json";
+      const value = placeholderFor(isJson ? (shown[0] ?? lead).and(shown.slice(1)) : shape, name, 0, isJson);
+      keys.default = literal(withoutDefaults(value, draft));
       if (shape.enum?.length !== 1) draft.note = PLACEHOLDER;
     }
     if (mustHave && sent.length > 0) keys.required = true;

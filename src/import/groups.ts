@@ -54,6 +54,19 @@ function joins(group: Group, uses: readonly Use[], noun: string): boolean {
   const [ours, theirs] = [keyOf(group.uses), keyOf(uses)].map(
     (key) => key && flat(key).replace(flat(noun), ""),
   );
+  // An id holds everywhere, but a name only under its own parents.
+  const scopesOf = (own: readonly Use[]): string | undefined =>
+    own
+      .find(({ place }) => place.key !== undefined)
+      ?.place.scopes.map(({ collection }) => collection)
+      .join();
+  if (
+    ours !== undefined &&
+    theirs !== undefined &&
+    !ours.endsWith("id") &&
+    scopesOf(group.uses) !== scopesOf(uses)
+  )
+    return false;
   return (
     (ours === undefined || theirs === undefined || ours === theirs) &&
     isSameRecord(recordOf(group.uses), recordOf(uses))

@@ -16,6 +16,11 @@ const UPDATED =
 
 export const makes = ({ verb }: Use): boolean => verb === "create" || verb === "put";
 
+/** A field that picks records cannot be secret. Hidden, it still stays out of replies. */
+function reveal(field: Draft): void {
+  if (field.keys.writeOnly === true) field.keys = { ...field.keys, writeOnly: undefined, hidden: true };
+}
+
 /** Finds the resource that a collection holds, if it is drafted. */
 export type FindParent = (collection: string) => Resource | undefined;
 
@@ -131,6 +136,9 @@ export class Resource {
       );
       if (found === undefined || flat(guess) === "id" || [...this.scopes.values()].includes(found[0]))
         continue;
+      const shown = this.shapeOf(found[0]);
+      if (shape?.enum !== undefined && shown !== undefined && !shape.enum.every((word) => fits(shown, word)))
+        continue;
       if (isAlwaysGiven) this.claim(found[0]);
       else delete found[1].keys.readOnly;
       return found;
@@ -166,8 +174,8 @@ export class Resource {
         const guesses = flat(parameter) === "id" ? [`${word}_id`] : [parameter];
         const [name, field] = this.hold(parameter, guesses, isAlwaysGiven);
         this.scopes.set(collection, name);
-        field.keys.filter = field.keys.writeOnly === true ? undefined : true;
-        if (field.keys.writeOnly === true) field.keys = { ...field.keys, writeOnly: undefined, hidden: true };
+        reveal(field);
+        field.keys.filter = true;
         if (isAlwaysGiven) field.keys.required = true;
         // Under a parent that no route creates, a ref would make every request a 404.
         const canRefer =
@@ -235,12 +243,7 @@ export class Resource {
           : member === undefined
             ? this.hold(parameter, [parameter], true)
             : [member, this.claim(member)];
-      if (field !== undefined)
-        field.keys = {
-          ...field.keys,
-          writeOnly: undefined,
-          hidden: field.keys.hidden ?? field.keys.writeOnly,
-        };
+      if (field !== undefined) reveal(field);
       this.key = name ?? "";
       this.idField = this.isKeyedByPath ? this.free("path_key") : this.key;
       this.idType = field?.keys.type === "integer" ? "integer" : "string";
@@ -268,6 +271,7 @@ export class Resource {
       return;
     }
     this.claim(member);
+    reveal(field);
     this.key = member;
     if (
       member === usualId &&
@@ -276,7 +280,7 @@ export class Resource {
     ) {
       this.idField = member;
       this.idType = field.keys.type as string;
-      this.id = { field: member, kind: "client" };
+      this.id = { field: member, kind: "client", hidden: field.keys.hidden };
       return;
     }
     this.useId(usualId === member ? undefined : usualId);

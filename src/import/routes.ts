@@ -29,6 +29,16 @@ export function routePath({ path }: Operation): string {
 const unlessEmpty = (object: JsonObject): JsonObject | undefined =>
   Object.values(object).some((value) => value !== undefined) ? object : undefined;
 
+/** Whether a schema, at any depth, forbids a member that the other has. */
+function excludes(one: Shape, other: Shape, depth = 0): boolean {
+  if (one.isSameAs(other) || depth > 6) return false;
+  if (one.kind === "array") return excludes(one.items, other.items, depth + 1);
+  return [...other.properties].some(([name, inner]) => {
+    const twin = one.properties.get(name);
+    return twin === undefined ? one.closed : excludes(twin, inner, depth + 1);
+  });
+}
+
 /** Throws if a reply cannot show the records that the group's other replies describe. */
 export function checkReply({ reply, verb }: Use, record: Shape | undefined): void {
   if (reply === undefined || record === undefined || !resembles(reply.record, record)) {
@@ -38,7 +48,8 @@ export function checkReply({ reply, verb }: Use, record: Shape | undefined): voi
   }
   for (const [name, shape] of reply.record.properties) {
     const twin = record.properties.get(name);
-    if (twin !== undefined && !agree(shape, twin) && !agree(twin, shape))
+    if (twin === undefined) continue;
+    if ((!agree(shape, twin) && !agree(twin, shape)) || excludes(shape, twin) || excludes(twin, shape))
       throw new Unbindable(`Its reply gives "${name}" another type than other replies do.`);
   }
 }

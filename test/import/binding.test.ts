@@ -98,6 +98,20 @@ test("a PUT with no POST beside it makes the record, once for each parent", asyn
   expect((await api.get("/teams/c/labels/bug")).status).toBe(404);
 });
 
+test("a name is a key under each kind of parent, even where replies do not show it", async () => {
+  const [sent, shown] = [object({ name: string, value: string }, ["name"]), object({ value: string })];
+  const under = (parent) => ({
+    [`/${parent}/{owner}/variables`]: { post: op(201, shown, sent) },
+    [`/${parent}/{owner}/variables/{name}`]: { get: op(200, shown) },
+  });
+  const { api, unbound } = await serveImported(openapi({ ...under("teams"), ...under("users") }));
+  expect(unbound).toEqual([]);
+  const places = ["/teams/a/variables", "/teams/b/variables", "/users/a/variables"];
+  for (const value of places) await api.create(value, { name: "x", value });
+  for (const value of places) expect((await api.get(`${value}/x`)).body).toEqual({ value });
+  expect((await api.post("/teams/a/variables", { name: "x" })).status).toBe(409);
+});
+
 test.each([
   [{ ...string, format: "uuid" }, /^[\da-f]{8}-/],
   [{ ...string, pattern: "^[1-9][0-9]*$" }, /^[1-9]\d+$/],
@@ -130,6 +144,30 @@ test("what replies must have and nothing sets is null where it may be, and else 
   expect(rest).toEqual({ code: "AA-000", rank: 5, note: null, owner: { mail: "placeholder@example.com" } });
   expect(spec).toMatch(/rank: .* # placeholder/);
   expect((await api.patch(`/things/${id}`, { maybe: "x" })).body).toMatchObject({ maybe: "x", note: null });
+});
+
+test("a required object that requests may leave out is filled in, and can be sent back as it was shown", async () => {
+  const image = object({ alt: string, url: { ...string, readOnly: true } }, ["alt", "url"]);
+  const reply = object({ id: string, image }, ["image"]);
+  const { api, warnings } = await serveImported(
+    openapi(things(reply, object({ image: object({ alt: string }) }))),
+  );
+  const thing = await api.create("/things");
+  expect([warnings, thing.image]).toEqual([[], { alt: "placeholder", url: "placeholder" }]);
+  const changed = await api.patch(`/things/${thing.id}`, { ...thing, image: { alt: "a", url: "b" } });
+  expect(changed.body.image).toEqual({ alt: "a", url: "placeholder" });
+});
+
+test("a reply that forbids what other replies require is not bound", () => {
+  const closed = (properties) =>
+    object({ id: string, job: object(properties, Object.keys(properties), { additionalProperties: false }) });
+  const paths = {
+    "/things": { post: op(201, closed({ a: string })) },
+    "/things/{id}": { get: op(200, closed({ a: string, b: string })) },
+  };
+  expect(importOpenApi(openapi(paths)).unbound).toMatchObject([
+    { method: "POST", reason: expect.stringContaining('"job"') },
+  ]);
 });
 
 test("read-only members are not written, and write-only ones are not shown", async () => {
