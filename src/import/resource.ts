@@ -72,6 +72,19 @@ export class Resource {
     this.addTimes();
   }
 
+  /** Whether a route creates records that can then be found under these collections. */
+  isCreatedUnder(collections: readonly string[]): boolean {
+    return this.uses.some(({ verb, place }) => {
+      const given = [
+        ...place.scopes.map(({ collection }) => this.scopes.get(collection)),
+        ...this.inputs.values(),
+      ];
+      return (
+        verb === "create" && collections.every((collection) => given.includes(this.scopes.get(collection)))
+      );
+    });
+  }
+
   private free(name: string): string {
     const isTaken = (one: string): boolean =>
       !isFieldName(one) ||
@@ -177,10 +190,14 @@ export class Resource {
         reveal(field);
         field.keys.filter = true;
         if (isAlwaysGiven) field.keys.required = true;
-        // Under a parent that no route creates, a ref would make every request a 404.
+        // Under a parent that no route creates at this address, a ref would make every request a 404.
+        const above = place.scopes.slice(
+          0,
+          place.scopes.findIndex((scope) => scope.collection === collection),
+        );
         const canRefer =
           parent !== undefined &&
-          parent.uses.some(({ verb }) => verb === "create") &&
+          parent.isCreatedUnder(above.map((scope) => scope.collection)) &&
           field.keys.default === undefined;
         if (
           !canRefer ||

@@ -172,8 +172,9 @@ export function draftRoute(resource: Resource, use: Use): Route {
       draftRecord(resource, use, reply.record, placeholders),
     );
   } else if (content !== undefined && !isRecord(content.shape)) {
-    template = verb === "delete" ? literal(placeholderFor(content.shape, "body")) : "=record";
-    if (verb === "delete") placeholders.push("the body");
+    const isConstant = verb === "delete" || content.shape.closed || content.shape.values !== undefined;
+    template = isConstant ? literal(placeholderFor(content.shape, "body")) : "=record";
+    if (isConstant && !content.shape.closed) placeholders.push("the body");
   }
   const idle = query.map(({ name }) => name).filter((name) => !applied.has(name));
   const variants = Math.max(reply?.variants.length ?? 0, body?.variants.length ?? 0);

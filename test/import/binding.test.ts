@@ -112,6 +112,24 @@ test("a name is a key under each kind of parent, even where replies do not show 
   expect((await api.post("/teams/a/variables", { name: "x" })).status).toBe(409);
 });
 
+test("children work under a parent that is created at another address, and an empty reply stays empty", async () => {
+  const [Shop, Item] = [object({ id: string, city: string }), object({ id: string, name: string })];
+  const { api } = await serveImported(
+    openapi({
+      "/shops": { post: op(201, Shop, Shop) },
+      "/owners/{owner}/shops/{id}": { get: op(200, Shop) },
+      "/owners/{owner}/shops/{shop}/items": {
+        post: op(201, object({}, [], { additionalProperties: false }), Item),
+        get: op(200, list(Item)),
+      },
+    }),
+  );
+  const { id } = await api.create("/shops");
+  expect(await api.create(`/owners/a/shops/${id}/items`, { name: "x" })).toEqual({});
+  expect((await api.get(`/owners/a/shops/${id}/items`)).body).toMatchObject([{ name: "x" }]);
+  expect((await api.get(`/owners/b/shops/${id}/items`)).body).toEqual([]);
+});
+
 test.each([
   [{ ...string, format: "uuid" }, /^[\da-f]{8}-/],
   [{ ...string, pattern: "^[1-9][0-9]*$" }, /^[1-9]\d+$/],
