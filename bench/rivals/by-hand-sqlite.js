@@ -34,8 +34,9 @@ export function openStore(file) {
 
   return {
     findOrder: (tenant, id) => findOrder.get(tenant, id),
+    // With a bare parameter as its limit, SQLite would prepare the statement anew each time.
     listOrders: (tenant, before, limit) =>
-      sql("SELECT * FROM orders WHERE tenant = ? AND seq < ? ORDER BY seq DESC LIMIT ?").all(
+      sql("SELECT * FROM orders WHERE tenant = ? AND seq < ? ORDER BY seq DESC LIMIT CAST(? AS INTEGER)").all(
         tenant,
         before,
         limit,

@@ -1,6 +1,6 @@
 // Keeps a node from writing to a database that has moved on from its spec.
 import { Unavailable } from "../model/errors.js";
-import { quoteName, type Cell, type Database, type Row, type Sql, type Task } from "../store/database.js";
+import { quoteName, type Cell, type Database, type Extent, type Foresight, type Row, type Sql, type Task } from "../store/database.js";
 import { readMeta, STANDING, writeMeta } from "../store/format.js";
 
 const UNFIT =
@@ -45,12 +45,12 @@ function withoutDeletes(sql: Sql, tables: readonly string[]): Sql {
   return {
     dialect: sql.dialect,
     vault: sql.vault,
-    rows: async (text: string, parameters?: readonly Cell[]): Promise<Row[]> =>
-      sql.rows(vet(text), parameters),
+    rows: async (text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]> =>
+      sql.rows(vet(text), parameters, extent),
     run: async (text: string, parameters?: readonly Cell[]): Promise<number> =>
       sql.run(vet(text), parameters),
-    send: async (text: string, parameters?: readonly Cell[]): Promise<void> =>
-      sql.send(vet(text), parameters),
+    send: async (text: string, parameters?: readonly Cell[], extent?: Extent): Promise<void> =>
+      sql.send(vet(text), parameters, extent),
   };
 }
 
@@ -79,8 +79,8 @@ export class Fence {
     this.database = {
       ...database,
       reader: { ...reader, rows, run: reader.run.bind(reader), send: reader.send.bind(reader) },
-      write: <T>(work: Task<T>, scope?: string): Promise<T> =>
-        database.write((sql) => work(restrict(sql)), scope),
+      write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> =>
+        database.write((sql) => work(restrict(sql)), scope, foresee),
     };
   }
 

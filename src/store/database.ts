@@ -28,22 +28,34 @@ export interface Dialect {
   };
 }
 
+/**
+ * All that a statement reads or writes: one table, or in it the rows of one key, such as a record's id. A write
+ * that names it lets its transaction hold changes back, and reuse answers. Leaving it out is always safe.
+ */
+export interface Extent {
+  readonly table: string;
+  readonly key?: string | number;
+}
+
 /** Runs statements, whose parameters are written `?`. Statements are prepared once per text. */
 export interface Sql {
   readonly dialect: Dialect;
   /** Seals and opens stored secrets. */
   readonly vault: Vault;
-  rows(text: string, parameters?: readonly Cell[]): Promise<Row[]>;
+  rows(text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]>;
   /** Gives the number of rows changed. */
   run(text: string, parameters?: readonly Cell[]): Promise<number>;
   /**
    * Like `run`, but it need not wait for the answer, which saves a round trip. Later statements see its
    * effect. If it fails, the write fails.
    */
-  send(text: string, parameters?: readonly Cell[]): Promise<void>;
+  send(text: string, parameters?: readonly Cell[], extent?: Extent): Promise<void>;
 }
 
 export type Task<T> = (sql: Sql) => Promise<T>;
+
+/** Starts the reads that a write is likely to make, each with an extent. */
+export type Foresight = (sql: Sql) => readonly Promise<unknown>[];
 
 export interface Database {
   /** For messages; it holds no password. */
@@ -56,8 +68,10 @@ export interface Database {
    *
    * A `scope`, such as a tenant, lets writes of other scopes run beside it, so what it decides must rest
    * only on rows that they leave alone. Without one, it holds up every write on every node.
+   *
+   * Where each read is a round trip, those that `foresee` names for a batch of writes share one.
    */
-  write<T>(work: Task<T>, scope?: string): Promise<T>;
+  write<T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T>;
   /** Runs `work` on the data as it stood at one moment. It only reads, and holds up no write. */
   snapshot<T>(work: Task<T>): Promise<T>;
   /** From now on, `check` runs first in every transaction, under its locks. If it throws, the waiting writes fail. */
@@ -69,6 +83,9 @@ export interface Database {
 export function quoteName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
+
+/** A parameter for LIMIT or OFFSET. With a bare one, SQLite prepares the statement anew each time. */
+export const COUNT = "CAST(? AS BIGINT)";
 
 export function placeholders(count: number): string {
   return Array.from({ length: count }, () => "?").join(", ");

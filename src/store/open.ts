@@ -24,7 +24,7 @@ async function connect(location: string, options: DriverOptions): Promise<Databa
   // The location is not repeated, because it may hold a password.
   if (/^[a-z][a-z\d+:]+:\/\/|^postgres(ql)?:|(^|\s)(host|dbname|password)=/i.test(location))
     throw new SetupError("The database must be the path of a SQLite file, or a postgres:// URL.");
-  return (await import("./sqlite.js")).openSqlite(location, options);
+  return (await import("./sqlite/open.js")).openSqlite(location, options);
 }
 
 /** Opens a service's database, with the runtime's own tables in place. The resources' tables are not touched. */

@@ -1,5 +1,5 @@
 // The queue of deliveries that have not succeeded. What happened to each is in the $delivery resource.
-import { placeholders, type Cell, type Dialect, type Sql } from "./database.js";
+import { COUNT, placeholders, type Cell, type Dialect, type Sql } from "./database.js";
 
 /** The deliveries of one tenant to one receiver. Each lane moves at its own pace. */
 export interface Lane {
@@ -53,6 +53,7 @@ export async function enqueueDelivery(sql: Sql, lane: Lane, id: string, now: num
     `INSERT INTO nf_outbox (nf_tenant, delivery, lane, failures, run_at) VALUES (?, ?, ?, 0, ?)
      ON CONFLICT (nf_tenant, delivery) DO UPDATE SET failures = 0, run_at = excluded.run_at`,
     [lane.tenant, id, lane.name, now],
+    { table: "nf_outbox" },
   );
 }
 
@@ -98,7 +99,7 @@ function decode([id, failures, runAt]: readonly Cell[]): Queued {
 /** What is due in a lane and not leased, earliest first. */
 export async function listDue(sql: Sql, lane: Lane, now: number, limit: number): Promise<Queued[]> {
   const free = usesLeases(sql) ? `AND ${UNLEASED}` : "";
-  const text = `SELECT delivery, failures, run_at ${DUE} ${free} ORDER BY run_at LIMIT ?`;
+  const text = `SELECT delivery, failures, run_at ${DUE} ${free} ORDER BY run_at LIMIT ${COUNT}`;
   return (await sql.rows(text, [lane.tenant, lane.name, now, limit])).map(decode);
 }
 

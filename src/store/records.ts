@@ -3,7 +3,7 @@ import { allOf, type Condition, type Query } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Id, Value } from "../model/value.js";
 import { toSql } from "./conditions.js";
-import { placeholders, quoteName, type Cell, type Row, type Sql } from "./database.js";
+import { COUNT, placeholders, quoteName, type Cell, type Row, type Sql } from "./database.js";
 import { narrowTo, operandOf, orderBy } from "./indexes.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
 import { isSealed, type Vault } from "./vault.js";
@@ -84,8 +84,8 @@ export async function findRecord(
   tenant: string,
   id: Id,
 ): Promise<StoredRecord | undefined> {
-  const { find, decode } = statementsOf(resource);
-  const [row] = await sql.rows(find, [tenant, id]);
+  const { find, table, decode } = statementsOf(resource);
+  const row = (await sql.rows(find, [tenant, id], { table: table.name, key: id }))[0];
   return row && decode(row, sql.vault);
 }
 
@@ -101,7 +101,9 @@ export async function findRecords(
   const parameters: Cell[] = [tenant];
   const matching = where === true ? select : `${select} AND ${toSql(where, table, sql.dialect, parameters)}`;
   const text = limit === undefined ? matching : `${matching} LIMIT ${limit}`;
-  return (await sql.rows(text, parameters)).map((row) => decode(row, sql.vault));
+  // A condition may reach into other tables.
+  const extent = where === true ? { table: table.name } : undefined;
+  return (await sql.rows(text, parameters, extent)).map((row) => decode(row, sql.vault));
 }
 
 export async function countMatches(
@@ -142,7 +144,7 @@ export async function listRecords(
     skip = 0,
   ): Promise<StoredRecord[]> => {
     if (count === 0) return [];
-    const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ?${skip > 0 ? " OFFSET ?" : ""}`;
+    const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ${COUNT}${skip > 0 ? ` OFFSET ${COUNT}` : ""}`;
     return (await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])])).map((row) =>
       decode(row, sql.vault),
     );
@@ -190,7 +192,7 @@ export async function listRecords(
   return [...set, ...(await readBySeq(isUnset, undefined, limit - set.length, offset - skipped))];
 }
 
-export async function insertRecord(
+export function insertRecord(
   sql: Sql,
   resource: Resource,
   tenant: string,
@@ -199,7 +201,7 @@ export async function insertRecord(
   const { insert, table } = statementsOf(resource);
   const parameters: Cell[] = [tenant, record.revision];
   for (const column of table.columns) parameters.push(toCell(sql, column, record));
-  await sql.send(insert, parameters);
+  return sql.send(insert, parameters, { table: table.name, key: idOf(resource, record.values) });
 }
 
 function updateOf(resource: Resource, changed: readonly string[]): Update {
@@ -220,7 +222,7 @@ function updateOf(resource: Resource, changed: readonly string[]): Update {
 }
 
 /** Writes only the `changed` fields, which spares the indexes of the others. */
-export async function updateRecord(
+export function updateRecord(
   sql: Sql,
   resource: Resource,
   tenant: string,
@@ -230,11 +232,12 @@ export async function updateRecord(
   const { text, columns } = updateOf(resource, changed);
   const parameters: Cell[] = [record.revision];
   for (const column of columns) parameters.push(toCell(sql, column, record));
-  parameters.push(tenant, idOf(resource, record.values));
-  await sql.send(text, parameters);
+  const key = idOf(resource, record.values);
+  parameters.push(tenant, key);
+  return sql.send(text, parameters, { table: statementsOf(resource).table.name, key });
 }
 
 export async function deleteRecord(sql: Sql, resource: Resource, tenant: string, id: Id): Promise<void> {
   const { table, whereId } = statementsOf(resource);
-  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id]);
+  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id], { table: table.name, key: id });
 }

@@ -33,23 +33,26 @@ export async function findReplay(
   now: number,
 ): Promise<Replay | undefined> {
   const [row] = await sql.rows(
-    "SELECT fingerprint, record, reply FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ? AND expires_at > ?",
-    [tenant, caller, key, now],
+    "SELECT fingerprint, record, reply, expires_at FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ?",
+    [tenant, caller, key],
+    { table: "nf_replay", key },
   );
-  return row && ({ fingerprint: row[0], record: row[1], reply: sql.vault.open(row[2] as string) } as Replay);
+  if (row === undefined || (row[3] as number) <= now) return undefined;
+  return { fingerprint: row[0], record: row[1], reply: sql.vault.open(row[2] as string) } as Replay;
 }
 
-export async function putReplay(
+export function putReplay(
   sql: Sql,
   { tenant, caller, key }: ReplayKey,
   replay: Replay,
   expiresAt: number,
 ): Promise<void> {
-  await sql.send(
+  return sql.send(
     `INSERT INTO nf_replay (nf_tenant, caller, key, fingerprint, record, reply, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT (nf_tenant, caller, key) DO UPDATE SET fingerprint = excluded.fingerprint, record = excluded.record,
        reply = excluded.reply, expires_at = excluded.expires_at`,
     [tenant, caller, key, replay.fingerprint, replay.record, sql.vault.seal(replay.reply), expiresAt],
+    { table: "nf_replay", key },
   );
 }
 

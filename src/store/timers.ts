@@ -1,4 +1,4 @@
-import type { Dialect, Row, Sql } from "./database.js";
+import { COUNT, type Dialect, type Extent, type Row, type Sql } from "./database.js";
 
 export interface TimerKey {
   readonly tenant: string;
@@ -30,6 +30,11 @@ export function timerTables({ types: { text, integer }, tableOptions, name }: Di
 
 const SELECT = "SELECT nf_tenant, resource, record, transition, due, run_at, attempts, error FROM nf_timer";
 const OF_RECORD = "nf_tenant = ? AND resource = ? AND record = ?";
+const SELECT_OF_RECORD = `${SELECT} WHERE ${OF_RECORD}`;
+
+function extentOf(record: string): Extent {
+  return { table: "nf_timer", key: record };
+}
 
 function decode([tenant, resource, record, transition, due, runAt, attempts, error]: Row): StoredTimer {
   return {
@@ -44,8 +49,8 @@ function decode([tenant, resource, record, transition, due, runAt, attempts, err
   } as StoredTimer;
 }
 
-export async function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
-  await sql.send(
+export function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
+  return sql.send(
     `INSERT INTO nf_timer (nf_tenant, resource, record, transition, due, run_at, attempts, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
      ON CONFLICT (nf_tenant, resource, record, transition)
      DO UPDATE SET due = excluded.due, run_at = excluded.run_at, attempts = excluded.attempts, error = excluded.error`,
@@ -59,6 +64,7 @@ export async function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
       timer.attempts,
       timer.error ?? null,
     ],
+    extentOf(timer.record),
   );
 }
 
@@ -71,7 +77,7 @@ export async function deleteTimer(
     resource,
     record,
     transition,
-  ]);
+  ], extentOf(record));
 }
 
 /** Removes a timer if it is still exactly as it was read, and tells whether it was. */
@@ -87,7 +93,7 @@ export async function listTimersOf(
   resource: string,
   record: string,
 ): Promise<StoredTimer[]> {
-  return (await sql.rows(`${SELECT} WHERE ${OF_RECORD}`, [tenant, resource, record])).map(decode);
+  return (await sql.rows(SELECT_OF_RECORD, [tenant, resource, record], extentOf(record))).map(decode);
 }
 
 /** Earliest first; of one tenant, or of all. */
@@ -97,6 +103,6 @@ export async function listDueTimers(
   limit: number,
   tenant?: string,
 ): Promise<StoredTimer[]> {
-  const text = `${SELECT} WHERE run_at <= ?${tenant === undefined ? "" : " AND nf_tenant = ?"} ORDER BY run_at LIMIT ?`;
+  const text = `${SELECT} WHERE run_at <= ?${tenant === undefined ? "" : " AND nf_tenant = ?"} ORDER BY run_at LIMIT ${COUNT}`;
   return (await sql.rows(text, tenant === undefined ? [now, limit] : [now, tenant, limit])).map(decode);
 }

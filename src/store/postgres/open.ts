@@ -1,5 +1,5 @@
 import { SetupError } from "../../model/errors.js";
-import type { Database, DriverOptions, Sql, Task } from "../database.js";
+import type { Database, DriverOptions, Foresight, Sql, Task } from "../database.js";
 import { reasonOf } from "./failure.js";
 import { Pool } from "./pool.js";
 import { createReader } from "./reader.js";
@@ -82,7 +82,7 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
   return {
     name,
     reader,
-    write: <T>(work: Task<T>, scope?: string): Promise<T> => writer.write(work, scope),
+    write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> => writer.write(work, scope, foresee),
     snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(reads, work),
     fence: (check: Task<void>): void => void (writer.fence = check),
     close,

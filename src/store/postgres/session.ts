@@ -1,11 +1,10 @@
 import pg from "pg";
-import type { Cell, Row, Sql } from "../database.js";
+import type { Channel } from "../batch.js";
+import type { Cell, Row } from "../database.js";
 import type { Vault } from "../vault.js";
 import { Burst, type Prepared, type Result, type Statement } from "./burst.js";
 import { dialect } from "./dialect.js";
 import { classify, doubt, Silence, type Failure } from "./failure.js";
-
-export const COMMIT = "COMMIT";
 
 // Clients choose the mix of filters, so the number of texts has no bound of its own.
 const MOST_STATEMENTS = 1000;
@@ -17,7 +16,7 @@ const SILENCE_MS = 30_000;
  * One connection. Statements wait until somebody needs an answer, and then travel together. After any error
  * it refuses everything and is closed, which is also what rolls its transaction back.
  */
-export class Session implements Sql {
+export class Session implements Channel {
   readonly dialect = dialect;
   readonly vault: Vault;
   readonly client: pg.PoolClient;
@@ -27,6 +26,8 @@ export class Session implements Sql {
   readonly #prepared = new Map<string, Prepared>();
   #unsent: Statement[] = [];
   #busy = false;
+  /** Whether it changed a table's shape, which outdates its prepared statements. */
+  #altered = false;
 
   constructor(client: pg.PoolClient, vault: Vault) {
     this.vault = vault;
@@ -39,7 +40,7 @@ export class Session implements Sql {
 
   get reusable(): boolean {
     const idle = !this.#busy && this.#unsent.length === 0;
-    return idle && this.failure === undefined && this.#prepared.size < MOST_STATEMENTS;
+    return idle && this.failure === undefined && !this.#altered && this.#prepared.size < MOST_STATEMENTS;
   }
 
   async rows(text: string, parameters: readonly Cell[] = []): Promise<Row[]> {
@@ -82,6 +83,7 @@ export class Session implements Sql {
     const statements = this.#unsent;
     this.#unsent = [];
     this.#busy = true;
+    this.#altered ||= statements.some(({ text }) => !this.#prepared.has(text) && /^\s*(ALTER|DROP)/.test(text));
     const giveUp = (): void =>
       void this.client.connection.stream.destroy(new Silence(`no answer in ${SILENCE_MS / 1000} seconds`));
     const timer = this.patient ? undefined : setTimeout(giveUp, SILENCE_MS);
@@ -92,7 +94,7 @@ export class Session implements Sql {
       // Only the server's refusal of an earlier statement proves that the commit did not run.
       const stoppedShort = error instanceof pg.DatabaseError && burst.results.length < statements.length - 1;
       this.#fail(
-        statements.at(-1)?.text === COMMIT && !stoppedShort ? doubt(error) : classify(error),
+        statements.at(-1)?.text === "COMMIT" && !stoppedShort ? doubt(error) : classify(error),
         statements,
       );
     });

@@ -1,16 +1,16 @@
-import type { Task } from "../database.js";
-import type { Job } from "../group-commit.js";
+import { Batch, settle, type Job } from "../batch.js";
+import type { Foresight, Task } from "../database.js";
 import type { Failure } from "./failure.js";
 import type { Pool } from "./pool.js";
 import type { Session } from "./session.js";
-import { Transaction, type Outcome } from "./transaction.js";
+import { begin } from "./transaction.js";
 
 interface Write extends Job {
+  readonly foresee: Foresight | undefined;
   /** How often its transaction was lost for a reason that may pass. */
   setbacks: number;
   /** It shared a transaction with a faulty statement, which may have been its own. */
   suspect: boolean;
-  outcome?: Outcome;
 }
 
 // Past 64 savepoints that wrote, a transaction slows down every other session's snapshots.
@@ -33,12 +33,13 @@ export class Writer {
     this.#pool = pool;
   }
 
-  write<T>(work: Task<T>, scope: string | undefined): Promise<T> {
+  write<T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       const write = {
         work,
         resolve: resolve as (result: unknown) => void,
         reject,
+        foresee,
         setbacks: 0,
         suspect: false,
       };
@@ -70,25 +71,25 @@ export class Writer {
   }
 
   async #runBatch(session: Session, scope: string | undefined, queue: Write[]): Promise<void> {
-    const transaction = new Transaction(session, scope);
-    const batch: Write[] = [];
+    const batch = new Batch(session);
+    let taken: Write[] = [];
     let keep = false;
     try {
-      await transaction.begin(this.fence);
+      await begin(session, scope, this.fence);
       const deadline = performance.now() + LONGEST_BATCH_MS;
-      do {
-        const write = queue.shift() as Write;
-        batch.push(write);
-        write.outcome = await transaction.attempt(write.work);
-        if (write.suspect || scope === undefined || session.failure !== undefined) break;
-      } while (queue[0]?.suspect === false && batch.length < LARGEST_BATCH && performance.now() < deadline);
-      await transaction.commit();
-      keep = !transaction.altered;
-      // A refusal waits for the commit too: it may rest on an earlier write of the batch.
-      batch.forEach(settle);
+      taken = queue.splice(0, countSharing(queue, scope));
+      await Promise.all(taken.flatMap(({ suspect, foresee }) => (suspect ? [] : (foresee?.(batch) ?? []))));
+      for (const [index, write] of taken.entries()) {
+        await batch.attempt(write);
+        if (session.failure !== undefined || performance.now() > deadline)
+          queue.unshift(...taken.splice(index + 1));
+      }
+      await batch.commit();
+      keep = true;
+      taken.forEach(settle);
     } catch (error) {
       const { failure } = session;
-      if (batch.length > 0) queue.unshift(...recover(batch, failure ?? { error, kind: "doubt" }));
+      if (taken.length > 0) queue.unshift(...recover(taken, failure ?? { error, kind: "doubt" }));
       else if (failure?.kind !== "passing" || ++(queue[0] as Write).setbacks > MOST_SETBACKS) throw error;
     } finally {
       this.#pool.release(session, keep);
@@ -96,18 +97,22 @@ export class Writer {
   }
 }
 
-function settle({ outcome, resolve, reject }: Write): void {
-  if (outcome !== undefined && "result" in outcome) resolve(outcome.result);
-  else reject(outcome?.error);
+/** How many of the waiting writes, from the first on, can share a transaction. */
+function countSharing(queue: readonly Write[], scope: string | undefined): number {
+  if (scope === undefined) return 1;
+  const suspect = queue.findIndex((write, index) => write.suspect || index === LARGEST_BATCH);
+  return suspect < 0 ? queue.length : Math.max(1, suspect);
 }
 
 /** Fails the writes of a lost transaction, except those that can safely run again, which it gives back. */
 function recover(batch: readonly Write[], { kind, error }: Failure): Write[] {
   return batch.filter((write) => {
     if (kind === "passing" && ++write.setbacks <= MOST_SETBACKS) return true;
-    if (kind === "statement" && batch.length > 1) return (write.suspect = true);
-    // A write may have put its statement's failure in better words.
     const { outcome } = write;
+    // Without an outcome, what failed was read ahead, and the write itself may never ask for that.
+    if (kind === "statement" && (batch.length > 1 || (outcome === undefined && !write.suspect)))
+      return (write.suspect = true);
+    // A write may have put its statement's failure in better words.
     write.reject(kind === "statement" && outcome !== undefined && "error" in outcome ? outcome.error : error);
     return false;
   });

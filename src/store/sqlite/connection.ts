@@ -1,0 +1,89 @@
+import Sqlite from "better-sqlite3";
+import { Unavailable } from "../../model/errors.js";
+import type { Channel } from "../batch.js";
+import type { Cell, Dialect, Row } from "../database.js";
+import type { Vault } from "../vault.js";
+
+const dialect: Dialect = {
+  name: "sqlite",
+  types: { text: "TEXT", integer: "INTEGER", real: "REAL" },
+  sequence: (neverReused: boolean): string => `INTEGER PRIMARY KEY${neverReused ? " AUTOINCREMENT" : ""}`,
+  tableOptions: " STRICT",
+  // Every SQLite index ends in the row's key anyway.
+  tieBreaker: [],
+  contains: (column: string): string => `instr(${column}, ?) > 0`,
+  has: (column: string): string =>
+    `EXISTS (SELECT 1 FROM json_each(${column}) WHERE value = json_extract(?, '$'))`,
+};
+
+const MOST_STATEMENTS = 2000;
+const PASSING = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|NOMEM|CANTOPEN|READONLY)/;
+
+export class Connection implements Channel {
+  readonly dialect = dialect;
+  readonly vault: Vault;
+  readonly handle: Sqlite.Database;
+  readonly #statements = new Map<string, Sqlite.Statement<Cell[]>>();
+  #lastError: unknown;
+
+  constructor(handle: Sqlite.Database, vault: Vault) {
+    this.vault = vault;
+    this.handle = handle;
+  }
+
+  async rows(text: string, parameters?: readonly Cell[]): Promise<Row[]> {
+    return this.rowsNow(text, parameters);
+  }
+
+  async run(text: string, parameters?: readonly Cell[]): Promise<number> {
+    return this.runNow(text, parameters);
+  }
+
+  async send(text: string, parameters?: readonly Cell[]): Promise<void> {
+    this.runNow(text, parameters);
+  }
+
+  defer(text: string, parameters?: readonly Cell[]): void {
+    // After some errors SQLite rolls back by itself, and would then commit each statement alone.
+    if (!this.handle.inTransaction) throw this.#lastError;
+    this.runNow(text, parameters);
+  }
+
+  rowsNow(text: string, parameters: readonly Cell[] = []): Row[] {
+    try {
+      return this.#prepare(text).all(...parameters) as Row[];
+    } catch (error) {
+      throw this.#translate(error);
+    }
+  }
+
+  runNow(text: string, parameters: readonly Cell[] = []): number {
+    try {
+      return this.#prepare(text).run(...parameters).changes;
+    } catch (error) {
+      throw this.#translate(error);
+    }
+  }
+
+  /** Does nothing if the database has rolled back by itself. */
+  rollback(): void {
+    if (this.handle.open && this.handle.inTransaction) this.runNow("ROLLBACK");
+  }
+
+  #translate(error: unknown): unknown {
+    const passing = error instanceof Sqlite.SqliteError && PASSING.test(error.code);
+    return (this.#lastError = passing ? new Unavailable(`SQLite: ${error.message}`, { cause: error }) : error);
+  }
+
+  #prepare(text: string): Sqlite.Statement<Cell[]> {
+    let statement = this.#statements.get(text);
+    if (statement === undefined) {
+      statement = this.handle.prepare<Cell[]>(text);
+      if (statement.reader) statement.raw();
+      // Clients choose the mix of filters, so the number of texts has no bound of its own.
+      if (this.#statements.size >= MOST_STATEMENTS) this.#statements.clear();
+      this.#statements.set(text, statement);
+    }
+    return statement;
+  }
+}
