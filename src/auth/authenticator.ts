@@ -9,6 +9,7 @@ import {
   type Scheme,
 } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import type { Model } from "../model/model.js";
 import {
   describeCarrier,
@@ -19,7 +20,7 @@ import {
   type Identity,
 } from "./credentials.js";
 import { FailureLimit } from "./failures.js";
-import type { Keyring } from "./keyring.js";
+import type { Keyring, StoredKey } from "./keyring.js";
 
 /** The parts of an exchange that credentials are checked against. */
 export interface Presented {
@@ -34,7 +35,7 @@ export interface Presented {
   readonly route?: { readonly operation: { readonly id: string } };
 }
 
-export type Authenticate = (presented: Presented) => Promise<Identity>;
+export type Authenticate = (presented: Presented) => Eventual<Identity>;
 
 export interface AuthOptions {
   /** Admits its own keys whatever the schemes are, and leaves out a scheme whose variables are unset. */
@@ -49,16 +50,17 @@ type Verify = (credential: Credential, presented: Presented) => Promise<Identity
 const ANYONE: Identity = { caller: { id: "anonymous", tenant: DEFAULT_TENANT, roles: [], claims: {} } };
 const NOUNS = { apiKey: "KEY", jwt: "TOKEN", oidc: "TOKEN", custom: "CREDENTIAL" } as const;
 
-function verifyKeys(scheme: ApiKeyScheme, keys: Keyring, sandbox: boolean): Verify {
+function identify(
+  scheme: ApiKeyScheme,
+  key: StoredKey | undefined,
+  { user }: Credential,
+  { sandbox }: AuthOptions,
+): Identity | undefined {
+  if (key === undefined || (sandbox !== true && key.scheme !== scheme.name)) return undefined;
   const must = scheme.basic?.user;
-  return async ({ secret, user }) => {
-    const key = await keys.verify(secret);
-    if (key === undefined || (!sandbox && key.scheme !== scheme.name)) return undefined;
-    if (user !== undefined && (must === "tenant" || must === "subject") && user !== key[must])
-      return undefined;
-    const { subject: id, tenant, roles, claims, version } = key;
-    return { caller: { id, tenant, roles, claims }, version };
-  };
+  if (user !== undefined && (must === "tenant" || must === "subject") && user !== key[must]) return undefined;
+  const { subject: id, tenant, roles, claims, version } = key;
+  return { caller: { id, tenant, roles, claims }, version };
 }
 
 async function openScheme(
@@ -67,7 +69,8 @@ async function openScheme(
   keys: Keyring,
   options: AuthOptions,
 ): Promise<Verify> {
-  if (scheme.type === "apiKey") return verifyKeys(scheme, keys, options.sandbox === true);
+  if (scheme.type === "apiKey")
+    return async (credential) => identify(scheme, await keys.verify(credential.secret), credential, options);
   if (scheme.type === "custom") {
     const { runCheck } = await import("./custom.js");
     return ({ secret: credential }, { request: { method, headers, address }, path }) =>
@@ -122,17 +125,29 @@ export async function openAuthenticator(
   const failures = auth.failures && new FailureLimit(auth.failures.limit, auth.failures.per);
   const visitor = { caller: { id: ANONYMOUS, tenant: auth.public?.tenant ?? "", roles: [], claims: {} } };
 
-  return async (presented) => {
+  /** The usual case: the first credential is a key that was read a moment ago. */
+  function recall(
+    { request: { headers, address } }: Presented,
+    taken?: ReadonlyMap<string, string>,
+  ): Identity | undefined {
+    for (const scheme of schemes) {
+      const credential = findCredential(scheme, headers, taken);
+      if (credential === undefined) continue;
+      if (scheme.type !== "apiKey") return undefined;
+      failures?.check(address, credential);
+      const identity = identify(scheme, keys.recall(credential.secret), credential, options);
+      if (identity !== undefined) failures?.accept(address, credential);
+      return identity;
+    }
+    return undefined;
+  }
+
+  async function tryEach(presented: Presented, taken?: ReadonlyMap<string, string>): Promise<Identity> {
     const { headers, address } = presented.request;
-    const split =
-      queryNames.size === 0 || presented.query === ""
-        ? undefined
-        : takeFromQuery(presented.query, queryNames);
-    if (split !== undefined) presented.query = split.rest;
     let reason: string | undefined;
     let trouble: { readonly error: unknown } | undefined;
     for (const { scheme, verify } of doors) {
-      const credential = findCredential(scheme, headers, split?.taken);
+      const credential = findCredential(scheme, headers, taken);
       if (credential === undefined) continue;
       failures?.check(address, credential);
       // One scheme's outage must not shut out the callers of the next.
@@ -150,5 +165,14 @@ export async function openAuthenticator(
     if (reason !== undefined) failures?.count(address);
     else if (auth.public?.operations.has(presented.route?.operation.id ?? "") === true) return visitor;
     throw new Refusal("unauthenticated", reason ?? advice, { challenge });
+  }
+
+  return (presented) => {
+    const split =
+      queryNames.size === 0 || presented.query === ""
+        ? undefined
+        : takeFromQuery(presented.query, queryNames);
+    if (split !== undefined) presented.query = split.rest;
+    return recall(presented, split?.taken) ?? tryEach(presented, split?.taken);
   };
 }

@@ -138,16 +138,22 @@ export class Keyring {
 
   /** The key that a secret belongs to, if it still works. */
   async verify(secret: string): Promise<StoredKey | undefined> {
-    const digest = hashSecret(secret);
-    let entry = this.#cache.get(digest);
-    if (entry === undefined || entry.until < Date.now()) {
-      const until = Date.now() + CACHE_MS;
-      const key = await findKey(this.#database.reader, "hash", digest);
-      if (key === undefined) return undefined;
-      if (this.#cache.size >= MOST_CACHED) this.#cache.clear();
-      this.#cache.set(digest, (entry = { key, until }));
-    }
-    return this.#hasEnded(entry.key) ? undefined : entry.key;
+    const known = this.recall(secret);
+    if (known !== undefined) return known;
+    const [digest, until] = [hashSecret(secret), Date.now() + CACHE_MS];
+    const key = await findKey(this.#database.reader, "hash", digest);
+    if (key === undefined) return undefined;
+    if (this.#cache.size >= MOST_CACHED) this.#cache.clear();
+    this.#cache.set(digest, { key, until });
+    return this.#hasEnded(key) ? undefined : key;
+  }
+
+  /** The same, if the key was read a moment ago. */
+  recall(secret: string): StoredKey | undefined {
+    const entry = this.#cache.get(hashSecret(secret));
+    return entry === undefined || entry.until < Date.now() || this.#hasEnded(entry.key)
+      ? undefined
+      : entry.key;
   }
 
   #hasEnded(key: StoredKey): boolean {

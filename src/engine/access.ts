@@ -3,6 +3,7 @@ import { findFilterProblem, toFilter } from "../expression/filter.js";
 import { NO_RECORDS, NOT_LOADED, type Guard, type Lookup } from "../expression/lookup.js";
 import { isClosedTo, SYSTEM, type Rule } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import { entriesOf, findSubject } from "../model/history.js";
 import { isSame } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
@@ -43,11 +44,10 @@ export function checkCaller(model: Model, actor: Actor, operation: Operation, no
     throw forbid(operation);
 }
 
-/** Applies the operation's rule, with the record and input in `variables`. */
-export async function checkAllowed(work: Work, operation: Operation, variables: Variables): Promise<void> {
-  const rule = ruleFor(work.model, work.actor, operation.id);
-  if (rule === true) return;
-  if (!(await work.records.resolve(() => passes(rule, variables, work.records)))) throw forbid(operation);
+/** Applies the operation's rule, with the record and input in `variables`. Run it in `resolve`. */
+export function checkAllowed(work: Work, operation: Operation, variables: Variables): void {
+  if (!passes(ruleFor(work.model, work.actor, operation.id), variables, work.records))
+    throw forbid(operation);
 }
 
 /** All that a read rule needs. */
@@ -56,7 +56,12 @@ type Viewer = Pick<Work, "model" | "actor" | "records" | "variables">;
 function readRule({ model, actor }: Viewer, resource: Resource): Rule {
   if (isClosedTo(model.auth, actor.caller, resource.name)) return false;
   // A built-in resource can be listed or deleted without an entry for get.
-  return ruleFor(model, actor, `${resource.name}.get`, isBuiltIn(resource.name));
+  return ruleFor(
+    model,
+    actor,
+    resource.operations.get("get")?.id ?? `${resource.name}.get`,
+    isBuiltIn(resource.name),
+  );
 }
 
 function holdsFor(viewer: Viewer, rule: Rule, record: Values | undefined): boolean {
@@ -133,26 +138,26 @@ export function isWritable(work: Work, { write }: Field, variables: Variables): 
   return write === undefined || work.actor.caller.id === SYSTEM || passes(write, variables, work.records);
 }
 
-/** Applies the write rules of the fields that a request sent. Sending back what one has read changes nothing, and passes. */
-export async function checkWritable(
+/** Applies the write rules of the fields that a request sent. Sending back what one has read changes nothing, and passes. Run it in `resolve`. */
+export function checkWritable(
   work: Work,
   resource: Resource,
   sent: Values,
   before: Values | undefined,
   variables: Variables,
   guessed: readonly string[] = [],
-): Promise<void> {
+): void {
   for (const name in sent) {
     const field = mustGet(resource.fields, name);
     if (field.write === undefined) continue;
-    const isUnchanged = (): boolean =>
+    const unchanged =
       before === undefined
         ? sent[name] === undefined && field.default === undefined
         : isSame(sent[name], before[name]) &&
           !isSecret(field) &&
           !guessed.includes(name) &&
           isReadable(work, before, field);
-    if (await work.records.resolve(() => isUnchanged() || isWritable(work, field, variables))) continue;
+    if (unchanged || isWritable(work, field, variables)) continue;
     const violations = [
       { path: [name], code: "forbidden", detail: "cannot be written with these credentials" },
     ];
@@ -216,7 +221,7 @@ export async function checkGrants(work: Work, grants: readonly Grant[]): Promise
 }
 
 /** Whether the caller may see an event about a record that had these values: both as it was then, and as it is now. */
-export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): Promise<boolean> {
+export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): Eventual<boolean> {
   return work.records.resolve(() => {
     if (!readsRecord(readRule(work, resource))) return isVisible(work, resource, snapshot);
     const current = work.records.find(resource.name, idOf(resource, snapshot));
@@ -227,7 +232,7 @@ export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): P
 }
 
 /** Whether the rule of a listing operation lets this record through. */
-export function isListed(work: Work, operation: Operation, values: Values): Promise<boolean> {
+export function isListed(work: Work, operation: Operation, values: Values): Eventual<boolean> {
   const rule = ruleFor(work.model, work.actor, operation.id);
   return work.records.resolve(() => holdsFor(work, rule, values));
 }

@@ -1,4 +1,5 @@
 import type { Violation } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import { getOwn, isList, isObject, type Json, type Path } from "../model/json.js";
 import type { Operation, Resource } from "../model/resource.js";
 import type { Field, Fields, ValueType } from "../model/value.js";
@@ -39,16 +40,20 @@ function findUrls(type: ValueType, value: Json | undefined, path: Path, found: F
 }
 
 /** The webhook URLs in a body that the guard refuses. It may wait on DNS, so it runs before the transaction. */
-export async function checkAddresses(
+export function checkAddresses(
   guard: AddressGuard,
   resource: Resource,
   operation: Operation,
   body: Json,
-): Promise<Violation[]> {
+): Eventual<Violation[]> {
   const found: Found[] = [];
   if (operation.kind === "create" || operation.kind === "update")
     findInFields(resource.fields, body, [], found);
   findInFields(operation.input, body, [], found);
+  return found.length === 0 ? [] : findRefused(guard, found);
+}
+
+async function findRefused(guard: AddressGuard, found: readonly Found[]): Promise<Violation[]> {
   const violations: Violation[] = [];
   for (const [url, path] of found.slice(0, MOST_CHECKED)) {
     const detail = await guard.findProblem(url);

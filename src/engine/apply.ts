@@ -2,7 +2,15 @@
 import { evaluateCondition, type Variables } from "../expression/evaluate.js";
 import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
-import { idOf, statesOf, type Resource, type State, type StoredRecord } from "../model/resource.js";
+import {
+  idOf,
+  statesOf,
+  type Objection,
+  type Resource,
+  type State,
+  type StoredRecord,
+  type Trigger,
+} from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { checkAllowed, checkWritable } from "./access.js";
 import { chooseState, computeFields, draftRecord } from "./assign.js";
@@ -10,7 +18,7 @@ import { releaseReferrers } from "./cascade.js";
 import { createChildren, findTriggered, runEffect, runTriggered } from "./effects.js";
 import { toRefusal } from "./objections.js";
 import { removeRecord, saveRecord } from "./save.js";
-import { settle } from "./settle.js";
+import { isUnsettled, settle } from "./settle.js";
 import type { Step } from "./step.js";
 import type { Work } from "./work.js";
 
@@ -21,29 +29,24 @@ function isIgnoredRepeat({ operation: { transition }, target }: Step): boolean {
   return !transition.from.includes(state) && statesOf(transition.to).includes(state);
 }
 
-async function checkConditions(
+/** Why the step may not run, if so. Run it in `resolve`. */
+function findObjection(
   work: Work,
   { operation, target, depth }: Step,
   variables: Variables,
-): Promise<void> {
+): (Objection & { readonly reason: string; readonly state?: string }) | undefined {
   const { transition, resource, name } = operation;
-  const occasion = { resource, variables, unmet: depth === 0 };
-  const state = target?.values[transition?.field ?? ""] as State;
-  if (transition !== undefined && !transition.from.includes(state)) {
-    const message = `The ${resource} is not in a state that allows ${name}.`;
-    throw await toRefusal(work, transition.wrongState ?? { error: "invalid_state" }, {
-      ...occasion,
-      message,
-      state: String(state),
-    });
+  if (transition !== undefined) {
+    const state = target?.values[transition.field] as State;
+    const reason = `The ${resource} is not in a state that allows ${name}.`;
+    if (!transition.from.includes(state))
+      return { ...(transition.wrongState ?? { error: "invalid_state" }), reason, state: String(state) };
   }
-  if (depth > 0 && operation.kind === "update") return;
-  for (const requirement of operation.require) {
-    if (await work.records.resolve(() => evaluateCondition(requirement.that, variables, work.records)))
-      continue;
-    const message = `The ${resource} does not meet a condition of ${name}.`;
-    throw await toRefusal(work, { ...requirement, error: requirement.else }, { ...occasion, message });
-  }
+  if (depth > 0 && operation.kind === "update") return undefined;
+  const unmet = operation.require.find(({ that }) => !evaluateCondition(that, variables, work.records));
+  return (
+    unmet && { ...unmet, error: unmet.else, reason: `The ${resource} does not meet a condition of ${name}.` }
+  );
 }
 
 /** The record's values after the operation's `to` and `set`. */
@@ -76,51 +79,39 @@ async function noteFailure(work: Work, { operation }: Step, variables: Variables
   }
 }
 
-async function perform(work: Work, step: Step): Promise<StoredRecord> {
+/** The variables of a step's expressions. */
+function variablesOf({ variables }: Work, input: Values, self?: Values, next?: Values): Variables {
+  return { caller: variables.caller, now: variables.now, version: variables.version, input, self, next };
+}
+
+async function remove(
+  work: Work,
+  resource: Resource,
+  step: Step,
+  target: StoredRecord,
+): Promise<StoredRecord> {
+  await releaseReferrers(work, resource, target, step, perform);
+  const left = await work.records.get(resource, idOf(resource, target.values));
+  if (left !== undefined) await removeRecord(work, resource, step.operation, left);
+  return left ?? target;
+}
+
+/** Runs what a stored change sets off, and gives the record as that leaves it. */
+async function follow(
+  work: Work,
+  step: Step,
+  input: Values,
+  stored: StoredRecord,
+  triggered: readonly Trigger[],
+): Promise<StoredRecord> {
   const { operation, target, depth } = step;
-  const { transition } = operation;
   const resource = mustGet(work.model.resources, operation.resource);
-  const common = merge(work.variables, { input: merge(step.fields, step.extra) });
-  const self = target?.values ?? (await draftRecord(work, resource, step.fields, common));
-  const entered =
-    transition === undefined || typeof transition.to === "object"
-      ? undefined
-      : { [transition.field]: transition.to };
-  const variables = merge(common, {
-    self,
-    next: target === undefined ? self : merge(self, merge(step.fields, entered)),
-  });
-  const id = idOf(resource, self);
-
-  if (depth === 0) {
-    await checkAllowed(work, operation, variables);
-    await checkWritable(work, resource, step.fields, target?.values, variables, step.guessed);
-  }
-  if (target !== undefined && isIgnoredRepeat(step)) return target;
-  await checkConditions(work, step, variables);
-  const triggered = operation.triggers === undefined ? [] : await findTriggered(work, step, variables);
-
-  let record: StoredRecord;
-  if (operation.kind === "delete" && target !== undefined) {
-    await releaseReferrers(work, resource, target, step, perform);
-    const left = await work.records.get(resource, id);
-    if (left !== undefined) await removeRecord(work, resource, operation, left);
-    record = left ?? target;
-  } else {
-    record = await saveRecord(
-      work,
-      resource,
-      operation,
-      target,
-      await assign(work, resource, step, variables),
-    );
-    if (target === undefined && resource.computed.size > 0)
-      await createChildren(work, resource, step, id, perform);
-  }
-
+  const id = idOf(resource, stored.values);
+  let record = stored;
+  if (target === undefined) await createChildren(work, resource, step, id, perform);
   const current = async (): Promise<Variables> => {
     record = (await work.records.get(resource, id)) ?? record;
-    return merge(common, { self: record.values, next: record.values });
+    return variablesOf(work, input, record.values, record.values);
   };
   const idle =
     operation.kind === "update" &&
@@ -133,11 +124,56 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
   return (await work.records.get(resource, id)) ?? record;
 }
 
+async function perform(work: Work, step: Step): Promise<StoredRecord> {
+  const { operation, target, depth } = step;
+  const { transition } = operation;
+  const resource = mustGet(work.model.resources, operation.resource);
+  const input = merge(step.fields, step.extra);
+  const self = target?.values ?? (await draftRecord(work, resource, step.fields, variablesOf(work, input)));
+  let next = target === undefined ? self : merge(self, step.fields);
+  if (transition !== undefined && typeof transition.to !== "object")
+    next = merge(next, { [transition.field]: transition.to });
+  const variables = variablesOf(work, input, self, next);
+
+  const ignored = isIgnoredRepeat(step);
+  const objection = await work.records.resolve(() => {
+    if (depth === 0) {
+      checkAllowed(work, operation, variables);
+      checkWritable(work, resource, step.fields, target?.values, variables, step.guessed);
+    }
+    return ignored ? undefined : findObjection(work, step, variables);
+  });
+  if (ignored && target !== undefined) return target;
+  if (objection !== undefined) {
+    const { reason: message, state } = objection;
+    throw await toRefusal(work, objection, {
+      resource: resource.name,
+      variables,
+      unmet: depth === 0,
+      message,
+      state,
+    });
+  }
+  const triggered = operation.triggers === undefined ? [] : await findTriggered(work, step, variables);
+
+  if (operation.kind !== "delete" && (operation.set.size > 0 || typeof transition?.to === "object"))
+    next = await assign(work, resource, step, merge(variables, { next }));
+  const record = await (operation.kind === "delete" && target !== undefined
+    ? remove(work, resource, step, target)
+    : saveRecord(work, resource, operation, target, next));
+  const alone =
+    operation.effects.length + triggered.length + resource.computed.size === 0 &&
+    operation.failures === undefined;
+  return alone ? record : await follow(work, step, input, record, triggered);
+}
+
 /** Runs one writing operation with all that it sets off, holds the outcome to the invariants, and gives the record. */
 export async function applyStep(work: Work, step: Step): Promise<StoredRecord> {
   const first = work.changes.length;
   const record = await perform(work, step);
   const resource = mustGet(work.model.resources, step.operation.resource);
-  await settle(work, work.changes.slice(first), { resource, id: idOf(resource, record.values) });
+  const changes = work.changes.slice(first);
+  if (isUnsettled(work.model, changes))
+    await settle(work, changes, { resource, id: idOf(resource, record.values) });
   return record;
 }

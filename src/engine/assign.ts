@@ -66,8 +66,9 @@ export async function draftRecord(
   given: Values,
   variables: Variables,
 ): Promise<Values> {
-  const draft: Record<string, Value | undefined> = { [resource.createdField]: work.now, ...given };
-  const own = merge(variables, { self: draft });
+  const draft: Record<string, Value | undefined> = merge(given, undefined);
+  if (!(resource.createdField in given)) draft[resource.createdField] = work.now;
+  const own = (): Variables => merge(variables, { self: draft });
   if (resource.id.kind !== "client") draft[resource.id.field] ??= await drawId(work, resource);
   if (resource.updatedField !== undefined) draft[resource.updatedField] = work.now;
   for (const { field, initial } of resource.states) if (typeof initial !== "object") draft[field] ??= initial;
@@ -78,7 +79,7 @@ export async function draftRecord(
       for (const scope of counter.per) await fill(mustGet(resource.fields, scope));
       draft[name] = await drawNumber(work.sql, work.tenant, resource, field, counter, draft);
     } else if (fallback !== undefined) {
-      draft[name] = (await computeFields(work, resource.fields, new Map([[name, fallback]]), own))[name];
+      draft[name] = (await computeFields(work, resource.fields, new Map([[name, fallback]]), own()))[name];
     }
   };
   for (const { name, default: fallback, generate } of resource.fields.values()) {
@@ -90,7 +91,7 @@ export async function draftRecord(
     if (field.counter !== undefined || (field.default?.kind !== "literal" && field.default !== undefined))
       await fill(field);
   }
-  for (const { field, initial } of resource.states) draft[field] ??= await chooseState(work, initial, own);
+  for (const { field, initial } of resource.states) draft[field] ??= await chooseState(work, initial, own());
   checkId(resource, draft[resource.id.field]);
   return draft;
 }

@@ -3,7 +3,7 @@ import type { Clock } from "../model/clock.js";
 import { messageOf, Unavailable } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
-import type { Database, Sql } from "../store/database.js";
+import type { Database, Foresight, Sql } from "../store/database.js";
 import { putTimer, takeTimer, type StoredTimer } from "../store/timers.js";
 import { Sight } from "./access.js";
 import { applyStep } from "./apply.js";
@@ -56,8 +56,8 @@ export class Engine {
   }
 
   /** Runs `task` in one commit with its events. It may run more than once, so it must do nothing but its work. */
-  write<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
-    return this.#commit(actor, task);
+  write<T>(actor: Actor, task: (work: Work) => Promise<T>, foresee?: Foresight): Promise<T> {
+    return this.#commit(actor, task, undefined, foresee);
   }
 
   /** Runs a timer's transition, unless the timer has changed since it was read. A failure is stored with the timer. */
@@ -122,26 +122,28 @@ export class Engine {
     };
   }
 
-  async #commit<T>(actor: Actor, task: (work: Work) => Promise<T>, due?: number): Promise<T> {
+  #commit<T>(actor: Actor, task: (work: Work) => Promise<T>, due?: number, foresee?: Foresight): Promise<T> {
     const { tenant } = actor.caller;
-    const attempt = async (sql: Sql): Promise<[T, Commit]> => {
+    const attempt = async (sql: Sql): Promise<{ result: T; commit: Commit }> => {
       const now = due ?? this.clock.now(tenant);
       // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
       const by = due === undefined ? now : due - 1;
       const work = this.#begin(sql, actor, now, by);
       const result = await task(work);
-      return [result, { tenant, changes: work.changes, enqueued: await publishChanges(work) }];
+      const enqueued = await publishChanges(work);
+      return { result, commit: { tenant, changes: work.changes, enqueued } };
     };
-    for (;;) {
-      try {
-        const [result, commit] = await this.database.write(attempt, tenant);
+    return this.database.write(attempt, tenant, foresee).then(
+      ({ result, commit }) => {
         if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);
         return result;
-      } catch (error) {
+      },
+      async (error: unknown) => {
         if (!(error instanceof OverdueTimer)) throw error;
         // In a commit of its own, so that it stands even if this write is then refused.
         await this.fireTimer(error.timer);
-      }
-    }
+        return this.#commit(actor, task, due, foresee);
+      },
+    );
   }
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { refuseInput } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import { mustGet } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
-import type { Id, Value } from "../model/value.js";
+import type { Field, Id, Value } from "../model/value.js";
 import { drawNumber } from "../store/counters.js";
 import { missing } from "../values/constraints.js";
 import { BASE_62, createId, randomText } from "../values/random.js";
@@ -12,11 +13,16 @@ import type { Work } from "./work.js";
 const SAFE_BITS = 95;
 
 /** An id that no record of the resource has. */
-export async function drawId(work: Work, resource: Resource): Promise<Id> {
+export function drawId(work: Work, resource: Resource): Eventual<Id> {
   const { kind, prefix, alphabet, length } = resource.id;
   if (kind === "uuid") return prefix + randomUUID();
   const field = mustGet(resource.fields, resource.id.field);
-  if (field.counter === undefined && alphabet === undefined && length === undefined) return createId(prefix);
+  const usual = field.counter === undefined && alphabet === undefined && length === undefined;
+  return usual ? createId(prefix) : drawUnused(work, resource, field);
+}
+
+async function drawUnused(work: Work, resource: Resource, field: Field): Promise<Id> {
+  const { prefix, alphabet, length } = resource.id;
   for (;;) {
     let id: string;
     if (field.counter === undefined) {

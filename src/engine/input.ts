@@ -1,24 +1,34 @@
 import type { Violation } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import { isFilledBySet } from "../model/filled.js";
 import { getOwn, isList, isObject, isSame, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Operation, Resource } from "../model/resource.js";
-import { isSecret, type Field, type Value, type Values, type ValueType } from "../model/value.js";
+import {
+  isSecret,
+  type Field,
+  type Fields,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../model/value.js";
 import { checkConstraints, missing } from "../values/constraints.js";
 import { MOST_VIOLATIONS, readOnlyField, readValue, unknownField, type Reading } from "../values/read.js";
 import { writingFor } from "../values/write.js";
 import { isReadable } from "./access.js";
 import { computeFields } from "./assign.js";
-import { checkRefs, listNewRefs } from "./refs.js";
+import { checkRefs, holdsRefs, listNewRefs } from "./refs.js";
 import type { Input } from "./step.js";
 import type { Work } from "./work.js";
 
+const NO_FIELDS: Fields = new Map();
+
 /** The record's fields that a request to this operation may name. */
-function fieldsOffered(resource: Resource, operation: Operation): Field[] {
-  return operation.kind === "create" || operation.kind === "update" ? [...resource.fields.values()] : [];
+function fieldsOffered(resource: Resource, operation: Operation): Fields {
+  return operation.kind === "create" || operation.kind === "update" ? resource.fields : NO_FIELDS;
 }
 
-function mayRead(work: Work, record: Values | undefined, field: Field): Promise<boolean> {
+function mayRead(work: Work, record: Values | undefined, field: Field): Eventual<boolean> {
   return work.records.resolve(() => isReadable(work, record, field));
 }
 
@@ -112,19 +122,23 @@ export async function readInput(
     violations.push({ path: [], code: "type", detail: "must be an object" });
     return { fields, extra };
   }
-  const whole = { time: work.model.endpoints.time.input, patch: false, violations };
-  const reading = operation.kind === "update" && !replace ? { ...whole, patch: true } : whole;
+  const usual = work.model.endpoints.time.input;
+  const whole = { time: usual, patch: false, violations };
+  const reading = { time: usual, patch: operation.kind === "update" && !replace, violations };
   const offered = fieldsOffered(resource, operation);
   const guessed: string[] = [];
   const refs: ReturnType<typeof listNewRefs> = [];
-  for (const [name, sent] of Object.entries(body)) {
+  for (const name of Object.keys(body)) {
+    const sent = body[name];
     if (sent === undefined || operation.input.has(name)) continue;
     if (violations.length >= MOST_VIOLATIONS) break;
-    const field = offered.length > 0 ? resource.fields.get(name) : undefined;
-    if (field === undefined && offered.length > 0 && resource.computed.has(name)) {
+    const field = offered.get(name);
+    if (field === undefined && offered.size > 0 && resource.computed.has(name)) {
       violations.push(readOnlyField([name]));
     } else if (field === undefined) {
-      const writable = offered.filter((other) => other.readOnly !== true).map((other) => other.name);
+      const writable = [...offered.values()]
+        .filter((other) => other.readOnly !== true)
+        .map((other) => other.name);
       violations.push(unknownField([name], [...writable, ...operation.input.keys()]));
     } else if (fixed[name] !== undefined) {
       if (!isSame(readValue(field.type, sent, [name], { ...whole, violations: [] }), fixed[name]))
@@ -141,11 +155,12 @@ export async function readInput(
         reading,
         field.read === undefined || (await mayRead(work, before, field)),
       );
-      if (violations.length === known)
+      if (violations.length === known && holdsRefs(field.type))
         refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
     }
   }
-  for (const [name, value = null] of Object.entries(fixed)) {
+  for (const name in fixed) {
+    const value = fixed[name] ?? null;
     fields[name] = value;
     checkConstraints(mustGet(resource.fields, name).type, value, [name], violations);
   }
@@ -154,7 +169,7 @@ export async function readInput(
     for (const path of keep)
       if ((path[0] ?? "") in fields) Object.assign(fields, restore(fields, before, path));
   }
-  for (const field of offered)
+  for (const field of offered.values())
     if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
   for (const { name, type, required, time, default: fallback } of operation.input.values()) {
     const sent = body[name];

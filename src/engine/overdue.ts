@@ -2,7 +2,7 @@ import { idOf, type Resource, type State, type StoredRecord } from "../model/res
 import type { Id, Values } from "../model/value.js";
 import type { Sql } from "../store/database.js";
 import { findRecord } from "../store/records.js";
-import { listTimersOf, type StoredTimer } from "../store/timers.js";
+import { findNextRun, listTimersOf, type StoredTimer } from "../store/timers.js";
 
 /** Stops a transaction that met a record whose timer should have fired already. */
 export class OverdueTimer extends Error {
@@ -39,19 +39,21 @@ export function checkNoneOverdue(
 }
 
 /** Finds a record and makes the same check. Both are asked for at once, which saves PostgreSQL a round trip. */
-export async function findUnlessOverdue(
+export function findUnlessOverdue(
   sql: Sql,
   tenant: string,
   resource: Resource,
   id: Id,
   by: number,
 ): Promise<StoredRecord | undefined> {
-  const [record, timers] = await Promise.all([
+  return Promise.all([
     findRecord(sql, resource, tenant, id),
-    listTimersOf(sql, tenant, resource.name, String(id)),
-  ]);
-  if (record !== undefined && mayHaveTimers(resource, record.values)) throwIfOverdue(timers, by);
-  return record;
+    findNextRun(sql, tenant, resource.name, String(id)),
+  ]).then(([record, nextRun]) =>
+    record === undefined || nextRun > by
+      ? record
+      : (checkNoneOverdue(sql, tenant, resource, record, by)?.then(() => record) ?? record),
+  );
 }
 
 export function hasTimers({ states }: Resource): boolean {

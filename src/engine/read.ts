@@ -13,25 +13,26 @@ export function notFound(resource: Resource): Refusal {
   });
 }
 
+function isMatch(work: Work, resource: Resource, key: Values, values: Values): boolean {
+  for (const name in key) if (values[name] !== key[name]) return false;
+  if (!isVisible(work, resource, values)) return false;
+  for (const name in key) if (!isReadable(work, values, mustGet(resource.fields, name))) return false;
+  return true;
+}
+
+async function findByKey(work: Work, resource: Resource, key: Values): Promise<StoredRecord | undefined> {
+  const where = allOf(Object.entries(key).map(([field, value = null]) => ({ op: "eq", field, value })));
+  return (await work.records.where(resource, where, 1))[0];
+}
+
 /** The record whose fields have the values in `key`, if the caller can see it. */
 export async function locate(work: Work, resource: Resource, key: Values): Promise<StoredRecord> {
-  const entries = Object.entries(key);
   const id = key[resource.id.field] as Id | undefined;
-  const [record] =
-    id === undefined
-      ? await work.records.where(
-          resource,
-          allOf(entries.map(([field, value = null]) => ({ op: "eq", field, value }))),
-          1,
-        )
-      : [await work.records.get(resource, id)];
-  if (record === undefined || entries.some(([field, value]) => record.values[field] !== value))
-    throw notFound(resource);
-  const isShown = (): boolean =>
-    isVisible(work, resource, record.values) &&
-    entries.every(([name]) => isReadable(work, record.values, mustGet(resource.fields, name)));
-  if (!(await work.records.resolve(isShown))) throw notFound(resource);
-  return record;
+  const record = await (id === undefined ? findByKey(work, resource, key) : work.records.get(resource, id));
+  if (record === undefined) throw notFound(resource);
+  const shown = work.records.resolve(() => isMatch(work, resource, key, record.values));
+  if (shown === true || (await shown)) return record;
+  throw notFound(resource);
 }
 
 export interface Page {

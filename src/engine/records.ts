@@ -1,5 +1,6 @@
 import { NOT_LOADED, type Derivation, type Lookup } from "../expression/lookup.js";
 import { computeValue } from "../expression/template.js";
+import type { Eventual } from "../model/eventual.js";
 import { mustGet, type Model } from "../model/model.js";
 import type { Brood, Census, Condition, Tally } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
@@ -47,8 +48,8 @@ export class Records implements Lookup, Derivation {
   readonly #sql: Sql;
   readonly #tenant: string;
   readonly #overdueBy: number | undefined;
-  /** `null` marks an id that is known to have no record. */
-  readonly #known = new Map<string, StoredRecord | null>();
+  /** By resource and id. `null` marks an id that is known to have no record. */
+  readonly #known = new Map<string, Map<string, StoredRecord | null>>();
   #wanted: Map<string, Set<Id>> | undefined;
   #inquiries: Map<string, Inquiry<unknown>> | undefined;
 
@@ -61,7 +62,7 @@ export class Records implements Lookup, Derivation {
   }
 
   find(resource: string, id: Id): Values | undefined {
-    const known = this.#known.get(`${resource} ${id}`);
+    const known = this.#recall(resource, id);
     if (known !== undefined) return known?.values;
     this.#wanted ??= new Map();
     this.#wanted.set(resource, (this.#wanted.get(resource) ?? new Set<Id>()).add(id));
@@ -111,6 +112,17 @@ export class Records implements Lookup, Derivation {
     throw NOT_LOADED;
   }
 
+  #recall(resource: string, id: Id): StoredRecord | null | undefined {
+    return this.#known.get(resource)?.get(String(id));
+  }
+
+  #keep(resource: string, id: Id, record: StoredRecord | undefined): StoredRecord | undefined {
+    let known = this.#known.get(resource);
+    if (known === undefined) this.#known.set(resource, (known = new Map()));
+    known.set(String(id), record ?? null);
+    return record;
+  }
+
   #admit(resource: Resource, record: StoredRecord): Promise<void> | undefined {
     const by = this.#overdueBy;
     return by === undefined ? undefined : checkNoneOverdue(this.#sql, this.#tenant, resource, record, by);
@@ -118,21 +130,21 @@ export class Records implements Lookup, Derivation {
 
   async #take(resource: Resource, records: readonly StoredRecord[]): Promise<void> {
     for (const record of records) {
-      const key = `${resource.name} ${idOf(resource, record.values)}`;
-      if (!this.#known.has(key)) await this.#admit(resource, record);
-      this.#known.set(key, record);
+      const id = idOf(resource, record.values);
+      if (this.#recall(resource.name, id) === undefined) await this.#admit(resource, record);
+      this.#keep(resource.name, id, record);
     }
   }
 
-  async get(resource: Resource, id: Id): Promise<StoredRecord | undefined> {
-    const known = this.#known.get(`${resource.name} ${id}`);
+  get(resource: Resource, id: Id): Eventual<StoredRecord | undefined> {
+    const known = this.#recall(resource.name, id);
     if (known !== undefined) return known ?? undefined;
     const by = this.#overdueBy;
-    const record = await (by !== undefined && hasTimers(resource)
-      ? findUnlessOverdue(this.#sql, this.#tenant, resource, id, by)
-      : findRecord(this.#sql, resource, this.#tenant, id));
-    this.#known.set(`${resource.name} ${id}`, record ?? null);
-    return record;
+    const found =
+      by !== undefined && hasTimers(resource)
+        ? findUnlessOverdue(this.#sql, this.#tenant, resource, id, by)
+        : findRecord(this.#sql, resource, this.#tenant, id);
+    return found.then((record) => this.#keep(resource.name, id, record));
   }
 
   /** The records that match, in no particular order. */
@@ -144,33 +156,25 @@ export class Records implements Lookup, Derivation {
 
   /** Notes a record's latest state, or that it is gone. */
   note(resource: Resource, id: Id, record: StoredRecord | undefined): void {
-    this.#known.set(`${resource.name} ${id}`, record ?? null);
+    this.#keep(resource.name, id, record);
     this.#inquiries = undefined;
   }
 
   /** Runs a computation that may follow refs, again and again until all that it needs is loaded. */
-  async resolve<T>(compute: () => T): Promise<T> {
-    for (;;) {
-      const outcome = this.#attempt(compute);
-      if (outcome !== undefined) return outcome.result;
-      await this.#loadWanted();
-    }
+  resolve<T>(compute: () => T): Eventual<T> {
+    const result = this.#attempt(compute, undefined);
+    return this.#wanted === undefined ? (result as T) : this.#loadWanted().then(() => this.resolve(compute));
   }
 
   /** The same for many items at once, so that what they need is loaded together. */
-  async resolveEach<Item, T>(items: readonly Item[], compute: (item: Item) => T): Promise<T[]> {
-    for (;;) {
-      const outcomes = items.map((item) => this.#attempt(() => compute(item)));
-      if (this.#wanted === undefined) return outcomes.map((outcome) => outcome?.result as T);
-      await this.#loadWanted();
-    }
+  resolveEach<Item, T>(items: readonly Item[], compute: (item: Item) => T): Eventual<T[]> {
+    return this.resolve(() => items.map((item) => this.#attempt(compute, item) as T));
   }
 
   // CEL swallows some errors, so what was noted as wanted decides, not what was thrown.
-  #attempt<T>(compute: () => T): { result: T } | undefined {
+  #attempt<Item, T>(compute: (item: Item) => T, item: Item): T | undefined {
     try {
-      const result = compute();
-      return this.#wanted === undefined ? { result } : undefined;
+      return compute(item);
     } catch (error) {
       if (this.#wanted === undefined) throw error;
       return undefined;
@@ -184,7 +188,7 @@ export class Records implements Lookup, Derivation {
       const resource = mustGet(this.resources, name);
       for (const values of inBatches(ids))
         await this.where(resource, { op: "in", field: resource.id.field, values });
-      for (const id of ids) if (!this.#known.has(`${name} ${id}`)) this.#known.set(`${name} ${id}`, null);
+      for (const id of ids) if (this.#recall(name, id) === undefined) this.#keep(name, id, undefined);
     }
     for (const { waiting, load } of this.#inquiries?.values() ?? []) {
       for (const parents of inBatches(waiting)) await load(parents);

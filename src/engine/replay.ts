@@ -1,22 +1,27 @@
 import { ANONYMOUS } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
-import { mustGet } from "../model/model.js";
+import { mustGet, type Model } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
 import type { Id } from "../model/value.js";
+import type { Sql } from "../store/database.js";
 import { findReplay, putReplay, type Replay, type ReplayKey } from "../store/replays.js";
 import { isVisible } from "./access.js";
 import { notFound } from "./read.js";
-import type { Work } from "./work.js";
+import type { Actor, Work } from "./work.js";
 
 /** An id that was stored as text. */
 export function parseId(resource: Resource, text: string): Id {
   return mustGet(resource.fields, resource.id.field).type.kind === "integer" ? Number(text) : text;
 }
 
-function toReplayKey({ model, tenant, actor }: Work, key: string): ReplayKey {
+function toReplayKey({ model, actor }: Pick<Work, "model" | "actor">, key: string): ReplayKey {
   // Callers without credentials share no keys with those who have some.
   const shared = model.limits.idempotency.by === "tenant" && actor.caller.id !== ANONYMOUS;
-  return { tenant, caller: shared ? "" : actor.caller.id, key };
+  return { tenant: actor.caller.tenant, caller: shared ? "" : actor.caller.id, key };
+}
+
+export function foreseeReplay(sql: Sql, model: Model, actor: Actor, key: string): Promise<unknown> {
+  return findReplay(sql, toReplayKey({ model, actor }, key), 0);
 }
 
 /** The reply that this caller got for this key, if any. A fingerprint is `ADDRESS.CONTENT`. */

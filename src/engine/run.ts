@@ -42,6 +42,17 @@ async function checkFixed(work: Work, resource: Resource, fixed: Values): Promis
   }
 }
 
+export function checkRevision(
+  { name }: Resource,
+  { revision }: StoredRecord,
+  accepted: Command["revisions"],
+): void {
+  if (accepted?.includes(revision) === false)
+    throw new Refusal("precondition_failed", `The ${name} has changed since it was read.`, {
+      resource: name,
+    });
+}
+
 /** Runs any operation but `list` for the work's caller, in the order that decides which refusal they get. */
 export async function runCommand(work: Work, command: Command): Promise<StoredRecord> {
   const { operation } = command;
@@ -67,20 +78,17 @@ export async function runCommand(work: Work, command: Command): Promise<StoredRe
     });
   }
   const target = hasTarget(operation) ? await locate(work, resource, command.key) : undefined;
-  if (target !== undefined && command.revisions?.includes(target.revision) === false) {
-    throw new Refusal("precondition_failed", `The ${resource.name} has changed since it was read.`, {
-      resource: resource.name,
-    });
-  }
+  if (target !== undefined) checkRevision(resource, target, command.revisions);
   if (target !== undefined && command.exists === false) {
     throw new Refusal("precondition_failed", `The ${resource.name} exists already.`, {
       resource: resource.name,
     });
   }
   if (target !== undefined && operation.kind === "get") return target;
-  const violations = [...(command.violations ?? [])];
-  await checkFixed(work, resource, command.fixed ?? {});
+  const violations = command.violations?.slice() ?? [];
+  if (command.fixed !== undefined) await checkFixed(work, resource, command.fixed);
   const input = await readInput(work, resource, command, target?.values, violations);
   if (violations.length > 0) throw refuseInput(violations, resource.name);
-  return applyStep(work, { operation, target, ...input, depth: 0 });
+  const { fields, extra, guessed } = input;
+  return await applyStep(work, { operation, target, fields, extra, guessed, depth: 0 });
 }

@@ -1,4 +1,5 @@
 import { refuseInput } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import { isSame } from "../model/json.js";
 import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
@@ -26,39 +27,40 @@ function checkRequired(resource: Resource, before: Values | undefined, after: Va
   }
 }
 
+/** An id that the runtime has made is new. */
+function mayClash({ id }: Resource, key: readonly string[], changed: readonly string[]): boolean {
+  const made = key[0] === id.field && key.length === 1 && id.kind !== "client";
+  return !made && key.some((name) => changed.includes(name));
+}
+
 /** Keys have unique indexes, so they cannot wait for the end of the operation as other invariants do. */
-async function checkKeys(
+async function checkKey(
   work: Work,
   resource: Resource,
+  key: readonly string[],
   values: Values,
   changed: readonly string[],
 ): Promise<void> {
-  for (const key of resource.keys) {
-    const field = key.findLast((name) => changed.includes(name));
-    // An id that the runtime has made is new.
-    if (
-      field === undefined ||
-      (key[0] === resource.id.field && key.length === 1 && resource.id.kind !== "client")
-    )
-      continue;
-    const clash = sharing(key, values);
-    if (clash === false || (await work.records.where(resource, clash, 1)).length === 0) continue;
-    const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
-    throw await toRefusal(work, invariant?.objection ?? { error: "already_exists", field }, {
-      resource: resource.name,
-      variables: { self: values },
-      message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.`,
-      code: "unique",
-      detail: "is taken",
-    });
-  }
+  const field = key.findLast((name) => changed.includes(name));
+  const clash = sharing(key, values);
+  if (clash === false || (await work.records.where(resource, clash, 1)).length === 0) return;
+  const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
+  throw await toRefusal(work, invariant?.objection ?? { error: "already_exists", field }, {
+    resource: resource.name,
+    variables: { self: values },
+    message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.`,
+    code: "unique",
+    detail: "is taken",
+  });
 }
 
-async function noteChange(work: Work, change: Change): Promise<void> {
+function noteChange(work: Work, change: Change): Eventual<void> {
   work.changes.push(change);
   const { history } = change.resource;
-  if (history !== undefined) await writeHistory(work, mustGet(work.model.resources, history), change);
-  if (change.resource.states.length > 0) await scheduleTimers(work, change);
+  if (history === undefined) return scheduleTimers(work, change);
+  return writeHistory(work, mustGet(work.model.resources, history), change).then(() =>
+    scheduleTimers(work, change),
+  );
 }
 
 /** Stores a record's new values. An update that changes nothing stores nothing, and gives back `stored` itself. */
@@ -73,7 +75,8 @@ export async function saveRecord(
   const changed = listChanged(resource, before, values);
   if (stored !== undefined && changed.length === 0 && operation.kind === "update") return stored;
   checkRequired(resource, before, values);
-  await checkKeys(work, resource, values, changed);
+  for (const key of resource.keys)
+    if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);
   const { updatedField } = resource;
   const after =
     stored === undefined || updatedField === undefined ? values : merge(values, { [updatedField]: work.now });

@@ -43,6 +43,12 @@ function listWatches(model: Model): Watch[] {
   ]);
 }
 
+function watchesOf(model: Model): readonly Watch[] {
+  let watches = watchesByModel.get(model);
+  if (watches === undefined) watchesByModel.set(model, (watches = listWatches(model)));
+  return watches;
+}
+
 function concerns({ resource: name, fields }: Watch, { resource, before, after, changed }: Change): boolean {
   if (resource.name !== name) return false;
   return (
@@ -88,6 +94,13 @@ async function findOwners(work: Work, watch: Watch, changes: readonly Change[]):
   return records.map((values) => idOf(resource, values));
 }
 
+/** Whether `settle` has anything to look at. */
+export function isUnsettled(model: Model, changes: readonly Change[]): boolean {
+  return changes.some(
+    (change) => change.after === undefined || watchesOf(model).some((watch) => concerns(watch, change)),
+  );
+}
+
 /** Refuses the changes unless all is in order after them. Only an objection to `asked` can blame a field of the request. */
 export async function settle(
   work: Work,
@@ -98,11 +111,8 @@ export async function settle(
     if (before !== undefined && after === undefined)
       await checkUnreferenced(work, resource, idOf(resource, before));
   }
-  let watches = watchesByModel.get(work.model);
-  if (watches === undefined) watchesByModel.set(work.model, (watches = listWatches(work.model)));
-  if (watches.length === 0) return;
   const done = new Set<string>();
-  for (const watch of watches) {
+  for (const watch of watchesOf(work.model)) {
     const { owner, rule } = watch;
     const relevant = changes.filter((change) => concerns(watch, change));
     for (const id of relevant.length === 0 ? [] : await findOwners(work, watch, relevant)) {

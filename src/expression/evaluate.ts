@@ -16,9 +16,9 @@ import { compileProgram } from "./aggregate.js";
 import { isOverBudget, withBudget } from "./budget.js";
 import { celToJson, celToValue, readMember, toCel } from "./convert.js";
 import { fieldOf } from "./inspect.js";
-import { join } from "./join.js";
 import { NOT_LOADED, unlessWithheld, type Lookup } from "./lookup.js";
 import { bind, type Variables } from "./program.js";
+import { shortcutOf } from "./shortcut.js";
 
 export type { Variables } from "./program.js";
 
@@ -101,13 +101,19 @@ export function evaluateJson(
   lookup: Lookup,
   writing: Writing,
 ): Json | undefined {
+  const quick = shortcutOf(expression)(variables);
+  return quick === undefined ? evaluateInFull(expression, variables, lookup, writing) : quick;
+}
+
+function evaluateInFull(
+  expression: Expression,
+  variables: Variables,
+  lookup: Lookup,
+  writing: Writing,
+): Json | undefined {
   const { path } = expression;
-  if (path === undefined) {
-    return (
-      join(expression, variables) ??
-      run(expression, variables, lookup, (result) => celToJson(result, writing.time))
-    );
-  }
+  if (path === undefined)
+    return run(expression, variables, lookup, (result) => celToJson(result, writing.time));
   const found = unlessWithheld(() => follow(expression, path, variables, lookup));
   if (found === undefined) return undefined;
   const [value, field = {}] = found;

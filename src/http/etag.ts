@@ -3,7 +3,7 @@ import { headerOf, type WireReply, type WireRequest } from "./message.js";
 
 /** The record's revision, then a checksum that tells its representations apart. */
 export function createEtag(revision: number, variant: string, body: string): string {
-  return `"${revision}-${crc32(body, crc32(variant)).toString(36)}"`;
+  return `"${revision}-${crc32(variant + body).toString(36)}"`;
 }
 
 /** The revisions that `If-Match` accepts, or nothing if any will do. A weak or foreign tag accepts none. */

@@ -4,6 +4,7 @@ import { checkCaller, isListed, maySeeEvent } from "../engine/access.js";
 import type { Engine } from "../engine/engine.js";
 import type { Actor, Work } from "../engine/work.js";
 import type { Caller } from "../model/auth.js";
+import type { Eventual } from "../model/eventual.js";
 import { Refusal, Unavailable } from "../model/errors.js";
 import { STREAM_OPERATION } from "../model/events.js";
 import { EVENT_RESOURCE, type Operation } from "../model/resource.js";
@@ -17,7 +18,7 @@ import { headerOf, malformed, type Admitted, type Exchange, type WireReply } fro
 import { QueryParameters } from "./query.js";
 
 /** Checks a request's credentials again. */
-export type Recheck = (exchange: Exchange) => Promise<{ readonly caller: Caller }>;
+export type Recheck = (exchange: Exchange) => Eventual<{ readonly caller: Caller }>;
 
 const TICK_MS = 200;
 const RECHECK_MS = 1000;

@@ -15,8 +15,9 @@ type Draft = Map<string, Draft>;
 /** Reads `expand=owner,items.product`. The parameter may repeat, with or without brackets. */
 export function readExpansion(model: Model, { route, version }: Admitted, query: QueryParameters): Expansion {
   const { expand: parameter, operation } = route;
-  const paths = parameter === undefined ? [] : query.takeAll(parameter).flatMap((list) => list.split(","));
-  if (paths.length === 0) return NO_EXPANSION;
+  const lists = parameter === undefined ? [] : query.takeAll(parameter);
+  if (lists.length === 0) return NO_EXPANSION;
+  const paths = lists.flatMap((list) => list.split(","));
   const prefix = operation.kind === "list" ? route.list.expandPrefix : "";
   const root: Draft = new Map();
   for (const path of paths) {

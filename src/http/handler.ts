@@ -5,7 +5,6 @@ import { NO_RECORDS } from "../expression/lookup.js";
 import { renderHeaders } from "../expression/template.js";
 import { Refusal } from "../model/errors.js";
 import type { RateCounter } from "../model/limits.js";
-import { merge } from "../model/merge.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { writingOf } from "../render/record.js";
 import { createId } from "../values/random.js";
@@ -45,25 +44,23 @@ function openExchange(request: WireRequest): Exchange {
     query,
     headers: {},
     variable: { id, method: request.method, path, origin: request.origin },
+    route: undefined,
+    parameters: undefined,
+    actor: undefined,
+    version: undefined,
   };
 }
 
-function withDeadline(answer: Promise<WireReply>, milliseconds: number): Promise<WireReply> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => {
-      const advice = "It may still have taken effect: repeat it with the same idempotency key.";
-      reject(new Refusal("timeout", `The request took more than ${formatDuration(milliseconds)}. ${advice}`));
-    }, milliseconds);
-    const stopTimer = (): void => clearTimeout(timer);
-    answer.then(stopTimer, stopTimer);
-    answer.then(resolve, reject);
-  });
+function timedOut(milliseconds: number): Refusal {
+  const advice = "It may still have taken effect: repeat it with the same idempotency key.";
+  return new Refusal("timeout", `The request took more than ${formatDuration(milliseconds)}. ${advice}`);
 }
 
 export function createHandler(parts: HandlerParts): Handler {
   const { engine, authenticate, rates, guard, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
   const router = new Router([...allRoutes(model), ...model.endpoints.plainRoutes]);
+  const writing = writingOf(model);
   const describe = describerFor(model.endpoints.headers);
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
@@ -71,13 +68,13 @@ export function createHandler(parts: HandlerParts): Handler {
     (exchange: Admitted) => perform(engine, guard, exchange),
   );
 
-  async function answer(exchange: Exchange): Promise<WireReply> {
+  function answer(exchange: Exchange): Promise<WireReply> {
     const { request, path } = exchange;
     renderHeaders(
       model.endpoints.headers,
       { request: describe(exchange) },
       NO_RECORDS,
-      writingOf(model),
+      writing,
       exchange.headers,
     );
     const own = path.startsWith("/_") ? ownRoutes.get(path.replace(/\/$/, "")) : undefined;
@@ -102,28 +99,39 @@ export function createHandler(parts: HandlerParts): Handler {
     const now = clock.now(caller.tenant);
     if (route.operation !== undefined) checkCaller(model, exchange.actor, route.operation, now);
     exchange.version = checkVersion(model.versions, exchange, version, now);
-    return route.operation === undefined
+    return await (route.operation === undefined
       ? answerPlainly(engine, exchange, route)
-      : operate(exchange as Admitted);
+      : operate(exchange as Admitted));
   }
 
-  return async (request) => {
-    const started = performance.now();
-    const exchange = openExchange(request);
-    const reply = await withDeadline(answer(exchange), model.limits.timeout).catch((error: unknown) =>
-      replyWithError(model, exchange, error, observe),
-    );
+  function finish(exchange: Exchange, started: number, reply: WireReply): WireReply {
+    const { status, body, stream, drop } = reply;
     observe({
       kind: "request",
       requestId: exchange.id,
-      method: request.method,
+      method: exchange.request.method,
       path: exchange.path,
       route: exchange.route?.path,
       operation: exchange.route?.operation.id,
       tenant: exchange.actor?.caller.tenant,
-      status: reply.status,
+      status,
       milliseconds: performance.now() - started,
     });
-    return merge(reply, { headers: merge(exchange.headers, reply.headers) });
+    return { status, headers: Object.assign(exchange.headers, reply.headers), body, stream, drop };
+  }
+
+  return (request) => {
+    const started = performance.now();
+    const exchange = openExchange(request);
+    const { timeout } = model.limits;
+    let timer: NodeJS.Timeout | undefined;
+    const end = (reply: WireReply): WireReply => {
+      clearTimeout(timer);
+      return finish(exchange, started, reply);
+    };
+    return new Promise<WireReply>((resolve, reject) => {
+      timer = setTimeout(() => reject(timedOut(timeout)), timeout);
+      answer(exchange).then(resolve, reject);
+    }).then(end, (error: unknown) => end(replyWithError(model, exchange, error, observe)));
   };
 }

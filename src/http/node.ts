@@ -1,7 +1,6 @@
 // A service straight on Node's HTTP server.
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { finished } from "node:stream";
-import { merge } from "../model/merge.js";
 import { malformed, type Handler, type WireReply } from "./message.js";
 
 const EMPTY = Buffer.alloc(0);
@@ -33,8 +32,11 @@ function send(response: ServerResponse, { status, headers, body = "", stream, dr
     return void stream.pipe(response.writeHead(status, headers));
   }
   if (status === 204 || status === 304) return void response.writeHead(status, headers).end();
+  const lines: string[] = [];
+  for (const name in headers) if (name !== "content-length") lines.push(name, headers[name] as string);
+  lines.push("content-length", String(Buffer.byteLength(body)));
   // As text, so that it leaves in one write with the headers.
-  response.writeHead(status, merge(headers, { "content-length": Buffer.byteLength(body) })).end(body);
+  response.writeHead(status, lines).end(body);
 }
 
 /** Answers every request from a service. It believes no proxy's headers. */

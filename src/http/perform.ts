@@ -1,10 +1,13 @@
 // From an admitted request to its operation, and back.
 import { checkAddresses } from "../engine/addresses.js";
 import type { Engine } from "../engine/engine.js";
-import { readPage } from "../engine/read.js";
-import { runCommand, type Command } from "../engine/run.js";
+import { foreseeWrite } from "../engine/foresee.js";
+import { foreseeReplay } from "../engine/replay.js";
+import { locate, readPage } from "../engine/read.js";
+import { checkRevision, runCommand, type Command } from "../engine/run.js";
 import type { Work } from "../engine/work.js";
 import type { Variables } from "../expression/evaluate.js";
+import { hasBody } from "../model/endpoints.js";
 import { isObject, type Json } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { idOf, isWrite, type Resource } from "../model/resource.js";
@@ -16,8 +19,9 @@ import { performOnce, readIdempotencyKey, toRepeatable } from "./idempotency.js"
 import { layoutOf } from "./layout.js";
 import { readListing } from "./list.js";
 import type { Admitted, WireReply } from "./message.js";
+import { QueryParameters } from "./query.js";
 import { replyWithPage, replyWithRecord } from "./reply.js";
-import { checkParameters, selectKey, selectValues } from "./select.js";
+import { checkParameters, readSelectedId, selectKey, selectValues } from "./select.js";
 import { readInputs, readKeys, readParameters, readSent } from "./sent.js";
 import { describeRequest } from "./variables.js";
 
@@ -35,10 +39,14 @@ function listKept(model: Model, { route, version }: Admitted, body: Json): Comma
   return [...layoutOf(model, route, version).lens.unseen, ...unsent.map((field) => [field])];
 }
 
-async function read(engine: Engine, exchange: Admitted, resource: Resource): Promise<WireReply> {
+function read(
+  engine: Engine,
+  exchange: Admitted,
+  resource: Resource,
+  parameters: QueryParameters,
+): Promise<WireReply> {
   const { request, actor, route } = exchange;
   const { operation } = route;
-  const parameters = await readParameters(engine.model, exchange);
   readKeys(exchange, parameters);
   checkParameters(route, exchange, () => variablesOf(engine, exchange));
   const expansion = readExpansion(engine.model, exchange, parameters);
@@ -46,16 +54,15 @@ async function read(engine: Engine, exchange: Admitted, resource: Resource): Pro
     return engine.read(actor, async (work) => {
       const listing = await readListing(work, exchange, resource, parameters);
       const page = await readPage(work, resource, listing.query);
-      return replyWithPage(work, exchange, resource, listing, page, expansion);
+      return await replyWithPage(work, exchange, resource, listing, page, expansion);
     });
   }
   parameters.finish(route.request);
-  const reply = await engine.read(actor, async (work) => {
-    const key = await selectKey(work, exchange, resource);
-    const record = await runCommand(work, { operation, key, body: {}, revisions: readRevisions(request) });
-    return replyWithRecord(work, exchange, resource, record, expansion);
+  return engine.read(actor, async (work) => {
+    const record = await locate(work, resource, await selectKey(work, exchange, resource));
+    checkRevision(resource, record, readRevisions(request));
+    return skipIfUnchanged(request, await replyWithRecord(work, exchange, resource, record, expansion));
   });
-  return skipIfUnchanged(request, reply);
 }
 
 async function write(
@@ -78,14 +85,15 @@ async function write(
   const repeatable =
     idempotencyKey === undefined ? undefined : toRepeatable(idempotencyKey, exchange, inputs);
   const { body } = inputs;
-  const violations = [...inputs.violations, ...(await checkAddresses(guard, resource, operation, body))];
+  const violations = inputs.violations.concat(await checkAddresses(guard, resource, operation, body));
 
   const run = async (work: Work): Promise<{ reply: WireReply; id: Id }> => {
     const creates = operation.kind === "create";
+    const { selector } = route;
     const record = await runCommand(work, {
       operation,
       key: creates ? {} : await selectKey(work, exchange, resource),
-      fixed: creates ? await selectValues(work, exchange, route.selector) : undefined,
+      fixed: creates && selector.matches.size > 0 ? await selectValues(work, exchange, selector) : undefined,
       body,
       replace,
       keep: replace ? listKept(model, exchange, body) : undefined,
@@ -99,15 +107,33 @@ async function write(
     };
   };
   // The reply is rendered inside the transaction, so a template that fails takes the write with it.
-  return engine.write(actor, async (work) =>
-    repeatable === undefined
-      ? (await run(work)).reply
-      : performOnce(work, exchange, resource, repeatable, () => run(work)),
+  return await engine.write(
+    actor,
+    (work) =>
+      repeatable === undefined
+        ? run(work).then(({ reply }) => reply)
+        : performOnce(work, exchange, resource, repeatable, () => run(work)),
+    (sql) => {
+      const id = readSelectedId(model, exchange, resource);
+      const reads = foreseeWrite(sql, model, actor.caller.tenant, { operation, id, body });
+      return idempotencyKey === undefined
+        ? reads
+        : [...reads, foreseeReplay(sql, model, actor, idempotencyKey)];
+    },
   );
 }
 
 export function perform(engine: Engine, guard: AddressGuard, exchange: Admitted): Promise<WireReply> {
-  const { operation } = exchange.route;
+  const { operation, method } = exchange.route;
   const resource = mustGet(engine.model.resources, operation.resource);
-  return isWrite(operation) ? write(engine, guard, exchange, resource) : read(engine, exchange, resource);
+  if (isWrite(operation)) return write(engine, guard, exchange, resource);
+  if (hasBody(method))
+    return readParameters(engine.model, exchange).then((parameters) =>
+      read(engine, exchange, resource, parameters),
+    );
+  try {
+    return read(engine, exchange, resource, new QueryParameters(exchange.query));
+  } catch (error) {
+    return Promise.reject(error as Error);
+  }
 }

@@ -85,6 +85,7 @@ export class QueryParameters {
   /** The values of `name`, `name[]` and `name[0]`, in the order they came in. */
   takeAll(name: string): string[] {
     this.#asked.push(name);
+    if (this.#left.length === 0) return [];
     return this.takeWhere((sent) => sent === name || withoutIndex(sent) === name).map(([, value]) => value);
   }
 
@@ -98,7 +99,7 @@ export class QueryParameters {
 
   /** Refuses what is left, unless the format ignores it. `others` gives further names for "did you mean". */
   finish(format: RequestFormat, others?: () => string[]): void {
-    if (format.unknownParameters === "ignore") return;
+    if (format.unknownParameters === "ignore" || this.#left.length === 0) return;
     this.takeWhere((name) => format.ignore.includes(name) || format.ignore.includes(headOf(name)));
     this.refuseRest(others);
   }

@@ -2,8 +2,9 @@ import { NO_RECORDS } from "../expression/lookup.js";
 import { renderHeaders } from "../expression/template.js";
 import type { Caller } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import { getOwn } from "../model/json.js";
-import type { Claim, RateCounter, RateLimit, RateWindow } from "../model/limits.js";
+import type { Admission, Claim, RateCounter, RateLimit, RateWindow } from "../model/limits.js";
 import type { Model } from "../model/model.js";
 import type { Operation } from "../model/resource.js";
 import { writingOf } from "../render/record.js";
@@ -30,20 +31,27 @@ function byTightness(a: RateWindow, b: RateWindow): number {
 }
 
 /** Counts the request against every limit that covers it, adds their headers, and refuses it if one is spent. */
-export async function checkRates(
+export function checkRates(
   model: Model,
   counter: RateCounter,
   exchange: Exchange,
   operation: Operation | undefined,
   caller: Caller,
-): Promise<void> {
-  const claims = model.limits.rates
-    .filter(({ operations }) => operations?.has(operation?.id ?? "") ?? true)
-    .map((limit) => toClaim(limit, caller, exchange.request.address));
-  if (claims.length === 0) return;
-  const { admitted, windows } = await counter.take(claims);
+): Eventual<void> {
+  const claims: Claim[] = [];
+  for (const limit of model.limits.rates)
+    if (limit.operations?.has(operation?.id ?? "") ?? true)
+      claims.push(toClaim(limit, caller, exchange.request.address));
+  if (claims.length === 0) return undefined;
+  const admission = counter.takeAtOnce(claims);
+  return admission === undefined
+    ? counter.take(claims).then((late) => report(model, exchange, late))
+    : report(model, exchange, admission);
+}
+
+function report(model: Model, exchange: Exchange, { admitted, windows }: Admission): void {
   let longest: { limit: RateLimit; reset: number } | undefined;
-  const headers: Record<string, string> = {};
+  let headers: Record<string, string> | undefined;
   const joined = model.limits.report === "all";
   for (const { limit, used, endsAt, now } of joined ? windows : windows.toSorted(byTightness)) {
     const { name, requests } = limit;
@@ -65,11 +73,12 @@ export async function checkRates(
       NO_RECORDS,
       writingOf(model),
     );
-    for (const header in own) {
-      const value = own[header] as string;
-      const known = getOwn(headers, header);
-      headers[header] = known === undefined ? value : joined ? `${known}, ${value}` : known;
-    }
+    if (headers === undefined) headers = own;
+    else
+      for (const [header, value] of Object.entries(own)) {
+        const known = getOwn(headers, header);
+        headers[header] = known === undefined ? value : joined ? `${known}, ${value}` : known;
+      }
     if (remaining === 0 && reset > (longest?.reset ?? 0)) longest = { limit, reset };
   }
   Object.assign(exchange.headers, headers);

@@ -4,10 +4,11 @@ import type { Variables } from "../expression/evaluate.js";
 import type { Lookup } from "../expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../expression/template.js";
 import type { Reply } from "../model/endpoints.js";
+import type { Eventual } from "../model/eventual.js";
 import type { Json } from "../model/json.js";
 import { merge } from "../model/merge.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
-import type { Template, Values } from "../model/value.js";
+import type { Template, Value, Values } from "../model/value.js";
 import { eventVariables, renderEvent } from "../render/event.js";
 import { renderLogged } from "../render/event-log.js";
 import { renderRecord, viewOf as viewOfCaller, type Expansion, type View } from "../render/record.js";
@@ -38,29 +39,35 @@ function readsRequest(template: Template): boolean {
 
 const requestReaders = new WeakMap<Reply, boolean>();
 
-/** What every template of a reply sees. Few read the request, which is costly to describe. */
-function variablesFor(work: Work, exchange: Admitted, reply: Reply): Variables {
+/** The variables of one reply. Those of a record's reply and a list's are added as they become known. */
+type ReplyVariables = Record<string, Value | undefined>;
+
+/** Few templates read the request, which is costly to describe. */
+function variablesFor({ variables }: Work, exchange: Admitted, reply: Reply): ReplyVariables {
   let reads = requestReaders.get(reply);
   if (reads === undefined) {
     reads = [reply.body ?? [], ...reply.headers.values()].flat().some(readsRequest);
     requestReaders.set(reply, reads);
   }
-  const variables = merge(work.variables, exchange.route.nouns);
-  return reads ? merge(variables, { request: describeRequest(exchange) }) : variables;
+  const { caller, now, version } = variables;
+  const { resource, plural } = exchange.route.nouns;
+  return { caller, now, version, resource, plural, request: reads ? describeRequest(exchange) : undefined };
 }
 
-/** `more` gives the variables that only headers see. */
+/** `finish` may add the variables that only headers see. */
 export function fillReply(
   reply: Reply,
   variables: Variables,
   { lookup, writing }: { readonly lookup: Lookup; readonly writing: Writing },
-  more?: (body: string) => Variables,
+  finish?: (body: string) => void,
 ): WireReply {
   const tree = reply.body && renderTemplate(reply.body, variables, lookup, writing);
   const body = tree === undefined ? undefined : toBodyText(tree, reply.mediaType);
   const headers: Record<string, string> = body === undefined ? {} : { "content-type": reply.mediaType };
-  if (reply.headers.size > 0)
-    renderHeaders(reply.headers, merge(variables, more?.(body ?? "")), lookup, writing, headers);
+  if (reply.headers.size > 0) {
+    finish?.(body ?? "");
+    renderHeaders(reply.headers, variables, lookup, writing, headers);
+  }
   return { status: reply.status, headers, body };
 }
 
@@ -70,22 +77,24 @@ export function replyWithRecord(
   resource: Resource,
   { values, revision }: StoredRecord,
   expansion: Expansion,
-): Promise<WireReply> {
+): Eventual<WireReply> {
   const { route } = exchange;
   const view = viewOf(work, exchange);
   const created = route.operation.kind === "create" || work.created === true;
   const reply = (created ? route.created : undefined) ?? route.reply;
-  const variant = `${view.version.name} ${[...expansion.keys()].join()}`;
+  const expanded = expansion.size === 0 ? "" : [...expansion.keys()].join();
   const reveals = created || route.operation.id === work.model.events.webhooks.subscriptions?.rotate;
   return work.records.resolve(() => {
     const record = show(view, resource, values, expansion, reveals);
     if (work.failure !== undefined) return replyWithRefusal(work.model, exchange, work.failure, record);
-    const variables = merge(variablesFor(work, exchange, reply), {
-      self: values,
-      record,
-      location: reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined,
+    const variables = variablesFor(work, exchange, reply);
+    variables.self = values;
+    variables.record = record;
+    variables.location =
+      reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined;
+    return fillReply(reply, variables, view, (body) => {
+      variables.etag = createEtag(revision, `${view.version.name} ${expanded}`, body);
     });
-    return fillReply(reply, variables, view, (body) => ({ etag: createEtag(revision, variant, body) }));
   });
 }
 

@@ -67,6 +67,39 @@ function readValues(literals: readonly string[], segment: string): string[] | un
   return end > before.length ? [segment.slice(before.length, end), ...values] : undefined;
 }
 
+interface Search<T> {
+  readonly method: string;
+  readonly segments: readonly string[];
+  /** Where the path ended without a route for the method. */
+  readonly passed: Node<T>[];
+}
+
+function search<T>(
+  sought: Search<T>,
+  node: Node<T>,
+  depth: number,
+  values: readonly string[],
+): Match<T> | undefined {
+  const { method, segments } = sought;
+  const segment = segments[depth];
+  if (segment === undefined) {
+    const found = node.routes.get(method) ?? (method === "HEAD" ? node.routes.get("GET") : undefined);
+    if (found === undefined) return void sought.passed.push(node);
+    const parameters = new Map<string, string>();
+    found.names.forEach((name, at) => parameters.set(name, values[at] ?? ""));
+    return { route: found.route, parameters };
+  }
+  const literal = node.literals.size === 0 ? undefined : node.literals.get(segment);
+  let match = literal && search(sought, literal, depth + 1, values);
+  for (const { literals, node: next } of node.patterns) {
+    const found = match === undefined ? readValues(literals, segment) : undefined;
+    if (found !== undefined)
+      match = search(sought, next, depth + 1, values.length === 0 ? found : [...values, ...found]);
+  }
+  if (match !== undefined || node.rest === undefined || segment === "") return match;
+  return search(sought, node.rest, segments.length, [...values, segments.slice(depth).join("/")]);
+}
+
 /** Finds a request's route. A literal segment wins over a parameter, and a trailing slash is ignored. */
 export class Router<T extends Pick<RouteAddress, "method" | "path">> {
   readonly #root = createNode<T>();
@@ -89,30 +122,10 @@ export class Router<T extends Pick<RouteAddress, "method" | "path">> {
     const fixed = this.#fixed.get(path)?.get(method);
     if (fixed !== undefined) return fixed;
     const segments = path.includes("%") ? split(path).map(decode) : split(path);
-    const allowed = new Set<string>();
-    const search = (node: Node<T>, depth: number, values: readonly string[]): Match<T> | undefined => {
-      const segment = segments[depth];
-      if (segment === undefined) {
-        const found = node.routes.get(method) ?? (method === "HEAD" ? node.routes.get("GET") : undefined);
-        if (found)
-          return {
-            route: found.route,
-            parameters: new Map(found.names.map((name, at) => [name, values[at] ?? ""])),
-          };
-        for (const other of node.routes.keys()) allowed.add(other);
-        return undefined;
-      }
-      const literal = node.literals.get(segment);
-      let match = literal && search(literal, depth + 1, values);
-      for (const { literals, node: next } of node.patterns) {
-        const found = match === undefined ? readValues(literals, segment) : undefined;
-        if (found !== undefined) match = search(next, depth + 1, [...values, ...found]);
-      }
-      if (match !== undefined || node.rest === undefined || segment === "") return match;
-      return search(node.rest, segments.length, [...values, segments.slice(depth).join("/")]);
-    };
-    const match = search(this.#root, 0, []);
+    const passed: Node<T>[] = [];
+    const match = search({ method, segments, passed }, this.#root, 0, []);
     if (match !== undefined) return match;
+    const allowed = new Set(passed.flatMap(({ routes }) => [...routes.keys()]));
     if (allowed.size === 0) throw new Refusal("not_found", `There is no route for ${quote(path)}.`);
     if (allowed.has("GET")) allowed.add("HEAD");
     const allow = [...allowed].toSorted().join(", ");

@@ -6,7 +6,8 @@ import { NO_RECORDS } from "../expression/lookup.js";
 import { computeValue } from "../expression/template.js";
 import type { Match, RouteAddress, Selector } from "../model/endpoints.js";
 import { Refusal, SpecFault } from "../model/errors.js";
-import { mustGet } from "../model/model.js";
+import type { Eventual } from "../model/eventual.js";
+import { mustGet, type Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
 import {
@@ -47,26 +48,16 @@ export function checkParameters(route: RouteAddress, exchange: Exchange, variabl
   }
 }
 
-async function valueOf(
-  work: Work,
+function valueOf(
+  model: Model,
   exchange: Admitted,
   { type, time }: Field,
-  match: Match,
-): Promise<Value | undefined> {
-  switch (match.kind) {
-    case "parameter":
-      return readText(
-        type,
-        mustGet(exchange.parameters, match.name),
-        time ?? work.model.endpoints.time.input,
-      );
-    case "value":
-      return tryValue(match.value, type, { ...work.variables, request: describeRequest(exchange) });
-    case "parent": {
-      const { values } = await findRecord(work, exchange, match.parent);
-      return idOf(mustGet(work.model.resources, match.parent.resource), values);
-    }
-  }
+  match: Exclude<Match, { kind: "parent" }>,
+  variables: Variables,
+): Value | undefined {
+  return match.kind === "parameter"
+    ? readText(type, mustGet(exchange.parameters, match.name), time ?? model.endpoints.time.input)
+    : tryValue(match.value, type, { ...variables, request: describeRequest(exchange) });
 }
 
 function isLoose(match: Match): match is Match & { kind: "parent" } {
@@ -75,15 +66,29 @@ function isLoose(match: Match): match is Match & { kind: "parent" } {
 
 /** The values that selected records have. A parent that is missing, or that the caller cannot see, is `not_found`. */
 export async function selectValues(work: Work, exchange: Admitted, selector: Selector): Promise<Values> {
-  const resource = mustGet(work.model.resources, selector.resource);
+  const { model } = work;
+  const resource = mustGet(model.resources, selector.resource);
   const values: Record<string, Value> = {};
   for (const [field, match] of selector.matches) {
-    if (isLoose(match)) continue;
-    const value = await valueOf(work, exchange, mustGet(resource.fields, field), match);
-    if (value === undefined) throw notFound(resource);
-    values[field] = value;
+    if (match.kind !== "parent") {
+      const value = valueOf(model, exchange, mustGet(resource.fields, field), match, work.variables);
+      if (value === undefined) throw notFound(resource);
+      values[field] = value;
+    } else if (match.parent.unique) {
+      const parent = await findRecord(work, exchange, match.parent);
+      values[field] = idOf(mustGet(model.resources, match.parent.resource), parent.values);
+    }
   }
   return values;
+}
+
+/** The id that the request names its record by, if it is in a parameter. */
+export function readSelectedId(model: Model, exchange: Admitted, resource: Resource): Value | undefined {
+  const { field } = resource.id;
+  const match = exchange.route.selector.matches.get(field);
+  return match?.kind === "parameter"
+    ? valueOf(model, exchange, mustGet(resource.fields, field), match, {})
+    : undefined;
 }
 
 /** `id` is that of the record that a child points to, where the selector alone could match several. */
@@ -130,8 +135,7 @@ async function findFirst(work: Work, exchange: Admitted, resource: Resource): Pr
   return record;
 }
 
-/** The key of the one record that the route works on. */
-export async function selectKey(work: Work, exchange: Admitted, resource: Resource): Promise<Values> {
+async function searchKey(work: Work, exchange: Admitted, resource: Resource): Promise<Values> {
   const { selector } = exchange.route;
   if (selector.unique && ![...selector.matches.values()].some(isLoose))
     return selectValues(work, exchange, selector);
@@ -139,6 +143,16 @@ export async function selectKey(work: Work, exchange: Admitted, resource: Resour
     ? findRecord(work, exchange, selector)
     : findFirst(work, exchange, resource));
   return { [resource.id.field]: idOf(resource, record.values) };
+}
+
+/** The key of the one record that the route works on. */
+export function selectKey(work: Work, exchange: Admitted, resource: Resource): Eventual<Values> {
+  const id =
+    exchange.route.selector.matches.size === 1 ? readSelectedId(work.model, exchange, resource) : undefined;
+  if (id === undefined) return searchKey(work, exchange, resource);
+  const key: Record<string, Value> = {};
+  key[resource.id.field] = id;
+  return key;
 }
 
 /** The parameter that named a record of `resource`. */

@@ -2,7 +2,7 @@
 import type { Variables } from "../expression/evaluate.js";
 import { NO_RECORDS } from "../expression/lookup.js";
 import { computeValue } from "../expression/template.js";
-import { hasBody, type Route } from "../model/endpoints.js";
+import type { Route } from "../model/endpoints.js";
 import { refuseInput, type Violation } from "../model/errors.js";
 import { getOwn, isObject, type Json } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
@@ -61,12 +61,11 @@ export function readKeys(exchange: Admitted, query: QueryParameters, body?: Json
   (exchange as Exchange).parameters = found;
 }
 
-/** The parameters of a get or list, which may come in the body where the method has one. */
+/** The parameters of a get or list whose method has a body, in which they may come too. */
 export async function readParameters(
   model: Model,
   { request, route, query }: Admitted,
 ): Promise<QueryParameters> {
-  if (!hasBody(route.method)) return new QueryParameters(query);
   const body = await readBody(request, model.limits, route.request.formats);
   if (body.form === undefined && !isObject(body.json)) throw malformed("The body must be an object.");
   const parameters = new QueryParameters(query);

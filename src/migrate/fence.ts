@@ -1,6 +1,15 @@
 // Keeps a node from writing to a database that has moved on from its spec.
 import { Unavailable } from "../model/errors.js";
-import { quoteName, type Cell, type Database, type Extent, type Foresight, type Row, type Sql, type Task } from "../store/database.js";
+import {
+  quoteName,
+  type Cell,
+  type Database,
+  type Extent,
+  type Foresight,
+  type Row,
+  type Sql,
+  type Task,
+} from "../store/database.js";
 import { readMeta, STANDING, writeMeta } from "../store/format.js";
 
 const UNFIT =

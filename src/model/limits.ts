@@ -66,9 +66,15 @@ export interface RateWindow {
   readonly now: number;
 }
 
+export interface Admission {
+  readonly admitted: boolean;
+  /** In the claims' order. */
+  readonly windows: readonly RateWindow[];
+}
+
 export interface RateCounter {
-  /** Counts a request in every window, or in none if one of them is full. Gives the windows in the claims' order. */
-  take(
-    claims: readonly Claim[],
-  ): Promise<{ readonly admitted: boolean; readonly windows: readonly RateWindow[] }>;
+  /** Counts a request in every window, or in none if one of them is full. */
+  take(claims: readonly Claim[]): Promise<Admission>;
+  /** The same, if that needs no waiting. */
+  takeAtOnce(claims: readonly Claim[]): Admission | undefined;
 }

@@ -8,7 +8,7 @@ import { mustGet, type Model } from "../model/model.js";
 import { idOf, memberOf, membersOf, type Resource } from "../model/resource.js";
 import type { Children, Field, Id, Value, Values, ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
-import { writeValue, writingFor, type Writing } from "../values/write.js";
+import { isVerbatim, writeValue, writingFor, type Writing } from "../values/write.js";
 import { lensOf } from "../versions/lens.js";
 import { renderChanges } from "./history.js";
 
@@ -116,8 +116,6 @@ interface Member {
   readonly verbatim: boolean;
 }
 
-const VERBATIM: ReadonlySet<string> = new Set(["string", "integer", "number", "boolean", "ref"]);
-
 function toMember(resource: Resource, field: Field): Member {
   const { name, type, hidden, writeOnly, shownOnce, embed, read, computed, children } = field;
   const special =
@@ -126,7 +124,7 @@ function toMember(resource: Resource, field: Field): Member {
     field,
     name,
     plain: !special && resource.historyOf === undefined,
-    verbatim: VERBATIM.has(type.kind),
+    verbatim: isVerbatim(type),
   };
 }
 

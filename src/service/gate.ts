@@ -6,6 +6,7 @@ import { traceRequest } from "./tracing.js";
 export class Gate {
   readonly #most: number;
   #inProgress = 0;
+  readonly #leave = (): void => void this.#inProgress--;
 
   constructor(most = 4096) {
     this.#most = most;
@@ -20,16 +21,14 @@ export class Gate {
     return traceRequest(exchange, () => this.#admit(next));
   }
 
-  async #admit(next: () => Promise<WireReply>): Promise<WireReply> {
+  #admit(next: () => Promise<WireReply>): Promise<WireReply> {
     if (this.#inProgress >= this.#most) {
       const message = "The service is too busy, and did nothing with this request. Try again shortly.";
-      throw new Refusal("unavailable", message, { retryAfter: 1 });
+      return Promise.reject(new Refusal("unavailable", message, { retryAfter: 1 }));
     }
+    const reply = next();
     this.#inProgress++;
-    try {
-      return await next();
-    } finally {
-      this.#inProgress--;
-    }
+    reply.then(this.#leave, this.#leave);
+    return reply;
   }
 }

@@ -20,7 +20,12 @@ export class Memo {
     return same ? answer.rows : undefined;
   }
 
-  keep({ table, key }: Extent, text: string, parameters: readonly Cell[], rows: Promise<Row[]>): Promise<Row[]> {
+  keep(
+    { table, key }: Extent,
+    text: string,
+    parameters: readonly Cell[],
+    rows: Promise<Row[]>,
+  ): Promise<Row[]> {
     let answers = this.#tables.get(table);
     if (answers === undefined) this.#tables.set(table, (answers = new Map()));
     answers.set(key, { text, parameters, rows });

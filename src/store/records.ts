@@ -78,19 +78,20 @@ function toCell(sql: Sql, column: Column, record: StoredRecord): Cell {
   return isSealed(column.field) ? sql.vault.seal(value as string) : column.encode(value);
 }
 
-export async function findRecord(
+export function findRecord(
   sql: Sql,
   resource: Resource,
   tenant: string,
   id: Id,
 ): Promise<StoredRecord | undefined> {
   const { find, table, decode } = statementsOf(resource);
-  const row = (await sql.rows(find, [tenant, id], { table: table.name, key: id }))[0];
-  return row && decode(row, sql.vault);
+  return sql
+    .rows(find, [tenant, id], { table: table.name, key: id })
+    .then((rows) => rows[0] && decode(rows[0], sql.vault));
 }
 
 /** The records that match, in no particular order. */
-export async function findRecords(
+export function findRecords(
   sql: Sql,
   resource: Resource,
   tenant: string,
@@ -103,7 +104,7 @@ export async function findRecords(
   const text = limit === undefined ? matching : `${matching} LIMIT ${limit}`;
   // A condition may reach into other tables.
   const extent = where === true ? { table: table.name } : undefined;
-  return (await sql.rows(text, parameters, extent)).map((row) => decode(row, sql.vault));
+  return sql.rows(text, parameters, extent).then((rows) => rows.map((row) => decode(row, sql.vault)));
 }
 
 export async function countMatches(
@@ -239,5 +240,8 @@ export function updateRecord(
 
 export async function deleteRecord(sql: Sql, resource: Resource, tenant: string, id: Id): Promise<void> {
   const { table, whereId } = statementsOf(resource);
-  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id], { table: table.name, key: id });
+  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id], {
+    table: table.name,
+    key: id,
+  });
 }

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import type { Clock } from "../model/clock.js";
 import { Unavailable } from "../model/errors.js";
-import type { Claim, RateCounter, RateLimit, RateWindow } from "../model/limits.js";
+import type { Admission, Claim, RateCounter, RateLimit } from "../model/limits.js";
 import type { Database, Sql } from "./database.js";
 import {
   deleteEndedWindows,
@@ -65,25 +65,37 @@ export class SharedRates implements RateCounter {
     this.#clock = clock;
   }
 
-  async take(claims: readonly Claim[]): Promise<{ admitted: boolean; windows: RateWindow[] }> {
-    if (performance.now() > this.#sweepAt) this.#sweep();
+  async take(claims: readonly Claim[]): Promise<Admission> {
     // A request belongs to the moment it came, or a window shorter than a commit would end under it again and again.
     const times = claims.map(({ tenant }) => this.#clock.now(tenant));
     for (;;) {
       const shares = claims.map((claim, index) => this.#shareOf(claim, times[index] as number));
-      const empty = shares.filter(({ left }) => left === 0);
-      if (empty.length > 0 && empty.every(({ granted, limit }) => granted < limit.requests)) {
-        await Promise.all(empty.map((share) => this.#refill(share)));
-        continue;
-      }
-      const admitted = empty.length === 0;
-      if (admitted) for (const share of shares) share.left--;
-      const windows = shares.map(({ limit, granted, left, endsAt }, index) => {
-        const now = Math.max(times[index] as number, endsAt - limit.per);
-        return { limit, now, used: granted - left, endsAt: endsAt > now ? endsAt : now + limit.per };
-      });
-      return { admitted, windows };
+      const admission = this.#count(shares, times);
+      if (admission !== undefined) return admission;
+      await Promise.all(shares.filter(({ left }) => left === 0).map((share) => this.#refill(share)));
     }
+  }
+
+  takeAtOnce(claims: readonly Claim[]): Admission | undefined {
+    const times = claims.map(({ tenant }) => this.#clock.now(tenant));
+    return this.#count(
+      claims.map((claim, index) => this.#shareOf(claim, times[index] as number)),
+      times,
+    );
+  }
+
+  /** Gives nothing if it depends on a grant that is yet to be asked for. */
+  #count(shares: readonly Share[], times: readonly number[]): Admission | undefined {
+    const admitted = shares.every(({ left }) => left > 0);
+    if (admitted) for (const share of shares) share.left--;
+    else if (shares.every(({ left, granted, limit }) => left > 0 || granted < limit.requests))
+      return undefined;
+    const windows = shares.map(({ limit, granted, left, endsAt }, index) => {
+      const now = Math.max(times[index] as number, endsAt - limit.per);
+      return { limit, now, used: granted - left, endsAt: endsAt > now ? endsAt : now + limit.per };
+    });
+    if (performance.now() > this.#sweepAt) this.#sweep();
+    return { admitted, windows };
   }
 
   /** Drops what this node knows of a tenant's windows, after their rows were deleted or replaced. */

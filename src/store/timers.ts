@@ -30,7 +30,7 @@ export function timerTables({ types: { text, integer }, tableOptions, name }: Di
 
 const SELECT = "SELECT nf_tenant, resource, record, transition, due, run_at, attempts, error FROM nf_timer";
 const OF_RECORD = "nf_tenant = ? AND resource = ? AND record = ?";
-const SELECT_OF_RECORD = `${SELECT} WHERE ${OF_RECORD}`;
+const SELECT_NEXT_RUN = `SELECT min(run_at) FROM nf_timer WHERE ${OF_RECORD}`;
 
 function extentOf(record: string): Extent {
   return { table: "nf_timer", key: record };
@@ -72,12 +72,11 @@ export async function deleteTimer(
   sql: Sql,
   { tenant, resource, record, transition }: TimerKey,
 ): Promise<void> {
-  await sql.send(`DELETE FROM nf_timer WHERE ${OF_RECORD} AND transition = ?`, [
-    tenant,
-    resource,
-    record,
-    transition,
-  ], extentOf(record));
+  await sql.send(
+    `DELETE FROM nf_timer WHERE ${OF_RECORD} AND transition = ?`,
+    [tenant, resource, record, transition],
+    extentOf(record),
+  );
 }
 
 /** Removes a timer if it is still exactly as it was read, and tells whether it was. */
@@ -93,7 +92,14 @@ export async function listTimersOf(
   resource: string,
   record: string,
 ): Promise<StoredTimer[]> {
-  return (await sql.rows(SELECT_OF_RECORD, [tenant, resource, record], extentOf(record))).map(decode);
+  return (await sql.rows(`${SELECT} WHERE ${OF_RECORD}`, [tenant, resource, record])).map(decode);
+}
+
+/** When the first of a record's timers is to run, which may be never. */
+export function findNextRun(sql: Sql, tenant: string, resource: string, record: string): Promise<number> {
+  return sql
+    .rows(SELECT_NEXT_RUN, [tenant, resource, record], extentOf(record))
+    .then((rows) => (rows[0]?.[0] ?? Infinity) as number);
 }
 
 /** Earliest first; of one tenant, or of all. */

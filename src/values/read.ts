@@ -12,6 +12,7 @@ import {
 } from "../model/value.js";
 import { checkOwnConstraints, missing } from "./constraints.js";
 import { formatDecimal, parseDecimal } from "./decimal.js";
+import { isUnstorable } from "./text.js";
 import { isNumericTime, parseTime, TIME_EXAMPLES } from "./time.js";
 import { writingFor } from "./write.js";
 
@@ -106,7 +107,7 @@ function convert(
       return convert({ kind: type.id }, sent, path, reading);
     case "array": {
       if (!isList(sent)) return undefined;
-      const whole = { ...reading, patch: false };
+      const whole = reading.patch ? { ...reading, patch: false } : reading;
       return sent.map((item, index) => readValue(type.items, item, [...path, index], whole) ?? null);
     }
     case "map":
@@ -183,9 +184,10 @@ export function fromText(type: ValueType, text: string, time: TimeFormat): Json 
 
 /** Reads one scalar from text, or gives nothing if the text is not of that type. Constraints are not applied. */
 export function readText(type: ValueType, text: string, time: TimeFormat): Value | undefined {
+  if (type.kind === "string") return isUnstorable(text) ? undefined : text;
   const violations: Violation[] = [];
   const plain: ValueType =
-    type.kind === "string" || type.kind === "integer" || type.kind === "number"
+    type.kind === "integer" || type.kind === "number"
       ? { kind: type.kind }
       : type.kind === "decimal"
         ? { kind: "decimal", scale: text.length }

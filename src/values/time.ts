@@ -68,9 +68,7 @@ const dates = new Map<number, string>();
 const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, "0"));
 const FRACTIONS = Array.from({ length: 1000 }, (_, number) => `.${String(number).padStart(3, "0")}Z`);
 
-/** What `Date#toISOString` gives, in a fraction of its time. */
-export function toRfc3339(milliseconds: number): string {
-  if (!isTime(milliseconds)) return new Date(milliseconds).toISOString();
+function writeUpToSeconds(milliseconds: number): string {
   const day = Math.floor(milliseconds / DAY);
   let date = dates.get(day);
   if (date === undefined) {
@@ -81,7 +79,19 @@ export function toRfc3339(milliseconds: number): string {
   const hours = TWO_DIGITS[Math.floor(rest / 3_600_000)];
   const minutes = TWO_DIGITS[Math.floor(rest / 60_000) % 60];
   const seconds = TWO_DIGITS[Math.floor(rest / 1000) % 60];
-  return `${date}${hours}:${minutes}:${seconds}${FRACTIONS[rest % 1000]}`;
+  // Joined, it is one piece of text, which is quicker to copy than a chain of six.
+  return [date, hours, ":", minutes, ":", seconds].join("");
+}
+
+// Times that are written one after another often share their second.
+let latest = { start: NaN, text: "" };
+
+/** What `Date#toISOString` gives, in a fraction of its time. */
+export function toRfc3339(milliseconds: number): string {
+  if (!isTime(milliseconds)) return new Date(milliseconds).toISOString();
+  const start = Math.floor(milliseconds / 1000) * 1000;
+  if (start !== latest.start) latest = { start, text: writeUpToSeconds(start) };
+  return `${latest.text}${FRACTIONS[milliseconds - start]}`;
 }
 
 export function formatTime(milliseconds: number, format: TimeFormat): string | number {

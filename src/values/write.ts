@@ -19,6 +19,13 @@ export function writingFor<T extends Pick<Writing, "time">>({ time }: Pick<Field
   return time === undefined ? settings : { ...settings, time };
 }
 
+/** Whether the wire shows such a value as it is stored. */
+export function isVerbatim(type: ValueType): boolean {
+  if (type.kind === "array") return isVerbatim(type.items);
+  if (type.kind === "map") return isVerbatim(type.values);
+  return type.kind !== "timestamp" && type.kind !== "object";
+}
+
 /** A value as the wire shows it. */
 export function writeValue(type: ValueType, value: Value, writing: Writing): Json {
   switch (type.kind) {

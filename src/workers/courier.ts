@@ -145,7 +145,7 @@ export class Courier {
     if ("outcome" in endpoint) return endpoint;
     const about = { id, destination, attempt: (delivery.attempts as Values[]).length + 1 };
     // A read of its own: one `resolve` cannot run beside another on the same records.
-    const request = await this.#engine.read(work.actor, (own) =>
+    const request = await this.#engine.read(work.actor, async (own) =>
       own.records.resolve(() =>
         buildWebhook(own, event, { ...endpoint, origin: this.#transports.origin }, about),
       ),

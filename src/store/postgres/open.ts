@@ -82,7 +82,8 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
   return {
     name,
     reader,
-    write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> => writer.write(work, scope, foresee),
+    write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> =>
+      writer.write(work, scope, foresee),
     snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(reads, work),
     fence: (check: Task<void>): void => void (writer.fence = check),
     close,

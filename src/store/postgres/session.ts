@@ -83,7 +83,9 @@ export class Session implements Channel {
     const statements = this.#unsent;
     this.#unsent = [];
     this.#busy = true;
-    this.#altered ||= statements.some(({ text }) => !this.#prepared.has(text) && /^\s*(ALTER|DROP)/.test(text));
+    this.#altered ||= statements.some(
+      ({ text }) => !this.#prepared.has(text) && /^\s*(ALTER|DROP)/.test(text),
+    );
     const giveUp = (): void =>
       void this.client.connection.stream.destroy(new Silence(`no answer in ${SILENCE_MS / 1000} seconds`));
     const timer = this.patient ? undefined : setTimeout(giveUp, SILENCE_MS);

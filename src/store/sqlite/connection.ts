@@ -72,7 +72,9 @@ export class Connection implements Channel {
 
   #translate(error: unknown): unknown {
     const passing = error instanceof Sqlite.SqliteError && PASSING.test(error.code);
-    return (this.#lastError = passing ? new Unavailable(`SQLite: ${error.message}`, { cause: error }) : error);
+    return (this.#lastError = passing
+      ? new Unavailable(`SQLite: ${error.message}`, { cause: error })
+      : error);
   }
 
   #prepare(text: string): Sqlite.Statement<Cell[]> {
