@@ -6,6 +6,7 @@ import type { Connection } from "./connection.js";
 // A batch holds the event loop, so it is bounded in both size and time.
 const LARGEST_BATCH = 500;
 const LONGEST_BATCH_MS = 25;
+const MOST_TURNS = 4;
 
 /** Lets waiting writes share one transaction, and so one sync of the disk. */
 export class Writer {
@@ -32,8 +33,11 @@ export class Writer {
 
   async #drain(): Promise<void> {
     while (this.#waiting.length > 0) {
-      // Requests that have arrived by now get to join the batch.
-      await new Promise((resolve) => setImmediate(resolve));
+      // While each turn of the event loop brings more writes, they get to join the batch.
+      for (let turn = 0, seen = 0; turn < MOST_TURNS && seen < this.#waiting.length; turn++) {
+        seen = this.#waiting.length;
+        await new Promise((resolve) => setImmediate(resolve));
+      }
       await this.#runBatch();
     }
     this.#draining = undefined;
