@@ -1,6 +1,7 @@
 import type { Violation } from "../model/errors.js";
 import type { Eventual } from "../model/eventual.js";
 import { getOwn, isList, isObject, type Json, type Path } from "../model/json.js";
+import { once } from "../model/once.js";
 import type { Operation, Resource } from "../model/resource.js";
 import type { Field, Fields, ValueType } from "../model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
@@ -16,14 +17,9 @@ function holdsUrl(type: ValueType): boolean {
   return type.kind === "array" ? holdsUrl(type.items) : type.kind === "string" && type.format === WEBHOOK_URL;
 }
 
-const urlFields = new WeakMap<Fields, readonly Field[]>();
-
-function listUrlFields(fields: Fields): readonly Field[] {
-  let found = urlFields.get(fields);
-  if (found === undefined)
-    urlFields.set(fields, (found = [...fields.values()].filter(({ type }) => holdsUrl(type))));
-  return found;
-}
+const listUrlFields = once((fields: Fields): readonly Field[] =>
+  [...fields.values()].filter(({ type }) => holdsUrl(type)),
+);
 
 function findInFields(fields: Fields, body: Json | undefined, path: Path, found: Found[]): void {
   if (!isObject(body)) return;

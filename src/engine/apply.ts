@@ -1,6 +1,6 @@
 // The steps that every write goes through, whether a request, an effect or a timer started it.
 import { evaluateCondition, type Variables } from "../expression/evaluate.js";
-import { merge } from "../model/merge.js";
+import { merge, withValue } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
 import {
   idOf,
@@ -132,7 +132,7 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
   const self = target?.values ?? (await draftRecord(work, resource, step.fields, variablesOf(work, input)));
   let next = target === undefined ? self : merge(self, step.fields);
   if (transition !== undefined && typeof transition.to !== "object")
-    next = merge(next, { [transition.field]: transition.to });
+    next = withValue(next, transition.field, transition.to);
   const variables = variablesOf(work, input, self, next);
 
   const ignored = isIgnoredRepeat(step);

@@ -3,8 +3,7 @@ import { mustGet, type Model } from "../model/model.js";
 import type { Operation } from "../model/resource.js";
 import type { Id } from "../model/value.js";
 import type { Sql } from "../store/database.js";
-import { findRecord, findRecords } from "../store/records.js";
-import { findNextRun } from "../store/timers.js";
+import { findRecords, readRow } from "../store/records.js";
 import { isUnstorable } from "../values/text.js";
 import { hasTimers } from "./overdue.js";
 
@@ -30,9 +29,8 @@ export function foreseeWrite(
   const reads: Promise<unknown>[] = [];
   const read = (name: string, value: Json | undefined): void => {
     const resource = mustGet(resources, name);
-    if (!isId(value, mustGet(resource.fields, resource.id.field).type.kind)) return;
-    reads.push(findRecord(sql, resource, tenant, value));
-    if (hasTimers(resource)) reads.push(findNextRun(sql, tenant, name, String(value)));
+    if (isId(value, mustGet(resource.fields, resource.id.field).type.kind))
+      reads.push(readRow(sql, resource, tenant, value, hasTimers(resource)));
   };
   read(operation.resource, id);
   for (const fields of [mustGet(resources, operation.resource).fields, operation.input])

@@ -3,6 +3,7 @@ import type { Eventual } from "../model/eventual.js";
 import { isFilledBySet } from "../model/filled.js";
 import { getOwn, isList, isObject, isSame, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
+import { once } from "../model/once.js";
 import type { Operation, Resource } from "../model/resource.js";
 import {
   isSecret,
@@ -73,8 +74,11 @@ function readField(
   return value;
 }
 
+const listDemanded = once((fields: Fields) =>
+  [...fields.values()].filter(({ required, readOnly }) => required && readOnly !== true),
+);
+
 function isMissing(field: Field, operation: Operation, fields: Values): boolean {
-  if (!field.required || field.readOnly === true) return false;
   const lacking =
     field.name in fields
       ? fields[field.name] === undefined
@@ -169,7 +173,7 @@ export async function readInput(
     for (const path of keep)
       if ((path[0] ?? "") in fields) Object.assign(fields, restore(fields, before, path));
   }
-  for (const field of offered.values())
+  for (const field of listDemanded(offered))
     if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
   for (const { name, type, required, time, default: fallback } of operation.input.values()) {
     const sent = body[name];

@@ -1,8 +1,8 @@
+import { once } from "../model/once.js";
 import { idOf, type Resource, type State, type StoredRecord } from "../model/resource.js";
-import type { Id, Values } from "../model/value.js";
+import type { Values } from "../model/value.js";
 import type { Sql } from "../store/database.js";
-import { findRecord } from "../store/records.js";
-import { findNextRun, listTimersOf, type StoredTimer } from "../store/timers.js";
+import { listTimersOf, type StoredTimer } from "../store/timers.js";
 
 /** Stops a transaction that met a record whose timer should have fired already. */
 export class OverdueTimer extends Error {
@@ -38,24 +38,6 @@ export function checkNoneOverdue(
   return listTimersOf(sql, tenant, resource.name, id).then((timers) => throwIfOverdue(timers, by));
 }
 
-/** Finds a record and makes the same check. Both are asked for at once, which saves PostgreSQL a round trip. */
-export function findUnlessOverdue(
-  sql: Sql,
-  tenant: string,
-  resource: Resource,
-  id: Id,
-  by: number,
-): Promise<StoredRecord | undefined> {
-  return Promise.all([
-    findRecord(sql, resource, tenant, id),
-    findNextRun(sql, tenant, resource.name, String(id)),
-  ]).then(([record, nextRun]) =>
-    record === undefined || nextRun > by
-      ? record
-      : (checkNoneOverdue(sql, tenant, resource, record, by)?.then(() => record) ?? record),
-  );
-}
-
-export function hasTimers({ states }: Resource): boolean {
-  return states.some(({ transitions }) => transitions.some(({ timer }) => timer !== undefined));
-}
+export const hasTimers = once(({ states }: Resource) =>
+  states.some(({ transitions }) => transitions.some(({ timer }) => timer !== undefined)),
+);

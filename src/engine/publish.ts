@@ -4,6 +4,7 @@ import { DELIVERY_RESOURCE, type Emitter, type Related } from "../model/events.j
 import type { Json } from "../model/json.js";
 import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
+import { once } from "../model/once.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
 import { isSecret, type Id, type Value, type Values } from "../model/value.js";
 import { findRecords, insertRecord } from "../store/records.js";
@@ -12,18 +13,22 @@ import { drawId } from "./ids.js";
 import { followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
 
+const listSecrets = once(({ fields }: Resource) =>
+  [...fields.values()].filter(isSecret).map(({ name }) => name),
+);
+
 /** The record after the change, and the earlier values of what changed; never a secret. */
 function snapshot({ resource, before, after, changed }: Change): { data: Values; previous?: Values } {
+  const secrets = listSecrets(resource);
   const values = after ?? before ?? {};
-  const data: Record<string, Value | undefined> = {};
+  const data =
+    secrets.length === 0
+      ? values
+      : Object.fromEntries(Object.entries(values).filter(([name]) => !secrets.includes(name)));
+  if (before === undefined || after === undefined) return { data, previous: undefined };
   const previous: Record<string, Value> = {};
-  for (const field of resource.fields.values()) {
-    if (isSecret(field)) continue;
-    data[field.name] = values[field.name];
-    if (before !== undefined && changed.includes(field.name))
-      previous[field.name] = before[field.name] ?? null;
-  }
-  return before === undefined || after === undefined ? { data } : { data, previous };
+  for (const name of changed) if (!secrets.includes(name)) previous[name] = before[name] ?? null;
+  return { data, previous };
 }
 
 /** What templates will read through refs, as it is now, by `RESOURCE ID`: by then it may have changed or gone. */
@@ -121,6 +126,7 @@ async function emit(
     created_at: now,
     data,
     previous,
+    context: undefined,
   };
   const decision =
     subscribers.length === 0 && model.code === undefined && isPlain(emitter)

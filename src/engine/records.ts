@@ -7,8 +7,8 @@ import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Field, Id, Value, Values } from "../model/value.js";
 import { findChildren, findOverdueChildren, tallyChildren } from "../store/children.js";
 import type { Sql } from "../store/database.js";
-import { findRecord, findRecords } from "../store/records.js";
-import { checkNoneOverdue, findUnlessOverdue, hasTimers } from "./overdue.js";
+import { findRecord, findRecords, findTimedRecord } from "../store/records.js";
+import { checkNoneOverdue, hasTimers } from "./overdue.js";
 
 export interface Setting {
   /** What computed fields see besides `self`. */
@@ -140,11 +140,16 @@ export class Records implements Lookup, Derivation {
     const known = this.#recall(resource.name, id);
     if (known !== undefined) return known ?? undefined;
     const by = this.#overdueBy;
-    const found =
-      by !== undefined && hasTimers(resource)
-        ? findUnlessOverdue(this.#sql, this.#tenant, resource, id, by)
-        : findRecord(this.#sql, resource, this.#tenant, id);
-    return found.then((record) => this.#keep(resource.name, id, record));
+    if (by === undefined || !hasTimers(resource))
+      return findRecord(this.#sql, resource, this.#tenant, id).then((record) =>
+        this.#keep(resource.name, id, record),
+      );
+    return findTimedRecord(this.#sql, resource, this.#tenant, id).then((found) => {
+      const keep = (): StoredRecord | undefined => this.#keep(resource.name, id, found?.record);
+      const admitted =
+        found === undefined || found.nextRun > by ? undefined : this.#admit(resource, found.record);
+      return admitted === undefined ? keep() : admitted.then(keep);
+    });
   }
 
   /** The records that match, in no particular order. */

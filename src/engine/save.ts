@@ -1,8 +1,9 @@
 import { refuseInput } from "../model/errors.js";
 import type { Eventual } from "../model/eventual.js";
 import { isSame } from "../model/json.js";
-import { merge } from "../model/merge.js";
+import { withValue } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
+import { once } from "../model/once.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { deleteRecord, insertRecord, updateRecord } from "../store/records.js";
@@ -19,9 +20,13 @@ function listChanged(resource: Resource, before: Values | undefined, after: Valu
   return changed;
 }
 
+const listRequired = once(({ fields }: Resource) =>
+  [...fields.values()].filter(({ required }) => required).map(({ name }) => name),
+);
+
 function checkRequired(resource: Resource, before: Values | undefined, after: Values): void {
-  for (const { name, required } of resource.fields.values()) {
-    if (required && after[name] === undefined && (before === undefined || before[name] !== undefined)) {
+  for (const name of listRequired(resource)) {
+    if (after[name] === undefined && (before === undefined || before[name] !== undefined)) {
       throw refuseInput([missing([name])], resource.name);
     }
   }
@@ -79,7 +84,7 @@ export async function saveRecord(
     if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);
   const { updatedField } = resource;
   const after =
-    stored === undefined || updatedField === undefined ? values : merge(values, { [updatedField]: work.now });
+    stored === undefined || updatedField === undefined ? values : withValue(values, updatedField, work.now);
   const record = { seq: stored?.seq ?? 0, revision: (stored?.revision ?? 0) + 1, values: after };
   if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);
   else

@@ -1,5 +1,6 @@
 // What waits until an operation and all its effects are done: refs to deleted records, invariants, and timers that read other records.
 import { mustGet, type Model } from "../model/model.js";
+import { once } from "../model/once.js";
 import {
   idOf,
   memberOf,
@@ -21,8 +22,6 @@ interface Watch extends Dependency {
   readonly rule: Invariant | Transition;
 }
 
-const watchesByModel = new WeakMap<Model, readonly Watch[]>();
-
 function listWatches(model: Model): Watch[] {
   return [...model.resources.values()].flatMap((owner) => [
     // A key is checked as its record is saved.
@@ -43,11 +42,7 @@ function listWatches(model: Model): Watch[] {
   ]);
 }
 
-function watchesOf(model: Model): readonly Watch[] {
-  let watches = watchesByModel.get(model);
-  if (watches === undefined) watchesByModel.set(model, (watches = listWatches(model)));
-  return watches;
-}
+const watchesOf = once(listWatches);
 
 function concerns({ resource: name, fields }: Watch, { resource, before, after, changed }: Change): boolean {
   if (resource.name !== name) return false;

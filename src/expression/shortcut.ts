@@ -1,6 +1,7 @@
 // Replies and headers are filled in for every request, and are mostly variables, or text joined with +.
 // Such an expression needs no CEL.
 import { getOwn, isObject, type Json } from "../model/json.js";
+import { once } from "../model/once.js";
 import type { Expression, ValueType } from "../model/value.js";
 import { isVerbatim } from "../values/write.js";
 import type { Variables } from "./program.js";
@@ -62,12 +63,7 @@ function plan(expression: Expression): Shortcut | undefined {
   };
 }
 
-const shortcuts = new WeakMap<Expression, Shortcut>();
-const NONE: Shortcut = () => undefined;
-
 /** Evaluates for the wire. */
-export function shortcutOf(expression: Expression): Shortcut {
-  let shortcut = shortcuts.get(expression);
-  if (shortcut === undefined) shortcuts.set(expression, (shortcut = plan(expression) ?? NONE));
-  return shortcut;
-}
+export const shortcutOf = once(
+  (expression: Expression): Shortcut => plan(expression) ?? ((): undefined => undefined),
+);

@@ -1,4 +1,5 @@
 import { messageOf, Refusal } from "../model/errors.js";
+import type { Eventual } from "../model/eventual.js";
 import type { Json } from "../model/json.js";
 import type { Limits } from "../model/limits.js";
 import { MEDIA_TYPES, type BodyFormat } from "../model/requests.js";
@@ -68,12 +69,20 @@ async function parseMultipart(bytes: Buffer, type: string): Promise<Pair[]> {
 }
 
 /** Checks size, media type and syntax, in that order. An empty body is `{}`, whatever its media type. */
-export async function readBody(
+export function readBody(
   request: WireRequest,
   limits: Limits,
   formats: readonly BodyFormat[],
 ): Promise<Body> {
-  const bytes = await request.readBody(limits.body);
+  return request.readBody(limits.body).then((bytes) => parseBody(request, bytes, limits, formats));
+}
+
+function parseBody(
+  request: WireRequest,
+  bytes: Buffer | undefined,
+  limits: Limits,
+  formats: readonly BodyFormat[],
+): Eventual<Body> {
   if (bytes === undefined)
     throw new Refusal("body_too_large", `The body may have at most ${formatSize(limits.body)}.`);
   if (bytes.length === 0) return NO_BODY;
@@ -87,7 +96,9 @@ export async function readBody(
   if ((headerOf(request, "content-encoding") ?? "identity") !== "identity") {
     throw new Refusal("unsupported_media_type", "The body must not be compressed.");
   }
-  if (format === "multipart") return { form: await parseMultipart(bytes, type) };
+  if (format === "multipart") return parseMultipart(bytes, type).then((form) => ({ form }));
   if (format === "form") return { form: parsePairs(toText(bytes), "form", MOST_FORM_FIELDS) };
-  return { json: checkNesting(parseJson(toText(bytes)), limits.nesting) };
+  const json = parseJson(toText(bytes));
+  // Each level takes two bytes.
+  return { json: bytes.length <= 2 * limits.nesting ? json : checkNesting(json, limits.nesting) };
 }

@@ -63,31 +63,36 @@ export function toRepeatable(
   return { key, fingerprint: `${digest(address).slice(0, 22)}.${digest(content)}` };
 }
 
-/** Runs `perform` at most once per key: its reply is stored in the same commit, and a repeat gets that. */
-export async function performOnce(
+/** The reply to a request that has been carried out under this key already. */
+export async function findRepeat(
   work: Work,
   exchange: Admitted,
   resource: Resource,
   { key, fingerprint }: Repeatable,
-  perform: () => Promise<{ reply: WireReply; id: Id }>,
-): Promise<WireReply> {
+): Promise<WireReply | undefined> {
   const stored = await recallReply(work, resource, key, fingerprint);
-  if (stored !== undefined) {
-    const { failed, grants = [], ...reply } = JSON.parse(stored) as StoredReply;
-    await checkGrants(work, grants);
-    const { headers: marks, status = reply.status } = work.model.limits.idempotency;
-    const variables = { request: exchange.variable };
-    return {
-      ...reply,
-      status: failed === true || reply.body === undefined ? reply.status : status,
-      headers: renderHeaders(marks, variables, work.records, writingOf(work.model), { ...reply.headers }),
-    };
-  }
-  const { reply, id } = await perform();
+  if (stored === undefined) return undefined;
+  const { failed, grants = [], ...reply } = JSON.parse(stored) as StoredReply;
+  await checkGrants(work, grants);
+  const { headers: marks, status = reply.status } = work.model.limits.idempotency;
+  const variables = { request: exchange.variable };
+  return {
+    ...reply,
+    status: failed === true || reply.body === undefined ? reply.status : status,
+    headers: renderHeaders(marks, variables, work.records, writingOf(work.model), { ...reply.headers }),
+  };
+}
+
+/** Stores a reply in the commit that it reports. `id` is that of the record which it shows. */
+export function keepForRepeat(
+  work: Work,
+  { key, fingerprint }: Repeatable,
+  id: Id,
+  reply: WireReply,
+): Promise<void> {
   const kept: StoredReply = merge(reply, {
     failed: work.failure && (true as const),
     grants: work.guard.grants,
   });
-  await rememberReply(work, key, { fingerprint, record: String(id), reply: JSON.stringify(kept) });
-  return reply;
+  return rememberReply(work, key, { fingerprint, record: String(id), reply: JSON.stringify(kept) });
 }

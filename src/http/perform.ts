@@ -11,11 +11,11 @@ import { hasBody } from "../model/endpoints.js";
 import { isObject, type Json } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { idOf, isWrite, type Resource } from "../model/resource.js";
-import type { Id } from "../model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
+import { readBody } from "./body.js";
 import { readExistence, readRevisions, skipIfUnchanged } from "./etag.js";
 import { readExpansion } from "./expand.js";
-import { performOnce, readIdempotencyKey, toRepeatable } from "./idempotency.js";
+import { findRepeat, keepForRepeat, readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { layoutOf } from "./layout.js";
 import { readListing } from "./list.js";
 import type { Admitted, WireReply } from "./message.js";
@@ -75,7 +75,7 @@ async function write(
   const { request, actor, route, version } = exchange;
   const { operation, replace } = route;
   const variables = (): Variables => variablesOf(engine, exchange);
-  const sent = await readSent(model, exchange);
+  const sent = readSent(model, exchange, await readBody(request, model.limits, route.request.formats));
   readKeys(exchange, sent.query, sent.body);
   checkParameters(route, exchange, variables);
   const expansion = readExpansion(model, exchange, sent.query);
@@ -87,7 +87,10 @@ async function write(
   const { body } = inputs;
   const violations = inputs.violations.concat(await checkAddresses(guard, resource, operation, body));
 
-  const run = async (work: Work): Promise<{ reply: WireReply; id: Id }> => {
+  // The reply is rendered inside the transaction, so a template that fails takes the write with it.
+  const run = async (work: Work): Promise<WireReply> => {
+    const repeated = repeatable && (await findRepeat(work, exchange, resource, repeatable));
+    if (repeated !== undefined) return repeated;
     const creates = operation.kind === "create";
     const { selector } = route;
     const record = await runCommand(work, {
@@ -101,26 +104,17 @@ async function write(
       revisions: readRevisions(request),
       exists: readExistence(request),
     });
-    return {
-      reply: await replyWithRecord(work, exchange, resource, record, expansion),
-      id: idOf(resource, record.values),
-    };
+    const reply = await replyWithRecord(work, exchange, resource, record, expansion);
+    if (repeatable !== undefined) await keepForRepeat(work, repeatable, idOf(resource, record.values), reply);
+    return reply;
   };
-  // The reply is rendered inside the transaction, so a template that fails takes the write with it.
-  return await engine.write(
-    actor,
-    (work) =>
-      repeatable === undefined
-        ? run(work).then(({ reply }) => reply)
-        : performOnce(work, exchange, resource, repeatable, () => run(work)),
-    (sql) => {
-      const id = readSelectedId(model, exchange, resource);
-      const reads = foreseeWrite(sql, model, actor.caller.tenant, { operation, id, body });
-      return idempotencyKey === undefined
-        ? reads
-        : [...reads, foreseeReplay(sql, model, actor, idempotencyKey)];
-    },
-  );
+  return await engine.write(actor, run, (sql) => {
+    const id = readSelectedId(model, exchange, resource);
+    const reads = foreseeWrite(sql, model, actor.caller.tenant, { operation, id, body });
+    return idempotencyKey === undefined
+      ? reads
+      : [...reads, foreseeReplay(sql, model, actor, idempotencyKey)];
+  });
 }
 
 export function perform(engine: Engine, guard: AddressGuard, exchange: Admitted): Promise<WireReply> {

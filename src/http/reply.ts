@@ -7,6 +7,7 @@ import type { Reply } from "../model/endpoints.js";
 import type { Eventual } from "../model/eventual.js";
 import type { Json } from "../model/json.js";
 import { merge } from "../model/merge.js";
+import { once } from "../model/once.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Template, Value, Values } from "../model/value.js";
 import { eventVariables, renderEvent } from "../render/event.js";
@@ -37,21 +38,25 @@ function readsRequest(template: Template): boolean {
   return template.kind === "expression" && "request" in template.expression.variables;
 }
 
-const requestReaders = new WeakMap<Reply, boolean>();
+const needsRequest = once((reply: Reply) =>
+  [reply.body ?? [], ...reply.headers.values()].flat().some(readsRequest),
+);
 
 /** The variables of one reply. Those of a record's reply and a list's are added as they become known. */
 type ReplyVariables = Record<string, Value | undefined>;
 
 /** Few templates read the request, which is costly to describe. */
 function variablesFor({ variables }: Work, exchange: Admitted, reply: Reply): ReplyVariables {
-  let reads = requestReaders.get(reply);
-  if (reads === undefined) {
-    reads = [reply.body ?? [], ...reply.headers.values()].flat().some(readsRequest);
-    requestReaders.set(reply, reads);
-  }
   const { caller, now, version } = variables;
   const { resource, plural } = exchange.route.nouns;
-  return { caller, now, version, resource, plural, request: reads ? describeRequest(exchange) : undefined };
+  return {
+    caller,
+    now,
+    version,
+    resource,
+    plural,
+    request: needsRequest(reply) ? describeRequest(exchange) : undefined,
+  };
 }
 
 /** `finish` may add the variables that only headers see. */

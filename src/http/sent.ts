@@ -10,7 +10,7 @@ import { isPointer, toBodyPath, type RequestFormat } from "../model/requests.js"
 import type { Field } from "../model/value.js";
 import { missing } from "../values/constraints.js";
 import { writeValue } from "../values/write.js";
-import { readBody } from "./body.js";
+import { readBody, type Body } from "./body.js";
 import { decodeForm } from "./form.js";
 import { layoutOf, placesOf, toWrittenPath, type Layout } from "./layout.js";
 import { malformed, type Admitted, type Exchange } from "./message.js";
@@ -73,9 +73,8 @@ export async function readParameters(
   return parameters;
 }
 
-export async function readSent(model: Model, exchange: Admitted): Promise<Sent> {
+export function readSent(model: Model, exchange: Admitted, body: Body): Sent {
   const { route, version } = exchange;
-  const body = await readBody(exchange.request, model.limits, route.request.formats);
   const query = new QueryParameters(exchange.query);
   if (body.form === undefined) return { body: body.json, textual: false, query };
   const layout = layoutOf(model, route, version);

@@ -10,3 +10,10 @@ export function merge<Base extends object, More extends object | undefined>(
 ): Base & NonNullable<More> {
   return { ...NOTHING, ...base, ...more } as Base & NonNullable<More>;
 }
+
+/** `{ ...values, [name]: value }`, likewise. A literal with a computed key is slow to make. */
+export function withValue<T>(values: Readonly<Record<string, T>>, name: string, value: T): Record<string, T> {
+  const copy = { ...values };
+  copy[name] = value;
+  return copy;
+}

@@ -5,6 +5,7 @@ import { SpecFault } from "../model/errors.js";
 import { CHANGES_FIELD } from "../model/history.js";
 import { isObject, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
+import { once } from "../model/once.js";
 import { idOf, memberOf, membersOf, type Resource } from "../model/resource.js";
 import type { Children, Field, Id, Value, Values, ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
@@ -134,20 +135,13 @@ interface Arrangement {
   readonly renamed: boolean;
 }
 
-const arrangements = new WeakMap<Resource, Arrangement>();
-
-function arrangementOf(resource: Resource): Arrangement {
-  let arrangement = arrangements.get(resource);
-  if (arrangement === undefined) {
-    const fields = [...membersOf(resource).values()];
-    arrangement = {
-      members: fields.map((field) => toMember(resource, field)),
-      renamed: fields.some(({ wireName }) => wireName !== undefined),
-    };
-    arrangements.set(resource, arrangement);
-  }
-  return arrangement;
-}
+const arrangementOf = once((resource: Resource): Arrangement => {
+  const fields = [...membersOf(resource).values()];
+  return {
+    members: fields.map((field) => toMember(resource, field)),
+    renamed: fields.some(({ wireName }) => wireName !== undefined),
+  };
+});
 
 /** Like `renderRecord`, without the resource's `shape`. */
 export function renderFields(

@@ -31,7 +31,7 @@ interface Held {
 const MOST_HELD = 200;
 
 function overlaps(a: Extent, b: Extent): boolean {
-  return a.table === b.table && (a.key === b.key || a.key === undefined || b.key === undefined);
+  return a.area === b.area && (a.key === b.key || a.key === undefined || b.key === undefined);
 }
 
 /**

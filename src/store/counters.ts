@@ -51,7 +51,7 @@ export async function drawNumber(
      DO UPDATE SET value = CASE WHEN excluded.value > nf_counter.value THEN excluded.value ELSE nf_counter.value + 1 END
      RETURNING value`,
     [tenant, resource.name, field.name, JSON.stringify(per.map((name) => values[name] ?? null)), least],
-    { table: "nf_counter" },
+    { area: "nf_counter" },
   );
   return row?.[0] as number;
 }

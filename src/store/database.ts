@@ -29,12 +29,14 @@ export interface Dialect {
 }
 
 /**
- * All that a statement reads or writes: one table, or in it the rows of one key, such as a record's id. A write
- * that names it lets its transaction hold changes back, and reuse answers. Leaving it out is always safe.
+ * All that a statement reads or writes. A write that names it lets its transaction hold changes back, and reuse
+ * answers. Leaving it out is always safe.
  */
 export interface Extent {
-  readonly table: string;
-  readonly key?: string | number;
+  /** A resource, for its records and their timers, or else one of the runtime's own tables. */
+  readonly area: string;
+  /** Narrows it to one record's id, or the like. */
+  readonly key?: string;
 }
 
 /** Runs statements, whose parameters are written `?`. Statements are prepared once per text. */

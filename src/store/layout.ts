@@ -1,10 +1,12 @@
 // How a resource is laid out as a table.
 import { hash } from "node:crypto";
 import { mustGet } from "../model/model.js";
+import { once } from "../model/once.js";
 import { isBuiltIn, type Resource } from "../model/resource.js";
 import { isNested, type Field, type Value, type ValueType } from "../model/value.js";
 import { toOrderKey } from "../values/decimal.js";
 import type { Cell, ColumnType } from "./database.js";
+import { isSealed } from "./vault.js";
 
 export const TENANT = "nf_tenant";
 export const SEQ = "nf_seq";
@@ -14,6 +16,9 @@ export interface Column {
   readonly name: string;
   readonly type: ColumnType;
   readonly field: Field;
+  /** The field's name, and whether it is stored sealed. Every write asks, and fields are slow to read: their shapes vary. */
+  readonly member: string;
+  readonly sealed: boolean;
   readonly encode: (value: Value) => Cell;
 }
 
@@ -58,7 +63,15 @@ export function decoderOf(type: ValueType): ((cell: Cell) => Value) | undefined 
 }
 
 function columnsOf(field: Field): Column[] {
-  const own = { name: field.name, type: columnType(field.type), field, encode: encoderOf(field.type) };
+  const { name, type } = field;
+  const own = {
+    name,
+    type: columnType(type),
+    field,
+    member: name,
+    sealed: isSealed(field),
+    encode: encoderOf(type),
+  };
   if (field.type.kind !== "decimal") return [own];
   return [
     own,
@@ -122,10 +135,4 @@ function buildTable(resource: Resource): Table {
   return { name, columns, compared, indexes };
 }
 
-const tables = new WeakMap<Resource, Table>();
-
-export function tableOf(resource: Resource): Table {
-  let table = tables.get(resource);
-  if (table === undefined) tables.set(resource, (table = buildTable(resource)));
-  return table;
-}
+export const tableOf = once(buildTable);

@@ -11,32 +11,32 @@ interface Answer {
  * itself writes there, and a batch asks only once for what its writes share.
  */
 export class Memo {
-  /** The latest answer for each table and key. */
-  readonly #tables = new Map<string, Map<Extent["key"], Answer>>();
+  /** The latest answer for each area and key. */
+  readonly #areas = new Map<string, Map<Extent["key"], Answer>>();
 
-  recall({ table, key }: Extent, text: string, parameters: readonly Cell[]): Promise<Row[]> | undefined {
-    const answer = this.#tables.get(table)?.get(key);
+  recall({ area, key }: Extent, text: string, parameters: readonly Cell[]): Promise<Row[]> | undefined {
+    const answer = this.#areas.get(area)?.get(key);
     const same = answer?.text === text && answer.parameters.every((cell, at) => cell === parameters[at]);
     return same ? answer.rows : undefined;
   }
 
   keep(
-    { table, key }: Extent,
+    { area, key }: Extent,
     text: string,
     parameters: readonly Cell[],
     rows: Promise<Row[]>,
   ): Promise<Row[]> {
-    let answers = this.#tables.get(table);
-    if (answers === undefined) this.#tables.set(table, (answers = new Map()));
+    let answers = this.#areas.get(area);
+    if (answers === undefined) this.#areas.set(area, (answers = new Map()));
     answers.set(key, { text, parameters, rows });
     return rows;
   }
 
   /** Forgets what a change there may have outdated, or everything. */
   forget(extent?: Extent): void {
-    if (extent === undefined) return this.#tables.clear();
-    if (extent.key === undefined) return void this.#tables.delete(extent.table);
-    const answers = this.#tables.get(extent.table);
+    if (extent === undefined) return this.#areas.clear();
+    if (extent.key === undefined) return void this.#areas.delete(extent.area);
+    const answers = this.#areas.get(extent.area);
     answers?.delete(extent.key);
     answers?.delete(undefined);
   }

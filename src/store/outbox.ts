@@ -53,7 +53,7 @@ export async function enqueueDelivery(sql: Sql, lane: Lane, id: string, now: num
     `INSERT INTO nf_outbox (nf_tenant, delivery, lane, failures, run_at) VALUES (?, ?, ?, 0, ?)
      ON CONFLICT (nf_tenant, delivery) DO UPDATE SET failures = 0, run_at = excluded.run_at`,
     [lane.tenant, id, lane.name, now],
-    { table: "nf_outbox" },
+    { area: "nf_outbox" },
   );
 }
 

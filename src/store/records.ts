@@ -1,15 +1,18 @@
 import { mustGet } from "../model/model.js";
+import { once } from "../model/once.js";
 import { allOf, type Condition, type Query } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Id, Value } from "../model/value.js";
 import { toSql } from "./conditions.js";
-import { COUNT, placeholders, quoteName, type Cell, type Row, type Sql } from "./database.js";
+import { COUNT, placeholders, quoteName, type Cell, type Extent, type Row, type Sql } from "./database.js";
 import { narrowTo, operandOf, orderBy } from "./indexes.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
+import { NEXT_RUN } from "./timers.js";
 import { isSealed, type Vault } from "./vault.js";
 
 interface Update {
-  readonly text: string;
+  readonly byId: string;
+  readonly bySeq: string;
   readonly columns: readonly Column[];
 }
 
@@ -22,6 +25,8 @@ interface Statements {
   /** Selects whole records of one tenant; more conditions can follow. */
   readonly select: string;
   readonly find: string;
+  /** With one more column, for the record's timers. */
+  readonly findTimed: string;
   readonly insert: string;
   readonly whereId: string;
   /** By the fields that they write. */
@@ -37,7 +42,8 @@ function prepare(resource: Resource): Statements {
     sealed: isSealed(field),
     decode: decoderOf(field.type),
   }));
-  const select = `SELECT ${fields.map((field) => quoteName(field.name)).join(", ")}, ${SEQ}, ${REVISION} FROM ${name} WHERE ${TENANT} = ?`;
+  const columns = `${fields.map((field) => quoteName(field.name)).join(", ")}, ${SEQ}, ${REVISION}`;
+  const whereId = `WHERE ${TENANT} = ? AND ${quoteName(resource.id.field)} = ?`;
   const written = [TENANT, REVISION, ...table.columns.map((column) => quoteName(column.name))];
   const decode = (row: Row, vault: Vault): StoredRecord => {
     const values: Record<string, Value> = {};
@@ -55,27 +61,39 @@ function prepare(resource: Resource): Statements {
   };
   return {
     table,
-    select,
-    find: `${select} AND ${quoteName(resource.id.field)} = ?`,
+    select: `SELECT ${columns} FROM ${name} WHERE ${TENANT} = ?`,
+    find: `SELECT ${columns} FROM ${name} ${whereId}`,
+    findTimed: `SELECT ${columns}, ${NEXT_RUN} FROM ${name} ${whereId}`,
     insert: `INSERT INTO ${name} (${written.join(", ")}) VALUES (${placeholders(written.length)})`,
-    whereId: `WHERE ${TENANT} = ? AND ${quoteName(resource.id.field)} = ?`,
+    whereId,
     updates: new Map(),
     decode,
   };
 }
 
-const prepared = new WeakMap<Resource, Statements>();
-
-export function statementsOf(resource: Resource): Statements {
-  let statements = prepared.get(resource);
-  if (statements === undefined) prepared.set(resource, (statements = prepare(resource)));
-  return statements;
-}
+export const statementsOf = once(prepare);
 
 function toCell(sql: Sql, column: Column, record: StoredRecord): Cell {
-  const value = record.values[column.field.name];
+  const value = record.values[column.member];
   if (value === undefined) return null;
-  return isSealed(column.field) ? sql.vault.seal(value as string) : column.encode(value);
+  return column.sealed ? sql.vault.seal(value as string) : column.encode(value);
+}
+
+function extentOf({ name }: Resource, id?: Id): Extent {
+  return { area: name, key: id === undefined ? id : String(id) };
+}
+
+/** The row of one record, if any. With `timed`, it ends in the time at which the first of its timers is to run. */
+export function readRow(
+  sql: Sql,
+  resource: Resource,
+  tenant: string,
+  id: Id,
+  timed: boolean,
+): Promise<Row[]> {
+  const { find, findTimed } = statementsOf(resource);
+  const parameters = timed ? [tenant, resource.name, String(id), tenant, id] : [tenant, id];
+  return sql.rows(timed ? findTimed : find, parameters, extentOf(resource, id));
 }
 
 export function findRecord(
@@ -84,10 +102,21 @@ export function findRecord(
   tenant: string,
   id: Id,
 ): Promise<StoredRecord | undefined> {
-  const { find, table, decode } = statementsOf(resource);
-  return sql
-    .rows(find, [tenant, id], { table: table.name, key: id })
-    .then((rows) => rows[0] && decode(rows[0], sql.vault));
+  const { decode } = statementsOf(resource);
+  return readRow(sql, resource, tenant, id, false).then((rows) => rows[0] && decode(rows[0], sql.vault));
+}
+
+/** A record, and when the first of its timers is to run, which may be never. */
+export function findTimedRecord(
+  sql: Sql,
+  resource: Resource,
+  tenant: string,
+  id: Id,
+): Promise<{ readonly record: StoredRecord; readonly nextRun: number } | undefined> {
+  const { decode } = statementsOf(resource);
+  return readRow(sql, resource, tenant, id, true).then(
+    ([row]) => row && { record: decode(row, sql.vault), nextRun: (row.at(-1) ?? Infinity) as number },
+  );
 }
 
 /** The records that match, in no particular order. */
@@ -103,7 +132,7 @@ export function findRecords(
   const matching = where === true ? select : `${select} AND ${toSql(where, table, sql.dialect, parameters)}`;
   const text = limit === undefined ? matching : `${matching} LIMIT ${limit}`;
   // A condition may reach into other tables.
-  const extent = where === true ? { table: table.name } : undefined;
+  const extent = where === true ? extentOf(resource) : undefined;
   return sql.rows(text, parameters, extent).then((rows) => rows.map((row) => decode(row, sql.vault)));
 }
 
@@ -202,7 +231,7 @@ export function insertRecord(
   const { insert, table } = statementsOf(resource);
   const parameters: Cell[] = [tenant, record.revision];
   for (const column of table.columns) parameters.push(toCell(sql, column, record));
-  return sql.send(insert, parameters, { table: table.name, key: idOf(resource, record.values) });
+  return sql.send(insert, parameters, extentOf(resource, idOf(resource, record.values)));
 }
 
 function updateOf(resource: Resource, changed: readonly string[]): Update {
@@ -212,10 +241,8 @@ function updateOf(resource: Resource, changed: readonly string[]): Update {
   if (update === undefined) {
     const columns = table.columns.filter((column) => changed.includes(column.field.name));
     const assignments = columns.map((column) => `, ${quoteName(column.name)} = ?`).join("");
-    update = {
-      text: `UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments} ${whereId}`,
-      columns,
-    };
+    const start = `UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments}`;
+    update = { byId: `${start} ${whereId}`, bySeq: `${start} ${whereId} AND ${SEQ} = ?`, columns };
     if (updates.size >= MOST_UPDATES) updates.clear();
     updates.set(key, update);
   }
@@ -230,18 +257,17 @@ export function updateRecord(
   record: StoredRecord,
   changed: readonly string[],
 ): Promise<void> {
-  const { text, columns } = updateOf(resource, changed);
+  const { byId, bySeq, columns } = updateOf(resource, changed);
+  const id = idOf(resource, record.values);
   const parameters: Cell[] = [record.revision];
   for (const column of columns) parameters.push(toCell(sql, column, record));
-  const key = idOf(resource, record.values);
-  parameters.push(tenant, key);
-  return sql.send(text, parameters, { table: statementsOf(resource).table.name, key });
+  parameters.push(tenant, id);
+  // Its place spares a search of the index. A record that this transaction has just made does not know it.
+  if (record.seq > 0) parameters.push(record.seq);
+  return sql.send(record.seq > 0 ? bySeq : byId, parameters, extentOf(resource, id));
 }
 
 export async function deleteRecord(sql: Sql, resource: Resource, tenant: string, id: Id): Promise<void> {
   const { table, whereId } = statementsOf(resource);
-  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id], {
-    table: table.name,
-    key: id,
-  });
+  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id], extentOf(resource, id));
 }

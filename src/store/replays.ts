@@ -35,7 +35,7 @@ export async function findReplay(
   const [row] = await sql.rows(
     "SELECT fingerprint, record, reply, expires_at FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ?",
     [tenant, caller, key],
-    { table: "nf_replay", key },
+    { area: "nf_replay", key },
   );
   if (row === undefined || (row[3] as number) <= now) return undefined;
   return { fingerprint: row[0], record: row[1], reply: sql.vault.open(row[2] as string) } as Replay;
@@ -52,7 +52,7 @@ export function putReplay(
      ON CONFLICT (nf_tenant, caller, key) DO UPDATE SET fingerprint = excluded.fingerprint, record = excluded.record,
        reply = excluded.reply, expires_at = excluded.expires_at`,
     [tenant, caller, key, replay.fingerprint, replay.record, sql.vault.seal(replay.reply), expiresAt],
-    { table: "nf_replay", key },
+    { area: "nf_replay", key },
   );
 }
 

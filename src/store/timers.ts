@@ -1,4 +1,4 @@
-import { COUNT, type Dialect, type Extent, type Row, type Sql } from "./database.js";
+import { COUNT, type Dialect, type Row, type Sql } from "./database.js";
 
 export interface TimerKey {
   readonly tenant: string;
@@ -30,11 +30,9 @@ export function timerTables({ types: { text, integer }, tableOptions, name }: Di
 
 const SELECT = "SELECT nf_tenant, resource, record, transition, due, run_at, attempts, error FROM nf_timer";
 const OF_RECORD = "nf_tenant = ? AND resource = ? AND record = ?";
-const SELECT_NEXT_RUN = `SELECT min(run_at) FROM nf_timer WHERE ${OF_RECORD}`;
 
-function extentOf(record: string): Extent {
-  return { table: "nf_timer", key: record };
-}
+/** When the first of a record's timers is to run. Its parameters are the tenant, the resource and the id as text. */
+export const NEXT_RUN = `(SELECT min(run_at) FROM nf_timer WHERE ${OF_RECORD})`;
 
 function decode([tenant, resource, record, transition, due, runAt, attempts, error]: Row): StoredTimer {
   return {
@@ -64,7 +62,7 @@ export function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
       timer.attempts,
       timer.error ?? null,
     ],
-    extentOf(timer.record),
+    { area: timer.resource, key: timer.record },
   );
 }
 
@@ -75,7 +73,7 @@ export async function deleteTimer(
   await sql.send(
     `DELETE FROM nf_timer WHERE ${OF_RECORD} AND transition = ?`,
     [tenant, resource, record, transition],
-    extentOf(record),
+    { area: resource, key: record },
   );
 }
 
@@ -93,13 +91,6 @@ export async function listTimersOf(
   record: string,
 ): Promise<StoredTimer[]> {
   return (await sql.rows(`${SELECT} WHERE ${OF_RECORD}`, [tenant, resource, record])).map(decode);
-}
-
-/** When the first of a record's timers is to run, which may be never. */
-export function findNextRun(sql: Sql, tenant: string, resource: string, record: string): Promise<number> {
-  return sql
-    .rows(SELECT_NEXT_RUN, [tenant, resource, record], extentOf(record))
-    .then((rows) => (rows[0]?.[0] ?? Infinity) as number);
 }
 
 /** Earliest first; of one tenant, or of all. */
