@@ -147,7 +147,7 @@ export class Records implements Lookup, Derivation {
     return findTimedRecord(this.#sql, resource, this.#tenant, id).then((found) => {
       const keep = (): StoredRecord | undefined => this.#keep(resource.name, id, found?.record);
       const admitted =
-        found === undefined || found.nextRun > by ? undefined : this.#admit(resource, found.record);
+        found === undefined || found.quietUntil > by ? undefined : this.#admit(resource, found.record);
       return admitted === undefined ? keep() : admitted.then(keep);
     });
   }

@@ -7,7 +7,7 @@ import { toSql } from "./conditions.js";
 import { COUNT, placeholders, quoteName, type Cell, type Extent, type Row, type Sql } from "./database.js";
 import { narrowTo, operandOf, orderBy } from "./indexes.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
-import { NEXT_RUN } from "./timers.js";
+import { NEXT_RUN, NEXT_RUN_OF_RECORD } from "./timers.js";
 import { isSealed, type Vault } from "./vault.js";
 
 interface Update {
@@ -25,8 +25,9 @@ interface Statements {
   /** Selects whole records of one tenant; more conditions can follow. */
   readonly select: string;
   readonly find: string;
-  /** With one more column, for the record's timers. */
-  readonly findTimed: string;
+  /** With one more column: the next run of any timer, or of the record's own. */
+  readonly findWithAnyTimer: string;
+  readonly findWithOwnTimer: string;
   readonly insert: string;
   readonly whereId: string;
   /** By the fields that they write. */
@@ -63,7 +64,8 @@ function prepare(resource: Resource): Statements {
     table,
     select: `SELECT ${columns} FROM ${name} WHERE ${TENANT} = ?`,
     find: `SELECT ${columns} FROM ${name} ${whereId}`,
-    findTimed: `SELECT ${columns}, ${NEXT_RUN} FROM ${name} ${whereId}`,
+    findWithAnyTimer: `SELECT ${columns}, ${NEXT_RUN} FROM ${name} ${whereId}`,
+    findWithOwnTimer: `SELECT ${columns}, ${NEXT_RUN_OF_RECORD} FROM ${name} ${whereId}`,
     insert: `INSERT INTO ${name} (${written.join(", ")}) VALUES (${placeholders(written.length)})`,
     whereId,
     updates: new Map(),
@@ -83,7 +85,7 @@ function extentOf({ name }: Resource, id?: Id): Extent {
   return { area: name, key: id === undefined ? id : String(id) };
 }
 
-/** The row of one record, if any. With `timed`, it ends in the time at which the first of its timers is to run. */
+/** The row of one record, if any. With `timed`, it ends in a time before which none of its timers is to run. */
 export function readRow(
   sql: Sql,
   resource: Resource,
@@ -91,9 +93,13 @@ export function readRow(
   id: Id,
   timed: boolean,
 ): Promise<Row[]> {
-  const { find, findTimed } = statementsOf(resource);
-  const parameters = timed ? [tenant, resource.name, String(id), tenant, id] : [tenant, id];
-  return sql.rows(timed ? findTimed : find, parameters, extentOf(resource, id));
+  const { find, findWithAnyTimer, findWithOwnTimer } = statementsOf(resource);
+  const extent = extentOf(resource, id);
+  if (!timed) return sql.rows(find, [tenant, id], extent);
+  // Seldom is any timer due, and that is quicker to find out. But on PostgreSQL, asking again is a round trip.
+  return sql.dialect.name === "sqlite"
+    ? sql.rows(findWithAnyTimer, [tenant, id], extent)
+    : sql.rows(findWithOwnTimer, [tenant, resource.name, String(id), tenant, id], extent);
 }
 
 export function findRecord(
@@ -106,16 +112,16 @@ export function findRecord(
   return readRow(sql, resource, tenant, id, false).then((rows) => rows[0] && decode(rows[0], sql.vault));
 }
 
-/** A record, and when the first of its timers is to run, which may be never. */
+/** A record, and a time before which none of its timers is to run. */
 export function findTimedRecord(
   sql: Sql,
   resource: Resource,
   tenant: string,
   id: Id,
-): Promise<{ readonly record: StoredRecord; readonly nextRun: number } | undefined> {
+): Promise<{ readonly record: StoredRecord; readonly quietUntil: number } | undefined> {
   const { decode } = statementsOf(resource);
   return readRow(sql, resource, tenant, id, true).then(
-    ([row]) => row && { record: decode(row, sql.vault), nextRun: (row.at(-1) ?? Infinity) as number },
+    ([row]) => row && { record: decode(row, sql.vault), quietUntil: (row.at(-1) ?? Infinity) as number },
   );
 }
 

@@ -30,9 +30,12 @@ export function timerTables({ types: { text, integer }, tableOptions, name }: Di
 
 const SELECT = "SELECT nf_tenant, resource, record, transition, due, run_at, attempts, error FROM nf_timer";
 const OF_RECORD = "nf_tenant = ? AND resource = ? AND record = ?";
+const SELECT_OF_RECORD = `${SELECT} WHERE ${OF_RECORD}`;
 
-/** When the first of a record's timers is to run. Its parameters are the tenant, the resource and the id as text. */
-export const NEXT_RUN = `(SELECT min(run_at) FROM nf_timer WHERE ${OF_RECORD})`;
+/** When the first of all timers is to run. */
+export const NEXT_RUN = "(SELECT min(run_at) FROM nf_timer)";
+/** The same of one record's. Its parameters are the tenant, the resource and the id as text. */
+export const NEXT_RUN_OF_RECORD = `(SELECT min(run_at) FROM nf_timer WHERE ${OF_RECORD})`;
 
 function decode([tenant, resource, record, transition, due, runAt, attempts, error]: Row): StoredTimer {
   return {
@@ -90,7 +93,9 @@ export async function listTimersOf(
   resource: string,
   record: string,
 ): Promise<StoredTimer[]> {
-  return (await sql.rows(`${SELECT} WHERE ${OF_RECORD}`, [tenant, resource, record])).map(decode);
+  return (await sql.rows(SELECT_OF_RECORD, [tenant, resource, record], { area: resource, key: record })).map(
+    decode,
+  );
 }
 
 /** Earliest first; of one tenant, or of all. */
