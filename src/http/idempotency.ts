@@ -13,6 +13,7 @@ import { writingOf } from "../render/record.js";
 import { isUnstorable } from "../values/text.js";
 import { headerOf, type Admitted, type WireReply } from "./message.js";
 import { findText, type Inputs, type Sent } from "./sent.js";
+import { oncePerRoute } from "./variables.js";
 
 export interface Repeatable {
   readonly key: string;
@@ -50,17 +51,29 @@ export function readIdempotencyKey(
   });
 }
 
+function digest(value: Json): string {
+  return hash("sha256", toCanonicalJson(value), "base64url");
+}
+
+const remember = oncePerRoute<string>();
+
 /** A key, with what makes this request this one and no other. */
 export function toRepeatable(
   key: string,
   { route, version, parameters }: Admitted,
   inputs: Inputs,
 ): Repeatable {
-  const digest = (value: Json): string => hash("sha256", toCanonicalJson(value), "base64url");
-  const address = [route.operation.id, route.method, route.path, [...parameters.values()], version.name];
+  const digestAddress = (): string =>
+    digest([route.operation.id, route.method, route.path, [...parameters.values()], version.name]).slice(
+      0,
+      22,
+    );
+  const address = parameters.size === 0 ? remember(route, version, digestAddress) : digestAddress();
   // What was refused on the way is not among the inputs, but makes it another request.
-  const content = [inputs.own, inputs.violations.map(({ path }) => path)];
-  return { key, fingerprint: `${digest(address).slice(0, 22)}.${digest(content)}` };
+  return {
+    key,
+    fingerprint: `${address}.${digest([inputs.own, inputs.violations.map(({ path }) => path)])}`,
+  };
 }
 
 /** The reply to a request that has been carried out under this key already. */

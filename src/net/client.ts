@@ -59,15 +59,23 @@ export class GuardedClient {
     this.#guard = guard;
   }
 
+  /** Loading takes a tenth of a second. This spares the first post that wait, and leaves any failure to it. */
+  prepare(): void {
+    if (!this.#closed) this.#load().catch(() => undefined);
+  }
+
+  #load(): Promise<Agent> {
+    return (this.#agent ??= import("undici").then(
+      (undici) => new undici.Agent({ connect: { lookup: guardedLookup(this.#guard) }, headersTimeout: 0 }),
+    ));
+  }
+
   async post({ url: text, headers, body, timeout }: Outgoing): Promise<Answer> {
     const url = new URL(text);
     const host = hostOf(url);
     // An address that is written out never reaches the lookup.
     if (isIP(host) !== 0 && !this.#guard.allowsAddress(host)) throw refusal(host);
-    this.#agent ??= import("undici").then(
-      (undici) => new undici.Agent({ connect: { lookup: guardedLookup(this.#guard) }, headersTimeout: 0 }),
-    );
-    const agent = await this.#agent;
+    const agent = await this.#load();
     if (this.#closed) throw new Error("the service is stopping");
     return new Promise((resolve, reject) => {
       let answer: Answer | undefined;

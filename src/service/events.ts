@@ -4,10 +4,11 @@ import type { Interceptor } from "../http/message.js";
 import { SetupError } from "../model/errors.js";
 import type { Destination } from "../model/events.js";
 import { getOwn } from "../model/json.js";
-import type { Model } from "../model/model.js";
+import { mustGet, type Model } from "../model/model.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { GuardedClient, type Answer } from "../net/client.js";
 import { Mailer, type OutgoingEmail } from "../net/mailer.js";
+import { hasRecords } from "../store/records.js";
 import { hasFormat, WEBHOOK_URL } from "../values/formats.js";
 import type { OutgoingWebhook, Transports } from "../workers/courier.js";
 import { startOutbox } from "../workers/deliveries.js";
@@ -61,6 +62,21 @@ export function checkEventOptions(
     );
 }
 
+/** Prepares the client once there is anyone to post to. */
+function prepareOnDemand(engine: Engine, client: GuardedClient): Worker {
+  const { events, resources } = engine.model;
+  const { destinations, subscriptions } = events.webhooks;
+  const resource = subscriptions && mustGet(resources, subscriptions.resource);
+  const looking = (async (): Promise<void> => {
+    if (destinations.size > 0 || (resource && (await hasRecords(engine.database.reader, resource))))
+      client.prepare();
+  })().catch(() => undefined);
+  const unsubscribe = engine.onCommit(({ changes }) => {
+    if (changes.some((change) => change.resource === resource)) client.prepare();
+  });
+  return { stop: (): Promise<void> => looking.then(unsubscribe) };
+}
+
 /** Starts deliveries, retention and event streams. */
 export function startEvents(
   engine: Engine,
@@ -83,7 +99,11 @@ export function startEvents(
       : mailer && ((email, timeout) => mailer.send(email, timeout)),
   };
   const streams = new EventStreams(engine, recheck);
-  const workers = [startOutbox(engine, transports), startEventRetention(engine)];
+  const workers = [
+    startOutbox(engine, transports),
+    startEventRetention(engine),
+    prepareOnDemand(engine, client),
+  ];
   return {
     interceptors: [(exchange, next) => streams.intercept(exchange, next)],
     async stop(): Promise<void> {

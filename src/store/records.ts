@@ -142,6 +142,11 @@ export function findRecords(
   return sql.rows(text, parameters, extent).then((rows) => rows.map((row) => decode(row, sql.vault)));
 }
 
+/** Whether any tenant has one. */
+export async function hasRecords(sql: Sql, resource: Resource): Promise<boolean> {
+  return (await sql.rows(`SELECT 1 FROM ${quoteName(tableOf(resource).name)} LIMIT 1`)).length > 0;
+}
+
 export async function countMatches(
   sql: Sql,
   resource: Resource,

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
+import { get } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { client } from "../support/client.js";
@@ -38,6 +40,35 @@ test("the log has each request under its id, and no secret; a stop is announced 
   expect(lines[0].msg).toContain("stored unencrypted");
   expect(lines.at(-1).msg).toBe("stopped");
   for (const secret of [key, "hush"]) expect(stderr).not.toContain(secret);
+});
+
+test("a client's text cannot break out of its log line", async () => {
+  const { url, stop } = await serveShop();
+  const path = '/a"b\\","level":"x';
+  await once(
+    get(url, { path }, (reply) => reply.resume()),
+    "close",
+  );
+  const lines = (await stop()).stderr
+    .trimEnd()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const { pid, hostname } = lines[0];
+  expect(lines.filter(({ kind }) => kind === "request")).toEqual([
+    {
+      level: "info",
+      time: expect.stringMatching(/^\d{4}-.*Z$/),
+      pid,
+      hostname,
+      kind: "request",
+      requestId: expect.stringMatching(/^req_/),
+      method: "GET",
+      path,
+      status: 404,
+      milliseconds: expect.any(Number),
+      msg: "request",
+    },
+  ]);
 });
 
 test("metrics go by route template, on their own port, and show the backlog", async () => {

@@ -110,8 +110,9 @@ function countSharing(queue: readonly Write[], scope: string | undefined): numbe
 /** Fails the writes of a lost transaction, except those that can safely run again, which it gives back. */
 function recover(batch: readonly Write[], { kind, error }: Failure): Write[] {
   return batch.filter((write) => {
-    if (kind === "passing" && ++write.setbacks <= MOST_SETBACKS) return true;
     const { outcome } = write;
+    write.outcome = undefined;
+    if (kind === "passing" && ++write.setbacks <= MOST_SETBACKS) return true;
     // Without an outcome, what failed was read ahead, and the write itself may never ask for that.
     if (kind === "statement" && (batch.length > 1 || (outcome === undefined && !write.suspect)))
       return (write.suspect = true);

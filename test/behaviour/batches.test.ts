@@ -1,0 +1,182 @@
+// Writes that arrive together share a transaction. Nobody may be able to tell.
+import { expect, test } from "vitest";
+import { runSql } from "../support/database.js";
+import { receiver } from "../support/receiver.js";
+import { seeded } from "../support/random.js";
+import { serveOpen } from "../support/service.js";
+
+const SPEC = `
+resources:
+  account:
+    id: { kind: client }
+    fields:
+      balance: { type: integer, default: 10, required: true }
+      name: { type: string, unique: true }
+    invariants:
+      covered: { that: =self.balance >= 0, else: invalid_state }
+  move:
+    id: { kind: client }
+    fields:
+      from: { type: ref, to: account, required: true }
+      to: { type: ref, to: account, required: true }
+      amount: { type: integer, required: true }
+      number: { type: integer, counter: true }
+    operations:
+      create:
+        effects:
+          - { update: =self.from, set: { balance: =self.from.balance - self.amount } }
+          - { update: =self.to, set: { balance: =self.to.balance + self.amount } }
+  hold:
+    id: { kind: client }
+    fields:
+      note: { type: string }
+      until: { type: timestamp }
+states:
+  hold:
+    status:
+      values: [open, lapsed]
+      initial: open
+      transitions:
+        lapse: { from: open, to: lapsed, at: =self.until }
+events:
+  types:
+    account.created: account.create
+    account.updated: account.update
+    account.deleted: account.delete
+    move.created: move.create
+endpoints:
+  routes:
+    POST /accounts: account.create
+    GET /accounts: account.list
+    PATCH /accounts/{id}: account.update
+    DELETE /accounts/{id}: account.delete
+    POST /moves: move.create
+    GET /moves: move.list
+    DELETE /moves/{id}: move.delete
+    POST /holds: hold.create
+    PATCH /holds/{id}: hold.update
+    GET /events: $event.list
+    POST /webhooks: $webhook.create
+    DELETE /webhooks/{id}: $webhook.delete`;
+
+const FROZEN = Date.parse("2030-01-01T00:00:00Z");
+
+/** `call` goes to the handler itself, so that calls of one moment keep their order and land in one batch. */
+async function start() {
+  const served = await serveOpen(SPEC, { clock: { now: () => FROZEN, ahead: () => [] } });
+  async function call([method, url, body = {}, key = undefined]: any[]) {
+    const reply = await served.service.handle({
+      method,
+      url,
+      headers: { "content-type": "application/json", "idempotency-key": key },
+      address: "127.0.0.1",
+      origin: "http://localhost",
+      readBody: async () => Buffer.from(JSON.stringify(body)),
+    });
+    const { request_id: _, ...shown } = JSON.parse(reply.body ?? "{}");
+    return { status: reply.status, etag: reply.headers.etag, body: shown };
+  }
+  return { ...served, call, together: (requests) => Promise.all(requests.map(call)) };
+}
+
+function drawRequests(seed) {
+  const { below, pick } = seeded(seed);
+  const account = () => pick(["a", "b", "c", "d"]);
+  const name = () => pick(["x", "y", "z", null]);
+  const move = () => [
+    "POST",
+    "/moves",
+    { id: `m${below(30)}`, from: account(), to: account(), amount: below(15) },
+  ];
+  return Array.from({ length: 150 }, () =>
+    pick([
+      () => ["POST", "/accounts", { id: account(), name: name() }],
+      () => ["PATCH", `/accounts/${account()}`, { balance: below(20) - 3 }],
+      () => ["PATCH", `/accounts/${account()}`, { name: name() }],
+      () => ["PATCH", `/accounts/${account()}`, { balance: 7 }, `key ${below(5)}`],
+      () => ["DELETE", `/accounts/${account()}`],
+      () => ["DELETE", `/moves/m${below(30)}`],
+      move,
+      move,
+    ])(),
+  );
+}
+
+test.each([1, 2, 3])("writes in one batch end as they would one by one (seed %i)", async (seed) => {
+  const [batched, serial, requests] = [await start(), await start(), drawRequests(seed)];
+  const expected: any[] = [];
+  for (const request of requests) expected.push(await serial.call(request));
+  expect(new Set(expected.map(({ status }) => status))).toEqual(new Set([200, 201, 204, 404, 409, 422]));
+  expect(await batched.together(requests)).toEqual(expected);
+
+  const stored = async ({ api }) => [
+    await api.all("/accounts?limit=100"),
+    await api.all("/moves?limit=100"),
+    (await api.all("/events?limit=100")).map(({ type, data }) => [type, data]),
+  ];
+  expect(await stored(batched)).toEqual(await stored(serial));
+  expect(batched.faults()).toEqual([]);
+});
+
+test("a statement that the database refuses fails its own write, and no other of the batch", async () => {
+  const { api, db, together, faults } = await start();
+  await runSql(db, "CREATE UNIQUE INDEX by_hand ON account (balance)");
+  const balances = [1, 2, 1, 3, 2, 4];
+  const replies = await together(
+    balances.map((balance, at) => ["POST", "/accounts", { id: `a${at}`, balance }]),
+  );
+  expect(replies.map(({ status }) => status)).toEqual([201, 201, 500, 201, 500, 201]);
+  const kept = ["a0", "a1", "a3", "a5"];
+  expect((await api.all("/accounts?limit=100")).map(({ id }) => id).toSorted()).toEqual(kept);
+  expect((await api.all("/events?limit=100")).map(({ data }) => data.id).toSorted()).toEqual(kept);
+  expect(faults()).toEqual([expect.stringMatching(/unique/i), expect.stringMatching(/unique/i)]);
+});
+
+test("a webhook that is deleted in a batch gets the events before that, and none after", async () => {
+  const { api, db, together } = await start();
+  const { id } = await api.create("/webhooks", {
+    url: (await receiver()).url,
+    events: ["account.created"],
+  });
+  await together([
+    ["POST", "/accounts", { id: "before" }],
+    ["DELETE", `/webhooks/${id}`],
+    ["POST", "/accounts", { id: "after" }],
+  ]);
+  const rows = await runSql(db, "SELECT e.data FROM nf_delivery d JOIN nf_event e ON e.id = d.event");
+  expect(rows.map(({ data }) => JSON.parse(data).id)).toEqual(["before"]);
+});
+
+test("a timer that falls due in a batch fires before the next write to its record", async () => {
+  const { api, together } = await start();
+  for (const id of ["due", "other"]) await api.create("/holds", { id, until: "2031-01-01T00:00:00Z" });
+  const replies = await together([
+    ["PATCH", "/holds/due", { note: "first" }],
+    ["PATCH", "/holds/due", { until: "2029-01-01T00:00:00Z" }],
+    ["PATCH", "/holds/other", { note: "beside it" }],
+    ["PATCH", "/holds/due", { note: "late" }],
+  ]);
+  expect(replies.map(({ body }) => body.status)).toEqual(["open", "open", "open", "lapsed"]);
+});
+
+test("ids that no column can hold do not disturb the rest of a batch", async () => {
+  const { api, together, faults } = await start();
+  await api.create("/accounts", { id: "a" });
+  const replies = await together([
+    ["PATCH", "/accounts/%00", { balance: 1 }],
+    ["POST", "/moves", { id: "m", from: "\u0000", to: { a: 1 }, amount: 1 }],
+    ["PATCH", "/accounts/a", { balance: 2 }],
+  ]);
+  expect(replies.map(({ status }) => status)).toEqual([404, 422, 200]);
+  expect(faults()).toEqual([]);
+});
+
+test("a read sees what another connection committed just before it was asked for", async () => {
+  const { api, db, call } = await start();
+  await api.create("/accounts", { id: "a" });
+  for (let balance = 1; balance <= 3; balance++) {
+    await runSql(db, `UPDATE account SET balance = ${balance}`);
+    const pages = await Promise.all([call(["GET", "/accounts"]), call(["GET", "/accounts"])]);
+    expect(pages.map(({ body }) => body.data[0].balance)).toEqual([balance, balance]);
+  }
+});
