@@ -7,10 +7,10 @@ import { settings } from "./harness/settings.js";
 import { deliveries } from "./sections/deliveries.js";
 import { features } from "./sections/features.js";
 import { million } from "./sections/million.js";
-import { judgePlatformatic, postgres, sqlite } from "./sections/rivals.js";
+import { platformatic, postgres, sqlite } from "./sections/rivals.js";
 import { check, startup } from "./sections/startup.js";
 
-const SECTIONS = { sqlite, postgres, features, million, deliveries, startup, check };
+const SECTIONS = { sqlite, postgres, platformatic, features, million, deliveries, startup, check };
 
 function refuse(message) {
   console.error(message);
@@ -27,10 +27,8 @@ if (process.platform !== "linux" || spawnSync("wrk", ["-v"]).error)
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`);
-const results = {};
 for (const name of chosen) {
   console.log(`\n${name} (load average ${loadavg()[0].toFixed(1)})`);
-  results[name] = await SECTIONS[name]();
+  await SECTIONS[name]();
   await stopAll();
 }
-judgePlatformatic(results);

@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { settings } from "./settings.js";
 
 export const CONNECTIONS = 32;
-const WARM_UP_SECONDS = 2;
+const WARM_UP_SECONDS = 3;
 const SCRIPT = fileURLToPath(new URL("load.lua", import.meta.url));
 
 export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
@@ -57,15 +57,17 @@ export async function compare(title, sides) {
     const of = (name) => median(own.map((result) => result[name]));
     const cells = [
       title.padEnd(14),
-      (sides[index].name ?? sides[index].server.name).padEnd(16),
+      (sides[index].name ?? sides[index].server.name).padEnd(26),
       `${of("rate").toFixed(0).padStart(6)}/s`,
       `p50 ${(of("p50") / 1000).toFixed(1).padStart(5)} ms`,
       `p99 ${(of("p99") / 1000).toFixed(1).padStart(6)} ms`,
       `CPU ${of("cpu").toFixed(0).padStart(4)} µs`,
     ];
-    const ratio = median(own.map(({ rate }, round) => first[round].rate / rate));
+    const ratios = own.map(({ rate }, round) => first[round].rate / rate).toSorted((a, b) => a - b);
+    const ratio = median(ratios);
+    const middleHalf = [1, 3].map((quarter) => ratios[(ratios.length * quarter) >> 2].toFixed(2)).join("-");
     const byCpu = median(own.map(({ cpu }, round) => cpu / first[round].cpu));
-    if (index > 0) cells.push(`ratio ${ratio.toFixed(2)}, by CPU ${byCpu.toFixed(2)}`);
+    if (index > 0) cells.push(`ratio ${ratio.toFixed(2)} (${middleHalf}), by CPU ${byCpu.toFixed(2)}`);
     console.log(cells.join("  "));
     return { rate: of("rate"), ratio };
   });

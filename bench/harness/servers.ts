@@ -95,9 +95,13 @@ function installPlatformatic() {
   const [folder, forge] = [join(CACHE, "platformatic"), join(CACHE, "node")];
   const node = parseInt(process.versions.node) >= 22 ? process.execPath : join(forge, "bin/node");
   if (!existsSync(node))
-    execFileSync("micromamba", ["create", "-y", "-p", forge, "-c", "conda-forge", "nodejs=22"], {
-      stdio: "inherit",
-    });
+    execFileSync(
+      "micromamba",
+      ["create", "-y", "-p", forge, "--override-channels", "-c", "conda-forge", "nodejs=22"],
+      {
+        stdio: "inherit",
+      },
+    );
   if (!existsSync(join(folder, "node_modules/@platformatic/db"))) {
     mkdirSync(folder, { recursive: true });
     writeFileSync(join(folder, "package.json"), '{"private":true}');

@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    rounds: { type: "string", default: "3" },
+    rounds: { type: "string", default: "9" },
     seconds: { type: "string", default: "1" },
     orders: { type: "string", default: "10000" },
     only: { type: "string", multiple: true },

@@ -63,6 +63,8 @@ export async function deliveries() {
     }
   }
 
+  // Until the service is idle.
+  await sleep(1000);
   // From before the request, so this includes the commit itself.
   const delays = [];
   while (delays.length < 20) {

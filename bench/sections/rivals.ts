@@ -5,29 +5,31 @@ import { fill, requestsFor } from "../harness/orders.js";
 import { newFile, startByHand, startNinefold, startPlatformatic, stopAll } from "../harness/servers.js";
 import { settings } from "../harness/settings.js";
 
-async function race(newDatabase, settle = async (_db): Promise<unknown> => undefined) {
-  const servers = [];
-  for (const start of [startNinefold, startByHand, ...(settings.platformatic ? [startPlatformatic] : [])]) {
-    const db = await newDatabase();
-    servers.push(await fill(await start(db)));
-    await settle(db);
-  }
-  const results = {};
-  for (const name of Object.keys(requestsFor(servers[0])).filter(settings.wants))
-    results[name] = await compare(
-      name,
-      servers.map((server) => ({ server, request: requestsFor(server)[name] })),
-    );
-  for (const server of servers)
-    console.log(`${server.name}: ready in ${server.startup} ms, at most ${server.peakMemory()} MB`);
-  for (const [name, [, { ratio }]] of Object.entries<any>(results))
-    judge(`${name} at 0.8 of the hand-written server`, ratio.toFixed(2), ratio >= 0.8);
-  return results;
+async function startFilled(start, db) {
+  const server = await fill(await start(db));
+  if (db.startsWith("postgres://")) await query(db, "ANALYZE");
+  return server;
 }
 
-export const sqlite = () => race(newFile);
+const compareOn = (name, servers) =>
+  compare(
+    name,
+    servers.map((server) => ({ server, request: requestsFor(server)[name] })),
+  );
 
-export async function postgres() {
+async function race(newDatabase) {
+  const servers = [];
+  for (const start of [startNinefold, startByHand, ...(settings.platformatic ? [startPlatformatic] : [])])
+    servers.push(await startFilled(start, await newDatabase()));
+  for (const name of Object.keys(requestsFor(servers[0])).filter(settings.wants)) {
+    const [, { ratio }] = await compareOn(name, servers);
+    judge(`${name} at 0.8 of the hand-written server`, ratio.toFixed(2), ratio >= 0.8);
+  }
+  for (const server of servers)
+    console.log(`${server.name}: ready in ${server.startup} ms, at most ${server.peakMemory()} MB`);
+}
+
+async function withPostgres(run) {
   const server = await startPostgres();
   let count = 0;
   async function newDatabase() {
@@ -36,22 +38,31 @@ export async function postgres() {
     return server.url.replace(/postgres$/, name);
   }
   try {
-    return await race(newDatabase, (db) => query(db, "ANALYZE"));
+    await run(newDatabase);
   } finally {
     await stopAll();
     await server.remove();
   }
 }
 
-/** Ninefold on SQLite against the better of Platformatic's set-ups that ran. */
-export function judgePlatformatic(results) {
-  for (const [name, times] of [
-    ["get", 2],
-    ["create", 3],
-  ] as const) {
-    const [own, , onSqlite] = results.sqlite?.[name] ?? [];
-    if (onSqlite === undefined) continue;
-    const ratio = own.rate / Math.max(onSqlite.rate, results.postgres?.[name][2].rate ?? 0);
-    judge(`${name} at ${times} times Platformatic's best`, ratio.toFixed(2), ratio >= times);
-  }
+export const sqlite = () => race(newFile);
+
+export const postgres = () => withPostgres(race);
+
+/** Ninefold on SQLite against the better of Platformatic's two set-ups, in the same rounds. */
+export async function platformatic() {
+  if (!settings.platformatic) return console.log("Left out by --no-platformatic.");
+  await withPostgres(async (newDatabase) => {
+    const servers = [
+      await startFilled(startNinefold, newFile()),
+      { ...(await startFilled(startPlatformatic, newFile())), name: "Platformatic, SQLite" },
+      { ...(await startFilled(startPlatformatic, await newDatabase())), name: "Platformatic, PostgreSQL" },
+    ];
+    for (const [name, times] of Object.entries({ get: 2, create: 3 })) {
+      if (!settings.wants(name)) continue;
+      const [, ...rivals] = await compareOn(name, servers);
+      const ratio = Math.min(...rivals.map((rival) => rival.ratio));
+      judge(`${name} at ${times} times Platformatic's best`, ratio.toFixed(2), ratio >= times);
+    }
+  });
 }

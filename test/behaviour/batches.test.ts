@@ -76,7 +76,16 @@ async function start() {
     const { request_id: _, ...shown } = JSON.parse(reply.body ?? "{}");
     return { status: reply.status, etag: reply.headers.etag, body: shown };
   }
-  return { ...served, call, together: (requests) => Promise.all(requests.map(call)) };
+  async function together(requests) {
+    const replies: any[] = [];
+    for (const request of requests) {
+      replies.push(call(request));
+      // Long enough for it to be queued, and too short for the batch to begin.
+      await Promise.resolve().then(() => new Promise((resolve) => process.nextTick(resolve)));
+    }
+    return Promise.all(replies);
+  }
+  return { ...served, call, together };
 }
 
 function drawRequests(seed) {
@@ -102,21 +111,27 @@ function drawRequests(seed) {
   );
 }
 
-test.each([1, 2, 3])("writes in one batch end as they would one by one (seed %i)", async (seed) => {
-  const [batched, serial, requests] = [await start(), await start(), drawRequests(seed)];
-  const expected: any[] = [];
-  for (const request of requests) expected.push(await serial.call(request));
-  expect(new Set(expected.map(({ status }) => status))).toEqual(new Set([200, 201, 204, 404, 409, 422]));
-  expect(await batched.together(requests)).toEqual(expected);
+test.each([1, 2, 3])(
+  "batched writes end as they would one by one, and refused ones leave nothing (seed %i)",
+  async (seed) => {
+    const [batched, serial, requests] = [await start(), await start(), drawRequests(seed)];
+    const expected: any[] = [];
+    for (const request of requests) expected.push(await serial.call(request));
+    const unrefused = await start();
+    for (const [at, request] of requests.entries())
+      if (expected[at].status < 400) await unrefused.call(request);
+    expect(new Set(expected.map(({ status }) => status))).toEqual(new Set([200, 201, 204, 404, 409, 422]));
+    expect(await batched.together(requests)).toEqual(expected);
 
-  const stored = async ({ api }) => [
-    await api.all("/accounts?limit=100"),
-    await api.all("/moves?limit=100"),
-    (await api.all("/events?limit=100")).map(({ type, data }) => [type, data]),
-  ];
-  expect(await stored(batched)).toEqual(await stored(serial));
-  expect(batched.faults()).toEqual([]);
-});
+    const stored = async ({ api }) => [
+      await api.all("/accounts?limit=100"),
+      await api.all("/moves?limit=100"),
+      (await api.all("/events?limit=100")).map(({ type, data }) => [type, data]),
+    ];
+    expect(await stored(batched)).toEqual(await stored(unrefused));
+    expect(batched.faults()).toEqual([]);
+  },
+);
 
 test("a statement that the database refuses fails its own write, and no other of the batch", async () => {
   const { api, db, together, faults } = await start();
@@ -132,19 +147,34 @@ test("a statement that the database refuses fails its own write, and no other of
   expect(faults()).toEqual([expect.stringMatching(/unique/i), expect.stringMatching(/unique/i)]);
 });
 
-test("a webhook that is deleted in a batch gets the events before that, and none after", async () => {
+test("a webhook gets the events of its batch from when it is made until it is deleted", async () => {
   const { api, db, together } = await start();
-  const { id } = await api.create("/webhooks", {
-    url: (await receiver()).url,
-    events: ["account.created"],
-  });
+  const webhook = { url: (await receiver()).url, events: ["account.created"] };
+  const { id } = await api.create("/webhooks", webhook);
   await together([
-    ["POST", "/accounts", { id: "before" }],
+    ["POST", "/accounts", { id: "first" }],
     ["DELETE", `/webhooks/${id}`],
-    ["POST", "/accounts", { id: "after" }],
+    ["POST", "/accounts", { id: "between" }],
+    ["POST", "/webhooks", webhook],
+    ["POST", "/accounts", { id: "last" }],
   ]);
-  const rows = await runSql(db, "SELECT e.data FROM nf_delivery d JOIN nf_event e ON e.id = d.event");
-  expect(rows.map(({ data }) => JSON.parse(data).id)).toEqual(["before"]);
+  const rows = await runSql(
+    db,
+    "SELECT e.data FROM nf_delivery d JOIN nf_event e ON e.id = d.event ORDER BY d.nf_seq",
+  );
+  expect(rows.map(({ data }) => JSON.parse(data).id)).toEqual(["first", "last"]);
+});
+
+test("what a write read of its own changes is forgotten when it fails", async () => {
+  const { database } = (await start()).service.engine;
+  const extent = { area: "nf_meta", key: "k" };
+  const read = (sql) => sql.rows("SELECT value FROM nf_meta WHERE key = 'k'", [], extent);
+  const undone = async (sql) => {
+    await sql.send("INSERT INTO nf_meta (key, value) VALUES ('k', 'undone')", [], extent);
+    throw new Error(`saw ${await read(sql)}`);
+  };
+  const outcomes = [undone, read].map((work) => database.write(work, "acme").catch(({ message }) => message));
+  expect(await Promise.all(outcomes)).toEqual(["saw undone", []]);
 });
 
 test("a timer that falls due in a batch fires before the next write to its record", async () => {
