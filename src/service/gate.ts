@@ -6,7 +6,9 @@ import { traceRequest } from "./tracing.js";
 export class Gate {
   readonly #most: number;
   #inProgress = 0;
-  readonly #leave = (): void => void this.#inProgress--;
+  readonly #leave = (): void => {
+    this.#inProgress--;
+  };
 
   constructor(most = 4096) {
     this.#most = most;

@@ -64,7 +64,7 @@ const FROZEN = Date.parse("2030-01-01T00:00:00Z");
 /** `call` goes to the handler itself, so that calls of one moment keep their order and land in one batch. */
 async function start() {
   const served = await serveOpen(SPEC, { clock: { now: () => FROZEN, ahead: () => [] } });
-  async function call([method, url, body = {}, key = undefined]: any[]) {
+  async function call([method, url, body = {}, key]: any[]) {
     const reply = await served.service.handle({
       method,
       url,
@@ -141,9 +141,9 @@ test("a statement that the database refuses fails its own write, and no other of
     balances.map((balance, at) => ["POST", "/accounts", { id: `a${at}`, balance }]),
   );
   expect(replies.map(({ status }) => status)).toEqual([201, 201, 500, 201, 500, 201]);
-  const kept = ["a0", "a1", "a3", "a5"];
-  expect((await api.all("/accounts?limit=100")).map(({ id }) => id).toSorted()).toEqual(kept);
-  expect((await api.all("/events?limit=100")).map(({ data }) => data.id).toSorted()).toEqual(kept);
+  const kept = ["a5", "a3", "a1", "a0"];
+  expect((await api.all("/accounts?limit=100")).map(({ id }) => id)).toEqual(kept);
+  expect((await api.all("/events?limit=100")).map(({ data }) => data.id)).toEqual(kept);
   expect(faults()).toEqual([expect.stringMatching(/unique/i), expect.stringMatching(/unique/i)]);
 });
 
