@@ -43,19 +43,26 @@ function describeError(error: unknown, depth = 0): Record<string, unknown> {
   return { name, message, code, stack, cause: deeper ? describeError(cause, depth + 1) : undefined };
 }
 
-function toJson(text: string): string {
-  return /^[ !#-[\]-~]*$/.test(text) ? `"${text}"` : JSON.stringify(text);
-}
-
-/** What pino would write, in a fraction of its time. `source` is its members for the process. */
-function toRequestLine(request: Observation & { kind: "request" }, level: Level, source: string): string {
-  const { requestId, method, path, route, operation, tenant, status, milliseconds } = request;
-  let line = `{"level":"${level}","time":"${toRfc3339(Date.now())}",${source},"kind":"request"`;
-  line += `,"requestId":${toJson(requestId)},"method":${toJson(method)},"path":${toJson(path)}`;
-  if (route !== undefined) line += `,"route":${toJson(route)}`;
-  if (operation !== undefined) line += `,"operation":${toJson(operation)}`;
-  if (tenant !== undefined) line += `,"tenant":${toJson(tenant)}`;
-  return `${line},"status":${status},"milliseconds":${Math.round(milliseconds * 100) / 100},"msg":"request"}\n`;
+/** What pino would write, in half its time. */
+function toRequestLine(request: Observation & { kind: "request" }, level: Level, host: string): string {
+  const { kind, requestId, method, path, route, operation, tenant, status } = request;
+  const line = {
+    level,
+    time: toRfc3339(Date.now()),
+    pid,
+    hostname: host,
+    kind,
+    requestId,
+    method,
+    path,
+    route,
+    operation,
+    tenant,
+    status,
+    milliseconds: Math.round(request.milliseconds * 100) / 100,
+    msg: kind,
+  };
+  return `${JSON.stringify(line)}\n`;
 }
 
 /** Logs observations as JSON lines to a file descriptor. */
@@ -72,12 +79,12 @@ export function createLog(level: LogLevel, descriptor: number): Log {
     },
     sink,
   );
-  const source = JSON.stringify({ pid, hostname: hostname() }).slice(1, -1);
+  const host = hostname();
   return {
     observe(observation: Observation): void {
       const severity = levelOf(observation);
       if (observation.kind !== "request") logger[severity](observation, observation.kind);
-      else if (logger.isLevelEnabled(severity)) sink.write(toRequestLine(observation, severity, source));
+      else if (logger.isLevelEnabled(severity)) sink.write(toRequestLine(observation, severity, host));
     },
     note: (severity: Level, message: string, facts: Readonly<Record<string, unknown>> = {}): void =>
       logger[severity](facts, message),
