@@ -11,7 +11,7 @@ export function merge<Base extends object, More extends object | undefined>(
   return { ...NOTHING, ...base, ...more } as Base & NonNullable<More>;
 }
 
-/** `{ ...values, [name]: value }`, likewise. A literal with a computed key is slow to make. */
+/** `{ ...values, [name]: value }`, for the request path too. A literal with a computed key is slow to make. */
 export function withValue<T>(values: Readonly<Record<string, T>>, name: string, value: T): Record<string, T> {
   const copy = { ...values };
   copy[name] = value;

@@ -76,12 +76,12 @@ export class Writer {
     let keep = false;
     try {
       await begin(session, scope, this.fence);
-      const deadline = performance.now() + LONGEST_BATCH_MS;
       taken = queue.splice(0, countSharing(queue, scope));
       await Promise.allSettled(
         taken.flatMap(({ suspect, foresee }) => (suspect ? [] : (foresee?.(batch) ?? []))),
       );
       if (session.failure !== undefined) throw session.failure.error;
+      const deadline = performance.now() + LONGEST_BATCH_MS;
       for (const [index, write] of taken.entries()) {
         await batch.attempt(write);
         if (session.failure !== undefined || performance.now() > deadline)
