@@ -138,22 +138,31 @@ export class Keyring {
 
   /** The key that a secret belongs to, if it still works. */
   async verify(secret: string): Promise<StoredKey | undefined> {
-    const known = this.recall(secret);
-    if (known !== undefined) return known;
-    const [digest, until] = [hashSecret(secret), Date.now() + CACHE_MS];
-    const key = await findKey(this.#database.reader, "hash", digest);
-    if (key === undefined) return undefined;
-    if (this.#cache.size >= MOST_CACHED) this.#cache.clear();
-    this.#cache.set(digest, { key, until });
-    return this.#hasEnded(key) ? undefined : key;
+    const digest = hashSecret(secret);
+    return this.#unlessEnded(this.#findCached(digest) ?? (await this.#load(digest)));
   }
 
   /** The same, if the key was read a moment ago. */
   recall(secret: string): StoredKey | undefined {
-    const entry = this.#cache.get(hashSecret(secret));
-    return entry === undefined || entry.until < Date.now() || this.#hasEnded(entry.key)
-      ? undefined
-      : entry.key;
+    return this.#unlessEnded(this.#findCached(hashSecret(secret)));
+  }
+
+  #findCached(digest: string): StoredKey | undefined {
+    const entry = this.#cache.get(digest);
+    return entry === undefined || entry.until < Date.now() ? undefined : entry.key;
+  }
+
+  async #load(digest: string): Promise<StoredKey | undefined> {
+    const until = Date.now() + CACHE_MS;
+    const key = await findKey(this.#database.reader, "hash", digest);
+    if (key === undefined) return undefined;
+    if (this.#cache.size >= MOST_CACHED) this.#cache.clear();
+    this.#cache.set(digest, { key, until });
+    return key;
+  }
+
+  #unlessEnded(key: StoredKey | undefined): StoredKey | undefined {
+    return key === undefined || this.#hasEnded(key) ? undefined : key;
   }
 
   #hasEnded(key: StoredKey): boolean {

@@ -3,7 +3,7 @@ import { mustGet, type Model } from "../model/model.js";
 import type { Operation } from "../model/resource.js";
 import type { Id } from "../model/value.js";
 import type { Sql } from "../store/database.js";
-import { findRecords, readRow } from "../store/records.js";
+import { readRow, readRows } from "../store/records.js";
 import { isUnstorable } from "../values/text.js";
 import { hasTimers } from "./overdue.js";
 
@@ -38,6 +38,6 @@ export function foreseeWrite(
       if (type.kind === "ref" && isObject(body)) read(type.to, getOwn(body, name));
   const { subscriptions } = events.webhooks;
   if (subscriptions !== undefined && events.emittedBy.has(operation.id))
-    reads.push(findRecords(sql, mustGet(resources, subscriptions.resource), tenant, true));
+    reads.push(readRows(sql, mustGet(resources, subscriptions.resource), tenant, true));
   return reads;
 }

@@ -18,7 +18,7 @@ import { MOST_VIOLATIONS, readOnlyField, readValue, unknownField, type Reading }
 import { writingFor } from "../values/write.js";
 import { isReadable } from "./access.js";
 import { computeFields } from "./assign.js";
-import { checkRefs, holdsRefs, listNewRefs } from "./refs.js";
+import { checkRefs, listNewRefs } from "./refs.js";
 import type { Input } from "./step.js";
 import type { Work } from "./work.js";
 
@@ -159,7 +159,7 @@ export async function readInput(
         reading,
         field.read === undefined || (await mayRead(work, before, field)),
       );
-      if (violations.length === known && holdsRefs(field.type))
+      if (violations.length === known)
         refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
     }
   }

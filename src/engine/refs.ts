@@ -14,7 +14,7 @@ interface Ref {
   readonly path: Path;
 }
 
-export function holdsRefs(type: ValueType, to?: string): boolean {
+function holdsRefs(type: ValueType, to?: string): boolean {
   if (type.kind === "array" || type.kind === "map")
     return holdsRefs(type.kind === "map" ? type.values : type.items, to);
   if (type.kind === "object") return [...type.fields.values()].some((field) => holdsRefs(field.type, to));

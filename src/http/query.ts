@@ -85,7 +85,6 @@ export class QueryParameters {
   /** The values of `name`, `name[]` and `name[0]`, in the order they came in. */
   takeAll(name: string): string[] {
     this.#asked.push(name);
-    if (this.#left.length === 0) return [];
     return this.takeWhere((sent) => sent === name || withoutIndex(sent) === name).map(([, value]) => value);
   }
 

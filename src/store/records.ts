@@ -125,7 +125,24 @@ export function findTimedRecord(
   );
 }
 
-/** The records that match, in no particular order. */
+/** The rows that match, in no particular order. */
+export function readRows(
+  sql: Sql,
+  resource: Resource,
+  tenant: string,
+  where: Condition,
+  limit?: number,
+): Promise<Row[]> {
+  const { select, table } = statementsOf(resource);
+  const parameters: Cell[] = [tenant];
+  const matching = where === true ? select : `${select} AND ${toSql(where, table, sql.dialect, parameters)}`;
+  const text = limit === undefined ? matching : `${matching} LIMIT ${limit}`;
+  // A condition may reach into other tables.
+  const extent = where === true ? extentOf(resource) : undefined;
+  return sql.rows(text, parameters, extent);
+}
+
+/** The same, as records. */
 export function findRecords(
   sql: Sql,
   resource: Resource,
@@ -133,13 +150,10 @@ export function findRecords(
   where: Condition,
   limit?: number,
 ): Promise<StoredRecord[]> {
-  const { select, table, decode } = statementsOf(resource);
-  const parameters: Cell[] = [tenant];
-  const matching = where === true ? select : `${select} AND ${toSql(where, table, sql.dialect, parameters)}`;
-  const text = limit === undefined ? matching : `${matching} LIMIT ${limit}`;
-  // A condition may reach into other tables.
-  const extent = where === true ? extentOf(resource) : undefined;
-  return sql.rows(text, parameters, extent).then((rows) => rows.map((row) => decode(row, sql.vault)));
+  const { decode } = statementsOf(resource);
+  return readRows(sql, resource, tenant, where, limit).then((rows) =>
+    rows.map((row) => decode(row, sql.vault)),
+  );
 }
 
 /** Whether any tenant has one. */
