@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 // test/behaviour/ runs on both databases, test/postgres/ on PostgreSQL, and the rest on SQLite.
+// Tests of expressions and times run once more, on a host whose clocks change.
 export default defineConfig({
   test: {
     // Tests spend much of their time waiting, so no core is kept free.
@@ -16,7 +17,20 @@ export default defineConfig({
           name: "sqlite",
           include: ["test/**/*.test.ts"],
           exclude: ["test/postgres/**"],
+          env: { TZ: "UTC" },
           provide: { database: "sqlite" },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "daylight-saving",
+          include: [
+            "test/{expression,values}/*.test.ts",
+            "test/behaviour/{rule-parity,rules,timers}.test.ts",
+          ],
+          env: { TZ: "America/New_York" },
+          provide: { database: "sqlite", daylightSaving: true },
         },
       },
       {

@@ -9,8 +9,9 @@ import {
   type ValueType,
 } from "../model/value.js";
 import { fieldsOf, guardsOf, Inspection, type Problem, type Setting } from "./inspect.js";
-import { addRecordEquality, CEL_TIMESTAMP, EXPRESSION_LIMITS, language } from "./language.js";
+import { addRecordEquality, EXPRESSION_LIMITS, language } from "./language.js";
 import { parseSource, pathOf, textOf, walk, type Node } from "./syntax.js";
+import { CEL_TIMESTAMP } from "./times.js";
 
 export type { Problem, Setting } from "./inspect.js";
 

@@ -1,5 +1,5 @@
 import { EvaluationError } from "@marcbachmann/cel-js";
-import { messageOf, refuseInput, SpecFault } from "../model/errors.js";
+import { messageOf, refuseInput, SpecFault, UnfitValue } from "../model/errors.js";
 import { isObject, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { idOf } from "../model/resource.js";
@@ -14,6 +14,7 @@ import {
 import { writeValue, writingFor, type Writing } from "../values/write.js";
 import { compileProgram } from "./aggregate.js";
 import { isOverBudget, withBudget } from "./budget.js";
+import { isUnfit } from "./builtin.js";
 import { celToJson, celToValue, readMember, toCel } from "./convert.js";
 import { fieldOf } from "./inspect.js";
 import { NOT_LOADED, unlessWithheld, type Lookup } from "./lookup.js";
@@ -72,7 +73,9 @@ function run<T>(
     if (error === NOT_LOADED) throw error;
     const reason = error instanceof EvaluationError ? error.summary : messageOf(error);
     if (!isOverBudget())
-      throw new SpecFault(expression.place, `${reason} in =${expression.source}`, { cause: error });
+      throw isUnfit(error)
+        ? new UnfitValue(expression, reason)
+        : new SpecFault(expression.place, `${reason} in =${expression.source}`, { cause: error });
   }
   throw refuseInput([{ path: [], code: "cost", detail: "holds lists too long for this service's rules" }]);
 }

@@ -195,7 +195,7 @@ export class Planner {
     const listsScalars = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
     if (test === "has" ? !listsScalars : isNested(type))
       throw new Unfilterable(node, `"${name}" is stored as JSON`);
-    // CEL orders text by UTF-16 unit, and the databases by code point.
+    // Neither NUL nor half a surrogate pair can be sent to a database, to be compared there.
     if ((type.kind === "string" || type.kind === "ref") && /^[gl]te?$/.test(test))
       throw new Unfilterable(node, `"${name}" has no order here`);
   }

@@ -10,9 +10,9 @@ import {
   type UserFunction,
   type ValueType,
 } from "../model/value.js";
-import { findPatternProblem } from "../values/pattern.js";
-import { EXPRESSION_LIMITS, runtime } from "./language.js";
-import { childrenOf, LOOPS, pathOf, textOf, toRunnable, type Node } from "./syntax.js";
+import { EXPRESSION_LIMITS } from "./language.js";
+import { findLiteralProblem } from "./literals.js";
+import { childrenOf, LOOPS, pathOf, textOf, type Node } from "./syntax.js";
 
 export interface Problem {
   readonly message: string;
@@ -226,15 +226,8 @@ export class Inspection {
   #visitCall(node: Node & { op: "call" }, context: Context): undefined {
     const [name, args] = node.args;
     for (const arg of args) this.#visit(arg, context, name === "has");
-    if (!["duration", "timestamp", "decimal"].includes(name) || textOf(args[0]) === undefined)
-      return undefined;
-    try {
-      runtime.evaluate(toRunnable(node));
-      return undefined;
-    } catch {
-      const hint = name === "duration" ? "The units are h, m, s and ms: three days are '72h'." : undefined;
-      return this.#report(node, { message: `"${textOf(args[0])}" is not a ${name}.`, hint });
-    }
+    const problem = findLiteralProblem(node);
+    return problem && this.#report(node, problem);
   }
 
   #visitMethod(node: Node & { op: "rcall" }, context: Context): ValueType | undefined {
@@ -253,9 +246,8 @@ export class Inspection {
       return name === "filter" && owner?.kind === "array" ? owner : undefined;
     }
     for (const arg of args) this.#visit(arg, context);
-    const pattern = name === "matches" ? textOf(variable) : undefined;
-    const problem = pattern === undefined ? undefined : findPatternProblem(pattern);
-    if (problem !== undefined) this.#report(node, { message: problem });
+    const problem = findLiteralProblem(node);
+    if (problem !== undefined) this.#report(node, problem);
     return name === "orValue" || name === "value" ? owner : undefined;
   }
 }

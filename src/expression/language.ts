@@ -1,11 +1,13 @@
 import { Environment } from "@marcbachmann/cel-js";
+import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { Decimal, parseDecimal } from "../values/decimal.js";
-import { matchesPattern } from "../values/pattern.js";
-import { parseTimeOrDate } from "../values/time.js";
+import { quote } from "../values/text.js";
 import { step } from "./budget.js";
+import { Unfit } from "./builtin.js";
 import { CelDecimal, CelRecord } from "./convert.js";
-
-export const CEL_TIMESTAMP = "google.protobuf.Timestamp";
+import { MORE_NUMBERS } from "./numbers.js";
+import { addStandard } from "./standard.js";
+import { CEL_DURATION, CEL_TIMESTAMP, formatDuration } from "./times.js";
 
 /** Limits on one expression, checked at load. */
 export const EXPRESSION_LIMITS = { characters: 10_000, nodes: 2000, depth: 50, loops: 3 } as const;
@@ -16,8 +18,14 @@ type Numeric = CelDecimal | bigint | number;
 function toDecimal(value: Numeric | string): CelDecimal {
   if (value instanceof CelDecimal) return value;
   const parsed = typeof value === "string" ? parseDecimal(value) : new Decimal(String(value));
-  if (parsed === undefined) throw new Error(`"${String(value)}" is not a decimal`);
+  if (parsed === undefined) throw new Unfit(`${quote(String(value))} is not a decimal`);
   return new CelDecimal(parsed, typeof value === "string" ? (value.split(".")[1]?.length ?? 0) : 0);
+}
+
+function round(number: Numeric, places: bigint): CelDecimal {
+  if (places < 0 || places > Decimal.precision)
+    throw new Unfit(`a decimal is rounded to 0 to ${Decimal.precision} places`);
+  return new CelDecimal(toDecimal(number).value.toDecimalPlaces(Number(places)), Number(places));
 }
 
 function addDecimals(environment: Environment): void {
@@ -49,13 +57,9 @@ function addDecimals(environment: Environment): void {
   for (const from of ["string", "int", "double", "Decimal"]) {
     environment.registerFunction(`decimal(${from}): Decimal`, toDecimal, SYNC);
   }
-  const round = (a: CelDecimal, places: bigint): CelDecimal =>
-    new CelDecimal(a.value.toDecimalPlaces(Number(places)), Number(places));
   environment
     .registerFunction("Decimal.round(int): Decimal", round, SYNC)
-    .registerFunction("string(Decimal): string", (a: CelDecimal) => a.toString(), SYNC)
-    .registerFunction("double(Decimal): double", (a: CelDecimal) => a.value.toNumber(), SYNC)
-    .registerFunction("int(Decimal): int", (a: CelDecimal) => BigInt(a.value.truncated().toFixed()), SYNC);
+    .registerFunction("string(Decimal): string", (a: CelDecimal) => a.toString(), SYNC);
 }
 
 function addMixedArithmetic(environment: Environment): void {
@@ -73,21 +77,11 @@ function addMixedArithmetic(environment: Environment): void {
   environment.registerOperator("double == int", (a: number, b: bigint) => a === Number(b));
 }
 
-function toTimestamp(value: string | bigint): Date {
-  const time = typeof value === "string" ? parseTimeOrDate(value) : Number(value) * 1000;
-  if (time === undefined) throw new Error(`"${value}" is neither an RFC 3339 time nor a date`);
-  return new Date(time);
-}
-
 function addTimes(environment: Environment): void {
   environment
     .registerFunction(`string(${CEL_TIMESTAMP}): string`, (time: Date) => time.toISOString(), SYNC)
     .registerFunction(`date(${CEL_TIMESTAMP}): string`, (time: Date) => time.toISOString().slice(0, 10), SYNC)
-    .registerFunction(
-      `int(${CEL_TIMESTAMP}): int`,
-      (time: Date) => BigInt(Math.floor(time.getTime() / 1000)),
-      SYNC,
-    );
+    .registerFunction(`string(${CEL_DURATION}): string`, formatDuration, SYNC);
 }
 
 /** Integers give an integer; with a decimal among them the sum is exact, and otherwise a double. */
@@ -107,13 +101,15 @@ function sumOf(terms: unknown): Numeric {
 /** The library's `in` knows nothing of how records and decimals compare, so it gets plain values that compare alike. */
 function toPlain(value: unknown): unknown {
   if (value instanceof CelRecord) return typeof value.id === "number" ? BigInt(value.id) : value.id;
+  if (value instanceof UnsignedInt) return value.value;
   if (value instanceof CelDecimal) {
     const { value: exact } = value;
     if (exact.isInteger()) return BigInt(exact.toFixed());
     // No stored text holds NUL, so this equals only the same decimal.
     return exact.eq(exact.toNumber()) ? exact.toNumber() : `\0${exact.toFixed()}`;
   }
-  const isOurs = (item: unknown): boolean => item instanceof CelRecord || item instanceof CelDecimal;
+  const isOurs = (item: unknown): boolean =>
+    item instanceof CelRecord || item instanceof CelDecimal || item instanceof UnsignedInt;
   return Array.isArray(value) && value.some(isOurs) ? value.map(toPlain) : value;
 }
 
@@ -136,6 +132,7 @@ export const language = new Environment({
 addDecimals(language);
 addMixedArithmetic(language);
 addTimes(language);
+for (const [signature, run] of Object.entries(MORE_NUMBERS)) language.registerFunction(signature, run, SYNC);
 
 /** Runs what `toRunnable` prints. Its variables are untyped, as they were checked at load. */
 export const runtime = language
@@ -144,19 +141,10 @@ export const runtime = language
     limits: { maxAstNodes: 100_000, maxDepth: 2 * EXPRESSION_LIMITS.nodes },
   })
   .registerType("Record", CelRecord)
-  .registerFunction(
-    "string.matchesRe2(string): bool",
-    (text: string, re: string) => matchesPattern(re, text),
-    SYNC,
-  )
-  .registerFunction(`toTimestamp(dyn): ${CEL_TIMESTAMP}`, toTimestamp, SYNC)
   .registerFunction("toPlain(dyn): dyn", toPlain, SYNC)
   .registerFunction("sumOf(dyn): dyn", sumOf, SYNC)
   // The sum of no decimals is the integer 0.
-  .registerFunction(
-    "int.round(int): Decimal",
-    (a: bigint, places: bigint) => new CelDecimal(toDecimal(a).value, Number(places)),
-    SYNC,
-  )
+  .registerFunction("int.round(int): Decimal", round, SYNC)
   .registerFunction("step(): bool", step, SYNC);
 addRecordEquality(runtime, "Record");
+addStandard(runtime);

@@ -1,5 +1,6 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { language } from "./language.js";
+import { toRunnableName } from "./standard.js";
 
 export type Node = ASTNode;
 
@@ -66,7 +67,15 @@ function printLiteral(node: Node & { op: "value" }): string {
     : `${String(value.valueOf())}u`;
 }
 
-/** The source that actually runs: patterns go to RE2, and every turn of a loop is paid for. */
+/** Prints `a + b - c` or `a / b / c` flat: the library's parser runs out of stack on hundreds of brackets. */
+function printChain(node: Node & { op: "+" | "-" | "/" }, print: (part: Node) => string): string {
+  const [left, right] = node.args;
+  const chained = node.op === "/" ? left.op === "/" : left.op === "+" || left.op === "-";
+  const start = chained ? printChain(left as typeof node, print) : print(left);
+  return `${start} ${node.op} ${node.op === "-" ? `_subtrahend(${print(right)})` : print(right)}`;
+}
+
+/** The source that actually runs: it calls what `standard.ts` corrects, and every turn of a loop is paid for. */
 export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): string {
   const print = (part: Node): string => toRunnable(part, replaced);
   const all = (nodes: readonly Node[]): string => nodes.map(print).join(", ");
@@ -82,12 +91,15 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
       return `${print(node.args[0])}${node.op}${node.args[1]}`;
     case "[]":
     case "[?]":
-      return `${print(node.args[0])}${node.op.slice(0, -1)}${print(node.args[1])}]`;
+      return `${print(node.args[0])}${node.op.slice(0, -1)}_key(${print(node.args[1])})]`;
     case "!_":
+      return `(!${print(node.args)})`;
     case "-_":
-      return `(${node.op[0]}${print(node.args)})`;
+      // A literal may be larger than an int, to be compared with a decimal.
+      return `${node.args.op === "value" ? "" : "_range"}(-${print(node.args)})`;
     case "call":
-      return `${node.args[0] === "timestamp" ? "toTimestamp" : node.args[0]}(${all(node.args[1])})`;
+      if (node.args[0] === "string") return `string(_text(${all(node.args[1])}))`;
+      return `${toRunnableName(node.args[0])}(${all(node.args[1])})`;
     case "rcall": {
       const [name, receiver, args] = node.args;
       const printed = args.map((arg, index) =>
@@ -96,14 +108,23 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
       const [list, each] = [print(receiver), printed.join(", ")];
       if (name === "count") return each === "" ? `size(${list})` : `size(${list}.filter(${each}))`;
       if (name === "sum") return each === "" ? `sumOf(${list})` : `sumOf(${list}.map(${each}))`;
-      return `${list}.${name === "matches" ? "matchesRe2" : name}(${each})`;
+      return `${list}${toRunnableName(`.${name}`)}(${each})`;
     }
     case "in":
       return `(toPlain(${print(node.args[0])}) in toPlain(${print(node.args[1])}))`;
     case "list":
       return `[${all(node.args)}]`;
     case "map":
-      return `{${node.args.map(([key, value]) => `${print(key)}: ${print(value)}`).join(", ")}}`;
+      return `_map([${node.args.map((entry) => `[${all(entry)}]`).join(", ")}])`;
+    case "+":
+    case "-":
+    case "/":
+      return `_range(${printChain(node, print)})`;
+    case "<":
+    case "<=":
+    case ">":
+    case ">=":
+      return `(_order(${print(node.args[0])}) ${node.op} _order(${print(node.args[1])}))`;
     case "?:":
       return `(${print(node.args[0])} ? dyn(${print(node.args[1])}) : dyn(${print(node.args[2])}))`;
     default:

@@ -3,10 +3,18 @@ import { STATUS_CODES } from "node:http";
 import type { Variables } from "../expression/evaluate.js";
 import { NO_RECORDS } from "../expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../expression/template.js";
-import { Refusal, Unavailable, type ErrorCase, type ErrorCode } from "../model/errors.js";
+import {
+  Refusal,
+  refuseInput,
+  Unavailable,
+  UnfitValue,
+  type ErrorCase,
+  type ErrorCode,
+} from "../model/errors.js";
 import type { Json } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
+import { isWrite } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { writingOf } from "../render/record.js";
 import { MOST_VIOLATIONS } from "../values/read.js";
@@ -153,6 +161,22 @@ export function replyWithRefusal(
   return { status, headers, body: tree === null ? undefined : toBodyText(tree, mediaType) };
 }
 
+function isCallersValue({ route }: Exchange, { expression: { variables } }: UnfitValue): boolean {
+  return route !== undefined && isWrite(route.operation)
+    ? Object.keys(variables).length > 0
+    : "request" in variables;
+}
+
+function toRefusal(exchange: Exchange, error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof UnfitValue && isCallersValue(exchange, error)) return refuseInput([error.violation]);
+  return error instanceof Unavailable
+    ? new Refusal("unavailable", "The service cannot take this request now. Try again shortly.", {
+        retryAfter: 1,
+      })
+    : new Refusal("internal", "The service failed. Its log has the cause, under this request's id.");
+}
+
 /** The cause of a fault goes to the log, never to the client. */
 export function replyWithError(
   model: Model,
@@ -163,14 +187,7 @@ export function replyWithError(
   const report = (fault: unknown): void =>
     observe({ kind: "fault", during: "request", error: fault, requestId: exchange.id });
   if (!(error instanceof Refusal)) report(error);
-  const refusal =
-    error instanceof Refusal
-      ? error
-      : error instanceof Unavailable
-        ? new Refusal("unavailable", "The service cannot take this request now. Try again shortly.", {
-            retryAfter: 1,
-          })
-        : new Refusal("internal", "The service failed. Its log has the cause, under this request's id.");
+  const refusal = toRefusal(exchange, error);
   try {
     return replyWithRefusal(model, exchange, refusal);
   } catch (fault) {

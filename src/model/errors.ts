@@ -102,6 +102,20 @@ export class SpecFault extends Error {
   }
 }
 
+/** The same, over a value that is too large or malformed for it. Where a caller sent the value, that is the caller's to mend. */
+export class UnfitValue extends SpecFault {
+  readonly expression: Expression;
+  readonly violation: Violation;
+
+  constructor(expression: Expression, reason: string) {
+    super(expression.place, `${reason} in =${expression.source}`);
+    this.expression = expression;
+    // The reason may quote a stored value that the caller must not see.
+    const detail = "holds a value that is too large, or of the wrong form, for this service's rules";
+    this.violation = { path: [], code: "format", detail };
+  }
+}
+
 /** Something the operator gave us is wrong: a file, a database or a setting. The message says it all. */
 export class SetupError extends Error {
   override readonly name: string = "SetupError";

@@ -31,7 +31,7 @@ const textRules = {
   pattern: z
     .string()
     .optional()
-    .describe("An RE2 pattern that must be found in the text. Anchor it with ^ and $."),
+    .describe("A pattern that must be found in the text, without lookaround. Anchor it with ^ and $."),
   format: z.enum(FORMATS).optional().describe("A well-known shape of text."),
 };
 
