@@ -1,6 +1,7 @@
 // Spans go through OpenTelemetry's API package alone. The SDK, and so where they are sent, is the user's.
+// A copy of the API ignores an SDK that an older copy registered, so ours is the oldest, under a name of its own.
 import { createRequire } from "node:module";
-import type * as OpenTelemetry from "@opentelemetry/api";
+import type * as OpenTelemetry from "opentelemetry-api-1.0";
 import type { Exchange, WireReply } from "../http/message.js";
 import type { Observation, Observer } from "../model/observation.js";
 
@@ -13,7 +14,7 @@ let loaded: Api | undefined;
 
 function findApi(): Api | undefined {
   if (globals[REGISTRY]?.trace === undefined) return undefined;
-  return (loaded ??= createRequire(import.meta.url)("@opentelemetry/api") as Api);
+  return (loaded ??= createRequire(import.meta.url)("opentelemetry-api-1.0") as Api);
 }
 
 /** By request id, until the request is observed. */
@@ -26,7 +27,7 @@ export function traceRequest(exchange: Exchange, next: () => Promise<WireReply>)
   const { context, propagation, trace, SpanKind } = api;
   const { method, headers, address } = exchange.request;
   // An instrumented HTTP server has joined the caller's trace already.
-  const nested = trace.getActiveSpan() !== undefined;
+  const nested = trace.getSpan(context.active()) !== undefined;
   const parent = nested ? context.active() : propagation.extract(context.active(), headers);
   const attributes = {
     "http.request.method": method,
