@@ -89,7 +89,7 @@ function writeErrors({ settings: { errors } }: Plan): string {
   const disguised = errors.disguises.flatMap((marks) =>
     marks.length > 0 ? marks.map(([path, value]) => nest(path, quote(value))).join(" & ") : coded,
   );
-  return `export type ErrorCode =${errors.codes.map((code) => `\n  | ${quote(code)}`).join("") || " never"};
+  return `export type ErrorCode =${[...errors.codes.map((code) => quote(code)), ...errors.computed].map((type) => `\n  | ${type}`).join("") || " never"};
 ${errors.disguises.length > 0 ? `\n/** An error that has the status of a success. */\ntype Disguised = ${disguised.join(" | ") || "never"};\n` : ""}
 /** The service answered with an error. */
 export type ApiError = ServiceError<ErrorCode>;

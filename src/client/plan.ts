@@ -1,10 +1,12 @@
 // What a generated client needs to know of its service.
 import { PATH_PARAMETER, type PlainRoute, type Route } from "../model/endpoints.js";
+import type { ErrorCode } from "../model/errors.js";
 import { STREAM_OPERATION } from "../model/events.js";
-import { getOwn, isObject, type JsonObject } from "../model/json.js";
+import { getOwn, isObject, type Json, type JsonObject } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import { isPointer, toBodyPath } from "../model/requests.js";
 import { isWrite } from "../model/resource.js";
+import type { Template } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { errorOf, errorsOf, routesOf } from "../versions/view.js";
 import { planPaging } from "./paging.js";
@@ -29,6 +31,13 @@ const PASSING = ["rate_limited", "unavailable", "timeout", "idempotency_in_progr
 /** Lets the service's own time-out answer first. */
 const GRACE = 5000;
 
+/** The TypeScript type of a code that is no constant. */
+function typeComputed(code: Template): string | undefined {
+  if (code.kind === "literal") return undefined;
+  const kind = code.kind === "expression" ? code.expression.type.kind : "json";
+  return kind === "string" ? "string" : kind === "integer" ? "number" : "unknown";
+}
+
 function planErrors(model: Model, version: Version): ErrorSettings {
   const errors = [...errorsOf(model, version).values()];
   const cases = [
@@ -41,7 +50,12 @@ function planErrors(model: Model, version: Version): ErrorSettings {
   const passing = [...PASSING, ...model.limits.rates.flatMap((rate) => rate.else ?? [])].map((name) =>
     errorOf(model, version, name),
   );
-  const lasting = errors.filter((error) => !passing.includes(error)).map((error) => error[shown]);
+  const codeOf = ({ name, code }: ErrorCode): Template =>
+    shown === "code" ? code : { kind: "literal", value: name };
+  const constants = (codes: readonly Template[]): Json[] =>
+    distinct(codes.map((code) => (code.kind === "literal" ? code.value : undefined)));
+  const codes = [...errors.map(codeOf), ...(shown === "code" ? cases.flatMap(({ code }) => code ?? []) : [])];
+  const lasting = constants(errors.filter((error) => !passing.includes(error)).map(codeOf));
   const disguises = sources.some(({ status = 400 }) => status < 300)
     ? sources.flatMap(({ body }) => body ?? [])
     : [];
@@ -49,14 +63,9 @@ function planErrors(model: Model, version: Version): ErrorSettings {
   return {
     codeAt,
     messageAt: placesOf("error.message"),
-    codes:
-      codeAt.length === 0
-        ? []
-        : distinct([
-            ...errors.map((error) => error[shown]),
-            ...(shown === "code" ? cases.map(({ code }) => code) : []),
-          ]),
-    passing: distinct(passing.map((error) => error[shown]).filter((code) => !lasting.includes(code))),
+    codes: codeAt.length === 0 ? [] : constants(codes),
+    computed: codeAt.length === 0 ? [] : distinct(codes.map(typeComputed)),
+    passing: constants(passing.map(codeOf)).filter((code) => !lasting.includes(code)),
     disguises: distinct(
       disguises.map((body) =>
         listLeaves(body).flatMap(([path, leaf]) =>

@@ -121,7 +121,11 @@ export function describeSpec(model: Model): SpecView {
     headers:
       versions.declared && versions.header !== undefined ? { [versions.header]: versions.current.name } : {},
     errors: [...model.errors.codes.values()]
-      .map(({ name, status, code }) => ({ name, status, code }))
+      .map(({ name, status, code }) => ({
+        name,
+        status,
+        code: code.kind === "literal" ? code.value : "(computed)",
+      }))
       .toSorted((a, b) => a.status - b.status),
   };
 }

@@ -60,7 +60,7 @@ function describeFilter({ name, fields, through, operator, values, ...filter }: 
       values && `One of ${codes(values.keys(), "or")}.`,
       filter.separator && `${code(filter.separator)} separates values.`,
       filter.all && `${code(filter.all)} turns it off.`,
-      filter.default && `If not given: ${codes(filter.default)}.`,
+      filter.default && `If not given: ${series(filter.default.map(value))}.`,
       filter.required && "Required.",
     ),
   ];

@@ -1,9 +1,9 @@
 import type { ErrorCase, ErrorCode } from "../model/errors.js";
-import { getOwn, isSame } from "../model/json.js";
+import { getOwn } from "../model/json.js";
 import type { Template } from "../model/value.js";
 import { errorOf, routesOf } from "../versions/view.js";
 import { code, codes, sentences, series, table, text, type Block } from "./markdown.js";
-import { DEFAULT, literal, printTemplate, rule, shape, stated, value, type Subject } from "./words.js";
+import { DEFAULT, printTemplate, rule, shape, stated, value, type Subject } from "./words.js";
 
 const MEANINGS: Readonly<Record<string, string>> = {
   malformed_request: "The body or a query parameter cannot be read.",
@@ -52,7 +52,7 @@ function describeCase(test: ErrorCase, routes: readonly string[]): Block[] {
   return [
     series(tests.flatMap((each) => each || [])) || "always",
     test.status?.toString(),
-    test.code !== undefined && literal(test.code),
+    test.code && value(test.code),
     sentences(
       test.message && describeMessage(test.message),
       ...[...test.data, ...test.headers].map(([name, template]) => `${code(name)} is ${value(template)}.`),
@@ -67,11 +67,13 @@ export function describeErrors(subject: Subject): Block[] {
   const describe = (current: string, error: ErrorCode): Block[] => {
     const usual = baseline.errors.codes.get(current);
     const unchanged =
-      usual?.status === error.status && isSame(usual.code, error.code) && error.message === undefined;
+      usual?.status === error.status &&
+      printTemplate(usual.code) === printTemplate(error.code) &&
+      error.message === undefined;
     return [
       String(error.status),
       sentences(code(error.name), unchanged && DEFAULT),
-      error.code !== error.name && literal(error.code),
+      printTemplate(error.code) !== JSON.stringify(error.name) && value(error.code),
       sentences(
         error.builtIn && error.message?.kind !== "literal"
           ? getOwn(MEANINGS, current)

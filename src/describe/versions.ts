@@ -45,7 +45,7 @@ function describeDifferences({ model }: Subject, version: Version): string {
       name === null ? `There is no event ${code(type)}.` : `The event ${code(type)} is called ${code(name)}.`,
     ),
     ...[...version.errors].map(
-      ([name, error]) => `The error ${code(name)} is ${error.status} ${literal(error.code)}.`,
+      ([name, error]) => `The error ${code(name)} is ${error.status} ${value(error.code)}.`,
     ),
   );
   return blocks(

@@ -15,7 +15,7 @@ import type { Json } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
 import { isWrite } from "../model/resource.js";
-import type { Values } from "../model/value.js";
+import type { Template, Values } from "../model/value.js";
 import { writingOf } from "../render/record.js";
 import { MOST_VIOLATIONS } from "../values/read.js";
 import type { Exchange, WireReply } from "./message.js";
@@ -25,6 +25,7 @@ import { errorFor } from "./version.js";
 import {
   listFields,
   matches,
+  renderCode,
   renderData,
   showViolation,
   type ShownViolation,
@@ -69,11 +70,11 @@ function gatherReasons(violations: readonly ShownViolation[]): Values {
   return Object.fromEntries(reasons);
 }
 
-/** The `error` variable, before any case has changed it. */
+/** The `error` variable, before its code or any case has changed it. */
 function describeError(
   exchange: Exchange,
   refusal: Refusal,
-  { name, code, status }: ErrorCode,
+  { name, status }: Pick<ErrorCode, "name" | "status">,
   { subject, violation }: Focus,
   violations: readonly ShownViolation[],
 ): Values {
@@ -83,7 +84,7 @@ function describeError(
   const explains = violation !== undefined && facts.worded !== true;
   return {
     name,
-    code,
+    code: name,
     status,
     title: STATUS_CODES[status] ?? "Error",
     message: explains ? violation.detail + more : message,
@@ -116,10 +117,15 @@ export function replyWithRefusal(
   const common = { request: describeRequest(exchange), version: exchange.actor?.version ?? "" };
   const foci = listFoci(model, exchange, refusal, common);
   const violations = foci.flatMap(({ violation }) => violation ?? []);
-  const describe = (focus: Focus): Values => ({
-    ...describeError(exchange, refusal, usual, focus, violations),
-    record,
+  const recode = (error: Values, code: Template | undefined): Values => ({
+    ...error,
+    code: renderCode(model, code, { ...common, error }, error.code ?? null),
   });
+  const describe = (focus: Focus, status = usual.status): Values =>
+    recode(
+      { ...describeError(exchange, refusal, { name: usual.name, status }, focus, violations), record },
+      usual.code,
+    );
   const applies = (test: ErrorCase, focus: Focus): boolean =>
     matches(test, focus.subject, () => ({ ...common, error: describe(focus) }));
 
@@ -133,8 +139,7 @@ export function replyWithRefusal(
     cases.find((test) => test[key] !== undefined)?.[key];
 
   const status = chosen("status") ?? usual.status;
-  const [code = usual.code] = [chosen("code")];
-  let error: Values = { ...describe(focus), status, code, title: STATUS_CODES[status] ?? "Error" };
+  let error = recode(describe(focus, status), chosen("code"));
   const sources = [...cases, usual];
   error = {
     ...error,

@@ -1,17 +1,20 @@
 import { readPage } from "../engine/read.js";
 import type { Work } from "../engine/work.js";
+import { NO_RECORDS } from "../expression/lookup.js";
+import { renderTemplate } from "../expression/template.js";
+import { isList } from "../model/json.js";
 import { operatorsOf, type Filter, type Operator } from "../model/lists.js";
 import { mustGet, type Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
 import { queryName } from "../model/requests.js";
 import { idOf, type Resource } from "../model/resource.js";
-import type { Field } from "../model/value.js";
+import { expressionsOf, type Field } from "../model/value.js";
 import { quote } from "../values/text.js";
 import { lensOf } from "../versions/lens.js";
 import { anyOf, checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
 import type { Admitted } from "./message.js";
 import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
-import { oncePerRoute } from "./variables.js";
+import { describeRequest, oncePerRoute } from "./variables.js";
 
 /** The fields with this flag, by what the request's version and format call them. */
 export function offeredFields(
@@ -89,19 +92,45 @@ async function matchThrough(
   );
 }
 
+function split({ route }: Admitted, { filter, operator }: Use, texts: readonly string[]): readonly string[] {
+  const several = operator === "in" || operator === "all";
+  const separator = several ? (filter.separator ?? route.request.separator) : undefined;
+  return separator === undefined ? texts : texts.flatMap((text) => text.split(separator));
+}
+
+/** A filter's default as text in a request, or nothing where its expressions give nothing. */
+function readDefault(work: Work, exchange: Admitted, resource: Resource, use: Use): string[] | undefined {
+  const { fields, default: templates = [] } = use.filter;
+  const time = resource.fields.get(fields[0] ?? "")?.time ?? work.model.endpoints.time.input;
+  const given = templates.flatMap((template): (readonly string[])[] => {
+    if (template.kind === "literal") return [split(exchange, use, [template.value as string])];
+    const variables = { ...work.variables, request: describeRequest(exchange) };
+    const value = renderTemplate(template, variables, NO_RECORDS, { time, unset: "omit" }) ?? null;
+    if (value === null) return [];
+    return [
+      (isList(value) ? value : [value]).map((one) => (typeof one === "string" ? one : JSON.stringify(one))),
+    ];
+  });
+  return given.length === 0 ? undefined : given.flat();
+}
+
+/** Whether a default may differ from one page to the next. */
+function mayDrift({ default: templates = [] }: Filter): boolean {
+  return templates
+    .flatMap(expressionsOf)
+    .some(({ variables }) => "now" in variables || "request" in variables);
+}
+
 async function toCondition(
   work: Work,
   exchange: Admitted,
   resource: Resource,
   { filter, operator: written, parameter }: Use,
-  sent: readonly string[],
+  texts: readonly string[],
   version = exchange.version,
 ): Promise<Condition> {
   const { model } = work;
   const lens = lensOf(model, version, resource.name);
-  const several = written === "in" || written === "all";
-  const separator = several ? (filter.separator ?? exchange.route.request.separator) : undefined;
-  const texts = separator === undefined ? sent : sent.flatMap((text) => text.split(separator));
   if (filter.all !== undefined && written === (filter.operator ?? "eq") && texts.includes(filter.all))
     return true;
   const conditions: Condition[] = [];
@@ -133,17 +162,21 @@ async function toCondition(
   return anyOf(conditions);
 }
 
-/** Takes the filters from the query. The order of the parameters does not show in the result. */
+/**
+ * Takes the filters from the query. The order of the parameters does not show in the result. The defaults
+ * that may drift come apart, as a cursor cannot be held to them.
+ */
 export async function readFilters(
   work: Work,
   exchange: Admitted,
   resource: Resource,
   query: QueryParameters,
-): Promise<Condition> {
+): Promise<[steady: Condition, drifting?: Condition]> {
   const { model } = work;
   const { route, version } = exchange;
   const filters = filtersOf(model, exchange);
   const conditions: Condition[] = [];
+  const drifting: Condition[] = [];
   const used = new Set<Filter>();
   for (const parameter of [...new Set(query.pairs.map(([name]) => withoutIndex(name)))].toSorted()) {
     const use = findUse(filters, parameter);
@@ -151,19 +184,24 @@ export async function readFilters(
     const texts = query.takeAll(parameter).filter((text) => text !== "" || route.request.empty !== "ignore");
     if (texts.length === 0) continue;
     used.add(use.filter);
-    conditions.push(await toCondition(work, exchange, resource, use, texts));
+    conditions.push(await toCondition(work, exchange, resource, use, split(exchange, use, texts)));
   }
   for (const filter of route.list.filters.values()) {
     if (used.has(filter)) continue;
     if (filter.required) throw badParameter(filter.name, "is required");
     if (filter.default === undefined) continue;
     const use = { filter, operator: filter.operator ?? "eq", parameter: filter.name };
+    const texts = readDefault(work, exchange, resource, use);
+    if (texts === undefined) continue;
+    if (use.operator === "eq" && texts.length !== 1) use.operator = "in";
     // A default is written in the words of the current version.
-    conditions.push(await toCondition(work, exchange, resource, use, filter.default, model.versions.current));
+    const condition = await toCondition(work, exchange, resource, use, texts, model.versions.current);
+    (mayDrift(filter) ? drifting : conditions).push(condition);
   }
   // In one order, so that a cursor holds whether a default is sent or left out.
   const ordered = conditions.length > 1 ? conditions.toSorted(byText) : conditions;
-  return lensOf(model, version, resource.name).widen(allOf(ordered));
+  const lens = lensOf(model, version, resource.name);
+  return [lens.widen(allOf(ordered)), drifting.length === 0 ? undefined : lens.widen(allOf(drifting))];
 }
 
 function byText(a: Condition, b: Condition): number {

@@ -17,6 +17,8 @@ import { selectCondition } from "./select.js";
 
 export interface Listing {
   readonly query: Query;
+  /** What its cursors are held to. */
+  readonly steady: Pick<Query, "where" | "order">;
   /** How many records come before the page, or with `query.before`, before its end. Zero where nobody knows. */
   readonly offset: number;
   /** The parameters that its cursors carry. */
@@ -143,22 +145,25 @@ export async function readListing(
   }
   const carried = list.cursor.carriesQuery ? parameters.pairs : [];
   const order = readOrder(model, exchange, parameters);
-  const filters = await readFilters(work, exchange, resource, parameters);
+  const [filters, drifting] = await readFilters(work, exchange, resource, parameters);
   parameters.finish(request, () => [...filtersOf(model, exchange).keys()]);
   const where = allOf([await selectCondition(work, exchange, selector), filters]);
-  const common = { where, order, limit };
+  const steady = { where, order };
+  const common = { where: drifting === undefined ? where : allOf([where, drifting]), order, limit };
   if ("offset" in start)
     return {
       query: start.offset === 0 ? common : { ...common, offset: start.offset },
+      steady,
       offset: start.offset,
       carried,
     };
   const [position, { backwards }, offset] =
     "cursor" in start
-      ? [toPosition(resource, common, start.cursor), start.cursor, start.cursor.offset]
+      ? [toPosition(resource, steady, start.cursor), start.cursor, start.cursor.offset]
       : [await findItem(work, resource, order, [start.parameter, start.item]), start, 0];
   return {
     query: backwards ? { ...common, before: position } : { ...common, after: position },
+    steady,
     offset,
     carried,
   };

@@ -75,7 +75,7 @@ export async function describePage(
   work: Work,
   exchange: Admitted,
   resource: Resource,
-  { query, carried, offset: known }: Listing,
+  { query, steady, carried, offset: known }: Listing,
   { records, hasMore }: Page,
 ): Promise<Values> {
   const { list } = exchange.route;
@@ -86,7 +86,7 @@ export async function describePage(
   const [firstId, lastId] = [first && idOf(resource, first.values), last && idOf(resource, last.values)];
   const cursorAt = (edge: typeof first, at: number, back: boolean): string | undefined =>
     edge && list.by.includes("cursor")
-      ? writeCursor(resource, query, edge, { offset: at, backwards: back, carried })
+      ? writeCursor(resource, steady, edge, { offset: at, backwards: back, carried })
       : undefined;
   const end = offset + records.length;
   const next =

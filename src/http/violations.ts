@@ -5,7 +5,7 @@ import { renderTemplate } from "../expression/template.js";
 import type { ErrorCase, Violation } from "../model/errors.js";
 import { toPointer, type Json, type Path } from "../model/json.js";
 import type { Model } from "../model/model.js";
-import type { Templates, Values } from "../model/value.js";
+import type { Template, Templates, Values } from "../model/value.js";
 import { writingOf } from "../render/record.js";
 import { toSentPath } from "./layout.js";
 import type { Exchange } from "./message.js";
@@ -53,6 +53,17 @@ export function renderData(model: Model, sources: readonly Templates[], variable
   return renderTemplate({ kind: "object", entries }, variables, NO_RECORDS, writingOf(model)) as Values;
 }
 
+/** A code whose expression gives nothing stays as it was. */
+export function renderCode(
+  model: Model,
+  code: Template | undefined,
+  variables: Variables,
+  before: Json,
+): Json {
+  if (code?.kind === "literal") return code.value;
+  return (code && renderTemplate(code, variables, NO_RECORDS, writingOf(model))) ?? before;
+}
+
 export function listFields(path: Path): string[] {
   const names = path.filter((step) => typeof step === "string");
   return names.map((_, index) => names.slice(0, index + 1).join("."));
@@ -89,11 +100,10 @@ export function showViolation(
   if (cases.length === 0) return usual;
   const template = cases.find(({ message }) => message !== undefined)?.message;
   const own = template && renderTemplate(template, variables, NO_RECORDS, writingOf(model));
-  const [renamed = code] = cases.flatMap((test) => (test.code === undefined ? [] : [test.code]));
   return {
     ...usual,
     ...(typeof own === "string" && { detail: own, reason: own }),
-    code: renamed,
+    code: renderCode(model, cases.find((test) => test.code !== undefined)?.code, variables, code),
     data: renderData(
       model,
       cases.map(({ data }) => data),

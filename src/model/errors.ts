@@ -1,4 +1,4 @@
-import type { Json, Path } from "./json.js";
+import type { Path } from "./json.js";
 import type { Expression, Template, Templates } from "./value.js";
 
 export interface Errors {
@@ -25,7 +25,7 @@ export interface ErrorCase {
   readonly rules?: ReadonlySet<string>;
   readonly when?: Expression;
   readonly status?: number;
-  readonly code?: Json;
+  readonly code?: Template;
   readonly message?: Template;
   readonly mediaType?: string;
   /** Added to the code's. */
@@ -39,7 +39,7 @@ export interface ErrorCode {
   readonly builtIn: boolean;
   readonly status: number;
   /** What clients see as the code. */
-  readonly code: Json;
+  readonly code: Template;
   /** Absent where the runtime's own explanation serves. */
   readonly message?: Template;
   readonly headers: Templates;

@@ -1,6 +1,6 @@
 // The parameters of a list. A name that is absent stands for a parameter that is not offered.
 import type { Comparison, Order } from "./query.js";
-import type { Value, ValueType } from "./value.js";
+import type { Template, Value, ValueType } from "./value.js";
 
 export type Paging = "cursor" | "id" | "offset" | "page";
 export type Relation = "self" | "next" | "prev" | "previous" | "first" | "last";
@@ -68,8 +68,8 @@ export interface Filter {
   /** Absent where requests choose it, as in `name[gte]`. */
   readonly operator?: Operator;
   readonly required: boolean;
-  /** What a request that leaves it out is taken to have sent. */
-  readonly default?: readonly string[];
+  /** What a request that leaves it out is taken to have sent. A literal is text. */
+  readonly default?: readonly Template[];
   /** The value that turns it off. */
   readonly all?: string;
   readonly separator?: string;

@@ -2,7 +2,6 @@
 import { STATUS_CODES } from "node:http";
 import type { PlainRoute, Route } from "../model/endpoints.js";
 import type { ErrorCase, ErrorCode } from "../model/errors.js";
-import type { Json } from "../model/json.js";
 import type { Template } from "../model/value.js";
 import { errorOf } from "../versions/view.js";
 import { toName } from "./components.js";
@@ -41,7 +40,7 @@ interface Candidate {
 
 interface Choice {
   readonly status?: number;
-  readonly code?: Json;
+  readonly code?: Template;
   readonly mediaType?: string;
   readonly body?: Template;
 }
@@ -113,10 +112,18 @@ function describeData(
   return toObject(members);
 }
 
+/** An expression that may give nothing leaves the code as it was: `before`, or else a name. */
+function describeCode(context: Context, code: Template, before?: Template): Schema {
+  if (code.kind === "literal") return constant(code.value);
+  const { schema, optional } = describeTemplate(context, code, {});
+  if (optional !== true && ![schema.type].flat().includes("null")) return schema;
+  return union(schema, before === undefined || before === code ? TEXT : describeCode(context, before));
+}
+
 /** The `error` variable, but for its `data`. */
 function listFacts(context: Context, route: Route | PlainRoute, name: string): [string, Member][] {
   const reworded = context.model.errors.violations.flatMap(({ code }) =>
-    code === undefined ? [] : [constant(code)],
+    code === undefined ? [] : [describeCode(context, code)],
   );
   const violation = toObject([
     ...texts(["pointer", "field", "param", "rule", "detail", "reason"], false),
@@ -170,7 +177,7 @@ function describeError(context: Context, route: Route | PlainRoute, name: string
     const facts: [string, Member][] = [
       ...listFacts(context, route, name),
       ["name", { schema: constant(usual.name) }],
-      ["code", { schema: constant(...codes) }],
+      ["code", { schema: union(...codes.map((code) => describeCode(context, code, usual.code))) }],
       ["status", { schema: constant(status) }],
     ];
     const before = toObject([...facts, ["data", { schema: ANY }]]);

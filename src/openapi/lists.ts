@@ -4,7 +4,7 @@ import type { Route } from "../model/endpoints.js";
 import { operatorsOf, type Filter, type Operator } from "../model/lists.js";
 import { mustGet } from "../model/model.js";
 import { refTo } from "../model/resource.js";
-import type { Field } from "../model/value.js";
+import { expressionsOf, type Field, type Template } from "../model/value.js";
 import { isNumericTime } from "../values/time.js";
 import { lensOf } from "../versions/lens.js";
 import type { Context } from "./context.js";
@@ -49,6 +49,11 @@ function describeOperand({ model, version }: Context, resource: string, field: F
   return takesDays ? union(schema, { type: "string", format: "date" }) : schema;
 }
 
+function describeDefault(template: Template): string {
+  if (template.kind === "literal") return `\`${template.value as string}\``;
+  return `the value of \`${expressionsOf(template)[0]?.source.trim()}\``;
+}
+
 function describeFilter(context: Context, route: Route, filter: Filter): Parameter[] {
   const { model, version } = context;
   const { name, through, values, all, operator: fixed } = filter;
@@ -82,7 +87,7 @@ function describeFilter(context: Context, route: Route, filter: Filter): Paramet
       description: prose(
         (bare && filter.description) || `Records whose ${subject} ${meaning}.`,
         bare && all !== undefined && `\`${all}\` matches all.`,
-        bare && filter.default !== undefined && `Default: \`${filter.default.join(",")}\`.`,
+        bare && filter.default !== undefined && `Default: ${filter.default.map(describeDefault).join(", ")}.`,
       ),
       required: (bare && filter.required) || undefined,
       schema: operator === "in" || operator === "all" ? { type: "array", items: schema } : schema,

@@ -1,4 +1,5 @@
 import { basename, dirname, resolve } from "node:path";
+import type { JsonObject } from "../model/json.js";
 import { PARTS, type Model, type Part } from "../model/model.js";
 import { isBuiltIn } from "../model/resource.js";
 import { compileAuth } from "./auth.js";
@@ -17,6 +18,7 @@ import { specSchema, type Spec } from "./schema.js";
 import { checkShape } from "./shape.js";
 import { Source } from "./source.js";
 import { declareStateFields } from "./states.js";
+import { checkUnevaluated } from "./unevaluated.js";
 import { compileVersions } from "./versions.js";
 import { given } from "./words.js";
 
@@ -141,5 +143,6 @@ export function compileSpec(
   const spec = checkShape(specSchema, data, reporter);
   checkBasics(spec, source, reporter, written, allowEmpty);
   const model = compileParts(withDefaults(spec), reporter, file, declared);
+  if (!reporter.failed) checkUnevaluated(reporter, specSchema, spec as JsonObject);
   return { model: reporter.failed ? undefined : model, declared, diagnostics: inOrder() };
 }

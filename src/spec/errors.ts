@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ErrorCase, ErrorCode, Errors } from "../model/errors.js";
-import type { JsonObject, Path } from "../model/json.js";
+import type { Json, JsonObject, Path } from "../model/json.js";
 import { suggest } from "../model/suggest.js";
 import {
   ANY_JSON,
@@ -9,12 +9,13 @@ import {
   objectOf,
   STRING,
   type Scope,
+  type Template,
   type Templates,
   type ValueType,
 } from "../model/value.js";
 import { findOperations, findResource, type Context } from "./context.js";
 import { ROUTE_SCOPE } from "./replies.js";
-import { compileCondition, compileHeaders, compileTemplate, type Site } from "./templates.js";
+import { compileCondition, compileHeaders, compileOrKeep, compileTemplate, type Site } from "./templates.js";
 import {
   description,
   expression,
@@ -39,7 +40,9 @@ const data = named(template).optional();
 const names = oneOrMore(z.string()).optional();
 
 const wording = {
-  code: template.optional().describe("What clients see as the code: any value. Default: the name."),
+  code: template
+    .optional()
+    .describe("What clients see as the code: any value, or a template. Default: the name."),
   message: z.string().optional().describe("Text or an expression."),
   data: data.describe("Templates for values that the body can read under `data`."),
   description,
@@ -144,6 +147,14 @@ function compileData(context: Context, spec: JsonObject | undefined, at: Path, s
   );
 }
 
+/** An error's `data` may read its code, so the code cannot read that. */
+function compileCode(context: Context, written: Json, at: Path, site: Site): Template {
+  const { error } = site.scope;
+  const fields = error?.kind === "object" && new Map([...error.fields].filter(([name]) => name !== "data"));
+  const scope: Scope = fields ? { ...site.scope, error: { kind: "object", fields } } : site.scope;
+  return compileOrKeep(context, written, () => compileTemplate(context, written, at, { scope }));
+}
+
 function checkField(context: Context, name: string, at: Path): string {
   const known = [...context.resources.values()].flatMap(({ fields, operations }) => [
     ...fields.keys(),
@@ -192,7 +203,7 @@ function compileCase(context: Context, spec: CaseSpec, at: Path, site: Site): Er
     rules: toSet("rule", (name, where) => checkRule(context, name, where)),
     when: when === undefined ? undefined : compileCondition(context, when, [...at, "when"], site).expression,
     status: spec.status,
-    code: spec.code,
+    code: spec.code === undefined ? undefined : compileCode(context, spec.code, [...at, "code"], site),
     message:
       message === undefined ? undefined : compileTemplate(context, message, [...at, "message"], site, STRING),
     mediaType: spec.mediaType,
@@ -227,7 +238,7 @@ export function compileErrors(context: Context, spec: ErrorsSpec, builtIn: Error
       name,
       builtIn: Object.hasOwn(given(builtIn.codes), name),
       status: code.status ?? 400,
-      code: code.code === undefined ? name : code.code,
+      code: own.code ?? { kind: "literal", value: name },
       message: own.message,
       headers: new Map([...common, ...own.headers]),
       data: new Map([...commonData, ...own.data]),

@@ -1,12 +1,25 @@
 import { z } from "zod";
+import { isAssignable } from "../expression/check.js";
 import type { Json, Path } from "../model/json.js";
 import { operatorsOf, type Filter } from "../model/lists.js";
 import type { Resource } from "../model/resource.js";
-import { BOOLEAN, isNested, isSecret, type Field, type TimeFormat, type Value } from "../model/value.js";
+import {
+  ANY_JSON,
+  BOOLEAN,
+  isNested,
+  isSecret,
+  type Field,
+  type Template,
+  type TimeFormat,
+  type Value,
+  type ValueType,
+} from "../model/value.js";
 import { describeType, readText } from "../values/read.js";
 import { findField, type Context } from "./context.js";
 import { mergeEntries, SERVICE_LEVEL, type Layers } from "./layers.js";
-import { compileTemplate } from "./templates.js";
+import { ROUTE_SCOPE } from "./replies.js";
+import { callerScope } from "./scopes.js";
+import { compileOrKeep, compileTemplate, nameType } from "./templates.js";
 import { description, keys, listOf, named, oneOrMore, template } from "./words.js";
 
 const word = z.union([z.string(), z.number(), z.boolean()]);
@@ -23,7 +36,7 @@ const filterSchema = keys({
   default: z
     .union([z.string(), z.number(), z.boolean(), z.array(word).min(1)])
     .optional()
-    .describe("What a request that leaves it out is taken to have sent."),
+    .describe("What a request that leaves it out is taken to have sent: values or expressions."),
   all: word.optional().describe("The value that turns the filter off."),
   separator: z.string().min(1).optional().describe("Splits one value into several."),
   values: named(template)
@@ -61,16 +74,51 @@ function findCompared(context: Context, resource: Resource, written: string, at:
   );
 }
 
-function checkDefault(context: Context, filter: Filter, field: Field, time: TimeFormat, at: Path): void {
+/** An expression may give a value of the filter's type, text as a request would send it, or a list of either. */
+function compileComputed(context: Context, text: string, at: Path, type: ValueType): Template {
+  const compiled = compileTemplate(context, text, at, { scope: { ...callerScope(context), ...ROUTE_SCOPE } });
+  const whole = compiled.kind === "expression" ? compiled.expression.type : ANY_JSON;
+  const gives = whole.kind === "array" ? whole.items : whole;
+  if (gives.kind !== "string" && !isAssignable(gives, type))
+    context.reporter.report(at, `This gives ${nameType(whole)}, but ${nameType(type)} is needed.`);
+  return compiled;
+}
+
+function compileDefault(
+  context: Context,
+  filter: Filter,
+  written: NonNullable<FilterSpec["default"]>,
+  field: Field,
+  time: TimeFormat,
+  at: Path,
+): Template[] {
+  const { reporter } = context;
   const items = field.type.kind === "array" ? field.type.items : field.type;
   const type = filter.operator === "set" ? BOOLEAN : items;
   const choices = filter.values ? [...filter.values.keys()] : type.kind === "string" ? type.enum : undefined;
-  for (const text of filter.default ?? []) {
-    if (text === filter.all || (choices?.includes(text) ?? readText(type, text, time) !== undefined))
-      continue;
-    const wanted = choices === undefined ? describeType(type, time) : `one of: ${choices.join(", ")}`;
-    context.reporter.report([...at, "default"], `This must be ${wanted}.`);
+  const entries = listOf(written, at);
+  if (entries.length > 1 && !["eq", "in", "all"].includes(filter.operator ?? "eq")) {
+    const message = `"${filter.operator}" takes one value, so a request that leaves this filter out is refused.`;
+    reporter.report(at, message, { warning: true });
   }
+  return entries.map(([value, where]): Template => {
+    const text = String(value);
+    // One of the filter's own words is data, whatever it starts with.
+    if (text === filter.all || choices?.includes(text) === true) {
+      reporter.markEvaluated(where);
+      return { kind: "literal", value: text };
+    }
+    const compiled: Template = text.startsWith("=")
+      ? compileOrKeep(context, text, () => compileComputed(context, text, where, type))
+      : { kind: "literal", value: text };
+    if (compiled.kind !== "literal") return compiled;
+    const sent = compiled.value as string;
+    if (!(choices?.includes(sent) ?? readText(type, sent, time) !== undefined)) {
+      const wanted = choices === undefined ? describeType(type, time) : `one of: ${choices.join(", ")}`;
+      reporter.report(where, `This must be ${wanted}.`);
+    }
+    return compiled;
+  });
 }
 
 function compileValues(
@@ -122,13 +170,15 @@ function compileFilter(
     through,
     operator,
     required: spec.required ?? false,
-    default: spec.default === undefined ? undefined : [spec.default].flat().map(String),
     all: spec.all === undefined ? undefined : String(spec.all),
     separator: spec.separator,
     values: spec.values && compileValues(context, spec.values, first, [...at, "values"]),
   };
-  checkDefault(context, filter, first, first.time ?? time, at);
-  return filter;
+  if (spec.default === undefined) return filter;
+  return {
+    ...filter,
+    default: compileDefault(context, filter, spec.default, first, first.time ?? time, [...at, "default"]),
+  };
 }
 
 export function compileFilters(

@@ -29,7 +29,7 @@ const sortSchema = keys({
   name: nameOrNone.describe("The parameter, or false for none."),
   default: name
     .optional()
-    .describe("The order when none is asked for: FIELD or -FIELD. Default: newest first."),
+    .describe("The order when none is asked for: FIELD, +FIELD or -FIELD. Default: newest first."),
   values: named(name)
     .optional()
     .describe("What the parameter may be, each with its FIELD, +FIELD or -FIELD."),
@@ -123,10 +123,11 @@ function compileSort(
     return value === undefined ? [] : [[word, value]];
   });
   const direction = within(layers, "direction");
+  const descendingByDefault = settingOf(direction, "default") === "descending";
   return {
     name: unlessOff(settingOf(layers, "name")),
     default: order
-      ? { field: order.field, descending: order.descending ?? false }
+      ? { field: order.field, descending: order.descending ?? descendingByDefault }
       : { field: resource.createdField, descending: true },
     values: values && new Map(entries),
     direction: {
@@ -134,7 +135,7 @@ function compileSort(
       separator: unlessOff(settingOf(direction, "separator")),
       ascending: given(settingOf(direction, "ascending")),
       descending: given(settingOf(direction, "descending")),
-      descendingByDefault: settingOf(direction, "default") === "descending",
+      descendingByDefault,
     },
   };
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Nouns, Reply } from "../model/endpoints.js";
+import type { Path } from "../model/json.js";
 import { refTo, type OperationKind, type Resource } from "../model/resource.js";
 import {
   ANY_JSON,
@@ -98,15 +99,23 @@ export function readsMember(reply: Reply, variable: string, members: readonly st
 }
 
 /** Puts the resource's names in place of the keys `=resource` and `=plural`. */
-function nameKeys(tree: Template, nouns: Nouns): Template {
-  const rename = (key: string): string =>
-    key === "=resource" ? nouns.resource : key === "=plural" ? nouns.plural : key;
-  if (tree.kind === "list") return { ...tree, items: tree.items.map((item) => nameKeys(item, nouns)) };
+function nameKeys(context: Context, tree: Template, nouns: Nouns, at: Path): Template {
+  const inner = (item: Template, step: string | number): Template =>
+    nameKeys(context, item, nouns, [...at, step]);
+  if (tree.kind === "list") return { ...tree, items: tree.items.map(inner) };
   if (tree.kind !== "object") return tree;
-  return {
-    ...tree,
-    entries: new Map([...tree.entries].map(([key, item]) => [rename(key), nameKeys(item, nouns)])),
-  };
+  const entries = new Map<string, Template>();
+  for (const [key, item] of tree.entries) {
+    const name = key === "=resource" ? nouns.resource : key === "=plural" ? nouns.plural : key;
+    if (name !== key) context.reporter.markEvaluated([...at, key], true);
+    if (entries.has(name))
+      context.reporter.report([...at, key], `Two keys here are "${name}", so only this one is sent.`, {
+        onKey: true,
+        warning: true,
+      });
+    entries.set(name, inner(item, key));
+  }
+  return { ...tree, entries };
 }
 
 /** Each key of a reply comes from the first of `layers` that has it. `extra` is what only its headers see. */
@@ -173,5 +182,9 @@ export function compileOperationReply(
           { etag: STRING },
         );
   const readsLocation = listExpressions(reply).some(({ variables }) => "location" in variables);
-  return { ...reply, body: reply.body && nameKeys(reply.body, nouns), readsLocation };
+  return {
+    ...reply,
+    body: reply.body && nameKeys(context, reply.body, nouns, pick(layers, "body")[1]),
+    readsLocation,
+  };
 }

@@ -19,6 +19,10 @@ export class Reporter {
   readonly #broken = new Set<string>();
   /** For each list, the indexes of the wrong items that were taken out of it. */
   readonly #removed = new Map<string, number[]>();
+  /** The values and keys that were taken for expressions. */
+  readonly #evaluated = new Set<string>();
+  /** Set while mistakes are only warned of. */
+  #leniency?: { readonly outcome: string; failed: boolean };
 
   constructor(source: Source) {
     this.#source = source;
@@ -55,6 +59,27 @@ export class Reporter {
     const hint =
       problem.hint ?? (cutShort && problem.message.includes("valid CEL") ? QUOTE_EXPRESSION : undefined);
     return this.#add(node === undefined ? { start, end } : inside, problem.message, { ...problem, hint });
+  }
+
+  /**
+   * Compiles what specs in use may have wrong, so that its mistakes cannot stop them from loading. Each
+   * is a warning that ends in `outcome`, and then there is no result.
+   */
+  leniently<T>(outcome: string, compile: () => T): T | undefined {
+    const leniency = (this.#leniency = { outcome, failed: false });
+    const result = compile();
+    this.#leniency = undefined;
+    return leniency.failed ? undefined : result;
+  }
+
+  markEvaluated(path: Path, onKey = false): void {
+    // The short form of a setting stands above the key that it is compiled under.
+    for (let length = path.length; length >= (onKey ? path.length : 1); length--)
+      this.#evaluated.add([onKey, ...path.slice(0, length)].join("\0"));
+  }
+
+  isEvaluated(path: Path, onKey = false): boolean {
+    return this.#evaluated.has([onKey, ...path].join("\0"));
   }
 
   markBroken(name: string | number | undefined): void {
@@ -99,6 +124,13 @@ export class Reporter {
   }
 
   #add(span: Span, message: string, { hint, warning }: Advice): undefined {
+    if (this.#leniency !== undefined && warning !== true) {
+      this.#leniency.failed = true;
+      return this.#add(span, message, {
+        hint: `${hint ?? ""} ${this.#leniency.outcome}`.trim(),
+        warning: true,
+      });
+    }
     const key = `${span.start} ${message}`;
     if (!this.#reported.has(key))
       this.#source.report(span, message, hint, warning === true ? "warning" : "error");

@@ -100,6 +100,7 @@ function compileWrap(
   const [wrap = false, at, level] = pick(layers, "wrap");
   if (wrap === false) return [];
   const noun = wrap === "=resource" ? nouns.resource : wrap === "=plural" ? nouns.plural : undefined;
+  context.reporter.markEvaluated(at);
   if (noun === undefined && wrap.startsWith("="))
     context.reporter.report(at, 'The only expressions that "wrap" takes are =resource and =plural.');
   // A wrapper is named for a record, which the input of a transition is not.

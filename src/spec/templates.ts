@@ -21,7 +21,7 @@ export type Site = Omit<Setting, "resources">;
 
 const NOTHING: Template = { kind: "literal", value: null };
 
-function nameType(type: ValueType): string {
+export function nameType(type: ValueType): string {
   if (type.kind === "ref") return `a ref to ${type.to}`;
   if (type.kind === "array") return `an array of ${type.items.kind}`;
   return `${/^[aeiou]/.test(type.kind) ? "an" : "a"} ${type.kind}`;
@@ -33,7 +33,7 @@ export function isExpression(value: Json | undefined): value is string {
 
 function hasExpression(value: Json | undefined): boolean {
   return typeof value === "object" && value !== null
-    ? Object.values(value).some(hasExpression)
+    ? "=resource" in value || "=plural" in value || Object.values(value).some(hasExpression)
     : isExpression(value);
 }
 
@@ -52,6 +52,7 @@ function compile(
 ): Compiled {
   const { reporter, resources, functions } = context;
   const source = text.slice(1);
+  reporter.markEvaluated(at);
   const { expression, problems, guards } = checkExpression(
     source,
     reporter.placeOf(at),
@@ -80,7 +81,7 @@ export function compileCondition(context: Context, text: string, at: Path, site:
   return compile(context, text, at, site, BOOLEAN, false);
 }
 
-/** Undoes the `==` escape, and what YAML did to values whose type it could not know. */
+/** Merges `...`, and undoes the `==` escape and what YAML did to values whose type it could not know. */
 function restoreLiteral(context: Context, value: Json, at: Path, type: ValueType): Json {
   if (typeof value === "string") {
     if (type.kind === "timestamp" && isDate(value)) return `${value}T00:00:00Z`;
@@ -94,10 +95,10 @@ function restoreLiteral(context: Context, value: Json, at: Path, type: ValueType
   }
   if (!isObject(value)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [
-      key,
-      restoreLiteral(context, item ?? null, [...at, key], memberType(type, key) ?? ANY_JSON),
-    ]),
+    Object.entries(value).flatMap(([key, item]): [string, Json | undefined][] => {
+      const restored = restoreLiteral(context, item ?? null, [...at, key], memberType(type, key) ?? ANY_JSON);
+      return key === SPREAD_KEY && isObject(restored) ? Object.entries(restored) : [[key, restored]];
+    }),
   );
 }
 
@@ -112,7 +113,12 @@ function compileLiteral(context: Context, written: Json, at: Path, type: ValueTy
   for (const { path, code, detail } of violations) {
     const guessable = code === "enum" && type.kind === "string" && typeof written === "string";
     const unquoted = code === "type" && type.kind === "string" && typeof written !== "object";
-    const hint = guessable ? suggest(written, type.enum ?? []) : unquoted ? "Put it in quotes." : undefined;
+    const guess = guessable && type.enum?.includes(written) === true ? `Write "=${written}".` : undefined;
+    const hint = guessable
+      ? (guess ?? suggest(written, type.enum ?? []))
+      : unquoted
+        ? "Put it in quotes."
+        : undefined;
     const name = path.length === 0 ? "This value" : `"${path.join(".")}"`;
     context.reporter.report([...at, ...path], `${name} ${detail}.`, {
       hint: hint?.startsWith("Choose") ? undefined : hint,
@@ -159,6 +165,12 @@ export function compileTemplate(
       );
   }
   return { kind: "object", entries };
+}
+
+/** For a key that specs in use may have plain text in, which only looks like an expression. */
+export function compileOrKeep(context: Context, written: Json, compileIt: () => Template): Template {
+  const outcome = "As it stands, it is not evaluated, and counts as plain text.";
+  return context.reporter.leniently(outcome, compileIt) ?? { kind: "literal", value: written };
 }
 
 // These frame the message, so a template that set one could corrupt it.

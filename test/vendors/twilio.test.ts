@@ -45,6 +45,21 @@ async function expectRefusal(call, status, code) {
   expect(error.moreInfo).toBe(`https://www.twilio.com/docs/errors/${code}`);
 }
 
+test("an error that the spec does not name has a code made from its status", async () => {
+  const { url, token, faults } = await start();
+  const authorization = `Basic ${btoa(`${ACCOUNT}:${token}`)}`;
+  const reply = await client(url, { authorization }).post(
+    `/2010-04-01/Accounts/${ACCOUNT}/Messages.json`,
+    {},
+  );
+  expect(reply.body).toMatchObject({
+    status: 415,
+    code: 20415,
+    more_info: "https://www.twilio.com/docs/errors/20415",
+  });
+  expect(faults()).toEqual([]);
+});
+
 test("a message has the vendor's fields, and is delivered, redacted and deleted", async () => {
   const { sdk, clock, url, token, faults } = await start();
   const message = await sdk.messages.create(SMS);

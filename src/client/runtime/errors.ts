@@ -46,14 +46,24 @@ export function findError(
   response: Response,
   key?: string,
 ): ServiceError | undefined {
-  const sent = errors.codeAt.map((place) => JSON.stringify(readPlace(place, body, response)));
-  const code = errors.codes.find((known) => sent.includes(JSON.stringify(known)));
-  const disguised =
-    (code !== undefined || errors.codeAt.length === 0) &&
-    errors.disguises.some((marks) => marks.every(([path, value]) => valueAt(body, path) === value));
-  if ((response.ok || statuses.includes(response.status)) && !disguised) return undefined;
+  const sent = errors.codeAt.map((place) => readPlace(place, body, response));
+  const listed = errors.codes.find((known) =>
+    sent.some((one) => JSON.stringify(one) === JSON.stringify(known)),
+  );
+  const computed = sent.find(
+    (one) => one !== undefined && errors.computed.some((type) => [typeof one, "unknown"].includes(type)),
+  );
+  const code = listed === undefined ? computed : listed;
   const message = errors.messageAt
     .map((place) => readPlace(place, body, response))
     .find((said) => typeof said === "string");
+  // A record may have a member where errors have their code, so one that is not listed needs its message too.
+  const coded =
+    listed !== undefined ||
+    (computed !== undefined && (message !== undefined || errors.messageAt.length === 0));
+  const disguised =
+    (coded || errors.codeAt.length === 0) &&
+    errors.disguises.some((marks) => marks.every(([path, value]) => valueAt(body, path) === value));
+  if ((response.ok || statuses.includes(response.status)) && !disguised) return undefined;
   return new ServiceError(message ?? `The service answered ${response.status}.`, code, body, response, key);
 }

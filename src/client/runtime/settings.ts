@@ -53,6 +53,8 @@ export interface ErrorSettings {
   readonly codeAt: readonly Place[];
   readonly messageAt: readonly Place[];
   readonly codes: readonly unknown[];
+  /** The types of the codes that the service works out for each error, which no list can hold. */
+  readonly computed: readonly string[];
   /** The codes that are worth another attempt, whatever their status. */
   readonly passing: readonly unknown[];
   /** For errors that come with the status of a success: the constants that tell each kind of body. */

@@ -200,7 +200,8 @@ export class History {
       reporter.report([...at, "shownAs"], '"shownAs" cannot go with "named" or "status".', { onKey: true });
     if (named !== undefined && named !== name && names.has(named))
       reporter.report([...at, "named"], `There is an error "${named}" already.`, { hint: 'Use "shownAs".' });
-    const older = { ...other, status: status ?? other.status, ...(named && { name: named, code: named }) };
+    const renamed = named && { name: named, code: { kind: "literal", value: named } as const };
+    const older = { ...other, status: status ?? other.status, ...renamed };
     for (const [key, each] of all) if (each.name === name) this.#errors.set(key, older);
   }
 
