@@ -7,7 +7,7 @@ import type { Caller } from "../model/auth.js";
 import type { Eventual } from "../model/eventual.js";
 import { Refusal, Unavailable } from "../model/errors.js";
 import { STREAM_OPERATION } from "../model/events.js";
-import { EVENT_RESOURCE, type Operation } from "../model/resource.js";
+import type { Operation } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { eventTypeIn } from "../model/versions.js";
 import { viewOf } from "../render/record.js";
@@ -16,6 +16,7 @@ import { findEventPosition, findLatestEvent, readEventsAfter } from "../engine/e
 import { quote } from "../values/text.js";
 import { headerOf, malformed, type Admitted, type Exchange, type WireReply } from "./message.js";
 import { QueryParameters } from "./query.js";
+import { acceptsStream, listsEvents, STREAM_HEADERS } from "./reconnect.js";
 
 /** Checks a request's credentials again. */
 export type Recheck = (exchange: Exchange) => Eventual<{ readonly caller: Caller }>;
@@ -162,10 +163,7 @@ class EventStream extends Readable {
 }
 
 function asksForStream({ route: { operation }, request }: Admitted): boolean {
-  if (operation.resource !== EVENT_RESOURCE || operation.kind !== "list") return false;
-  return (
-    operation.id === STREAM_OPERATION || /^text\/event-stream\b/i.test(headerOf(request, "accept") ?? "")
-  );
+  return listsEvents(operation) && (operation.id === STREAM_OPERATION || acceptsStream(request));
 }
 
 /** The open streams of one node. */
@@ -232,12 +230,7 @@ export class EventStreams {
       throw malformed(
         `The log has no event ${quote(start.id)} to resume from. It may have expired; 0 starts at the oldest.`,
       );
-    const headers = {
-      "content-type": "text/event-stream",
-      "cache-control": "no-store",
-      "x-accel-buffering": "no",
-    };
-    if (request.method === "HEAD") return { status: 200, headers };
+    if (request.method === "HEAD") return { status: 200, headers: STREAM_HEADERS };
     const streams = this.#byTenant.get(tenant) ?? new Set();
     if (
       [...streams].filter((other) => other.actor.caller.id === id).length >= MOST_STREAMS_PER_CALLER &&
@@ -254,6 +247,6 @@ export class EventStreams {
     });
     // The id makes a client that reconnects before its first event resume from here.
     stream.push(`retry: 1000\nid: ${start.id}\n\n`);
-    return { status: 200, headers, stream };
+    return { status: 200, headers: STREAM_HEADERS, stream };
   }
 }

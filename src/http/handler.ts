@@ -10,11 +10,13 @@ import { writingOf } from "../render/record.js";
 import { createId } from "../values/random.js";
 import { formatDuration } from "../values/units.js";
 import { allRoutes } from "../versions/view.js";
+import { cacheGuardFor } from "./caching.js";
 import { replyWithError } from "./errors.js";
 import type { Admitted, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
 import { checkRates } from "./rate.js";
+import { acceptsStream, askToReconnect, listsEvents } from "./reconnect.js";
 import { Router } from "./router.js";
 import { describerFor } from "./variables.js";
 import { checkVersion, findVersion } from "./version.js";
@@ -62,6 +64,7 @@ export function createHandler(parts: HandlerParts): Handler {
   const router = new Router([...allRoutes(model), ...model.endpoints.plainRoutes]);
   const writing = writingOf(model);
   const describe = describerFor(model.endpoints.headers);
+  const guardFromCaches = cacheGuardFor(model);
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
@@ -104,7 +107,17 @@ export function createHandler(parts: HandlerParts): Handler {
       : operate(exchange as Admitted));
   }
 
-  function finish(exchange: Exchange, started: number, reply: WireReply): WireReply {
+  /** An overloaded node refuses a request before it has looked for the route. */
+  function wantsStream({ request, path }: Exchange): boolean {
+    try {
+      return acceptsStream(request) && listsEvents(router.match(request.method, path).route.operation);
+    } catch {
+      return false;
+    }
+  }
+
+  /** The log gets the status of `outcome`, also where the client is sent something else. */
+  function finish(exchange: Exchange, started: number, outcome: WireReply, reply = outcome): WireReply {
     const { status, body, stream, drop } = reply;
     observe({
       kind: "request",
@@ -114,10 +127,12 @@ export function createHandler(parts: HandlerParts): Handler {
       route: exchange.route?.path,
       operation: exchange.route?.operation.id,
       tenant: exchange.actor?.caller.tenant,
-      status,
+      status: outcome.status,
       milliseconds: performance.now() - started,
     });
-    return { status, headers: Object.assign(exchange.headers, reply.headers), body, stream, drop };
+    const headers = Object.assign(exchange.headers, reply.headers);
+    guardFromCaches(headers);
+    return { status, headers, body, stream, drop };
   }
 
   return (request) => {
@@ -125,13 +140,21 @@ export function createHandler(parts: HandlerParts): Handler {
     const exchange = openExchange(request);
     const { timeout } = model.limits;
     let timer: NodeJS.Timeout | undefined;
-    const end = (reply: WireReply): WireReply => {
+    let ended = false;
+    const end = (outcome: WireReply, reply?: WireReply): WireReply => {
       clearTimeout(timer);
-      return finish(exchange, started, reply);
+      ended = true;
+      return finish(exchange, started, outcome, reply);
     };
     return new Promise<WireReply>((resolve, reject) => {
       timer = setTimeout(() => reject(timedOut(timeout)), timeout);
-      answer(exchange).then(resolve, reject);
-    }).then(end, (error: unknown) => end(replyWithError(model, exchange, error, observe)));
+      // Nobody reads a stream that opens after the time-out.
+      answer(exchange).then((reply) => (ended ? void reply.stream?.destroy() : resolve(reply)), reject);
+    }).then(end, (error: unknown) =>
+      end(
+        replyWithError(model, exchange, error, observe),
+        wantsStream(exchange) ? askToReconnect(request, error) : undefined,
+      ),
+    );
   };
 }

@@ -20,25 +20,33 @@ const OFFLINE = [
   "--disable-sync",
 ];
 
-/** One browser for a file's tests, which are skipped without it. Gives a function that opens a server's console. */
-export function useBrowser() {
+/** One browser for a file's tests, which are skipped without it. Gives a function that opens a blank page. */
+export function usePage() {
   let browser: Browser | undefined;
-  if (executablePath === undefined)
-    console.warn(`Skipped the console's tests in a browser. ${CHROMIUM_MISSING}`);
+  if (executablePath === undefined) console.warn(`Skipped the tests in a browser. ${CHROMIUM_MISSING}`);
   beforeEach(({ skip }) => skip(executablePath === undefined, CHROMIUM_MISSING));
   afterAll(() => browser?.close());
 
-  return async (url: string, fragment = "") => {
+  return async () => {
     browser ??= await chromium.launch({ executablePath, args: OFFLINE });
     const page = await browser.newPage();
     page.setDefaultTimeout(20_000);
+    onTestFinished(() => page.close());
+    return page;
+  };
+}
+
+/** The same, but the function opens a server's console. */
+export function useBrowser() {
+  const newPage = usePage();
+  return async (url: string, fragment = "") => {
+    const page = await newPage();
     const requested: string[] = [];
     const complaints: string[] = [];
     page.on("request", (request) => requested.push(request.url()));
     page.on("pageerror", (error) => complaints.push(error.message));
     page.on("console", (line) => /Content.Security.Policy/.test(line.text()) && complaints.push(line.text()));
-    onTestFinished(async () => {
-      await page.close();
+    onTestFinished(() => {
       // Chromium draws its own date picker's icon from a data: URL.
       const foreign = requested.filter((one) => !one.startsWith(`${url}/`) && !one.startsWith("data:"));
       expect({ foreign, complaints }).toEqual({ foreign: [], complaints: [] });
