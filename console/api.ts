@@ -6,6 +6,9 @@ import { readPlace, toSearch, type Parameters } from "./place.js";
 const TOKEN = "ninefold.token";
 const CHANGED = "ninefold:changed";
 
+/** Where the browser reaches the service, with the prefix that a proxy may take off. */
+export const ROOT = location.origin + location.pathname.replace(/\/_console(\/[^/]*)?$/, "");
+
 export class Failure extends Error {
   readonly problem: Problem;
 
@@ -40,7 +43,10 @@ export function setToken(token: string | undefined): void {
 async function request<T>(url: string, body?: object): Promise<T> {
   const headers = new Headers(body && { "content-type": "application/json" });
   if (hasToken()) headers.set("authorization", `Bearer ${sessionStorage.getItem(TOKEN)}`);
-  const response = await fetch(url, { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) });
+  const response = await fetch(ROOT + url, {
+    headers,
+    ...(body && { method: "POST", body: JSON.stringify(body) }),
+  });
   const answer: unknown = await response.json();
   if (!response.ok) throw new Failure(answer as Problem);
   return answer as T;

@@ -3,7 +3,7 @@ import { build } from "vite";
 await build({
   configFile: false,
   root: "console",
-  base: "/_console/",
+  base: "./",
   logLevel: "warn",
   build: {
     outDir: "../dist/console/web",

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Presented, RouteView } from "../../src/console/types.js";
-import { Failure, refresh, useAction } from "../api.js";
+import { Failure, refresh, ROOT, useAction } from "../api.js";
 import { Alert, Badge, Card, Code, Form, Page, Table, textOf } from "../parts/basics.js";
 import { nameType, toText } from "../parts/values.js";
 import { linkWith } from "../place.js";
@@ -50,7 +50,7 @@ async function send({ method, path }: RouteView, data: FormData): Promise<Answer
     return rest === "" ? value : value.replaceAll("%2F", "/");
   });
   const query = textOf(data, "query").replace(/^\?/, "");
-  const response = await fetch(`${location.origin}${filled}${query && `?${query}`}`, {
+  const response = await fetch(`${ROOT}${filled}${query && `?${query}`}`, {
     method,
     headers: readHeaders(textOf(data, "headers")),
     ...(data.has("body") && { body: textOf(data, "body") }),
@@ -209,7 +209,7 @@ export function Reference(): VNode {
       title="API"
       lead="Every route, as clients see it. Open one to try it."
       actions={
-        <a class="button" href="/_openapi.json">
+        <a class="button" href={`${ROOT}/_openapi.json`}>
           OpenAPI document
         </a>
       }

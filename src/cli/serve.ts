@@ -31,6 +31,7 @@ interface ServeFlags extends ServerFlags {
   readonly publicUrl?: string;
   readonly maxRequests?: number;
   readonly clientTimeout?: number;
+  readonly keepAlive?: number;
   readonly stopDelay?: number;
   readonly stopTimeout?: number;
   readonly consoleToken?: string;
@@ -160,12 +161,13 @@ function operationOptions(): Option[] {
       "a proxy whose X-Forwarded headers are believed (repeatable)",
     ).argParser(collect),
     new Option("--console-token <token>", "serve the console at /_console, to those who have this token"),
-    new Option("--public-url <url>", "the scheme and host for links in replies"),
+    new Option("--public-url <url>", "where clients reach the service, for links; it may have a path"),
     new Option(
       "--max-requests <count>",
       "requests in progress past which more get 503 (default: 4096)",
     ).argParser(parseCount),
     wait("--client-timeout <duration>", "for a client to send a request or read on (default: 30s)", 100),
+    wait("--keep-alive <duration>", "how long an idle connection is kept (default: 620s)", 1000),
     wait("--stop-delay <duration>", "how long to go on answering, not ready, after a signal (default: 0s)"),
     wait("--stop-timeout <duration>", "how long a stop then waits for requests (default: 30s)"),
   ];

@@ -102,6 +102,13 @@ async function callApi(
   return answer(200, result);
 }
 
+/** The page names its files by relative paths, which hold behind a proxy that takes a prefix off. */
+async function readPage({ url }: WireRequest): Promise<WireReply> {
+  const page = await readStaticFile(PAGE_FILE);
+  if (url.startsWith("/_console/")) return page;
+  return { ...page, body: page.body?.replaceAll('"./', '"./_console/') };
+}
+
 async function serveConsole(
   host: ConsoleHost,
   request: WireRequest,
@@ -112,7 +119,7 @@ async function serveConsole(
   const isFile = !path.startsWith("api/") && (request.method === "GET" || request.method === "HEAD");
   // The files hold no data, and are what asks for the token.
   if (isFile && (refusal === undefined || refusal.code === "unauthenticated")) {
-    const file = await readStaticFile(path || PAGE_FILE);
+    const file = path === "" || path === PAGE_FILE ? await readPage(request) : await readStaticFile(path);
     return refusal && path === ""
       ? { ...file, status: 401, headers: { ...file.headers, ...CHALLENGE } }
       : file;

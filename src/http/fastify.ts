@@ -1,8 +1,13 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import { withBareAddresses } from "./forwarded.js";
 import type { Handler, WireRequest } from "./message.js";
 import { readStream } from "./node.js";
 
 function toWireRequest(request: FastifyRequest, prefix: string): WireRequest {
+  const { headers } = request.raw;
+  const forwarded = headers["x-forwarded-for"];
+  // Before Fastify follows the chain, since it knows no trusted proxy by an address with a port.
+  if (typeof forwarded === "string") headers["x-forwarded-for"] = withBareAddresses(forwarded);
   return {
     method: request.method,
     url: request.url.slice(prefix.length),

@@ -16,7 +16,7 @@ export interface WireRequest {
   readonly address: string;
   /** Scheme and host, as the client knows them. */
   readonly origin: string;
-  /** The path that the service is mounted under. `origin` ends with it, and `url` is without it. */
+  /** The path that the service is mounted under, or that a proxy has taken off. `origin` ends with it, and `url` is without it. */
   readonly prefix?: string;
   /** Gives nothing if the body is longer than `limit` bytes. */
   readBody(limit: number): Promise<Buffer | undefined>;

@@ -3,16 +3,7 @@ import type { FastifyInstance, FastifyPluginAsync } from "fastify";
 import { addServiceRoutes } from "../http/fastify.js";
 import type { Handler } from "../http/message.js";
 import { SetupError } from "../model/errors.js";
-
-/** The service sees paths without the prefix, and an origin that ends with it, so the links that it builds hold. */
-function underPrefix(handle: Handler, prefix: string): Handler {
-  return async (request) => {
-    const reply = await handle({ ...request, origin: request.origin + prefix, prefix });
-    const { location = "" } = reply.headers;
-    if (!/^\/(?!\/)/.test(location)) return reply;
-    return { ...reply, headers: { ...reply.headers, location: prefix + location } };
-  };
-}
+import { underPrefix } from "./prefix.js";
 
 /**
  * A Fastify plugin that gives a service every request for which the app has no route. It does not close the service.
@@ -26,7 +17,7 @@ export function fastifyPlugin(service: { readonly handle: Handler }): FastifyPlu
       throw new SetupError(
         `The prefix "${app.prefix}" must be a fixed path that does not end in "/", such as /api.`,
       );
-    const handle = app.prefix === "" ? service.handle : underPrefix(service.handle, app.prefix);
+    const handle = underPrefix(service.handle, app.prefix);
     const streams = new Set<Readable>();
     addServiceRoutes(app, async (request) => {
       const reply = await handle(request);

@@ -2,7 +2,7 @@ import type { Engine } from "../engine/engine.js";
 import type { HandlerParts } from "../http/handler.js";
 import { headerOf, type Exchange, type WireReply } from "../http/message.js";
 import { Refusal } from "../model/errors.js";
-import type { Json } from "../model/json.js";
+import type { Json, JsonObject } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import { quote } from "../values/text.js";
 import { Health } from "./health.js";
@@ -28,7 +28,7 @@ async function reportHealth(health: Health): Promise<WireReply> {
 /** Each version's document is made when it is first asked for. */
 function createOpenApiRoute(model: Model): (exchange: Exchange) => Promise<WireReply> {
   const { all, current, header } = model.versions;
-  const replies = new Map<string, WireReply>();
+  const documents = new Map<string, JsonObject>();
   return async ({ query, request }) => {
     const name =
       new URLSearchParams(query).get("version") ?? (header && headerOf(request, header)) ?? current.name;
@@ -39,9 +39,9 @@ function createOpenApiRoute(model: Model): (exchange: Exchange) => Promise<WireR
       throw new Refusal("unknown_version", `There is no version ${quote(name)}. ${choices}`);
     }
     const { createOpenApi } = await import("../openapi/document.js");
-    const reply = replies.get(name) ?? json(createOpenApi(model, name));
-    replies.set(name, reply);
-    return reply;
+    const document = documents.get(name) ?? createOpenApi(model, name);
+    documents.set(name, document);
+    return json({ ...document, servers: [{ url: request.prefix ?? "/" }] });
   };
 }
 

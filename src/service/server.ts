@@ -7,6 +7,7 @@ import type { Handler } from "../http/message.js";
 import { createListener } from "../http/node.js";
 import { messageOf, SetupError } from "../model/errors.js";
 import { Connections } from "./connections.js";
+import { underPrefix } from "./prefix.js";
 
 export interface ServerOptions {
   /** Default 127.0.0.1. */
@@ -15,10 +16,12 @@ export interface ServerOptions {
   readonly port?: number;
   /** Addresses or networks of the proxies whose `X-Forwarded-For`, `-Proto` and `-Host` are believed. */
   readonly trustProxy?: readonly string[];
-  /** Scheme and host for the links in replies, whatever a request's headers say. */
+  /** Where clients reach the service, for the links in replies. Its path is one that a proxy takes off. */
   readonly publicUrl?: string;
   /** Milliseconds that a client may take to send a request, or go without reading its reply. Default 30 s. */
   readonly clientTimeout?: number;
+  /** Milliseconds that an idle connection is kept. Default 620 s. */
+  readonly keepAlive?: number;
   /** Milliseconds that `close` waits for requests. Default 30 s. */
   readonly stopTimeout?: number;
   /** Adds routes of its own, which win over the service's. */
@@ -32,8 +35,8 @@ export interface Server {
   close(): Promise<void>;
 }
 
-// Longer than the minute for which proxies commonly keep an idle connection, so that they close it first.
-const KEEP_ALIVE_MS = 72_000;
+// Longer than the ten minutes for which some load balancers keep an idle connection, so that they close it first.
+const KEEP_ALIVE_MS = 620_000;
 // Connections that the kernel holds while the process is busy.
 const BACKLOG = 4096;
 
@@ -44,23 +47,29 @@ function checkProxy(network: string): string {
   throw new SetupError(`The trusted proxy "${network}" is not an address, or a network such as 10.0.0.0/8.`);
 }
 
-function atOrigin(handle: Handler, publicUrl: string): Handler {
+function atPublicUrl(handler: Handler, publicUrl: string): Handler {
   const url = URL.canParse(publicUrl) ? new URL(publicUrl) : undefined;
-  if (url === undefined || !/^https?:$/.test(url.protocol) || url.href !== `${url.origin}/`) {
+  if (
+    url === undefined ||
+    !/^https?:$/.test(url.protocol) ||
+    url.href !== url.origin + url.pathname ||
+    url.pathname.includes("//")
+  ) {
     throw new SetupError(
-      "The public URL must be a scheme and a host, such as https://api.example.com. A path belongs in the spec's endpoints.base.",
+      "The public URL must be a scheme and a host, and perhaps a path, such as https://api.example.com or https://example.com/api.",
     );
   }
-  const { origin } = url;
+  const { origin, pathname } = url;
+  const handle = underPrefix(handler, pathname.replace(/\/$/, ""));
   return (request) => handle({ ...request, origin });
 }
 
-function createHttpServer(listener: RequestListener, clientTimeout: number): HttpServer {
+function createHttpServer(listener: RequestListener, clientTimeout: number, keepAlive: number): HttpServer {
   const limits = {
     headersTimeout: clientTimeout,
     requestTimeout: clientTimeout,
     connectionsCheckingInterval: Math.min(clientTimeout, 1000),
-    keepAliveTimeout: KEEP_ALIVE_MS,
+    keepAliveTimeout: keepAlive,
   };
   return createServer(limits, listener).setTimeout(clientTimeout);
 }
@@ -114,11 +123,13 @@ export async function listen(handler: Handler, options: ServerOptions = {}): Pro
     port = 0,
     trustProxy = [],
     clientTimeout = 30_000,
+    keepAlive = KEEP_ALIVE_MS,
     stopTimeout = 30_000,
     extend,
   } = options;
-  const handle = options.publicUrl === undefined ? handler : atOrigin(handler, options.publicUrl);
-  const toServer = (listener: RequestListener): HttpServer => createHttpServer(listener, clientTimeout);
+  const handle = options.publicUrl === undefined ? handler : atPublicUrl(handler, options.publicUrl);
+  const toServer = (listener: RequestListener): HttpServer =>
+    createHttpServer(listener, clientTimeout, keepAlive);
   // Fastify costs time at the start and on each request, so it is loaded only where it has work to do.
   const app =
     extend === undefined && trustProxy.length === 0
