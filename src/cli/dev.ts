@@ -75,8 +75,8 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
   let reloading = Promise.resolve();
   const watched = new Set<string>();
   const watch = (): void => {
-    for (const file of [model.file, ...(sandbox.service.model.code?.sources ?? [])]) {
-      if (watched.has(file)) continue;
+    for (const file of [model.file, flags.seed, ...(sandbox.service.model.code?.sources ?? [])]) {
+      if (file === undefined || watched.has(file)) continue;
       watched.add(file);
       // Polling sees a file that an editor replaced, on every kind of file system.
       watchFile(file, { interval: 100 }, () => {
@@ -100,7 +100,7 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
       flags.db === undefined
         ? "Its data is thrown away when it stops; --db FILE keeps it."
         : `Its data is in ${flags.db}.`,
-      `It reloads when you save ${model.file}.`,
+      `It reloads when you save ${model.file}${flags.seed === undefined ? "" : ` or ${flags.seed}`}.`,
       `POST ${server.url}/_sandbox/tenants makes a tenant with a clock of its own.`,
       ...(sandbox.token === flags.sandboxToken ? [] : [`Sandbox token: ${sandbox.token}`]),
       `\nKey: ${sandbox.key.secret}`,

@@ -9,10 +9,9 @@ import { encryptionKeys } from "./encryption.js";
 export async function withEngine<T>(
   model: Model,
   db: string,
-  create: boolean,
   use: (engine: Engine) => Promise<T>,
 ): Promise<T> {
-  const database = await openDatabase(db, model.service.name, { create, encryptionKeys: encryptionKeys() });
+  const database = await openDatabase(db, model.service.name, { encryptionKeys: encryptionKeys() });
   try {
     const fence = await attach(database, model);
     return await use(new Engine(model, fence.database, realClock, () => undefined));

@@ -53,7 +53,7 @@ async function run(spec: string, operation: string, flags: RunFlags, command: Co
   checkName("tenant", tenant);
   findRunnable(model, request);
   try {
-    const result = await withEngine(model, flags.db, false, (engine) => runAsSystem(engine, request));
+    const result = await withEngine(model, flags.db, (engine) => runAsSystem(engine, request));
     console.log(JSON.stringify(result, null, 2));
   } catch (error) {
     throw error instanceof Refusal || error instanceof SpecFault ? new SetupError(error.message) : error;

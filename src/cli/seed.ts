@@ -36,7 +36,7 @@ async function seed(
   const model = await loadModel(spec);
   const apply = await prepareSeed(model, file);
   const { withEngine } = await import("./offline.js");
-  const seeded = await withEngine(model, flags.db, true, (engine) => apply(engine, { tenant: flags.tenant }));
+  const seeded = await withEngine(model, flags.db, (engine) => apply(engine, { tenant: flags.tenant }));
   if (seeded === undefined) return;
   const { tenant, records, keys, skipped } = seeded;
   const rest = skipped === 0 ? "" : ` It had ${skipped} already.`;

@@ -1,4 +1,14 @@
-import type { Expression, Field, Fields, Id, RefType, Template, Templates, Values } from "./value.js";
+import type {
+  Expression,
+  Field,
+  Fields,
+  Id,
+  RefType,
+  Template,
+  Templates,
+  Values,
+  ValueType,
+} from "./value.js";
 
 export interface Resource {
   /** Built-in resources start with `$`. */
@@ -174,6 +184,14 @@ export interface StoredRecord {
   /** Counts changes, from 1. */
   readonly revision: number;
   readonly values: Values;
+}
+
+/** In characters. Ids and refs are indexed whole. */
+export const LONGEST_ID = 255;
+
+/** A field's type, with the bounds of an id where one that the runtime would make comes from a file instead. */
+export function storedTypeOf({ role, type }: Field): ValueType {
+  return role === "id" && type.kind === "string" ? { minLength: 1, maxLength: LONGEST_ID, ...type } : type;
 }
 
 export const EVENT_RESOURCE = "$event";

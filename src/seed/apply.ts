@@ -1,5 +1,5 @@
 import { checkName, hashSecret, issueKey } from "../auth/keyring.js";
-import { computeFields, draftRecord } from "../engine/assign.js";
+import { computeFields } from "../engine/assign.js";
 import type { Engine } from "../engine/engine.js";
 import { checkRefs, listRefs } from "../engine/refs.js";
 import { sharing } from "../engine/invariants.js";
@@ -11,6 +11,7 @@ import { Refusal, SpecFault, type Violation } from "../model/errors.js";
 import type { Path } from "../model/json.js";
 import { idOf, type Operation, type Resource } from "../model/resource.js";
 import { findKey } from "../store/keys.js";
+import { Reservations, skipNumbers } from "./numbers.js";
 import { describeViolation, type Seed, type SeedRecord } from "./read.js";
 
 export interface SeedOptions {
@@ -57,18 +58,36 @@ function seedingOf({ name: resource }: Resource): Operation {
   return { ...nothing, id: `${resource}.$seed`, resource, name: "$seed", kind: "create" };
 }
 
-async function addRecord(work: Work, { resource, values: given, identifiedBy }: SeedRecord): Promise<void> {
-  const found = await work.records.where(resource, sharing(identifiedBy, given), 1);
-  if (found.length > 0) return;
+/** It is settled before any is added, so that none is taken for another of the same seed. */
+async function listAbsent(work: Work, records: readonly SeedRecord[]): Promise<SeedRecord[]> {
+  const absent: SeedRecord[] = [];
+  for (const record of records) {
+    const { resource, identifiedBy, values } = record;
+    const [found] = await work.records.where(resource, sharing(identifiedBy, values), 1);
+    if (found === undefined) absent.push(record);
+    else await skipNumbers(work, resource, found.values);
+  }
+  return absent;
+}
+
+async function addRecord(
+  work: Work,
+  { resource, values: given }: SeedRecord,
+  reserved: Reservations,
+): Promise<void> {
   const create = resource.operations.get("create");
   const defaults = [...(create?.input.values() ?? [])].flatMap(({ name, default: fallback }) =>
     fallback?.kind === "literal" ? [[name, fallback.value] as const] : [],
   );
   const variables = { ...work.variables, input: { ...Object.fromEntries(defaults), ...given } };
-  const self = { ...(await draftRecord(work, resource, given, variables)), ...given };
+  const self = { ...(await reserved.draft(work, resource, given, variables)), ...given };
   const open = new Map([...(create?.set ?? [])].filter(([name]) => !(name in given)));
   const computed = await computeFields(work, resource.fields, open, { ...variables, self, next: self });
-  await saveRecord(work, resource, seedingOf(resource), undefined, { ...self, ...computed });
+  const { values } = await saveRecord(work, resource, seedingOf(resource), undefined, {
+    ...self,
+    ...computed,
+  });
+  await skipNumbers(work, resource, values);
 }
 
 function locate(violations: readonly Violation[], at: Path): { at: Path; message: string }[] {
@@ -117,10 +136,12 @@ async function addRecords(work: Work, seed: Seed): Promise<number> {
     }
     return mistakes;
   };
-  for (const record of sortByRefs(seed.records)) {
+  const absent = await listAbsent(work, seed.records);
+  const reserved = new Reservations(absent);
+  for (const record of sortByRefs(absent)) {
     try {
       const first = work.changes.length;
-      await addRecord(work, record);
+      await addRecord(work, record, reserved);
       const change = work.changes[first];
       if (change !== undefined) added.set(record, change);
     } catch (error) {

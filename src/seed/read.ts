@@ -4,7 +4,7 @@ import { checkKeyRequest, type KeyRequest } from "../auth/keyring.js";
 import { messageOf, type Violation } from "../model/errors.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../model/json.js";
 import type { Model } from "../model/model.js";
-import { isBuiltIn, type Resource } from "../model/resource.js";
+import { isBuiltIn, storedTypeOf, type Resource } from "../model/resource.js";
 import { ANY_JSON, type Value, type Values, type ValueType } from "../model/value.js";
 import { SpecError, type Diagnostic } from "../spec/diagnostic.js";
 import { readTextFile } from "../spec/load.js";
@@ -104,7 +104,11 @@ function readRecord(
       if (field === undefined || sent === null) break;
       const exact = keepDigits(field.type, sent, [...at, name], reporter);
       violations = [];
-      values[name] = readValue(unlock(field.type), exact, [name], { time, patch: false, violations });
+      values[name] = readValue(unlock(storedTypeOf(field)), exact, [name], {
+        time,
+        patch: false,
+        violations,
+      });
       if (violations.length === 0) break;
     }
     for (const violation of violations)

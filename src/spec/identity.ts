@@ -1,7 +1,7 @@
 // The fields that every record has: its id and its times.
 import { z } from "zod";
 import type { Path } from "../model/json.js";
-import type { IdRule } from "../model/resource.js";
+import { LONGEST_ID, type IdRule } from "../model/resource.js";
 import { INTEGER, STRING, TIMESTAMP, type Field, type ValueType } from "../model/value.js";
 import { BASE_62 } from "../values/random.js";
 import type { Context } from "./context.js";
@@ -17,9 +17,6 @@ const ALPHABETS: Readonly<Record<string, string>> = {
 
 /** Shorter random ids would soon run out, and could be guessed. */
 const FEWEST_BITS = 26;
-
-/** Ids and refs are indexed whole. */
-export const LONGEST_ID = 255;
 
 export const idSchema = keys({
   field: fieldName.optional().describe("The name of the id field. Default id."),

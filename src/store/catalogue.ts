@@ -1,6 +1,7 @@
 // What the database itself says about its tables, for work that must miss none of them.
 import { quoteName, type Cell, type ColumnType, type Row, type Sql } from "./database.js";
 import { SEQ, TENANT } from "./layout.js";
+import { toStoredName } from "./postgres/dialect.js";
 
 export interface CatalogueColumn {
   readonly name: string;
@@ -57,13 +58,22 @@ export function hasSequence({ key }: CatalogueTable): boolean {
   return key.length === 1 && key[0] === SEQ;
 }
 
+const SEQUENCE = `pg_get_serial_sequence(?, '${SEQ}')::regclass`;
+
+/** Other tables count on from their last row, and where all do, SQLite has no `sqlite_sequence`. */
+async function keepsSequence(sql: Sql, table: string): Promise<boolean> {
+  const text = "SELECT 1 FROM sqlite_schema WHERE name = ? AND sql LIKE '% PRIMARY KEY AUTOINCREMENT%'";
+  return (await sql.rows(text, [table])).length > 0;
+}
+
 /** The highest number that the table has given out, even if that row is gone. */
 export async function readSequence(sql: Sql, table: string): Promise<number> {
-  const name = quoteName(table);
-  const [given] = await (sql.dialect.name === "sqlite"
-    ? sql.rows("SELECT seq FROM sqlite_sequence WHERE name = ?", [table])
-    : sql.rows(`SELECT pg_sequence_last_value(pg_get_serial_sequence(?, '${SEQ}')::regclass)`, [name]));
-  const [stored] = await sql.rows(`SELECT max(${SEQ}) FROM ${name}`);
+  let given: Row | undefined;
+  if (sql.dialect.name === "postgres")
+    [given] = await sql.rows(`SELECT pg_sequence_last_value(${SEQUENCE})`, [quoteName(toStoredName(table))]);
+  else if (await keepsSequence(sql, table))
+    [given] = await sql.rows("SELECT seq FROM sqlite_sequence WHERE name = ?", [table]);
+  const [stored] = await sql.rows(`SELECT max(${SEQ}) FROM ${quoteName(table)}`);
   return Math.max(Number(given?.[0] ?? 0), Number(stored?.[0] ?? 0));
 }
 
@@ -72,14 +82,16 @@ export async function raiseSequence(sql: Sql, table: string, least: number): Pro
   const last = Math.max(least, await readSequence(sql, table));
   if (last === 0) return;
   if (sql.dialect.name === "postgres") {
-    await sql.rows(`SELECT setval(pg_get_serial_sequence(?, '${SEQ}'), ?)`, [quoteName(table), last]);
-    return;
+    await sql.rows(`SELECT setval(${SEQUENCE}, ?)`, [quoteName(toStoredName(table)), last]);
+  } else if (await keepsSequence(sql, table)) {
+    await sql.run("DELETE FROM sqlite_sequence WHERE name = ?", [table]);
+    await sql.run("INSERT INTO sqlite_sequence VALUES (?, CAST(? AS INTEGER))", [table, last]);
   }
-  await sql.run("DELETE FROM sqlite_sequence WHERE name = ?", [table]);
-  await sql.run(
-    "INSERT INTO sqlite_sequence SELECT name, CAST(? AS INTEGER) FROM sqlite_schema WHERE name = ? AND sql LIKE '% AUTOINCREMENT%'",
-    [last, table],
-  );
+}
+
+/** After many rows have come at once, PostgreSQL would still plan its queries for a table without them. */
+export async function refreshStatistics(sql: Sql, table: string): Promise<void> {
+  if (sql.dialect.name === "postgres") await sql.run(`ANALYZE ${quoteName(table)}`);
 }
 
 function sizeOf(rows: readonly Row[]): number {

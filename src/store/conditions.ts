@@ -41,15 +41,15 @@ function chain(parts: readonly string[], operator: string): string {
 }
 
 function print(condition: Condition, source: Source, dialect: Dialect, parameters: Cell[]): string {
-  if (typeof condition === "boolean") return condition ? "TRUE" : "FALSE";
+  if (typeof condition === "boolean") return dialect.truth(condition);
   if ("of" in condition) {
     const parts = condition.of.map((part) => print(part, source, dialect, parameters));
     return parts.length === 0
-      ? String(condition.op === "and")
+      ? dialect.truth(condition.op === "and")
       : chain(parts, ` ${condition.op.toUpperCase()} `);
   }
   if (condition.op === "not")
-    return `((${print(condition.condition, source, dialect, parameters)}) IS NOT TRUE)`;
+    return `((${print(condition.condition, source, dialect, parameters)}) IS NOT ${dialect.truth(true)})`;
   if (condition.op === "compare")
     return `${reach(source, condition.left)} ${OPERATORS[condition.is]} ${reach(source, condition.right)}`;
   if (condition.op === "related") {
@@ -72,7 +72,7 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
       const cells = condition.values.map(encode);
       for (const cell of cells) parameters.push(cell);
       return cells.length === 0
-        ? "FALSE"
+        ? dialect.truth(false)
         : `${operandOf(dialect, compared, cells)} IN (${placeholders(cells.length)})`;
     }
     case "contains":

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { allOf } from "../model/query.js";
 import type { Resource } from "../model/resource.js";
 import type { Counter, Field, Values } from "../model/value.js";
@@ -12,6 +13,57 @@ export function counterTables({ types: { text, integer }, tableOptions }: Dialec
       PRIMARY KEY (nf_tenant, resource, field, scope)
     )${tableOptions}`,
   ];
+}
+
+/** In bytes. With the rest of its key, more might not fit in one of PostgreSQL's index entries. */
+const LONGEST_SCOPE = 1500;
+
+/** Names one count. `scope` is the JSON of its `per` values. */
+export type CountKey = readonly [tenant: string, resource: string, field: string, scope: string];
+
+function keyOf(tenant: string, resource: Resource, field: Field, values: Values): CountKey {
+  const per = field.counter?.per.map((name) => values[name] ?? null);
+  return [tenant, resource.name, field.name, JSON.stringify(per)];
+}
+
+/** The key that a count is stored under. */
+export function shortenKey(key: CountKey): CountKey {
+  const [tenant, resource, field, scope] = key;
+  return Buffer.byteLength(scope) <= LONGEST_SCOPE ? key : [tenant, resource, field, hash("sha256", scope)];
+}
+
+function upsert(value: string): string {
+  return `INSERT INTO nf_counter (nf_tenant, resource, field, scope, value) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (nf_tenant, resource, field, scope)
+    DO UPDATE SET value = CASE WHEN excluded.value > nf_counter.value THEN excluded.value ELSE ${value} END`;
+}
+
+const DRAW = `${upsert("nf_counter.value + 1")} RETURNING value`;
+const RAISE = upsert("nf_counter.value");
+const EXTENT = { area: "nf_counter" };
+
+/** Makes a count go on from `number`, unless it is further already. */
+export function raiseCount(sql: Sql, key: CountKey, number: number): Promise<void> {
+  return sql.send(RAISE, [...shortenKey(key), number], EXTENT);
+}
+
+/** The same for a record with these values, whose number the counter did not give out. */
+export function skipNumber(
+  sql: Sql,
+  tenant: string,
+  resource: Resource,
+  field: Field,
+  values: Values,
+  number: number,
+): Promise<void> {
+  return raiseCount(sql, keyOf(tenant, resource, field, values), number);
+}
+
+/** Release 0.1.0 stored a long scope whole. */
+async function moveToShortKey(sql: Sql, key: CountKey): Promise<void> {
+  const text =
+    "DELETE FROM nf_counter WHERE nf_tenant = ? AND resource = ? AND field = ? AND scope = ? RETURNING value";
+  for (const [value] of await sql.rows(text, key, EXTENT)) await raiseCount(sql, key, value as number);
 }
 
 /** Records that were seeded or migrated have numbers that the counter never gave out. */
@@ -45,13 +97,9 @@ export async function drawNumber(
 ): Promise<number> {
   const scope = Object.fromEntries(per.map((name) => [name, values[name]]));
   const least = Math.max(start, ((await findHighest(sql, tenant, resource, field, scope)) ?? -1) + 1);
-  const [row] = await sql.rows(
-    `INSERT INTO nf_counter (nf_tenant, resource, field, scope, value) VALUES (?, ?, ?, ?, ?)
-     ON CONFLICT (nf_tenant, resource, field, scope)
-     DO UPDATE SET value = CASE WHEN excluded.value > nf_counter.value THEN excluded.value ELSE nf_counter.value + 1 END
-     RETURNING value`,
-    [tenant, resource.name, field.name, JSON.stringify(per.map((name) => values[name] ?? null)), least],
-    { area: "nf_counter" },
-  );
+  const key = keyOf(tenant, resource, field, values);
+  const stored = shortenKey(key);
+  if (stored !== key) await moveToShortKey(sql, key);
+  const [row] = await sql.rows(DRAW, [...stored, least], EXTENT);
   return row?.[0] as number;
 }

@@ -14,6 +14,8 @@ export interface Dialect {
   readonly tableOptions: string;
   /** The columns that end an index, so that creation order breaks its ties. */
   readonly tieBreaker: readonly string[];
+  /** The literal for true or false. */
+  truth(value: boolean): string;
   /** Tests that a text column holds one parameter's text. */
   contains(column: string): string;
   /** Tests that a column with a JSON array has the item whose JSON is the one parameter. */
@@ -21,10 +23,14 @@ export interface Dialect {
   /** Present where an index cannot hold text of any length. Its functions take and give SQL expressions. */
   readonly longText?: {
     readonly headLength: number;
+    /** What an index entry has room for besides the tenant and one digest. */
+    readonly room: { readonly bytes: number; readonly columns: number };
     /** The text's beginning, which sorts as the text does, except for ties. */
     head(text: string): string;
     /** Short, and differs whenever the text does. */
     digest(text: string): string;
+    /** Text that differs whenever any of the values does, and is NULL if any is. */
+    join(values: readonly string[]): string;
   };
 }
 

@@ -1,4 +1,5 @@
 // Where an index cannot hold text of any length, it holds the text's head, and statements name that head to use it.
+import { LONGEST_ID } from "../model/resource.js";
 import { quoteName, type Cell, type Dialect } from "./database.js";
 import { TENANT, type Column, type Index, type Table } from "./layout.js";
 
@@ -9,19 +10,43 @@ function longTextOf(dialect: Dialect, column: Column | undefined): Dialect["long
     : undefined;
 }
 
-export function createIndexSql(dialect: Dialect, table: Table, { name, columns, unique }: Index): string {
-  const keys = [TENANT];
-  const ends = unique ? [] : dialect.tieBreaker.map(quoteName);
-  for (const stored of columns) {
-    const column = quoteName(stored);
-    const long = longTextOf(
-      dialect,
-      table.columns.find((other) => other.name === stored),
-    );
-    keys.push(long?.head(column) ?? column);
-    if (unique && long !== undefined) ends.push(long.digest(column));
-  }
-  return `CREATE ${unique ? "UNIQUE " : ""}INDEX ${quoteName(name)} ON ${quoteName(table.name)} (${[...keys, ...ends].join(", ")})`;
+/** A length word and padding, or a number. */
+const OVERHEAD = 8;
+const DIGEST = 32 + OVERHEAD;
+
+/** The most bytes that a value takes in an index, where it is there whole. */
+function sizeOf({ type: stored, field: { type } }: Column): number {
+  if (stored !== "text") return OVERHEAD;
+  if (type.kind === "string" && type.enum !== undefined)
+    return type.enum.reduce((most, member) => Math.max(most, Buffer.byteLength(member)), 0);
+  // An id, a ref, or else a date or the order key of a decimal.
+  return type.kind === "string" || type.kind === "ref" ? 4 * LONGEST_ID : 64;
+}
+
+/** How many of an index's columns, from the first on, are sure to fit in an entry. */
+function countFitting(dialect: Dialect, columns: readonly Column[], unique: boolean): number {
+  let { bytes, columns: places } = dialect.longText?.room ?? { bytes: Infinity, columns: Infinity };
+  const over = columns.findIndex((column) => {
+    const long = longTextOf(dialect, column);
+    const digests = unique && long !== undefined ? 1 : 0;
+    bytes -= OVERHEAD + (long === undefined ? sizeOf(column) : 4 * long.headLength) + digests * DIGEST;
+    places -= 1 + digests;
+    return bytes < 0 || places < 0;
+  });
+  return over < 0 ? columns.length : over;
+}
+
+export function createIndexSql(dialect: Dialect, table: Table, index: Index): string {
+  const { name, unique } = index;
+  const columns = index.columns.flatMap((stored) => table.columns.filter((other) => other.name === stored));
+  const fitting = columns.slice(0, countFitting(dialect, columns, unique));
+  const keys = fitting.map((column) => operandOf(dialect, column));
+  const { longText: long } = dialect;
+  if (!unique) keys.push(...dialect.tieBreaker.map(quoteName));
+  else if (long !== undefined && fitting.length < columns.length)
+    keys.push(long.digest(long.join(index.columns.map(quoteName))));
+  else keys.push(...columns.flatMap((one) => longTextOf(dialect, one)?.digest(quoteName(one.name)) ?? []));
+  return `CREATE ${unique ? "UNIQUE " : ""}INDEX ${quoteName(name)} ON ${quoteName(table.name)} (${[TENANT, ...keys].join(", ")})`;
 }
 
 /** What to compare with `cells`, or test for NULL, so that the column's index can answer. */

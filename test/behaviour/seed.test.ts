@@ -182,3 +182,82 @@ resources:
   expect(await seed(5)).toMatchObject({ records: 0 });
   expect((await api.create("/slots")).number).toBe(10);
 });
+
+async function startCounting() {
+  const served = await serve(`ninefold: 1
+auth: none
+resources:
+  tag:
+    id: { kind: counter }
+    fields: { name: { type: string, unique: true } }
+  invoice:
+    id: { kind: counter, prefix: INV-, length: 4 }
+    fields:
+      name: { type: string, unique: true }
+      book: { type: string, default: "='main'" }
+      number: { type: integer, counter: { per: book } }
+      tag: { type: ref, to: tag }
+`);
+  const { engine, model } = served.service;
+  const seed = async (records) => applySeed(engine, parseSeed(model, JSON.stringify({ records })));
+  const byName = async (path, ...fields) =>
+    Object.fromEntries(
+      (await served.api.all(path)).map((one) => [one.name, fields.map((f) => one[f]).join()]),
+    );
+  return { ...served, seed, byName };
+}
+
+test("a counter passes over the numbers that a seed names further down", async () => {
+  const { seed, byName } = await startCounting();
+  const records = {
+    tag: [{ name: "red" }, { id: 1, name: "blue" }, { name: "green" }, { id: 9, name: "grey" }],
+    invoice: [
+      { name: "a", tag: 1 },
+      { name: "b", id: "INV-0001", number: 3 },
+      { name: "c", book: "side" },
+      { name: "d", book: "side", number: 1 },
+    ],
+  };
+  expect(await seed(records)).toMatchObject({ records: 8, skipped: 0 });
+  expect(await seed(records)).toMatchObject({ records: 0, skipped: 8 });
+  expect(await byName("/tags", "id")).toEqual({ red: "2", blue: "1", green: "3", grey: "9" });
+  expect(await byName("/invoices", "id", "number")).toEqual({
+    a: "INV-0002,1",
+    b: "INV-0001,3",
+    c: "INV-0003,2",
+    d: "INV-0004,1",
+  });
+});
+
+test("counters go on after a seed's numbers, even once those records are deleted", async () => {
+  const { seed, api } = await startCounting();
+  await seed({
+    tag: [{ id: 5 }],
+    invoice: [
+      { id: "INV-0003", number: 7 },
+      { id: "old-99", book: "side" },
+    ],
+  });
+  for (const path of ["/tags/5", "/invoices/INV-0003"]) expect((await api.delete(path)).status).toBe(204);
+  expect((await api.create("/tags")).id).toBe(6);
+  expect(await api.create("/invoices")).toMatchObject({ id: "INV-0004", number: 8 });
+});
+
+test.each([
+  [{ tag: [{ id: 1, name: "red" }, { name: "red" }] }, '"name" is taken'],
+  [{ invoice: [{ id: "" }] }, '"id" must have at least 1'],
+  [{ invoice: [{ id: "x".repeat(256) }] }, '"id" must have at most 255'],
+])("a seeded record that could not be kept or reached is a mistake: %#", async (records, message) => {
+  const { seed, api } = await startCounting();
+  await expect(seed(records)).rejects.toThrow(message);
+  expect([await api.all("/tags"), await api.all("/invoices")]).toEqual([[], []]);
+});
+
+test("run creates the tables of a new database", async () => {
+  const spec = scratchFile("service.yaml", "ninefold: 1\nauth: none\nresources: { note: {} }");
+  const db = await freshDatabase();
+  const made = await ninefold(["run", spec, "note.create", "--db", db]);
+  expect(made.code, made.stderr).toBe(0);
+  const listed = await ninefold(["run", spec, "note.list", "--db", db]);
+  expect(JSON.parse(listed.stdout)).toEqual([JSON.parse(made.stdout)]);
+});

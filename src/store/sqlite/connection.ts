@@ -1,5 +1,5 @@
 import Sqlite from "better-sqlite3";
-import { Unavailable } from "../../model/errors.js";
+import { SetupError, Unavailable } from "../../model/errors.js";
 import type { Channel } from "../batch.js";
 import type { Cell, Dialect, Row } from "../database.js";
 import type { Vault } from "../vault.js";
@@ -11,6 +11,8 @@ const dialect: Dialect = {
   tableOptions: " STRICT",
   // Every SQLite index ends in the row's key anyway.
   tieBreaker: [],
+  // TRUE would stand for a column of that name.
+  truth: (value: boolean): string => (value ? "1" : "0"),
   contains: (column: string): string => `instr(${column}, ?) > 0`,
   has: (column: string): string =>
     `EXISTS (SELECT 1 FROM json_each(${column}) WHERE value = json_extract(?, '$'))`,
@@ -71,6 +73,8 @@ export class Connection implements Channel {
   }
 
   #translate(error: unknown): unknown {
+    if (error instanceof Sqlite.SqliteError && error.message.startsWith("too many columns"))
+      return (this.#lastError = new SetupError(`SQLite: ${error.message}. Nothing was changed.`));
     const passing = error instanceof Sqlite.SqliteError && PASSING.test(error.code);
     return (this.#lastError = passing
       ? new Unavailable(`SQLite: ${error.message}`, { cause: error })
