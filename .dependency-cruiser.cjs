@@ -27,7 +27,7 @@ const MAY_IMPORT = {
   store: ["values"],
   render: ["values", "expression", "versions"],
   migrate: ["values", "expression", "store", "engine"],
-  transfer: ["values", "store", "migrate"],
+  transfer: ["values", "expression", "store", "engine", "migrate"],
   engine: ["values", "expression", "store", "net"],
   operate: ["values", "expression", "store", "engine"],
   code: ["values", "engine", "operate"],

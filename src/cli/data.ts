@@ -14,6 +14,7 @@ interface DataFlags {
   readonly output?: string;
   readonly input?: string;
   readonly tenant?: string;
+  readonly allowInvalid?: boolean;
 }
 
 const PROGRESS_MS = 1000;
@@ -91,7 +92,7 @@ async function* readInput(input: string): AsyncGenerator<Buffer> {
   }
 }
 
-async function load(spec: string, { db, input = "-" }: DataFlags): Promise<void> {
+async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags): Promise<void> {
   if (input === "-" && process.stdin.isTTY)
     throw new SetupError("Name the export with --input, or pipe it in.");
   const model = await loadModel(spec);
@@ -99,12 +100,14 @@ async function load(spec: string, { db, input = "-" }: DataFlags): Promise<void>
     import("../transfer/load.js"),
     import("../store/open.js"),
   ]);
-  const options = { source: input === "-" ? "Standard input" : input, progress: showProgress() };
+  const source = input === "-" ? "Standard input" : input;
+  const options = { source, progress: showProgress(), allowInvalid };
   const isNew = !isPostgres(db) && !existsSync(db);
   try {
-    const { rows, renumbered } = await withDatabase(db, model, true, (database) =>
+    const { rows, renumbered, warnings } = await withDatabase(db, model, true, (database) =>
       loadData(database, model, readInput(input), options),
     );
+    for (const warning of warnings) console.error(`Warning: ${source}, ${warning}`);
     console.error(`Loaded ${count(rows, "row")}.`);
     if (renumbered)
       console.error(
@@ -171,6 +174,7 @@ export function addData(program: Command): void {
   )
     .addArgument(specArgument())
     .option("-i, --input <file>", "the export (default: standard input)")
+    .option("--allow-invalid", "store rows that break the spec's rules, with a warning")
     .action(load);
   addCommand(
     program,

@@ -1,54 +1,7 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
-import { Command, CommanderError } from "commander";
-import { SetupError, Unavailable } from "../model/errors.js";
-import { addCheck } from "./check.js";
-import { addClient } from "./client.js";
-import { addData } from "./data.js";
-import { addDev } from "./dev.js";
-import { addDiff } from "./diff.js";
-import { addInit } from "./init.js";
-import { addKeys } from "./keys.js";
-import { addMigrate } from "./migrate.js";
-import { addOpenApi } from "./openapi.js";
-import { addDescribe } from "./describe.js";
-import { addImport } from "./import.js";
-import { addRun } from "./run.js";
-import { addSeed } from "./seed.js";
-import { addServe } from "./serve.js";
-
-// Each command imports what it runs only when it is chosen, so that none pays for the others at start.
-const COMMANDS = [
-  addInit,
-  addCheck,
-  addDev,
-  addServe,
-  addKeys,
-  addSeed,
-  addRun,
-  addOpenApi,
-  addDescribe,
-  addClient,
-  addImport,
-  addDiff,
-  addMigrate,
-  addData,
-];
-
-const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
-  version: string;
-};
-
-const program = new Command("ninefold")
-  .description("Runs a service from one file.")
-  .version(version)
-  .showHelpAfterError("(Add --help for usage.)")
-  .addHelpText(
-    "after",
-    "\nStart here:\n  ninefold init\n  ninefold dev\n\nExit codes: 0 fine, 1 the input or state is wrong, 2 the command line is.",
-  )
-  .exitOverride();
-for (const add of COMMANDS) add(program);
+import { CommanderError } from "commander";
+import { Refusal, SetupError, Unavailable } from "../model/errors.js";
+import { createProgram } from "./program.js";
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
@@ -56,12 +9,12 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await program.parseAsync();
+  await createProgram().parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
-    const expected = error instanceof SetupError || error instanceof Unavailable;
+    const expected = error instanceof SetupError || error instanceof Unavailable || error instanceof Refusal;
     console.error(...(expected ? [error.message] : ["Ninefold itself failed. Please report this:\n", error]));
     process.exitCode = 1;
   }

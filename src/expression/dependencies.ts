@@ -18,6 +18,8 @@ export interface Reading {
   readonly dependencies: readonly Dependency[];
   /** The variables besides `self` that it reads, through computed fields too. */
   readonly variables: ReadonlySet<string>;
+  /** They, and those of the computed fields that they read. */
+  readonly expressions: ReadonlySet<Expression>;
   /** A computed field that it found to depend on itself. */
   readonly cycle?: string;
 }
@@ -26,6 +28,7 @@ export interface Reading {
 class Tracer {
   readonly found = new Map<string, Trail & { fields: Set<string> }>();
   readonly variables = new Set<string>();
+  readonly expressions = new Set<Expression>();
   cycle: string | undefined;
   readonly #resources: ReadonlyMap<string, Resource>;
   readonly #computing = new Set<Field>();
@@ -41,6 +44,7 @@ class Tracer {
   }
 
   trace(expression: Expression, self: Trail): readonly Trail[] {
+    this.expressions.add(expression);
     for (const name of Object.keys(expression.variables)) if (name !== "self") this.variables.add(name);
     return this.#visit(parseSource(expression.source), new Map([["self", [self]]]));
   }
@@ -103,5 +107,5 @@ export function traceReading(
   for (const field of [mustGet(resources, resource).id.field, ...own]) tracer.note(self, field);
   for (const expression of expressions) tracer.trace(expression, self);
   const dependencies = [...tracer.found.values()].map((found) => ({ ...found, fields: [...found.fields] }));
-  return { dependencies, variables: tracer.variables, cycle: tracer.cycle };
+  return { dependencies, variables: tracer.variables, expressions: tracer.expressions, cycle: tracer.cycle };
 }

@@ -1,10 +1,10 @@
 // Checks the rules that compare records with one another.
 import type { Id } from "../model/value.js";
-import type { ResourceChange } from "./changes.js";
 import { MEND, type Problem } from "./convert.js";
-import type { Findings } from "./findings.js";
-import type { Migrated, Pass, View } from "./pass.js";
+import type { Migrated, View } from "./pass.js";
 import { KeySieve, type KeyRule, type Rule, type Span } from "./rules.js";
+
+type Compared = Pick<Migrated, "id" | "values">;
 
 export function breaking({ place, what }: Rule): Problem {
   return { kind: "breach", place, what, remedy: `${MEND}, or leave out the rule.` };
@@ -27,25 +27,28 @@ function findOverlaps(spans: [Id, Span][]): Set<Id> {
 
 /** Sees every record once. Only if keys repeat does it need a second look, and keeps only those records. */
 export class ClashFinder {
-  readonly #rule: KeyRule;
+  readonly rule: KeyRule;
   readonly #sieve = new KeySieve();
 
   constructor(rule: KeyRule) {
-    this.#rule = rule;
+    this.rule = rule;
   }
 
-  async see(view: View, records: readonly Migrated[]): Promise<void> {
+  async see(view: View, records: readonly Compared[]): Promise<void> {
     for (const [key] of await this.#keysOf(view, records)) this.#sieve.add(key);
   }
 
-  async finish(pass: Pass, change: ResourceChange, findings: Findings): Promise<void> {
+  /** `again` gives the same records once more. The first two that `note` hears of clash with each other. */
+  async finish(
+    again: () => AsyncIterable<[View, readonly Compared[]]>,
+    note: (id: Id) => void,
+  ): Promise<void> {
     if (!this.#sieve.settle()) return;
-    const rule = this.#rule;
-    const note = (id: Id): void => findings.note([breaking(rule)], id);
+    const { rule } = this;
     /** The first record with each key, until a second turns up. */
     const first = new Map<string, Id | null>();
     const spans = new Map<string, [Id, Span][]>();
-    for await (const [view, records] of pass.records(change, "Comparing")) {
+    for await (const [view, records] of again()) {
       for (const [key, { id, values }] of await this.#keysOf(view, records)) {
         if (!this.#sieve.mayRepeat(key)) continue;
         if (rule.span !== undefined) {
@@ -62,11 +65,11 @@ export class ClashFinder {
     for (const group of spans.values()) for (const id of findOverlaps(group)) note(id);
   }
 
-  async #keysOf(view: View, records: readonly Migrated[]): Promise<[string, Migrated][]> {
+  async #keysOf(view: View, records: readonly Compared[]): Promise<[string, Compared][]> {
     const keys = await view.records.resolveEach(records, ({ values }) =>
-      this.#rule.key(values, view.migrated),
+      this.rule.key(values, view.migrated),
     );
-    return records.flatMap((record, index): [string, Migrated][] =>
+    return records.flatMap((record, index): [string, Compared][] =>
       keys[index] === undefined ? [] : [[`${keys[index]} ${view.tenant}`, record]],
     );
   }

@@ -42,7 +42,7 @@ export function isChanged({ field, source }: FieldChange, { old, values }: Migra
   return !isSame(source && old[source.name], values[field.name]);
 }
 
-function checkRule(rule: RecordRule, { values }: Migrated, view: View): Problem[] {
+export function checkRule(rule: RecordRule, { values }: Pick<Migrated, "values">, view: View): Problem[] {
   try {
     return rule.holds(values, view.migrated) ? [] : [breaking(rule)];
   } catch (error) {
@@ -106,7 +106,11 @@ async function surveyRecords(
       else findings.note([edit.problem], edit.record.id);
     }
   }
-  for (const finder of finders) await finder.finish(pass, change, findings);
+  for (const finder of finders)
+    await finder.finish(
+      () => pass.records(change, "Comparing"),
+      (id) => findings.note([breaking(finder.rule)], id),
+    );
   return counts;
 }
 

@@ -60,7 +60,7 @@ export function exportData(
 ): Promise<number> {
   return database.snapshot(async (sql) => {
     await checkMigrated(sql, database.name, model);
-    const tables = await listDataTables(sql);
+    const tables = await listDataTables(sql, model);
     if (tenant !== undefined && (await findOccupied(sql, tables, tenant)) === undefined)
       throw new SetupError(`${database.name} holds nothing of the tenant "${tenant}".`);
     await write(await writeHeader(sql, model, tenant));

@@ -1,19 +1,31 @@
 // Checks a row of an export, so that nothing is stored that the service could not read back.
 import { getOwn, isList, isObject, type Json, type JsonObject } from "../model/json.js";
 import type { Resource } from "../model/resource.js";
-import type { Field } from "../model/value.js";
+import { arrayOf, objectOf, STRING, type Field } from "../model/value.js";
 import type { CatalogueColumn, CatalogueTable } from "../store/catalogue.js";
 import type { Cell } from "../store/database.js";
-import { tableOf } from "../store/layout.js";
+import { REVISION, SEQ, tableOf } from "../store/layout.js";
 import { parseDecimal, toOrderKey } from "../values/decimal.js";
 import { BadLine } from "./lines.js";
 
 const LATEST_TIME = 8.64e15;
 
-function checkCell({ type, nullable }: CatalogueColumn, cell: Json | undefined): string | undefined {
+const LARGEST_INTEGER = 2 ** 63;
+
+/** The columns of the runtime's own tables that it reads as JSON. */
+const OWN_JSON = new Map<string, Pick<Field, "type" | "role">>([
+  ["nf_key.roles", { type: arrayOf(STRING), role: "data" }],
+  ["nf_key.claims", { type: objectOf({}), role: "data" }],
+]);
+
+function checkCell({ name, type, nullable }: CatalogueColumn, cell: Json | undefined): string | undefined {
   if (cell === undefined) return "is missing";
   if (cell === null) return nullable ? undefined : "must not be null";
-  if (type === "integer") return Number.isSafeInteger(cell) ? undefined : "must be an integer";
+  if (type === "integer") {
+    // A key's end may lie beyond the safe integers.
+    if (!Number.isInteger(cell) || Math.abs(cell as number) >= LARGEST_INTEGER) return "must be an integer";
+    return (name === SEQ || name === REVISION) && (cell as number) < 1 ? "must be at least 1" : undefined;
+  }
   if (type === "real") return Number.isFinite(cell) ? undefined : "must be a number";
   if (typeof cell !== "string") return "must be text";
   return cell.includes("\0") || !cell.isWellFormed() ? "must hold no NUL and no lone surrogate" : undefined;
@@ -27,8 +39,7 @@ function holdsJson(cell: Cell, fits: (value: unknown) => boolean): boolean {
   }
 }
 
-/** Constraints are not checked, because stored values may be older than they are. */
-function checkField({ type, role }: Field, cell: Cell): string | undefined {
+function checkField({ type, role }: Pick<Field, "type" | "role">, cell: Cell): string | undefined {
   if (cell === null) return role === "data" ? undefined : "must not be null";
   const unless = (fine: boolean, problem: string): string | undefined => (fine ? undefined : problem);
   switch (type.kind) {
@@ -56,36 +67,38 @@ function checkField({ type, role }: Field, cell: Cell): string | undefined {
         "must be one of the spec's states",
       );
     case "integer":
+      return unless(Number.isSafeInteger(cell), "must be an integer");
     case "number":
     case "ref":
       return undefined;
   }
 }
 
-/** Gives a function from a line's `row` to its cells, in the order of the table's columns. */
+/** Gives a function from a line's `row` to its cells. Both they and `labels`, their names in the file, are in the table's order. */
 export function createRowReader(
   table: CatalogueTable,
+  labels: readonly string[],
   resource?: Resource,
 ): (row: JsonObject, line: number) => Cell[] {
   const names = table.columns.map(({ name }) => name);
-  const fields = names.map((name) => resource?.fields.get(name));
+  const fields = names.map((name) => resource?.fields.get(name) ?? OWN_JSON.get(`${table.name}.${name}`));
   const decimals = (resource === undefined ? [] : [...tableOf(resource).compared.values()]).filter(
     ({ field }) => field.type.kind === "decimal",
   );
   return (row, line) => {
     const sent = Object.keys(row);
-    const unknown = sent.find((name, index) => name !== names[index] && !names.includes(name));
+    const unknown = sent.find((name, index) => name !== labels[index] && !labels.includes(name));
     if (unknown !== undefined)
       throw new BadLine(line, `${table.name} has no column "${unknown.slice(0, 100)}".`);
     const cells = table.columns.map((column, index) => {
-      const [cell, field] = [getOwn(row, column.name), fields[index]];
+      const [cell, field] = [getOwn(row, labels[index] ?? ""), fields[index]];
       const problem = checkCell(column, cell) ?? (field && checkField(field, cell as Cell));
       if (problem !== undefined) throw new BadLine(line, `${table.name}.${column.name} ${problem}.`);
       return cell as Cell;
     });
     // Worked out anew, so that a decimal that was edited in the file still sorts rightly.
     for (const { name, field } of decimals) {
-      const value = row[field.name];
+      const value = cells[names.indexOf(field.name)];
       cells[names.indexOf(name)] = typeof value === "string" ? toOrderKey(value) : null;
     }
     return cells;

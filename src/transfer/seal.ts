@@ -1,12 +1,12 @@
 import { SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
-import { listTenantTables, readPages, type CatalogueTable } from "../store/catalogue.js";
+import { readPages, type CatalogueTable } from "../store/catalogue.js";
 import { quoteName, type Database, type Row, type Sql } from "../store/database.js";
 import { writeMeta } from "../store/format.js";
 import { tableName } from "../store/layout.js";
 import { VAULT_MARK } from "../store/vault-mark.js";
 import { isSealed, KEY_VARIABLE } from "../store/vault.js";
-import { checkMigrated, type Progress } from "./format.js";
+import { checkMigrated, listDataTables, type Progress } from "./format.js";
 
 /** The sealed columns of the runtime's own tables. */
 const SYSTEM_SECRETS = [
@@ -19,7 +19,7 @@ const SCOPE = "$seal";
 
 /** For each column of secrets, its table cut down to the key and, last, that column. */
 async function listSecrets(sql: Sql, model: Model): Promise<CatalogueTable[]> {
-  const tables = await listTenantTables(sql);
+  const tables = await listDataTables(sql, model);
   const fields = [...model.resources.values()].flatMap(({ name, fields: all }) =>
     [...all.values()].filter(isSealed).map((field) => [tableName(name), field.name] as const),
   );

@@ -5,6 +5,8 @@ import { TENANT } from "../store/layout.js";
 import { BadLine } from "./lines.js";
 
 const MOST_PARAMETERS = 4000;
+/** A wider row may be too large for PostgreSQL. It goes alone, as a refusal there ends the search for its line. */
+const MOST_COLUMNS = 300;
 const MOST_CHARACTERS = 4 * 1024 * 1024;
 
 /** The first of the tables that has a row, of one tenant or of any. */
@@ -36,9 +38,8 @@ export class Inserter {
   /** Tells whether it is time to flush. */
   add(line: number, row: Row): boolean {
     for (const cell of row) if (typeof cell === "string") this.#characters += cell.length;
-    return (
-      this.#waiting.push({ line, row }) * row.length >= MOST_PARAMETERS || this.#characters > MOST_CHARACTERS
-    );
+    const parameters = this.#waiting.push({ line, row }) * row.length;
+    return parameters >= MOST_PARAMETERS || this.#characters > MOST_CHARACTERS || row.length > MOST_COLUMNS;
   }
 
   async flush(): Promise<void> {
@@ -70,10 +71,8 @@ export class Inserter {
       return (await this.#sql.run(text, rows.flat())) === rows.length;
     } catch (error) {
       if (error instanceof Unavailable) throw error;
-      throw new BadLine(
-        line,
-        `the database refused one of the ${rows.length} rows from here on: ${messageOf(error)}.`,
-      );
+      const which = rows.length === 1 ? "this row" : `one of the ${rows.length} rows from here on`;
+      throw new BadLine(line, `the database refused ${which}: ${messageOf(error)}.`);
     }
   }
 }

@@ -1,10 +1,12 @@
+import { randomBytes } from "node:crypto";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
+import { sealSecrets } from "../../src/transfer/seal.js";
 import { client } from "../support/client.js";
-import { freshPostgres, freshSqlite } from "../support/database.js";
+import { freshPostgres, freshSqlite, runSql } from "../support/database.js";
 import { receiver } from "../support/receiver.js";
 import { serve } from "../support/service.js";
-import { moveShop, SHOP } from "../support/transfer.js";
+import { exportOf, loadInto, moveShop, SHOP } from "../support/transfer.js";
 
 const KEY = "a key for tests that is long enough to pass";
 const FIRST = { name: "first", price: "1.50", pin: "4711" };
@@ -94,3 +96,44 @@ test("SQLite to PostgreSQL and back changes no reply, and keys, timers and deliv
     await moved.stop();
   }
 }, 120_000);
+
+const LONG_NAME = "名".repeat(30);
+const AWKWARD = `ninefold: 1
+auth: none
+resources:
+  xmax:
+    history: true
+    fields:
+      xmin: { type: decimal, scale: 2, sort: true }
+      ctid: { type: string, writeOnly: true }
+      ${LONG_NAME}: { type: decimal, scale: 1 }
+      book: { type: string }
+      number: { type: integer, counter: { per: book } }
+endpoints:
+  routes: { POST /boxes: xmax.create, GET /boxes: xmax.list, "DELETE /boxes/{id}": xmax.delete }`;
+
+test("names that PostgreSQL stores otherwise, and counts per long text, move both ways", async () => {
+  const book = randomBytes(3000).toString("hex");
+  let source = await serve(AWKWARD, { db: freshSqlite() });
+  // As earlier releases stored it.
+  await runSql(source.db, `INSERT INTO nf_counter VALUES ('default', 'xmax', 'number', '["${book}"]', 7)`);
+  await source.api.create("/boxes", { xmin: "2.00", ctid: "secret", [LONG_NAME]: "1.5" });
+  for (const [index, db] of [await freshPostgres(), freshSqlite()].entries()) {
+    await loadInto(db, source.service.model, await exportOf(source));
+    const target = await serve(AWKWARD, { db });
+    expect(await target.api.all("/boxes?sort=xmin")).toEqual(await source.api.all("/boxes?sort=xmin"));
+    const { id, number } = await target.api.create("/boxes", { book });
+    expect(number).toBe(8 + index);
+    await target.api.delete(`/boxes/${id}`);
+    source = target;
+  }
+});
+
+test("seal finds secrets under names that PostgreSQL stores otherwise", async () => {
+  const { api, db, stop } = await serve(AWKWARD);
+  await api.create("/boxes", { ctid: "in the clear" });
+  await stop();
+  const { engine, model } = (await serve(AWKWARD, { db, encryptionKeys: [KEY] })).service;
+  expect(await sealSecrets(engine.database, model)).toBe(1);
+  expect(JSON.stringify(await runSql(db, "SELECT * FROM nf_xmax"))).not.toContain("in the clear");
+});

@@ -1,5 +1,9 @@
 import { join } from "node:path";
+import { Readable } from "node:stream";
 import { expect } from "vitest";
+import { openDatabase } from "../../src/store/open.js";
+import { exportData } from "../../src/transfer/export.js";
+import { loadData } from "../../src/transfer/load.js";
 import { scratch, scratchFile } from "./files.js";
 import { ninefold } from "./process.js";
 
@@ -55,4 +59,21 @@ export async function moveShop(from, to, flags: string[] = [], env = {}) {
   const { code, stderr } = await shopCommand("load", to, ["-i", await exportShop(from, flags, env)], env);
   expect(code, stderr).toBe(0);
   return stderr;
+}
+
+/** The export of a running service. */
+export async function exportOf({ service }, tenant?: string) {
+  let text = "";
+  await exportData(service.engine.database, service.model, async (more) => void (text += more), { tenant });
+  return text;
+}
+
+/** Loads an export in this process. */
+export async function loadInto(db, model, text, options = {}, encryptionKeys: string[] = []) {
+  const database = await openDatabase(db, model.service.name, { encryptionKeys, durable: false });
+  try {
+    return await loadData(database, model, Readable.from([Buffer.from(text)]), options);
+  } finally {
+    await database.close();
+  }
 }
