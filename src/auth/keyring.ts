@@ -2,12 +2,13 @@ import { hash } from "node:crypto";
 import { isCallerName, listKeySchemes } from "../model/auth.js";
 import type { Clock } from "../model/clock.js";
 import { SetupError } from "../model/errors.js";
-import type { JsonObject } from "../model/json.js";
+import { nestsDeeper, type JsonObject } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import { suggest } from "../model/suggest.js";
 import type { Database, Sql } from "../store/database.js";
 import { deleteKey, endKey, findKey, insertKey, listKeys, type StoredKey } from "../store/keys.js";
 import { createId, randomText } from "../values/random.js";
+import { isTime, LATEST } from "../values/time.js";
 import { SANDBOX_SCHEME } from "./credentials.js";
 
 export type { StoredKey } from "../store/keys.js";
@@ -35,6 +36,7 @@ export interface IssuedKey extends StoredKey {
 /** How long a revocation by another process can go unnoticed. */
 const CACHE_MS = 1000;
 const MOST_CACHED = 10_000;
+const DEEPEST_CLAIMS = 100;
 
 // A secret has at least 96 random bits, so a fast hash is as good as a slow one.
 export function hashSecret(secret: string): string {
@@ -44,6 +46,10 @@ export function hashSecret(secret: string): string {
 export function checkName(what: string, name: string): void {
   if (!isCallerName(name))
     throw new SetupError(`A ${what} has 1 to 255 characters and does not start with "$".`);
+}
+
+function checkEnd(what: string, after: number): void {
+  if (!isTime(Date.now() + after)) throw new SetupError(`${what} by the end of the year 9999.`);
 }
 
 /** Refuses a key that the spec has no place for. It needs no database, so a mistake creates none. */
@@ -57,8 +63,12 @@ export function checkKeyRequest({ auth }: Model, request: KeyRequest): void {
   for (const role of request.roles ?? []) refuse("role", role, auth.roles);
   const schemes = listKeySchemes(auth).map(({ name }) => name);
   if (request.scheme !== undefined) refuse("apiKey scheme", request.scheme, schemes);
-  if (request.expires !== undefined && !(Number.isSafeInteger(request.expires) && request.expires > 0))
+  if (nestsDeeper(request.claims, DEEPEST_CLAIMS))
+    throw new SetupError(`Claims may nest at most ${DEEPEST_CLAIMS} levels deep.`);
+  if (request.expires === undefined) return;
+  if (!(Number.isInteger(request.expires) && request.expires > 0))
     throw new SetupError("A key must expire after more than no time.");
+  checkEnd("A key must expire", request.expires);
 }
 
 /** Makes a key inside a transaction, for a request that `checkKeyRequest` has passed. */
@@ -74,7 +84,7 @@ export async function issueKey(
   const id = createId("key_");
   const { tenant, subject = id, roles = [], claims = {}, expires = scheme.expires } = request;
   const secret = request.secret ?? scheme.prefix + randomText(scheme.length, scheme.alphabet);
-  const expiresAt = expires === undefined ? undefined : now + expires;
+  const expiresAt = expires === undefined ? undefined : Math.min(now + expires, LATEST);
   const facts = { id, tenant, subject, roles, claims, scheme: scheme.name, version, hint: secret.slice(-4) };
   const key = { ...facts, createdAt: now, endsAt: expiresAt, expiresAt };
   await insertKey(sql, key, hashSecret(secret), scheme.recoverable ? secret : undefined);
@@ -120,6 +130,7 @@ export class Keyring {
 
   /** A new secret for the same caller, API version and lifetime. The old one works for `overlap` milliseconds more. */
   async rotate(reference: string, overlap = 0): Promise<IssuedKey> {
+    checkEnd("The overlap must be over", overlap);
     const old = await this.#identify(reference);
     if (this.#hasEnded(old))
       throw new SetupError(`The key ${old.id} no longer works, so it cannot be rotated.`);

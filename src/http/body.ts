@@ -1,6 +1,6 @@
 import { messageOf, Refusal } from "../model/errors.js";
 import type { Eventual } from "../model/eventual.js";
-import type { Json } from "../model/json.js";
+import { nestsDeeper, type Json } from "../model/json.js";
 import type { Limits } from "../model/limits.js";
 import { MEDIA_TYPES, type BodyFormat } from "../model/requests.js";
 import { decodeText, quote } from "../values/text.js";
@@ -21,11 +21,6 @@ const PATTERNS: Readonly<Record<BodyFormat, RegExp>> = {
   form: /^application\/x-www-form-urlencoded\s*(?:;|$)/i,
   multipart: /^multipart\/form-data\s*;/i,
 };
-
-function nestsDeeper(value: Json | undefined, room: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((member: Json | undefined) => nestsDeeper(member, room - 1));
-}
 
 export function tooDeep(limit: number): Refusal {
   return malformed(`The body may nest at most ${limit} levels deep.`);

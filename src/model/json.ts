@@ -51,3 +51,8 @@ export function toCanonicalJson(value: Json | undefined): string {
 export function toPointer(path: Path): string {
   return path.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 }
+
+export function nestsDeeper(value: Json | undefined, room: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return room === 0 || Object.values(value).some((member: Json | undefined) => nestsDeeper(member, room - 1));
+}

@@ -3,7 +3,15 @@ import { STATUS_CODES } from "node:http";
 import type { z } from "zod";
 import { readBody } from "../http/body.js";
 import type { WireReply, WireRequest } from "../http/message.js";
-import { Refusal, refuseInput, SetupError, SpecFault, Unavailable, type Violation } from "../model/errors.js";
+import {
+  Refusal,
+  refuseInput,
+  SetupError,
+  SpecFault,
+  Unavailable,
+  UnfitValue,
+  type Violation,
+} from "../model/errors.js";
 import { toPointer, type Json, type Path } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
@@ -65,7 +73,8 @@ function toRefusal(error: unknown, observe: Observer): Refusal {
     const mistakes = error.diagnostics.map(({ message, hint = "" }) => `${message} ${hint}`.trim());
     return new Refusal("validation_failed", mistakes.join("\n"));
   }
-  if (error instanceof SetupError) return new Refusal("validation_failed", error.message);
+  if (error instanceof SetupError || error instanceof UnfitValue)
+    return new Refusal("validation_failed", error.message);
   if (error instanceof Unavailable) return new Refusal("unavailable", error.message);
   observe({ kind: "fault", during: "a sandbox route", error });
   return new Refusal(

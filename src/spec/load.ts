@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
@@ -10,9 +10,7 @@ import { SPEC_LIMITS } from "./source.js";
 
 /** A folder stands for the service.yaml in it. */
 export function findSpecFile(path: string): string {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() === true
-    ? join(path, "service.yaml")
-    : path;
+  return existsSync(path) && statSync(path).isDirectory() ? join(path, "service.yaml") : path;
 }
 
 /** Reads a text file as people save them: UTF-8 or UTF-16, with or without a byte-order mark. */

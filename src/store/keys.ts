@@ -1,4 +1,5 @@
 import type { JsonObject } from "../model/json.js";
+import { LATEST } from "../values/time.js";
 import { placeholders, type Dialect, type Row, type Sql } from "./database.js";
 
 export interface StoredKey {
@@ -33,6 +34,11 @@ export function keyTables({ types: { text, integer }, tableOptions }: Dialect): 
 const COLUMNS =
   "id, nf_tenant, subject, roles, scheme, version, hint, created_at, ends_at, expires_at, claims";
 
+/** Storage format 1 may hold an end that is too far off to be written as a time. */
+function decodeEnd(cell: unknown): number | undefined {
+  return cell === null ? undefined : Math.min(cell as number, LATEST);
+}
+
 function decode(row: Row): StoredKey {
   const [id, tenant, subject, roles, scheme, version, hint, createdAt, endsAt, expiresAt, claims] = row;
   return {
@@ -45,8 +51,8 @@ function decode(row: Row): StoredKey {
     version,
     hint,
     createdAt,
-    endsAt: endsAt ?? undefined,
-    expiresAt: expiresAt ?? undefined,
+    endsAt: decodeEnd(endsAt),
+    expiresAt: decodeEnd(expiresAt),
   } as StoredKey;
 }
 

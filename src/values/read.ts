@@ -11,7 +11,7 @@ import {
   type ValueType,
 } from "../model/value.js";
 import { checkOwnConstraints, missing } from "./constraints.js";
-import { formatDecimal, parseDecimal } from "./decimal.js";
+import { formatDecimal, LARGEST_SCALE, parseDecimal } from "./decimal.js";
 import { isUnstorable } from "./text.js";
 import { isNumericTime, parseTime, TIME_EXAMPLES } from "./time.js";
 import { writingFor } from "./write.js";
@@ -134,7 +134,7 @@ export function describeType(type: ValueType, time: TimeFormat): string {
     case "boolean":
       return "true or false";
     case "decimal":
-      return `a decimal in a string, such as "${(12).toFixed(type.scale)}"`;
+      return `a decimal in a string, such as "${(12).toFixed(Math.min(type.scale, LARGEST_SCALE))}"`;
     case "timestamp":
       return TIME_EXAMPLES[time];
     case "date":

@@ -6,7 +6,7 @@ const RFC_3339 =
 const RFC_2822 = /^(?:[A-Z][a-z]{2}, )?(\d\d?) ([A-Z][a-z]{2}) (\d{4}) (\d\d:\d\d:\d\d) (GMT|[+-]\d{4})$/;
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const EARLIEST = Date.parse("0000-01-01T00:00:00Z");
-const LATEST = Date.parse("9999-12-31T23:59:59.999Z");
+export const LATEST = Date.parse("9999-12-31T23:59:59.999Z");
 
 export const TIME_EXAMPLES: Readonly<Record<TimeFormat, string>> = {
   rfc3339: "an RFC 3339 time such as 2030-01-31T09:30:00Z",
