@@ -1,5 +1,5 @@
 // From the spec's recipe for signing a webhook to the steps that check one.
-import { parseSource, pathOf, textOf, toRunnable, mentions, type Node } from "../expression/syntax.js";
+import { parseSource, pathOf, textOf, toSource, mentions, type Node } from "../expression/syntax.js";
 import type { EventShape, Events } from "../model/events.js";
 import type { Template } from "../model/value.js";
 import { distinct, findPath } from "./places.js";
@@ -10,7 +10,7 @@ class Unverifiable extends Error {}
 /** By how `toKey` prints them. */
 const TIMES: ReadonlyMap<string, "seconds" | "milliseconds" | "text"> = new Map([
   ["int(sent_at)", "seconds"],
-  ["(int(sent_at) * 1000)", "milliseconds"],
+  ["int(sent_at) * 1000", "milliseconds"],
   ["string(sent_at)", "text"],
 ]);
 
@@ -23,7 +23,7 @@ function split(node: Node): Node[] {
 function toKey(node: Node): string {
   const [inner] = node.op === "call" && node.args[0] === "string" ? node.args[1] : [];
   const isTime = ["sent_at", "event.timestamp"].includes((inner && pathOf(inner)?.join(".")) ?? "");
-  return toRunnable(inner === undefined || isTime ? node : inner);
+  return toSource(inner === undefined || isTime ? node : inner);
 }
 
 /** Reads `LIST.join(TEXT)` and `LIST.map(each, …).join(TEXT)`. */

@@ -1,4 +1,4 @@
-import type { ASTNode } from "@marcbachmann/cel-js";
+import { serialize, type ASTNode } from "@marcbachmann/cel-js";
 import { language } from "./language.js";
 import { toRunnableName } from "./standard.js";
 
@@ -17,6 +17,11 @@ export const LOOPS: ReadonlySet<string> = new Set([
 
 export function parseSource(source: string): Node {
   return language.parse(source).ast;
+}
+
+/** The same for two trees of one meaning, however they were spaced and quoted. */
+export function toSource(node: Node): string {
+  return serialize(node);
 }
 
 export function childrenOf(node: Node): readonly Node[] {
