@@ -84,6 +84,8 @@ export interface Database {
   snapshot<T>(work: Task<T>): Promise<T>;
   /** From now on, `check` runs first in every transaction, under its locks. If it throws, the waiting writes fail. */
   fence(check: Task<void>): void;
+  /** Throws `Unavailable` if writes would fail. Present where they can while reads work, as on a standby. */
+  checkWrites?(): Promise<void>;
   /** Lets waiting writes finish first. */
   close(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 // Starts the one server that the tests of the "postgres" project share.
+import { startPooler } from "./postgres-pooler.js";
 import { findPostgres, POSTGRES_MISSING, startPostgres } from "./postgres.js";
 
 export default async function setup(project) {
@@ -6,6 +7,10 @@ export default async function setup(project) {
     return () =>
       console.warn(`Skipped test/postgres/, and test/behaviour/ on PostgreSQL. ${POSTGRES_MISSING}`);
   const server = await startPostgres({ settings: { fsync: "off", full_page_writes: "off" } });
-  project.provide("postgres", server.url);
-  return server.remove;
+  const pooler = process.env.THROUGH_PGBOUNCER ? await startPooler(server.url) : undefined;
+  project.provide("postgres", (pooler ?? server).url);
+  return async () => {
+    await pooler?.remove();
+    await server.remove();
+  };
 }

@@ -3,7 +3,7 @@ import { connect, createServer, type Socket } from "node:net";
 
 /** Stands between a service and its PostgreSQL on loopback, to break the line. `url` is the `--db` to use. */
 export async function startProxy(database: string) {
-  const target = new URL(database);
+  let target = new URL(database);
   const sockets = new Set<Socket>();
   let down = false;
   let trap: { word: string; times: number } | undefined;
@@ -35,6 +35,8 @@ export async function startProxy(database: string) {
     url: url.href,
     /** Cuts the open connections. New ones get through. */
     cut,
+    /** Leads new connections to another server. The open ones stay. */
+    leadTo: (other: string) => void (target = new URL(other)),
     /** While down, no connection gets through. */
     setDown(value: boolean) {
       down = value;
