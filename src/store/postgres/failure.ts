@@ -37,7 +37,7 @@ export function classify(error: unknown): Failure {
     return { error: unavailable(error), kind: error instanceof Silence ? "outage" : "passing" };
   const { code = "", message } = error;
   if (PASSING.test(code)) return { error: unavailable(error), kind: "passing" };
-  if (OUTAGE.test(code)) return { error: unavailable(error), kind: "outage" };
+  if (OUTAGE.test(code)) return { error: Object.assign(unavailable(error), { code }), kind: "outage" };
   return {
     error: Object.assign(new Error(`PostgreSQL: ${message}`), { code }),
     kind: code === STALE_PLAN ? "passing" : "statement",
