@@ -11,27 +11,37 @@ interface MigrateFlags {
   readonly db: string;
   readonly plan?: boolean;
   readonly allowLoss?: boolean;
+  readonly convert?: readonly string[];
 }
 
 function printSteps({ steps, additive }: Plan, tense: "can" | "will"): void {
   const width = Math.max(...steps.map(({ text }) => text.length));
-  for (const { text, rows } of steps) console.log(`  ${text.padEnd(width)}  ${formatCount(rows, "row")}`);
+  for (const { text, rows, samples = [] } of steps) {
+    console.log(`  ${text.padEnd(width)}  ${formatCount(rows, "row")}`);
+    // What a migration prints ends up in the logs of deploys.
+    if (tense === "will") for (const sample of samples) console.log(`    ${sample}`);
+  }
   if (!additive)
     console.log(
       `Servers that run the previous spec ${tense === "can" ? "can no longer write" : "will stop writing"}.`,
     );
 }
 
-async function showPlan(database: Database, model: Model, allowLoss: boolean): Promise<void> {
-  const { checkPlan, planMigration } = await import("../migrate/plan.js");
-  const plan = await planMigration(database, model, console.error);
+async function showPlan(
+  database: Database,
+  model: Model,
+  { allowLoss = false, convert }: MigrateFlags,
+): Promise<void> {
+  const { explainRefusal, planMigration } = await import("../migrate/plan.js");
+  const plan = await planMigration(database, model, { report: console.error, convert });
   console.log(
     plan.steps.length === 0
       ? `No stored data in ${database.name} has to change.`
       : `The plan for ${database.name}:`,
   );
   printSteps(plan, "will");
-  checkPlan(plan, database, model, allowLoss);
+  const refusal = explainRefusal(plan, database, model, allowLoss);
+  if (refusal !== undefined) throw new SetupError(refusal);
 }
 
 async function takeBackup(file: string): Promise<void> {
@@ -41,13 +51,18 @@ async function takeBackup(file: string): Promise<void> {
   console.log(`Saved a backup as ${target}`);
 }
 
-async function apply(database: Database, model: Model, { db, allowLoss }: MigrateFlags): Promise<void> {
+async function apply(
+  database: Database,
+  model: Model,
+  { db, allowLoss, convert }: MigrateFlags,
+): Promise<void> {
   const { runMigration } = await import("../migrate/migrate.js");
   const backUp = async (): Promise<void> =>
     database.reader.dialect.name === "sqlite" ? takeBackup(db) : undefined;
   const plan = await runMigration(database, model, {
     report: console.error,
     revert: true,
+    convert,
     allowLoss: allowLoss === true ? backUp : undefined,
   });
   console.log(plan === undefined ? `${database.name} is up to date.` : `Migrated ${database.name}.`);
@@ -57,7 +72,7 @@ async function apply(database: Database, model: Model, { db, allowLoss }: Migrat
 async function migrate(spec: string, flags: MigrateFlags): Promise<void> {
   const model = await loadModel(spec);
   const { openDatabase } = await import("../store/open.js");
-  const { db, plan = false, allowLoss = false } = flags;
+  const { db, plan = false } = flags;
   const options = { create: !plan, upgrade: !plan, encryptionKeys: encryptionKeys() };
   const database = await openDatabase(db, model.service.name, options).catch((error: unknown) => {
     if (!(plan && error instanceof SetupError && error.message.startsWith("There is no "))) throw error;
@@ -66,7 +81,7 @@ async function migrate(spec: string, flags: MigrateFlags): Promise<void> {
   });
   if (!database) return;
   try {
-    await (plan ? showPlan(database, model, allowLoss) : apply(database, model, flags));
+    await (plan ? showPlan(database, model, flags) : apply(database, model, flags));
   } finally {
     await database.close();
   }
@@ -81,8 +96,13 @@ export function addMigrate(program: Command): void {
     )
     .addArgument(specArgument())
     .addOption(dbOption().makeOptionMandatory())
-    .option("--plan", "show the steps and their row counts, and change nothing")
+    .option("--plan", "show the steps, their row counts and a few values, and change nothing")
     .option("--allow-loss", "let steps drop data; on SQLite, a backup is taken first")
+    .option(
+      "--convert <field>",
+      "run the backfill of RESOURCE.FIELD, although its values may have been converted; repeatable",
+      (field: string, earlier: readonly string[] = []) => [...earlier, field],
+    )
     .addHelpText("after", "\nExample:\n  ninefold migrate service.yaml --db data.db --plan")
     .action(migrate);
 }

@@ -7,7 +7,7 @@ import { createIndexSql } from "../store/indexes.js";
 import { tableName, tableOf, type Column, type Index } from "../store/layout.js";
 import { isSealed } from "../store/vault.js";
 import { relabelArchives, rewriteArchive } from "./archives.js";
-import { isRenamed, type FieldChange, type ResourceChange } from "./changes.js";
+import { isRenamed, type Changes, type FieldChange, type ResourceChange } from "./changes.js";
 import type { Migrated, Pass } from "./pass.js";
 import { updateRows, type Target } from "./rows.js";
 import { isChanged, type Counts, type Survey } from "./survey.js";
@@ -34,6 +34,22 @@ function listRewritten({ stored, resource, fields }: ResourceChange, { changed }
   return fields.filter(
     (one) =>
       changed.has(one) || (one.source && layout(stored.resource, one.source) !== layout(resource, one.field)),
+  );
+}
+
+/** The stored tables whose shape changes, for which no other transaction may be reading them. */
+export function listAltered({ dropped }: Changes, { counts }: Survey): string[] {
+  const altered = [...counts].filter(([change, ofChange]) => {
+    const { indexes } = tableOf(change.resource);
+    return (
+      isRenamed(change) ||
+      change.dropped.length + listRewritten(change, ofChange).length > 0 ||
+      change.fields.some(({ field, source }) => field.name !== source?.name) ||
+      change.stored.indexes.some((index) => !indexes.some(({ name }) => name === index.name))
+    );
+  });
+  return [...altered.map(([{ stored }]) => stored), ...dropped].map(({ resource }) =>
+    tableName(resource.name),
   );
 }
 

@@ -34,16 +34,12 @@ function movesValues({ fields, dropped }: ResourceChange): boolean {
 }
 
 function eventsOf(changes: Changes, change: ResourceChange): Archive | undefined {
-  const { kept, model } = changes;
-  const capturesOthers = [...change.resource.operations.values()]
-    .flatMap(({ id }) => model.events.emittedBy.get(id) ?? [])
-    .some(({ related }) => related.size > 0);
-  const isFilled = change.fields.some(({ reworked, fill }) => reworked || fill !== undefined);
+  const { kept } = changes;
   const isTouched =
-    movesValues(change) ||
-    isFilled ||
-    (capturesOthers && [...kept.values()].some((other) => movesValues(other) || isRenamed(other)));
-  if (!kept.has(EVENT_RESOURCE) || !isTouched) return undefined;
+    movesValues(change) || change.fields.some(({ reworked, fill }) => reworked || fill !== undefined);
+  // Its events may hold other records, which an earlier spec had them capture.
+  const othersMove = [...kept.values()].some((other) => movesValues(other) || isRenamed(other));
+  if (!kept.has(EVENT_RESOURCE) || !(isTouched || othersMove)) return undefined;
   const convert: Archive["convert"] = ([data = {}, previous, context], _, view) => {
     const after = convertSnapshot(change, data, view);
     const before = previous && convertPrevious(change, data, previous, after.values, view);
@@ -55,7 +51,15 @@ function eventsOf(changes: Changes, change: ResourceChange): Archive | undefined
   };
   const only = ["resource", change.stored.resource.name] as const;
   const names = { noun: "stored event", plural: "stored events" };
-  return { ...names, table: LOG, columns: ["data", "previous", "context"], only, subject: "id", convert };
+  return {
+    ...names,
+    table: LOG,
+    columns: ["data", "previous", "context"],
+    only,
+    having: isTouched ? undefined : "context",
+    subject: "id",
+    convert,
+  };
 }
 
 /** The table of a history that is stored and stays. */

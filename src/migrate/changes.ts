@@ -1,13 +1,16 @@
 // What differs between the stored schema and the model. No data is read here.
 import type { Violation } from "../model/errors.js";
 import type { Model } from "../model/model.js";
-import type { Choice, Resource } from "../model/resource.js";
+import { refTo, type Choice, type Resource } from "../model/resource.js";
 import { targetsOf, type Field, type Template, type Value } from "../model/value.js";
 import { isSealed } from "../store/vault.js";
 import { checkConstraints } from "../values/constraints.js";
-import { bindBackfill, readsField } from "./backfill.js";
+import { bindBackfill, isSameBackfill, listReads, templateText } from "./backfill.js";
+import { chooseCourse, type Course } from "./course.js";
+import { findReaders, recall, type Account } from "./lineage.js";
 import { listRules, type Rule } from "./rules.js";
-import { listTimers, storedFields, templateText, type Schema, type Shape } from "./schema.js";
+import { listSecrets, touchesSecret } from "./samples.js";
+import { listTimers, storedFields, type Schema, type Shape } from "./schema.js";
 import { admits, findSource, type Renames } from "./types.js";
 
 export interface FieldChange {
@@ -18,8 +21,12 @@ export interface FieldChange {
   readonly reworked: boolean;
   /** Gives a value to a record that has none, or whose value no longer fits. */
   readonly fill?: Template;
-  /** The backfill was written for this change, and works from the stored value, so it converts every record. */
-  readonly converts?: boolean;
+  /** For a stored field of the spec's own: whether its values are converted. */
+  readonly course?: Course;
+  /** The stored fields that the backfill reads, and that have been converted since it was written. */
+  readonly outdated?: readonly string[];
+  /** Its values, or what its backfill reads, may hold a secret, so no message shows them. */
+  readonly secret?: boolean;
   /** The value of a new field in every record, which the column's default supplies without a rewrite. */
   readonly constant?: Value;
   /** Picks the state that stored records start in. */
@@ -51,6 +58,45 @@ export interface Changes {
   readonly dropped: readonly Shape[];
 }
 
+/** What is known beyond the two schemas. */
+export interface Past {
+  readonly account: Account;
+  /** The database has had the new schema before, at a time that its account does not cover. */
+  readonly revisited: boolean;
+  /** The fields whose backfills the operator has asked to run, as `RESOURCE.FIELD`. */
+  readonly ordered: readonly string[];
+}
+
+interface Pairing {
+  readonly stored: Shape;
+  readonly resource: Resource;
+  readonly renames: Renames;
+  readonly past: Past;
+  /** The names of all fields that hold a secret, under either schema. */
+  readonly secrets: ReadonlySet<string>;
+}
+
+/** Whether the backfill is run on values that the records have. */
+export function isConverting({ course }: FieldChange): boolean {
+  return course?.kind === "convert" || course?.kind === "edited";
+}
+
+function bind(backfill: Template | undefined, { resource }: Shape): Template | undefined {
+  return backfill && bindBackfill(backfill, refTo(resource), resource.fields);
+}
+
+function listOutdated({ name, backfill }: Field, { stored, resource, past }: Pairing): string[] {
+  if (backfill === undefined || past.ordered.includes(`${resource.name}.${name}`)) return [];
+  const { fields } = stored.resource;
+  return listReads(backfill, [...fields.keys()]).filter((read) => {
+    const field = fields.get(read);
+    const lineage = field && recall(past.account, stored, field);
+    return (
+      lineage && findReaders(lineage, name, templateText(backfill)).some(({ unit }) => unit !== lineage.unit)
+    );
+  });
+}
+
 function isConstant(field: Field, value: Value): boolean {
   const violations: Violation[] = [];
   checkConstraints(field.type, value, [], violations);
@@ -59,9 +105,9 @@ function isConstant(field: Field, value: Value): boolean {
   return exact && violations.length === 0 && !isSealed(field) && targetsOf(field.type).length === 0;
 }
 
-function addField(field: Field, resource: Resource, stored: Shape): FieldChange {
+function addField(field: Field, { resource, stored }: Pairing): FieldChange {
   const initial = resource.states.find((machine) => machine.field === field.name)?.initial;
-  let fill = field.backfill && bindBackfill(field.backfill, stored.resource);
+  let fill = bind(field.backfill, stored);
   if (typeof initial === "object") return { field, choice: initial, reworked: true };
   if (field.counter !== undefined && fill === undefined) return { field, numbered: true, reworked: true };
   if (initial !== undefined) fill = { kind: "literal", value: initial };
@@ -71,37 +117,49 @@ function addField(field: Field, resource: Resource, stored: Shape): FieldChange 
   return { field, fill, reworked: fill !== undefined || field.required };
 }
 
-function keepField(
-  field: Field,
-  source: Field,
-  resource: Resource,
-  stored: Shape,
-  renames: Renames,
-): FieldChange {
+function keepField(field: Field, source: Field, { resource, stored, renames, past }: Pairing): FieldChange {
   // A subscription may go on naming an event type that the spec has dropped: it just matches nothing.
   const subscribes = resource.name === "$webhook" && field.name === "events";
   const retyped = !subscribes && !admits(source.type, field.type, renames);
-  const reworked = retyped || (field.required && !source.required) || isSealed(field) !== isSealed(source);
-  const text = field.backfill && templateText(field.backfill);
+  const course =
+    field.role === "data" || field.role === "id"
+      ? chooseCourse({
+          field,
+          source,
+          stored,
+          renames,
+          lineage: recall(past.account, stored, source),
+          revisited: past.revisited,
+          ordered: past.ordered.includes(`${resource.name}.${field.name}`),
+        })
+      : undefined;
+  const reworked =
+    retyped ||
+    (course !== undefined && course.kind !== "keep") ||
+    (field.required && !source.required) ||
+    isSealed(field) !== isSealed(source);
   // A backfill left over from an earlier migration must not overwrite what has been written since.
-  const fresh = text !== undefined && text !== stored.backfills.get(source.name);
-  const converts = retyped && fresh && readsField(field.backfill, source.name);
+  const isLeftOver = isSameBackfill(
+    field.backfill && templateText(field.backfill),
+    stored.backfills.get(source.name),
+  );
   const fill =
-    field.backfill && (fresh || field.required) ? bindBackfill(field.backfill, stored.resource) : undefined;
+    !isLeftOver || field.required || course?.ordered === true ? bind(field.backfill, stored) : undefined;
   const machine = resource.states.find((other) => other.field === field.name);
   return {
     field,
     source,
     reworked,
     fill: reworked ? fill : undefined,
-    converts,
+    course,
     replaced: machine?.replaced,
   };
 }
 
 type FieldsChange = Omit<ResourceChange, "rules" | "retimed">;
 
-function compareFields(stored: Shape, resource: Resource, renames: Renames): FieldsChange {
+function compareFields(pairing: Pairing): FieldsChange {
+  const { stored, resource } = pairing;
   const left = new Map(stored.resource.fields);
   const current = storedFields(resource);
   // A stored field goes to the one with its role, else its name, else a `was`.
@@ -114,7 +172,10 @@ function compareFields(stored: Shape, resource: Resource, renames: Renames): Fie
   }
   const fields = current.map((field) => {
     const source = sources.get(field);
-    return source ? keepField(field, source, resource, stored, renames) : addField(field, resource, stored);
+    const change = source ? keepField(field, source, pairing) : addField(field, pairing);
+    const outdated =
+      change.fill === undefined || isConverting(change) ? undefined : listOutdated(field, pairing);
+    return { ...change, outdated, secret: change.reworked && touchesSecret(field, source, pairing.secrets) };
   });
   return { stored, resource, fields, dropped: [...left.values()] };
 }
@@ -143,7 +204,7 @@ function compareRules(change: FieldsChange, reworked: ReadonlySet<string>): Reso
   return { ...change, rules, retimed };
 }
 
-export function compareSchemas(schema: Schema, model: Model): Changes {
+export function compareSchemas(schema: Schema, model: Model, past: Past): Changes {
   const left = new Map(schema);
   const pairs: [Shape, Resource][] = [];
   const added: Resource[] = [];
@@ -153,7 +214,13 @@ export function compareSchemas(schema: Schema, model: Model): Changes {
     else added.push(resource);
   }
   const renames = new Map(pairs.map(([stored, resource]) => [stored.resource.name, resource.name]));
-  const compared = pairs.map(([stored, resource]) => compareFields(stored, resource, renames));
+  const secrets = listSecrets([
+    ...model.resources.values(),
+    ...[...schema.values()].map(({ resource }) => resource),
+  ]);
+  const compared = pairs.map(([stored, resource]) =>
+    compareFields({ stored, resource, renames, past, secrets }),
+  );
   const reworked = new Set(
     compared.filter(({ fields }) => fields.some((one) => one.reworked)).map(({ resource }) => resource.name),
   );

@@ -7,13 +7,14 @@ import type { Path } from "../model/json.js";
 import type { Value, Values } from "../model/value.js";
 import { checkConstraints } from "../values/constraints.js";
 import { generateText } from "../values/random.js";
-import type { FieldChange, ResourceChange } from "./changes.js";
+import { isConverting, type FieldChange, type ResourceChange } from "./changes.js";
+import { isAlike, listArrivals, repeats, undoes, type Course } from "./course.js";
 import { convertValue, describeType, type Casualties } from "./types.js";
 
 /** Why a record cannot be migrated as it is. */
 export interface Problem {
-  /** A `loss` can be allowed. A `breach` cannot. */
-  readonly kind: "loss" | "breach";
+  /** A `loss` can be allowed. A `breach` cannot, nor can a `doubt` about what a stored value means. */
+  readonly kind: "loss" | "breach" | "doubt";
   /** `RESOURCE.FIELD`, or deeper. */
   readonly place: string;
   /** Reads on from "3 records". */
@@ -40,6 +41,14 @@ const CONVERT = 'a "backfill" that works out the new value from the one in `old`
 
 export function dropping(place: string): Problem {
   return { kind: "loss", place, what: "would lose a value that this spec has no field for", remedy: RENAMED };
+}
+
+function doubting({ field, source = field, course }: FieldChange, place: string, what: string): Outcome {
+  const { conversions = [], unit } = course?.lineage ?? {};
+  const last = conversions.findLast(({ to }) => to === unit);
+  const holds = `old.${source.name} is the stored ${describeType(source.type)}${last ? `, after the backfill ${last.backfill}` : ""}`;
+  const remedy = `To keep the values, leave the field as the previous spec has it. To convert them, give it a "backfill" that works out the new value (${holds}), and migrate with --convert ${place}.`;
+  return { problems: [{ kind: "doubt", place, what, remedy }] };
 }
 
 function pathText(path: Path): string {
@@ -92,15 +101,21 @@ function carryOver(change: FieldChange, stored: Value, place: string): Outcome {
 function fillIn(change: FieldChange, old: Values, place: string, { stored, now }: Surroundings): Outcome {
   const { field, fill } = change;
   if (fill === undefined) return { problems: [] };
+  const outdated = change.outdated?.find((name) => old[name] !== undefined);
+  if (outdated !== undefined) {
+    const what = `would be filled from ${outdated}, which has been converted since the backfill was written`;
+    const remedy = `Make sure that the backfill suits the values that ${outdated} has now, and migrate with --convert ${place}.`;
+    return { problems: [{ kind: "doubt", place, what, remedy }] };
+  }
   const remedy = "Correct the backfill. Test a field that may be unset with has().";
   try {
     const value = computeValue(fill, field.type, { old, now }, stored);
     const breaches = value === undefined ? [] : listBreaches(change, value, place);
     return { value, problems: breaches.map((breach) => ({ ...breach, remedy: "Correct the backfill." })) };
   } catch (error) {
-    return {
-      problems: [{ kind: "breach", place, what: `would fail the backfill (${messageOf(error)})`, remedy }],
-    };
+    // The reason may quote a value.
+    const what = `would fail the backfill${change.secret === true ? "" : ` (${messageOf(error)})`}`;
+    return { problems: [{ kind: "breach", place, what, remedy }] };
   }
 }
 
@@ -121,6 +136,31 @@ function convertUnset(change: FieldChange, old: Values, place: string, around: S
   };
 }
 
+/** Holds what a backfill has made of a value against the conversions that the value has been through. */
+function vet(
+  change: FieldChange,
+  course: Course,
+  old: Values,
+  filled: Outcome,
+  place: string,
+  around: Surroundings,
+): Outcome | undefined {
+  const { field, source = field } = change;
+  const stored = old[source.name] as Value;
+  if (course.ordered || course.done.length === 0 || isAlike(stored, filled.value)) return undefined;
+  const trial = { source, old, converted: filled.value, lookup: around.stored, now: around.now };
+  const again = course.done.filter((earlier) => repeats(earlier, trial));
+  if (course.kind === "edited") {
+    if (again.some(({ to }) => to === course.lineage.unit)) return carryOver(change, stored, place);
+    if (listArrivals(course).some((earlier) => undoes(earlier, trial))) return undefined;
+  } else if (again.length === 0) return undefined;
+  return doubting(
+    change,
+    place,
+    "may be converted a second time, by a backfill that follows one which has run",
+  );
+}
+
 function convertSet(
   change: FieldChange,
   old: Values,
@@ -128,12 +168,19 @@ function convertSet(
   place: string,
   around: Surroundings,
 ): Outcome {
-  if (change.converts !== true) {
+  const { course } = change;
+  if (course?.kind === "doubt")
+    return doubting(change, place, "may be read wrongly, as this spec goes back past a conversion");
+  const converts = isConverting(change);
+  if (!converts) {
     const carried = carryOver(change, stored, place);
-    if (change.fill === undefined || carried.problems.every(({ kind }) => kind === "loss")) return carried;
+    const isFinal = change.fill === undefined || course?.spent === true;
+    if (isFinal || carried.problems.every(({ kind }) => kind === "loss")) return carried;
   }
   const filled = fillIn(change, old, place, around);
-  if (filled.problems.length > 0 || (change.converts === true && filled.value !== undefined)) return filled;
+  const overruled = course && converts ? vet(change, course, old, filled, place, around) : undefined;
+  if (overruled !== undefined) return overruled;
+  if (filled.problems.length > 0 || (converts && filled.value !== undefined)) return filled;
   const what = `would have a value ${filled.value === undefined ? "unset" : "overwritten"} by the backfill`;
   const loss: Problem = { kind: "loss", place, what, remedy: `To keep it, write ${CONVERT}.` };
   if (filled.value === undefined && change.field.required) return { problems: [{ ...loss, kind: "breach" }] };

@@ -1,54 +1,35 @@
-import { SetupError, Unavailable } from "../model/errors.js";
+import { SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
-import type { Database, Sql, Task } from "../store/database.js";
+import type { Database, Sql } from "../store/database.js";
 import { readMeta } from "../store/format.js";
 import { Fence, readStanding } from "./fence.js";
-import type { Plan } from "./plan.js";
-import type { Report } from "./rows.js";
+import { runAlone, type Secure } from "./locks.js";
+import type { Plan, PlanOptions } from "./plan.js";
 import { encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
 
-const LONGEST_WAIT_MS = 3_600_000;
-
-export interface MigrateOptions {
-  /** Hears of progress, if there is anything to migrate. */
-  readonly report?: Report;
+export interface MigrateOptions extends PlanOptions {
   /** Goes back to this spec even if the database has moved on from it. */
   readonly revert?: boolean;
   /** Lets steps drop data. It is called first, while no other write can run. */
   readonly allowLoss?: () => Promise<void>;
 }
 
-/** Runs `work` in one transaction, so that a migration that is cut short leaves no trace. */
-async function runAlone<T>(database: Database, work: Task<T>, report: Report): Promise<T> {
-  if (database.reader.dialect.name !== "sqlite") return database.write(work);
-  const stocked = (await readMeta(database.reader, SCHEMA)) !== undefined;
-  for (const deadline = performance.now() + LONGEST_WAIT_MS; ;) {
-    try {
-      // The undo log, and the sorting for an index, grow as large as the table. It takes effect at the next BEGIN.
-      if (stocked) await database.write((sql) => sql.run("PRAGMA temp_store = FILE"));
-      return await database.write(work);
-    } catch (error) {
-      if (!(error instanceof Unavailable && error.message.includes("locked")) || performance.now() > deadline)
-        throw error;
-      report("Waiting for another process that is writing to the database");
-    }
-  }
+/** Whether the database needs no migration to this schema, does, or has moved on from it. */
+async function readState(sql: Sql, schema: string, revert: boolean): Promise<"settled" | "due" | "passed"> {
+  const standing = await readStanding(sql, fingerprintOf(schema));
+  if (standing !== undefined && (await readMeta(sql, SCHEMA)) === schema) return "settled";
+  // Only a cluster has old nodes that restart. On SQLite, an older spec is the operator's choice.
+  if (revert || sql.dialect.name === "sqlite" || standing === undefined) return "due";
+  return standing === "retired" ? "passed" : "settled";
 }
 
-async function isSettled(
-  sql: Sql,
-  database: Database,
-  model: Model,
-  schema: string,
-  revert: boolean,
-): Promise<boolean> {
-  const standing = await readStanding(sql, fingerprintOf(schema));
-  if (standing !== undefined && (await readMeta(sql, SCHEMA)) === schema) return true;
-  // Only a cluster has old nodes that restart. On SQLite, an older spec is the operator's choice.
-  if (revert || sql.dialect.name === "sqlite") return false;
-  if (standing !== "retired") return standing !== undefined;
-  throw new SetupError(
-    `${database.name} has been migrated from ${model.file} to a later spec, which this one does not fit. Serve the later spec, or go back to this one with: ninefold migrate ${model.file} --db DB\nNothing was changed.`,
+/** `refusal` is what `migrate` would answer. */
+function refuseOlder(database: Database, { file }: Model, refusal?: string): SetupError {
+  const start = `${database.name} has been migrated from ${file} to a later spec, which this one does not fit. Serve the later spec`;
+  return new SetupError(
+    refusal === undefined
+      ? `${start}, or go back to this one with: ninefold migrate ${file} --db DB\nNothing was changed.`
+      : `${start}, or clear the way back and run migrate.\n\n${refusal}`,
   );
 }
 
@@ -60,21 +41,32 @@ export async function runMigration(
 ): Promise<Plan | undefined> {
   const { report = (): void => undefined, revert = false, allowLoss } = options;
   const schema = encodeSchema(model);
-  if (await isSettled(database.reader, database, model, schema, revert)) return undefined;
-  const { carryOut, checkPlan, planMigration, prepare } = await import("./plan.js");
-  const check = (plan: Plan): void => checkPlan(plan, database, model, allowLoss !== undefined);
+  const state = await readState(database.reader, schema, revert);
+  if (state === "settled") return undefined;
+  const { carryOut, explainRefusal, planMigration, prepare } = await import("./plan.js");
+  const refusalOf = (plan: Plan): string | undefined =>
+    explainRefusal(plan, database, model, allowLoss !== undefined);
   // A spec that will be refused should not hold up the nodes that are serving.
-  if (database.reader.dialect.name === "postgres") {
-    const plan = await planMigration(database, model, report).catch((error: unknown) => {
-      // Another node may be changing the tables right now. Any lasting failure comes up again below.
-      if (error instanceof SetupError) throw error;
-    });
-    if (plan) check(plan);
-  }
-  const work = async (sql: Sql): Promise<Plan | undefined> => {
-    if (await isSettled(sql, database, model, schema, revert)) return undefined;
-    const prepared = await prepare(sql, model, report);
-    check(prepared.plan);
+  const forecast =
+    database.reader.dialect.name === "postgres"
+      ? await planMigration(database, model, options).catch((error: unknown) => {
+          // Another node may be changing the tables right now. Any lasting failure comes up again below.
+          if (error instanceof SetupError) throw error;
+          return undefined;
+        })
+      : undefined;
+  const foreseen = forecast && refusalOf(forecast);
+  if (state === "passed") throw refuseOlder(database, model, foreseen);
+  if (foreseen !== undefined) throw new SetupError(foreseen);
+  const work = async (sql: Sql, secure: Secure): Promise<Plan | undefined> => {
+    const now = await readState(sql, schema, revert);
+    if (now === "settled") return undefined;
+    if (now === "passed") throw refuseOlder(database, model);
+    // After another migration, the forecast may name tables that are gone.
+    await secure(forecast?.from === (await readMeta(sql, SCHEMA)) ? (forecast?.altered ?? []) : []);
+    const prepared = await prepare(sql, model, options);
+    const refusal = refusalOf(prepared.plan);
+    if (refusal !== undefined) throw new SetupError(refusal);
     if (prepared.plan.findings.length > 0) await allowLoss?.();
     await carryOut(prepared);
     return prepared.plan;

@@ -6,7 +6,7 @@ import type { Id, Value, Values } from "../model/value.js";
 import type { Cell, Row, Sql } from "../store/database.js";
 import { decoderOf, tableName, TENANT } from "../store/layout.js";
 import { isSealed } from "../store/vault.js";
-import type { Changes, ResourceChange } from "./changes.js";
+import { isConverting, type Changes, type ResourceChange } from "./changes.js";
 import { convertRecord, type Converted, type Surroundings } from "./convert.js";
 import { scanRows, type Report } from "./rows.js";
 
@@ -86,7 +86,7 @@ export class Pass {
     const children = ({ resource, by }: Brood, parent: Id): Values[] => {
       const change = kept.get(resource.name);
       const link = change?.fields.find(({ field }) => field.name === by);
-      if (link?.fill !== undefined && (link.source === undefined || link.converts === true))
+      if (link?.fill !== undefined && (link.source === undefined || isConverting(link)))
         throw new Error(`backfill ${resource.name}.${by} in a migration of its own first`);
       if (change === undefined || link?.source === undefined) return [];
       const brood = { resource: change.stored.resource, by: link.source.name, where: true };

@@ -3,10 +3,13 @@ import type { Model } from "../model/model.js";
 import type { Database, Sql } from "../store/database.js";
 import { readMeta, writeMeta } from "../store/format.js";
 import { tableName } from "../store/layout.js";
-import { applyChanges } from "./apply.js";
+import { applyChanges, listAltered } from "./apply.js";
+import { readsField, templateText } from "./backfill.js";
 import { compareSchemas, isAdditive, listNewTargets } from "./changes.js";
-import { promote } from "./fence.js";
+import { followCourse } from "./course.js";
+import { promote, readStanding } from "./fence.js";
 import { formatFinding, type Finding } from "./findings.js";
+import { extend, readAccount, writeAccount, type Account, type Lineage } from "./lineage.js";
 import { Pass } from "./pass.js";
 import type { Report } from "./rows.js";
 import { decodeSchema, encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
@@ -19,51 +22,120 @@ export interface Plan {
   readonly findings: readonly Finding[];
   /** Whether servers that run the stored spec can go on. */
   readonly additive: boolean;
+  /** The stored schema that it starts from. */
+  readonly from: string | undefined;
+  /** The tables that change their shape. */
+  readonly altered: readonly string[];
 }
 
 export interface Prepared {
   readonly plan: Plan;
   readonly pass: Pass;
   readonly surveyed: Survey;
+  /** The fingerprints that the account covers afterwards. */
+  readonly schemas: readonly string[];
 }
 
-export async function prepare(sql: Sql, model: Model, report: Report): Promise<Prepared> {
-  const changes = compareSchemas(decodeSchema(await readMeta(sql, SCHEMA)), model);
+export interface PlanOptions {
+  /** Hears of progress, if there is anything to migrate. */
+  readonly report?: Report;
+  /** Fields, as `RESOURCE.FIELD`, whose backfills run although the values may have been converted before. */
+  readonly convert?: readonly string[];
+}
+
+function checkOrdered(model: Model, ordered: readonly string[]): void {
+  const fields = [...model.resources.values()].flatMap(({ name, fields: all }) =>
+    [...all.values()].filter(({ backfill }) => backfill).map((field) => `${name}.${field.name}`),
+  );
+  const odd = ordered.find((place) => !fields.includes(place));
+  if (odd === undefined) return;
+  throw new SetupError(
+    `--convert ${odd}: ${model.file} has no "backfill" there. It takes RESOURCE.FIELD of a field that has one. Nothing was changed.`,
+  );
+}
+
+export async function prepare(sql: Sql, model: Model, options: PlanOptions): Promise<Prepared> {
+  const { report = (): void => undefined, convert = [] } = options;
+  checkOrdered(model, convert);
+  const [stored, schema] = [await readMeta(sql, SCHEMA), encodeSchema(model)];
+  const [account, fingerprint] = [await readAccount(sql), fingerprintOf(schema)];
+  const covered = [...account.schemas, ...(stored === undefined ? [] : [fingerprintOf(stored)])];
+  const revisited = !covered.includes(fingerprint) && (await readStanding(sql, fingerprint)) !== undefined;
+  // An order holds for one migration. Given again, it finds that done.
+  const ordered = stored === schema ? [] : convert;
+  const changes = compareSchemas(decodeSchema(stored), model, { account, revisited, ordered });
   const pass = new Pass(sql, changes, report, Date.now());
   const surveyed = await survey(pass);
   const steps = await listSteps(sql, changes, surveyed);
-  return { plan: { steps, findings: surveyed.findings, additive: isAdditive(changes) }, pass, surveyed };
+  const { findings } = surveyed;
+  const plan = {
+    steps,
+    findings,
+    additive: isAdditive(changes),
+    from: stored,
+    altered: listAltered(changes, surveyed),
+  };
+  return { plan, pass, surveyed, schemas: [...new Set([...covered, fingerprint])] };
 }
 
 /** What `migrate` would do now. It changes nothing and holds up no write. */
 export async function planMigration(
   database: Database,
   model: Model,
-  report: Report = (): void => undefined,
+  options: PlanOptions = {},
 ): Promise<Plan> {
-  return (await database.snapshot((sql) => prepare(sql, model, report))).plan;
+  return (await database.snapshot((sql) => prepare(sql, model, options))).plan;
 }
 
-/** Throws, with the way forward, unless the plan may be carried out. */
-export function checkPlan({ findings }: Plan, database: Database, model: Model, allowLoss: boolean): void {
-  const blocking = findings.filter(({ kind }) => kind === "breach" || !allowLoss);
-  if (blocking.length === 0) return;
+/** Why the plan may not be carried out, if so, and the way forward. */
+export function explainRefusal(
+  { findings }: Plan,
+  database: Database,
+  model: Model,
+  allowLoss: boolean,
+): string | undefined {
+  const blocking = findings.filter(({ kind }) => kind !== "loss" || !allowLoss);
+  if (blocking.length === 0) return undefined;
   const backup =
     database.reader.dialect.name === "sqlite" ? "It takes a backup first." : "Take a backup first.";
   const permission = `To give up that data, run: ninefold migrate ${model.file} --db DB --allow-loss\n${backup}`;
+  const doubted = new Set(
+    blocking.filter(({ kind }) => kind === "doubt").map(({ place }) => ` --convert ${place}`),
+  );
+  const order = `With such a backfill, see what it would do, and then run the same without --plan:\nninefold migrate ${model.file} --db DB${[...doubted].join("")} --plan`;
   const parts = [
     `The data in ${database.name} does not fit ${model.file}. Nothing was changed.`,
     blocking.map(formatFinding).join("\n"),
+    ...(doubted.size > 0 ? [order] : []),
     ...(blocking.some(({ kind }) => kind === "loss") ? [permission] : []),
   ];
-  throw new SetupError(parts.join("\n\n"));
+  return parts.join("\n\n");
 }
 
-export async function carryOut({ plan, pass, surveyed }: Prepared): Promise<void> {
+function traceFields({ counts }: Survey): Account["fields"] {
+  const lineages: Record<string, Lineage> = {};
+  for (const [{ resource, fields }, { undone }] of counts) {
+    for (const one of fields) {
+      const { field, source, course } = one;
+      if (source === undefined || course === undefined) continue;
+      const readers = fields.flatMap(({ field: { name, backfill } }) =>
+        backfill && name !== field.name && readsField(backfill, source.name)
+          ? [{ unit: course.lineage.unit, name, backfill: templateText(backfill) }]
+          : [],
+      );
+      const lineage = followCourse(course, field, source, undone.get(one)?.[0]);
+      lineages[`${resource.name}.${field.name}`] = extend(lineage, { readers });
+    }
+  }
+  return lineages;
+}
+
+export async function carryOut({ plan, pass, surveyed, schemas }: Prepared): Promise<void> {
   const { sql, changes } = pass;
   await applyChanges(pass, surveyed);
   const schema = encodeSchema(changes.model);
   await writeMeta(sql, SCHEMA, schema);
+  await writeAccount(sql, { schemas, fields: traceFields(surveyed) });
   await promote(
     sql,
     fingerprintOf(schema),

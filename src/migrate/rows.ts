@@ -17,6 +17,8 @@ export interface Selection {
   readonly columns: readonly string[];
   /** A column, and the value that it must have. */
   readonly only?: readonly [string, Cell];
+  /** A column that must be set. */
+  readonly having?: string;
 }
 
 export function formatCount(count: number, noun?: string): string {
@@ -33,13 +35,14 @@ export async function countRows(sql: Sql, table: string, only?: Selection["only"
 /** Each row ends in its `nf_seq`. */
 export async function* scanRows(
   sql: Sql,
-  { table, columns, only }: Selection,
+  { table, columns, only, having }: Selection,
   doing: string,
   report: Report,
 ): AsyncGenerator<Row[]> {
   const total = await countRows(sql, table, only);
   const text = `SELECT ${[...columns, SEQ].map(quoteName).join(", ")} FROM ${quoteName(table)}
-    WHERE ${SEQ} > ?${only === undefined ? "" : ` AND ${quoteName(only[0])} = ?`} ORDER BY ${SEQ} LIMIT ${BATCH}`;
+    WHERE ${SEQ} > ?${only === undefined ? "" : ` AND ${quoteName(only[0])} = ?`}
+    ${having === undefined ? "" : `AND ${quoteName(having)} IS NOT NULL`} ORDER BY ${SEQ} LIMIT ${BATCH}`;
   let [done, reportAt] = [0, 0];
   for (let after: Cell = -1; ;) {
     const rows: Row[] = await sql.rows(text, only === undefined ? [after] : [after, only[1]]);

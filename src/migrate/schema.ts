@@ -2,13 +2,16 @@
 import { hash } from "node:crypto";
 import { mustGet, type Model } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
-import type { Field, Fields, Template, ValueType } from "../model/value.js";
+import type { Field, Fields, ValueType } from "../model/value.js";
 import { tableOf, type Index } from "../store/layout.js";
 import { isSealed } from "../store/vault.js";
+import { templateText } from "./backfill.js";
 import { listRules } from "./rules.js";
 
 /** Its key in `nf_meta`. */
 export const SCHEMA = "schema";
+/** That of the account of past conversions. */
+export const CONVERSIONS = "conversions";
 
 export interface TimerRule {
   /** The transition that it runs. */
@@ -39,7 +42,7 @@ export function storedFields(resource: Resource): Field[] {
   return [...tableOf(resource).compared.values()].map(({ field }) => field);
 }
 
-function bareType(type: ValueType): ValueType {
+export function bareType(type: ValueType): ValueType {
   if (type.kind === "array") return { ...type, items: bareType(type.items) };
   if (type.kind === "map") return { ...type, values: bareType(type.values) };
   return type.kind === "object" ? { kind: "object", fields: bareFields(type.fields.values()) } : type;
@@ -52,19 +55,6 @@ function bareFields(fields: Iterable<Field>): Fields {
       return [name, { name, role, required, type: bareType(type), writeOnly: isSealed(field) || undefined }];
     }),
   );
-}
-
-export function templateText(template: Template): string {
-  switch (template.kind) {
-    case "literal":
-      return JSON.stringify(template.value);
-    case "expression":
-      return `=${template.expression.source}`;
-    case "list":
-      return `[${template.items.map(templateText).join(", ")}]`;
-    case "object":
-      return `{${[...template.entries].map(([key, entry]) => `${key}: ${templateText(entry)}`).join(", ")}}`;
-  }
 }
 
 export function listTimers({ states }: Resource): TimerRule[] {
@@ -105,17 +95,24 @@ function shapeOf(resource: Resource): Shape {
   };
 }
 
+/** JSON, with maps. */
+export function encode(whole: unknown): string {
+  return JSON.stringify(whole, (_, value: unknown) => (value instanceof Map ? { $map: [...value] } : value));
+}
+
+export function decode(text: string): unknown {
+  return JSON.parse(text, (_, value: { $map?: [string, unknown][] } | null) =>
+    value?.$map === undefined ? value : new Map(value.$map),
+  );
+}
+
 export function encodeSchema(model: Model): string {
   const names = [...model.resources.keys()].toSorted();
-  const schema = new Map(names.map((name) => [name, shapeOf(mustGet(model.resources, name))]));
-  return JSON.stringify(schema, (_, value: unknown) => (value instanceof Map ? { $map: [...value] } : value));
+  return encode(new Map(names.map((name) => [name, shapeOf(mustGet(model.resources, name))])));
 }
 
 export function decodeSchema(text: string | undefined): Schema {
-  if (text === undefined) return new Map();
-  return JSON.parse(text, (_, value: { $map?: [string, unknown][] } | null) =>
-    value?.$map === undefined ? value : new Map(value.$map),
-  ) as Schema;
+  return text === undefined ? new Map() : (decode(text) as Schema);
 }
 
 export function fingerprintOf(encoded: string): string {

@@ -14,11 +14,11 @@ function withoutNulls(values: Values): Values {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
 }
 
-/** The past need not keep today's rules, so all that can go wrong is that a value is lost. */
+/** The past need not keep today's rules, so all that can go wrong is that a value is lost or misread. */
 export function convertSnapshot(change: ResourceChange, old: Values, view: View): Snapshot {
   const { values, problems } = convertRecord(change, old, view);
   const shown: Record<string, Value | undefined> = { ...values };
-  const losses = problems.filter(({ kind }) => kind === "loss");
+  const losses = problems.filter(({ kind }) => kind !== "breach");
   for (const { field, source } of change.fields) {
     const had = source !== undefined && old[source.name] !== undefined;
     // A secret is not in the snapshot because it is secret, not because it is unset.

@@ -11,6 +11,8 @@ export interface Step {
   readonly text: string;
   /** How many stored rows it concerns. */
   readonly rows: number;
+  /** A few of the values that it changes, before and after. */
+  readonly samples?: readonly string[];
 }
 
 function describeRework({ field, source, replaced }: FieldChange, place: string, changes: boolean): string {
@@ -29,7 +31,7 @@ function listOthers(indexes: readonly Index[], others: readonly Index[]): string
 }
 
 /** Steps without `rows` concern every record. */
-function* describeChange(change: ResourceChange, counts: Counts): Generator<[string, number?]> {
+function* describeChange(change: ResourceChange, counts: Counts): Generator<[string, number?, string[]?]> {
   const { stored, resource } = change;
   const { name } = resource;
   if (isRenamed(change)) yield [`rename the resource ${stored.resource.name} to ${name}`];
@@ -39,7 +41,8 @@ function* describeChange(change: ResourceChange, counts: Counts): Generator<[str
     const changed = counts.changed.get(one);
     if (source !== undefined && source.name !== field.name)
       yield [`rename ${name}.${source.name} to ${field.name}`];
-    if (one.reworked) yield [describeRework(one, place, changed !== undefined), changed];
+    if (one.reworked)
+      yield [describeRework(one, place, changed !== undefined), changed, counts.samples.get(one)];
     else if (one.constant !== undefined) yield [`add the field ${place} and fill it`];
     else if (source === undefined) yield [`add the field ${place}`, 0];
   }
@@ -58,9 +61,10 @@ export async function listSteps(sql: Sql, changes: Changes, { counts }: Survey):
   const steps = changes.added.map(({ name }): Step => ({ text: `create the resource ${name}`, rows: 0 }));
   for (const [change, ofChange] of counts) {
     let all: number | undefined;
-    for (const [text, rows] of describeChange(change, ofChange))
+    for (const [text, rows, samples] of describeChange(change, ofChange))
       steps.push({
         text,
+        samples,
         rows: rows ?? (all ??= await countRows(sql, tableName(change.stored.resource.name))),
       });
   }

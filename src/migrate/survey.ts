@@ -8,11 +8,13 @@ import { SEQ, tableName } from "../store/layout.js";
 import { surveyArchives, type Archive } from "./archives.js";
 import type { FieldChange, ResourceChange } from "./changes.js";
 import { breaking, ClashFinder } from "./clashes.js";
+import { listArrivals, undoes, type Earlier } from "./course.js";
 import { MEND, RENAMED, type Problem } from "./convert.js";
 import { Findings, type Finding } from "./findings.js";
 import type { Migrated, Pass, View } from "./pass.js";
 import { countRows } from "./rows.js";
 import type { RecordRule } from "./rules.js";
+import { describeSample, MOST_SAMPLES } from "./samples.js";
 import type { Shape } from "./schema.js";
 import { planTimers } from "./timers.js";
 
@@ -25,6 +27,10 @@ export class Tally<Key> extends Map<Key, number> {
 export interface Counts {
   /** The records whose value changes. */
   readonly changed: Tally<FieldChange>;
+  /** A few of those, before and after. */
+  readonly samples: Map<FieldChange, string[]>;
+  /** The earlier conversions that a backfill undoes in every one of them. */
+  readonly undone: Map<FieldChange, readonly Earlier[]>;
   /** The records with a value, by dropped field. */
   readonly held: Tally<string>;
   /** By what happens to them, such as "set the timer expire". */
@@ -40,6 +46,36 @@ export interface Survey {
 
 export function isChanged({ field, source }: FieldChange, { old, values }: Migrated): boolean {
   return !isSame(source && old[source.name], values[field.name]);
+}
+
+function isStuck({ problems }: Migrated): boolean {
+  return problems.some(({ kind }) => kind !== "loss");
+}
+
+/** Notes the records in which a field's value changes. */
+async function noteChanged(
+  counts: Omit<Counts, "copies">,
+  one: FieldChange,
+  view: View,
+  changed: Migrated[],
+): Promise<void> {
+  const { field, source, course } = one;
+  if (changed.length === 0) return;
+  changed.forEach(() => counts.changed.count(one));
+  const shown =
+    one.secret === true ? [] : changed.filter((record) => !isStuck(record)).slice(0, MOST_SAMPLES);
+  const samples = shown.map(({ id, old, values }) => describeSample(id, field, source, old, values));
+  counts.samples.set(one, [...(counts.samples.get(one) ?? []), ...samples].slice(0, MOST_SAMPLES));
+  const converted = changed.filter(({ old }) => source && old[source.name] !== undefined);
+  if (source === undefined || course === undefined || converted.length === 0) return;
+  const undone: Earlier[] = [];
+  for (const earlier of counts.undone.get(one) ?? listArrivals(course)) {
+    const results = await view.records.resolveEach(converted, ({ old, values }) =>
+      undoes(earlier, { source, old, converted: values[field.name], lookup: view.stored, now: view.now }),
+    );
+    if (results.every(Boolean)) undone.push(earlier);
+  }
+  counts.undone.set(one, undone);
 }
 
 export function checkRule(rule: RecordRule, { values }: Pick<Migrated, "values">, view: View): Problem[] {
@@ -67,7 +103,7 @@ function checkRelations(
     }
   }
   // A record that could not be converted would break rules for that reason alone.
-  if (record.problems.some(({ kind }) => kind === "breach")) return problems;
+  if (isStuck(record)) return problems;
   for (const rule of change.rules) if (!rule.fields) problems.push(...checkRule(rule, record, view));
   return problems;
 }
@@ -79,6 +115,8 @@ async function surveyRecords(
 ): Promise<Omit<Counts, "copies">> {
   const counts = {
     changed: new Tally<FieldChange>(),
+    samples: new Map<FieldChange, string[]>(),
+    undone: new Map<FieldChange, readonly Earlier[]>(),
     held: new Tally<string>(),
     timers: new Tally<string>(),
   };
@@ -95,9 +133,15 @@ async function surveyRecords(
     for (const [index, record] of records.entries()) {
       const problems = [...record.problems, ...(related[index] ?? [])];
       if (problems.length > 0) findings.note(problems, record.id);
-      for (const field of reworked) if (isChanged(field, record)) counts.changed.count(field);
       for (const { name } of change.dropped) if (record.old[name] !== undefined) counts.held.count(name);
     }
+    for (const one of reworked)
+      await noteChanged(
+        counts,
+        one,
+        view,
+        records.filter((record) => isChanged(one, record)),
+      );
     for (const finder of finders) await finder.see(view, records);
     for (const edit of change.retimed ? await planTimers(pass.sql, change, view, records) : []) {
       const verb = edit.due === undefined ? "remove" : edit.existed ? "move" : "set";

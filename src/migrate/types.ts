@@ -1,8 +1,21 @@
 // Compares a stored type with its successor, and carries values from one to the other.
 import { getOwn, isSame, setOwn, type Json } from "../model/json.js";
-import type { Field, Fields, ObjectType, Value, Values, ValueType } from "../model/value.js";
+import {
+  ANY_JSON,
+  isNested,
+  isSecret,
+  type ArrayType,
+  type Field,
+  type Fields,
+  type MapType,
+  type ObjectType,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../model/value.js";
 import { Decimal, formatDecimal } from "../values/decimal.js";
 import { writeValue } from "../values/write.js";
+import { bareType, encode } from "./schema.js";
 
 /** From each stored resource's name to its new one. */
 export type Renames = ReadonlyMap<string, string>;
@@ -55,6 +68,44 @@ export function describeType(type: ValueType): string {
   return type.kind === "ref" ? `ref to ${type.to}` : type.kind;
 }
 
+/**
+ * Whether some part of `next` is as it is in `earlier`, and not as it is in `stored`: in its type, scale or choice of
+ * values, and with `exact` also in its name or constraints.
+ */
+export function returnsTo(earlier: ValueType, stored: ValueType, next: ValueType, exact: boolean): boolean {
+  const aspects = [({ kind }: ValueType): string => kind, scaleOf, ...(exact ? [typeText] : [])];
+  if (aspects.some((of) => of(next) === of(earlier) && of(next) !== of(stored))) return true;
+  if (earlier.kind !== next.kind || stored.kind !== next.kind) return false;
+  if (next.kind === "array")
+    return returnsTo((earlier as ArrayType).items, (stored as ArrayType).items, next.items, exact);
+  if (next.kind === "map")
+    return returnsTo((earlier as MapType).values, (stored as MapType).values, next.values, exact);
+  if (next.kind === "object") {
+    return [...next.fields.values()].some((member) => {
+      const [form, source] = [
+        (earlier as ObjectType).fields.get(member.name),
+        findSource(member, (stored as ObjectType).fields),
+      ];
+      if (form === undefined || source === undefined) return false;
+      return (exact && source.name !== member.name) || returnsTo(form.type, source.type, member.type, exact);
+    });
+  }
+  const [before, now, after] = [earlier, stored, next].map(
+    (type) => (type as { enum?: readonly Json[] }).enum,
+  );
+  const regains = after?.some((value) => before?.includes(value) === true && now?.includes(value) === false);
+  return regains === true && now?.some((value) => after?.includes(value) === false) === true;
+}
+
+/** The same for types that store the same values. */
+export function typeText(type: ValueType): string {
+  return encode(bareType(type));
+}
+
+function scaleOf(type: ValueType): string {
+  return type.kind === "decimal" ? String(type.scale) : type.kind;
+}
+
 /** What went wrong in a conversion. Paths look like `.address.street` and `[].sku`. */
 export interface Casualties {
   /** Members that the new type has no place for. */
@@ -95,6 +146,17 @@ function convertObject(from: Fields, to: Fields, value: Values, path: string, hu
   return converted;
 }
 
+/** The same container with `json` in it, which has no place for a secret. */
+function holdingJson(type: ValueType): ValueType {
+  if (type.kind === "array") return { kind: "array", items: ANY_JSON };
+  if (type.kind !== "object") return { kind: "map", values: ANY_JSON };
+  const open = [...type.fields.values()].filter((member) => !isSecret(member));
+  return {
+    kind: "object",
+    fields: new Map(open.map((member) => [member.name, { ...member, type: ANY_JSON }])),
+  };
+}
+
 /** The same value in the new type. It never rounds or guesses: what it cannot carry over is noted in `hurt`. */
 export function convertValue(
   from: ValueType,
@@ -103,6 +165,8 @@ export function convertValue(
   path: string,
   hurt: Casualties,
 ): Value {
+  if (to.kind === "json" && from.kind !== "json" && isNested(from))
+    return convertValue(from, holdingJson(from), value, path, hurt);
   if (from.kind === "array" && to.kind === "array")
     return (value as Value[]).map((item) => convertValue(from.items, to.items, item, `${path}[]`, hurt));
   if (from.kind === "object" && to.kind === "object")

@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { runMigration } from "../../src/migrate/migrate.js";
 import { planMigration } from "../../src/migrate/plan.js";
 import { openDatabase } from "../../src/store/open.js";
+import { runSql } from "./database.js";
 import { compile, serve } from "./service.js";
 
 /** A spec with the resource `item`, open to anyone. */
@@ -25,6 +26,13 @@ export const migrateWithLoss = (spec, db) =>
   withDatabase(spec, db, (database, model) =>
     runMigration(database, model, { revert: true, allowLoss: async () => undefined }),
   );
+
+/** What `migrate` does, with `--convert` for each of `convert`. */
+export const migrateTo = (spec, db, ...convert: string[]) =>
+  withDatabase(spec, db, (database, model) => runMigration(database, model, { revert: true, convert }));
+
+/** Leaves a database as the first release would have: it kept no account of its conversions. */
+export const forgetConversions = (db) => runSql(db, "DELETE FROM nf_meta WHERE key = 'conversions'");
 
 /** Stops a server and serves another spec on its database. */
 export async function redeploy(server, spec, options = {}) {
