@@ -121,7 +121,7 @@ describe.each([
   test("are not converted by a backfill that was taken out and is put back", async () => {
     const strict = amount(`type: integer, minimum: 0, ${TO_CENTS}`);
     const db = await inCents(strict, amount("type: integer"));
-    await (forgotten ? expectRefused(strict, db) : migrateTo(strict, db));
+    await (forgotten ? expect(migrateTo(strict, db)).rejects.toThrow(ADVICE) : migrateTo(strict, db));
     expect(await runSql(db, "SELECT CAST(amount AS TEXT) AS amount FROM item")).toEqual([{ amount: "1234" }]);
   });
 
