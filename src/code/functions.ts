@@ -25,13 +25,19 @@ function callInTime(task: () => unknown): unknown {
   }
 }
 
-function readResult(type: ValueType, result: unknown): Value {
+/** Calls a function within its time, and gives its result as JSON text. */
+export function callForJson(target: (...values: unknown[]) => unknown, values: readonly unknown[]): string {
+  const result = callInTime(() => target(...values));
   if (result instanceof Promise) {
     result.catch(() => undefined);
     throw new Error("it returned a promise, and expressions cannot wait");
   }
+  return JSON.stringify(result) ?? "null";
+}
+
+function readResult(type: ValueType, json: string): Value {
   const violations: Violation[] = [];
-  const plain = JSON.parse(JSON.stringify(result) ?? "null") as Json;
+  const plain = JSON.parse(json) as Json;
   const value = readValue(type, plain, [], { time: PLAIN.time, patch: false, violations });
   const [wrong] = violations;
   if (wrong !== undefined) throw new Error(`${["its result", ...wrong.path].join(".")} ${wrong.detail}`);
@@ -51,10 +57,7 @@ export function wrapFunction(
       return value === undefined ? undefined : writeValue(type, value, PLAIN);
     });
     try {
-      return readResult(
-        returns,
-        callInTime(() => target(...plain)),
-      );
+      return readResult(returns, callForJson(target, plain));
     } catch (error) {
       throw new CodeFault(file, `function ${name}`, describeThrown(error));
     }

@@ -3,10 +3,10 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
 import { describeThrown } from "../model/code.js";
-import { loadModule } from "./load.js";
+import { importModule } from "./load.js";
 import type { FromThread, RunFailure, ThreadData, ToThread } from "./messages.js";
 
-const { exports: exported } = loadModule((workerData as ThreadData).file);
+const { exports: exported } = await importModule((workerData as ThreadData).file);
 const currentCall = new AsyncLocalStorage<number>();
 const controllers = new Map<number, AbortController>();
 const runs = new Map<number, (result: unknown, failure?: RunFailure) => void>();

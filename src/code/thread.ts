@@ -1,14 +1,12 @@
 // Handlers and credential checks run in threads, where an endless loop or a crash cannot stop the service.
-import { createRequire } from "node:module";
-import { extname } from "node:path";
-import { fileURLToPath } from "node:url";
-import { Worker } from "node:worker_threads";
+import type { Worker } from "node:worker_threads";
 import { CodeFault, describeThrown, type Thrown } from "../model/code.js";
 import { messageOf, Refusal } from "../model/errors.js";
 import type { Json } from "../model/json.js";
 import type { Observer } from "../model/observation.js";
 import { formatDuration } from "../values/units.js";
 import type { FromThread, ToThread } from "./messages.js";
+import { LONGEST_START, startThread } from "./start.js";
 
 export interface Call {
   /** For messages, such as `handler`. */
@@ -27,12 +25,6 @@ interface Pending extends Call {
   timer?: NodeJS.Timeout;
 }
 
-const LONGEST_START = 60_000;
-
-// Through jiti, so that it starts from our sources as well as from the build.
-const BOOTSTRAP = `const { jiti, entry } = require("node:worker_threads").workerData;
-require(jiti).createJiti(entry, { fsCache: false }).import(entry);`;
-
 class Thread {
   /** It takes no more calls, and ends with the last one that it has. */
   retired = false;
@@ -47,9 +39,7 @@ class Thread {
   constructor(file: string, observe: Observer) {
     this.#file = file;
     this.#observe = observe;
-    const entry = fileURLToPath(new URL(`inside${extname(import.meta.url)}`, import.meta.url));
-    const jiti = createRequire(import.meta.url).resolve("jiti");
-    this.#worker = new Worker(BOOTSTRAP, { eval: true, execArgv: [], workerData: { file, entry, jiti } })
+    this.#worker = startThread("inside", { file })
       .on("message", (message: FromThread) => this.#receive(message))
       .on("error", (error) => this.stop(describeThrown(error)));
     this.ended = new Promise((resolve) => {

@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { z } from "zod";
+import { loadNow } from "../code/awaiting.js";
 import { wrapFunction } from "../code/functions.js";
-import { loadModule, type LoadedModule } from "../code/load.js";
+import type { LoadedModule } from "../code/load.js";
 import { language } from "../expression/language.js";
 import { describeThrown, listUserFrames, type Code, type CodeHandler } from "../model/code.js";
 import type { Path } from "../model/json.js";
@@ -74,7 +75,7 @@ function load(context: Context, spec: CodeSpec, specFile: string): LoadedCode | 
   const file = resolve(folder, spec.file);
   try {
     if (statSync(file, { throwIfNoEntry: false })?.isFile() === true)
-      return { ...loadModule(file), file, spec };
+      return { ...loadNow(file, Object.keys(spec.functions ?? {}).length > 0), file, spec };
     return context.reporter.report([...AT, "file"], `There is no file ${file}.`);
   } catch (error) {
     return context.reporter.report(
