@@ -7,6 +7,8 @@ export default defineConfig({
   test: {
     // Tests spend much of their time waiting, so no core is kept free.
     maxWorkers: Math.min(availableParallelism(), 8),
+    // The commands that tests start must not send through this machine's proxy.
+    env: { HTTP_PROXY: "", HTTPS_PROXY: "", NO_PROXY: "", http_proxy: "", https_proxy: "", no_proxy: "" },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000 } },

@@ -74,7 +74,12 @@ export interface JwtScheme extends Named {
   /** Milliseconds. */
   readonly leeway: number;
   /** The claim that holds each fact. */
-  readonly claims: { readonly subject: string; readonly tenant?: string; readonly roles: string };
+  readonly claims: {
+    readonly audience: string;
+    readonly subject: string;
+    readonly tenant?: string;
+    readonly roles: string;
+  };
   /** Serves where no claim is named for it. */
   readonly tenant: string;
 }
@@ -125,10 +130,14 @@ export function isCallerName(name: unknown): name is string {
   return typeof name === "string" && /^[^$\0][^\0]{0,254}$/.test(name) && name.isWellFormed();
 }
 
+/** Whether a URL's `hostname` is this machine's, by its spelling. */
+export function isLoopbackHost(hostname: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/i.test(hostname);
+}
+
 /** Whether keys fetched from this URL are safe from whoever is on the way. */
 export function isTrustedUrl(text: string): boolean {
   if (!URL.canParse(text)) return false;
   const { protocol, hostname, username } = new URL(text);
-  const loopback = /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-  return username === "" && (protocol === "https:" || (protocol === "http:" && loopback));
+  return username === "" && (protocol === "https:" || (protocol === "http:" && isLoopbackHost(hostname)));
 }

@@ -24,6 +24,10 @@ export function hostOf(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, "");
 }
 
+export function refuseAddress(host: string): Error {
+  return new Error(`${host} is not a public address`);
+}
+
 /** Decides which addresses the service may call on a user's word: public ones, and the networks it is given. */
 export class AddressGuard {
   readonly #allowed: readonly Network[];
@@ -40,6 +44,11 @@ export class AddressGuard {
       base.kind() === address.kind() && address.match(base, bits);
     if (this.#allowed.some(isIn)) return true;
     return address.range() === "unicast" && (address.kind() === "ipv4" || isIn(GLOBAL_UNICAST));
+  }
+
+  /** Whether the operator has allowed 0.0.0.0/0 and ::/0, and so leaves the decision to something else. */
+  allowsEverything(): boolean {
+    return new Set(this.#allowed.flatMap(([base, bits]) => (bits === 0 ? base.kind() : []))).size === 2;
   }
 
   /** Why a URL is refused, if it is. A name that does not resolve yet passes: every connection is checked again. */
@@ -64,7 +73,8 @@ export function resolveHost(host: string): Promise<LookupAddress[]> {
   return found;
 }
 
-async function resolveQuickly(host: string): Promise<string[]> {
+/** Gives no addresses for a name that does not resolve soon. */
+export async function resolveQuickly(host: string): Promise<string[]> {
   const found = resolveHost(host).catch(() => []);
   return (await Promise.race([found, sleep(LOOKUP_PATIENCE_MS, [], { ref: false })])).map(
     ({ address }) => address,

@@ -1,9 +1,9 @@
-import type { LookupOptions } from "node:dns";
 import type { IncomingHttpHeaders } from "node:http";
-import { isIP, type LookupFunction } from "node:net";
+import { isIP } from "node:net";
 import { unescape } from "node:querystring";
-import type { Agent, Dispatcher } from "undici";
-import { hostOf, resolveHost, type AddressGuard } from "./address-guard.js";
+import type { Dispatcher } from "undici";
+import { hostOf, refuseAddress, type AddressGuard } from "./address-guard.js";
+import { readProxies, type Environment } from "./proxy.js";
 
 export interface Outgoing {
   readonly url: string;
@@ -23,26 +23,6 @@ export interface Answer {
 const BODY_PATIENCE_MS = 1000;
 const MOST_REPLY_BYTES = 64 * 1024;
 
-function refusal(address: string): Error {
-  return new Error(`${address} is not a public address`);
-}
-
-/** Checks the addresses that a connection will really use, so that a name cannot change its mind in between. */
-function guardedLookup(guard: AddressGuard): LookupFunction {
-  return (host: string, options: LookupOptions, callback: Parameters<LookupFunction>[2]): void => {
-    resolveHost(host).then(
-      (found) => {
-        const usable = found.filter(({ address }) => guard.allowsAddress(address));
-        const [first] = usable;
-        if (first === undefined) callback(refusal(host), "");
-        else if (options.all === true) callback(null, usable);
-        else callback(null, first.address, first.family);
-      },
-      (error: Error) => callback(error, ""),
-    );
-  };
-}
-
 /** Only the operator's URLs can hold a login: a request that gives one is refused. */
 function loginOf({ username, password }: URL): Record<string, string> {
   if (username === "" && password === "") return {};
@@ -52,11 +32,16 @@ function loginOf({ username, password }: URL): Record<string, string> {
 /** Posts to addresses that users chose. It follows no redirect. */
 export class GuardedClient {
   readonly #guard: AddressGuard;
-  #agent: Promise<Agent> | undefined;
+  readonly #env: Environment;
+  readonly #ownUrls: readonly string[];
+  #agent: Promise<Dispatcher> | undefined;
   #closed = false;
 
-  constructor(guard: AddressGuard) {
+  /** `env` names the proxies. `ownUrls` are those that the operator chose. */
+  constructor(guard: AddressGuard, env: Environment, ownUrls: readonly string[]) {
     this.#guard = guard;
+    this.#env = env;
+    this.#ownUrls = ownUrls;
   }
 
   /** Loading takes a tenth of a second. This spares the first post that wait, and leaves any failure to it. */
@@ -64,9 +49,9 @@ export class GuardedClient {
     if (!this.#closed) this.#load().catch(() => undefined);
   }
 
-  #load(): Promise<Agent> {
-    return (this.#agent ??= import("undici").then(
-      (undici) => new undici.Agent({ connect: { lookup: guardedLookup(this.#guard) }, headersTimeout: 0 }),
+  #load(): Promise<Dispatcher> {
+    return (this.#agent ??= import("./guarded-agent.js").then(({ createAgent }) =>
+      createAgent(this.#guard, readProxies(this.#env), this.#ownUrls),
     ));
   }
 
@@ -74,7 +59,7 @@ export class GuardedClient {
     const url = new URL(text);
     const host = hostOf(url);
     // An address that is written out never reaches the lookup.
-    if (isIP(host) !== 0 && !this.#guard.allowsAddress(host)) throw refusal(host);
+    if (isIP(host) !== 0 && !this.#guard.allowsAddress(host)) throw refuseAddress(host);
     const agent = await this.#load();
     if (this.#closed) throw new Error("the service is stopping");
     return new Promise((resolve, reject) => {
@@ -126,6 +111,6 @@ export class GuardedClient {
   /** Cuts off what is under way. */
   async close(): Promise<void> {
     this.#closed = true;
-    await (await this.#agent)?.destroy();
+    await (await this.#agent?.catch(() => undefined))?.destroy();
   }
 }

@@ -2,7 +2,7 @@ import type { Engine } from "../engine/engine.js";
 import { EventStreams, type Recheck } from "../http/event-stream.js";
 import type { Interceptor } from "../http/message.js";
 import { SetupError } from "../model/errors.js";
-import type { Destination } from "../model/events.js";
+import type { Destination, Webhooks } from "../model/events.js";
 import { getOwn } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import type { AddressGuard } from "../net/address-guard.js";
@@ -10,13 +10,14 @@ import { GuardedClient, type Answer } from "../net/client.js";
 import { Mailer, type OutgoingEmail } from "../net/mailer.js";
 import { hasRecords } from "../store/records.js";
 import { hasFormat, WEBHOOK_URL } from "../values/formats.js";
-import type { OutgoingWebhook, Transports } from "../workers/courier.js";
+import { ownUrlOf, type OutgoingWebhook, type Transports } from "../workers/courier.js";
 import { startOutbox } from "../workers/deliveries.js";
 import { startEventRetention } from "../workers/event-retention.js";
 import type { Worker } from "../workers/loop.js";
+import { findSecretProblem } from "../workers/signing.js";
 
 export interface EventOptions {
-  /** The environment variables that the spec names. */
+  /** The environment variables that the spec names, and those that name a proxy. */
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** Where clients reach the service, for links in the webhooks of timers and handlers, which have no request. */
   readonly publicUrl?: string;
@@ -47,12 +48,27 @@ function checkDestination({ name, url, secret }: Destination, env: Transports["e
   if (secret?.from === "env" && !getOwn(env, secret.name)) throw refuse(secret.name, "is not set");
 }
 
+/** A secret that does not fit the recipe still signs, so it is only warned of. */
+function listSecretWarnings({ destinations, signature }: Webhooks, env: Transports["env"]): string[] {
+  const names = [...destinations.values()].flatMap(({ secret }) =>
+    secret?.from === "env" ? [secret.name, `${secret.name}_PREVIOUS`] : [],
+  );
+  return [...new Set(names)].flatMap((name) => {
+    const secret = getOwn(env, name);
+    const problem = secret && findSecretProblem(signature, secret);
+    return problem
+      ? `Warning: the webhook secret in ${name} ${problem}. See "Signatures" in docs/spec/events.md.`
+      : [];
+  });
+}
+
 /** Refuses to start without what deliveries need. A sandbox starts anyway, and its delivery log says what is missing. */
 export function checkEventOptions(
   { events }: Model,
-  options: EventOptions & { readonly sandbox?: boolean },
+  options: EventOptions & { readonly sandbox?: boolean; readonly report?: (line: string) => void },
 ): void {
-  if (options.smtp !== undefined) new Mailer(options.smtp).close();
+  if (options.smtp !== undefined) void new Mailer(options.smtp).close();
+  for (const warning of listSecretWarnings(events.webhooks, options.env ?? {})) options.report?.(warning);
   if (options.sandbox === true) return;
   for (const destination of events.webhooks.destinations.values())
     checkDestination(destination, options.env ?? {});
@@ -87,7 +103,10 @@ export function startEvents(
   if (engine.model.events.types.size === 0)
     return { interceptors: [], stop: (): Promise<void> => Promise.resolve() };
   const { env = {}, smtp, sendEmail, sendWebhook } = options;
-  const client = new GuardedClient(guard);
+  const ownUrls = [...engine.model.events.webhooks.destinations.values()].flatMap(
+    (one) => ownUrlOf(one, env) ?? [],
+  );
+  const client = new GuardedClient(guard, env, ownUrls);
   const mailer = smtp === undefined ? undefined : new Mailer(smtp);
   const transports: Transports = {
     env,
@@ -95,8 +114,8 @@ export function startEvents(
     post: (webhook) =>
       sendWebhook ? sendWebhook(webhook, () => client.post(webhook)) : client.post(webhook),
     mail: sendEmail
-      ? (email) => Promise.resolve(sendEmail(email)).then(() => [])
-      : mailer && ((email, timeout) => mailer.send(email, timeout)),
+      ? (email) => Promise.resolve(sendEmail(email)).then(() => ({ taken: true, refused: [] }))
+      : mailer && ((email, timeout, only) => mailer.send(email, timeout, only)),
   };
   const streams = new EventStreams(engine, recheck);
   const workers = [
@@ -109,7 +128,7 @@ export function startEvents(
     async stop(): Promise<void> {
       streams.close();
       await Promise.all(workers.map((worker) => worker.stop()));
-      mailer?.close();
+      await mailer?.close();
       await client.close();
     },
   };

@@ -100,7 +100,9 @@ const claimName = z.string().min(1).optional();
 const tokenKeys = {
   ...carrierKeys,
   issuer: configured.describe("The only `iss` accepted."),
-  audience: oneOrMore(configured).describe("A token's `aud` must hold one of these."),
+  audience: oneOrMore(configured).describe(
+    "A token's `aud`, or the claim in claims.audience, must hold one of these.",
+  ),
   algorithms: z
     .array(z.enum([...SHARED, ...PUBLIC]))
     .min(1)
@@ -108,6 +110,7 @@ const tokenKeys = {
     .describe("The only algorithms accepted. Default HS256 with a secret, else RS256."),
   leeway: duration.optional().describe("How far the issuer's clock may be off. Default 0s."),
   claims: keys({
+    audience: claimName.describe("Must hold the audience. Default aud."),
     subject: claimName.describe("Becomes caller.id. Default sub."),
     tenant: claimName.describe("Becomes caller.tenant. A token without it is refused."),
     roles: claimName.describe("A list, or words with spaces between. Default roles."),
@@ -220,7 +223,7 @@ function compileJwt(context: Context, spec: TokenSpec, at: Path): Own<JwtScheme>
     audience: [spec.audience].flat(),
     algorithms: spec.algorithms ?? [shared ? "HS256" : "RS256"],
     leeway: toMilliseconds(spec.leeway ?? "0s"),
-    claims: { subject: "sub", roles: "roles", ...spec.claims },
+    claims: { audience: "aud", subject: "sub", roles: "roles", ...spec.claims },
     tenant: spec.tenant ?? DEFAULT_TENANT,
   };
 }

@@ -6,15 +6,17 @@ import { parseId } from "../engine/replay.js";
 import { isEnabled, readFact } from "../engine/subscriptions.js";
 import type { Work } from "../engine/work.js";
 import { messageOf, SpecFault } from "../model/errors.js";
-import type { EmailMessage } from "../model/events.js";
+import type { Destination } from "../model/events.js";
 import { getOwn } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import type { Values } from "../model/value.js";
 import type { Answer, Outgoing } from "../net/client.js";
-import { isRejection, type OutgoingEmail } from "../net/mailer.js";
+import { isRejection, type OutgoingEmail, type Receipt } from "../net/mailer.js";
 import { findSigningSecrets } from "../store/keys.js";
 import { findPreviousSecret } from "../store/receivers.js";
 import { hasFormat } from "../values/formats.js";
+import { judgeReceipt, type StoredEmail } from "./recipients.js";
+import { findSecretProblem } from "./signing.js";
 import { buildWebhook, type Endpoint } from "./webhook.js";
 
 export type OutgoingWebhook = Outgoing & { readonly tenant: string; readonly delivery: string };
@@ -24,8 +26,8 @@ export interface Transports {
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly origin?: string;
   readonly post: (webhook: OutgoingWebhook) => Promise<Answer>;
-  /** Gives the recipients that were turned down. Absent in a sandbox without a mail server. */
-  readonly mail?: (email: OutgoingEmail, timeout: number) => Promise<readonly string[]>;
+  /** `only` narrows who gets it. Absent in a sandbox without a mail server. */
+  readonly mail?: (email: OutgoingEmail, timeout: number, only?: readonly string[]) => Promise<Receipt>;
 }
 
 export interface Result {
@@ -37,6 +39,8 @@ export interface Result {
   readonly error?: string;
   /** The least gap that the receiver asks for, in milliseconds. */
   readonly retryAfter?: number;
+  /** Takes the place of the delivery's own. */
+  readonly payload?: string;
 }
 
 const LONGEST_RETRY_AFTER = 86_400_000;
@@ -54,6 +58,11 @@ function readRetryAfter(text = ""): number | undefined {
 
 export function isToSubscription(delivery: Values): boolean {
   return delivery.kind === "webhook" && delivery.payload === undefined;
+}
+
+/** A destination's URL, unless it comes from a record. */
+export function ownUrlOf({ url }: Destination, env: Transports["env"]): string | undefined {
+  return url.from === "env" ? getOwn(env, url.name) : url.from === "spec" ? url.text : undefined;
 }
 
 export function retriesOf({ events, code }: Model, { kind, destination }: Values): readonly number[] {
@@ -107,23 +116,20 @@ export class Courier {
     const { mail } = this.#transports;
     const { model, tenant } = this.#work;
     if (mail === undefined) return skip("failed", "the service has no mail server");
-    const message = JSON.parse(payload as string) as EmailMessage;
-    const refused: string[] = [];
+    const { progress: earlier, ...message } = JSON.parse(payload as string) as StoredEmail;
+    const malformed: string[] = [];
     const sift = (addresses: readonly string[]): string[] =>
-      addresses.filter((address) => hasFormat("email", address) || void refused.push(address));
+      addresses.filter((address) => hasFormat("email", address) || void malformed.push(address));
     const [to, cc, bcc] = [sift(message.to), sift(message.cc), sift(message.bcc)];
     if (to.length + cc.length + bcc.length === 0) return skip("failed", "no recipient is an email address");
     const email = { ...message, to, cc, bcc, replyTo: sift(message.replyTo), id: id as string, tenant };
-    refused.push(
-      ...(await mail(
-        email,
-        (model.events.emails.get(destination as string) ?? model.events.webhooks).timeout,
-      )),
+    const { timeout } = model.events.emails.get(destination as string) ?? model.events.webhooks;
+    const { progress, ...result } = judgeReceipt(
+      await mail(email, timeout, earlier?.waiting),
+      earlier,
+      malformed,
     );
-    return {
-      outcome: "delivered",
-      error: refused.length > 0 ? `left out: ${refused.join(", ")}` : undefined,
-    };
+    return (progress ?? earlier) ? { ...result, payload: JSON.stringify({ ...message, progress }) } : result;
   }
 
   async #post(delivery: Values, event: Values): Promise<Result> {
@@ -157,7 +163,12 @@ export class Courier {
     });
     if (status >= 200 && status < 300) return { outcome: "delivered", status };
     const outcome = status === 410 ? "failed" : "retry";
-    return { outcome, status, error: `answered ${status}`, retryAfter: readRetryAfter(retryAfter) };
+    const [secret] = endpoint.secrets;
+    // Only these statuses can mean that a signature was not believed.
+    const doubted = secret !== undefined && [400, 401, 403].includes(status);
+    const problem = doubted && findSecretProblem(work.model.events.webhooks.signature, secret);
+    const error = `answered ${status}${problem ? ` (the secret ${problem})` : ""}`;
+    return { outcome, status, error, retryAfter: readRetryAfter(retryAfter) };
   }
 
   async #findSubscription(id: string): Promise<Endpoint | Result> {
@@ -183,8 +194,7 @@ export class Courier {
     const destination = model.events.webhooks.destinations.get(name);
     if (destination === undefined) return skip("failed", "the spec has no such destination");
     const { url: source, secret } = destination;
-    const url =
-      source.from === "env" ? getOwn(env, source.name) : source.from === "spec" ? source.text : taken.url;
+    const url = source.from === "record" ? taken.url : ownUrlOf(destination, env);
     if (!url) return skip(source.from === "env" && source.optional ? "canceled" : "failed", "it has no URL");
     const secrets =
       secret?.from === "apiKey"

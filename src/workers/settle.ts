@@ -96,7 +96,7 @@ export async function settleAttempts(
   const observations: Observation[] = [];
   const bySubscription = new Map<string, Attempt[]>();
   for (const attempt of attempts) {
-    const { queued, at, milliseconds, status, error, skipped = false } = attempt;
+    const { queued, at, milliseconds, status, error, payload, skipped = false } = attempt;
     const record = stored.get(queued.id);
     if (record === undefined) {
       await dropDelivery(sql, tenant, queued.id);
@@ -110,7 +110,8 @@ export async function settleAttempts(
     ];
     const made = skipped ? earlier : [...earlier, { at, milliseconds, status, error: toPlainText(error) }];
     const decided = unchanged.has(queued.id) ? await requeue(work, values, attempt) : {};
-    const changes = merge(decided, { attempts: made.slice(-MOST_ATTEMPTS_KEPT), updated_at: now });
+    const noted = { attempts: made.slice(-MOST_ATTEMPTS_KEPT), updated_at: now, ...(payload && { payload }) };
+    const changes = merge(decided, noted);
     const next = { ...record, revision: record.revision + 1, values: merge(values, changes) };
     await updateRecord(sql, log, tenant, next, Object.keys(changes));
     if (attempt.outcome !== "canceled") {

@@ -1,8 +1,6 @@
-import { createHmac } from "node:crypto";
 import type { Work } from "../engine/work.js";
 import { evaluateValue } from "../expression/evaluate.js";
 import { renderHeaders } from "../expression/template.js";
-import type { Signature } from "../model/events.js";
 import { isList, isObject, type Json } from "../model/json.js";
 import { merge } from "../model/merge.js";
 import { STRING, type Template, type Values } from "../model/value.js";
@@ -10,6 +8,7 @@ import type { Version } from "../model/versions.js";
 import type { Outgoing } from "../net/client.js";
 import { eventVariables, findShape, renderEvent, viewAtEvent } from "../render/event.js";
 import { viewOf } from "../render/record.js";
+import { signAll } from "./signing.js";
 
 /** Where a webhook goes, as things stand at this attempt. */
 export interface Endpoint {
@@ -24,11 +23,6 @@ export interface Endpoint {
 type Pair = { readonly name: string; readonly value: string };
 
 const MEDIA_TYPES = { json: "application/json", form: "application/x-www-form-urlencoded" } as const;
-
-function sign({ hash, key, encoding }: Signature, secret: string, text: string): string {
-  const bare = secret.startsWith(key.strip) ? secret.slice(key.strip.length) : secret;
-  return createHmac(hash, Buffer.from(bare, key.decode)).update(text).digest(encoding);
-}
 
 /** A list of plain values repeats its name; anything else that is nested gets brackets. Null is left out. */
 function toPairs(value: Json | undefined, name = ""): Pair[] {
@@ -72,7 +66,7 @@ export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, deli
   // The real clock, because the receiver checks this time against its own.
   const variables = merge(shown, { body, form, url, delivery, sent_at: Date.now() });
   const text = shape.signed && (evaluateValue(shape.signed, STRING, variables, lookup) as string | undefined);
-  const signatures = recipe === undefined ? [] : secrets.map((secret) => sign(recipe, secret, text ?? ""));
+  const signatures = recipe === undefined ? [] : signAll(recipe, secrets, text ?? "");
   const templates =
     signatures.length > 0
       ? shape.headers

@@ -2,8 +2,11 @@ import PostalMime from "postal-mime";
 import { SMTPServer } from "smtp-server";
 import { onTestFinished } from "vitest";
 
-/** A real SMTP server on loopback. `refuse` may give a reply code for a recipient. */
-export async function mailbox(refuse: (address) => number | undefined = () => undefined, options = {}) {
+/** A real SMTP server on loopback. `refuse` may give a reply code, or an error that has one, for a recipient. */
+export async function mailbox(
+  refuse: (address) => number | Error | undefined = () => undefined,
+  options = {},
+) {
   const messages: any[] = [];
   const server = new SMTPServer({
     authOptional: true,
@@ -13,6 +16,7 @@ export async function mailbox(refuse: (address) => number | undefined = () => un
     ...options,
     onRcptTo({ address }, _, done) {
       const responseCode = refuse(address);
+      if (responseCode instanceof Error) return done(responseCode);
       done(responseCode ? Object.assign(new Error("Not now"), { responseCode }) : undefined);
     },
     onData(stream, { envelope, secure, user }, done) {
