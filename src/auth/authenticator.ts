@@ -18,9 +18,11 @@ import {
   takeFromQuery,
   type Credential,
   type Identity,
+  type Rejection,
 } from "./credentials.js";
 import { FailureLimit } from "./failures.js";
 import type { Keyring, StoredKey } from "./keyring.js";
+import { openRefusalLog, type Refused } from "./refusal-log.js";
 
 /** The parts of an exchange that credentials are checked against. */
 export interface Presented {
@@ -44,8 +46,8 @@ export interface AuthOptions {
   readonly env?: Readonly<Record<string, string | undefined>>;
 }
 
-/** Gives the caller, or a sentence that says why not, or nothing. */
-type Verify = (credential: Credential, presented: Presented) => Promise<Identity | string | undefined>;
+/** Gives the caller, or why not, or nothing. */
+type Verify = (credential: Credential, presented: Presented) => Promise<Identity | Rejection | undefined>;
 
 const ANYONE: Identity = { caller: { id: "anonymous", tenant: DEFAULT_TENANT, roles: [], claims: {} } };
 const NOUNS = { apiKey: "KEY", jwt: "TOKEN", oidc: "TOKEN", custom: "CREDENTIAL" } as const;
@@ -123,6 +125,9 @@ export async function openAuthenticator(
   const ways = new Set(auth.schemes.flatMap((scheme) => describeCarrier(scheme, NOUNS[scheme.type])));
   const advice = ways.size === 0 ? "This operation is not public." : `Send ${[...ways].join(" or ")}.`;
   const failures = auth.failures && new FailureLimit(auth.failures.limit, auth.failures.per);
+  // Custom code may read a second secret from the request, so there a known credential can carry a guess.
+  const secretsSuffice = schemes.every(({ type }) => type !== "custom");
+  const logRefusals = openRefusalLog(engine.observe);
   const visitor = { caller: { id: ANONYMOUS, tenant: auth.public?.tenant ?? "", roles: [], claims: {} } };
 
   /** The usual case: the first credential is a key that was read a moment ago. */
@@ -144,7 +149,9 @@ export async function openAuthenticator(
 
   async function tryEach(presented: Presented, taken?: ReadonlyMap<string, string>): Promise<Identity> {
     const { headers, address } = presented.request;
-    let reason: string | undefined;
+    const refusals: Refused[] = [];
+    /** Each secret that was sent, and whether a scheme found that it was no guess. */
+    const sent = new Map<string, boolean>();
     let trouble: { readonly error: unknown } | undefined;
     for (const { scheme, verify } of doors) {
       const credential = findCredential(scheme, headers, taken);
@@ -154,17 +161,24 @@ export async function openAuthenticator(
       const outcome = await verify(credential, presented).catch(
         (error: unknown) => void (trouble ??= { error }),
       );
-      if (typeof outcome === "object") {
+      if (outcome !== undefined && "caller" in outcome) {
         failures?.accept(address, credential);
         return outcome;
       }
-      reason = outcome ?? reason ?? "These credentials are not valid.";
+      if (outcome !== undefined) refusals.push({ ...outcome, scheme: scheme.name });
+      const stale = outcome?.told !== undefined || (secretsSuffice && failures?.knows(credential) === true);
+      sent.set(credential.secret, stale || sent.get(credential.secret) === true);
     }
     if (trouble !== undefined) throw trouble.error;
     if (auth.mode !== "schemes") return ANYONE;
-    if (reason !== undefined) failures?.count(address);
-    else if (auth.public?.operations.has(presented.route?.operation.id ?? "") === true) return visitor;
-    throw new Refusal("unauthenticated", reason ?? advice, { challenge });
+    if (sent.size === 0) {
+      if (auth.public?.operations.has(presented.route?.operation.id ?? "") === true) return visitor;
+      throw new Refusal("unauthenticated", advice, { challenge });
+    }
+    if ([...sent.values()].includes(false)) failures?.count(address);
+    logRefusals(refusals);
+    const told = refusals.findLast((refusal) => refusal.told !== undefined)?.told;
+    throw new Refusal("unauthenticated", told ?? "These credentials are not valid.", { challenge });
   }
 
   return (presented) => {

@@ -16,6 +16,16 @@ export interface Identity {
   readonly version?: string;
 }
 
+/** Why a scheme refuses a credential. */
+export interface Rejection {
+  /** For the caller. Only a credential that is truly its issuer's gets this, so it was no guess. */
+  readonly told?: string;
+  /** For the log. */
+  readonly reason?: string;
+  /** It names an issuer that is not this scheme's. */
+  readonly foreign?: boolean;
+}
+
 /** How a sandbox's keys are sent to a service that has no scheme for keys. */
 export const SANDBOX_SCHEME: ApiKeyScheme = {
   type: "apiKey",

@@ -46,6 +46,11 @@ export class FailureLimit {
     });
   }
 
+  /** Whether this credential has worked before. One that has since expired or been revoked is no guess. */
+  knows({ secret }: Credential): boolean {
+    return this.#known.has(secret);
+  }
+
   accept(address: string, { secret }: Credential): void {
     const addresses = this.#known.get(secret);
     if (addresses !== undefined) {

@@ -1,9 +1,10 @@
 // The keys that tokens are verified with.
 import { createPublicKey, createSecretKey, type KeyObject } from "node:crypto";
-import { createRemoteJWKSet, errors, type JWTVerifyGetKey } from "jose";
+import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from "jose";
 import { isTrustedUrl, type JwtScheme } from "../model/auth.js";
 import { messageOf, SetupError, Unavailable } from "../model/errors.js";
 import { isObject } from "../model/json.js";
+import { fetchByProxy, type Environment } from "../net/proxy.js";
 
 const FETCH_TIMEOUT = 5000;
 /** The least time between two fetches, whatever key ids callers make up. */
@@ -40,21 +41,31 @@ function readPublicKey({ name, algorithms }: JwtScheme, pem: string): KeyObject 
   );
 }
 
-async function discover(issuer: string): Promise<string> {
+async function discover(issuer: string, get: typeof fetch): Promise<string> {
   const url = `${issuer.replace(/\/$/, "")}/.well-known/openid-configuration`;
-  const reply = await fetch(url, { redirect: "error", signal: AbortSignal.timeout(FETCH_TIMEOUT) });
+  const reply = await get(url, { redirect: "error", signal: AbortSignal.timeout(FETCH_TIMEOUT) });
   const text = await reply.text();
   if (!reply.ok) throw new Error(`${url} answered ${reply.status}`);
   const document: unknown = JSON.parse(text);
-  if (!isObject(document) || document.issuer !== issuer) throw new Error(`${url} is for another issuer`);
+  if (!isObject(document)) throw new Error(`${url} is not a JSON object`);
+  if (document.issuer !== issuer)
+    throw new Error(
+      `${url} is for the issuer ${JSON.stringify(document.issuer)}, and "issuer" must be exactly that`,
+    );
   if (typeof document.jwks_uri === "string" && isTrustedUrl(document.jwks_uri)) return document.jwks_uri;
   throw new Error(`${url} has no https jwks_uri`);
 }
 
-function fetchKeys({ name, key }: JwtScheme, url: string): JWTVerifyGetKey {
-  const settings = { timeoutDuration: FETCH_TIMEOUT, cooldownDuration: COOLDOWN, cacheMaxAge: KEEP };
+function fetchKeys({ name, key }: JwtScheme, url: string, env: Environment): JWTVerifyGetKey {
+  const get = fetchByProxy(env);
+  const settings = {
+    timeoutDuration: FETCH_TIMEOUT,
+    cooldownDuration: COOLDOWN,
+    cacheMaxAge: KEEP,
+    [customFetch]: get,
+  };
   const open = async (): Promise<ReturnType<typeof createRemoteJWKSet>> =>
-    createRemoteJWKSet(new URL(key.from === "discovery" ? await discover(url) : url), settings);
+    createRemoteJWKSet(new URL(key.from === "discovery" ? await discover(url, get) : url), settings);
   let opening: ReturnType<typeof open> | undefined;
   let outage: { readonly error: Unavailable; readonly until: number } | undefined;
   return async (header, token) => {
@@ -76,10 +87,10 @@ function fetchKeys({ name, key }: JwtScheme, url: string): JWTVerifyGetKey {
 }
 
 /** `value` is the scheme's secret, public key or URL. Nothing is fetched before the first token. */
-export function openKeys(scheme: JwtScheme, value: string): JWTVerifyGetKey {
+export function openKeys(scheme: JwtScheme, value: string, env: Environment): JWTVerifyGetKey {
   const { name, key } = scheme;
   if (key.from === "jwks" || key.from === "discovery") {
-    if (isTrustedUrl(value)) return fetchKeys(scheme, value);
+    if (isTrustedUrl(value)) return fetchKeys(scheme, value, env);
     throw new SetupError(
       `The scheme ${name} fetches its keys, so it needs an https URL, or http on loopback.`,
     );

@@ -10,8 +10,9 @@ import {
 import { isCallerName, type Configured, type JwtScheme } from "../model/auth.js";
 import { SetupError, Unavailable } from "../model/errors.js";
 import { getOwn, isList, isObject, type Json, type JsonObject } from "../model/json.js";
-import type { Identity } from "./credentials.js";
+import type { Identity, Rejection } from "./credentials.js";
 import { openKeys } from "./token-keys.js";
+import { rejectClaim, rejectIssuer, rejectToken } from "./token-problems.js";
 
 export class UnsetVariable extends SetupError {}
 
@@ -28,12 +29,14 @@ function findName(claims: JsonObject, name: string): string | undefined {
   return isCallerName(text) ? text : undefined;
 }
 
-function identify(scheme: JwtScheme, known: readonly string[], claims: JsonObject): Identity | string {
+function identify(scheme: JwtScheme, known: readonly string[], claims: JsonObject): Identity | Rejection {
   const names = scheme.claims;
   const id = findName(claims, names.subject);
   const tenant = names.tenant === undefined ? scheme.tenant : findName(claims, names.tenant);
-  if (id === undefined || tenant === undefined)
-    return `The token's "${id === undefined ? names.subject : names.tenant}" claim is missing or not usable.`;
+  if (id === undefined || tenant === undefined) {
+    const told = `The token's "${id === undefined ? names.subject : names.tenant}" claim is missing or not usable.`;
+    return { told, reason: told };
+  }
   const claim = findClaim(claims, names.roles);
   const held = typeof claim === "string" ? claim.split(" ") : isList(claim) ? claim : [];
   return { caller: { id, tenant, roles: known.filter((role) => held.includes(role)), claims } };
@@ -50,19 +53,31 @@ async function verifyToken(
     if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
     // The token names no key, and the issuer has several.
     for await (const key of error) {
-      const verified = await jwtVerify(token, key, options).catch(() => undefined);
-      if (verified !== undefined) return verified.payload;
+      try {
+        return (await jwtVerify(token, key, options)).payload;
+      } catch (failure) {
+        if (failure instanceof errors.JWTExpired || failure instanceof errors.JWTClaimValidationFailed)
+          throw failure;
+      }
     }
     throw error;
   }
 }
 
-/** Gives a function from a token to its caller, to a sentence that says what is wrong with it, or to nothing. */
+function peek(token: string): JWTPayload | undefined {
+  try {
+    return decodeJwt(token);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Gives a function from a token to its caller, to what is wrong with it, or to nothing if it is no token. */
 export function openTokens(
   scheme: JwtScheme,
   roles: readonly string[],
   env: Readonly<Record<string, string | undefined>>,
-): (token: string) => Promise<Identity | string | undefined> {
+): (token: string) => Promise<Identity | Rejection | undefined> {
   const read = (setting: Configured): string => {
     if (typeof setting === "string") return setting;
     const value = getOwn(env, setting.env);
@@ -73,24 +88,24 @@ export function openTokens(
   };
   const options = {
     issuer: read(scheme.issuer),
-    audience: scheme.audience.map(read),
     algorithms: [...scheme.algorithms],
     clockTolerance: scheme.leeway / 1000,
     requiredClaims: ["exp"],
   };
-  const keys = openKeys(scheme, read(scheme.key.value));
+  const audience: readonly Json[] = scheme.audience.map(read);
+  const keys = openKeys(scheme, read(scheme.key.value), env);
   return async (token) => {
+    // Another issuer's token, or an API key, must not cause a fetch.
+    const unverified = peek(token);
+    if (unverified?.iss !== options.issuer) return unverified && rejectIssuer(unverified.iss, options.issuer);
     try {
-      // Another issuer's token, or an API key, must not cause a fetch.
-      if (decodeJwt(token).iss !== options.issuer) return undefined;
-      return identify(scheme, roles, (await verifyToken(token, keys, options)) as JsonObject);
+      const claims = (await verifyToken(token, keys, options)) as JsonObject;
+      const named = findClaim(claims, scheme.claims.audience) ?? [];
+      const meant = (isList(named) ? named : [named]).some((one) => audience.includes(one));
+      return meant ? identify(scheme, roles, claims) : rejectClaim(scheme.claims.audience, claims);
     } catch (error) {
       if (error instanceof Unavailable) throw error;
-      // Claims are checked after the signature, so only the holder of a true token learns more.
-      if (error instanceof errors.JWTExpired) return "The token has expired.";
-      if (error instanceof errors.JWTClaimValidationFailed)
-        return `The token's "${error.claim}" claim is missing or wrong.`;
-      return undefined;
+      return rejectToken(error, token, scheme);
     }
   };
 }

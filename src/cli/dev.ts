@@ -29,6 +29,8 @@ function describe(observation: Observation): string {
       return `webhook ${observation.event} ${observation.outcome} ${observation.reason ?? ""}`;
     case "timer":
       return `timer ${observation.operation} ${observation.record} ${observation.outcome} ${observation.reason ?? ""}`;
+    case "credential":
+      return `scheme ${observation.scheme}: ${observation.reason}`;
     case "fault": {
       const { error } = observation;
       return `error: ${error instanceof Error && !(error instanceof SpecFault) ? error.stack : messageOf(error)}`;

@@ -40,10 +40,10 @@ function describeScheme(scheme: Scheme): Block {
       scheme.prefix && `Keys start with ${code(scheme.prefix)}.`,
       scheme.expires !== undefined && `A key works for ${duration(scheme.expires)}.`,
     );
-  const { subject, tenant, roles } = scheme.claims;
+  const { audience, subject, tenant, roles } = scheme.claims;
   return sentences(
     `Issuer: ${describeSetting(scheme.issuer)}.`,
-    `Audience: ${series(scheme.audience.map(describeSetting), "or")}.`,
+    `Audience: ${series(scheme.audience.map(describeSetting), "or")}${audience === "aud" ? "" : `, in the claim ${code(audience)}`}.`,
     `Signed with ${codes(scheme.algorithms, "or")}.`,
     `The caller is in the claim ${code(subject)}${tenant === undefined ? "" : `, the tenant in ${code(tenant)}`} and the roles in ${code(roles)}.`,
   );

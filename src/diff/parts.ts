@@ -44,6 +44,7 @@ const AUTH_RULES: Rules = {
     missingFrom(after, before).length > 0 || isSame(before, []) ? LOCKED_OUT : "safe",
   "schemes.*.issuer": LOCKED_OUT,
   "schemes.*.audience": offer(LOCKED_OUT),
+  "schemes.*.claims.audience": LOCKED_OUT,
   "schemes.*.algorithms": offer(LOCKED_OUT),
   public: presence("safe", ["breaking", "Requests without credentials are refused"]),
   "public.operations": offer(["breaking", "Requests without credentials are refused"]),

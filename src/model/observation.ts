@@ -29,6 +29,8 @@ export type Observation =
       readonly outcome: "fired" | "dropped" | "retrying" | "parked";
       readonly reason?: string;
     }
+  /** A token was refused, for a reason that may be the operator's to mend. */
+  | { readonly kind: "credential"; readonly scheme: string; readonly reason: string }
   | { readonly kind: "fault"; readonly during: string; readonly error: unknown; readonly requestId?: string };
 
 export type Observer = (observation: Observation) => void;

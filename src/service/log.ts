@@ -27,6 +27,7 @@ const DEEPEST_CAUSE = 4;
 
 function levelOf(observation: Observation): Level {
   if (observation.kind === "fault") return "error";
+  if (observation.kind === "credential") return "warn";
   if (observation.kind === "request") {
     const { status, route, path } = observation;
     if (status >= 500) return status === 503 ? "warn" : "error";
