@@ -13,7 +13,7 @@ import {
 } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { checkAllowed, checkWritable } from "./access.js";
-import { chooseState, computeFields, draftRecord } from "./assign.js";
+import { chooseState, completeDraft, computeFields, draftRecord } from "./assign.js";
 import { releaseReferrers } from "./cascade.js";
 import { createChildren, findTriggered, runEffect, runTriggered } from "./effects.js";
 import { toRefusal } from "./objections.js";
@@ -57,6 +57,7 @@ async function assign(
   variables: Variables & { next: Values },
 ): Promise<Values> {
   const { transition, set } = operation;
+  if (operation.kind === "create") return completeDraft(work, resource, set, variables.next, variables);
   const next =
     typeof transition?.to === "object"
       ? { ...variables.next, [transition.field]: await chooseState(work, transition.to, variables) }

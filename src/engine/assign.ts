@@ -1,14 +1,17 @@
 // Values that the spec computes: defaults and `set`.
 import { evaluateValue, type Variables } from "../expression/evaluate.js";
+import { listAwaited, listReads } from "../expression/reads.js";
 import { computeValue } from "../expression/template.js";
 import { refuseInput, SpecFault, type Violation } from "../model/errors.js";
 import { merge } from "../model/merge.js";
 import { mustGet } from "../model/model.js";
+import { once } from "../model/once.js";
 import type { Choice, Resource, State } from "../model/resource.js";
 import {
   ANY_JSON,
   type Field,
   type Fields,
+  type Template,
   type Templates,
   type Value,
   type Values,
@@ -46,6 +49,53 @@ export async function computeFields(
   return values;
 }
 
+/** What each entry of create's `set` waits for. */
+const awaitedBySet = once((resource: Resource): ReadonlyMap<string, readonly string[]> => {
+  const set = resource.operations.get("create")?.set ?? new Map<string, Template>();
+  return new Map([...set.keys()].map((name) => [name, listAwaited(resource, set, name)]));
+});
+
+/** A new record after `set`. An entry that needs a field which the draft lacks comes after the entry that gives it. */
+export async function completeDraft(
+  work: Work,
+  resource: Resource,
+  set: Templates,
+  draft: Values,
+  variables: Variables,
+): Promise<Values> {
+  const awaited = awaitedBySet(resource);
+  const values: Record<string, Value | undefined> = merge(draft, undefined);
+  const needs = (name: string): string[] =>
+    awaited.get(name)?.filter((other) => draft[other] === undefined) ?? [];
+  const free = new Map([...set].filter(([name]) => needs(name).length === 0));
+  Object.assign(values, await computeFields(work, resource.fields, free, variables));
+  const begun = new Set(free.keys());
+  const fill = async (name: string): Promise<void> => {
+    if (begun.has(name)) return;
+    begun.add(name);
+    for (const other of needs(name)) await fill(other);
+    const self = merge(draft, Object.fromEntries(needs(name).map((other) => [other, values[other]])));
+    const entry = new Map([[name, mustGet(set, name)]]);
+    Object.assign(values, await computeFields(work, resource.fields, entry, merge(variables, { self })));
+  };
+  for (const name of set.keys()) await fill(name);
+  return values;
+}
+
+/** The fields that each default reads without asking whether they are set. */
+const awaitedByDefault = once((resource: Resource): ReadonlyMap<string, readonly string[]> => {
+  const needs = (template: Template): string[] =>
+    [...listReads(resource, template)].flatMap(([name, { tested, followed }]) =>
+      tested && !followed ? [] : [name],
+    );
+  return new Map(
+    [...resource.fields.values()].map(({ name, default: fallback }) => [
+      name,
+      fallback ? needs(fallback) : [],
+    ]),
+  );
+});
+
 export async function chooseState(work: Work, target: State | Choice, variables: Variables): Promise<State> {
   if (typeof target !== "object") return target;
   const { expression, among } = target;
@@ -59,7 +109,7 @@ export async function chooseState(work: Work, target: State | Choice, variables:
   );
 }
 
-/** A new record: what was given, what the runtime keeps, and defaults in the order of the fields. */
+/** A new record: what was given, what the runtime keeps, and defaults, each after those that it needs. */
 export async function draftRecord(
   work: Work,
   resource: Resource,
@@ -79,6 +129,10 @@ export async function draftRecord(
       for (const scope of counter.per) await fill(mustGet(resource.fields, scope));
       draft[name] = await drawNumber(work.sql, work.tenant, resource, field, counter, draft);
     } else if (fallback !== undefined) {
+      // Marked first, so that defaults which need each other come to an end.
+      draft[name] = undefined;
+      for (const other of awaitedByDefault(resource).get(name) ?? [])
+        await fill(mustGet(resource.fields, other));
       draft[name] = (await computeFields(work, resource.fields, new Map([[name, fallback]]), own()))[name];
     }
   };

@@ -10,6 +10,7 @@ import { checkMembers, compileMembers, compileShape } from "./members.js";
 import { inputsForChildren, type IsFilled } from "./relations.js";
 import type { RecordsSpec, ResourcesSpec } from "./resources.js";
 import { operationScope } from "./scopes.js";
+import { checkSetOrder } from "./set-order.js";
 import { compileMachine, type StatesSpec } from "./states.js";
 import { compileTemplate } from "./templates.js";
 import { compileTriggers, inputsForTriggers, listTriggers } from "./triggers.js";
@@ -178,6 +179,7 @@ export function compileOperations(
         ...operation,
         ...compileBehaviour(context, resource, operation, spec, at),
       });
+      checkSetOrder(context, resource, mustGet(resource.operations, name), at);
     }
   }
   const targets = new Set(

@@ -122,6 +122,13 @@ export function compileSubscriptions(context: Context, webhooks: WebhooksSpec): 
     refuse("types", "an array of strings");
   if (secret && secret.kind !== "string") refuse("secret", "a string");
   if (version && version.kind !== "string") refuse("version", "a string");
+  const holder = resource.fields.get(spec.secret ?? "");
+  const filled =
+    holder?.required === true || holder?.generate !== undefined || holder?.default?.kind === "literal";
+  if (holder?.readOnly === true && !filled && webhooks.signature !== "none") {
+    const message = `Subscribers cannot send "${holder.name}", and where it stays unset their deliveries go unsigned.`;
+    reporter.report([...AT, "secret"], message, { hint: 'Make it "required".', warning: true });
+  }
   const disableAfter = given(spec.disableAfter);
   return {
     resource: resource.name,
