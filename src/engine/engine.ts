@@ -1,15 +1,15 @@
 import { systemCaller } from "../model/auth.js";
 import type { Clock } from "../model/clock.js";
-import { messageOf, Unavailable } from "../model/errors.js";
+import { Unavailable } from "../model/errors.js";
 import type { Model } from "../model/model.js";
-import type { Observer } from "../model/observation.js";
+import type { Observation, Observer } from "../model/observation.js";
 import type { Database, Foresight, Sql } from "../store/database.js";
 import { putTimer, takeTimer, type StoredTimer } from "../store/timers.js";
 import { Sight } from "./access.js";
 import { applyStep } from "./apply.js";
 import { completeInput } from "./effects.js";
-import { Unmet } from "./objections.js";
-import { OverdueTimer } from "./overdue.js";
+import { explainFailure, Unmet } from "./objections.js";
+import { Overdue, OverdueTimer, Tries } from "./overdue.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
 import { parseId } from "./replay.js";
@@ -23,6 +23,15 @@ export interface Commit {
   readonly changes: readonly Change[];
   /** Whether it put anything in the outbox. */
   readonly enqueued: boolean;
+}
+
+function describeTimer({
+  tenant,
+  resource,
+  transition,
+  record,
+}: StoredTimer): Omit<Observation & { kind: "timer" }, "outcome"> {
+  return { kind: "timer", tenant, operation: `${resource}.${transition}`, record };
 }
 
 /** Gives operations their transaction and their moment in time. */
@@ -57,14 +66,19 @@ export class Engine {
 
   /** Runs `task` in one commit with its events. It may run more than once, so it must do nothing but its work. */
   write<T>(actor: Actor, task: (work: Work) => Promise<T>, foresee?: Foresight): Promise<T> {
-    return this.#commit(actor, task, undefined, foresee);
+    return this.#commit(actor, task, new Tries(), undefined, foresee);
   }
 
   /** Runs a timer's transition, unless the timer has changed since it was read. A failure is stored with the timer. */
   async fireTimer(timer: StoredTimer): Promise<void> {
+    await this.#fire(timer, new Tries(), false);
+  }
+
+  /** Tells whether the timer is gone. A failure ahead of its turn leaves it as it was, so that writes use up no retries. */
+  async #fire(timer: StoredTimer, tries: Tries, early: boolean): Promise<boolean> {
     const { tenant, record, attempts } = timer;
-    const id = `${timer.resource}.${timer.transition}`;
-    const report = { kind: "timer", tenant, operation: id, record } as const;
+    const report = describeTimer(timer);
+    const id = report.operation;
     const fire = async (work: Work): Promise<boolean> => {
       const [operation, resource] = [this.model.operations.get(id), this.model.resources.get(timer.resource)];
       if (!(await takeTimer(work.sql, timer)) || operation?.transition?.timer === undefined) return false;
@@ -80,13 +94,15 @@ export class Engine {
       return target !== undefined;
     };
     try {
-      if (await this.#commit(this.system(tenant), fire, timer.due))
+      if (await this.#commit(this.system(tenant), fire, tries, timer.due))
         this.observe({ ...report, outcome: "fired" });
+      return true;
     } catch (error) {
       if (error instanceof Unavailable) throw error;
+      if (early && !(error instanceof Unmet)) return false;
       const gap = TIMER_RETRIES[attempts];
       const runAt = gap === undefined ? undefined : this.clock.now(tenant) + gap;
-      const reason = messageOf(error);
+      const reason = explainFailure(error, timer.resource);
       await this.database.write(async (sql) => {
         const taken = await takeTimer(sql, timer);
         if (taken && !(error instanceof Unmet))
@@ -97,16 +113,17 @@ export class Engine {
         outcome: error instanceof Unmet ? "dropped" : gap === undefined ? "parked" : "retrying",
         reason,
       });
+      return error instanceof Unmet;
     }
   }
 
-  #begin(sql: Sql, actor: Actor, now: number, overdueBy?: number): Work {
+  #begin(sql: Sql, actor: Actor, now: number, overdue?: Overdue): Work {
     const { model } = this;
     const { caller, version } = actor;
     const variables = { caller, now, version };
     const records = new Records(model, sql, caller.tenant, {
       variables: { caller, now, version, request: { origin: actor.origin ?? "" } },
-      overdueBy,
+      overdue,
     });
     return {
       model,
@@ -122,27 +139,35 @@ export class Engine {
     };
   }
 
-  #commit<T>(actor: Actor, task: (work: Work) => Promise<T>, due?: number, foresee?: Foresight): Promise<T> {
+  #commit<T>(
+    actor: Actor,
+    task: (work: Work) => Promise<T>,
+    tries: Tries,
+    due?: number,
+    foresee?: Foresight,
+  ): Promise<T> {
     const { tenant } = actor.caller;
-    const attempt = async (sql: Sql): Promise<{ result: T; commit: Commit }> => {
+    const attempt = async (sql: Sql): Promise<{ result: T; commit: Commit; overdue: Overdue }> => {
       const now = due ?? this.clock.now(tenant);
       // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
-      const by = due === undefined ? now : due - 1;
-      const work = this.#begin(sql, actor, now, by);
+      const overdue = new Overdue(due === undefined ? now : due - 1, tries);
+      const work = this.#begin(sql, actor, now, overdue);
       const result = await task(work);
       const enqueued = await publishChanges(work);
-      return { result, commit: { tenant, changes: work.changes, enqueued } };
+      return { result, commit: { tenant, changes: work.changes, enqueued }, overdue };
     };
     return this.database.write(attempt, tenant, foresee).then(
-      ({ result, commit }) => {
+      ({ result, commit, overdue }) => {
+        for (const timer of overdue.abandoned)
+          this.observe({ ...describeTimer(timer), outcome: "dropped", reason: timer.error });
         if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);
         return result;
       },
       async (error: unknown) => {
         if (!(error instanceof OverdueTimer)) throw error;
         // In a commit of its own, so that it stands even if this write is then refused.
-        await this.fireTimer(error.timer);
-        return this.#commit(actor, task, due, foresee);
+        await tries.make(error, () => this.#fire(error.met.timer, tries, error.early));
+        return this.#commit(actor, task, tries, due, foresee);
       },
     );
   }

@@ -1,7 +1,7 @@
 import type { Variables } from "../expression/evaluate.js";
 import { withGuard } from "../expression/lookup.js";
 import { computeValue } from "../expression/template.js";
-import { Refusal } from "../model/errors.js";
+import { messageOf, Refusal } from "../model/errors.js";
 import type { Objection } from "../model/resource.js";
 import { STRING } from "../model/value.js";
 import type { Work } from "./work.js";
@@ -40,5 +40,19 @@ export async function toRefusal(
     violations,
     worded,
     state: occasion.state,
+    rule: code,
   });
+}
+
+/** A failure in full, where no reply shows it. `own` is the resource that it is about unless it names one. */
+export function explainFailure(error: unknown, own: string): string {
+  if (!(error instanceof Refusal)) return messageOf(error);
+  const { resource = own, violations, rule = error.code } = error.facts;
+  if (violations === undefined) return `${error.message} (${resource}: ${rule})`;
+  return violations
+    .map(
+      ({ path, detail, code }) =>
+        `${path.length === 0 ? own : [resource, ...path].join(".")} ${detail} (${code})`,
+    )
+    .join("; ");
 }

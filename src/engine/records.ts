@@ -8,13 +8,13 @@ import type { Field, Id, Value, Values } from "../model/value.js";
 import { findChildren, findOverdueChildren, tallyChildren } from "../store/children.js";
 import type { Sql } from "../store/database.js";
 import { findRecord, findRecords, findTimedRecord } from "../store/records.js";
-import { checkNoneOverdue, hasTimers } from "./overdue.js";
+import { hasTimers, type Overdue } from "./overdue.js";
 
 export interface Setting {
   /** What computed fields see besides `self`. */
   readonly variables?: Values;
-  /** In a write: a record whose timer was to run by this time stops it, before anything relies on that record. */
-  readonly overdueBy?: number;
+  /** In a write: a record whose timer is overdue stops it, before anything relies on that record. */
+  readonly overdue?: Overdue;
 }
 
 /** One question about children, with its answer for each parent that it has been asked of. */
@@ -45,20 +45,20 @@ export class Records implements Lookup, Derivation {
   readonly derive: Derivation = this;
   readonly variables: Values | undefined;
   readonly resources: Model["resources"];
+  readonly overdue: Overdue | undefined;
   readonly #sql: Sql;
   readonly #tenant: string;
-  readonly #overdueBy: number | undefined;
   /** By resource and id. `null` marks an id that is known to have no record. */
   readonly #known = new Map<string, Map<string, StoredRecord | null>>();
   #wanted: Map<string, Set<Id>> | undefined;
   #inquiries: Map<string, Inquiry<unknown>> | undefined;
 
-  constructor(model: Model, sql: Sql, tenant: string, { variables, overdueBy }: Setting = {}) {
+  constructor(model: Model, sql: Sql, tenant: string, { variables, overdue }: Setting = {}) {
     this.resources = model.resources;
     this.#sql = sql;
     this.#tenant = tenant;
     this.variables = variables;
-    this.#overdueBy = overdueBy;
+    this.overdue = overdue;
   }
 
   find(resource: string, id: Id): Values | undefined {
@@ -80,10 +80,18 @@ export class Records implements Lookup, Derivation {
 
   tally(census: Census, parent: Id): Tally {
     return this.#ask<Tally>(census, parent, async (parents, answers) => {
-      const by = hasTimers(census.resource) ? this.#overdueBy : undefined;
-      const overdue =
-        by === undefined ? [] : await findOverdueChildren(this.#sql, this.#tenant, census, parents, by);
-      for (const id of overdue) await this.get(census.resource, id);
+      if (this.overdue !== undefined && hasTimers(census.resource)) {
+        const { by, tries } = this.overdue;
+        for (const id of await findOverdueChildren(
+          this.#sql,
+          this.#tenant,
+          census,
+          parents,
+          by,
+          !tries.exhausted,
+        ))
+          await this.get(census.resource, id);
+      }
       const tallies = await tallyChildren(this.#sql, this.#tenant, census, parents);
       for (const id of parents) answers.set(id, tallies.get(id) ?? NO_CHILDREN);
     });
@@ -124,8 +132,7 @@ export class Records implements Lookup, Derivation {
   }
 
   #admit(resource: Resource, record: StoredRecord): Promise<void> | undefined {
-    const by = this.#overdueBy;
-    return by === undefined ? undefined : checkNoneOverdue(this.#sql, this.#tenant, resource, record, by);
+    return this.overdue?.check(this.#sql, this.#tenant, resource, record);
   }
 
   async #take(resource: Resource, records: readonly StoredRecord[]): Promise<void> {
@@ -139,7 +146,7 @@ export class Records implements Lookup, Derivation {
   get(resource: Resource, id: Id): Eventual<StoredRecord | undefined> {
     const known = this.#recall(resource.name, id);
     if (known !== undefined) return known ?? undefined;
-    const by = this.#overdueBy;
+    const by = this.overdue?.by;
     if (by === undefined || !hasTimers(resource))
       return findRecord(this.#sql, resource, this.#tenant, id).then((record) =>
         this.#keep(resource.name, id, record),

@@ -14,12 +14,13 @@ function findDue(work: Work, timer: Timer, values: Values): Eventual<number | un
 }
 
 function storeTimer(
-  { sql, tenant }: Work,
+  { sql, tenant, now, records }: Work,
   resource: string,
   record: string,
   transition: string,
   due: number | undefined,
 ): Promise<void> {
+  if (due === undefined || due > now) records.overdue?.release({ tenant, resource, record, transition });
   return due === undefined
     ? deleteTimer(sql, { tenant, resource, record, transition })
     : putTimer(sql, { tenant, resource, record, transition, due, runAt: due, attempts: 0 });

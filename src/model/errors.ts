@@ -70,6 +70,8 @@ export interface RefusalFacts {
   readonly value?: string;
   /** The state that did not allow a transition. */
   readonly state?: string;
+  /** The invariant that was broken, or else the error's name. Only the log shows it. */
+  readonly rule?: string;
   /** The message is the spec's own, and wins over the code's. */
   readonly worded?: boolean;
 }

@@ -38,20 +38,21 @@ export async function findChildren(
   return rows.map((row) => decode(row, sql.vault));
 }
 
-/** The ids of the children that have a timer which was to run by the time `by`. */
+/** The ids of the children that have a timer which was to run by the time `by`; with `failed`, which was due by then. */
 export async function findOverdueChildren(
   sql: Sql,
   tenant: string,
   brood: Brood,
   parents: readonly Id[],
   by: number,
+  failed: boolean,
 ): Promise<Id[]> {
   const table = tableOf(brood.resource);
   const id = `${quoteName(table.name)}.${quoteName(brood.resource.id.field)}`;
   const parameters: Cell[] = [tenant, brood.resource.name, by, tenant];
   const matching = toSql(ofParents({ ...brood, where: true }, parents), table, sql.dialect, parameters);
   const text = `SELECT ${id} FROM ${quoteName(table.name)} WHERE EXISTS (
-      SELECT 1 FROM nf_timer WHERE nf_timer.${TENANT} = ? AND nf_timer.resource = ? AND nf_timer.record = CAST(${id} AS TEXT) AND nf_timer.run_at <= ?
+      SELECT 1 FROM nf_timer WHERE nf_timer.${TENANT} = ? AND nf_timer.resource = ? AND nf_timer.record = CAST(${id} AS TEXT) AND nf_timer.${failed ? "due" : "run_at"} <= ?
     ) AND ${TENANT} = ? AND ${matching}`;
   return (await sql.rows(text, parameters)).map(([cell]) => cell as Id);
 }

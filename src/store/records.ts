@@ -7,7 +7,7 @@ import { toSql } from "./conditions.js";
 import { COUNT, placeholders, quoteName, type Cell, type Extent, type Row, type Sql } from "./database.js";
 import { narrowTo, operandOf, orderBy } from "./indexes.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
-import { NEXT_RUN, NEXT_RUN_OF_RECORD } from "./timers.js";
+import { FIRST_DUE } from "./timers.js";
 import { isSealed, type Vault } from "./vault.js";
 
 interface Update {
@@ -25,9 +25,8 @@ interface Statements {
   /** Selects whole records of one tenant; more conditions can follow. */
   readonly select: string;
   readonly find: string;
-  /** With one more column: the next run of any timer, or of the record's own. */
-  readonly findWithAnyTimer: string;
-  readonly findWithOwnTimer: string;
+  /** With one more column: when the first of the record's timers is due. */
+  readonly findTimed: string;
   readonly insert: string;
   readonly whereId: string;
   /** By the fields that they write. */
@@ -64,8 +63,7 @@ function prepare(resource: Resource): Statements {
     table,
     select: `SELECT ${columns} FROM ${name} WHERE ${TENANT} = ?`,
     find: `SELECT ${columns} FROM ${name} ${whereId}`,
-    findWithAnyTimer: `SELECT ${columns}, ${NEXT_RUN} FROM ${name} ${whereId}`,
-    findWithOwnTimer: `SELECT ${columns}, ${NEXT_RUN_OF_RECORD} FROM ${name} ${whereId}`,
+    findTimed: `SELECT ${columns}, ${FIRST_DUE} FROM ${name} ${whereId}`,
     insert: `INSERT INTO ${name} (${written.join(", ")}) VALUES (${placeholders(written.length)})`,
     whereId,
     updates: new Map(),
@@ -85,7 +83,7 @@ function extentOf({ name }: Resource, id?: Id): Extent {
   return { area: name, key: id === undefined ? id : String(id) };
 }
 
-/** The row of one record, if any. With `timed`, it ends in a time before which none of its timers is to run. */
+/** The row of one record, if any. With `timed`, it ends in a time before which none of its timers is due. */
 export function readRow(
   sql: Sql,
   resource: Resource,
@@ -93,13 +91,11 @@ export function readRow(
   id: Id,
   timed: boolean,
 ): Promise<Row[]> {
-  const { find, findWithAnyTimer, findWithOwnTimer } = statementsOf(resource);
+  const { find, findTimed } = statementsOf(resource);
   const extent = extentOf(resource, id);
-  if (!timed) return sql.rows(find, [tenant, id], extent);
-  // Seldom is any timer due, and that is quicker to find out. But on PostgreSQL, asking again is a round trip.
-  return sql.dialect.name === "sqlite"
-    ? sql.rows(findWithAnyTimer, [tenant, id], extent)
-    : sql.rows(findWithOwnTimer, [tenant, resource.name, String(id), tenant, id], extent);
+  return timed
+    ? sql.rows(findTimed, [tenant, resource.name, String(id), tenant, id], extent)
+    : sql.rows(find, [tenant, id], extent);
 }
 
 export function findRecord(
@@ -112,7 +108,7 @@ export function findRecord(
   return readRow(sql, resource, tenant, id, false).then((rows) => rows[0] && decode(rows[0], sql.vault));
 }
 
-/** A record, and a time before which none of its timers is to run. */
+/** A record, and a time before which none of its timers is due. */
 export function findTimedRecord(
   sql: Sql,
   resource: Resource,

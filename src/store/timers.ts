@@ -32,10 +32,8 @@ const SELECT = "SELECT nf_tenant, resource, record, transition, due, run_at, att
 const OF_RECORD = "nf_tenant = ? AND resource = ? AND record = ?";
 const SELECT_OF_RECORD = `${SELECT} WHERE ${OF_RECORD}`;
 
-/** When the first of all timers is to run. */
-export const NEXT_RUN = "(SELECT min(run_at) FROM nf_timer)";
-/** The same of one record's. Its parameters are the tenant, the resource and the id as text. */
-export const NEXT_RUN_OF_RECORD = `(SELECT min(run_at) FROM nf_timer WHERE ${OF_RECORD})`;
+/** When the first of one record's timers is due. Its parameters are the tenant, the resource and the id as text. */
+export const FIRST_DUE = `(SELECT min(due) FROM nf_timer WHERE ${OF_RECORD})`;
 
 function decode([tenant, resource, record, transition, due, runAt, attempts, error]: Row): StoredTimer {
   return {
