@@ -1,5 +1,4 @@
 import type { Violation } from "../model/errors.js";
-import type { Eventual } from "../model/eventual.js";
 import { isFilledBySet } from "../model/filled.js";
 import { getOwn, isList, isObject, isSame, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
@@ -14,11 +13,19 @@ import {
   type ValueType,
 } from "../model/value.js";
 import { checkConstraints, missing } from "../values/constraints.js";
-import { MOST_VIOLATIONS, readOnlyField, readValue, unknownField, type Reading } from "../values/read.js";
+import {
+  MOST_VIOLATIONS,
+  priorOf,
+  readMember,
+  readOnlyField,
+  readValue,
+  unknownField,
+  type Prior,
+  type Reading,
+} from "../values/read.js";
 import { writingFor } from "../values/write.js";
-import { isReadable } from "./access.js";
-import { computeFields } from "./assign.js";
 import { checkRefs, listNewRefs } from "./refs.js";
+import { completeReplacement, findEcho, mayRead, type Updating } from "./replacement.js";
 import type { Input } from "./step.js";
 import type { Work } from "./work.js";
 
@@ -27,18 +34,6 @@ const NO_FIELDS: Fields = new Map();
 /** The record's fields that a request to this operation may name. */
 function fieldsOffered(resource: Resource, operation: Operation): Fields {
   return operation.kind === "create" || operation.kind === "update" ? resource.fields : NO_FIELDS;
-}
-
-function mayRead(work: Work, record: Values | undefined, field: Field): Eventual<boolean> {
-  return work.records.resolve(() => isReadable(work, record, field));
-}
-
-/** `values`, with what `stored` has at `path`. An object that has been removed stays removed. */
-function restore(values: Values, stored: Values, [name, ...rest]: readonly string[]): Values {
-  if (name === undefined) return values;
-  const [own, old] = [values[name], stored[name]];
-  if (rest.length === 0) return { ...values, [name]: old };
-  return isObject(own) && isObject(old) ? { ...values, [name]: restore(own, old, rest) } : values;
 }
 
 /** Whether what was sent gives a value to a secret member, at any depth. */
@@ -56,19 +51,16 @@ function namesSecret(type: ValueType, sent: Json | undefined): boolean {
 function readField(
   field: Field,
   sent: Json,
-  before: Values | undefined,
+  prior: Prior | undefined,
   reading: Reading,
   readable: boolean,
 ): Value | undefined {
   const { name } = field;
   const known = reading.violations.length;
-  const value =
-    sent === null
-      ? undefined
-      : (readValue(field.type, sent, [name], writingFor(field, reading), before?.[name]) ?? null);
-  if (field.immutable !== true || before === undefined || reading.violations.length > known) return value;
+  const value = readMember(field, sent, [name], reading, prior);
+  if (field.immutable !== true || prior === undefined || reading.violations.length > known) return value;
   // Accepting an unchanged secret would let a caller guess at it.
-  if (isSecret(field) || namesSecret(field.type, sent) || !readable || !isSame(value, before[name])) {
+  if (isSecret(field) || namesSecret(field.type, sent) || !readable || !isSame(value, prior.stored)) {
     reading.violations.push({ path: [name], code: "immutable", detail: "cannot be changed" });
   }
   return value;
@@ -86,40 +78,22 @@ function isMissing(field: Field, operation: Operation, fields: Values): boolean 
   return lacking && !isFilledBySet(operation, field.name);
 }
 
-/** A replacement resets what it leaves out, but for what its sender could not have read back or changed. */
-async function resetOmitted(
-  work: Work,
-  resource: Resource,
-  fields: Record<string, Value | undefined>,
-  before: Values,
-): Promise<void> {
-  for (const field of resource.fields.values()) {
-    const { name, default: fallback } = field;
-    if (name in fields || field.readOnly === true || field.immutable === true) continue;
-    if (isSecret(field) || field.generate !== undefined || !(await mayRead(work, before, field))) continue;
-    const variables = { ...work.variables, self: { ...before, ...fields }, input: fields };
-    fields[name] =
-      fallback && (await computeFields(work, resource.fields, new Map([[name, fallback]]), variables))[name];
-  }
-}
-
 /** The parts of a command that say what is to be written. */
-export interface Sent {
+export interface Sent extends Updating {
   readonly operation: Operation;
   readonly body: Json;
   readonly fixed?: Values;
-  readonly replace?: boolean;
-  readonly keep?: readonly (readonly string[])[];
 }
 
 /** Reads a request's body, in the current version's shape, and adds all that is wrong with it to `violations`. */
 export async function readInput(
   work: Work,
   resource: Resource,
-  { operation, body, fixed = {}, replace = false, keep = [] }: Sent,
+  command: Sent,
   before: Values | undefined,
   violations: Violation[],
 ): Promise<Input> {
+  const { operation, body, fixed = {}, replace = false } = command;
   const fields: Record<string, Value | undefined> = {};
   const extra: Record<string, Value> = {};
   if (!isObject(body)) {
@@ -130,6 +104,10 @@ export async function readInput(
   const whole = { time: usual, patch: false, violations };
   const reading = { time: usual, patch: operation.kind === "update" && !replace, violations };
   const offered = fieldsOffered(resource, operation);
+  const prior =
+    before === undefined || offered.size === 0
+      ? undefined
+      : { stored: before, echo: await findEcho(work, resource, before, body, command) };
   const guessed: string[] = [];
   const refs: ReturnType<typeof listNewRefs> = [];
   for (const name of Object.keys(body)) {
@@ -155,7 +133,7 @@ export async function readInput(
       fields[name] = readField(
         field,
         sent,
-        before,
+        priorOf(prior, name),
         reading,
         field.read === undefined || (await mayRead(work, before, field)),
       );
@@ -168,15 +146,15 @@ export async function readInput(
     fields[name] = value;
     checkConstraints(mustGet(resource.fields, name).type, value, [name], violations);
   }
-  if (replace && before !== undefined) {
-    await resetOmitted(work, resource, fields, before);
-    for (const path of keep)
-      if ((path[0] ?? "") in fields) Object.assign(fields, restore(fields, before, path));
-  }
+  if (replace && prior !== undefined)
+    await completeReplacement(work, resource, fields, prior.stored, prior.echo, command.keep);
   for (const field of listDemanded(offered))
     if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
   for (const { name, type, required, time, default: fallback } of operation.input.values()) {
-    const sent = body[name];
+    // A version may show one state for another, and sending that back asks for no transition.
+    const isSentBack =
+      body[name] !== undefined && body[name] === prior?.echo[name] && offered.get(name)?.role === "state";
+    const sent = isSentBack ? before?.[name] : body[name];
     const known = violations.length;
     // Null gets the default too, since expressions count on an input that has one.
     const standing =

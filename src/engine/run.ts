@@ -1,4 +1,4 @@
-import { Refusal, refuseInput, type Violation } from "../model/errors.js";
+import { refuseInput, type Violation } from "../model/errors.js";
 import type { Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { hasTarget, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
@@ -7,10 +7,12 @@ import { checkCaller } from "./access.js";
 import { applyStep } from "./apply.js";
 import { readInput } from "./input.js";
 import { locate } from "./read.js";
+import type { Updating } from "./replacement.js";
+import { checkRevision, type Preconditions } from "./revisions.js";
 import type { Work } from "./work.js";
 
 /** A request for an operation on one record, free of any wire format. */
-export interface Command {
+export interface Command extends Preconditions, Updating {
   readonly operation: Operation;
   /** Field values that identify the record. Empty for `create`. */
   readonly key: Values;
@@ -18,17 +20,6 @@ export interface Command {
   readonly body: Json;
   /** On `create`, field values that the path supplies, such as the parent. A ref to nothing is `not_found`. */
   readonly fixed?: Values;
-  /**
-   * On `update`, the body is the whole record: a field that it leaves out goes back to its default. Where
-   * clients supply ids, a record that is missing is created, and comes back with `created` set on the work.
-   */
-  readonly replace?: boolean;
-  /** Paths that a replacement leaves as they are stored, such as fields that its version lacks. */
-  readonly keep?: readonly (readonly string[])[];
-  /** The record must be at one of these revisions. */
-  readonly revisions?: readonly number[];
-  /** The record must exist already, or must not. */
-  readonly exists?: boolean;
   /** What was found wrong with the body on its way here; reported with the rest. */
   readonly violations?: readonly Violation[];
 }
@@ -42,17 +33,6 @@ async function checkFixed(work: Work, resource: Resource, fixed: Values): Promis
   }
 }
 
-export function checkRevision(
-  { name }: Resource,
-  { revision }: StoredRecord,
-  accepted: Command["revisions"],
-): void {
-  if (accepted?.includes(revision) === false)
-    throw new Refusal("precondition_failed", `The ${name} has changed since it was read.`, {
-      resource: name,
-    });
-}
-
 /** Runs any operation but `list` for the work's caller, in the order that decides which refusal they get. */
 export async function runCommand(work: Work, command: Command): Promise<StoredRecord> {
   const { operation } = command;
@@ -64,7 +44,6 @@ export async function runCommand(work: Work, command: Command): Promise<StoredRe
     create !== undefined &&
     id !== undefined &&
     command.revisions === undefined &&
-    command.exists !== true &&
     (await work.records.get(resource, id)) === undefined
   ) {
     checkCaller(work.model, work.actor, create, work.now);
@@ -78,12 +57,7 @@ export async function runCommand(work: Work, command: Command): Promise<StoredRe
     });
   }
   const target = hasTarget(operation) ? await locate(work, resource, command.key) : undefined;
-  if (target !== undefined) checkRevision(resource, target, command.revisions);
-  if (target !== undefined && command.exists === false) {
-    throw new Refusal("precondition_failed", `The ${resource.name} exists already.`, {
-      resource: resource.name,
-    });
-  }
+  if (target !== undefined) checkRevision(resource, target, command);
   if (target !== undefined && operation.kind === "get") return target;
   const violations = command.violations?.slice() ?? [];
   if (command.fixed !== undefined) await checkFixed(work, resource, command.fixed);

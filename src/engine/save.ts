@@ -6,11 +6,13 @@ import { mustGet } from "../model/model.js";
 import { once } from "../model/once.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
+import { countDeletion } from "../store/deletions.js";
 import { deleteRecord, insertRecord, updateRecord } from "../store/records.js";
 import { missing } from "../values/constraints.js";
 import { writeHistory } from "./history.js";
 import { sharing } from "./invariants.js";
 import { toRefusal } from "./objections.js";
+import { firstRevision } from "./revisions.js";
 import { scheduleTimers } from "./timers.js";
 import type { Change, Work } from "./work.js";
 
@@ -85,7 +87,9 @@ export async function saveRecord(
   const { updatedField } = resource;
   const after =
     stored === undefined || updatedField === undefined ? values : withValue(values, updatedField, work.now);
-  const record = { seq: stored?.seq ?? 0, revision: (stored?.revision ?? 0) + 1, values: after };
+  const revision =
+    stored === undefined ? await firstRevision(work, resource, idOf(resource, after)) : stored.revision + 1;
+  const record = { seq: stored?.seq ?? 0, revision, values: after };
   if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);
   else
     await updateRecord(
@@ -108,6 +112,7 @@ export async function removeRecord(
 ): Promise<void> {
   const id = idOf(resource, values);
   await deleteRecord(work.sql, resource, work.tenant, id);
+  if (resource.id.kind === "client") await countDeletion(work.sql, work.tenant, resource.name);
   work.records.note(resource, id, undefined);
   await noteChange(work, { operation, resource, before: values, changed: [] });
 }

@@ -4,16 +4,16 @@ import type { Engine } from "../engine/engine.js";
 import { foreseeWrite } from "../engine/foresee.js";
 import { foreseeReplay } from "../engine/replay.js";
 import { locate, readPage } from "../engine/read.js";
-import { checkRevision, runCommand, type Command } from "../engine/run.js";
+import { checkRevision } from "../engine/revisions.js";
+import { runCommand } from "../engine/run.js";
 import type { Work } from "../engine/work.js";
 import type { Variables } from "../expression/evaluate.js";
 import { hasBody } from "../model/endpoints.js";
-import { isObject, type Json } from "../model/json.js";
-import { mustGet, type Model } from "../model/model.js";
+import { mustGet } from "../model/model.js";
 import { idOf, isWrite, type Resource } from "../model/resource.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { readBody } from "./body.js";
-import { readExistence, readRevisions, skipIfUnchanged } from "./etag.js";
+import { readRevisions, skipIfUnchanged } from "./etag.js";
 import { readExpansion } from "./expand.js";
 import { findRepeat, keepForRepeat, readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { layoutOf } from "./layout.js";
@@ -23,20 +23,13 @@ import { QueryParameters } from "./query.js";
 import { replyWithPage, replyWithRecord } from "./reply.js";
 import { checkParameters, readSelectedId, selectKey, selectValues } from "./select.js";
 import { readInputs, readKeys, readParameters, readSent } from "./sent.js";
+import { describeUpdate } from "./shown.js";
 import { describeRequest } from "./variables.js";
 
 /** What a route's expressions see before there is a transaction. */
 function variablesOf({ clock }: Engine, exchange: Admitted): Variables {
   const { caller, version } = exchange.actor;
   return { caller, version, now: clock.now(caller.tenant), request: describeRequest(exchange) };
-}
-
-/** What a replacement leaves alone: what its version lacks, and what the route found the record by, unless that is sent. */
-function listKept(model: Model, { route, version }: Admitted, body: Json): Command["keep"] {
-  const unsent = [...route.selector.matches.keys()].filter(
-    (field) => isObject(body) && !Object.hasOwn(body, field),
-  );
-  return [...layoutOf(model, route, version).lens.unseen, ...unsent.map((field) => [field])];
 }
 
 function read(
@@ -60,7 +53,7 @@ function read(
   parameters.finish(route.request);
   return engine.read(actor, async (work) => {
     const record = await locate(work, resource, await selectKey(work, exchange, resource));
-    checkRevision(resource, record, readRevisions(request));
+    checkRevision(resource, record, { revisions: readRevisions(request, "if-match") });
     return skipIfUnchanged(request, await replyWithRecord(work, exchange, resource, record, expansion));
   });
 }
@@ -73,7 +66,7 @@ async function write(
 ): Promise<WireReply> {
   const { model } = engine;
   const { request, actor, route, version } = exchange;
-  const { operation, replace } = route;
+  const { operation } = route;
   const variables = (): Variables => variablesOf(engine, exchange);
   const sent = readSent(model, exchange, await readBody(request, model.limits, route.request.formats));
   readKeys(exchange, sent.query, sent.body);
@@ -93,16 +86,18 @@ async function write(
     if (repeated !== undefined) return repeated;
     const creates = operation.kind === "create";
     const { selector } = route;
+    const { replace, keep, echoOf } = describeUpdate(work, exchange, resource, sent.body, inputs);
     const record = await runCommand(work, {
       operation,
       key: creates ? {} : await selectKey(work, exchange, resource),
       fixed: creates && selector.matches.size > 0 ? await selectValues(work, exchange, selector) : undefined,
       body,
       replace,
-      keep: replace ? listKept(model, exchange, body) : undefined,
+      keep,
+      echoOf,
       violations,
-      revisions: readRevisions(request),
-      exists: readExistence(request),
+      revisions: readRevisions(request, "if-match"),
+      excluded: readRevisions(request, "if-none-match"),
     });
     const reply = await replyWithRecord(work, exchange, resource, record, expansion);
     if (repeatable !== undefined) await keepForRepeat(work, repeatable, idOf(resource, record.values), reply);

@@ -25,7 +25,7 @@ export interface Sent {
   readonly query: QueryParameters;
 }
 
-function valueAt(body: Json | undefined, path: readonly string[]): Json | undefined {
+export function valueAt(body: Json | undefined, path: readonly string[]): Json | undefined {
   return path.reduce((value, step) => (isObject(value) ? getOwn(value, step) : undefined), body);
 }
 
@@ -100,7 +100,14 @@ function collectInputs(
   const pairs = sent.query.takeWhere((name) => layout.query.members.has(headOf(name)));
   if (layout.direct && !sent.textual && pairs.length === 0) return sent.body;
   const patch = operation.kind === "update" && !route.replace;
-  const translation = { format, time: model.endpoints.time.input, textual: sent.textual, patch, violations };
+  const translation = {
+    format,
+    time: model.endpoints.time.input,
+    textual: sent.textual,
+    patch,
+    whole: route.replace,
+    violations,
+  };
   const inputs: Record<string, Json> = {};
   translate(layout.body, sent.body, [], translation, inputs);
   const fromQuery = decodeForm(layout.queryType, pairs, format, model.limits.nesting);
@@ -128,7 +135,8 @@ function supplyInputs(
   for (const [name, template] of route.input) {
     const { type, time = usual } = inputOf(name);
     const value = computeValue(template, type, variables(), NO_RECORDS);
-    inputs[name] = value === undefined ? null : writeValue(type, value, { time, unset: "omit" });
+    inputs[name] =
+      value === undefined ? null : writeValue(type, value, { time, unset: "omit", asSent: true });
   }
   return inputs;
 }

@@ -13,6 +13,8 @@ export interface Translation {
   readonly textual: boolean;
   /** `null` removes something. Otherwise an empty value in a form is as good as none. */
   readonly patch: boolean;
+  /** It takes the place of what is stored, so a member that is passed over would be lost. */
+  readonly whole: boolean;
   readonly violations: Violation[];
 }
 
@@ -54,12 +56,25 @@ function entriesOf(sent: JsonObject, { textual, patch }: Translation): [string, 
   );
 }
 
+/** The member that replies show under a name which requests would pass over. */
+function findShown(
+  type: ObjectType,
+  name: string,
+  sent: JsonObject,
+  { format, whole }: Translation,
+): Field | undefined {
+  if (!whole || format.unknownFields === "refuse") return undefined;
+  return [...type.fields.values()].find(
+    (field) => (field.wireName ?? field.name) === name && !Object.hasOwn(sent, memberName(format, field)),
+  );
+}
+
 function translateObject(type: ObjectType, sent: JsonObject, path: Path, translation: Translation): Json {
   const { format } = translation;
   const fields = new Map([...type.fields.values()].map((field) => [memberName(format, field), field]));
   const members: Record<string, Json> = {};
   for (const [name, value] of entriesOf(sent, translation)) {
-    const field = fields.get(name);
+    const field = fields.get(name) ?? findShown(type, name, sent, translation);
     if (field === undefined) noteUnknown(translation, [...path, name], () => [...fields.keys()]);
     else if (field.readOnly !== true || format.readOnlyFields === "refuse")
       members[field.name] = translateField(field, value, [...path, name], translation);
@@ -73,8 +88,10 @@ function translateField({ type, time }: Field, sent: Json, path: Path, translati
 
 function translateValue(type: ValueType, sent: Json, path: Path, translation: Translation): Json {
   if (type.kind === "object" && isObject(sent)) return translateObject(type, sent, path, translation);
-  if (type.kind === "array" && isList(sent))
-    return sent.map((item, index) => translateValue(type.items, item, [...path, index], translation));
+  if (type.kind === "array" && isList(sent)) {
+    const inner = translation.patch ? { ...translation, whole: true } : translation;
+    return sent.map((item, index) => translateValue(type.items, item, [...path, index], inner));
+  }
   if (type.kind === "map" && isObject(sent)) {
     const entries: Record<string, Json> = {};
     for (const [key, item] of entriesOf(sent, translation))

@@ -207,6 +207,11 @@ export function isSecret(field: Field): boolean {
   return field.writeOnly === true || field.shownOnce === true;
 }
 
+/** Whether reading a record never shows it. */
+export function isUnshown(field: Field): boolean {
+  return field.hidden === true || isSecret(field);
+}
+
 /** The resources that a value of this type can point to. */
 export function targetsOf(type: ValueType): string[] {
   if (type.kind === "array" || type.kind === "map")

@@ -112,7 +112,10 @@ function describeOwn(context: Context, route: Route, id: string): [Parameter[], 
   const expand = describeExpand(context, route);
   const conditions = [
     ...(hasTarget(operation) && isWrite(operation)
-      ? [inHeader("If-Match", "The record must still have this ETag.")]
+      ? [
+          inHeader("If-Match", "The record must still have this ETag."),
+          inHeader("If-None-Match", "The record must not have this ETag. With `*`, it must not exist."),
+        ]
       : []),
     ...(operation.kind === "get" && reply.headers.has("etag")
       ? [inHeader("If-None-Match", "With this ETag, the answer is 304.")]

@@ -2,7 +2,8 @@ import type { Violation } from "../model/errors.js";
 import { getOwn, isList, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { findClosest } from "../model/suggest.js";
 import {
-  isSecret,
+  isUnshown,
+  type Field,
   type Fields,
   type MapType,
   type TimeFormat,
@@ -12,6 +13,7 @@ import {
 } from "../model/value.js";
 import { checkOwnConstraints, missing } from "./constraints.js";
 import { formatDecimal, LARGEST_SCALE, parseDecimal } from "./decimal.js";
+import { isEcho } from "./echo.js";
 import { isUnstorable } from "./text.js";
 import { isNumericTime, parseTime, TIME_EXAMPLES } from "./time.js";
 import { writingFor } from "./write.js";
@@ -21,6 +23,23 @@ export interface Reading {
   /** Objects merge into what is stored and `null` deletes (RFC 7396). */
   readonly patch: boolean;
   readonly violations: Violation[];
+}
+
+/** What a value takes the place of. */
+export interface Prior {
+  readonly stored: Value | undefined;
+  /** What would send it back as its sender sees it. Absent where they see nothing. */
+  readonly echo: Json | undefined;
+}
+
+/** The same of one member of an object or map. */
+export function priorOf(prior: Prior | undefined, key: string): Prior | undefined {
+  if (prior === undefined) return undefined;
+  const { stored, echo } = prior;
+  return {
+    stored: isObject(stored) ? getOwn(stored, key) : undefined,
+    echo: isObject(echo) ? getOwn(echo, key) : undefined,
+  };
 }
 
 /** Past this many, more violations help nobody and would let a small request make a large reply. */
@@ -46,33 +65,55 @@ function mergePatch(stored: Json | undefined, patch: Json): Json {
   return merged;
 }
 
-function readMap(type: MapType, sent: JsonObject, path: Path, reading: Reading, stored?: Value): Values {
-  const entries: Record<string, Value | undefined> = reading.patch && isObject(stored) ? { ...stored } : {};
+/** Sending back what one sees changes nothing, though more is stored. What merges is asked member by member. */
+function isSentBack(type: ValueType, sent: Json, reading: Reading, prior: Prior | undefined): boolean {
+  if (prior?.echo === undefined) return false;
+  const merges = type.kind === "object" || type.kind === "map" || (type.kind === "json" && reading.patch);
+  if (merges && isObject(sent) && prior.stored !== undefined) return false;
+  return isEcho(type, sent, prior.echo, reading.time);
+}
+
+/** Reads a field of a record or an object. Null unsets it. */
+export function readMember(
+  field: Field,
+  sent: Json,
+  path: Path,
+  usual: Reading,
+  prior?: Prior,
+): Value | undefined {
+  const reading = writingFor(field, usual);
+  if (isSentBack(field.type, sent, reading, prior)) return prior?.stored;
+  return sent === null ? undefined : (readValue(field.type, sent, path, reading, prior) ?? null);
+}
+
+function readMap(type: MapType, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
+  const entries: Record<string, Value | undefined> =
+    reading.patch && isObject(prior?.stored) ? { ...prior.stored } : {};
   for (const [key, item] of Object.entries(sent)) {
-    const before = isObject(stored) ? getOwn(stored, key) : undefined;
+    const before = priorOf(prior, key);
     if (item === undefined || (item === null && reading.patch)) delete entries[key];
+    else if (before?.stored !== undefined && isSentBack(type.values, item, reading, before))
+      setOwn<Value | undefined>(entries, key, before.stored);
     else setOwn(entries, key, readValue(type.values, item, [...path, key], reading, before) ?? null);
   }
   return entries;
 }
 
-function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Reading, stored?: Value): Values {
-  const before = isObject(stored) ? stored : undefined;
+function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
   const members: Record<string, Value> = {};
   for (const key of Object.keys(sent)) {
     if (fields.has(key) || reading.violations.length >= MOST_VIOLATIONS) continue;
     reading.violations.push(unknownField([...path, key], fields.keys()));
   }
   for (const field of fields.values()) {
-    const { name, type, required, readOnly, time, default: fallback } = field;
-    const item = sent[name];
+    const { name, required, readOnly, default: fallback } = field;
+    const [item, before] = [sent[name], priorOf(prior, name)];
     // Even a replacement keeps what its sender could not have read back or changed.
-    const kept = before !== undefined && (reading.patch || readOnly === true || isSecret(field));
-    let value = kept ? before[name] : fallback?.kind === "literal" ? fallback.value : undefined;
+    const unseen = isUnshown(field) || (isObject(prior?.echo) && before?.echo === undefined);
+    const kept = isObject(prior?.stored) && (reading.patch || readOnly === true || unseen);
+    let value = kept ? before?.stored : fallback?.kind === "literal" ? fallback.value : undefined;
     if (item !== undefined && readOnly === true) reading.violations.push(readOnlyField([...path, name]));
-    else if (item === null) value = undefined;
-    else if (item !== undefined)
-      value = readValue(type, item, [...path, name], writingFor({ time }, reading), before?.[name]) ?? null;
+    else if (item !== undefined) value = readMember(field, item, [...path, name], reading, before);
     if (value !== undefined) members[name] = value;
     else if (required) reading.violations.push(missing([...path, name]));
   }
@@ -84,7 +125,7 @@ function convert(
   sent: Json,
   path: Path,
   reading: Reading,
-  stored?: Value,
+  prior?: Prior,
 ): Value | undefined {
   switch (type.kind) {
     case "string":
@@ -107,15 +148,16 @@ function convert(
       return convert({ kind: type.id }, sent, path, reading);
     case "array": {
       if (!isList(sent)) return undefined;
+      // Items take nothing from the stored ones: by position, one would get the secrets of another.
       const whole = reading.patch ? { ...reading, patch: false } : reading;
       return sent.map((item, index) => readValue(type.items, item, [...path, index], whole) ?? null);
     }
     case "map":
-      return isObject(sent) ? readMap(type, sent, path, reading, stored) : undefined;
+      return isObject(sent) ? readMap(type, sent, path, reading, prior) : undefined;
     case "object":
-      return isObject(sent) ? readObject(type.fields, sent, path, reading, stored) : undefined;
+      return isObject(sent) ? readObject(type.fields, sent, path, reading, prior) : undefined;
     case "json":
-      return reading.patch ? mergePatch(stored, sent) : sent;
+      return reading.patch ? mergePatch(prior?.stored, sent) : sent;
   }
 }
 
@@ -147,7 +189,7 @@ export function describeType(type: ValueType, time: TimeFormat): string {
 }
 
 /**
- * Reads a value from the wire, without coercion, and notes all that is wrong with it. `stored` is what
+ * Reads a value from the wire, without coercion, and notes all that is wrong with it. `prior` is what
  * it patches or replaces. The result means nothing if a violation was added.
  */
 export function readValue(
@@ -155,10 +197,10 @@ export function readValue(
   sent: Json,
   path: Path,
   reading: Reading,
-  stored?: Value,
+  prior?: Prior,
 ): Value | undefined {
   if (reading.violations.length >= MOST_VIOLATIONS) return undefined;
-  const value = convert(type, sent, path, reading, stored);
+  const value = convert(type, sent, path, reading, prior);
   if (value !== undefined) {
     checkOwnConstraints(type, value, path, reading.violations);
     return value;

@@ -1,6 +1,6 @@
 import { setOwn, type Json } from "../model/json.js";
 import {
-  isSecret,
+  isUnshown,
   type Field,
   type TimeFormat,
   type Value,
@@ -12,6 +12,8 @@ import { formatTime } from "./time.js";
 export interface Writing {
   readonly time: TimeFormat;
   readonly unset: "null" | "omit";
+  /** As a request sends it: with the members that replies leave out, and under their declared names. */
+  readonly asSent?: boolean;
 }
 
 /** The same settings, with the field's own time format if it has one. */
@@ -44,9 +46,9 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
     case "object": {
       const members: Record<string, Json> = {};
       for (const field of type.fields.values()) {
-        if (isSecret(field) || field.hidden === true) continue;
-        const name = field.wireName ?? field.name;
         const member = (value as Values)[field.name];
+        if (isUnshown(field) && (writing.asSent !== true || member === undefined)) continue;
+        const name = writing.asSent === true ? field.name : (field.wireName ?? field.name);
         if (member !== undefined)
           setOwn(members, name, writeValue(field.type, member, writingFor(field, writing)));
         else if (writing.unset === "null") setOwn(members, name, null);

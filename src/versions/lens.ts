@@ -36,16 +36,17 @@ function findShown(field: string, { fields, steps }: Shape): Shown | undefined {
   return { name: path.join("."), type, chain };
 }
 
-/** The paths of the current fields that a shape lacks, as far as objects lead. */
-function findUnseen(fields: Fields, steps: readonly Step[], parent: readonly string[]): string[][] {
-  return [...fields.values()].flatMap(({ name, type }) => {
-    const path = [...parent, name];
+/** The paths of the current fields that a shape lacks, as far as objects and maps lead. */
+function findUnseen(type: ValueType, steps: readonly Step[], parent: readonly string[]): string[][] {
+  if (type.kind === "map") return findUnseen(type.values, steps, [...parent, EACH]);
+  return [...(type.kind === "object" ? type.fields.values() : [])].flatMap((field) => {
+    const path = [...parent, field.name];
     const dropped = steps.some((step, index) => {
-      if (step.kind !== "drop" || step.emptied || step.within.includes(EACH)) return false;
-      const here = follow(steps.slice(0, index), path);
-      return here.exact && here.path.length === step.path.length && startsWith(here.path, step.path);
+      if (step.kind !== "drop" || step.emptied) return false;
+      const [here, place] = [follow(steps.slice(0, index), path), [...step.within, ...step.path]];
+      return here.exact && here.path.length === place.length && startsWith(here.path, place);
     });
-    return dropped ? [path] : type.kind === "object" ? findUnseen(type.fields, steps, path) : [];
+    return dropped ? [path] : findUnseen(field.type, steps, path);
   });
 }
 
@@ -73,7 +74,7 @@ export class Lens {
     const { fields, steps } = shape;
     const writing = { time: model.endpoints.time.output, unset: model.endpoints.unset };
     this.fields = fields;
-    this.unseen = findUnseen(current, steps, []);
+    this.unseen = findUnseen({ kind: "object", fields: current }, steps, []);
     this.#model = model;
     this.#steps = steps;
     this.#always = always;

@@ -41,7 +41,9 @@ function readConverted(step: StepOf<"convert">, sent: Json, at: Path, request: R
     violations.push({ path: at, code: "format", detail: "is not a value that this field can take" });
   const newer = converted === undefined ? step.standIn : converted.result;
   const unset = request.patch && !step.inArray ? "null" : "omit";
-  return newer === undefined ? null : writeValue(step.newer, newer, { time: step.time.newer ?? time, unset });
+  return newer === undefined
+    ? null
+    : writeValue(step.newer, newer, { time: step.time.newer ?? time, unset, asSent: true });
 }
 
 function readListed(step: StepOf<"values">, sent: Json, at: Path, violations: Violation[]): Json {
@@ -80,7 +82,7 @@ export function stepUp(step: Step, object: Draft, at: Path, request: Request): v
     case "fill": {
       if (!isObject(readAt(object, parent)) || (sent !== null && (patch || sent !== undefined))) return;
       // The expression reads a request that has not been checked yet.
-      const writing = { time: request.time, unset: "omit" } as const;
+      const writing = { time: request.time, unset: "omit", asSent: true } as const;
       return writeAt(object, path, attempt(() => compute(step, readAt(object, parent), writing))?.result);
     }
     case "values":

@@ -59,7 +59,7 @@ test("If-Match compares the revision, whatever the representation", async () => 
   const [plain, expanded, older] = replies.map(({ headers }) => headers.get("etag"));
   expect(new Set([plain, expanded, older]).size).toBe(3);
   expect((await api.get(path, { "if-none-match": plain })).status).toBe(304);
-  expectError(await api.patch(path, { amount: 2 }, { "if-match": `W/${plain}` }), 412, "precondition_failed");
+  expectError(await api.patch(path, { amount: 2 }, { "if-match": '"x"' }), 412, "precondition_failed");
   expect((await api.patch(path, { amount: 2 }, { "if-match": `"x", ${older}` })).status).toBe(200);
   expectError(await api.patch(path, { amount: "bad" }, { "if-match": plain }), 412, "precondition_failed");
   expect((await api.patch(path, { amount: 3 }, { "if-match": "*" })).status).toBe(200);

@@ -1,0 +1,63 @@
+// Tells what a sender has only sent back from what they have changed.
+import { getOwn, isList, isObject, isSame, type Json, type JsonObject } from "../model/json.js";
+import { isUnshown, type Fields, type TimeFormat, type ValueType } from "../model/value.js";
+import { parseDecimal } from "./decimal.js";
+import { formatTime, parseTime } from "./time.js";
+
+interface Times {
+  readonly input: TimeFormat;
+  readonly output: TimeFormat;
+}
+
+function toSent(type: ValueType, shown: Json, times: Times): Json {
+  if (type.kind === "array" && isList(shown)) return shown.map((item) => toSent(type.items, item, times));
+  if (type.kind === "object" && isObject(shown)) return toSentFields(type.fields, shown, times, true);
+  if (type.kind === "map" && isObject(shown))
+    return Object.fromEntries(
+      Object.entries(shown).map(([key, item = null]) => [key, toSent(type.values, item, times)]),
+    );
+  const time = type.kind === "timestamp" ? parseTime(shown, times.output) : undefined;
+  return time === undefined ? shown : formatTime(time, times.input);
+}
+
+/** What a reply shows, as a request would send it back. With `renamed`, it has the fields under their `shownAs`. */
+export function toSentFields(fields: Fields, shown: JsonObject, times: Times, renamed = false): JsonObject {
+  const sent: Record<string, Json> = {};
+  for (const { name, wireName = name, type, time } of fields.values()) {
+    const value = getOwn(shown, renamed ? wireName : name);
+    if (value !== undefined)
+      sent[name] = toSent(type, value, time === undefined ? times : { input: time, output: time });
+  }
+  return sent;
+}
+
+function isEchoOfFields(fields: Fields, sent: JsonObject, shown: JsonObject, time: TimeFormat): boolean {
+  return [...new Set([...Object.keys(sent), ...Object.keys(shown)])].every((name) => {
+    const [field, member] = [fields.get(name), getOwn(sent, name)];
+    if (field === undefined || field.readOnly === true || isUnshown(field)) return member === undefined;
+    return isEcho(field.type, member ?? null, getOwn(shown, name) ?? null, field.time ?? time);
+  });
+}
+
+/** Whether `sent` says what `shown` does, however it is spelt, and nothing more. */
+export function isEcho(type: ValueType, sent: Json, shown: Json, time: TimeFormat): boolean {
+  if (type.kind === "array" && isList(sent) && isList(shown))
+    return (
+      sent.length === shown.length &&
+      sent.every((item, index) => isEcho(type.items, item, shown[index] ?? null, time))
+    );
+  if (type.kind === "object" && isObject(sent) && isObject(shown))
+    return isEchoOfFields(type.fields, sent, shown, time);
+  if (type.kind === "map" && isObject(sent) && isObject(shown))
+    return (
+      Object.keys(sent).length === Object.keys(shown).length &&
+      Object.entries(sent).every(
+        ([key, item = null]) =>
+          Object.hasOwn(shown, key) && isEcho(type.values, item, shown[key] ?? null, time),
+      )
+    );
+  if (isSame(sent, shown)) return true;
+  if (type.kind === "timestamp") return (parseTime(sent, time) ?? Number.NaN) === parseTime(shown, time);
+  if (type.kind !== "decimal" || typeof sent !== "string" || typeof shown !== "string") return false;
+  return parseDecimal(sent)?.eq(parseDecimal(shown) ?? Number.NaN) === true;
+}
