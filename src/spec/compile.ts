@@ -20,6 +20,7 @@ import { Source } from "./source.js";
 import { declareStateFields } from "./states.js";
 import { checkUnevaluated } from "./unevaluated.js";
 import { compileVersions } from "./versions.js";
+import { checkWidths } from "./width.js";
 import { given } from "./words.js";
 
 export interface Compilation {
@@ -88,6 +89,7 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
   declareResources(context, resources, records);
   declareStateFields(context, states);
   addTimeFields(context);
+  checkWidths(context);
   compileOperations(context, resources, states, records);
   declareEventOperations(context, spec.events);
   const auth = compileAuth(context, spec.auth ?? undefined);

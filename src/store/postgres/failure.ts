@@ -1,5 +1,5 @@
 import pg from "pg";
-import { messageOf, Unavailable } from "../../model/errors.js";
+import { messageOf, Refusal, SetupError, Unavailable } from "../../model/errors.js";
 
 /** Why a connection was given up. */
 export interface Failure {
@@ -21,6 +21,8 @@ const PASSING = /^(08|57P|40|25P03)/;
 const OUTAGE = /^(53|57|58|55P03|25006|28|3D000)/;
 // A table changed under a prepared statement.
 const STALE_PLAN = "0A000";
+// A row or an index entry is too large; a table would have too many columns.
+const [TOO_LARGE, TOO_WIDE] = ["54000", "54011"];
 
 export function reasonOf(error: unknown): string {
   // A host with several addresses fails with one error for each, and no message of its own.
@@ -38,6 +40,15 @@ export function classify(error: unknown): Failure {
   const { code = "", message } = error;
   if (PASSING.test(code)) return { error: unavailable(error), kind: "passing" };
   if (OUTAGE.test(code)) return { error: Object.assign(unavailable(error), { code }), kind: "outage" };
+  if (code === TOO_WIDE)
+    return { error: new SetupError(`PostgreSQL: ${message}. Nothing was changed.`), kind: "statement" };
+  if (code === TOO_LARGE) {
+    const violations = [{ path: [], code: "cost", detail: "is too large for this service's database" }];
+    const refusal = new Refusal("validation_failed", `A record is too large to store (${message})`, {
+      violations,
+    });
+    return { error: refusal, kind: "statement" };
+  }
   return {
     error: Object.assign(new Error(`PostgreSQL: ${message}`), { code }),
     kind: code === STALE_PLAN ? "passing" : "statement",
