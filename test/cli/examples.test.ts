@@ -1,0 +1,139 @@
+// Every example goes through every command. A command gets what it asks for, by the names of its arguments.
+import { copyFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { format } from "node:util";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { createProgram } from "../../src/cli/program.js";
+import { isNeeded, sample } from "../../src/describe/samples.js";
+import { applySeed, createOpenApi, loadSeed, loadSpec, runAsSystem } from "../../src/index.js";
+import { withEngine } from "../../src/cli/offline.js";
+import { Refusal } from "../../src/model/errors.js";
+import { client } from "../support/client.js";
+import { runSql } from "../support/database.js";
+import { example, examplePath, ROOT, scratch } from "../support/files.js";
+import { mailbox } from "../support/mailbox.js";
+
+const tenant = "default";
+
+function listCommands(command = createProgram(), path: string[] = []) {
+  return command.commands.length === 0
+    ? [{ path, command }]
+    : command.commands.flatMap((one) => listCommands(one, [...path, one.name()]));
+}
+
+/** Runs a command in this process. A server is stopped once it has said that it is ready. */
+async function run(args: string[]) {
+  let [stdout, stderr] = ["", ""];
+  const spies = [
+    vi.spyOn(console, "log").mockImplementation((...parts) => void (stdout += `${format(...parts)}\n`)),
+    vi.spyOn(console, "error").mockImplementation((...parts) => void (stderr += `${format(...parts)}\n`)),
+    vi
+      .spyOn(process.stdout, "write")
+      .mockImplementation((text, done: any) => ((stdout += text), done?.(), true)),
+  ];
+  const others = process.listeners("SIGINT");
+  try {
+    const running = createProgram().parseAsync(args, { from: "user" });
+    if (args.includes("--port")) {
+      await Promise.race([running, expect.poll(() => stdout, { interval: 5 }).toContain("listening on")]);
+      const ready = await client(/listening on (\S+)/.exec(stdout)?.[1]).get("/_ready");
+      for (const stop of process.listeners("SIGINT")) if (!others.includes(stop)) stop("SIGINT");
+      expect(ready.status).toBe(200);
+    }
+    await running;
+  } finally {
+    for (const spy of spies) spy.mockRestore();
+  }
+  expect(process.exitCode ?? 0, `${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
+  return { stdout, stderr };
+}
+
+/** Adds the seed, and one record of each resource that takes plain samples. No worker runs, so nothing is sent. */
+function populate(model, db, seed) {
+  return withEngine(model, db, async (engine) => {
+    const made = new Map<string, any>();
+    const fixed = loadSeed(model, seed);
+    await applySeed(engine, fixed, { tenant, keys: false });
+    for (const { resource, values } of fixed.records) made.set(resource.name, values[resource.id.field]);
+    const { routes, time } = model.endpoints;
+    const sampling = {
+      format: routes[0].request,
+      time: time.input,
+      refer: (name) => made.get(name),
+      step: 0,
+    };
+    for (const { name, id, fields, operations } of model.resources.values()) {
+      const create = operations.get("create");
+      if (create === undefined) continue;
+      const all = [...fields.values(), ...create.input.values()];
+      const isPlain = ({ type, readOnly }) =>
+        type.kind === "string" && !readOnly && !type.enum && !type.format;
+      // A `require` may ask for more than the fields do.
+      for (const sent of [
+        all.filter(isNeeded),
+        all.filter((field: any) => isNeeded(field) || isPlain(field)),
+      ]) {
+        const input = Object.fromEntries(
+          sent.map((field) => [field.name, sample(field.type, field, sampling)]),
+        );
+        const record: any = await runAsSystem(engine, { tenant, operation: create.id, input }).catch(
+          (error) => void expect(error).toBeInstanceOf(Refusal),
+        );
+        if (record?.[id.field] === undefined) continue;
+        made.set(name, record[id.field]);
+        break;
+      }
+    }
+    return [...made];
+  });
+}
+
+test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through every command", async (name) => {
+  const named = Array.from(example(name).matchAll(/\benv: (\w+)/g), ([, variable]) => variable);
+  for (const variable of ["NINEFOLD_ENCRYPTION_KEY", ...named])
+    vi.stubEnv(variable, "a key for tests that is long enough to pass");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const [spec, folder] = [examplePath(name), scratch()];
+  const [model, { url: smtp }] = [loadSpec(spec), await mailbox()];
+  const [filled, openapi, exported] = ["filled.db", "openapi.json", "data.jsonl"].map((file) =>
+    join(folder, file),
+  );
+  let seed = join(dirname(spec), "seed.yaml");
+  if (!existsSync(seed)) writeFileSync((seed = join(folder, "seed.yaml")), "records: {}");
+  writeFileSync(openapi, JSON.stringify(createOpenApi(model)));
+  const [[resource, id]] = await populate(model, filled, seed);
+  const hasKeys = model.auth.schemes.some(({ type }) => type === "apiKey");
+  const key =
+    hasKeys && (await run(["keys", "create", spec, "--db", filled, "--tenant", tenant])).stdout.trim();
+  await run(["export", spec, "--db", filled, "-o", exported]);
+  const recordsIn = (db) => runSql(db, `SELECT * FROM "${resource}"`);
+
+  for (const { path, command } of listCommands()) {
+    const title = path.join(" ");
+    if (path[0] === "keys" && !hasKeys) continue;
+    const [db, output] = [join(folder, `${title}.db`), join(folder, `${title}-output`)];
+    if (title === "client") mkdirSync(output);
+    const offers = (flag) => command.options.some(({ long }) => long === flag);
+    const values = { spec, old: spec, new: spec, file: seed, operation: `${resource}.get`, dir: output };
+    const valueOf = (wanted) =>
+      ({ ...values, db, output, tenant, key, openapi })[wanted] ??
+      expect.unreachable(`Give this test a value for the ${wanted} of "${title}".`);
+    // A server starts empty, as it would send what the samples have set off.
+    if (!offers("--port") && title !== "load") copyFileSync(filled, db);
+    const extra = { load: ["-i", exported], run: ["--tenant", tenant, "--id", String(id)] }[title] ?? [];
+    const { stdout, stderr } = await run([
+      ...path,
+      ...command.registeredArguments.map((argument) => valueOf(argument.name())),
+      ...command.options.flatMap((option) => (option.mandatory ? [option.long, valueOf(option.name())] : [])),
+      ...(offers("--port") ? ["--port", "0", "--smtp", smtp] : []),
+      ...(offers("--log-level") ? ["--log-level", "silent"] : []),
+      ...extra,
+    ]);
+    expect(stdout + stderr, title).not.toBe("");
+    if (["export", "run"].includes(title)) expect(stdout, title).toContain(JSON.stringify(id));
+    if (!offers("--port"))
+      expect(await recordsIn(title === "backup" ? output : db), title).toEqual(
+        expect.arrayContaining(await recordsIn(filled)),
+      );
+  }
+});
