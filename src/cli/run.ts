@@ -2,7 +2,7 @@ import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import { DEFAULT_TENANT } from "../model/auth.js";
 import { messageOf, Refusal, SetupError, SpecFault } from "../model/errors.js";
-import type { Json } from "../model/json.js";
+import { nestsDeeper, type Json } from "../model/json.js";
 import type { Limits } from "../model/limits.js";
 import { decodeText } from "../values/text.js";
 import { dbOption, loadModel } from "./options.js";
@@ -12,11 +12,6 @@ interface RunFlags {
   readonly tenant?: string;
   readonly id?: string;
   readonly input: string;
-}
-
-function isDeeper(value: Json | undefined, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((item) => isDeeper(item, levels - 1));
 }
 
 async function readInput(given: string, { body, nesting }: Limits): Promise<Json> {
@@ -35,7 +30,7 @@ async function readInput(given: string, { body, nesting }: Limits): Promise<Json
   } catch (error) {
     throw new SetupError(`${file ?? "The input"} is not JSON: ${messageOf(error)}.`);
   }
-  if (isDeeper(input, nesting)) throw new SetupError(`The input nests more than ${nesting} levels deep.`);
+  if (nestsDeeper(input, nesting)) throw new SetupError(`The input nests more than ${nesting} levels deep.`);
   return input;
 }
 

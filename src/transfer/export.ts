@@ -1,10 +1,10 @@
 import type { z } from "zod";
-import { encodeSchema, fingerprintOf } from "../migrate/schema.js";
+import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import { hasSequence, readPages, readSequence } from "../store/catalogue.js";
 import type { Database, Row, Sql } from "../store/database.js";
-import { STORAGE_FORMAT } from "../store/format.js";
+import { readMeta, STORAGE_FORMAT } from "../store/format.js";
 import { readKeyIds } from "../store/vault-mark.js";
 import {
   checkMigrated,
@@ -48,6 +48,7 @@ async function writeHeader(sql: Sql, model: Model, tenant: string | undefined): 
     exported_at: new Date().toISOString(),
     keys: await readKeyIds(sql),
     dropped: dropped.map(([key]) => String(key).slice(DROPPED.length)),
+    conversions: await readMeta(sql, CONVERSIONS),
   });
 }
 

@@ -24,6 +24,8 @@ export const Header = z.object({
   keys: z.array(z.string()),
   /** Resources that a migration dropped, whose events are still in the log. */
   dropped: z.array(z.string()),
+  /** What migrations have done to its values, so that none does it again. */
+  conversions: z.string().optional(),
 });
 
 export const TableStart = z.strictObject({

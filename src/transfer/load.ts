@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { runMigration } from "../migrate/migrate.js";
-import { encodeSchema, fingerprintOf } from "../migrate/schema.js";
+import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { SetupError } from "../model/errors.js";
 import { isObject, type JsonObject } from "../model/json.js";
 import type { Model } from "../model/model.js";
@@ -215,7 +215,10 @@ export async function loadData(
   const lines = readLines(input);
   try {
     const first = await lines.next();
-    const { tenant, keys, dropped } = readHeader(first.done === true ? undefined : first.value, model);
+    const { tenant, keys, dropped, conversions } = readHeader(
+      first.done === true ? undefined : first.value,
+      model,
+    );
     checkKeys(database.reader.vault, keys, source);
     await checkVacant(database.reader, database.name, model, tenant);
     const isEmpty =
@@ -229,6 +232,7 @@ export async function loadData(
       await checkVacant(sql, database.name, model, tenant);
       await checkMigrated(sql, database.name, model);
       for (const name of dropped) await writeMeta(sql, DROPPED + name, "");
+      if (isEmpty && conversions !== undefined) await writeMeta(sql, CONVERSIONS, conversions);
       const keyIds = new Set([...(await readKeyIds(sql)), ...keys]);
       if (keyIds.size > 0) await writeMeta(sql, VAULT_MARK, [...keyIds].join(","));
       const tables = new Map((await listDataTables(sql, model)).map((table) => [table.name, table]));

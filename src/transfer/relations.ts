@@ -2,13 +2,15 @@
 import { Records } from "../engine/records.js";
 import { listRefs } from "../engine/refs.js";
 import { traceReading } from "../expression/dependencies.js";
+import { parseSource, walk } from "../expression/syntax.js";
+import { TIME_PARTS } from "../expression/times.js";
 import { ClashFinder } from "../migrate/clashes.js";
 import type { View } from "../migrate/pass.js";
 import { listRules, type RecordRule, type Rule } from "../migrate/rules.js";
 import { checkRule } from "../migrate/survey.js";
 import { isSame } from "../model/json.js";
 import type { Model } from "../model/model.js";
-import type { Resource } from "../model/resource.js";
+import type { Invariant, Resource } from "../model/resource.js";
 import { targetsOf, type Field, type Values } from "../model/value.js";
 import { readPages, refreshStatistics, type CatalogueTable } from "../store/catalogue.js";
 import type { Sql } from "../store/database.js";
@@ -81,25 +83,51 @@ async function* readBack(
   }
 }
 
-/** The invariants, each with whether it can come to fail without a write or a migration that tests it. */
-function listInvariants({ resources }: Model, resource: Resource): Map<Rule, boolean> {
-  const rules = listRules(resource).flatMap((rule): [Rule, boolean][] => {
-    const invariant = resource.invariants.find(({ name }) => rule.place === `${resource.name}.${name}`);
-    // The database has seen to the keys.
-    if (invariant === undefined || rule.reads === undefined) return [];
-    const own = [invariant.when, invariant.kind === "condition" ? invariant.that : undefined];
-    const { expressions } = traceReading(
+/** Release 0.1.0 had other results for these, on text beyond ASCII. */
+const CORRECTED = new Set([
+  "indexOf",
+  "lastIndexOf",
+  "substring",
+  "split",
+  "trim",
+  "lowerAscii",
+  "upperAscii",
+  "matches",
+]);
+
+/** Whether a record can have come to break a rule without a write or a migration that tested it. */
+type Excuse = (values: Values) => boolean;
+
+function findExcuse({ resources }: Model, resource: Resource, invariant: Invariant, rule: Rule): Excuse {
+  const own = [invariant.when, invariant.kind === "condition" ? invariant.that : undefined];
+  const expressions = [
+    ...traceReading(
       resources,
       resource.name,
       own.filter((one) => one !== undefined),
+    ).expressions,
+  ];
+  const calls = expressions
+    .flatMap(({ source }) => [...walk(parseSource(source))])
+    .flatMap((node) => (node.op === "rcall" ? [node.args] : []));
+  const drifts =
+    rule.reads?.some((name) => resources.get(name)?.historyOf !== undefined) === true ||
+    // The rules of time zones change.
+    calls.some(([name, , parameters]) => name in TIME_PARTS && parameters.length > 0) ||
+    // A migration tests a rule again only if its signature changes.
+    expressions.some(
+      ({ source, functions = [] }) =>
+        functions.length > 0 || !rule.signature.includes(JSON.stringify(source)),
     );
-    const drifts =
-      rule.reads.some((name) => resources.get(name)?.historyOf !== undefined) ||
-      [...expressions].some(
-        ({ source, functions = [] }) =>
-          functions.length > 0 || !rule.signature.includes(JSON.stringify(source)),
-      );
-    return [[rule, drifts]];
+  const corrected = calls.some(([name]) => CORRECTED.has(name));
+  return (values) => drifts || (corrected && /\P{ASCII}/u.test(JSON.stringify(values)));
+}
+
+/** The database has seen to the keys. */
+function listInvariants(model: Model, resource: Resource): Map<Rule, Excuse> {
+  const rules = listRules(resource).flatMap((rule): [Rule, Excuse][] => {
+    const invariant = resource.invariants.find(({ name }) => rule.place === `${resource.name}.${name}`);
+    return invariant && rule.reads ? [[rule, findExcuse(model, resource, invariant, rule)]] : [];
   });
   return new Map(rules);
 }
@@ -129,17 +157,19 @@ async function checkResource(load: Load, stored: Stored, progress: (table: strin
   );
   const invariants = listInvariants(load.model, resource);
   if (pointing.length + invariants.size === 0) return;
-  const breach = (rule: Rule, message: string): Breach => ({
+  const breach = (rule: Rule, message: string, values: Values = {}): Breach => ({
     rule: rule.place,
     message: `${rule.place}: this record ${message}`,
-    excused: invariants.get(rule) === true,
+    excused: invariants.get(rule)?.(values) === true,
   });
   const conditions = [...invariants.keys()].filter((rule): rule is RecordRule => !rule.fields);
   const finders = [...invariants.keys()].flatMap((rule) => (rule.fields ? [new ClashFinder(rule)] : []));
   for await (const [view, batch] of readBack(load, stored)) {
     const found = await view.records.resolveEach(batch, (record) => [
       ...pointing.flatMap((field) => findDangling(table.name, field, record.values, view)),
-      ...conditions.flatMap((rule) => checkRule(rule, record, view).map(({ what }) => breach(rule, what))),
+      ...conditions.flatMap((rule) =>
+        checkRule(rule, record, view).map(({ what }) => breach(rule, what, record.values)),
+      ),
     ]);
     for (const [index, { id }] of batch.entries())
       for (const one of found[index] ?? []) verdict.note(id, one);

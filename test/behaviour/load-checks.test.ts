@@ -150,6 +150,8 @@ resources:
       token: { type: string, generate: { bytes: 16 }, maxLength: 8 }
       shelf: { type: ref, to: box, default: none }
       label: { type: string, pattern: "^\\\\S+$" }
+      code: { type: string }
+    invariants: { loud: { that: "=!has(self.code) || self.code.upperAscii() == 'AÉ'" } }
   load:
     fields: { box: { type: ref, to: box, required: true } }
     invariants: { light: { that: =self.box.weight < 10.0 } }
@@ -160,14 +162,16 @@ auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, $webhook.*: true
   await first.api.create("/loads", { box: (await first.api.create("/boxes", { size: 5 })).id });
   await first.api.create("/webhooks", { url: "http://127.0.0.1:1/", events: ["load.made"], enabled: false });
   await first.stop();
-  // Earlier releases took a no-break space for \S, and a key's end beyond the safe integers.
-  await runSql(first.db, "UPDATE box SET label = 'a\u00A0b'");
+  // Earlier releases took a no-break space for \S, changed the case of é, and stored a key's end beyond the safe integers.
+  await runSql(first.db, "UPDATE box SET label = 'a\u00A0b', code = 'aé'");
   await runSql(first.db, "UPDATE nf_key SET ends_at = 86400001798215424");
   const later = spec("3.0", "load.added");
   const [source, db] = [await serve(later, { db: first.db }), await freshDatabase()];
   const { warnings } = await loadInto(db, compile(later), await exportOf(source));
-  for (const place of ["box.number", "box.token", "box.shelf", "load.light"])
+  for (const place of ["box.number", "box.token", "box.shelf", "box.label", "box.loud", "load.light"])
     expect(warnings.join()).toContain(place);
+  const plain = edit(await exportOf(source), "box", { code: "ae", label: "ab" });
+  await expect(loadInto(await freshDatabase(), compile(later), plain.text)).rejects.toThrow("box.loud");
   const target = await serve(later, { db });
   for (const path of ["/boxes", "/loads", "/webhooks", "/events"])
     expect(await target.api.all(path)).toEqual(await source.api.all(path));

@@ -1,13 +1,15 @@
 import { existsSync, readFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
+import { runMigration } from "../../src/migrate/migrate.js";
 import { openDatabase } from "../../src/store/open.js";
 import { exportData } from "../../src/transfer/export.js";
 import { loadData } from "../../src/transfer/load.js";
 import { freshDatabase, freshSqlite, runSql } from "../support/database.js";
 import { scratchFile } from "../support/files.js";
+import { itemSpec } from "../support/migration.js";
 import { compile, serve } from "../support/service.js";
-import { exportShop, moveShop, SHOP, shopCommand } from "../support/transfer.js";
+import { exportOf, exportShop, loadInto, moveShop, SHOP, shopCommand } from "../support/transfer.js";
 
 async function exported({ service }, meanwhile = async () => {}) {
   let text = "";
@@ -137,4 +139,18 @@ test("expired idempotency records are deleted, and others are not", async () => 
   );
   await serve(SHOP, { db: first.db });
   await expect.poll(() => runSql(first.db, "SELECT key FROM nf_replay")).toEqual([{ key: "fresh" }]);
+});
+
+test("a moved database remembers its conversions, and so still refuses the way back", async () => {
+  const cents = itemSpec('amount: { type: integer, backfill: "=int(old.amount * 100)" }');
+  const whole = itemSpec("amount: { type: decimal, scale: 2 }");
+  const first = await serve(whole);
+  await first.api.create("/items", { amount: "12.34" });
+  await first.stop();
+  const [source, db] = [await serve(cents, { db: first.db }), await freshDatabase()];
+  await loadInto(db, compile(cents), await exportOf(source));
+  const database = await openDatabase(db, "shop");
+  onTestFinished(() => database.close());
+  await expect(runMigration(database, compile(whole), { revert: true })).rejects.toThrow("item.amount");
+  expect(await (await serve(cents, { db })).api.all("/items")).toMatchObject([{ amount: 1234 }]);
 });
