@@ -1,7 +1,14 @@
 // Decides from a field's lineage whether its backfill converts the stored values, has done so, or nobody can tell.
 import { computeValue } from "../expression/template.js";
 import type { Lookup } from "../expression/lookup.js";
-import { expressionsOf, type Field, type Template, type Value, type Values } from "../model/value.js";
+import {
+  expressionsOf,
+  type Field,
+  type Template,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../model/value.js";
 import { Decimal } from "../values/decimal.js";
 import { bindBackfill, isSameBackfill, parseTemplate, readsField, templateText } from "./backfill.js";
 import { extend, newUnit, type Conversion, type Form, type Lineage } from "./lineage.js";
@@ -56,6 +63,10 @@ function prepare({ field, source, stored }: Situation, conversion: Conversion): 
   return { ...conversion, onStored: bind(source), onConverted: bind(field) };
 }
 
+function isTyped(form: Form, type: ValueType): boolean {
+  return form.type !== undefined && typeText(form.type) === typeText(type);
+}
+
 /** The forms of other units that the field goes back to. `leftover` are those of its backfill's conversions. */
 function listReturns(situation: Situation, leftover: readonly Conversion[]): Form[] {
   const { field, source, stored, renames, lineage } = situation;
@@ -106,9 +117,12 @@ export function chooseCourse(situation: Situation): Course {
   const retyped = !admits(source.type, field.type, renames);
   const reshaped = renamed || retyped || typeText(next) !== typeText(source.type);
   const reinterpreted = returnsTo(next, source.type, next, false);
+  // One that comes back with a type that these values never had may be meant to run again.
+  const isFamiliar =
+    !reinterpreted || lineage.forms.some((form) => form.unit === unit && isTyped(form, next));
   const isLeftOver =
     isSameBackfill(text, stored.backfills.get(source.name)) ||
-    (onward.length === 0 && same.some(({ to }) => to === unit));
+    (isFamiliar && onward.length === 0 && same.some(({ to }) => to === unit));
   if (same.length > 0 && !isLeftOver) {
     const to = only(same.map((one) => one.to));
     // It runs again only on values that have been converted back to what it was written for.
@@ -118,12 +132,13 @@ export function chooseCourse(situation: Situation): Course {
   const returns = listReturns(situation, isLeftOver ? same : []);
   const isBack = returns.length > 0 || (revisited && reshaped && conversions.length > 0 && !isLeftOver);
   if (reads && !isLeftOver && (retyped || renamed || isBack)) {
-    if (!renamed && !reinterpreted && conversions.length > 0 && stored.backfills.has(source.name))
-      return course("edited");
-    return course(revisited ? "doubt" : "convert");
+    if (revisited) return course("doubt");
+    const isEdited =
+      !renamed && !reinterpreted && conversions.length > 0 && stored.backfills.has(source.name);
+    return course(isEdited ? "edited" : "convert");
   }
   if (!isBack && !(revisited && reinterpreted && !isLeftOver)) return course("keep", { unit });
-  const exact = returns.filter(({ type }) => type && typeText(type) === typeText(next));
+  const exact = returns.filter((form) => isTyped(form, next));
   return course("doubt", { unit: only(exact.map((form) => form.unit)) });
 }
 
