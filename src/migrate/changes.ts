@@ -21,7 +21,7 @@ export interface FieldChange {
   readonly reworked: boolean;
   /** Gives a value to a record that has none, or whose value no longer fits. */
   readonly fill?: Template;
-  /** For a stored field of the spec's own: whether its values are converted. */
+  /** For a stored field: whether its values are converted. */
   readonly course?: Course;
   /** The stored fields that the backfill reads, and that have been converted since it was written. */
   readonly outdated?: readonly string[];
@@ -121,21 +121,20 @@ function keepField(field: Field, source: Field, { resource, stored, renames, pas
   // A subscription may go on naming an event type that the spec has dropped: it just matches nothing.
   const subscribes = resource.name === "$webhook" && field.name === "events";
   const retyped = !subscribes && !admits(source.type, field.type, renames);
-  const course =
-    field.role === "data" || field.role === "id"
-      ? chooseCourse({
-          field,
-          source,
-          stored,
-          renames,
-          lineage: recall(past.account, stored, source),
-          revisited: past.revisited,
-          ordered: past.ordered.includes(`${resource.name}.${field.name}`),
-        })
-      : undefined;
+  const lineage = recall(past.account, stored, source);
+  const ordered = past.ordered.includes(`${resource.name}.${field.name}`);
+  const course = chooseCourse({
+    field,
+    source,
+    stored,
+    renames,
+    lineage,
+    revisited: past.revisited,
+    ordered,
+  });
   const reworked =
     retyped ||
-    (course !== undefined && course.kind !== "keep") ||
+    course.kind !== "keep" ||
     (field.required && !source.required) ||
     isSealed(field) !== isSealed(source);
   // A backfill left over from an earlier migration must not overwrite what has been written since.
@@ -143,8 +142,7 @@ function keepField(field: Field, source: Field, { resource, stored, renames, pas
     field.backfill && templateText(field.backfill),
     stored.backfills.get(source.name),
   );
-  const fill =
-    !isLeftOver || field.required || course?.ordered === true ? bind(field.backfill, stored) : undefined;
+  const fill = !isLeftOver || field.required || ordered ? bind(field.backfill, stored) : undefined;
   const machine = resource.states.find((other) => other.field === field.name);
   return {
     field,

@@ -9,6 +9,7 @@ import { checkConstraints } from "../values/constraints.js";
 import { generateText } from "../values/random.js";
 import { isConverting, type FieldChange, type ResourceChange } from "./changes.js";
 import { isAlike, listArrivals, repeats, undoes, type Course } from "./course.js";
+import { isOvertaken } from "./lineage.js";
 import { convertValue, describeType, type Casualties } from "./types.js";
 
 /** Why a record cannot be migrated as it is. */
@@ -81,11 +82,19 @@ interface Outcome {
 }
 
 function carryOver(change: FieldChange, stored: Value, place: string): Outcome {
-  const { field, source = field, replaced } = change;
+  const { field, source = field, replaced, course } = change;
   const hurt: Casualties = { dropped: [], stuck: [] };
-  const value =
-    replaced?.get(String(stored as string | boolean)) ??
-    convertValue(source.type, field.type, stored, "", hurt);
+  const successor = replaced?.get(String(stored as string | boolean));
+  if (
+    successor !== undefined &&
+    course?.ordered === false &&
+    isOvertaken(course.lineage, [stored as string, successor])
+  ) {
+    const what = `would be moved from "${stored as string}", which holds other records than when that was last done`;
+    const remedy = `Say under "replaced" which state those take, and migrate with --convert ${place}.`;
+    return { problems: [{ kind: "doubt", place, what, remedy }] };
+  }
+  const value = successor ?? convertValue(source.type, field.type, stored, "", hurt);
   if (hurt.stuck.length === 0) {
     const losses = hurt.dropped.map((path) => dropping(place + path));
     return { value, problems: [...losses, ...listBreaches(change, value, place)] };

@@ -90,6 +90,8 @@ function listReturns(situation: Situation, leftover: readonly Conversion[]): For
 export function chooseCourse(situation: Situation): Course {
   const { field, source, stored, renames, lineage, revisited, ordered } = situation;
   const { unit, conversions } = lineage;
+  // The runtime's own fields have no backfill.
+  if (field.role !== "data" && field.role !== "id") return { kind: "keep", lineage, unit, ordered, done: [] };
   const text = field.backfill && templateText(field.backfill);
   const reads = readsField(field.backfill, source.name);
   const same = conversions.filter(({ backfill }) => isSameBackfill(backfill, text));
@@ -191,15 +193,28 @@ export function listArrivals({ done, lineage: { unit } }: Course): Earlier[] {
   return done.filter(({ from, to }) => to === unit && from !== unit);
 }
 
-/** The lineage after the migration. `undone` is the conversion that the survey found the backfill to undo. */
-export function followCourse(course: Course, field: Field, source: Field, undone?: Conversion): Lineage {
+/** What the survey found out from the records. */
+export interface Evidence {
+  /** Whether any has a value. */
+  readonly held: boolean;
+  /** The conversion that the backfill undoes in all of them. */
+  readonly undone?: Conversion;
+}
+
+/** The lineage after the migration. */
+export function followCourse(
+  course: Course,
+  field: Field,
+  source: Field,
+  { held, undone }: Evidence,
+): Lineage {
   const { kind, lineage, spent } = course;
-  const unit = course.unit ?? undone?.from ?? (kind === "edited" ? lineage.unit : newUnit(lineage));
+  const unit = course.unit ?? undone?.from ?? (kind === "edited" && held ? lineage.unit : newUnit(lineage));
   const backfill = field.backfill && templateText(field.backfill);
   const isKnown = lineage.conversions.some(
     (one) => one.to === unit && isSameBackfill(one.backfill, backfill),
   );
-  const ran = kind === "convert" || undone !== undefined;
+  const ran = kind !== "doubt" && unit !== lineage.unit;
   // One that did not run stands in for the last that did.
   const from = ran ? lineage.unit : (lineage.conversions.findLast(({ to }) => to === unit)?.from ?? unit);
   const isNew = backfill !== undefined && spent === true && (ran || !isKnown);

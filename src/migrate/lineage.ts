@@ -34,12 +34,16 @@ export interface Reader {
   readonly backfill: string;
 }
 
+export type Move = readonly [from: string, to: string];
+
 export interface Lineage {
   /** That of the stored values. */
   readonly unit: number;
   readonly forms: readonly Form[];
   readonly conversions: readonly Conversion[];
   readonly readers: readonly Reader[];
+  /** For a state field: each state that was replaced and its successor, in the order in which that happened. */
+  readonly moves?: readonly Move[];
 }
 
 export interface Account {
@@ -72,10 +76,17 @@ export function extend(lineage: Lineage, more: Partial<Lineage>): Lineage {
   const unseen = readers.filter((reader) => findReaders(lineage, reader.name, reader.backfill).length === 0);
   return {
     unit,
+    moves: more.moves ? [...(lineage.moves ?? []), ...more.moves] : lineage.moves,
     forms: distinct([...lineage.forms, ...forms]),
     conversions: distinct([...lineage.conversions, ...conversions]),
     readers: [...lineage.readers, ...unseen],
   };
+}
+
+/** Whether this move has been made, and another has since put different records into the state that it empties. */
+export function isOvertaken({ moves = [] }: Lineage, [from, to]: Move): boolean {
+  const made = moves.findLastIndex((move) => move[0] === from && move[1] === to);
+  return made >= 0 && moves.slice(made).some((move) => move[1] === from && move[0] !== to);
 }
 
 export function findReaders({ readers }: Lineage, name: string, backfill: string): Reader[] {

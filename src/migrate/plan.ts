@@ -1,5 +1,6 @@
 import { SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
+import type { StringType } from "../model/value.js";
 import type { Database, Sql } from "../store/database.js";
 import { readMeta, writeMeta } from "../store/format.js";
 import { tableName } from "../store/layout.js";
@@ -44,13 +45,14 @@ export interface PlanOptions {
 }
 
 function checkOrdered(model: Model, ordered: readonly string[]): void {
-  const fields = [...model.resources.values()].flatMap(({ name, fields: all }) =>
-    [...all.values()].filter(({ backfill }) => backfill).map((field) => `${name}.${field.name}`),
-  );
+  const fields = [...model.resources.values()].flatMap(({ name, fields: all, states }) => [
+    ...[...all.values()].filter(({ backfill }) => backfill).map((field) => `${name}.${field.name}`),
+    ...states.filter(({ replaced }) => replaced.size > 0).map(({ field }) => `${name}.${field}`),
+  ]);
   const odd = ordered.find((place) => !fields.includes(place));
   if (odd === undefined) return;
   throw new SetupError(
-    `--convert ${odd}: ${model.file} has no "backfill" there. It takes RESOURCE.FIELD of a field that has one. Nothing was changed.`,
+    `--convert ${odd}: ${model.file} has no "backfill" or "replaced" there. It takes RESOURCE.FIELD of a field that has one. Nothing was changed.`,
   );
 }
 
@@ -102,7 +104,7 @@ export function explainRefusal(
   const doubted = new Set(
     blocking.filter(({ kind }) => kind === "doubt").map(({ place }) => ` --convert ${place}`),
   );
-  const order = `With such a backfill, see what it would do, and then run the same without --plan:\nninefold migrate ${model.file} --db DB${[...doubted].join("")} --plan`;
+  const order = `When the spec says that, see what it would do, and then run the same without --plan:\nninefold migrate ${model.file} --db DB${[...doubted].join("")} --plan`;
   const parts = [
     `The data in ${database.name} does not fit ${model.file}. Nothing was changed.`,
     blocking.map(formatFinding).join("\n"),
@@ -114,17 +116,22 @@ export function explainRefusal(
 
 function traceFields({ counts }: Survey): Account["fields"] {
   const lineages: Record<string, Lineage> = {};
-  for (const [{ resource, fields }, { undone }] of counts) {
+  for (const [{ resource, fields }, { undone, held }] of counts) {
     for (const one of fields) {
-      const { field, source, course } = one;
+      const { field, source, course, replaced = [] } = one;
       if (source === undefined || course === undefined) continue;
       const readers = fields.flatMap(({ field: { name, backfill } }) =>
         backfill && name !== field.name && readsField(backfill, source.name)
           ? [{ unit: course.lineage.unit, name, backfill: templateText(backfill) }]
           : [],
       );
-      const lineage = followCourse(course, field, source, undone.get(one)?.[0]);
-      lineages[`${resource.name}.${field.name}`] = extend(lineage, { readers });
+      const moves = [...replaced].filter(([state]) => (source.type as StringType).enum?.includes(state));
+      const evidence = { held: held.has(source.name), undone: undone.get(one)?.[0] };
+      const lineage = followCourse(course, field, source, evidence);
+      lineages[`${resource.name}.${field.name}`] = extend(lineage, {
+        readers,
+        moves: moves.length > 0 ? moves : undefined,
+      });
     }
   }
   return lineages;

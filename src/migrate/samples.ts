@@ -4,6 +4,7 @@ import type { Resource } from "../model/resource.js";
 import { isSecret, type Field, type Id, type Values, type ValueType } from "../model/value.js";
 import { writeValue } from "../values/write.js";
 import { listReads, memberAt, treesOf } from "./backfill.js";
+import { bareType } from "./schema.js";
 
 export const MOST_SAMPLES = 3;
 const LONGEST_SAMPLE = 60;
@@ -51,7 +52,7 @@ export function describeSample(
   const show = (of: Field | undefined, record: Values): string => {
     const value = of && record[of.name];
     if (of === undefined || value === undefined) return "unset";
-    const text = JSON.stringify(writeValue(of.type, value, { time: "rfc3339", unset: "omit" }));
+    const text = JSON.stringify(writeValue(bareType(of.type), value, { time: "rfc3339", unset: "omit" }));
     return text.length > LONGEST_SAMPLE ? `${text.slice(0, LONGEST_SAMPLE).toWellFormed()}…` : text;
   };
   return `${id}: ${show(source, old)} → ${show(field, values)}`;

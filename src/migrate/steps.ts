@@ -36,13 +36,17 @@ function* describeChange(change: ResourceChange, counts: Counts): Generator<[str
   const { name } = resource;
   if (isRenamed(change)) yield [`rename the resource ${stored.resource.name} to ${name}`];
   for (const one of change.fields) {
-    const { field, source } = one;
+    const { field, source, course } = one;
     const place = `${name}.${field.name}`;
     const changed = counts.changed.get(one);
     if (source !== undefined && source.name !== field.name)
       yield [`rename ${name}.${source.name} to ${field.name}`];
+    const skips =
+      course?.spent === true && (course.kind === "keep" || (course.kind === "edited" && !changed));
+    const note =
+      skips && course.lineage.conversions.length > 0 ? ", without its backfill, which has run" : "";
     if (one.reworked)
-      yield [describeRework(one, place, changed !== undefined), changed, counts.samples.get(one)];
+      yield [describeRework(one, place, changed !== undefined) + note, changed, counts.samples.get(one)];
     else if (one.constant !== undefined) yield [`add the field ${place} and fill it`];
     else if (source === undefined) yield [`add the field ${place}`, 0];
   }

@@ -31,7 +31,7 @@ export interface Counts {
   readonly samples: Map<FieldChange, string[]>;
   /** The earlier conversions that a backfill undoes in every one of them. */
   readonly undone: Map<FieldChange, readonly Earlier[]>;
-  /** The records with a value, by dropped field. */
+  /** The records with a value, by the stored name of a field that is dropped or reworked. */
   readonly held: Tally<string>;
   /** By what happens to them, such as "set the timer expire". */
   readonly timers: Tally<string>;
@@ -125,6 +125,7 @@ async function surveyRecords(
   const pointing = reworked.filter(
     ({ field }) => field.onDelete !== "keep" && targetsOf(field.type).length > 0,
   );
+  const watched = [...change.dropped, ...reworked.flatMap(({ source }) => source ?? [])];
   const finders = change.rules.flatMap((rule) => (rule.fields ? [new ClashFinder(rule)] : []));
   for await (const [view, records] of pass.records(change, "Checking")) {
     const related = await view.records.resolveEach(records, (record) =>
@@ -133,7 +134,7 @@ async function surveyRecords(
     for (const [index, record] of records.entries()) {
       const problems = [...record.problems, ...(related[index] ?? [])];
       if (problems.length > 0) findings.note(problems, record.id);
-      for (const { name } of change.dropped) if (record.old[name] !== undefined) counts.held.count(name);
+      for (const { name } of watched) if (record.old[name] !== undefined) counts.held.count(name);
     }
     for (const one of reworked)
       await noteChanged(

@@ -232,6 +232,42 @@ test("a field without values goes back freely, and what is written then is conve
   expect(await shown(CENTS, db)).toEqual([1234]);
 });
 
+test("a backfill that was edited while there were no values is not taken for the one before it", async () => {
+  const db = await freshDatabase();
+  const cents = amount('type: integer, minimum: 0, backfill: "=old.amount * 100"');
+  const back = amount('type: integer, backfill: "=old.amount / 100"');
+  for (const spec of [amount("type: integer"), cents, back]) await migrateTo(spec, db);
+  await stock(back, db, { amount: 12 });
+  await expectRefused(cents, db);
+});
+
+test("the plan says that a backfill which has run is left out", async () => {
+  const db = await freshDatabase();
+  await stock(CENTS, db, { amount: 1234 });
+  const { steps } = await planOf(amount('type: integer, minimum: 0, backfill: "=100 * old.amount"'), db);
+  expect(steps).toMatchObject([{ text: "check item.amount, without its backfill, which has run" }]);
+});
+
+test("records that one spec moved into a state are not moved on by an older spec's `replaced`", async () => {
+  const machine = (first, second, replaced = "") =>
+    itemSpec(
+      "",
+      `states:\n  item:\n    status: { values: [${first}, ${second}], initial: ${first}, replaced: { ${replaced} },
+      transitions: { finish: { from: ${first}, to: ${second} } } }`,
+    );
+  const [first, second] = [machine("draft", "ready"), machine("draft", "sent", "ready: sent")];
+  const db = await freshDatabase();
+  await using(first, db, async (api) => api.post(`/items/${(await api.create("/items")).id}/finish`));
+  await stock(first, db, {});
+  for (const spec of [second, machine("draft", "ready", "sent: ready"), second]) await migrateTo(spec, db);
+  expect(await shown(second, db, "status")).toEqual(["sent", "draft"]);
+  await migrateTo(machine("ready", "sent", "draft: ready"), db);
+  await expectRefused(second, db);
+  const back = machine("draft", "sent", "ready: draft");
+  await migrateTo(back, db, "item.status");
+  expect(await shown(back, db, "status")).toEqual(["sent", "draft"]);
+});
+
 test("a change of type without a backfill goes both ways", async () => {
   const db = await freshDatabase();
   await stock(DOLLARS, db, { amount: "12.00" });
@@ -308,7 +344,7 @@ test("the command that a refusal gives works, and takes only a field with a back
   const run = (spec, ...flags) => ninefold(["migrate", scratchFile("s.yaml", spec), "--db", db, ...flags]);
   const [refused, bare] = await Promise.all([run(DOLLARS), run(DOLLARS, "--convert", "item.amount")]);
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("=int(old.amount * 100)") });
-  expect(bare).toMatchObject({ code: 1, stderr: expect.stringContaining('no "backfill"') });
+  expect(bare).toMatchObject({ code: 1, stderr: expect.stringContaining('no "backfill" or "replaced"') });
   const flags = (ADVICE.exec(refused.stderr)?.[0] ?? "").split(" ");
   expect((await run(BACK, ...flags, "--plan")).stdout).toContain('1234 → "12.34"');
   expect((await run(BACK, ...flags)).code).toBe(0);
