@@ -2,7 +2,7 @@
 import { readBody } from "../http/body.js";
 import { malformed, type Handler, type WireReply, type WireRequest } from "../http/message.js";
 import { DEFAULT_TENANT, isCallerName } from "../model/auth.js";
-import { Refusal, SetupError, SpecFault, Unavailable } from "../model/errors.js";
+import { Refusal, SetupError, SpecFault, Unavailable, UnfitValue } from "../model/errors.js";
 import { getOwn, isObject, toPointer, type Json } from "../model/json.js";
 import type { Service } from "../service/service.js";
 import { ROUTES, type SandboxFacts } from "./api.js";
@@ -49,7 +49,8 @@ function answer(status: number, body: object): WireReply {
 
 function explain({ engine }: Service, error: unknown): Refusal {
   if (error instanceof Refusal) return error;
-  if (error instanceof SetupError) return new Refusal("validation_failed", error.message);
+  if (error instanceof SetupError || error instanceof UnfitValue)
+    return new Refusal("validation_failed", error.message);
   if (error instanceof Unavailable) return new Refusal("unavailable", error.message);
   engine.observe({ kind: "fault", during: "a request from the console", error });
   return new Refusal(

@@ -1,5 +1,6 @@
 import { evaluateCondition, type Variables } from "../expression/evaluate.js";
 import { findFilterProblem, toFilter } from "../expression/filter.js";
+import { isOpenToAll, needsMoreThanCaller } from "../expression/gates.js";
 import { NO_RECORDS, NOT_LOADED, type Guard, type Lookup } from "../expression/lookup.js";
 import { isClosedTo, SYSTEM, type Rule } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
@@ -7,9 +8,17 @@ import type { Eventual } from "../model/eventual.js";
 import { entriesOf, findSubject } from "../model/history.js";
 import { isSame } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
+import { once } from "../model/once.js";
 import { allOf, not, type Condition, type Order } from "../model/query.js";
-import { idOf, isBuiltIn, memberOf, readsRecord, type Operation, type Resource } from "../model/resource.js";
-import { isSecret, type Field, type Values } from "../model/value.js";
+import {
+  EVENT_RESOURCE,
+  idOf,
+  isBuiltIn,
+  readsRecord,
+  type Operation,
+  type Resource,
+} from "../model/resource.js";
+import { isSecret, type Expression, type Field, type Values } from "../model/value.js";
 import type { Actor, Grant, Work } from "./work.js";
 
 function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
@@ -24,10 +33,6 @@ export function passes(rule: Rule, variables: Variables, lookup: Lookup): boolea
     // A rule that cannot be evaluated has not said yes.
     return false;
   }
-}
-
-function needsMoreThanCaller(rule: Rule): boolean {
-  return typeof rule !== "boolean" && ["self", "next", "input"].some((name) => name in rule.variables);
 }
 
 function forbid(operation: Operation): Refusal {
@@ -53,7 +58,7 @@ export function checkAllowed(work: Work, operation: Operation, variables: Variab
 /** All that a read rule needs. */
 type Viewer = Pick<Work, "model" | "actor" | "records" | "variables">;
 
-function readRule({ model, actor }: Viewer, resource: Resource): Rule {
+export function readRule({ model, actor }: Viewer, resource: Resource): Rule {
   if (isClosedTo(model.auth, actor.caller, resource.name)) return false;
   // A built-in resource can be listed or deleted without an entry for get.
   return ruleFor(
@@ -78,9 +83,26 @@ function rowsOf(viewer: Viewer, resource: Resource, rule: Rule): Condition {
     : holdsFor(viewer, rule, undefined);
 }
 
+/** A rule that names who may read the log, or which events, gives them the whole tenant. */
+const opensLogToAll = once((rule: Expression) => !readsRecord(rule) && isOpenToAll(rule));
+
+/** The resources whose events an operation on the log leaves out, as anyone may run it and this caller may not get them all. */
+function listWithheld(viewer: Viewer, operation: "get" | "list"): string[] {
+  const { model, actor } = viewer;
+  const gate = ruleFor(model, actor, `${EVENT_RESOURCE}.${operation}`);
+  if (!(typeof gate === "boolean" ? gate : opensLogToAll(gate))) return [];
+  return [...model.resources.values()].flatMap((resource) => {
+    const rule = ruleFor(model, actor, `${resource.name}.get`);
+    const isLimited = typeof rule === "object" && !isBuiltIn(resource.name);
+    return isLimited && rowsOf(viewer, resource, rule) !== true ? resource.name : [];
+  });
+}
+
 /** Whether the caller may get this record. One that they may not is missing everywhere. Run it in `resolve`. */
 export function isVisible(viewer: Viewer, resource: Resource, values: Values): boolean {
   if (!holdsFor(viewer, readRule(viewer, resource), values)) return false;
+  if (resource.name === EVENT_RESOURCE)
+    return !listWithheld(viewer, "get").includes(values.resource as string);
   if (resource.historyOf === undefined) return true;
   const subject = mustGet(viewer.model.resources, resource.historyOf);
   return holdsFor(viewer, readRule(viewer, subject), findSubject(viewer.records, subject, values));
@@ -91,6 +113,10 @@ export function visibleRecords(viewer: Viewer, resource: Resource, listed = fals
   const { model, actor } = viewer;
   const conditions = [rowsOf(viewer, resource, readRule(viewer, resource))];
   if (listed) conditions.push(rowsOf(viewer, resource, ruleFor(model, actor, `${resource.name}.list`, true)));
+  if (resource.name === EVENT_RESOURCE) {
+    const values = listWithheld(viewer, listed ? "list" : "get");
+    if (values.length > 0) conditions.push(not({ op: "in", field: "resource", values }));
+  }
   if (resource.historyOf !== undefined) {
     const subject = mustGet(model.resources, resource.historyOf);
     const rule = readRule(viewer, subject);
@@ -172,6 +198,7 @@ export function checkWritable(
 export class Sight implements Guard {
   readonly #viewer: Viewer;
   #grants: Map<string, Grant> | undefined;
+  #broods: Map<string, readonly [Resource, boolean]> | undefined;
 
   constructor(viewer: Viewer) {
     this.#viewer = viewer;
@@ -179,6 +206,10 @@ export class Sight implements Guard {
 
   get grants(): Grant[] {
     return [...(this.#grants?.values() ?? [])];
+  }
+
+  get broods(): (readonly [resource: Resource, listed: boolean])[] {
+    return [...(this.#broods?.values() ?? [])];
   }
 
   sees(resource: Resource, record: Values): boolean {
@@ -194,30 +225,15 @@ export class Sight implements Guard {
     return true;
   }
 
-  rows(resource: Resource, listed?: boolean): Condition {
-    return visibleRecords(this.#viewer, resource, listed);
+  rows(resource: Resource, listed = false): Condition {
+    const where = visibleRecords(this.#viewer, resource, listed);
+    if (where !== false) (this.#broods ??= new Map()).set(`${resource.name} ${listed}`, [resource, listed]);
+    return where;
   }
 
   #note(grant: Grant): void {
     (this.#grants ??= new Map()).set(JSON.stringify(grant), grant);
   }
-}
-
-/** Refuses to repeat a reply that showed something which the caller may no longer see. */
-export async function checkGrants(work: Work, grants: readonly Grant[]): Promise<void> {
-  const kept = await work.records.resolveEach(grants, ([name, id, member]) => {
-    const resource = work.model.resources.get(name);
-    const record = resource && work.records.find(name, id);
-    if (resource === undefined) return true;
-    const field = member === undefined ? undefined : memberOf(resource, member);
-    // Of a deleted record, only what does not depend on it can be asked again.
-    if (record === undefined && readsRecord(field?.read ?? readRule(work, resource))) return true;
-    return field === undefined
-      ? holdsFor(work, readRule(work, resource), record)
-      : isReadable(work, record, field);
-  });
-  if (kept.includes(false))
-    throw new Refusal("forbidden", "These credentials no longer allow all that the first reply showed.");
 }
 
 /** Whether the caller may see an event about a record that had these values: both as it was then, and as it is now. */

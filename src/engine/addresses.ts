@@ -1,38 +1,43 @@
-import type { Violation } from "../model/errors.js";
+// Holds each webhook-url to the address guard when it is written. Every connection is checked again.
+import { refuseInput, type Violation } from "../model/errors.js";
 import type { Eventual } from "../model/eventual.js";
-import { getOwn, isList, isObject, type Json, type Path } from "../model/json.js";
+import { getOwn, isObject, type Json, type Path } from "../model/json.js";
 import { once } from "../model/once.js";
 import type { Operation, Resource } from "../model/resource.js";
-import type { Field, Fields, ValueType } from "../model/value.js";
-import type { AddressGuard } from "../net/address-guard.js";
+import type { Field, Fields, Value, ValueType } from "../model/value.js";
+import { resolveQuickly, type AddressGuard } from "../net/address-guard.js";
+import { holdsType, walkValue } from "../values/constraints.js";
 import { hasFormat, WEBHOOK_URL } from "../values/formats.js";
+import { MOST_VIOLATIONS } from "../values/read.js";
+import type { Change } from "./work.js";
 
-/** One request must not keep the resolver busy. The rest are still checked at every connection. */
-const MOST_CHECKED = 16;
+/** One request must not keep the resolver busy. */
+const MOST_HOSTS_RESOLVED = 16;
 
 type Found = [url: string, path: Path];
 
-function holdsUrl(type: ValueType): boolean {
-  if (type.kind === "object") return listUrlFields(type.fields).length > 0;
-  return type.kind === "array" ? holdsUrl(type.items) : type.kind === "string" && type.format === WEBHOOK_URL;
+function isUrl(type: ValueType): boolean {
+  return type.kind === "string" && type.format === WEBHOOK_URL;
 }
 
 const listUrlFields = once((fields: Fields): readonly Field[] =>
-  [...fields.values()].filter(({ type }) => holdsUrl(type)),
+  [...fields.values()].filter(({ type }) => holdsType(type, isUrl)),
 );
 
-function findInFields(fields: Fields, body: Json | undefined, path: Path, found: Found[]): void {
-  if (!isObject(body)) return;
-  for (const { name, type } of listUrlFields(fields))
-    findUrls(type, getOwn(body, name), [...path, name], found);
-}
-
-function findUrls(type: ValueType, value: Json | undefined, path: Path, found: Found[]): void {
-  if (type.kind === "object") findInFields(type.fields, value, path, found);
-  else if (type.kind === "array" && isList(value))
-    value.forEach((item, index) => findUrls(type.items, item, [...path, index], found));
-  else if (type.kind === "string" && type.format === WEBHOOK_URL && typeof value === "string")
-    if (hasFormat(WEBHOOK_URL, value)) found.push([value, path]);
+function findUrls(fields: Fields, values: Value | undefined): Found[] {
+  const found: Found[] = [];
+  for (const { name, type } of listUrlFields(fields)) {
+    walkValue(
+      type,
+      (isObject(values) ? getOwn(values, name) : undefined) ?? null,
+      [name],
+      (partType, part, path) => {
+        if (isUrl(partType) && typeof part === "string" && hasFormat(WEBHOOK_URL, part))
+          found.push([part, path]);
+      },
+    );
+  }
+  return found;
 }
 
 /** The webhook URLs in a body that the guard refuses. It may wait on DNS, so it runs before the transaction. */
@@ -42,18 +47,40 @@ export function checkAddresses(
   operation: Operation,
   body: Json,
 ): Eventual<Violation[]> {
-  const found: Found[] = [];
-  if (operation.kind === "create" || operation.kind === "update")
-    findInFields(resource.fields, body, [], found);
-  findInFields(operation.input, body, [], found);
+  const writesFields = operation.kind === "create" || operation.kind === "update";
+  const found = findUrls(operation.input, body).concat(writesFields ? findUrls(resource.fields, body) : []);
   return found.length === 0 ? [] : findRefused(guard, found);
 }
 
 async function findRefused(guard: AddressGuard, found: readonly Found[]): Promise<Violation[]> {
   const violations: Violation[] = [];
-  for (const [url, path] of found.slice(0, MOST_CHECKED)) {
-    const detail = await guard.findProblem(url);
-    if (detail !== undefined) violations.push({ path, code: "address", detail });
+  const hosts = new Map<string, string[]>();
+  const resolve = async (host: string): Promise<string[]> => {
+    if (!hosts.has(host) && hosts.size < MOST_HOSTS_RESOLVED) hosts.set(host, await resolveQuickly(host));
+    return hosts.get(host) ?? [];
+  };
+  for (const [url, path] of found) {
+    const detail = await guard.findProblem(url, resolve);
+    if (detail !== undefined && violations.push({ path, code: "address", detail }) >= MOST_VIOLATIONS) break;
   }
   return violations;
+}
+
+/** Refuses a change that stores a new URL, wherever that came from. It is in the transaction, so it resolves no name. */
+export function checkStoredAddresses(
+  guard: AddressGuard,
+  { resource, before, after }: Change,
+  own: boolean,
+): void {
+  const found = findUrls(resource.fields, after);
+  if (found.length === 0) return;
+  const old = new Set(findUrls(resource.fields, before).map(([url]) => url));
+  for (const [url, path] of found) {
+    const detail = old.has(url) ? undefined : guard.findPlainProblem(url);
+    if (detail === undefined) continue;
+    const place = own
+      ? { path, detail }
+      : { path: [], detail: `cannot be applied: ${[resource.name, ...path].join(".")} ${detail}` };
+    throw refuseInput([{ ...place, code: "address" }], resource.name);
+  }
 }

@@ -13,6 +13,7 @@ import {
 } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { checkAllowed, checkWritable } from "./access.js";
+import { checkStoredAddresses } from "./addresses.js";
 import { chooseState, completeDraft, computeFields, draftRecord } from "./assign.js";
 import { releaseReferrers } from "./cascade.js";
 import { createChildren, findTriggered, runEffect, runTriggered } from "./effects.js";
@@ -174,6 +175,9 @@ export async function applyStep(work: Work, step: Step): Promise<StoredRecord> {
   const record = await perform(work, step);
   const resource = mustGet(work.model.resources, step.operation.resource);
   const changes = work.changes.slice(first);
+  if (work.addresses !== undefined)
+    for (const change of changes)
+      checkStoredAddresses(work.addresses, change, change.operation === step.operation);
   if (isUnsettled(work.model, changes))
     await settle(work, changes, { resource, id: idOf(resource, record.values) });
   return record;

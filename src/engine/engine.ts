@@ -3,6 +3,7 @@ import type { Clock } from "../model/clock.js";
 import { Unavailable } from "../model/errors.js";
 import type { Model } from "../model/model.js";
 import type { Observation, Observer } from "../model/observation.js";
+import type { AddressGuard } from "../net/address-guard.js";
 import type { Database, Foresight, Sql } from "../store/database.js";
 import { putTimer, takeTimer, type StoredTimer } from "../store/timers.js";
 import { Sight } from "./access.js";
@@ -40,13 +41,15 @@ export class Engine {
   readonly database: Database;
   readonly clock: Clock;
   readonly observe: Observer;
+  readonly #addresses: AddressGuard | undefined;
   readonly #listeners = new Set<(commit: Commit) => void>();
 
-  constructor(model: Model, database: Database, clock: Clock, observe: Observer) {
+  constructor(model: Model, database: Database, clock: Clock, observe: Observer, addresses?: AddressGuard) {
     this.model = model;
     this.database = database;
     this.clock = clock;
     this.observe = observe;
+    this.#addresses = addresses;
   }
 
   /** Calls `listener` after each commit of this process that changed something. Gives a function that stops it. */
@@ -135,6 +138,7 @@ export class Engine {
       records,
       variables,
       guard: new Sight({ model, actor, records, variables }),
+      addresses: this.#addresses,
       changes: [],
     };
   }

@@ -10,6 +10,7 @@ import { isSecret, type Id, type Value, type Values } from "../model/value.js";
 import { findRecords, insertRecord } from "../store/records.js";
 import { addDelivery, addressEvent, followDelivery, type Addressed } from "./deliver.js";
 import { drawId } from "./ids.js";
+import { followSubscriber } from "./recipients.js";
 import { followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
 
@@ -150,7 +151,10 @@ export async function publishChanges(work: Work): Promise<boolean> {
   for (const change of work.changes) {
     const { name } = change.resource;
     if (name === DELIVERY_RESOURCE) enqueued = (await followDelivery(work, change)) || enqueued;
-    else if (name === subscriptions?.resource) await followSubscription(work, subscriptions, change);
+    else if (name === subscriptions?.resource) {
+      await followSubscription(work, subscriptions, change);
+      await followSubscriber(work, subscriptions, change);
+    }
     for (const emitter of model.events.emittedBy.get(change.operation.id) ?? []) {
       subscribers ??= subscriptions
         ? await findRecords(sql, mustGet(model.resources, subscriptions.resource), tenant, true)

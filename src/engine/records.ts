@@ -2,7 +2,7 @@ import { NOT_LOADED, type Derivation, type Lookup } from "../expression/lookup.j
 import { computeValue } from "../expression/template.js";
 import type { Eventual } from "../model/eventual.js";
 import { mustGet, type Model } from "../model/model.js";
-import type { Brood, Census, Condition, Tally } from "../model/query.js";
+import { toKey, type Brood, type Census, type Condition, type Tally } from "../model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Field, Id, Value, Values } from "../model/value.js";
 import { findChildren, findOverdueChildren, tallyChildren } from "../store/children.js";
@@ -25,12 +25,6 @@ interface Inquiry<T> {
 }
 
 const NO_CHILDREN: Tally = { count: 0, sum: "0", exact: true };
-
-function keyOf(question: Brood | Census): string {
-  return JSON.stringify(question, (key, value: unknown) =>
-    key === "resource" ? (value as Resource).name : value,
-  );
-}
 
 function* inBatches(ids: Iterable<Id>): Generator<Id[]> {
   const all = [...ids];
@@ -106,7 +100,7 @@ export class Records implements Lookup, Derivation {
     parent: Id,
     load: (parents: readonly Id[], answers: Map<Id, T>) => Promise<void>,
   ): T {
-    const key = keyOf(question);
+    const key = toKey(question);
     let inquiry = (this.#inquiries ??= new Map()).get(key) as Inquiry<T> | undefined;
     if (inquiry === undefined) {
       const answers = new Map<Id, T>();

@@ -4,7 +4,7 @@ import type { Path } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Resource, StoredRecord } from "../model/resource.js";
 import type { Field, Id, Value, Values, ValueType } from "../model/value.js";
-import { walkValue } from "../values/constraints.js";
+import { holdsType, walkValue } from "../values/constraints.js";
 import { isVisible } from "./access.js";
 import type { Work } from "./work.js";
 
@@ -15,10 +15,7 @@ interface Ref {
 }
 
 function holdsRefs(type: ValueType, to?: string): boolean {
-  if (type.kind === "array" || type.kind === "map")
-    return holdsRefs(type.kind === "map" ? type.values : type.items, to);
-  if (type.kind === "object") return [...type.fields.values()].some((field) => holdsRefs(field.type, to));
-  return type.kind === "ref" && (to === undefined || type.to === to);
+  return holdsType(type, (part) => part.kind === "ref" && (to === undefined || part.to === to));
 }
 
 export function listRefs(type: ValueType, value: Value | undefined, path: Path): Ref[] {

@@ -14,24 +14,53 @@ export function parseId(resource: Resource, text: string): Id {
   return mustGet(resource.fields, resource.id.field).type.kind === "integer" ? Number(text) : text;
 }
 
-function toReplayKey({ model, actor }: Pick<Work, "model" | "actor">, key: string): ReplayKey {
-  // Callers without credentials share no keys with those who have some.
-  const shared = model.limits.idempotency.by === "tenant" && actor.caller.id !== ANONYMOUS;
-  return { tenant: actor.caller.tenant, caller: shared ? "" : actor.caller.id, key };
+/** An idempotency key, with what makes its request this one and no other. */
+export interface Repeatable {
+  readonly key: string;
+  /** `ADDRESS.CONTENT`. */
+  readonly fingerprint: string;
+  /** For a caller without credentials, what stands in for their name. */
+  readonly visitor?: string;
 }
 
-export function foreseeReplay(sql: Sql, model: Model, actor: Actor, key: string): Promise<unknown> {
-  return findReplay(sql, toReplayKey({ model, actor }, key), 0);
+function toReplayKey(
+  { model, actor }: Pick<Work, "model" | "actor">,
+  { key, visitor }: Repeatable,
+): ReplayKey {
+  const { tenant, id } = actor.caller;
+  if (visitor !== undefined) return { tenant, caller: `${ANONYMOUS} ${visitor}`, key };
+  return { tenant, caller: model.limits.idempotency.by === "tenant" ? "" : id, key };
 }
 
-/** The reply that this caller got for this key, if any. A fingerprint is `ADDRESS.CONTENT`. */
+export function foreseeReplay(
+  sql: Sql,
+  model: Model,
+  actor: Actor,
+  repeatable: Repeatable,
+): Promise<unknown> {
+  return findReplay(sql, toReplayKey({ model, actor }, repeatable), 0);
+}
+
+/** The first release kept the keys of all callers without credentials together. */
+async function findShared(
+  work: Work,
+  { key, fingerprint, visitor }: Repeatable,
+): Promise<Replay | undefined> {
+  if (visitor === undefined) return undefined;
+  const replay = await findReplay(work.sql, { tenant: work.tenant, caller: ANONYMOUS, key }, work.now);
+  return replay?.fingerprint === fingerprint ? replay : undefined;
+}
+
+/** The reply that this caller got for this key, if any. */
 export async function recallReply(
   work: Work,
   resource: Resource,
-  key: string,
-  fingerprint: string,
-): Promise<string | undefined> {
-  const replay = await findReplay(work.sql, toReplayKey(work, key), work.now);
+  repeatable: Repeatable,
+): Promise<Replay | undefined> {
+  const { fingerprint } = repeatable;
+  const replay =
+    (await findReplay(work.sql, toReplayKey(work, repeatable), work.now)) ??
+    (await findShared(work, repeatable));
   if (replay === undefined) return undefined;
   const { mismatch, repeat } = work.model.limits.idempotency;
   // Even where the bodies may differ, the reply of one operation never stands for another's.
@@ -43,11 +72,12 @@ export async function recallReply(
   const record = await work.records.get(resource, parseId(resource, replay.record));
   if (record !== undefined && !(await work.records.resolve(() => isVisible(work, resource, record.values))))
     throw notFound(resource);
-  return replay.reply;
+  return replay;
 }
 
 /** Stores a reply in the commit that it reports. */
-export function rememberReply(work: Work, key: string, replay: Replay): Promise<void> {
+export function rememberReply(work: Work, repeatable: Repeatable, id: Id, reply: string): Promise<void> {
   const expiresAt = work.now + work.model.limits.idempotency.keep;
-  return putReplay(work.sql, toReplayKey(work, key), replay, expiresAt);
+  const replay = { fingerprint: repeatable.fingerprint, record: String(id), reply };
+  return putReplay(work.sql, toReplayKey(work, repeatable), replay, expiresAt);
 }

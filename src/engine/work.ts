@@ -6,6 +6,7 @@ import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
 import type { Operation, Resource } from "../model/resource.js";
 import type { Id, Values } from "../model/value.js";
+import type { AddressGuard } from "../net/address-guard.js";
 import type { Sql } from "../store/database.js";
 import type { Records } from "./records.js";
 
@@ -46,7 +47,13 @@ export interface Work {
   /** `caller`, `now` and `version`, which every expression sees. */
   readonly variables: Variables;
   /** What the caller may see. */
-  readonly guard: Guard & { readonly grants: Grant[] };
+  readonly guard: Guard & {
+    readonly grants: Grant[];
+    /** The resources whose records it has let through in bulk, and whether as a list. */
+    readonly broods: (readonly [resource: Resource, listed: boolean])[];
+  };
+  /** Absent where the networks that webhooks may reach are not known, as in a command. */
+  readonly addresses?: AddressGuard;
   /** In order. They become events when the transaction ends. */
   readonly changes: Change[];
   /** Set by an operation that is to commit, and yet be answered with this error. */

@@ -1,31 +1,23 @@
 import { hash } from "node:crypto";
-import { checkGrants } from "../engine/access.js";
-import { recallReply, rememberReply } from "../engine/replay.js";
-import type { Grant, Work } from "../engine/work.js";
+import { describeStandpoint } from "../engine/grants.js";
+import { parseId, recallReply, rememberReply, type Repeatable } from "../engine/replay.js";
+import type { Work } from "../engine/work.js";
 import { renderHeaders } from "../expression/template.js";
+import { ANONYMOUS } from "../model/auth.js";
 import { Refusal } from "../model/errors.js";
 import { toCanonicalJson, type Json } from "../model/json.js";
 import { merge } from "../model/merge.js";
 import type { Model } from "../model/model.js";
 import type { Resource } from "../model/resource.js";
 import type { Id } from "../model/value.js";
-import { writingOf } from "../render/record.js";
+import { writingOf, type Expansion } from "../render/record.js";
 import { isUnstorable } from "../values/text.js";
 import { headerOf, type Admitted, type WireReply } from "./message.js";
+import { checkRepeat, type StoredReply } from "./repeats.js";
 import { findText, type Inputs, type Sent } from "./sent.js";
 import { oncePerRoute } from "./variables.js";
 
-export interface Repeatable {
-  readonly key: string;
-  readonly fingerprint: string;
-}
-
-interface StoredReply extends WireReply {
-  /** It is an error, although the write committed. */
-  readonly failed?: true;
-  /** What the rules let it show. */
-  readonly grants?: readonly Grant[];
-}
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 /** The request's idempotency key. In a header it may be quoted. */
 export function readIdempotencyKey(
@@ -60,7 +52,7 @@ const remember = oncePerRoute<string>();
 /** A key, with what makes this request this one and no other. */
 export function toRepeatable(
   key: string,
-  { route, version, parameters }: Admitted,
+  { route, version, parameters, actor, request }: Admitted,
   inputs: Inputs,
 ): Repeatable {
   const digestAddress = (): string =>
@@ -70,10 +62,10 @@ export function toRepeatable(
     );
   const address = parameters.size === 0 ? remember(route, version, digestAddress) : digestAddress();
   // What was refused on the way is not among the inputs, but makes it another request.
-  return {
-    key,
-    fingerprint: `${address}.${digest([inputs.own, inputs.violations.map(({ path }) => path)])}`,
-  };
+  const fingerprint = `${address}.${digest([inputs.own, inputs.violations.map(({ path }) => path)])}`;
+  if (actor.caller.id !== ANONYMOUS) return { key, fingerprint };
+  // Strangers may pick the same key, unless it is a UUID, which therefore still works after a change of network.
+  return { key, fingerprint, visitor: digest([fingerprint, UUID.test(key) ? "" : request.address]) };
 }
 
 /** The reply to a request that has been carried out under this key already. */
@@ -81,31 +73,28 @@ export async function findRepeat(
   work: Work,
   exchange: Admitted,
   resource: Resource,
-  { key, fingerprint }: Repeatable,
+  repeatable: Repeatable,
+  expansion: Expansion,
 ): Promise<WireReply | undefined> {
-  const stored = await recallReply(work, resource, key, fingerprint);
-  if (stored === undefined) return undefined;
-  const { failed, grants = [], ...reply } = JSON.parse(stored) as StoredReply;
-  await checkGrants(work, grants);
+  const replay = await recallReply(work, resource, repeatable);
+  if (replay === undefined) return undefined;
+  const reply = JSON.parse(replay.reply) as StoredReply;
+  await checkRepeat(work, exchange, resource, parseId(resource, replay.record), expansion, reply);
   const { headers: marks, status = reply.status } = work.model.limits.idempotency;
   const variables = { request: exchange.variable };
   return {
-    ...reply,
-    status: failed === true || reply.body === undefined ? reply.status : status,
+    body: reply.body,
+    status: reply.failed === true || reply.body === undefined ? reply.status : status,
     headers: renderHeaders(marks, variables, work.records, writingOf(work.model), { ...reply.headers }),
   };
 }
 
 /** Stores a reply in the commit that it reports. `id` is that of the record which it shows. */
-export function keepForRepeat(
-  work: Work,
-  { key, fingerprint }: Repeatable,
-  id: Id,
-  reply: WireReply,
-): Promise<void> {
+export function keepForRepeat(work: Work, repeatable: Repeatable, id: Id, reply: WireReply): Promise<void> {
   const kept: StoredReply = merge(reply, {
     failed: work.failure && (true as const),
     grants: work.guard.grants,
+    standpoint: describeStandpoint(work),
   });
-  return rememberReply(work, key, { fingerprint, record: String(id), reply: JSON.stringify(kept) });
+  return rememberReply(work, repeatable, id, JSON.stringify(kept));
 }

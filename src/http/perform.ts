@@ -82,7 +82,7 @@ async function write(
 
   // The reply is rendered inside the transaction, so a template that fails takes the write with it.
   const run = async (work: Work): Promise<WireReply> => {
-    const repeated = repeatable && (await findRepeat(work, exchange, resource, repeatable));
+    const repeated = repeatable && (await findRepeat(work, exchange, resource, repeatable, expansion));
     if (repeated !== undefined) return repeated;
     const creates = operation.kind === "create";
     const { selector } = route;
@@ -106,9 +106,7 @@ async function write(
   return await engine.write(actor, run, (sql) => {
     const id = readSelectedId(model, exchange, resource);
     const reads = foreseeWrite(sql, model, actor.caller.tenant, { operation, id, body });
-    return idempotencyKey === undefined
-      ? reads
-      : [...reads, foreseeReplay(sql, model, actor, idempotencyKey)];
+    return repeatable === undefined ? reads : [...reads, foreseeReplay(sql, model, actor, repeatable)];
   });
 }
 

@@ -94,3 +94,10 @@ export function anyOf(conditions: readonly Condition[]): Condition {
 export function not(condition: Condition): Condition {
   return typeof condition === "boolean" ? !condition : { op: "not", condition };
 }
+
+/** Text that is the same for equal questions. */
+export function toKey(question: Condition | Brood | Census): string {
+  return JSON.stringify(question, (key, value: unknown) =>
+    key === "resource" ? (value as Resource).name : value,
+  );
+}

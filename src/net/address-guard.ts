@@ -28,6 +28,11 @@ export function refuseAddress(host: string): Error {
   return new Error(`${host} is not a public address`);
 }
 
+function readAddresses(host: string): string[] | undefined {
+  if (isIP(host) !== 0) return [host];
+  return /(^|\.)localhost\.?$/.test(host) ? ["127.0.0.1"] : undefined;
+}
+
 /** Decides which addresses the service may call on a user's word: public ones, and the networks it is given. */
 export class AddressGuard {
   readonly #allowed: readonly Network[];
@@ -52,12 +57,19 @@ export class AddressGuard {
   }
 
   /** Why a URL is refused, if it is. A name that does not resolve yet passes: every connection is checked again. */
-  async findProblem(text: string): Promise<string | undefined> {
+  async findProblem(text: string, resolve = resolveQuickly): Promise<string | undefined> {
     const url = new URL(text);
     if (url.username !== "" || url.password !== "") return "must not hold a user name or password";
     const host = hostOf(url);
-    const local = /(^|\.)localhost\.?$/.test(host);
-    const addresses = isIP(host) !== 0 ? [host] : local ? ["127.0.0.1"] : await resolveQuickly(host);
+    return this.#judge(readAddresses(host) ?? (await resolve(host)));
+  }
+
+  /** The same for the host alone, as far as that can be told without resolving a name. */
+  findPlainProblem(text: string): string | undefined {
+    return this.#judge(readAddresses(hostOf(new URL(text))) ?? []);
+  }
+
+  #judge(addresses: readonly string[]): string | undefined {
     return addresses.every((address) => this.allowsAddress(address))
       ? undefined
       : "must lead to a public address";

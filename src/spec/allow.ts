@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { findRuled, isOpenToAll } from "../expression/gates.js";
 import type { Rule } from "../model/auth.js";
-import { isBuiltIn, membersOf, readsRecord, type Operation, type Resource } from "../model/resource.js";
+import { isBuiltIn, readsRecord, type Operation, type Resource } from "../model/resource.js";
 import { findOperations, type Context } from "./context.js";
 import { checkFilterable } from "./invariants.js";
 import { operationScope } from "./scopes.js";
@@ -54,21 +55,29 @@ function compileRule(
   return rule ?? false;
 }
 
+const CONSEQUENCES: Readonly<Record<string, string>> = {
+  $event: "Each gets only the events of resources whose records they may all get.",
+  $webhook: "Each subscription gets only what its subscriber may see.",
+  $delivery: "All see where the whole tenant's events go.",
+};
+
 /** Events and webhooks show the whole tenant, so they would be a way around row and field rules. */
 function checkWholeTenant(context: Context, spec: AllowSpec, allow: ReadonlyMap<string, Rule>): void {
-  const guarded = [...context.resources.values()].find(
-    (resource) =>
-      !isBuiltIn(resource.name) &&
-      (readsRecord(allow.get(`${resource.name}.get`)) ||
-        [...membersOf(resource).values()].some(({ read }) => read !== undefined)),
-  );
+  const guarded = findRuled(allow, context.resources);
   for (const [entry, rule] of guarded === undefined ? [] : Object.entries(spec)) {
     // A stream shows each caller only what they may see.
-    if (rule !== true || !/^\$(event|webhook|delivery)\.(?!stream$)/.test(entry)) continue;
-    const message = `This shows every caller the whole tenant's changes, though ${guarded?.name} has read rules.`;
-    context.reporter.report(["auth", "allow", entry], message, {
-      hint: "Give it to a role that may see everything.",
-    });
+    const [, resource = "", name] = /^(\$(?:event|webhook|delivery))\.(?!stream$)(.*)/.exec(entry) ?? [];
+    if (name === undefined) continue;
+    const at = ["auth", "allow", entry];
+    const hint = "Give it to a role that may see everything.";
+    const compiled = allow.get(`${resource}.${name === "*" ? "list" : name}`);
+    if (rule === true) {
+      const message = `This shows every caller the whole tenant's changes, though ${guarded?.name} has read rules.`;
+      context.reporter.report(at, message, { hint });
+    } else if (typeof compiled === "object" && !readsRecord(compiled) && isOpenToAll(compiled)) {
+      const message = `Any caller passes this, though ${guarded?.name} has read rules. ${CONSEQUENCES[resource]}`;
+      context.reporter.report(at, message, { hint, warning: true });
+    }
   }
 }
 

@@ -11,6 +11,7 @@ import {
   type Resource,
 } from "../model/resource.js";
 import { ANY_JSON } from "../model/value.js";
+import { checkAudience } from "./audience.js";
 import { findOperations, type Context } from "./context.js";
 import type { EventsSpec, EventTypeSpec, WebhooksSpec } from "./event-schema.js";
 import {
@@ -158,7 +159,7 @@ export function compileEvents(context: Context, spec: EventsSpec, auth?: Auth): 
         emittedBy.set(id, [...(emittedBy.get(id) ?? []), emitter]);
     }
   }
-  return {
+  const events = {
     types: new Map(declared.map(({ type, operations }) => [type, operations.map(({ id }) => id)])),
     emittedBy,
     shapes,
@@ -171,4 +172,6 @@ export function compileEvents(context: Context, spec: EventsSpec, auth?: Auth): 
     },
     keep: { events: toAge(spec.keep?.events), deliveries: toAge(spec.keep?.deliveries) },
   };
+  if (auth !== undefined) checkAudience(context, auth, events);
+  return events;
 }

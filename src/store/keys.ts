@@ -117,6 +117,11 @@ export async function listKeys(sql: Sql, tenant?: string): Promise<StoredKey[]> 
   return (await sql.rows(text, tenant === undefined ? [] : [tenant])).map(decode);
 }
 
+export async function listKeysOf(sql: Sql, tenant: string, subject: string): Promise<StoredKey[]> {
+  const text = `SELECT ${COLUMNS} FROM nf_key WHERE nf_tenant = ? AND subject = ?`;
+  return (await sql.rows(text, [tenant, subject])).map(decode);
+}
+
 /** Never gives a key more time than it had. */
 export async function endKey(sql: Sql, id: string, endsAt: number): Promise<void> {
   await sql.run("UPDATE nf_key SET ends_at = ? WHERE id = ? AND (ends_at IS NULL OR ends_at > ?)", [

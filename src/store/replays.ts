@@ -56,6 +56,11 @@ export function putReplay(
   );
 }
 
+export function deleteReplay(sql: Sql, { tenant, caller, key }: ReplayKey): Promise<void> {
+  const text = "DELETE FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ?";
+  return sql.send(text, [tenant, caller, key], { area: "nf_replay", key });
+}
+
 export async function hasExpiredReplays(sql: Sql, now: number): Promise<boolean> {
   return (await sql.rows("SELECT 1 FROM nf_replay WHERE expires_at <= ? LIMIT 1", [now])).length > 0;
 }

@@ -145,6 +145,16 @@ export function missing(path: Path): Violation {
   return { path, code: "required", detail: "is required" };
 }
 
+/** Whether a type, or one that is nested in it, passes `test`. */
+export function holdsType(type: ValueType, test: (type: ValueType) => boolean): boolean {
+  if (type.kind === "array" || type.kind === "map")
+    return test(type) || holdsType(type.kind === "map" ? type.values : type.items, test);
+  return (
+    test(type) ||
+    (type.kind === "object" && [...type.fields.values()].some((field) => holdsType(field.type, test)))
+  );
+}
+
 /** Calls `visit` for a value and for everything nested in it that has a declared type. */
 export function walkValue(
   type: ValueType,

@@ -1,7 +1,15 @@
 // Makes one attempt at a delivery of any kind.
 import { runHandler } from "../code/handlers.js";
+import { maySeeEvent } from "../engine/access.js";
 import type { NamedWebhook } from "../engine/deliver.js";
 import type { Engine } from "../engine/engine.js";
+import {
+  actorFor,
+  identifyCallback,
+  identifySubscriber,
+  seenBy,
+  type Subscriber,
+} from "../engine/recipients.js";
 import { parseId } from "../engine/replay.js";
 import { isEnabled, readFact } from "../engine/subscriptions.js";
 import type { Work } from "../engine/work.js";
@@ -43,6 +51,13 @@ export interface Result {
   readonly payload?: string;
 }
 
+interface Receiver extends Endpoint {
+  /** Absent where it gets the whole tenant. */
+  readonly subscriber?: Subscriber;
+  /** Its URL came from a record. */
+  readonly isCallback?: boolean;
+}
+
 const LONGEST_RETRY_AFTER = 86_400_000;
 
 function skip(outcome: "failed" | "canceled", error: string): Result {
@@ -75,7 +90,7 @@ export class Courier {
   readonly #engine: Engine;
   readonly #work: Work;
   readonly #transports: Transports;
-  readonly #endpoints = new Map<string, Promise<Endpoint | Result>>();
+  readonly #endpoints = new Map<string, Promise<Receiver | Result>>();
 
   constructor(engine: Engine, work: Work, transports: Transports) {
     this.#engine = engine;
@@ -150,12 +165,8 @@ export class Courier {
     const endpoint = await finding;
     if ("outcome" in endpoint) return endpoint;
     const about = { id, destination, attempt: (delivery.attempts as Values[]).length + 1 };
-    // A read of its own: one `resolve` cannot run beside another on the same records.
-    const request = await this.#engine.read(work.actor, async (own) =>
-      own.records.resolve(() =>
-        buildWebhook(own, event, { ...endpoint, origin: this.#transports.origin }, about),
-      ),
-    );
+    const request = await this.#render(event, endpoint, about);
+    if ("outcome" in request) return request;
     const { status, retryAfter } = await this.#transports.post({
       ...request,
       tenant: work.tenant,
@@ -171,13 +182,33 @@ export class Courier {
     return { outcome, status, error, retryAfter: readRetryAfter(retryAfter) };
   }
 
-  async #findSubscription(id: string): Promise<Endpoint | Result> {
+  /** In a read of its own: one `resolve` cannot run beside another on the same records. */
+  #render(event: Values, receiver: Receiver, about: Values): Promise<Outgoing | Result> {
+    const { subscriber, isCallback, version } = receiver;
+    const recipient = isCallback === true ? identifyCallback(this.#work, event) : subscriber?.recipient;
+    const { actor } = this.#work;
+    return this.#engine.read(recipient ? actorFor(actor, recipient, version.name) : actor, async (own) => {
+      const work = recipient ? seenBy(own, recipient) : own;
+      const resource = work.model.resources.get(event.resource as string);
+      if (subscriber && !(resource && (await maySeeEvent(work, resource, event.data as Values)))) {
+        return subscriber.doubt === undefined
+          ? skip("canceled", "the subscriber may not see the record")
+          : skip("failed", subscriber.doubt);
+      }
+      return await work.records.resolve(() =>
+        buildWebhook(work, event, { ...receiver, origin: this.#transports.origin }, about),
+      );
+    });
+  }
+
+  async #findSubscription(id: string): Promise<Receiver | Result> {
     const { model, records, sql, tenant, now } = this.#work;
     const { subscriptions } = model.events.webhooks;
     if (subscriptions === undefined) return skip("failed", "the spec has no subscriptions");
     const resource = mustGet(model.resources, subscriptions.resource);
-    const values = (await records.get(resource, parseId(resource, id)))?.values;
-    if (values === undefined) return skip("canceled", "the subscription was deleted");
+    const stored = await records.get(resource, parseId(resource, id));
+    if (stored === undefined) return skip("canceled", "the subscription was deleted");
+    const { values } = stored;
     const url = readFact(values, subscriptions.url);
     if (!isEnabled(subscriptions, values) || typeof url !== "string")
       return skip("failed", "the subscription is disabled");
@@ -185,10 +216,11 @@ export class Courier {
     const previous = secret ? await findPreviousSecret(sql, tenant, id, now) : undefined;
     const version = model.versions.all.get(readFact(values, subscriptions.version) as string);
     const secrets = [secret, previous].filter((text): text is string => Boolean(text));
-    return { url, secrets, version: version ?? model.versions.default };
+    const subscriber = await identifySubscriber(this.#work, subscriptions, resource, stored);
+    return { url, secrets, version: version ?? model.versions.default, subscriber };
   }
 
-  async #findNamed(name: string, taken: NamedWebhook): Promise<Endpoint | Result> {
+  async #findNamed(name: string, taken: NamedWebhook): Promise<Receiver | Result> {
     const { model, sql, tenant, now } = this.#work;
     const { env } = this.#transports;
     const destination = model.events.webhooks.destinations.get(name);
@@ -204,6 +236,6 @@ export class Courier {
           );
     if (secret !== undefined && secrets.length === 0)
       return { outcome: "retry", error: "there is no secret to sign with", skipped: true };
-    return { url, secrets, version: model.versions.default };
+    return { url, secrets, version: model.versions.default, isCallback: source.from === "record" };
   }
 }

@@ -1,0 +1,75 @@
+// What can be told of access rules without a request.
+import type { Auth, Rule } from "../model/auth.js";
+import { isBuiltIn, membersOf, readsRecord, type Resource } from "../model/resource.js";
+import { evaluateCondition } from "./evaluate.js";
+import { NO_RECORDS } from "./lookup.js";
+import { parseSource, pathOf, textOf, type Node } from "./syntax.js";
+
+type Allow = Auth["allow"];
+
+export function needsMoreThanCaller(rule: Rule): boolean {
+  return typeof rule !== "boolean" && ["self", "next", "input"].some((name) => name in rule.variables);
+}
+
+/** Whether a caller with no role and no claim may pass, for some record or input. */
+export function isOpenToAll(rule: Rule = false): boolean {
+  if (typeof rule === "boolean") return rule;
+  const caller = { id: "$stranger", tenant: "$stranger", roles: [], claims: {} };
+  try {
+    return evaluateCondition(rule, { caller, now: Date.now(), version: "" }, NO_RECORDS);
+  } catch {
+    return needsMoreThanCaller(rule);
+  }
+}
+
+/** The rules that let a caller give values to a resource's fields. */
+function listWriteRules(allow: Allow, resource: string): Rule[] {
+  return ["create", "update"].flatMap((name) => allow.get(`${resource}.${name}`) || []);
+}
+
+export function isWritableByAll(allow: Allow, resource: string): boolean {
+  return listWriteRules(allow, resource).some((rule) => isOpenToAll(rule));
+}
+
+function common(lists: readonly string[][]): string[] {
+  return (lists[0] ?? []).filter((role) => lists.every((list) => list.includes(role)));
+}
+
+function listDemanded(node: Node): string[] {
+  if (node.op === "&&") return node.args.flatMap(listDemanded);
+  if (node.op === "||") return common(node.args.map(listDemanded));
+  const role = node.op === "in" && pathOf(node.args[1])?.join() === "caller,roles" && textOf(node.args[0]);
+  return role ? [role] : [];
+}
+
+/** The roles that whoever wrote a record of this resource must have had. */
+export function listWritersRoles(allow: Allow, resource: string): string[] {
+  return common(
+    listWriteRules(allow, resource).map((rule) =>
+      typeof rule === "boolean" ? [] : listDemanded(parseSource(rule.source)),
+    ),
+  );
+}
+
+export function hasFieldRules(resource: Resource): boolean {
+  return [...membersOf(resource).values()].some(({ read }) => read !== undefined);
+}
+
+/** The first of the spec's own resources that has a row rule or a field's `read` rule. */
+export function findRuled(allow: Allow, resources: ReadonlyMap<string, Resource>): Resource | undefined {
+  return [...resources.values()].find(
+    (resource) =>
+      !isBuiltIn(resource.name) &&
+      (readsRecord(allow.get(`${resource.name}.get`)) || hasFieldRules(resource)),
+  );
+}
+
+/** The same, or one that only some callers may get. */
+export function findRestricted(allow: Allow, resources: ReadonlyMap<string, Resource>): Resource | undefined {
+  return (
+    findRuled(allow, resources) ??
+    [...resources.values()].find(
+      ({ name }) => !isBuiltIn(name) && typeof allow.get(`${name}.get`) === "object",
+    )
+  );
+}
