@@ -23,7 +23,7 @@ const MOST_CLAUSES = 100;
 const MOST_VALUES = 1000;
 
 export function anyOf(conditions: readonly Condition[]): Condition {
-  return conditions.length === 1 ? (conditions[0] ?? false) : { op: "or", of: conditions };
+  return conditions.length <= 1 ? (conditions[0] ?? false) : { op: "or", of: conditions };
 }
 
 function readAs(type: ValueType, text: string, { time, parameter }: Dialect): Value {

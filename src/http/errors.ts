@@ -12,6 +12,7 @@ import {
   type ErrorCode,
 } from "../model/errors.js";
 import type { Json } from "../model/json.js";
+import { writeBody } from "../model/media.js";
 import type { Model } from "../model/model.js";
 import type { Observer } from "../model/observation.js";
 import { isWrite } from "../model/resource.js";
@@ -20,7 +21,7 @@ import { writingOf } from "../render/record.js";
 import { MOST_VIOLATIONS } from "../values/read.js";
 import type { Exchange, WireReply } from "./message.js";
 import { findNamingParameter } from "./select.js";
-import { describeRequest, toBodyText } from "./variables.js";
+import { describeRequest } from "./variables.js";
 import { errorFor } from "./version.js";
 import {
   listFields,
@@ -155,15 +156,16 @@ export function replyWithRefusal(
 
   const mediaType = chosen("mediaType") ?? model.errors.mediaType;
   const tree = renderTemplate(chosen("body") ?? usual.body, variables, NO_RECORDS, writing) ?? null;
+  const [body, type] = tree === null ? [] : writeBody(tree, mediaType);
   const templates = new Map(sources.toReversed().flatMap(({ headers }) => [...headers]));
   const headers = renderHeaders(
     templates,
     variables,
     NO_RECORDS,
     writing,
-    tree === null ? {} : { "content-type": mediaType },
+    type === undefined ? {} : { "content-type": type },
   );
-  return { status, headers, body: tree === null ? undefined : toBodyText(tree, mediaType) };
+  return { status, headers, body };
 }
 
 function isCallersValue({ route }: Exchange, { expression: { variables } }: UnfitValue): boolean {

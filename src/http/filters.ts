@@ -6,11 +6,11 @@ import { isList } from "../model/json.js";
 import { operatorsOf, type Filter, type Operator } from "../model/lists.js";
 import { mustGet, type Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
-import { queryName } from "../model/requests.js";
 import { idOf, type Resource } from "../model/resource.js";
 import { expressionsOf, type Field } from "../model/value.js";
 import { quote } from "../values/text.js";
 import { lensOf } from "../versions/lens.js";
+import { listFlagged } from "../versions/places.js";
 import { anyOf, checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
 import type { Admitted } from "./message.js";
 import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
@@ -22,14 +22,7 @@ export function offeredFields(
   { route, version }: Pick<Admitted, "route" | "version">,
   flag: "filter" | "sort",
 ): Map<string, Field> {
-  const { fields } = mustGet(model.resources, route.operation.resource);
-  const lens = lensOf(model, version, route.operation.resource);
-  return new Map(
-    [...fields.values()].flatMap((field): [string, Field][] => {
-      const name = field[flag] === true ? lens.nameOf(field.name) : undefined;
-      return name === undefined ? [] : [[queryName(route.request, { ...field, name }), field]];
-    }),
-  );
+  return new Map(listFlagged(model, route, version, flag));
 }
 
 function listFilters(model: Model, exchange: Pick<Admitted, "route" | "version">): Map<string, Filter> {

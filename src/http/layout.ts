@@ -14,6 +14,7 @@ import { membersOf } from "../model/resource.js";
 import { ANY_JSON, type Field, type ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { inputLensOf, type Lens } from "../versions/lens.js";
+import { placeInputs } from "../versions/places.js";
 import { oncePerRoute } from "./variables.js";
 
 /** A place in a request. It holds an input, or further places, or something to pass over. */
@@ -74,7 +75,6 @@ function buildLayout(model: Model, route: Route, version: Version): Layout {
   const { request: format, operation, parameters } = route;
   const lens = inputLensOf(model, version, operation);
   const [body, query]: [Slot, Slot] = [{ members: new Map() }, { members: new Map() }];
-  const supplied = new Set([...route.input.keys(), ...parameters.map(({ input }) => input)]);
   let direct = format.wrap.length === 0 && !format.coerce && format.case === undefined;
   direct &&= format.unknownFields === "refuse" && format.readOnlyFields === "refuse";
   const passOver = (path: readonly string[], always: boolean): void => {
@@ -84,22 +84,18 @@ function buildLayout(model: Model, route: Route, version: Version): Layout {
     direct = false;
   };
   slotAt(body, format.wrap);
-  const readOnly: string[][] = [];
-  for (const field of lens.fields.values()) {
-    const current = lens.fieldOf(field.name) ?? field.name;
+  const inputs = placeInputs(model, route, version);
+  direct &&= inputs.body.placed.length === lens.fields.size;
+  for (const field of inputs.body.placed) {
     const path = bodyPath(format, field);
-    const offered = !supplied.has(current) && format.only?.has(current) !== false;
-    direct &&= offered && path.length === 1 && path[0] === field.name;
-    if (field.readOnly === true && format.readOnlyFields === "ignore") readOnly.push(path);
-    else if (offered) {
-      slotAt(body, path).input = field;
-      if (typeof format.query === "boolean" ? format.query : format.query.has(current))
-        slotAt(query, [queryName(format, field)]).input = field;
-    }
+    direct &&= path.length === 1 && path[0] === field.name;
+    slotAt(body, path).input = field;
   }
+  for (const field of inputs.query.placed) slotAt(query, [queryName(format, field)]).input = field;
   // Last, as `names` may have given such a place to an input.
-  for (const path of readOnly) passOver(path, false);
   if (format.readOnlyFields === "ignore") {
+    for (const field of lens.fields.values())
+      if (field.readOnly === true) passOver(bodyPath(format, field), false);
     // A client may send back a record as it was shown.
     for (const field of membersOf(mustGet(model.resources, operation.resource)).values()) {
       if (field.readOnly !== true && field.computed === undefined && field.children === undefined) continue;

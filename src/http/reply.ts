@@ -6,6 +6,7 @@ import { renderHeaders, renderTemplate } from "../expression/template.js";
 import type { Reply } from "../model/endpoints.js";
 import type { Eventual } from "../model/eventual.js";
 import type { Json } from "../model/json.js";
+import { writeBody } from "../model/media.js";
 import { merge } from "../model/merge.js";
 import { once } from "../model/once.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../model/resource.js";
@@ -20,7 +21,7 @@ import type { Listing } from "./list.js";
 import { locationOf } from "./location.js";
 import type { Admitted, WireReply } from "./message.js";
 import { describePage } from "./page.js";
-import { describeRequest, toBodyText } from "./variables.js";
+import { describeRequest } from "./variables.js";
 
 /** Whose eyes the records of a reply are shown to. */
 export function viewOf(work: Work, exchange: Admitted): View {
@@ -67,8 +68,8 @@ export function fillReply(
   finish?: (body: string) => void,
 ): WireReply {
   const tree = reply.body && renderTemplate(reply.body, variables, lookup, writing);
-  const body = tree === undefined ? undefined : toBodyText(tree, reply.mediaType);
-  const headers: Record<string, string> = body === undefined ? {} : { "content-type": reply.mediaType };
+  const [body, type] = tree === undefined ? [] : writeBody(tree, reply.mediaType);
+  const headers: Record<string, string> = type === undefined ? {} : { "content-type": type };
   if (reply.headers.size > 0) {
     finish?.(body ?? "");
     renderHeaders(reply.headers, variables, lookup, writing, headers);

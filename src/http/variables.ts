@@ -1,5 +1,4 @@
 import type { Route } from "../model/endpoints.js";
-import type { Json } from "../model/json.js";
 import type { Template, Templates, Values } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { headerOf, type Exchange } from "./message.js";
@@ -41,11 +40,6 @@ export function describerFor(headers: Templates): (exchange: Exchange) => Values
   return [...headers.values()].some(reads)
     ? (exchange): Values => ({ ...exchange.variable, headers: headersOf(exchange) })
     : (exchange): Values => exchange.variable;
-}
-
-/** A filled template as a body. */
-export function toBodyText(tree: Json, mediaType: string): string {
-  return typeof tree === "string" && !/json/i.test(mediaType) ? tree : JSON.stringify(tree);
 }
 
 /** Works something out once for each route in each version. */

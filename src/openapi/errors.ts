@@ -2,6 +2,7 @@
 import { STATUS_CODES } from "node:http";
 import type { PlainRoute, Route } from "../model/endpoints.js";
 import type { ErrorCase, ErrorCode } from "../model/errors.js";
+import { isJsonType, sentAs } from "../model/media.js";
 import type { Template } from "../model/value.js";
 import { errorOf } from "../versions/view.js";
 import { toName } from "./components.js";
@@ -150,6 +151,23 @@ function listFacts(context: Context, route: Route | PlainRoute, name: string): [
   ];
 }
 
+/** The answer under each media type that its body may be sent as. `share` gives the schema of one that is JSON. */
+export function listBodies(
+  { components }: Context,
+  answer: Answer,
+  schema: Schema,
+  share: () => Schema,
+): Answer[] {
+  const { type } = components.resolve(schema);
+  const shapes =
+    type === undefined ? [false, true] : [type].flat().map((one) => one === "object" || one === "array");
+  return [...new Set(shapes.map((structured) => sentAs(answer.mediaType, structured)))].map((mediaType) => ({
+    ...answer,
+    mediaType,
+    schema: isJsonType(mediaType) ? share() : TEXT,
+  }));
+}
+
 function describeError(context: Context, route: Route | PlainRoute, name: string): Answer[] {
   const { model, version, components } = context;
   const usual = errorOf(model, version, name);
@@ -190,7 +208,7 @@ function describeError(context: Context, route: Route | PlainRoute, name: string
     const message = usual.message?.kind === "literal" ? (usual.message.value as string) : undefined;
     const title = toName(usual.name.replace(/_?error$/i, ""), "error");
     const named = components.share("schemas", title, described(schema, message));
-    return [{ ...answer, schema: /json/i.test(mediaType) ? named : TEXT }];
+    return listBodies(context, answer, schema, () => named);
   });
 }
 

@@ -5,7 +5,7 @@ import type { JsonObject } from "../model/json.js";
 import { EVENT_RESOURCE, isWrite } from "../model/resource.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
-import { listErrorAnswers, nameStatus, type Answer } from "./errors.js";
+import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
 import { recordSchema } from "./records.js";
 import { listRates } from "./refusals.js";
 import { constant, distinct, TEXT, union, type Schema } from "./schema.js";
@@ -19,14 +19,14 @@ const STREAM: Answer = {
 };
 
 /** `name` is that of its schema, unless the body is a bare record or no object. */
-function describeReply(context: Context, reply: Reply, known: Known, name: string): Answer {
+function describeReply(context: Context, reply: Reply, known: Known, name: string): Answer[] {
   const { status, mediaType, body } = reply;
   const answer = { status, mediaType, headers: [...reply.headers.keys()] };
-  if (body === undefined) return answer;
+  if (body === undefined) return [answer];
   const { schema } = describeTemplate(context, body, known);
-  if (!/json/i.test(mediaType)) return { ...answer, schema: TEXT };
-  const named = schema.properties === undefined ? schema : context.components.share("schemas", name, schema);
-  return { ...answer, schema: named };
+  return listBodies(context, answer, schema, () =>
+    schema.properties === undefined ? schema : context.components.share("schemas", name, schema),
+  );
 }
 
 function listSuccesses(context: Context, route: Route): Answer[] {
@@ -36,7 +36,7 @@ function listSuccesses(context: Context, route: Route): Answer[] {
   const items: Schema = { type: "array", items: record };
   const known = { record, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
   const kind = operation.kind === "list" ? "page" : operation.kind === "delete" ? "deleted" : "reply";
-  const answers = [reply, ...(created === undefined ? [] : [created])].map((one) =>
+  const answers = [reply, ...(created === undefined ? [] : [created])].flatMap((one) =>
     describeReply(context, one, known, toName(operation.resource, kind)),
   );
   if (operation.resource === EVENT_RESOURCE && operation.kind === "list") answers.push(STREAM);
@@ -96,7 +96,7 @@ export function describeResponses(context: Context, route: Route | PlainRoute, i
     route.operation !== undefined
       ? listSuccesses(context, route)
       : route.error === undefined
-        ? [describeReply(context, route.reply, {}, toName(id, "reply"))]
+        ? describeReply(context, route.reply, {}, toName(id, "reply"))
         : [];
   const answers = [...successes, ...listErrorAnswers(context, route)];
   const common = listCommonHeaders(context, route);

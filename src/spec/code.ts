@@ -113,6 +113,18 @@ function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueTyp
     context.reporter.report([...at, flag], `"${flag}" is for fields, not for a function's values.`, {
       onKey: true,
     });
+  for (const flag of [
+    "computed",
+    "counter",
+    "hidden",
+    "shownAs",
+    "time",
+    "embed",
+    "onDelete",
+    "read",
+    "write",
+  ])
+    if (flag in spec) context.reporter.reportIdle([...at, flag], "on a function's values");
   if (JSON.stringify(spec).includes('"type":"ref"'))
     context.reporter.report(at, "A function cannot take or give a record.", {
       hint: "Pass its id or its fields.",

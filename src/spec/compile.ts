@@ -10,6 +10,7 @@ import type { Diagnostic } from "./diagnostic.js";
 import { compileEndpoints } from "./endpoints.js";
 import { compileErrors } from "./errors.js";
 import { compileEvents, declareEventOperations } from "./events.js";
+import { checkIdleKeys } from "./idle-keys.js";
 import { compileLimits } from "./limits.js";
 import { compileOperations } from "./operations.js";
 import { Reporter } from "./reporter.js";
@@ -21,6 +22,8 @@ import { declareStateFields } from "./states.js";
 import { checkUnevaluated } from "./unevaluated.js";
 import { compileVersions } from "./versions.js";
 import { checkWidths } from "./width.js";
+import { checkWireNames } from "./wire-names.js";
+import { checkWireReads } from "./wire-reads.js";
 import { given } from "./words.js";
 
 export interface Compilation {
@@ -145,6 +148,12 @@ export function compileSpec(
   const spec = checkShape(specSchema, data, reporter);
   checkBasics(spec, source, reporter, written, allowEmpty);
   const model = compileParts(withDefaults(spec), reporter, file, declared);
-  if (!reporter.failed) checkUnevaluated(reporter, specSchema, spec as JsonObject);
+  // These only warn, and would say much that is untrue of a model with holes.
+  if (!reporter.failed) {
+    checkUnevaluated(reporter, specSchema, spec as JsonObject);
+    checkIdleKeys(reporter, spec, model);
+    checkWireReads(reporter, model);
+    checkWireNames(reporter, model);
+  }
   return { model: reporter.failed ? undefined : model, declared, diagnostics: inOrder() };
 }

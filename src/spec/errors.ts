@@ -219,7 +219,9 @@ export function compileCases(
   at: Path,
   scope: Scope = ERROR_SCOPE,
 ): ErrorCase[] {
-  return (specs ?? []).map((spec, index) => compileCase(context, spec, [...at, index], { scope }));
+  return (specs ?? []).map((spec, index) =>
+    context.reporter.notePath(compileCase(context, spec, [...at, index], { scope }), [...at, index]),
+  );
 }
 
 export function compileErrors(context: Context, spec: ErrorsSpec, builtIn: ErrorsSpec): Errors {

@@ -52,6 +52,8 @@ function checkKeys(context: Context, spec: FieldSpec, at: Path): void {
 }
 
 function compileEnum<T extends Json>(context: Context, spec: FieldSpec, at: Path): T[] | undefined {
+  if (spec.const !== undefined && spec.enum !== undefined)
+    context.reporter.reportIdle([...at, "enum"], 'beside "const"');
   const values = spec.const === undefined ? spec.enum : [spec.const];
   return values?.filter((value, index) => {
     const text = spec.type === "string";

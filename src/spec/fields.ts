@@ -71,6 +71,8 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
   };
   for (const flag of REFUSED[position]) refuse(flag, "applies only to a resource's own fields");
   for (const [one, other, why] of CONFLICTS) if (isOn(one)) refuse(other, `cannot go with "${one}": ${why}`);
+  for (const flag of ["shownAs", "embed"] as const)
+    if (isOn("hidden") && isOn(flag)) context.reporter.reportIdle([...at, flag], "on a hidden field");
   const { type } = field;
   if (type.kind !== spec.type) return;
   const { kind } = type.kind === "array" ? type.items : type;

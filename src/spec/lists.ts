@@ -2,7 +2,6 @@ import { z } from "zod";
 import type { Reply, Route } from "../model/endpoints.js";
 import type { Path } from "../model/json.js";
 import { positionNames, type ListSettings, type SortSettings } from "../model/lists.js";
-import { queryName } from "../model/requests.js";
 import type { Resource } from "../model/resource.js";
 import { isNested, isSecret, type TimeFormat } from "../model/value.js";
 import { findField, type Context } from "./context.js";
@@ -124,6 +123,14 @@ function compileSort(
   });
   const direction = within(layers, "direction");
   const descendingByDefault = settingOf(direction, "default") === "descending";
+  const [[ascending], [descending, descendingAt]] = [
+    pick(direction, "ascending"),
+    pick(direction, "descending"),
+  ];
+  if (given(ascending).toLowerCase() === given(descending).toLowerCase())
+    context.reporter.report(descendingAt, "Both directions have the same word, which means ascending.", {
+      warning: true,
+    });
   return {
     name: unlessOff(settingOf(layers, "name")),
     default: order
@@ -133,8 +140,8 @@ function compileSort(
     direction: {
       name: unlessOff(settingOf(direction, "name")),
       separator: unlessOff(settingOf(direction, "separator")),
-      ascending: given(settingOf(direction, "ascending")),
-      descending: given(settingOf(direction, "descending")),
+      ascending: given(ascending),
+      descending: given(descending),
       descendingByDefault,
     },
   };
@@ -189,25 +196,10 @@ export function compileList(
 }
 
 /** Reports two uses of one parameter. */
-export function checkListNames(context: Context, resource: Resource, route: Route, at: Path): void {
-  const { list, expand, request } = route;
+export function checkListNames(context: Context, { list, expand }: Route, at: Path): void {
   const own = [list.limit.name, ...positionNames(list), list.sort.name, list.sort.direction.name, expand];
   const names = [...own, ...list.filters.keys()].filter((known) => known !== undefined);
   const twice = names.find((known, index) => names.indexOf(known) !== index);
   if (twice !== undefined)
     context.reporter.report(at, `This list has two parameters named "${twice}".`, { onKey: true });
-  if (list.fieldFilters === undefined || list.fieldFilters.within !== undefined) return;
-  for (const field of resource.fields.values()) {
-    const sent = queryName(request, field);
-    if (field.filter !== true || !own.includes(sent)) continue;
-    context.reporter.report(
-      ["resources", resource.name, "fields", field.name, "filter"],
-      `On lists, "${sent}" is a parameter already.`,
-      {
-        hint: `Filter it as ${sent}[in]=…, or rename the parameter under endpoints.list.`,
-        warning: true,
-        onKey: true,
-      },
-    );
-  }
 }

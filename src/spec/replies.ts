@@ -145,12 +145,13 @@ export function compileReply(
       bodyAt,
       `A body of type ${type} must be constant, as nothing would escape its values.`,
     );
-  return {
+  const reply = {
     status: given(status),
     mediaType: type,
     headers: compileHeaders(context, templates, headersAt, { scope: { ...scope, ...extra } }),
     body,
   };
+  return context.reporter.notePath(reply, pick(layers, "mediaType")[1]);
 }
 
 const KINDS = {
@@ -182,9 +183,6 @@ export function compileOperationReply(
           { etag: STRING },
         );
   const readsLocation = listExpressions(reply).some(({ variables }) => "location" in variables);
-  return {
-    ...reply,
-    body: reply.body && nameKeys(context, reply.body, nouns, pick(layers, "body")[1]),
-    readsLocation,
-  };
+  const body = reply.body && nameKeys(context, reply.body, nouns, pick(layers, "body")[1]);
+  return context.reporter.notePath({ ...reply, body, readsLocation }, pick(layers, "mediaType")[1]);
 }

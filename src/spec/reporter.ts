@@ -21,6 +21,7 @@ export class Reporter {
   readonly #removed = new Map<string, number[]>();
   /** The values and keys that were taken for expressions. */
   readonly #evaluated = new Set<string>();
+  readonly #paths = new WeakMap<object, Path>();
   /** Set while mistakes are only warned of. */
   #leniency?: { readonly outcome: string; failed: boolean };
 
@@ -80,6 +81,21 @@ export class Reporter {
 
   isEvaluated(path: Path, onKey = false): boolean {
     return this.#evaluated.has([onKey, ...path].join("\0"));
+  }
+
+  /** Remembers where a piece of the model was written, for the checks that need the whole of it. */
+  notePath<T extends object>(piece: T, path: Path): T {
+    this.#paths.set(piece, path);
+    return piece;
+  }
+
+  pathOf(piece: object): Path | undefined {
+    return this.#paths.get(piece);
+  }
+
+  /** Warns of a key that is accepted and then does nothing. */
+  reportIdle(path: Path, why: string): undefined {
+    return this.report(path, `"${path.at(-1)}" has no effect ${why}.`, { onKey: true, warning: true });
   }
 
   markBroken(name: string | number | undefined): void {

@@ -172,5 +172,6 @@ export function compileRequest(
   };
   if (names.size > 0 || format.case !== undefined)
     checkClashes(context, format, inputsOf(resource, operation), layers);
-  return format;
+  const key = (["names", "case", "query"] as const).find((one) => settingOf(layers, one)) ?? "names";
+  return context.reporter.notePath(format, pick(layers, key)[1]);
 }

@@ -174,8 +174,8 @@ function compileOperationRoute(
     ),
     nouns,
   };
-  if (operation.kind === "list") checkListNames(context, resource, route, at);
-  return route;
+  if (operation.kind === "list") checkListNames(context, route, at);
+  return reporter.notePath(route, at);
 }
 
 function compilePlainRoute(

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../model/json.js";
-import { findClosest, suggest } from "../model/suggest.js";
+import { findClosest, suggest, suggestUnquoting } from "../model/suggest.js";
 import type { Reporter } from "./reporter.js";
 import { QUOTE_EXPRESSION } from "./source.js";
 
@@ -65,7 +65,9 @@ function explain(issue: Issue, name: string, value: Json | undefined): [message:
       const split = isObject(value) && Object.keys(value).some((key) => key.startsWith("="));
       const quotes =
         wanted === "text" && value !== null && typeof value !== "object" ? "Put it in quotes." : undefined;
-      const hint = closest === undefined ? (split ? QUOTE_EXPRESSION : quotes) : `Did you mean "${closest}"?`;
+      const fitsBare = choicesOf(issue).includes(value as string) || /number|true or false/.test(wanted);
+      const other = split ? QUOTE_EXPRESSION : (quotes ?? (fitsBare ? suggestUnquoting(value) : undefined));
+      const hint = closest === undefined ? other : `Did you mean "${closest}"?`;
       return [`${name} must be ${wanted}.`, hint];
     }
     case "too_small":

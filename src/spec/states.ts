@@ -10,7 +10,7 @@ import {
   type Timer,
   type Transition,
 } from "../model/resource.js";
-import { suggest } from "../model/suggest.js";
+import { suggest, suggestUnquoting } from "../model/suggest.js";
 import { BOOLEAN, STRING, TIMESTAMP } from "../model/value.js";
 import { behaviourKeys } from "./behaviour.js";
 import { findResource, type Context } from "./context.js";
@@ -136,7 +136,13 @@ function compileTimer(
 }
 
 function checkState(context: Context, { values }: MachineSpec, state: State, at: Path): State {
-  if (!values.includes(state)) context.reporter.reportUnknown(at, "state", String(state), values.map(String));
+  const [name, known] = [String(state), values.map(String)];
+  if (values.includes(state)) return state;
+  if (!known.includes(name)) context.reporter.reportUnknown(at, "state", name, known);
+  else
+    context.reporter.report(at, `There is no state ${JSON.stringify(state)}.`, {
+      hint: suggestUnquoting(state) ?? "Put it in quotes.",
+    });
   return state;
 }
 

@@ -60,6 +60,7 @@ function compile(
     mayBeUnset,
   );
   for (const problem of problems) reporter.reportInExpression(at, source, problem);
+  if (expression !== undefined) reporter.notePath(expression, at);
   if (expression === undefined || isAssignable(expression.type, type)) return { expression, guards };
   reporter.report(at, `This gives ${nameType(expression.type)}, but ${nameType(type)} is needed.`);
   return { guards };
@@ -194,10 +195,14 @@ export function compileHeaders(
     if (RESERVED_HEADERS.has(name.toLowerCase())) {
       context.reporter.report([...at, name], `The ${name} header is set by the runtime.`, { onKey: true });
     }
-    compiled.set(
-      name.toLowerCase(),
-      compileTemplate(context, value, [...at, name], { ...site, public: true }),
-    );
+    if (compiled.has(name.toLowerCase()))
+      context.reporter.report(
+        [...at, name],
+        `The header ${name} is given twice, and only this one is sent.`,
+        { onKey: true, warning: true },
+      );
+    const template = compileTemplate(context, value, [...at, name], { ...site, public: true });
+    compiled.set(name.toLowerCase(), context.reporter.notePath({ ...template }, [...at, name]));
   }
   return compiled;
 }

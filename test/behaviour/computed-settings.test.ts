@@ -57,6 +57,11 @@ describe("a filter's default", () => {
     expect(await owners(api)).toEqual(expected);
   });
 
+  test("that gives an empty list matches nothing, whatever the field's type", async () => {
+    const { api } = await withOwners(filtered('due: { default: "=[]" }'), "a");
+    expect(await owners(api)).toEqual([]);
+  });
+
   test("reads the request", async () => {
     const { api } = await withOwners(filtered(`owner: { default: "=request.headers[?'x-me']" }`), "a", "b");
     expect(await owners(api.with({ "x-me": "b" }))).toEqual(["b"]);
