@@ -56,6 +56,11 @@ async function discover(issuer: string, get: typeof fetch): Promise<string> {
   throw new Error(`${url} has no https jwks_uri`);
 }
 
+/** `fetch` wraps what went wrong, and twice where a proxy refused. */
+function rootOf(error: unknown): unknown {
+  return error instanceof Error && error.cause !== undefined ? rootOf(error.cause) : error;
+}
+
 function fetchKeys({ name, key }: JwtScheme, url: string, env: Environment): JWTVerifyGetKey {
   const get = fetchByProxy(env);
   const settings = {
@@ -77,7 +82,7 @@ function fetchKeys({ name, key }: JwtScheme, url: string, env: Environment): JWT
     } catch (cause) {
       if (cause instanceof errors.JWKSNoMatchingKey || cause instanceof errors.JWKSMultipleMatchingKeys)
         throw cause;
-      const why = messageOf(cause instanceof Error ? (cause.cause ?? cause) : cause);
+      const why = messageOf(rootOf(cause));
       const error = new Unavailable(`The keys of the scheme ${name} cannot be fetched from ${url}: ${why}.`);
       // While the keys at hand are fresh, the tokens that they signed go on working.
       if (keys?.fresh !== true) [opening, outage] = [undefined, { error, until: Date.now() + COOLDOWN }];

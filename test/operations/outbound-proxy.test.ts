@@ -9,7 +9,7 @@ import { scratch, scratchFile } from "../support/files.js";
 import { forwardProxy } from "../support/forward-proxy.js";
 import { startServer } from "../support/process.js";
 import { receiver } from "../support/receiver.js";
-import { serveOpen } from "../support/service.js";
+import { serve, serveOpen } from "../support/service.js";
 
 // The only names that resolve, so that no test asks a name server.
 const names = vi.hoisted(() => new Map<string, string[]>());
@@ -124,6 +124,21 @@ test("a proxy that refuses, or that is of another kind, fails the attempt and is
     expect(await send()).toEqual([expect.stringMatching(reason)]);
   }
   expect(hooks.requests).toEqual([]);
+});
+
+test("the log says that it was the proxy that kept an issuer's keys away", async () => {
+  const proxy = await forwardProxy();
+  const iss = proxy.url.replace("http:", "https:");
+  const { anonymous, faults } = await serve(
+    `ninefold: 1
+resources: { note: {} }
+auth: { schemes: { people: { type: oidc, issuer: "${iss}", audience: notes, algorithms: [ES256] } } }`,
+    { env: { HTTPS_PROXY: proxy.url } },
+  );
+  const { privateKey } = await generateKeyPair("ES256");
+  const token = await new SignJWT({ iss }).setProtectedHeader({ alg: "ES256" }).sign(privateKey);
+  expect((await anonymous.get("/notes", { authorization: `Bearer ${token}` })).status).toBe(503);
+  expect(faults()).toEqual([expect.stringMatching(/proxy.*403/i)]);
 });
 
 test.skipIf(spawnSync("openssl", ["version"]).error)(
