@@ -27,11 +27,11 @@ export class Health {
   /** Milliseconds since the oldest waiting work fell due. */
   readonly readAges: () => Promise<Record<Queue, number>>;
   readonly readBacklogs: () => Promise<Record<Queue, Backlog>>;
-  readonly #checkDatabase: () => Promise<void>;
+  readonly #checkDatabase: () => Promise<unknown>;
   #stopping = false;
 
-  /** `checkFit` throws `Unavailable` once the database has moved on to a spec that this node cannot serve. */
-  constructor(sql: Sql, checkFit?: () => Promise<void>) {
+  /** `checkFit` throws `Unavailable` while the database takes no writes, or has moved on to a spec that this node cannot serve. */
+  constructor(sql: Sql, checkFit?: () => Promise<unknown>) {
     this.readAges = asProbe(() => ofEachQueue((queue, now) => readBacklogAge(sql, queue, now)));
     this.readBacklogs = asProbe(() => ofEachQueue((queue, now) => readBacklog(sql, queue, now)));
     this.#checkDatabase = asProbe(() => readMeta(sql, "format").then(checkFit));

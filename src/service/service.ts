@@ -83,7 +83,7 @@ async function startOn(
   const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
   const rates = new SharedRates(database, clock);
   const gate = new Gate(options.maxRequests);
-  const health = new Health(database.reader, () => fence.check());
+  const health = new Health(database.reader, () => Promise.all([fence.check(), database.checkWrites?.()]));
   const events = startEvents(engine, guard, authenticate, options);
   const handle = createHandler({
     engine,

@@ -62,7 +62,7 @@ export async function checkOwnership(
   if (tables.includes("nf_meta")) return checkMarks(sql, database, service);
   if (tables.length === 0) return;
   throw new SetupError(
-    `${database} holds tables that are not Ninefold's (${tables.slice(0, 3).join(", ")}). Nothing was changed.`,
+    `${database} holds tables that are not Ninefold's (${tables.slice(0, 3).join(", ")}). Use an empty database or, on PostgreSQL, an empty schema. Nothing was changed.`,
   );
 }
 

@@ -17,7 +17,7 @@ export interface Statement {
 
 type Decoder = (text: string) => Cell;
 
-/** A statement that one connection has prepared. */
+/** A statement that one connection has prepared. One without a name lasts until the next such. */
 export interface Prepared {
   readonly name: string;
   decoders: readonly Decoder[];
@@ -45,14 +45,15 @@ function encode(cell: Cell): string | null {
 export class Burst implements Submittable {
   readonly results: Result[] = [];
   readonly #statements: readonly Statement[];
-  readonly #prepared: Map<string, Prepared>;
+  readonly #prepared: Map<string, Prepared> | undefined;
   readonly #done: (error?: unknown) => void;
   readonly #plans: Prepared[] = [];
   #rows: Row[] = [];
 
+  /** Without `prepared`, it leaves nothing on the connection and counts on nothing there. */
   constructor(
     statements: readonly Statement[],
-    prepared: Map<string, Prepared>,
+    prepared: Map<string, Prepared> | undefined,
     done: (error?: unknown) => void,
   ) {
     this.#statements = statements;
@@ -62,10 +63,14 @@ export class Burst implements Submittable {
 
   submit(connection: Connection): void {
     connection.stream.cork();
+    const prepared = this.#prepared;
+    let previous: string | undefined;
     for (const { text, parameters } of this.#statements) {
-      let plan = this.#prepared.get(text);
+      let plan = text === previous ? this.#plans.at(-1) : prepared?.get(text);
+      previous = text;
       if (plan === undefined) {
-        this.#prepared.set(text, (plan = { name: `s${this.#prepared.size}`, decoders: [] }));
+        plan = { name: prepared ? `s${prepared.size}` : "", decoders: [] };
+        prepared?.set(text, plan);
         connection.parse({ name: plan.name, text: toPostgres(text), types: [] }, true);
         connection.describe({ type: "S", name: plan.name }, true);
       }

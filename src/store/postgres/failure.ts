@@ -1,5 +1,6 @@
 import pg from "pg";
 import { messageOf, Refusal, SetupError, Unavailable } from "../../model/errors.js";
+import { remedyFor } from "./remedies.js";
 
 /** Why a connection was given up. */
 export interface Failure {
@@ -15,6 +16,9 @@ export interface Failure {
 /** The server did not answer in time. */
 export class Silence extends Error {}
 
+/** Its message has the remedy already. */
+export class Explained extends Error {}
+
 // SQLSTATEs: a lost or ended session, a deadlock, a transaction left idle.
 const PASSING = /^(08|57P|40|25P03)/;
 // Out of resources, cancelled, I/O errors, a lock time-out, a standby, credentials or a database withdrawn.
@@ -23,19 +27,33 @@ const OUTAGE = /^(53|57|58|55P03|25006|28|3D000)/;
 const STALE_PLAN = "0A000";
 // A row or an index entry is too large; a table would have too many columns.
 const [TOO_LARGE, TOO_WIDE] = ["54000", "54011"];
+const NO_RIGHT = "42501";
 
-export function reasonOf(error: unknown): string {
+/** A pooler's errors look like the server's, but do not say where in its source they arose. */
+export function isFromServer(error: unknown): error is pg.DatabaseError {
+  return error instanceof pg.DatabaseError && error.routine !== undefined;
+}
+
+function reasonOf(error: unknown): string {
   // A host with several addresses fails with one error for each, and no message of its own.
   return messageOf(error instanceof AggregateError ? error.errors[0] : error);
 }
 
+/** The reason, and what to do if that is known. */
+export function explain(error: unknown): string {
+  const reason = reasonOf(error);
+  if (error instanceof Explained) return reason;
+  const remedy = remedyFor((error as NodeJS.ErrnoException).code ?? "", reason);
+  return remedy === undefined ? reason : `${reason.replace(/[.\s]+$/, "")}. ${remedy}`;
+}
+
 // No cause is attached: the driver's errors can hold the connection's settings and the values of a row.
 export function unavailable(error: unknown): Unavailable {
-  return new Unavailable(`PostgreSQL: ${reasonOf(error)}`);
+  return new Unavailable(`PostgreSQL: ${explain(error)}`);
 }
 
 export function classify(error: unknown): Failure {
-  if (!(error instanceof pg.DatabaseError))
+  if (!isFromServer(error))
     return { error: unavailable(error), kind: error instanceof Silence ? "outage" : "passing" };
   const { code = "", message } = error;
   if (PASSING.test(code)) return { error: unavailable(error), kind: "passing" };
@@ -49,8 +67,10 @@ export function classify(error: unknown): Failure {
     });
     return { error: refusal, kind: "statement" };
   }
+  // The operator's to mend, and other statements may well have the rights that they need.
+  if (code === NO_RIGHT) return { error: unavailable(error), kind: "statement" };
   return {
-    error: Object.assign(new Error(`PostgreSQL: ${message}`), { code }),
+    error: Object.assign(new Error(`PostgreSQL: ${explain(error)}`), { code }),
     kind: code === STALE_PLAN ? "passing" : "statement",
   };
 }

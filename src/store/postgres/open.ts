@@ -1,34 +1,12 @@
-import { SetupError } from "../../model/errors.js";
+import { messageOf, SetupError } from "../../model/errors.js";
 import type { Database, DriverOptions, Foresight, Sql, Task } from "../database.js";
-import { reasonOf } from "./failure.js";
+import { parseLocation } from "./location.js";
 import { Pool } from "./pool.js";
 import { createReader } from "./reader.js";
+import { Client, Router } from "./router.js";
 import { Writer } from "./writer.js";
 
-const DEFAULT_CONNECTIONS = 16;
 const OLDEST_VERSION = 13;
-
-interface Location {
-  /** Without the password and the query, which can hold one too. */
-  readonly name: string;
-  readonly connections: number;
-}
-
-function parseLocation(location: string): Location {
-  // URL cannot read a user without a host, which is how a Unix socket is named.
-  const url = URL.parse(location) ?? URL.parse(location.replace("@/", "@localhost/"));
-  // An "@" anywhere else is the end of a password that was cut at a "/", "?" or "#".
-  if (url === null || url.hash !== "" || /@/.test(url.pathname) || /^\?[^=]*@/.test(url.search)) {
-    throw new SetupError(
-      "The database URL is not valid. Write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any of / ? # @ % in the password.",
-    );
-  }
-  const connections = Number(url.searchParams.get("connections") ?? DEFAULT_CONNECTIONS);
-  if (!Number.isInteger(connections) || connections < 2)
-    throw new SetupError('"connections" in the database URL must be a whole number, 2 or more.');
-  const user = url.username === "" ? "" : `${url.username}@`;
-  return { name: `postgres://${user}${url.host}${url.pathname}`, connections };
-}
 
 async function readSnapshot<T>(pool: Pool, work: Task<T>): Promise<T> {
   const session = await pool.acquire();
@@ -45,39 +23,98 @@ async function readSnapshot<T>(pool: Pool, work: Task<T>): Promise<T> {
 }
 
 async function checkServer(sql: Sql): Promise<void> {
-  const [[version, encoding, schema] = []] = await sql.rows(
-    "SELECT CAST(current_setting('server_version_num') AS integer) / 10000, current_setting('server_encoding'), current_schema()",
+  const [[version, encoding] = []] = await sql.rows(
+    "SELECT CAST(current_setting('server_version_num') AS integer) / 10000, current_setting('server_encoding')",
   );
   if (Number(version) < OLDEST_VERSION)
-    throw new Error(`it runs PostgreSQL ${version}, and ${OLDEST_VERSION} is the oldest that works`);
-  if (encoding !== "UTF8") throw new Error(`its encoding is ${encoding}, and must be UTF8`);
-  if (schema === null) throw new Error("no schema on its search_path exists");
+    throw new Error(
+      `it runs PostgreSQL ${version}, and ${OLDEST_VERSION} is the oldest that works. Upgrade it`,
+    );
+  if (encoding !== "UTF8") {
+    throw new Error(
+      `its encoding is ${encoding}, and must be UTF8. Make another: createdb --encoding UTF8 --template template0 NAME`,
+    );
+  }
+}
+
+/** `toFill` says that the first tables are about to be made. */
+async function checkSchema(sql: Sql, toFill: boolean): Promise<void> {
+  const [[user, path, current, mayCreate] = []] = await sql.rows(
+    `SELECT quote_ident(current_user), current_setting('search_path'), quote_ident(current_schema()),
+      has_schema_privilege(current_schema(), 'CREATE')`,
+  );
+  if (current !== null && (mayCreate === 1 || !toFill)) return;
+  // A schema that the user may not use is passed over, as one that does not exist is.
+  const names = String(path).split(/\s*,\s*/);
+  const schema = current ?? names.find((name) => !/^"?(\$user)?"?$/.test(name)) ?? "public";
+  const [[found] = []] = await sql.rows("SELECT to_regnamespace(?)", [schema]);
+  throw new Error(
+    found === null
+      ? `no schema on its search_path exists (${path}). Make one with "CREATE SCHEMA ${schema} AUTHORIZATION ${user};"`
+      : `the user ${user} has no permission to create tables in the schema ${schema}. Have its owner run "GRANT USAGE, CREATE ON SCHEMA ${schema} TO ${user};" in this database, or name another schema with ?options=-csearch_path%3DNAME`,
+  );
+}
+
+async function listTables(sql: Sql): Promise<string[]> {
+  const rows = await sql.rows(
+    "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1",
+  );
+  return rows.map(([table]) => String(table));
+}
+
+/**
+ * The first release sent `options` with the login. Behind a pooler that ignores them, it kept the service in the
+ * default schema, and to start an empty one in the schema that they name would split the data.
+ */
+async function checkNotElsewhere(router: Router, pool: Pool, { inspect }: DriverOptions): Promise<void> {
+  const { route, location } = router;
+  if (!route.pooled || !location.settings.some(([name]) => name === "search_path")) return;
+  const client = new Client({ ...route.config, options: "-csearch_path=pg_catalog" });
+  async function isElsewhere(sql: Sql): Promise<boolean> {
+    await sql.rows("SELECT set_config('search_path', ?, true)", [route.searchPath]);
+    const tables = await listTables(sql);
+    await inspect(sql, tables, location.name);
+    return tables.length > 0;
+  }
+  try {
+    await client.connect();
+    if ((await client.identify()).searchPath === "pg_catalog" || !(await readSnapshot(pool, isElsewhere)))
+      return;
+  } catch {
+    // The pooler refuses options, or the default schema is not this service's.
+    return;
+  } finally {
+    client.connection.stream.destroy();
+  }
+  throw new Error(
+    'the schema that "options" names is empty, but the default one holds this service, and the pooler is set to ignore "options". To go on with that data, take search_path out of the URL. To start anew, take options out of ignore_startup_parameters',
+  );
 }
 
 export async function openPostgres(location: string, options: DriverOptions): Promise<Database> {
-  const { name, connections } = parseLocation(location);
+  const router = new Router(parseLocation(location));
+  const { name, connections } = router.location;
   // Apart, so that reads go on while writes wait for a lock.
-  const reads = new Pool(location, Math.floor(connections / 2), options);
-  const writes = new Pool(location, Math.ceil(connections / 2), options);
+  const reads = new Pool(router, Math.floor(connections / 2), options);
+  const writes = new Pool(router, Math.ceil(connections / 2), options);
   const [reader, writer] = [createReader(reads, options.vault), new Writer(writes)];
   let closing: Promise<unknown> | undefined;
   const close = async (): Promise<void> => {
     await (closing ??= writer.idle().then(() => Promise.all([reads.close(), writes.close()])));
   };
   try {
+    await router.search();
     await checkServer(reader);
-    const rows = await reader.rows(
-      "SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1",
-    );
-    const tables = rows.map(([table]) => String(table));
+    const tables = await listTables(reader);
+    if (tables.length === 0) await checkNotElsewhere(router, reads, options);
+    await checkSchema(reader, options.create && tables.length === 0);
     if (!options.create && tables.length === 0) throw new SetupError(`There is no service in ${name} yet.`);
     await options.inspect(reader, tables, name);
   } catch (error) {
     await close();
     if (error instanceof SetupError) throw error;
-    throw new SetupError(
-      `Cannot open the database ${name}: ${reasonOf(error).replace(/^PostgreSQL: /, "")}.`,
-    );
+    const reason = messageOf(error).replace(/^PostgreSQL: |\.$/g, "");
+    throw new SetupError(`Cannot open the database ${name}: ${reason}.`);
   }
   return {
     name,
@@ -86,6 +123,7 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
       writer.write(work, scope, foresee),
     snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(reads, work),
     fence: (check: Task<void>): void => void (writer.fence = check),
+    checkWrites: (): Promise<void> => writer.check(),
     close,
   };
 }

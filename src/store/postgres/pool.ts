@@ -1,73 +1,79 @@
 import pg from "pg";
 import type { DriverOptions } from "../database.js";
 import { unavailable } from "./failure.js";
+import { Client, type Router } from "./router.js";
 import { Session } from "./session.js";
+import { configure } from "./settings.js";
 
-const CONNECT_MS = 10_000;
+const WAIT_MS = 10_000;
 const IDLE_MS = 60_000;
-/** A plan made for a nearly empty table scans it, and would be kept while it grows, until it is next analysed. */
-const REPLAN_MS = 2000;
+/**
+ * How often a connection is asked what its server has become. It drops its plans then too: one made for a nearly
+ * empty table scans it, and would be kept while it grows, until it is next analysed.
+ */
+const RECHECK_MS = 2000;
+const MOST_SEARCHES = 2;
+// How the driver says that every connection stayed in use, and that a query got no answer.
+const CROWDED = "timeout exceeded when trying to connect";
+const SILENT = "Query read timeout";
 
-const SETTINGS = {
-  // What ends the transaction of a node that froze or vanished, and frees its locks.
-  idle_in_transaction_session_timeout: "5s",
-  tcp_keepalives_idle: "5",
-  tcp_keepalives_interval: "2",
-  tcp_keepalives_count: "3",
-  tcp_user_timeout: "15s",
-  statement_timeout: "25s",
-  extra_float_digits: "3",
-  jit: "off",
-};
+interface Known {
+  readonly session: Session;
+  readonly identity: string;
+  checkedAt: number;
+}
 
-const CONFIGURE = `SELECT ${Object.entries(SETTINGS)
-  .map(([name, value]) => `set_config('${name}', '${value}', false)`)
-  .join(", ")}`;
-// A stricter setting, such as remote_apply, is left as it is.
-const DURABLE =
-  "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
-const NOT_DURABLE = "SELECT set_config('synchronous_commit', 'off', false)";
-
-/** Lends sessions, and replaces those that fail. */
+/** Lends sessions with the router's server, and replaces those that fail or lead elsewhere. */
 export class Pool {
   readonly #pool: pg.Pool;
+  readonly #router: Router;
   readonly #options: DriverOptions;
-  readonly #sessions = new WeakMap<pg.PoolClient, { session: Session; plannedAt: number }>();
+  readonly #known = new WeakMap<pg.PoolClient, Known>();
 
-  constructor(url: string, size: number, options: DriverOptions) {
+  constructor(router: Router, size: number, options: DriverOptions) {
+    this.#router = router;
     this.#options = options;
     this.#pool = new pg.Pool({
-      connectionString: url,
-      fallback_application_name: "ninefold",
+      Client: class extends Client {
+        constructor() {
+          super(router.route.config);
+        }
+      },
       max: size,
-      connectionTimeoutMillis: CONNECT_MS,
+      connectionTimeoutMillis: Math.max(WAIT_MS, router.location.connectMs),
       idleTimeoutMillis: IDLE_MS,
-      keepAlive: true,
-      keepAliveInitialDelayMillis: 10_000,
     });
     // An idle connection was lost. The pool has dropped it already, and nobody was waiting on it.
     this.#pool.on("error", () => undefined);
   }
 
+  /** Whether every connection is in use. */
+  get full(): boolean {
+    return this.#pool.totalCount - this.#pool.idleCount >= this.#pool.options.max;
+  }
+
   async acquire(): Promise<Session> {
-    let client: pg.PoolClient;
-    try {
-      client = await this.#pool.connect();
-    } catch (error) {
-      throw unavailable(error);
+    for (let searches = 0; ;) {
+      const { route } = this.#router;
+      try {
+        const client = (await this.#pool.connect()) as pg.PoolClient & Client;
+        const known = this.#known.get(client);
+        const fresh = known !== undefined && performance.now() - known.checkedAt < RECHECK_MS;
+        if (fresh && known.identity === this.#router.route.identity) return known.session;
+        let session: Session | undefined;
+        try {
+          session = await (known === undefined ? this.#adopt(client) : this.#recheck(client, known));
+        } finally {
+          if (session === undefined) client.release(true);
+        }
+        if (session !== undefined) return session;
+      } catch (error) {
+        if (this.#pool.ending || (error as Error).message === CROWDED || ++searches > MOST_SEARCHES)
+          throw unavailable(error);
+        if (route === this.#router.route)
+          await this.#router.search().catch((failure: unknown) => Promise.reject(unavailable(failure)));
+      }
     }
-    const known = this.#sessions.get(client);
-    const now = performance.now();
-    if (known !== undefined && now - known.plannedAt < REPLAN_MS) return known.session;
-    const session = known?.session ?? new Session(client, this.#options.vault);
-    this.#sessions.set(client, { session, plannedAt: now });
-    if (known === undefined) {
-      session.defer(CONFIGURE);
-      session.defer(this.#options.durable ? DURABLE : NOT_DURABLE);
-    }
-    // In a round trip of its own, or it would be part of the next transaction. A failure stays with the session.
-    await session.run("DISCARD PLANS").catch(() => undefined);
-    return session;
   }
 
   /** Without `keep`, the connection is closed, and an open transaction with it. */
@@ -77,5 +83,36 @@ export class Pool {
 
   close(): Promise<void> {
     return this.#pool.end();
+  }
+
+  async #adopt(client: pg.PoolClient & Client): Promise<Session> {
+    const router = this.#router;
+    const { identity, pooled, role } = await client.identify();
+    if (identity !== router.route.identity) throw new Error("the address leads to more than one server");
+    router.review();
+    const setup = configure({ ...router.route, pooled }, router.location.settings, this.#options.durable);
+    const session = new Session(client, this.#options.vault, pooled ? { setup, role } : undefined);
+    // In a round trip of its own, or it would be part of the next transaction. A failure stays with the session.
+    if (!pooled) await session.run(setup.text, setup.parameters).catch(() => undefined);
+    this.#known.set(client, { session, identity, checkedAt: performance.now() });
+    return session;
+  }
+
+  /** Gives the session if it still works, and leads to the router's server. */
+  async #recheck(client: Client, known: Known): Promise<Session | undefined> {
+    const router = this.#router;
+    if (known.identity !== router.route.identity) return undefined;
+    router.review();
+    known.checkedAt = performance.now();
+    try {
+      const { identity } = await (known.session.pooled
+        ? client.identify()
+        : client.identify("DISCARD PLANS"));
+      return identity === known.identity && identity === router.route.identity ? known.session : undefined;
+    } catch (error) {
+      // The next connection would most likely take as long to fail.
+      if ((error as Error).message === SILENT) throw error;
+      return undefined;
+    }
   }
 }

@@ -1,16 +1,23 @@
-import pg from "pg";
+import type pg from "pg";
 import type { Channel } from "../batch.js";
 import type { Cell, Row } from "../database.js";
 import type { Vault } from "../vault.js";
 import { Burst, type Prepared, type Result, type Statement } from "./burst.js";
 import { dialect } from "./dialect.js";
-import { classify, doubt, Silence, type Failure } from "./failure.js";
+import { classify, doubt, isFromServer, Silence, type Failure } from "./failure.js";
+import type { Role } from "./location.js";
 
 // Clients choose the mix of filters, so the number of texts has no bound of its own.
 const MOST_STATEMENTS = 1000;
 const MOST_UNSENT = 200;
 /** Longer than the server's own time-outs, so it is reached only when the server or the network is gone. */
 const SILENCE_MS = 30_000;
+
+/** Behind a pooler, each transaction may have another server connection, which must be set up and checked. */
+interface Pooling {
+  readonly setup: Statement;
+  readonly role: Role;
+}
 
 /**
  * One connection. Statements wait until somebody needs an answer, and then travel together. After any error
@@ -23,19 +30,25 @@ export class Session implements Channel {
   failure: Failure | undefined;
   /** Whether an answer may take any time, as in a migration. */
   patient = false;
+  readonly #pooling: Pooling | undefined;
   readonly #prepared = new Map<string, Prepared>();
   #unsent: Statement[] = [];
   #busy = false;
   /** Whether it changed a table's shape, which outdates its prepared statements. */
   #altered = false;
 
-  constructor(client: pg.PoolClient, vault: Vault) {
+  constructor(client: pg.PoolClient, vault: Vault, pooling?: Pooling) {
+    this.#pooling = pooling;
     this.vault = vault;
     this.client = client;
     client.on("error", (error) => {
       // A burst under way hears of it too, and knows whether a commit is in doubt.
       if (!this.#busy) this.#fail(classify(error), []);
     });
+  }
+
+  get pooled(): boolean {
+    return this.#pooling !== undefined;
   }
 
   get reusable(): boolean {
@@ -83,24 +96,41 @@ export class Session implements Channel {
     const statements = this.#unsent;
     this.#unsent = [];
     this.#busy = true;
+    const prepared = this.pooled ? undefined : this.#prepared;
     this.#altered ||= statements.some(
-      ({ text }) => !this.#prepared.has(text) && /^\s*(ALTER|DROP)/.test(text),
+      ({ text }) => prepared?.has(text) === false && /^\s*(ALTER|DROP)/.test(text),
     );
+    const setupAt = this.#addSetup(statements);
     const giveUp = (): void =>
       void this.client.connection.stream.destroy(new Silence(`no answer in ${SILENCE_MS / 1000} seconds`));
     const timer = this.patient ? undefined : setTimeout(giveUp, SILENCE_MS);
-    const burst: Burst = new Burst(statements, this.#prepared, (error) => {
+    const burst: Burst = new Burst(statements, prepared, (error) => {
       clearTimeout(timer);
       this.#busy = false;
+      if (setupAt !== undefined && this.#isAstray(burst.results[setupAt]))
+        return this.#fail(classify(new Error("the pooler leads to a standby")), statements);
       if (error === undefined) return this.#answer(statements, burst.results);
-      // Only the server's refusal of an earlier statement proves that the commit did not run.
-      const stoppedShort = error instanceof pg.DatabaseError && burst.results.length < statements.length - 1;
+      // Only the server's refusal of an earlier statement proves that the commit did not run. A pooler's error
+      // may stand for answers that it lost.
+      const stoppedShort = isFromServer(error) && burst.results.length < statements.length - 1;
       this.#fail(
         statements.at(-1)?.text === "COMMIT" && !stoppedShort ? doubt(error) : classify(error),
         statements,
       );
     });
     this.client.query(burst);
+  }
+
+  /** Puts the set-up first in a pooled transaction, and says where. Without BEGIN, a burst is a transaction. */
+  #addSetup(statements: Statement[]): number | undefined {
+    if (this.#pooling === undefined || this.client.getTransactionStatus() !== "I") return undefined;
+    const index = statements[0]?.text.startsWith("BEGIN") ? 1 : 0;
+    statements.splice(index, 0, this.#pooling.setup);
+    return index;
+  }
+
+  #isAstray(setup: Result | undefined): boolean {
+    return setup?.rows[0]?.[0] === 1 && this.#pooling?.role !== "standby";
   }
 
   #answer(statements: readonly Statement[], results: readonly Result[]): void {

@@ -18,6 +18,8 @@ const LARGEST_BATCH = 60;
 // Other nodes wait for the lock meanwhile.
 const LONGEST_BATCH_MS = 50;
 const MOST_SETBACKS = 4;
+// It needs all that a write needs, but changes a row only if its parameter is 1.
+const TRIAL = "UPDATE nf_meta SET value = value WHERE key = 'service' AND 1 = ?";
 
 /**
  * Makes writes serializable by running those of a scope in turn, under a lock that all nodes share. A scope's
@@ -28,6 +30,9 @@ export class Writer {
   readonly #pool: Pool;
   readonly #queues = new Map<string | undefined, Write[]>();
   readonly #draining = new Set<Promise<void>>();
+  /** Why the server failed the last transaction, if it did so after granting its locks. */
+  #trouble: Failure | undefined;
+  #checking: Promise<void> | undefined;
 
   constructor(pool: Pool) {
     this.#pool = pool;
@@ -55,6 +60,27 @@ export class Writer {
   /** Settles once no write is waiting. */
   async idle(): Promise<void> {
     while (this.#draining.size > 0) await Promise.all(this.#draining);
+  }
+
+  /** Throws unless the server takes writes. It waits for no write and no lock, and stores nothing while all is well. */
+  check(): Promise<void> {
+    return (this.#checking ??= this.#tryOut().finally(() => (this.#checking = undefined)));
+  }
+
+  async #tryOut(attempt = 1): Promise<void> {
+    if (this.#pool.full) {
+      if (this.#trouble !== undefined) throw this.#trouble.error;
+      return;
+    }
+    const session = await this.#pool.acquire();
+    session.patient = false;
+    const trouble = this.#trouble;
+    await session.run(TRIAL, [trouble === undefined ? 0 : 1]).catch(() => undefined);
+    const { failure } = session;
+    this.#pool.release(session);
+    if (failure?.kind === "passing" && attempt === 1) return this.#tryOut(2);
+    if (failure !== undefined) throw failure.error;
+    if (this.#trouble === trouble) this.#trouble = undefined;
   }
 
   async #drain(scope: string | undefined, queue: Write[]): Promise<void> {
@@ -89,9 +115,12 @@ export class Writer {
       }
       await batch.commit();
       keep = true;
+      this.#trouble = undefined;
       taken.forEach(settle);
     } catch (error) {
       const { failure } = session;
+      if (taken.length > 0 && (failure?.kind === "outage" || failure?.kind === "doubt"))
+        this.#trouble = failure;
       if (taken.length > 0) queue.unshift(...recover(taken, failure ?? { error, kind: "doubt" }));
       else if (failure?.kind !== "passing" || ++(queue[0] as Write).setbacks > MOST_SETBACKS) throw error;
     } finally {
