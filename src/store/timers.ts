@@ -1,3 +1,4 @@
+import { toStorable } from "../values/text.js";
 import { COUNT, type Dialect, type Row, type Sql } from "./database.js";
 
 export interface TimerKey {
@@ -61,7 +62,7 @@ export function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
       timer.due,
       timer.runAt ?? null,
       timer.attempts,
-      timer.error ?? null,
+      timer.error === undefined ? null : toStorable(timer.error),
     ],
     { area: timer.resource, key: timer.record },
   );

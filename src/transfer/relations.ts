@@ -8,7 +8,6 @@ import { ClashFinder } from "../migrate/clashes.js";
 import type { View } from "../migrate/pass.js";
 import { listRules, type RecordRule, type Rule } from "../migrate/rules.js";
 import { checkRule } from "../migrate/survey.js";
-import { isSame } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import type { Invariant, Resource } from "../model/resource.js";
 import { targetsOf, type Field, type Values } from "../model/value.js";
@@ -139,13 +138,13 @@ function findDangling(
   view: View,
 ): Breach[] {
   // The runtime does not look up a plain default.
-  const excused = fallback?.kind === "literal" && isSame(fallback.value, values[name]);
+  const unchecked = fallback?.kind === "literal" ? listRefs(type, fallback.value, []) : [];
   return listRefs(type, values[name], [table, name])
     .filter(({ to, id }) => view.records.find(to, id) === undefined)
-    .map(({ to, path }) => ({
+    .map(({ to, id, path }) => ({
       rule: `${table}.${name} ref`,
       message: `${path.join(".")} must be the id of an existing ${to}`,
-      excused,
+      excused: unchecked.some((ref) => ref.to === to && ref.id === id),
     }));
 }
 

@@ -6,6 +6,7 @@ import type { CatalogueColumn, CatalogueTable } from "../store/catalogue.js";
 import type { Cell } from "../store/database.js";
 import { REVISION, SEQ, tableOf } from "../store/layout.js";
 import { parseDecimal, toOrderKey } from "../values/decimal.js";
+import { toStorable } from "../values/text.js";
 import { BadLine } from "./lines.js";
 
 const LATEST_TIME = 8.64e15;
@@ -85,13 +86,16 @@ export function createRowReader(
   const decimals = (resource === undefined ? [] : [...tableOf(resource).compared.values()]).filter(
     ({ field }) => field.type.kind === "decimal",
   );
+  // On SQLite, release 0.1.0 stored whatever a timer's error quoted.
+  const message = table.name === "nf_timer" ? names.indexOf("error") : -1;
   return (row, line) => {
     const sent = Object.keys(row);
     const unknown = sent.find((name, index) => name !== labels[index] && !labels.includes(name));
     if (unknown !== undefined)
       throw new BadLine(line, `${table.name} has no column "${unknown.slice(0, 100)}".`);
     const cells = table.columns.map((column, index) => {
-      const [cell, field] = [getOwn(row, labels[index] ?? ""), fields[index]];
+      const [given, field] = [getOwn(row, labels[index] ?? ""), fields[index]];
+      const cell = index === message && typeof given === "string" ? toStorable(given) : given;
       const problem = checkCell(column, cell) ?? (field && checkField(field, cell as Cell));
       if (problem !== undefined) throw new BadLine(line, `${table.name}.${column.name} ${problem}.`);
       return cell as Cell;

@@ -3,6 +3,11 @@ export function isUnstorable(text: string): boolean {
   return text.includes("\0") || !text.isWellFormed();
 }
 
+/** For a message that must be stored, whatever it quotes. */
+export function toStorable(text: string): string {
+  return text.replaceAll("\0", "\uFFFD").toWellFormed();
+}
+
 export function countCodePoints(text: string): number {
   let count = text.length;
   for (let index = 0; index < text.length; index++) {

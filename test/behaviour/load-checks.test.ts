@@ -188,3 +188,21 @@ test("a service without events or history is exported and loaded, empty or not",
     for (const { api } of [source, target]) await api.create("/notes");
   }
 });
+
+test("a timer's error with NUL in it is stored by either database, and loads from an earlier export", async () => {
+  const spec = `
+resources:
+  note:
+    invariants: { young: { that: "=self.status == 'new'", message: "='a\\\\x00b'" } }
+states:
+  note:
+    status: { values: [new, old], initial: new, transitions: { age: { from: new, to: old, after: 1h } } }`;
+  const source = await serveOpen(spec);
+  await source.api.create("/notes");
+  source.clock.advance(3_700_000);
+  const errorIn = async (db) => (await runSql(db, "SELECT error FROM nf_timer"))[0].error;
+  await expect.poll(() => errorIn(source.db)).toContain("a\uFFFDb");
+  const db = await freshDatabase();
+  await loadInto(db, source.service.model, edit(await exportOf(source), "nf_timer", { error: "c\0d" }).text);
+  expect(await errorIn(db)).toBe("c\uFFFDd");
+});
