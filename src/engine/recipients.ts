@@ -9,6 +9,7 @@ import { once } from "../model/once.js";
 import { idOf, isBuiltIn, readsRecord, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { listKeysOf } from "../store/keys.js";
+import { findRecord } from "../store/records.js";
 import { findSubscriber, forgetSubscriber, keepSubscriber } from "../store/subscribers.js";
 import { Sight } from "./access.js";
 import { readFact } from "./subscriptions.js";
@@ -102,6 +103,12 @@ export async function identifySubscriber(
   if (!followsSubscribers(model)) return undefined;
   const id = String(idOf(resource, values));
   const noted = await findSubscriber(sql, tenant, id, stampOf(resource, subscriptions, values));
+  // The two reads share no snapshot, and a change between them must not pass for a subscriber who is not known.
+  if (
+    noted === undefined &&
+    (await findRecord(sql, resource, tenant, idOf(resource, values)))?.revision !== revision
+  )
+    throw new Error("the subscription was being changed");
   if (noted?.id === SYSTEM) return undefined;
   if (!hasReadRules(model)) return noted && { recipient: noted };
   // Where others can change the subscription, its owner may not be the one who gave the URL.

@@ -121,6 +121,18 @@ test("deleting a hidden record does not open its replay to others", async () => 
   for (const api of [alice, boss]) expect((await api.post("/lines", line, KEY)).text).toBe(first.text);
 });
 
+test("a reply that was stored without its caller is replayed only where it fits", async () => {
+  const { alice, bob, service } = await start(spec({ field: computed(SUM) }));
+  const box = await alice.create("/boxes");
+  await alice.create("/lines", { box: box.id, amount: 4711 });
+  const repeat = (api) => api.patch(`/boxes/${box.id}`, { label: "a" }, KEY);
+  const { text } = await repeat(alice);
+  const forget = `UPDATE nf_replay SET reply = replace(reply, '"standpoint"', '"other"') WHERE reply LIKE '%standpoint%'`;
+  expect(await service.engine.database.write((sql) => sql.run(forget), "acme")).toBe(1);
+  expectError(await repeat(bob), 403, "forbidden");
+  expect((await repeat(alice)).text).toBe(text);
+});
+
 async function startPublic(idempotency = "{}") {
   const { service } = await serve(`
 ninefold: 1

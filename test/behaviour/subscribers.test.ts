@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { compileSpec, runAsSystem } from "../../src/index.js";
 import { expectError } from "../support/client.js";
+import { freshDatabase } from "../support/database.js";
 import { receiver } from "../support/receiver.js";
 import { serve } from "../support/service.js";
+import { exportOf, loadInto } from "../support/transfer.js";
 
 const OWN = "subscriptions: { resource: hook, url: url, secret: secret }";
 
@@ -41,8 +43,8 @@ events:
   webhooks: { retries: [1h], ${webhooks} }
 `;
 
-async function start(text, answer?) {
-  const started = await serve(text);
+async function start(text, answer?, options = {}) {
+  const started = await serve(text, options);
   const { as, service } = started;
   const boss = await as({ subject: "carol", roles: ["boss"] });
   const hooks = await receiver(answer);
@@ -61,7 +63,7 @@ async function start(text, answer?) {
     texts: async (name) => (
       await settled(),
       bodies(name)
-        .map(({ data }) => data.text)
+        .map(({ data }) => String(data.text))
         .toSorted()
     ),
     /** Leaves the subscriptions as a release that did not note who made them stored them. */
@@ -137,6 +139,22 @@ test("the operator's subscription gets everything, unless it is made for an owne
   await alice.create("/notes", { text: "hidden" });
   await bob.create("/notes", { text: "own" });
   expect([await texts("all"), await texts("bob")]).toEqual([["hidden", "own"], ["own"]]);
+});
+
+test("a subscriber outlasts idempotency records, an export and a load, and goes with its subscription", async () => {
+  const first = await start(spec());
+  const { id } = await first.bob.create("/hooks", first.at("bob"));
+  const db = await freshDatabase();
+  await loadInto(db, first.service.model, await exportOf(first));
+  const second = await start(spec(), undefined, { db });
+  second.clock.advance(400 * 86_400_000);
+  await second.alice.create("/notes", { text: "hidden" });
+  await second.bob.create("/notes", { text: "own" });
+  await second.settled();
+  expect(await first.texts("bob")).toEqual(["own"]);
+  expect(await exportOf(second)).toContain("$subscriber");
+  await second.bob.delete(`/hooks/${id}`);
+  expect(await exportOf(second)).not.toContain("$subscriber");
 });
 
 test("a retry is not sent once the record has been taken from the subscriber", async () => {
