@@ -141,8 +141,9 @@ function applyStep(root: Plan, step: Step, writing: Writing): Plan {
   const reading = (read: Read): Plan => update(root, path, () => ({ read }));
   switch (step.kind) {
     case "drop":
+      // Its object is built member by member, so nothing reads what the older shape lacks.
+      return update(root, path.slice(0, -1), (object) => ({ members: new Map(), ...object }));
     case "fill":
-      // Nothing reads what the older shape lacks.
       return root;
     case "move": {
       const leave = (object: Plan): Plan => ({

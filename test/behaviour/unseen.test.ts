@@ -225,6 +225,13 @@ test("a version keeps the members that it lacks, in arrays and maps", async () =
   expect(await box.stored("list")).toEqual([{ name: "Bo" }]);
 });
 
+test("a version neither shows nor resets the one member of an object that it lacks", async () => {
+  const box = await start(`one: ${object("")}`, { one: ann }, older("{ field: box.one.pin, absent: true }"));
+  expect((await box.api.get(box.path, OLD)).body.one).toEqual({ name: "Ann" });
+  await box.echo("PUT", { one: { name: "Cy" } }, OLD);
+  expect(await box.stored("one")).toEqual({ name: "Cy", pin: "1" });
+});
+
 test("a version that shows a value roughly does not store it so", async () => {
   const box = await start(
     "grams: { type: integer }, size: { type: string, enum: [small, large, pallet] }, tier: { type: string }",
