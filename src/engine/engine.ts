@@ -163,7 +163,7 @@ export class Engine {
     return this.database.write(attempt, tenant, foresee).then(
       ({ result, commit, overdue }) => {
         for (const timer of overdue.abandoned)
-          this.observe({ ...describeTimer(timer), outcome: "dropped", reason: timer.error });
+          this.observe({ ...describeTimer(timer), outcome: "abandoned", reason: timer.error });
         if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);
         return result;
       },

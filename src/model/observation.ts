@@ -26,7 +26,7 @@ export type Observation =
       readonly tenant: string;
       readonly operation: string;
       readonly record: string;
-      readonly outcome: "fired" | "dropped" | "retrying" | "parked";
+      readonly outcome: "fired" | "dropped" | "retrying" | "parked" | "abandoned";
       readonly reason?: string;
     }
   /** A token was refused, for a reason that may be the operator's to mend. */

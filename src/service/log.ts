@@ -22,6 +22,7 @@ const OUTCOME_LEVELS: Readonly<Record<string, Level>> = {
   retrying: "warn",
   failed: "error",
   parked: "error",
+  abandoned: "error",
 };
 const DEEPEST_CAUSE = 4;
 

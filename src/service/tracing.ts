@@ -66,7 +66,7 @@ function record({ trace, SpanStatusCode }: Api, observation: Observation): void 
       Object.entries(facts).map(([name, value]) => [`ninefold.${name}`, value]),
     );
     const span = trace.getTracer("ninefold").startSpan(kind, { attributes, root: true });
-    if (["retrying", "failed", "parked"].includes(facts.outcome)) span.setStatus(failure);
+    if (["retrying", "failed", "parked", "abandoned"].includes(facts.outcome)) span.setStatus(failure);
     span.end();
   }
 }

@@ -109,7 +109,7 @@ test.each(["a transition", "a delete", "a cascade"])(
     expect((await WRITES[name](served)).status).toBeLessThan(300);
     expect(served.timers().slice(1)).toMatchObject([
       {
-        outcome: "dropped",
+        outcome: "abandoned",
         operation: "member.bill",
         record: served.member,
         reason: expect.stringContaining("invoice.amount"),
