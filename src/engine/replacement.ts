@@ -78,6 +78,8 @@ export async function completeReplacement(
     const { name, default: fallback } = field;
     if (name in fields || echo[name] === undefined) continue;
     if (field.readOnly === true || field.immutable === true || field.generate !== undefined) continue;
+    // A version that shows an object as null sends that back for all its members, seen or not.
+    if (isUnshown(field) || !(await mayRead(work, before, field))) continue;
     const variables = { ...work.variables, self: { ...before, ...fields }, input: fields };
     fields[name] =
       fallback && (await computeFields(work, resource.fields, new Map([[name, fallback]]), variables))[name];

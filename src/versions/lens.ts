@@ -9,7 +9,7 @@ import { EACH, type Shape, type Step, type Version } from "../model/versions.js"
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
 import { bodyOf, currentBodyOf } from "./body.js";
 import { compileDown } from "./down.js";
-import { follow, forEachObject, mapMembers, startsWith, type Draft } from "./paths.js";
+import { follow, forEachObject, mapMembers, readAt, startsWith, type Draft } from "./paths.js";
 import { convertUp, stepUp } from "./up.js";
 
 /** One current field as the version has it. */
@@ -61,6 +61,8 @@ export class Lens {
   /** The paths of the current fields that the version lacks. Its writes must leave them alone. */
   readonly unseen: readonly (readonly string[])[];
   readonly #model: Model;
+  /** The read-only fields that the version has moved into an object, with the way to that. */
+  readonly #enclosed: (readonly [name: string, parent: readonly string[]])[] = [];
   readonly #steps: readonly Step[];
   readonly #always: Condition;
   readonly #shown = new Map<string, Shown>();
@@ -84,6 +86,8 @@ export class Lens {
       if (shown === undefined) continue;
       this.#shown.set(field, shown);
       this.#current.set(shown.name, field);
+      const parent = shown.name.split(".").slice(0, -1);
+      if (parent.length > 0 && current.get(field)?.readOnly === true) this.#enclosed.push([field, parent]);
     }
     this.down = steps.length === 0 ? (record): JsonObject => record : compileDown(shape, writing);
   }
@@ -193,6 +197,8 @@ export class Lens {
       for (const found of request.violations.slice(0, MOST_VIOLATIONS))
         violations.push({ ...found, path: follow(steps.slice(index + 1), found.path).path, asSent: true });
     }
+    // Unsetting an object asks nothing of its read-only members.
+    for (const [name, parent] of this.#enclosed) if (readAt(body, parent) === null) delete draft[name];
     return withoutHoles(draft);
   }
 }

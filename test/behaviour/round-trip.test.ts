@@ -7,7 +7,8 @@ import { serve } from "../support/service.js";
 
 const SEEDS = Array.from({ length: Number(process.env.ROUND_TRIP_SEEDS ?? 16) }, (_, seed) => seed);
 
-const membersOf = (field) => field.fields ?? ((field.items ?? field.values) && membersOf(field.items ?? field.values));
+const membersOf = (field) =>
+  field.fields ?? ((field.items ?? field.values) && membersOf(field.items ?? field.values));
 
 /** Adds an older version that lacks, renames, moves or rounds fields at any depth, and may shape records. */
 function withViews(seed, document) {
@@ -20,16 +21,18 @@ function withViews(seed, document) {
       if (below(3) > 0 || spec.counter || "computed" in spec) continue;
       const ways: any[] = [{ named: `old${differs.length}` }];
       if (!spec.required) ways.push({ absent: true });
-      if (!parent.includes(".")) ways.push({ at: `group${differs.length}.${name}` });
+      if (!parent.includes(".")) ways.push({ at: `moved${below(2)}.${name}` });
       if (spec.enum) ways.push({ shownAs: { off: "on" } });
-      if (spec.type === "boolean" && !spec.required && !spec.writeOnly) ways.push({ value: true });
+      if (spec.type === "boolean" && !(spec.required || spec.writeOnly || spec.shownOnce || spec.hidden))
+        ways.push({ value: true });
       if (spec.type === "integer") ways.push({ down: "=value / 10", up: "=value * 10" });
       differs.push({ field, ...pick(ways) });
     }
   }
   for (const [name, resource] of Object.entries<any>(document.resources)) {
     differ(resource.fields, name);
-    if (below(4) === 0) resource.shape = { "...": "=record", [pick(Object.keys(resource.fields))]: "=optional.none()" };
+    if (below(4) === 0)
+      resource.shape = { "...": "=record", [pick(Object.keys(resource.fields))]: "=optional.none()" };
   }
   if (below(3) === 0) document.endpoints.time = { input: "rfc3339", output: "rfc3339-seconds" };
   return stringify({ ...document, versions: { current: "2", older: { 1: { differs } } } });

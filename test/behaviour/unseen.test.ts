@@ -232,6 +232,24 @@ test("a version neither shows nor resets the one member of an object that it lac
   expect(await box.stored("one")).toEqual({ name: "Cy", pin: "1" });
 });
 
+test("an object that a version makes of several fields speaks only for those that it shows", async () => {
+  const box = await start(
+    `name: { type: string }, pin: { type: string, writeOnly: true }, rank: { type: string, readOnly: true },
+     pay: { type: string, read: "=has(self.note)" }`,
+    { pin: "1", pay: "2" },
+    older(...["name", "pin", "rank", "pay"].map((name) => `{ field: box.${name}, at: who.${name} }`)),
+  );
+  await box.api.send("PUT", box.path, { who: { name: "Ann" } }, OLD);
+  expect([await box.stored("name"), await box.stored("pin"), await box.stored("pay")]).toEqual([
+    "Ann",
+    "1",
+    "2",
+  ]);
+  await box.api.patch(box.path, { name: null });
+  expect((await box.api.get(box.path, OLD)).body.who).toBeNull();
+  await box.expectHarmlessEcho(OLD);
+});
+
 test("a version that shows a value roughly does not store it so", async () => {
   const box = await start(
     "grams: { type: integer }, size: { type: string, enum: [small, large, pallet] }, tier: { type: string }",
