@@ -78,7 +78,7 @@ async function startOn(
   const { clock = realClock, sandbox = false, env, report } = options;
   const fence = await migrate(opened, model, { report, revert: sandbox });
   const { database } = fence;
-  const engine = new Engine(model, database, clock, withSpans(options.observe));
+  const engine = new Engine(model, database, clock, withSpans(options.observe), guard);
   const keys = new Keyring(model, database, clock);
   const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
   const rates = new SharedRates(database, clock);
