@@ -178,15 +178,25 @@ describe.skipIf(!CAN_RUN)("TLS", () => {
   });
 });
 
-describe.skipIf(!CAN_RUN)("a mistake in the set-up is told with its remedy", () => {
-  async function createDatabase(...statements: string[]) {
-    const name = `db_${randomUUID().slice(0, 8)}`;
-    await query(server.url, `CREATE DATABASE ${name}`);
-    const as = (user, rest = "") => `postgres://${user}@127.0.0.1:${server.port}/${name}${rest}`;
-    for (const statement of statements) await query(as("ninefold"), statement.replace("$db", name));
-    return as;
-  }
+async function createDatabase(...statements: string[]) {
+  const name = `db_${randomUUID().slice(0, 8)}`;
+  await query(server.url, `CREATE DATABASE ${name}`);
+  const as = (user, rest = "") => `postgres://${user}@127.0.0.1:${server.port}/${name}${rest}`;
+  for (const statement of statements) await query(as("ninefold"), statement.replace("$db", name));
+  return as;
+}
 
+test.skipIf(!CAN_RUN)("a password works in the URL, encoded or with a comma, and in PGPASSWORD", async () => {
+  const as = await createDatabase("GRANT CREATE ON SCHEMA public TO guarded");
+  const password = "a,b/c@d%e&ssl=f";
+  await query(server.url, `ALTER ROLE guarded PASSWORD '${password}'`);
+  await serve(NOTES, { db: as("guarded:a,b%2Fc%40d%25e&ssl=f") });
+  await serve(NOTES, { db: as("guarded", `?password=${encodeURIComponent(password)}`) });
+  stubEnv("PGPASSWORD", password);
+  await (await serve(NOTES, { db: as("guarded") })).api.create("/notes");
+});
+
+describe.skipIf(!CAN_RUN)("a mistake in the set-up is told with its remedy", () => {
   test("in the address or the credentials", async () => {
     const web = createServer().listen(0, "127.0.0.1");
     onTestFinished(() => void web.close());

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { openService } from "../../src/index.js";
@@ -96,7 +98,7 @@ test("export reads from a standby, and a command that writes says what is wrong"
   writeFileSync(spec, NOTES.replace("text:", "more: { type: string }, text:"));
   expect(await ninefold(["migrate", spec, "--db", standby.url])).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/read-only.*primary/s),
+    stderr: expect.stringMatching(/cannot execute .* Connect to the primary/),
   });
 });
 
@@ -118,6 +120,19 @@ test("of several hosts, the one that takes writes is used", async () => {
   await expect(serve(NOTES, { db: `${primary.url}?target_session_attrs=leader` })).rejects.toThrow(
     /target_session_attrs.*read-write/,
   );
+});
+
+test("a host that never answers is passed over after connect_timeout, and not asked again", async () => {
+  const sockets: Socket[] = [];
+  const silent = createServer((socket) => sockets.push(socket.on("error", () => undefined)));
+  await once(silent.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    silent.close();
+    for (const socket of sockets) socket.destroy();
+  });
+  const { api } = await serve(NOTES, { db: `${hosts(silent.address(), primary)}?connect_timeout=2` });
+  await expectReadsToFollowWrites(api);
+  expect(sockets).toHaveLength(1);
 });
 
 test("after a switchover, reads follow writes to the new primary although the old one still answers", async () => {
