@@ -9,6 +9,7 @@ import {
   type Values,
   type ValueType,
 } from "../model/value.js";
+import { isBuiltIn } from "../model/resource.js";
 import { Decimal } from "../values/decimal.js";
 import { bindBackfill, isSameBackfill, parseTemplate, readsField, templateText } from "./backfill.js";
 import { extend, newUnit, type Conversion, type Form, type Lineage } from "./lineage.js";
@@ -91,7 +92,8 @@ export function chooseCourse(situation: Situation): Course {
   const { field, source, stored, renames, lineage, revisited, ordered } = situation;
   const { unit, conversions } = lineage;
   // The runtime's own fields have no backfill.
-  if (field.role !== "data" && field.role !== "id") return { kind: "keep", lineage, unit, ordered, done: [] };
+  const isOwn = isBuiltIn(stored.resource.name) || (field.role !== "data" && field.role !== "id");
+  if (isOwn) return { kind: "keep", lineage, unit, ordered, done: [] };
   const text = field.backfill && templateText(field.backfill);
   const reads = readsField(field.backfill, source.name);
   const same = conversions.filter(({ backfill }) => isSameBackfill(backfill, text));

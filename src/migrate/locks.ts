@@ -45,21 +45,31 @@ async function tryTables(sql: Sql, tables: readonly string[], milliseconds: numb
   await sql.run("ROLLBACK TO tables");
 }
 
+/** A dump that began meanwhile would read the new columns in the rows of before, and save them as empty. */
+async function yieldToDump(sql: Sql): Promise<void> {
+  const waiting = await sql.rows(
+    "SELECT 1 FROM pg_stat_activity WHERE application_name = 'pg_dump' AND pg_backend_pid() = ANY(pg_blocking_pids(pid))",
+  );
+  if (waiting.length > 0) throw Object.assign(new Error("pg_dump is waiting"), { code: LOCK_NOT_AVAILABLE });
+}
+
 async function runOnPostgres<T>(database: Database, work: Work<T>, report: Report): Promise<T> {
   let wanted = "its tables";
   const deadline = performance.now() + LONGEST_WAIT_MS;
   for (let attempt = 1; ; attempt++) {
     const insists = attempt % INSIST_EVERY === 0;
     try {
-      return await database.write((sql) =>
-        work(sql, async (tables) => {
+      return await database.write(async (sql) => {
+        const result = await work(sql, async (tables) => {
           if (tables.length > 0) {
             wanted = tables.join(", ");
             await tryTables(sql, tables, insists ? INSISTENT_MS : BRIEF_MS);
           }
           await sql.run(`SET LOCAL lock_timeout = ${insists ? INSISTENT_MS : AT_WORK_MS}`);
-        }),
-      );
+        });
+        await yieldToDump(sql);
+        return result;
+      });
     } catch (error) {
       if ((error as { code?: string }).code !== LOCK_NOT_AVAILABLE) throw error;
     }

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { readStanding } from "../migrate/fence.js";
 import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { SetupError } from "../model/errors.js";
 import type { Model } from "../model/model.js";
@@ -53,13 +54,13 @@ async function writeHeader(sql: Sql, model: Model, tenant: string | undefined): 
 }
 
 /** Writes all that a database holds at one moment, while it stays in use. Gives the number of rows. */
-export function exportData(
+export async function exportData(
   database: Database,
   model: Model,
   write: (text: string) => Promise<void>,
   { tenant, progress }: ExportOptions = {},
 ): Promise<number> {
-  return database.snapshot(async (sql) => {
+  const total = await database.snapshot(async (sql) => {
     await checkMigrated(sql, database.name, model);
     const tables = await listDataTables(sql, model);
     if (tenant !== undefined && (await findOccupied(sql, tables, tenant)) === undefined)
@@ -76,7 +77,14 @@ export function exportData(
         progress?.(table.name, rows);
       }
     }
-    await write(toLine({ end: { rows } }));
     return rows;
   });
+  // PostgreSQL shows a snapshot the columns that a table has now, and a converted one is empty in the rows of then.
+  const standing = await readStanding(database.reader, fingerprintOf(encodeSchema(model)));
+  if (standing === "retired" && database.reader.dialect.name === "postgres")
+    throw new SetupError(
+      `${database.name} was migrated while it was being exported. Export it again, with the spec that it has now.`,
+    );
+  await write(toLine({ end: { rows: total } }));
+  return total;
 }

@@ -268,6 +268,20 @@ test("records that one spec moved into a state are not moved on by an older spec
   expect(await shown(back, db, "status")).toEqual(["sent", "draft"]);
 });
 
+test("subscriptions do not stand in the way back to other event types", async () => {
+  const emitting = (type) =>
+    amount("type: integer", `events:\n  types: { ${type}: item.create }\n  webhooks: {}\n`);
+  const db = await freshDatabase();
+  await migrateTo(emitting("made"), db);
+  await using(emitting("born"), db, async (api) => {
+    await api.create("/items", { amount: 1 });
+    await api.create("/webhooks", { url: "http://127.0.0.1:1/", events: ["born"] });
+  });
+  await forgetConversions(db);
+  await migrateTo(emitting("made"), db);
+  expect(await shown(emitting("made"), db)).toEqual([1]);
+});
+
 test("a change of type without a backfill goes both ways", async () => {
   const db = await freshDatabase();
   await stock(DOLLARS, db, { amount: "12.00" });

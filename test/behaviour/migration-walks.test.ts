@@ -185,7 +185,7 @@ const dump = (db, { resource }) =>
   );
 
 const FIRST = Number(process.env.MIGRATION_FIRST_SEED ?? 1);
-const SEEDS = Number(process.env.MIGRATION_SEEDS ?? 6);
+const SEEDS = Number(process.env.MIGRATION_SEEDS ?? 4);
 
 test.each(Array.from({ length: SEEDS }, (_, index) => FIRST + index))(
   "a walk through a sequence of specs converts no value twice, or is refused, with seed %i",

@@ -2,12 +2,19 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { openDatabase } from "../../src/store/open.js";
+import { exportData } from "../../src/transfer/export.js";
 import { runSql } from "../support/database.js";
-import { itemSpec } from "../support/migration.js";
+import { itemSpec, migrateTo } from "../support/migration.js";
 import { findPostgres } from "../support/postgres.js";
-import { serve } from "../support/service.js";
+import { launch } from "../support/process.js";
+import { compile, serve } from "../support/service.js";
 
 const FIELDS = "n: { type: integer }, text: { type: string }";
+const CONVERTED = itemSpec(
+  'n: { type: integer, minimum: 0, backfill: "=old.n * 100" }, text: { type: string }',
+);
+const PG_DUMP = join(findPostgres() ?? "", "pg_dump");
 
 /** A pg_dump that holds its locks until `finish`, as nobody reads its output before that. */
 async function slowDump(db) {
@@ -16,7 +23,7 @@ async function slowDump(db) {
     `INSERT INTO item (nf_tenant, nf_revision, id, n, text, created_at, updated_at)
      SELECT 'default', 1, 'i' || i, i, repeat('x', 1000), i, i FROM generate_series(1, 1000) AS i`,
   );
-  const child = spawn(join(findPostgres() ?? "", "pg_dump"), [db]);
+  const child = spawn(PG_DUMP, [db]);
   onTestFinished(() => void child.kill("SIGKILL"));
   await once(child.stdout, "readable");
   return async () => {
@@ -61,4 +68,44 @@ test("a migration that alters no table does not wait for pg_dump", async () => {
   const next = itemSpec("n: { type: integer, minimum: 0, sort: true }, text: { type: string }", "  note: {}");
   await (await serve(next, { db: old.db })).api.create("/notes");
   expect((await finish()).code).toBe(0);
+});
+
+test("a pg_dump that starts in the middle of a conversion gets every value", async () => {
+  const { api, db, stop } = await serve(itemSpec(FIELDS));
+  const { id } = await api.create("/items", { n: 7 });
+  await stop();
+  // Holds the first rewrite until something waits for the table.
+  await runSql(
+    db,
+    `CREATE SEQUENCE rewrites;
+     CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+       IF nextval('rewrites') = 1 THEN
+         WHILE NOT EXISTS (SELECT FROM pg_locks WHERE relation = TG_RELID AND NOT granted) LOOP
+           PERFORM pg_sleep(0.02);
+         END LOOP;
+       END IF;
+       RETURN NULL;
+     END $$;
+     CREATE TRIGGER linger AFTER UPDATE ON item EXECUTE FUNCTION linger()`,
+  );
+  const migrating = migrateTo(CONVERTED, db);
+  await expect.poll(() => runSql(db, "SELECT is_called FROM rewrites")).toEqual([{ is_called: true }]);
+  const { code, stdout } = await launch(PG_DUMP, [db]).ended;
+  expect([code, new RegExp(`${id}\\t(\\S+)`).exec(stdout)?.[1]]).toEqual([0, "7"]);
+  await migrating;
+  expect(await runSql(db, "SELECT n FROM item")).toEqual([{ n: "700" }]);
+});
+
+test("an export that a conversion overtakes fails, and is not whole", async () => {
+  const { api, db } = await serve(itemSpec(FIELDS));
+  await api.create("/items", { n: 7 });
+  const database = await openDatabase(db, "shop");
+  onTestFinished(() => database.close());
+  let text = "";
+  const exporting = exportData(database, compile(itemSpec(FIELDS)), async (lines) => {
+    if (text === "") await migrateTo(CONVERTED, db);
+    text += lines;
+  });
+  await expect(exporting.then(() => text)).rejects.toThrow("was migrated while it was being exported");
+  expect(text).not.toContain('"end"');
 });
