@@ -4,6 +4,7 @@ import { numberOf } from "./document.js";
 import type { Filling } from "./envelopes.js";
 import { flat } from "./names.js";
 import { Unbindable, type Parameter } from "./operations.js";
+import { literal } from "./placeholders.js";
 import type { Resource } from "./resource.js";
 import type { Shape } from "./shape.js";
 
@@ -49,7 +50,7 @@ function filterFor(resource: Resource, parameter: Parameter): JsonObject | undef
     operator: isList ? "in" : "eq",
     separator: isList ? parameter.separator : undefined,
     required: (parameter.required && given === undefined) || undefined,
-    default: typeof given === "object" ? undefined : given,
+    default: typeof given === "object" || given === undefined ? undefined : literal(given),
   };
 }
 

@@ -21,7 +21,7 @@ service:
     handlers: { note: { on: thing.made } }
 resources:
   thing:
-    fields: { name: { type: string }, from: { type: date }, to: { type: date } }
+    fields: { spare: { type: string }, name: { type: string } }
     children: { parts: { resource: part } }
     invariants: { sound: { that: =true } }
     operations:
@@ -54,6 +54,47 @@ versions: { current: v2, older: { v1: { differs: [{ field: thing.name, named: ti
 `,
   { merge: true },
 );
+
+const [thing, part] = Object.values<any>(HOST.resources);
+const bare = { effects: [{}] };
+const differing = (difference) => ({ versions: { current: "v2", older: { v1: { differs: [difference] } } } });
+const token = { issuer: "https://example.com", audience: "a" };
+const signingIn = (key) => ({
+  auth: { ...HOST.auth, schemes: { key }, public: { operations: ["thing.get"] } },
+});
+
+/** Other surroundings, for keys that cannot stand beside what the host has. */
+const VARIANTS = [
+  {
+    resources: {
+      thing: {
+        ...thing,
+        invariants: { sound: {} },
+        operations: { create: bare, update: bare, delete: bare },
+      },
+      part,
+    },
+  },
+  {
+    states: {
+      thing: {
+        status: {
+          values: ["spare", "new"],
+          initial: "new",
+          transitions: { age: { ...bare, from: "new", to: "new" } },
+        },
+      },
+    },
+  },
+  { states: { thing: { status: { values: ["spare", "new"], initial: "new" } } } },
+  signingIn({ type: "oidc", ...token }),
+  signingIn({ type: "jwt", ...token, secret: { env: "SECRET" } }),
+  signingIn({ type: "custom", check: "note" }),
+  { events: { ...HOST.events, webhooks: { signature: { text: "=body" } } } },
+  differing({ absent: true }),
+  differing({ field: "thing.gone", removed: { type: "string" } }),
+  differing({ field: "thing.name", as: { type: "string" }, down: "=value", up: "=value" }),
+];
 
 function resolve(schema) {
   const inner =
@@ -121,7 +162,8 @@ function judge(spec, file) {
     .join();
   if (said.includes('no variable "probe"')) return "evaluated";
   if (said.includes("not evaluated")) return "warned";
-  return model === undefined ? "refused" : "silent";
+  if (model !== undefined) return "silent";
+  return said === "" ? "unreached" : "refused";
 }
 
 test("an expression in any key that takes text is evaluated, refused or warned of, and data and prose stay literal", () => {
@@ -132,10 +174,15 @@ test("an expression in any key that takes text is evaluated, refused or warned o
   expect(compileSpec(JSON.stringify(HOST), file).diagnostics).toEqual([]);
   const verdicts = [...places(SCHEMA, "")]
     .filter(([name]) => name !== ".$schema")
-    .map(([name, put]) => ({
-      name: name.slice(1),
-      verdict: judge(put(name.startsWith(".service.code") ? HOST : { ...HOST, service: {} }), file),
-    }));
+    .map(([name, put]) => {
+      const top = name.split(".")[1];
+      // Loading the code takes long.
+      const host = /^\.(service\.code|auth\.schemes)/.test(name) ? HOST : { ...HOST, service: {} };
+      let verdict = judge(put(host), file);
+      for (const variant of VARIANTS.filter((one) => top in one))
+        if (verdict === "unreached") verdict = judge(put({ ...host, ...variant }), file);
+      return { name: name.slice(1), verdict };
+    });
   const isLiteral = ({ name }) => LITERAL.has(name.replace(/\.0$/, "").split(".").at(-1));
   const namesOf = (verdict, among = verdicts) =>
     among.filter((one) => one.verdict === verdict).map(({ name }) => name);
@@ -168,8 +215,10 @@ test("an expression in any key that takes text is evaluated, refused or warned o
       "versions.older.*.differs.0.named",
     ]),
   );
+  // These are refused too, but for something beside the probe, mostly the key above it.
+  expect(namesOf("unreached").length, namesOf("unreached").join(" ")).toBeLessThan(verdicts.length / 15);
   expect(namesOf("silent", literal).length).toBeGreaterThan(30);
-}, 120_000);
+}, 300_000);
 
 const warningsOf = (rest) =>
   mistakesOf(
