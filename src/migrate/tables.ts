@@ -9,6 +9,14 @@ export async function createIndex(sql: Sql, resource: Resource, index: Index): P
   await sql.run(createIndexSql(sql.dialect, tableOf(resource), index));
 }
 
+/** PostgreSQL names a table's key and its sequence itself, as in `item_pkey`, among the names of tables. */
+async function vacateName(sql: Sql, name: string): Promise<void> {
+  if (sql.dialect.name !== "postgres") return;
+  const text = "SELECT CAST(oid AS text) FROM pg_class WHERE oid = to_regclass(?) AND relkind IN ('i', 'S')";
+  for (const [id] of await sql.rows(text, [quoteName(name)]))
+    await sql.run(`ALTER TABLE ${quoteName(name)} RENAME TO ${quoteName(`nf_moved_${id}`)}`);
+}
+
 export async function createTable(sql: Sql, resource: Resource): Promise<void> {
   const { types, sequence, tableOptions } = sql.dialect;
   const { name, columns, indexes } = tableOf(resource);
@@ -18,6 +26,7 @@ export async function createTable(sql: Sql, resource: Resource): Promise<void> {
     `${REVISION} ${types.integer} NOT NULL`,
     ...columns.map((column) => `${quoteName(column.name)} ${types[column.type]}`),
   ];
+  await vacateName(sql, name);
   await sql.run(`CREATE TABLE ${quoteName(name)} (${definitions.join(", ")})${tableOptions}`);
   for (const index of indexes) await createIndex(sql, resource, index);
 }
@@ -44,5 +53,6 @@ export async function renameColumn(sql: Sql, table: string, from: string, to: st
 }
 
 export async function renameTable(sql: Sql, from: string, to: string): Promise<void> {
+  await vacateName(sql, to);
   await sql.run(`ALTER TABLE ${quoteName(from)} RENAME TO ${quoteName(to)}`);
 }

@@ -208,3 +208,15 @@ auth:
   expect(await admin.all("/votes")).toHaveLength(2);
   expect(await other.all("/votes")).toEqual([open]);
 });
+
+test("a resource can have the name that PostgreSQL gives another's key or sequence", async () => {
+  const spec = (more) => `resources: { item: {}, item_pkey: {}, ${more} }`;
+  const first = await serveOpen(spec("spare: {}"));
+  const made = [await first.api.create("/items"), await first.api.create("/item_pkeys")];
+  const spare = await first.api.create("/spares");
+  await first.stop();
+  const { api } = await serveOpen(spec("item_nf_seq_seq: { was: spare }"), { db: first.db });
+  expect([await api.all("/item_pkeys"), await api.all("/item_nf_seq_seqs")]).toEqual([[made[1]], [spare]]);
+  const next = await api.create("/items");
+  expect(await api.all("/items")).toEqual([next, made[0]]);
+});
