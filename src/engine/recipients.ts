@@ -1,6 +1,12 @@
 // Whose eyes a webhook is rendered for, where a caller chose its URL.
 import { hash } from "node:crypto";
-import { findRestricted, findRuled, isWritableByAll, listWritersRoles } from "../expression/gates.js";
+import {
+  findRestricted,
+  findRuled,
+  findShownByEvents,
+  isWritableByAll,
+  listWritersRoles,
+} from "../expression/gates.js";
 import { SYSTEM, type Caller } from "../model/auth.js";
 import type { Subscriptions } from "../model/events.js";
 import { getOwn, isSame, toCanonicalJson, type Json } from "../model/json.js";
@@ -26,12 +32,21 @@ export interface Subscriber {
 
 const ADVICE = "Have a caller who may see the record change its URL, then replay this delivery.";
 
-const hasReadRules = once(({ auth, resources }: Model) => findRuled(auth.allow, resources) !== undefined);
+const hasReadRules = once(
+  (model: Model) => findRuled(model.auth.allow, findShownByEvents(model, model.events)) !== undefined,
+);
 
 /** The built-in subscriptions show the whole tenant, unless anyone may make one and not all may see all. */
-const followsSubscribers = once(({ auth: { allow }, resources, events }: Model): boolean => {
+const followsSubscribers = once((model: Model): boolean => {
+  const {
+    auth: { allow },
+    events,
+  } = model;
   const name = events.webhooks.subscriptions?.resource ?? "";
-  return !isBuiltIn(name) || (isWritableByAll(allow, name) && findRestricted(allow, resources) !== undefined);
+  return (
+    !isBuiltIn(name) ||
+    (isWritableByAll(allow, name) && findRestricted(allow, findShownByEvents(model, events)) !== undefined)
+  );
 });
 
 /** The caller who made a record, where a field that no request can write says so. */

@@ -1,6 +1,9 @@
 // What can be told of access rules without a request.
 import type { Auth, Rule } from "../model/auth.js";
+import type { Events } from "../model/events.js";
+import { mustGet, type Model } from "../model/model.js";
 import { isBuiltIn, membersOf, readsRecord, type Resource } from "../model/resource.js";
+import { holdsType } from "../values/constraints.js";
 import { evaluateCondition } from "./evaluate.js";
 import { NO_RECORDS } from "./lookup.js";
 import { parseSource, pathOf, textOf, type Node } from "./syntax.js";
@@ -72,4 +75,17 @@ export function findRestricted(allow: Allow, resources: ReadonlyMap<string, Reso
       ({ name }) => !isBuiltIn(name) && typeof allow.get(`${name}.get`) === "object",
     )
   );
+}
+
+/** The resources that an event can show: those that emit one, and all that their refs and children lead to. */
+export function findShownByEvents(
+  { resources, operations }: Pick<Model, "resources" | "operations">,
+  { emittedBy }: Events,
+): ReadonlyMap<string, Resource> {
+  const names = new Set([...emittedBy.keys()].map((id) => mustGet(operations, id).resource));
+  for (const name of names)
+    for (const { type } of membersOf(mustGet(resources, name)).values())
+      for (const other of resources.keys())
+        if (holdsType(type, (part) => part.kind === "ref" && part.to === other)) names.add(other);
+  return new Map([...resources].filter(([name]) => names.has(name)));
 }

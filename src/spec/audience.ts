@@ -1,16 +1,17 @@
 // Warns where events would reach callers who may not see all that they hold, and so are cut down.
-import { findRestricted, hasFieldRules, isWritableByAll } from "../expression/gates.js";
+import { findRestricted, findShownByEvents, hasFieldRules, isWritableByAll } from "../expression/gates.js";
 import type { Auth } from "../model/auth.js";
 import type { Events } from "../model/events.js";
 import { mustGet } from "../model/model.js";
 import { isBuiltIn } from "../model/resource.js";
 import type { Context } from "./context.js";
 
-function checkSubscriptions(context: Context, { allow }: Auth, { webhooks, emittedBy }: Events): void {
+function checkSubscriptions(context: Context, { allow }: Auth, events: Events): void {
+  const { webhooks, emittedBy } = events;
   const name = webhooks.subscriptions?.resource;
   if (name === undefined || isBuiltIn(name)) return;
   const at = ["events", "webhooks", "subscriptions", "resource"];
-  const restricted = findRestricted(allow, context.resources);
+  const restricted = findRestricted(allow, findShownByEvents(context, events));
   if (restricted !== undefined && isWritableByAll(allow, name)) {
     const message = `Any caller may subscribe with a ${name}, though ${restricted.name} has read rules. Each subscription gets only what its subscriber may see.`;
     context.reporter.report(at, message, {

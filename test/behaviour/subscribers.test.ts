@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { compileSpec, runAsSystem } from "../../src/index.js";
 import { expectError } from "../support/client.js";
 import { freshDatabase } from "../support/database.js";
+import { example } from "../support/files.js";
 import { receiver } from "../support/receiver.js";
 import { serve } from "../support/service.js";
 import { exportOf, loadInto } from "../support/transfer.js";
@@ -83,6 +84,10 @@ test("check warns where anyone may subscribe beside read rules, and only there",
   expect(warnings(spec({ allow: "hook.*: =self.url != ''" }))).toHaveLength(1);
   expect(warnings(spec({ allow: `hook.*: ="boss" in caller.roles` }))).toEqual([]);
   expect(warnings(spec({ rows: false }))).toEqual([]);
+  // A rule counts only if an event can lead to its records.
+  expect(warnings(spec({ rows: false, allow: "hook.get: =self.url != ''" }))).toEqual([]);
+  expect(warnings(spec({ rows: false, allow: "folder.get: =self.owner == caller.id" }))).toHaveLength(1);
+  for (const name of ["github", "stripe"]) expect(warnings(example(name))).toEqual([]);
   expect(warnings(spec({ webhooks: "", allow: "$webhook.*: =caller.id != ''" }))).toHaveLength(1);
   expect(warnings(spec({ webhooks: "", allow: "$event.list: =true" }))).toHaveLength(1);
 });
