@@ -8,7 +8,7 @@ test("dev applies its seed file again when it is saved, and outlives a mistake i
   const spec = scratchFile("service.yaml", "ninefold: 1\nauth: none\nresources: { note: {} }");
   const seed = scratchFile("seed.yaml", "records: { note: [{ id: a }] }");
   const { url, output } = await startServer(["dev", spec, "--seed", seed]);
-  const ids = async () => (await client(url).all("/notes")).map(({ id }) => id).toSorted();
+  const ids = async () => (await client(url).all("/notes")).map(({ id }) => id).toReversed();
   writeFileSync(seed, "records: { note: [{ id: a }, { id: b, nope: 1 }] }");
   await expect.poll(() => output.stderr).toContain('seed.yaml:1:39: error: "nope" is not a known field');
   expect(await ids()).toEqual(["a"]);

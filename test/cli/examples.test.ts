@@ -21,6 +21,18 @@ function listCommands(command = createProgram(), path: string[] = []) {
     : command.commands.flatMap((one) => listCommands(one, [...path, one.name()]));
 }
 
+function lack(wanted, title) {
+  throw new Error(`Give this test a value for the ${wanted} of "${title}".`);
+}
+
+/** `others` are the signal's listeners that were there before the server. */
+async function stopOnceReady(output, others) {
+  await expect.poll(output, { interval: 5 }).toContain("listening on");
+  const ready = await client(/listening on (\S+)/.exec(output())?.[1]).get("/_ready");
+  for (const stop of process.listeners("SIGINT")) if (!others.includes(stop)) stop("SIGINT");
+  expect(ready.status).toBe(200);
+}
+
 /** Runs a command in this process. A server is stopped once it has said that it is ready. */
 async function run(args: string[]) {
   let [stdout, stderr] = ["", ""];
@@ -34,13 +46,7 @@ async function run(args: string[]) {
   const others = process.listeners("SIGINT");
   try {
     const running = createProgram().parseAsync(args, { from: "user" });
-    if (args.includes("--port")) {
-      await Promise.race([running, expect.poll(() => stdout, { interval: 5 }).toContain("listening on")]);
-      const ready = await client(/listening on (\S+)/.exec(stdout)?.[1]).get("/_ready");
-      for (const stop of process.listeners("SIGINT")) if (!others.includes(stop)) stop("SIGINT");
-      expect(ready.status).toBe(200);
-    }
-    await running;
+    await Promise.all([running, args.includes("--port") && stopOnceReady(() => stdout, others)]);
   } finally {
     for (const spy of spies) spy.mockRestore();
   }
@@ -77,7 +83,7 @@ function populate(model, db, seed) {
           sent.map((field) => [field.name, sample(field.type, field, sampling)]),
         );
         const record: any = await runAsSystem(engine, { tenant, operation: create.id, input }).catch(
-          (error) => void expect(error).toBeInstanceOf(Refusal),
+          (error) => (error instanceof Refusal ? undefined : Promise.reject(error)),
         );
         if (record?.[id.field] === undefined) continue;
         made.set(name, record[id.field]);
@@ -116,8 +122,7 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
     const offers = (flag) => command.options.some(({ long }) => long === flag);
     const values = { spec, old: spec, new: spec, file: seed, operation: `${resource}.get`, dir: output };
     const valueOf = (wanted) =>
-      ({ ...values, db, output, tenant, key, openapi })[wanted] ??
-      expect.unreachable(`Give this test a value for the ${wanted} of "${title}".`);
+      ({ ...values, db, output, tenant, key, openapi })[wanted] ?? lack(wanted, title);
     // A server starts empty, as it would send what the samples have set off.
     if (!offers("--port") && title !== "load") copyFileSync(filled, db);
     const extra = { load: ["-i", exported], run: ["--tenant", tenant, "--id", String(id)] }[title] ?? [];
@@ -130,10 +135,9 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
       ...extra,
     ]);
     expect(stdout + stderr, title).not.toBe("");
-    if (["export", "run"].includes(title)) expect(stdout, title).toContain(JSON.stringify(id));
-    if (!offers("--port"))
-      expect(await recordsIn(title === "backup" ? output : db), title).toEqual(
-        expect.arrayContaining(await recordsIn(filled)),
-      );
+    expect(stdout, title).toContain(["export", "run"].includes(title) ? JSON.stringify(id) : "");
+    if (offers("--port")) continue;
+    const found = await recordsIn(title === "backup" ? output : db);
+    expect(found, title).toEqual(expect.arrayContaining(await recordsIn(filled)));
   }
 });
