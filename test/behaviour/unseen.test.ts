@@ -101,6 +101,7 @@ test("an unchanged array keeps the read-only members of its items", async () => 
   const box = await start(`list: ${array(object("readOnly: true"))}`, { list: [{ name: "Ann" }] });
   await runSql(box.db, `UPDATE box SET list = '${JSON.stringify([ann])}'`);
   await box.expectHarmlessEcho();
+  expect(await box.stored("list")).toEqual([ann]);
 });
 
 test("an array is unchanged whatever the spelling of its values", async () => {
@@ -144,6 +145,8 @@ test("a time that is shown in seconds keeps its milliseconds", async () => {
     { endpoints: "time: { input: rfc3339, output: rfc3339-seconds }" },
   );
   await box.expectHarmlessEcho();
+  await box.echo("PUT", { times: ["2030-01-01T00:00:01Z"] });
+  expect(await box.stored("times")).toEqual([Date.parse("2030-01-01T00:00:01Z")]);
 });
 
 test("where unset fields are left out, a PUT does not give one its default", async () => {
