@@ -193,7 +193,8 @@ test.skipIf(!CAN_RUN)("a password works in the URL, encoded or with a comma, and
   await serve(NOTES, { db: as("guarded:a,b%2Fc%40d%25e&ssl=f") });
   await serve(NOTES, { db: as("guarded", `?password=${encodeURIComponent(password)}`) });
   stubEnv("PGPASSWORD", password);
-  await (await serve(NOTES, { db: as("guarded") })).api.create("/notes");
+  const { api } = await serve(NOTES, { db: as("guarded") });
+  expect((await api.post("/notes", {})).status).toBe(201);
 });
 
 describe.skipIf(!CAN_RUN)("a mistake in the set-up is told with its remedy", () => {
