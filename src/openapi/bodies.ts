@@ -3,8 +3,10 @@ import { layoutOf, placesOf, type Slot } from "../http/layout.js";
 import { hasBody, type Route } from "../model/endpoints.js";
 import { isFilledBySet } from "../model/filled.js";
 import type { JsonObject } from "../model/json.js";
-import { MEDIA_TYPES, toBodyPath, type BodyFormat } from "../model/requests.js";
+import { MEDIA_TYPES, bodyPath, toBodyPath, type BodyFormat } from "../model/requests.js";
 import { isSecret, type Field } from "../model/value.js";
+import { startsWith } from "../versions/paths.js";
+import { placeInputs } from "../versions/places.js";
 import { eventTypesOf, inputOf } from "../versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
@@ -97,6 +99,11 @@ function withKeys(route: Route, body: Member, sending: Sending): Member {
   }, body);
 }
 
+/** Fits a body that has something at this path. */
+function having([name, ...rest]: readonly string[]): Schema {
+  return name === undefined ? ANY : toObject([[name, { schema: having(rest) }]]);
+}
+
 function describeWrite(context: Context, route: Route, sending: Sending): Member {
   const { model, version } = context;
   const { request: format, operation } = route;
@@ -105,8 +112,12 @@ function describeWrite(context: Context, route: Route, sending: Sending): Member
     schema: toObject([]),
     optional: true,
   };
-  if (format.wrap.length > 0 && operation.kind !== "transition")
-    body = changeAt(body, format.wrap, ({ schema }) => ({ schema }));
+  const wraps = format.wrap.length > 0 && operation.kind !== "transition";
+  const outside = placeInputs(model, route, version)
+    .body.placed.filter(({ readOnly }) => readOnly !== true)
+    .map((input) => bodyPath(format, input))
+    .filter((path) => !startsWith(path, format.wrap));
+  if (wraps && outside.length === 0) body = changeAt(body, format.wrap, ({ schema }) => ({ schema }));
   if (field !== undefined && operations.has(operation.id)) {
     const key = { type: ["string", "integer"], minLength: 1, maxLength, description: "The idempotency key." };
     const { header, query, required } = model.limits.idempotency;
@@ -115,7 +126,11 @@ function describeWrite(context: Context, route: Route, sending: Sending): Member
     for (const [at, path] of placesOf(format, field).entries())
       body = changeAt(body, path, () => ({ schema, optional: optional || at > 0 }));
   }
-  return withKeys(route, body, sending);
+  const keyed = withKeys(route, body, sending);
+  if (!wraps || outside.length === 0) return keyed;
+  // An input outside the wrapper will do in its place. Tools that make types pass over this form.
+  const unless = { if: { anyOf: outside.map(having) }, else: having(format.wrap) };
+  return { schema: { ...keyed.schema, ...unless } };
 }
 
 function isNested({ type, items }: Schema): boolean {
