@@ -4,7 +4,7 @@ import { hasBody, type Route } from "../model/endpoints.js";
 import { isFilledBySet } from "../model/filled.js";
 import type { JsonObject } from "../model/json.js";
 import { MEDIA_TYPES, bodyPath, toBodyPath, type BodyFormat } from "../model/requests.js";
-import { isSecret, type Field } from "../model/value.js";
+import { isUnshown, type Field } from "../model/value.js";
 import { startsWith } from "../versions/paths.js";
 import { placeInputs } from "../versions/places.js";
 import { eventTypesOf, inputOf } from "../versions/view.js";
@@ -51,7 +51,7 @@ function describeInput(context: Context, route: Route, field: Field, sending: Se
     return { schema: sentField(field, { ...sending, patch: false }), optional: !lacking };
   const creates = operation.kind === "create";
   const given = selector.matches.has(name);
-  const kept = field.immutable === true || isSecret(field) || field.read !== undefined;
+  const kept = field.immutable === true || isUnshown(field) || field.read !== undefined;
   const needed = lacking && !given && !isFilledBySet(operation, name) && (creates || (replace && !kept));
   const note = creates
     ? given && "The route gives it. If sent, it must match."
