@@ -101,7 +101,7 @@ export function addMigrate(program: Command): void {
     .option(
       "--convert <field>",
       "run the backfill of RESOURCE.FIELD, although its values may have been converted; repeatable",
-      (field: string, earlier: readonly string[] = []) => [...earlier, field],
+      (field: string, earlier: readonly string[] | undefined) => [...(earlier ?? []), field],
     )
     .addHelpText("after", "\nExample:\n  ninefold migrate service.yaml --db data.db --plan")
     .action(migrate);

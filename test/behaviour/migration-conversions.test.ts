@@ -121,7 +121,8 @@ describe.each([
   test("are not converted by a backfill that was taken out and is put back", async () => {
     const strict = amount(`type: integer, minimum: 0, ${TO_CENTS}`);
     const db = await inCents(strict, amount("type: integer"));
-    await (forgotten ? expect(migrateTo(strict, db)).rejects.toThrow(ADVICE) : migrateTo(strict, db));
+    const outcome = await migrateTo(strict, db).then(() => "migrated", String);
+    expect(outcome).toMatch(forgotten ? ADVICE : /^migrated$/);
     expect(await runSql(db, "SELECT CAST(amount AS TEXT) AS amount FROM item")).toEqual([{ amount: "1234" }]);
   });
 
@@ -356,7 +357,12 @@ test("the command that a refusal gives works, and takes only a field with a back
   await stock(DOLLARS, db, { amount: "12.34" });
   await migrateTo(CENTS, db);
   const run = (spec, ...flags) => ninefold(["migrate", scratchFile("s.yaml", spec), "--db", db, ...flags]);
-  const [refused, bare] = await Promise.all([run(DOLLARS), run(DOLLARS, "--convert", "item.amount")]);
+  const [refused, bare, dev] = await Promise.all([
+    run(DOLLARS),
+    run(DOLLARS, "--convert", "item.amount"),
+    ninefold(["dev", scratchFile("s.yaml", DOLLARS), "--db", db, "--port", "0"]),
+  ]);
+  expect(dev).toMatchObject({ code: 1, stderr: expect.stringMatching(ADVICE) });
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("=int(old.amount * 100)") });
   expect(bare).toMatchObject({ code: 1, stderr: expect.stringContaining('no "backfill" or "replaced"') });
   const flags = (ADVICE.exec(refused.stderr)?.[0] ?? "").split(" ");

@@ -230,7 +230,7 @@ test.each(Array.from({ length: SEEDS }, (_, index) => FIRST + index))(
         () => undefined,
         (reason) => reason,
       );
-      if (error === undefined) return void (await visit(spec));
+      if (error === undefined) return visit(spec);
       trail.push(`  refused: ${error.message.split("\n")[2]}`);
       expect(error.name, error.stack).toBe("SetupError");
       expect(await dump(db, current)).toEqual(before);
@@ -243,7 +243,10 @@ test.each(Array.from({ length: SEEDS }, (_, index) => FIRST + index))(
       // A database cannot know of a spec that it has never run, so none is skipped.
       const onward = at === furthest && at + 1 < SPECS && (move < 3 || random.below(3) > 0);
       const next = onward ? at + 1 : random.pick([furthest, random.below(furthest + 1)]);
-      if (forgets && move === 3) trail.push(`forgotten ${await forgetConversions(db)}`);
+      if (forgets && move === 3) {
+        await forgetConversions(db);
+        trail.push("forgotten");
+      }
       if (isUntold(current, specs[next], arrivals)) continue;
       let refusals = await attempt(specs[next]);
       if (refusals !== undefined && !onward && random.below(2) === 0) continue;
