@@ -183,7 +183,7 @@ function convertSet(
   const converts = isConverting(change);
   if (!converts) {
     const carried = carryOver(change, stored, place);
-    const isFinal = change.fill === undefined || course?.spent === true;
+    const isFinal = change.fill === undefined || course?.readAs !== undefined;
     if (isFinal || carried.problems.every(({ kind }) => kind === "loss")) return carried;
   }
   const filled = fillIn(change, old, place, around);

@@ -32,8 +32,8 @@ export interface Course {
   readonly lineage: Lineage;
   /** The unit that the values end in, if the lineage tells. */
   readonly unit?: number;
-  /** The backfill works from the stored value, and must not see a converted one. */
-  readonly spent?: boolean;
+  /** The name, present or past, by which the backfill reads the field. It must not see a converted value. */
+  readonly readAs?: string;
   /** Whether the operator has asked for the backfill to run. */
   readonly ordered: boolean;
   /** The conversions that the backfill must not repeat. */
@@ -95,7 +95,9 @@ export function chooseCourse(situation: Situation): Course {
   const isOwn = isBuiltIn(stored.resource.name) || (field.role !== "data" && field.role !== "id");
   if (isOwn) return { kind: "keep", lineage, unit, ordered, done: [] };
   const text = field.backfill && templateText(field.backfill);
-  const reads = readsField(field.backfill, source.name);
+  const former = lineage.forms.map(({ name }) => name).filter((name) => !stored.resource.fields.has(name));
+  const readAs = [source.name, ...former].find((name) => readsField(field.backfill, name));
+  const reads = readAs === source.name;
   const same = conversions.filter(({ backfill }) => isSameBackfill(backfill, text));
   const onward = same.filter(({ from, to }) => from === unit && to !== unit);
   const course = (kind: Course["kind"], more: Partial<Course> = {}): Course => {
@@ -107,7 +109,7 @@ export function chooseCourse(situation: Situation): Course {
       kind,
       lineage,
       ordered,
-      spent: reads,
+      readAs,
       done: done.map((one) => prepare(situation, one)),
       ...more,
     };
@@ -204,13 +206,8 @@ export interface Evidence {
 }
 
 /** The lineage after the migration. */
-export function followCourse(
-  course: Course,
-  field: Field,
-  source: Field,
-  { held, undone }: Evidence,
-): Lineage {
-  const { kind, lineage, spent } = course;
+export function followCourse(course: Course, field: Field, { held, undone }: Evidence): Lineage {
+  const { kind, lineage, readAs: name } = course;
   const unit = course.unit ?? undone?.from ?? (kind === "edited" && held ? lineage.unit : newUnit(lineage));
   const backfill = field.backfill && templateText(field.backfill);
   const isKnown = lineage.conversions.some(
@@ -219,10 +216,10 @@ export function followCourse(
   const ran = kind !== "doubt" && unit !== lineage.unit;
   // One that did not run stands in for the last that did.
   const from = ran ? lineage.unit : (lineage.conversions.findLast(({ to }) => to === unit)?.from ?? unit);
-  const isNew = backfill !== undefined && spent === true && (ran || !isKnown);
+  const isNew = backfill !== undefined && name !== undefined && (ran || !isKnown);
   return extend(lineage, {
     unit,
     forms: [{ unit, name: field.name, type: bareType(field.type) }],
-    conversions: isNew ? [{ from, to: unit, name: source.name, backfill }] : [],
+    conversions: isNew ? [{ from, to: unit, name, backfill }] : [],
   });
 }

@@ -127,7 +127,7 @@ function traceFields({ counts }: Survey): Account["fields"] {
       );
       const moves = [...replaced].filter(([state]) => (source.type as StringType).enum?.includes(state));
       const evidence = { held: held.has(source.name), undone: undone.get(one)?.[0] };
-      const lineage = followCourse(course, field, source, evidence);
+      const lineage = followCourse(course, field, evidence);
       lineages[`${resource.name}.${field.name}`] = extend(lineage, {
         readers,
         moves: moves.length > 0 ? moves : undefined,

@@ -42,7 +42,7 @@ function* describeChange(change: ResourceChange, counts: Counts): Generator<[str
     if (source !== undefined && source.name !== field.name)
       yield [`rename ${name}.${source.name} to ${field.name}`];
     const skips =
-      course?.spent === true && (course.kind === "keep" || (course.kind === "edited" && !changed));
+      course?.readAs !== undefined && (course.kind === "keep" || (course.kind === "edited" && !changed));
     const note =
       skips && course.lineage.conversions.length > 0 ? ", without its backfill, which has run" : "";
     if (one.reworked)

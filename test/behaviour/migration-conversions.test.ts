@@ -283,6 +283,17 @@ test("subscriptions do not stand in the way back to other event types", async ()
   expect(await shown(emitting("made"), db)).toEqual([1]);
 });
 
+test("a backfill that was respelled after its field's rename does not run on values in another unit", async () => {
+  const db = await freshDatabase();
+  const mills = (source) => itemSpec(`mills: { type: integer, was: amount, backfill: "=${source}" }`);
+  await stock(DOLLARS, db, { amount: "12.34" });
+  for (const spec of [CENTS, mills("old.amount * 10"), mills("int(10 * old.amount)")])
+    await migrateTo(spec, db);
+  const back = amount('type: decimal, scale: 2, was: mills, backfill: "=decimal(old.mills) / 1000"');
+  expect(await shown(back, db)).toEqual(["12.34"]);
+  await expectRefused(mills("int(10 * old.amount)"), db);
+});
+
 test("a change of type without a backfill goes both ways", async () => {
   const db = await freshDatabase();
   await stock(DOLLARS, db, { amount: "12.00" });

@@ -17,7 +17,7 @@ const ENUM = [1, 2, 3];
 const decimal = (scale) => ({
   spec: (limit) => ({ type: "decimal", scale, maximum: limit && String(LARGEST - limit) }),
   show: (n) => n.toFixed(scale),
-  make: (source) => source,
+  make: (source) => `int(${source})`,
 });
 const TYPES = {
   integer: {
@@ -157,8 +157,8 @@ function advised(from, to, refusal) {
     const stored = from.fields[index];
     const place = `${to.resource}.${field.name}`;
     const was = stored.name === field.name ? undefined : stored.name;
-    if (!refusal.includes(`--convert ${place}.`)) return { ...field, was };
-    convert.push(place);
+    if (refusal.includes(`--convert ${place}.`)) convert.push(place);
+    else if (!refusal.includes(`Give ${place} a "backfill"`)) return { ...field, was };
     return { ...field, was, backfill: backfillOf(stored, field) };
   });
   return { spec: { ...to, fields, was: from.resource === to.resource ? undefined : from.resource }, convert };
@@ -252,7 +252,7 @@ test.each(Array.from({ length: SEEDS }, (_, index) => FIRST + index))(
       if (refusals !== undefined && !onward && random.below(2) === 0) continue;
       // A name is put right first, and only then can the values be in doubt.
       for (let round = 0; refusals !== undefined; round++) {
-        expect(round, `The advice does not work:\n${trail.join("\n")}`).toBeLessThan(2);
+        expect(round, `The advice does not work:\n${trail.join("\n")}`).toBeLessThan(3);
         const { spec, convert } = advised(current, specs[next], refusals);
         const again = await attempt(spec, convert);
         refusals = again && refusals + again;
