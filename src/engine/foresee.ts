@@ -3,7 +3,6 @@ import { mustGet, type Model } from "../model/model.js";
 import type { Operation } from "../model/resource.js";
 import type { Id } from "../model/value.js";
 import type { Sql } from "../store/database.js";
-import { readDeletions } from "../store/deletions.js";
 import { readRow, readRows } from "../store/records.js";
 import { isUnstorable } from "../values/text.js";
 import { hasTimers } from "./overdue.js";
@@ -34,8 +33,6 @@ export function foreseeWrite(
       reads.push(readRow(sql, resource, tenant, value, hasTimers(resource)));
   };
   read(operation.resource, id);
-  if (operation.kind === "create" && mustGet(resources, operation.resource).id.kind === "client")
-    reads.push(readDeletions(sql, tenant, operation.resource));
   for (const fields of [mustGet(resources, operation.resource).fields, operation.input])
     for (const { name, type } of fields.values())
       if (type.kind === "ref" && isObject(body)) read(type.to, getOwn(body, name));

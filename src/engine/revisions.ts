@@ -1,13 +1,9 @@
 // A record's revision is what its ETag names, so no two records that may have one address share any.
-import { hash } from "node:crypto";
+import { randomInt } from "node:crypto";
 import { Refusal } from "../model/errors.js";
-import type { Eventual } from "../model/eventual.js";
 import type { Model } from "../model/model.js";
 import { once } from "../model/once.js";
 import { hasTarget, type Resource, type StoredRecord } from "../model/resource.js";
-import type { Id } from "../model/value.js";
-import { readDeletions } from "../store/deletions.js";
-import type { Work } from "./work.js";
 
 /** Some revisions, or any at all. */
 export type Revisions = readonly number[] | "*";
@@ -19,31 +15,24 @@ export interface Preconditions {
   readonly excluded?: Revisions;
 }
 
-/** The resources in which a record can take another's address: by a unique key, or by being the first. */
+/** The resources in which a record can take another's address: by an id that clients give, by a unique key, or by being the first. */
 const listReplaceable = once(
   ({ resources, endpoints }: Model): ReadonlySet<string> =>
     new Set([
-      ...[...resources.values()].flatMap(({ name, keys }) => (keys.length > 1 ? [name] : [])),
+      ...[...resources.values()].flatMap(({ name, id, keys }) =>
+        id.kind === "client" || keys.length > 1 ? [name] : [],
+      ),
       ...endpoints.routes.flatMap(({ operation, selector }) =>
         hasTarget(operation) && !selector.unique ? [operation.resource] : [],
       ),
     ]),
 );
 
-/** 48 bits, which leaves room to count on within the 15 digits of a tag. */
-function scatter(id: Id, now: number, deletions: number): number {
-  return 1 + hash("sha256", `${id} ${now} ${deletions}`, "buffer").readUIntBE(0, 6);
-}
+/** The widest range that `randomInt` has, which leaves room to count on within the 15 digits of a tag. */
+const STARTS = 2 ** 48;
 
-export function firstRevision(
-  { model, sql, tenant, now }: Work,
-  resource: Resource,
-  id: Id,
-): Eventual<number> {
-  // Such an id can come back within one moment.
-  if (resource.id.kind === "client")
-    return readDeletions(sql, tenant, resource.name).then((deletions) => scatter(id, now, deletions));
-  return listReplaceable(model).has(resource.name) ? scatter(id, now, 0) : 1;
+export function firstRevision(model: Model, { name }: Resource): number {
+  return listReplaceable(model).has(name) ? randomInt(1, STARTS) : 1;
 }
 
 export function checkRevision(

@@ -6,7 +6,6 @@ import { mustGet } from "../model/model.js";
 import { once } from "../model/once.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
-import { countDeletion } from "../store/deletions.js";
 import { deleteRecord, insertRecord, updateRecord } from "../store/records.js";
 import { missing } from "../values/constraints.js";
 import { writeHistory } from "./history.js";
@@ -87,8 +86,7 @@ export async function saveRecord(
   const { updatedField } = resource;
   const after =
     stored === undefined || updatedField === undefined ? values : withValue(values, updatedField, work.now);
-  const revision =
-    stored === undefined ? await firstRevision(work, resource, idOf(resource, after)) : stored.revision + 1;
+  const revision = stored === undefined ? firstRevision(work.model, resource) : stored.revision + 1;
   const record = { seq: stored?.seq ?? 0, revision, values: after };
   if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);
   else
@@ -112,7 +110,6 @@ export async function removeRecord(
 ): Promise<void> {
   const id = idOf(resource, values);
   await deleteRecord(work.sql, resource, work.tenant, id);
-  if (resource.id.kind === "client") await countDeletion(work.sql, work.tenant, resource.name);
   work.records.note(resource, id, undefined);
   await noteChange(work, { operation, resource, before: values, changed: [] });
 }
