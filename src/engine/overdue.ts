@@ -45,11 +45,16 @@ export class Tries {
     return this.#revisions?.get(keyOf(timer));
   }
 
-  /** `fire` tells whether the timer is gone. Until then it counts as failed, which bounds those that it meets in turn. */
+  /**
+   * `fire` tells whether the timer is gone, or was changed before it could be tried. Until then it counts as
+   * failed, which bounds those that it meets in turn.
+   */
   async make({ met: { timer, revision }, early }: OverdueTimer, fire: () => Promise<boolean>): Promise<void> {
     (this.#revisions ??= new Map()).set(keyOf(timer), revision);
     this.#early += Number(early);
-    if (await fire()) this.#early -= Number(early);
+    if (!(await fire())) return;
+    this.#revisions.delete(keyOf(timer));
+    this.#early -= Number(early);
   }
 }
 
