@@ -77,6 +77,25 @@ export function fillReply(
   return { status: reply.status, headers, body };
 }
 
+/** The body in which `reply`, of another route, would show a record to this caller. Run it in `resolve`. */
+export function previewRecord(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  values: Values,
+  reply: Reply | undefined,
+): Json | undefined {
+  const view = viewOf(work, exchange);
+  const record = renderRecord(view, resource, values);
+  if (reply?.body === undefined) return record;
+  const variables = merge(variablesFor(work, exchange, reply), {
+    self: values,
+    record,
+    location: reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined,
+  });
+  return renderTemplate(reply.body, variables, view.lookup, view.writing);
+}
+
 export function replyWithRecord(
   work: Work,
   exchange: Admitted,

@@ -2,21 +2,20 @@
 import type { Updating } from "../engine/replacement.js";
 import type { Work } from "../engine/work.js";
 import { parseSource, pathOf } from "../expression/syntax.js";
-import type { Route } from "../model/endpoints.js";
+import type { Reply, Route } from "../model/endpoints.js";
 import { SpecFault, type Violation } from "../model/errors.js";
-import { isObject, isSame, type Json, type JsonObject } from "../model/json.js";
+import { getOwn, isObject, isSame, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { bodyPath } from "../model/requests.js";
 import { memberOf, type Resource } from "../model/resource.js";
-import { SPREAD_KEY, type Template, type Values } from "../model/value.js";
+import { isSecret, isUnshown, SPREAD_KEY, type Field, type Template, type Values } from "../model/value.js";
 import type { Version } from "../model/versions.js";
-import { renderRecord } from "../render/record.js";
 import { toSentFields } from "../values/echo.js";
 import { lensOf, type Lens } from "../versions/lens.js";
 import { startsWith, type Draft } from "../versions/paths.js";
 import { layoutOf } from "./layout.js";
 import type { Admitted } from "./message.js";
-import { viewOf } from "./reply.js";
+import { previewRecord } from "./reply.js";
 import { valueAt, type Inputs } from "./sent.js";
 import { oncePerRoute } from "./variables.js";
 
@@ -41,24 +40,52 @@ function placeFields(template: Template, inRecord: Places, lens: Lens): Places {
   return places;
 }
 
-/** Where a GET of the route's address has each field. */
-function findPlaces(model: Model, route: Route, version: Version): ReadonlyMap<string, readonly string[]> {
+/** Stands for the record itself among its fields. */
+const WHOLE = ".";
+
+/** How a GET of a route's address shows a record. */
+interface Showing {
+  readonly reply: Reply | undefined;
+  /** Where it has each field as it is. */
+  readonly places: ReadonlyMap<string, readonly string[]>;
+  /** Where it has the shaped record, which may hold masks. */
+  readonly within: readonly string[];
+}
+
+function findShowing(model: Model, route: Route, version: Version): Showing {
   const resource = mustGet(model.resources, route.operation.resource);
   const lens = lensOf(model, version, resource.name);
-  const get = (version.routes ?? model.endpoints.routes).find(
+  const reply = (version.routes ?? model.endpoints.routes).find(
     ({ operation, path }) =>
       operation.kind === "get" && operation.resource === resource.name && path === route.path,
-  );
+  )?.reply;
   let places: Places = [...lens.fields.keys()].map((name) => [
     name,
     [(lens.fieldOf(name) === name ? memberOf(resource, name)?.wireName : undefined) ?? name],
   ]);
-  for (const template of [resource.shape, get?.reply.body])
-    if (template !== undefined) places = placeFields(template, places, lens);
-  return new Map(places);
+  if (resource.shape !== undefined) places = placeFields(resource.shape, places, lens);
+  if (reply?.body !== undefined) places = placeFields(reply.body, [...places, [WHOLE, []]], lens);
+  return { reply, places: new Map(places), within: new Map(places).get(WHOLE) ?? [] };
 }
 
-const remember = oncePerRoute<ReadonlyMap<string, readonly string[]>>();
+const remember = oncePerRoute<Showing>();
+
+/** Whether a reply may have had something else than the value in this field's place: a record, or a secret's mask. */
+function mayStandIn(field: Field | undefined, sent: Json | undefined): boolean {
+  if (field?.embed === true) return [sent].flat().some(isObject);
+  return field !== undefined && isSecret(field) && sent !== undefined && sent !== null;
+}
+
+/** An object shown as null sends back null for all its members. A sender who opens it means the ones they name. */
+function withoutOpened(seen: JsonObject, sent: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(seen).flatMap(([name, shown]) => {
+      const own = getOwn(sent, name);
+      if (!isObject(own)) return [[name, shown]];
+      return shown === null ? [] : [[name, isObject(shown) ? withoutOpened(shown, own) : shown]];
+    }),
+  );
+}
 
 /** An expression that fails for the stored record must not stop the write that mends it. */
 function unlessFaulty<T>(compute: () => T): T | undefined {
@@ -82,33 +109,37 @@ export function describeUpdate(
   const { route, version } = exchange;
   const { replace, request: format } = route;
   if (route.operation.kind !== "update" || !isObject(own) || !isObject(body)) return { replace };
-  if (!replace && resource.shape === undefined && !version.records.has(resource.name)) return { replace };
+  const isPlain = !replace && resource.shape === undefined && !version.records.has(resource.name);
+  if (isPlain && !Object.keys(body).some((name) => mayStandIn(resource.fields.get(name), body[name])))
+    return { replace };
   const { lens } = layoutOf(model, route, version);
   const records = lensOf(model, version, resource.name);
-  const places = remember(route, version, () => findPlaces(model, route, version));
+  const { reply, places, within } = remember(route, version, () => findShowing(model, route, version));
 
   /** Brings the version's record in line with what templates make of it. Run it in `resolve`. */
   const screen = (seen: Draft, record: Values): JsonObject => {
-    let shaped: JsonObject | undefined;
+    let shown: Json | undefined;
     for (const field of records.fields.values()) {
       const { name, type, readOnly } = field;
-      if (seen[name] === undefined || readOnly === true) continue;
       const [place, isSent] = [places.get(name), own[name] !== undefined];
-      if (place !== undefined) {
+      if (readOnly === true || (seen[name] === undefined && !(isSent && isUnshown(field)))) continue;
+      const standsIn = mayStandIn(field, own[name]);
+      if (place !== undefined && !standsIn && !isUnshown(field)) {
         // It has come back under a name that requests pass over.
         if (!isSent && [place, [...format.wrap, ...place]].some((at) => valueAt(raw, at) !== undefined))
           delete seen[name];
-      } else if (replace || (isSent && type.kind === "array")) {
-        // A shape may show a mask, or a part of the value, where requests have the field.
-        shaped ??= resource.shape && renderRecord(viewOf(work, exchange), resource, record);
-        const mask = bodyPath(format, field)
-          .map((_, start, path) => valueAt(shaped, path.slice(start)))
+      } else if (replace || standsIn || (isSent && type.kind === "array")) {
+        // A reply may show a mask, or a part of the value, where requests have the field.
+        shown ??= unlessFaulty(() => previewRecord(work, exchange, resource, record, reply)) ?? null;
+        const paths = bodyPath(format, field).map((_, start, path) => path.slice(start));
+        const mask = [...paths.map((path) => [...within, ...path]), ...paths]
+          .map((path) => valueAt(shown, path))
           .find((value) => value !== undefined);
         if (!isSent && !isSame(mask, seen[name])) delete seen[name];
         else if (mask !== undefined) seen[name] = mask;
       }
     }
-    return seen;
+    return withoutOpened(seen, own);
   };
   const echoOf: Updating["echoOf"] = (wire, record) =>
     work.records.resolve(() => {

@@ -192,6 +192,62 @@ test.each([
   ]);
 });
 
+test("a PUT keeps what the reply leaves out of a shape", async () => {
+  const settings = { resource: "shape: { ...: =record, kind: box }", get: "body: { note: =record.note }" };
+  await (await start(CARD, { card: "4242", list: [ann] }, settings)).expectHarmlessEcho({}, ["PUT"]);
+});
+
+const STARS = `stars: { type: string, computed: "='***'", shownAs: pin }`;
+
+test.each([
+  ["a shape", "writeOnly: true }", { resource: `shape: { ...: =record, pin: "***" }` }, ["PUT", "PATCH"]],
+  ["a computed field", `writeOnly: true }, ${STARS}`, {}, ["PUT", "PATCH"]],
+  ["a computed field, of a hidden one,", `hidden: true }, ${STARS}`, {}, ["PUT"]],
+  ["the reply", "}", { get: `body: { ...: =record, pin: "***" }` }, ["PUT"]],
+  ["a null", "writeOnly: true }", { resource: "shape: { ...: =record, pin: null }" }, ["PUT"]],
+])("the mask that %s gives is not stored in place of the value", async (_, rest, settings, methods) => {
+  const box = await start(`pin: { type: string, ${rest}`, { pin: "1" }, settings);
+  await box.expectHarmlessEcho({}, methods);
+  await box.echo("PUT", { pin: "2" });
+  expect(await box.stored("pin")).toBe("2");
+  await box.api.patch(box.path, { pin: null });
+  expect(await box.stored("pin")).toBeNull();
+});
+
+test("a mask is found inside the reply's envelope", async () => {
+  const box = await start(
+    "pin: { type: string, writeOnly: true }",
+    { pin: "1" },
+    { resource: `shape: { pin: "***" }`, get: "body: { data: =record }" },
+  );
+  expect((await box.api.send("PUT", box.path, (await box.api.get(box.path)).body.data)).status).toBe(200);
+  expect(await box.stored("pin")).toBe("1");
+});
+
+test.each([{}, { "api-version": "1" }])(
+  "an embedded record may come back as it is shown, and in no other way (%o)",
+  async (headers) => {
+    const ref = "type: ref, to: shelf";
+    const { api } = await serveOpen(`
+resources:
+  shelf: { fields: { name: { type: string } } }
+  box: { fields: { on: { ${ref}, embed: true, required: true }, near: { type: array, items: { ${ref} }, embed: true } } }
+endpoints:
+  request: { readOnlyFields: ignore }
+  routes: { POST /shelves: shelf.create, POST /boxes: box.create, "GET /boxes/{id}": box.get, "PUT /boxes/{id}": box.update, "PATCH /boxes/{id}": box.update }
+versions: { current: "2", older: { "1": { differs: [{ field: shelf.name, named: label }, { field: box.near, named: by }] } } }`);
+    const [one, two] = [await api.create("/shelves", { name: "a" }), await api.create("/shelves")];
+    const path = `/boxes/${(await api.create("/boxes", { on: one.id, near: [two.id, one.id] })).id}`;
+    const { body, text } = await api.get(path, headers);
+    for (const method of ["PUT", "PATCH"]) {
+      expect((await api.send(method, path, body, headers)).text).toBe(text);
+      for (const on of [{ ...body.on, created_at: "2000-01-01T00:00:00Z" }, two])
+        expectViolations(await api.send(method, path, { ...body, on }, headers), "/on type");
+    }
+    expect((await api.send("PUT", path, { ...body, on: two.id }, headers)).body.on.id).toBe(two.id);
+  },
+);
+
 test.each(["unknownFields: ignore", "ignore: [title], unknownFields: ignore"])(
   "what is shown under another name survives where requests have %s",
   async (request) => {
@@ -252,6 +308,21 @@ test("an object that a version makes of several fields speaks only for those tha
   expect((await box.api.get(box.path, OLD)).body.who).toBeNull();
   await box.expectHarmlessEcho(OLD);
 });
+
+test.each(["PUT", "PATCH"])(
+  "a %s unsets a secret that it names in an object shown as null",
+  async (method) => {
+    const box = await start(
+      "name: { type: string }, pin: { type: string, writeOnly: true }",
+      { pin: "1" },
+      older("{ field: box.name, at: who.name }", "{ field: box.pin, at: who.pin }"),
+    );
+    await box.echo(method, { who: { name: null } }, OLD);
+    expect(await box.stored("pin")).toBe("1");
+    await box.echo(method, { who: { pin: null } }, OLD);
+    expect(await box.stored("pin")).toBeNull();
+  },
+);
 
 test("a version that shows a value roughly does not store it so", async () => {
   const box = await start(
