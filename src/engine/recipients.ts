@@ -12,6 +12,7 @@ import type { Subscriptions } from "../model/events.js";
 import { getOwn, isSame, toCanonicalJson, type Json } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import { once } from "../model/once.js";
+import { allOf } from "../model/query.js";
 import { idOf, isBuiltIn, readsRecord, type Resource, type StoredRecord } from "../model/resource.js";
 import type { Values } from "../model/value.js";
 import { listKeysOf } from "../store/keys.js";
@@ -25,7 +26,8 @@ import type { Actor, Change, Work } from "./work.js";
 export type Recipient = Partial<Caller>;
 
 export interface Subscriber {
-  readonly recipient: Recipient;
+  /** It gets what all of them may see. The first is the one whose subscription it is. */
+  readonly recipients: readonly Recipient[];
   /** Set where the subscription may be meant to get more, and an operator should look. */
   readonly doubt?: string;
 }
@@ -59,6 +61,14 @@ function findOwner({ fields }: Resource, values: Values): string | undefined {
   return typeof owner === "string" && owner !== SYSTEM ? owner : undefined;
 }
 
+/** Where others can change a record, its owner may not be the one who gave its URL. */
+function isPrivate({ auth }: Model, resource: Resource): boolean {
+  return ["get", "update"].some((name) => {
+    const rule = auth.allow.get(`${resource.name}.${name}`) ?? false;
+    return rule === false || readsRecord(rule);
+  });
+}
+
 /** All that follows from having written a record of this resource. */
 function guessWriter({ auth }: Model, resource: Resource, id: string | undefined): Recipient {
   const roles = listWritersRoles(auth.allow, resource.name);
@@ -70,12 +80,25 @@ function stampOf(resource: Resource, { url }: Subscriptions, values: Values): st
   return hash("sha256", toCanonicalJson(facts), "base64url");
 }
 
+/** Someone who has a role that the subscriber lacks acts for them, and the URL may be either's. */
+async function isActingFor(work: Work, subscriber: Recipient): Promise<boolean> {
+  const { id, roles } = work.actor.caller;
+  return (
+    subscriber.id !== id &&
+    subscriber.id !== SYSTEM &&
+    roles.some((role) => subscriber.roles?.includes(role) !== true) &&
+    (await limitToKeys(work, subscriber)) !== undefined
+  );
+}
+
 /** Whoever gives a subscription its URL is its subscriber. The system changes a URL for the one that it has. */
 export async function followSubscriber(
-  { model, sql, tenant, actor }: Work,
+  work: Work,
   subscriptions: Subscriptions,
   { resource, before, after }: Change,
 ): Promise<void> {
+  const { model, sql, tenant } = work;
+  const { caller } = work.actor;
   const id = String(idOf(resource, after ?? before ?? {}));
   if (after === undefined) return forgetSubscriber(sql, tenant, id);
   const [old, stamp] = [
@@ -83,12 +106,15 @@ export async function followSubscriber(
     stampOf(resource, subscriptions, after),
   ];
   if (old === stamp || !followsSubscribers(model)) return;
-  let caller: Recipient | undefined = actor.caller;
-  const owner = findOwner(resource, after);
-  if (old !== undefined && caller.id === SYSTEM) caller = await findSubscriber(sql, tenant, id, old);
-  // Made for someone else, as by the console or an effect.
-  else if (old === undefined && owner !== undefined && owner !== caller.id) caller = { id: owner };
-  if (caller !== undefined) await keepSubscriber(sql, tenant, id, stamp, caller);
+  const keep = (...callers: Recipient[]): Promise<void> => keepSubscriber(sql, tenant, id, stamp, callers);
+  const ownerId = findOwner(resource, after);
+  // It is someone else's, as when the console or an effect makes it.
+  const owner = ownerId === undefined || ownerId === caller.id ? undefined : { id: ownerId };
+  if (old === undefined) return keep(owner ?? caller);
+  const earlier = await findSubscriber(sql, tenant, id, old);
+  if (caller.id === SYSTEM) return earlier && keep(...earlier);
+  const subscriber = earlier?.[0] ?? owner;
+  return subscriber && (await isActingFor(work, subscriber)) ? keep(subscriber, caller) : keep(caller);
 }
 
 /** A subject with API keys keeps only the roles and claims that a working one still has, and nothing without one. */
@@ -124,26 +150,38 @@ export async function identifySubscriber(
     (await findRecord(sql, resource, tenant, idOf(resource, values)))?.revision !== revision
   )
     throw new Error("the subscription was being changed");
-  if (noted?.id === SYSTEM) return undefined;
-  if (!hasReadRules(model)) return noted && { recipient: noted };
-  // Where others can change the subscription, its owner may not be the one who gave the URL.
-  const isPrivate = ["get", "update"].some((name) => {
-    const rule = model.auth.allow.get(`${resource.name}.${name}`) ?? false;
-    return rule === false || readsRecord(rule);
-  });
-  const owner = revision === 1 || isPrivate ? findOwner(resource, values) : undefined;
-  const recipient = await limitToKeys(work, noted ?? guessWriter(model, resource, owner));
-  if (recipient === undefined)
-    return { recipient: {}, doubt: `the subscriber has no working key. ${ADVICE}` };
-  return { recipient, doubt: noted ? undefined : `it is not known who made the subscription. ${ADVICE}` };
+  if (noted?.[0]?.id === SYSTEM) return undefined;
+  if (!hasReadRules(model)) return noted && { recipients: noted };
+  const owner = revision === 1 || isPrivate(model, resource) ? findOwner(resource, values) : undefined;
+  const known = noted ?? [guessWriter(model, resource, owner)];
+  const limited = await Promise.all(known.map((one) => limitToKeys(work, one)));
+  const recipients = limited.map((one) => one ?? {});
+  if (limited.includes(undefined))
+    return { recipients, doubt: `the subscriber has no working key. ${ADVICE}` };
+  return { recipients, doubt: noted ? undefined : `it is not known who made the subscription. ${ADVICE}` };
 }
 
-/** Who hears at a URL that an event's record gave. Nothing where there is no rule to keep. */
-export function identifyCallback({ model }: Work, event: Values): Recipient | undefined {
+/** Whether the URL is a field that any caller who may see the record could have changed. */
+function isOpenToChange(model: Model, resource: Resource, event: Values, destination: string): boolean {
+  const operation = event.operation as string;
+  if (model.operations.get(operation)?.kind === "create" || isPrivate(model, resource)) return false;
+  const target = model.events.emittedBy
+    .get(operation)
+    ?.flatMap(({ targets }) => targets)
+    .find(({ kind, name }) => kind === "webhook" && name === destination);
+  const [root, name = ""] = (target?.kind === "webhook" && target.url?.path) || [];
+  const field = root === "self" ? resource.fields.get(name) : undefined;
+  return field?.immutable !== true && !readsRecord(field?.write);
+}
+
+/** Who hears at a URL that an event's record gave. Nobody where there is no rule to keep. */
+export function identifyCallback({ model }: Work, event: Values, destination: string): Recipient[] {
   const resource = model.resources.get(event.resource as string);
-  if (resource === undefined || !hasReadRules(model)) return undefined;
+  if (resource === undefined || !hasReadRules(model)) return [];
   const owner = findOwner(resource, event.data as Values);
-  return guessWriter(model, resource, event.actor === owner || event.actor === SYSTEM ? owner : undefined);
+  const isOwners =
+    (event.actor === owner || event.actor === SYSTEM) && !isOpenToChange(model, resource, event, destination);
+  return [guessWriter(model, resource, isOwners ? owner : undefined)];
 }
 
 /** Computed fields need a whole caller, so what is not known is empty. */
@@ -155,4 +193,17 @@ export function actorFor({ caller: { tenant } }: Actor, recipient: Recipient, ve
 export function seenBy(work: Work, recipient: Recipient): Work {
   const variables = { ...work.variables, caller: { tenant: work.tenant, ...recipient } };
   return { ...work, variables, guard: new Sight({ ...work, variables }) };
+}
+
+/** The same work, showing only what each of `views` shows. */
+export function seenByAll(work: Work, views: readonly Work[]): Work {
+  const guards = views.map(({ guard }) => guard);
+  const guard: Work["guard"] = {
+    sees: (resource, record) => guards.every((one) => one.sees(resource, record)),
+    reads: (resource, record, field) => guards.every((one) => one.reads(resource, record, field)),
+    rows: (resource, listed) => allOf(guards.map((one) => one.rows(resource, listed))),
+    grants: [],
+    broods: [],
+  };
+  return { ...work, guard };
 }

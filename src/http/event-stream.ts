@@ -174,6 +174,7 @@ export class EventStreams {
   readonly #looking = new Set<string>();
   readonly #timer: NodeJS.Timeout;
   readonly #unsubscribe: () => void;
+  #closed = false;
 
   constructor(engine: Engine, recheck: Recheck) {
     this.#engine = engine;
@@ -189,6 +190,7 @@ export class EventStreams {
   }
 
   close(): void {
+    this.#closed = true;
     clearInterval(this.#timer);
     this.#unsubscribe();
     for (const streams of this.#byTenant.values()) for (const stream of streams) stream.finish();
@@ -231,6 +233,8 @@ export class EventStreams {
         `The log has no event ${quote(start.id)} to resume from. It may have expired; 0 starts at the oldest.`,
       );
     if (request.method === "HEAD") return { status: 200, headers: STREAM_HEADERS };
+    // Nothing would feed or end a stream that opened now.
+    if (this.#closed) throw new Refusal("unavailable", "The service is stopping.", { retryAfter: 1 });
     const streams = this.#byTenant.get(tenant) ?? new Set();
     if (
       [...streams].filter((other) => other.actor.caller.id === id).length >= MOST_STREAMS_PER_CALLER &&

@@ -17,7 +17,13 @@ import { checkRepeat, type StoredReply } from "./repeats.js";
 import { findText, type Inputs, type Sent } from "./sent.js";
 import { oncePerRoute } from "./variables.js";
 
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+// With a version, which the nil UUID of a careless client lacks.
+const UUID = /[\da-f]{8}-[\da-f]{4}-[1-9a-f][\da-f]{3}-[\da-f]{4}-[\da-f]{12}/i;
+
+function looksRandom(key: string): boolean {
+  const runs = key.match(/[\da-z]{20,}/gi) ?? [];
+  return UUID.test(key) || runs.some((run) => /\d/.test(run) && /\D/.test(run));
+}
 
 /** The request's idempotency key. In a header it may be quoted. */
 export function readIdempotencyKey(
@@ -64,8 +70,8 @@ export function toRepeatable(
   // What was refused on the way is not among the inputs, but makes it another request.
   const fingerprint = `${address}.${digest([inputs.own, inputs.violations.map(({ path }) => path)])}`;
   if (actor.caller.id !== ANONYMOUS) return { key, fingerprint };
-  // Strangers may pick the same key, unless it is a UUID, which therefore still works after a change of network.
-  return { key, fingerprint, visitor: digest([fingerprint, UUID.test(key) ? "" : request.address]) };
+  // Strangers may pick the same key, unless it is random, and then it must still work after a change of network.
+  return { key, fingerprint, visitor: digest([fingerprint, looksRandom(key) ? "" : request.address]) };
 }
 
 /** The reply to a request that has been carried out under this key already. */

@@ -16,10 +16,12 @@ function withoutNulls(values: Values): Values {
 /** The earlier values of what differs on the wire, where a field may have another name or shape. */
 function renderPrevious(view: View, resource: Resource, stored: Values, record: JsonObject): JsonObject {
   if (!isObject(stored.previous)) return {};
-  const before = renderRecord(view, resource, {
-    ...(stored.data as Values),
-    ...withoutNulls(stored.previous),
-  });
+  const data = stored.data as Values;
+  const earlier = { ...data, ...withoutNulls(stored.previous) };
+  const { guard } = view.lookup;
+  // The change that opens a record to its reader does not open what it held before.
+  if (guard?.sees(resource, earlier) === false && guard.sees(resource, data)) return {};
+  const before = renderRecord(view, resource, earlier);
   const differing = Object.keys({ ...before, ...record }).filter((key) => !isSame(before[key], record[key]));
   return Object.fromEntries(differing.map((key) => [key, before[key] ?? null]));
 }

@@ -1,4 +1,4 @@
-// Who gave each subscription its URL. These rows stand among the idempotency records, under a name that no
+// Whom each subscription hears for. These rows stand among the idempotency records, under a name that no
 // caller can have and without an end, so they are sealed, exported and copied in every storage format.
 import type { Caller } from "../model/auth.js";
 import type { Sql } from "./database.js";
@@ -16,9 +16,9 @@ export function keepSubscriber(
   tenant: string,
   subscription: string,
   stamp: string,
-  caller: Partial<Caller>,
+  callers: readonly Partial<Caller>[],
 ): Promise<void> {
-  const row = { fingerprint: stamp, record: subscription, reply: JSON.stringify(caller) };
+  const row = { fingerprint: stamp, record: subscription, reply: JSON.stringify(callers) };
   return putReplay(sql, keyOf(tenant, subscription), row, NEVER);
 }
 
@@ -27,9 +27,9 @@ export async function findSubscriber(
   tenant: string,
   subscription: string,
   stamp: string,
-): Promise<Partial<Caller> | undefined> {
+): Promise<Partial<Caller>[] | undefined> {
   const row = await findReplay(sql, keyOf(tenant, subscription), 0);
-  return row?.fingerprint === stamp ? (JSON.parse(row.reply) as Partial<Caller>) : undefined;
+  return row?.fingerprint === stamp ? (JSON.parse(row.reply) as Partial<Caller>[]) : undefined;
 }
 
 export function forgetSubscriber(sql: Sql, tenant: string, subscription: string): Promise<void> {

@@ -8,6 +8,7 @@ import {
   identifyCallback,
   identifySubscriber,
   seenBy,
+  seenByAll,
   type Subscriber,
 } from "../engine/recipients.js";
 import { parseId } from "../engine/replay.js";
@@ -185,16 +186,22 @@ export class Courier {
   /** In a read of its own: one `resolve` cannot run beside another on the same records. */
   #render(event: Values, receiver: Receiver, about: Values): Promise<Outgoing | Result> {
     const { subscriber, isCallback, version } = receiver;
-    const recipient = isCallback === true ? identifyCallback(this.#work, event) : subscriber?.recipient;
+    const recipients =
+      isCallback === true
+        ? identifyCallback(this.#work, event, about.destination as string)
+        : (subscriber?.recipients ?? []);
+    const [first] = recipients;
     const { actor } = this.#work;
-    return this.#engine.read(recipient ? actorFor(actor, recipient, version.name) : actor, async (own) => {
-      const work = recipient ? seenBy(own, recipient) : own;
-      const resource = work.model.resources.get(event.resource as string);
-      if (subscriber && !(resource && (await maySeeEvent(work, resource, event.data as Values)))) {
-        return subscriber.doubt === undefined
+    return this.#engine.read(first ? actorFor(actor, first, version.name) : actor, async (own) => {
+      const views = recipients.map((recipient) => seenBy(own, recipient));
+      const resource = own.model.resources.get(event.resource as string);
+      for (const view of subscriber ? views : []) {
+        if (resource && (await maySeeEvent(view, resource, event.data as Values))) continue;
+        return subscriber?.doubt === undefined
           ? skip("canceled", "the subscriber may not see the record")
           : skip("failed", subscriber.doubt);
       }
+      const work = seenByAll(own, views);
       return await work.records.resolve(() =>
         buildWebhook(work, event, { ...receiver, origin: this.#transports.origin }, about),
       );

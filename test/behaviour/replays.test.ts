@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../../src/index.js";
 import { client, expectError } from "../support/client.js";
@@ -69,6 +68,18 @@ test.each([
     expectError(await repeat(bob), 403, "forbidden");
     for (const api of [alice, boss]) expect((await repeat(api)).text).toBe(text);
   }
+});
+
+test("a sum over a field that the caller may not read is not replayed to them", async () => {
+  const rule = `amount: { read: '=self.owner == caller.id', `;
+  const { alice, bob } = await start(
+    spec({ field: computed(SUM), line: "true" }).replace("amount: { ", rule),
+  );
+  const box = await alice.create("/boxes");
+  await alice.create("/lines", { box: box.id, amount: 4711 });
+  const repeat = (api) => api.patch(`/boxes/${box.id}`, { label: "a" }, KEY);
+  expect((await repeat(alice)).body.seen).toBe(4711);
+  expectError(await repeat(bob), 403, "forbidden");
 });
 
 test("a reply that holds nothing of anyone's own is replayed to another caller", async () => {
@@ -162,9 +173,17 @@ test.each(["{}", "{ by: tenant, mismatch: replay }"])(
   },
 );
 
-test("a caller without credentials can repeat a request from a new address, if its key is a UUID", async () => {
-  const [post, key] = [await startPublic(), randomUUID()];
+test.each([
+  ["is a UUID", "3f2b8c1e-7a4d-4e59-9c03-b6d1f8a27e45", true],
+  ["holds a UUID", "retry-3f2b8c1e-7a4d-4e59-9c03-b6d1f8a27e45", true],
+  ["is a ULID", "01J9ZQ4V7K8M2N3P5R6S7T8V9W", true],
+  ["is 128 bits in hex", "9f86d081884c7d659a2feaa0c55ad015", true],
+  ["is the nil UUID", "00000000-0000-0000-0000-000000000000", false],
+  ["is a date and a count", "order-2030-01-01-000001", false],
+  ["is a time", "20300101120000000000", false],
+])("from a new address, a key without credentials that %s (%s) repeats: %s", async (_, key, repeats) => {
+  const post = await startPublic();
   const first = await post("203.0.113.1", key);
-  expect(await post("203.0.113.2", key)).toEqual(first);
+  expect((await post("203.0.113.2", key)).id === first.id).toBe(repeats);
   expect((await post("203.0.113.2", key, { note: "other" })).id).not.toBe(first.id);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { compileSpec, runAsSystem } from "../../src/index.js";
+import { applySeed, compileSpec, parseSeed, runAsSystem } from "../../src/index.js";
 import { expectError } from "../support/client.js";
 import { freshDatabase } from "../support/database.js";
 import { example } from "../support/files.js";
@@ -8,6 +8,7 @@ import { serve } from "../support/service.js";
 import { exportOf, loadInto } from "../support/transfer.js";
 
 const OWN = "subscriptions: { resource: hook, url: url, secret: secret }";
+const OWNER = "owner: { type: string, readOnly: true, default: =caller.id }";
 
 const spec = ({ allow = "", webhooks = OWN, hook = "", rows = true } = {}) => `
 ninefold: 1
@@ -132,6 +133,66 @@ test("whoever moves a subscription becomes its subscriber, and no other change w
   expect([await texts("taken"), await texts("mended")]).toEqual([["own"], ["own"]]);
 });
 
+test("a subscription that someone with another role moves gets what both may see", async () => {
+  const started = await start(spec());
+  const { alice, bob, boss, as, at, texts, bodies, service } = started;
+  const move = async (api, name) => {
+    const { id } = await bob.create("/hooks", at("first"));
+    await api.patch(`/hooks/${id}`, at("second"));
+    await api.patch(`/hooks/${id}`, at(name));
+    return id;
+  };
+  await move(boss, "boss");
+  await move(await as({ roles: ["clerk"] }), "clerk");
+  await bob.patch(`/hooks/${await move(boss, "third")}`, at("back"));
+  const id = await move(boss, "third");
+  await runAsSystem(service.engine, { tenant: "acme", operation: "hook.update", id, input: at("system") });
+  const folder = await alice.create("/folders", { name: "hidden folder" });
+  await alice.create("/notes", { text: "hidden" });
+  await alice.create("/notes", { text: "shared", shared: true, score: 4711, folder: folder.id });
+  await bob.create("/notes", { text: "own" });
+  for (const name of ["boss", "back", "system"]) {
+    expect(await texts(name)).toEqual(["own", "shared"]);
+    expect(JSON.stringify(bodies(name))).not.toMatch(/hidden|"score"/);
+  }
+  expect(await texts("clerk")).toEqual(["shared"]);
+});
+
+test("a subscription whose subscriber has no working key can be taken over", async () => {
+  const { alice, boss, anonymous, at, texts, service } = await start(spec());
+  const key = await service.keys.create({ tenant: "acme", subject: "dan" });
+  const { id } = await anonymous.with({ authorization: `Bearer ${key.secret}` }).create("/hooks", at("dan"));
+  await service.keys.revoke(key.id);
+  await boss.patch(`/hooks/${id}`, at("boss"));
+  await alice.create("/notes", { text: "hidden" });
+  expect(await texts("boss")).toEqual(["hidden"]);
+});
+
+test("a seeded subscription is the operator's, or its owner's", async () => {
+  const { alice, bob, at, texts, service } = await start(spec({ hook: OWNER }));
+  const hook = [
+    { id: "hook_all", ...at("all") },
+    { id: "hook_bob", ...at("bob"), owner: "bob" },
+  ];
+  const seed = parseSeed(service.model, JSON.stringify({ records: { hook } }));
+  await applySeed(service.engine, seed, { tenant: "acme" });
+  await alice.create("/notes", { text: "hidden" });
+  await bob.create("/notes", { text: "own" });
+  expect([await texts("all"), await texts("bob")]).toEqual([["hidden", "own"], ["own"]]);
+});
+
+test("the change that opens a record to a subscriber does not show what it held before", async () => {
+  const { alice, bob, boss, at, bodies, settled } = await start(spec());
+  await bob.create("/hooks", at("bob"));
+  await boss.create("/hooks", at("boss"));
+  const { id } = await alice.create("/notes", { text: "hidden" });
+  await alice.patch(`/notes/${id}`, { text: "first", shared: true });
+  await alice.patch(`/notes/${id}`, { text: "second" });
+  await settled();
+  const earlier = (name) => bodies(name).flatMap(({ previous }) => previous.text ?? []);
+  expect([earlier("bob"), earlier("boss").toSorted()]).toEqual([["first"], ["first", "hidden"]]);
+});
+
 test("the operator's subscription gets everything, unless it is made for an owner", async () => {
   const hook = "owner: { type: string, readOnly: true, default: =caller.id }";
   const text = spec({ hook }).replace(
@@ -217,8 +278,6 @@ test("built-in subscriptions that are given to a role get the whole tenant", asy
   await alice.create("/notes", { text: "hidden" });
   expect(await texts("clerk")).toEqual(["hidden"]);
 });
-
-const OWNER = "owner: { type: string, readOnly: true, default: =caller.id }";
 
 test.each([
   ["everything, without row or field rules", { rows: false }, ["hidden", "own", "shared"]],
@@ -307,4 +366,37 @@ events:
     "/hook/audit,5,4711",
     "/hook/bob,,",
   ]);
+});
+
+test.each([
+  ["anyone may change it", "", "", [5, undefined]],
+  ["it cannot be changed", "immutable: true", "", [5, 6]],
+  ["only the owner may write it", "write: '=self.owner == caller.id'", "", [5, 6]],
+  ["only the owner may update the record", "", "job.update: =self.owner == caller.id", [5, 6]],
+])("a record's URL is taken for its owner's only where it must be: %s", async (_, flag, allow, prices) => {
+  const hooks = await receiver();
+  const { as } = await serve(`
+ninefold: 1
+resources:
+  job:
+    fields:
+      owner: { type: string, readOnly: true, default: =caller.id }
+      callback: { type: string, format: webhook-url, ${flag} }
+      price: { type: integer, read: =self.owner == caller.id }
+auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, ${allow} } }
+events:
+  types: { job.made: job.create, job.priced: { on: job.update, when: "='price' in changed" } }
+  webhooks: { subscriptions: false, signature: none, headers: {}, destinations: { callback: { url: =self.callback } } }
+`);
+  const alice = await as({ subject: "alice" });
+  const { id } = await alice.create("/jobs", { price: 5, callback: `${hooks.url}/alice` });
+  await (await as({ subject: "bob" })).patch(`/jobs/${id}`, { callback: `${hooks.url}/bob` });
+  await alice.patch(`/jobs/${id}`, { price: 6 });
+  await expect.poll(() => hooks.requests).toHaveLength(2);
+  expect(
+    hooks
+      .events()
+      .map(({ data }) => data.price)
+      .toSorted(),
+  ).toEqual(prices);
 });

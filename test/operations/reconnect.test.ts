@@ -81,6 +81,35 @@ test("a stream that opens after its request has timed out is closed", async () =
   await expect.poll(() => late?.stream.destroyed).toBe(true);
 });
 
+test("a stream that opens while the server stops ends in good order, with its place", async () => {
+  const { promise, resolve } = latch();
+  const { api, service, stop } = await serveOpen(NOTES, { interceptors: [(_, next) => promise.then(next)] });
+  const connecting = api.get("/events/stream", STREAM);
+  await expect.poll(() => service.gate.inProgress).toBe(1);
+  const stopped = stop();
+  resolve();
+  expectRetry(await connecting);
+  expect((await connecting).text).toContain("id: 0\n");
+  await stopped;
+});
+
+test("a stream that opens while the service closes under a running server does not stay open", async () => {
+  let closed;
+  const { url, service } = await serveOpen(NOTES, {
+    interceptors: [
+      (_, next) => {
+        const opening = next();
+        closed = service.close();
+        return opening;
+      },
+    ],
+  });
+  const stream = await openStream(`${url}/events/stream`);
+  await closed;
+  await expect.poll(() => stream.ended).toBe(true);
+  expect([stream.response.statusCode, stream.text]).toEqual([200, expect.stringContaining("retry: ")]);
+});
+
 test("a lasting refusal stays an error, and a passing one does not", async () => {
   const { url, api, anonymous, service } = await serve(KEYED);
   expectError(await anonymous.get("/events/stream", STREAM), 401, "unauthenticated");
