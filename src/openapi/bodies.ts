@@ -25,8 +25,9 @@ import {
 import { closing, sentField, sentType, type Sending } from "./types.js";
 
 export function sendingOf({ model }: Context, route: Route, textual: boolean): Sending {
-  const patch = route.operation.kind === "update" && !route.replace;
-  return { format: route.request, time: model.endpoints.time.input, patch, textual };
+  const updates = route.operation.kind === "update";
+  const [patch, unshown] = [updates && !route.replace, updates ? "kept" : undefined] as const;
+  return { format: route.request, time: model.endpoints.time.input, patch, unshown, textual };
 }
 
 /** A subscription's list of event types is plain text to the spec, so the version's types go in as examples. */
@@ -48,7 +49,7 @@ function describeInput(context: Context, route: Route, field: Field, sending: Se
   const name = layoutOf(context.model, route, context.version).lens.fieldOf(field.name) ?? field.name;
   const lacking = field.required && field.default === undefined && field.generate === undefined;
   if (inputOf(context.version, operation).has(field.name) || operation.input.has(name))
-    return { schema: sentField(field, { ...sending, patch: false }), optional: !lacking };
+    return { schema: sentField(field, { ...sending, patch: false, unshown: undefined }), optional: !lacking };
   const creates = operation.kind === "create";
   const given = selector.matches.has(name);
   const kept = field.immutable === true || isUnshown(field) || field.read !== undefined;

@@ -1,7 +1,7 @@
 // From the type of a value to its schema, in a reply and in a request.
 import { memberName, type RequestFormat } from "../model/requests.js";
 import {
-  isSecret,
+  isUnshown,
   type DecimalType,
   type Field,
   type StringType,
@@ -20,9 +20,16 @@ export interface Sending {
   readonly time: TimeFormat;
   /** Objects merge into what is stored, so no member is required and null removes one. */
   readonly patch: boolean;
+  /** In an update, what becomes of a member that replies do not show, if it is left out. */
+  readonly unshown?: keyof typeof LEFT_OUT;
   /** It is a form or a query, which has no null. */
   readonly textual: boolean;
 }
+
+const LEFT_OUT = {
+  kept: "If it is left out, what is stored stays.",
+  inArray: "Send it again whenever its array changes. Only an unchanged array keeps what is stored.",
+} as const;
 
 const BOUNDS = {
   minimum: "At least",
@@ -143,7 +150,7 @@ export function shownType(type: ValueType, writing: Writing): Schema {
     time: writing.time,
     item: inner,
     entry: inner,
-    object: (fields) => toObject(fields.filter((one) => !isSecret(one) && one.hidden !== true).map(member)),
+    object: (fields) => toObject(fields.filter((one) => !isUnshown(one)).map(member)),
   });
 }
 
@@ -167,18 +174,23 @@ export function closing({ format }: Sending): false | undefined {
 
 /** A value as `readValue` takes it. */
 export function sentType(type: ValueType, sending: Sending): Schema {
-  const { format, patch, textual, time } = sending;
-  const member = (field: Field): [string, Member] => [
-    memberName(format, field),
-    { schema: sentField(field, sending), optional: patch || !field.required || field.default !== undefined },
-  ];
+  const { format, patch, textual, time, unshown } = sending;
+  const member = (field: Field): [string, Member] => {
+    const schema = sentField(field, sending);
+    return [
+      memberName(format, field),
+      unshown !== undefined && isUnshown(field)
+        ? { schema: described(schema, LEFT_OUT[unshown]), optional: true }
+        : { schema, optional: patch || !field.required || field.default !== undefined },
+    ];
+  };
   // The limits of a map hold for what the patch leaves.
   const whole =
     patch && type.kind === "map" ? { ...type, minProperties: undefined, maxProperties: undefined } : type;
   return describeType(whole, {
     sent: true,
     time,
-    item: (item) => sentType(item, { ...sending, patch: false }),
+    item: (item) => sentType(item, { ...sending, patch: false, unshown: unshown && "inArray" }),
     entry: (entry) => union(sentType(entry, sending), ...(patch && !textual ? [NULL] : [])),
     object: (fields) => toObject(fields.filter((one) => one.readOnly !== true).map(member), closing(sending)),
   });

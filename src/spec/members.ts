@@ -5,12 +5,14 @@ import { membersOf, readsRecord, refTo, type Resource } from "../model/resource.
 import {
   ANY_JSON,
   expressionsOf,
+  isUnshown,
   objectOf,
   STRING,
   targetsOf,
   type Expression,
   type Field,
   type Scope,
+  type ValueType,
 } from "../model/value.js";
 import { findField, type Context, type DraftResource } from "./context.js";
 import type { FieldSpec } from "./field-schema.js";
@@ -101,6 +103,33 @@ function checkCounter(context: Context, resource: Resource, { counter }: Field, 
   }
 }
 
+/** The members of array items that no reply shows, and that a request may leave out. */
+function listLosable(type: ValueType, path: string, inArray: boolean): string[] {
+  if (type.kind === "array") return listLosable(type.items, path, true);
+  if (type.kind === "map") return listLosable(type.values, path, inArray);
+  return [...(type.kind === "object" ? type.fields.values() : [])].flatMap((member) => {
+    const own = `${path}.${member.name}`;
+    if (member.readOnly === true) return [];
+    if (!inArray || !isUnshown(member)) return listLosable(member.type, own, inArray);
+    return member.required && member.default === undefined ? [] : [own];
+  });
+}
+
+/** Clients may mean to drop such a member, so only the spec can say that leaving it out is a mistake. */
+function checkLosable({ reporter }: Context, resource: Resource, field: Field, at: Path): void {
+  if (!resource.operations.has("update") || field.readOnly === true || field.immutable === true) return;
+  for (const member of listLosable(field.type, field.name, false))
+    reporter.report(
+      at,
+      `An update that changes an array loses every "${member}" that it does not send again.`,
+      {
+        hint: 'To refuse that, make it "required", without a default. To keep it, use a map or children.',
+        onKey: true,
+        warning: true,
+      },
+    );
+}
+
 /** Finds what is wrong only among several fields. It runs last. */
 export function checkMembers(context: Context, resource: Resource): void {
   const shown = new Set<string>();
@@ -120,6 +149,7 @@ export function checkMembers(context: Context, resource: Resource): void {
         onKey: true,
       });
     checkCounter(context, resource, field, at);
+    checkLosable(context, resource, field, at);
     if (field.hidden === true || field.writeOnly === true) continue;
     if (shown.has(wireName ?? name))
       context.reporter.report(at, `Two fields would be shown as "${wireName ?? name}".`, { onKey: true });

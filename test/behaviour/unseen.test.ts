@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { expectViolations } from "../support/client.js";
 import { runSql } from "../support/database.js";
+import { mistakesOf } from "../support/mistakes.js";
 import { serveOpen } from "../support/service.js";
 
 /** Serves one resource with these fields, and makes a record. `stored` reads a column behind the service's back. */
@@ -135,6 +136,24 @@ test.each(["PUT", "PATCH"])("a changed array in a %s takes no secret from the st
   await box.echo(method, { list: [{ ...a, pin: null }] });
   expect(await box.stored("list")).toEqual([a]);
   expectViolations(await box.api.send(method, box.path, { strict: [b] }), "/strict/0/pin required");
+});
+
+test("check warns of what a changed array can lose without a refusal", () => {
+  const warningsOf = (field, resource = "") =>
+    mistakesOf(
+      `ninefold: 1\nauth: none\nresources: { box: { fields: { list: ${field} }, ${resource} } }`,
+      "warning",
+    );
+  const list = array(object("writeOnly: true"));
+  for (const field of [list, map(list), array(map(object("hidden: true, required: true, default: x")))])
+    expect(warningsOf(field)).toEqual([expect.stringMatching(/changes an array.*"list.pin".*"required"/)]);
+  expect([
+    ...warningsOf(array(object("writeOnly: true, required: true"))),
+    ...warningsOf(map(object("writeOnly: true"))),
+    ...warningsOf(array(object(""))),
+    ...warningsOf(list.replace("array", "array, immutable: true")),
+    ...warningsOf(list, "operations: { update: false }"),
+  ]).toEqual([]);
 });
 
 test("a time that is shown in seconds keeps its milliseconds", async () => {
