@@ -15,6 +15,7 @@ const CURSOR =
   /^(cursor|pagecursor|startcursor|(next|page|nextpage|continuation|pagination)token|marker|continue)$/;
 const AFTER = /^(after|startingafter|afterid|sinceid)$/;
 const BEFORE = /^(before|endingbefore|beforeid)$/;
+const LINK = /^(next|prev(ious)?)(url|link|page|pageurl|pageuri)?$/;
 
 /** A list that the document does not page still needs an end. */
 const UNPAGED = 1000;
@@ -75,8 +76,7 @@ function pageMember(name: string, shape: Shape, required: boolean, by: readonly 
       : orElse(variable, none);
   if (by.includes("cursor") && (CURSOR.test(word) || /^(next|end)cursor$/.test(word)))
     return fallback("next_cursor");
-  if (/^next(url|link|page|pageurl|pageuri)?$/.test(word)) return fallback("next");
-  return /^prev(ious)?(url|link|page|pageurl|pageuri)?$/.test(word) ? fallback("previous") : undefined;
+  return LINK.test(word) ? fallback(word.startsWith("next") ? "next" : "previous") : undefined;
 }
 
 export function draftList(resource: Resource, query: readonly Parameter[]): Listing {
@@ -114,7 +114,7 @@ export function draftList(resource: Resource, query: readonly Parameter[]): List
   if (unmet !== undefined)
     throw new Unbindable(`It selects by the parameter "${unmet.name}", which is no field of its records.`);
   const first = page?.shape.bound("minimum") === 0 || page?.shape.all("default")[0] === 0 ? 0 : undefined;
-  const list = {
+  const list: Record<string, Json | undefined> = {
     by: by.length > 1 ? by : by[0],
     limit: limit && { name: limit.name, default: Math.min(usual, max), max },
     cursor: cursor && { name: cursor.name },
@@ -123,7 +123,13 @@ export function draftList(resource: Resource, query: readonly Parameter[]): List
     page: page && { name: page.name, first },
     filters: filters.length > 0 ? Object.fromEntries(filters) : undefined,
   };
-  return { list, applied, known: (name, shape, required) => pageMember(name, shape, required, by) };
+  const known: Filling["known"] = (name, shape, required) => {
+    const member = pageMember(name, shape, required, by);
+    if (member !== undefined && shape.kind === "string" && LINK.test(flat(name)))
+      list.links = { absolute: true };
+    return member;
+  };
+  return { list, applied, known };
 }
 
 /** What holds for every list: nothing is offered that the document does not name. */
@@ -131,5 +137,4 @@ export const LIST_DEFAULTS: JsonObject = {
   limit: { name: false, default: UNPAGED, max: UNPAGED },
   sort: { name: false },
   fieldFilters: false,
-  links: { absolute: true },
 };

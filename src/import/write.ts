@@ -113,13 +113,16 @@ function writeEndpoints(
   lines: Lines<Owner>,
   { document, operations, plan, reasons, dropped }: Outcome,
 ): void {
+  const hasBareList = [...plan.routes.values()].some(
+    ({ keys }) => textOf(keys.operation)?.endsWith(".list") === true && keys.body === undefined,
+  );
   const settings = {
     base: findBase(document),
     unset: "omit",
     expand: false,
     request: { unknownFields: "ignore", unknownParameters: "ignore", readOnlyFields: "ignore" },
     list: LIST_DEFAULTS,
-    replies: { list: { body: "=items" } },
+    replies: hasBareList ? { list: { body: "=items" } } : undefined,
   };
   lines.entry(0, "endpoints");
   for (const [key, value] of Object.entries(settings)) if (value !== undefined) lines.entry(1, key, value);

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { importOpenApi } from "../../src/import/import.js";
 import { expectError, expectViolations } from "../support/client.js";
+import { mistakesOf } from "../support/mistakes.js";
 import {
   content,
   integer,
@@ -383,4 +384,48 @@ test("a dangling reference is reported, and costs only what depends on it", () =
   expect(warnings[1]).toBe(
     "The reference #/components/schemas/Gone at #/components/schemas/Thing/properties/extra leads nowhere.",
   );
+});
+
+test("text that starts with an equals sign stays text", async () => {
+  const formula = { ...string, default: "=1 + 1" };
+  const Thing = object(
+    {
+      id: string,
+      formula,
+      sign: { ...string, enum: ["=a", "==b"], default: "==b" },
+      kind: { enum: ["=now"] },
+    },
+    ["id", "kind"],
+  );
+  const page = object({ data: list(ref("Thing")), tag: { ...string, enum: ["=page"] } }, ["data", "tag"]);
+  const paths = things(ref("Thing"), object({ formula, sign: Thing.properties.sign }));
+  paths["/things"].get = op(200, page, undefined, { parameters: [query("formula", formula)] });
+  const { api, spec } = await serveImported(openapi(paths, { Thing }));
+  await api.create("/things", { formula: "2" });
+  const thing = await api.create("/things");
+  expect(thing).toMatchObject({ formula: "=1 + 1", sign: "==b", kind: "=now" });
+  expect((await api.get("/things")).body).toEqual({ data: [thing], tag: "=page" });
+  expect(mistakesOf(spec, "warning")).toEqual([]);
+});
+
+test.each([
+  ["is bare", list(ref("Thing"))],
+  ["has an envelope", object({ data: list(ref("Thing")) })],
+  ["has links", object({ data: list(ref("Thing")), next: string })],
+])("a spec whose list %s draws no warning", (_, page) => {
+  const paths = things(ref("Thing"));
+  paths["/things"].get = op(200, page, undefined, { parameters: [query("page", integer)] });
+  const { spec } = importOpenApi(openapi(paths, { Thing: object({ id: string }) }));
+  expect(mistakesOf(spec, "warning")).toEqual([]);
+});
+
+test("a list's links start with the scheme and host", async () => {
+  const paths = things(ref("Thing"));
+  const parameters = [query("page", integer), query("limit", integer)];
+  paths["/things"].get = op(200, object({ data: list(ref("Thing")), next: string }), undefined, {
+    parameters,
+  });
+  const { api, url } = await serveImported(openapi(paths, { Thing: object({ id: string }) }));
+  await Promise.all([api.create("/things"), api.create("/things")]);
+  expect((await api.get("/things?limit=1")).body.next).toBe(`${url}/things?limit=1&page=2`);
 });
