@@ -39,6 +39,8 @@ export function objectOutline(members: Iterable<readonly [string, Outline]>): Ou
 
 const OPERATORS = new Set(["+", "-", "*", "/", "%", "<", "<=", ">", ">="]);
 const SCALARS = ["string", "int", "double", "bool", "Decimal", CEL_TIMESTAMP, "google.protobuf.Duration"];
+const NUMBERS = ["int", "double", "Decimal"];
+const CONVERT_FIRST = "On the wire, decimals and times are text and whole numbers are int: convert it first.";
 const LITERALS: Outlines = {
   string: { types: ["string"] },
   bigint: { types: ["int"] },
@@ -51,17 +53,26 @@ const standingIn = once((base: typeof language) =>
   STAND_INS.reduce((all, type, index) => all.registerVariable(`v${index}`, type), base.clone()),
 );
 
-function typeOf(print: (operands: string[]) => string, types: readonly string[]): string | undefined {
-  const { valid, type } = standingIn(language).check(print(types.map((one) => `v${STAND_INS.indexOf(one)}`)));
-  return valid ? type : undefined;
-}
+// A shared template asks the same for every route and version.
+const answersFor = once<Expression, Map<string, string | undefined>>(() => new Map());
 
 function isOptional(node: Node): boolean {
-  return node.op === ".?" || node.op === "[?]" || (node.op === "." && isOptional(node.args[0]));
+  if (node.op === "." || node.op === "[]") return isOptional(node.args[0]);
+  return node.op === ".?" || node.op === "[?]";
+}
+
+/** An optional is no operand, until orValue() has opened it. */
+function reachedBy(node: Node, outline: Outline): Outline {
+  return isOptional(node) ? { ...outline, types: undefined, unset: undefined } : outline;
 }
 
 class Reading {
   readonly problems: Misreading[] = [];
+  readonly #answers: Map<string, string | undefined>;
+
+  constructor(expression: Expression) {
+    this.#answers = answersFor(expression);
+  }
 
   /** `sure` is false where a test may keep the node from being evaluated, or from failing. */
   visit(node: Node, known: Outlines, sure: boolean): Outline {
@@ -127,7 +138,7 @@ class Reading {
   #member(node: Node, of: Node, name: string | undefined, known: Outlines, outer: boolean): Outline {
     const sure = outer && !isOptional(node);
     const owner = this.visit(of, known, outer);
-    if (name === undefined) return owner.items ?? {};
+    if (name === undefined) return reachedBy(node, owner.items ?? {});
     if (owner.members === undefined && owner.types === undefined) return {};
     const [subject, members] = [
       pathOf(of)?.join(".") ?? "This",
@@ -146,8 +157,7 @@ class Reading {
       const message = `${subject}.${name} may be left out, and reading it then is an error.`;
       this.#report(node, true, message, `Test it with has(), or write ${subject}.?${name}.`);
     }
-    // An optional is no operand, until orValue() has opened it.
-    return isOptional(node) ? { ...member, types: undefined, unset: undefined } : member;
+    return reachedBy(node, member);
   }
 
   #checkSet(node: Node, { unset }: Outline): void {
@@ -175,6 +185,20 @@ class Reading {
     return {};
   }
 
+  #typeOf(print: (operands: string[]) => string, types: readonly string[]): string | undefined {
+    const source = print(types.map((one) => `v${STAND_INS.indexOf(one)}`));
+    if (!this.#answers.has(source)) {
+      const { valid, type } = standingIn(language).check(source);
+      this.#answers.set(source, valid ? type : undefined);
+    }
+    return this.#answers.get(source);
+  }
+
+  #checkSum(node: Node, { types }: Outline, sure: boolean): Outline {
+    if (types === undefined || types.some((type) => NUMBERS.includes(type))) return {};
+    return this.#report(node, sure, "Only numbers have a sum.", CONVERT_FIRST);
+  }
+
   /** Checks one operator or function, which `print` writes with these operands. */
   #apply(
     node: Node,
@@ -185,15 +209,14 @@ class Reading {
   ): Outline {
     const vague = outlines.map(() => "dyn");
     // The user's own functions are not known here.
-    if (typeOf(print, vague) === undefined) return {};
+    if (this.#typeOf(print, vague) === undefined) return {};
     const choices = [0, -1].map((at) => outlines.map(({ types }) => types?.at(at) ?? "dyn"));
-    const results = choices.map((types) => typeOf(print, types));
+    const results = choices.map((types) => this.#typeOf(print, types));
     const unfit = choices[results.indexOf(undefined)]?.map((type) =>
       type.replace("google.protobuf.", "").toLowerCase(),
     );
     if (unfit !== undefined) {
-      const hint = "On the wire, decimals and times are text and whole numbers are int: convert it first.";
-      return this.#report(node, sure, `The types do not fit: there is no ${print(unfit)}.`, hint);
+      return this.#report(node, sure, `The types do not fit: there is no ${print(unfit)}.`, CONVERT_FIRST);
     }
     const takesNull = node.op === "call" && (node.args[0] === "type" || node.args[0] === "dyn");
     if (sure && !takesNull)
@@ -215,12 +238,14 @@ class Reading {
       const results = [first, ...rest].map((part, index) =>
         this.visit(part, within, sure && !tested && index === 0),
       );
+      if (name === "sum") return this.#checkSum(node, results[0] ?? {}, sure);
       return name === "map"
         ? listOutline(results.at(-1) ?? {})
         : name === "filter"
           ? listOutline(owner.items ?? {})
           : {};
     }
+    if (name === "sum") return this.#checkSum(node, owner.items ?? {}, sure);
     const outlines = [owner, ...args.map((arg) => this.visit(arg, known, sure))];
     if (owner.types === undefined) return {};
     return this.#apply(
@@ -237,7 +262,7 @@ const rootOf = once(({ source }: Expression): Node => parseSource(source));
 
 /** What an expression gives, as far as `known` tells, and what it reads that is not there. */
 export function followOutlines(expression: Expression, known: Outlines): [Outline, Misreading[]] {
-  const reading = new Reading();
+  const reading = new Reading(expression);
   const now: Outlines = { now: { types: [CEL_TIMESTAMP] } };
   // A bare path gives nothing as soon as a step is missing.
   const outline = reading.visit(rootOf(expression), { ...now, ...known }, expression.path === undefined);

@@ -128,6 +128,7 @@ function checkRoute(reporter: Reporter, warn: Warn, model: Model, route: Route, 
 /** Warns once of each clash, in the newest version that has it. */
 export function checkWireNames(reporter: Reporter, model: Model): void {
   const told = new Set<string>();
+  const current = new Set(model.endpoints.routes);
   for (const version of model.versions.all.values()) {
     const older = version !== model.versions.current;
     const warn: Warn = (at, message, hint) => {
@@ -141,8 +142,14 @@ export function checkWireNames(reporter: Reporter, model: Model): void {
         });
       told.add(key);
     };
-    for (const route of routesOf(model, version)) checkRoute(reporter, warn, model, route, version);
-    for (const resource of model.resources.keys()) {
+    // What an older version shares with the current one has been checked.
+    const differs = (route: Route): boolean =>
+      !current.has(route) ||
+      version.records.has(route.operation.resource) ||
+      version.inputs.has(route.operation.id);
+    for (const route of routesOf(model, version))
+      if (!older || differs(route)) checkRoute(reporter, warn, model, route, version);
+    for (const resource of (older ? version.records : model.resources).keys()) {
       const shown = [...fieldsOf(model, version, resource).values()].filter(isShown);
       for (const members of [shown, ...listObjects(shown, isShown)])
         warnOfClashes(warn, placeByName(members, shownName), "reply", () => [

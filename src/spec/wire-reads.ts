@@ -62,6 +62,8 @@ class WireCheck {
   readonly #reporter: Reporter;
   readonly #model: Model;
   readonly #tallies = new Map<string, Tally>();
+  /** The replies whose media type was checked, which is the same in every version. */
+  readonly #labelled = new Set<Reply>();
 
   constructor(reporter: Reporter, model: Model) {
     this.#reporter = reporter;
@@ -161,6 +163,8 @@ class WireCheck {
     const replies: (Reply | undefined)[] = [route.reply, route.operation && route.created];
     for (const reply of replies.filter((one) => one !== undefined)) {
       this.#read([reply.body, ...reply.headers.values()], known, where);
+      if (this.#labelled.has(reply)) continue;
+      this.#labelled.add(reply);
       this.#checkMedia(
         reply,
         reply.body && outlines.template(reply.body, known),
