@@ -1,4 +1,5 @@
 import { Optional } from "@marcbachmann/cel-js";
+import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { getOwn, isList, isObject, setOwn, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import { idOf, memberOf, type Resource } from "../model/resource.js";
@@ -11,8 +12,8 @@ import {
   type ValueType,
 } from "../model/value.js";
 import { Decimal, formatDecimal } from "../values/decimal.js";
-import { formatTime } from "../values/time.js";
 import { readField, type Lookup } from "./lookup.js";
+import { formatDuration, showTimestamp } from "./times.js";
 
 /** A decimal in CEL. It remembers its scale, so that 1.50 is shown as it was stored. */
 export class CelDecimal {
@@ -131,7 +132,9 @@ export function celToJson(wrapped: unknown, time: TimeFormat): Json | undefined 
   const result = unwrap(wrapped);
   if (typeof result === "bigint") return fromInteger(result);
   if (typeof result !== "object" || result === null) return result as Json | undefined;
-  if (result instanceof Date) return formatTime(result.getTime(), time);
+  if (result instanceof Date) return showTimestamp(result, time);
+  if (result instanceof Duration) return formatDuration(result);
+  if (result instanceof UnsignedInt) return fromInteger(result.value);
   if (result instanceof CelDecimal) return result.toString();
   if (result instanceof CelRecord) return result.id;
   if (result instanceof Uint8Array) return Buffer.from(result).toString("base64");

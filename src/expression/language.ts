@@ -1,13 +1,12 @@
 import { Environment } from "@marcbachmann/cel-js";
-import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { Decimal, parseDecimal } from "../values/decimal.js";
 import { quote } from "../values/text.js";
 import { step } from "./budget.js";
 import { Unfit } from "./builtin.js";
 import { CelDecimal, CelRecord } from "./convert.js";
 import { MORE_NUMBERS } from "./numbers.js";
-import { addStandard } from "./standard.js";
-import { CEL_DURATION, CEL_TIMESTAMP, formatDuration } from "./times.js";
+import { addStandard, toPlain } from "./standard.js";
+import { CEL_DURATION, CEL_TIMESTAMP, formatDuration, showTimestamp } from "./times.js";
 
 /** Limits on one expression, checked at load. */
 export const EXPRESSION_LIMITS = { characters: 10_000, nodes: 2000, depth: 50, loops: 3 } as const;
@@ -78,9 +77,14 @@ function addMixedArithmetic(environment: Environment): void {
 }
 
 function addTimes(environment: Environment): void {
+  const formatTimestamp = (time: Date): string => String(showTimestamp(time, "rfc3339"));
   environment
-    .registerFunction(`string(${CEL_TIMESTAMP}): string`, (time: Date) => time.toISOString(), SYNC)
-    .registerFunction(`date(${CEL_TIMESTAMP}): string`, (time: Date) => time.toISOString().slice(0, 10), SYNC)
+    .registerFunction(`string(${CEL_TIMESTAMP}): string`, formatTimestamp, SYNC)
+    .registerFunction(
+      `date(${CEL_TIMESTAMP}): string`,
+      (time: Date) => formatTimestamp(time).slice(0, 10),
+      SYNC,
+    )
     .registerFunction(`string(${CEL_DURATION}): string`, formatDuration, SYNC);
 }
 
@@ -96,21 +100,6 @@ function sumOf(terms: unknown): Numeric {
     }
     return typeof sum === "bigint" && typeof term === "bigint" ? sum + term : Number(sum) + Number(term);
   }, 0n) as Numeric;
-}
-
-/** The library's `in` knows nothing of how records and decimals compare, so it gets plain values that compare alike. */
-function toPlain(value: unknown): unknown {
-  if (value instanceof CelRecord) return typeof value.id === "number" ? BigInt(value.id) : value.id;
-  if (value instanceof UnsignedInt) return value.value;
-  if (value instanceof CelDecimal) {
-    const { value: exact } = value;
-    if (exact.isInteger()) return BigInt(exact.toFixed());
-    // No stored text holds NUL, so this equals only the same decimal.
-    return exact.eq(exact.toNumber()) ? exact.toNumber() : `\0${exact.toFixed()}`;
-  }
-  const isOurs = (item: unknown): boolean =>
-    item instanceof CelRecord || item instanceof CelDecimal || item instanceof UnsignedInt;
-  return Array.isArray(value) && value.some(isOurs) ? value.map(toPlain) : value;
 }
 
 /** Lets records of this CEL type be compared with each other and with ids. */

@@ -4,9 +4,10 @@ import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { matchesPattern } from "../values/pattern.js";
 import { quote } from "../values/text.js";
 import { Unfit, type Builtins } from "./builtin.js";
+import { CelDecimal, CelRecord } from "./convert.js";
 import { NUMBERS, toInt } from "./numbers.js";
 import { TEXT, toOrdered } from "./text.js";
-import { CEL_DURATION, CEL_TIMESTAMP, nanosecondsOf, TIMES, toDuration, toTimestamp } from "./times.js";
+import { CEL_DURATION, CEL_TIMESTAMP, nanosecondsOf, showTimestamp, TIMES, toDuration } from "./times.js";
 
 const UTF_8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
@@ -21,7 +22,7 @@ function decode(bytes: Uint8Array): string {
 /** The result of arithmetic, if its type can hold it. */
 function checkRange(result: unknown): unknown {
   if (typeof result === "bigint") return toInt(result);
-  if (result instanceof Date) return toTimestamp(result.getTime());
+  if (result instanceof Date && Number.isNaN(result.getTime())) throw new Unfit("a time is out of range");
   return result instanceof Duration ? toDuration(nanosecondsOf(result)) : result;
 }
 
@@ -34,17 +35,34 @@ class Subtrahend {
   }
 }
 
-/** Numbers that are equal are one key, whatever their type. */
-function toKey(value: unknown): unknown {
+/** The library's `in` knows nothing of how records and decimals compare, so it gets plain values that compare alike. */
+export function toPlain(value: unknown): unknown {
+  if (value instanceof CelRecord) return typeof value.id === "number" ? BigInt(value.id) : value.id;
   if (value instanceof UnsignedInt) return value.value;
-  return typeof value === "number" && Number.isInteger(value) ? BigInt(value) : value;
+  if (value instanceof CelDecimal) {
+    const { value: exact } = value;
+    if (exact.isInteger()) return BigInt(exact.toFixed());
+    // No stored text holds NUL, so this equals only the same decimal.
+    return exact.eq(exact.toNumber()) ? exact.toNumber() : `\0${exact.toFixed()}`;
+  }
+  const isOurs = (item: unknown): boolean =>
+    item instanceof CelRecord || item instanceof CelDecimal || item instanceof UnsignedInt;
+  return Array.isArray(value) && value.some(isOurs) ? value.map(toPlain) : value;
+}
+
+/** Values that are equal are one key, whatever their type. */
+function toKey(value: unknown): unknown {
+  if (value instanceof Date) return showTimestamp(value, "rfc3339");
+  return typeof value === "number" && Number.isInteger(value) ? BigInt(value) : toPlain(value);
 }
 
 /** The library's map literals turn keys into text, and drop some, such as `prototype`. */
 function toMap(entries: [unknown, unknown][]): Map<unknown, unknown> {
   const map = new Map(entries.map(([key, value]) => [toKey(key), value]));
   if (map.size < entries.length) throw new Unfit("a map has one key twice");
-  return map;
+  if (!entries.some(([key]) => key instanceof CelDecimal)) return map;
+  // A decimal is found by its value, and shown with its scale.
+  return Object.assign(new Map(entries), { get: map.get.bind(map), has: map.has.bind(map) });
 }
 
 function matches(text: string, pattern: string): boolean {

@@ -1,8 +1,9 @@
 // Times and durations in CEL. The library reads clocks in the host's zone, and adds negative fractions wrongly.
 import { Duration } from "@marcbachmann/cel-js/evaluator";
+import type { TimeFormat } from "../model/value.js";
 import { Decimal } from "../values/decimal.js";
 import { quote } from "../values/text.js";
-import { isTime, parseTimeOrDate } from "../values/time.js";
+import { formatTime, isTime, parseTimeOrDate } from "../values/time.js";
 import { findOffset } from "../values/zone.js";
 import { Unfit, type Builtins } from "./builtin.js";
 
@@ -25,9 +26,14 @@ const NANOSECONDS: Readonly<Record<string, bigint>> = {
 const LONGEST = 315_576_000_000n * SECOND;
 const TERM = /(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})([nuµμm]s|[hms])/gy;
 
-export function toTimestamp(milliseconds: number): Date {
+function toTimestamp(milliseconds: number): Date {
   if (!isTime(milliseconds)) throw new Unfit("a time must be in the years 0000 to 9999");
   return new Date(milliseconds);
+}
+
+/** A sum may lie past the year 9999, which people write for "never", as long as nothing writes it out. */
+export function showTimestamp(time: Date, format: TimeFormat): string | number {
+  return formatTime(toTimestamp(time.getTime()).getTime(), format);
 }
 
 /** The fraction is never negative, as the library's operators take for granted. */
@@ -91,6 +97,7 @@ type Entry = [signature: string, run: Builtins[string]];
 export const TIMES: Builtins = {
   [`timestamp(string): ${CEL_TIMESTAMP}`]: readTimestamp,
   [`timestamp(int): ${CEL_TIMESTAMP}`]: (seconds: bigint) => toTimestamp(Number(seconds) * 1000),
+  [`timestamp(double): ${CEL_TIMESTAMP}`]: (seconds: number) => toTimestamp(Math.trunc(seconds * 1000)),
   [`timestamp(${CEL_TIMESTAMP}): ${CEL_TIMESTAMP}`]: (time: Date) => time,
   [`duration(string): ${CEL_DURATION}`]: readDuration,
   ...Object.fromEntries([

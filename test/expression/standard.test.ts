@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { expectViolations } from "../support/client.js";
 import { mistakesOf } from "../support/mistakes.js";
+import { serveOpen } from "../support/service.js";
 import { evaluateAll, evaluator } from "./support.js";
 
 const ERROR = { status: 500 };
@@ -64,7 +65,12 @@ const CASES = {
     "string(duration('h'))": ERROR,
     "string(duration('99999999999h'))": ERROR,
     "timestamp('9999-12-31') + duration('48h')": ERROR,
+    "string(timestamp('9999-12-31') + duration('48h'))": ERROR,
+    "date(timestamp('9999-12-31') + duration('48h'))": ERROR,
+    "timestamp('9999-12-31') + duration('48h') > now": true,
     "timestamp(999999999999)": ERROR,
+    "timestamp(dyn(1.5))": "1970-01-01T00:00:01.500Z",
+    "[timestamp(1) - timestamp(0) - duration('2.5s'), 1u + 2u]": ["-1.5s", 3],
     "timestamp(dyn(timestamp(1)))": "1970-01-01T00:00:01.000Z",
   },
   "a map keeps its keys": {
@@ -75,11 +81,29 @@ const CASES = {
     "[1u in {1u: 'a'}, 1u in [1u], dyn('1') in {1: 'a'}]": [true, true, false],
     "[{'a': 1}.a, {'a': 1}.?b.orValue(2), {}.size()]": [1, 2, 0],
     "{'a': 1, 'a': 2}": ERROR,
+    "[{decimal('0.07'): 'a'}[decimal('0.070')], decimal('0.070') in {decimal('0.07'): 1}]": ["a", true],
+    "{decimal('1.50'): 1}": { "1.50": 1 },
+    "[{decimal('2.00'): 'a'}[decimal(2)], {timestamp(1): 'b'}[timestamp(1)]]": ["a", "b"],
   },
 };
 
 test.each(Object.entries(CASES))("%s", async (_, cases) => {
   expect(await evaluateAll(Object.keys(cases))).toEqual(cases);
+});
+
+test("a ref is its id as the key of a map", async () => {
+  const result = "=[{self.a: 1}, {self.a: 2}[self.b], self.b in {self.a: 1}, self.rates[dyn(self.a)]]";
+  const { api } = await serveOpen(`resources:
+  owner: {}
+  item:
+    fields:
+      a: { type: ref, to: owner, required: true }
+      b: { type: ref, to: owner, required: true }
+      rates: { type: map, values: { type: integer }, required: true }
+      result: { type: json, computed: "${result}" }`);
+  const { id } = await api.create("/owners");
+  const item = await api.create("/items", { a: id, b: id, rates: { [id]: 7 } });
+  expect(item.result).toEqual([{ [id]: 1 }, 2, true, 7]);
 });
 
 test("the longest chain of operators runs", async () => {
