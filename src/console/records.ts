@@ -170,6 +170,9 @@ export async function runOperation(engine: Engine, tenant: string, run: Run): Pr
       run.input ?? {},
       model.endpoints.time.input,
     ),
+    // An operator sees more than a client does, so what looks unchanged on the wire may be an edit.
+    echoOf: (_: JsonObject, record: Values): JsonObject =>
+      toInput(resource.fields, showFields(resource.fields, record), model.endpoints.time.input),
     revisions: run.revision === undefined ? undefined : [run.revision],
   };
   const actor = { ...engine.system(tenant), requestId: createId("console_") };

@@ -1,6 +1,6 @@
 // Tells what a sender has only sent back from what they have changed.
 import { getOwn, isList, isObject, isSame, type Json, type JsonObject } from "../model/json.js";
-import { isUnshown, type Fields, type TimeFormat, type ValueType } from "../model/value.js";
+import { isSecret, isUnshown, type Fields, type TimeFormat, type ValueType } from "../model/value.js";
 import { parseDecimal } from "./decimal.js";
 import { formatTime, parseTime } from "./time.js";
 
@@ -34,8 +34,12 @@ export function toSentFields(fields: Fields, shown: JsonObject, times: Times, re
 function isEchoOfFields(fields: Fields, sent: JsonObject, shown: JsonObject, time: TimeFormat): boolean {
   return [...new Set([...Object.keys(sent), ...Object.keys(shown)])].every((name) => {
     const [field, member] = [fields.get(name), getOwn(sent, name)];
-    if (field === undefined || field.readOnly === true || isUnshown(field)) return member === undefined;
-    return isEcho(field.type, member ?? null, getOwn(shown, name) ?? null, field.time ?? time);
+    const seen = getOwn(shown, name);
+    if (field === undefined || field.readOnly === true || (isUnshown(field) && seen === undefined))
+      return member === undefined;
+    // What is seen of a secret is a mask, which need not come back.
+    if (isSecret(field) && member === undefined) return true;
+    return isEcho(field.type, member ?? null, seen ?? null, field.time ?? time);
   });
 }
 

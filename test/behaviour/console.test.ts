@@ -182,6 +182,23 @@ states:
   expect((await read("/timers?parked")).data).toEqual([]);
 });
 
+test("an edit of what only the console shows is stored, though clients would see no change", async () => {
+  const { read, run } = await openApi(`
+ninefold: 1
+auth: none
+resources:
+  box:
+    fields:
+      at: { type: timestamp }
+      list: { type: array, items: { type: object, fields: { name: { type: string }, flag: { type: string, hidden: true } } } }
+endpoints: { time: { input: rfc3339, output: rfc3339-seconds } }`);
+  const id = await run("box.create", { at: "2030-01-01T00:00:00.750Z", list: [{ name: "a", flag: "x" }] });
+  const edit = { at: "2030-01-01T00:00:00.000Z", list: [{ name: "a" }] };
+  await run("box.update", edit, { id });
+  const { at, list } = (await read(`/record?resource=box&id=${id}`)).values;
+  expect({ at, list }).toEqual(edit);
+});
+
 test("bad input is refused, and is never a fault", async () => {
   const { api, faults } = await openApi();
   const lists = [

@@ -233,6 +233,17 @@ test.each([
   expect(await box.stored("pin")).toBeNull();
 });
 
+test("an array keeps its secrets, whether their masks come back or not", async () => {
+  const box = await start(
+    `list: ${array(object("writeOnly: true"))}`,
+    { list: [ann] },
+    { resource: `shape: { list: "=self.list.map(one, {'name': one.name, 'pin': '***'})" }` },
+  );
+  await box.expectHarmlessEcho();
+  await box.echo("PUT", { list: [{ name: "Ann" }] });
+  expect(await box.stored("list")).toEqual([ann]);
+});
+
 test("a mask is found inside the reply's envelope", async () => {
   const box = await start(
     "pin: { type: string, writeOnly: true }",
