@@ -6,7 +6,14 @@ export type Builtins = Readonly<Record<string, (...args: never[]) => unknown>>;
 /** A value is of the right type, but too large or malformed for what an expression does with it. */
 export class Unfit extends Error {}
 
+const UNFIT_CODES = new Set([
+  "numeric_overflow",
+  "bool_conversion_error",
+  "index_out_of_bounds",
+  "index_out_of_range",
+]);
+
 export function isUnfit(error: unknown): boolean {
   if (!(error instanceof EvaluationError)) return error instanceof Unfit;
-  return error.code === "numeric_overflow" || error.code === "bool_conversion_error";
+  return UNFIT_CODES.has(error.code);
 }

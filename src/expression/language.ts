@@ -17,7 +17,7 @@ type Numeric = CelDecimal | bigint | number;
 function toDecimal(value: Numeric | string): CelDecimal {
   if (value instanceof CelDecimal) return value;
   const parsed = typeof value === "string" ? parseDecimal(value) : new Decimal(String(value));
-  if (parsed === undefined) throw new Unfit(`${quote(String(value))} is not a decimal`);
+  if (parsed?.isFinite() !== true) throw new Unfit(`${quote(String(value))} is not a decimal`);
   return new CelDecimal(parsed, typeof value === "string" ? (value.split(".")[1]?.length ?? 0) : 0);
 }
 
