@@ -189,7 +189,7 @@ test("the change that opens a record to a subscriber does not show what it held 
   await alice.patch(`/notes/${id}`, { text: "first", shared: true });
   await alice.patch(`/notes/${id}`, { text: "second" });
   await settled();
-  const earlier = (name) => bodies(name).flatMap(({ previous }) => previous.text ?? []);
+  const earlier = (name): string[] => bodies(name).flatMap(({ previous }) => previous.text ?? []);
   expect([earlier("bob"), earlier("boss").toSorted()]).toEqual([["first"], ["first", "hidden"]]);
 });
 
@@ -393,10 +393,5 @@ events:
   await (await as({ subject: "bob" })).patch(`/jobs/${id}`, { callback: `${hooks.url}/bob` });
   await alice.patch(`/jobs/${id}`, { price: 6 });
   await expect.poll(() => hooks.requests).toHaveLength(2);
-  expect(
-    hooks
-      .events()
-      .map(({ data }) => data.price)
-      .toSorted(),
-  ).toEqual(prices);
+  expect(new Set(hooks.events().map(({ data }) => data.price))).toEqual(new Set(prices));
 });

@@ -94,7 +94,7 @@ test("a stream that opens while the server stops ends in good order, with its pl
 });
 
 test("a stream that opens while the service closes under a running server does not stay open", async () => {
-  let closed;
+  let closed: Promise<void> | undefined;
   const { url, service } = await serveOpen(NOTES, {
     interceptors: [
       (_, next) => {
