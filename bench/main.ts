@@ -1,4 +1,4 @@
-// npm run bench -- [SECTION…] [--rounds N] [--seconds N] [--orders N] [--only OPERATION]… [--profile FOLDER] [--no-platformatic]
+// npm run bench -- [SECTION…] [--rounds N] [--seconds N] [--orders N] [--only OPERATION]… [--profile FOLDER] [--no-platformatic] [--against FOLDER]
 // docs/performance.md has the method and the figures.
 import { spawnSync } from "node:child_process";
 import { cpus, loadavg } from "node:os";

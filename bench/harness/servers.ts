@@ -69,15 +69,15 @@ async function start(name, node, toArguments, secret = "none") {
   };
 }
 
-export function createKey(db) {
-  const command = [CLI, "keys", "create", SPEC, "--db", db, "--tenant", "bench"];
+export function createKey(db, cli = CLI) {
+  const command = [cli, "keys", "create", SPEC, "--db", db, "--tenant", "bench"];
   return execFileSync(process.execPath, command, { encoding: "utf8", stdio: "pipe" }).trim();
 }
 
-export function startNinefold(db, { secret = createKey(db), flags = [] } = {}) {
+export function startNinefold(db, { cli = CLI, secret = createKey(db, cli), flags = [] } = {}) {
   const profile = settings.profile ? ["--cpu-prof", "--cpu-prof-dir", settings.profile] : [];
-  const toArguments = (port) => [...profile, CLI, "serve", SPEC, "--db", db, "--port", port, ...flags];
-  return start("Ninefold", process.execPath, toArguments, secret);
+  const toArguments = (port) => [...profile, cli, "serve", SPEC, "--db", db, "--port", port, ...flags];
+  return start(cli === CLI ? "Ninefold" : "the other build", process.execPath, toArguments, secret);
 }
 
 export function startByHand(db) {

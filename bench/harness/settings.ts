@@ -11,6 +11,7 @@ const { values, positionals } = parseArgs({
     orders: { type: "string", default: "10000" },
     only: { type: "string", multiple: true },
     profile: { type: "string" },
+    against: { type: "string" },
     "no-platformatic": { type: "boolean", default: false },
   },
 });
@@ -30,6 +31,8 @@ export const settings = {
   wants: (operation) => values.only?.includes(operation) ?? true,
   /** The folder for Ninefold's CPU profiles. */
   profile: values.profile,
+  /** The folder of another checkout, built, to race in place of the other servers. */
+  against: values.against,
   platformatic: !values["no-platformatic"],
   folder: mkdtempSync(join(tmpdir(), "ninefold-bench-")),
 };

@@ -1,4 +1,5 @@
 // Ninefold against a hand-written server and Platformatic DB, on each database.
+import { resolve } from "node:path";
 import { query, startPostgres } from "../../test/support/postgres.js";
 import { compare, judge } from "../harness/load.js";
 import { fill, requestsFor } from "../harness/orders.js";
@@ -17,13 +18,22 @@ const compareOn = (name, servers) =>
     servers.map((server) => ({ server, request: requestsFor(server)[name] })),
   );
 
+function chooseRivals() {
+  if (settings.against !== undefined) {
+    const cli = resolve(settings.against, "dist/cli/main.js");
+    return { rivals: [(db) => startNinefold(db, { cli })], target: 0.9, name: "the other build" };
+  }
+  const rivals = [startByHand, ...(settings.platformatic ? [startPlatformatic] : [])];
+  return { rivals, target: 0.8, name: "the hand-written server" };
+}
+
 async function race(newDatabase) {
+  const { rivals, target, name: rival } = chooseRivals();
   const servers = [];
-  for (const start of [startNinefold, startByHand, ...(settings.platformatic ? [startPlatformatic] : [])])
-    servers.push(await startFilled(start, await newDatabase()));
+  for (const start of [startNinefold, ...rivals]) servers.push(await startFilled(start, await newDatabase()));
   for (const name of Object.keys(requestsFor(servers[0])).filter(settings.wants)) {
     const [, { ratio }] = await compareOn(name, servers);
-    judge(`${name} at 0.8 of the hand-written server`, ratio.toFixed(2), ratio >= 0.8);
+    judge(`${name} at ${target} of ${rival}`, ratio.toFixed(2), ratio >= target);
   }
   for (const server of servers)
     console.log(`${server.name}: ready in ${server.startup} ms, at most ${server.peakMemory()} MB`);
