@@ -12,6 +12,7 @@ import {
   DROPPED,
   EXPORT_FORMAT,
   listDataTables,
+  startDigest,
   type End,
   type Header,
   type Progress,
@@ -60,6 +61,7 @@ export async function exportData(
   write: (text: string) => Promise<void>,
   { tenant, progress }: ExportOptions = {},
 ): Promise<number> {
+  const digest = startDigest();
   const total = await database.snapshot(async (sql) => {
     await checkMigrated(sql, database.name, model);
     const tables = await listDataTables(sql, model);
@@ -72,7 +74,9 @@ export async function exportData(
       const sequence = hasSequence(table) ? await readSequence(sql, table.name) : undefined;
       await write(toLine({ table: table.name, columns, sequence }));
       for await (const page of readPages(sql, table, tenant)) {
-        await write(toRowLines(table.name, columns, page));
+        const text = toRowLines(table.name, columns, page);
+        digest.update(text);
+        await write(text);
         rows += page.length;
         progress?.(table.name, rows);
       }
@@ -85,6 +89,6 @@ export async function exportData(
     throw new SetupError(
       `${database.name} was migrated while it was being exported. Export it again, with the spec that it has now.`,
     );
-  await write(toLine({ end: { rows: total } }));
+  await write(toLine({ end: { rows: total, digest: digest.digest("hex") } }));
   return total;
 }

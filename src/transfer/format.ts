@@ -1,4 +1,5 @@
 // An export is JSON Lines: a header, then for each table a line that opens it and one for each row, then an end line.
+import { createHash, type Hash } from "node:crypto";
 import { z } from "zod";
 import { encodeSchema, SCHEMA } from "../migrate/schema.js";
 import { SetupError } from "../model/errors.js";
@@ -35,7 +36,17 @@ export const TableStart = z.strictObject({
   sequence: z.int().nonnegative().optional(),
 });
 
-export const End = z.strictObject({ end: z.strictObject({ rows: z.int() }) });
+export const End = z.strictObject({
+  end: z.strictObject({
+    rows: z.int(),
+    /** Of the rows' lines, so that a load knows an edited file. Release 0.1.0 wrote none. */
+    digest: z.string().optional(),
+  }),
+});
+
+export function startDigest(): Hash {
+  return createHash("sha256");
+}
 
 /** Hears of the rows done so far, over all tables. */
 export type Progress = (table: string, rows: number) => void;

@@ -19,6 +19,8 @@ export class BadLine extends Error {
 export interface Line {
   /** From 1. */
   readonly number: number;
+  /** Without the white space around it. */
+  readonly text: string;
   readonly content: JsonObject;
 }
 
@@ -44,7 +46,7 @@ function parseLine(bytes: Buffer, number: number, ended: boolean): Line[] {
     );
   }
   if (!isObject(content)) throw new BadLine(number, "it is not a JSON object.");
-  return [{ number, content }];
+  return [{ number, text, content }];
 }
 
 /** Reads JSON Lines, skipping blank ones. */

@@ -18,6 +18,7 @@ import {
   Header,
   listDataTables,
   respell,
+  startDigest,
   TableStart,
   type Progress,
 } from "./format.js";
@@ -161,10 +162,12 @@ async function openSection(job: Job, { number, content }: Line): Promise<Section
 
 async function loadLines(job: Job, lines: AsyncIterable<Line>): Promise<Loaded> {
   let section: Section | undefined;
-  let [rows, last, renumbered, ended] = [0, 1, false, false];
+  let end: z.infer<typeof End>["end"] | undefined;
+  let [rows, last, renumbered] = [0, 1, false];
+  const digest = startDigest();
   for await (const line of lines) {
-    const { number, content } = line;
-    if (ended) throw new BadLine(number, "nothing may follow the end line.");
+    const { number, text, content } = line;
+    if (end !== undefined) throw new BadLine(number, "nothing may follow the end line.");
     last = number;
     if ("row" in content) {
       if (section === undefined || content.table !== section.name || !isObject(content.row))
@@ -173,6 +176,7 @@ async function loadLines(job: Job, lines: AsyncIterable<Line>): Promise<Loaded> 
           'a row needs "row" to be an object, and "table" to be the table last started.',
         );
       rows++;
+      digest.update(`${text}\n`);
       renumbered ||= section.offset > 0;
       if (!section.add(content.row, number)) continue;
       await section.flush();
@@ -180,13 +184,15 @@ async function loadLines(job: Job, lines: AsyncIterable<Line>): Promise<Loaded> 
       continue;
     }
     await section?.finish();
-    const end = End.safeParse(content).data?.end;
+    end = End.safeParse(content).data?.end;
     if (end === undefined) section = await openSection(job, line);
-    else if (end.rows === rows) ended = true;
-    else throw new BadLine(number, `the export had ${end.rows} rows, and the file has ${rows}.`);
+    else if (end.rows !== rows)
+      throw new BadLine(number, `the export had ${end.rows} rows, and the file has ${rows}.`);
   }
-  if (!ended) throw new BadLine(last, "the file stops here without its end line, so it was cut short.");
-  await checkRelations(job, job.stored, (table) => job.progress?.(table, rows));
+  if (end === undefined)
+    throw new BadLine(last, "the file stops here without its end line, so it was cut short.");
+  const edited = end.digest !== undefined && end.digest !== digest.digest("hex");
+  await checkRelations({ ...job, edited }, job.stored, (table) => job.progress?.(table, rows));
   return { rows, renumbered, warnings: job.verdict.listWarnings() };
 }
 

@@ -50,6 +50,8 @@ interface Load {
   readonly model: Model;
   readonly tenant: string | undefined;
   readonly verdict: Verdict;
+  /** Its rows are known to differ from those that were exported, so a broken invariant may be the editor's doing. */
+  readonly edited: boolean;
 }
 
 /** A record, with its line as the id by which the checks name it. */
@@ -159,7 +161,7 @@ async function checkResource(load: Load, stored: Stored, progress: (table: strin
   const breach = (rule: Rule, message: string, values: Values = {}): Breach => ({
     rule: rule.place,
     message: `${rule.place}: this record ${message}`,
-    excused: invariants.get(rule)?.(values) === true,
+    excused: !load.edited && invariants.get(rule)?.(values) === true,
   });
   const conditions = [...invariants.keys()].filter((rule): rule is RecordRule => !rule.fields);
   const finders = [...invariants.keys()].flatMap((rule) => (rule.fields ? [new ClashFinder(rule)] : []));

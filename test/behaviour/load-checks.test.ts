@@ -56,6 +56,9 @@ function edit(text, table, cells) {
   return { text: lines.with(at, JSON.stringify({ table, row })).join("\n"), line: at + 1 };
 }
 
+/** As release 0.1.0 wrote it. */
+const withoutDigest = (text) => text.replace(/,"digest":"\w+"/, "");
+
 test("a row that the service would not have stored is refused with its line, and nothing is stored", async () => {
   const source = await serve(HOTEL);
   await fillHotel(await source.as({ tenant: "first" }));
@@ -170,11 +173,51 @@ auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, $webhook.*: true
   const { warnings } = await loadInto(db, compile(later), await exportOf(source));
   for (const place of ["box.number", "box.token", "box.shelf", "box.label", "box.loud", "load.light"])
     expect(warnings.join()).toContain(place);
-  const plain = edit(await exportOf(source), "box", { code: "ae", label: "ab" });
+  const rewrapped = (await exportOf(source)).replaceAll("\n", "\r\n\r\n");
+  expect((await loadInto(await freshDatabase(), compile(later), rewrapped)).warnings.join()).toContain(
+    "light",
+  );
+  const earlier = await loadInto(
+    await freshDatabase(),
+    compile(later),
+    withoutDigest(await exportOf(source)),
+  );
+  expect(earlier.warnings).toEqual(warnings);
+  const plain = edit(withoutDigest(await exportOf(source)), "box", { code: "ae", label: "ab" });
   await expect(loadInto(await freshDatabase(), compile(later), plain.text)).rejects.toThrow("box.loud");
   const target = await serve(later, { db });
   for (const path of ["/boxes", "/loads", "/webhooks", "/events"])
     expect(await target.api.all(path)).toEqual(await source.api.all(path));
+});
+
+test("an edit that breaks an invariant is refused, however the invariant reaches the value", async () => {
+  for (const invariant of [
+    "{ that: =self.gross < 100 }",
+    "{ that: =self.lines.count() == 0, when: =self.net >= 100 }",
+    "{ that: '=self.lines.all(l, l.cost < 100)' }",
+    "{ that: \"=self.lines.all(l, l.price < 100 || l.created_at.getFullYear('Europe/Berlin') < 1990)\" }",
+  ]) {
+    const source = await serveOpen(`
+resources:
+  order:
+    fields:
+      net: { type: integer, computed: "=self.lines.sum(l, l.price)" }
+      gross: { type: integer, computed: =self.net * 2 }
+    children: { lines: { resource: line, by: order } }
+    invariants: { small: ${invariant} }
+  line:
+    fields:
+      order: { type: ref, to: order, required: true }
+      price: { type: integer, required: true }
+      cost: { type: integer, computed: =self.price + 1 }`);
+    await source.api.create("/lines", { order: (await source.api.create("/orders")).id, price: 1 });
+    const [text, { model }, db] = [await exportOf(source), source.service, await freshDatabase()];
+    await expect(loadInto(db, model, edit(text, "line", { price: 500 }).text), invariant).rejects.toThrow(
+      `line ${edit(text, "order", {}).line}: order.small`,
+    );
+    expect(await runSql(db, "SELECT id FROM line")).toEqual([]);
+    expect(await loadInto(db, model, edit(text, "line", { price: 2 }).text)).toMatchObject({ warnings: [] });
+  }
 });
 
 test("a service without events or history is exported and loaded, empty or not", async () => {
