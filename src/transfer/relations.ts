@@ -84,17 +84,15 @@ async function* readBack(
   }
 }
 
-/** Release 0.1.0 had other results for these, on text beyond ASCII. */
-const CORRECTED = new Set([
-  "indexOf",
-  "lastIndexOf",
-  "substring",
-  "split",
-  "trim",
-  "lowerAscii",
-  "upperAscii",
-  "matches",
-]);
+/** Release 0.1.0 had other results for these functions, on records with such text in their JSON. */
+const CORRECTED: readonly [functions: readonly string[], text: RegExp][] = [
+  [
+    ["indexOf", "lastIndexOf", "substring", "split", "trim", "lowerAscii", "upperAscii", "matches"],
+    /\P{ASCII}/u,
+  ],
+  [["int", "uint"], /" *"/],
+  [["duration"], /"-[\d.]+[a-z]/],
+];
 
 /** Whether a record can have come to break a rule without a write or a migration that tested it. */
 type Excuse = (values: Values) => boolean;
@@ -110,18 +108,18 @@ function findExcuse({ resources }: Model, resource: Resource, invariant: Invaria
   ];
   const calls = expressions
     .flatMap(({ source }) => [...walk(parseSource(source))])
-    .flatMap((node) => (node.op === "rcall" ? [node.args] : []));
+    .filter((node) => node.op === "call" || node.op === "rcall");
   const drifts =
     rule.reads?.some((name) => resources.get(name)?.historyOf !== undefined) === true ||
     // The rules of time zones change.
-    calls.some(([name, , parameters]) => name in TIME_PARTS && parameters.length > 0) ||
+    calls.some((call) => call.op === "rcall" && call.args[0] in TIME_PARTS && call.args[2].length > 0) ||
     // A migration tests a rule again only if its signature changes.
     expressions.some(
       ({ source, functions = [] }) =>
         functions.length > 0 || !rule.signature.includes(JSON.stringify(source)),
     );
-  const corrected = calls.some(([name]) => CORRECTED.has(name));
-  return (values) => drifts || (corrected && /\P{ASCII}/u.test(JSON.stringify(values)));
+  const corrected = CORRECTED.filter(([names]) => calls.some(({ args }) => names.includes(args[0])));
+  return (values) => drifts || corrected.some(([, text]) => text.test(JSON.stringify(values)));
 }
 
 /** The database has seen to the keys. */

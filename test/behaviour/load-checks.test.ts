@@ -154,7 +154,12 @@ resources:
       shelf: { type: ref, to: box, default: none }
       label: { type: string, pattern: "^\\\\S+$" }
       code: { type: string }
-    invariants: { loud: { that: "=!has(self.code) || self.code.upperAscii() == 'AÉ'" } }
+      count: { type: string }
+      lead: { type: string }
+    invariants:
+      loud: { that: "=!has(self.code) || self.code.upperAscii() == 'AÉ'" }
+      few: { that: "=!has(self.count) || int(self.count) < 9" }
+      early: { that: "=!has(self.lead) || duration(self.lead) + duration('0s') < duration('-2s')" }
   load:
     fields: { box: { type: ref, to: box, required: true } }
     invariants: { light: { that: =self.box.weight < 10.0 } }
@@ -165,13 +170,23 @@ auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, $webhook.*: true
   await first.api.create("/loads", { box: (await first.api.create("/boxes", { size: 5 })).id });
   await first.api.create("/webhooks", { url: "http://127.0.0.1:1/", events: ["load.made"], enabled: false });
   await first.stop();
-  // Earlier releases took a no-break space for \S, changed the case of é, and stored a key's end beyond the safe integers.
-  await runSql(first.db, "UPDATE box SET label = 'a\u00A0b', code = 'aé'");
+  // Earlier releases took a no-break space for \S, changed the case of é, misread '' and -1.5s,
+  // and stored a key's end beyond the safe integers.
+  await runSql(first.db, "UPDATE box SET label = 'a\u00A0b', code = 'aé', count = '', lead = '-1.5s'");
   await runSql(first.db, "UPDATE nf_key SET ends_at = 86400001798215424");
   const later = spec("3.0", "load.added");
   const [source, db] = [await serve(later, { db: first.db }), await freshDatabase()];
   const { warnings } = await loadInto(db, compile(later), await exportOf(source));
-  for (const place of ["box.number", "box.token", "box.shelf", "box.label", "box.loud", "load.light"])
+  for (const place of [
+    "box.number",
+    "box.token",
+    "box.shelf",
+    "box.label",
+    "box.loud",
+    "box.few",
+    "box.early",
+    "load.light",
+  ])
     expect(warnings.join()).toContain(place);
   const rewrapped = (await exportOf(source)).replaceAll("\n", "\r\n\r\n");
   expect((await loadInto(await freshDatabase(), compile(later), rewrapped)).warnings.join()).toContain(
