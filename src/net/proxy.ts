@@ -26,6 +26,7 @@ export function readProxies(env: Environment): Proxies {
 export function fetchByProxy(env: Environment): typeof fetch {
   let dispatcher: Dispatcher | undefined;
   return async (url, init) => {
+    if (new Request(url).url.startsWith("http:")) return fetch(url, init);
     const { httpProxy, httpsProxy, noProxy } = readProxies(env);
     if (httpProxy === "" && httpsProxy === "") return fetch(url, init);
     const { EnvHttpProxyAgent } = await import("undici");

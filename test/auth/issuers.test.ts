@@ -161,3 +161,11 @@ test("a discovery document for another spelling of the issuer is named in the lo
   expect(await status(served, sign({ iss: url }))).toBe(503);
   expect(served.faults()).toEqual([expect.stringContaining(`the issuer "${url}/"`)]);
 });
+
+test("keys on loopback are fetched whatever proxy the environment names", async () => {
+  const { sign, scheme } = await issuer();
+  const proxy = await receiver();
+  const env = { HTTPS_PROXY: `socks5://127.0.0.1:${proxy.port}` };
+  expect(await status(await serve(spec(`people: ${scheme()}`), { env }), sign())).toBe(200);
+  expect(proxy.requests).toEqual([]);
+});
