@@ -33,7 +33,10 @@ async function shell(line, cwd) {
 async function pack(base) {
   const { dependencies, devDependencies: _, scripts: __, ...manifest } = JSON.parse(read("package.json"));
   const folder = join(base, "packed");
-  for (const name of manifest.files) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
+  // Each file is copied several times, so those that no service reads are left out.
+  const filter = (path) => !/^(docs|examples)$|\.(d\.ts|map)$/.test(relative(ROOT, path));
+  for (const name of manifest.files)
+    cpSync(join(ROOT, name), join(folder, name), { recursive: true, filter });
   writeFileSync(join(folder, "package.json"), JSON.stringify(manifest));
   for (const name of Object.keys(dependencies)) {
     mkdirSync(dirname(join(base, "node_modules", name)), { recursive: true });
