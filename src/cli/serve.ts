@@ -113,7 +113,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     smtp: flags.smtp,
     publicUrl: flags.publicUrl,
     report: (line: string): void => {
-      log.note("info", line);
+      log.note(line.startsWith("Warning:") ? "warn" : "info", line);
       // On SQLite, no timer runs during a migration.
       log.flush();
     },

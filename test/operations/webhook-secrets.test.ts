@@ -1,6 +1,8 @@
 import { createHmac } from "node:crypto";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
+import { scratchFile } from "../support/files.js";
+import { startServer } from "../support/process.js";
 import { receiver } from "../support/receiver.js";
 import { serve, serveOpen } from "../support/service.js";
 
@@ -96,4 +98,37 @@ events:
   expect(new Webhook(btoa(secret)).verify(callback.body, callback.headers)).toBeDefined();
   expect(signaturesOf(callback)).toContain(signedWith(Buffer.from(secret, "base64"), callback));
   expect(signaturesOf(hook)).toEqual([signedWith("x=mine", hook)]);
+});
+
+test("a log that shows only warnings says that a secret is not base64", async () => {
+  const file = scratchFile(
+    "service.yaml",
+    `ninefold: 1
+auth: none
+resources: { note: {} }
+events:
+  types: { made: note.create }
+  webhooks: { destinations: { main: { url: "${(await receiver()).url}", secret: { env: KEY } } } }`,
+  );
+  const env = { KEY: "x=a long secret" };
+  const { stop } = await startServer(["serve", file, "--db", `${file}.db`, "--log-level", "warn"], { env });
+  const { stderr } = await stop();
+  expect(stderr).toMatch(/"level":"warn".*KEY is not base64/);
+  expect(stderr).not.toContain(env.KEY);
+});
+
+test("an API key with the prefix whsec_ verifies as it is", async () => {
+  const hooks = await receiver();
+  const { service, anonymous } = await serve(`ninefold: 1
+resources: { note: {} }
+auth: { schemes: { key: { type: apiKey, recoverable: true, prefix: whsec_ } }, allow: { "*": true } }
+events:
+  types: { made: note.create }
+  webhooks: { destinations: { callback: { url: "${hooks.url}", secret: { apiKey: true } } } }`);
+  const { secret } = await service.keys.create({ tenant: "acme" });
+  await anonymous.with({ authorization: `Bearer ${secret}` }).create("/notes");
+  await expect.poll(() => hooks.requests.length).toBe(1);
+  const request = hooks.requests[0]!;
+  expect(new Webhook(secret).verify(request.body, request.headers)).toMatchObject({ type: "made" });
+  expect(signaturesOf(request)).toHaveLength(1);
 });
