@@ -27,6 +27,8 @@ export interface Plan {
   readonly from: string | undefined;
   /** The tables that change their shape. */
   readonly altered: readonly string[];
+  /** The fields whose backfills the operator has asked to run. */
+  readonly ordered: readonly string[];
 }
 
 export interface Prepared {
@@ -76,6 +78,7 @@ export async function prepare(sql: Sql, model: Model, options: PlanOptions): Pro
     additive: isAdditive(changes),
     from: stored,
     altered: listAltered(changes, surveyed),
+    ordered,
   };
   return { plan, pass, surveyed, schemas: [...new Set([...covered, fingerprint])] };
 }
@@ -91,7 +94,7 @@ export async function planMigration(
 
 /** Why the plan may not be carried out, if so, and the way forward. */
 export function explainRefusal(
-  { findings }: Plan,
+  { findings, ordered }: Plan,
   database: Database,
   model: Model,
   allowLoss: boolean,
@@ -100,15 +103,16 @@ export function explainRefusal(
   if (blocking.length === 0) return undefined;
   const backup =
     database.reader.dialect.name === "sqlite" ? "It takes a backup first." : "Take a backup first.";
-  const permission = `To give up that data, run: ninefold migrate ${model.file} --db DB --allow-loss\n${backup}`;
-  const doubted = new Set(
-    blocking.filter(({ kind }) => kind === "doubt").map(({ place }) => ` --convert ${place}`),
-  );
-  const order = `When the spec says that, see what it would do, and then run the same without --plan:\nninefold migrate ${model.file} --db DB${[...doubted].join("")} --plan`;
+  // Each command repeats the flags that were given, or following one would only lead back to the other.
+  const command = (places: readonly string[], loses: boolean): string =>
+    `ninefold migrate ${model.file} --db DB${[...new Set(places)].map((place) => ` --convert ${place}`).join("")}${loses ? " --allow-loss" : ""}`;
+  const permission = `To give up that data, run: ${command(ordered, true)}\n${backup}`;
+  const doubted = blocking.filter(({ kind }) => kind === "doubt").map(({ place }) => place);
+  const order = `When the spec says that, see what it would do, and then run the same without --plan:\n${command([...ordered, ...doubted], allowLoss)} --plan`;
   const parts = [
     `The data in ${database.name} does not fit ${model.file}. Nothing was changed.`,
     blocking.map(formatFinding).join("\n"),
-    ...(doubted.size > 0 ? [order] : []),
+    ...(doubted.length > 0 ? [order] : []),
     ...(blocking.some(({ kind }) => kind === "loss") ? [permission] : []),
   ];
   return parts.join("\n\n");

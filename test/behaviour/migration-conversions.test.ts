@@ -381,3 +381,21 @@ test("the command that a refusal gives works, and takes only a field with a back
   expect((await run(BACK, ...flags)).code).toBe(0);
   expect(await shown(BACK, db)).toEqual(["12.34"]);
 });
+
+test("the command in a refusal keeps the flags that were given, so that following it comes to an end", async () => {
+  const both = (type, backfill, rest = "") =>
+    itemSpec(["a", "b"].map((name) => `${name}: { ${type}${backfill.replace("X", name)} }`).join() + rest);
+  const db = await freshDatabase();
+  await stock(both("type: decimal, scale: 2", ""), db, { a: "1.00", b: "2.00" });
+  const later = both("type: integer", ', backfill: "=int(old.X * 100)"', ", note: { type: string }");
+  await stock(later, db, { note: "new" });
+  const back = both("type: decimal, scale: 2", ', backfill: "=old.X"');
+  await expect(migrateTo(back, db, "item.a", "item.b")).rejects.toThrow(
+    "--db DB --convert item.a --convert item.b --allow-loss\n",
+  );
+  const tenfold = both("type: integer, minimum: 0", ', backfill: "=old.X * 10"');
+  await expect(migrateTo(tenfold, db, "item.a")).rejects.toThrow(
+    "--db DB --convert item.a --convert item.b --plan",
+  );
+  await expect(migrateWithLoss(tenfold, db)).rejects.toThrow("--convert item.b --allow-loss --plan");
+});
