@@ -13,7 +13,7 @@ import {
   untilStopped,
   type ServerFlags,
 } from "./options.js";
-import { prepareSeed, seedOption } from "./seed.js";
+import { describeSeeded, prepareSeed, seedOption } from "./seed.js";
 
 interface DevFlags extends ServerFlags {
   readonly db?: string;
@@ -43,8 +43,12 @@ async function reload(sandbox: Sandbox, file: string, flags: DevFlags): Promise<
     const model = await loadModel(file);
     const seed = await prepareSeed(model, flags.seed);
     const { keptData } = await sandbox.reload(model);
-    await seed(sandbox.service.engine, {});
+    const seeded = await seed(sandbox.service.engine, {});
     console.log(`Reloaded ${file}.${keptData ? "" : " The throwaway data did not fit it and was dropped."}`);
+    if (seeded !== undefined)
+      console.log(
+        `${describeSeeded(seeded)}${seeded.skipped > 0 ? " Those stay as they are, even if the file has changed." : ""}`,
+      );
   } catch (error) {
     sandbox.noteProblem(error);
     console.error(error instanceof SetupError ? error.message : error);

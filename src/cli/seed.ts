@@ -28,6 +28,11 @@ function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+export function describeSeeded({ tenant, records, keys, skipped }: Seeded): string {
+  const rest = skipped === 0 ? "" : ` It had ${skipped} already.`;
+  return `Added ${count(records, "record")} and ${count(keys, "key")} to the tenant ${tenant}.${rest}`;
+}
+
 async function seed(
   spec: string,
   file: string,
@@ -37,10 +42,7 @@ async function seed(
   const apply = await prepareSeed(model, file);
   const { withEngine } = await import("./offline.js");
   const seeded = await withEngine(model, flags.db, (engine) => apply(engine, { tenant: flags.tenant }));
-  if (seeded === undefined) return;
-  const { tenant, records, keys, skipped } = seeded;
-  const rest = skipped === 0 ? "" : ` It had ${skipped} already.`;
-  console.log(`Added ${count(records, "record")} and ${count(keys, "key")} to the tenant ${tenant}.${rest}`);
+  if (seeded !== undefined) console.log(describeSeeded(seeded));
 }
 
 export function addSeed(program: Command): void {

@@ -14,5 +14,6 @@ test("dev applies its seed file again when it is saved, and outlives a mistake i
   expect(await ids()).toEqual(["a"]);
   writeFileSync(seed, "records: { note: [{ id: a }, { id: b }] }");
   await expect.poll(() => output.stdout).toContain("Reloaded");
+  await expect.poll(() => output.stdout).toMatch(/Added 1 record .* It had 1 already\. Those stay/);
   expect(await ids()).toEqual(["a", "b"]);
 });
