@@ -13,7 +13,7 @@ export interface Proxies {
 export function readProxies(env: Environment): Proxies {
   const read = (name: string): string => getOwn(env, name.toLowerCase()) || getOwn(env, name) || "";
   const readUrl = (name: string): string => {
-    const text = read(name);
+    const text = read("NO_PROXY").trim() === "*" ? "" : read(name);
     const url = text === "" || text.includes("://") ? text : `http://${text}`;
     // Only an HTTP tunnel can be told the address that the guard checked. The URL may hold a password.
     if (url === "" || (URL.canParse(url) && /^https?:$/.test(new URL(url).protocol))) return url;

@@ -126,6 +126,14 @@ test("a proxy that refuses, or that is of another kind, fails the attempt and is
   expect(hooks.requests).toEqual([]);
 });
 
+test("NO_PROXY=* turns off even a proxy that cannot be used", async () => {
+  const hooks = await receiver();
+  const { subscribe, send } = await start({ HTTP_PROXY: "socks5://127.0.0.1:1", NO_PROXY: "*" });
+  await subscribe(hooks.url);
+  await send();
+  expect(hooks.requests).toHaveLength(1);
+});
+
 test("the log says that it was the proxy that kept an issuer's keys away", async () => {
   const proxy = await forwardProxy();
   const iss = proxy.url.replace("http:", "https:");
