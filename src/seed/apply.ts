@@ -11,7 +11,7 @@ import { Refusal, SpecFault, type Violation } from "../model/errors.js";
 import type { Path } from "../model/json.js";
 import { idOf, type Operation, type Resource } from "../model/resource.js";
 import { findKey } from "../store/keys.js";
-import { Reservations, skipNumbers } from "./numbers.js";
+import { Reservations } from "./numbers.js";
 import { describeViolation, type Seed, type SeedRecord } from "./read.js";
 
 export interface SeedOptions {
@@ -59,13 +59,17 @@ function seedingOf({ name: resource }: Resource): Operation {
 }
 
 /** It is settled before any is added, so that none is taken for another of the same seed. */
-async function listAbsent(work: Work, records: readonly SeedRecord[]): Promise<SeedRecord[]> {
+async function listAbsent(
+  work: Work,
+  records: readonly SeedRecord[],
+  reserved: Reservations,
+): Promise<SeedRecord[]> {
   const absent: SeedRecord[] = [];
   for (const record of records) {
     const { resource, identifiedBy, values } = record;
     const [found] = await work.records.where(resource, sharing(identifiedBy, values), 1);
     if (found === undefined) absent.push(record);
-    else await skipNumbers(work, resource, found.values);
+    else reserved.skip(resource, found.values);
   }
   return absent;
 }
@@ -80,14 +84,14 @@ async function addRecord(
     fallback?.kind === "literal" ? [[name, fallback.value] as const] : [],
   );
   const variables = { ...work.variables, input: { ...Object.fromEntries(defaults), ...given } };
-  const self = { ...(await reserved.draft(work, resource, given, variables)), ...given };
+  const self = { ...(await reserved.draft(resource, given, variables)), ...given };
   const open = new Map([...(create?.set ?? [])].filter(([name]) => !(name in given)));
   const computed = await computeFields(work, resource.fields, open, { ...variables, self, next: self });
   const { values } = await saveRecord(work, resource, seedingOf(resource), undefined, {
     ...self,
     ...computed,
   });
-  await skipNumbers(work, resource, values);
+  reserved.skip(resource, values, given);
 }
 
 function locate(violations: readonly Violation[], at: Path): { at: Path; message: string }[] {
@@ -136,8 +140,9 @@ async function addRecords(work: Work, seed: Seed): Promise<number> {
     }
     return mistakes;
   };
-  const absent = await listAbsent(work, seed.records);
-  const reserved = new Reservations(absent);
+  const reserved = new Reservations(work);
+  const absent = await listAbsent(work, seed.records, reserved);
+  reserved.reserve(absent);
   for (const record of sortByRefs(absent)) {
     try {
       const first = work.changes.length;
@@ -150,6 +155,7 @@ async function addRecords(work: Work, seed: Seed): Promise<number> {
       throw dangling.length > 0 ? seed.blame(dangling) : blame(seed, error, record.at);
     }
   }
+  await reserved.flush();
   const dangling = await findDangling([...added.keys()]);
   if (dangling.length > 0) throw seed.blame(dangling);
   await checkInvariants(work, seed, added);

@@ -5,7 +5,7 @@ import type { Variables } from "../expression/evaluate.js";
 import { isSame } from "../model/json.js";
 import type { Resource } from "../model/resource.js";
 import type { Field, Value, Values } from "../model/value.js";
-import { skipNumber } from "../store/counters.js";
+import { countKeyOf, raiseCount, type CountKey } from "../store/counters.js";
 import type { SeedRecord } from "./read.js";
 
 function countersOf({ fields }: Resource): Field[] {
@@ -19,23 +19,22 @@ function numberIn({ id: { prefix } }: Resource, value: Value | undefined): numbe
   return /^0*\d{1,15}$/.test(digits) ? Number(digits) : undefined;
 }
 
-/** Makes counters go on after the numbers of a seeded record. */
-export async function skipNumbers({ sql, tenant }: Work, resource: Resource, values: Values): Promise<void> {
-  for (const field of countersOf(resource)) {
-    const number = numberIn(resource, values[field.name]);
-    if (number !== undefined) await skipNumber(sql, tenant, resource, field, values, number);
-  }
-}
-
 function keyOf(resource: Resource, { name }: Field, values: Values): string {
   return JSON.stringify([resource.name, name, values[name]]);
 }
 
 /** The numbers that the records of a seed have been given. */
 export class Reservations {
+  readonly #work: Work;
+  /** The highest of each count, until it is stored. On PostgreSQL, each update of a row in one transaction takes longer. */
+  readonly #highest = new Map<string, [CountKey, number]>();
   readonly #holders = new Map<string, Values[]>();
 
-  constructor(records: readonly SeedRecord[]) {
+  constructor(work: Work) {
+    this.#work = work;
+  }
+
+  reserve(records: readonly SeedRecord[]): void {
     for (const { resource, values } of records) {
       for (const field of countersOf(resource).filter(({ name }) => values[name] !== undefined)) {
         const key = keyOf(resource, field, values);
@@ -44,11 +43,28 @@ export class Reservations {
     }
   }
 
+  /** Makes counters go on after the numbers of a stored record, from the next `flush`. Those not `given` were drawn. */
+  skip(resource: Resource, values: Values, given: Values = values): void {
+    for (const field of countersOf(resource).filter(({ name }) => name in given)) {
+      const number = numberIn(resource, values[field.name]);
+      const key = countKeyOf(this.#work.tenant, resource, field, values);
+      const name = JSON.stringify(key);
+      if (number !== undefined && number > (this.#highest.get(name)?.[1] ?? -Infinity))
+        this.#highest.set(name, [key, number]);
+    }
+  }
+
+  async flush(): Promise<void> {
+    for (const [key, number] of this.#highest.values()) await raiseCount(this.#work.sql, key, number);
+    this.#highest.clear();
+  }
+
   /** Like `draftRecord`, but it draws none of them. */
-  async draft(work: Work, resource: Resource, given: Values, variables: Variables): Promise<Values> {
+  async draft(resource: Resource, given: Values, variables: Variables): Promise<Values> {
     const drawn = countersOf(resource).filter(({ name }) => !(name in given));
+    if (drawn.length > 0) await this.flush();
     for (let kept: Values = {}; ;) {
-      const draft = await draftRecord(work, resource, { ...kept, ...given }, variables);
+      const draft = await draftRecord(this.#work, resource, { ...kept, ...given }, variables);
       const free = drawn.filter((field) => !this.#isHeld(resource, field, draft));
       if (free.length === drawn.length) return draft;
       kept = Object.fromEntries(free.map(({ name }) => [name, draft[name]]));

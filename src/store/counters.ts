@@ -21,7 +21,7 @@ const LONGEST_SCOPE = 1500;
 /** Names one count. `scope` is the JSON of its `per` values. */
 export type CountKey = readonly [tenant: string, resource: string, field: string, scope: string];
 
-function keyOf(tenant: string, resource: Resource, field: Field, values: Values): CountKey {
+export function countKeyOf(tenant: string, resource: Resource, field: Field, values: Values): CountKey {
   const per = field.counter?.per.map((name) => values[name] ?? null);
   return [tenant, resource.name, field.name, JSON.stringify(per)];
 }
@@ -45,18 +45,6 @@ const EXTENT = { area: "nf_counter" };
 /** Makes a count go on from `number`, unless it is further already. */
 export function raiseCount(sql: Sql, key: CountKey, number: number): Promise<void> {
   return sql.send(RAISE, [...shortenKey(key), number], EXTENT);
-}
-
-/** The same for a record with these values, whose number the counter did not give out. */
-export function skipNumber(
-  sql: Sql,
-  tenant: string,
-  resource: Resource,
-  field: Field,
-  values: Values,
-  number: number,
-): Promise<void> {
-  return raiseCount(sql, keyOf(tenant, resource, field, values), number);
 }
 
 /** Release 0.1.0 stored a long scope whole. */
@@ -97,7 +85,7 @@ export async function drawNumber(
 ): Promise<number> {
   const scope = Object.fromEntries(per.map((name) => [name, values[name]]));
   const least = Math.max(start, ((await findHighest(sql, tenant, resource, field, scope)) ?? -1) + 1);
-  const key = keyOf(tenant, resource, field, values);
+  const key = countKeyOf(tenant, resource, field, values);
   const stored = shortenKey(key);
   if (stored !== key) await moveToShortKey(sql, key);
   const [row] = await sql.rows(DRAW, [...stored, least], EXTENT);
