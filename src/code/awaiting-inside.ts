@@ -3,7 +3,7 @@ import { workerData } from "node:worker_threads";
 import { describeThrown, type Thrown } from "../model/code.js";
 import { callForJson } from "./functions.js";
 import { importModule } from "./load.js";
-import type { AwaitingData, FunctionAnswer, FunctionCall, Outline } from "./messages.js";
+import type { AwaitingData, FunctionAnswer, FunctionCall, Outline } from "./awaiting-messages.js";
 
 const { file, port, answered } = workerData as AwaitingData;
 let current = 0;

@@ -2,7 +2,7 @@
 // `await` that way. So such code lives in a thread of its own, and this one blocks until it answers.
 import { MessageChannel, receiveMessageOnPort, type Worker } from "node:worker_threads";
 import { loadModule, needsWaiting, type LoadedModule } from "./load.js";
-import type { AwaitingData, FunctionAnswer, FunctionCall, Outline } from "./messages.js";
+import type { AwaitingData, FunctionAnswer, FunctionCall, Outline } from "./awaiting-messages.js";
 import { LONGEST_START, startThread } from "./start.js";
 
 class FunctionThread {
@@ -14,7 +14,7 @@ class FunctionThread {
 
   constructor(file: string) {
     const data: AwaitingData = { file, port: this.#channel.port2, answered: this.#answered };
-    this.#worker = startThread("awaiting-inside", data, [data.port])
+    this.#worker = startThread(new URL("awaiting-inside", import.meta.url), data, [data.port])
       .on("error", () => undefined)
       .once("exit", () => (this.ended = true));
     this.#worker.unref();

@@ -4,7 +4,8 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { parentPort, workerData } from "node:worker_threads";
 import { describeThrown } from "../model/code.js";
 import { importModule } from "./load.js";
-import type { FromThread, RunFailure, ThreadData, ToThread } from "./messages.js";
+import type { FromThread, RunFailure, ToThread } from "./messages.js";
+import type { ThreadData } from "./start.js";
 
 const { exports: exported } = await importModule((workerData as ThreadData).file);
 const currentCall = new AsyncLocalStorage<number>();

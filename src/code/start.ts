@@ -2,7 +2,11 @@ import { createRequire } from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Worker, type MessagePort } from "node:worker_threads";
-import type { ThreadData } from "./messages.js";
+
+export interface ThreadData {
+  /** The user's file. */
+  readonly file: string;
+}
 
 /** How long a thread may take to load the user's file. */
 export const LONGEST_START = 60_000;
@@ -11,13 +15,9 @@ export const LONGEST_START = 60_000;
 const BOOTSTRAP = `const { jiti, entry } = require("node:worker_threads").workerData;
 require(jiti).createJiti(entry, { fsCache: false }).import(entry);`;
 
-/** Starts one of this folder's programs in a thread. */
-export function startThread(
-  program: "inside" | "awaiting-inside",
-  data: ThreadData,
-  transferList: MessagePort[] = [],
-): Worker {
-  const entry = fileURLToPath(new URL(program + extname(import.meta.url), import.meta.url));
+/** Starts a program in a thread. It is named by its URL without the extension, which the build changes. */
+export function startThread(program: URL, data: ThreadData, transferList: MessagePort[] = []): Worker {
+  const entry = fileURLToPath(program) + extname(import.meta.url);
   const jiti = createRequire(import.meta.url).resolve("jiti");
   return new Worker(BOOTSTRAP, {
     eval: true,

@@ -39,7 +39,7 @@ class Thread {
   constructor(file: string, observe: Observer) {
     this.#file = file;
     this.#observe = observe;
-    this.#worker = startThread("inside", { file })
+    this.#worker = startThread(new URL("inside", import.meta.url), { file })
       .on("message", (message: FromThread) => this.#receive(message))
       .on("error", (error) => this.stop(describeThrown(error)));
     this.ended = new Promise((resolve) => {

@@ -1,5 +1,6 @@
 // The routes, with their inputs under the names that clients use.
-import { toBrackets, toPairs } from "../http/query.js";
+import { toPairs } from "../http/query.js";
+import { toBrackets } from "../wire/brackets.js";
 import type { Rule } from "../model/auth.js";
 import { hasBody, type Parameter, type PlainRoute, type Route } from "../model/endpoints.js";
 import { getOwn, setOwn, type Json } from "../model/json.js";

@@ -4,47 +4,17 @@ import { NO_RECORDS } from "../expression/lookup.js";
 import { renderTemplate } from "../expression/template.js";
 import { isList } from "../model/json.js";
 import { operatorsOf, type Filter, type Operator } from "../model/lists.js";
-import { mustGet, type Model } from "../model/model.js";
+import { mustGet } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
 import { idOf, type Resource } from "../model/resource.js";
 import { expressionsOf, type Field } from "../model/value.js";
 import { quote } from "../values/text.js";
 import { lensOf } from "../versions/lens.js";
-import { listFlagged } from "../versions/places.js";
+import { filtersOf } from "../wire/filters.js";
 import { anyOf, checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
 import type { Admitted } from "./message.js";
 import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
-import { describeRequest, oncePerRoute } from "./variables.js";
-
-/** The fields with this flag, by what the request's version and format call them. */
-export function offeredFields(
-  model: Model,
-  { route, version }: Pick<Admitted, "route" | "version">,
-  flag: "filter" | "sort",
-): Map<string, Field> {
-  return new Map(listFlagged(model, route, version, flag));
-}
-
-function listFilters(model: Model, exchange: Pick<Admitted, "route" | "version">): Map<string, Filter> {
-  const { filters, fieldFilters } = exchange.route.list;
-  const implied = [...(fieldFilters === undefined ? [] : offeredFields(model, exchange, "filter"))].map(
-    ([sent, field]): [string, Filter] => {
-      const name = fieldFilters?.within === undefined ? sent : `${fieldFilters.within}[${sent}]`;
-      return [name, { name, fields: [field.name], required: false }];
-    },
-  );
-  return new Map([...implied, ...filters]);
-}
-
-const remember = oncePerRoute<ReadonlyMap<string, Filter>>();
-
-/** A list's filters by parameter name: the named ones, and those that fields imply. */
-export function filtersOf(
-  model: Model,
-  exchange: Pick<Admitted, "route" | "version">,
-): ReadonlyMap<string, Filter> {
-  return remember(exchange.route, exchange.version, () => listFilters(model, exchange));
-}
+import { describeRequest } from "./variables.js";
 
 interface Use {
   readonly filter: Filter;

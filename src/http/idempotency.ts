@@ -15,7 +15,7 @@ import { isUnstorable } from "../values/text.js";
 import { headerOf, type Admitted, type WireReply } from "./message.js";
 import { checkRepeat, type StoredReply } from "./repeats.js";
 import { findText, type Inputs, type Sent } from "./sent.js";
-import { oncePerRoute } from "./variables.js";
+import { oncePerRoute } from "../wire/per-route.js";
 
 // With a version, which the nil UUID of a careless client lacks.
 const UUID = /[\da-f]{8}-[\da-f]{4}-[1-9a-f][\da-f]{3}-[\da-f]{4}-[\da-f]{12}/i;

@@ -9,7 +9,8 @@ import { VERSION_PARAMETER } from "../model/versions.js";
 import { writeValue } from "../values/write.js";
 import { routesOf } from "../versions/view.js";
 import type { Admitted } from "./message.js";
-import { describeRequest, oncePerRoute } from "./variables.js";
+import { describeRequest } from "./variables.js";
+import { oncePerRoute } from "../wire/per-route.js";
 
 const remember = oncePerRoute<readonly Route[]>();
 

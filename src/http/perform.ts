@@ -16,7 +16,7 @@ import { readBody } from "./body.js";
 import { readRevisions, skipIfUnchanged } from "./etag.js";
 import { readExpansion } from "./expand.js";
 import { findRepeat, keepForRepeat, readIdempotencyKey, toRepeatable } from "./idempotency.js";
-import { layoutOf } from "./layout.js";
+import { layoutOf } from "../wire/layout.js";
 import { readListing } from "./list.js";
 import type { Admitted, WireReply } from "./message.js";
 import { QueryParameters } from "./query.js";

@@ -3,6 +3,7 @@ import { isList, isObject, type Json } from "../model/json.js";
 import type { RequestFormat } from "../model/requests.js";
 import { suggest } from "../model/suggest.js";
 import { quote } from "../values/text.js";
+import { toBrackets } from "../wire/brackets.js";
 import { malformed } from "./message.js";
 
 /** One `name=value` of a query or form. */
@@ -34,10 +35,6 @@ export function parsePairs(text: string, what: string, most: number): Pair[] {
     const mark = part.indexOf("=");
     return mark < 0 ? [decode(part), ""] : [decode(part.slice(0, mark)), decode(part.slice(mark + 1))];
   });
-}
-
-export function toBrackets([first = "", ...rest]: readonly (string | number)[]): string {
-  return `${first}${rest.map((step) => `[${step}]`).join("")}`;
 }
 
 /** The name before any brackets. */

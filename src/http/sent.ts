@@ -12,9 +12,10 @@ import { missing } from "../values/constraints.js";
 import { writeValue } from "../values/write.js";
 import { readBody, type Body } from "./body.js";
 import { decodeForm } from "./form.js";
-import { layoutOf, placesOf, toWrittenPath, type Layout } from "./layout.js";
+import { layoutOf, placesOf, toWrittenPath, type Layout } from "../wire/layout.js";
 import { malformed, type Admitted, type Exchange } from "./message.js";
-import { headOf, QueryParameters, toBrackets, toPairs, withoutIndex } from "./query.js";
+import { headOf, QueryParameters, toPairs, withoutIndex } from "./query.js";
+import { toBrackets } from "../wire/brackets.js";
 import { coerceText, translate } from "./translate.js";
 
 /** What a write brings, in the client's own words. */

@@ -13,11 +13,11 @@ import type { Version } from "../model/versions.js";
 import { toSentFields } from "../values/echo.js";
 import { lensOf, type Lens } from "../versions/lens.js";
 import { startsWith, type Draft } from "../versions/paths.js";
-import { layoutOf } from "./layout.js";
+import { layoutOf } from "../wire/layout.js";
 import type { Admitted } from "./message.js";
 import { previewRecord } from "./reply.js";
 import { valueAt, type Inputs } from "./sent.js";
-import { oncePerRoute } from "./variables.js";
+import { oncePerRoute } from "../wire/per-route.js";
 
 /** Where fields are shown as they are, by the names of their version. */
 type Places = readonly (readonly [field: string, path: readonly string[]])[];

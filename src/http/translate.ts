@@ -4,7 +4,7 @@ import { isList, isObject, setOwn, type Json, type JsonObject, type Path } from 
 import { memberName, type RequestFormat } from "../model/requests.js";
 import type { Field, ObjectType, TimeFormat, ValueType } from "../model/value.js";
 import { fromText, MOST_VIOLATIONS, unknownField } from "../values/read.js";
-import type { Slot } from "./layout.js";
+import type { Slot } from "../wire/layout.js";
 
 export interface Translation {
   readonly format: RequestFormat;

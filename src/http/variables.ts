@@ -1,6 +1,4 @@
-import type { Route } from "../model/endpoints.js";
 import type { Template, Templates, Values } from "../model/value.js";
-import type { Version } from "../model/versions.js";
 import { headerOf, type Exchange } from "./message.js";
 
 function headersOf({ request }: Exchange): Values {
@@ -40,16 +38,4 @@ export function describerFor(headers: Templates): (exchange: Exchange) => Values
   return [...headers.values()].some(reads)
     ? (exchange): Values => ({ ...exchange.variable, headers: headersOf(exchange) })
     : (exchange): Values => exchange.variable;
-}
-
-/** Works something out once for each route in each version. */
-export function oncePerRoute<T>(): (route: Route, version: Version, build: () => T) => T {
-  const routes = new WeakMap<Route, Map<Version, T>>();
-  return (route, version, build) => {
-    let versions = routes.get(route);
-    if (versions === undefined) routes.set(route, (versions = new Map()));
-    let known = versions.get(version);
-    if (known === undefined) versions.set(version, (known = build()));
-    return known;
-  };
 }

@@ -7,9 +7,9 @@ import { toPointer, type Json, type Path } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import type { Template, Templates, Values } from "../model/value.js";
 import { writingOf } from "../render/record.js";
-import { toSentPath } from "./layout.js";
+import { toSentPath } from "../wire/layout.js";
 import type { Exchange } from "./message.js";
-import { toBrackets } from "./query.js";
+import { toBrackets } from "../wire/brackets.js";
 
 const LONGEST_STEP = 200;
 

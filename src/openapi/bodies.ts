@@ -1,5 +1,5 @@
 // What a write takes: its body, and the inputs that may come in the query.
-import { layoutOf, placesOf, type Slot } from "../http/layout.js";
+import { layoutOf, placesOf, type Slot } from "../wire/layout.js";
 import { hasBody, type Route } from "../model/endpoints.js";
 import { isFilledBySet } from "../model/filled.js";
 import type { JsonObject } from "../model/json.js";

@@ -1,5 +1,5 @@
 // The query parameters of a list.
-import { filtersOf, offeredFields } from "../http/filters.js";
+import { filtersOf, offeredFields } from "../wire/filters.js";
 import type { Route } from "../model/endpoints.js";
 import { operatorsOf, type Filter, type Operator } from "../model/lists.js";
 import { mustGet } from "../model/model.js";

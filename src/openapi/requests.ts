@@ -7,7 +7,7 @@ import { isPointer, MEDIA_TYPES, toBodyPath } from "../model/requests.js";
 import { hasTarget, isWrite, membersOf, type Resource } from "../model/resource.js";
 import { isSecret } from "../model/value.js";
 import { VERSION_PARAMETER } from "../model/versions.js";
-import { toBrackets } from "../http/query.js";
+import { toBrackets } from "../wire/brackets.js";
 import { lensOf } from "../versions/lens.js";
 import { eventTypesOf } from "../versions/view.js";
 import { describeQueryInputs, describeReadBody, describeWriteBody } from "./bodies.js";

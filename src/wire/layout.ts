@@ -15,7 +15,7 @@ import { ANY_JSON, type Field, type ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { inputLensOf, type Lens } from "../versions/lens.js";
 import { placeInputs } from "../versions/places.js";
-import { oncePerRoute } from "./variables.js";
+import { oncePerRoute } from "./per-route.js";
 
 /** A place in a request. It holds an input, or further places, or something to pass over. */
 export interface Slot {
