@@ -1,68 +1,40 @@
-const CORE = [
-  "values",
-  "expression",
-  "versions",
-  "render",
-  "wire",
-  "store",
-  "net",
-  "engine",
-  "operate",
-  "code",
-  "auth",
-];
+// The folders of src/. Each may import only those before it.
+const LAYERS = ["core", "compiler", "store", "runtime", "data", "tools", "server", "testing", "cli"];
 
-// Each folder of src/, and the folders that it may import. Every folder may import model/.
-const MAY_IMPORT = {
-  model: [],
-  values: [],
-  net: [],
-  expression: ["values"],
-  versions: ["values", "expression"],
-  wire: ["versions"],
-  spec: ["values", "expression", "versions", "code"],
-  diff: ["values", "expression", "versions", "spec"],
-  openapi: ["values", "expression", "versions", "wire"],
-  describe: ["values", "expression", "versions", "openapi"],
-  client: ["values", "expression", "versions", "openapi"],
-  import: ["values", "spec"],
-  store: ["values"],
-  render: ["values", "expression", "versions"],
-  migrate: ["values", "expression", "store", "engine"],
-  transfer: ["values", "expression", "store", "engine", "migrate"],
-  engine: ["values", "expression", "store", "net"],
-  operate: ["values", "expression", "store", "engine"],
-  code: ["values", "engine", "operate"],
-  auth: ["values", "expression", "store", "net", "engine", "code"],
-  seed: ["values", "expression", "spec", "store", "engine", "operate", "auth"],
-  http: ["values", "expression", "versions", "render", "wire", "engine", "auth", "net"],
-  workers: ["values", "expression", "versions", "render", "engine", "store", "net", "code", "auth"],
-  console: [...CORE, "spec", "http", "workers", "service", "openapi", "describe"],
-  service: [...CORE, "openapi", "migrate", "http", "workers"],
-  sandbox: [...CORE, "spec", "migrate", "seed", "http", "workers", "service"],
+// The same inside a folder.
+const INSIDE = {
+  core: ["model", "values", "expression", "versions", "render", "wire"],
+  runtime: ["net", "engine", "code", "auth", "workers"],
+  data: ["migrate", "transfer", "seed"],
+  tools: ["openapi", "describe", "client", "diff", "import"],
+  server: ["http", "service", "console"],
 };
+
+function forbid(name, from, to) {
+  return { name, severity: "error", from: { path: from }, to: { path: to } };
+}
+
+function inOrder(parent, folders) {
+  return folders
+    .slice(0, -1)
+    .map((folder, index) =>
+      forbid(
+        `${folder}-imports`,
+        `^${parent}/${folder}/`,
+        `^${parent}/(${folders.slice(index + 1).join("|")})/`,
+      ),
+    );
+}
 
 module.exports = {
   forbidden: [
     { name: "no-cycles", severity: "error", from: {}, to: { circular: true } },
-    ...Object.entries(MAY_IMPORT).map(([folder, allowed]) => ({
-      name: `${folder}-imports`,
-      severity: "error",
-      from: { path: `^src/${folder}/` },
-      to: { path: "^src/", pathNot: `^src/(${[folder, "model", ...allowed].join("|")})/` },
-    })),
-    {
-      name: "compiler-knows-neither-http-nor-sql",
-      severity: "error",
-      from: { path: "^src/spec/" },
-      to: { path: "^src/(http|store)/", reachable: true },
-    },
-    {
-      name: "folder-without-rule",
-      severity: "error",
-      from: { path: "^src/[^/]+/", pathNot: `^src/(cli|${Object.keys(MAY_IMPORT).join("|")})/` },
-      to: {},
-    },
+    ...inOrder("src", LAYERS),
+    ...Object.entries(INSIDE).flatMap(([layer, folders]) => inOrder(`src/${layer}`, folders)),
+    forbid("store-knows-no-spec-text", "^src/store/", "^src/compiler/"),
+    forbid("tools-need-only-a-model", "^src/tools/", "^src/(store|runtime|data)/"),
+    forbid("http-knows-no-sql", "^src/server/http/", "^src/store/"),
+    forbid("folder-without-rule", `^src/(?!(${LAYERS.join("|")})/)[^/]+/`, "."),
   ],
   options: { doNotFollow: { path: "node_modules" }, tsPreCompilationDeps: true },
 };

@@ -2,11 +2,11 @@ import { build } from "vite";
 
 await build({
   configFile: false,
-  root: "console",
+  root: "src/server/console/page",
   base: "./",
   logLevel: "warn",
   build: {
-    outDir: "../dist/console/web",
+    outDir: "../../../../dist/server/console/page",
     emptyOutDir: true,
     assetsDir: "",
     // The page's Content-Security-Policy allows no data: URLs.

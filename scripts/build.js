@@ -8,7 +8,7 @@ execFileSync(process.execPath, [fileURLToPath(import.meta.resolve("typescript/bi
 });
 chmodSync("dist/cli/main.js", 0o755);
 
-const { createJsonSchema } = await import("../dist/spec/schema.js");
+const { createJsonSchema } = await import("../dist/compiler/schema.js");
 writeFileSync("dist/schema.json", `${JSON.stringify(createJsonSchema(), null, 2)}\n`);
 
 await import("./build-console.js");

@@ -3,8 +3,8 @@ import { specArgument } from "./options.js";
 
 async function check(spec: string, flags: { readonly json?: boolean }): Promise<void> {
   const [{ checkSpecFile }, { formatDiagnostics }, { summarise }] = await Promise.all([
-    import("../spec/load.js"),
-    import("../spec/diagnostic.js"),
+    import("../compiler/load.js"),
+    import("../compiler/language/diagnostic.js"),
     import("./summary.js"),
   ]);
   const { model, declared, diagnostics } = checkSpecFile(spec);

@@ -1,7 +1,7 @@
 import { extname, join } from "node:path";
 import { statSync } from "node:fs";
 import type { Command } from "commander";
-import { SetupError } from "../model/errors.js";
+import { SetupError } from "../core/model/errors.js";
 import { apiVersionOption, pickVersion, writeGenerated } from "./generated.js";
 import { loadModel, specArgument } from "./options.js";
 
@@ -24,7 +24,7 @@ function findFile(output: string): string {
 async function client(spec: string, { apiVersion, output }: Flags): Promise<void> {
   const file = findFile(output);
   const model = await loadModel(spec);
-  const { generateClient, CLIENT_MARK } = await import("../client/generate.js");
+  const { generateClient, CLIENT_MARK } = await import("../tools/client/generate.js");
   const { source, gaps } = await generateClient(model, pickVersion(model, apiVersion));
   writeGenerated(file, source, CLIENT_MARK);
   for (const gap of gaps) console.error(`warning: ${gap}`);

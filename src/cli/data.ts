@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
 import type { Command } from "commander";
-import { messageOf, SetupError } from "../model/errors.js";
-import type { Model } from "../model/model.js";
+import { messageOf, SetupError } from "../core/model/errors.js";
+import type { Model } from "../core/model/model.js";
 import type { Database } from "../store/database.js";
-import type { Progress } from "../transfer/format.js";
+import type { Progress } from "../data/transfer/format.js";
 import { encryptionKeys } from "./encryption.js";
 import { dbOption, loadModel, specArgument } from "./options.js";
 
@@ -69,7 +69,7 @@ function writeOut(text: string): Promise<void> {
 async function exportTo(spec: string, { db, output = "-", tenant }: DataFlags): Promise<void> {
   const model = await loadModel(spec);
   const [{ exportData }, { createFile }] = await Promise.all([
-    import("../transfer/export.js"),
+    import("../data/transfer/export.js"),
     import("../store/new-file.js"),
   ]);
   const run = (write: (text: string) => Promise<void>): Promise<number> =>
@@ -97,7 +97,7 @@ async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags):
     throw new SetupError("Name the export with --input, or pipe it in.");
   const model = await loadModel(spec);
   const [{ loadData }, { isPostgres }] = await Promise.all([
-    import("../transfer/load.js"),
+    import("../data/transfer/load.js"),
     import("../store/open.js"),
   ]);
   const source = input === "-" ? "Standard input" : input;
@@ -122,7 +122,7 @@ async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags):
 
 async function seal(spec: string, { db }: DataFlags): Promise<void> {
   const model = await loadModel(spec);
-  const { sealSecrets } = await import("../transfer/seal.js");
+  const { sealSecrets } = await import("../data/transfer/seal.js");
   const sealed = await withDatabase(db, model, false, (database) =>
     sealSecrets(database, model, showProgress()),
   );

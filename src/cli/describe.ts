@@ -16,12 +16,12 @@ async function describe(spec: string, { apiVersion, output }: Flags): Promise<vo
     { findSpecFile, readTextFile },
     { SPEC_LIMITS },
   ] = await Promise.all([
-    import("../describe/describe.js"),
-    import("../spec/baseline.js"),
-    import("../spec/compile.js"),
-    import("../spec/diagnostic.js"),
-    import("../spec/load.js"),
-    import("../spec/source.js"),
+    import("../tools/describe/describe.js"),
+    import("../compiler/baseline.js"),
+    import("../compiler/compile.js"),
+    import("../compiler/language/diagnostic.js"),
+    import("../compiler/load.js"),
+    import("../compiler/language/source.js"),
   ]);
   const file = findSpecFile(spec);
   const { model, diagnostics } = compileSpec(readTextFile(file, SPEC_LIMITS.bytes), file, {

@@ -1,9 +1,9 @@
 import { unwatchFile, watchFile } from "node:fs";
 import { Option, type Command } from "commander";
-import { messageOf, SetupError, SpecFault } from "../model/errors.js";
-import type { Observation } from "../model/observation.js";
-import type { Sandbox } from "../sandbox/sandbox.js";
-import { randomText } from "../values/random.js";
+import { messageOf, SetupError, SpecFault } from "../core/model/errors.js";
+import type { Observation } from "../core/model/observation.js";
+import type { Sandbox } from "../testing/sandbox/sandbox.js";
+import { randomText } from "../core/values/random.js";
 import { encryptionKeys } from "./encryption.js";
 import {
   dbOption,
@@ -61,11 +61,11 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
   const seed = await prepareSeed(model, flags.seed);
   const [{ Sandbox }, { isLoopback }, { listen }, { describeFirstRequest }, { withConsole }] =
     await Promise.all([
-      import("../sandbox/sandbox.js"),
-      import("../sandbox/guard.js"),
-      import("../service/server.js"),
+      import("../testing/sandbox/sandbox.js"),
+      import("../testing/sandbox/guard.js"),
+      import("../server/service/server.js"),
       import("./first-request.js"),
-      import("../console/console.js"),
+      import("../server/console/console.js"),
     ]);
   const observe = (observation: Observation): void => console.log(describe(observation).trimEnd());
   const sandbox = await Sandbox.open(model, {

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
-import type { SpecText } from "../diff/diff.js";
+import type { SpecText } from "../tools/diff/diff.js";
 
 async function diff(old: string, next: string, flags: { readonly json?: boolean }): Promise<void> {
   const [{ diffSpecs }, { formatDiff }, { findSpecFile, readTextFile }, { SPEC_LIMITS }] = await Promise.all([
-    import("../diff/diff.js"),
-    import("../diff/text.js"),
-    import("../spec/load.js"),
-    import("../spec/source.js"),
+    import("../tools/diff/diff.js"),
+    import("../tools/diff/text.js"),
+    import("../compiler/load.js"),
+    import("../compiler/language/source.js"),
   ]);
   const read = (path: string): SpecText => {
     const file = findSpecFile(path);

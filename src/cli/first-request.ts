@@ -1,6 +1,6 @@
-import { presentKey } from "../auth/credentials.js";
-import { DEFAULT_TENANT } from "../model/auth.js";
-import type { Model } from "../model/model.js";
+import { presentKey } from "../runtime/auth/credentials.js";
+import { DEFAULT_TENANT } from "../core/model/auth.js";
+import type { Model } from "../core/model/model.js";
 
 function quoteForShell(text: string): string {
   return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;

@@ -2,9 +2,9 @@
 import { mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Option } from "commander";
-import { messageOf, SetupError } from "../model/errors.js";
-import type { Model } from "../model/model.js";
-import type { Version } from "../model/versions.js";
+import { messageOf, SetupError } from "../core/model/errors.js";
+import type { Model } from "../core/model/model.js";
+import type { Version } from "../core/model/versions.js";
 
 export function apiVersionOption(): Option {
   return new Option("--api-version <version>", "the API version (default: the current one)");

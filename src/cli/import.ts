@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
-import { messageOf, SetupError } from "../model/errors.js";
+import { messageOf, SetupError } from "../core/model/errors.js";
 
 interface Flags {
   readonly output: string;
@@ -27,10 +27,10 @@ function save(file: string, output: string, text: string, force: boolean): void 
 
 async function run(file: string, { output, json = false, force = false }: Flags): Promise<void> {
   const [{ importOpenApi }, { LARGEST_DOCUMENT }, { oneLine }, { readTextFile }] = await Promise.all([
-    import("../import/import.js"),
-    import("../import/document.js"),
-    import("../import/lines.js"),
-    import("../spec/load.js"),
+    import("../tools/import/import.js"),
+    import("../tools/import/document.js"),
+    import("../tools/import/lines.js"),
+    import("../compiler/load.js"),
   ]);
   if (/^https?:\/\//i.test(file)) throw new SetupError(`Import reads files only. Download ${file} first.`);
   if (/\.(md|markdown|json)$/i.test(output))

@@ -1,13 +1,13 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
-import { messageOf, SetupError } from "../model/errors.js";
+import { messageOf, SetupError } from "../core/model/errors.js";
 
 const SCHEMA_FILE = "ninefold.schema.json";
 
 async function init(folder: string): Promise<void> {
   const file = join(folder, "service.yaml");
-  const { createJsonSchema } = await import("../spec/schema.js");
+  const { createJsonSchema } = await import("../compiler/schema.js");
   const starter = readFileSync(new URL("../../starter.yaml", import.meta.url), "utf8");
   try {
     mkdirSync(folder, { recursive: true });
@@ -36,6 +36,6 @@ export function addInit(program: Command): void {
     .summary("print the spec format as a JSON Schema")
     .description("Prints the JSON Schema that editors use to complete and check a spec.")
     .action(async () =>
-      console.log(JSON.stringify((await import("../spec/schema.js")).createJsonSchema(), null, 2)),
+      console.log(JSON.stringify((await import("../compiler/schema.js")).createJsonSchema(), null, 2)),
     );
 }

@@ -1,10 +1,10 @@
 import { InvalidArgumentError, type Command } from "commander";
-import type { Keyring, StoredKey } from "../auth/keyring.js";
-import { listKeySchemes } from "../model/auth.js";
-import { realClock } from "../model/clock.js";
-import { SetupError } from "../model/errors.js";
-import type { Json, JsonObject } from "../model/json.js";
-import type { Model } from "../model/model.js";
+import type { Keyring, StoredKey } from "../runtime/auth/keyring.js";
+import { listKeySchemes } from "../core/model/auth.js";
+import { realClock } from "../core/model/clock.js";
+import { SetupError } from "../core/model/errors.js";
+import type { Json, JsonObject } from "../core/model/json.js";
+import type { Model } from "../core/model/model.js";
 import { encryptionKeys } from "./encryption.js";
 import { collect, dbOption, loadModel, parseDurationOption, specArgument } from "./options.js";
 
@@ -27,7 +27,7 @@ async function withKeys<T>(
   use: (keys: Keyring) => Promise<T>,
 ): Promise<T> {
   const [{ Keyring }, { openDatabase }] = await Promise.all([
-    import("../auth/keyring.js"),
+    import("../runtime/auth/keyring.js"),
     import("../store/open.js"),
   ]);
   const database = await openDatabase(db, model.service.name, { create, encryptionKeys: encryptionKeys() });
@@ -58,7 +58,7 @@ async function create(
       `${model.file} names no scheme of the type apiKey under "auth", so it has no use for keys.`,
     );
   const request = { tenant, subject, roles, scheme, claims, expires };
-  (await import("../auth/keyring.js")).checkKeyRequest(model, request);
+  (await import("../runtime/auth/keyring.js")).checkKeyRequest(model, request);
   const key = await withKeys(model, db, true, (keys) => keys.create(request));
   console.error(`Created ${key.id} for the tenant ${tenant}. Its secret is shown only now.`);
   console.log(key.secret);

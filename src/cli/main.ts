@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { Refusal, SetupError, Unavailable } from "../model/errors.js";
+import { Refusal, SetupError, Unavailable } from "../core/model/errors.js";
 import { createProgram } from "./program.js";
 
 // A reader that has seen enough, such as `head`, is no failure.

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import type { Plan } from "../migrate/plan.js";
-import { formatCount } from "../migrate/rows.js";
-import { SetupError } from "../model/errors.js";
-import type { Model } from "../model/model.js";
+import type { Plan } from "../data/migrate/plan.js";
+import { formatCount } from "../data/migrate/rows.js";
+import { SetupError } from "../core/model/errors.js";
+import type { Model } from "../core/model/model.js";
 import type { Database } from "../store/database.js";
 import { encryptionKeys } from "./encryption.js";
 import { dbOption, loadModel, specArgument } from "./options.js";
@@ -32,7 +32,7 @@ async function showPlan(
   model: Model,
   { allowLoss = false, convert }: MigrateFlags,
 ): Promise<void> {
-  const { explainRefusal, planMigration } = await import("../migrate/plan.js");
+  const { explainRefusal, planMigration } = await import("../data/migrate/plan.js");
   const plan = await planMigration(database, model, { report: console.error, convert });
   console.log(
     plan.steps.length === 0
@@ -56,7 +56,7 @@ async function apply(
   model: Model,
   { db, allowLoss, convert }: MigrateFlags,
 ): Promise<void> {
-  const { runMigration } = await import("../migrate/migrate.js");
+  const { runMigration } = await import("../data/migrate/migrate.js");
   const backUp = async (): Promise<void> =>
     database.reader.dialect.name === "sqlite" ? takeBackup(db) : undefined;
   const plan = await runMigration(database, model, {

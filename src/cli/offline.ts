@@ -1,7 +1,7 @@
-import { Engine } from "../engine/engine.js";
-import { attach } from "../migrate/migrate.js";
-import { realClock } from "../model/clock.js";
-import type { Model } from "../model/model.js";
+import { Engine } from "../runtime/engine/engine.js";
+import { attach } from "../data/migrate/migrate.js";
+import { realClock } from "../core/model/clock.js";
+import type { Model } from "../core/model/model.js";
 import { openDatabase } from "../store/open.js";
 import { encryptionKeys } from "./encryption.js";
 

@@ -2,7 +2,10 @@ import type { Command } from "commander";
 import { loadModel, specArgument } from "./options.js";
 
 async function openApi(spec: string, flags: { readonly apiVersion?: string }): Promise<void> {
-  const [model, { createOpenApi }] = await Promise.all([loadModel(spec), import("../openapi/document.js")]);
+  const [model, { createOpenApi }] = await Promise.all([
+    loadModel(spec),
+    import("../tools/openapi/document.js"),
+  ]);
   console.log(JSON.stringify(createOpenApi(model, flags.apiVersion), null, 2));
 }
 

@@ -1,7 +1,7 @@
 // The arguments and options that several commands share. Each can come from the environment too.
 import { Argument, InvalidArgumentError, Option } from "commander";
-import type { Model } from "../model/model.js";
-import { parseDuration } from "../values/units.js";
+import type { Model } from "../core/model/model.js";
+import { parseDuration } from "../core/values/units.js";
 
 export function specArgument(): Argument {
   return new Argument("[spec]", "a YAML, JSON or Markdown file, or a folder with a service.yaml").default(
@@ -13,8 +13,8 @@ export function specArgument(): Argument {
 /** Loads the spec and prints its warnings. A spec with mistakes throws, before anything else is touched. */
 export async function loadModel(spec: string): Promise<Model> {
   const [{ checkSpecFile }, { formatDiagnostics, SpecError }] = await Promise.all([
-    import("../spec/load.js"),
-    import("../spec/diagnostic.js"),
+    import("../compiler/load.js"),
+    import("../compiler/language/diagnostic.js"),
   ]);
   const { model, diagnostics } = checkSpecFile(spec);
   if (model === undefined) throw new SpecError(diagnostics);

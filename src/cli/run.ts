@@ -1,10 +1,10 @@
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
-import { DEFAULT_TENANT } from "../model/auth.js";
-import { messageOf, Refusal, SetupError, SpecFault } from "../model/errors.js";
-import { nestsDeeper, type Json } from "../model/json.js";
-import type { Limits } from "../model/limits.js";
-import { decodeText } from "../values/text.js";
+import { DEFAULT_TENANT } from "../core/model/auth.js";
+import { messageOf, Refusal, SetupError, SpecFault } from "../core/model/errors.js";
+import { nestsDeeper, type Json } from "../core/model/json.js";
+import type { Limits } from "../core/model/limits.js";
+import { decodeText } from "../core/values/text.js";
 import { dbOption, loadModel } from "./options.js";
 
 interface RunFlags {
@@ -15,7 +15,7 @@ interface RunFlags {
 }
 
 async function readInput(given: string, { body, nesting }: Limits): Promise<Json> {
-  const { readTextFile } = await import("../spec/load.js");
+  const { readTextFile } = await import("../compiler/load.js");
   const file = given.startsWith("@") ? given.slice(1) : undefined;
   const text =
     given === "-"
@@ -39,9 +39,9 @@ async function run(spec: string, operation: string, flags: RunFlags, command: Co
   if (flags.tenant === undefined && model.auth.mode === "schemes")
     command.error("error: required option '--tenant <tenant>' not specified");
   const [{ findRunnable, runAsSystem }, { withEngine }, { checkName }] = await Promise.all([
-    import("../operate/run.js"),
+    import("../runtime/engine/system.js"),
     import("./offline.js"),
-    import("../auth/keyring.js"),
+    import("../runtime/auth/keyring.js"),
   ]);
   const { tenant = DEFAULT_TENANT, id } = flags;
   const request = { tenant, operation, id, input: await readInput(flags.input, model.limits) };

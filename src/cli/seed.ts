@@ -1,7 +1,7 @@
 import { Option, type Command } from "commander";
-import type { Engine } from "../engine/engine.js";
-import type { Model } from "../model/model.js";
-import type { Seeded, SeedOptions } from "../seed/apply.js";
+import type { Engine } from "../runtime/engine/engine.js";
+import type { Model } from "../core/model/model.js";
+import type { Seeded, SeedOptions } from "../data/seed/apply.js";
 import { dbOption, loadModel } from "./options.js";
 
 export function seedOption(): Option {
@@ -17,8 +17,8 @@ export async function prepareSeed(
 ): Promise<(engine: Engine, options?: SeedOptions) => Promise<Seeded | undefined>> {
   if (file === undefined) return () => Promise.resolve(undefined);
   const [{ loadSeed }, { applySeed }] = await Promise.all([
-    import("../seed/read.js"),
-    import("../seed/apply.js"),
+    import("../data/seed/read.js"),
+    import("../data/seed/apply.js"),
   ]);
   const seed = loadSeed(model, file);
   return (engine, options) => applySeed(engine, seed, options);

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InvalidArgumentError, Option, type Command } from "commander";
-import type { Handler } from "../http/message.js";
-import type { Model } from "../model/model.js";
-import type { Observation } from "../model/observation.js";
-import type { Log, LogLevel } from "../service/log.js";
-import type { Metrics } from "../service/metrics.js";
-import type { Service } from "../service/service.js";
+import type { Handler } from "../server/http/message.js";
+import type { Model } from "../core/model/model.js";
+import type { Observation } from "../core/model/observation.js";
+import type { Log, LogLevel } from "../server/service/log.js";
+import type { Metrics } from "../server/service/metrics.js";
+import type { Service } from "../server/service/service.js";
 import { isSealed, KEY_VARIABLE } from "../store/vault.js";
 import { encryptionKeys } from "./encryption.js";
 import {
@@ -47,8 +47,8 @@ function hasSecrets(model: Model): boolean {
 async function prepareConsole(token: string | undefined): Promise<(service: Service, log: Log) => Handler> {
   if (token === undefined || token === "") return (service) => service.handle;
   const [{ withConsole }, { requireToken }] = await Promise.all([
-    import("../console/console.js"),
-    import("../console/token.js"),
+    import("../server/console/console.js"),
+    import("../server/console/token.js"),
   ]);
   const guard = requireToken(token);
   return (service, log) =>
@@ -66,7 +66,7 @@ async function answerUntilStopped(
   log: Log,
   metrics?: Metrics,
 ): Promise<void> {
-  const { listen } = await import("../service/server.js");
+  const { listen } = await import("../server/service/server.js");
   const scraped = await metrics?.listen(service, flags.metricsHost, flags.metricsPort ?? 0);
   try {
     const server = await listen(handle, flags);
@@ -93,11 +93,11 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
     stream.removeAllListeners("error").on("error", () => undefined);
   const model = await loadModel(spec);
   const [{ openService }, { createLog }, metrics] = await Promise.all([
-    import("../service/service.js"),
-    import("../service/log.js"),
+    import("../server/service/service.js"),
+    import("../server/service/log.js"),
     flags.metricsPort === undefined
       ? undefined
-      : import("../service/metrics.js").then(({ Metrics }) => new Metrics()),
+      : import("../server/service/metrics.js").then(({ Metrics }) => new Metrics()),
   ]);
   const log = createLog(flags.logLevel, process.stderr.fd);
   process.on("exit", () => log.flush());

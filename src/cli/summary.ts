@@ -1,6 +1,6 @@
-import { PARTS, type Model, type Part } from "../model/model.js";
-import { isBuiltIn } from "../model/resource.js";
-import { formatDuration, formatSize } from "../values/units.js";
+import { PARTS, type Model, type Part } from "../core/model/model.js";
+import { isBuiltIn } from "../core/model/resource.js";
+import { formatDuration, formatSize } from "../core/values/units.js";
 
 const WHEN_OPEN: Readonly<Record<Part, string>> = {
   service: "named after the file",

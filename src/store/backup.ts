@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import Sqlite from "better-sqlite3";
-import { messageOf, SetupError } from "../model/errors.js";
+import { messageOf, SetupError } from "../core/model/errors.js";
 import { createFile } from "./new-file.js";
 
 function withConnection<T>(file: string, use: (handle: Sqlite.Database) => T): T {

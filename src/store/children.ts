@@ -1,9 +1,9 @@
 // Questions about the children of many parents, each answered by one statement.
-import { mustGet } from "../model/model.js";
-import { allOf, type Brood, type Census, type Condition, type Tally } from "../model/query.js";
-import type { StoredRecord } from "../model/resource.js";
-import type { Id } from "../model/value.js";
-import { Decimal } from "../values/decimal.js";
+import { mustGet } from "../core/model/model.js";
+import { allOf, type Brood, type Census, type Condition, type Tally } from "../core/model/query.js";
+import type { StoredRecord } from "../core/model/resource.js";
+import type { Id } from "../core/model/value.js";
+import { Decimal } from "../core/values/decimal.js";
 import { toSql } from "./conditions.js";
 import { quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";

@@ -1,6 +1,6 @@
-import { mustGet } from "../model/model.js";
-import type { Condition, Reach } from "../model/query.js";
-import { countCodePoints } from "../values/text.js";
+import { mustGet } from "../core/model/model.js";
+import type { Condition, Reach } from "../core/model/query.js";
+import { countCodePoints } from "../core/values/text.js";
 import { placeholders, quoteName, type Cell, type Dialect } from "./database.js";
 import { narrowTo, operandOf } from "./indexes.js";
 import { tableOf, TENANT, type Table } from "./layout.js";

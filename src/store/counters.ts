@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
-import { allOf } from "../model/query.js";
-import type { Resource } from "../model/resource.js";
-import type { Counter, Field, Values } from "../model/value.js";
+import { allOf } from "../core/model/query.js";
+import type { Resource } from "../core/model/resource.js";
+import type { Counter, Field, Values } from "../core/model/value.js";
 import { toSql } from "./conditions.js";
 import { quoteName, type Cell, type Dialect, type Sql } from "./database.js";
 import { tableOf, TENANT } from "./layout.js";

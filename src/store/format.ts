@@ -1,5 +1,5 @@
 // The runtime's own tables, and the marks that say whose database this is.
-import { SetupError } from "../model/errors.js";
+import { SetupError } from "../core/model/errors.js";
 import { counterTables } from "./counters.js";
 import type { Database, Sql, Task } from "./database.js";
 import { keyTables } from "./keys.js";

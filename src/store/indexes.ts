@@ -1,5 +1,5 @@
 // Where an index cannot hold text of any length, it holds the text's head, and statements name that head to use it.
-import { LONGEST_ID } from "../model/resource.js";
+import { LONGEST_ID } from "../core/model/resource.js";
 import { quoteName, type Cell, type Dialect } from "./database.js";
 import { TENANT, type Column, type Index, type Table } from "./layout.js";
 

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../model/json.js";
-import { LATEST } from "../values/time.js";
+import type { JsonObject } from "../core/model/json.js";
+import { LATEST } from "../core/values/time.js";
 import { placeholders, type Dialect, type Row, type Sql } from "./database.js";
 
 export interface StoredKey {

@@ -1,10 +1,10 @@
 // How a resource is laid out as a table.
 import { hash } from "node:crypto";
-import { mustGet } from "../model/model.js";
-import { once } from "../model/once.js";
-import { isBuiltIn, type Resource } from "../model/resource.js";
-import { isNested, type Field, type Value, type ValueType } from "../model/value.js";
-import { toOrderKey } from "../values/decimal.js";
+import { mustGet } from "../core/model/model.js";
+import { once } from "../core/model/once.js";
+import { isBuiltIn, type Resource } from "../core/model/resource.js";
+import { isNested, type Field, type Value, type ValueType } from "../core/model/value.js";
+import { toOrderKey } from "../core/values/decimal.js";
 import type { Cell, ColumnType } from "./database.js";
 import { isSealed } from "./vault.js";
 

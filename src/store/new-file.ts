@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { constants, existsSync } from "node:fs";
 import { copyFile, link, open, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { SetupError } from "../model/errors.js";
+import { SetupError } from "../core/model/errors.js";
 
 async function sync(path: string, flags: "r" | "r+"): Promise<void> {
   const handle = await open(path, flags);

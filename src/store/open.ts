@@ -1,4 +1,4 @@
-import { SetupError } from "../model/errors.js";
+import { SetupError } from "../core/model/errors.js";
 import type { Database, DriverOptions, Sql } from "./database.js";
 import { checkOwnership, claimDatabase, upgradeFormat } from "./format.js";
 import { checkKeys, claimVault, readKeyIds } from "./vault-mark.js";

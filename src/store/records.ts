@@ -1,8 +1,8 @@
-import { mustGet } from "../model/model.js";
-import { once } from "../model/once.js";
-import { allOf, type Condition, type Query } from "../model/query.js";
-import { idOf, type Resource, type StoredRecord } from "../model/resource.js";
-import type { Id, Value } from "../model/value.js";
+import { mustGet } from "../core/model/model.js";
+import { once } from "../core/model/once.js";
+import { allOf, type Condition, type Query } from "../core/model/query.js";
+import { idOf, type Resource, type StoredRecord } from "../core/model/resource.js";
+import type { Id, Value } from "../core/model/value.js";
 import { toSql } from "./conditions.js";
 import { COUNT, placeholders, quoteName, type Cell, type Extent, type Row, type Sql } from "./database.js";
 import { narrowTo, operandOf, orderBy } from "./indexes.js";

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
-import type { Clock } from "../model/clock.js";
-import { Unavailable } from "../model/errors.js";
-import type { Admission, Claim, RateCounter, RateLimit } from "../model/limits.js";
+import type { Clock } from "../core/model/clock.js";
+import { Unavailable } from "../core/model/errors.js";
+import type { Admission, Claim, RateCounter, RateLimit } from "../core/model/limits.js";
 import type { Database, Sql } from "./database.js";
 import {
   deleteEndedWindows,

@@ -1,6 +1,6 @@
 // Whom each subscription hears for. These rows stand among the idempotency records, under a name that no
 // caller can have and without an end, so they are sealed, exported and copied in every storage format.
-import type { Caller } from "../model/auth.js";
+import type { Caller } from "../core/model/auth.js";
 import type { Sql } from "./database.js";
 import { deleteReplay, findReplay, putReplay, type ReplayKey } from "./replays.js";
 

@@ -1,4 +1,4 @@
-import { toStorable } from "../values/text.js";
+import { toStorable } from "../core/values/text.js";
 import { COUNT, type Dialect, type Row, type Sql } from "./database.js";
 
 export interface TimerKey {

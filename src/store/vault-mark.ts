@@ -1,5 +1,5 @@
 // A database remembers which keys have sealed its secrets, so that a wrong key is noticed at start.
-import { SetupError } from "../model/errors.js";
+import { SetupError } from "../core/model/errors.js";
 import type { Sql } from "./database.js";
 import { readMeta, writeMeta } from "./format.js";
 import { KEY_VARIABLE, type Vault } from "./vault.js";

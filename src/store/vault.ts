@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
-import { SetupError } from "../model/errors.js";
-import type { Field } from "../model/value.js";
+import { SetupError } from "../core/model/errors.js";
+import type { Field } from "../core/model/value.js";
 
 export const KEY_VARIABLE = "NINEFOLD_ENCRYPTION_KEY";
 

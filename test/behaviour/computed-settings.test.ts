@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { describeService } from "../../src/describe/describe.js";
+import { describeService } from "../../src/tools/describe/describe.js";
 import { createOpenApi, diffSpecs } from "../../src/index.js";
-import { loadBaseline } from "../../src/spec/baseline.js";
+import { loadBaseline } from "../../src/compiler/baseline.js";
 import { serveWithClient } from "../client/support.js";
 import { expectError } from "../support/client.js";
 import { mistakesOf } from "../support/mistakes.js";

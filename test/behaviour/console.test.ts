@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { withConsole } from "../../src/console/console.js";
-import { listen } from "../../src/service/server.js";
+import { withConsole } from "../../src/server/console/console.js";
+import { listen } from "../../src/server/service/server.js";
 import { client, expectError } from "../support/client.js";
 import { example } from "../support/files.js";
 import { openSandbox } from "../support/sandbox.js";

@@ -1,8 +1,8 @@
 // Sends each extreme value in each place that takes one. `openapi/property.test.ts` samples; this leaves none out.
 import { hash } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
-import { withConsole } from "../../src/console/console.js";
-import { listen } from "../../src/service/server.js";
+import { withConsole } from "../../src/server/console/console.js";
+import { listen } from "../../src/server/service/server.js";
 import { client } from "../support/client.js";
 import { openSandbox } from "../support/sandbox.js";
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { withConsole } from "../../src/console/console.js";
+import { withConsole } from "../../src/server/console/console.js";
 import { listen } from "../../src/index.js";
 import { client } from "../support/client.js";
 import { runSql } from "../support/database.js";

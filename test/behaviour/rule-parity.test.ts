@@ -1,11 +1,11 @@
 // The database and CEL must agree on every rule, for every record.
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkExpression } from "../../src/expression/check.js";
-import { evaluateCondition, evaluateJson } from "../../src/expression/evaluate.js";
-import { findFilterProblem, toFilter } from "../../src/expression/filter.js";
-import { refTo } from "../../src/model/resource.js";
-import { ANY_JSON, TIMESTAMP } from "../../src/model/value.js";
+import { checkExpression } from "../../src/core/expression/check.js";
+import { evaluateCondition, evaluateJson } from "../../src/core/expression/evaluate.js";
+import { findFilterProblem, toFilter } from "../../src/core/expression/filter.js";
+import { refTo } from "../../src/core/model/resource.js";
+import { ANY_JSON, TIMESTAMP } from "../../src/core/model/value.js";
 import { findRecords } from "../../src/store/records.js";
 import { serveOpen } from "../support/service.js";
 

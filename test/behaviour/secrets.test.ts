@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { sealSecrets } from "../../src/transfer/seal.js";
+import { sealSecrets } from "../../src/data/transfer/seal.js";
 import { freshDatabase, runSql } from "../support/database.js";
 import { serve } from "../support/service.js";
 import { exportShop, SHOP, shopCommand } from "../support/transfer.js";

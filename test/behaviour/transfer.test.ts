@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
-import { runMigration } from "../../src/migrate/migrate.js";
+import { runMigration } from "../../src/data/migrate/migrate.js";
 import { openDatabase } from "../../src/store/open.js";
-import { exportData } from "../../src/transfer/export.js";
-import { loadData } from "../../src/transfer/load.js";
+import { exportData } from "../../src/data/transfer/export.js";
+import { loadData } from "../../src/data/transfer/load.js";
 import { freshDatabase, freshSqlite, runSql } from "../support/database.js";
 import { scratchFile } from "../support/files.js";
 import { itemSpec } from "../support/migration.js";

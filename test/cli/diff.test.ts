@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { formatDiff } from "../../src/diff/text.js";
+import { formatDiff } from "../../src/tools/diff/text.js";
 import { diff } from "../support/edits.js";
 import { ROOT, scratchFile } from "../support/files.js";
 import { ninefold } from "../support/process.js";

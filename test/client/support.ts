@@ -2,7 +2,7 @@ import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createJiti } from "jiti";
 import ts from "typescript";
-import { generateClient } from "../../src/client/generate.js";
+import { generateClient } from "../../src/tools/client/generate.js";
 import { ROOT, scratch } from "../support/files.js";
 import { compile, serve } from "../support/service.js";
 

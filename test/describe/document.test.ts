@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { describeService } from "../../src/describe/describe.js";
-import { PARTS } from "../../src/model/model.js";
-import { loadBaseline } from "../../src/spec/baseline.js";
+import { describeService } from "../../src/tools/describe/describe.js";
+import { PARTS } from "../../src/core/model/model.js";
+import { loadBaseline } from "../../src/compiler/baseline.js";
 import { example, examplePath, ROOT, scratch, scratchFile } from "../support/files.js";
 import { ninefold } from "../support/process.js";
 import { receiver } from "../support/receiver.js";

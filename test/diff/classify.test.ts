@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { comparePlain, membersOf } from "../../src/diff/plain.js";
+import { comparePlain, membersOf } from "../../src/tools/diff/plain.js";
 import { diff, edited, pasted } from "../support/edits.js";
 import { example } from "../support/files.js";
 

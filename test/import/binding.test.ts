@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { importOpenApi } from "../../src/import/import.js";
+import { importOpenApi } from "../../src/tools/import/import.js";
 import { expectError, expectViolations } from "../support/client.js";
 import { mistakesOf } from "../support/mistakes.js";
 import {

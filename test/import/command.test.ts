@@ -4,7 +4,7 @@ import { createServer, type AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { importOpenApi } from "../../src/import/import.js";
+import { importOpenApi } from "../../src/tools/import/import.js";
 import { ROOT, scratchFile } from "../support/files.js";
 import { launch, ninefold } from "../support/process.js";
 import { object, op, openapi, string, things } from "./support.js";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { importOpenApi } from "../../src/import/import.js";
+import { importOpenApi } from "../../src/tools/import/import.js";
 import { compileSpec, SetupError } from "../../src/index.js";
 import { integer, list, object, op, openapi, query, ref, string, things } from "./support.js";
 

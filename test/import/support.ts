@@ -1,4 +1,4 @@
-import { importOpenApi } from "../../src/import/import.js";
+import { importOpenApi } from "../../src/tools/import/import.js";
 import { serve } from "../support/service.js";
 
 export const [string, integer] = [{ type: "string" }, { type: "integer" }];

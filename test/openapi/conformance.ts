@@ -1,7 +1,7 @@
 // Holds a running service to its own export.
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
-import { presentKey } from "../../src/auth/credentials.js";
+import { presentKey } from "../../src/runtime/auth/credentials.js";
 import { receiver } from "../support/receiver.js";
 import { compile, serve } from "../support/service.js";
 import { createGenerator, listOperations, resolve } from "./generate.js";

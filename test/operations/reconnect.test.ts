@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Unavailable } from "../../src/model/errors.js";
+import { Unavailable } from "../../src/core/model/errors.js";
 import { expectError } from "../support/client.js";
 import { serve, serveOpen } from "../support/service.js";
 import { openStream } from "../support/stream.js";

@@ -6,7 +6,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from "vitest";
-import { SetupError } from "../../src/model/errors.js";
+import { SetupError } from "../../src/core/model/errors.js";
 import { scratch } from "../support/files.js";
 import { findPostgres, freePort, query, startPostgres } from "../support/postgres.js";
 import { ninefold } from "../support/process.js";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { openDatabase } from "../../src/store/open.js";
-import { exportData } from "../../src/transfer/export.js";
+import { exportData } from "../../src/data/transfer/export.js";
 import { runSql } from "../support/database.js";
 import { itemSpec, migrateTo } from "../support/migration.js";
 import { findPostgres } from "../support/postgres.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { applySeed } from "../../src/seed/apply.js";
-import { parseSeed } from "../../src/seed/read.js";
+import { applySeed } from "../../src/data/seed/apply.js";
+import { parseSeed } from "../../src/data/seed/read.js";
 import { runSql } from "../support/database.js";
 import { serveOpen } from "../support/service.js";
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
-import { sealSecrets } from "../../src/transfer/seal.js";
+import { sealSecrets } from "../../src/data/transfer/seal.js";
 import { client } from "../support/client.js";
 import { freshPostgres, freshSqlite, runSql } from "../support/database.js";
 import { receiver } from "../support/receiver.js";

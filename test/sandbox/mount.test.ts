@@ -1,6 +1,6 @@
 import Fastify from "fastify";
 import { expect, onTestFinished, test } from "vitest";
-import { fastifyPlugin } from "../../src/service/mount.js";
+import { fastifyPlugin } from "../../src/server/service/mount.js";
 import { client, expectError } from "../support/client.js";
 import { serveOpen } from "../support/service.js";
 

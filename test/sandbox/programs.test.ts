@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { connectSandbox } from "../../src/sandbox/testing.js";
+import { connectSandbox } from "../../src/testing/index.js";
 import { client } from "../support/client.js";
 import { example, examplePath, ROOT, scratch, scratchFile } from "../support/files.js";
 import { CLI, launch, listening, startServer } from "../support/process.js";
@@ -97,7 +97,7 @@ test("serve has none of the routes, and loads none of the code", async () => {
   const hooks = scratchFile(
     "hooks.mjs",
     `export function load(url, context, next) {
-      if (url.includes("/dist/sandbox/")) throw new Error("loaded " + url);
+      if (url.includes("/dist/testing/")) throw new Error("loaded " + url);
       return next(url, context);
     }`,
   );

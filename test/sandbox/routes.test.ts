@@ -1,7 +1,7 @@
 import { request } from "node:http";
 import { expect, test } from "vitest";
-import { guardSandbox } from "../../src/sandbox/guard.js";
-import { Journal } from "../../src/sandbox/journal.js";
+import { guardSandbox } from "../../src/testing/sandbox/guard.js";
+import { Journal } from "../../src/testing/sandbox/journal.js";
 import { client, expectError, expectViolations } from "../support/client.js";
 import { example } from "../support/files.js";
 import { receiver } from "../support/receiver.js";

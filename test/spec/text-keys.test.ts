@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { compileSpec } from "../../src/index.js";
-import { createJsonSchema } from "../../src/spec/schema.js";
+import { createJsonSchema } from "../../src/compiler/schema.js";
 import { scratchFile } from "../support/files.js";
 import { mistakesOf } from "../support/mistakes.js";
 

@@ -1,5 +1,5 @@
 import { parse, stringify } from "yaml";
-import { diffSpecs } from "../../src/diff/diff.js";
+import { diffSpecs } from "../../src/tools/diff/diff.js";
 
 /** A spec with values set, or deleted where they are undefined. A path's steps are parted by " > ". */
 export function edited(spec: string, edits: Record<string, unknown>) {

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { runMigration } from "../../src/migrate/migrate.js";
-import { planMigration } from "../../src/migrate/plan.js";
+import { runMigration } from "../../src/data/migrate/migrate.js";
+import { planMigration } from "../../src/data/migrate/plan.js";
 import { openDatabase } from "../../src/store/open.js";
 import { runSql } from "./database.js";
 import { compile, serve } from "./service.js";

@@ -1,8 +1,8 @@
 import { onTestFinished } from "vitest";
 import type { Observation } from "../../src/index.js";
-import { connectSandbox } from "../../src/sandbox/client.js";
-import { Sandbox } from "../../src/sandbox/sandbox.js";
-import { listen } from "../../src/service/server.js";
+import { connectSandbox } from "../../src/testing/sandbox/client.js";
+import { Sandbox } from "../../src/testing/sandbox/sandbox.js";
+import { listen } from "../../src/server/service/server.js";
 import { client } from "./client.js";
 import { freshDatabase } from "./database.js";
 import { example } from "./files.js";

@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { presentKey } from "../../src/auth/credentials.js";
+import { presentKey } from "../../src/runtime/auth/credentials.js";
 import { compileSpec, formatDiagnostics, listen, openService, type Observation } from "../../src/index.js";
 import { client } from "./client.js";
 import { freshDatabase } from "./database.js";

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { expect } from "vitest";
 import { openDatabase } from "../../src/store/open.js";
-import { exportData } from "../../src/transfer/export.js";
-import { loadData } from "../../src/transfer/load.js";
+import { exportData } from "../../src/data/transfer/export.js";
+import { loadData } from "../../src/data/transfer/load.js";
 import { scratch, scratchFile } from "./files.js";
 import { ninefold } from "./process.js";
 

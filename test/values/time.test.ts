@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatTime } from "../../src/values/time.js";
+import { formatTime } from "../../src/core/values/time.js";
 
 test("times are written as Date writes them, from the year 0 to 9999", () => {
   const [min, max] = [Date.parse("0000-01-01T00:00:00Z"), Date.parse("9999-12-31T23:59:59.999Z")];

@@ -1,5 +1,5 @@
 import pg from "pg";
-import { messageOf, Refusal, SetupError, Unavailable } from "../../model/errors.js";
+import { messageOf, Refusal, SetupError, Unavailable } from "../../core/model/errors.js";
 import { remedyFor } from "./remedies.js";
 
 /** Why a connection was given up. */

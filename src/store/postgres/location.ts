@@ -1,6 +1,6 @@
 // Reads a postgres:// URL, with the PG* variables behind it, as libpq does.
 import pg from "pg";
-import { SetupError } from "../../model/errors.js";
+import { SetupError } from "../../core/model/errors.js";
 import { listWays, type Way } from "./tls.js";
 
 /** `read-only` is a primary that refuses writes. */

@@ -1,4 +1,4 @@
-import { messageOf, SetupError } from "../../model/errors.js";
+import { messageOf, SetupError } from "../../core/model/errors.js";
 import type { Database, DriverOptions, Foresight, Sql, Task } from "../database.js";
 import { parseLocation } from "./location.js";
 import { Pool } from "./pool.js";

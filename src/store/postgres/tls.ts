@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ConnectionOptions } from "node:tls";
 import type { ClientConfig } from "pg";
-import { messageOf, SetupError } from "../../model/errors.js";
+import { messageOf, SetupError } from "../../core/model/errors.js";
 
 export interface Way extends Pick<ClientConfig, "sslnegotiation"> {
   readonly ssl: ConnectionOptions | false;

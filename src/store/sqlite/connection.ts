@@ -1,5 +1,5 @@
 import Sqlite from "better-sqlite3";
-import { SetupError, Unavailable } from "../../model/errors.js";
+import { SetupError, Unavailable } from "../../core/model/errors.js";
 import type { Channel } from "../batch.js";
 import type { Cell, Dialect, Row } from "../database.js";
 import type { Vault } from "../vault.js";

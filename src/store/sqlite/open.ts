@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import Sqlite from "better-sqlite3";
-import { messageOf, SetupError } from "../../model/errors.js";
+import { messageOf, SetupError } from "../../core/model/errors.js";
 import type { Database, DriverOptions, Task } from "../database.js";
 import type { Vault } from "../vault.js";
 import { Connection } from "./connection.js";

@@ -1,4 +1,4 @@
-import { Unavailable } from "../../model/errors.js";
+import { Unavailable } from "../../core/model/errors.js";
 import { Batch, settle, type Job } from "../batch.js";
 import type { Task } from "../database.js";
 import type { Connection } from "./connection.js";

@@ -1,0 +1,135 @@
+import { z } from "zod";
+import { DEFAULT_TENANT, type Auth, type Cors, type PublicAccess } from "../../core/model/auth.js";
+import { isBuiltIn } from "../../core/model/resource.js";
+import { compileAllow, allowAll, allowSchema } from "./allow.js";
+import { findOperations, type Context } from "../language/context.js";
+import { compileScheme, schemeSchema, tenantName } from "./schemes.js";
+import {
+  duration,
+  headerName,
+  keys,
+  listOf,
+  named,
+  oneOrMore,
+  positiveDuration,
+  toMilliseconds,
+} from "../language/words.js";
+
+const patterns = z.array(z.string()).describe("Operations, each as `thing.get` or `thing.*`.");
+
+const publicSchema = z.union([
+  patterns,
+  keys({
+    operations: patterns,
+    tenant: tenantName.optional().describe("Whose records they reach. Default: default."),
+  }),
+]);
+
+const origin = z
+  .string()
+  .regex(
+    /^(\*|[a-z][a-z\d+.-]*:\/\/((\*\.)?[a-z\d_.-]+|\[[\da-f:]+\])(:\d+)?)$/,
+    'must be "*" or an origin in lower case without a path, such as https://app.example.com or https://*.example.com',
+  );
+
+const corsSchema = keys({
+  origins: oneOrMore(origin).describe("The origins whose pages may call the service."),
+  headers: z.array(headerName).optional().describe("The request headers that they may send. Default: any."),
+  credentials: z.boolean().optional().describe("Lets the browser send cookies."),
+  maxAge: duration.optional().describe("How long a browser may keep a preflight's answer. Default 10m."),
+});
+
+const failuresSchema = z.union([
+  z.literal(false),
+  keys({
+    limit: z.int().min(1).optional().describe("How many. Default 100."),
+    per: positiveDuration.optional().describe("The window. Default 1m."),
+  }),
+]);
+
+export const authSchema = z.union([
+  z.literal("none").describe("Anyone may do anything, in one tenant."),
+  keys({
+    schemes: named(schemeSchema)
+      .optional()
+      .describe("The kinds of credentials, by name. They are tried in order."),
+    roles: z.array(z.string().min(1)).optional().describe("The roles that a caller can have."),
+    allow: allowSchema.optional().describe("Who may run what. An operation without an entry is refused."),
+    public: publicSchema.optional().describe("Operations that need no credentials. `allow` still decides."),
+    failures: failuresSchema.optional().describe("Limits wrong credentials from one address."),
+    cors: corsSchema.optional().describe("Lets pages on other origins call the service."),
+  }),
+]);
+
+export type AuthSpec = z.output<typeof authSchema>;
+
+function compilePublic(
+  context: Context,
+  spec: z.output<typeof publicSchema>,
+  allow: Auth["allow"],
+): PublicAccess {
+  const short = Array.isArray(spec);
+  const at = short ? ["auth", "public"] : ["auth", "public", "operations"];
+  const operations = listOf(short ? spec : spec.operations, at).flatMap(([pattern, where]) => {
+    const found = findOperations(context, pattern, where);
+    const [first] = found;
+    if (first !== undefined && found.every(({ id }) => (allow.get(id) ?? false) === false)) {
+      const hint = `Add "${pattern}: true" there, or a rule.`;
+      context.reporter.report(where, `${pattern} is public, but "allow" refuses it to everyone.`, { hint });
+    } else if (first !== undefined && isBuiltIn(first.resource)) {
+      context.reporter.report(where, `${pattern} shows the whole tenant to anyone.`, { warning: true });
+    }
+    return found;
+  });
+  return {
+    operations: new Set(operations.map(({ id }) => id)),
+    resources: new Set(operations.map(({ resource }) => resource)),
+    tenant: (short ? undefined : spec.tenant) ?? DEFAULT_TENANT,
+  };
+}
+
+function compileCors({ reporter }: Context, spec: z.output<typeof corsSchema>): Cors {
+  const { headers, credentials = false, maxAge = "10m" } = spec;
+  const origins = [spec.origins].flat();
+  if (credentials && origins.includes("*")) {
+    const hint = "List the origins.";
+    reporter.report(["auth", "cors", "credentials"], "Any site could then act with a visitor's cookies.", {
+      hint,
+    });
+  }
+  return { origins, headers, credentials, maxAge: toMilliseconds(maxAge) };
+}
+
+export function compileAuth(context: Context, spec: AuthSpec | undefined): Auth {
+  if (spec === undefined || spec === "none") {
+    return { mode: spec ?? "open", schemes: [], roles: [], allow: allowAll(context) };
+  }
+  const schemes = Object.entries(spec.schemes ?? {}).map(([name, scheme]) =>
+    compileScheme(context, name, scheme),
+  );
+  if (schemes.length === 0 && spec.public === undefined && !context.reporter.failed) {
+    const hint = 'Add "schemes: { key: { type: apiKey } }", or write "auth: none".';
+    context.reporter.report(["auth"], "No scheme is named, so nobody could sign in.", { hint, onKey: true });
+  }
+  if (spec.allow === undefined) {
+    const hint = 'To admit every key of a tenant, add allow: { "*": true }.';
+    context.reporter.report(["auth"], 'Without "allow", every request is refused.', {
+      hint,
+      onKey: true,
+      warning: true,
+    });
+  }
+  const allow = compileAllow(context, spec.allow ?? {});
+  const { failures = {} } = spec;
+  return {
+    mode: "schemes",
+    schemes,
+    roles: context.roles,
+    allow,
+    public: spec.public && compilePublic(context, spec.public, allow),
+    failures: failures
+      ? { limit: failures.limit ?? 100, per: toMilliseconds(failures.per ?? "1m") }
+      : undefined,
+    cors: spec.cors && compileCors(context, spec.cors),
+  };
+}

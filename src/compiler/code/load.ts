@@ -1,0 +1,56 @@
+import { createRequire } from "node:module";
+import type * as Jiti from "jiti";
+import { messageOf } from "../../core/model/errors.js";
+
+export interface LoadedModule {
+  readonly exports: Readonly<Record<string, unknown>>;
+  /** The user's files that were read. */
+  readonly sources: readonly string[];
+}
+
+const require = createRequire(import.meta.url);
+
+/** `finish` lists the user's files that were read, and forgets them. */
+function prepare(file: string): { readonly jiti: Jiti.Jiti; readonly finish: () => string[] } {
+  // Required here, so that a spec without code never pays for a TypeScript compiler.
+  const { createJiti } = require("jiti") as typeof Jiti;
+  const jiti = createJiti(file, { fsCache: false, interopDefault: true });
+  const earlier = new Set(Object.keys(jiti.cache));
+  const finish = (): string[] => {
+    const read = Object.keys(jiti.cache).filter(
+      (path) => !earlier.has(path) && !/[\\/]node_modules[\\/]/.test(path),
+    );
+    for (const path of read) delete jiti.cache[path];
+    return [...new Set([file, ...read])];
+  };
+  return { jiti, finish };
+}
+
+/** Runs the user's file afresh, with the files that it imports. Packages are loaded only once. */
+export function loadModule(file: string): LoadedModule {
+  const { jiti, finish } = prepare(file);
+  try {
+    return { exports: (jiti(file) ?? {}) as LoadedModule["exports"], sources: finish() };
+  } finally {
+    finish();
+  }
+}
+
+/** Whether a load may have failed at a top-level `await`, which V8 reads as bad syntax or as an unknown name. */
+export function needsWaiting(error: unknown): boolean {
+  return error instanceof SyntaxError || /\bawait\b/.test(messageOf(error));
+}
+
+/** `loadModule` for a thread, which can wait. Code that need not is loaded as `check` loaded it, `require` and all. */
+export async function importModule(file: string): Promise<LoadedModule> {
+  try {
+    return loadModule(file);
+  } catch (error) {
+    if (!needsWaiting(error)) throw error;
+    const { jiti, finish } = prepare(file);
+    return {
+      exports: (await jiti.import<LoadedModule["exports"] | undefined>(file)) ?? {},
+      sources: finish(),
+    };
+  }
+}

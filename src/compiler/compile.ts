@@ -1,0 +1,159 @@
+import { basename, dirname, resolve } from "node:path";
+import type { JsonObject } from "../core/model/json.js";
+import { PARTS, type Model, type Part } from "../core/model/model.js";
+import { isBuiltIn } from "../core/model/resource.js";
+import { compileAuth } from "./auth/auth.js";
+import { compileCode, declareCode } from "./service/code.js";
+import type { Context } from "./language/context.js";
+import { loadDefaults, withDefaults } from "./defaults.js";
+import type { Diagnostic } from "./language/diagnostic.js";
+import { compileEndpoints } from "./endpoints/endpoints.js";
+import { compileErrors } from "./errors/errors.js";
+import { compileEvents, declareEventOperations } from "./events/events.js";
+import { checkIdleKeys } from "./endpoints/idle-keys.js";
+import { compileLimits } from "./limits/limits.js";
+import { compileOperations } from "./service/operations.js";
+import { Reporter } from "./language/reporter.js";
+import { addTimeFields, declareResources } from "./resources/resources.js";
+import { specSchema, type Spec } from "./schema.js";
+import { checkShape } from "./language/shape.js";
+import { Source } from "./language/source.js";
+import { declareStateFields } from "./states/states.js";
+import { checkUnevaluated } from "./language/unevaluated.js";
+import { compileVersions } from "./versions/versions.js";
+import { checkWidths } from "./resources/width.js";
+import { checkWireNames } from "./endpoints/wire-names.js";
+import { checkWireReads } from "./endpoints/wire-reads.js";
+import { given } from "./language/words.js";
+
+export interface Compilation {
+  /** Absent if any diagnostic is an error. */
+  readonly model?: Model;
+  /** The parts that the spec wrote. Absent if its text could not be parsed. */
+  readonly declared?: ReadonlySet<Part>;
+  /** In the order of the file. */
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+const FIRST_RESOURCE = `Write "resources" first; the other eight parts have defaults. For example:
+
+  ninefold: 1
+  resources:
+    note:
+      fields:
+        text: { type: string, required: true }
+`;
+
+function checkBasics(
+  spec: Spec,
+  source: Source,
+  reporter: Reporter,
+  written: ReadonlySet<string>,
+  allowEmpty: boolean,
+): void {
+  if (written.size > 0 && !written.has("ninefold")) {
+    reporter.report([], "The spec does not say which format it is in.", {
+      hint: 'Start it with "ninefold: 1".',
+    });
+  }
+  for (const name of Object.keys(spec.resources ?? {}).filter(isBuiltIn)) {
+    reporter.report(["resources", name], 'Names that start with "$" are for built-in resources.', {
+      onKey: true,
+    });
+    delete spec.resources?.[name];
+  }
+  if (!allowEmpty && Object.keys(spec.resources ?? {}).length === 0 && !reporter.failed) {
+    const where = /\.(md|markdown)$/i.test(source.file)
+      ? "In Markdown, the spec is its yaml code blocks. "
+      : "";
+    reporter.report(["resources"], "There is nothing to serve: no resource is declared.", {
+      hint: where + FIRST_RESOURCE,
+    });
+  }
+}
+
+function nameAfter(file: string): string {
+  const name = basename(file).replace(/\.[^.]*$/, "");
+  return name === "" ? basename(dirname(resolve(file))) : name;
+}
+
+function compileParts(spec: Spec, reporter: Reporter, file: string, declared: ReadonlySet<Part>): Model {
+  const context: Context = {
+    reporter,
+    resources: new Map(),
+    operations: new Map(),
+    functions: new Map(),
+    roles: (typeof spec.auth === "object" && spec.auth?.roles) || [],
+    errors: Object.keys(spec.errors?.codes ?? {}),
+  };
+  const [resources, states] = [spec.resources ?? {}, spec.states ?? {}];
+  const { code: codeSpec, records, ...service } = spec.service ?? {};
+  const code = declareCode(context, codeSpec, file);
+  declareResources(context, resources, records);
+  declareStateFields(context, states);
+  addTimeFields(context);
+  checkWidths(context);
+  compileOperations(context, resources, states, records);
+  declareEventOperations(context, spec.events);
+  const auth = compileAuth(context, spec.auth ?? undefined);
+  const parts = {
+    endpoints: compileEndpoints(context, given(spec.endpoints ?? undefined), resources),
+    auth,
+    events: compileEvents(context, given(spec.events ?? undefined), auth),
+    errors: compileErrors(
+      context,
+      given(spec.errors ?? undefined),
+      given(loadDefaults().errors ?? undefined),
+    ),
+    limits: compileLimits(context, given(spec.limits ?? undefined)),
+  };
+  return Object.freeze({
+    file,
+    declared,
+    service: { ...service, name: service.name ?? nameAfter(file) },
+    resources: context.resources,
+    operations: context.operations,
+    ...parts,
+    versions: compileVersions(context, spec.versions ?? undefined, parts),
+    code: compileCode(context, code, parts),
+  });
+}
+
+/**
+ * Checks a spec's text. `file` names it in diagnostics, and its ending says whether it is Markdown.
+ * `allowEmpty` accepts a spec without resources, which can be described but not served.
+ *
+ * @example
+ * const { model, diagnostics } = compileSpec(text, "service.yaml");
+ */
+export function compileSpec(
+  text: string,
+  file = "service.yaml",
+  { allowEmpty = false }: { readonly allowEmpty?: boolean } = {},
+): Compilation {
+  const source = new Source(file, text);
+  const inOrder = (): Diagnostic[] =>
+    source.diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column);
+  const { data } = source;
+  if (data === undefined) return { diagnostics: inOrder() };
+  const written = new Set(Object.keys(data).filter((key) => data[key] !== null));
+  const declared = new Set((Object.keys(PARTS) as Part[]).filter((part) => written.has(part)));
+  const reporter = new Reporter(source);
+  if (written.has("openapi") || written.has("swagger")) {
+    reporter.report([], "This is an OpenAPI document, not a spec.", {
+      hint: 'A spec starts with "ninefold: 1".',
+    });
+    return { diagnostics: inOrder() };
+  }
+  const spec = checkShape(specSchema, data, reporter);
+  checkBasics(spec, source, reporter, written, allowEmpty);
+  const model = compileParts(withDefaults(spec), reporter, file, declared);
+  // These only warn, and would say much that is untrue of a model with holes.
+  if (!reporter.failed) {
+    checkUnevaluated(reporter, specSchema, spec as JsonObject);
+    checkIdleKeys(reporter, spec, model);
+    checkWireReads(reporter, model);
+    checkWireNames(reporter, model);
+  }
+  return { model: reporter.failed ? undefined : model, declared, diagnostics: inOrder() };
+}

@@ -1,0 +1,57 @@
+import { isBuiltIn, type Operation, type Resource } from "../../core/model/resource.js";
+import type { ResourcesSpec } from "../resources/resources.js";
+
+const IRREGULAR: Readonly<Record<string, string>> = { person: "people", child: "children" };
+
+export function pluralise(name: string): string {
+  if (Object.hasOwn(IRREGULAR, name)) return IRREGULAR[name] ?? name;
+  if (/[^aeiou]y$/.test(name)) return `${name.slice(0, -1)}ies`;
+  if (/(ss|us|as|is|x|z|ch|sh)$/.test(name)) return `${name}es`;
+  return name.endsWith("s") ? name : `${name}s`;
+}
+
+function routeOf(resource: Resource, operation: Operation, plural: string): string {
+  const collection = `/${plural}`;
+  const member = `${collection}/{${resource.id.field}}`;
+  return {
+    create: `POST ${collection}`,
+    list: operation.name === "list" ? `GET ${collection}` : `GET ${collection}/${operation.name}`,
+    get: `GET ${member}`,
+    update: `PATCH ${member}`,
+    delete: `DELETE ${member}`,
+    transition: `POST ${member}/${operation.name}`,
+  }[operation.kind];
+}
+
+function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpec): boolean {
+  if (operation.kind === "transition") return operation.transition?.timer === undefined;
+  if (operation.kind !== "update" && operation.kind !== "delete") return true;
+  // Changing or deleting the record would not undo what its creation did elsewhere.
+  const causedEffects = (resource.operations.get("create")?.effects.length ?? 0) > 0;
+  return !causedEffects || specs[resource.name]?.operations?.[operation.kind] !== undefined;
+}
+
+/** The routes of a spec that declares none, as `METHOD /path` and operation id. */
+export function listConventionalRoutes(
+  resources: Iterable<Resource>,
+  specs: ResourcesSpec,
+  pluralOf: (resource: string) => string,
+): [string, string][] {
+  const all = [...resources];
+  const taken = new Set(all.filter(({ name }) => !isBuiltIn(name)).map(({ name }) => pluralOf(name)));
+  return all.flatMap((resource) => {
+    // A spec's own `event` keeps /events.
+    const displaced = isBuiltIn(resource.name) && taken.has(pluralOf(resource.name));
+    const nested: [string, string][] =
+      resource.historyOf === undefined || !resource.operations.has("list")
+        ? []
+        : [[`GET /${pluralOf(resource.historyOf)}/{record}/history`, `${resource.name}.list`]];
+    const own = [...resource.operations.values()]
+      .filter((operation) => isOffered(resource, operation, specs))
+      .map((operation): [string, string] => [
+        routeOf(resource, operation, pluralOf(resource.name)).replace(" /", displaced ? " /$" : " /"),
+        operation.id,
+      ]);
+    return [...own, ...nested];
+  });
+}

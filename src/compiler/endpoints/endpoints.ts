@@ -1,0 +1,105 @@
+import { z } from "zod";
+import { PATH_PARAMETER, type Endpoints, type PlainRoute, type Route } from "../../core/model/endpoints.js";
+import type { Path } from "../../core/model/json.js";
+import { suggest } from "../../core/model/suggest.js";
+import { findResource, type Context } from "../language/context.js";
+import { listConventionalRoutes } from "./conventional.js";
+import { COMMON_HEADER_SCOPE, repliesSchema } from "./replies.js";
+import type { ResourcesSpec } from "../resources/resources.js";
+import {
+  compileRoutes,
+  layeredKeys,
+  nounsOf,
+  resourceSettingsSchema,
+  routeSchema,
+  type RouteSetting,
+} from "./routes.js";
+import { compileHeaders } from "../language/templates.js";
+import { given, headers, keys, named } from "../language/words.js";
+
+const timeFormat = z.enum(["rfc3339", "rfc3339-seconds", "rfc2822", "unix", "unix-ms"]).optional();
+
+export const endpointsSchema = keys({
+  base: z
+    .string()
+    .regex(/^(\/([\w.~:@-]|\{[\w.-]+\}(?!\{))+)*\/?$/, "must be a path such as /v1")
+    .optional()
+    .describe("A path before every route. It may hold parameters."),
+  routes: named(z.union([z.string(), routeSchema]))
+    .optional()
+    .describe("From `METHOD /path` to an operation. If given, these are all the routes."),
+  time: keys({
+    input: timeFormat.describe("The format of times in requests."),
+    output: timeFormat.describe("The format of times in replies and events."),
+  })
+    .optional()
+    .describe("How times are written."),
+  unset: z
+    .enum(["null", "omit"])
+    .nullable()
+    .optional()
+    .describe("Whether an unset field is null or left out."),
+  headers: headers.optional().describe("Header templates for every reply."),
+  ...layeredKeys,
+  replies: repliesSchema.optional().describe("Statuses and templates for successful replies."),
+  resources: named(resourceSettingsSchema).optional().describe("Settings for the routes of one resource."),
+});
+
+export type EndpointsSpec = z.output<typeof endpointsSchema>;
+
+export function settingOfRoutes(spec: EndpointsSpec): RouteSetting {
+  return { ...spec, base: given(spec.base).replace(/\/$/, ""), inputTime: given(spec.time?.input) };
+}
+
+/** What two routes have in common if no request could tell them apart. */
+export function shapeOf({ method, path }: Route | PlainRoute): string {
+  return `${method} ${path.replace(PATH_PARAMETER, "{$2}")}`;
+}
+
+/** Warns of a shared entry of `params` that no path has. */
+function checkParametersUsed(
+  context: Context,
+  params: object | undefined,
+  paths: readonly string[],
+  at: Path,
+): void {
+  const used = paths.flatMap((path) => [...path.matchAll(PATH_PARAMETER)].map(([, name = ""]) => name));
+  for (const name of Object.keys(params ?? {}).filter((key) => !used.includes(key))) {
+    const advice = { hint: suggest(name, new Set(used)), onKey: true, warning: true };
+    context.reporter.report([...at, "params", name], `No path has {${name}}.`, advice);
+  }
+}
+
+export function compileEndpoints(context: Context, spec: EndpointsSpec, resources: ResourcesSpec): Endpoints {
+  const service = settingOfRoutes(spec);
+  const entries = spec.routes
+    ? Object.entries(spec.routes)
+    : listConventionalRoutes(context.resources.values(), resources, (name) => nounsOf(spec, name).plural);
+  const paths = entries.map(([key]) => service.base + key);
+  checkParametersUsed(context, spec.params, paths, ["endpoints"]);
+  for (const [name, { params }] of Object.entries(spec.resources ?? {})) {
+    findResource(context, name, ["endpoints", "resources", name], true);
+    checkParametersUsed(context, params, paths, ["endpoints", "resources", name]);
+  }
+  const byShape = new Map<string, Route | PlainRoute>();
+  for (const [key, entry] of entries) {
+    for (const route of compileRoutes(context, key, entry, service, ["endpoints", "routes", key])) {
+      const twin = byShape.get(shapeOf(route));
+      byShape.set(shapeOf(route), route);
+      if (twin === undefined) continue;
+      const at = spec.routes ? ["endpoints", "routes", key] : ["resources", route.operation?.resource ?? ""];
+      const taken = twin.operation === undefined ? "has a reply" : `leads to ${twin.operation.id}`;
+      context.reporter.report(at, `${route.method} ${route.path} ${taken} already.`, { onKey: true });
+    }
+  }
+  const routes = [...byShape.values()];
+  return {
+    base: service.base,
+    conventional: spec.routes === undefined,
+    routes: routes.filter((route) => route.operation !== undefined),
+    plainRoutes: routes.filter((route) => route.operation === undefined),
+    time: { input: given(spec.time?.input), output: given(spec.time?.output) },
+    unset: spec.unset ?? "null",
+    headers: compileHeaders(context, spec.headers, ["endpoints", "headers"], { scope: COMMON_HEADER_SCOPE }),
+  };
+}

@@ -1,0 +1,259 @@
+import { METHODS } from "node:http";
+import { z } from "zod";
+import {
+  hasBody,
+  type Nouns,
+  type PlainRoute,
+  type Route,
+  type RouteAddress,
+} from "../../core/model/endpoints.js";
+import type { Path } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
+import { isWrite, type Operation } from "../../core/model/resource.js";
+import { suggest } from "../../core/model/suggest.js";
+import { ANY_JSON, objectOf, TIMESTAMP, type Template, type TimeFormat } from "../../core/model/value.js";
+import { findOperation, type Context } from "../language/context.js";
+import { pluralise } from "./conventional.js";
+import { casesSchema, compileCases, findError } from "../errors/errors.js";
+import { settingOf, unlessOff, within, type Layers } from "./layers.js";
+import { checkListNames, compileList, listSchema } from "./lists.js";
+import { compileParameters, findInput, parametersSchema } from "./parameters.js";
+import {
+  compileOperationReply,
+  compileReply,
+  readsMember,
+  repliesSchema,
+  replyKeys,
+  ROUTE_SCOPE,
+  ROUTED_REQUEST,
+} from "./replies.js";
+import { compileRequest, requestSchema } from "./requests.js";
+import { callerScope } from "../language/scopes.js";
+import { compileSelector } from "./selectors.js";
+import { compileCondition, compileTemplate, type Site } from "../language/templates.js";
+import { description, expression, keys, named, template } from "../language/words.js";
+
+/** What the service, a resource and a route can each say. */
+export const layeredKeys = {
+  params: parametersSchema.optional().describe("What each parameter is for, by name."),
+  request: requestSchema.optional().describe("How requests are written."),
+  expand: z
+    .union([z.string().min(1), z.literal(false)])
+    .optional()
+    .describe("The parameter that expands refs, or false for none."),
+  list: listSchema.optional().describe("The parameters of lists."),
+};
+
+export const resourceSettingsSchema = keys({
+  singular: z.string().min(1).optional().describe("What `resource` is in templates. Default: its name."),
+  plural: z
+    .string()
+    .regex(/^[\w.~-]+$/, "must be letters, digits and the signs _ . ~ -")
+    .optional()
+    .describe("What `plural` is in templates, and its name in conventional routes."),
+  ...layeredKeys,
+  replies: repliesSchema.optional().describe("Statuses and templates for successful replies."),
+  errors: casesSchema.optional().describe("Error cases for its routes, before those of the service."),
+});
+
+export const routeSchema = keys({
+  operation: z.string().optional().describe("The operation to run. Without one, the reply is all there is."),
+  description,
+  base: z.literal(false).optional().describe("Puts the route outside the base."),
+  where: named(template).optional().describe("Values that its records have, by field."),
+  first: z.boolean().optional().describe("Work on the oldest record that matches, where several may."),
+  input: named(template).optional().describe("Input that the route supplies and requests cannot."),
+  replace: z.boolean().optional().describe("Whether an update's body is the whole record."),
+  ...layeredKeys,
+  ...replyKeys,
+  errors: casesSchema.optional().describe("Error cases for this route, before those of its resource."),
+  error: z.string().optional().describe("Without an operation: the error to answer with."),
+  allow: z.union([z.boolean(), expression]).optional().describe("Without an operation: who may call it."),
+  public: z.boolean().optional().describe("Without an operation: whether it needs no credentials."),
+});
+
+export type RouteSpec = z.output<typeof routeSchema>;
+type Settings = z.output<typeof resourceSettingsSchema>;
+
+/** What the routes of a service share. */
+export interface RouteSetting extends Omit<Settings, "singular" | "plural" | "errors"> {
+  readonly base: string;
+  readonly resources?: Readonly<Record<string, Settings>>;
+  readonly inputTime: TimeFormat;
+}
+
+const SERVED_METHODS = METHODS.filter((method) => method !== "CONNECT");
+const OWN_PATHS = /^\/_(health|ready|metrics|openapi\.json|sandbox|console)(\/|$)/;
+const ROUTE = /^(\w[\w-]*(?:, *[\w-]+)*) +(\/(?:[^\s?#{}]|\{[^\s{}/+]+\}(?!\{)|(?<=\/)\{[^\s{}/+]+\+\}$)*)$/;
+const FOR_OPERATIONS = ["where", "first", "input", "replace", "request", "expand", "list", "errors"] as const;
+const FOR_PLAIN_ROUTES = ["error", "allow", "public"] as const;
+
+export function nounsOf({ resources }: Pick<RouteSetting, "resources">, name: string): Nouns {
+  const own = resources !== undefined && Object.hasOwn(resources, name) ? resources[name] : undefined;
+  const resource = own?.singular ?? name.replace("$", "");
+  return { resource, plural: own?.plural ?? pluralise(resource) };
+}
+
+function refuseKeys(
+  context: Context,
+  spec: RouteSpec,
+  names: readonly (keyof RouteSpec)[],
+  at: Path,
+  why: string,
+): void {
+  for (const name of names.filter((key) => spec[key] !== undefined))
+    context.reporter.report([...at, name], `"${name}" ${why}.`, { onKey: true });
+}
+
+function compileInput(
+  context: Context,
+  operation: Operation,
+  spec: RouteSpec,
+  at: Path,
+  site: Site,
+): Route["input"] {
+  const input = new Map<string, Template>();
+  for (const [name, value] of Object.entries(spec.input ?? {})) {
+    const field = findInput(context, operation, name, [...at, "input", name], true);
+    if (field !== undefined)
+      input.set(name, compileTemplate(context, value, [...at, "input", name], site, field.type));
+  }
+  return input;
+}
+
+type Address = Omit<RouteAddress, "parameters">;
+
+function compileOperationRoute(
+  context: Context,
+  address: Address,
+  operation: Operation,
+  spec: RouteSpec,
+  service: RouteSetting,
+  at: Path,
+): Route | undefined {
+  const { reporter } = context;
+  const resource = mustGet(context.resources, operation.resource);
+  const nouns = nounsOf(service, resource.name);
+  const wider: Layers<Settings> = [
+    [service.resources?.[resource.name], ["endpoints", "resources", resource.name]],
+    [service, ["endpoints"]],
+  ];
+  const layers: Layers<Pick<Settings, keyof typeof layeredKeys>> = [[spec, at], ...wider];
+  const site = { scope: { ...callerScope(context), ...ROUTE_SCOPE } };
+  refuseKeys(context, spec, FOR_PLAIN_ROUTES, at, "is for a route without an operation");
+  if (operation.kind !== "list") refuseKeys(context, spec, ["list"], at, "is for a list");
+  if (operation.kind !== "update") refuseKeys(context, spec, ["replace"], at, "is for an update");
+  if (isWrite(operation) && !hasBody(address.method)) {
+    const hint = "Crawlers, caches and link previews repeat such requests freely.";
+    reporter.report(at, `${address.method} changes data here.`, { hint, onKey: true, warning: true });
+  }
+  const parameters = compileParameters(context, operation, address.path, within(layers, "params"), at, site);
+  if (parameters === undefined) return undefined;
+  const request = compileRequest(context, resource, operation, within(layers, "request"), nouns);
+  const input = compileInput(context, operation, spec, at, site);
+  // A route that is about a few fields must not wipe the others.
+  const partial =
+    input.size > 0 || request.only !== undefined || parameters.some((one) => one.input !== undefined);
+  if (spec.replace === true && request.only !== undefined)
+    reporter.report([...at, "replace"], 'A replacement would unset the fields that "only" leaves out.');
+  const puts = address.method === "PUT" && settingOf(within(layers, "request"), "put") === "replace";
+  const replace = operation.kind === "update" && (spec.replace ?? (puts && !partial));
+  const replies = within(wider, "replies");
+  const reply = compileOperationReply(context, [resource, nouns], operation.kind, [spec, at], replies);
+  const listLayers = within(layers, "list");
+  const route: Route = {
+    ...address,
+    parameters,
+    operation,
+    selector: compileSelector(context, operation, parameters, spec, at, site),
+    input,
+    replace,
+    request,
+    expand: unlessOff(settingOf(layers, "expand")),
+    list: compileList(context, resource, listLayers, reply, service.inputTime),
+    reply,
+    created: replace
+      ? compileOperationReply(context, [resource, nouns], "create", [spec, at], replies)
+      : undefined,
+    errors: within<Pick<Settings, "errors">, "errors">([[spec, at], ...wider], "errors").flatMap(
+      ([cases, where]) => compileCases(context, cases, where),
+    ),
+    nouns,
+  };
+  if (operation.kind === "list") checkListNames(context, route, at);
+  return reporter.notePath(route, at);
+}
+
+function compilePlainRoute(
+  context: Context,
+  address: Address,
+  spec: RouteSpec,
+  service: RouteSetting,
+  at: Path,
+): PlainRoute | undefined {
+  if ([spec.error, spec.status, spec.body].every((key) => key === undefined))
+    return context.reporter.report(at, 'A route needs an "operation", a "body", a "status" or an "error".', {
+      onKey: true,
+    });
+  const isPublic = spec.public ?? false;
+  refuseKeys(context, spec, FOR_OPERATIONS, at, "needs an operation");
+  if (isPublic) refuseKeys(context, spec, ["allow"], at, "does not apply to a public route");
+  if (spec.error !== undefined)
+    refuseKeys(context, spec, ["status", "mediaType", "headers", "body"], at, 'comes from the "error"');
+  const caller = isPublic ? { now: TIMESTAMP } : callerScope(context);
+  const site = { scope: { ...caller, ...ROUTE_SCOPE } };
+  const inherited = isPublic ? undefined : service.params;
+  const params: Layers<NonNullable<Settings["params"]>> = [
+    [spec.params, [...at, "params"]],
+    [inherited, ["endpoints", "params"]],
+  ];
+  const usual = { status: 200, mediaType: service.replies?.record?.mediaType };
+  const reply = compileReply(
+    context,
+    [
+      [spec, at],
+      [usual, at],
+    ],
+    { ...caller, request: objectOf({ ...ROUTED_REQUEST, body: ANY_JSON }) },
+  );
+  const { allow = true } = spec;
+  return {
+    ...address,
+    parameters: compileParameters(context, undefined, address.path, params, at, site) ?? [],
+    public: isPublic,
+    allow:
+      typeof allow === "boolean"
+        ? allow
+        : (compileCondition(context, allow, [...at, "allow"], site).expression ?? false),
+    error: spec.error === undefined ? undefined : findError(context, spec.error, [...at, "error"]),
+    reply,
+    readsBody: readsMember(reply, "request", ["body"]),
+  };
+}
+
+/** The routes for one entry, `key: written`, which stands at `at`: one for each of its methods. */
+export function compileRoutes(
+  context: Context,
+  key: string,
+  written: string | RouteSpec,
+  service: RouteSetting,
+  at: Path,
+): (Route | PlainRoute)[] {
+  const refuse = (message: string, hint?: string): [] =>
+    context.reporter.report(at, message, { hint, onKey: true }) ?? [];
+  const spec = typeof written === "string" ? { operation: written } : written;
+  const operationAt = typeof written === "string" ? at : [...at, "operation"];
+  const operation =
+    spec.operation === undefined ? undefined : findOperation(context, spec.operation, operationAt);
+  const [, methods = "", tail] = ROUTE.exec(key) ?? [];
+  if (tail === undefined) return refuse("A route is a method and a path, such as GET /things/{id}.");
+  const path = ((spec.base === false ? "" : service.base) + tail).replace(/(?<=.)\/$/, "");
+  if (OWN_PATHS.test(path)) return refuse(`${path} is kept for the runtime.`);
+  return methods.split(/, */).flatMap((method) => {
+    if (!SERVED_METHODS.includes(method))
+      return refuse(`"${method}" is not an HTTP method.`, suggest(method, SERVED_METHODS));
+    const address = { method, path, description: spec.description, place: context.reporter.placeOf(at) };
+    if (spec.operation === undefined) return compilePlainRoute(context, address, spec, service, at) ?? [];
+    return (operation && compileOperationRoute(context, address, operation, spec, service, at)) ?? [];
+  });
+}

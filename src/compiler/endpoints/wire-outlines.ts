@@ -1,0 +1,143 @@
+// What records and templates look like on the wire, in one version.
+import {
+  followOutlines,
+  listOutline,
+  objectOutline,
+  type Outline,
+  type Outlines,
+} from "../../core/expression/outline.js";
+import { isList, isObject, type Json } from "../../core/model/json.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { EVENT_RESOURCE } from "../../core/model/resource.js";
+import {
+  SPREAD_KEY,
+  type Field,
+  type Template,
+  type TimeFormat,
+  type ValueType,
+} from "../../core/model/value.js";
+import type { Version } from "../../core/model/versions.js";
+import { isNumericTime } from "../../core/values/time.js";
+import { fieldsOf } from "../../core/versions/view.js";
+
+const TEXT: Outline = { types: ["string"] };
+
+export function isShown({ hidden, writeOnly }: Field): boolean {
+  return hidden !== true && writeOnly !== true;
+}
+
+export function shownName({ name, wireName }: Field): string {
+  return wireName ?? name;
+}
+
+/** An object that has these members, and may have others. */
+export function openOutline(members: Outlines, other: Outline = {}): Outline {
+  return { types: ["map"], members: (wanted) => new Map([[wanted, other], ...Object.entries(members)]) };
+}
+
+function outlineLiteral(value: Json | undefined): Outline {
+  if (isList(value)) return listOutline({});
+  if (isObject(value))
+    return objectOutline(Object.entries(value).map(([key, item]) => [key, outlineLiteral(item)]));
+  return typeof value === "string" ? TEXT : {};
+}
+
+export class WireOutlines {
+  readonly #model: Model;
+  readonly #version: Version;
+  readonly #records = new Map<string, Outline>();
+
+  constructor(model: Model, version: Version) {
+    this.#model = model;
+    this.#version = version;
+  }
+
+  /** A record before its resource's `shape`. */
+  fields(resource: string): Outline {
+    return this.#object(fieldsOf(this.#model, this.#version, resource).values());
+  }
+
+  record(resource: string): Outline {
+    const known = this.#records.get(resource);
+    if (known !== undefined || resource === EVENT_RESOURCE) return known ?? {};
+    // A shape may lead back to its own resource.
+    this.#records.set(resource, {});
+    const { shape } = mustGet(this.#model.resources, resource);
+    const record = this.fields(resource);
+    this.#records.set(resource, shape === undefined ? record : this.template(shape, { record }));
+    return this.record(resource);
+  }
+
+  template(template: Template, known: Outlines): Outline {
+    if (template.kind === "literal") return outlineLiteral(template.value);
+    if (template.kind === "list") return listOutline({});
+    if (template.kind === "expression") {
+      const { expression } = template;
+      if (expression.path !== undefined && !Object.hasOwn(known, expression.path[0] ?? ""))
+        return expression.type.kind === "timestamp" ? {} : this.#type(expression.type, {});
+      const [found] = followOutlines(expression, known);
+      if (expression.path !== undefined || (found.items ?? found.members) !== undefined) return found;
+      const { kind } = expression.type;
+      return kind === "array" ? listOutline({}) : kind === "map" ? openOutline({}) : {};
+    }
+    const parts = [...template.entries].map(([key, entry]) => {
+      const outline = this.template(entry, known);
+      return key === SPREAD_KEY
+        ? outline.members
+          ? outline
+          : openOutline({})
+        : objectOutline([[key, outline]]);
+    });
+    return {
+      types: ["map"],
+      members: (wanted) => new Map(parts.flatMap(({ members }) => [...(members?.(wanted) ?? [])])),
+    };
+  }
+
+  #object(fields: Iterable<Field>): Outline {
+    return objectOutline([...fields].filter(isShown).map((field) => [shownName(field), this.#field(field)]));
+  }
+
+  #field(field: Field): Outline {
+    const { required, computed, generate, readOnly, read, children, embed } = field;
+    const filled =
+      required || (computed ?? generate) !== undefined || (readOnly === true && field.default !== undefined);
+    const withheld = read !== undefined || (children !== undefined && embed !== true);
+    const outline = this.#type(field.type, {
+      time: field.time,
+      embed: embed === true || children !== undefined,
+    });
+    return { ...outline, unset: withheld ? "omit" : filled ? undefined : this.#model.endpoints.unset };
+  }
+
+  #type(type: ValueType, shown: { readonly time?: TimeFormat; readonly embed?: boolean }): Outline {
+    switch (type.kind) {
+      case "string":
+        return { ...TEXT, values: type.enum };
+      case "date":
+      case "decimal":
+        return TEXT;
+      case "integer":
+        return { types: ["int"] };
+      case "number":
+        return { types: ["int", "double"] };
+      case "boolean":
+        return { types: ["bool"] };
+      case "timestamp":
+        return isNumericTime(shown.time ?? this.#model.endpoints.time.output) ? { types: ["int"] } : TEXT;
+      case "ref":
+        return {
+          expandable: shown.embed !== true,
+          members: (wanted) => this.record(type.to).members?.(wanted) ?? new Map([[wanted, {}]]),
+        };
+      case "array":
+        return listOutline(this.#type(type.items, shown));
+      case "map":
+        return openOutline({}, this.#type(type.values, shown));
+      case "object":
+        return this.#object(type.fields.values());
+      case "json":
+        return {};
+    }
+  }
+}

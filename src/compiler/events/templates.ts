@@ -1,0 +1,178 @@
+// What an event's templates see, and what they read.
+import type { EventShape, Related } from "../../core/model/events.js";
+import type { Json, Path } from "../../core/model/json.js";
+import { refTo, type Resource } from "../../core/model/resource.js";
+import {
+  ANY_JSON,
+  arrayOf,
+  INTEGER,
+  isSecret,
+  objectOf,
+  STRING,
+  TIMESTAMP,
+  type Expression,
+  type Scope,
+  type Template,
+  type ValueType,
+} from "../../core/model/value.js";
+import type { Context } from "../language/context.js";
+import type { EventsSpec, EventTypeSpec } from "./schema.js";
+import { callerScope } from "../language/scopes.js";
+import { compileExpression, compileHeaders, compileTemplate } from "../language/templates.js";
+import { given } from "../language/words.js";
+
+const EVENT = objectOf({
+  id: STRING,
+  type: STRING,
+  timestamp: TIMESTAMP,
+  resource: STRING,
+  operation: STRING,
+  actor: STRING,
+  "request_id?": STRING,
+});
+
+const REQUEST_SCOPE: Scope = {
+  body: STRING,
+  form: arrayOf(objectOf({ name: STRING, value: STRING })),
+  url: STRING,
+  sent_at: TIMESTAMP,
+  delivery: objectOf({ id: STRING, destination: STRING, attempt: INTEGER }),
+};
+
+const SIGNATURE_SCOPE: Scope = { signature: STRING, signatures: arrayOf(STRING), secret: STRING };
+
+const DEEPEST_RELATION = 3;
+
+/** `vars` for one type: its own are set, and those of the other types are not. */
+export function varsType(own: readonly string[], all: readonly string[]): ValueType {
+  return objectOf(Object.fromEntries(all.map((name) => [own.includes(name) ? name : `${name}?`, ANY_JSON])));
+}
+
+/** What expressions see in the commit that emits the event. */
+export function commitScope(context: Context, resource: Resource): Scope {
+  const self = refTo(resource);
+  return { ...callerScope(context), event: EVENT, self, before: self, changed: arrayOf(STRING) };
+}
+
+function listExpressions(template: Template): Expression[] {
+  if (template.kind === "literal") return [];
+  if (template.kind === "expression") return [template.expression];
+  return [...(template.kind === "list" ? template.items : template.entries.values())].flatMap(
+    listExpressions,
+  );
+}
+
+function expressionsOf({ body, headers, signed }: Omit<EventShape, "reads">): Expression[] {
+  return [...[body, ...headers.values()].flatMap(listExpressions), ...(signed ? [signed] : [])];
+}
+
+function compileRecords(
+  context: Context,
+  written: Readonly<Record<string, string>>,
+  at: Path,
+  self: ValueType,
+): Map<string, Expression> {
+  const records = new Map<string, Expression>();
+  for (const [name, text] of Object.entries(written)) {
+    const expression = compileExpression(context, text, [...at, name], { scope: { self }, public: true });
+    if (expression === undefined) continue;
+    const { type } = expression;
+    if ((type.kind === "array" ? type.items : type).kind === "ref") records.set(name, expression);
+    else context.reporter.report([...at, name], "This must give a ref or a list of refs.");
+  }
+  return records;
+}
+
+/** Compiles the templates of each type and resource. One that reads none of `self`, `vars` and `records` is compiled once. */
+export class Shapes {
+  readonly #context: Context;
+  readonly #spec: EventsSpec;
+  /** Whether any record's wire form depends on the address that it is served at. */
+  readonly #needsOrigin: boolean;
+  readonly #shared = new Map<string, unknown>();
+
+  constructor(context: Context, spec: EventsSpec) {
+    this.#context = context;
+    this.#spec = spec;
+    this.#needsOrigin = [...context.resources.values()]
+      .flatMap(listWireExpressions)
+      .some(({ variables }) => "request" in variables);
+  }
+
+  compile(own: Partial<EventTypeSpec>, at: Path, self: ValueType, vars: ValueType): EventShape {
+    const context = this.#context;
+    const { headers, signature } = given(this.#spec.webhooks);
+    const { caller = ANY_JSON } = callerScope(context);
+    const shown = { event: EVENT, record: ANY_JSON, previous: { kind: "map", values: ANY_JSON } as const };
+    const records = objectOf(
+      Object.fromEntries(Object.keys(own.records ?? {}).map((name) => [name, ANY_JSON])),
+    );
+    const scope: Scope = { ...shown, self, caller, vars, records, version: STRING };
+    const site = { scope, public: true };
+    const sending = { scope: { ...scope, ...REQUEST_SCOPE }, public: true };
+    const signing = { scope: { ...sending.scope, ...SIGNATURE_SCOPE } };
+    const common = given(this.#spec.body);
+    const body =
+      own.body === undefined
+        ? this.#once("body", common, () => compileTemplate(context, common, ["events", "body"], site))
+        : compileTemplate(context, own.body, [...at, "body"], site);
+    const base = this.#once("headers", headers, () =>
+      compileHeaders(context, headers, ["events", "webhooks", "headers"], signing),
+    );
+    const text = typeof signature === "object" ? signature.text : undefined;
+    const signed = this.#once("text", text, () =>
+      text === undefined
+        ? undefined
+        : compileExpression(context, text, ["events", "webhooks", "signature", "text"], sending, STRING),
+    );
+    const added = compileHeaders(context, own.headers, [...at, "headers"], signing);
+    const shape = {
+      body,
+      headers: new Map([...base, ...added]),
+      signed,
+      records: own.records && compileRecords(context, own.records, [...at, "records"], self),
+    };
+    const reads = new Set(expressionsOf(shape).flatMap(({ variables }) => Object.keys(variables)));
+    return { ...shape, reads: this.#needsOrigin ? reads.add("request") : reads };
+  }
+
+  #once<T>(key: string, written: Json | undefined, compile: () => T): T {
+    if (/\b(self|vars|records)\b/.test(JSON.stringify(written ?? null))) return compile();
+    if (!this.#shared.has(key)) this.#shared.set(key, compile());
+    return this.#shared.get(key) as T;
+  }
+}
+
+function sourceOf(expressions: readonly Expression[]): string {
+  return expressions.flatMap(({ source, variables }) => ("self" in variables ? [source] : [])).join(" ");
+}
+
+/** The expressions that put a record in wire form. */
+function listWireExpressions({ computed, shape }: Resource): Expression[] {
+  const templates = [...[...computed.values()].map((field) => field.computed), shape];
+  return templates.flatMap((template) => (template === undefined ? [] : listExpressions(template)));
+}
+
+/** The records that a shape may reach from `self`. It goes by the names in the source, so it errs towards more. */
+export function findRelated(context: Context, resource: Resource, shape: EventShape): Related {
+  const from = (owner: Resource, outer: string, depth: number): Related => {
+    const source = `${outer} ${sourceOf(listWireExpressions(owner))}`;
+    const related = new Map<string, Related>();
+    for (const field of depth > 0 ? owner.fields.values() : []) {
+      const { name, type, embed } = field;
+      const ref = type.kind === "array" ? type.items : type;
+      const target = ref.kind === "ref" ? context.resources.get(ref.to) : undefined;
+      if (target === undefined || isSecret(field)) continue;
+      // A ref that ends its path gives only the id, which the record holds. The items of a list go by other names.
+      const uses = `${source} `
+        .split(/\.\??/)
+        .filter((step) => step.startsWith(name) && !/^\w/.test(step.slice(name.length)));
+      const followed = ref === type ? uses.includes(name) : uses.length > 0;
+      if (followed || embed === true) related.set(name, from(target, source, depth - 1));
+    }
+    return related;
+  };
+  // A ref in `records` is followed although it ends its path.
+  const whole = [...(shape.records?.values() ?? [])].map(({ source }) => source.replace(/\w+/g, "$&."));
+  return from(resource, [sourceOf(expressionsOf(shape)), ...whole].join(" "), DEEPEST_RELATION);
+}

@@ -1,0 +1,66 @@
+import type { Path } from "../../core/model/json.js";
+import type { Invariant, Operation, Resource, StateMachine } from "../../core/model/resource.js";
+import type { Field, Template, UserFunction } from "../../core/model/value.js";
+import type { Reporter } from "./reporter.js";
+
+/** A resource while the parts that add to it are compiled. */
+export interface DraftResource extends Resource {
+  readonly fields: Map<string, Field>;
+  readonly computed: Map<string, Field>;
+  readonly keys: (readonly string[])[];
+  readonly invariants: Invariant[];
+  shape?: Template;
+  readonly states: StateMachine[];
+  readonly operations: Map<string, Operation>;
+}
+
+/** What the parts share while a spec is compiled. */
+export interface Context {
+  readonly reporter: Reporter;
+  readonly resources: Map<string, DraftResource>;
+  readonly operations: Map<string, Operation>;
+  readonly functions: Map<string, UserFunction>;
+  readonly roles: readonly string[];
+  /** The names of all errors, built-in or declared. */
+  readonly errors: readonly string[];
+}
+
+export function findResource(
+  context: Context,
+  name: string,
+  at: Path,
+  onKey = false,
+): DraftResource | undefined {
+  const { resources, reporter } = context;
+  return resources.get(name) ?? reporter.reportUnknown(at, "resource", name, resources.keys(), onKey);
+}
+
+export function findOperation(context: Context, id: string, at: Path, onKey = false): Operation | undefined {
+  const { operations, reporter } = context;
+  if (/^\$(event|webhook)\./.test(id) && !context.resources.has(id.split(".")[0] ?? "")) {
+    return reporter.report(at, `"${id}" exists only in a service that declares events.`, { onKey });
+  }
+  return operations.get(id) ?? reporter.reportUnknown(at, "operation", id, operations.keys(), onKey);
+}
+
+/** The operations that `thing.pay` or `thing.*` stands for. */
+export function findOperations(context: Context, pattern: string, at: Path, onKey = false): Operation[] {
+  if (pattern.endsWith(".*")) {
+    return [...(findResource(context, pattern.slice(0, -2), at, onKey)?.operations.values() ?? [])];
+  }
+  const operation = findOperation(context, pattern, at, onKey);
+  return operation === undefined ? [] : [operation];
+}
+
+export function findField(
+  context: Context,
+  resource: Resource,
+  name: string,
+  at: Path,
+  onKey = false,
+): Field | undefined {
+  const what = `field of ${resource.name} named`;
+  return (
+    resource.fields.get(name) ?? context.reporter.reportUnknown(at, what, name, resource.fields.keys(), onKey)
+  );
+}

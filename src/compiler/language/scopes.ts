@@ -1,0 +1,42 @@
+// The variables that expressions see inside an operation.
+import { refTo, type Operation, type Resource } from "../../core/model/resource.js";
+import {
+  ANY_JSON,
+  arrayOf,
+  objectOf,
+  STRING,
+  TIMESTAMP,
+  type Field,
+  type Scope,
+} from "../../core/model/value.js";
+import type { Context } from "./context.js";
+
+/** Who is asking, when, and in which version. */
+export function callerScope(context: Context): Scope {
+  const role = { ...STRING, enum: context.roles };
+  const caller = objectOf({
+    id: STRING,
+    tenant: STRING,
+    roles: arrayOf(role),
+    claims: { kind: "map", values: ANY_JSON },
+  });
+  return { caller, now: TIMESTAMP, version: STRING };
+}
+
+export function operationScope(
+  context: Context,
+  resource: Resource,
+  { kind, input }: Pick<Operation, "kind" | "input">,
+): Scope {
+  const common = callerScope(context);
+  const self = refTo(resource);
+  if (kind === "list" || kind === "get") return { ...common, self };
+  const sent = new Map<string, Field>();
+  for (const field of kind === "create" || kind === "update" ? resource.fields.values() : []) {
+    if (field.readOnly === true) continue;
+    const required = kind === "create" && field.required && field.default === undefined;
+    sent.set(field.name, { name: field.name, type: field.type, role: "data", required });
+  }
+  const scope: Scope = { ...common, self, input: { kind: "object", fields: new Map([...sent, ...input]) } };
+  return kind === "update" || kind === "transition" ? { ...scope, next: self } : scope;
+}

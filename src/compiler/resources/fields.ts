@@ -1,0 +1,151 @@
+import type { Path } from "../../core/model/json.js";
+import { isNested, type Field, type Scope } from "../../core/model/value.js";
+import type { Context } from "../language/context.js";
+import type { FieldSpec } from "./field-schema.js";
+import { compileType } from "./field-types.js";
+import { compileTemplate } from "../language/templates.js";
+
+type Flag = keyof FieldSpec;
+type Position = "record" | "object" | "input";
+
+const STORED_ONLY: readonly Flag[] = [
+  "generate",
+  "unique",
+  "immutable",
+  "shownOnce",
+  "filter",
+  "sort",
+  "was",
+  "backfill",
+  "computed",
+  "counter",
+  "embed",
+  "onDelete",
+  "read",
+  "write",
+];
+
+const REFUSED: Readonly<Record<Position, readonly Flag[]>> = {
+  record: [],
+  object: STORED_ONLY.filter((flag) => flag !== "was"),
+  input: [...STORED_ONLY, "readOnly", "writeOnly", "hidden", "shownAs"],
+};
+
+const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
+  ["writeOnly", "filter", "a filter would give the value away"],
+  ["writeOnly", "sort", "an order would give the value away"],
+  ["shownOnce", "filter", "a filter would give the value away"],
+  ["shownOnce", "sort", "an order would give the value away"],
+  ["writeOnly", "shownOnce", "it is either never shown or shown once"],
+  ["default", "generate", "only one can fill the field"],
+  ["default", "counter", "only one can fill the field"],
+  ["readOnly", "write", "no request writes the field"],
+  ["counter", "write", "no request writes the field"],
+  ...(["read", "embed", "shownAs"] as const).map(
+    (flag) => ["writeOnly", flag, "the field is never shown"] as const,
+  ),
+  ...(
+    [
+      "default",
+      "generate",
+      "counter",
+      "unique",
+      "immutable",
+      "writeOnly",
+      "shownOnce",
+      "filter",
+      "sort",
+      "was",
+      "backfill",
+      "onDelete",
+      "write",
+    ] as const
+  ).map((flag) => ["computed", flag, "a computed field is not stored"] as const),
+];
+
+function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, position: Position): void {
+  const isOn = (flag: Flag): boolean =>
+    spec[flag] !== undefined && (flag === "default" || flag === "computed" || spec[flag] !== false);
+  const refuse = (flag: Flag, reason: string): void => {
+    if (isOn(flag)) context.reporter.report([...at, flag], `"${flag}" ${reason}.`, { onKey: true });
+  };
+  for (const flag of REFUSED[position]) refuse(flag, "applies only to a resource's own fields");
+  for (const [one, other, why] of CONFLICTS) if (isOn(one)) refuse(other, `cannot go with "${one}": ${why}`);
+  for (const flag of ["shownAs", "embed"] as const)
+    if (isOn("hidden") && isOn(flag)) context.reporter.reportIdle([...at, flag], "on a hidden field");
+  const { type } = field;
+  if (type.kind !== spec.type) return;
+  const { kind } = type.kind === "array" ? type.items : type;
+  if (type.kind !== "integer") refuse("counter", "needs the type integer");
+  if (kind !== "timestamp" && kind !== "json") refuse("time", "needs the type timestamp");
+  if (kind !== "ref")
+    for (const flag of ["embed", "onDelete"] as const) refuse(flag, "needs a ref, or an array of refs");
+  if (spec.onDelete === "cascade" && type.kind === "array")
+    refuse("onDelete", "can cascade only along a single ref");
+  if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))
+    refuse("onDelete", "cannot unset a field that must have a value");
+  if (!isNested(type)) return;
+  const listsScalars = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
+  for (const flag of ["unique", "sort"] as const) refuse(flag, `does not apply to the type ${type.kind}`);
+  if (!listsScalars) refuse("filter", "needs a single value, or an array of strings, integers or refs");
+}
+
+/** Compiles a field's `default`. Only a resource's own fields have a scope for expressions. */
+export function withDefault(context: Context, field: Field, spec: FieldSpec, at: Path, scope: Scope): Field {
+  if (spec.default === undefined || spec.default === null) return field;
+  return {
+    ...field,
+    default: compileTemplate(context, spec.default, [...at, "default"], { scope }, field.type),
+  };
+}
+
+/** Compiles fields. The defaults of a resource's own fields come later, as they may read any resource. */
+export function compileFields(
+  context: Context,
+  specs: Record<string, FieldSpec> | undefined,
+  parent: Path,
+  position: Position,
+): Map<string, Field> {
+  const fields = new Map<string, Field>();
+  for (const [name, spec] of Object.entries(specs ?? {})) {
+    const at = [...parent, name];
+    const { description, unique, immutable, readOnly, writeOnly, shownOnce, filter, sort, was } = spec;
+    const { per = [], start = 1 } = typeof spec.counter === "object" ? spec.counter : {};
+    const counter = spec.counter && { per: [per].flat(), start };
+    let field: Field = {
+      name,
+      type: compileType(context, spec, at, (members, where) =>
+        compileFields(context, members, where, "object"),
+      ),
+      role: spec.computed === undefined ? "data" : "computed",
+      required: spec.required ?? counter !== undefined,
+      counter,
+      hidden: spec.hidden,
+      wireName: spec.shownAs,
+      time: spec.time,
+      embed: spec.embed,
+      onDelete: spec.onDelete,
+      generate: spec.generate && { prefix: "", bytes: 32, encoding: "hex", ...spec.generate },
+      description,
+      unique,
+      immutable,
+      readOnly: counter !== undefined || spec.computed !== undefined || readOnly,
+      writeOnly,
+      shownOnce,
+      filter,
+      sort,
+      was,
+    };
+    checkFlags(context, spec, field, at, position);
+    if (position !== "record") {
+      field = withDefault(context, field, spec, at, {});
+      if (field.default !== undefined && field.default.kind !== "literal") {
+        context.reporter.report([...at, "default"], "This default must be a plain value.", {
+          hint: 'Compute it in "set".',
+        });
+      }
+    }
+    fields.set(name, field);
+  }
+  return fields;
+}

@@ -1,0 +1,200 @@
+import { z } from "zod";
+import type { Path } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
+import { EVENT_RESOURCE, isBuiltIn } from "../../core/model/resource.js";
+import { TIMESTAMP, type Field } from "../../core/model/value.js";
+import { behaviourKeys } from "../service/behaviour.js";
+import type { Context, DraftResource } from "../language/context.js";
+import { fieldName, fieldsSchema } from "./field-schema.js";
+import { compileFields } from "./fields.js";
+import { compileId, compileTime, idSchema, implied, timestampsSchema, toClientId } from "./identity.js";
+import { invariantsSchema } from "./invariants.js";
+import { childrenSchema, compileChildren, declareHistory, historyNameOf } from "./relations.js";
+import { description, keys, named, template } from "../language/words.js";
+
+const reading = z.union([z.boolean(), keys({ description })]).optional();
+const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
+
+const recordKeys = {
+  id: idSchema.optional().describe("How ids are made."),
+  timestamps: timestampsSchema.optional().describe("The times that the runtime keeps."),
+  shape: template
+    .optional()
+    .describe("A template for a record on the wire, wherever it appears. `record` is its usual form."),
+  history: z
+    .boolean()
+    .optional()
+    .describe("Keeps who changed what and when, as the resource RESOURCE_history."),
+};
+
+/** Settings for every resource that does not have its own. */
+export const recordsSchema = keys(recordKeys);
+
+export type RecordsSpec = z.output<typeof recordsSchema>;
+
+const resourceSchema = keys({
+  description,
+  ...recordKeys,
+  was: z.string().optional().describe("The name that stored data has this resource under."),
+  fields: fieldsSchema.optional().describe("The fields, by name. id, created_at and updated_at are implied."),
+  children: named(childrenSchema, fieldName)
+    .optional()
+    .describe("Names for the records that point to this one."),
+  invariants: invariantsSchema.optional().describe("What must hold after every write, by name."),
+  operations: keys({
+    create: writing.describe("What creating a record does, or false to remove the operation."),
+    get: reading.describe("false removes the operation."),
+    list: reading.describe("false removes the operation."),
+    update: writing.describe("What updating a record does, or false to remove the operation."),
+    delete: writing.describe("What deleting a record does, or false to remove the operation."),
+  })
+    .optional()
+    .describe("The five standard operations. Transitions are declared under states."),
+});
+
+export const resourcesSchema = named(
+  resourceSchema,
+  z
+    .string()
+    .regex(
+      /^\$?[A-Za-z]\w{0,49}$/,
+      "must start with a letter and hold at most 50 letters, digits and underscores",
+    ),
+);
+
+export type ResourcesSpec = z.output<typeof resourcesSchema>;
+
+/** Tables and columns of our own start with this. */
+const RESERVED = /^(nf|sqlite|pg)_/i;
+
+/** Adds a field unless its name is taken, in which case it says so. Databases ignore the case of names. */
+export function addField(context: Context, resource: DraftResource, field: Field, at: Path): void {
+  const lower = field.name.toLowerCase();
+  const taken = [...resource.fields.keys(), ...resource.computed.keys()].find(
+    (name) => name.toLowerCase() === lower,
+  );
+  const refuse = (message: string, hint?: string): void =>
+    context.reporter.report(at, message, { hint, onKey: true });
+  if (lower.startsWith("nf_")) refuse('Names that start with "nf_" are reserved.');
+  else if (taken === undefined)
+    (field.role === "computed" || field.role === "children" ? resource.computed : resource.fields).set(
+      field.name,
+      field,
+    );
+  else if (taken !== field.name) refuse(`"${field.name}" differs from the field "${taken}" only by case.`);
+  else if (field.role === "state")
+    refuse(`${resource.name} has a field "${taken}" already.`, "A state field is declared only here.");
+  else if (field.role === "children" || field.role === "created" || field.role === "updated")
+    refuse(`${resource.name} has a field "${taken}" already.`);
+  else
+    refuse(
+      `"${taken}" is implied.`,
+      taken === resource.id.field
+        ? 'Leave it out, or let clients supply it with "id: { kind: client }".'
+        : "Leave it out.",
+    );
+}
+
+function declareResource(
+  context: Context,
+  name: string,
+  spec: ResourcesSpec[string],
+  shared: RecordsSpec,
+): void {
+  const at = ["resources", name];
+  const isEvent = name === EVENT_RESOURCE;
+  const [id, idField] = compileId(context, spec.id, shared.id, spec.fields, [...at, "id"]);
+  const times = { ...shared.timestamps, ...spec.timestamps };
+  const [created, updated] = [
+    compileTime("created", times.created),
+    compileTime("updated", isEvent ? false : times.updated),
+  ];
+  const resource: DraftResource = {
+    name,
+    description: spec.description,
+    was: spec.was,
+    id,
+    createdField: created.name,
+    updatedField: isEvent || times.updated === false ? undefined : updated.name,
+    fields: new Map([[id.field, idField]]),
+    computed: new Map(),
+    declared: Object.keys(spec.fields ?? {}),
+    keys: [],
+    invariants: [],
+    history: (spec.history ?? shared.history) === true ? historyNameOf(name) : undefined,
+    states: [],
+    operations: new Map(),
+    commitOrdered: isEvent,
+  };
+  context.resources.set(name, resource);
+  addField(context, resource, created, [...at, "timestamps", "created"]);
+  if (resource.updatedField !== undefined)
+    addField(context, resource, updated, [...at, "timestamps", "updated"]);
+}
+
+/** Adds every resource with its own fields. States and operations follow. */
+export function declareResources(context: Context, specs: ResourcesSpec, shared: RecordsSpec = {}): void {
+  const names = new Set<string>();
+  for (const [name, spec] of Object.entries(specs)) {
+    if (RESERVED.test(name) || names.has(name.toLowerCase())) {
+      const reason = RESERVED.test(name)
+        ? "starts with a reserved prefix"
+        : "differs from another only by case";
+      context.reporter.report(["resources", name], `The name "${name}" ${reason}.`, { onKey: true });
+    }
+    names.add(name.toLowerCase());
+    if (spec.was !== undefined && Object.hasOwn(specs, spec.was)) {
+      context.reporter.report(["resources", name, "was"], `"${spec.was}" is still a resource.`);
+    }
+    declareResource(context, name, spec, isBuiltIn(name) ? {} : shared);
+  }
+  for (const [name, spec] of Object.entries(specs)) {
+    const resource = mustGet(context.resources, name);
+    const at = ["resources", name, "fields"];
+    if (resource.history !== undefined) {
+      if (names.has(resource.history.toLowerCase()))
+        context.reporter.report(
+          ["resources", name, "history"],
+          `The history needs the name "${resource.history}", which is taken.`,
+        );
+      else context.resources.set(resource.history, declareHistory(resource));
+    }
+    for (const field of compileFields(context, spec.fields, at, "record").values()) {
+      if (field.name === resource.id.field && resource.id.kind === "client")
+        resource.fields.set(
+          field.name,
+          toClientId(
+            context,
+            { ...field, hidden: field.hidden ?? spec.id?.hidden, was: field.was ?? spec.id?.was },
+            [...at, field.name],
+          ),
+        );
+      else addField(context, resource, field, [...at, field.name]);
+      if (field.was !== undefined && Object.hasOwn(spec.fields ?? {}, field.was)) {
+        context.reporter.report([...at, field.name, "was"], `"${field.was}" is still a field.`);
+      }
+      if (field.type.kind === "ref" && isBuiltIn(field.type.to) && !isBuiltIn(name)) {
+        context.reporter.report([...at, field.name, "to"], "A ref cannot point to a built-in resource.");
+      }
+    }
+  }
+  for (const [name, spec] of Object.entries(specs)) {
+    const resource = mustGet(context.resources, name);
+    for (const [member, children] of Object.entries(spec.children ?? {})) {
+      const at = ["resources", name, "children", member];
+      const field = compileChildren(context, resource, member, children, at);
+      if (field !== undefined) addField(context, resource, field, at);
+    }
+  }
+}
+
+/** The times come last on the wire, so they are added after the state fields. */
+export function addTimeFields(context: Context): void {
+  for (const { fields, createdField, updatedField } of context.resources.values()) {
+    for (const name of updatedField === undefined ? [createdField] : [createdField, updatedField]) {
+      const field = fields.get(name) ?? implied(name, "created", TIMESTAMP);
+      fields.delete(name);
+      fields.set(name, field);
+    }
+  }
+}

@@ -1,0 +1,129 @@
+// Backfills: their text as a database remembers it, what they read, and their types.
+import { childrenOf, parseSource, textOf, toRunnable, type Node } from "../../core/expression/syntax.js";
+import {
+  ANY_JSON,
+  expressionsOf,
+  TIMESTAMP,
+  type Expression,
+  type Fields,
+  type Template,
+  type UserFunction,
+  type Value,
+  type ValueType,
+} from "../../core/model/value.js";
+
+function mapExpressions(template: Template, change: (expression: Expression) => Expression): Template {
+  switch (template.kind) {
+    case "literal":
+      return template;
+    case "expression":
+      return { kind: "expression", expression: change(template.expression) };
+    case "list":
+      return { kind: "list", items: template.items.map((item) => mapExpressions(item, change)) };
+    case "object":
+      return {
+        kind: "object",
+        entries: new Map([...template.entries].map(([key, entry]) => [key, mapExpressions(entry, change)])),
+      };
+  }
+}
+
+/** A spec is checked without its database, so `old` has no type until now. It has the `fields`. */
+export function bindBackfill(template: Template, old: ValueType, fields: Fields): Template {
+  return mapExpressions(template, (expression) => {
+    const { path, variables } = expression;
+    const typed = { ...expression, variables: { ...variables, old } };
+    if (path?.[0] !== "old") return typed;
+    const field = path.length === 2 ? fields.get(path[1] ?? "") : undefined;
+    if (field !== undefined) return { ...typed, type: field.type };
+    // As with any bare path, one that ends at an unset value gives nothing.
+    const steps = path.slice(1).map((step) => `.?${step}`);
+    return { ...typed, path: undefined, source: `old${steps.join("")}` };
+  });
+}
+
+export function templateText(template: Template): string {
+  switch (template.kind) {
+    case "literal":
+      return JSON.stringify(template.value);
+    case "expression":
+      return `=${template.expression.source}`;
+    case "list":
+      return `[${template.items.map(templateText).join(", ")}]`;
+    case "object":
+      return `{${[...template.entries].map(([key, entry]) => `${key}: ${templateText(entry)}`).join(", ")}}`;
+  }
+}
+
+function toLeaf(text: string, functions?: readonly UserFunction[]): Template | undefined {
+  try {
+    if (!text.startsWith("=")) return { kind: "literal", value: JSON.parse(text) as Value };
+    const source = text.slice(1);
+    parseSource(source);
+    const typing = { type: ANY_JSON, variables: { now: TIMESTAMP }, optional: true };
+    return { kind: "expression", expression: { source, place: "an earlier backfill", functions, ...typing } };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Undoes `templateText`. */
+export function parseTemplate(text: string, functions?: readonly UserFunction[]): Template | undefined {
+  const leaf = toLeaf(text, functions);
+  const isObject = text.startsWith("{");
+  if (leaf !== undefined || !text.endsWith(isObject ? "}" : "]") || text.startsWith("=")) return leaf;
+  const entries: [string, Template][] = [];
+  let pending: string | undefined;
+  // A comma ends an entry only if what stands before it is whole.
+  for (const piece of text.slice(1, -1).split(", ")) {
+    pending = pending === undefined ? piece : `${pending}, ${piece}`;
+    const colon = pending.indexOf(": ");
+    const entry = parseTemplate(isObject ? pending.slice(colon + 2) : pending, functions);
+    if (entry === undefined) continue;
+    entries.push([pending.slice(0, colon), entry]);
+    pending = undefined;
+  }
+  if (pending !== undefined) return undefined;
+  return isObject
+    ? { kind: "object", entries: new Map(entries) }
+    : { kind: "list", items: entries.map(([, item]) => item) };
+}
+
+/** Whether the texts of two backfills differ only in spacing, quotes and brackets. */
+export function isSameBackfill(one: string | undefined, other: string | undefined): boolean {
+  if (one === undefined || other === undefined) return false;
+  const normal = (text: string): string => {
+    const template = parseTemplate(text);
+    const print = (part: Expression): Expression => ({
+      ...part,
+      source: toRunnable(parseSource(part.source)),
+    });
+    return template === undefined ? text : templateText(mapExpressions(template, print));
+  };
+  return one === other || normal(one) === normal(other);
+}
+
+/** The member that a node selects by name. */
+export function memberAt(node: Node): string | undefined {
+  if (node.op === "." || node.op === ".?") return node.args[1];
+  return node.op === "[]" || node.op === "[?]" ? textOf(node.args[1]) : undefined;
+}
+
+export function treesOf(backfill: Template | undefined): Node[] {
+  return (backfill ? expressionsOf(backfill) : []).map(({ source }) => parseSource(source));
+}
+
+/** The fields of `old` that a backfill reads. Where it takes the record whole, that is `all`. */
+export function listReads(backfill: Template | undefined, all: readonly string[]): string[] {
+  const isOld = (node: Node | undefined): boolean => node?.op === "id" && node.args === "old";
+  const visit = (node: Node): readonly string[] => {
+    const member = memberAt(node);
+    if (member !== undefined && isOld(childrenOf(node)[0])) return [member];
+    return isOld(node) ? all : childrenOf(node).flatMap(visit);
+  };
+  return treesOf(backfill).flatMap(visit);
+}
+
+export function readsField(backfill: Template | undefined, name: string): boolean {
+  return listReads(backfill, [name]).includes(name);
+}

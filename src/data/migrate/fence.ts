@@ -1,0 +1,112 @@
+// Keeps a node from writing to a database that has moved on from its spec.
+import { Unavailable } from "../../core/model/errors.js";
+import {
+  quoteName,
+  type Cell,
+  type Database,
+  type Extent,
+  type Foresight,
+  type Row,
+  type Sql,
+  type Task,
+} from "../../store/database.js";
+import { readMeta, STANDING, writeMeta } from "../../store/format.js";
+
+const UNFIT =
+  "The database has been migrated to a spec that this server's does not fit. Restart it with the new spec.";
+
+const RETIRED = "retired";
+
+/** A schema that still fits has the tables that its nodes may not delete from. One never applied has no standing. */
+export type Standing = readonly string[] | typeof RETIRED | undefined;
+
+export async function readStanding(sql: Sql, fingerprint: string): Promise<Standing> {
+  const text = await readMeta(sql, STANDING + fingerprint);
+  return text === undefined || text === RETIRED ? text : (JSON.parse(text) as string[]);
+}
+
+/** Makes a schema the current one. Those that fitted so far are retired, or go on without deleting from `undeletable`. */
+export async function promote(
+  sql: Sql,
+  fingerprint: string,
+  undeletable: readonly string[] | typeof RETIRED,
+): Promise<void> {
+  const rows = await sql.rows("SELECT key, value FROM nf_meta WHERE key LIKE ? AND value <> ?", [
+    `${STANDING}%`,
+    RETIRED,
+  ]);
+  for (const [key, value] of rows as [string, string][]) {
+    const tables =
+      undeletable === RETIRED ? undefined : new Set([...(JSON.parse(value) as string[]), ...undeletable]);
+    await writeMeta(sql, key, tables === undefined ? RETIRED : JSON.stringify([...tables]));
+  }
+  await writeMeta(sql, STANDING + fingerprint, "[]");
+}
+
+function withoutDeletes(sql: Sql, tables: readonly string[]): Sql {
+  const refused = tables.map((table) => `DELETE FROM ${quoteName(table)} `);
+  const vet = (text: string): string => {
+    if (!refused.some((start) => text.startsWith(start))) return text;
+    throw new Unavailable(
+      "A newer spec has refs to this resource, so only its servers can delete these records.",
+    );
+  };
+  return {
+    dialect: sql.dialect,
+    vault: sql.vault,
+    rows: async (text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]> =>
+      sql.rows(vet(text), parameters, extent),
+    run: async (text: string, parameters?: readonly Cell[]): Promise<number> =>
+      sql.run(vet(text), parameters),
+    send: async (text: string, parameters?: readonly Cell[], extent?: Extent): Promise<void> =>
+      sql.send(vet(text), parameters, extent),
+  };
+}
+
+export class Fence {
+  /** The database to serve from. */
+  readonly database: Database;
+  readonly #reader: Sql;
+  readonly #fingerprint: string;
+  #fits = true;
+  #undeletable: readonly string[] = [];
+
+  constructor(database: Database, fingerprint: string) {
+    const { reader } = database;
+    this.#reader = reader;
+    this.#fingerprint = fingerprint;
+    // A migration excludes every other write, so what a transaction reads here holds until it commits.
+    database.fence(async (sql) => void (this.#undeletable = await this.#admit(sql)));
+    const rows = (text: string, parameters?: readonly Cell[]): Promise<Row[]> =>
+      reader.rows(text, parameters).catch(async (error: unknown) => {
+        // A column that another node has taken away is no fault of this one.
+        if (!(error instanceof Unavailable)) await this.check();
+        throw error;
+      });
+    const restrict = (sql: Sql): Sql =>
+      this.#undeletable.length === 0 ? sql : withoutDeletes(sql, this.#undeletable);
+    this.database = {
+      ...database,
+      reader: { ...reader, rows, run: reader.run.bind(reader), send: reader.send.bind(reader) },
+      write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> =>
+        database.write((sql) => work(restrict(sql)), scope, foresee),
+    };
+  }
+
+  /** Throws `Unavailable` unless the spec still fits. */
+  async check(): Promise<void> {
+    await this.#admit(this.#reader);
+  }
+
+  /** Why the spec did not fit when that was last checked. */
+  reason(): string | undefined {
+    return this.#fits ? undefined : UNFIT;
+  }
+
+  async #admit(sql: Sql): Promise<readonly string[]> {
+    const standing = await readStanding(sql, this.#fingerprint);
+    this.#fits = typeof standing === "object";
+    if (typeof standing === "object") return standing;
+    throw new Unavailable(UNFIT);
+  }
+}

@@ -1,0 +1,144 @@
+// The rules that reach beyond one field, in a form that can be checked over a whole table.
+import { hash } from "node:crypto";
+import { passes } from "../../runtime/engine/access.js";
+import { evaluateCondition } from "../../core/expression/evaluate.js";
+import type { Lookup } from "../../core/expression/lookup.js";
+import { mustGet } from "../../core/model/model.js";
+import type { Invariant, Resource } from "../../core/model/resource.js";
+import { expressionsOf, type Values } from "../../core/model/value.js";
+import { tableOf } from "../../store/layout.js";
+
+interface RuleBase {
+  /** The same for the same rule. */
+  readonly signature: string;
+  readonly place: string;
+  /** Reads on from "3 records". */
+  readonly what: string;
+  /** For an invariant, the resources whose values it may read. */
+  readonly reads?: readonly string[];
+}
+
+/** Records with the same values in all of `fields` clash: always, or where their spans overlap. */
+export interface KeyRule extends RuleBase {
+  readonly fields: readonly string[];
+  /** Absent where the record is exempt. */
+  key(values: Values, lookup: Lookup): string | undefined;
+  span?(values: Values): Span;
+}
+
+export interface RecordRule extends RuleBase {
+  readonly fields?: undefined;
+  holds(values: Values, lookup: Lookup): boolean;
+}
+
+export type Rule = KeyRule | RecordRule;
+
+/** From its start up to, but without, its end. */
+export type Span = readonly [number | string, number | string];
+
+function keyOf(fields: readonly string[], values: Values): string | undefined {
+  const key = fields.map((name) => values[name]);
+  return key.includes(undefined) ? undefined : JSON.stringify(key);
+}
+
+function spanOf(resource: Resource, from: string, to: string, values: Values): Span {
+  const { compared } = tableOf(resource);
+  const start = mustGet(compared, from).encode(values[from] ?? null) as number | string;
+  if (values[to] !== undefined) return [start, mustGet(compared, to).encode(values[to]) as number | string];
+  return [start, typeof start === "number" ? Infinity : "\uffff"];
+}
+
+function rulesOf(resource: Resource, invariant: Invariant): Rule[] {
+  const { when, dependencies } = invariant;
+  const applies = (self: Values, lookup: Lookup): boolean =>
+    when === undefined || passes(when, { self }, lookup);
+  const base = (what: string, ...terms: unknown[]): RuleBase => ({
+    signature: JSON.stringify([invariant.kind, when?.source, ...terms]),
+    place: `${resource.name}.${invariant.name}`,
+    what,
+    reads: [resource.name, ...dependencies.map((dependency) => dependency.resource)],
+  });
+  if (invariant.kind === "condition") {
+    const { that } = invariant;
+    const computed = [...resource.computed.values()]
+      .filter(({ name }) => that.source.includes(name))
+      .flatMap((field) => (field.computed ? expressionsOf(field.computed).map(({ source }) => source) : []));
+    const holds = (self: Values, lookup: Lookup): boolean =>
+      !applies(self, lookup) || evaluateCondition(that, { self }, lookup);
+    return [{ ...base("would break this invariant", that.source, computed, dependencies), holds }];
+  }
+  // That one is among the keys.
+  if (invariant.kind === "unique" && when === undefined) return [];
+  const fields = invariant.kind === "unique" ? invariant.fields : invariant.per;
+  const key = (values: Values, lookup: Lookup): string | undefined =>
+    applies(values, lookup) ? keyOf(fields, values) : undefined;
+  if (invariant.kind === "unique")
+    return [{ ...base(`would share their ${fields.join(" and ")}`, fields), fields, key }];
+  const { from, to } = invariant;
+  const span = (values: Values): Span => spanOf(resource, from, to, values);
+  const isEmpty = (values: Values): boolean => span(values)[0] >= span(values)[1];
+  return [
+    {
+      ...base("would overlap one another", from, to, fields),
+      fields: [...fields, from],
+      key: (values: Values, lookup: Lookup): string | undefined =>
+        values[from] === undefined || isEmpty(values) ? undefined : key(values, lookup),
+      span,
+    },
+    {
+      ...base(`would have a ${to} that is not after ${from}`, from, to),
+      holds: (values: Values, lookup: Lookup): boolean =>
+        values[from] === undefined || !isEmpty(values) || !applies(values, lookup),
+    },
+  ];
+}
+
+export function listRules(resource: Resource): Rule[] {
+  const { indexes, columns } = tableOf(resource);
+  const keys = indexes
+    .filter(({ unique }) => unique)
+    .map((index): KeyRule => {
+      const fields = columns
+        .filter(({ name }) => index.columns.includes(name))
+        .map(({ field }) => field.name);
+      return {
+        signature: JSON.stringify(["key", fields.toSorted()]),
+        place: `${resource.name}.${fields.join(" + ")}`,
+        what: "would share a value that must be unique",
+        fields,
+        key: (values: Values): string | undefined => keyOf(fields, values),
+      };
+    });
+  return [...keys, ...resource.invariants.flatMap((invariant) => rulesOf(resource, invariant))];
+}
+
+function digest(key: string): number {
+  return Number.parseInt(hash("sha256", key).slice(0, 13), 16);
+}
+
+/** Finds the keys that may repeat, in eight bytes for each. */
+export class KeySieve {
+  #digests = new Float64Array(1024);
+  #size = 0;
+  readonly #repeated = new Set<number>();
+
+  add(key: string): void {
+    if (this.#size === this.#digests.length) {
+      const larger = new Float64Array(this.#size * 2);
+      larger.set(this.#digests);
+      this.#digests = larger;
+    }
+    this.#digests[this.#size++] = digest(key);
+  }
+
+  /** Call it after the last `add`. Tells whether any key may repeat. */
+  settle(): boolean {
+    const sorted = this.#digests.subarray(0, this.#size).toSorted();
+    sorted.forEach((value, index) => value === sorted[index + 1] && this.#repeated.add(value));
+    return this.#repeated.size > 0;
+  }
+
+  mayRepeat(key: string): boolean {
+    return this.#repeated.has(digest(key));
+  }
+}

@@ -1,0 +1,59 @@
+// The values that a plan shows, and those that it must not.
+import { walk } from "../../core/expression/syntax.js";
+import type { Resource } from "../../core/model/resource.js";
+import { isSecret, type Field, type Id, type Values, type ValueType } from "../../core/model/value.js";
+import { writeValue } from "../../core/values/write.js";
+import { listReads, memberAt, treesOf } from "./backfill.js";
+import { bareType } from "./schema.js";
+
+export const MOST_SAMPLES = 3;
+const LONGEST_SAMPLE = 60;
+
+/** The members of the objects in a value of this type, at any depth. */
+function membersIn(type: ValueType): Field[] {
+  if (type.kind === "array" || type.kind === "map")
+    return membersIn(type.kind === "map" ? type.values : type.items);
+  return type.kind === "object"
+    ? [...type.fields.values()].flatMap((one) => [one, ...membersIn(one.type)])
+    : [];
+}
+
+function holdsSecret(field: Field): boolean {
+  return [field, ...membersIn(field.type)].some(isSecret);
+}
+
+export function listSecrets(resources: readonly Resource[]): Set<string> {
+  const fields = resources.flatMap((resource) => [...resource.fields.values()]);
+  return new Set(fields.filter(holdsSecret).map(({ name }) => name));
+}
+
+/** Errs on the side of a secret. `secrets` names the fields that hold one, in any resource. */
+export function touchesSecret(
+  field: Field,
+  source: Field | undefined,
+  secrets: ReadonlySet<string>,
+): boolean {
+  // The stored schema marks only sealed text as secret, so a member that is gone may have been one.
+  const kept = new Set(membersIn(field.type).flatMap(({ name, was }) => [name, was]));
+  if (source && (holdsSecret(source) || membersIn(source.type).some(({ name }) => !kept.has(name))))
+    return true;
+  const selected = treesOf(field.backfill).flatMap((tree) => [...walk(tree)].map(memberAt));
+  const reads = [...selected, ...listReads(field.backfill, [...secrets])];
+  return holdsSecret(field) || reads.some((name) => name !== undefined && secrets.has(name));
+}
+
+export function describeSample(
+  id: Id,
+  field: Field,
+  source: Field | undefined,
+  old: Values,
+  values: Values,
+): string {
+  const show = (of: Field | undefined, record: Values): string => {
+    const value = of && record[of.name];
+    if (of === undefined || value === undefined) return "unset";
+    const text = JSON.stringify(writeValue(bareType(of.type), value, { time: "rfc3339", unset: "omit" }));
+    return text.length > LONGEST_SAMPLE ? `${text.slice(0, LONGEST_SAMPLE).toWellFormed()}…` : text;
+  };
+  return `${id}: ${show(source, old)} → ${show(field, values)}`;
+}

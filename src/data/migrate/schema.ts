@@ -1,0 +1,120 @@
+// What a database remembers of the spec that it was last migrated to.
+import { hash } from "node:crypto";
+import { mustGet, type Model } from "../../core/model/model.js";
+import type { Resource } from "../../core/model/resource.js";
+import type { Field, Fields, ValueType } from "../../core/model/value.js";
+import { tableOf, type Index } from "../../store/layout.js";
+import { isSealed } from "../../store/vault.js";
+import { templateText } from "./backfill.js";
+import { listRules } from "./rules.js";
+
+/** Its key in `nf_meta`. */
+export const SCHEMA = "schema";
+/** That of the account of past conversions. */
+export const CONVERSIONS = "conversions";
+
+export interface TimerRule {
+  /** The transition that it runs. */
+  readonly name: string;
+  readonly field: string;
+  readonly from: readonly string[];
+  readonly after?: number;
+  /** The source of the expression. */
+  readonly at?: string;
+}
+
+/** All of a resource that stored data depends on, and nothing else: other edits to a spec are no migration. */
+export interface Shape {
+  /** Enough of it for the store to read its records. */
+  readonly resource: Resource;
+  readonly indexes: readonly Index[];
+  readonly timers: readonly TimerRule[];
+  /** The signatures of the rules that its records are known to keep. */
+  readonly rules: readonly string[];
+  /** By field, as text. One that was there at the last migration has done its work. */
+  readonly backfills: ReadonlyMap<string, string>;
+}
+
+/** By resource. */
+export type Schema = ReadonlyMap<string, Shape>;
+
+export function storedFields(resource: Resource): Field[] {
+  return [...tableOf(resource).compared.values()].map(({ field }) => field);
+}
+
+export function bareType(type: ValueType): ValueType {
+  if (type.kind === "array") return { ...type, items: bareType(type.items) };
+  if (type.kind === "map") return { ...type, values: bareType(type.values) };
+  return type.kind === "object" ? { kind: "object", fields: bareFields(type.fields.values()) } : type;
+}
+
+function bareFields(fields: Iterable<Field>): Fields {
+  return new Map(
+    Array.from(fields, (field): [string, Field] => {
+      const { name, role, required, type } = field;
+      return [name, { name, role, required, type: bareType(type), writeOnly: isSealed(field) || undefined }];
+    }),
+  );
+}
+
+export function listTimers({ states }: Resource): TimerRule[] {
+  return states
+    .flatMap(({ transitions }) => transitions)
+    .flatMap(({ name, field, from, timer }): TimerRule[] => {
+      if (timer === undefined) return [];
+      const when = timer.kind === "after" ? { after: timer.milliseconds } : { at: timer.time.source };
+      return [{ name, field, from: from.map(String).toSorted(), ...when }];
+    });
+}
+
+function shapeOf(resource: Resource): Shape {
+  const { name, id, createdField, updatedField, commitOrdered, history } = resource;
+  const fields = storedFields(resource);
+  return {
+    resource: {
+      name,
+      id: { field: id.field, kind: "random", prefix: "" },
+      createdField,
+      updatedField,
+      commitOrdered,
+      history,
+      fields: bareFields(fields),
+      computed: new Map(),
+      declared: [],
+      keys: [],
+      invariants: [],
+      states: [],
+      operations: new Map(),
+    },
+    indexes: tableOf(resource).indexes,
+    timers: listTimers(resource),
+    rules: listRules(resource).map(({ signature }) => signature),
+    backfills: new Map(
+      fields.flatMap((field) => (field.backfill ? [[field.name, templateText(field.backfill)]] : [])),
+    ),
+  };
+}
+
+/** JSON, with maps. */
+export function encode(whole: unknown): string {
+  return JSON.stringify(whole, (_, value: unknown) => (value instanceof Map ? { $map: [...value] } : value));
+}
+
+export function decode(text: string): unknown {
+  return JSON.parse(text, (_, value: { $map?: [string, unknown][] } | null) =>
+    value?.$map === undefined ? value : new Map(value.$map),
+  );
+}
+
+export function encodeSchema(model: Model): string {
+  const names = [...model.resources.keys()].toSorted();
+  return encode(new Map(names.map((name) => [name, shapeOf(mustGet(model.resources, name))])));
+}
+
+export function decodeSchema(text: string | undefined): Schema {
+  return text === undefined ? new Map() : (decode(text) as Schema);
+}
+
+export function fingerprintOf(encoded: string): string {
+  return hash("sha256", encoded).slice(0, 32);
+}

@@ -1,0 +1,189 @@
+// Compares a stored type with its successor, and carries values from one to the other.
+import { getOwn, isSame, setOwn, type Json } from "../../core/model/json.js";
+import {
+  ANY_JSON,
+  isNested,
+  isSecret,
+  type ArrayType,
+  type Field,
+  type Fields,
+  type MapType,
+  type ObjectType,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../../core/model/value.js";
+import { Decimal, formatDecimal } from "../../core/values/decimal.js";
+import { writeValue } from "../../core/values/write.js";
+import { bareType, encode } from "./schema.js";
+
+/** From each stored resource's name to its new one. */
+export type Renames = ReadonlyMap<string, string>;
+
+/** The stored field whose values `field` takes over. */
+export function findSource(field: Field, stored: Fields): Field | undefined {
+  if (field.role !== "data" && field.role !== "state")
+    return [...stored.values()].find(({ role }) => role === field.role);
+  return stored.get(field.name) ?? (field.was === undefined ? undefined : stored.get(field.was));
+}
+
+const LOWER_LIMITS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
+const UPPER_LIMITS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
+const STRUCTURE = ["kind", "items", "values", "fields", "to"];
+
+/** Whether one constraint of the new type is sure to hold for a value that kept the old one. */
+function isImplied(key: string, before: Json | undefined, after: Json | undefined): boolean {
+  if (after === undefined || after === false || isSame(before, after)) return true;
+  if (before === undefined) return false;
+  if (key === "enum") return (before as Json[]).every((item) => (after as Json[]).includes(item));
+  const order = (): number => new Decimal(after as string).comparedTo(before as string);
+  return LOWER_LIMITS.includes(key) ? order() <= 0 : UPPER_LIMITS.includes(key) && order() >= 0;
+}
+
+/** Whether every value of `from` is, as it is stored, a valid value of `to`. */
+export function admits(from: ValueType, to: ValueType, renames: Renames): boolean {
+  if (from.kind !== to.kind) return false;
+  const [before, after] = [from as unknown as Values, to as unknown as Values];
+  if (!Object.keys(after).every((key) => STRUCTURE.includes(key) || isImplied(key, before[key], after[key])))
+    return false;
+  if (from.kind === "ref") return renames.get(from.to) === after.to;
+  if (from.kind === "array") return admits(from.items, (to as typeof from).items, renames);
+  if (from.kind === "map") return admits(from.values, (to as typeof from).values, renames);
+  if (from.kind !== "object") return true;
+  // Even an optional new member is a change: a node that does not know it would write the object without it.
+  const { fields } = to as ObjectType;
+  return (
+    fields.size === from.fields.size &&
+    [...fields.values()].every(({ name, type, required }) => {
+      const old = from.fields.get(name);
+      return old !== undefined && old.required === required && admits(old.type, type, renames);
+    })
+  );
+}
+
+export function describeType(type: ValueType): string {
+  if (type.kind === "array") return `array of ${describeType(type.items)}`;
+  if (type.kind === "map") return `map of ${describeType(type.values)}`;
+  if (type.kind === "decimal") return `decimal of scale ${type.scale}`;
+  return type.kind === "ref" ? `ref to ${type.to}` : type.kind;
+}
+
+/**
+ * Whether some part of `next` is as it is in `earlier`, and not as it is in `stored`: in its type, scale or choice of
+ * values, and with `exact` also in its name or constraints.
+ */
+export function returnsTo(earlier: ValueType, stored: ValueType, next: ValueType, exact: boolean): boolean {
+  const aspects = [({ kind }: ValueType): string => kind, scaleOf, ...(exact ? [typeText] : [])];
+  if (aspects.some((of) => of(next) === of(earlier) && of(next) !== of(stored))) return true;
+  if (earlier.kind !== next.kind || stored.kind !== next.kind) return false;
+  if (next.kind === "array")
+    return returnsTo((earlier as ArrayType).items, (stored as ArrayType).items, next.items, exact);
+  if (next.kind === "map")
+    return returnsTo((earlier as MapType).values, (stored as MapType).values, next.values, exact);
+  if (next.kind === "object") {
+    return [...next.fields.values()].some((member) => {
+      const [form, source] = [
+        (earlier as ObjectType).fields.get(member.name),
+        findSource(member, (stored as ObjectType).fields),
+      ];
+      if (form === undefined || source === undefined) return false;
+      return (exact && source.name !== member.name) || returnsTo(form.type, source.type, member.type, exact);
+    });
+  }
+  const [before, now, after] = [earlier, stored, next].map(
+    (type) => (type as { enum?: readonly Json[] }).enum,
+  );
+  const regains = after?.some((value) => before?.includes(value) === true && now?.includes(value) === false);
+  return regains === true && now?.some((value) => after?.includes(value) === false) === true;
+}
+
+/** The same for types that store the same values. */
+export function typeText(type: ValueType): string {
+  return encode(bareType(type));
+}
+
+function scaleOf(type: ValueType): string {
+  return type.kind === "decimal" ? String(type.scale) : type.kind;
+}
+
+/** What went wrong in a conversion. Paths look like `.address.street` and `[].sku`. */
+export interface Casualties {
+  /** Members that the new type has no place for. */
+  readonly dropped: string[];
+  /** Values that have no exact form in the new type. */
+  readonly stuck: { readonly path: string; readonly from: ValueType; readonly to: ValueType }[];
+}
+
+function representation(type: ValueType): string {
+  if (type.kind === "ref") return type.id;
+  return type.kind === "date" ? "string" : type.kind;
+}
+
+const NUMERIC = ["integer", "number", "decimal"];
+
+function convertNumber(value: string | number, to: ValueType): Value | undefined {
+  const exact = new Decimal(value);
+  if (to.kind === "decimal")
+    return exact.decimalPlaces() > to.scale ? undefined : formatDecimal(exact, to.scale);
+  const number = exact.toNumber();
+  return exact.equals(number) && (to.kind === "number" || Number.isSafeInteger(number)) ? number : undefined;
+}
+
+function convertObject(from: Fields, to: Fields, value: Values, path: string, hurt: Casualties): Values {
+  const converted: Record<string, Value> = {};
+  const left = new Set(Object.keys(value));
+  for (const field of to.values()) {
+    const source = findSource(field, from);
+    const member = source && getOwn(value, source.name);
+    if (source !== undefined && member !== undefined) {
+      left.delete(source.name);
+      converted[field.name] = convertValue(source.type, field.type, member, `${path}.${field.name}`, hurt);
+    } else if (source === undefined && field.required && field.default?.kind === "literal") {
+      converted[field.name] = field.default.value;
+    }
+  }
+  for (const name of left) hurt.dropped.push(`${path}.${name}`);
+  return converted;
+}
+
+/** The same container with `json` in it, which has no place for a secret. */
+function holdingJson(type: ValueType): ValueType {
+  if (type.kind === "array") return { kind: "array", items: ANY_JSON };
+  if (type.kind !== "object") return { kind: "map", values: ANY_JSON };
+  const open = [...type.fields.values()].filter((member) => !isSecret(member));
+  return {
+    kind: "object",
+    fields: new Map(open.map((member) => [member.name, { ...member, type: ANY_JSON }])),
+  };
+}
+
+/** The same value in the new type. It never rounds or guesses: what it cannot carry over is noted in `hurt`. */
+export function convertValue(
+  from: ValueType,
+  to: ValueType,
+  value: Value,
+  path: string,
+  hurt: Casualties,
+): Value {
+  if (to.kind === "json" && from.kind !== "json" && isNested(from))
+    return convertValue(from, holdingJson(from), value, path, hurt);
+  if (from.kind === "array" && to.kind === "array")
+    return (value as Value[]).map((item) => convertValue(from.items, to.items, item, `${path}[]`, hurt));
+  if (from.kind === "object" && to.kind === "object")
+    return convertObject(from.fields, to.fields, value as Values, path, hurt);
+  if (from.kind === "map" && to.kind === "map") {
+    const entries: Record<string, Value> = {};
+    for (const [key, item] of Object.entries(value as Values))
+      setOwn(entries, key, convertValue(from.values, to.values, item ?? null, `${path}[]`, hurt));
+    return entries;
+  }
+  if (to.kind === "json") return writeValue(from, value, { time: "rfc3339", unset: "omit" });
+  if (NUMERIC.includes(from.kind) && NUMERIC.includes(to.kind)) {
+    const number = convertNumber(value as string | number, to);
+    if (number !== undefined) return number;
+  } else if (representation(from) === representation(to)) {
+    return value;
+  }
+  hurt.stuck.push({ path, from, to });
+  return value;
+}

@@ -1,0 +1,198 @@
+import { checkName, hashSecret, issueKey } from "../../runtime/auth/keyring.js";
+import { computeFields } from "../../runtime/engine/assign.js";
+import type { Engine } from "../../runtime/engine/engine.js";
+import { checkRefs, listRefs } from "../../runtime/engine/refs.js";
+import { sharing } from "../../runtime/engine/invariants.js";
+import { saveRecord } from "../../runtime/engine/save.js";
+import { settle } from "../../runtime/engine/settle.js";
+import type { Change, Work } from "../../runtime/engine/work.js";
+import { DEFAULT_TENANT } from "../../core/model/auth.js";
+import { Refusal, SpecFault, type Violation } from "../../core/model/errors.js";
+import type { Path } from "../../core/model/json.js";
+import { idOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { findKey } from "../../store/keys.js";
+import { Reservations } from "./numbers.js";
+import { describeViolation, type Seed, type SeedRecord } from "./read.js";
+
+export interface SeedOptions {
+  /** Default: the file's, else `default`. */
+  readonly tenant?: string;
+  /** False leaves the keys out. A secret can belong to only one tenant. */
+  readonly keys?: boolean;
+}
+
+/** How many were added, and how many were there already. */
+export interface Seeded {
+  readonly tenant: string;
+  readonly records: number;
+  readonly keys: number;
+  readonly skipped: number;
+}
+
+function refsOf({ resource, values }: SeedRecord): ReturnType<typeof listRefs> {
+  return [...resource.fields.values()].flatMap(({ name, type }) => listRefs(type, values[name], [name]));
+}
+
+/** The file's order, but each record after those that it points to, where no circle prevents that. */
+function sortByRefs(records: readonly SeedRecord[]): SeedRecord[] {
+  const nameOf = (resource: string, id: unknown): string => JSON.stringify([resource, id]);
+  const byId = new Map(
+    records.map((one) => [nameOf(one.resource.name, one.values[one.resource.id.field]), one]),
+  );
+  const [met, sorted] = [new Set<SeedRecord>(), new Set<SeedRecord>()];
+  const waiting = records.toReversed();
+  for (let record = waiting.pop(); record !== undefined; record = waiting.pop()) {
+    if (met.has(record)) sorted.add(record);
+    else {
+      met.add(record);
+      const targets = refsOf(record).flatMap(({ to, id }) => byId.get(nameOf(to, id)) ?? []);
+      waiting.push(record, ...targets.filter((target) => !met.has(target)));
+    }
+  }
+  return [...sorted];
+}
+
+/** Stands for `create` under a name of its own, which emits no event. */
+function seedingOf({ name: resource }: Resource): Operation {
+  const nothing = { input: new Map(), require: [], set: new Map(), effects: [] };
+  return { ...nothing, id: `${resource}.$seed`, resource, name: "$seed", kind: "create" };
+}
+
+/** It is settled before any is added, so that none is taken for another of the same seed. */
+async function listAbsent(
+  work: Work,
+  records: readonly SeedRecord[],
+  reserved: Reservations,
+): Promise<SeedRecord[]> {
+  const absent: SeedRecord[] = [];
+  for (const record of records) {
+    const { resource, identifiedBy, values } = record;
+    const [found] = await work.records.where(resource, sharing(identifiedBy, values), 1);
+    if (found === undefined) absent.push(record);
+    else reserved.skip(resource, found.values);
+  }
+  return absent;
+}
+
+async function addRecord(
+  work: Work,
+  { resource, values: given }: SeedRecord,
+  reserved: Reservations,
+): Promise<void> {
+  const create = resource.operations.get("create");
+  const defaults = [...(create?.input.values() ?? [])].flatMap(({ name, default: fallback }) =>
+    fallback?.kind === "literal" ? [[name, fallback.value] as const] : [],
+  );
+  const variables = { ...work.variables, input: { ...Object.fromEntries(defaults), ...given } };
+  const self = { ...(await reserved.draft(resource, given, variables)), ...given };
+  const open = new Map([...(create?.set ?? [])].filter(([name]) => !(name in given)));
+  const computed = await computeFields(work, resource.fields, open, { ...variables, self, next: self });
+  const { values } = await saveRecord(work, resource, seedingOf(resource), undefined, {
+    ...self,
+    ...computed,
+  });
+  reserved.skip(resource, values, given);
+}
+
+function locate(violations: readonly Violation[], at: Path): { at: Path; message: string }[] {
+  return violations.map((violation) => ({
+    at: [...at, ...violation.path],
+    message: describeViolation(violation),
+  }));
+}
+
+function blame(seed: Seed, error: unknown, at: Path): unknown {
+  if (!(error instanceof Refusal || error instanceof SpecFault)) return error;
+  const violations = error instanceof Refusal ? (error.facts.violations ?? []) : [];
+  return seed.blame(violations.length > 0 ? locate(violations, at) : [{ at, message: error.message }]);
+}
+
+/** Invariants wait for all the records, as some hold only of several together. */
+async function checkInvariants(
+  work: Work,
+  seed: Seed,
+  added: ReadonlyMap<SeedRecord, Change>,
+): Promise<void> {
+  try {
+    await settle(work, [...added.values()]);
+  } catch (error) {
+    if (!(error instanceof Refusal || error instanceof SpecFault)) throw error;
+    // Once more, one by one, to find the line.
+    for (const [{ resource, at }, change] of added) {
+      await settle(work, [change], { resource, id: idOf(resource, change.after ?? {}) }).catch(
+        (own: unknown) => {
+          throw blame(seed, own, at);
+        },
+      );
+    }
+    throw error;
+  }
+}
+
+async function addRecords(work: Work, seed: Seed): Promise<number> {
+  const added = new Map<SeedRecord, Change>();
+  const findDangling = async (records: readonly SeedRecord[]): Promise<ReturnType<typeof locate>> => {
+    const mistakes = [];
+    for (const record of records) {
+      const violations: Violation[] = [];
+      await checkRefs(work, refsOf(record), false, violations);
+      mistakes.push(...locate(violations, record.at));
+    }
+    return mistakes;
+  };
+  const reserved = new Reservations(work);
+  const absent = await listAbsent(work, seed.records, reserved);
+  reserved.reserve(absent);
+  for (const record of sortByRefs(absent)) {
+    try {
+      const first = work.changes.length;
+      await addRecord(work, record, reserved);
+      const change = work.changes[first];
+      if (change !== undefined) added.set(record, change);
+    } catch (error) {
+      // An expression that follows a ref to nothing fails, and then the ref is the mistake.
+      const dangling = error instanceof SpecFault ? await findDangling([record]) : [];
+      throw dangling.length > 0 ? seed.blame(dangling) : blame(seed, error, record.at);
+    }
+  }
+  await reserved.flush();
+  const dangling = await findDangling([...added.keys()]);
+  if (dangling.length > 0) throw seed.blame(dangling);
+  await checkInvariants(work, seed, added);
+  return added.size;
+}
+
+async function addKeys(work: Work, seed: Seed): Promise<number> {
+  const { sql, model, tenant, now } = work;
+  let added = 0;
+  for (const key of seed.keys) {
+    // A revoked key is still stored, so seeding does not bring it back.
+    const stored = await findKey(sql, "hash", hashSecret(key.secret));
+    if (stored !== undefined && stored.tenant !== tenant)
+      throw seed.blame([{ at: key.at, message: `The tenant ${stored.tenant} has a key with this secret.` }]);
+    if (stored === undefined) await issueKey(sql, model, { ...key, tenant }, now + added++);
+  }
+  return added;
+}
+
+/**
+ * Adds the records and keys that the tenant does not have yet, in one commit that emits no events.
+ * A mistake rejects with a `SpecError`, and nothing is added.
+ *
+ * @example
+ * await applySeed(service.engine, loadSeed(service.model, "seed.yaml"), { tenant: "acme" });
+ */
+export async function applySeed(engine: Engine, seed: Seed, options: SeedOptions = {}): Promise<Seeded> {
+  const { tenant = seed.tenant ?? DEFAULT_TENANT, keys: withKeys = true } = options;
+  checkName("tenant", tenant);
+  const offered = seed.records.length + (withKeys ? seed.keys.length : 0);
+  try {
+    return await engine.write(engine.system(tenant), async (work) => {
+      const records = await addRecords(work, seed);
+      const keys = withKeys ? await addKeys(work, seed) : 0;
+      return { tenant, records, keys, skipped: offered - records - keys };
+    });
+  } catch (error) {
+    throw blame(seed, error, ["records"]);
+  }
+}

@@ -1,0 +1,203 @@
+// A seed file's text to checked records and keys. All that needs no database is found here.
+import { z } from "zod";
+import { checkKeyRequest, type KeyRequest } from "../../runtime/auth/keyring.js";
+import { messageOf, type Violation } from "../../core/model/errors.js";
+import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
+import type { Model } from "../../core/model/model.js";
+import { isBuiltIn, storedTypeOf, type Resource } from "../../core/model/resource.js";
+import { ANY_JSON, type Value, type Values, type ValueType } from "../../core/model/value.js";
+import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
+import { readTextFile } from "../../compiler/load.js";
+import { Reporter } from "../../compiler/language/reporter.js";
+import { tenantName } from "../../compiler/auth/schemes.js";
+import { checkShape } from "../../compiler/language/shape.js";
+import { Source } from "../../compiler/language/source.js";
+import { keys, named, positiveDuration, template, toMilliseconds } from "../../compiler/language/words.js";
+import { readValue, unknownField } from "../../core/values/read.js";
+
+const LARGEST_SEED = 16 * 1024 * 1024;
+
+const seedSchema = keys({
+  tenant: tenantName.optional(),
+  keys: z
+    .array(
+      keys({
+        secret: z
+          .string()
+          .regex(/^[!-9;-~]{8,512}$/, "must be 8 to 512 visible ASCII characters, without a colon"),
+        subject: z.string().optional(),
+        roles: z.array(z.string()).optional(),
+        claims: z.record(z.string(), template).optional(),
+        scheme: z.string().optional(),
+        expires: positiveDuration.optional(),
+      }),
+    )
+    .nullish(),
+  records: named(z.array(z.record(z.string(), template)).nullable()).nullish(),
+});
+
+export interface SeedRecord {
+  readonly resource: Resource;
+  /** A key without a value is a field that is to stay unset. */
+  readonly values: Values;
+  /** The id, or else a set of unique fields: what tells that the record is there already. */
+  readonly identifiedBy: readonly string[];
+  readonly at: Path;
+}
+
+export interface SeedKey extends Omit<KeyRequest, "tenant"> {
+  readonly secret: string;
+  readonly at: Path;
+}
+
+export interface Seed {
+  /** The tenant that the file names. */
+  readonly tenant?: string;
+  readonly records: readonly SeedRecord[];
+  readonly keys: readonly SeedKey[];
+  /** An error that shows these mistakes at their lines. */
+  blame(mistakes: readonly { readonly at: Path; readonly message: string }[]): SpecError;
+}
+
+export function describeViolation({ path, detail }: Violation): string {
+  return `${path.length === 0 ? "This record" : `"${path.join(".")}"`} ${detail}.`;
+}
+
+/** The type with its read-only members open to writing. */
+function unlock(type: ValueType): ValueType {
+  if (type.kind === "array") return { ...type, items: unlock(type.items) };
+  if (type.kind === "map") return { ...type, values: unlock(type.values) };
+  if (type.kind !== "object") return type;
+  const fields = [...type.fields].map(
+    ([name, field]) => [name, { ...field, readOnly: false, type: unlock(field.type) }] as const,
+  );
+  return { ...type, fields: new Map(fields) };
+}
+
+/** Gives a decimal that was written as a number the digits that were typed. */
+function keepDigits(type: ValueType, value: Json, at: Path, reporter: Reporter): Json {
+  if (type.kind === "decimal" && typeof value === "number") return reporter.textOf(at) ?? String(value);
+  if (type.kind === "array" && isList(value))
+    return value.map((item, index) => keepDigits(type.items, item, [...at, index], reporter));
+  if ((type.kind !== "map" && type.kind !== "object") || !isObject(value)) return value;
+  const entries = Object.entries(value).map(([key, item = null]): [string, Json] => {
+    const member = type.kind === "map" ? type.values : (type.fields.get(key)?.type ?? ANY_JSON);
+    return [key, keepDigits(member, item, [...at, key], reporter)];
+  });
+  return Object.fromEntries(entries);
+}
+
+function readRecord(
+  model: Model,
+  resource: Resource,
+  written: JsonObject,
+  at: Path,
+  reporter: Reporter,
+): Values {
+  const values: Record<string, Value | undefined> = {};
+  for (const [name, sent = null] of Object.entries(written)) {
+    const field = resource.fields.get(name);
+    let violations = field === undefined ? [unknownField([name], resource.fields.keys())] : [];
+    if (field?.role === "data") values[name] = undefined;
+    // Times may be written in RFC 3339, or as the service's requests have them.
+    for (const time of new Set(["rfc3339", model.endpoints.time.input] as const)) {
+      if (field === undefined || sent === null) break;
+      const exact = keepDigits(field.type, sent, [...at, name], reporter);
+      violations = [];
+      values[name] = readValue(unlock(storedTypeOf(field)), exact, [name], {
+        time,
+        patch: false,
+        violations,
+      });
+      if (violations.length === 0) break;
+    }
+    for (const violation of violations)
+      reporter.report([...at, ...violation.path], describeViolation(violation), {
+        onKey: field === undefined,
+      });
+  }
+  return values;
+}
+
+function readRecords(
+  model: Model,
+  name: string,
+  list: readonly JsonObject[],
+  reporter: Reporter,
+): SeedRecord[] {
+  const canSeed = (one: Resource): boolean =>
+    one.historyOf === undefined && (!isBuiltIn(one.name) || one.operations.has("create"));
+  const resource = model.resources.get(name);
+  if (resource === undefined || !canSeed(resource)) {
+    const known = [...model.resources.values()].filter(canSeed).map((other) => other.name);
+    const what = resource === undefined ? "resource" : "resource to seed named";
+    return reporter.reportUnknown(["records", name], what, name, known, true) ?? [];
+  }
+  const seen = new Set<string>();
+  return list.flatMap((written, index) => {
+    const at = ["records", name, index];
+    const values = readRecord(model, resource, written, at, reporter);
+    const identifiedBy = resource.keys.find((key) => key.every((field) => (written[field] ?? null) !== null));
+    if (identifiedBy === undefined) {
+      const hint = "By that, a second run knows that it is there.";
+      return (
+        reporter.report(at, `This record needs "${resource.id.field}", or a unique field.`, { hint }) ?? []
+      );
+    }
+    const identity = JSON.stringify(identifiedBy.map((field) => [field, written[field]]));
+    if (seen.has(identity))
+      reporter.report(
+        [...at, ...identifiedBy.slice(-1)],
+        `An earlier ${name} has this ${identifiedBy.join(" and ")}.`,
+      );
+    seen.add(identity);
+    return [{ resource, values, identifiedBy, at }];
+  });
+}
+
+/** Checks a seed's text against a model. Throws a `SpecError` that lists its mistakes. */
+export function parseSeed(model: Model, text: string, file = "seed.yaml"): Seed {
+  const source = new Source(file, text);
+  const reporter = new Reporter(source);
+  const fail = (diagnostics: readonly Diagnostic[]): SpecError =>
+    new SpecError(diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column));
+  if (source.data === undefined) {
+    const hint = 'Its keys are "tenant", "keys" and "records".';
+    const reworded = source.diagnostics.map((one) => ({
+      ...one,
+      message: one.message.replace("A spec", "A seed"),
+    }));
+    throw fail(reworded.map((one) => (one.hint?.includes("ninefold: 1") === true ? { ...one, hint } : one)));
+  }
+  const written = checkShape(seedSchema, source.data, reporter);
+  const records = Object.entries(written.records ?? {}).flatMap(([name, list]) =>
+    readRecords(model, name, list ?? [], reporter),
+  );
+  const secrets = new Set<string>();
+  const seedKeys = (written.keys ?? []).map(({ expires, ...rest }, index): SeedKey => {
+    const key = {
+      ...rest,
+      expires: expires === undefined ? undefined : toMilliseconds(expires),
+      at: ["keys", index],
+    };
+    if (secrets.has(key.secret)) reporter.report(key.at, "An earlier key has this secret.");
+    secrets.add(key.secret);
+    try {
+      checkKeyRequest(model, { ...key, tenant: "any" });
+    } catch (error) {
+      reporter.report(key.at, messageOf(error));
+    }
+    return key;
+  });
+  if (reporter.failed) throw fail(source.diagnostics);
+  const blame: Seed["blame"] = (mistakes) => {
+    for (const { at, message } of mistakes) source.report(source.locate(at), message);
+    return fail(source.diagnostics.splice(0));
+  };
+  return { tenant: written.tenant, records, keys: seedKeys, blame };
+}
+
+/** Reads a YAML or JSON seed file. */
+export function loadSeed(model: Model, file: string): Seed {
+  return parseSeed(model, readTextFile(file, LARGEST_SEED), file);
+}

@@ -1,0 +1,94 @@
+import type { z } from "zod";
+import { readStanding } from "../migrate/fence.js";
+import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
+import { SetupError } from "../../core/model/errors.js";
+import type { Model } from "../../core/model/model.js";
+import { hasSequence, readPages, readSequence } from "../../store/catalogue.js";
+import type { Database, Row, Sql } from "../../store/database.js";
+import { readMeta, STORAGE_FORMAT } from "../../store/format.js";
+import { readKeyIds } from "../../store/vault-mark.js";
+import {
+  checkMigrated,
+  DROPPED,
+  EXPORT_FORMAT,
+  listDataTables,
+  startDigest,
+  type End,
+  type Header,
+  type Progress,
+  type TableStart,
+} from "./format.js";
+import { findOccupied } from "./target.js";
+
+export interface ExportOptions {
+  /** Only what this tenant owns. */
+  readonly tenant?: string;
+  readonly progress?: Progress;
+}
+
+function toLine(content: z.infer<typeof Header | typeof TableStart | typeof End>): string {
+  return `${JSON.stringify(content)}\n`;
+}
+
+function toRowLines(table: string, columns: readonly string[], rows: readonly Row[]): string {
+  const start = `{"table":${JSON.stringify(table)},"row":{`;
+  const labels = columns.map((name) => `${JSON.stringify(name)}:`);
+  let text = "";
+  for (const row of rows)
+    text += `${start}${labels.map((label, index) => label + JSON.stringify(row[index])).join(",")}}}\n`;
+  return text;
+}
+
+async function writeHeader(sql: Sql, model: Model, tenant: string | undefined): Promise<string> {
+  const dropped = await sql.rows("SELECT key FROM nf_meta WHERE key LIKE ?", [`${DROPPED}%`]);
+  return toLine({
+    ninefold_export: EXPORT_FORMAT,
+    storage_format: STORAGE_FORMAT,
+    service: model.service.name,
+    schema: fingerprintOf(encodeSchema(model)),
+    tenant,
+    exported_at: new Date().toISOString(),
+    keys: await readKeyIds(sql),
+    dropped: dropped.map(([key]) => String(key).slice(DROPPED.length)),
+    conversions: await readMeta(sql, CONVERSIONS),
+  });
+}
+
+/** Writes all that a database holds at one moment, while it stays in use. Gives the number of rows. */
+export async function exportData(
+  database: Database,
+  model: Model,
+  write: (text: string) => Promise<void>,
+  { tenant, progress }: ExportOptions = {},
+): Promise<number> {
+  const digest = startDigest();
+  const total = await database.snapshot(async (sql) => {
+    await checkMigrated(sql, database.name, model);
+    const tables = await listDataTables(sql, model);
+    if (tenant !== undefined && (await findOccupied(sql, tables, tenant)) === undefined)
+      throw new SetupError(`${database.name} holds nothing of the tenant "${tenant}".`);
+    await write(await writeHeader(sql, model, tenant));
+    let rows = 0;
+    for (const table of tables) {
+      const columns = table.columns.map(({ name }) => name);
+      const sequence = hasSequence(table) ? await readSequence(sql, table.name) : undefined;
+      await write(toLine({ table: table.name, columns, sequence }));
+      for await (const page of readPages(sql, table, tenant)) {
+        const text = toRowLines(table.name, columns, page);
+        digest.update(text);
+        await write(text);
+        rows += page.length;
+        progress?.(table.name, rows);
+      }
+    }
+    return rows;
+  });
+  // PostgreSQL shows a snapshot the columns that a table has now, and a converted one is empty in the rows of then.
+  const standing = await readStanding(database.reader, fingerprintOf(encodeSchema(model)));
+  if (standing === "retired" && database.reader.dialect.name === "postgres")
+    throw new SetupError(
+      `${database.name} was migrated while it was being exported. Export it again, with the spec that it has now.`,
+    );
+  await write(toLine({ end: { rows: total, digest: digest.digest("hex") } }));
+  return total;
+}

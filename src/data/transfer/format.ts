@@ -1,0 +1,87 @@
+// An export is JSON Lines: a header, then for each table a line that opens it and one for each row, then an end line.
+import { createHash, type Hash } from "node:crypto";
+import { z } from "zod";
+import { encodeSchema, SCHEMA } from "../migrate/schema.js";
+import { SetupError } from "../../core/model/errors.js";
+import type { Model } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
+import { listTenantTables, type CatalogueTable } from "../../store/catalogue.js";
+import type { Sql } from "../../store/database.js";
+import { readMeta } from "../../store/format.js";
+import { tableOf } from "../../store/layout.js";
+import { toStoredName } from "../../store/postgres/dialect.js";
+
+export const EXPORT_FORMAT = 1;
+
+export const Header = z.object({
+  ninefold_export: z.number(),
+  storage_format: z.number(),
+  service: z.string(),
+  /** The fingerprint of all in the spec that stored data depends on. */
+  schema: z.string(),
+  tenant: z.string().optional(),
+  exported_at: z.string(),
+  /** The ids of the keys that sealed its secrets. */
+  keys: z.array(z.string()),
+  /** Resources that a migration dropped, whose events are still in the log. */
+  dropped: z.array(z.string()),
+  /** What migrations have done to its values, so that none does it again. */
+  conversions: z.string().optional(),
+});
+
+export const TableStart = z.strictObject({
+  table: z.string(),
+  columns: z.array(z.string()),
+  /** The highest row number given out, so that none is given again. */
+  sequence: z.int().nonnegative().optional(),
+});
+
+export const End = z.strictObject({
+  end: z.strictObject({
+    rows: z.int(),
+    /** Of the rows' lines, so that a load knows an edited file. Release 0.1.0 wrote none. */
+    digest: z.string().optional(),
+  }),
+});
+
+export function startDigest(): Hash {
+  return createHash("sha256");
+}
+
+/** Hears of the rows done so far, over all tables. */
+export type Progress = (table: string, rows: number) => void;
+
+/** Rate windows are short, and a SQLite database has none. */
+const LEFT_BEHIND = new Set(["nf_rate"]);
+
+/** Starts the `nf_meta` key of each dropped resource. */
+export const DROPPED = "dropped ";
+
+/** Rows go in and out as they are stored, so they must be in the very shape that the spec describes. */
+export async function checkMigrated(sql: Sql, database: string, model: Model): Promise<void> {
+  const stored = await readMeta(sql, SCHEMA);
+  if (stored === undefined || stored === encodeSchema(model)) return;
+  throw new SetupError(
+    `${database} was last migrated to another spec. Use that one, or first run: ninefold migrate ${model.file} --db DB\nNothing was changed.`,
+  );
+}
+
+/** From the names that PostgreSQL has tables and columns under to those that the spec gives them. */
+export const respell = once((model: Model): ((name: string) => string) => {
+  const tables = [...model.resources.values()].map(tableOf);
+  const names = tables.flatMap(({ name, columns }) => [name, ...columns.map((column) => column.name)]);
+  const byStored = new Map(names.map((name) => [toStoredName(name), name]));
+  return (name) => byStored.get(name) ?? name;
+});
+
+/** They have the same names on either database. */
+export async function listDataTables(sql: Sql, model: Model): Promise<CatalogueTable[]> {
+  const spell = respell(model);
+  return (await listTenantTables(sql))
+    .filter(({ name }) => !LEFT_BEHIND.has(name))
+    .map(({ name, columns, key }) => ({
+      name: spell(name),
+      columns: columns.map((column) => ({ ...column, name: spell(column.name) })),
+      key,
+    }));
+}

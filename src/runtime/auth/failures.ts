@@ -1,0 +1,79 @@
+import { Refusal } from "../../core/model/errors.js";
+import type { Credential } from "./credentials.js";
+
+const MOST_WINDOWS = 100_000;
+const MOST_KNOWN = 10_000;
+
+/** Whoever has one IPv6 address has its whole /64. */
+function networkOf(address: string): string {
+  if (!address.includes(":") || address.includes(".")) return address.replace(/^::ffff:/i, "");
+  const [head = [], tail = []] = address.split("::").map((part) => (part === "" ? [] : part.split(":")));
+  const zeros = Array.from({ length: 8 - head.length - tail.length }, () => "0");
+  return [...head, ...zeros, ...tail]
+    .slice(0, 4)
+    .map((group) => Number.parseInt(group, 16))
+    .join(":");
+}
+
+function dropOldest(entries: Map<string, unknown>): void {
+  for (const key of entries.keys()) return void entries.delete(key);
+}
+
+/**
+ * Stops checking credentials from an address that keeps getting them wrong. What has worked from that address
+ * is still checked, so that one client behind a shared address cannot lock the others out.
+ */
+export class FailureLimit {
+  readonly #limit: number;
+  readonly #per: number;
+  readonly #windows = new Map<string, { count: number; readonly endsAt: number }>();
+  /** From a credential that worked to the addresses that it worked from. */
+  readonly #known = new Map<string, Set<string>>();
+
+  constructor(limit: number, per: number) {
+    this.#limit = limit;
+    this.#per = per;
+  }
+
+  /** Refuses if the address has had its failures. */
+  check(address: string, { secret }: Credential): void {
+    const window = this.#windows.size === 0 ? undefined : this.#windows.get(networkOf(address));
+    if (window === undefined || window.count < this.#limit) return;
+    const left = window.endsAt - Date.now();
+    if (left <= 0 || this.#known.get(secret)?.has(address) === true) return;
+    throw new Refusal("rate_limited", "Too many wrong credentials came from this address.", {
+      retryAfter: Math.ceil(left / 1000),
+    });
+  }
+
+  /** Whether this credential has worked before. One that has since expired or been revoked is no guess. */
+  knows({ secret }: Credential): boolean {
+    return this.#known.has(secret);
+  }
+
+  accept(address: string, { secret }: Credential): void {
+    const addresses = this.#known.get(secret);
+    if (addresses !== undefined) {
+      if (addresses.size >= 16 && !addresses.has(address)) addresses.clear();
+      return void addresses.add(address);
+    }
+    if (this.#known.size >= MOST_KNOWN) dropOldest(this.#known);
+    this.#known.set(secret, new Set([address]));
+  }
+
+  count(address: string): void {
+    const now = Date.now();
+    // Windows are equally long, so the map's order is that of their ends.
+    for (const [network, { endsAt }] of this.#windows) {
+      if (endsAt > now) break;
+      this.#windows.delete(network);
+    }
+    const network = networkOf(address);
+    const window = this.#windows.get(network);
+    if (window === undefined && this.#windows.size >= MOST_WINDOWS) dropOldest(this.#windows);
+    this.#windows.set(network, {
+      count: (window?.count ?? 0) + 1,
+      endsAt: window?.endsAt ?? now + this.#per,
+    });
+  }
+}

@@ -1,0 +1,69 @@
+// The program of a thread that runs the user's code. The `process` here is the thread's own.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { parentPort, workerData } from "node:worker_threads";
+import { describeThrown } from "../../core/model/code.js";
+import { importModule } from "../../compiler/code/load.js";
+import type { FromThread, RunFailure, ToThread } from "./messages.js";
+import type { ThreadData } from "../../compiler/code/start.js";
+
+const { exports: exported } = await importModule((workerData as ThreadData).file);
+const currentCall = new AsyncLocalStorage<number>();
+const controllers = new Map<number, AbortController>();
+const runs = new Map<number, (result: unknown, failure?: RunFailure) => void>();
+let lastRun = 0;
+
+function send(message: FromThread): void {
+  parentPort?.postMessage(message);
+}
+
+function reportStray(error: unknown): void {
+  send({ kind: "threw", call: currentCall.getStore(), thrown: describeThrown(error) });
+}
+
+async function perform({ call, name, argument, attempt }: ToThread & { kind: "call" }): Promise<void> {
+  const controller = new AbortController();
+  const { signal } = controller;
+  const unfinished = new Set<Promise<void>>();
+  const run = (operation: unknown, options: unknown = {}): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      // Made now, while the stack still shows the user's line.
+      const error = new Error("The operation failed.");
+      const { stack } = error;
+      const json = JSON.stringify(options);
+      const finished = new Promise<void>((finish) => {
+        runs.set(++lastRun, (result, failure) => {
+          if (failure === undefined) resolve(result);
+          else reject(Object.assign(error, failure, { stack }));
+          unfinished.delete(finished);
+          finish();
+        });
+      });
+      unfinished.add(finished);
+      send({ kind: "run", call, run: lastRun, operation: String(operation), json });
+    });
+  controllers.set(call, controller);
+  try {
+    const target = exported[name] as (argument: unknown, context: unknown) => unknown;
+    const result = await target(argument, attempt === undefined ? { signal } : { signal, attempt, run });
+    // A forgotten `await` must not turn a failure into a success.
+    do {
+      await Promise.all(unfinished);
+      await nextTurn();
+    } while (unfinished.size > 0);
+    send({ kind: "returned", call, json: attempt === undefined ? JSON.stringify(result) : undefined });
+  } catch (error) {
+    if (!signal.aborted) send({ kind: "threw", call, thrown: describeThrown(error) });
+  } finally {
+    controllers.delete(call);
+  }
+}
+
+process.on("unhandledRejection", reportStray).on("uncaughtException", reportStray);
+parentPort?.on("message", (message: ToThread) => {
+  if (message.kind === "call") return void currentCall.run(message.call, perform, message);
+  if (message.kind === "abort") return controllers.get(message.call)?.abort();
+  runs.get(message.run)?.(message.result, message.failure);
+  runs.delete(message.run);
+});
+send({ kind: "ready" });

@@ -1,0 +1,156 @@
+// Handlers and credential checks run in threads, where an endless loop or a crash cannot stop the service.
+import type { Worker } from "node:worker_threads";
+import { CodeFault, describeThrown, type Thrown } from "../../core/model/code.js";
+import { messageOf, Refusal } from "../../core/model/errors.js";
+import type { Json } from "../../core/model/json.js";
+import type { Observer } from "../../core/model/observation.js";
+import { formatDuration } from "../../core/values/units.js";
+import type { FromThread, ToThread } from "./messages.js";
+import { LONGEST_START, startThread } from "../../compiler/code/start.js";
+
+export interface Call {
+  /** For messages, such as `handler`. */
+  readonly role: string;
+  /** The name of the export. */
+  readonly name: string;
+  readonly argument: unknown;
+  readonly timeout: number;
+  readonly attempt?: number;
+  readonly run?: (operation: string, options: Json) => Promise<Json>;
+}
+
+interface Pending extends Call {
+  readonly resolve: (result: Json | undefined) => void;
+  readonly reject: (fault: CodeFault) => void;
+  timer?: NodeJS.Timeout;
+}
+
+class Thread {
+  /** It takes no more calls, and ends with the last one that it has. */
+  retired = false;
+  readonly ended: Promise<void>;
+  readonly #file: string;
+  readonly #observe: Observer;
+  readonly #worker: Worker;
+  readonly #pending = new Map<number, Pending>();
+  #starting: NodeJS.Timeout | undefined;
+  #lastCall = 0;
+
+  constructor(file: string, observe: Observer) {
+    this.#file = file;
+    this.#observe = observe;
+    this.#worker = startThread(new URL("inside", import.meta.url), { file })
+      .on("message", (message: FromThread) => this.#receive(message))
+      .on("error", (error) => this.stop(describeThrown(error)));
+    this.ended = new Promise((resolve) => {
+      this.#worker.once("exit", (code) => resolve(this.stop({ message: `it exited with the code ${code}` })));
+    });
+    this.#worker.unref();
+    this.#starting = setTimeout(
+      () => this.stop({ message: "its file did not finish loading" }),
+      LONGEST_START,
+    );
+  }
+
+  call(call: Call): Promise<Json | undefined> {
+    return new Promise((resolve, reject) => {
+      const pending = { ...call, resolve, reject };
+      this.#pending.set(++this.#lastCall, pending);
+      if (this.#starting === undefined) this.#begin(this.#lastCall, pending);
+    });
+  }
+
+  /** Fails the calls that it still has. */
+  stop(thrown: Thrown): void {
+    clearTimeout(this.#starting);
+    this.retired = true;
+    for (const call of this.#pending.keys()) this.#fail(call, thrown);
+    void this.#worker.terminate();
+  }
+
+  #send(message: ToThread): void {
+    this.#worker.postMessage(message);
+  }
+
+  #begin(call: number, pending: Pending): void {
+    const { name, argument, attempt, timeout } = pending;
+    pending.timer = setTimeout(() => {
+      // Only the end of its thread stops code that ignores the signal.
+      this.retired = true;
+      this.#fail(call, { message: `it did not finish within ${formatDuration(timeout)}` });
+    }, timeout);
+    this.#send({ kind: "call", call, name, argument, attempt });
+  }
+
+  #take(call: number): Pending | undefined {
+    const pending = this.#pending.get(call);
+    clearTimeout(pending?.timer);
+    this.#pending.delete(call);
+    if (this.retired && this.#pending.size === 0) void this.#worker.terminate();
+    return pending;
+  }
+
+  #fail(call: number, thrown: Thrown): void {
+    this.#send({ kind: "abort", call });
+    const pending = this.#take(call);
+    if (pending !== undefined)
+      return pending.reject(new CodeFault(this.#file, `${pending.role} ${pending.name}`, thrown));
+    this.#observe({ kind: "fault", during: "user code", error: new CodeFault(this.#file, "code", thrown) });
+  }
+
+  async #run({ call, run, operation, json }: FromThread & { kind: "run" }): Promise<void> {
+    try {
+      const perform = this.#pending.get(call)?.run;
+      if (perform === undefined) throw new Error(`This attempt has ended, so it cannot run ${operation}.`);
+      this.#send({ kind: "ran", run, result: await perform(operation, JSON.parse(json) as Json) });
+    } catch (error) {
+      const code = error instanceof Refusal ? error.code : undefined;
+      this.#send({ kind: "ran", run, failure: { message: messageOf(error), code } });
+    }
+  }
+
+  #receive(message: FromThread): void {
+    switch (message.kind) {
+      case "ready":
+        clearTimeout(this.#starting);
+        this.#starting = undefined;
+        for (const [call, pending] of this.#pending) this.#begin(call, pending);
+        return;
+      case "returned":
+        return this.#take(message.call)?.resolve(message.json && (JSON.parse(message.json) as Json));
+      case "threw":
+        return this.#fail(message.call ?? 0, message.thrown);
+      case "run":
+        return void this.#run(message);
+    }
+  }
+}
+
+/** Calls the exports of the user's file in a thread, which starts with the first call and is replaced after a time-out. */
+export class CodeRunner {
+  readonly #file: string;
+  readonly #observe: Observer;
+  readonly #threads = new Set<Thread>();
+  #current: Thread | undefined;
+
+  constructor(file: string, observe: Observer) {
+    this.#file = file;
+    this.#observe = observe;
+  }
+
+  /** Rejects with a `CodeFault`. */
+  call(call: Call): Promise<Json | undefined> {
+    if (this.#current === undefined || this.#current.retired) {
+      const thread = (this.#current = new Thread(this.#file, this.#observe));
+      this.#threads.add(thread);
+      void thread.ended.then(() => this.#threads.delete(thread));
+    }
+    return this.#current.call(call);
+  }
+
+  async close(): Promise<void> {
+    for (const thread of this.#threads)
+      thread.stop({ message: "the service stopped before it had finished" });
+    await Promise.all([...this.#threads].map(({ ended }) => ended));
+  }
+}

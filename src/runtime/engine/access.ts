@@ -1,0 +1,254 @@
+import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
+import { findFilterProblem, toFilter } from "../../core/expression/filter.js";
+import { isOpenToAll, needsMoreThanCaller } from "../../core/expression/gates.js";
+import { NO_RECORDS, NOT_LOADED, type Guard, type Lookup } from "../../core/expression/lookup.js";
+import { isClosedTo, SYSTEM, type Rule } from "../../core/model/auth.js";
+import { Refusal } from "../../core/model/errors.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { entriesOf, findSubject } from "../../core/model/history.js";
+import { isSame } from "../../core/model/json.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
+import { allOf, not, type Condition, type Order } from "../../core/model/query.js";
+import {
+  EVENT_RESOURCE,
+  idOf,
+  isBuiltIn,
+  readsRecord,
+  type Operation,
+  type Resource,
+} from "../../core/model/resource.js";
+import { isSecret, type Expression, type Field, type Values } from "../../core/model/value.js";
+import type { Actor, Grant, Work } from "./work.js";
+
+function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
+  return actor.caller.id === SYSTEM || (model.auth.allow.get(operation) ?? fallback);
+}
+
+export function passes(rule: Rule, variables: Variables, lookup: Lookup): boolean {
+  try {
+    return typeof rule === "boolean" ? rule : evaluateCondition(rule, variables, lookup);
+  } catch (error) {
+    if (error === NOT_LOADED) throw error;
+    // A rule that cannot be evaluated has not said yes.
+    return false;
+  }
+}
+
+function forbid(operation: Operation): Refusal {
+  return new Refusal("forbidden", `These credentials do not allow ${operation.id}.`, {
+    resource: operation.resource,
+  });
+}
+
+/** Applies the operation's rule if it needs neither record nor input, so that a refusal costs no lookup. */
+export function checkCaller(model: Model, actor: Actor, operation: Operation, now: number): void {
+  const rule = ruleFor(model, actor, operation.id);
+  if (rule === true || needsMoreThanCaller(rule)) return;
+  if (!passes(rule, { caller: actor.caller, version: actor.version, now }, NO_RECORDS))
+    throw forbid(operation);
+}
+
+/** Applies the operation's rule, with the record and input in `variables`. Run it in `resolve`. */
+export function checkAllowed(work: Work, operation: Operation, variables: Variables): void {
+  if (!passes(ruleFor(work.model, work.actor, operation.id), variables, work.records))
+    throw forbid(operation);
+}
+
+/** All that a read rule needs. */
+type Viewer = Pick<Work, "model" | "actor" | "records" | "variables">;
+
+export function readRule({ model, actor }: Viewer, resource: Resource): Rule {
+  if (isClosedTo(model.auth, actor.caller, resource.name)) return false;
+  // A built-in resource can be listed or deleted without an entry for get.
+  return ruleFor(
+    model,
+    actor,
+    resource.operations.get("get")?.id ?? `${resource.name}.get`,
+    isBuiltIn(resource.name),
+  );
+}
+
+function holdsFor(viewer: Viewer, rule: Rule, record: Values | undefined): boolean {
+  if (typeof rule === "boolean") return rule;
+  return (
+    (record !== undefined || !readsRecord(rule)) &&
+    passes(rule, { ...viewer.variables, self: record }, viewer.records)
+  );
+}
+
+function rowsOf(viewer: Viewer, resource: Resource, rule: Rule): Condition {
+  return readsRecord(rule)
+    ? toFilter(rule, resource, viewer.variables, viewer.records)
+    : holdsFor(viewer, rule, undefined);
+}
+
+/** A rule that names who may read the log, or which events, gives them the whole tenant. */
+const opensLogToAll = once((rule: Expression) => !readsRecord(rule) && isOpenToAll(rule));
+
+/** The resources whose events an operation on the log leaves out, as anyone may run it and this caller may not get them all. */
+function listWithheld(viewer: Viewer, operation: "get" | "list"): string[] {
+  const { model, actor } = viewer;
+  const gate = ruleFor(model, actor, `${EVENT_RESOURCE}.${operation}`);
+  if (!(typeof gate === "boolean" ? gate : opensLogToAll(gate))) return [];
+  return [...model.resources.values()].flatMap((resource) => {
+    const rule = ruleFor(model, actor, `${resource.name}.get`);
+    const isLimited = typeof rule === "object" && !isBuiltIn(resource.name);
+    return isLimited && rowsOf(viewer, resource, rule) !== true ? resource.name : [];
+  });
+}
+
+/** Whether the caller may get this record. One that they may not is missing everywhere. Run it in `resolve`. */
+export function isVisible(viewer: Viewer, resource: Resource, values: Values): boolean {
+  if (!holdsFor(viewer, readRule(viewer, resource), values)) return false;
+  if (resource.name === EVENT_RESOURCE)
+    return !listWithheld(viewer, "get").includes(values.resource as string);
+  if (resource.historyOf === undefined) return true;
+  const subject = mustGet(viewer.model.resources, resource.historyOf);
+  return holdsFor(viewer, readRule(viewer, subject), findSubject(viewer.records, subject, values));
+}
+
+/** The same test, for the store to run on a list. With `listed`, the rule of `list` applies too, if there is one. */
+export function visibleRecords(viewer: Viewer, resource: Resource, listed = false): Condition {
+  const { model, actor } = viewer;
+  const conditions = [rowsOf(viewer, resource, readRule(viewer, resource))];
+  if (listed) conditions.push(rowsOf(viewer, resource, ruleFor(model, actor, `${resource.name}.list`, true)));
+  if (resource.name === EVENT_RESOURCE) {
+    const values = listWithheld(viewer, listed ? "list" : "get");
+    if (values.length > 0) conditions.push(not({ op: "in", field: "resource", values }));
+  }
+  if (resource.historyOf !== undefined) {
+    const subject = mustGet(model.resources, resource.historyOf);
+    const rule = readRule(viewer, subject);
+    const where = rowsOf(viewer, subject, rule);
+    conditions.push(readsRecord(rule) ? entriesOf(subject, where) : where);
+  }
+  return allOf(conditions);
+}
+
+/** Whether the caller may see this field of a record that they can see. Run it in `resolve`. */
+export function isReadable(viewer: Viewer, values: Values | undefined, { read }: Field): boolean {
+  return read === undefined || viewer.actor.caller.id === SYSTEM || holdsFor(viewer, read, values);
+}
+
+/** The same, with every filter matching only records whose field the caller may read. It refuses an order that would give a field away. */
+export function restrictQuery(work: Work, resource: Resource, where: Condition, order?: Order): Condition {
+  if (work.actor.caller.id === SYSTEM) return where;
+  const readableRows = (name: string, sorted: boolean): Condition => {
+    const rule = resource.fields.get(name)?.read ?? true;
+    const usable = !readsRecord(rule)
+      ? holdsFor(work, rule, undefined)
+      : !sorted && findFilterProblem(rule, work.model.resources, resource) === undefined;
+    if (usable) return rowsOf(work, resource, rule);
+    const message = `These credentials do not allow ${sorted ? "sorting" : "filtering"} by ${name}.`;
+    throw new Refusal("forbidden", message, { resource: resource.name });
+  };
+  const restrict = (condition: Condition): Condition => {
+    if (typeof condition === "boolean") return condition;
+    if ("of" in condition) return { ...condition, of: condition.of.map(restrict) };
+    if (condition.op === "not") return not(restrict(condition.condition));
+    if (condition.op === "compare") return condition;
+    if (condition.op !== "related") return allOf([condition, readableRows(condition.field, false)]);
+    const related = allOf([
+      visibleRecords(work, condition.resource),
+      restrictQuery(work, condition.resource, condition.where),
+    ]);
+    return allOf([{ ...condition, where: related }, readableRows(condition.own, false)]);
+  };
+  if (order !== undefined) readableRows(order.field, true);
+  return restrict(where);
+}
+
+/** Whether the caller may change this field, with the record in `variables`. Run it in `resolve`. */
+export function isWritable(work: Work, { write }: Field, variables: Variables): boolean {
+  return write === undefined || work.actor.caller.id === SYSTEM || passes(write, variables, work.records);
+}
+
+/** Applies the write rules of the fields that a request sent. Sending back what one has read changes nothing, and passes. Run it in `resolve`. */
+export function checkWritable(
+  work: Work,
+  resource: Resource,
+  sent: Values,
+  before: Values | undefined,
+  variables: Variables,
+  guessed: readonly string[] = [],
+): void {
+  for (const name in sent) {
+    const field = mustGet(resource.fields, name);
+    if (field.write === undefined) continue;
+    const unchanged =
+      before === undefined
+        ? sent[name] === undefined && field.default === undefined
+        : isSame(sent[name], before[name]) &&
+          !isSecret(field) &&
+          !guessed.includes(name) &&
+          isReadable(work, before, field);
+    if (unchanged || isWritable(work, field, variables)) continue;
+    const violations = [
+      { path: [name], code: "forbidden", detail: "cannot be written with these credentials" },
+    ];
+    throw new Refusal("forbidden", `These credentials do not allow writing ${name}.`, {
+      resource: resource.name,
+      violations,
+    });
+  }
+}
+
+/** What one caller may see. It notes what rules have let through, so that a stored reply can be checked again. */
+export class Sight implements Guard {
+  readonly #viewer: Viewer;
+  #grants: Map<string, Grant> | undefined;
+  #broods: Map<string, readonly [Resource, boolean]> | undefined;
+
+  constructor(viewer: Viewer) {
+    this.#viewer = viewer;
+  }
+
+  get grants(): Grant[] {
+    return [...(this.#grants?.values() ?? [])];
+  }
+
+  get broods(): (readonly [resource: Resource, listed: boolean])[] {
+    return [...(this.#broods?.values() ?? [])];
+  }
+
+  sees(resource: Resource, record: Values): boolean {
+    if (!isVisible(this.#viewer, resource, record)) return false;
+    if (readRule(this.#viewer, resource) !== true) this.#note([resource.name, idOf(resource, record)]);
+    return true;
+  }
+
+  reads(resource: Resource, record: Values | undefined, field: Field): boolean {
+    if (!isReadable(this.#viewer, record, field)) return false;
+    if (record !== undefined && field.read !== undefined)
+      this.#note([resource.name, idOf(resource, record), field.name]);
+    return true;
+  }
+
+  rows(resource: Resource, listed = false): Condition {
+    const where = visibleRecords(this.#viewer, resource, listed);
+    if (where !== false) (this.#broods ??= new Map()).set(`${resource.name} ${listed}`, [resource, listed]);
+    return where;
+  }
+
+  #note(grant: Grant): void {
+    (this.#grants ??= new Map()).set(JSON.stringify(grant), grant);
+  }
+}
+
+/** Whether the caller may see an event about a record that had these values: both as it was then, and as it is now. */
+export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): Eventual<boolean> {
+  return work.records.resolve(() => {
+    if (!readsRecord(readRule(work, resource))) return isVisible(work, resource, snapshot);
+    const current = work.records.find(resource.name, idOf(resource, snapshot));
+    return (
+      isVisible(work, resource, snapshot) && (current === undefined || isVisible(work, resource, current))
+    );
+  });
+}
+
+/** Whether the rule of a listing operation lets this record through. */
+export function isListed(work: Work, operation: Operation, values: Values): Eventual<boolean> {
+  const rule = ruleFor(work.model, work.actor, operation.id);
+  return work.records.resolve(() => holdsFor(work, rule, values));
+}

@@ -1,0 +1,86 @@
+// Holds each webhook-url to the address guard when it is written. Every connection is checked again.
+import { refuseInput, type Violation } from "../../core/model/errors.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { getOwn, isObject, type Json, type Path } from "../../core/model/json.js";
+import { once } from "../../core/model/once.js";
+import type { Operation, Resource } from "../../core/model/resource.js";
+import type { Field, Fields, Value, ValueType } from "../../core/model/value.js";
+import { resolveQuickly, type AddressGuard } from "../net/address-guard.js";
+import { holdsType, walkValue } from "../../core/values/constraints.js";
+import { hasFormat, WEBHOOK_URL } from "../../core/values/formats.js";
+import { MOST_VIOLATIONS } from "../../core/values/read.js";
+import type { Change } from "./work.js";
+
+/** One request must not keep the resolver busy. */
+const MOST_HOSTS_RESOLVED = 16;
+
+type Found = [url: string, path: Path];
+
+function isUrl(type: ValueType): boolean {
+  return type.kind === "string" && type.format === WEBHOOK_URL;
+}
+
+const listUrlFields = once((fields: Fields): readonly Field[] =>
+  [...fields.values()].filter(({ type }) => holdsType(type, isUrl)),
+);
+
+function findUrls(fields: Fields, values: Value | undefined): Found[] {
+  const found: Found[] = [];
+  for (const { name, type } of listUrlFields(fields)) {
+    walkValue(
+      type,
+      (isObject(values) ? getOwn(values, name) : undefined) ?? null,
+      [name],
+      (partType, part, path) => {
+        if (isUrl(partType) && typeof part === "string" && hasFormat(WEBHOOK_URL, part))
+          found.push([part, path]);
+      },
+    );
+  }
+  return found;
+}
+
+/** The webhook URLs in a body that the guard refuses. It may wait on DNS, so it runs before the transaction. */
+export function checkAddresses(
+  guard: AddressGuard,
+  resource: Resource,
+  operation: Operation,
+  body: Json,
+): Eventual<Violation[]> {
+  const writesFields = operation.kind === "create" || operation.kind === "update";
+  const found = findUrls(operation.input, body).concat(writesFields ? findUrls(resource.fields, body) : []);
+  return found.length === 0 ? [] : findRefused(guard, found);
+}
+
+async function findRefused(guard: AddressGuard, found: readonly Found[]): Promise<Violation[]> {
+  const violations: Violation[] = [];
+  const hosts = new Map<string, string[]>();
+  const resolve = async (host: string): Promise<string[]> => {
+    if (!hosts.has(host) && hosts.size < MOST_HOSTS_RESOLVED) hosts.set(host, await resolveQuickly(host));
+    return hosts.get(host) ?? [];
+  };
+  for (const [url, path] of found) {
+    const detail = await guard.findProblem(url, resolve);
+    if (detail !== undefined && violations.push({ path, code: "address", detail }) >= MOST_VIOLATIONS) break;
+  }
+  return violations;
+}
+
+/** Refuses a change that stores a new URL, wherever that came from. It is in the transaction, so it resolves no name. */
+export function checkStoredAddresses(
+  guard: AddressGuard,
+  { resource, before, after }: Change,
+  own: boolean,
+): void {
+  const found = findUrls(resource.fields, after);
+  if (found.length === 0) return;
+  const old = new Set(findUrls(resource.fields, before).map(([url]) => url));
+  for (const [url, path] of found) {
+    const detail = old.has(url) ? undefined : guard.findPlainProblem(url);
+    if (detail === undefined) continue;
+    const place = own
+      ? { path, detail }
+      : { path: [], detail: `cannot be applied: ${[resource.name, ...path].join(".")} ${detail}` };
+    throw refuseInput([{ ...place, code: "address" }], resource.name);
+  }
+}

@@ -1,0 +1,184 @@
+// The steps that every write goes through, whether a request, an effect or a timer started it.
+import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
+import { merge, withValue } from "../../core/model/merge.js";
+import { mustGet } from "../../core/model/model.js";
+import {
+  idOf,
+  statesOf,
+  type Objection,
+  type Resource,
+  type State,
+  type StoredRecord,
+  type Trigger,
+} from "../../core/model/resource.js";
+import type { Values } from "../../core/model/value.js";
+import { checkAllowed, checkWritable } from "./access.js";
+import { checkStoredAddresses } from "./addresses.js";
+import { chooseState, completeDraft, computeFields, draftRecord } from "./assign.js";
+import { releaseReferrers } from "./cascade.js";
+import { createChildren, findTriggered, runEffect, runTriggered } from "./effects.js";
+import { toRefusal } from "./objections.js";
+import { removeRecord, saveRecord } from "./save.js";
+import { isUnsettled, settle } from "./settle.js";
+import type { Step } from "./step.js";
+import type { Work } from "./work.js";
+
+/** Whether the step is a transition that has nothing to do, and is content with that. */
+function isIgnoredRepeat({ operation: { transition }, target }: Step): boolean {
+  if (transition?.repeat !== "ignore") return false;
+  const state = target?.values[transition.field] as State;
+  return !transition.from.includes(state) && statesOf(transition.to).includes(state);
+}
+
+/** Why the step may not run, if so. Run it in `resolve`. */
+function findObjection(
+  work: Work,
+  { operation, target, depth }: Step,
+  variables: Variables,
+): (Objection & { readonly reason: string; readonly state?: string }) | undefined {
+  const { transition, resource, name } = operation;
+  if (transition !== undefined) {
+    const state = target?.values[transition.field] as State;
+    const reason = `The ${resource} is not in a state that allows ${name}.`;
+    if (!transition.from.includes(state))
+      return { ...(transition.wrongState ?? { error: "invalid_state" }), reason, state: String(state) };
+  }
+  if (depth > 0 && operation.kind === "update") return undefined;
+  const unmet = operation.require.find(({ that }) => !evaluateCondition(that, variables, work.records));
+  return (
+    unmet && { ...unmet, error: unmet.else, reason: `The ${resource} does not meet a condition of ${name}.` }
+  );
+}
+
+/** The record's values after the operation's `to` and `set`. */
+async function assign(
+  work: Work,
+  resource: Resource,
+  { operation }: Step,
+  variables: Variables & { next: Values },
+): Promise<Values> {
+  const { transition, set } = operation;
+  if (operation.kind === "create") return completeDraft(work, resource, set, variables.next, variables);
+  const next =
+    typeof transition?.to === "object"
+      ? { ...variables.next, [transition.field]: await chooseState(work, transition.to, variables) }
+      : variables.next;
+  return set.size === 0
+    ? next
+    : merge(next, await computeFields(work, resource.fields, set, merge(variables, { next })));
+}
+
+async function noteFailure(work: Work, { operation }: Step, variables: Variables): Promise<void> {
+  for (const failure of operation.failures ?? []) {
+    if (!(await work.records.resolve(() => evaluateCondition(failure.when, variables, work.records))))
+      continue;
+    const { resource, name } = operation;
+    work.failure ??= await toRefusal(work, failure, {
+      resource,
+      variables,
+      message: `The ${name} of this ${resource} failed.`,
+    });
+  }
+}
+
+/** The variables of a step's expressions. */
+function variablesOf({ variables }: Work, input: Values, self?: Values, next?: Values): Variables {
+  return { caller: variables.caller, now: variables.now, version: variables.version, input, self, next };
+}
+
+async function remove(
+  work: Work,
+  resource: Resource,
+  step: Step,
+  target: StoredRecord,
+): Promise<StoredRecord> {
+  await releaseReferrers(work, resource, target, step, perform);
+  const left = await work.records.get(resource, idOf(resource, target.values));
+  if (left !== undefined) await removeRecord(work, resource, step.operation, left);
+  return left ?? target;
+}
+
+/** Runs what a stored change sets off, and gives the record as that leaves it. */
+async function follow(
+  work: Work,
+  step: Step,
+  input: Values,
+  stored: StoredRecord,
+  triggered: readonly Trigger[],
+): Promise<StoredRecord> {
+  const { operation, target, depth } = step;
+  const resource = mustGet(work.model.resources, operation.resource);
+  const id = idOf(resource, stored.values);
+  let record = stored;
+  if (target === undefined) await createChildren(work, resource, step, id, perform);
+  const current = async (): Promise<Variables> => {
+    record = (await work.records.get(resource, id)) ?? record;
+    return variablesOf(work, input, record.values, record.values);
+  };
+  const idle =
+    operation.kind === "update" &&
+    record === target &&
+    Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
+  if (!idle)
+    for (const effect of operation.effects) await runEffect(work, effect, current, depth + 1, perform);
+  for (const trigger of triggered) record = await runTriggered(work, step, trigger, record, perform);
+  if (depth === 0 && operation.failures !== undefined) await noteFailure(work, step, await current());
+  return (await work.records.get(resource, id)) ?? record;
+}
+
+async function perform(work: Work, step: Step): Promise<StoredRecord> {
+  const { operation, target, depth } = step;
+  const { transition } = operation;
+  const resource = mustGet(work.model.resources, operation.resource);
+  const input = merge(step.fields, step.extra);
+  const self = target?.values ?? (await draftRecord(work, resource, step.fields, variablesOf(work, input)));
+  let next = target === undefined ? self : merge(self, step.fields);
+  if (transition !== undefined && typeof transition.to !== "object")
+    next = withValue(next, transition.field, transition.to);
+  const variables = variablesOf(work, input, self, next);
+
+  const ignored = isIgnoredRepeat(step);
+  const objection = await work.records.resolve(() => {
+    if (depth === 0) {
+      checkAllowed(work, operation, variables);
+      checkWritable(work, resource, step.fields, target?.values, variables, step.guessed);
+    }
+    return ignored ? undefined : findObjection(work, step, variables);
+  });
+  if (ignored && target !== undefined) return target;
+  if (objection !== undefined) {
+    const { reason: message, state } = objection;
+    throw await toRefusal(work, objection, {
+      resource: resource.name,
+      variables,
+      unmet: depth === 0,
+      message,
+      state,
+    });
+  }
+  const triggered = operation.triggers === undefined ? [] : await findTriggered(work, step, variables);
+
+  if (operation.kind !== "delete" && (operation.set.size > 0 || typeof transition?.to === "object"))
+    next = await assign(work, resource, step, merge(variables, { next }));
+  const record = await (operation.kind === "delete" && target !== undefined
+    ? remove(work, resource, step, target)
+    : saveRecord(work, resource, operation, target, next));
+  const alone =
+    operation.effects.length + triggered.length + resource.computed.size === 0 &&
+    operation.failures === undefined;
+  return alone ? record : await follow(work, step, input, record, triggered);
+}
+
+/** Runs one writing operation with all that it sets off, holds the outcome to the invariants, and gives the record. */
+export async function applyStep(work: Work, step: Step): Promise<StoredRecord> {
+  const first = work.changes.length;
+  const record = await perform(work, step);
+  const resource = mustGet(work.model.resources, step.operation.resource);
+  const changes = work.changes.slice(first);
+  if (work.addresses !== undefined)
+    for (const change of changes)
+      checkStoredAddresses(work.addresses, change, change.operation === step.operation);
+  if (isUnsettled(work.model, changes))
+    await settle(work, changes, { resource, id: idOf(resource, record.values) });
+  return record;
+}

@@ -1,0 +1,108 @@
+// Decides, in an event's commit, where it goes.
+import { evaluateCondition, evaluateValue, type Variables } from "../../core/expression/evaluate.js";
+import { DELIVERY_RESOURCE, type DeliveryKind, type Emitter, type Target } from "../../core/model/events.js";
+import { mustGet } from "../../core/model/model.js";
+import { idOf, type StoredRecord } from "../../core/model/resource.js";
+import { STRING, type Values } from "../../core/model/value.js";
+import { wantsEvent } from "../../core/model/versions.js";
+import { dropDelivery, enqueueDelivery } from "../../store/outbox.js";
+import { insertRecord } from "../../store/records.js";
+import { createId } from "../../core/values/random.js";
+import { renderEmail } from "./email.js";
+import { isEnabled, readFact } from "./subscriptions.js";
+import type { Change, Work } from "./work.js";
+
+export type Addressed = {
+  readonly kind: DeliveryKind;
+  /** A subscription's id, or a name in the spec. */
+  readonly destination: string;
+  /** JSON: an email, or a `NamedWebhook`. A subscription and a handler have none. */
+  readonly payload?: string;
+};
+
+/** What a webhook that the spec names takes from the commit. */
+export interface NamedWebhook {
+  readonly url?: string;
+  /** Whose API secret signs it. */
+  readonly subject?: string;
+}
+
+/** Deliveries share a lane if they wait for the same receiver. */
+function laneOf({ kind, destination, payload }: Addressed): string {
+  if (kind === "email") return kind;
+  if (kind === "webhook" && payload === undefined) return `subscription ${destination}`;
+  const { url } = JSON.parse(payload ?? "{}") as NamedWebhook;
+  const origin = url !== undefined && URL.canParse(url) ? ` ${new URL(url).origin.slice(0, 300)}` : "";
+  return `${kind} ${destination}${origin}`;
+}
+
+function addressTarget(work: Work, target: Target, variables: Variables): Addressed[] {
+  const { records } = work;
+  if (target.when !== undefined && !evaluateCondition(target.when, variables, records)) return [];
+  const { kind, name: destination } = target;
+  if (target.kind === "email") {
+    const message = renderEmail(target.message, variables, records);
+    return message === undefined ? [] : [{ kind, destination, payload: JSON.stringify(message) }];
+  }
+  const url = target.url && evaluateValue(target.url, STRING, variables, records);
+  if (target.url !== undefined && (url === undefined || url === "")) return [];
+  const subject = target.keyHolder
+    ? evaluateValue(target.keyHolder, STRING, variables, records)
+    : work.actor.caller.id;
+  return [{ kind, destination, payload: JSON.stringify({ url, subject }) }];
+}
+
+function wants(work: Work, { type, matches }: Emitter, values: Values, variables: Variables): boolean {
+  const { subscriptions } = work.model.events.webhooks;
+  if (subscriptions === undefined || !isEnabled(subscriptions, values)) return false;
+  if (readFact(values, subscriptions.url) === undefined) return false;
+  const wanted = (readFact(values, subscriptions.types) ?? ["*"]) as string[];
+  const version = readFact(values, subscriptions.version) as string | undefined;
+  if (!wantsEvent(work.model.versions, wanted, type, version)) return false;
+  return (
+    matches === undefined || evaluateCondition(matches, { ...variables, subscription: values }, work.records)
+  );
+}
+
+/** Run it in `resolve`. */
+export function addressEvent(
+  work: Work,
+  emitter: Emitter,
+  subscribers: readonly StoredRecord[],
+  variables: Variables,
+): Addressed[] {
+  const { model } = work;
+  const addressed = emitter.targets.flatMap((target) => addressTarget(work, target, variables));
+  for (const { values } of subscribers) {
+    if (!wants(work, emitter, values, variables)) continue;
+    const resource = mustGet(model.resources, model.events.webhooks.subscriptions?.resource ?? "");
+    addressed.push({ kind: "webhook", destination: String(idOf(resource, values)) });
+  }
+  for (const { name, on } of model.code?.handlers.values() ?? [])
+    if (on.has(emitter.type)) addressed.push({ kind: "handler", destination: name });
+  return addressed;
+}
+
+export async function addDelivery(
+  work: Work,
+  event: string,
+  type: string,
+  addressed: Addressed,
+): Promise<void> {
+  const { sql, tenant, now } = work;
+  const log = mustGet(work.model.resources, DELIVERY_RESOURCE);
+  const id = createId(log.id.prefix);
+  const times = { next_attempt_at: now, created_at: now, updated_at: now };
+  const values = { id, event, type, ...addressed, attempts: [], status: "pending", ...times };
+  await insertRecord(sql, log, tenant, { seq: 0, revision: 1, values });
+  await enqueueDelivery(sql, { tenant, name: laneOf(addressed) }, id, now);
+}
+
+/** Brings the outbox in line with a delivery that was replayed or canceled. Tells whether it is to be sent. */
+export async function followDelivery({ sql, tenant, now }: Work, { after = {} }: Change): Promise<boolean> {
+  const id = after.id as string;
+  if (after.status === "pending")
+    await enqueueDelivery(sql, { tenant, name: laneOf(after as Addressed) }, id, now);
+  else await dropDelivery(sql, tenant, id);
+  return after.status === "pending";
+}

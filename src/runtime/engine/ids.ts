@@ -1,0 +1,45 @@
+import { randomUUID } from "node:crypto";
+import { refuseInput } from "../../core/model/errors.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { mustGet } from "../../core/model/model.js";
+import type { Resource } from "../../core/model/resource.js";
+import type { Field, Id, Value } from "../../core/model/value.js";
+import { drawNumber } from "../../store/counters.js";
+import { missing } from "../../core/values/constraints.js";
+import { BASE_62, createId, randomText } from "../../core/values/random.js";
+import type { Work } from "./work.js";
+
+/** With this many random bits, a repeat is not worth a query. */
+const SAFE_BITS = 95;
+
+/** An id that no record of the resource has. */
+export function drawId(work: Work, resource: Resource): Eventual<Id> {
+  const { kind, prefix, alphabet, length } = resource.id;
+  if (kind === "uuid") return prefix + randomUUID();
+  const field = mustGet(resource.fields, resource.id.field);
+  const usual = field.counter === undefined && alphabet === undefined && length === undefined;
+  return usual ? createId(prefix) : drawUnused(work, resource, field);
+}
+
+async function drawUnused(work: Work, resource: Resource, field: Field): Promise<Id> {
+  const { prefix, alphabet, length } = resource.id;
+  for (;;) {
+    let id: string;
+    if (field.counter === undefined) {
+      id = prefix + randomText(length ?? 24, alphabet);
+      if ((length ?? 24) * Math.log2((alphabet ?? BASE_62).length) >= SAFE_BITS) return id;
+    } else {
+      const number = await drawNumber(work.sql, work.tenant, resource, field, field.counter, {});
+      if (field.type.kind === "integer") return number;
+      id = prefix + String(number).padStart(length ?? 0, "0");
+    }
+    if ((await work.records.get(resource, id)) === undefined) return id;
+  }
+}
+
+/** Refuses an id, chosen by a client or a default, that no path could name. */
+export function checkId({ name, id: { field } }: Resource, id: Value | undefined): void {
+  if (id === undefined) throw refuseInput([missing([field])], name);
+  if (id === "." || id === "..")
+    throw refuseInput([{ path: [field], code: "format", detail: "must not be only dots" }], name);
+}

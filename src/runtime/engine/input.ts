@@ -1,0 +1,178 @@
+import type { Violation } from "../../core/model/errors.js";
+import { isFilledBySet } from "../../core/model/filled.js";
+import { getOwn, isList, isObject, isSame, type Json } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
+import type { Operation, Resource } from "../../core/model/resource.js";
+import {
+  isSecret,
+  type Field,
+  type Fields,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../../core/model/value.js";
+import { checkConstraints, missing } from "../../core/values/constraints.js";
+import {
+  MOST_VIOLATIONS,
+  priorOf,
+  readMember,
+  readOnlyField,
+  readValue,
+  unknownField,
+  type Prior,
+  type Reading,
+} from "../../core/values/read.js";
+import { writingFor } from "../../core/values/write.js";
+import { checkRefs, listNewRefs } from "./refs.js";
+import { completeReplacement, findEcho, mayRead, type Updating } from "./replacement.js";
+import type { Input } from "./step.js";
+import type { Work } from "./work.js";
+
+const NO_FIELDS: Fields = new Map();
+
+/** The record's fields that a request to this operation may name. */
+function fieldsOffered(resource: Resource, operation: Operation): Fields {
+  return operation.kind === "create" || operation.kind === "update" ? resource.fields : NO_FIELDS;
+}
+
+/** Whether what was sent gives a value to a secret member, at any depth. */
+function namesSecret(type: ValueType, sent: Json | undefined): boolean {
+  if (type.kind === "array") return isList(sent) && sent.some((item) => namesSecret(type.items, item));
+  if (type.kind === "map")
+    return isObject(sent) && Object.values(sent).some((item) => namesSecret(type.values, item));
+  if (type.kind !== "object" || !isObject(sent)) return false;
+  return [...type.fields.values()].some((member) => {
+    const item = getOwn(sent, member.name);
+    return item !== undefined && (isSecret(member) || namesSecret(member.type, item));
+  });
+}
+
+function readField(
+  field: Field,
+  sent: Json,
+  prior: Prior | undefined,
+  reading: Reading,
+  readable: boolean,
+): Value | undefined {
+  const { name } = field;
+  const known = reading.violations.length;
+  const value = readMember(field, sent, [name], reading, prior);
+  if (field.immutable !== true || prior === undefined || reading.violations.length > known) return value;
+  // Accepting an unchanged secret would let a caller guess at it.
+  if (isSecret(field) || namesSecret(field.type, sent) || !readable || !isSame(value, prior.stored)) {
+    reading.violations.push({ path: [name], code: "immutable", detail: "cannot be changed" });
+  }
+  return value;
+}
+
+const listDemanded = once((fields: Fields) =>
+  [...fields.values()].filter(({ required, readOnly }) => required && readOnly !== true),
+);
+
+function isMissing(field: Field, operation: Operation, fields: Values): boolean {
+  const lacking =
+    field.name in fields
+      ? fields[field.name] === undefined
+      : operation.kind === "create" && field.default === undefined && field.generate === undefined;
+  return lacking && !isFilledBySet(operation, field.name);
+}
+
+/** The parts of a command that say what is to be written. */
+export interface Sent extends Updating {
+  readonly operation: Operation;
+  readonly body: Json;
+  readonly fixed?: Values;
+}
+
+/** Reads a request's body, in the current version's shape, and adds all that is wrong with it to `violations`. */
+export async function readInput(
+  work: Work,
+  resource: Resource,
+  command: Sent,
+  before: Values | undefined,
+  violations: Violation[],
+): Promise<Input> {
+  const { operation, body, fixed = {}, replace = false } = command;
+  const fields: Record<string, Value | undefined> = {};
+  const extra: Record<string, Value> = {};
+  if (!isObject(body)) {
+    violations.push({ path: [], code: "type", detail: "must be an object" });
+    return { fields, extra };
+  }
+  const usual = work.model.endpoints.time.input;
+  const whole = { time: usual, patch: false, violations };
+  const reading = { time: usual, patch: operation.kind === "update" && !replace, violations };
+  const offered = fieldsOffered(resource, operation);
+  const prior =
+    before === undefined || offered.size === 0
+      ? undefined
+      : { stored: before, echo: await findEcho(work, resource, before, body, command) };
+  const guessed: string[] = [];
+  const refs: ReturnType<typeof listNewRefs> = [];
+  for (const name of Object.keys(body)) {
+    const sent = body[name];
+    if (sent === undefined || operation.input.has(name)) continue;
+    if (violations.length >= MOST_VIOLATIONS) break;
+    const field = offered.get(name);
+    if (field === undefined && offered.size > 0 && resource.computed.has(name)) {
+      violations.push(readOnlyField([name]));
+    } else if (field === undefined) {
+      const writable = [...offered.values()]
+        .filter((other) => other.readOnly !== true)
+        .map((other) => other.name);
+      violations.push(unknownField([name], [...writable, ...operation.input.keys()]));
+    } else if (fixed[name] !== undefined) {
+      if (!isSame(readValue(field.type, sent, [name], { ...whole, violations: [] }), fixed[name]))
+        violations.push({ path: [name], code: "const", detail: "must match the path" });
+    } else if (field.readOnly === true) {
+      violations.push(readOnlyField([name]));
+    } else {
+      const known = violations.length;
+      if (field.write !== undefined && namesSecret(field.type, sent)) guessed.push(name);
+      fields[name] = readField(
+        field,
+        sent,
+        priorOf(prior, name),
+        reading,
+        field.read === undefined || (await mayRead(work, before, field)),
+      );
+      if (violations.length === known)
+        refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
+    }
+  }
+  for (const name in fixed) {
+    const value = fixed[name] ?? null;
+    fields[name] = value;
+    checkConstraints(mustGet(resource.fields, name).type, value, [name], violations);
+  }
+  if (replace && prior !== undefined)
+    await completeReplacement(work, resource, fields, prior.stored, prior.echo, command.keep);
+  for (const field of listDemanded(offered))
+    if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
+  for (const { name, type, required, time, default: fallback } of operation.input.values()) {
+    // A version may show one state for another, and sending that back asks for no transition.
+    const isSentBack =
+      body[name] !== undefined && body[name] === prior?.echo[name] && offered.get(name)?.role === "state";
+    const sent = isSentBack ? before?.[name] : body[name];
+    const known = violations.length;
+    // Null gets the default too, since expressions count on an input that has one.
+    const standing =
+      fallback?.kind === "literal" && (sent === undefined || !required) ? fallback.value : undefined;
+    const value =
+      sent === undefined || sent === null
+        ? standing
+        : (readValue(type, sent, [name], writingFor({ time }, whole)) ?? null);
+    if (value !== undefined) extra[name] = value;
+    else if (required) violations.push(missing([name]));
+    if (violations.length === known)
+      refs.push(...listNewRefs(type, value, undefined, [name]).slice(0, MOST_REFS + 1));
+  }
+  if (refs.length > MOST_REFS)
+    violations.push({ path: [], code: "cost", detail: `must have at most ${MOST_REFS} refs` });
+  else if (refs.length > 0) await checkRefs(work, refs, true, violations);
+  return { fields, extra, guessed };
+}
+
+/** Each is a lookup inside the transaction. */
+const MOST_REFS = 10_000;

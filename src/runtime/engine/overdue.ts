@@ -1,0 +1,107 @@
+// Timers that are due go before a write that meets their record, even those that have failed.
+import { once } from "../../core/model/once.js";
+import { idOf, type Resource, type State, type StoredRecord } from "../../core/model/resource.js";
+import type { Values } from "../../core/model/value.js";
+import type { Sql } from "../../store/database.js";
+import { listTimersOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
+
+/** How many failing timers one write tries ahead of their turn, since it starts again after each. */
+const MOST_EARLY_TRIES = 20;
+
+/** A timer, and the revision of its record. */
+interface Met {
+  readonly timer: StoredTimer;
+  readonly revision: number;
+}
+
+/** Stops a transaction that met a record whose timer should have fired already. */
+export class OverdueTimer extends Error {
+  readonly met: Met;
+  /** It has failed, and is parked or waits for its next try. */
+  readonly early: boolean;
+
+  constructor(met: Met, early: boolean) {
+    super("A timer is overdue.");
+    this.met = met;
+    this.early = early;
+  }
+}
+
+function keyOf({ resource, record, transition }: Omit<TimerKey, "tenant">): string {
+  return `${resource} ${transition} ${record}`;
+}
+
+/** The timers that have failed in the way of one write, over all its attempts. */
+export class Tries {
+  /** The revision that each one's record had. */
+  #revisions: Map<string, number> | undefined;
+  #early = 0;
+
+  get exhausted(): boolean {
+    return this.#early >= MOST_EARLY_TRIES;
+  }
+
+  revisionOf(timer: StoredTimer): number | undefined {
+    return this.#revisions?.get(keyOf(timer));
+  }
+
+  /**
+   * `fire` tells whether the timer is gone, or was changed before it could be tried. Until then it counts as
+   * failed, which bounds those that it meets in turn.
+   */
+  async make({ met: { timer, revision }, early }: OverdueTimer, fire: () => Promise<boolean>): Promise<void> {
+    (this.#revisions ??= new Map()).set(keyOf(timer), revision);
+    this.#early += Number(early);
+    if (!(await fire())) return;
+    this.#revisions.delete(keyOf(timer));
+    this.#early -= Number(early);
+  }
+}
+
+function mayHaveTimers(resource: Resource, values: Values): boolean {
+  return resource.states.some(({ field, transitions }) =>
+    transitions.some(({ timer, from }) => timer !== undefined && from.includes(values[field] as State)),
+  );
+}
+
+/** Holds one attempt at a write to the timers that were due by the time `by`. */
+export class Overdue {
+  readonly by: number;
+  readonly tries: Tries;
+  /** The failing timers that the write has done away with. */
+  readonly abandoned: StoredTimer[] = [];
+  #passed: Map<string, Met> | undefined;
+
+  constructor(by: number, tries: Tries) {
+    this.by = by;
+    this.tries = tries;
+  }
+
+  /** Throws `OverdueTimer` if one of the record's timers is to be fired first. */
+  check(sql: Sql, tenant: string, resource: Resource, record: StoredRecord): Promise<void> | undefined {
+    const { values, revision } = record;
+    if (!mayHaveTimers(resource, values)) return undefined;
+    return listTimersOf(sql, tenant, resource.name, String(idOf(resource, values))).then((timers) => {
+      for (const timer of timers.filter(({ due }) => due <= this.by).toSorted((a, b) => a.due - b.due)) {
+        const early = (timer.runAt ?? Infinity) > this.by;
+        if (!early || (!this.tries.exhausted && this.tries.revisionOf(timer) === undefined))
+          throw new OverdueTimer({ timer, revision }, early);
+        (this.#passed ??= new Map()).set(keyOf(timer), { timer, revision });
+      }
+    });
+  }
+
+  /** Notes that a timer is dropped or put off. Another write may have mended its record since it was tried. */
+  release(key: TimerKey): void {
+    const met = this.#passed?.get(keyOf(key));
+    if (met === undefined) return;
+    if (!this.tries.exhausted && this.tries.revisionOf(met.timer) !== met.revision)
+      throw new OverdueTimer(met, true);
+    this.#passed?.delete(keyOf(key));
+    this.abandoned.push(met.timer);
+  }
+}
+
+export const hasTimers = once(({ states }: Resource) =>
+  states.some(({ transitions }) => transitions.some(({ timer }) => timer !== undefined)),
+);

@@ -1,0 +1,166 @@
+import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
+import { renderTemplate } from "../../core/expression/template.js";
+import { DELIVERY_RESOURCE, type Emitter, type Related } from "../../core/model/events.js";
+import type { Json } from "../../core/model/json.js";
+import { merge } from "../../core/model/merge.js";
+import { mustGet } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
+import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
+import { findRecords, insertRecord } from "../../store/records.js";
+import { addDelivery, addressEvent, followDelivery, type Addressed } from "./deliver.js";
+import { drawId } from "./ids.js";
+import { followSubscriber } from "./recipients.js";
+import { followSubscription } from "./subscriptions.js";
+import type { Change, Work } from "./work.js";
+
+const listSecrets = once(({ fields }: Resource) =>
+  [...fields.values()].filter(isSecret).map(({ name }) => name),
+);
+
+/** The record after the change, and the earlier values of what changed; never a secret. */
+function snapshot({ resource, before, after, changed }: Change): { data: Values; previous?: Values } {
+  const secrets = listSecrets(resource);
+  const values = after ?? before ?? {};
+  const data =
+    secrets.length === 0
+      ? values
+      : Object.fromEntries(Object.entries(values).filter(([name]) => !secrets.includes(name)));
+  if (before === undefined || after === undefined) return { data, previous: undefined };
+  const previous: Record<string, Value> = {};
+  for (const name of changed) if (!secrets.includes(name)) previous[name] = before[name] ?? null;
+  return { data, previous };
+}
+
+/** What templates will read through refs, as it is now, by `RESOURCE ID`: by then it may have changed or gone. */
+function captureRelated(
+  work: Work,
+  resource: Resource,
+  values: Values,
+  related: Related,
+  captured: Record<string, Values> = {},
+): Values {
+  for (const [name, further] of related) {
+    const { type } = mustGet(resource.fields, name);
+    const ref = type.kind === "array" ? type.items : type;
+    if (ref.kind !== "ref") continue;
+    const target = mustGet(work.model.resources, ref.to);
+    for (const id of [values[name] ?? []].flat() as Id[]) {
+      const record = work.records.find(ref.to, id);
+      if (record === undefined) continue;
+      const kept = [...target.fields.values()].filter((field) => !isSecret(field));
+      captured[`${ref.to} ${id}`] = Object.fromEntries(
+        kept.map((field) => [field.name, record[field.name] ?? null]),
+      );
+      captureRelated(work, target, record, further, captured);
+    }
+  }
+  return captured;
+}
+
+interface Decision {
+  readonly context?: Values;
+  readonly addressed: readonly Addressed[];
+}
+
+/** Gives nothing if the type's condition is false. Run it in `resolve`. */
+function decide(
+  work: Work,
+  change: Change,
+  emitter: Emitter,
+  event: Values,
+  subscribers: readonly StoredRecord[],
+): Decision | undefined {
+  const { records, model } = work;
+  const self = change.after ?? change.before ?? {};
+  const basic: Variables = merge(work.variables, {
+    event,
+    self,
+    before: change.before ?? self,
+    changed: change.changed,
+  });
+  if (emitter.when !== undefined && !evaluateCondition(emitter.when, basic, records)) return undefined;
+  const vars: Record<string, Json | undefined> = {};
+  const writing = { time: model.endpoints.time.output, unset: "omit" } as const;
+  for (const [name, template] of emitter.vars) vars[name] = renderTemplate(template, basic, records, writing);
+  const context = {
+    vars: emitter.vars.size > 0 ? vars : undefined,
+    caller: emitter.shape.reads.has("caller") ? work.actor.caller : undefined,
+    origin: emitter.shape.reads.has("request") ? (work.actor as { origin?: string }).origin : undefined,
+    related:
+      emitter.related.size > 0 ? captureRelated(work, change.resource, self, emitter.related) : undefined,
+  };
+  return {
+    context: Object.values(context).some((part) => part !== undefined) ? context : undefined,
+    addressed: addressEvent(work, emitter, subscribers, merge(basic, { vars })),
+  };
+}
+
+function isPlain({ when, vars, related, targets, shape }: Emitter): boolean {
+  return (
+    when === undefined &&
+    vars.size + related.size + targets.length === 0 &&
+    !shape.reads.has("caller") &&
+    !shape.reads.has("request")
+  );
+}
+
+const NOWHERE: Decision = { addressed: [] };
+
+async function emit(
+  work: Work,
+  change: Change,
+  emitter: Emitter,
+  subscribers: readonly StoredRecord[],
+): Promise<boolean> {
+  const { model, now, actor } = work;
+  const log = mustGet(model.resources, EVENT_RESOURCE);
+  const id = String(await drawId(work, log));
+  const { data, previous } = snapshot(change);
+  const values: Record<string, Value | undefined> = {
+    id,
+    type: emitter.type,
+    resource: change.resource.name,
+    operation: change.operation.id,
+    actor: actor.caller.id,
+    request_id: actor.requestId,
+    created_at: now,
+    data,
+    previous,
+    context: undefined,
+  };
+  const decision =
+    subscribers.length === 0 && model.code === undefined && isPlain(emitter)
+      ? NOWHERE
+      : await work.records.resolve(() =>
+          decide(work, change, emitter, merge(values, { timestamp: now }), subscribers),
+        );
+  if (decision === undefined) return false;
+  values.context = decision.context;
+  await insertRecord(work.sql, log, work.tenant, { seq: 0, revision: 1, values });
+  for (const addressed of decision.addressed) await addDelivery(work, id, emitter.type, addressed);
+  return decision.addressed.length > 0;
+}
+
+/** Writes the work's changes to the event log and the outbox. Tells whether there is anything to deliver. */
+export async function publishChanges(work: Work): Promise<boolean> {
+  const { model, sql, tenant } = work;
+  const { subscriptions } = model.events.webhooks;
+  let subscribers: readonly StoredRecord[] | undefined;
+  let enqueued = false;
+  for (const change of work.changes) {
+    const { name } = change.resource;
+    if (name === DELIVERY_RESOURCE) enqueued = (await followDelivery(work, change)) || enqueued;
+    else if (name === subscriptions?.resource) {
+      await followSubscription(work, subscriptions, change);
+      await followSubscriber(work, subscriptions, change);
+    }
+    for (const emitter of model.events.emittedBy.get(change.operation.id) ?? []) {
+      subscribers ??= subscriptions
+        ? await findRecords(sql, mustGet(model.resources, subscriptions.resource), tenant, true)
+        : [];
+      enqueued = (await emit(work, change, emitter, subscribers)) || enqueued;
+    }
+  }
+  return enqueued;
+}

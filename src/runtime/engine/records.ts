@@ -1,0 +1,204 @@
+import { NOT_LOADED, type Derivation, type Lookup } from "../../core/expression/lookup.js";
+import { computeValue } from "../../core/expression/template.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { toKey, type Brood, type Census, type Condition, type Tally } from "../../core/model/query.js";
+import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import type { Field, Id, Value, Values } from "../../core/model/value.js";
+import { findChildren, findOverdueChildren, tallyChildren } from "../../store/children.js";
+import type { Sql } from "../../store/database.js";
+import { findRecord, findRecords, findTimedRecord } from "../../store/records.js";
+import { hasTimers, type Overdue } from "./overdue.js";
+
+export interface Setting {
+  /** What computed fields see besides `self`. */
+  readonly variables?: Values;
+  /** In a write: a record whose timer is overdue stops it, before anything relies on that record. */
+  readonly overdue?: Overdue;
+}
+
+/** One question about children, with its answer for each parent that it has been asked of. */
+interface Inquiry<T> {
+  readonly answers: Map<Id, T>;
+  readonly waiting: Set<Id>;
+  readonly load: (parents: readonly Id[]) => Promise<void>;
+}
+
+const NO_CHILDREN: Tally = { count: 0, sum: "0", exact: true };
+
+function* inBatches(ids: Iterable<Id>): Generator<Id[]> {
+  const all = [...ids];
+  for (let start = 0; start < all.length; start += MOST_IDS_PER_QUERY)
+    yield all.slice(start, start + MOST_IDS_PER_QUERY);
+}
+
+const MOST_IDS_PER_QUERY = 200;
+
+/** One tenant's records as one piece of work sees them: each is loaded once, and its own writes show at once. */
+export class Records implements Lookup, Derivation {
+  readonly derive: Derivation = this;
+  readonly variables: Values | undefined;
+  readonly resources: Model["resources"];
+  readonly overdue: Overdue | undefined;
+  readonly #sql: Sql;
+  readonly #tenant: string;
+  /** By resource and id. `null` marks an id that is known to have no record. */
+  readonly #known = new Map<string, Map<string, StoredRecord | null>>();
+  #wanted: Map<string, Set<Id>> | undefined;
+  #inquiries: Map<string, Inquiry<unknown>> | undefined;
+
+  constructor(model: Model, sql: Sql, tenant: string, { variables, overdue }: Setting = {}) {
+    this.resources = model.resources;
+    this.#sql = sql;
+    this.#tenant = tenant;
+    this.variables = variables;
+    this.overdue = overdue;
+  }
+
+  find(resource: string, id: Id): Values | undefined {
+    const known = this.#recall(resource, id);
+    if (known !== undefined) return known?.values;
+    this.#wanted ??= new Map();
+    this.#wanted.set(resource, (this.#wanted.get(resource) ?? new Set<Id>()).add(id));
+    throw NOT_LOADED;
+  }
+
+  children(brood: Brood, parent: Id): readonly Values[] {
+    return this.#ask<Values[]>(brood, parent, async (parents, answers) => {
+      const records = await findChildren(this.#sql, this.#tenant, brood, parents);
+      await this.#take(brood.resource, records);
+      for (const id of parents) answers.set(id, []);
+      for (const { values } of records) answers.get(values[brood.by] as Id)?.push(values);
+    });
+  }
+
+  tally(census: Census, parent: Id): Tally {
+    return this.#ask<Tally>(census, parent, async (parents, answers) => {
+      if (this.overdue !== undefined && hasTimers(census.resource)) {
+        const { by, tries } = this.overdue;
+        for (const id of await findOverdueChildren(
+          this.#sql,
+          this.#tenant,
+          census,
+          parents,
+          by,
+          !tries.exhausted,
+        ))
+          await this.get(census.resource, id);
+      }
+      const tallies = await tallyChildren(this.#sql, this.#tenant, census, parents);
+      for (const id of parents) answers.set(id, tallies.get(id) ?? NO_CHILDREN);
+    });
+  }
+
+  compute({ computed, type }: Field, record: Values, lookup: Lookup): Value | undefined {
+    return computed && computeValue(computed, type, { ...lookup.variables, self: record }, lookup);
+  }
+
+  #ask<T>(
+    question: Brood,
+    parent: Id,
+    load: (parents: readonly Id[], answers: Map<Id, T>) => Promise<void>,
+  ): T {
+    const key = toKey(question);
+    let inquiry = (this.#inquiries ??= new Map()).get(key) as Inquiry<T> | undefined;
+    if (inquiry === undefined) {
+      const answers = new Map<Id, T>();
+      inquiry = { answers, waiting: new Set(), load: (parents): Promise<void> => load(parents, answers) };
+      this.#inquiries.set(key, inquiry);
+    }
+    const answer = inquiry.answers.get(parent);
+    if (answer !== undefined) return answer;
+    inquiry.waiting.add(parent);
+    this.#wanted ??= new Map();
+    throw NOT_LOADED;
+  }
+
+  #recall(resource: string, id: Id): StoredRecord | null | undefined {
+    return this.#known.get(resource)?.get(String(id));
+  }
+
+  #keep(resource: string, id: Id, record: StoredRecord | undefined): StoredRecord | undefined {
+    let known = this.#known.get(resource);
+    if (known === undefined) this.#known.set(resource, (known = new Map()));
+    known.set(String(id), record ?? null);
+    return record;
+  }
+
+  #admit(resource: Resource, record: StoredRecord): Promise<void> | undefined {
+    return this.overdue?.check(this.#sql, this.#tenant, resource, record);
+  }
+
+  async #take(resource: Resource, records: readonly StoredRecord[]): Promise<void> {
+    for (const record of records) {
+      const id = idOf(resource, record.values);
+      if (this.#recall(resource.name, id) === undefined) await this.#admit(resource, record);
+      this.#keep(resource.name, id, record);
+    }
+  }
+
+  get(resource: Resource, id: Id): Eventual<StoredRecord | undefined> {
+    const known = this.#recall(resource.name, id);
+    if (known !== undefined) return known ?? undefined;
+    const by = this.overdue?.by;
+    if (by === undefined || !hasTimers(resource))
+      return findRecord(this.#sql, resource, this.#tenant, id).then((record) =>
+        this.#keep(resource.name, id, record),
+      );
+    return findTimedRecord(this.#sql, resource, this.#tenant, id).then((found) => {
+      const keep = (): StoredRecord | undefined => this.#keep(resource.name, id, found?.record);
+      const admitted =
+        found === undefined || found.quietUntil > by ? undefined : this.#admit(resource, found.record);
+      return admitted === undefined ? keep() : admitted.then(keep);
+    });
+  }
+
+  /** The records that match, in no particular order. */
+  async where(resource: Resource, condition: Condition, limit?: number): Promise<StoredRecord[]> {
+    const records = await findRecords(this.#sql, resource, this.#tenant, condition, limit);
+    await this.#take(resource, records);
+    return records;
+  }
+
+  /** Notes a record's latest state, or that it is gone. */
+  note(resource: Resource, id: Id, record: StoredRecord | undefined): void {
+    this.#keep(resource.name, id, record);
+    this.#inquiries = undefined;
+  }
+
+  /** Runs a computation that may follow refs, again and again until all that it needs is loaded. */
+  resolve<T>(compute: () => T): Eventual<T> {
+    const result = this.#attempt(compute, undefined);
+    return this.#wanted === undefined ? (result as T) : this.#loadWanted().then(() => this.resolve(compute));
+  }
+
+  /** The same for many items at once, so that what they need is loaded together. */
+  resolveEach<Item, T>(items: readonly Item[], compute: (item: Item) => T): Eventual<T[]> {
+    return this.resolve(() => items.map((item) => this.#attempt(compute, item) as T));
+  }
+
+  // CEL swallows some errors, so what was noted as wanted decides, not what was thrown.
+  #attempt<Item, T>(compute: (item: Item) => T, item: Item): T | undefined {
+    try {
+      return compute(item);
+    } catch (error) {
+      if (this.#wanted === undefined) throw error;
+      return undefined;
+    }
+  }
+
+  async #loadWanted(): Promise<void> {
+    const wanted = this.#wanted ?? [];
+    this.#wanted = undefined;
+    for (const [name, ids] of wanted) {
+      const resource = mustGet(this.resources, name);
+      for (const values of inBatches(ids))
+        await this.where(resource, { op: "in", field: resource.id.field, values });
+      for (const id of ids) if (this.#recall(name, id) === undefined) this.#keep(name, id, undefined);
+    }
+    for (const { waiting, load } of this.#inquiries?.values() ?? []) {
+      for (const parents of inBatches(waiting)) await load(parents);
+      waiting.clear();
+    }
+  }
+}

@@ -1,0 +1,89 @@
+// What an update leaves alone, because its sender could not see it or has only sent it back.
+import type { Eventual } from "../../core/model/eventual.js";
+import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
+import type { Resource } from "../../core/model/resource.js";
+import { isUnshown, type Field, type Value, type Values } from "../../core/model/value.js";
+import { EACH } from "../../core/model/versions.js";
+import { toSentFields } from "../../core/values/echo.js";
+import { isVerbatim, writeValue, writingFor } from "../../core/values/write.js";
+import { isReadable } from "./access.js";
+import { computeFields } from "./assign.js";
+import type { Work } from "./work.js";
+
+/** How a body stands to the record that it updates. */
+export interface Updating {
+  /**
+   * The body is the whole record: a field that it leaves out goes back to its default. Where clients supply
+   * ids, a record that is missing is created, and comes back with `created` set on the work.
+   */
+  readonly replace?: boolean;
+  /** Paths that a replacement leaves as they are stored, such as fields that its version lacks. */
+  readonly keep?: readonly (readonly string[])[];
+  /** For a sender who sees a record otherwise than as its `wire` fields: the body that would send back what they see. */
+  readonly echoOf?: (wire: JsonObject, record: Values) => Eventual<JsonObject>;
+}
+
+export function mayRead(work: Work, record: Values | undefined, field: Field): Eventual<boolean> {
+  return work.records.resolve(() => isReadable(work, record, field));
+}
+
+/** The body that would send the record back as its sender sees it, as far as this body needs it. */
+export async function findEcho(
+  work: Work,
+  resource: Resource,
+  record: Values,
+  body: JsonObject,
+  { replace, echoOf }: Updating,
+): Promise<JsonObject> {
+  const { time, unset } = work.model.endpoints;
+  const writing = { time: time.output, unset };
+  const whole = replace === true || echoOf !== undefined;
+  const wire: Record<string, Json> = {};
+  for (const name of whole ? resource.fields.keys() : Object.keys(body)) {
+    const field = resource.fields.get(name);
+    if (field === undefined || isUnshown(field) || (!whole && isVerbatim(field.type))) continue;
+    if (field.read !== undefined && !(await mayRead(work, record, field))) continue;
+    const value = record[name];
+    if (value !== undefined) wire[name] = writeValue(field.type, value, writingFor(field, writing));
+    else if (unset === "null") wire[name] = null;
+  }
+  return echoOf === undefined ? toSentFields(resource.fields, wire, time) : await echoOf(wire, record);
+}
+
+/** `value`, with what `stored` has at `path`. An object that has been removed stays removed. */
+function restore(
+  value: Value | undefined,
+  stored: Value | undefined,
+  path: readonly string[],
+): Value | undefined {
+  const [step, ...rest] = path;
+  if (step === undefined) return stored;
+  if (!isObject(value) || !isObject(stored)) return value;
+  const restored = (step === EACH ? Object.keys(value) : [step]).map(
+    (key) => [key, restore(getOwn(value, key), getOwn(stored, key), rest)] as const,
+  );
+  return { ...value, ...Object.fromEntries(restored) };
+}
+
+/** A replacement resets what it leaves out, but for what its sender could not have read back or changed. */
+export async function completeReplacement(
+  work: Work,
+  resource: Resource,
+  fields: Record<string, Value | undefined>,
+  before: Values,
+  echo: JsonObject,
+  keep: Updating["keep"] = [],
+): Promise<void> {
+  for (const field of resource.fields.values()) {
+    const { name, default: fallback } = field;
+    if (name in fields || echo[name] === undefined) continue;
+    if (field.readOnly === true || field.immutable === true || field.generate !== undefined) continue;
+    // A version that shows an object as null sends that back for all its members, seen or not.
+    if (isUnshown(field) || !(await mayRead(work, before, field))) continue;
+    const variables = { ...work.variables, self: { ...before, ...fields }, input: fields };
+    fields[name] =
+      fallback && (await computeFields(work, resource.fields, new Map([[name, fallback]]), variables))[name];
+  }
+  for (const [name = "", ...rest] of keep)
+    if (name in fields) fields[name] = restore(fields[name], before[name], rest);
+}

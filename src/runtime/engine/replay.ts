@@ -1,0 +1,83 @@
+import { ANONYMOUS } from "../../core/model/auth.js";
+import { Refusal } from "../../core/model/errors.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import type { Resource } from "../../core/model/resource.js";
+import type { Id } from "../../core/model/value.js";
+import type { Sql } from "../../store/database.js";
+import { findReplay, putReplay, type Replay, type ReplayKey } from "../../store/replays.js";
+import { isVisible } from "./access.js";
+import { notFound } from "./read.js";
+import type { Actor, Work } from "./work.js";
+
+/** An id that was stored as text. */
+export function parseId(resource: Resource, text: string): Id {
+  return mustGet(resource.fields, resource.id.field).type.kind === "integer" ? Number(text) : text;
+}
+
+/** An idempotency key, with what makes its request this one and no other. */
+export interface Repeatable {
+  readonly key: string;
+  /** `ADDRESS.CONTENT`. */
+  readonly fingerprint: string;
+  /** For a caller without credentials, what stands in for their name. */
+  readonly visitor?: string;
+}
+
+function toReplayKey(
+  { model, actor }: Pick<Work, "model" | "actor">,
+  { key, visitor }: Repeatable,
+): ReplayKey {
+  const { tenant, id } = actor.caller;
+  if (visitor !== undefined) return { tenant, caller: `${ANONYMOUS} ${visitor}`, key };
+  return { tenant, caller: model.limits.idempotency.by === "tenant" ? "" : id, key };
+}
+
+export function foreseeReplay(
+  sql: Sql,
+  model: Model,
+  actor: Actor,
+  repeatable: Repeatable,
+): Promise<unknown> {
+  return findReplay(sql, toReplayKey({ model, actor }, repeatable), 0);
+}
+
+/** The first release kept the keys of all callers without credentials together. */
+async function findShared(
+  work: Work,
+  { key, fingerprint, visitor }: Repeatable,
+): Promise<Replay | undefined> {
+  if (visitor === undefined) return undefined;
+  const replay = await findReplay(work.sql, { tenant: work.tenant, caller: ANONYMOUS, key }, work.now);
+  return replay?.fingerprint === fingerprint ? replay : undefined;
+}
+
+/** The reply that this caller got for this key, if any. */
+export async function recallReply(
+  work: Work,
+  resource: Resource,
+  repeatable: Repeatable,
+): Promise<Replay | undefined> {
+  const { fingerprint } = repeatable;
+  const replay =
+    (await findReplay(work.sql, toReplayKey(work, repeatable), work.now)) ??
+    (await findShared(work, repeatable));
+  if (replay === undefined) return undefined;
+  const { mismatch, repeat } = work.model.limits.idempotency;
+  // Even where the bodies may differ, the reply of one operation never stands for another's.
+  const compared = (text: string): string | undefined => (mismatch === "replay" ? text.split(".")[0] : text);
+  if (compared(replay.fingerprint) !== compared(fingerprint)) {
+    throw new Refusal("idempotency_mismatch", "This idempotency key was used for a different request.");
+  }
+  if (repeat === "refuse") throw new Refusal("idempotency_repeated", "This request was carried out already.");
+  const record = await work.records.get(resource, parseId(resource, replay.record));
+  if (record !== undefined && !(await work.records.resolve(() => isVisible(work, resource, record.values))))
+    throw notFound(resource);
+  return replay;
+}
+
+/** Stores a reply in the commit that it reports. */
+export function rememberReply(work: Work, repeatable: Repeatable, id: Id, reply: string): Promise<void> {
+  const expiresAt = work.now + work.model.limits.idempotency.keep;
+  const replay = { fingerprint: repeatable.fingerprint, record: String(id), reply };
+  return putReplay(work.sql, toReplayKey(work, repeatable), replay, expiresAt);
+}

@@ -1,0 +1,48 @@
+// A record's revision is what its ETag names, so no two records that may have one address share any.
+import { randomInt } from "node:crypto";
+import { Refusal } from "../../core/model/errors.js";
+import type { Model } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
+import { hasTarget, type Resource, type StoredRecord } from "../../core/model/resource.js";
+
+/** Some revisions, or any at all. */
+export type Revisions = readonly number[] | "*";
+
+export interface Preconditions {
+  /** The record must exist, at one of these revisions. */
+  readonly revisions?: Revisions;
+  /** It must not. */
+  readonly excluded?: Revisions;
+}
+
+/** The resources in which a record can take another's address: by an id that clients give, by a unique key, or by being the first. */
+const listReplaceable = once(
+  ({ resources, endpoints }: Model): ReadonlySet<string> =>
+    new Set([
+      ...[...resources.values()].flatMap(({ name, id, keys }) =>
+        id.kind === "client" || keys.length > 1 ? [name] : [],
+      ),
+      ...endpoints.routes.flatMap(({ operation, selector }) =>
+        hasTarget(operation) && !selector.unique ? [operation.resource] : [],
+      ),
+    ]),
+);
+
+/** The widest range that `randomInt` has, which leaves room to count on within the 15 digits of a tag. */
+const STARTS = 2 ** 48;
+
+export function firstRevision(model: Model, { name }: Resource): number {
+  return listReplaceable(model).has(name) ? randomInt(1, STARTS) : 1;
+}
+
+export function checkRevision(
+  { name }: Resource,
+  { revision }: StoredRecord,
+  { revisions = "*", excluded = [] }: Preconditions,
+): void {
+  const refuse = (fact: string): Refusal =>
+    new Refusal("precondition_failed", `The ${name} ${fact}.`, { resource: name });
+  if (revisions !== "*" && !revisions.includes(revision)) throw refuse("has changed since it was read");
+  if (excluded === "*") throw refuse("exists already");
+  if (excluded.includes(revision)) throw refuse("still has a tag that If-None-Match names");
+}

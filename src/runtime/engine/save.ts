@@ -1,0 +1,115 @@
+import { refuseInput } from "../../core/model/errors.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { isSame } from "../../core/model/json.js";
+import { withValue } from "../../core/model/merge.js";
+import { mustGet } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
+import { idOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import type { Values } from "../../core/model/value.js";
+import { deleteRecord, insertRecord, updateRecord } from "../../store/records.js";
+import { missing } from "../../core/values/constraints.js";
+import { writeHistory } from "./history.js";
+import { sharing } from "./invariants.js";
+import { toRefusal } from "./objections.js";
+import { firstRevision } from "./revisions.js";
+import { scheduleTimers } from "./timers.js";
+import type { Change, Work } from "./work.js";
+
+function listChanged(resource: Resource, before: Values | undefined, after: Values): string[] {
+  const changed: string[] = [];
+  for (const name of resource.fields.keys()) if (!isSame(before?.[name], after[name])) changed.push(name);
+  return changed;
+}
+
+const listRequired = once(({ fields }: Resource) =>
+  [...fields.values()].filter(({ required }) => required).map(({ name }) => name),
+);
+
+function checkRequired(resource: Resource, before: Values | undefined, after: Values): void {
+  for (const name of listRequired(resource)) {
+    if (after[name] === undefined && (before === undefined || before[name] !== undefined)) {
+      throw refuseInput([missing([name])], resource.name);
+    }
+  }
+}
+
+/** An id that the runtime has made is new. */
+function mayClash({ id }: Resource, key: readonly string[], changed: readonly string[]): boolean {
+  const made = key[0] === id.field && key.length === 1 && id.kind !== "client";
+  return !made && key.some((name) => changed.includes(name));
+}
+
+/** Keys have unique indexes, so they cannot wait for the end of the operation as other invariants do. */
+async function checkKey(
+  work: Work,
+  resource: Resource,
+  key: readonly string[],
+  values: Values,
+  changed: readonly string[],
+): Promise<void> {
+  const field = key.findLast((name) => changed.includes(name));
+  const clash = sharing(key, values);
+  if (clash === false || (await work.records.where(resource, clash, 1)).length === 0) return;
+  const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
+  throw await toRefusal(work, invariant?.objection ?? { error: "already_exists", field }, {
+    resource: resource.name,
+    variables: { self: values },
+    message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.`,
+    code: "unique",
+    detail: "is taken",
+  });
+}
+
+function noteChange(work: Work, change: Change): Eventual<void> {
+  work.changes.push(change);
+  const { history } = change.resource;
+  if (history === undefined) return scheduleTimers(work, change);
+  return writeHistory(work, mustGet(work.model.resources, history), change).then(() =>
+    scheduleTimers(work, change),
+  );
+}
+
+/** Stores a record's new values. An update that changes nothing stores nothing, and gives back `stored` itself. */
+export async function saveRecord(
+  work: Work,
+  resource: Resource,
+  operation: Operation,
+  stored: StoredRecord | undefined,
+  values: Values,
+): Promise<StoredRecord> {
+  const before = stored?.values;
+  const changed = listChanged(resource, before, values);
+  if (stored !== undefined && changed.length === 0 && operation.kind === "update") return stored;
+  checkRequired(resource, before, values);
+  for (const key of resource.keys)
+    if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);
+  const { updatedField } = resource;
+  const after =
+    stored === undefined || updatedField === undefined ? values : withValue(values, updatedField, work.now);
+  const revision = stored === undefined ? firstRevision(work.model, resource) : stored.revision + 1;
+  const record = { seq: stored?.seq ?? 0, revision, values: after };
+  if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);
+  else
+    await updateRecord(
+      work.sql,
+      resource,
+      work.tenant,
+      record,
+      updatedField === undefined ? changed : [...changed, updatedField],
+    );
+  work.records.note(resource, idOf(resource, after), record);
+  await noteChange(work, { operation, resource, before, after, changed });
+  return record;
+}
+
+export async function removeRecord(
+  work: Work,
+  resource: Resource,
+  operation: Operation,
+  { values }: StoredRecord,
+): Promise<void> {
+  const id = idOf(resource, values);
+  await deleteRecord(work.sql, resource, work.tenant, id);
+  work.records.note(resource, id, undefined);
+  await noteChange(work, { operation, resource, before: values, changed: [] });
+}

@@ -1,0 +1,30 @@
+import type { Operation, StoredRecord } from "../../core/model/resource.js";
+import type { Values } from "../../core/model/value.js";
+import type { Work } from "./work.js";
+
+/** What a request, or an effect, brings to an operation. */
+export interface Input {
+  /** The record's own fields that it writes. A key without a value unsets. */
+  readonly fields: Values;
+  /** The operation's declared input. */
+  readonly extra: Values;
+  /** The fields with a write rule for which it sent a secret member. Passing them as unchanged would confirm a guess. */
+  readonly guessed?: readonly string[];
+}
+
+/** One operation on one record. */
+export interface Step extends Input {
+  readonly operation: Operation;
+  /** Absent for `create`. */
+  readonly target?: StoredRecord;
+  /** Zero for what the caller asked for, which `allow` guards; effects count up from there. */
+  readonly depth: number;
+  /** The records whose deletion led here. */
+  readonly deleting?: Set<string>;
+}
+
+/** Runs a step with all that it sets off, and gives the record as they leave it. */
+export type Perform = (work: Work, step: Step) => Promise<StoredRecord>;
+
+/** How far effects may set off further effects, and how many changes one commit may hold. */
+export const EFFECT_LIMITS = { depth: 16, changes: 10_000 } as const;

@@ -1,0 +1,123 @@
+// Runs an operation as the system, for `ninefold run` and for handlers.
+import type { Engine } from "./engine.js";
+import { notFound, readPage } from "./read.js";
+import { runCommand } from "./run.js";
+import type { Work } from "./work.js";
+import { Refusal, refuseInput, SetupError, type Violation } from "../../core/model/errors.js";
+import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { allOf, type Condition } from "../../core/model/query.js";
+import { hasTarget, isWrite, type Operation, type Resource } from "../../core/model/resource.js";
+import { suggest } from "../../core/model/suggest.js";
+import { isNested, type Field, type Id, type Values } from "../../core/model/value.js";
+import { readText, readValue, unknownField } from "../../core/values/read.js";
+import { writeValue } from "../../core/values/write.js";
+
+export interface SystemRun {
+  readonly tenant: string;
+  /** Such as `order.ship`. */
+  readonly operation: string;
+  readonly id?: Id;
+  /** What a request would send, in the current version. For `list`: the values that fields must have. */
+  readonly input?: Json;
+  /** Also show the fields that no reply shows. */
+  readonly secrets?: boolean;
+}
+
+const MOST_LISTED = 10_000;
+
+/** A record under its fields' own names, free of the spec's reply templates. */
+export function showValues(
+  model: Model,
+  resource: Resource,
+  values: Values,
+  isShown = (field: Field): boolean => field.writeOnly !== true && field.shownOnce !== true,
+): JsonObject {
+  const writing = { time: model.endpoints.time.output, unset: "null" } as const;
+  const entries = [...resource.fields.values()].filter(isShown).map(({ name, type }): [string, Json] => {
+    const value = values[name] ?? null;
+    return [name, value === null ? null : writeValue(type, value, writing)];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Refuses what the spec has no place for. It needs no database. */
+export function findRunnable(model: Model, { operation: name, id }: SystemRun): Operation {
+  const operation = model.operations.get(name);
+  if (operation === undefined)
+    throw new SetupError(
+      `There is no operation "${name}". ${suggest(name, model.operations.keys()) ?? ""}`.trim(),
+    );
+  if (hasTarget(operation) !== (id !== undefined))
+    throw new SetupError(`${name} ${id === undefined ? "needs the id of a record" : "takes no id"}.`);
+  return operation;
+}
+
+async function listMatching(work: Work, resource: Resource, input: Json): Promise<Values[]> {
+  if (!isObject(input)) throw refuseInput([{ path: [], code: "type", detail: "must be an object" }]);
+  const violations: Violation[] = [];
+  const reading = { time: work.model.endpoints.time.input, patch: false, violations };
+  const conditions = Object.entries(input).map(([field, sent = null]): Condition => {
+    const type = resource.fields.get(field)?.type;
+    if (type === undefined) violations.push(unknownField([field], resource.fields.keys()));
+    else if (sent === null) return { op: "unset", field };
+    else if (isNested(type)) violations.push({ path: [field], code: "type", detail: "cannot be compared" });
+    else return { op: "eq", field, value: readValue(type, sent, [field], reading) ?? null };
+    return false;
+  });
+  if (violations.length > 0) throw refuseInput(violations);
+  const order = { field: resource.createdField, descending: false };
+  const page = await readPage(work, resource, { where: allOf(conditions), order, limit: MOST_LISTED });
+  if (page.hasMore)
+    throw new SetupError(`More than ${MOST_LISTED} records match. Name more fields in the input.`);
+  return page.records.map(({ values }) => values);
+}
+
+/** There is no error template here to show the violations, so the message does. */
+function spellOut(error: unknown, operation: Operation): unknown {
+  if (!(error instanceof Refusal)) return error;
+  const details = error.facts.violations?.map(
+    ({ path, detail }) => `${path.join(".") || "The input"} ${detail}.`,
+  );
+  const message = `${operation.id} was refused (${error.code}): ${details?.join(" ") ?? error.message}`;
+  return new Refusal(error.code, message, error.facts);
+}
+
+/**
+ * Runs any operation, whether it has a route or not. It skips `allow` and nothing else. Gives the record, or
+ * for `list` the records, oldest first. A refusal rejects, with the error's name as its `code`.
+ *
+ * @example
+ * await runAsSystem(service.engine, { tenant: "acme", operation: "order.ship", id, input: { carrier: "post" } });
+ */
+export async function runAsSystem(engine: Engine, request: SystemRun): Promise<Json> {
+  const { model } = engine;
+  const { tenant, id, input: body = {}, secrets = false } = request;
+  const operation = findRunnable(model, request);
+  const resource = mustGet(model.resources, operation.resource);
+  const isShown = ({ writeOnly, shownOnce }: Field): boolean =>
+    secrets || (writeOnly !== true && (shownOnce !== true || operation.kind === "create"));
+  const show = (values: Values): Json => showValues(model, resource, values, isShown);
+  const task = async (work: Work): Promise<{ readonly result: Json; readonly failure?: Refusal }> => {
+    if (operation.kind === "list") return { result: (await listMatching(work, resource, body)).map(show) };
+    const { name, type } = mustGet(resource.fields, resource.id.field);
+    const value = id === undefined ? undefined : readText(type, String(id), "rfc3339");
+    if (id !== undefined && value === undefined) throw notFound(resource);
+    const { values } = await runCommand(work, {
+      operation,
+      key: id === undefined ? {} : { [name]: value },
+      body,
+    });
+    return { result: show(values), failure: work.failure };
+  };
+  try {
+    const actor = engine.system(tenant);
+    const { result, failure } = await (isWrite(operation)
+      ? engine.write(actor, task)
+      : engine.read(actor, task));
+    if (failure !== undefined) throw failure;
+    return result;
+  } catch (error) {
+    throw spellOut(error, operation);
+  }
+}

@@ -1,0 +1,85 @@
+// Keeps each record's stored timers in step with its states.
+import { evaluateValue } from "../../core/expression/evaluate.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { idOf, type Resource, type State, type Timer, type Transition } from "../../core/model/resource.js";
+import { TIMESTAMP, type Values } from "../../core/model/value.js";
+import { deleteTimer, listTimersOf, putTimer } from "../../store/timers.js";
+import type { Change, Work } from "./work.js";
+
+function findDue(work: Work, timer: Timer, values: Values): Eventual<number | undefined> {
+  if (timer.kind === "after") return work.now + timer.milliseconds;
+  return work.records.resolve(
+    () => evaluateValue(timer.time, TIMESTAMP, { self: values }, work.records) as number | undefined,
+  );
+}
+
+function storeTimer(
+  { sql, tenant, now, records }: Work,
+  resource: string,
+  record: string,
+  transition: string,
+  due: number | undefined,
+): Promise<void> {
+  if (due === undefined || due > now) records.overdue?.release({ tenant, resource, record, transition });
+  return due === undefined
+    ? deleteTimer(sql, { tenant, resource, record, transition })
+    : putTimer(sql, { tenant, resource, record, transition, due, runAt: due, attempts: 0 });
+}
+
+function waitsFor({ field, from }: Transition, values: Values | undefined): values is Values {
+  return values !== undefined && from.includes(values[field] as State);
+}
+
+function enters({ operation, before }: Change, { field }: Transition): boolean {
+  return before === undefined || operation.transition?.field === field;
+}
+
+function mayMove(change: Change, transition: Transition): boolean {
+  const { timer } = transition;
+  if (timer === undefined) return false;
+  if (!waitsFor(transition, change.after)) return waitsFor(transition, change.before);
+  return timer.kind !== "after" || enters(change, transition);
+}
+
+async function reschedule(work: Work, change: Change, transitions: readonly Transition[]): Promise<void> {
+  const { resource, operation, before, after } = change;
+  for (const transition of transitions) {
+    const { name } = transition;
+    const timer = transition.timer as Timer;
+    const waits = waitsFor(transition, after);
+    let due = waits ? await findDue(work, timer, after) : undefined;
+    const stays = waits && !enters(change, transition) && waitsFor(transition, before);
+    if (stays && due === (await findDue(work, timer, before))) continue;
+    // A transition back into its own state would otherwise fire for ever at a time that has passed.
+    if (due !== undefined && due <= work.now) due = operation.name === name ? undefined : work.now;
+    await storeTimer(work, resource.name, String(idOf(resource, after ?? before ?? {})), name, due);
+  }
+}
+
+export function scheduleTimers(work: Work, change: Change): Eventual<void> {
+  const moved: Transition[] = [];
+  for (const { transitions } of change.resource.states)
+    for (const transition of transitions) if (mayMove(change, transition)) moved.push(transition);
+  return moved.length === 0 ? undefined : reschedule(work, change, moved);
+}
+
+/** Brings an `at` timer up to date after a change to another record that it reads. */
+export async function moveTimer(
+  work: Work,
+  resource: Resource,
+  { name, field, from, timer }: Transition,
+  values: Values,
+): Promise<void> {
+  if (timer === undefined || !from.includes(values[field] as State)) return;
+  const id = idOf(resource, values);
+  const time = await findDue(work, timer, values);
+  const stored = (await listTimersOf(work.sql, work.tenant, resource.name, String(id))).find(
+    ({ transition }) => transition === name,
+  );
+  if (time === stored?.due) return;
+  const ran = work.changes.some(
+    ({ operation, after }) => operation.transition?.timer === timer && after?.[resource.id.field] === id,
+  );
+  const due = time === undefined || time > work.now ? time : ran ? undefined : work.now;
+  await storeTimer(work, resource.name, String(id), name, due);
+}

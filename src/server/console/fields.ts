@@ -1,0 +1,121 @@
+// Which resources, operations and fields the console offers, and how it describes them.
+import { mustGet, type Model } from "../../core/model/model.js";
+import {
+  EVENT_RESOURCE,
+  isBuiltIn,
+  isWrite,
+  type Operation,
+  type Resource,
+} from "../../core/model/resource.js";
+import {
+  expressionsOf,
+  isSecret,
+  type Field,
+  type Template,
+  type ValueType,
+} from "../../core/model/value.js";
+import type { FieldView, TypeView } from "./types.js";
+
+const RULES: Readonly<Record<string, string>> = {
+  format: "%",
+  minimum: "at least %",
+  maximum: "at most %",
+  exclusiveMinimum: "above %",
+  exclusiveMaximum: "below %",
+  multipleOf: "in steps of %",
+  scale: "% decimal places",
+  minLength: "length from %",
+  maxLength: "length up to %",
+  pattern: "matches %",
+  minItems: "% or more items",
+  maxItems: "up to % items",
+};
+
+export function describeType(type: ValueType): TypeView {
+  const rules = Object.entries(type as object as Record<string, string | number | undefined>).flatMap(
+    ([key, bound]) => (bound === undefined ? [] : (RULES[key]?.split("%").join(String(bound)) ?? [])),
+  );
+  const view = { kind: type.kind, rules };
+  switch (type.kind) {
+    case "ref":
+      return { ...view, to: type.to, numeric: type.id === "integer" };
+    case "array":
+      return { ...view, of: describeType(type.items) };
+    case "map":
+      return { ...view, of: describeType(type.values) };
+    case "object":
+      return { ...view, fields: [...type.fields.values()].map(describeField) };
+    default:
+      return "enum" in type ? { ...view, enum: type.enum } : view;
+  }
+}
+
+function describeDefault(template: Template | undefined): string | undefined {
+  if (template?.kind === "expression") return `=${template.expression.source}`;
+  if (template?.kind !== "literal") return template && "from the spec";
+  return typeof template.value === "string" && template.value !== ""
+    ? template.value
+    : JSON.stringify(template.value);
+}
+
+export function describeField(field: Field): FieldView {
+  const { name, role, description } = field;
+  return {
+    name,
+    role,
+    description,
+    type: describeType(field.type),
+    required: field.required && field.default === undefined && field.generate === undefined,
+    secret: isSecret(field),
+    default: isSecret(field) ? undefined : describeDefault(field.default),
+  };
+}
+
+/** What a request to the operation may send. */
+export function listInputs(resource: Resource, { kind, input, set }: Operation): Field[] {
+  const own = kind === "create" || kind === "update" ? [...resource.fields.values()] : [];
+  const writable = own
+    .filter(({ name, readOnly }) => readOnly !== true && !input.has(name))
+    .filter(({ role, immutable }) => kind === "create" || (immutable !== true && role !== "id"))
+    .map((field) => (kind === "update" || set.has(field.name) ? { ...field, required: false } : field));
+  return [...writable, ...input.values()];
+}
+
+/** Events and histories hold copies of other records, so they have views of their own, which know what is secret. */
+export function isBrowsable({ name, historyOf }: Resource): boolean {
+  return name !== EVENT_RESOURCE && historyOf === undefined;
+}
+
+export function isRouted(model: Model, operation: Operation): boolean {
+  return model.endpoints.routes.some((route) => route.operation.id === operation.id);
+}
+
+/** A create, update or delete without a route is for effects alone: by hand, it could unbalance what they keep. */
+export function isOffered(model: Model, operation: Operation): boolean {
+  if (!isWrite(operation)) return false;
+  if (isBuiltIn(operation.resource) || isRouted(model, operation)) return true;
+  return operation.kind === "transition" && operation.transition?.timer === undefined;
+}
+
+/** Whether a default, a condition or an assignment reads `caller`, here or in an operation that this one sets off. */
+export function readsCaller(model: Model, operation: Operation, seen = new Set<Operation>()): boolean {
+  if (seen.has(operation)) return false;
+  seen.add(operation);
+  const { kind, require, set, effects, triggers = [] } = operation;
+  const fields = kind === "create" ? [...mustGet(model.resources, operation.resource).fields.values()] : [];
+  const templates = [
+    ...fields.flatMap((field) => field.default ?? []),
+    ...[set, ...effects.flatMap((effect) => [effect.set, effect.input])].flatMap((all) => [...all.values()]),
+  ];
+  const expressions = [
+    ...templates.flatMap(expressionsOf),
+    ...require.map(({ that }) => that),
+    ...effects.flatMap(({ when, target }) => [when, target]),
+  ];
+  return (
+    expressions.some((expression) => expression !== undefined && "caller" in expression.variables) ||
+    [...effects, ...triggers].some((next) =>
+      readsCaller(model, mustGet(model.operations, next.operation), seen),
+    )
+  );
+}

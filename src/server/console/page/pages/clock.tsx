@@ -1,0 +1,90 @@
+import type { VNode } from "preact";
+import type { Listed, TimerView } from "../../types.js";
+import { apiUrl, post, sandboxUrl, useAction, useData } from "../api.js";
+import { Alert, Await, Card, Empty, Form, Page, Table, textOf } from "../parts/basics.js";
+import { Due, formatSpan, formatTime, RecordLink, Time } from "../parts/values.js";
+import { useSession } from "../session.js";
+
+const STEPS = ["1m", "15m", "1h", "1d", "7d"];
+
+export function Clock(): VNode {
+  const { now, aheadMs, sandbox } = useSession().status;
+  const timers = useData<Listed<TimerView>>(apiUrl("timers"));
+  const { run, busy, problem } = useAction();
+  const movable = sandbox?.ownsTenant === true;
+  const advance = (by: string): void => run(() => post(sandboxUrl("clock"), { advance: by }));
+  const advanceTo = (due: string): void =>
+    advance(`${Math.max(1, Math.ceil((Date.parse(due) - Date.parse(now)) / 1000))}s`);
+  return (
+    <Page
+      title="Clock"
+      lead={
+        movable
+          ? "This tenant's own time. Advancing it fires every timer on the way, in order. It never goes back."
+          : "This tenant follows the real clock. Only those of a sandbox can be advanced."
+      }
+    >
+      <Card>
+        <p class="now">
+          <time dateTime={now}>{formatTime(now)}</time>{" "}
+          <span class="muted">UTC{aheadMs >= 1000 && `, ${formatSpan(aheadMs)} ahead`}</span>
+        </p>
+        {movable && (
+          <Form class="toolbar" onSubmit={(data) => advance(textOf(data, "by"))}>
+            {STEPS.map((step) => (
+              <button type="button" aria-disabled={busy} onClick={() => advance(step)}>
+                +{step}
+              </button>
+            ))}
+            <input name="by" aria-label="Advance by" placeholder="such as 31m" />
+            <button class="primary" aria-disabled={busy}>
+              Advance
+            </button>
+          </Form>
+        )}
+        <Alert problem={problem} />
+      </Card>
+      <Card
+        title="Next timers"
+        aside={timers.data?.hasMore && <small>the earliest {timers.data.data.length}</small>}
+      >
+        <Await loaded={timers}>
+          {({ data }) =>
+            data.length === 0 ? (
+              <Empty title="No timer is waiting">
+                A transition with <code>after</code> or <code>at</code> sets one.
+              </Empty>
+            ) : (
+              <Table head={["Transition", "Record", "Due", "At", ""]}>
+                {data.map(({ resource, record, transition, due, error }) => (
+                  <tr key={`${resource} ${transition} ${record}`}>
+                    <td>
+                      {resource}.{transition}
+                    </td>
+                    <td>
+                      <RecordLink resource={resource} id={record} />
+                    </td>
+                    <td>
+                      <Due at={due} />
+                    </td>
+                    <td>
+                      <Time at={due} />
+                    </td>
+                    <td class={error === undefined ? "end" : "whole violation"}>
+                      {error ??
+                        (movable && (
+                          <button class="small" aria-disabled={busy} onClick={() => advanceTo(due)}>
+                            Skip to it
+                          </button>
+                        ))}
+                    </td>
+                  </tr>
+                ))}
+              </Table>
+            )
+          }
+        </Await>
+      </Card>
+    </Page>
+  );
+}

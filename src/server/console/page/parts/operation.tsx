@@ -1,0 +1,130 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { OperationView, RecordView, ResourceView } from "../../types.js";
+import type { JsonObject } from "../../../../core/model/json.js";
+import { apiUrl, Failure, post, useAction } from "../api.js";
+import { toTitle, toWords } from "../session.js";
+import { Alert, Buttons, Dialog, Form, Secret, textOf } from "./basics.js";
+import { BadJson, extend, fromDraft, toDraft, toObjectType, toPatch, type Draft } from "./draft.js";
+import { Members } from "./inputs.js";
+import { toText } from "./values.js";
+
+export interface Outcome {
+  readonly id: string;
+  readonly shownOnce: Readonly<Record<string, string>>;
+  readonly failure?: string;
+}
+
+export function runOperation(
+  operation: string,
+  run: { id?: string; revision?: number; input?: JsonObject; subject?: string },
+): Promise<Outcome> {
+  return post<Outcome>(apiUrl("run"), { operation, ...run });
+}
+
+export function labelOf({ kind, name }: OperationView): string {
+  return kind === "update" ? "Edit" : toTitle(name);
+}
+
+interface Props {
+  readonly resource: ResourceView;
+  readonly operation: OperationView;
+  readonly record?: RecordView;
+  /** With the record's id, if the operation ran. */
+  readonly onClose: (id?: string) => void;
+}
+
+/** A form made from an operation's inputs. */
+export function OperationDialog({ resource, operation, record, onClose }: Props): VNode {
+  const type = toObjectType(operation.inputs);
+  // As the record was when the form opened, so that an edit cannot undo a change made meanwhile.
+  const [opened] = useState(record);
+  const [first] = useState(() =>
+    toDraft(type, operation.kind === "update" ? opened?.values : undefined, true),
+  );
+  const [draft, setDraft] = useState(first);
+  const [outcome, setOutcome] = useState<Outcome>();
+  const { run, busy, problem } = useAction();
+  useEffect(() => document.querySelector<HTMLElement>("dialog [aria-invalid=true]")?.focus(), [problem]);
+
+  const read = (from: Draft): JsonObject => {
+    try {
+      return (fromDraft(type, from) ?? {}) as JsonObject;
+    } catch (error) {
+      if (!(error instanceof BadJson)) throw error;
+      throw new Failure({
+        code: "validation_failed",
+        detail: "",
+        errors: [{ pointer: error.pointer, detail: error.message }],
+      });
+    }
+  };
+  const submit = async (subject: string): Promise<void> => {
+    const id = opened && toText(opened.values[resource.idField]);
+    const result = await runOperation(operation.id, {
+      id,
+      revision: opened?.revision,
+      subject: subject || undefined,
+      input: toPatch(read(first), read(draft)),
+    });
+    if (result.failure === undefined && Object.keys(result.shownOnce).length === 0) onClose(result.id);
+    else setOutcome(result);
+  };
+
+  const isPlaced = ({ pointer }: { pointer: string }): boolean =>
+    operation.inputs.some(({ name }) => `${pointer}/`.startsWith(`${extend("", name)}/`));
+  const close = (): void => onClose(outcome?.id);
+  return (
+    <Dialog
+      title={`${operation.kind === "create" ? "New" : labelOf(operation)} ${toWords(resource.name)}`}
+      onClose={close}
+    >
+      {outcome ? (
+        <Form onSubmit={close}>
+          {outcome.failure !== undefined && (
+            <p class="alert warn" role="alert">
+              It was stored, and a client would get this error: {outcome.failure}
+            </p>
+          )}
+          {Object.entries(outcome.shownOnce).map(([name, value]) => (
+            <Secret name={name} value={value} />
+          ))}
+          <footer>
+            <button class="primary">Done</button>
+          </footer>
+        </Form>
+      ) : (
+        <Form onSubmit={(data) => run(() => submit(textOf(data, "subject")))}>
+          {operation.description && <p class="muted">{operation.description}</p>}
+          {!operation.routed && !resource.name.startsWith("$") && (
+            <p class="alert warn">
+              No route runs this, so the spec may mean it for its own effects and handlers only.
+            </p>
+          )}
+          {opened && (
+            <p class="muted">
+              <span class="mono">{toText(opened.values[resource.idField])}</span>
+              {operation.kind === "delete" && " will be gone for good."}
+            </p>
+          )}
+          <Members type={type} draft={draft} pointer="" errors={problem?.errors} onChange={setDraft} />
+          {operation.readsCaller && (
+            <label class="field">
+              <span class="field-head">
+                On behalf of <small>what the spec reads as caller.id</small>
+              </span>
+              <input name="subject" placeholder="$system" />
+            </label>
+          )}
+          {problem?.errors?.every(isPlaced) !== true && <Alert problem={problem} />}
+          <Buttons
+            label={operation.kind === "update" ? "Save" : labelOf(operation)}
+            busy={busy}
+            danger={operation.kind === "delete"}
+            onCancel={close}
+          />
+        </Form>
+      )}
+    </Dialog>
+  );
+}

@@ -1,0 +1,124 @@
+import type { VNode } from "preact";
+import type { FieldView, TypeView } from "../../types.js";
+import { isList, isObject, type Json } from "../../../../core/model/json.js";
+import { linkToRecord } from "../place.js";
+import { useSession } from "../session.js";
+import { Badge } from "./basics.js";
+
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["m", 60_000],
+  ["s", 1000],
+] as const;
+
+/** In its two largest units, such as `2h 5m`. */
+export function formatSpan(milliseconds: number): string {
+  let left = Math.round(milliseconds / 1000) * 1000;
+  const parts = UNITS.map(([unit, size]) => {
+    const count = Math.floor(left / size);
+    left %= size;
+    return count === 0 ? "" : `${count}${unit}`;
+  });
+  const first = parts.findIndex(Boolean);
+  return first < 0
+    ? "0s"
+    : parts
+        .slice(first, first + 2)
+        .join(" ")
+        .trim();
+}
+
+export function formatTime(time: string): string {
+  return time.slice(0, 19).replace("T", " ");
+}
+
+export function Time({ at }: { at: string }): VNode {
+  return (
+    <time dateTime={at} title={at}>
+      {formatTime(at)}
+    </time>
+  );
+}
+
+/** By the tenant's clock. */
+export function Due({ at }: { at: string }): VNode {
+  const gap = Date.parse(at) - Date.parse(useSession().status.now);
+  return (
+    <time dateTime={at} title={at}>
+      {gap > 0 ? `in ${formatSpan(gap)}` : `${formatSpan(-gap)} ago`}
+    </time>
+  );
+}
+
+export function toText(value: Json | undefined): string {
+  return typeof value === "object" ? JSON.stringify(value) : String(value ?? "");
+}
+
+/** Ids of one age differ at their ends, so a narrow table cuts the middle. */
+export function RecordLink({ resource, id }: { resource: string; id: string }): VNode {
+  return (
+    <a class="mono" href={linkToRecord(resource, id)} title={id}>
+      {id.length > 20 ? (
+        <>
+          <span class="stem">{id.slice(0, -6)}</span>
+          {id.slice(-6)}
+        </>
+      ) : (
+        id
+      )}
+    </a>
+  );
+}
+
+function Typed({ type, value }: { type?: TypeView; value: Json | undefined }): VNode {
+  if (value === undefined || value === null)
+    return (
+      <span class="faint" title="Not set">
+        –
+      </span>
+    );
+  if (type?.to !== undefined) return <RecordLink resource={type.to} id={toText(value)} />;
+  if (type?.kind === "timestamp" && typeof value === "string") return <Time at={value} />;
+  if (type?.kind === "array" && isList(value) && value.length > 0)
+    return (
+      <ul class="items">
+        {value.map((item) => (
+          <li>
+            <Typed type={type.of} value={item} />
+          </li>
+        ))}
+      </ul>
+    );
+  if (type !== undefined && type.kind !== "json" && isObject(value) && Object.keys(value).length > 0) {
+    return (
+      <dl class="members">
+        {Object.entries(value).map(([name, member]) => (
+          <div>
+            <dt>{name}</dt>
+            <dd>
+              <Typed
+                type={type.of ?? type.fields?.find((field) => field.name === name)?.type}
+                value={member}
+              />
+            </dd>
+          </div>
+        ))}
+      </dl>
+    );
+  }
+  return typeof value === "object" ? <code>{toText(value)}</code> : <span class="text">{toText(value)}</span>;
+}
+
+export function Value({ field, value }: { field?: FieldView; value: Json | undefined }): VNode {
+  if (field?.secret) return <span class="faint">secret, hidden</span>;
+  if (field?.role === "state" && value !== undefined && value !== null)
+    return <Badge tone="accent">{toText(value)}</Badge>;
+  if (field?.role === "id") return <span class="mono">{toText(value)}</span>;
+  return <Typed type={field?.type} value={value} />;
+}
+
+export function nameType(type: TypeView): string {
+  if (type.to !== undefined) return `id of ${type.to}`;
+  return type.of === undefined ? type.kind : `${type.kind} of ${nameType(type.of)}`;
+}

@@ -1,0 +1,180 @@
+// The routes, with their inputs under the names that clients use.
+import { toPairs } from "../http/query.js";
+import { toBrackets } from "../../core/wire/brackets.js";
+import type { Rule } from "../../core/model/auth.js";
+import { hasBody, type Parameter, type PlainRoute, type Route } from "../../core/model/endpoints.js";
+import { getOwn, setOwn, type Json } from "../../core/model/json.js";
+import { positionNames } from "../../core/model/lists.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import {
+  bodyPath,
+  MEDIA_TYPES,
+  memberName,
+  queryName,
+  type RequestFormat,
+} from "../../core/model/requests.js";
+import { INTEGER, STRING, type Field, type TimeFormat, type ValueType } from "../../core/model/value.js";
+import { formatTime } from "../../core/values/time.js";
+import { describeField, describeType, listInputs } from "./fields.js";
+import type { RouteView } from "./types.js";
+
+const SAMPLES: Readonly<Record<string, string>> = {
+  email: "ada@example.com",
+  uri: "https://example.com/",
+  "webhook-url": "https://example.com/hook",
+};
+
+function sampleOf(type: ValueType, format: RequestFormat, time: TimeFormat): Json {
+  switch (type.kind) {
+    case "string":
+      return type.enum?.[0] ?? SAMPLES[type.format ?? ""] ?? "text";
+    case "integer":
+    case "number":
+      return type.enum?.[0] ?? type.minimum ?? 1;
+    case "decimal":
+      return type.minimum ?? "1";
+    case "boolean":
+      return true;
+    case "timestamp":
+      return formatTime(Date.now(), time);
+    case "date":
+      return new Date().toISOString().slice(0, 10);
+    case "ref":
+      return type.id === "integer" ? 1 : `${type.to.toUpperCase()}_ID`;
+    case "array":
+      return [sampleOf(type.items, format, time)];
+    case "object": {
+      const needed = [...type.fields.values()].filter((field) => describeField(field).required);
+      return Object.fromEntries(
+        needed.map((field) => [memberName(format, field), sampleOf(field.type, format, field.time ?? time)]),
+      );
+    }
+    default:
+      return {};
+  }
+}
+
+function place(root: Record<string, Json>, [name = "", ...rest]: readonly string[], value: Json): void {
+  if (rest.length === 0) return setOwn(root, name, value);
+  const within = (getOwn(root, name) ?? {}) as Record<string, Json>;
+  setOwn(root, name, within);
+  place(within, rest, value);
+}
+
+function writeExample(model: Model, { request }: Route, fields: readonly Field[]): RouteView["example"] {
+  const root: Record<string, Json> = {};
+  let whole: Json = root;
+  for (const field of fields.filter((one) => describeField(one).required)) {
+    const [path, value] = [
+      bodyPath(request, field),
+      sampleOf(field.type, request, field.time ?? model.endpoints.time.input),
+    ];
+    if (path.length === 0) whole = value;
+    else place(root, path, value);
+  }
+  if (request.formats.includes("json"))
+    return { mediaType: MEDIA_TYPES.json, body: JSON.stringify(whole, null, 2) };
+  const pairs = toPairs(whole).map(([name, value]): [string, string] => [name, value]);
+  return { mediaType: MEDIA_TYPES.form, body: new URLSearchParams(pairs).toString() };
+}
+
+function describeRule(rule: Rule | undefined): string {
+  if (typeof rule === "object") return `=${rule.source}`;
+  return rule === true ? "any caller" : "nobody";
+}
+
+function describeParameter({ name, type, description, in: where }: Parameter): RouteView["inputs"][number] {
+  return {
+    name,
+    description,
+    in: where,
+    type: describeType(type),
+    role: "data",
+    required: true,
+    secret: false,
+  };
+}
+
+function describeListQuery(model: Model, { operation, list }: Route): RouteView["inputs"] {
+  const { fields } = mustGet(model.resources, operation.resource);
+  const within = list.fieldFilters?.within;
+  const parameter = (
+    name: string | undefined,
+    type: ValueType,
+    description: string,
+    required = false,
+  ): RouteView["inputs"] =>
+    name === undefined ? [] : [{ ...describeParameter({ name, type, description, in: "query" }), required }];
+  const sorts = [
+    ...(list.sort.values?.keys() ?? [...fields.values()].filter(({ sort }) => sort).map(({ name }) => name)),
+  ];
+  return [
+    ...[...list.filters.values()].flatMap(({ name, description, fields: by, required }) =>
+      parameter(name, STRING, description ?? `Filters by ${by.join(" or ")}.`, required),
+    ),
+    ...[...fields.values()]
+      .filter(
+        ({ name, filter }) => filter === true && list.fieldFilters !== undefined && !list.filters.has(name),
+      )
+      .flatMap(({ name, type }) =>
+        parameter(within === undefined ? name : `${within}[${name}]`, type, "A filter."),
+      ),
+    ...parameter(list.sort.name, { ...STRING, enum: sorts }, "The order."),
+    ...parameter(
+      list.limit.name,
+      { ...INTEGER, maximum: list.limit.max },
+      `The page's size, ${list.limit.default} by default.`,
+    ),
+    ...positionNames(list).flatMap((name) => parameter(name, STRING, "Where the page starts.")),
+  ];
+}
+
+function describeRoute(model: Model, route: Route): RouteView {
+  const { method, path, operation, request, parameters, selector } = route;
+  const supplied = (name: string): boolean =>
+    route.input.has(name) || selector.matches.has(name) || parameters.some(({ input }) => input === name);
+  const fields = listInputs(mustGet(model.resources, operation.resource), operation).filter(
+    ({ name }) => !supplied(name) && request.only?.has(name) !== false,
+  );
+  const inBody = hasBody(method);
+  const inputs = fields.map((field): RouteView["inputs"][number] => ({
+    ...describeField(field),
+    name: inBody ? toBrackets(bodyPath(request, field)) : queryName(request, field),
+    in: inBody ? "body" : "query",
+  }));
+  const { auth } = model;
+  return {
+    method,
+    path,
+    group: operation.resource,
+    operation: operation.id,
+    description: route.description ?? operation.description,
+    status: route.reply.status,
+    allow: auth.mode === "schemes" ? describeRule(auth.allow.get(operation.id)) : "anyone",
+    inputs: [
+      ...parameters.map(describeParameter),
+      ...inputs,
+      ...(operation.kind === "list" ? describeListQuery(model, route) : []),
+    ],
+    example: inBody && fields.length > 0 ? writeExample(model, route, fields) : undefined,
+  };
+}
+
+function describePlainRoute(route: PlainRoute): RouteView {
+  const { method, path, description, reply, parameters } = route;
+  return {
+    method,
+    path,
+    description,
+    group: "other",
+    status: reply.status,
+    allow: route.public ? "anyone" : describeRule(route.allow),
+    inputs: parameters.map(describeParameter),
+    example: route.readsBody ? { mediaType: MEDIA_TYPES.json, body: "{}" } : undefined,
+  };
+}
+
+export function describeRoutes(model: Model): RouteView[] {
+  const { routes, plainRoutes } = model.endpoints;
+  return [...routes.map((route) => describeRoute(model, route)), ...plainRoutes.map(describePlainRoute)];
+}

@@ -1,0 +1,30 @@
+import type { Engine } from "../../runtime/engine/engine.js";
+import { Refusal } from "../../core/model/errors.js";
+import { listTimersOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
+import type { TimerView } from "./types.js";
+import { showTime } from "./values.js";
+
+export function showTimer({
+  resource,
+  record,
+  transition,
+  due,
+  runAt,
+  attempts,
+  error,
+}: StoredTimer): TimerView {
+  return { resource, record, transition, due: showTime(due), parked: runAt === undefined, attempts, error };
+}
+
+/** Fires a parked timer once more. If it fails again, it stays parked, and this says why. */
+export async function retryTimer(engine: Engine, key: TimerKey): Promise<void> {
+  const find = async (): Promise<StoredTimer | undefined> =>
+    (await listTimersOf(engine.database.reader, key.tenant, key.resource, key.record)).find(
+      ({ transition, runAt }) => transition === key.transition && runAt === undefined,
+    );
+  const timer = await find();
+  if (timer === undefined) throw new Refusal("not_found", "There is no such parked timer.");
+  await engine.fireTimer(timer);
+  const left = await find();
+  if (left !== undefined) throw new Refusal("invalid_state", `It failed again: ${left.error ?? ""}`);
+}

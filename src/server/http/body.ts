@@ -1,0 +1,99 @@
+import { messageOf, Refusal } from "../../core/model/errors.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { nestsDeeper, type Json } from "../../core/model/json.js";
+import type { Limits } from "../../core/model/limits.js";
+import { MEDIA_TYPES, type BodyFormat } from "../../core/model/requests.js";
+import { decodeText, quote } from "../../core/values/text.js";
+import { formatSize } from "../../core/values/units.js";
+import { headerOf, malformed, type WireRequest } from "./message.js";
+import { parsePairs, type Pair } from "./query.js";
+
+/** A form is decoded later, when the types of its fields are known. */
+export type Body = { readonly json: Json; readonly form?: undefined } | { readonly form: readonly Pair[] };
+
+export const NO_BODY: Body = { json: {} };
+
+export const MOST_FORM_FIELDS = 10_000;
+
+const PATTERNS: Readonly<Record<BodyFormat, RegExp>> = {
+  // A JSON Patch is JSON too, but means something else.
+  json: /^application\/(?!json-patch)(?:[\w.-]+\+)?json\s*(?:;|$)/i,
+  form: /^application\/x-www-form-urlencoded\s*(?:;|$)/i,
+  multipart: /^multipart\/form-data\s*;/i,
+};
+
+export function tooDeep(limit: number): Refusal {
+  return malformed(`The body may nest at most ${limit} levels deep.`);
+}
+
+export function checkNesting(value: Json, limit: number, used = 0): Json {
+  if (nestsDeeper(value, Math.max(0, limit - used))) throw tooDeep(limit);
+  return value;
+}
+
+function toText(bytes: Uint8Array, what = "The body"): string {
+  const text = decodeText(bytes);
+  if (text === undefined) throw malformed(`${what} is not valid UTF-8.`);
+  return text;
+}
+
+function parseJson(text: string): Json {
+  try {
+    return text.trim() === "" ? {} : (JSON.parse(text) as Json);
+  } catch (error) {
+    throw malformed(`The body is not valid JSON: ${messageOf(error).toWellFormed()}.`);
+  }
+}
+
+/** A file is taken as the text that it holds. */
+async function parseMultipart(bytes: Buffer, type: string): Promise<Pair[]> {
+  const parts = await new Response(bytes, { headers: { "content-type": type } }).formData().catch(() => {
+    throw malformed("The body is not valid multipart/form-data.");
+  });
+  const pairs: Pair[] = [];
+  for (const [name, value] of parts) {
+    if (pairs.length === MOST_FORM_FIELDS)
+      throw malformed(`The form may have at most ${MOST_FORM_FIELDS} parameters.`);
+    const text =
+      typeof value === "string"
+        ? value
+        : toText(new Uint8Array(await value.arrayBuffer()), `The file ${quote(name)}`);
+    pairs.push([name, text]);
+  }
+  return pairs;
+}
+
+/** Checks size, media type and syntax, in that order. An empty body is `{}`, whatever its media type. */
+export function readBody(
+  request: WireRequest,
+  limits: Limits,
+  formats: readonly BodyFormat[],
+): Promise<Body> {
+  return request.readBody(limits.body).then((bytes) => parseBody(request, bytes, limits, formats));
+}
+
+function parseBody(
+  request: WireRequest,
+  bytes: Buffer | undefined,
+  limits: Limits,
+  formats: readonly BodyFormat[],
+): Eventual<Body> {
+  if (bytes === undefined)
+    throw new Refusal("body_too_large", `The body may have at most ${formatSize(limits.body)}.`);
+  if (bytes.length === 0) return NO_BODY;
+  const type = headerOf(request, "content-type") ?? "";
+  const format = formats.find((known) => PATTERNS[known].test(type));
+  if (format === undefined) {
+    const sent = type === "" ? "has no Content-Type" : `is ${quote(type)}`;
+    const wanted = formats.map((known) => MEDIA_TYPES[known]).join(" or ");
+    throw new Refusal("unsupported_media_type", `The body ${sent}. Send ${wanted}.`);
+  }
+  if ((headerOf(request, "content-encoding") ?? "identity") !== "identity") {
+    throw new Refusal("unsupported_media_type", "The body must not be compressed.");
+  }
+  if (format === "multipart") return parseMultipart(bytes, type).then((form) => ({ form }));
+  if (format === "form") return { form: parsePairs(toText(bytes), "form", MOST_FORM_FIELDS) };
+  const json = parseJson(toText(bytes));
+  // Each level takes two bytes.
+  return { json: bytes.length <= 2 * limits.nesting ? json : checkNesting(json, limits.nesting) };
+}

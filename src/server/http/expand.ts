@@ -1,0 +1,47 @@
+import { Refusal } from "../../core/model/errors.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { memberOf, membersOf } from "../../core/model/resource.js";
+import { isSecret } from "../../core/model/value.js";
+import { NO_EXPANSION, type Expansion } from "../../core/render/record.js";
+import { quote } from "../../core/values/text.js";
+import { lensOf } from "../../core/versions/lens.js";
+import type { Admitted } from "./message.js";
+import type { QueryParameters } from "./query.js";
+
+const DEEPEST = 4;
+
+type Draft = Map<string, Draft>;
+
+/** Reads `expand=owner,items.product`. The parameter may repeat, with or without brackets. */
+export function readExpansion(model: Model, { route, version }: Admitted, query: QueryParameters): Expansion {
+  const { expand: parameter, operation } = route;
+  const lists = parameter === undefined ? [] : query.takeAll(parameter);
+  if (lists.length === 0) return NO_EXPANSION;
+  const paths = lists.flatMap((list) => list.split(","));
+  const prefix = operation.kind === "list" ? route.list.expandPrefix : "";
+  const root: Draft = new Map();
+  for (const path of paths) {
+    const refuse = (problem: string): Refusal =>
+      new Refusal("malformed_request", `${quote(path)} ${problem}.`, { parameter, value: path });
+    if (!path.startsWith(prefix))
+      throw refuse(`cannot be expanded: on a list, a path starts with ${quote(prefix)}`);
+    const names = path.slice(prefix.length).split(".");
+    if (names.length > DEEPEST) throw refuse(`expands more than ${DEEPEST} levels`);
+    let [level, resource] = [root, operation.resource];
+    for (const name of names) {
+      const owner = mustGet(model.resources, resource);
+      const field =
+        [...membersOf(owner).values()].find(({ wireName }) => wireName === name) ??
+        memberOf(
+          owner,
+          owner.computed.has(name) ? name : (lensOf(model, version, resource).fieldOf(name) ?? ""),
+        );
+      const type = field?.type.kind === "array" ? field.type.items : field?.type;
+      if (field === undefined || type?.kind !== "ref" || isSecret(field))
+        throw refuse(`cannot be expanded: ${resource} has no ref named ${quote(name)}`);
+      if (!level.has(field.name)) level.set(field.name, new Map());
+      [level, resource] = [mustGet(level, field.name), type.to];
+    }
+  }
+  return root;
+}

@@ -1,0 +1,172 @@
+import { readPage } from "../../runtime/engine/read.js";
+import type { Work } from "../../runtime/engine/work.js";
+import { NO_RECORDS } from "../../core/expression/lookup.js";
+import { renderTemplate } from "../../core/expression/template.js";
+import { isList } from "../../core/model/json.js";
+import { operatorsOf, type Filter, type Operator } from "../../core/model/lists.js";
+import { mustGet } from "../../core/model/model.js";
+import { allOf, type Condition } from "../../core/model/query.js";
+import { idOf, type Resource } from "../../core/model/resource.js";
+import { expressionsOf, type Field } from "../../core/model/value.js";
+import { quote } from "../../core/values/text.js";
+import { lensOf } from "../../core/versions/lens.js";
+import { filtersOf } from "../../core/wire/filters.js";
+import { anyOf, checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
+import type { Admitted } from "./message.js";
+import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
+import { describeRequest } from "./variables.js";
+
+interface Use {
+  readonly filter: Filter;
+  readonly operator: string;
+  readonly parameter: string;
+}
+
+/** What `name` or `name[operator]` stands for. */
+function findUse(filters: ReadonlyMap<string, Filter>, parameter: string): Use | undefined {
+  const filter = filters.get(parameter);
+  if (filter !== undefined) return { filter, operator: filter.operator ?? "eq", parameter };
+  const open = parameter.lastIndexOf("[");
+  const base = open > 0 && parameter.endsWith("]") ? filters.get(parameter.slice(0, open)) : undefined;
+  if (base === undefined || base.operator !== undefined) return undefined;
+  return { filter: base, operator: parameter.slice(open + 1, -1), parameter };
+}
+
+/** The field is a ref to a record that the caller can see, and whose `key` is one of these. */
+async function matchThrough(
+  work: Work,
+  { version }: Admitted,
+  [field, key]: readonly [Field, string],
+  texts: readonly string[],
+  dialect: Dialect,
+): Promise<Condition> {
+  if (field.type.kind !== "ref") return false;
+  const parent = mustGet(work.model.resources, field.type.to);
+  const inParent = { ...dialect, lens: lensOf(work.model, version, parent.name) };
+  const values = texts.map((text) => readOperand(mustGet(parent.fields, key), text, inParent));
+  const { records } = await readPage(work, parent, {
+    where: { op: "in", field: key, values },
+    order: { field: parent.createdField, descending: false },
+    limit: values.length,
+  });
+  return isOneOf(
+    field,
+    records.map((record) => idOf(parent, record.values)),
+  );
+}
+
+function split({ route }: Admitted, { filter, operator }: Use, texts: readonly string[]): readonly string[] {
+  const several = operator === "in" || operator === "all";
+  const separator = several ? (filter.separator ?? route.request.separator) : undefined;
+  return separator === undefined ? texts : texts.flatMap((text) => text.split(separator));
+}
+
+/** A filter's default as text in a request, or nothing where its expressions give nothing. */
+function readDefault(work: Work, exchange: Admitted, resource: Resource, use: Use): string[] | undefined {
+  const { fields, default: templates = [] } = use.filter;
+  const time = resource.fields.get(fields[0] ?? "")?.time ?? work.model.endpoints.time.input;
+  const given = templates.flatMap((template): (readonly string[])[] => {
+    if (template.kind === "literal") return [split(exchange, use, [template.value as string])];
+    const variables = { ...work.variables, request: describeRequest(exchange) };
+    const value = renderTemplate(template, variables, NO_RECORDS, { time, unset: "omit" }) ?? null;
+    if (value === null) return [];
+    return [
+      (isList(value) ? value : [value]).map((one) => (typeof one === "string" ? one : JSON.stringify(one))),
+    ];
+  });
+  return given.length === 0 ? undefined : given.flat();
+}
+
+/** Whether a default may differ from one page to the next. */
+function mayDrift({ default: templates = [] }: Filter): boolean {
+  return templates
+    .flatMap(expressionsOf)
+    .some(({ variables }) => "now" in variables || "request" in variables);
+}
+
+async function toCondition(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  { filter, operator: written, parameter }: Use,
+  texts: readonly string[],
+  version = exchange.version,
+): Promise<Condition> {
+  const { model } = work;
+  const lens = lensOf(model, version, resource.name);
+  if (filter.all !== undefined && written === (filter.operator ?? "eq") && texts.includes(filter.all))
+    return true;
+  const conditions: Condition[] = [];
+  for (const field of filter.fields.map((name) => mustGet(resource.fields, name))) {
+    const time = field.time === undefined ? model.endpoints.time : { input: field.time, output: field.time };
+    const dialect = { lens, time, parameter };
+    const operators = operatorsOf(field.type);
+    const operator = written as Operator;
+    if (!operators.includes(operator))
+      throw badParameter(filter.name, `takes these operators: ${operators.join(", ")}`);
+    checkCount(field, operator, texts, parameter);
+    const { values, through } = filter;
+    const unknown = values && texts.find((text) => !values.has(text));
+    if (values !== undefined && unknown !== undefined) {
+      const words = [...values.keys(), ...(filter.all === undefined ? [] : [filter.all])].join(", ");
+      throw badParameter(parameter, `cannot be ${quote(unknown)}. Choose from: ${words}`, unknown);
+    }
+    if (through !== undefined)
+      conditions.push(await matchThrough(work, exchange, [field, through], texts, dialect));
+    else if (values === undefined) conditions.push(compare(field, operator, texts, dialect));
+    else
+      conditions.push(
+        isOneOf(
+          field,
+          [...new Set(texts)].flatMap((text) => mustGet(values, text)),
+        ),
+      );
+  }
+  return anyOf(conditions);
+}
+
+/**
+ * Takes the filters from the query. The order of the parameters does not show in the result. The defaults
+ * that may drift come apart, as a cursor cannot be held to them.
+ */
+export async function readFilters(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  query: QueryParameters,
+): Promise<[steady: Condition, drifting?: Condition]> {
+  const { model } = work;
+  const { route, version } = exchange;
+  const filters = filtersOf(model, exchange);
+  const conditions: Condition[] = [];
+  const drifting: Condition[] = [];
+  const used = new Set<Filter>();
+  for (const parameter of [...new Set(query.pairs.map(([name]) => withoutIndex(name)))].toSorted()) {
+    const use = findUse(filters, parameter);
+    if (use === undefined) continue;
+    const texts = query.takeAll(parameter).filter((text) => text !== "" || route.request.empty !== "ignore");
+    if (texts.length === 0) continue;
+    used.add(use.filter);
+    conditions.push(await toCondition(work, exchange, resource, use, split(exchange, use, texts)));
+  }
+  for (const filter of route.list.filters.values()) {
+    if (used.has(filter)) continue;
+    if (filter.required) throw badParameter(filter.name, "is required");
+    if (filter.default === undefined) continue;
+    const use = { filter, operator: filter.operator ?? "eq", parameter: filter.name };
+    const texts = readDefault(work, exchange, resource, use);
+    if (texts === undefined) continue;
+    if (use.operator === "eq" && texts.length !== 1) use.operator = "in";
+    // A default is written in the words of the current version.
+    const condition = await toCondition(work, exchange, resource, use, texts, model.versions.current);
+    (mayDrift(filter) ? drifting : conditions).push(condition);
+  }
+  // In one order, so that a cursor holds whether a default is sent or left out.
+  const ordered = conditions.length > 1 ? conditions.toSorted(byText) : conditions;
+  const lens = lensOf(model, version, resource.name);
+  return [lens.widen(allOf(ordered)), drifting.length === 0 ? undefined : lens.widen(allOf(drifting))];
+}
+
+function byText(a: Condition, b: Condition): number {
+  return JSON.stringify(a) < JSON.stringify(b) ? -1 : 1;
+}

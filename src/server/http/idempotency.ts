@@ -1,0 +1,106 @@
+import { hash } from "node:crypto";
+import { describeStandpoint } from "../../runtime/engine/grants.js";
+import { parseId, recallReply, rememberReply, type Repeatable } from "../../runtime/engine/replay.js";
+import type { Work } from "../../runtime/engine/work.js";
+import { renderHeaders } from "../../core/expression/template.js";
+import { ANONYMOUS } from "../../core/model/auth.js";
+import { Refusal } from "../../core/model/errors.js";
+import { toCanonicalJson, type Json } from "../../core/model/json.js";
+import { merge } from "../../core/model/merge.js";
+import type { Model } from "../../core/model/model.js";
+import type { Resource } from "../../core/model/resource.js";
+import type { Id } from "../../core/model/value.js";
+import { writingOf, type Expansion } from "../../core/render/record.js";
+import { isUnstorable } from "../../core/values/text.js";
+import { headerOf, type Admitted, type WireReply } from "./message.js";
+import { checkRepeat, type StoredReply } from "./repeats.js";
+import { findText, type Inputs, type Sent } from "./sent.js";
+import { oncePerRoute } from "../../core/wire/per-route.js";
+
+// With a version, which the nil UUID of a careless client lacks.
+const UUID = /[\da-f]{8}-[\da-f]{4}-[1-9a-f][\da-f]{3}-[\da-f]{4}-[\da-f]{12}/i;
+
+function looksRandom(key: string): boolean {
+  const runs = key.match(/[\da-z]{20,}/gi) ?? [];
+  return UUID.test(key) || runs.some((run) => /\d/.test(run) && /\D/.test(run));
+}
+
+/** The request's idempotency key. In a header it may be quoted. */
+export function readIdempotencyKey(
+  model: Model,
+  { request, route }: Admitted,
+  sent: Sent,
+): string | undefined {
+  const { header, field, query, operations, required, maxLength } = model.limits.idempotency;
+  if (!operations.has(route.operation.id)) return undefined;
+  const sources = [
+    [header, header && headerOf(request, header)?.replace(/^"(.*)"$/, "$1")],
+    [field, field && findText(route.request, sent.body, field)],
+    [query, sent.query.take(query)],
+  ];
+  const [parameter = header ?? field ?? query, key] = sources.find(([, value]) => value !== undefined) ?? [];
+  if (key === undefined && required.has(route.operation.id))
+    throw new Refusal("idempotency_required", `This request needs an idempotency key in ${parameter}.`, {
+      parameter,
+    });
+  if (key === undefined || (key !== "" && key.length <= maxLength && !isUnstorable(key))) return key;
+  throw new Refusal("malformed_request", `${parameter} must have 1 to ${maxLength} characters.`, {
+    parameter,
+  });
+}
+
+function digest(value: Json): string {
+  return hash("sha256", toCanonicalJson(value), "base64url");
+}
+
+const remember = oncePerRoute<string>();
+
+/** A key, with what makes this request this one and no other. */
+export function toRepeatable(
+  key: string,
+  { route, version, parameters, actor, request }: Admitted,
+  inputs: Inputs,
+): Repeatable {
+  const digestAddress = (): string =>
+    digest([route.operation.id, route.method, route.path, [...parameters.values()], version.name]).slice(
+      0,
+      22,
+    );
+  const address = parameters.size === 0 ? remember(route, version, digestAddress) : digestAddress();
+  // What was refused on the way is not among the inputs, but makes it another request.
+  const fingerprint = `${address}.${digest([inputs.own, inputs.violations.map(({ path }) => path)])}`;
+  if (actor.caller.id !== ANONYMOUS) return { key, fingerprint };
+  // Strangers may pick the same key, unless it is random, and then it must still work after a change of network.
+  return { key, fingerprint, visitor: digest([fingerprint, looksRandom(key) ? "" : request.address]) };
+}
+
+/** The reply to a request that has been carried out under this key already. */
+export async function findRepeat(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  repeatable: Repeatable,
+  expansion: Expansion,
+): Promise<WireReply | undefined> {
+  const replay = await recallReply(work, resource, repeatable);
+  if (replay === undefined) return undefined;
+  const reply = JSON.parse(replay.reply) as StoredReply;
+  await checkRepeat(work, exchange, resource, parseId(resource, replay.record), expansion, reply);
+  const { headers: marks, status = reply.status } = work.model.limits.idempotency;
+  const variables = { request: exchange.variable };
+  return {
+    body: reply.body,
+    status: reply.failed === true || reply.body === undefined ? reply.status : status,
+    headers: renderHeaders(marks, variables, work.records, writingOf(work.model), { ...reply.headers }),
+  };
+}
+
+/** Stores a reply in the commit that it reports. `id` is that of the record which it shows. */
+export function keepForRepeat(work: Work, repeatable: Repeatable, id: Id, reply: WireReply): Promise<void> {
+  const kept: StoredReply = merge(reply, {
+    failed: work.failure && (true as const),
+    grants: work.guard.grants,
+    standpoint: describeStandpoint(work),
+  });
+  return rememberReply(work, repeatable, id, JSON.stringify(kept));
+}

@@ -1,0 +1,88 @@
+import type { Work } from "../../runtime/engine/work.js";
+import { NO_RECORDS } from "../../core/expression/lookup.js";
+import { computeValue } from "../../core/expression/template.js";
+import { PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { idOf, type Resource } from "../../core/model/resource.js";
+import { isSecret, STRING, type Id, type Value, type Values } from "../../core/model/value.js";
+import { VERSION_PARAMETER } from "../../core/model/versions.js";
+import { writeValue } from "../../core/values/write.js";
+import { routesOf } from "../../core/versions/view.js";
+import type { Admitted } from "./message.js";
+import { describeRequest } from "./variables.js";
+import { oncePerRoute } from "../../core/wire/per-route.js";
+
+const remember = oncePerRoute<readonly Route[]>();
+
+/** The routes that get one of the resource's records by parameters alone, those below this route first. */
+function listReaders(model: Model, { route, version }: Admitted): readonly Route[] {
+  const stem = route.path.replace(/\.\w+$/, "");
+  const isGeneral = ({ matches }: Route["selector"]): boolean =>
+    [...matches.values()].every((match) =>
+      match.kind === "parent" ? isGeneral(match.parent) : match.kind === "parameter",
+    );
+  return routesOf(model, version)
+    .filter(({ method, operation }) => method === "GET" && operation.id === `${route.operation.resource}.get`)
+    .filter(({ selector }) => selector.unique && isGeneral(selector))
+    .toSorted((a, b) => Number(b.path.startsWith(stem)) - Number(a.path.startsWith(stem)));
+}
+
+function follow(
+  work: Work,
+  resource: Resource,
+  values: Values,
+  [name = "", ...rest]: readonly string[],
+): Value | undefined {
+  const field = mustGet(resource.fields, name);
+  const [{ type }, value] = [field, values[name]];
+  if (value === undefined || isSecret(field) || !work.guard.reads(resource, values, field)) return undefined;
+  if (rest.length === 0 || type.kind !== "ref")
+    return writeValue(type, value, { time: field.time ?? work.model.endpoints.time.input, unset: "omit" });
+  const parent = mustGet(work.model.resources, type.to);
+  if (rest[0] === parent.id.field && rest.length === 1) return value;
+  const found = work.records.find(type.to, value as Id);
+  return found !== undefined && work.guard.sees(parent, found)
+    ? follow(work, parent, found, rest)
+    : undefined;
+}
+
+/** Where a record can be read, or failing that, below the path that made it. Run it in `resolve`. */
+export function locationOf(work: Work, exchange: Admitted, resource: Resource, values: Values): string {
+  const valueOf = ({ name, field, equals }: Parameter): Value | undefined => {
+    if (field !== undefined) return follow(work, resource, values, field);
+    const sent = exchange.parameters.get(name);
+    if (sent !== undefined || equals === undefined)
+      return sent ?? (name === VERSION_PARAMETER ? exchange.version.name : undefined);
+    return computeValue(
+      equals.value,
+      STRING,
+      { ...work.variables, request: describeRequest(exchange) },
+      NO_RECORDS,
+    );
+  };
+  for (const { path, parameters } of remember(exchange.route, exchange.version, () =>
+    listReaders(work.model, exchange),
+  )) {
+    const [only] = parameters;
+    // The usual `/orders/{id}`.
+    if (parameters.length === 1 && only?.in === "path" && path.endsWith(`{${only.name}}`)) {
+      const value = valueOf(only);
+      if (value === undefined) continue;
+      return path.slice(0, -only.name.length - 2) + encodeURIComponent(value as string);
+    }
+    const known = new Map(parameters.map((parameter) => [parameter.name, valueOf(parameter)]));
+    if ([...known.values()].includes(undefined)) continue;
+    const textOf = (name: string): string => encodeURIComponent(known.get(name) as string);
+    const query = parameters.flatMap(({ name, in: where }) =>
+      where === "path" ? [] : [`${encodeURIComponent(name)}=${textOf(name)}`],
+    );
+    const filled = path.replace(PATH_PARAMETER, (_, name: string, rest: string) =>
+      rest === "" ? textOf(name) : textOf(name).replaceAll("%2F", "/"),
+    );
+    return query.length === 0 ? filled : `${filled}?${query.join("&")}`;
+  }
+  const path = exchange.path.replace(/\/$/, "");
+  return exchange.route.operation.kind === "create"
+    ? `${path}/${encodeURIComponent(idOf(resource, values))}`
+    : path;
+}

@@ -1,0 +1,75 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Readable } from "node:stream";
+import type { Route } from "../../core/model/endpoints.js";
+import { Refusal } from "../../core/model/errors.js";
+import type { Values } from "../../core/model/value.js";
+import type { Version } from "../../core/model/versions.js";
+import type { Actor } from "../../runtime/engine/work.js";
+
+/** A request, free of the server that received it. */
+export interface WireRequest {
+  readonly method: string;
+  /** The path and query, as sent. */
+  readonly url: string;
+  readonly headers: IncomingHttpHeaders;
+  /** The client's IP address. */
+  readonly address: string;
+  /** Scheme and host, as the client knows them. */
+  readonly origin: string;
+  /** The path that the service is mounted under, or that a proxy has taken off. `origin` ends with it, and `url` is without it. */
+  readonly prefix?: string;
+  /** Gives nothing if the body is longer than `limit` bytes. */
+  readBody(limit: number): Promise<Buffer | undefined>;
+}
+
+export interface WireReply {
+  readonly status: number;
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string;
+  /** In place of `body`, for a reply that goes on. It is destroyed when the client leaves. */
+  readonly stream?: Readable;
+  /** Close the connection without any reply. */
+  readonly drop?: boolean;
+}
+
+/** Never rejects: every failure is a reply. */
+export type Handler = (request: WireRequest) => Promise<WireReply>;
+
+/** One request on its way through the checks. Each step fills in what it has learnt. */
+export interface Exchange {
+  readonly request: WireRequest;
+  readonly id: string;
+  readonly path: string;
+  /** What credentials took from it is gone once they are checked. */
+  query: string;
+  /** The `request` variable of templates. */
+  readonly variable: Values;
+  /** Sent with the reply, whether it is a success or an error. */
+  readonly headers: Record<string, string>;
+  route?: Route;
+  /** The route's path parameters, decoded. */
+  parameters?: ReadonlyMap<string, string>;
+  actor?: Actor;
+  version?: Version;
+}
+
+/** An exchange that has passed the checks up to the version. */
+export interface Admitted extends Exchange {
+  readonly route: Route;
+  readonly parameters: ReadonlyMap<string, string>;
+  readonly actor: Actor;
+  readonly version: Version;
+}
+
+/** Stands around an admitted request's operation. It may answer, or refuse, without calling `next`. */
+export type Interceptor = (exchange: Admitted, next: () => Promise<WireReply>) => Promise<WireReply>;
+
+export function headerOf(request: WireRequest, name: string): string | undefined {
+  const value = request.headers[name.toLowerCase()];
+  return Array.isArray(value) ? value.join(", ") : value;
+}
+
+export function malformed(message: string): Refusal {
+  return new Refusal("malformed_request", message);
+}

@@ -1,0 +1,93 @@
+import { NO_RECORDS } from "../../core/expression/lookup.js";
+import { renderHeaders } from "../../core/expression/template.js";
+import type { Caller } from "../../core/model/auth.js";
+import { Refusal } from "../../core/model/errors.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import { getOwn } from "../../core/model/json.js";
+import type { Admission, Claim, RateCounter, RateLimit, RateWindow } from "../../core/model/limits.js";
+import type { Model } from "../../core/model/model.js";
+import type { Operation } from "../../core/model/resource.js";
+import { writingOf } from "../../core/render/record.js";
+import { formatDuration } from "../../core/values/units.js";
+import type { Exchange } from "./message.js";
+
+function toClaim(limit: RateLimit, caller: Caller, address: string): Claim {
+  switch (limit.by) {
+    case "caller":
+      return { limit, tenant: caller.tenant, who: caller.id };
+    case "tenant":
+      return { limit, tenant: caller.tenant, who: "" };
+    case "address":
+      return { limit, tenant: "", who: address };
+    case "service":
+      return { limit, tenant: "", who: "" };
+  }
+}
+
+/** The one with least left comes first, and of those the one that ends last. */
+function byTightness(a: RateWindow, b: RateWindow): number {
+  const left = ({ limit, used }: RateWindow): number => Math.max(0, limit.requests - used);
+  return left(a) - left(b) || b.endsAt - b.now - (a.endsAt - a.now);
+}
+
+/** Counts the request against every limit that covers it, adds their headers, and refuses it if one is spent. */
+export function checkRates(
+  model: Model,
+  counter: RateCounter,
+  exchange: Exchange,
+  operation: Operation | undefined,
+  caller: Caller,
+): Eventual<void> {
+  const claims: Claim[] = [];
+  for (const limit of model.limits.rates)
+    if (limit.operations?.has(operation?.id ?? "") ?? true)
+      claims.push(toClaim(limit, caller, exchange.request.address));
+  if (claims.length === 0) return undefined;
+  const admission = counter.takeAtOnce(claims);
+  return admission === undefined
+    ? counter.take(claims).then((late) => report(model, exchange, late))
+    : report(model, exchange, admission);
+}
+
+function report(model: Model, exchange: Exchange, { admitted, windows }: Admission): void {
+  let longest: { limit: RateLimit; reset: number } | undefined;
+  let headers: Record<string, string> | undefined;
+  const joined = model.limits.report === "all";
+  for (const { limit, used, endsAt, now } of joined ? windows : windows.toSorted(byTightness)) {
+    const { name, requests } = limit;
+    const reset = Math.max(1, Math.ceil((endsAt - now) / 1000));
+    const remaining = Math.max(0, requests - used);
+    const rate = {
+      name,
+      limit: requests,
+      used,
+      remaining,
+      window: Math.ceil(limit.per / 1000),
+      reset,
+      reset_ms: Math.max(1, endsAt - now),
+      reset_at: endsAt,
+    };
+    const own = renderHeaders(
+      limit.headers ?? model.limits.rateHeaders,
+      { rate },
+      NO_RECORDS,
+      writingOf(model),
+    );
+    if (headers === undefined) headers = own;
+    else
+      for (const [header, value] of Object.entries(own)) {
+        const known = getOwn(headers, header);
+        headers[header] = known === undefined ? value : joined ? `${known}, ${value}` : known;
+      }
+    if (remaining === 0 && reset > (longest?.reset ?? 0)) longest = { limit, reset };
+  }
+  Object.assign(exchange.headers, headers);
+  if (admitted) return;
+  const spent =
+    longest === undefined
+      ? ""
+      : ` "${longest.limit.name}" of ${longest.limit.requests} per ${formatDuration(longest.limit.per)}`;
+  throw new Refusal(longest?.limit.else ?? "rate_limited", `The rate limit${spent} is reached.`, {
+    retryAfter: longest?.reset ?? 1,
+  });
+}

@@ -1,0 +1,145 @@
+import type { Page } from "../../runtime/engine/read.js";
+import type { Work } from "../../runtime/engine/work.js";
+import type { Variables } from "../../core/expression/evaluate.js";
+import type { Lookup } from "../../core/expression/lookup.js";
+import { renderHeaders, renderTemplate } from "../../core/expression/template.js";
+import type { Reply } from "../../core/model/endpoints.js";
+import type { Eventual } from "../../core/model/eventual.js";
+import type { Json } from "../../core/model/json.js";
+import { writeBody } from "../../core/model/media.js";
+import { merge } from "../../core/model/merge.js";
+import { once } from "../../core/model/once.js";
+import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import type { Template, Value, Values } from "../../core/model/value.js";
+import { eventVariables, renderEvent } from "../../core/render/event.js";
+import { renderLogged } from "../../core/render/event-log.js";
+import { renderRecord, viewOf as viewOfCaller, type Expansion, type View } from "../../core/render/record.js";
+import type { Writing } from "../../core/values/write.js";
+import { replyWithRefusal } from "./errors.js";
+import { createEtag } from "./etag.js";
+import type { Listing } from "./list.js";
+import { locationOf } from "./location.js";
+import type { Admitted, WireReply } from "./message.js";
+import { describePage } from "./page.js";
+import { describeRequest } from "./variables.js";
+
+/** Whose eyes the records of a reply are shown to. */
+export function viewOf(work: Work, exchange: Admitted): View {
+  return viewOfCaller(work, exchange.version, { request: exchange.variable });
+}
+
+function show(view: View, resource: Resource, values: Values, expansion: Expansion, created = false): Json {
+  if (resource.name === EVENT_RESOURCE) return renderEvent(view, eventVariables(view, values));
+  return renderRecord(view, resource, values, expansion, created);
+}
+
+function readsRequest(template: Template): boolean {
+  if (template.kind === "list") return template.items.some(readsRequest);
+  if (template.kind === "object") return [...template.entries.values()].some(readsRequest);
+  return template.kind === "expression" && "request" in template.expression.variables;
+}
+
+const needsRequest = once((reply: Reply) =>
+  [reply.body ?? [], ...reply.headers.values()].flat().some(readsRequest),
+);
+
+/** The variables of one reply. Those of a record's reply and a list's are added as they become known. */
+type ReplyVariables = Record<string, Value | undefined>;
+
+/** Few templates read the request, which is costly to describe. */
+function variablesFor({ variables }: Work, exchange: Admitted, reply: Reply): ReplyVariables {
+  const { caller, now, version } = variables;
+  const { resource, plural } = exchange.route.nouns;
+  return {
+    caller,
+    now,
+    version,
+    resource,
+    plural,
+    request: needsRequest(reply) ? describeRequest(exchange) : undefined,
+  };
+}
+
+/** `finish` may add the variables that only headers see. */
+export function fillReply(
+  reply: Reply,
+  variables: Variables,
+  { lookup, writing }: { readonly lookup: Lookup; readonly writing: Writing },
+  finish?: (body: string) => void,
+): WireReply {
+  const tree = reply.body && renderTemplate(reply.body, variables, lookup, writing);
+  const [body, type] = tree === undefined ? [] : writeBody(tree, reply.mediaType);
+  const headers: Record<string, string> = type === undefined ? {} : { "content-type": type };
+  if (reply.headers.size > 0) {
+    finish?.(body ?? "");
+    renderHeaders(reply.headers, variables, lookup, writing, headers);
+  }
+  return { status: reply.status, headers, body };
+}
+
+/** The body in which `reply`, of another route, would show a record to this caller. Run it in `resolve`. */
+export function previewRecord(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  values: Values,
+  reply: Reply | undefined,
+): Json | undefined {
+  const view = viewOf(work, exchange);
+  const record = renderRecord(view, resource, values);
+  if (reply?.body === undefined) return record;
+  const variables = merge(variablesFor(work, exchange, reply), {
+    self: values,
+    record,
+    location: reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined,
+  });
+  return renderTemplate(reply.body, variables, view.lookup, view.writing);
+}
+
+export function replyWithRecord(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  { values, revision }: StoredRecord,
+  expansion: Expansion,
+): Eventual<WireReply> {
+  const { route } = exchange;
+  const view = viewOf(work, exchange);
+  const created = route.operation.kind === "create" || work.created === true;
+  const reply = (created ? route.created : undefined) ?? route.reply;
+  const expanded = expansion.size === 0 ? "" : [...expansion.keys()].join();
+  const reveals = created || route.operation.id === work.model.events.webhooks.subscriptions?.rotate;
+  return work.records.resolve(() => {
+    const record = show(view, resource, values, expansion, reveals);
+    if (work.failure !== undefined) return replyWithRefusal(work.model, exchange, work.failure, record);
+    const variables = variablesFor(work, exchange, reply);
+    variables.self = values;
+    variables.record = record;
+    variables.location =
+      reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined;
+    return fillReply(reply, variables, view, (body) => {
+      variables.etag = createEtag(revision, `${view.version.name} ${expanded}`, body);
+    });
+  });
+}
+
+export async function replyWithPage(
+  work: Work,
+  exchange: Admitted,
+  resource: Resource,
+  listing: Listing,
+  page: Page,
+  expansion: Expansion,
+): Promise<WireReply> {
+  const { route } = exchange;
+  const view = viewOf(work, exchange);
+  const variables = merge(variablesFor(work, exchange, route.reply), {
+    items: await work.records.resolveEach(page.records, ({ values }) =>
+      resource.name === EVENT_RESOURCE
+        ? renderLogged(view, values, work.observe)
+        : show(view, resource, values, expansion),
+    ),
+    page: await describePage(work, exchange, resource, listing, page),
+  });
+  return work.records.resolve(() => fillReply(route.reply, variables, view));
+}

@@ -1,0 +1,127 @@
+import { checkAuthSettings, openAuthenticator } from "../../runtime/auth/authenticator.js";
+import { Keyring } from "../../runtime/auth/keyring.js";
+import { stopCode } from "../../runtime/code/runners.js";
+import { Engine } from "../../runtime/engine/engine.js";
+import { withCors } from "../http/cors.js";
+import { createHandler } from "../http/handler.js";
+import type { Handler, Interceptor } from "../http/message.js";
+import { migrate } from "../../data/migrate/migrate.js";
+import { realClock, type Clock } from "../../core/model/clock.js";
+import { SetupError } from "../../core/model/errors.js";
+import type { Model } from "../../core/model/model.js";
+import type { Observer } from "../../core/model/observation.js";
+import { AddressGuard } from "../../runtime/net/address-guard.js";
+import type { Database } from "../../store/database.js";
+import { openDatabase } from "../../store/open.js";
+import { SharedRates } from "../../store/shared-rates.js";
+import type { Worker } from "../../runtime/workers/loop.js";
+import { startReplayRetention } from "../../runtime/workers/replays.js";
+import { startTimers } from "../../runtime/workers/timers.js";
+import { Gate } from "./gate.js";
+import { Health } from "./health.js";
+import { checkEventOptions, startEvents, type EventOptions } from "./events.js";
+import { createOwnRoutes } from "./own-routes.js";
+import { withSpans } from "./tracing.js";
+
+export interface ServiceOptions extends EventOptions {
+  /** The path of a SQLite file, or a `postgres://` URL. */
+  readonly db: string;
+  /** Networks that webhooks may reach besides public addresses, such as `10.1.0.0/16`. */
+  readonly webhookNetworks?: readonly string[];
+  /** Hears of each request, delivery, timer and fault. */
+  readonly observe?: Observer;
+  readonly clock?: Clock;
+  /** Keys for stored secrets, of 32 characters or more. The first seals; the others only open. */
+  readonly encryptionKeys?: readonly string[];
+  /** Requests in progress past which more get 503. Default 4096. */
+  readonly maxRequests?: number;
+  /** The environment variables that the spec may name. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** Hears of a migration's progress, a line at a time. */
+  readonly report?: (line: string) => void;
+  /** Stand around each operation that a request runs. */
+  readonly interceptors?: readonly Interceptor[];
+  /** Runs a spec whose `auth` is open, admitting anyone. */
+  readonly sandbox?: boolean;
+  /** False skips syncing the disk, for data that is thrown away. */
+  readonly durable?: boolean;
+}
+
+/** A running service without a socket. */
+export interface Service {
+  readonly model: Model;
+  readonly engine: Engine;
+  readonly keys: Keyring;
+  readonly rates: SharedRates;
+  readonly handle: Handler;
+  readonly gate: Gate;
+  readonly health: Health;
+  /** Stops its workers and closes its database. */
+  close(): Promise<void>;
+}
+
+function checkAuthIsDecided(model: Model): void {
+  if (model.auth.mode !== "open") return;
+  throw new SetupError(
+    `${model.file} leaves "auth" open, so it runs only under dev. Name a scheme:\n\n` +
+      '  auth:\n    schemes:\n      key: { type: apiKey }\n    allow:\n      "*": true\n\n' +
+      'or write "auth: none" to admit anyone.',
+  );
+}
+
+async function startOn(
+  opened: Database,
+  model: Model,
+  guard: AddressGuard,
+  options: ServiceOptions,
+): Promise<Service> {
+  const { clock = realClock, sandbox = false, env, report } = options;
+  const fence = await migrate(opened, model, { report, revert: sandbox });
+  const { database } = fence;
+  const engine = new Engine(model, database, clock, withSpans(options.observe), guard);
+  const keys = new Keyring(model, database, clock);
+  const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
+  const rates = new SharedRates(database, clock);
+  const gate = new Gate(options.maxRequests);
+  const health = new Health(database.reader, () => Promise.all([fence.check(), database.checkWrites?.()]));
+  const events = startEvents(engine, guard, authenticate, options);
+  const handle = createHandler({
+    engine,
+    guard,
+    authenticate,
+    interceptors: [...(options.interceptors ?? []), ...events.interceptors],
+    rates,
+    ownRoutes: createOwnRoutes(engine, health),
+    gate: (exchange, next) => gate.pass(exchange, next),
+  });
+  const workers: Worker[] = [startTimers(engine), startReplayRetention(engine), events];
+  const close = async (): Promise<void> => {
+    await Promise.all(workers.map((worker) => worker.stop()));
+    await stopCode(engine);
+    await rates.close();
+    await database.close();
+  };
+  return { model, engine, keys, rates, handle: withCors(model.auth.cors, handle), gate, health, close };
+}
+
+/**
+ * Opens the database, brings it in line with the model, and starts timers and deliveries.
+ *
+ * @example
+ * const service = await openService(loadSpec("service.yaml"), { db: "data.db" });
+ */
+export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
+  if (options.sandbox !== true) checkAuthIsDecided(model);
+  // A wrong setting is found before the database is touched.
+  checkEventOptions(model, options);
+  await checkAuthSettings(model, { sandbox: options.sandbox ?? false, env: options.env });
+  const guard = new AddressGuard(options.webhookNetworks);
+  const { db, durable, encryptionKeys } = options;
+  const database = await openDatabase(db, model.service.name, { durable, encryptionKeys });
+  try {
+    return await startOn(database, model, guard, options);
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}

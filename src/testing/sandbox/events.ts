@@ -1,0 +1,69 @@
+import type { Engine } from "../../runtime/engine/engine.js";
+import { findEventPosition, readEventsAfter } from "../../runtime/engine/event-log.js";
+import type { Work } from "../../runtime/engine/work.js";
+import { malformed } from "../../server/http/message.js";
+import type { Json, JsonObject } from "../../core/model/json.js";
+import { suggest } from "../../core/model/suggest.js";
+import type { Values } from "../../core/model/value.js";
+import { eventVariables, renderEvent } from "../../core/render/event.js";
+import { viewOf } from "../../core/render/record.js";
+import { quote } from "../../core/values/text.js";
+
+/** The same for every spec, whatever its events look like on the wire. */
+export interface LoggedEvent<Data = JsonObject> {
+  readonly id: string;
+  readonly type: string;
+  /** On the tenant's clock. */
+  readonly at: string;
+  readonly operation: string;
+  /** The record after the change, in the current version. */
+  readonly data: Data;
+  /** The event as the spec renders it for a webhook. */
+  readonly payload: Json;
+}
+
+export interface EventQuery {
+  readonly type?: string;
+  /** An event's id. */
+  readonly after?: string;
+  readonly origin: string;
+}
+
+const PAGE = 100;
+
+function show(work: Work, stored: Values, origin: string): LoggedEvent {
+  const view = viewOf(work, work.model.versions.current, { request: { origin } });
+  const variables = eventVariables(view, stored);
+  return {
+    id: stored.id as string,
+    type: stored.type as string,
+    at: new Date(stored.created_at as number).toISOString(),
+    operation: stored.operation as string,
+    data: variables.record as JsonObject,
+    payload: renderEvent(view, variables),
+  };
+}
+
+/** A page of a tenant's events, oldest first. */
+export async function listEvents(
+  engine: Engine,
+  tenant: string,
+  { type, after, origin }: EventQuery,
+): Promise<{ readonly data: LoggedEvent[]; readonly has_more: boolean }> {
+  const { types } = engine.model.events;
+  if (type !== undefined && !types.has(type))
+    throw malformed(`The spec has no event type ${quote(type)}. ${suggest(type, types.keys()) ?? ""}`.trim());
+  if (types.size === 0) return { data: [], has_more: false };
+  return engine.read(engine.system(tenant), async (work) => {
+    let position = after === undefined ? 0 : await findEventPosition(work, after);
+    if (position === undefined) throw malformed(`The tenant has no event ${quote(after ?? "")}.`);
+    const found: Values[] = [];
+    while (position !== undefined && found.length <= PAGE) {
+      const page = await readEventsAfter(work, position, PAGE + 1);
+      found.push(...page.map(({ values }) => values).filter((event) => (type ?? event.type) === event.type));
+      position = page[PAGE]?.seq;
+    }
+    const data = await work.records.resolveEach(found.slice(0, PAGE), (event) => show(work, event, origin));
+    return { data, has_more: found.length > PAGE };
+  });
+}

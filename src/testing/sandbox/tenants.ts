@@ -1,0 +1,261 @@
+// The tenants that a sandbox has made, and what can be done to one as a whole.
+import { checkKeyRequest, issueKey, type IssuedKey, type KeyRequest } from "../../runtime/auth/keyring.js";
+import { DEFAULT_TENANT } from "../../core/model/auth.js";
+import { Refusal, refuseInput } from "../../core/model/errors.js";
+import type { Service } from "../../server/service/service.js";
+import { listTenantTables, type CatalogueTable } from "../../store/catalogue.js";
+import type { Sql } from "../../store/database.js";
+import { writeMeta } from "../../store/format.js";
+import { listDueTimers } from "../../store/timers.js";
+import { createId } from "../../core/values/random.js";
+import { quote } from "../../core/values/text.js";
+import type { Clocks } from "./clocks.js";
+import { checkFits, copyRows, deleteRows, insertRows, KEY_TABLE, type Copy } from "./rows.js";
+
+/** In `nf_meta`, before a tenant's name. The value is its clock's offset. */
+const MARK = "sandbox ";
+const FURTHEST_MS = 1000 * 365 * 86_400_000;
+const MOST_SNAPSHOTS = 20;
+const MOST_REMEMBERED_GONE = 10_000;
+
+interface State {
+  /** The end of its queue of changes. */
+  busy: Promise<unknown>;
+  readonly snapshots: Map<string, Copy & { readonly offset: number }>;
+}
+
+export interface TenantParts {
+  /** The service of the moment, which a reload replaces. */
+  readonly service: () => Service;
+  readonly clocks: Clocks;
+  /** Drops what the sandbox holds of a tenant in memory. */
+  readonly forget: (tenant: string) => void;
+  readonly mostTimers: number;
+}
+
+function dropFirst(entries: Set<string> | Map<string, unknown>): void {
+  for (const key of entries.keys()) return void entries.delete(key);
+}
+
+export class Tenants {
+  readonly #parts: TenantParts;
+  readonly #states = new Map<string, State>();
+  readonly #gone = new Set<string>();
+  readonly #tables = new WeakMap<Service, CatalogueTable[]>();
+  #stopping = false;
+
+  constructor(parts: TenantParts) {
+    this.#parts = parts;
+    this.#add(DEFAULT_TENANT);
+  }
+
+  has(tenant: string): boolean {
+    return this.#states.has(tenant);
+  }
+
+  wasDeleted(tenant: string): boolean {
+    return this.#gone.has(tenant);
+  }
+
+  list(): string[] {
+    return [...this.#states.keys()];
+  }
+
+  check(tenant: string): State {
+    const state = this.#states.get(tenant);
+    if (state !== undefined) return state;
+    throw new Refusal(
+      "not_found",
+      `The sandbox has no tenant ${quote(tenant)}. POST /_sandbox/tenants makes one.`,
+    );
+  }
+
+  /** Takes up the tenants and clocks that an earlier run left in the database. */
+  async load(sql: Sql): Promise<void> {
+    const rows = await sql.rows("SELECT key, value FROM nf_meta WHERE key LIKE ? ORDER BY key", [`${MARK}%`]);
+    for (const [key, offset] of rows) {
+      const tenant = String(key).slice(MARK.length);
+      this.#add(tenant);
+      this.#parts.clocks.set(tenant, Number(offset));
+    }
+  }
+
+  /** Gives the tenants their keys in a database that replaces the one they were in. */
+  async carryKeys(from: Service, to: Service): Promise<void> {
+    const tables = (await this.#tablesOf(to)).filter(({ name }) => name === KEY_TABLE);
+    const copies: Copy[] = [];
+    for (const tenant of this.list())
+      copies.push(await copyRows(from.engine.database.reader, tables, tenant));
+    await to.engine.database.write(async (sql) => {
+      for (const copy of copies) await insertRows(sql, copy);
+    });
+  }
+
+  /** A fresh tenant, given as its first key. */
+  async create(request: Omit<KeyRequest, "tenant"> = {}): Promise<IssuedKey> {
+    const { model, engine } = this.#parts.service();
+    const tenant = createId("sbx_");
+    checkKeyRequest(model, { ...request, tenant });
+    const key = await engine.database.write(async (sql) => {
+      await writeMeta(sql, MARK + tenant, "0");
+      return issueKey(sql, model, { ...request, tenant }, Date.now());
+    }, tenant);
+    this.#add(tenant);
+    return key;
+  }
+
+  /** Moves the clock from timer to timer, firing each, and then the rest of the way. Gives the new time. */
+  advance(tenant: string, milliseconds: number): Promise<number> {
+    const { clocks } = this.#parts;
+    return this.#change(tenant, async () => {
+      const target = clocks.offsetOf(tenant) + milliseconds;
+      if (target > FURTHEST_MS) {
+        const detail = "would put the clock more than 1000 years ahead";
+        throw refuseInput([{ path: ["advance"], code: "maximum", detail }]);
+      }
+      // First, so that after a crash the clock is not behind what was stored.
+      await this.#saveOffset(tenant, target);
+      try {
+        await this.#fireUpTo(tenant, target);
+      } catch (error) {
+        await this.#saveOffset(tenant, clocks.offsetOf(tenant));
+        throw error;
+      }
+      clocks.set(tenant, target);
+      return clocks.now(tenant);
+    });
+  }
+
+  /** Back to how it began. Only its keys and snapshots stay. */
+  reset(tenant: string): Promise<void> {
+    return this.#change(tenant, async () => {
+      await this.#replace(tenant, 0);
+      this.#parts.forget(tenant);
+    });
+  }
+
+  /** Keeps the tenant's data and clock in memory, and gives the name to restore them by. */
+  snapshot(tenant: string): Promise<string> {
+    return this.#inTurn(tenant, async ({ snapshots }) => {
+      const service = this.#parts.service();
+      const tables = await this.#dataTablesOf(service);
+      const copy = await service.engine.database.snapshot((sql) => copyRows(sql, tables, tenant));
+      const name = createId("snap_");
+      if (snapshots.size === MOST_SNAPSHOTS) dropFirst(snapshots);
+      snapshots.set(name, { ...copy, offset: this.#parts.clocks.offsetOf(tenant) });
+      return name;
+    });
+  }
+
+  restore(tenant: string, name: string): Promise<void> {
+    return this.#change(tenant, async ({ snapshots }) => {
+      const copy = snapshots.get(name);
+      if (copy === undefined) {
+        const reason = `The tenant has no snapshot ${quote(name)}. It keeps its last ${MOST_SNAPSHOTS}, until the sandbox stops.`;
+        throw new Refusal("not_found", reason);
+      }
+      await this.#replace(tenant, copy.offset, copy);
+    });
+  }
+
+  async delete(tenant: string): Promise<void> {
+    if (tenant === DEFAULT_TENANT)
+      throw new Refusal("invalid_state", "The default tenant holds the sandbox's own key. Reset it instead.");
+    await this.#change(tenant, async () => {
+      const { keys } = this.#parts.service();
+      const [key] = await keys.list(tenant);
+      this.#gone.add(tenant);
+      await this.purge(tenant).catch((error: unknown) => {
+        this.#gone.delete(tenant);
+        throw error;
+      });
+      if (this.#gone.size > MOST_REMEMBERED_GONE) dropFirst(this.#gone);
+      this.#states.delete(tenant);
+      this.#parts.clocks.set(tenant, 0);
+      // Empties the keyring's cache.
+      if (key !== undefined) await keys.remove(key.id);
+    });
+  }
+
+  /** Removes all that a deleted tenant has. It runs again after work that was under way at the deletion. */
+  async purge(tenant: string): Promise<void> {
+    const service = this.#parts.service();
+    const tables = await this.#tablesOf(service);
+    await service.engine.database.write(async (sql) => {
+      await deleteRows(sql, tables, tenant);
+      await sql.send("DELETE FROM nf_meta WHERE key = ?", [MARK + tenant]);
+    }, tenant);
+    service.rates.forget(tenant);
+    this.#parts.forget(tenant);
+  }
+
+  /** Cuts advances short, and waits for the changes that have begun. */
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    await Promise.all([...this.#states.values()].map(({ busy }) => busy));
+  }
+
+  #add(tenant: string): void {
+    if (!this.has(tenant)) this.#states.set(tenant, { busy: Promise.resolve(), snapshots: new Map() });
+  }
+
+  async #inTurn<T>(tenant: string, task: (state: State) => Promise<T>): Promise<T> {
+    const state = this.check(tenant);
+    const done = state.busy.then(() => task(this.check(tenant)));
+    state.busy = done.catch(() => undefined);
+    return done;
+  }
+
+  #change<T>(tenant: string, task: (state: State) => Promise<T>): Promise<T> {
+    return this.#inTurn(tenant, (state) => this.#parts.clocks.hold(tenant, () => task(state)));
+  }
+
+  async #fireUpTo(tenant: string, target: number): Promise<void> {
+    const { clocks, service, mostTimers } = this.#parts;
+    // Fixed now, or a timer that repeats faster than it fires would be chased for ever.
+    const end = Date.now() + target;
+    for (let fired = 0; ; fired++) {
+      if (this.#stopping) throw new Refusal("unavailable", "The sandbox is stopping.");
+      const { engine } = service();
+      const [timer] = await listDueTimers(engine.database.reader, end, 1, tenant);
+      if (timer === undefined) return;
+      if (fired === mostTimers) {
+        const now = new Date(clocks.now(tenant)).toISOString();
+        const detail = `fires more than ${mostTimers} timers. The clock has stopped short, at ${now}`;
+        throw refuseInput([{ path: ["advance"], code: "timers", detail }]);
+      }
+      clocks.set(tenant, Math.max(clocks.offsetOf(tenant), (timer.runAt ?? 0) - Date.now()));
+      await engine.fireTimer(timer);
+    }
+  }
+
+  async #replace(tenant: string, offset: number, copy?: Copy): Promise<void> {
+    const service = this.#parts.service();
+    const tables = await this.#dataTablesOf(service);
+    // A window's row counts what was granted, not what was used, so it is not brought back.
+    const windows = (await this.#tablesOf(service)).filter(({ name }) => name === "nf_rate");
+    await service.engine.database.write(async (sql) => {
+      if (copy !== undefined) await checkFits(sql, copy);
+      await deleteRows(sql, [...tables, ...windows], tenant);
+      if (copy !== undefined) await insertRows(sql, copy);
+      await writeMeta(sql, MARK + tenant, String(offset));
+    }, tenant);
+    this.#parts.clocks.set(tenant, offset);
+    service.rates.forget(tenant);
+  }
+
+  #saveOffset(tenant: string, offset: number): Promise<void> {
+    const { database } = this.#parts.service().engine;
+    return database.write((sql) => writeMeta(sql, MARK + tenant, String(offset)), tenant);
+  }
+
+  async #tablesOf(service: Service): Promise<CatalogueTable[]> {
+    const tables = this.#tables.get(service) ?? (await listTenantTables(service.engine.database.reader));
+    this.#tables.set(service, tables);
+    return tables;
+  }
+
+  async #dataTablesOf(service: Service): Promise<CatalogueTable[]> {
+    return (await this.#tablesOf(service)).filter(({ name }) => name !== KEY_TABLE && name !== "nf_rate");
+  }
+}

@@ -1,0 +1,167 @@
+// What a generated client needs to know of its service.
+import { PATH_PARAMETER, type PlainRoute, type Route } from "../../core/model/endpoints.js";
+import type { ErrorCode } from "../../core/model/errors.js";
+import { STREAM_OPERATION } from "../../core/model/events.js";
+import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
+import type { Model } from "../../core/model/model.js";
+import { isPointer, toBodyPath } from "../../core/model/requests.js";
+import { isWrite } from "../../core/model/resource.js";
+import type { Template } from "../../core/model/value.js";
+import type { Version } from "../../core/model/versions.js";
+import { errorOf, errorsOf, routesOf } from "../../core/versions/view.js";
+import { planPaging } from "./paging.js";
+import { distinct, findPlace, listLeaves } from "./places.js";
+import type { ErrorSettings, RouteSettings, Settings } from "./runtime/settings.js";
+
+export interface PlannedRoute {
+  readonly settings: RouteSettings;
+  /** Its key among the paths of the OpenAPI document. */
+  readonly documented: string;
+  readonly description?: string;
+}
+
+export interface Plan {
+  readonly settings: Settings;
+  readonly routes: readonly PlannedRoute[];
+  /** What the client lacks, and why. */
+  readonly gaps: readonly string[];
+}
+
+const PASSING = ["rate_limited", "unavailable", "timeout", "idempotency_in_progress"];
+/** Lets the service's own time-out answer first. */
+const GRACE = 5000;
+
+/** The TypeScript type of a code that is no constant. */
+function typeComputed(code: Template): string | undefined {
+  if (code.kind === "literal") return undefined;
+  const kind = code.kind === "expression" ? code.expression.type.kind : "json";
+  return kind === "string" ? "string" : kind === "integer" ? "number" : "unknown";
+}
+
+function planErrors(model: Model, version: Version): ErrorSettings {
+  const errors = [...errorsOf(model, version).values()];
+  const cases = [
+    ...new Set([...model.errors.cases, ...routesOf(model, version).flatMap((route) => route.errors)]),
+  ];
+  const sources = [...errors, ...cases];
+  const placesOf = (name: string): ErrorSettings["codeAt"] =>
+    distinct(sources.map((source) => findPlace(source, name)));
+  const shown = placesOf("error.code").length > 0 ? "code" : "name";
+  const passing = [...PASSING, ...model.limits.rates.flatMap((rate) => rate.else ?? [])].map((name) =>
+    errorOf(model, version, name),
+  );
+  const codeOf = ({ name, code }: ErrorCode): Template =>
+    shown === "code" ? code : { kind: "literal", value: name };
+  const constants = (codes: readonly Template[]): Json[] =>
+    distinct(codes.map((code) => (code.kind === "literal" ? code.value : undefined)));
+  const codes = [...errors.map(codeOf), ...(shown === "code" ? cases.flatMap(({ code }) => code ?? []) : [])];
+  const lasting = constants(errors.filter((error) => !passing.includes(error)).map(codeOf));
+  const disguises = sources.some(({ status = 400 }) => status < 300)
+    ? sources.flatMap(({ body }) => body ?? [])
+    : [];
+  const codeAt = placesOf(`error.${shown}`);
+  return {
+    codeAt,
+    messageAt: placesOf("error.message"),
+    codes: codeAt.length === 0 ? [] : constants(codes),
+    computed: codeAt.length === 0 ? [] : distinct(codes.map(typeComputed)),
+    passing: constants(passing.map(codeOf)).filter((code) => !lasting.includes(code)),
+    disguises: distinct(
+      disguises.map((body) =>
+        listLeaves(body).flatMap(([path, leaf]) =>
+          leaf.kind === "literal" && (leaf.value === null || typeof leaf.value !== "object")
+            ? [[path, leaf.value] as const]
+            : [],
+        ),
+      ),
+    ).filter((marks) => marks.length > 0 || codeAt.length > 0),
+  };
+}
+
+function planKey({ limits: { idempotency } }: Model, route: Route | PlainRoute): RouteSettings["key"] {
+  if (
+    route.operation === undefined ||
+    !isWrite(route.operation) ||
+    !idempotency.operations.has(route.operation.id)
+  )
+    return undefined;
+  const { header, query, field } = idempotency;
+  const body =
+    field === undefined
+      ? undefined
+      : distinct([toBodyPath(route.request, field), isPointer(field) ? undefined : [field]]);
+  return { header, query, body };
+}
+
+/** A built-in resource loses its `$`, unless the spec has one of that name. */
+function nameGroup(model: Model, resource: string): string {
+  const bare = resource.replace(/^\$/, "");
+  return model.resources.has(bare) ? resource : bare;
+}
+
+export function planClient(model: Model, version: Version, paths: JsonObject): Plan {
+  const toForm = (path: string): string => path.replace(PATH_PARAMETER, "{}");
+  const spellings = new Map(Object.keys(paths).map((path) => [toForm(path), path]));
+  const [named, addressed] = [new Set<string>(), new Set<string>()];
+  const gaps: string[] = [];
+  const routes = [...routesOf(model, version), ...model.endpoints.plainRoutes].flatMap(
+    (route): PlannedRoute[] => {
+      const { method, operation } = route;
+      const documented = spellings.get(toForm(route.path)) ?? "";
+      const [address, item] = [`${method} ${documented}`, getOwn(paths, documented)];
+      if (!isObject(item) || item[method.toLowerCase()] === undefined || addressed.has(address)) {
+        gaps.push(`There is no call for ${method} ${route.path}: OpenAPI cannot describe it.`);
+        return [];
+      }
+      addressed.add(address);
+      const names = [...documented.matchAll(PATH_PARAMETER)].map(([, name]) => name);
+      const streams = operation?.id === STREAM_OPERATION;
+      const paging =
+        route.operation !== undefined && route.operation.kind === "list" && !streams
+          ? planPaging(model, version, route)
+          : undefined;
+      if (typeof paging === "string") gaps.push(`There are no iterators for ${address}: ${paging}.`);
+      const first = operation !== undefined && !named.has(operation.id);
+      if (first) named.add(operation.id);
+      const formats = route.operation === undefined ? [] : route.request.formats;
+      const settings: RouteSettings = {
+        address,
+        name: first ? [nameGroup(model, operation.resource), operation.name] : undefined,
+        method,
+        path: route.path.replace(PATH_PARAMETER, (_, __, rest: string) => `{${names.shift()}${rest}}`),
+        format: formats.includes("json") ? "json" : (formats[0] ?? "json"),
+        statuses:
+          route.operation === undefined && route.error !== undefined
+            ? []
+            : distinct([route.reply.status, route.operation && route.created?.status]),
+        safe: operation === undefined || !isWrite(operation),
+        key: planKey(model, route),
+        expand: route.operation && route.expand,
+        paging: typeof paging === "string" ? undefined : paging,
+        streams: streams || undefined,
+      };
+      return [{ settings, documented, description: route.description ?? operation?.description }];
+    },
+  );
+  const errors = planErrors(model, version);
+  if (errors.codeAt.length === 0) gaps.push("Errors have no `code`: the spec's error body does not show it.");
+  const { versions, auth, limits } = model;
+  const settings: Settings = {
+    version: versions.declared ? { name: version.name, header: versions.header } : undefined,
+    schemes:
+      auth.schemes.length === 0
+        ? [{ name: "sandbox", header: "Authorization", word: "Bearer" }]
+        : auth.schemes.map(({ name, header, scheme: [word], query, basic }) => ({
+            name,
+            header,
+            word,
+            query,
+            basic: basic?.user,
+          })),
+    keyLength: limits.idempotency.maxLength,
+    timeout: limits.timeout + GRACE,
+    errors,
+    routes: routes.map((route) => route.settings),
+  };
+  return { settings, routes, gaps };
+}

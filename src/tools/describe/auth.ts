@@ -1,0 +1,100 @@
+import type { Configured, Rule, Scheme } from "../../core/model/auth.js";
+import { routesOf } from "../../core/versions/view.js";
+import { bullets, code, codes, sentence, sentences, series, table, type Block } from "./markdown.js";
+import { count, DEFAULT, duration, errorName, rule, stated, type Subject } from "./words.js";
+
+const KINDS: Readonly<Record<Scheme["type"], string>> = {
+  apiKey: "API key",
+  jwt: "JSON Web Token",
+  oidc: "OpenID Connect token",
+  custom: "checked by the service's own code",
+};
+
+function describeCarrier({ type, header, scheme, query, basic }: Scheme): string {
+  const secret = type === "apiKey" ? "KEY" : "TOKEN";
+  const values = scheme.length === 0 ? [secret] : scheme.map((word) => `${word} ${secret}`);
+  const pair =
+    basic &&
+    (basic.user === "key"
+      ? `${secret}:`
+      : `${basic.user === "any" ? "USER" : basic.user.toUpperCase()}:${secret}`);
+  return series(
+    [
+      ...(header === undefined ? [] : values.map((each) => code(`${header}: ${each}`))),
+      ...(pair === undefined ? [] : [`HTTP Basic with ${code(pair)}`]),
+      ...(query === undefined ? [] : [code(`?${query}=${secret}`)]),
+    ],
+    "or",
+  );
+}
+
+function describeSetting(setting: Configured): string {
+  return typeof setting === "string" ? code(setting) : "set by the operator";
+}
+
+/** Never the key that tokens are checked with, which a spec may hold as text. */
+function describeScheme(scheme: Scheme): Block {
+  if (scheme.type === "custom") return false;
+  if (scheme.type === "apiKey")
+    return sentences(
+      scheme.prefix && `Keys start with ${code(scheme.prefix)}.`,
+      scheme.expires !== undefined && `A key works for ${duration(scheme.expires)}.`,
+    );
+  const { audience, subject, tenant, roles } = scheme.claims;
+  return sentences(
+    `Issuer: ${describeSetting(scheme.issuer)}.`,
+    `Audience: ${series(scheme.audience.map(describeSetting), "or")}${audience === "aud" ? "" : `, in the claim ${code(audience)}`}.`,
+    `Signed with ${codes(scheme.algorithms, "or")}.`,
+    `The caller is in the claim ${code(subject)}${tenant === undefined ? "" : `, the tenant in ${code(tenant)}`} and the roles in ${code(roles)}.`,
+  );
+}
+
+function describeRule(allowed: Rule, open: boolean): string {
+  if (allowed === false) return "nobody";
+  const who = open ? "anyone, even without credentials" : "any caller";
+  return allowed === true ? who : `${who}, if ${rule(allowed)}`;
+}
+
+export function describeAuth(subject: Subject): Block[] {
+  const { model, version } = subject;
+  const { auth } = model;
+  if (auth.mode === "open")
+    return [`A sandbox admits anyone, and the service refuses to start in production ${DEFAULT}.`];
+  if (auth.mode === "none")
+    return ["There are no credentials. Anyone may do anything, and all callers share the same records."];
+  const groups = new Map<string, string[]>();
+  for (const {
+    operation: { id },
+  } of routesOf(model, version)) {
+    const who = describeRule(auth.allow.get(id) ?? false, auth.public?.operations.has(id) === true);
+    groups.set(who, [...(groups.get(who) ?? []), id]);
+  }
+  return [
+    table(
+      ["Scheme", "Kind", "Sent as", "Notes"],
+      auth.schemes.map((scheme) => [
+        code(scheme.name),
+        KINDS[scheme.type],
+        describeCarrier(scheme),
+        sentences(sentence(scheme.description), describeScheme(scheme)),
+      ]),
+    ),
+    bullets(
+      "Credentials belong to one tenant, and reach only its records.",
+      `Missing or wrong credentials get ${errorName(subject, "unauthenticated")}, and an operation that the caller may not run gets ${errorName(subject, "forbidden")}.`,
+      "A record that a caller may not `get` is missing to them everywhere.",
+      auth.roles.length > 0 && `Roles: ${codes(auth.roles)}.`,
+      stated(
+        subject,
+        ({ auth: { failures } }) =>
+          failures &&
+          `One address may send ${count(failures.limit, "wrong credential")} in ${duration(failures.per)}.`,
+      ),
+      auth.cors && `Pages on ${codes(auth.cors.origins)} may call the service from a browser.`,
+    ),
+    table(
+      ["Who", "May run"],
+      [...groups].map(([who, ids]) => [who, codes(ids)]),
+    ),
+  ];
+}

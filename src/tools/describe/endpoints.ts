@@ -1,0 +1,260 @@
+import { STREAM_OPERATION } from "../../core/model/events.js";
+import type { Parameter, PlainRoute, Route } from "../../core/model/endpoints.js";
+import type { Filter, Operator } from "../../core/model/lists.js";
+import { mustGet } from "../../core/model/model.js";
+import { bodyPath, queryName } from "../../core/model/requests.js";
+import {
+  statesOf,
+  type Effect,
+  type Operation,
+  type Requirement,
+  type State,
+} from "../../core/model/resource.js";
+import { lensOf } from "../../core/versions/lens.js";
+import { eventTypesOf, routesOf } from "../../core/versions/view.js";
+import { describeReply, findConventions, type Conventions } from "./conventions.js";
+import { listAccepted, writeExample } from "./example.js";
+import { describeField, flatten, nameType } from "./fields.js";
+import {
+  blocks,
+  bullets,
+  code,
+  codes,
+  paragraphs,
+  sentence,
+  sentences,
+  series,
+  table,
+  text,
+  type Block,
+} from "./markdown.js";
+import { DEFAULT, errorName, noun, rule, value, type Subject } from "./words.js";
+
+const OPERATORS: Readonly<Record<Operator, string>> = {
+  eq: "equals it",
+  ne: "differs from it",
+  gt: "is above it",
+  gte: "is at least it",
+  lt: "is below it",
+  lte: "is at most it",
+  in: "is one of its values",
+  all: "holds all of its values",
+  contains: "contains it",
+  set: "has a value (`true`) or has none (`false`)",
+};
+
+function summarise({ operation: { id, kind, resource, name } }: Route): string {
+  if (id === STREAM_OPERATION) return "Streams events as they happen.";
+  const verbs = { create: "Creates one", get: "Reads one", update: "Changes one", delete: "Deletes one" };
+  if (kind === "list") return `Lists ${noun(resource)} records.`;
+  return kind === "transition" || name !== kind
+    ? `Runs ${code(name)} on one ${noun(resource)}.`
+    : `${verbs[kind]} ${noun(resource)}.`;
+}
+
+function describeFilter({ name, fields, through, operator, values, ...filter }: Filter): Block[] {
+  const compared = codes(
+    fields.map((field) => (through === undefined ? field : `${field}.${through}`)),
+    "or",
+  );
+  return [
+    code(name),
+    sentences(
+      sentence(filter.description),
+      `${compared} ${OPERATORS[operator ?? "eq"]}.`,
+      operator === undefined && "Takes operators.",
+      values && `One of ${codes(values.keys(), "or")}.`,
+      filter.separator && `${code(filter.separator)} separates values.`,
+      filter.all && `${code(filter.all)} turns it off.`,
+      filter.default && `If not given: ${series(filter.default.map(value))}.`,
+      filter.required && "Required.",
+    ),
+  ];
+}
+
+function describeList({ model, version }: Subject, { list, operation, request }: Route): Block[] {
+  const lens = lensOf(model, version, operation.resource);
+  const { fields } = mustGet(model.resources, operation.resource);
+  const offered = (flag: "filter" | "sort"): string[] =>
+    [...fields.values()].flatMap((field) => {
+      const name = field[flag] === true ? lens.nameOf(field.name) : undefined;
+      return name === undefined ? [] : queryName(request, { ...field, name });
+    });
+  const within = list.fieldFilters?.within;
+  const filters = (list.fieldFilters ? offered("filter") : []).map((name) =>
+    within === undefined ? name : `${within}[${name}]`,
+  );
+  const orders = [...(list.sort.values?.keys() ?? offered("sort"))];
+  const { field, descending } = list.sort.default;
+  return [
+    filters.length > 0 && `Filters: ${codes(filters)}.`,
+    sentences(
+      `Ordered by ${code(lens.nameOf(field) ?? field)}, ${descending ? "descending" : "ascending"}.`,
+      list.sort.name && orders.length > 0 && `${code(list.sort.name)} takes ${codes(orders, "or")}.`,
+    ),
+  ];
+}
+
+function describeParameter({ name, in: where, field, equals, description }: Parameter): Block {
+  const plain = where === "path" && equals === undefined && (field === undefined || field.join() === name);
+  if (plain && description === undefined) return false;
+  const use = equals
+    ? ` must be ${value(equals.value)}`
+    : field
+      ? ` is the record's ${code(field.join("."))}`
+      : " is required";
+  return sentences(`${code(name)} in the ${where}${use}.`, sentence(description));
+}
+
+function describeInputs(subject: Subject, route: Route): Block[] {
+  const { query } = route.request;
+  const accepted = listAccepted(subject, route);
+  const place = ({ field }: (typeof accepted)[number]): string =>
+    bodyPath(route.request, field).join(".") || "(the whole body)";
+  const [required, optional] = [true, false].map((needed) =>
+    accepted.filter((input) => input.required === needed).map(place),
+  );
+  return [
+    sentences(
+      required?.length !== 0 && `Needs ${codes(required ?? [])}.`,
+      optional?.length !== 0 && `May have ${codes(optional ?? [])}.`,
+      accepted.length > 0 &&
+        query !== false &&
+        `${query === true ? "Inputs" : codes(query)} may also come in the query.`,
+    ),
+  ];
+}
+
+function describeRequirement(subject: Subject, { that, else: error, message }: Requirement): string {
+  const words = message?.kind === "literal" && typeof message.value === "string" && text(message.value);
+  return `Answers ${errorName(subject, error)} unless ${rule(that)}${words ? ` (“${words}”)` : ""}.`;
+}
+
+function describeEffect({ operation, target, each, when }: Effect): string {
+  return `Also runs ${code(operation)}${target ? ` on ${rule(target)}` : ""}${each ? ` for each of ${rule(each)}` : ""}${when ? `, if ${rule(when)}` : ""}.`;
+}
+
+function describeTarget({ model, version }: Subject, id: string): string {
+  const { resource, transition } = mustGet(model.operations, id);
+  if (transition === undefined) return "its state";
+  const lens = lensOf(model, version, resource);
+  const states = statesOf(transition.to).map((state) => lens.shownValue(transition.field, state) as State);
+  return `${code(lens.nameOf(transition.field) ?? transition.field)} as ${codes(states, "or")}`;
+}
+
+function describeBehaviour(subject: Subject, operation: Operation): Block[] {
+  const { model, version } = subject;
+  const lens = lensOf(model, version, operation.resource);
+  const emitters = model.events.emittedBy.get(operation.id) ?? [];
+  const emitted = [...eventTypesOf(model, version)].flatMap(([name, current]) =>
+    emitters
+      .filter(({ type }) => type === current)
+      .map(({ when }) => code(name) + (when ? ` (if ${rule(when)})` : "")),
+  );
+  const set = [...operation.set].flatMap(([field, template]) => {
+    const name = lens.nameOf(field);
+    if (name === undefined) return [];
+    return template.kind === "literal" && template.value === null
+      ? `Unsets ${code(name)}.`
+      : `Sets ${code(name)} to ${value(template)}.`;
+  });
+  return [
+    ...operation.require.map((requirement) => describeRequirement(subject, requirement)),
+    ...set,
+    ...(operation.triggers ?? []).map(
+      ({ operation: next, when }) =>
+        `Goes on to run ${code(next)}${when ? ` if ${rule(when)}` : operation.kind === "update" ? ` if it is sent ${describeTarget(subject, next)}` : ""}.`,
+    ),
+    ...operation.effects.map(describeEffect),
+    ...(operation.failures ?? []).map(
+      ({ when, error }) =>
+        `If ${rule(when)}, the change is kept but the answer is ${errorName(subject, error)}.`,
+    ),
+    emitted.length > 0 && `Emits ${series(emitted)}.`,
+  ];
+}
+
+function describeRoute(subject: Subject, conventions: Conventions, route: Route): string {
+  const { operation } = route;
+  const heading = `### ${code(`${route.method} ${route.path}`)}`;
+  const summary = paragraphs(route.description ?? operation.description) || summarise(route);
+  if (operation.id === STREAM_OPERATION)
+    return blocks(
+      heading,
+      summary,
+      "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
+    );
+  const lists = operation.kind === "list";
+  const extras = listAccepted(subject, route).filter(({ extra }) => extra);
+  const inputs = flatten(
+    new Map(
+      extras.map(({ field }) => [
+        field.name,
+        { ...field, name: bodyPath(route.request, field).join(".") || field.name },
+      ]),
+    ),
+  );
+  return blocks(
+    heading,
+    summary,
+    bullets(
+      ...route.parameters.map(describeParameter),
+      ...(lists ? describeList(subject, route) : describeInputs(subject, route)),
+      ...[...route.selector.matches].map(
+        ([field, match]) => match.kind === "value" && `The record's ${code(field)} is ${value(match.value)}.`,
+      ),
+      ...[...route.input].map(([name, template]) => `Supplies ${code(name)} as ${value(template)}.`),
+      ...describeBehaviour(subject, operation),
+      ...conventions.exceptionsOf(route),
+      route.created &&
+        `Where there is no such record, it creates one and answers ${describeReply(route.created)}.`,
+    ),
+    lists && table(["Filter", "Matches where"], [...route.list.filters.values()].map(describeFilter)),
+    table(
+      ["Input", "Type", "Notes"],
+      inputs.map(([name, field]) => [code(name), nameType(field.type), describeField(field)]),
+    ),
+    writeExample(subject, route),
+  );
+}
+
+function describePlainRoute(subject: Subject, route: PlainRoute): string {
+  return blocks(
+    `### ${code(`${route.method} ${route.path}`)}`,
+    paragraphs(route.description),
+    sentences(
+      `Answers ${route.error === undefined ? describeReply(route.reply) : errorName(subject, route.error)}.`,
+      route.public && "Needs no credentials.",
+      route.allow === false
+        ? "Nobody may call it."
+        : route.allow !== true && `Allowed if ${rule(route.allow)}.`,
+    ),
+  );
+}
+
+export function describeEndpoints(subject: Subject): Block[] {
+  const { endpoints } = subject.model;
+  const routes = routesOf(subject.model, subject.version);
+  if (routes.length + endpoints.plainRoutes.length === 0) return ["There are no routes."];
+  const conventions = findConventions(subject);
+  const filtered = routes.some(
+    ({ operation, list }) => operation.kind === "list" && list.fieldFilters !== undefined,
+  );
+  return [
+    endpoints.conventional && `Each resource has the conventional routes ${DEFAULT}.`,
+    table(
+      ["Route", "Operation"],
+      [...routes, ...endpoints.plainRoutes].map(({ method, path, operation }) => [
+        code(`${method} ${path}`),
+        operation && code(operation.id),
+      ]),
+    ),
+    "Unless a route says otherwise:",
+    conventions.common,
+    filtered &&
+      `A filter is \`NAME=VALUE\` or \`NAME[OPERATOR]=VALUE\`. As far as the field's type allows, the operators are ${codes(Object.keys(OPERATORS))}.`,
+    "In the examples, double braces stand for a value of yours, such as the id of a record. Their values fit each field, but take no account of rules or states.",
+    ...routes.map((route) => describeRoute(subject, conventions, route)),
+    ...endpoints.plainRoutes.map((route) => describePlainRoute(subject, route)),
+  ];
+}

@@ -1,0 +1,220 @@
+// One request for a route, in the syntax of `.http` files: `{{name}}` stands for a value of the reader's.
+import { hasBody, PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
+import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
+import { bodyPath, MEDIA_TYPES, queryName, toBodyPath } from "../../core/model/requests.js";
+import { isWrite, memberOf } from "../../core/model/resource.js";
+import { STRING, type Field } from "../../core/model/value.js";
+import { VERSION_PARAMETER } from "../../core/model/versions.js";
+import { inputLensOf } from "../../core/versions/lens.js";
+import { fence } from "./markdown.js";
+import { isNeeded, sample, type Sampling } from "./samples.js";
+import type { Subject } from "./words.js";
+
+type Pair = [string, string];
+
+export interface Accepted {
+  readonly field: Field;
+  readonly required: boolean;
+  /** It is an input of the operation, and no field of the record. */
+  readonly extra: boolean;
+}
+
+/** What a request to the route may send, under the version's names. */
+export function listAccepted({ model, version }: Subject, route: Route): Accepted[] {
+  const { operation, request, selector } = route;
+  if (!isWrite(operation)) return [];
+  const lens = inputLensOf(model, version, operation);
+  const creates = operation.kind === "create";
+  const supplied = new Set([
+    ...route.input.keys(),
+    ...route.parameters.map(({ input }) => input),
+    ...(creates ? selector.matches.keys() : []),
+  ]);
+  return [...lens.fields.values()].flatMap((field) => {
+    const current = lens.fieldOf(field.name) ?? field.name;
+    const extra = operation.input.has(current);
+    const whole = creates || route.replace;
+    if (field.readOnly === true || supplied.has(current) || request.only?.has(current) === false) return [];
+    if (
+      !extra &&
+      !creates &&
+      (field.immutable === true || field.role === "id") &&
+      route.created === undefined
+    )
+      return [];
+    return {
+      field,
+      extra,
+      required:
+        isNeeded(field) &&
+        (extra || (whole && !operation.set.has(current) && !selector.matches.has(current))),
+    };
+  });
+}
+
+function placeholder(...names: readonly string[]): string {
+  return `{{${names.map((name) => name.replace(/^\$/, "").replace(/\W/g, "_")).join(".")}}}`;
+}
+
+function sampleParameter(
+  { model, version }: Subject,
+  route: Route,
+  parameter: Parameter,
+  sampling: Sampling,
+): Json {
+  if (parameter.name === VERSION_PARAMETER && model.versions.declared) return version.name;
+  if (parameter.equals?.value.kind === "literal") return parameter.equals.value.value;
+  if (parameter.input !== undefined && parameter.type.kind !== "string")
+    return sample(parameter.type, parameter, sampling);
+  let resource = mustGet(model.resources, route.operation.resource);
+  for (const name of parameter.field ?? []) {
+    const type = memberOf(resource, name)?.type;
+    if (type?.kind !== "ref") return placeholder(resource.name, name);
+    resource = mustGet(model.resources, type.to);
+  }
+  return parameter.field === undefined
+    ? placeholder(parameter.name)
+    : placeholder(resource.name, resource.id.field);
+}
+
+function put(root: Json | undefined, [name, ...rest]: readonly string[], value: Json): Json {
+  if (name === undefined) return value;
+  const object = isObject(root) ? { ...root } : {};
+  setOwn(object, name, put(getOwn(object, name), rest, value));
+  return object;
+}
+
+function toPairs(value: Json | undefined, name = ""): Pair[] {
+  if (isList(value))
+    return value.flatMap((item, at) => toPairs(item, typeof item === "object" ? `${name}[${at}]` : name));
+  if (!isObject(value)) return value === undefined ? [] : [[name, String(value ?? "")]];
+  return Object.entries(value).flatMap(([key, item]) => toPairs(item, name === "" ? key : `${name}[${key}]`));
+}
+
+function encode(value: string): string {
+  return encodeURIComponent(value.toWellFormed()).replace(/%(5B|5D|7B|7D|40)/g, decodeURIComponent);
+}
+
+function joinPairs(pairs: readonly Pair[]): string {
+  return pairs.map((pair) => pair.map(encode).join("=")).join("&");
+}
+
+function writeBody(
+  { request }: Route,
+  body: Json,
+  numbers: ReadonlySet<string>,
+): [type: string, text: string] {
+  const [format = "json"] = request.formats;
+  if (format === "form") return [MEDIA_TYPES.form, joinPairs(toPairs(body))];
+  if (format === "json")
+    return [
+      MEDIA_TYPES.json,
+      JSON.stringify(body, null, 2).replace(/"(\{\{[\w.]+\}\})"/g, (quoted, bare: string) =>
+        numbers.has(bare) ? bare : quoted,
+      ),
+    ];
+  const parts = toPairs(body).map(
+    ([name, text]) => `--part\nContent-Disposition: form-data; name="${encode(name)}"\n\n${text}\n`,
+  );
+  return [`${MEDIA_TYPES.multipart}; boundary=part`, `${parts.join("")}--part--`];
+}
+
+function presentCredentials(
+  { model: { auth } }: Subject,
+  route: Route,
+  headers: Pair[],
+  query: Pair[],
+): void {
+  const [scheme] = auth.schemes;
+  if (scheme === undefined || auth.public?.operations.has(route.operation.id) === true) return;
+  const secret = placeholder(scheme.type === "apiKey" ? "key" : "token");
+  if (scheme.header !== undefined)
+    headers.push([scheme.header, [...scheme.scheme.slice(0, 1), secret].join(" ")]);
+  else if (scheme.basic !== undefined)
+    headers.push(["Authorization", `Basic ${placeholder("base64_credentials")}`]);
+  else if (scheme.query !== undefined) query.push([scheme.query, secret]);
+}
+
+export function writeExample(subject: Subject, route: Route): string {
+  const { model, version } = subject;
+  const { request, operation } = route;
+  const numbers = new Set<string>();
+  const refer = (name: string): string => {
+    const { id, fields } = mustGet(model.resources, name);
+    if (fields.get(id.field)?.type.kind === "integer") numbers.add(placeholder(name, id.field));
+    return placeholder(name, id.field);
+  };
+  const sampling: Sampling = { format: request, time: model.endpoints.time.input, refer, step: 0 };
+  const [headers, query]: [Pair[], Pair[]] = [[], []];
+  const inPath = new Map<string, string>();
+  let body: Json | undefined;
+  presentCredentials(subject, route, headers, query);
+  if (model.versions.declared && model.versions.header !== undefined)
+    headers.push([model.versions.header, version.name]);
+
+  for (const parameter of route.parameters) {
+    const value = sampleParameter(subject, route, parameter, sampling);
+    if (parameter.in === "path") inPath.set(parameter.name, encode(toPairs(value)[0]?.[1] ?? ""));
+    else if (parameter.in === "body" && hasBody(route.method))
+      body = put(body, toBodyPath(request, parameter.name), value);
+    else query.push(...toPairs(value, parameter.name));
+  }
+  const accepted = listAccepted(subject, route);
+  // What a rule asks about is likely to be needed too.
+  const asked =
+    operation.kind === "update"
+      ? []
+      : operation.require.flatMap(({ that }) => that.source.match(/\b(self|input)\.\w+/g) ?? []);
+  const shown = accepted.filter(
+    ({ field, required, extra }) =>
+      required || (field.type.kind !== "ref" && asked.includes(`${extra ? "input" : "self"}.${field.name}`)),
+  );
+  if (shown.length === 0 && (operation.kind === "update" || operation.kind === "create")) {
+    const plain = accepted.filter(({ field }) => field.role === "data" && field.type.kind !== "ref");
+    shown.push(
+      ...plain
+        .toSorted((a, b) => Number(a.field.unique === true) - Number(b.field.unique === true))
+        .slice(0, 1),
+    );
+  }
+  for (const { field } of shown) {
+    const value = sample(field.type, field, sampling);
+    if (hasBody(route.method)) body = put(body, bodyPath(request, field), value);
+    else query.push(...toPairs(value, queryName(request, field)));
+  }
+  for (const filter of operation.kind === "list" ? route.list.filters.values() : []) {
+    if (!filter.required) continue;
+    const type =
+      memberOf(mustGet(model.resources, operation.resource), filter.fields[0] ?? "")?.type ?? STRING;
+    const [word] = filter.values?.keys() ?? [];
+    query.push(
+      ...toPairs(
+        word ?? (filter.through ? placeholder(filter.name) : sample(type, filter, sampling)),
+        filter.name,
+      ),
+    );
+  }
+  const { idempotency } = model.limits;
+  if (idempotency.required.has(operation.id)) {
+    const key = placeholder("idempotency_key");
+    if (idempotency.header !== undefined) headers.push([idempotency.header, key]);
+    else if (idempotency.query !== undefined) query.push([idempotency.query, key]);
+    else body = put(body, toBodyPath(request, idempotency.field ?? ""), key);
+  }
+  if (request.wrap.length > 0 && isWrite(operation) && accepted.length > 0)
+    body ??= put({}, request.wrap, {});
+
+  const [type, content] = body === undefined ? [] : writeBody(route, body, numbers);
+  if (type !== undefined) headers.push(["Content-Type", type]);
+  const path = route.path.replace(
+    PATH_PARAMETER,
+    (_, name: string) =>
+      inPath.get(name) ?? (name === VERSION_PARAMETER ? encode(version.name) : placeholder(name)),
+  );
+  const lines = [
+    `${route.method} ${path}${query.length > 0 ? `?${joinPairs(query)}` : ""}`,
+    ...headers.map((pair) => pair.join(": ")),
+  ];
+  return fence("http", [...lines, ...(content === undefined ? [] : ["", content])].join("\n"));
+}

@@ -1,0 +1,99 @@
+import {
+  EVENT_RESOURCE,
+  isBuiltIn,
+  type IdRule,
+  type Invariant,
+  type Resource,
+} from "../../core/model/resource.js";
+import type { Field } from "../../core/model/value.js";
+import { fieldsOf, routesOf } from "../../core/versions/view.js";
+import { describeField, flatten, nameType } from "./fields.js";
+import {
+  blocks,
+  bullets,
+  code,
+  codes,
+  paragraphs,
+  sentence,
+  sentences,
+  table,
+  type Block,
+} from "./markdown.js";
+import { DEFAULT, errorName, noun, rule, shape, type Subject } from "./words.js";
+
+/** The spec's own resources, then the built-in ones that a route leads to. Events have a part of their own. */
+export function listResources({ model, version }: Subject): Resource[] {
+  const routed = new Set(routesOf(model, version).map(({ operation }) => operation.resource));
+  return [...model.resources.values()]
+    .filter(({ name }) => !isBuiltIn(name) || (routed.has(name) && name !== EVENT_RESOURCE))
+    .toSorted((a, b) => Number(isBuiltIn(a.name)) - Number(isBuiltIn(b.name)));
+}
+
+function describeId({ kind, prefix, length }: IdRule): string {
+  const kinds = {
+    random: length === undefined ? "Random" : `${length} random characters`,
+    uuid: "A UUID",
+    counter: "A running number",
+    client: "Chosen by the client",
+  };
+  return `${kinds[kind]}${prefix === "" ? "" : `, after the prefix ${code(prefix)}`}.`;
+}
+
+function describeUse(field: Field): string {
+  const kept = field.readOnly === true || field.computed !== undefined || field.children?.create === false;
+  const needed = field.required && field.default === undefined && field.generate === undefined;
+  return [
+    kept ? "read-only" : needed ? "required" : "optional",
+    !kept && field.immutable === true && "set once",
+    (field.writeOnly === true || field.hidden === true) && "never shown",
+    field.shownOnce === true && "shown once",
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function describeInvariant(subject: Subject, invariant: Invariant): string {
+  const { when, objection } = invariant;
+  const holds =
+    invariant.kind === "condition"
+      ? rule(invariant.that)
+      : invariant.kind === "unique"
+        ? `No two records have the same ${codes(invariant.fields)}`
+        : `No two records${invariant.per.length > 0 ? ` with the same ${codes(invariant.per)}` : ""} overlap from ${code(invariant.from)} to ${code(invariant.to)}`;
+  return sentences(
+    sentence(invariant.description),
+    `${holds}${when ? `, where ${rule(when)}` : ""}.`,
+    `Otherwise ${errorName(subject, objection.error)}.`,
+  );
+}
+
+function describeResource(subject: Subject, resource: Resource): string {
+  const rows = flatten(fieldsOf(subject.model, subject.version, resource.name))
+    .filter(([, field]) => !(field.readOnly === true && (field.writeOnly === true || field.hidden === true)))
+    .map(([name, field]) => [
+      code(name),
+      nameType(field.type),
+      describeUse(field),
+      sentences(field.role === "id" && describeId(resource.id), describeField(field)),
+    ]);
+  const rules = bullets(
+    ...resource.keys
+      .filter((key) => key.length > 1)
+      .map((key) => `${codes(key)} together identify a record.`),
+    ...resource.invariants.map((invariant) => describeInvariant(subject, invariant)),
+  );
+  return blocks(
+    `### ${noun(resource.name)}`,
+    isBuiltIn(resource.name)
+      ? sentences(sentence(resource.description), `Built in ${DEFAULT}.`)
+      : paragraphs(resource.description),
+    table(["Field", "Type", "Use", "Notes"], rows),
+    rules && `These hold after every write:\n\n${rules}`,
+    resource.shape &&
+      `Clients see it in this shape, where \`record\` holds the fields above:\n\n${shape(resource.shape)}`,
+  );
+}
+
+export function describeResources(subject: Subject): Block[] {
+  return listResources(subject).map((resource) => describeResource(subject, resource));
+}

@@ -1,0 +1,183 @@
+import type { Route, RouteAddress } from "../../core/model/endpoints.js";
+import { isObject, toPointer, type JsonObject } from "../../core/model/json.js";
+import { bodyPath } from "../../core/model/requests.js";
+import type { Operation } from "../../core/model/resource.js";
+import { VERSION_PARAMETER } from "../../core/model/versions.js";
+import { inputLensOf } from "../../core/versions/lens.js";
+import { routesOf } from "../../core/versions/view.js";
+import { reporterFor, type Comparison, type Side } from "./findings.js";
+import {
+  ceiling,
+  comparePlain,
+  membersOf,
+  missingFrom,
+  offer,
+  presence,
+  READ,
+  toPlain,
+  type Rule,
+  type Rules,
+} from "./plain.js";
+import { successorOf } from "./resources.js";
+
+const ANOTHER_NAME = ["breaking", "Requests that use the old name are refused"] as const;
+
+const REFUSED = ["breaking", "Requests that passed are refused"] as const;
+
+const leniency: Rule = (_, after) => (after === "refuse" || after === false ? REFUSED : "safe");
+
+const ROUTE_RULES: Rules = {
+  "request.formats": offer(REFUSED),
+  "request.wrap": REFUSED,
+  "nouns.*": ["breaking", "Replies hold it"],
+  "request.case": ANOTHER_NAME,
+  "request.names": "ignore",
+  "request.inputs.*": presence("ignore", "ignore", ANOTHER_NAME),
+  "request.coerce": leniency,
+  "request.unknownFields": leniency,
+  "request.unknownParameters": leniency,
+  "request.readOnlyFields": leniency,
+  "request.ignore": offer(REFUSED),
+  "request.query": (before, after) =>
+    before === false || after === true || (before !== true && missingFrom(after, before).length === 0)
+      ? "safe"
+      : REFUSED,
+  "list.by": (before, after) => (missingFrom(after, before).length > 0 ? REFUSED : undefined),
+  "list.limit.above": leniency,
+  "list.cursor.before": ANOTHER_NAME,
+  "list.id.*": presence("safe", ANOTHER_NAME, ANOTHER_NAME),
+  "list.sort.values.*": presence("safe", REFUSED),
+  "list.fieldFilters": presence("safe", REFUSED, ANOTHER_NAME),
+  "list.filters.*": (before, after) => {
+    if (before !== undefined) return after === undefined ? REFUSED : undefined;
+    return isObject(after) && after.required === true
+      ? REFUSED
+      : isObject(after) && after.default !== undefined
+        ? ["risky", "Lists hold fewer records"]
+        : "safe";
+  },
+  "list.filters.*.required": (_, after) => (after === true ? REFUSED : "safe"),
+  "list.filters.*.values.*": presence("safe", REFUSED),
+  "list.links.relations": offer(["breaking", "Clients that follow the link will not find it"]),
+  "list.linked": "ignore",
+  "list.counted": "ignore",
+  public: (_, after) => (after === true ? "safe" : REFUSED),
+  "created.status": ["breaking", "Clients check the status"],
+  "created.body.**": READ,
+  "reply.status": ["breaking", "Clients check the status"],
+  "reply.mediaType": "breaking",
+  "reply.body.**": READ,
+  "reply.headers.**": READ,
+  "list.limit.max": ceiling(["breaking", "Requests for a larger page are refused"]),
+  "list.limit.default": ["risky", "Pages have another size"],
+  "list.sort.default": ["risky", "Lists come in another order"],
+  "list.*.name": presence("safe", ANOTHER_NAME, ANOTHER_NAME),
+  expand: presence("safe", ANOTHER_NAME, ANOTHER_NAME),
+  replace: ["breaking", "Fields that a request leaves out are treated in another way"],
+};
+
+function addressOf({ version }: Side, { method, path }: RouteAddress): string {
+  return `${method} ${path.replace(`{${VERSION_PARAMETER}}`, version.name).replace(/\{[^}+]*/g, "{")}`;
+}
+
+/** As the spec writes it: without the base. */
+function keyOf({ model }: Side, { method, path }: RouteAddress): string {
+  return `${method} ${path.slice(model.endpoints.base.length) || "/"}`;
+}
+
+function isSuccessor(comparison: Comparison, before: Operation, after: Operation): boolean {
+  return successorOf(comparison, before.resource)?.name === after.resource && before.kind === after.kind;
+}
+
+function describeRoute({ model, version }: Side, route: Route): JsonObject {
+  const { operation, request } = route;
+  const { fields } = inputLensOf(model, version, operation);
+  const inputs = [...fields.values()].map(
+    (field) => [field.name, toPointer(bodyPath({ ...request, wrap: [], case: undefined }, field))] as const,
+  );
+  const named = /\b(resource|plural)\b/.test(JSON.stringify(toPlain([route.reply, route.created])));
+  const handled = [
+    "method",
+    "path",
+    "operation",
+    ...(operation.kind === "list" ? [] : ["list"]),
+    ...(named ? [] : ["nouns"]),
+  ];
+  return {
+    ...membersOf(route, handled),
+    request: { ...membersOf(request), inputs: Object.fromEntries(inputs) },
+  };
+}
+
+function comparePlainRoutes(comparison: Comparison): void {
+  const [had, has] = [comparison.before, comparison.after].map((side) =>
+    side.model.endpoints.plainRoutes.map((route) => ({
+      address: addressOf(side, route),
+      plain: membersOf(route, ["method", "path"]),
+      report: reporterFor(comparison, `${route.method} ${route.path}`, [
+        "endpoints",
+        "routes",
+        keyOf(side, route),
+      ]),
+    })),
+  );
+  for (const { address, plain, report } of had ?? []) {
+    const now = has?.find((other) => other.address === address);
+    if (now === undefined) report("breaking", "is removed.");
+    else comparePlain(comparison, report, plain, now.plain, ROUTE_RULES);
+  }
+  for (const { address, report } of has ?? [])
+    if (!had?.some((other) => other.address === address)) report("safe", "is a new route.");
+}
+
+/** Compares the routes, and gives the pairs of operations that the client reaches through them. */
+export function compareRoutes(
+  comparison: Comparison,
+  findRenamed: (old: Operation) => Operation | undefined,
+): [Operation, Operation][] {
+  const { before, after } = comparison;
+  const had = routesOf(before.model, before.version);
+  const has = new Map(routesOf(after.model, after.version).map((route) => [addressOf(after, route), route]));
+  const known = new Set(had.map((route) => addressOf(before, route)));
+  const added = new Set([...has].flatMap(([address, route]) => (known.has(address) ? [] : [route])));
+  const pairs: [Operation, Operation][] = [];
+  for (const old of had) {
+    const successor = findRenamed(old.operation);
+    const now =
+      has.get(addressOf(before, old)) ?? [...added].find(({ operation }) => operation === successor);
+    const key = now === undefined ? keyOf(before, old) : keyOf(after, now);
+    const report = reporterFor(comparison, `${old.method} ${old.path}`, ["endpoints", "routes", key]);
+    if (now === undefined) {
+      report("breaking", "is removed.");
+    } else if (!isSuccessor(comparison, old.operation, now.operation)) {
+      report("breaking", `runs ${now.operation.id} in place of ${old.operation.id}.`);
+    } else {
+      const remedy = { entry: { route: key, named: keyOf(before, old) }, rank: 200 };
+      const sameBase = before.model.endpoints.base === after.model.endpoints.base;
+      if (added.delete(now))
+        report("breaking", `is now ${now.method} ${now.path}.`, [], sameBase ? remedy : undefined);
+
+      comparePlain(comparison, report, describeRoute(before, old), describeRoute(after, now), ROUTE_RULES);
+      pairs.push([old.operation, now.operation]);
+    }
+  }
+  for (const route of added) {
+    const steps = addressOf(after, route).split("/");
+    const hidden = [...known]
+      .map((address) => address.split("/"))
+      .find(
+        (other) =>
+          other.length === steps.length &&
+          other.every((step, index) => step === steps[index] || step === "{}"),
+      );
+    const report = reporterFor(comparison, `${route.method} ${route.path}`, [
+      "endpoints",
+      "routes",
+      keyOf(after, route),
+    ]);
+    if (hidden === undefined) report("safe", "is a new route.");
+    else report("risky", `is new, and takes requests that went to ${hidden.join("/")}.`);
+  }
+  comparePlainRoutes(comparison);
+  return pairs;
+}

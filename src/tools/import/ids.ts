@@ -1,0 +1,50 @@
+import type { JsonObject } from "../../core/model/json.js";
+import { flat } from "./names.js";
+import { fits } from "./placeholders.js";
+import type { Shape } from "./shape.js";
+
+const ALPHABETS = [
+  ["base62", "aZ0"],
+  ["base36", "az0"],
+  ["ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", "AZ0"],
+  ["hex", "af0"],
+  ["digits", "091"],
+  ["123456789", "19"],
+] as const;
+
+/** The member that a parameter stands for, as `petId` does for `id` in a pet. */
+export function findMember(names: readonly string[], noun: string, parameter: string): string | undefined {
+  const [wanted, prefix] = [flat(parameter), flat(noun)];
+  const guesses = [wanted, wanted.replace(prefix, ""), prefix + wanted];
+  if (wanted.endsWith("id") || wanted === prefix) guesses.push("id", `${prefix}id`, "uuid", "uid");
+  if (wanted === prefix || wanted.endsWith("name")) guesses.push("name");
+  return guesses.flatMap((guess) => names.filter((name) => flat(name) === guess))[0];
+}
+
+/** The keys of an `id` whose values pass the schema, if there are any. */
+export function findIdRule(shape: Shape | undefined): JsonObject | undefined {
+  if (shape === undefined) return {};
+  if (shape.kind === "any") return shape.variants.length === 0 ? {} : findIdRule(shape.first);
+  if (shape.kind === "integer" || shape.kind === "number") {
+    const start = Math.max(1, Math.ceil(shape.bound("minimum") ?? 1));
+    return { kind: "counter", start: start > 1 ? start : undefined };
+  }
+  if (shape.kind !== "string" || shape.enum !== undefined) return undefined;
+  const isUuid = fits(shape, "0a1b2c3d-0a1b-4c2d-8e3f-0a1b2c3d4e5f");
+  const pattern = shape.text("pattern") ?? "";
+  const prefix = /^\^([\w-]+)(?![*?{])/.exec(pattern)?.[1] ?? "";
+  const clamp = (length: number): number =>
+    Math.min(Math.max(length, shape.bound("minLength") ?? 0), shape.bound("maxLength") ?? 128, 128) -
+    prefix.length;
+  const counted = [...pattern.matchAll(/\{(\d+)/g)].map((match) => Number(match[1]));
+  for (const [alphabet, letters] of ALPHABETS) {
+    // Digits stay within 64 bits, as clients may read them as a number.
+    for (const length of [clamp(prefix.length + (/^\d+$/.test(letters) ? 18 : 24)), ...counted]) {
+      if (length < 8 || length > 128) continue;
+      if (!letters.split("").every((letter) => fits(shape, prefix + letter.repeat(length)))) continue;
+      const isUsual = alphabet === "base62" && length === 24;
+      return { prefix: prefix || undefined, ...(isUsual ? {} : { alphabet, length }) };
+    }
+  }
+  return isUuid ? { kind: "uuid" } : undefined;
+}

@@ -1,0 +1,124 @@
+// Which errors a route can answer with, by their current names. It errs towards more.
+import { hasBody, type PlainRoute, type Route, type RouteAddress } from "../../core/model/endpoints.js";
+import { STREAM_OPERATION } from "../../core/model/events.js";
+import type { RateLimit } from "../../core/model/limits.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import {
+  EVENT_RESOURCE,
+  hasTarget,
+  isWrite,
+  type Operation,
+  type Resource,
+} from "../../core/model/resource.js";
+import { targetsOf } from "../../core/model/value.js";
+import type { Context } from "./context.js";
+
+type Names = (string | false | undefined)[];
+
+/** The operations that one may go on to run in its commit. */
+function listFollowing(model: Model, { resource, kind, effects, triggers = [] }: Operation): string[] {
+  const ids = [...effects, ...triggers].map(({ operation }) => operation);
+  for (const { children } of kind === "create" ? mustGet(model.resources, resource).computed.values() : [])
+    if (children?.create === true) ids.push(`${children.resource}.create`);
+  for (const { name, fields } of kind === "delete" ? model.resources.values() : [])
+    for (const { type, onDelete } of fields.values())
+      if (targetsOf(type).includes(resource) && (onDelete === "cascade" || onDelete === "unset"))
+        ids.push(`${name}.${onDelete === "cascade" ? "delete" : "update"}`);
+  return ids;
+}
+
+function mayClash({ id, keys, fields, invariants }: Resource): boolean {
+  const unique = [...fields.values()].some((field) => field.unique === true);
+  return id.kind === "client" || keys.length > 1 || unique || invariants.length > 0;
+}
+
+function listWriteRefusals(model: Model, { operation: first, created }: Route): Names {
+  const reached = new Set([first.id, ...(created === undefined ? [] : [`${first.resource}.create`])]);
+  const written = new Set<string>();
+  const names: Names = [];
+  for (const id of reached) {
+    // A cascade also reaches resources that have no operation for it.
+    const resource = mustGet(model.resources, id.slice(0, id.lastIndexOf(".")));
+    written.add(resource.name);
+    const operation = model.operations.get(id);
+    if (operation === undefined) continue;
+    const { kind, transition, failures = [], effects, set } = operation;
+    for (const next of listFollowing(model, operation)) reached.add(next);
+    names.push(
+      transition && (transition.wrongState?.error ?? "invalid_state"),
+      ...operation.require.map((requirement) => requirement.else),
+      ...failures.map(({ error }) => error),
+      kind === "delete" && "still_referenced",
+      kind !== "delete" && (kind !== "transition" || set.size > 0) && mayClash(resource) && "already_exists",
+      effects.some(({ target }) => target !== undefined) && "not_found",
+      [...resource.fields.values()].some(({ write }) => write !== undefined) && "forbidden",
+    );
+  }
+  for (const { name, invariants } of model.resources.values())
+    for (const { objection, dependencies } of invariants) {
+      const read = dependencies.flatMap((one) => [one, ...one.links]).map(({ resource }) => resource);
+      if ([name, ...read].some((resource) => written.has(resource))) names.push(objection.error);
+    }
+  return names;
+}
+
+function listOperationRefusals({ model }: Context, route: Route): Names {
+  const { operation, selector, parameters, method } = route;
+  const { idempotency } = model.limits;
+  const writes = isWrite(operation);
+  const keyed = writes && idempotency.operations.has(operation.id);
+  const streams = operation.id === STREAM_OPERATION || operation.id === `${EVENT_RESOURCE}.list`;
+  return [
+    "malformed_request",
+    model.auth.mode !== "none" && "forbidden",
+    streams && model.auth.mode === "schemes" && "rate_limited",
+    (hasTarget(operation) || selector.matches.size > 0) && "not_found",
+    hasTarget(operation) && "precondition_failed",
+    ...(writes || hasBody(method) ? ["body_too_large", "unsupported_media_type"] : []),
+    (writes || parameters.some((parameter) => parameter.in !== "path")) && "validation_failed",
+    ...operation.require.map((requirement) => requirement.else),
+    ...(writes ? listWriteRefusals(model, route) : []),
+    keyed && idempotency.required.has(operation.id) && "idempotency_required",
+    keyed && "idempotency_in_progress",
+    keyed && idempotency.repeat === "refuse" && "idempotency_repeated",
+    keyed && idempotency.mismatch === "refuse" && "idempotency_mismatch",
+  ];
+}
+
+export function listRates({ limits }: Model, route: Route | PlainRoute): RateLimit[] {
+  if (route.operation === undefined && route.public) return [];
+  return limits.rates.filter(({ operations }) => operations?.has(route.operation?.id ?? "") ?? true);
+}
+
+function listAdmissionRefusals({ model, version }: Context, route: Route | PlainRoute): Names {
+  if (route.operation === undefined && route.public) return [];
+  const { auth, versions } = model;
+  return [
+    auth.mode !== "none" && "unauthenticated",
+    auth.mode !== "none" && auth.failures !== undefined && "rate_limited",
+    ...listRates(model, route).map((rate) => rate.else ?? "rate_limited"),
+    versions.declared && "unknown_version",
+    version.sunset !== undefined && "version_retired",
+  ];
+}
+
+function listPathRefusals({ parameters }: RouteAddress): Names {
+  return [
+    ...parameters.map(({ equals }) => equals?.else),
+    ...(parameters.length > 0 ? ["not_found", "malformed_request"] : []),
+  ];
+}
+
+export function listRefusals(context: Context, route: Route | PlainRoute): string[] {
+  const own =
+    route.operation === undefined
+      ? [
+          route.error,
+          route.allow !== true && "forbidden",
+          ...(route.readsBody ? ["malformed_request", "body_too_large", "unsupported_media_type"] : []),
+        ]
+      : listOperationRefusals(context, route);
+  const all = [...listAdmissionRefusals(context, route), ...listPathRefusals(route), ...own];
+  const names = new Set([...all, "internal", "unavailable", "timeout"]);
+  return [...context.model.errors.codes.keys()].filter((name) => names.has(name));
+}

@@ -1,0 +1,162 @@
+// The parameters and the body of a route.
+import { hasBody, type PlainRoute, type Route } from "../../core/model/endpoints.js";
+import { STREAM_OPERATION } from "../../core/model/events.js";
+import type { JsonObject } from "../../core/model/json.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { isPointer, MEDIA_TYPES, toBodyPath } from "../../core/model/requests.js";
+import { hasTarget, isWrite, membersOf, type Resource } from "../../core/model/resource.js";
+import { isSecret } from "../../core/model/value.js";
+import { VERSION_PARAMETER } from "../../core/model/versions.js";
+import { toBrackets } from "../../core/wire/brackets.js";
+import { lensOf } from "../../core/versions/lens.js";
+import { eventTypesOf } from "../../core/versions/view.js";
+import { describeQueryInputs, describeReadBody, describeWriteBody } from "./bodies.js";
+import { toName } from "./components.js";
+import type { Context } from "./context.js";
+import { describeListing, inQuery, type Parameter } from "./lists.js";
+import { ANY, constant, prose, TEXT } from "./schema.js";
+import { shownType } from "./types.js";
+
+/** The parameters of the path, and the keys in the query. */
+function describeKeys({ model, version }: Context, route: Route | PlainRoute): Parameter[] {
+  const writing = { time: model.endpoints.time.input, unset: "omit" } as const;
+  return route.parameters.flatMap(({ name, in: where, type, description, field }): Parameter[] => {
+    if (where === "body" && hasBody(route.method)) return [];
+    const versioned = name === VERSION_PARAMETER && where === "path" && model.versions.declared;
+    const owner = field && route.operation && findOwner(model, route.operation.resource, field);
+    const key = field?.at(-1);
+    const named = {
+      "x-ninefold-ref": owner?.id.field === key ? owner?.name : undefined,
+      "x-ninefold-field": key,
+    };
+    return [
+      {
+        name: isPointer(name) ? toBrackets(toBodyPath({ wrap: [] }, name)) : name,
+        in: where === "path" ? "path" : "query",
+        description: prose(description, route.path.includes(`{${name}+}`) && "It may hold slashes."),
+        required: true,
+        schema: versioned ? constant(version.name) : { ...named, ...shownType(type, writing) },
+      },
+    ];
+  });
+}
+
+/** The resource that has the last field of a path through refs. */
+function findOwner(model: Model, resource: string, path: readonly string[]): Resource {
+  return path.slice(0, -1).reduce(
+    (owner, name) => {
+      const { type } = mustGet(owner.fields, name);
+      return type.kind === "ref" ? mustGet(model.resources, type.to) : owner;
+    },
+    mustGet(model.resources, resource),
+  );
+}
+
+function describeExpand({ model, version }: Context, { expand, operation, list }: Route): Parameter[] {
+  const lens = lensOf(model, version, operation.resource);
+  const prefix = operation.kind === "list" ? list.expandPrefix : "";
+  const refs = [...membersOf(mustGet(model.resources, operation.resource)).values()].flatMap((field) => {
+    const { kind } = field.type.kind === "array" ? field.type.items : field.type;
+    const name = field.wireName ?? lens.nameOf(field.name);
+    return kind === "ref" && name !== undefined && !isSecret(field) && field.hidden !== true
+      ? [prefix + name]
+      : [];
+  });
+  const description = `Refs to show as records: ${refs.map((name) => `\`${name}\``).join(", ")}. Dots lead further.`;
+  return refs.length === 0
+    ? []
+    : inQuery(expand, { type: "array", items: { type: "string", examples: refs } }, description);
+}
+
+function describeIdempotency({ model }: Context, { operation }: Route): Parameter[] {
+  const { header, query, operations, required, maxLength } = model.limits.idempotency;
+  if (!isWrite(operation) || !operations.has(operation.id)) return [];
+  const key = {
+    description: "A request that repeats this key does not run again.",
+    schema: { type: "string", minLength: 1, maxLength },
+  };
+  const places: Parameter[] = [
+    ...(header === undefined ? [] : [{ name: header, in: "header", ...key } as const]),
+    ...inQuery(query, key.schema, key.description),
+  ];
+  return places.map((place, at) =>
+    at === 0 && required.has(operation.id) ? { ...place, required: true } : place,
+  );
+}
+
+function inHeader(name: string, description: string): Parameter {
+  return { name, in: "header", description, schema: TEXT };
+}
+
+function describeVersion({ model: { versions }, version }: Context, route: Route | PlainRoute): Parameter[] {
+  const skipped =
+    route.path.includes(`{${VERSION_PARAMETER}}`) || (route.operation === undefined && route.public);
+  if (!versions.declared || versions.header === undefined || skipped) return [];
+  const required = versions.required || version !== versions.default || undefined;
+  return [{ ...inHeader(versions.header, "The API version."), required, schema: constant(version.name) }];
+}
+
+function describeStream({ model, version }: Context): Parameter[] {
+  const types = { type: "array", items: { type: "string", enum: [...eventTypesOf(model, version).keys()] } };
+  const resume = "The stream starts after this event. `0` starts at the oldest.";
+  return [
+    ...inQuery("type", types, "The event types to send. Default: all."),
+    ...inQuery("last_event_id", TEXT, resume),
+    inHeader("Last-Event-ID", resume),
+  ];
+}
+
+function describeOwn(context: Context, route: Route, id: string): [Parameter[], JsonObject?] {
+  const { operation, reply } = route;
+  if (operation.id === STREAM_OPERATION) return [describeStream(context)];
+  const expand = describeExpand(context, route);
+  const conditions = [
+    ...(hasTarget(operation) && isWrite(operation)
+      ? [
+          inHeader("If-Match", "The record must still have this ETag."),
+          inHeader("If-None-Match", "The record must not have this ETag. With `*`, it must not exist."),
+        ]
+      : []),
+    ...(operation.kind === "get" && reply.headers.has("etag")
+      ? [inHeader("If-None-Match", "With this ETag, the answer is 304.")]
+      : []),
+  ];
+  if (isWrite(operation)) {
+    const parameters = [
+      ...describeQueryInputs(context, route),
+      ...expand,
+      ...describeIdempotency(context, route),
+    ];
+    return [[...parameters, ...conditions], describeWriteBody(context, route, id)];
+  }
+  const query = [...(operation.kind === "list" ? describeListing(context, route) : []), ...expand];
+  return [[...query, ...conditions], describeReadBody(context, route, id, query)];
+}
+
+const ANY_BODY = {
+  required: false,
+  content: Object.fromEntries(Object.values(MEDIA_TYPES).map((type) => [type, { schema: ANY }])),
+};
+
+/** `names` gives what the document's path calls each of the route's parameters. */
+export function describeRequest(
+  context: Context,
+  route: Route | PlainRoute,
+  id: string,
+  names: ReadonlyMap<string, string>,
+): JsonObject {
+  const [own, requestBody] =
+    route.operation === undefined
+      ? [[], route.readsBody && hasBody(route.method) ? ANY_BODY : undefined]
+      : describeOwn(context, route, id);
+  const keys = describeKeys(context, route).map((key) =>
+    key.in === "path" ? { ...key, name: names.get(key.name) ?? key.name } : key,
+  );
+  const all = [...keys, ...own, ...describeVersion(context, route)];
+  const parameters = all
+    .filter((one, at) => at === all.findIndex((other) => other.name === one.name && other.in === one.in))
+    .map((one) =>
+      one.in === "header" ? context.components.share("parameters", toName(one.name), one) : one,
+    );
+  return { parameters: parameters.length === 0 ? undefined : parameters, requestBody };
+}

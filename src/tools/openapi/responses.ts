@@ -1,0 +1,112 @@
+// All that a route may answer, by status.
+import type { PlainRoute, Reply, Route } from "../../core/model/endpoints.js";
+import { STREAM_OPERATION } from "../../core/model/events.js";
+import type { JsonObject } from "../../core/model/json.js";
+import { EVENT_RESOURCE, isWrite } from "../../core/model/resource.js";
+import { toName } from "./components.js";
+import type { Context } from "./context.js";
+import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
+import { recordSchema } from "./records.js";
+import { listRates } from "./refusals.js";
+import { constant, distinct, TEXT, union, type Schema } from "./schema.js";
+import { describeTemplate, type Known } from "./templates.js";
+
+const STREAM: Answer = {
+  status: 200,
+  mediaType: "text/event-stream",
+  schema: { type: "string", description: "Server-sent events. The data of each is one event, as JSON." },
+  headers: [],
+};
+
+/** `name` is that of its schema, unless the body is a bare record or no object. */
+function describeReply(context: Context, reply: Reply, known: Known, name: string): Answer[] {
+  const { status, mediaType, body } = reply;
+  const answer = { status, mediaType, headers: [...reply.headers.keys()] };
+  if (body === undefined) return [answer];
+  const { schema } = describeTemplate(context, body, known);
+  return listBodies(context, answer, schema, () =>
+    schema.properties === undefined ? schema : context.components.share("schemas", name, schema),
+  );
+}
+
+function listSuccesses(context: Context, route: Route): Answer[] {
+  const { operation, nouns, reply, created } = route;
+  if (operation.id === STREAM_OPERATION) return [STREAM];
+  const record = recordSchema(context, operation.resource);
+  const items: Schema = { type: "array", items: record };
+  const known = { record, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
+  const kind = operation.kind === "list" ? "page" : operation.kind === "delete" ? "deleted" : "reply";
+  const answers = [reply, ...(created === undefined ? [] : [created])].flatMap((one) =>
+    describeReply(context, one, known, toName(operation.resource, kind)),
+  );
+  if (operation.resource === EVENT_RESOURCE && operation.kind === "list") answers.push(STREAM);
+  if (operation.kind === "get" && reply.headers.has("etag"))
+    answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });
+  const { operations, status, headers } = context.model.limits.idempotency;
+  if (!isWrite(operation) || !operations.has(operation.id)) return answers;
+  const replays = answers.map((answer) => ({
+    ...answer,
+    status: status ?? answer.status,
+    headers: [...answer.headers, ...headers.keys()],
+  }));
+  return [...answers, ...replays];
+}
+
+/** The headers that any of a route's replies may have. */
+function listCommonHeaders({ model, version }: Context, route: Route | PlainRoute): string[] {
+  const { endpoints, limits, versions } = model;
+  const versioned = versions.declared && (route.operation !== undefined || !route.public);
+  return [
+    ...endpoints.headers.keys(),
+    ...listRates(model, route).flatMap(({ headers = limits.rateHeaders }) => [...headers.keys()]),
+    ...(versioned && versions.header !== undefined ? [versions.header.toLowerCase()] : []),
+    ...(versioned && version.deprecated !== undefined ? ["deprecation"] : []),
+    ...(versioned && version.sunset !== undefined ? ["sunset"] : []),
+  ];
+}
+
+function describeResponse({ components }: Context, answers: readonly Answer[], common: string[]): JsonObject {
+  const names = distinct([...answers.flatMap(({ headers }) => headers), ...common]);
+  const headers = names
+    .filter((name) => name !== "content-type")
+    .map((name) => [name, components.share("headers", toName(name), { schema: TEXT })] as const);
+  const bodies = answers.filter(({ schema }) => schema !== undefined);
+  const content = distinct(bodies.map(({ mediaType }) => mediaType)).map((type) => {
+    const schemas = bodies.flatMap(({ mediaType, schema = {} }) => (mediaType === type ? [schema] : []));
+    return [type, { schema: union(...schemas) }] as const;
+  });
+  const errors = distinct(answers.flatMap(({ error }) => error ?? []));
+  const failed = answers.every(({ error }) => error !== undefined);
+  const listed = errors.map((error) => `\`${error}\``).join(", ");
+  const title = nameStatus(answers[0]?.status ?? 200);
+  const response = {
+    description: errors.length === 0 ? title : `${title}${failed ? ":" : ", or an error:"} ${listed}`,
+    headers: headers.length === 0 ? undefined : Object.fromEntries(headers),
+    content: content.length === 0 ? undefined : Object.fromEntries(content),
+    // OpenAPI cannot say that a body is sometimes absent.
+    "x-ninefold-may-be-empty": content.length > 0 && bodies.length < answers.length ? true : undefined,
+  };
+  return failed
+    ? components.share("responses", errors.map((error) => toName(error)).join("Or"), response)
+    : response;
+}
+
+export function describeResponses(context: Context, route: Route | PlainRoute, id: string): JsonObject {
+  const successes =
+    route.operation !== undefined
+      ? listSuccesses(context, route)
+      : route.error === undefined
+        ? describeReply(context, route.reply, {}, toName(id, "reply"))
+        : [];
+  const answers = [...successes, ...listErrorAnswers(context, route)];
+  const common = listCommonHeaders(context, route);
+  const respond = (status: number): JsonObject =>
+    describeResponse(
+      context,
+      answers.filter((answer) => answer.status === status),
+      common,
+    );
+  return Object.fromEntries(
+    distinct(answers.map(({ status }) => status)).map((status) => [status, respond(status)]),
+  );
+}
