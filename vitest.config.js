@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
-// test/behaviour/ runs on both databases, test/postgres/ on PostgreSQL, and the rest on SQLite.
+// *.both.test.ts runs on both databases, *.postgres.test.ts on PostgreSQL, and the rest on SQLite.
 // Tests of expressions and times run once more, on a host whose clocks change.
 export default defineConfig({
   test: {
@@ -18,7 +18,7 @@ export default defineConfig({
         test: {
           name: "sqlite",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/postgres/**"],
+          exclude: ["**/*.postgres.test.ts"],
           env: { TZ: "UTC" },
           provide: { database: "sqlite" },
         },
@@ -28,8 +28,8 @@ export default defineConfig({
         test: {
           name: "daylight-saving",
           include: [
-            "test/{expression,values}/*.test.ts",
-            "test/behaviour/{rule-parity,rules,timers}.test.ts",
+            "test/core/{expression,values}/*.test.ts",
+            "test/{core,runtime}/{rule-parity,rules,timers}.both.test.ts",
           ],
           env: { TZ: "America/New_York" },
           provide: { database: "sqlite", daylightSaving: true },
@@ -39,7 +39,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "postgres",
-          include: ["test/{behaviour,postgres}/**/*.test.ts"],
+          include: ["test/**/*.{both,postgres}.test.ts"],
           globalSetup: "test/support/postgres-server.ts",
           setupFiles: "test/support/postgres-skip.ts",
           provide: { database: "postgres" },

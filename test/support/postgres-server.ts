@@ -4,8 +4,7 @@ import { findPostgres, POSTGRES_MISSING, startPostgres } from "./postgres.js";
 
 export default async function setup(project) {
   if (findPostgres() === undefined)
-    return () =>
-      console.warn(`Skipped test/postgres/, and test/behaviour/ on PostgreSQL. ${POSTGRES_MISSING}`);
+    return () => console.warn(`Skipped the tests on PostgreSQL. ${POSTGRES_MISSING}`);
   const server = await startPostgres({ settings: { fsync: "off", full_page_writes: "off" } });
   const pooler = process.env.THROUGH_PGBOUNCER ? await startPooler(server.url) : undefined;
   project.provide("postgres", (pooler ?? server).url);

@@ -1,0 +1,187 @@
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Webhook } from "standardwebhooks";
+import { expect, test } from "vitest";
+import { useBrowser } from "../../support/browser.js";
+import { client } from "../../support/client.js";
+import { example, examplePath, ROOT, scratch, scratchFile } from "../../support/files.js";
+import { createKey, startServer } from "../../support/process.js";
+import { receiver } from "../../support/receiver.js";
+
+const openConsole = useBrowser();
+const MARKUP = `<img src=/x onerror="document.title='run'"><b>bold</b>`;
+
+test("an order is created and paid, its webhook arrives, and another expires when the clock is advanced", async () => {
+  const { url } = await startServer(["dev", examplePath("orders")]);
+  const hooks = await receiver();
+  const { page, open, click, submit, fill, expectText } = await openConsole(url);
+  const fields = page.getByRole("region", { name: "Fields" });
+  const createdId = async () => (await fields.waitFor(), page.locator("h1").innerText());
+
+  await open("Webhooks");
+  await click("New webhook");
+  await fill("url", hooks.url);
+  await page.getByLabel("events 1", { exact: true }).selectOption("order.paid");
+  await submit("Create");
+  const secret = await page.getByLabel("secret").inputValue();
+  await submit("Done");
+  await expectText("secret, hidden", fields);
+  expect(await page.content()).not.toContain(secret);
+
+  await open("Customer");
+  await click("New customer");
+  await fill("email", "ada@example.com");
+  await fill("name", MARKUP);
+  await page.keyboard.press("Enter");
+  const customer = await createdId();
+  await expectText(MARKUP, fields);
+  await open("Customer");
+  await expectText(MARKUP, page.getByRole("table"));
+  expect(await page.locator("main img, main b").count()).toBe(0);
+
+  await open("Order");
+  await click("New order");
+  await fill("customer", customer);
+  await fill("amount", "0");
+  await submit("Create");
+  await expectText("must be at least 1", page.locator(".field:has([aria-invalid=true]:focus)"));
+  await fill("amount", "1200");
+  await submit("Create");
+  const paid = await createdId();
+  await expectText(/expire in (29|30)m/, page.getByRole("region", { name: "Timers" }));
+  await click("Pay");
+  await expectText(/status\s+paid/, fields);
+  await expectText(/order\.pay[^]*pending\s*→\s*paid/, page.getByRole("region", { name: "History" }));
+  expect(await page.locator(".page-head button:not([aria-disabled=true])").allInnerTexts()).toEqual(["Ship"]);
+
+  await open("Deliveries");
+  await expectText(/order\.paid\s+delivered/);
+  const [{ body, headers }] = hooks.requests;
+  expect(new Webhook(secret).verify(body, headers)).toMatchObject({ type: "order.paid", data: { id: paid } });
+  await page.getByRole("link", { name: "order.paid" }).click();
+  await expectText(paid, page.getByRole("region", { name: "What was sent" }));
+  await click("Replay");
+  await expectText(/200[^]*\s200\s/, page.getByRole("region", { name: "Attempts" }));
+  expect(hooks.requests).toHaveLength(2);
+
+  await open("Order");
+  await click("New order");
+  await fill("customer", customer);
+  await fill("amount", "5");
+  await submit("Create");
+  const unpaid = await createdId();
+  const watcher = await openConsole(url, `records/order/${unpaid}`);
+  await watcher.expectText(/status\s+pending/);
+  await open("Clock");
+  await fill("Advance by", "31m");
+  await click("Advance");
+  await watcher.expectText(/status\s+expired/);
+  await open("Events");
+  await expectText(new RegExp(`order\\.closed\\s+${unpaid}`));
+  await open("States");
+  await page.getByRole("link", { name: "expired: 1" }).click();
+  await expectText(unpaid);
+  expect(await page.locator("main").innerText()).not.toContain(paid);
+  await page.getByRole("link", { name: "Remove the filter" }).click();
+  await page.getByLabel("Filter by").selectOption("amount");
+  await page.getByLabel("Test").selectOption("gt");
+  await fill("Value", "100");
+  await click("Filter");
+  await expectText(new RegExp(`^(?![^]*${unpaid})[^]*${paid}`));
+}, 120_000);
+
+test("a mistake shows when the spec is saved, and the new spec once it is mended", async () => {
+  const spec = scratchFile("service.yaml", example("orders"));
+  const { url } = await startServer(["dev", spec]);
+  const { page, expectText } = await openConsole(url);
+  await expectText("Takes orders");
+  expect(await page.locator(".part").count()).toBe(9);
+  writeFileSync(spec, example("orders").replace("to: paid", "to: payed"));
+  await expectText(/service\.yaml:\d+:\d+[^]*to: payed/, page.getByRole("alert"));
+  writeFileSync(spec, example("orders").replace("Takes orders", "Sells things"));
+  await expectText("Sells things");
+  await expect.poll(() => page.getByRole("alert").count()).toBe(0);
+});
+
+test("an edit sends only what changed, a request can be tried, and tenants stay apart", async () => {
+  const { url, output } = await startServer(["dev", examplePath("orders")]);
+  const api = client(`${url}/v1`, { authorization: `Bearer ${/Key: (\S+)/.exec(output.stdout)?.[1]}` });
+  const { page, open, click, submit, fill, expectText } = await openConsole(
+    url,
+    "api?route=POST+/v1/customers",
+  );
+  await click("Send");
+  await expectText(/201[^]*ada@example\.com/, page.getByRole("status"));
+
+  const [{ id: customer }] = await api.all("/customers");
+  const kept = { customer, amount: 7, note: "two\nlines", tags: ["a"] };
+  const { id } = await api.create("/orders", { ...kept, metadata: { old: "1", stays: "2" } });
+  await page.goto(`${url}/_console#/records/order/${id}`);
+  await click("Edit");
+  await fill("metadata key 1", "new");
+  await submit("Save");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  const { body: order } = await api.get(`/orders/${id}`);
+  expect(order).toMatchObject(kept);
+  expect(order.metadata).toEqual({ new: "1", stays: "2" });
+
+  await click("Another tenant", page.locator("aside"));
+  await submit("Make a fresh one, with its own clock");
+  await expectText("No records yet");
+  expect(page.url()).toContain("tenant=sbx_");
+  await page.goto(page.url().replace(/#.*\?/, "#/api?route=GET+/v1/orders&"));
+  await click("Use a new key");
+  await submit("Create");
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await click("Send");
+  await expectText(/200[^]*"data": \[\]/, page.getByRole("status"));
+  await open("Overview");
+  await page.getByLabel("Tenant", { exact: true }).selectOption("default");
+  await open("Order");
+  await expectText(id);
+});
+
+test("under serve, the page asks for the token, and keys can be made and revoked", async () => {
+  const [db, token] = [join(scratch(), "data.db"), "0123456789abcdef".repeat(2)];
+  await createKey(examplePath("orders"), db);
+  const server = await startServer(["serve", examplePath("orders"), "--db", db], {
+    env: { NINEFOLD_CONSOLE_TOKEN: token },
+  });
+  const { page, requested, open, click, submit, fill, expectText } = await openConsole(server.url, "keys");
+  await fill("Token", "wrong");
+  await click("Sign in");
+  await expectText("not accepted");
+  await fill("Token", token);
+  await click("Sign in");
+  await expect.poll(() => page.url()).toContain("keys?tenant=acme");
+
+  await click("New key");
+  await fill("Subject", "shop");
+  await submit("Create");
+  const api = client(server.url, { authorization: `Bearer ${await page.getByLabel("secret").inputValue()}` });
+  await submit("Done");
+  expect((await api.get("/v1/orders")).status).toBe(200);
+  await click("Revoke", page.getByRole("row", { name: "shop" }));
+  await submit("Revoke");
+  await expectText("revoked");
+  expect((await api.get("/v1/orders")).status).toBe(401);
+
+  await open("Clock");
+  await expectText("follows the real clock");
+  expect(await page.getByRole("button", { name: "Advance" }).count()).toBe(0);
+  await click("Sign out", page.locator("aside"));
+  await page.getByLabel("Token").waitFor();
+  expect(requested.join() + server.output.stderr + server.output.stdout).not.toContain(token);
+});
+
+test.for(readdirSync(join(ROOT, "examples")))("every page is drawn for the example %s", async (name) => {
+  const { url } = await startServer(["dev", examplePath(name)]);
+  const { page } = await openConsole(url);
+  await page.locator("h1").waitFor();
+  for (const link of await page.locator("aside nav a").all()) {
+    await link.dispatchEvent("click");
+    await link.and(page.locator("[aria-current=page]")).waitFor();
+    await page.locator(".loading").first().waitFor({ state: "detached" });
+    expect(await page.getByRole("alert").allInnerTexts()).toEqual([]);
+  }
+});

@@ -1,0 +1,232 @@
+import { expect, onTestFinished, test } from "vitest";
+import { withConsole } from "../../../src/server/console/console.js";
+import { listen } from "../../../src/server/service/server.js";
+import { client, expectError } from "../../support/client.js";
+import { example } from "../../support/files.js";
+import { openSandbox } from "../../support/sandbox.js";
+
+async function openApi(spec = example("orders")) {
+  const { sandbox, control, faults } = await openSandbox(spec);
+  const server = await listen(
+    withConsole(sandbox.handle, { service: () => sandbox.service, guard: () => undefined, sandbox }),
+  );
+  onTestFinished(() => server.close());
+  const api = client(`${server.url}/_console/api`);
+  const read = async (path) => {
+    const reply = await api.get(path);
+    expect(reply.status, reply.text).toBe(200);
+    return reply.body;
+  };
+  const run = async (operation, input = {}, more = {}) => {
+    const reply = await api.post("/run", { operation, input, ...more });
+    expect(reply.status, reply.text).toBe(200);
+    return reply.body.id;
+  };
+  return {
+    api,
+    read,
+    run,
+    faults,
+    wire: client(server.url),
+    advance: (advance) => control.post("/tenants/default/clock", { advance }),
+  };
+}
+
+test("records are filtered, sorted, paged and counted within their tenant", async () => {
+  const { api, read, run } = await openApi();
+  const customer = await run("customer.create", { email: "ada@example.com" });
+  const ids = await Promise.all(
+    Array.from({ length: 27 }, (_, at) => run("order.create", { customer, amount: at + 1, note: `n:${at}` })),
+  );
+  await run("order.pay", {}, { id: ids[3] });
+  const amounts = async (query) =>
+    (await read(`/records?resource=order&${query}`)).data.map(({ amount }) => amount);
+  expect(await amounts("sort=amount&page=2")).toEqual([26, 27]);
+  expect(await amounts("where=amount:lt:6&where=status:ne:paid&sort=-amount")).toEqual([5, 3, 2, 1]);
+  expect(await amounts("where=note:contains::26")).toEqual([27]);
+  expect(await amounts("where=paid_at:gte:2020-01-01")).toEqual([4]);
+  expect((await read("/counts")).order).toMatchObject({
+    total: 27,
+    states: { status: { pending: 26, paid: 1 } },
+  });
+  expect((await read("/timers")).hasMore).toBe(true);
+
+  expect(await amounts("tenant=other")).toEqual([]);
+  for (const path of ["/events?", "/timers?", "/keys?", `/history?resource=order&id=${ids[0]}&`])
+    expect((await read(`${path}tenant=other`)).data).toEqual([]);
+  expectError(await api.post("/run?tenant=other", { operation: "order.pay", id: ids[0] }), 404, "not_found");
+  expectError(
+    await api.post("/keys/revoke?tenant=other", { id: (await read("/keys")).data[0].id }),
+    404,
+    "not_found",
+  );
+  await api.post("/run?tenant=acme", { operation: "customer.create", input: { email: "a@example.com" } });
+  expect((await read("/tenants")).data).toEqual(["default", "acme"]);
+});
+
+test("the spec's rules hold, and what only effects may write is not offered", async () => {
+  const { api, read, run } = await openApi();
+  const id = await run("order.create", {
+    customer: await run("customer.create", { email: "a@example.com" }),
+    amount: 5,
+  });
+  const early = await api.post("/run", { operation: "refund.create", input: { order: id, amount: 1 } });
+  expect(early.body).toMatchObject({ code: "order_not_paid", detail: "Only a paid order can be refunded." });
+  await run("order.update", { amount: 6 }, { id, revision: 1 });
+  expectError(
+    await api.post("/run", { operation: "order.pay", id, revision: 1 }),
+    409,
+    "precondition_failed",
+  );
+  await run("order.pay", {}, { id });
+  expect((await read(`/record?resource=order&id=${id}`)).actions).toEqual([
+    { operation: "order.update", blocked: "self.status == 'pending'" },
+    { operation: "order.ship" },
+  ]);
+  const refund = await run("refund.create", { order: id, amount: 1 });
+  expectError(await api.post("/run", { operation: "refund.delete", id: refund }), 404, "not_found");
+});
+
+test("an operation runs on behalf of a subject, and history still names the system", async () => {
+  const { read, run } = await openApi(example("expenses"));
+  await run("employee.create", { id: "ada", name: "Ada", email: "ada@example.com" });
+  const id = await run(
+    "claim.create",
+    { purpose: "Trip", lines: [{ what: "Train", amount: "12.50" }] },
+    { subject: "ada" },
+  );
+  expect((await read(`/record?resource=claim&id=${id}`)).values).toMatchObject({
+    submitter: "ada",
+    total: "12.50",
+  });
+  expect(await read(`/history?resource=claim&id=${id}`)).toMatchObject({
+    source: "history",
+    data: [{ operation: "claim.create", actor: "$system" }],
+  });
+  const { operations } = (await read("/spec")).resources.find(({ name }) => name === "claim");
+  expect(operations.filter(({ readsCaller }) => readsCaller).map(({ name }) => name)).toEqual([
+    "create",
+    "approve",
+    "reject",
+  ]);
+});
+
+test.for([true, false])("no secret is shown or searchable, with history: %s", async (history) => {
+  const { api, read, run } = await openApi(`
+ninefold: 1
+auth: none
+resources:
+  login:
+    history: ${history}
+    fields:
+      name: { type: string }
+      password: { type: string, writeOnly: true }
+      code: { type: string, shownOnce: true }
+      card: { type: object, fields: { last: { type: string }, number: { type: string, writeOnly: true } } }
+events: { types: { login.changed: [login.create, login.update] } }
+`);
+  const input = { name: "a", password: "SECRET1", code: "SECRET2", card: { last: "42", number: "SECRET3" } };
+  const { id, shownOnce } = (await api.post("/run", { operation: "login.create", input })).body;
+  expect(shownOnce).toEqual({ code: "SECRET2" });
+  const changed = await api.post("/run", {
+    operation: "login.update",
+    id,
+    input: { password: "SECRET4", card: { last: "43" } },
+  });
+  const views = [
+    "/records?resource=login",
+    `/record?resource=login&id=${id}`,
+    `/history?resource=login&id=${id}`,
+    "/events",
+  ];
+  for (const path of views) {
+    const text = JSON.stringify(await read(path));
+    expect(text).toContain('"last":"43"');
+    expect(text + changed.text).not.toContain("SECRET");
+  }
+  for (const query of ["where=password:contains:S", "where=card:contains:S", "sort=code"])
+    expectError(await api.get(`/records?resource=login&${query}`), 400, "malformed_request");
+  for (const resource of ["$event", "login_history"])
+    expectError(await api.get(`/records?resource=${resource}`), 404, "not_found");
+  await run("login.delete", {}, { id });
+});
+
+test("times are RFC 3339 whatever the wire has, and a parked timer is retried", async () => {
+  const { api, read, run, advance, wire } = await openApi(`
+ninefold: 1
+auth: none
+endpoints: { time: { input: unix, output: unix } }
+resources:
+  job: { fields: { parts: { type: integer, required: true }, share: { type: integer }, since: { type: timestamp } } }
+states:
+  job:
+    status:
+      values: [waiting, done]
+      initial: waiting
+      transitions: { finish: { from: waiting, to: done, after: 1m, set: { share: =10 / self.parts } } }
+`);
+  const since = "2030-01-31T09:30:00.000Z";
+  const id = await run("job.create", { parts: 0, since });
+  expect((await wire.get(`/jobs/${id}`)).body.since).toBe(Date.parse(since) / 1000);
+  await advance("1d");
+  const timer = { resource: "job", record: id, transition: "finish" };
+  expect((await read("/timers?parked")).data).toMatchObject([{ ...timer, parked: true }]);
+  expectError(await api.post("/timers/retry", timer), 409, "invalid_state");
+  await run("job.update", { parts: 2 }, { id });
+  expect((await api.post("/timers/retry", timer)).status).toBe(200);
+  expect((await read(`/record?resource=job&id=${id}`)).values).toMatchObject({
+    status: "done",
+    share: 5,
+    since,
+  });
+  expect((await read("/timers?parked")).data).toEqual([]);
+});
+
+test("an edit of what only the console shows is stored, though clients would see no change", async () => {
+  const { read, run } = await openApi(`
+ninefold: 1
+auth: none
+resources:
+  box:
+    fields:
+      at: { type: timestamp }
+      list: { type: array, items: { type: object, fields: { name: { type: string }, flag: { type: string, hidden: true } } } }
+endpoints: { time: { input: rfc3339, output: rfc3339-seconds } }`);
+  const id = await run("box.create", { at: "2030-01-01T00:00:00.750Z", list: [{ name: "a", flag: "x" }] });
+  const edit = { at: "2030-01-01T00:00:00.000Z", list: [{ name: "a" }] };
+  await run("box.update", edit, { id });
+  const { at, list } = (await read(`/record?resource=box&id=${id}`)).values;
+  expect({ at, list }).toEqual(edit);
+});
+
+test("bad input is refused, and is never a fault", async () => {
+  const { api, faults } = await openApi();
+  const lists = [
+    "where=",
+    "where=amount:eq:x",
+    "where=amount:contains:1",
+    "where=note:eq:%00",
+    "page=0",
+    "sort=__proto__",
+    "tenant=$x",
+  ];
+  const replies = await Promise.all([
+    ...lists.map((query) => api.get(`/records?resource=order&${query}`)),
+    ...["/constructor", "/record", "/record?resource=order&id=%ff", "/events?type=%00"].map((path) =>
+      api.get(path),
+    ),
+    ...[
+      "{",
+      "[]",
+      { operation: "order.pay" },
+      { operation: "order.pay", id: "\0" },
+      { operation: "order.list" },
+    ].map((body) => api.post("/run", body)),
+    ...[{ roles: ["none"] }, { expires: "0s" }, { subject: "$system" }].map((body) =>
+      api.post("/keys", body),
+    ),
+    api.post("/timers/retry", { resource: "a", record: "b", transition: "c" }),
+  ]);
+  expect(replies.filter(({ status }) => status < 400 || status >= 500).map(({ text }) => text)).toEqual([]);
+  expect(faults()).toEqual([]);
+});

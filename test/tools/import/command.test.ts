@@ -1,0 +1,99 @@
+import { once } from "node:events";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { parse, stringify } from "yaml";
+import { importOpenApi } from "../../../src/tools/import/import.js";
+import { ROOT, scratchFile } from "../../support/files.js";
+import { launch, ninefold } from "../../support/process.js";
+import { object, op, openapi, string, things } from "./support.js";
+
+const DOCUMENT = openapi({
+  ...things(object({ id: string, name: string })),
+  "/things/{id}/poke": { post: op(204) },
+});
+
+function files(text: string | Buffer) {
+  const source = scratchFile("openapi.json", text);
+  return { source, spec: join(dirname(source), "service.yaml") };
+}
+
+test("import writes a spec that passes check, and overwrites only with --force", async () => {
+  const { source, spec } = files(`\ufeff${DOCUMENT}`);
+  const { code, stdout } = await ninefold(["import", source, "-o", spec, "--json"]);
+  expect([code, JSON.parse(stdout)]).toEqual([
+    0,
+    {
+      operations: 5,
+      bound: 4,
+      unbound: [{ method: "POST", path: "/things/{id}/poke", reason: expect.any(String) }],
+    },
+  ]);
+  expect((await ninefold(["check", spec])).code).toBe(0);
+  writeFileSync(spec, "mine");
+  expect(await ninefold(["import", source, "-o", spec])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("--force"),
+  });
+  expect(readFileSync(spec, "utf8")).toBe("mine");
+  expect((await ninefold(["import", source, "-o", spec, "--force"])).stdout).toContain(
+    "POST /things/{id}/poke: It is an action",
+  );
+  expect(readFileSync(spec, "utf8")).toContain("ninefold: 1");
+  expect((await ninefold(["import", source, "-o", source, "--force"])).code).toBe(1);
+  expect(readFileSync(source, "utf8")).toContain(DOCUMENT);
+});
+
+test("no reference outside the document is followed", async () => {
+  let connections = 0;
+  const server = createServer((socket) => (connections++, socket.destroy())).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const remote = { $ref: `http://127.0.0.1:${(server.address() as AddressInfo).port}/a.json` };
+  const local = { $ref: scratchFile("other.json", JSON.stringify(object({ outside: string }))) };
+  const { source, spec } = files(openapi(things(object({ id: string, remote, local }))));
+  const { code, stderr } = await ninefold(["import", source, "-o", spec]);
+  expect([code, connections]).toEqual([0, 0]);
+  expect(stderr).toContain(`${local.$ref} at #/paths`);
+  expect(readFileSync(spec, "utf8")).toContain("local: { type: json }");
+});
+
+test("a document without operations gets a message and no file", async () => {
+  const { source, spec } = files('{"openapi": "3.1.0", "webhooks": {"a": {}}}');
+  const { code, stderr } = await ninefold(["import", source, "-o", spec]);
+  expect([code, stderr, existsSync(spec)]).toEqual([
+    1,
+    expect.stringMatching(/no operations.*webhooks/),
+    false,
+  ]);
+});
+
+test.each([
+  ["", "not an OpenAPI document"],
+  ["ninefold: 1", "spec already"],
+  ["swagger: '1.2'", "version 1.2"],
+  ['{"openapi": "3.0.0",\n"paths": {},\n"paths": {}}', "api:3:1"],
+  ["openapi: 3.0.0\n---\nopenapi: 3.0.0", "more than one document"],
+  ["openapi: 3.0.0\npaths: &a { b: *a }", "holds itself"],
+])("%j is refused", (text, message) => {
+  expect(() => importOpenApi(text, "api")).toThrow(message);
+});
+
+test("YAML gives what JSON gives, with any line endings, and its merges count", () => {
+  const yaml = stringify(parse(DOCUMENT));
+  for (const text of [yaml, yaml.replaceAll("\n", "\r\n"), yaml.replaceAll("\n", "\r")])
+    expect(importOpenApi(text)).toEqual(importOpenApi(DOCUMENT));
+  const merged =
+    "openapi: 3.0.0\nx-item: &item { post: { responses: {} } }\npaths: { /a: { <<: *item }, /b: *item }";
+  expect(importOpenApi(merged).operations).toBe(2);
+});
+
+test("the script that tries imports drives every route", async () => {
+  const { source } = files(DOCUMENT);
+  const { code, stdout } = await launch(process.execPath, [
+    join(ROOT, "scripts/try-import.js"),
+    dirname(source),
+  ]).ended;
+  expect([code, stdout]).toEqual([0, expect.stringContaining("| All | 5 | 4 | 4 | 0 | 1 | 1 |")]);
+});
