@@ -111,6 +111,19 @@ function drawRequests(seed) {
   );
 }
 
+/** A record with a client's id starts at a random revision, so tags are compared by record and count from there. */
+function withCountedTags(replies) {
+  const starts: number[] = [];
+  function count(text: string) {
+    const revision = Number(text);
+    const isStart = (start) => revision >= start && revision <= start + replies.length;
+    if (!starts.some(isStart)) starts.push(revision);
+    const record = starts.findIndex(isStart);
+    return `${record}+${revision - starts[record]}`;
+  }
+  return replies.map((reply) => ({ ...reply, etag: reply.etag?.replace(/\d+/, count) }));
+}
+
 test.each([1, 2, 3])(
   "batched writes end as they would one by one, and refused ones leave nothing (seed %i)",
   async (seed) => {
@@ -121,7 +134,7 @@ test.each([1, 2, 3])(
     for (const [at, request] of requests.entries())
       if (expected[at].status < 400) await unrefused.call(request);
     expect(new Set(expected.map(({ status }) => status))).toEqual(new Set([200, 201, 204, 404, 409, 422]));
-    expect(await batched.together(requests)).toEqual(expected);
+    expect(withCountedTags(await batched.together(requests))).toEqual(withCountedTags(expected));
 
     const stored = async ({ api }) => [
       await api.all("/accounts?limit=100"),
