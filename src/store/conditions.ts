@@ -90,7 +90,11 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
     case "ne":
       parameters.push(encode(condition.value));
       return `(${column} IS NULL OR ${column} <> ?)`;
-    default: {
+    case "eq":
+    case "gt":
+    case "gte":
+    case "lt":
+    case "lte": {
       const cell = encode(condition.value);
       const operand = operandOf(dialect, compared, [cell]);
       const narrow =

@@ -82,7 +82,11 @@ function explain(issue: Issue, name: string, value: Json | undefined): [message:
       ];
     case "invalid_key":
       return [`${name} ${issue.issues[0]?.message}.`];
-    default:
+    case "custom":
+    case "invalid_element":
+    case "invalid_format":
+    case "not_multiple_of":
+    case "unrecognized_keys":
       return [`${name} ${issue.message}.`];
   }
 }

@@ -180,7 +180,10 @@ export function compileType(
     case "object":
       if (spec.fields === undefined) return needs("fields", "{ name: { type: string } }");
       return { kind: "object", fields: compileMembers(spec.fields, [...at, "fields"]) };
-    default:
+    case "boolean":
+    case "date":
+    case "json":
+    case "timestamp":
       return { kind: spec.type };
   }
 }

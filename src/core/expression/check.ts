@@ -239,7 +239,8 @@ export function isAssignable(from: ValueType, to: ValueType): boolean {
       return from.kind === "object" || from.kind === "map";
     case "integer":
       return (from.kind === "ref" ? from.id : from.kind) === "integer";
-    default:
+    case "boolean":
+    case "timestamp":
       return from.kind === to.kind;
   }
 }

@@ -106,7 +106,10 @@ function toStored(type: ValueType, test: Test, value: unknown): Value | undefine
       if (test === "gt" || test === "lte") return number.floor().toNumber() + 0;
       return test === "lt" || test === "gte" || number.isInteger() ? number.ceil().toNumber() + 0 : undefined;
     }
-    default:
+    case "array":
+    case "json":
+    case "map":
+    case "object":
       return undefined;
   }
 }

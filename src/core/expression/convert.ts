@@ -92,7 +92,10 @@ export function toCel(type: ValueType, value: Value, lookup: Lookup): unknown {
       );
     case "json":
       return jsonToCel(value);
-    default:
+    case "boolean":
+    case "date":
+    case "number":
+    case "string":
       return value;
   }
 }
@@ -167,7 +170,10 @@ function toScalar(type: ValueType, result: unknown): Value | undefined {
     case "ref":
       if (result instanceof CelRecord) return result.resource.name === type.to ? result.id : undefined;
       return toScalar({ kind: type.id }, result);
-    default:
+    case "array":
+    case "json":
+    case "map":
+    case "object":
       return undefined;
   }
 }

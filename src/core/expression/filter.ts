@@ -97,6 +97,7 @@ export class Planner {
       const known = this.#known(node);
       return (bindings) => verdictOf(known(bindings));
     }
+    // oxlint-disable-next-line typescript/switch-exhaustiveness-check -- CEL's other operators are alike here
     switch (node.op) {
       case "!_": {
         const inner = this.plan(node.args);

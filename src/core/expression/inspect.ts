@@ -106,6 +106,7 @@ export class Inspection {
       ...context,
       guarded: new Set([...context.guarded, ...guardsOf(condition, outcome)]),
     });
+    // oxlint-disable-next-line typescript/switch-exhaustiveness-check -- CEL's other operators are alike here
     switch (node.op) {
       case "id":
         return this.#visitVariable(node, context);

@@ -77,6 +77,7 @@ class Reading {
   /** `sure` is false where a test may keep the node from being evaluated, or from failing. */
   visit(node: Node, known: Outlines, sure: boolean): Outline {
     const inner = (child: Node): Outline => this.visit(child, known, sure);
+    // oxlint-disable-next-line typescript/switch-exhaustiveness-check -- CEL's other operators are alike here
     switch (node.op) {
       case "value":
         return LITERALS[typeof node.args] ?? {};

@@ -25,6 +25,7 @@ export function toSource(node: Node): string {
 }
 
 export function childrenOf(node: Node): readonly Node[] {
+  // oxlint-disable-next-line typescript/switch-exhaustiveness-check -- CEL's other operators are alike here
   switch (node.op) {
     case "value":
     case "id":
@@ -86,6 +87,7 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
   const all = (nodes: readonly Node[]): string => nodes.map(print).join(", ");
   const replacement = replaced?.get(node);
   if (replacement !== undefined) return replacement;
+  // oxlint-disable-next-line typescript/switch-exhaustiveness-check -- CEL's other operators are alike here
   switch (node.op) {
     case "value":
       return printLiteral(node);

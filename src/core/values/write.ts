@@ -55,7 +55,14 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
       }
       return members;
     }
-    default:
+    case "boolean":
+    case "date":
+    case "decimal":
+    case "integer":
+    case "json":
+    case "number":
+    case "ref":
+    case "string":
       return value;
   }
 }

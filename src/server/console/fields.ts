@@ -45,7 +45,14 @@ export function describeType(type: ValueType): TypeView {
       return { ...view, of: describeType(type.values) };
     case "object":
       return { ...view, fields: [...type.fields.values()].map(describeField) };
-    default:
+    case "boolean":
+    case "date":
+    case "decimal":
+    case "integer":
+    case "json":
+    case "number":
+    case "string":
+    case "timestamp":
       return "enum" in type ? { ...view, enum: type.enum } : view;
   }
 }

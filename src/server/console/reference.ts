@@ -49,7 +49,8 @@ function sampleOf(type: ValueType, format: RequestFormat, time: TimeFormat): Jso
         needed.map((field) => [memberName(format, field), sampleOf(field.type, format, field.time ?? time)]),
       );
     }
-    default:
+    case "json":
+    case "map":
       return {};
   }
 }

@@ -64,7 +64,12 @@ export function describeConstraints(type: ValueType): string {
         prefixed("Each key", type.propertyNames),
         prefixed("Each value", type.values),
       );
-    default:
+    case "boolean":
+    case "date":
+    case "json":
+    case "object":
+    case "ref":
+    case "timestamp":
       return "";
   }
 }

@@ -82,6 +82,7 @@ function inferMethod(context: Context, node: Node & { op: "rcall" }, known: Know
 
 function infer(context: Context, node: Node, known: Known): Member {
   const inner = (child: Node): Member => infer(context, child, known);
+  // oxlint-disable-next-line typescript/switch-exhaustiveness-check -- CEL's other operators are alike here
   switch (node.op) {
     case "value": {
       const value = typeof node.args === "bigint" ? Number(node.args) : node.args;

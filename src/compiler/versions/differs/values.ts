@@ -106,7 +106,9 @@ function guess(type: ValueType): readonly Value[] {
       return samplesOf(type.items).map((item) => [item]);
     case "object":
       return [Object.fromEntries([...type.fields].map(([name, field]) => [name, samplesOf(field.type)[0]]))];
-    default:
+    case "json":
+    case "map":
+    case "ref":
       return [];
   }
 }
