@@ -11,7 +11,7 @@ export function describeFirstRequest(model: Model, url: string, secret: string):
   const lists = model.endpoints.routes.filter(
     ({ method, operation, path }) =>
       method === "GET" &&
-      operation.kind === "list" &&
+      operation.target === "many" &&
       !path.includes("{") &&
       (model.auth.allow.get(operation.id) ?? false) !== false,
   );

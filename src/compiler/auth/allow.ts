@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
 import type { Rule } from "../../core/model/auth.js";
+import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
 import { isBuiltIn, readsRecord, type Operation, type Resource } from "../../core/model/resource.js";
 import { findOperations, type Context } from "../language/context.js";
 import { checkFilterable } from "../resources/invariants.js";
@@ -50,7 +51,7 @@ function compileRule(
   const rule = compileCondition(context, written, at, {
     scope: operationScope(context, resource, operation),
   }).expression;
-  if ((operation.kind === "get" || operation.kind === "list") && readsRecord(rule))
+  if (!OPERATION_KINDS[operation.kind].facts.writes && readsRecord(rule))
     checkFilterable(context, rule, resource, at);
   return rule ?? false;
 }

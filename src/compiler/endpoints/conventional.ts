@@ -1,3 +1,4 @@
+import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
 import { isBuiltIn, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
 
@@ -11,24 +12,18 @@ export function pluralise(name: string): string {
 }
 
 function routeOf(resource: Resource, operation: Operation, plural: string): string {
-  const collection = `/${plural}`;
-  const member = `${collection}/{${resource.id.field}}`;
-  return {
-    create: `POST ${collection}`,
-    list: operation.name === "list" ? `GET ${collection}` : `GET ${collection}/${operation.name}`,
-    get: `GET ${member}`,
-    update: `PATCH ${member}`,
-    delete: `DELETE ${member}`,
-    transition: `POST ${member}/${operation.name}`,
-  }[operation.kind];
+  const { method, endsInName } = OPERATION_KINDS[operation.kind].route;
+  const record = operation.target === "one" ? `/{${resource.id.field}}` : "";
+  return `${method} /${plural}${record}${endsInName ? `/${operation.name}` : ""}`;
 }
 
 function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpec): boolean {
-  if (operation.kind === "transition") return operation.transition?.timer === undefined;
-  if (operation.kind !== "update" && operation.kind !== "delete") return true;
+  if (OPERATION_KINDS[operation.kind].standard === undefined)
+    return operation.transition?.timer === undefined;
+  if (operation.does !== "changes" && operation.does !== "removes") return true;
   // Changing or deleting the record would not undo what its creation did elsewhere.
   const causedEffects = (resource.operations.get("create")?.effects.length ?? 0) > 0;
-  return !causedEffects || specs[resource.name]?.operations?.[operation.kind] !== undefined;
+  return !causedEffects || specs[resource.name]?.operations?.[operation.name] !== undefined;
 }
 
 /** The routes of a spec that declares none, as `METHOD /path` and operation id. */

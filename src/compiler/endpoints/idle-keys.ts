@@ -1,6 +1,5 @@
 // Settings that other settings leave with nothing to do. One that several routes share is idle only if it is for all.
 import type { Route } from "../../core/model/endpoints.js";
-import { STREAM_OPERATION } from "../../core/model/events.js";
 import { isSame, type Path } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { bodyPath, toBodyPath } from "../../core/model/requests.js";
@@ -10,7 +9,7 @@ import type { Reporter } from "../language/reporter.js";
 import type { Spec } from "../schema.js";
 
 function checkList(reporter: Reporter, spec: ListSpec | undefined, at: Path, routes: readonly Route[]): void {
-  const lists = routes.filter(({ operation }) => operation.kind === "list");
+  const lists = routes.filter(({ operation }) => operation.target === "many");
   if (spec === undefined || lists.length === 0) return;
   const needs = (written: unknown, path: Path, why: string, uses: (route: Route) => boolean): void => {
     if (written !== undefined && !lists.some(uses)) reporter.reportIdle([...at, "list", ...path], why);
@@ -71,9 +70,7 @@ function checkEndpoints(reporter: Reporter, spec: NonNullable<Spec["endpoints"]>
     const own = spec.routes?.[at.at(-1) ?? ""];
     if (typeof own !== "object") continue;
     checkList(reporter, own.list, at, [route]);
-    for (const key of route.operation.id === STREAM_OPERATION
-      ? (["status", "mediaType", "body"] as const)
-      : [])
+    for (const key of route.operation.output === "stream" ? (["status", "mediaType", "body"] as const) : [])
       if (own[key] !== undefined) reporter.reportIdle([...at, key], "on a stream of events");
     const ignored = (own.request?.ignore ?? []).map((name) => toBodyPath(route.request, name));
     const inputs = ignored.length === 0 ? [] : placeInputs(model, route, model.versions.current).body.placed;

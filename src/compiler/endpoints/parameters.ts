@@ -3,7 +3,7 @@ import { z } from "zod";
 import { PATH_PARAMETER, type Parameter } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { hasTarget, type Operation, type Resource } from "../../core/model/resource.js";
+import type { Operation, Resource } from "../../core/model/resource.js";
 import { isNested, STRING, type Field } from "../../core/model/value.js";
 import { findField, type Context } from "../language/context.js";
 import { pluralise } from "./conventional.js";
@@ -71,9 +71,9 @@ function guessField(
 ): string[] | undefined {
   const resource = mustGet(context.resources, operation.resource);
   const own = [...resource.fields.values()].find((field) => flatten(field.name) === flatten(name));
-  const hasOwnId = hasTarget(operation) || (operation.kind === "create" && own?.readOnly !== true);
+  const hasOwnId = operation.target === "one" || (operation.kind === "create" && own?.readOnly !== true);
   if (own !== undefined && (own.role !== "id" || hasOwnId)) return [own.name];
-  const meant = hasTarget(operation) ? fieldMeant(resource, resource.name, name) : undefined;
+  const meant = operation.target === "one" ? fieldMeant(resource, resource.name, name) : undefined;
   if (meant !== undefined) return [meant];
   let level: [Resource, string[]][] = [[resource, []]];
   const seen = new Set<string>();
@@ -186,7 +186,7 @@ export function compileParameters(
     else {
       const field = guessField(context, operation, name, before);
       const { id } = mustGet(context.resources, operation.resource);
-      const hint = `Name its field under "params", as in params: { ${name}: ${hasTarget(operation) ? id.field : "FIELD"} }.`;
+      const hint = `Name its field under "params", as in params: { ${name}: ${operation.target === "one" ? id.field : "FIELD"} }.`;
       if (field === undefined)
         return refuse(`It is not clear what the path parameter {${name}} means to ${operation.id}.`, hint);
       add(name, field.join("."), at);

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Nouns, Reply } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { refTo, type OperationKind, type Resource } from "../../core/model/resource.js";
+import { OPERATION_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
+import { refTo, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   arrayOf,
@@ -154,15 +155,6 @@ export function compileReply(
   return context.reporter.notePath(reply, pick(layers, "mediaType")[1]);
 }
 
-const KINDS = {
-  create: ["created", "record"],
-  get: ["record"],
-  update: ["updated", "record"],
-  transition: ["updated", "record"],
-  list: ["list"],
-  delete: ["deleted"],
-} as const;
-
 /** The reply to an operation of this kind: what the route says, over `replies` of its resource and service. */
 export function compileOperationReply(
   context: Context,
@@ -171,10 +163,11 @@ export function compileOperationReply(
   route: Layer<ReplySpec>,
   replies: Layers<RepliesSpec>,
 ): Reply {
-  const layers = [route, ...KINDS[kind].flatMap((name) => within(replies, name))];
+  const { facts, replies: names } = OPERATION_KINDS[kind];
+  const layers = [route, ...names.flatMap((name) => within(replies, name))];
   const common = { ...callerScope(context), ...ROUTE_SCOPE, resource: STRING, plural: STRING };
   const reply =
-    kind === "list"
+    facts.target === "many"
       ? compileReply(context, layers, { ...common, items: arrayOf(ANY_JSON), page: pageOf(resource) })
       : compileReply(
           context,

@@ -82,7 +82,7 @@ function checkName(
   const resources = level === SERVICE_LEVEL ? [...context.resources.values()] : [resource];
   const known =
     level === ROUTE_LEVEL
-      ? [...(operation.kind === "list" ? resource.fields : inputsOf(resource, operation)).keys()]
+      ? [...(operation.target === "many" ? resource.fields : inputsOf(resource, operation)).keys()]
       : resources.flatMap(({ fields, operations }) => [
           ...fields.keys(),
           ...[...operations.values()].flatMap(({ input }) => [...input.keys()]),

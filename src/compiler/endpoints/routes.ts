@@ -9,7 +9,7 @@ import {
 } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { isWrite, type Operation } from "../../core/model/resource.js";
+import type { Operation } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import { ANY_JSON, objectOf, TIMESTAMP, type Template, type TimeFormat } from "../../core/model/value.js";
 import { findOperation, type Context } from "../language/context.js";
@@ -141,9 +141,9 @@ function compileOperationRoute(
   const layers: Layers<Pick<Settings, keyof typeof layeredKeys>> = [[spec, at], ...wider];
   const site = { scope: { ...callerScope(context), ...ROUTE_SCOPE } };
   refuseKeys(context, spec, FOR_PLAIN_ROUTES, at, "is for a route without an operation");
-  if (operation.kind !== "list") refuseKeys(context, spec, ["list"], at, "is for a list");
+  if (operation.target !== "many") refuseKeys(context, spec, ["list"], at, "is for a list");
   if (operation.kind !== "update") refuseKeys(context, spec, ["replace"], at, "is for an update");
-  if (isWrite(operation) && !hasBody(address.method)) {
+  if (operation.writes && !hasBody(address.method)) {
     const hint = "Crawlers, caches and link previews repeat such requests freely.";
     reporter.report(at, `${address.method} changes data here.`, { hint, onKey: true, warning: true });
   }
@@ -180,7 +180,7 @@ function compileOperationRoute(
     ),
     nouns,
   };
-  if (operation.kind === "list") checkListNames(context, route, at);
+  if (operation.target === "many") checkListNames(context, route, at);
   return reporter.notePath(route, at);
 }
 

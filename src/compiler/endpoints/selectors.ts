@@ -2,7 +2,7 @@
 import type { Match, Parameter, Selector } from "../../core/model/endpoints.js";
 import type { JsonObject, Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { hasTarget, type Operation, type Resource } from "../../core/model/resource.js";
+import type { Operation, Resource } from "../../core/model/resource.js";
 import { isSecret } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
 import { followFields } from "./parameters.js";
@@ -51,8 +51,8 @@ function findProblem(
   first: boolean,
 ): [string, string] | [] {
   const resource = mustGet(context.resources, selector.resource);
-  if (hasTarget(operation) && selector.unique) return [];
-  if (hasTarget(operation) && !first) {
+  if (operation.target === "one" && selector.unique) return [];
+  if (operation.target === "one" && !first) {
     return [
       `${operation.id} needs one ${resource.name}, and this route does not say which.`,
       `Give a key in the path, in "params" or in "where": ${describeKeys(resource)}.`,
@@ -103,7 +103,7 @@ export function compileSelector(
   const selector = gather(context, resource, bindings, at);
   const [message, hint] = findProblem(context, operation, selector, first);
   if (message !== undefined) context.reporter.report(at, message, { hint, onKey: true });
-  if (first && !hasTarget(operation))
+  if (first && operation.target !== "one")
     context.reporter.report([...at, "first"], `"first" does not apply to ${operation.kind}.`, {
       onKey: true,
     });

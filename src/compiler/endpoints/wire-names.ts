@@ -4,7 +4,6 @@ import type { Path } from "../../core/model/json.js";
 import { positionNames } from "../../core/model/lists.js";
 import type { Model } from "../../core/model/model.js";
 import { bodyPath, memberName, queryName, toBodyPath } from "../../core/model/requests.js";
-import { isWrite } from "../../core/model/resource.js";
 import type { Field } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import { listFlagged, place, placeInputs, type Placing } from "../../core/versions/places.js";
@@ -64,7 +63,7 @@ function checkRoute(reporter: Reporter, warn: Warn, model: Model, route: Route, 
       where,
       (older) => `"${name}" is both ${what} and another parameter of the request${older}, which takes it.`,
     );
-  if (isWrite(operation)) {
+  if (operation.writes) {
     const { body, query } = placeInputs(model, route, version);
     warnOfClashes(warn, body, "request", at);
     warnOfClashes(
@@ -92,7 +91,7 @@ function checkRoute(reporter: Reporter, warn: Warn, model: Model, route: Route, 
       if (hidden !== undefined) warnOfBoth(key.name, reporter.pathOf(route) ?? formatAt, "an input");
     }
   }
-  if (operation.kind !== "list") return;
+  if (operation.target !== "many") return;
   const filters = list.fieldFilters === undefined ? [] : listFlagged(model, route, version, "filter");
   const sorts =
     list.sort.name === undefined || list.sort.values !== undefined

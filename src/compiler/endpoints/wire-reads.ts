@@ -148,7 +148,7 @@ class WireCheck {
         : [
             ...route.input.values(),
             ...listMatches(route.selector),
-            ...(route.operation.kind === "list"
+            ...(route.operation.target === "many"
               ? [...route.list.filters.values()].flatMap((filter) => filter.default ?? [])
               : []),
           ];

@@ -5,7 +5,6 @@ import { mustGet } from "../../core/model/model.js";
 import {
   EVENT_RESOURCE,
   isBuiltIn,
-  isWrite,
   refTo,
   type Operation,
   type Resource,
@@ -33,7 +32,7 @@ export function declareEventOperations(context: Context, spec: EventsSpec | null
   const log = context.resources.get(EVENT_RESOURCE);
   if (log === undefined) return;
   const description = "Server-sent events, for the records that the caller may get.";
-  addOperation(context, log, { name: "stream", kind: "list", description });
+  addOperation(context, log, { name: "stream", kind: "stream", description });
   const subscriptions = spec?.webhooks?.subscriptions;
   if (typeof subscriptions === "object") declareRotation(context, subscriptions);
 }
@@ -63,7 +62,7 @@ function compileWebhooks(context: Context, spec: WebhooksSpec, used: boolean): W
 function findEmitting(context: Context, on: string | string[], at: Path): Operation[] {
   const found = listOf(on, at).flatMap(([pattern, where]) => {
     const operations = findOperations(context, pattern, where);
-    const emitting = operations.filter((operation) => isWrite(operation) && !isBuiltIn(operation.resource));
+    const emitting = operations.filter((operation) => operation.writes && !isBuiltIn(operation.resource));
     if (operations.length > 0 && emitting.length === 0)
       context.reporter.report(
         where,

@@ -1,7 +1,7 @@
 // The resource that clients register webhooks in.
 import type { Subscriptions } from "../../core/model/events.js";
 import type { Path } from "../../core/model/json.js";
-import type { Operation, Resource } from "../../core/model/resource.js";
+import { bareOperation, type Operation, type Resource } from "../../core/model/resource.js";
 import { STRING, type Field, type UserFunction } from "../../core/model/value.js";
 import { WEBHOOK_URL } from "../../core/values/formats.js";
 import { generateText } from "../../core/values/random.js";
@@ -32,15 +32,7 @@ export function addOperation(
   resource: DraftResource,
   own: Pick<Operation, "name" | "kind" | "description"> & Partial<Operation>,
 ): void {
-  const operation: Operation = {
-    id: `${resource.name}.${own.name}`,
-    resource: resource.name,
-    input: new Map(),
-    require: [],
-    set: new Map(),
-    effects: [],
-    ...own,
-  };
+  const operation: Operation = { ...bareOperation(resource.name, own.kind, own.name), ...own };
   resource.operations.set(operation.name, operation);
   context.operations.set(operation.id, operation);
 }

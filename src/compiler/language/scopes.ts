@@ -1,4 +1,5 @@
 // The variables that expressions see inside an operation.
+import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
 import { refTo, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
@@ -30,7 +31,7 @@ export function operationScope(
 ): Scope {
   const common = callerScope(context);
   const self = refTo(resource);
-  if (kind === "list" || kind === "get") return { ...common, self };
+  if (!OPERATION_KINDS[kind].facts.writes) return { ...common, self };
   const sent = new Map<string, Field>();
   for (const field of kind === "create" || kind === "update" ? resource.fields.values() : []) {
     if (field.readOnly === true) continue;

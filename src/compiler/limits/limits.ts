@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
 import type { Idempotency, Limits, RateLimit } from "../../core/model/limits.js";
-import { isWrite } from "../../core/model/resource.js";
 import { INTEGER, objectOf, STRING, TIMESTAMP } from "../../core/model/value.js";
 import { findOperations, type Context } from "../language/context.js";
 import { findError } from "../errors/errors.js";
@@ -111,7 +110,7 @@ function compileIdempotency(context: Context, spec: z.output<typeof idempotencyS
       hint: 'Give "field" or "query", or write "idempotency: false".',
     });
   }
-  const writes = [...context.operations.values()].filter(isWrite).map(({ id }) => id);
+  const writes = [...context.operations.values()].filter((operation) => operation.writes).map(({ id }) => id);
   const chosen =
     spec.operations === undefined ? writes : listIds(context, spec.operations, [...at, "operations"]);
   const needing =

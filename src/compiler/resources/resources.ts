@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
+import { STANDARD_KINDS } from "../../core/model/operation-kinds.js";
 import { EVENT_RESOURCE, isBuiltIn } from "../../core/model/resource.js";
 import { TIMESTAMP, type Field } from "../../core/model/value.js";
-import { behaviourKeys } from "../service/behaviour.js";
+import { behaviourKeys, type BehaviourSpec } from "../service/behaviour.js";
 import type { Context, DraftResource } from "../language/context.js";
 import { fieldName, fieldsSchema } from "./field-schema.js";
 import { compileFields } from "./fields.js";
@@ -14,6 +15,9 @@ import { description, keys, named, template } from "../language/words.js";
 
 const reading = z.union([z.boolean(), keys({ description })]).optional();
 const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
+const standardKeys = Object.fromEntries<z.ZodType<boolean | BehaviourSpec | undefined>>(
+  STANDARD_KINDS.map(({ kind, writes, help }) => [kind, (writes ? writing : reading).describe(help)]),
+);
 
 const recordKeys = {
   id: idSchema.optional().describe("How ids are made."),
@@ -41,13 +45,7 @@ const resourceSchema = keys({
     .optional()
     .describe("Names for the records that point to this one."),
   invariants: invariantsSchema.optional().describe("What must hold after every write, by name."),
-  operations: keys({
-    create: writing.describe("What creating a record does, or false to remove the operation."),
-    get: reading.describe("false removes the operation."),
-    list: reading.describe("false removes the operation."),
-    update: writing.describe("What updating a record does, or false to remove the operation."),
-    delete: writing.describe("What deleting a record does, or false to remove the operation."),
-  })
+  operations: keys(standardKeys)
     .optional()
     .describe("The five standard operations. Transitions are declared under states."),
 });

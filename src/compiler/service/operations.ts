@@ -1,6 +1,7 @@
 import { getOwn, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { isBuiltIn, type Operation, type OperationKind } from "../../core/model/resource.js";
+import { STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
+import { bareOperation, isBuiltIn, type Operation } from "../../core/model/resource.js";
 import { ANY_JSON, TIMESTAMP } from "../../core/model/value.js";
 import { compileBehaviour, type BehaviourSpec } from "./behaviour.js";
 import type { Context, DraftResource } from "../language/context.js";
@@ -18,7 +19,8 @@ import { compileTriggers, inputsForTriggers, listTriggers } from "./triggers.js"
 /** The stored record's type is known only to the database, so `old` is checked when a migration is planned. */
 const BACKFILL_SCOPE = { old: ANY_JSON, now: TIMESTAMP };
 
-const STANDARD = ["create", "get", "list", "update", "delete"] as const;
+/** No transition takes the name of an operation that a resource has by default, even where it is removed. */
+const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.length > 0).map(({ kind }) => kind);
 
 interface Declaration {
   readonly name: string;
@@ -33,16 +35,16 @@ function listDeclarations(
   resources: ResourcesSpec,
   states: StatesSpec,
 ): Declaration[] {
-  const declarations = STANDARD.flatMap((name): Declaration[] => {
-    const spec =
-      resources[resource.name]?.operations?.[name] ?? (resource.historyOf === undefined || name === "list");
+  const holds = resource.historyOf === undefined ? "records" : "history";
+  const declarations = STANDARD_KINDS.flatMap(({ kind: name, givenTo }): Declaration[] => {
+    const spec = resources[resource.name]?.operations?.[name] ?? givenTo.includes(holds);
     const at = ["resources", resource.name, "operations", name];
     return spec === false ? [] : [{ name, kind: name, spec: spec === true ? {} : spec, at }];
   });
   for (const [field, machine] of Object.entries(getOwn(states, resource.name) ?? {})) {
     for (const [name, spec] of Object.entries(machine.transitions ?? {})) {
       const at = ["states", resource.name, field, "transitions", name];
-      if ([...STANDARD, ...declarations.map((other) => other.name)].includes(name))
+      if ([...RESERVED, ...declarations.map((other) => other.name)].includes(name))
         context.reporter.report(at, `${resource.name} has an operation "${name}" already.`, { onKey: true });
       else declarations.push({ name, kind: "transition", spec, at });
     }
@@ -156,14 +158,10 @@ export function compileOperations(
     const declarations = listDeclarations(context, resource, resources, states);
     for (const { name, kind, spec, at } of declarations) {
       const input = compileFields(context, spec.input, [...at, "input"], "input");
-      const identity = { id: `${resource.name}.${name}`, resource: resource.name, name, kind };
       register(context, resource, {
-        ...identity,
+        ...bareOperation(resource.name, kind, name),
         description: spec.description,
         input,
-        require: [],
-        set: new Map(),
-        effects: [],
       });
     }
     return { resource, declarations };

@@ -1,7 +1,6 @@
 import type { Expression, Template, Templates, Value } from "./value.js";
 
 export const DELIVERY_RESOURCE = "$delivery";
-export const STREAM_OPERATION = "$event.stream";
 
 export interface Events {
   /** From event type to the ids of the operations that emit it. */

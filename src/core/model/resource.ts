@@ -1,3 +1,4 @@
+import { OPERATION_KINDS, type OperationFacts, type OperationKind } from "./operation-kinds.js";
 import type {
   Expression,
   Field,
@@ -126,9 +127,7 @@ export interface Transition {
   readonly timer?: Timer;
 }
 
-export type OperationKind = "create" | "get" | "list" | "update" | "delete" | "transition";
-
-export interface Operation {
+export interface Operation extends OperationFacts {
   /** `RESOURCE.NAME`. */
   readonly id: string;
   readonly resource: string;
@@ -201,12 +200,13 @@ export function isBuiltIn(resource: string): boolean {
 }
 
 export function isWrite(operation: Operation): boolean {
-  return operation.kind !== "get" && operation.kind !== "list";
+  return operation.writes;
 }
 
-/** Whether the operation works on one record that exists already. */
-export function hasTarget(operation: Operation): boolean {
-  return operation.kind !== "create" && operation.kind !== "list";
+/** An operation that does what its kind does, and no more. */
+export function bareOperation(resource: string, kind: OperationKind, name: string = kind): Operation {
+  const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
+  return { id: `${resource}.${name}`, resource, name, kind, ...OPERATION_KINDS[kind].facts, ...rules };
 }
 
 export function idOf(resource: Resource, values: Values): Id {

@@ -9,7 +9,7 @@ import type { Change, Work } from "../../runtime/engine/work.js";
 import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { Refusal, SpecFault, type Violation } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
-import { idOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { bareOperation, idOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { findKey } from "../../store/keys.js";
 import { Reservations } from "./numbers.js";
 import { describeViolation, type Seed, type SeedRecord } from "./read.js";
@@ -54,8 +54,7 @@ function sortByRefs(records: readonly SeedRecord[]): SeedRecord[] {
 
 /** Stands for `create` under a name of its own, which emits no event. */
 function seedingOf({ name: resource }: Resource): Operation {
-  const nothing = { input: new Map(), require: [], set: new Map(), effects: [] };
-  return { ...nothing, id: `${resource}.$seed`, resource, name: "$seed", kind: "create" };
+  return bareOperation(resource, "create", "$seed");
 }
 
 /** It is settled before any is added, so that none is taken for another of the same seed. */

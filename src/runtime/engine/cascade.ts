@@ -1,6 +1,12 @@
 // What deleting a record does to the records that point to it.
 import { isList } from "../../core/model/json.js";
-import { idOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import {
+  bareOperation,
+  idOf,
+  type Operation,
+  type Resource,
+  type StoredRecord,
+} from "../../core/model/resource.js";
 import { targetsOf, type Values } from "../../core/model/value.js";
 import { blameEffect, checkRoom, completeInput } from "./effects.js";
 import { findReferrers } from "./refs.js";
@@ -9,8 +15,7 @@ import type { Work } from "./work.js";
 
 /** A resource that has removed the operation still follows its `onDelete`. */
 function operationOf({ name: resource, operations }: Resource, kind: "update" | "delete"): Operation {
-  const bare = { input: new Map(), require: [], set: new Map(), effects: [] };
-  return operations.get(kind) ?? { id: `${resource}.${kind}`, resource, name: kind, kind, ...bare };
+  return operations.get(kind) ?? bareOperation(resource, kind);
 }
 
 /** Runs while the record still exists, so that their own rules and effects can read it. */

@@ -3,7 +3,7 @@ import { randomInt } from "node:crypto";
 import { Refusal } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { hasTarget, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import type { Resource, StoredRecord } from "../../core/model/resource.js";
 
 /** Some revisions, or any at all. */
 export type Revisions = readonly number[] | "*";
@@ -23,7 +23,7 @@ const listReplaceable = once(
         id.kind === "client" || keys.length > 1 ? [name] : [],
       ),
       ...endpoints.routes.flatMap(({ operation, selector }) =>
-        hasTarget(operation) && !selector.unique ? [operation.resource] : [],
+        operation.target === "one" && !selector.unique ? [operation.resource] : [],
       ),
     ]),
 );

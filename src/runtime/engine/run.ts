@@ -1,7 +1,7 @@
 import { refuseInput, type Violation } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { hasTarget, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import type { Operation, Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { checkCaller } from "./access.js";
 import { applyStep } from "./apply.js";
@@ -56,7 +56,7 @@ export async function runCommand(work: Work, command: Command): Promise<StoredRe
       replace: false,
     });
   }
-  const target = hasTarget(operation) ? await locate(work, resource, command.key) : undefined;
+  const target = operation.target === "one" ? await locate(work, resource, command.key) : undefined;
   if (target !== undefined) checkRevision(resource, target, command);
   if (target !== undefined && operation.kind === "get") return target;
   const violations = command.violations?.slice() ?? [];

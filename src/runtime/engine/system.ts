@@ -7,7 +7,7 @@ import { Refusal, refuseInput, SetupError, type Violation } from "../../core/mod
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import { hasTarget, isWrite, type Operation, type Resource } from "../../core/model/resource.js";
+import type { Operation, Resource } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import { isNested, type Field, type Id, type Values } from "../../core/model/value.js";
 import { readText, readValue, unknownField } from "../../core/values/read.js";
@@ -48,7 +48,7 @@ export function findRunnable(model: Model, { operation: name, id }: SystemRun): 
     throw new SetupError(
       `There is no operation "${name}". ${suggest(name, model.operations.keys()) ?? ""}`.trim(),
     );
-  if (hasTarget(operation) !== (id !== undefined))
+  if ((operation.target === "one") !== (id !== undefined))
     throw new SetupError(`${name} ${id === undefined ? "needs the id of a record" : "takes no id"}.`);
   return operation;
 }
@@ -99,7 +99,7 @@ export async function runAsSystem(engine: Engine, request: SystemRun): Promise<J
     secrets || (writeOnly !== true && (shownOnce !== true || operation.kind === "create"));
   const show = (values: Values): Json => showValues(model, resource, values, isShown);
   const task = async (work: Work): Promise<{ readonly result: Json; readonly failure?: Refusal }> => {
-    if (operation.kind === "list") return { result: (await listMatching(work, resource, body)).map(show) };
+    if (operation.target === "many") return { result: (await listMatching(work, resource, body)).map(show) };
     const { name, type } = mustGet(resource.fields, resource.id.field);
     const value = id === undefined ? undefined : readText(type, String(id), "rfc3339");
     if (id !== undefined && value === undefined) throw notFound(resource);
@@ -112,7 +112,7 @@ export async function runAsSystem(engine: Engine, request: SystemRun): Promise<J
   };
   try {
     const actor = engine.system(tenant);
-    const { result, failure } = await (isWrite(operation)
+    const { result, failure } = await (operation.writes
       ? engine.write(actor, task)
       : engine.read(actor, task));
     if (failure !== undefined) throw failure;

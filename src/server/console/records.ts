@@ -9,7 +9,7 @@ import { Refusal, SpecFault } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import { hasTarget, idOf, type Operation, type Resource, type State } from "../../core/model/resource.js";
+import { idOf, type Operation, type Resource, type State } from "../../core/model/resource.js";
 import { isNested, isSecret, type Field, type Values } from "../../core/model/value.js";
 import { renderFields, viewOf } from "../../core/render/record.js";
 import { listTimersOf } from "../../store/timers.js";
@@ -127,7 +127,7 @@ export async function readRecord(work: Work, resource: Resource, id: string): Pr
   const actions: RecordView["actions"][number][] = [];
   for (const operation of resource.operations.values()) {
     const { transition } = operation;
-    if (!hasTarget(operation) || !isOffered(model, operation)) continue;
+    if (operation.target !== "one" || !isOffered(model, operation)) continue;
     if (transition?.from.includes(values[transition.field] as State) === false) continue;
     actions.push({ operation: operation.id, blocked: await findObstacle(work, operation, values) });
   }
@@ -164,7 +164,7 @@ export async function runOperation(engine: Engine, tenant: string, run: Run): Pr
   const resource = mustGet(model.resources, operation.resource);
   const command = {
     operation,
-    key: hasTarget(operation) ? readKey(resource, run.id ?? "") : {},
+    key: operation.target === "one" ? readKey(resource, run.id ?? "") : {},
     body: toInput(
       new Map([...resource.fields, ...operation.input]),
       run.input ?? {},

@@ -15,7 +15,6 @@ import type { Json } from "../../core/model/json.js";
 import { writeBody } from "../../core/model/media.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
-import { isWrite } from "../../core/model/resource.js";
 import type { Template, Values } from "../../core/model/value.js";
 import { writingOf } from "../../core/render/record.js";
 import { MOST_VIOLATIONS } from "../../core/values/read.js";
@@ -169,7 +168,7 @@ export function replyWithRefusal(
 }
 
 function isCallersValue({ route }: Exchange, { expression: { variables } }: UnfitValue): boolean {
-  return route !== undefined && isWrite(route.operation)
+  return route !== undefined && route.operation.writes
     ? Object.keys(variables).length > 0
     : "request" in variables;
 }

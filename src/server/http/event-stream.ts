@@ -6,7 +6,6 @@ import type { Actor, Work } from "../../runtime/engine/work.js";
 import type { Caller } from "../../core/model/auth.js";
 import type { Eventual } from "../../core/model/eventual.js";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
-import { STREAM_OPERATION } from "../../core/model/events.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import { eventTypeIn } from "../../core/model/versions.js";
@@ -163,7 +162,7 @@ class EventStream extends Readable {
 }
 
 function asksForStream({ route: { operation }, request }: Admitted): boolean {
-  return listsEvents(operation) && (operation.id === STREAM_OPERATION || acceptsStream(request));
+  return listsEvents(operation) && (operation.output === "stream" || acceptsStream(request));
 }
 
 /** The open streams of one node. */

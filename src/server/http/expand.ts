@@ -18,7 +18,7 @@ export function readExpansion(model: Model, { route, version }: Admitted, query:
   const lists = parameter === undefined ? [] : query.takeAll(parameter);
   if (lists.length === 0) return NO_EXPANSION;
   const paths = lists.flatMap((list) => list.split(","));
-  const prefix = operation.kind === "list" ? route.list.expandPrefix : "";
+  const prefix = operation.target === "many" ? route.list.expandPrefix : "";
   const root: Draft = new Map();
   for (const path of paths) {
     const refuse = (problem: string): Refusal =>

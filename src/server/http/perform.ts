@@ -10,7 +10,7 @@ import type { Work } from "../../runtime/engine/work.js";
 import type { Variables } from "../../core/expression/evaluate.js";
 import { hasBody } from "../../core/model/endpoints.js";
 import { mustGet } from "../../core/model/model.js";
-import { idOf, isWrite, type Resource } from "../../core/model/resource.js";
+import { idOf, type Resource } from "../../core/model/resource.js";
 import type { AddressGuard } from "../../runtime/net/address-guard.js";
 import { readBody } from "./body.js";
 import { readRevisions, skipIfUnchanged } from "./etag.js";
@@ -43,7 +43,7 @@ function read(
   readKeys(exchange, parameters);
   checkParameters(route, exchange, () => variablesOf(engine, exchange));
   const expansion = readExpansion(engine.model, exchange, parameters);
-  if (operation.kind === "list") {
+  if (operation.target === "many") {
     return engine.read(actor, async (work) => {
       const listing = await readListing(work, exchange, resource, parameters);
       const page = await readPage(work, resource, listing.query);
@@ -113,7 +113,7 @@ async function write(
 export function perform(engine: Engine, guard: AddressGuard, exchange: Admitted): Promise<WireReply> {
   const { operation, method } = exchange.route;
   const resource = mustGet(engine.model.resources, operation.resource);
-  if (isWrite(operation)) return write(engine, guard, exchange, resource);
+  if (operation.writes) return write(engine, guard, exchange, resource);
   if (hasBody(method))
     return readParameters(engine.model, exchange).then((parameters) =>
       read(engine, exchange, resource, parameters),

@@ -12,7 +12,7 @@ export const STREAM_HEADERS = {
 const PASSING = new Set(["unavailable", "timeout", "internal"]);
 
 export function listsEvents(operation: Operation | undefined): boolean {
-  return operation?.resource === EVENT_RESOURCE && operation.kind === "list";
+  return operation?.resource === EVENT_RESOURCE && operation.target === "many";
 }
 
 export function acceptsStream(request: WireRequest): boolean {

@@ -1,11 +1,9 @@
 // What a generated client needs to know of its service.
 import { PATH_PARAMETER, type PlainRoute, type Route } from "../../core/model/endpoints.js";
 import type { ErrorCode } from "../../core/model/errors.js";
-import { STREAM_OPERATION } from "../../core/model/events.js";
 import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { isPointer, toBodyPath } from "../../core/model/requests.js";
-import { isWrite } from "../../core/model/resource.js";
 import type { Template } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import { errorOf, errorsOf, routesOf } from "../../core/versions/view.js";
@@ -81,7 +79,7 @@ function planErrors(model: Model, version: Version): ErrorSettings {
 function planKey({ limits: { idempotency } }: Model, route: Route | PlainRoute): RouteSettings["key"] {
   if (
     route.operation === undefined ||
-    !isWrite(route.operation) ||
+    !route.operation.writes ||
     !idempotency.operations.has(route.operation.id)
   )
     return undefined;
@@ -115,9 +113,9 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
       }
       addressed.add(address);
       const names = [...documented.matchAll(PATH_PARAMETER)].map(([, name]) => name);
-      const streams = operation?.id === STREAM_OPERATION;
+      const streams = operation?.output === "stream";
       const paging =
-        route.operation !== undefined && route.operation.kind === "list" && !streams
+        route.operation !== undefined && route.operation.output === "page"
           ? planPaging(model, version, route)
           : undefined;
       if (typeof paging === "string") gaps.push(`There are no iterators for ${address}: ${paging}.`);
@@ -134,7 +132,7 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
           route.operation === undefined && route.error !== undefined
             ? []
             : distinct([route.reply.status, route.operation && route.created?.status]),
-        safe: operation === undefined || !isWrite(operation),
+        safe: operation === undefined || !operation.writes,
         key: planKey(model, route),
         expand: route.operation && route.expand,
         paging: typeof paging === "string" ? undefined : paging,

@@ -1,7 +1,7 @@
 // What routes tend to have in common: how requests are written, how lists page, and what replies hold.
 import type { Reply, Route } from "../../core/model/endpoints.js";
+import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
 import { MEDIA_TYPES } from "../../core/model/requests.js";
-import { isWrite } from "../../core/model/resource.js";
 import { routesOf } from "../../core/versions/view.js";
 import { bullets, code, codes, sentences, series, type Block } from "./markdown.js";
 import { marked, printTemplate, stated, TIME_FORMATS, type Subject } from "./words.js";
@@ -63,17 +63,21 @@ function describeStrictness({ request }: Route): string {
 const forWrites =
   (say: Convention): Convention =>
   (route) =>
-    isWrite(route.operation) && say(route);
+    route.operation.writes && say(route);
 const forLists =
   (say: Convention): Convention =>
   (route) =>
-    route.operation.kind === "list" && route.operation.name === "list" && say(route);
+    route.operation.output === "page" && say(route);
 const answer =
-  (what: string, ...kinds: readonly string[]): Convention =>
+  (called: string): Convention =>
   ({ operation, reply }) =>
-    kinds.includes(operation.kind) &&
-    operation.name !== "stream" &&
-    `${what} answers ${describeReply(reply)}.`;
+    OPERATION_KINDS[operation.kind].called === called &&
+    operation.output !== "stream" &&
+    `${called} answers ${describeReply(reply)}.`;
+// What answers with one record comes first, so that a list's reply stands beside its paging.
+const ANSWERING = Object.values(OPERATION_KINDS)
+  .toSorted((a, b) => Number(a.facts.target === "many") - Number(b.facts.target === "many"))
+  .map(({ called }) => called);
 
 const CONVENTIONS: readonly Convention[] = [
   forWrites(
@@ -91,11 +95,7 @@ const CONVENTIONS: readonly Convention[] = [
       : `An update is a merge patch: what it leaves out stays${request.formats.includes("json") ? ", and `null` unsets a field" : ""}.`),
   ({ expand }) =>
     expand && `${code(`${expand}=FIELD`)} shows the record that a field refers to in place of its id.`,
-  answer("A create", "create"),
-  answer("A read", "get"),
-  answer("An update or transition", "update", "transition"),
-  answer("A delete", "delete"),
-  answer("A list", "list"),
+  ...[...new Set(ANSWERING)].map(answer),
   forLists(describeLimit),
   forLists(describePaging),
   forLists(describeDirection),

@@ -1,7 +1,7 @@
-import { STREAM_OPERATION } from "../../core/model/events.js";
 import type { Parameter, PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
+import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
 import { bodyPath, queryName } from "../../core/model/requests.js";
 import {
   statesOf,
@@ -43,13 +43,8 @@ const OPERATORS: Readonly<Record<Operator, string>> = {
   set: "has a value (`true`) or has none (`false`)",
 };
 
-function summarise({ operation: { id, kind, resource, name } }: Route): string {
-  if (id === STREAM_OPERATION) return "Streams events as they happen.";
-  const verbs = { create: "Creates one", get: "Reads one", update: "Changes one", delete: "Deletes one" };
-  if (kind === "list") return `Lists ${noun(resource)} records.`;
-  return kind === "transition" || name !== kind
-    ? `Runs ${code(name)} on one ${noun(resource)}.`
-    : `${verbs[kind]} ${noun(resource)}.`;
+function summarise({ operation: { kind, resource, name } }: Route): string {
+  return OPERATION_KINDS[kind].summarise(noun(resource), code(name));
 }
 
 function describeFilter({ name, fields, through, operator, values, ...filter }: Filter): Block[] {
@@ -178,13 +173,13 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
   const { operation } = route;
   const heading = `### ${code(`${route.method} ${route.path}`)}`;
   const summary = paragraphs(route.description ?? operation.description) || summarise(route);
-  if (operation.id === STREAM_OPERATION)
+  if (operation.output === "stream")
     return blocks(
       heading,
       summary,
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
-  const lists = operation.kind === "list";
+  const lists = operation.target === "many";
   const extras = listAccepted(subject, route).filter(({ extra }) => extra);
   const inputs = flatten(
     new Map(
@@ -238,7 +233,7 @@ export function describeEndpoints(subject: Subject): Block[] {
   if (routes.length + endpoints.plainRoutes.length === 0) return ["There are no routes."];
   const conventions = findConventions(subject);
   const filtered = routes.some(
-    ({ operation, list }) => operation.kind === "list" && list.fieldFilters !== undefined,
+    ({ operation, list }) => operation.target === "many" && list.fieldFilters !== undefined,
   );
   return [
     endpoints.conventional && `Each resource has the conventional routes ${DEFAULT}.`,

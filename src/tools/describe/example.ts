@@ -3,7 +3,7 @@ import { hasBody, PATH_PARAMETER, type Parameter, type Route } from "../../core/
 import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { bodyPath, MEDIA_TYPES, queryName, toBodyPath } from "../../core/model/requests.js";
-import { isWrite, memberOf } from "../../core/model/resource.js";
+import { memberOf } from "../../core/model/resource.js";
 import { STRING, type Field } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { inputLensOf } from "../../core/versions/lens.js";
@@ -23,7 +23,7 @@ export interface Accepted {
 /** What a request to the route may send, under the version's names. */
 export function listAccepted({ model, version }: Subject, route: Route): Accepted[] {
   const { operation, request, selector } = route;
-  if (!isWrite(operation)) return [];
+  if (!operation.writes) return [];
   const lens = inputLensOf(model, version, operation);
   const creates = operation.kind === "create";
   const supplied = new Set([
@@ -183,7 +183,7 @@ export function writeExample(subject: Subject, route: Route): string {
     if (hasBody(route.method)) body = put(body, bodyPath(request, field), value);
     else query.push(...toPairs(value, queryName(request, field)));
   }
-  for (const filter of operation.kind === "list" ? route.list.filters.values() : []) {
+  for (const filter of operation.target === "many" ? route.list.filters.values() : []) {
     if (!filter.required) continue;
     const type =
       memberOf(mustGet(model.resources, operation.resource), filter.fields[0] ?? "")?.type ?? STRING;
@@ -202,8 +202,7 @@ export function writeExample(subject: Subject, route: Route): string {
     else if (idempotency.query !== undefined) query.push([idempotency.query, key]);
     else body = put(body, toBodyPath(request, idempotency.field ?? ""), key);
   }
-  if (request.wrap.length > 0 && isWrite(operation) && accepted.length > 0)
-    body ??= put({}, request.wrap, {});
+  if (request.wrap.length > 0 && operation.writes && accepted.length > 0) body ??= put({}, request.wrap, {});
 
   const [type, content] = body === undefined ? [] : writeBody(route, body, numbers);
   if (type !== undefined) headers.push(["Content-Type", type]);

@@ -1,5 +1,4 @@
 import type { Model } from "../../core/model/model.js";
-import { isWrite } from "../../core/model/resource.js";
 import { formatSize } from "../../core/values/units.js";
 import { bullets, code, codes, series, table, type Block } from "./markdown.js";
 import { duration, errorName, stated, type Subject } from "./words.js";
@@ -18,7 +17,9 @@ function describeKey({ limits: { idempotency }, operations }: Model): string {
     field && `${code(field)} in the body`,
     query && `${code(query)} in the query`,
   ].flatMap((place) => place || []);
-  const all = [...operations.values()].filter(isWrite).every(({ id }) => idempotency.operations.has(id));
+  const all = [...operations.values()]
+    .filter(({ writes }) => writes)
+    .every(({ id }) => idempotency.operations.has(id));
   return `${all ? "A write" : `A request to ${codes(idempotency.operations, "or")}`} runs only once for each key in ${series(places, "or")}.`;
 }
 

@@ -1,5 +1,10 @@
 import { isList, type Json, type Path } from "../../core/model/json.js";
-import { isBuiltIn, membersOf as fieldsIn, type Resource } from "../../core/model/resource.js";
+import {
+  isBuiltIn,
+  membersOf as fieldsIn,
+  type Operation,
+  type Resource,
+} from "../../core/model/resource.js";
 import type { Field, Fields } from "../../core/model/value.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
@@ -107,7 +112,8 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
   const routes = routesOf(comparison.before.model, comparison.before.version).filter(
     ({ operation }) => operation.resource === before.name,
   );
-  const offers = (kind: string): boolean => routes.some(({ operation }) => operation.kind === kind);
+  const takes = (input: Operation["takes"]): boolean =>
+    routes.some(({ operation }) => operation.takes === input);
   const replaced = routes.some(({ replace }) => replace);
   const [old, now] = Object.values(sides).map(([side, { name }]) => {
     const fields = fieldsOf(side.model, side.version, name);
@@ -126,10 +132,10 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
       comparison,
       subject: "field",
       owner: after.name,
-      created: offers("create") || replaced,
-      updated: offers("update"),
+      created: takes("fields") || replaced,
+      updated: takes("patch"),
       replaced,
-      listed: offers("list"),
+      listed: takes("filters"),
       isSet: (name, side) =>
         sides[side][1].operations.get("create")?.set.has(storedName(sides[side][0], sides[side][1], name)) ===
         true,

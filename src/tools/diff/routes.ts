@@ -100,7 +100,7 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
     "method",
     "path",
     "operation",
-    ...(operation.kind === "list" ? [] : ["list"]),
+    ...(operation.target === "many" ? [] : ["list"]),
     ...(named ? [] : ["nouns"]),
   ];
   return {

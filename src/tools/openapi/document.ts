@@ -30,7 +30,7 @@ function findVersion({ versions }: Model, name: string | undefined): Version {
 function summarise(route: Route | PlainRoute): string {
   if (route.operation === undefined) return `${route.method} ${route.path}`;
   const { operation, nouns } = route;
-  const noun = operation.kind === "list" ? nouns.plural : operation.resource;
+  const noun = operation.target === "many" ? nouns.plural : operation.resource;
   const words = changeCase(toName(operation.name, noun), "snake").replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

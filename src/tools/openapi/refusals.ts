@@ -1,15 +1,8 @@
 // Which errors a route can answer with, by their current names. It errs towards more.
 import { hasBody, type PlainRoute, type Route, type RouteAddress } from "../../core/model/endpoints.js";
-import { STREAM_OPERATION } from "../../core/model/events.js";
 import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import {
-  EVENT_RESOURCE,
-  hasTarget,
-  isWrite,
-  type Operation,
-  type Resource,
-} from "../../core/model/resource.js";
+import { EVENT_RESOURCE, type Operation, type Resource } from "../../core/model/resource.js";
 import { targetsOf } from "../../core/model/value.js";
 import type { Context } from "./context.js";
 
@@ -65,15 +58,15 @@ function listWriteRefusals(model: Model, { operation: first, created }: Route): 
 function listOperationRefusals({ model }: Context, route: Route): Names {
   const { operation, selector, parameters, method } = route;
   const { idempotency } = model.limits;
-  const writes = isWrite(operation);
+  const writes = operation.writes;
   const keyed = writes && idempotency.operations.has(operation.id);
-  const streams = operation.id === STREAM_OPERATION || operation.id === `${EVENT_RESOURCE}.list`;
+  const streams = operation.output === "stream" || operation.id === `${EVENT_RESOURCE}.list`;
   return [
     "malformed_request",
     model.auth.mode !== "none" && "forbidden",
     streams && model.auth.mode === "schemes" && "rate_limited",
-    (hasTarget(operation) || selector.matches.size > 0) && "not_found",
-    hasTarget(operation) && "precondition_failed",
+    (operation.target === "one" || selector.matches.size > 0) && "not_found",
+    operation.target === "one" && "precondition_failed",
     ...(writes || hasBody(method) ? ["body_too_large", "unsupported_media_type"] : []),
     (writes || parameters.some((parameter) => parameter.in !== "path")) && "validation_failed",
     ...operation.require.map((requirement) => requirement.else),

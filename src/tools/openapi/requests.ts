@@ -1,10 +1,9 @@
 // The parameters and the body of a route.
 import { hasBody, type PlainRoute, type Route } from "../../core/model/endpoints.js";
-import { STREAM_OPERATION } from "../../core/model/events.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, MEDIA_TYPES, toBodyPath } from "../../core/model/requests.js";
-import { hasTarget, isWrite, membersOf, type Resource } from "../../core/model/resource.js";
+import { membersOf, type Resource } from "../../core/model/resource.js";
 import { isSecret } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { toBrackets } from "../../core/wire/brackets.js";
@@ -54,7 +53,7 @@ function findOwner(model: Model, resource: string, path: readonly string[]): Res
 
 function describeExpand({ model, version }: Context, { expand, operation, list }: Route): Parameter[] {
   const lens = lensOf(model, version, operation.resource);
-  const prefix = operation.kind === "list" ? list.expandPrefix : "";
+  const prefix = operation.target === "many" ? list.expandPrefix : "";
   const refs = [...membersOf(mustGet(model.resources, operation.resource)).values()].flatMap((field) => {
     const { kind } = field.type.kind === "array" ? field.type.items : field.type;
     const name = field.wireName ?? lens.nameOf(field.name);
@@ -70,7 +69,7 @@ function describeExpand({ model, version }: Context, { expand, operation, list }
 
 function describeIdempotency({ model }: Context, { operation }: Route): Parameter[] {
   const { header, query, operations, required, maxLength } = model.limits.idempotency;
-  if (!isWrite(operation) || !operations.has(operation.id)) return [];
+  if (!operation.writes || !operations.has(operation.id)) return [];
   const key = {
     description: "A request that repeats this key does not run again.",
     schema: { type: "string", minLength: 1, maxLength },
@@ -108,10 +107,10 @@ function describeStream({ model, version }: Context): Parameter[] {
 
 function describeOwn(context: Context, route: Route, id: string): [Parameter[], JsonObject?] {
   const { operation, reply } = route;
-  if (operation.id === STREAM_OPERATION) return [describeStream(context)];
+  if (operation.output === "stream") return [describeStream(context)];
   const expand = describeExpand(context, route);
   const conditions = [
-    ...(hasTarget(operation) && isWrite(operation)
+    ...(operation.target === "one" && operation.writes
       ? [
           inHeader("If-Match", "The record must still have this ETag."),
           inHeader("If-None-Match", "The record must not have this ETag. With `*`, it must not exist."),
@@ -121,7 +120,7 @@ function describeOwn(context: Context, route: Route, id: string): [Parameter[], 
       ? [inHeader("If-None-Match", "With this ETag, the answer is 304.")]
       : []),
   ];
-  if (isWrite(operation)) {
+  if (operation.writes) {
     const parameters = [
       ...describeQueryInputs(context, route),
       ...expand,
@@ -129,7 +128,7 @@ function describeOwn(context: Context, route: Route, id: string): [Parameter[], 
     ];
     return [[...parameters, ...conditions], describeWriteBody(context, route, id)];
   }
-  const query = [...(operation.kind === "list" ? describeListing(context, route) : []), ...expand];
+  const query = [...(operation.target === "many" ? describeListing(context, route) : []), ...expand];
   return [[...query, ...conditions], describeReadBody(context, route, id, query)];
 }
 

@@ -1,8 +1,7 @@
 // All that a route may answer, by status.
 import type { PlainRoute, Reply, Route } from "../../core/model/endpoints.js";
-import { STREAM_OPERATION } from "../../core/model/events.js";
 import type { JsonObject } from "../../core/model/json.js";
-import { EVENT_RESOURCE, isWrite } from "../../core/model/resource.js";
+import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
@@ -31,19 +30,19 @@ function describeReply(context: Context, reply: Reply, known: Known, name: strin
 
 function listSuccesses(context: Context, route: Route): Answer[] {
   const { operation, nouns, reply, created } = route;
-  if (operation.id === STREAM_OPERATION) return [STREAM];
+  if (operation.output === "stream") return [STREAM];
   const record = recordSchema(context, operation.resource);
   const items: Schema = { type: "array", items: record };
   const known = { record, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
-  const kind = operation.kind === "list" ? "page" : operation.kind === "delete" ? "deleted" : "reply";
+  const kind = operation.target === "many" ? "page" : operation.kind === "delete" ? "deleted" : "reply";
   const answers = [reply, ...(created === undefined ? [] : [created])].flatMap((one) =>
     describeReply(context, one, known, toName(operation.resource, kind)),
   );
-  if (operation.resource === EVENT_RESOURCE && operation.kind === "list") answers.push(STREAM);
+  if (operation.resource === EVENT_RESOURCE && operation.target === "many") answers.push(STREAM);
   if (operation.kind === "get" && reply.headers.has("etag"))
     answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });
   const { operations, status, headers } = context.model.limits.idempotency;
-  if (!isWrite(operation) || !operations.has(operation.id)) return answers;
+  if (!operation.writes || !operations.has(operation.id)) return answers;
   const replays = answers.map((answer) => ({
     ...answer,
     status: status ?? answer.status,

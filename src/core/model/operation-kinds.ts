@@ -1,0 +1,153 @@
+// Every kind of operation. Other code reads these facts and never tests a kind's name.
+
+/** What holds for every operation of a kind. Each `Operation` carries its kind's. */
+export interface OperationFacts {
+  readonly writes: boolean;
+  /** The stored records that a call names. */
+  readonly target: "none" | "one" | "many";
+  /**
+   * What a call sends: a whole record's `fields`, or a `patch` of them, each beside the operation's declared input;
+   * that `input` alone; `filters`; or `nothing`.
+   */
+  readonly takes: "fields" | "patch" | "input" | "filters" | "nothing";
+  /** What becomes of the record that it answers with. */
+  readonly does: "makes" | "changes" | "removes" | "nothing";
+  readonly output: "record" | "page" | "stream";
+  /** The errors of its own work, besides those of reading a request, finding a target and the spec's rules. */
+  readonly errors: readonly string[];
+}
+
+export type ReplyName = "record" | "created" | "updated" | "deleted" | "list";
+
+export interface OperationKindEntry {
+  readonly facts: OperationFacts;
+  /** For a kind that is a key of a resource's `operations`, and gives an operation of the same name. */
+  readonly standard?: {
+    /** The resources that have it where the spec says nothing. */
+    readonly givenTo: readonly ("records" | "history")[];
+    readonly help: string;
+  };
+  /** The conventional route. Its path goes on from the collection's, or from the record's if it has one target. */
+  readonly route: { readonly method: string; readonly endsInName?: true };
+  /** The entries of `endpoints.replies` that make its reply, the nearest first. */
+  readonly replies: readonly ReplyName[];
+  /** What to call it in a sentence. Kinds that answer alike may share it. */
+  readonly called: string;
+  /** What one operation does, given the words for its resource and its name. */
+  readonly summarise: (noun: string, name: string) => string;
+}
+
+const ENTRIES = {
+  create: {
+    facts: {
+      writes: true,
+      target: "none",
+      takes: "fields",
+      does: "makes",
+      output: "record",
+      errors: ["already_exists"],
+    },
+    standard: {
+      givenTo: ["records"],
+      help: "What creating a record does, or false to remove the operation.",
+    },
+    route: { method: "POST" },
+    replies: ["created", "record"],
+    called: "A create",
+    summarise: (noun): string => `Creates one ${noun}.`,
+  },
+  get: {
+    facts: { writes: false, target: "one", takes: "nothing", does: "nothing", output: "record", errors: [] },
+    standard: { givenTo: ["records"], help: "false removes the operation." },
+    route: { method: "GET" },
+    replies: ["record"],
+    called: "A read",
+    summarise: (noun): string => `Reads one ${noun}.`,
+  },
+  list: {
+    facts: { writes: false, target: "many", takes: "filters", does: "nothing", output: "page", errors: [] },
+    standard: { givenTo: ["records", "history"], help: "false removes the operation." },
+    route: { method: "GET" },
+    replies: ["list"],
+    called: "A list",
+    summarise: (noun): string => `Lists ${noun} records.`,
+  },
+  update: {
+    facts: {
+      writes: true,
+      target: "one",
+      takes: "patch",
+      does: "changes",
+      output: "record",
+      errors: ["already_exists"],
+    },
+    standard: {
+      givenTo: ["records"],
+      help: "What updating a record does, or false to remove the operation.",
+    },
+    route: { method: "PATCH" },
+    replies: ["updated", "record"],
+    called: "An update or transition",
+    summarise: (noun): string => `Changes one ${noun}.`,
+  },
+  delete: {
+    facts: {
+      writes: true,
+      target: "one",
+      takes: "input",
+      does: "removes",
+      output: "record",
+      errors: ["still_referenced"],
+    },
+    standard: {
+      givenTo: ["records"],
+      help: "What deleting a record does, or false to remove the operation.",
+    },
+    route: { method: "DELETE" },
+    replies: ["deleted"],
+    called: "A delete",
+    summarise: (noun): string => `Deletes one ${noun}.`,
+  },
+  transition: {
+    facts: {
+      writes: true,
+      target: "one",
+      takes: "input",
+      does: "changes",
+      output: "record",
+      errors: ["already_exists"],
+    },
+    route: { method: "POST", endsInName: true },
+    replies: ["updated", "record"],
+    called: "An update or transition",
+    summarise: (noun, name): string => `Runs ${name} on one ${noun}.`,
+  },
+  stream: {
+    facts: {
+      writes: false,
+      target: "many",
+      takes: "filters",
+      does: "nothing",
+      output: "stream",
+      errors: ["rate_limited"],
+    },
+    route: { method: "GET", endsInName: true },
+    replies: ["list"],
+    called: "A stream",
+    summarise: (): string => "Streams events as they happen.",
+  },
+} satisfies Record<string, OperationKindEntry>;
+
+export type OperationKind = keyof typeof ENTRIES;
+
+export const OPERATION_KINDS: Readonly<Record<OperationKind, OperationKindEntry>> = ENTRIES;
+
+/** The kinds that are keys of a resource's `operations`. */
+export const STANDARD_KINDS = Object.entries(OPERATION_KINDS).flatMap(([kind, { facts, standard }]) =>
+  standard === undefined ? [] : [{ kind: kind as OperationKind, writes: facts.writes, ...standard }],
+);
+
+/** Whether a call may send the record's own fields. */
+export function takesFields({ takes }: Pick<OperationFacts, "takes">): boolean {
+  return takes === "fields" || takes === "patch";
+}
