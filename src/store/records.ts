@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { mustGet } from "../core/model/model.js";
 import { once } from "../core/model/once.js";
 import { allOf, type Condition, type Query } from "../core/model/query.js";
@@ -30,7 +31,7 @@ interface Statements {
   readonly insert: string;
   readonly whereId: string;
   /** By the fields that they write. */
-  readonly updates: Map<string, Update>;
+  readonly updates: LRUCache<string, Update>;
   readonly decode: (row: Row, vault: Vault) => StoredRecord;
 }
 
@@ -66,7 +67,7 @@ function prepare(resource: Resource): Statements {
     findTimed: `SELECT ${columns}, ${FIRST_DUE} FROM ${name} ${whereId}`,
     insert: `INSERT INTO ${name} (${written.join(", ")}) VALUES (${placeholders(written.length)})`,
     whereId,
-    updates: new Map(),
+    updates: new LRUCache({ max: MOST_UPDATES }),
     decode,
   };
 }
@@ -264,7 +265,6 @@ function updateOf(resource: Resource, changed: readonly string[]): Update {
     const assignments = columns.map((column) => `, ${quoteName(column.name)} = ?`).join("");
     const start = `UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments}`;
     update = { byId: `${start} ${whereId}`, bySeq: `${start} ${whereId} AND ${SEQ} = ?`, columns };
-    if (updates.size >= MOST_UPDATES) updates.clear();
     updates.set(key, update);
   }
   return update;

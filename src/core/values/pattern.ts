@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { LRUCache } from "lru-cache";
 import type * as Re2 from "re2js";
 import { fromJsonSchema } from "./pattern-dialect.js";
 
@@ -6,7 +7,10 @@ import { fromJsonSchema } from "./pattern-dialect.js";
 export type Dialect = "re2" | "json-schema";
 
 const MOST_CACHED = 2000;
-const compiled = { re2: new Map<string, Re2.RE2JS>(), "json-schema": new Map<string, Re2.RE2JS>() };
+const compiled = {
+  re2: new LRUCache<string, Re2.RE2JS>({ max: MOST_CACHED }),
+  "json-schema": new LRUCache<string, Re2.RE2JS>({ max: MOST_CACHED }),
+};
 let library: typeof Re2 | undefined;
 
 /** Compiles with RE2, whose time is linear in the text. Throws if RE2 cannot run the pattern. */
@@ -18,7 +22,6 @@ function compilePattern(pattern: string, dialect: Dialect): Re2.RE2JS {
     library ??= createRequire(import.meta.url)("re2js") as typeof Re2;
     const source = dialect === "re2" ? pattern : fromJsonSchema(pattern);
     found = library.RE2JS.compile(library.RE2JS.translateRegExp(source));
-    if (cache.size >= MOST_CACHED) cache.clear();
     cache.set(pattern, found);
   }
   return found;

@@ -1,4 +1,5 @@
 // Fuses the steps of a whole chain of versions into one function, which builds the older record in one pass.
+import { LRUCache } from "lru-cache";
 import { evaluateValue } from "../expression/evaluate.js";
 import { NO_RECORDS } from "../expression/lookup.js";
 import { SpecFault } from "../model/errors.js";
@@ -33,12 +34,14 @@ function isSet(value: Json | undefined): value is Json {
 }
 
 function remembering(work: (value: Json) => Json | undefined): (value: Json) => Json | undefined {
-  const known = new Map<Json, Json | undefined>();
+  const known = new LRUCache<string | number | boolean, { result: Json | undefined }>({
+    max: MOST_REMEMBERED,
+  });
   return (value) => {
     if (typeof value === "object" || (typeof value === "string" && value.length > 100)) return work(value);
-    if (known.has(value)) return known.get(value);
-    if (known.size >= MOST_REMEMBERED) known.clear();
-    return known.set(value, work(value)).get(value);
+    let found = known.get(value);
+    if (found === undefined) known.set(value, (found = { result: work(value) }));
+    return found.result;
   };
 }
 

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Cell, Row, Sql } from "../database.js";
 import type { Vault } from "../vault.js";
 import { dialect } from "./dialect.js";
@@ -17,7 +18,7 @@ const MOST_KNOWN = 1000;
 
 /** Reads what is committed. Reads of one quick statement that arrive together share a round trip. */
 export function createReader(pool: Pool, vault: Vault): Sql {
-  const quick = new Set<string>();
+  const quick = new LRUCache<string, true>({ max: MOST_KNOWN });
   const gathering = new Map<string, Read[]>();
 
   async function ask(text: string, reads: readonly Read[], attempt = 1): Promise<void> {
@@ -30,8 +31,7 @@ export function createReader(pool: Pool, vault: Vault): Sql {
         reads.map(({ parameters }) => parameters),
       );
       results.forEach(({ rows }, index) => reads[index]?.resolve(rows));
-      if (quick.size >= MOST_KNOWN) quick.clear();
-      if (performance.now() - start < QUICK_MS * reads.length) quick.add(text);
+      if (performance.now() - start < QUICK_MS * reads.length) quick.set(text, true);
       else quick.delete(text);
     } catch (error) {
       const kind = session.failure?.kind;

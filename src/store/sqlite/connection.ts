@@ -1,4 +1,5 @@
 import Sqlite from "better-sqlite3";
+import { LRUCache } from "lru-cache";
 import { SetupError, Unavailable } from "../../core/model/errors.js";
 import type { Channel } from "../batch.js";
 import type { Cell, Dialect, Row } from "../database.js";
@@ -25,7 +26,8 @@ export class Connection implements Channel {
   readonly dialect = dialect;
   readonly vault: Vault;
   readonly handle: Sqlite.Database;
-  readonly #statements = new Map<string, Sqlite.Statement<Cell[]>>();
+  /** Clients choose the mix of filters, so the number of texts has no bound of its own. */
+  readonly #statements = new LRUCache<string, Sqlite.Statement<Cell[]>>({ max: MOST_STATEMENTS });
   #lastError: unknown;
 
   constructor(handle: Sqlite.Database, vault: Vault) {
@@ -86,8 +88,6 @@ export class Connection implements Channel {
     if (statement === undefined) {
       statement = this.handle.prepare<Cell[]>(text);
       if (statement.reader) statement.raw();
-      // Clients choose the mix of filters, so the number of texts has no bound of its own.
-      if (this.#statements.size >= MOST_STATEMENTS) this.#statements.clear();
       this.#statements.set(text, statement);
     }
     return statement;
