@@ -1,4 +1,5 @@
 import type { Engine } from "../../runtime/engine/engine.js";
+import { fireTimer } from "../../runtime/engine/fire.js";
 import { Refusal } from "../../core/model/errors.js";
 import { listTimersOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
 import type { TimerView } from "./types.js";
@@ -24,7 +25,7 @@ export async function retryTimer(engine: Engine, key: TimerKey): Promise<void> {
     );
   const timer = await find();
   if (timer === undefined) throw new Refusal("not_found", "There is no such parked timer.");
-  await engine.fireTimer(timer);
+  await fireTimer(engine, timer);
   const left = await find();
   if (left !== undefined) throw new Refusal("invalid_state", `It failed again: ${left.error ?? ""}`);
 }

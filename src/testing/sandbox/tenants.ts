@@ -1,4 +1,5 @@
 // The tenants that a sandbox has made, and what can be done to one as a whole.
+import { fireTimer } from "../../runtime/engine/fire.js";
 import { checkKeyRequest, issueKey, type IssuedKey, type KeyRequest } from "../../runtime/auth/keyring.js";
 import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { Refusal, refuseInput } from "../../core/model/errors.js";
@@ -225,7 +226,7 @@ export class Tenants {
         throw refuseInput([{ path: ["advance"], code: "timers", detail }]);
       }
       clocks.set(tenant, Math.max(clocks.offsetOf(tenant), (timer.runAt ?? 0) - Date.now()));
-      await engine.fireTimer(timer);
+      await fireTimer(engine, timer);
     }
   }
 
