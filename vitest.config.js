@@ -38,6 +38,16 @@ export default defineConfig({
       {
         extends: true,
         test: {
+          name: "unbatched",
+          include: ["test/**/*.both.test.ts"],
+          setupFiles: "test/support/unbatched.ts",
+          env: { TZ: "UTC" },
+          provide: { database: "sqlite" },
+        },
+      },
+      {
+        extends: true,
+        test: {
           name: "postgres",
           include: ["test/**/*.{both,postgres}.test.ts"],
           globalSetup: "test/support/postgres-server.ts",

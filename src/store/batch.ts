@@ -1,4 +1,4 @@
-import type { Cell, Dialect, Extent, Row, Sql, Task } from "./database.js";
+import type { Cell, Dialect, Extent, Foresight, Row, Sql, Task } from "./database.js";
 import { Memo } from "./memo.js";
 import type { Vault } from "./vault.js";
 
@@ -30,8 +30,14 @@ interface Held {
 
 const MOST_HELD = 200;
 
+/**
+ * Only the tests and the benchmark switch these off, to show that they change nothing but speed. Without
+ * `holdBack`, every statement goes to the database when it is made, and no answer is remembered.
+ */
+export const shortcuts = { holdBack: true, readAhead: true };
+
 function overlaps(a: Extent, b: Extent): boolean {
-  return a.area === b.area && (a.key === b.key || a.key === undefined || b.key === undefined);
+  return a.table === b.table && (a.key === b.key || a.key === undefined || b.key === undefined);
 }
 
 /**
@@ -81,40 +87,54 @@ export class Batch implements Sql {
     await this.#channel.run("COMMIT");
   }
 
-  rows(text: string, parameters: readonly Cell[] = [], extent?: Extent): Promise<Row[]> {
-    if (extent === undefined || !text.startsWith("SELECT"))
-      return this.#inTurn(text, extent, () => this.#channel.rows(text, parameters));
-    const known = this.#memo.recall(extent, text, parameters);
-    if (known !== undefined) return known;
+  /** Asks for the reads that writes expect all at once, so that they find the answers remembered. */
+  async readAhead(foresights: readonly Foresight[]): Promise<void> {
+    if (shortcuts.holdBack && shortcuts.readAhead)
+      await Promise.allSettled(foresights.flatMap((foresee) => foresee(this)));
+  }
+
+  rows(text: string, parameters: readonly Cell[] = [], extents?: readonly Extent[]): Promise<Row[]> {
     const read = (): Promise<Row[]> => this.#channel.rows(text, parameters);
-    const behind = this.#held.some((held) => overlaps(held.extent, extent));
-    return this.#memo.keep(extent, text, parameters, behind ? this.#inTurn(text, extent, read) : read());
+    if (extents === undefined || !shortcuts.holdBack) return this.#inTurn(read);
+    const known = this.#memo.recall(extents, text, parameters);
+    if (known !== undefined) return known;
+    const behind = this.#held.some((held) => extents.some((extent) => overlaps(held.extent, extent)));
+    return this.#memo.keep(extents, text, parameters, behind ? this.#inTurn(read) : read());
+  }
+
+  returning(text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]> {
+    return this.#change(extent, () => this.#channel.returning(text, parameters));
   }
 
   run(text: string, parameters?: readonly Cell[]): Promise<number> {
-    return this.#inTurn(text, undefined, () => this.#channel.run(text, parameters));
+    return this.#change(undefined, () => this.#channel.run(text, parameters));
   }
 
   send(text: string, parameters: readonly Cell[] = [], extent?: Extent): Promise<void> {
-    if (extent === undefined || this.#held.length >= MOST_HELD)
-      return this.#inTurn(text, extent, () => this.#channel.send(text, parameters));
+    if (extent === undefined || this.#held.length >= MOST_HELD || !shortcuts.holdBack)
+      return this.#change(extent, () => this.#channel.send(text, parameters));
     this.#memo.forget(extent);
     this.#held.push({ job: this.#running, text, parameters, extent });
     return Promise.resolve();
   }
 
   /** Runs a statement after all that is held. */
-  #inTurn<T>(text: string, extent: Extent | undefined, run: () => Promise<T>): Promise<T> {
+  #inTurn<T>(run: () => Promise<T>): Promise<T> {
     try {
       this.#release();
-      if (!text.startsWith("SELECT")) {
-        this.#memo.forget(extent);
-        this.#mark();
-      }
+      return run();
     } catch (error) {
       return Promise.reject(error as Error);
     }
-    return run();
+  }
+
+  /** The same, for one that writes. */
+  #change<T>(extent: Extent | undefined, run: () => Promise<T>): Promise<T> {
+    return this.#inTurn(() => {
+      this.#memo.forget(extent);
+      this.#mark();
+      return run();
+    });
   }
 
   #release(): void {

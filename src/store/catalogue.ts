@@ -105,7 +105,7 @@ export async function* readPages(sql: Sql, table: CatalogueTable, tenant?: strin
   const names = table.columns.map(({ name }) => name);
   const key = table.key.map(quoteName).join(", ");
   // With the tenant's index, SQLite would sort all of the tenant's rows for each page.
-  const own = sql.dialect.name === "sqlite" && table.key[0] !== TENANT ? `+${TENANT}` : TENANT;
+  const own = table.key[0] === TENANT ? TENANT : sql.dialect.unindexed(TENANT);
   const select = `SELECT ${names.map(quoteName).join(", ")} FROM ${quoteName(table.name)} WHERE ${tenant === undefined ? "1 = 1" : `${own} = ?`}`;
   const shared: Cell[] = tenant === undefined ? [] : [tenant];
   if (key === "") {

@@ -26,11 +26,13 @@ export async function findChildren(
   const matching = toSql(ofParents(brood, parents), table, sql.dialect, parameters);
   const ranked = `SELECT ${SEQ}, ROW_NUMBER() OVER (PARTITION BY ${quoteName(brood.by)} ORDER BY ${order}) AS nf_rank
     FROM ${quoteName(table.name)} WHERE ${TENANT} = ? AND ${matching}`;
-  // The unary plus keeps SQLite from walking the tenant's index where it has the rows' keys.
-  const byKey =
-    sql.dialect.name === "sqlite" ? select.replace(`WHERE ${TENANT}`, `WHERE +${TENANT}`) : select;
+  // Where it has the rows' keys, it must not walk the tenant's index.
+  const byKey = `${select} WHERE ${sql.dialect.unindexed(TENANT)} = ?`;
   const rows = await (brood.limit === undefined
-    ? sql.rows(`${select} AND ${matching} ORDER BY ${quoteName(brood.by)}, ${order}`, parameters)
+    ? sql.rows(
+        `${select} WHERE ${TENANT} = ? AND ${matching} ORDER BY ${quoteName(brood.by)}, ${order}`,
+        parameters,
+      )
     : sql.rows(
         `${byKey} AND ${SEQ} IN (SELECT ${SEQ} FROM (${ranked}) nf_ranked WHERE nf_rank <= ?) ORDER BY ${order}`,
         [tenant, ...parameters, brood.limit],

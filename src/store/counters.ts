@@ -5,6 +5,7 @@ import type { Counter, Field, Values } from "../core/model/value.js";
 import { toSql } from "./conditions.js";
 import { quoteName, type Cell, type Dialect, type Sql } from "./database.js";
 import { tableOf, TENANT } from "./layout.js";
+import { KeyedTable, type Write } from "./keyed-table.js";
 
 export function counterTables({ types: { text, integer }, tableOptions }: Dialect): string[] {
   return [
@@ -32,26 +33,27 @@ export function shortenKey(key: CountKey): CountKey {
   return Buffer.byteLength(scope) <= LONGEST_SCOPE ? key : [tenant, resource, field, hash("sha256", scope)];
 }
 
-function upsert(value: string): string {
-  return `INSERT INTO nf_counter (nf_tenant, resource, field, scope, value) VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (nf_tenant, resource, field, scope)
-    DO UPDATE SET value = CASE WHEN excluded.value > nf_counter.value THEN excluded.value ELSE ${value} END`;
+const COUNTS = new KeyedTable("nf_counter", "scope");
+const KEY = ["nf_tenant", "resource", "field", "scope"];
+
+function upsert(otherwise: string): Write {
+  const value = `CASE WHEN excluded.value > nf_counter.value THEN excluded.value ELSE ${otherwise} END`;
+  return COUNTS.upsert(KEY, ["value"], { value });
 }
 
-const DRAW = `${upsert("nf_counter.value + 1")} RETURNING value`;
+const DRAW = upsert("nf_counter.value + 1");
 const RAISE = upsert("nf_counter.value");
-const EXTENT = { area: "nf_counter" };
+const DELETE = COUNTS.delete(KEY);
 
 /** Makes a count go on from `number`, unless it is further already. */
 export function raiseCount(sql: Sql, key: CountKey, number: number): Promise<void> {
-  return sql.send(RAISE, [...shortenKey(key), number], EXTENT);
+  return RAISE.send(sql, [...shortenKey(key), number]);
 }
 
 /** Release 0.1.0 stored a long scope whole. */
 async function moveToShortKey(sql: Sql, key: CountKey): Promise<void> {
-  const text =
-    "DELETE FROM nf_counter WHERE nf_tenant = ? AND resource = ? AND field = ? AND scope = ? RETURNING value";
-  for (const [value] of await sql.rows(text, key, EXTENT)) await raiseCount(sql, key, value as number);
+  for (const [value] of await DELETE.returning(sql, key, "value"))
+    await raiseCount(sql, key, value as number);
 }
 
 /** Records that were seeded or migrated have numbers that the counter never gave out. */
@@ -88,6 +90,6 @@ export async function drawNumber(
   const key = countKeyOf(tenant, resource, field, values);
   const stored = shortenKey(key);
   if (stored !== key) await moveToShortKey(sql, key);
-  const [row] = await sql.rows(DRAW, [...stored, least], EXTENT);
+  const [row] = await DRAW.returning(sql, [...stored, least], "value");
   return row?.[0] as number;
 }

@@ -7,6 +7,10 @@ export type ColumnType = "text" | "integer" | "real";
 /** The few places where the databases' SQL differs. */
 export interface Dialect {
   readonly name: "sqlite" | "postgres";
+  /** Whether several nodes may serve from one database. */
+  readonly severalNodes: boolean;
+  /** Whether a snapshot keeps its tables' columns as they were, when a migration changes them meanwhile. */
+  readonly snapshotsKeepColumns: boolean;
   readonly types: Readonly<Record<ColumnType, string>>;
   /** The definition of a primary key that counts up. With `neverReused`, not even after the last row is deleted. */
   sequence(neverReused: boolean): string;
@@ -20,6 +24,8 @@ export interface Dialect {
   contains(column: string): string;
   /** Tests that a column with a JSON array has the item whose JSON is the one parameter. */
   has(column: string): string;
+  /** A column as a test that must not choose the index, where the planner would choose badly. */
+  unindexed(column: string): string;
   /** Present where an index cannot hold text of any length. Its functions take and give SQL expressions. */
   readonly longText?: {
     readonly headLength: number;
@@ -34,15 +40,17 @@ export interface Dialect {
   };
 }
 
+declare const DERIVED: unique symbol;
+
 /**
- * All that a statement reads or writes. A write that names it lets its transaction hold changes back, and reuse
- * answers. Leaving it out is always safe.
+ * Rows that a statement may touch. With its extents, a transaction can hold a change back, or reuse an answer.
+ * A wrong one would give a stale read and no error, so only `KeyedTable` makes them. To go without is always safe.
  */
 export interface Extent {
-  /** A resource, for its records and their timers, or else one of the runtime's own tables. */
-  readonly area: string;
-  /** Narrows it to one record's id, or the like. */
-  readonly key?: string;
+  readonly table: string;
+  /** Narrows it to the rows with this value in the table's key column. */
+  readonly key: string | undefined;
+  readonly [DERIVED]: true;
 }
 
 /** Runs statements, whose parameters are written `?`. Statements are prepared once per text. */
@@ -50,7 +58,10 @@ export interface Sql {
   readonly dialect: Dialect;
   /** Seals and opens stored secrets. */
   readonly vault: Vault;
-  rows(text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]>;
+  /** Only reads. The methods below are those that write. */
+  rows(text: string, parameters?: readonly Cell[], extents?: readonly Extent[]): Promise<Row[]>;
+  /** Gives the rows of a RETURNING clause. */
+  returning(text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]>;
   /** Gives the number of rows changed. */
   run(text: string, parameters?: readonly Cell[]): Promise<number>;
   /**
@@ -62,12 +73,14 @@ export interface Sql {
 
 export type Task<T> = (sql: Sql) => Promise<T>;
 
-/** Starts the reads that a write is likely to make, each with an extent. */
+/** Starts the reads that a write is likely to make, each from a `KeyedTable`. */
 export type Foresight = (sql: Sql) => readonly Promise<unknown>[];
 
 export interface Database {
   /** For messages; it holds no password. */
   readonly name: string;
+  /** Its path, if it is one file. Only such a database can be backed up from here. */
+  readonly file?: string;
   /** Sees only what is committed. */
   readonly reader: Sql;
   /**
@@ -99,16 +112,6 @@ export const COUNT = "CAST(? AS BIGINT)";
 
 export function placeholders(count: number): string {
   return Array.from({ length: count }, () => "?").join(", ");
-}
-
-/** After rows were inserted with numbers of their own, makes the table count on from the highest. */
-export async function resumeSequence(sql: Sql, table: string, column: string): Promise<void> {
-  if (sql.dialect.name === "sqlite") return;
-  await sql.rows(
-    `SELECT setval(pg_get_serial_sequence(CAST(CAST(tableoid AS regclass) AS text), ?), ${quoteName(column)})
-     FROM ${quoteName(table)} ORDER BY ${quoteName(column)} DESC LIMIT 1`,
-    [column],
-  );
 }
 
 export interface DriverOptions {

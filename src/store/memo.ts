@@ -11,32 +11,35 @@ interface Answer {
  * itself writes there, and a batch asks only once for what its writes share.
  */
 export class Memo {
-  /** The latest answer for each area and key. */
-  readonly #areas = new Map<string, Map<Extent["key"], Answer>>();
+  /** The latest answer for each table and key. One stands while it is under all of its extents. */
+  readonly #tables = new Map<string, Map<Extent["key"], Answer>>();
 
-  recall({ area, key }: Extent, text: string, parameters: readonly Cell[]): Promise<Row[]> | undefined {
-    const answer = this.#areas.get(area)?.get(key);
+  recall(extents: readonly Extent[], text: string, parameters: readonly Cell[]): Promise<Row[]> | undefined {
+    const [answer, ...others] = extents.map(({ table, key }) => this.#tables.get(table)?.get(key));
     const same = answer?.text === text && answer.parameters.every((cell, at) => cell === parameters[at]);
-    return same ? answer.rows : undefined;
+    return same && others.every((other) => other === answer) ? answer.rows : undefined;
   }
 
   keep(
-    { area, key }: Extent,
+    extents: readonly Extent[],
     text: string,
     parameters: readonly Cell[],
     rows: Promise<Row[]>,
   ): Promise<Row[]> {
-    let answers = this.#areas.get(area);
-    if (answers === undefined) this.#areas.set(area, (answers = new Map()));
-    answers.set(key, { text, parameters, rows });
+    const answer = { text, parameters, rows };
+    for (const { table, key } of extents) {
+      let answers = this.#tables.get(table);
+      if (answers === undefined) this.#tables.set(table, (answers = new Map()));
+      answers.set(key, answer);
+    }
     return rows;
   }
 
   /** Forgets what a change there may have outdated, or everything. */
   forget(extent?: Extent): void {
-    if (extent === undefined) return this.#areas.clear();
-    if (extent.key === undefined) return void this.#areas.delete(extent.area);
-    const answers = this.#areas.get(extent.area);
+    if (extent === undefined) return this.#tables.clear();
+    if (extent.key === undefined) return void this.#tables.delete(extent.table);
+    const answers = this.#tables.get(extent.table);
     answers?.delete(extent.key);
     answers?.delete(undefined);
   }

@@ -1,5 +1,6 @@
 // The queue of deliveries that have not succeeded. What happened to each is in the $delivery resource.
 import { COUNT, placeholders, type Cell, type Dialect, type Sql } from "./database.js";
+import { KeyedTable } from "./keyed-table.js";
 
 /** The deliveries of one tenant to one receiver. Each lane moves at its own pace. */
 export interface Lane {
@@ -44,17 +45,18 @@ export function outboxTables({ types: { text, integer }, tableOptions, name }: D
 
 /** One SQLite file has one sender, which knows what it has in hand; so a restart has no lease to wait for. */
 export function usesLeases(sql: Sql): boolean {
-  return sql.dialect.name === "postgres";
+  return sql.dialect.severalNodes;
 }
 
+const ENQUEUE = new KeyedTable("nf_outbox", "delivery").upsert(
+  ["nf_tenant", "delivery"],
+  ["lane", "failures", "run_at"],
+  { failures: "0", run_at: "excluded.run_at" },
+);
+
 /** Queues a delivery, or starts a queued one afresh. */
-export async function enqueueDelivery(sql: Sql, lane: Lane, id: string, now: number): Promise<void> {
-  await sql.send(
-    `INSERT INTO nf_outbox (nf_tenant, delivery, lane, failures, run_at) VALUES (?, ?, ?, 0, ?)
-     ON CONFLICT (nf_tenant, delivery) DO UPDATE SET failures = 0, run_at = excluded.run_at`,
-    [lane.tenant, id, lane.name, now],
-    { area: "nf_outbox" },
-  );
+export function enqueueDelivery(sql: Sql, lane: Lane, id: string, now: number): Promise<void> {
+  return ENQUEUE.send(sql, [lane.tenant, id, lane.name, 0, now]);
 }
 
 export async function dropDelivery(sql: Sql, tenant: string, id: string): Promise<void> {
@@ -114,7 +116,7 @@ export async function leaseDue(
   const text = `UPDATE nf_outbox SET leased_by = ?, leased_until = ${DATABASE_NOW} + ${LEASE_MS}
     WHERE ctid = ANY (ARRAY(SELECT ctid ${DUE} AND ${UNLEASED} ORDER BY run_at LIMIT ? FOR UPDATE SKIP LOCKED))
     RETURNING delivery, failures, run_at`;
-  const leased = (await sql.rows(text, [node, lane.tenant, lane.name, now, limit])).map(decode);
+  const leased = (await sql.returning(text, [node, lane.tenant, lane.name, now, limit])).map(decode);
   return leased.toSorted((a, b) => a.runAt - b.runAt);
 }
 

@@ -36,7 +36,7 @@ export async function noteFailing(
   subscription: string,
   now: number,
 ): Promise<number> {
-  const [row] = await sql.rows(
+  const [row] = await sql.returning(
     `INSERT INTO nf_receiver (nf_tenant, subscription, failing_since) VALUES (?, ?, ?)
      ON CONFLICT (nf_tenant, subscription)
      DO UPDATE SET failing_since = coalesce(nf_receiver.failing_since, excluded.failing_since)

@@ -5,15 +5,16 @@ import { allOf, type Condition, type Query } from "../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../core/model/resource.js";
 import type { Id, Value } from "../core/model/value.js";
 import { toSql } from "./conditions.js";
-import { COUNT, placeholders, quoteName, type Cell, type Extent, type Row, type Sql } from "./database.js";
+import { COUNT, quoteName, type Cell, type Row, type Sql } from "./database.js";
 import { narrowTo, operandOf, orderBy } from "./indexes.js";
+import { KeyedTable, type Read, type Write } from "./keyed-table.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
 import { FIRST_DUE } from "./timers.js";
 import { isSealed, type Vault } from "./vault.js";
 
 interface Update {
-  readonly byId: string;
-  readonly bySeq: string;
+  readonly byId: Write;
+  readonly bySeq: Write;
   readonly columns: readonly Column[];
 }
 
@@ -23,13 +24,15 @@ const MOST_UPDATES = 100;
 /** What is worked out once for each resource. */
 interface Statements {
   readonly table: Table;
-  /** Selects whole records of one tenant; more conditions can follow. */
+  readonly keyed: KeyedTable;
+  /** Selects whole records; a WHERE clause follows. */
   readonly select: string;
-  readonly find: string;
+  readonly find: Read;
   /** With one more column: when the first of the record's timers is due. */
-  readonly findTimed: string;
-  readonly insert: string;
-  readonly whereId: string;
+  readonly findTimed: Read;
+  readonly findAll: Read;
+  readonly insert: Write;
+  readonly remove: Write;
   /** By the fields that they write. */
   readonly updates: LRUCache<string, Update>;
   readonly decode: (row: Row, vault: Vault) => StoredRecord;
@@ -37,15 +40,14 @@ interface Statements {
 
 function prepare(resource: Resource): Statements {
   const table = tableOf(resource);
-  const name = quoteName(table.name);
+  const keyed = new KeyedTable(table.name, resource.id.field);
   const fields = [...resource.fields.values()].map((field) => ({
     name: field.name,
     sealed: isSealed(field),
     decode: decoderOf(field.type),
   }));
-  const columns = `${fields.map((field) => quoteName(field.name)).join(", ")}, ${SEQ}, ${REVISION}`;
-  const whereId = `WHERE ${TENANT} = ? AND ${quoteName(resource.id.field)} = ?`;
-  const written = [TENANT, REVISION, ...table.columns.map((column) => quoteName(column.name))];
+  const columns = [...fields.map(({ name }) => name), SEQ, REVISION];
+  const byId = [TENANT, resource.id.field];
   const decode = (row: Row, vault: Vault): StoredRecord => {
     const values: Record<string, Value> = {};
     let index = 0;
@@ -62,11 +64,13 @@ function prepare(resource: Resource): Statements {
   };
   return {
     table,
-    select: `SELECT ${columns} FROM ${name} WHERE ${TENANT} = ?`,
-    find: `SELECT ${columns} FROM ${name} ${whereId}`,
-    findTimed: `SELECT ${columns}, ${FIRST_DUE} FROM ${name} ${whereId}`,
-    insert: `INSERT INTO ${name} (${written.join(", ")}) VALUES (${placeholders(written.length)})`,
-    whereId,
+    keyed,
+    select: `SELECT ${columns.map(quoteName).join(", ")} FROM ${quoteName(table.name)}`,
+    find: keyed.select(columns, byId),
+    findTimed: keyed.select(columns, byId, FIRST_DUE),
+    findAll: keyed.select(columns, [TENANT]),
+    insert: keyed.insert([TENANT, REVISION, ...table.columns.map(({ name }) => name)]),
+    remove: keyed.delete(byId),
     updates: new LRUCache({ max: MOST_UPDATES }),
     decode,
   };
@@ -80,10 +84,6 @@ function toCell(sql: Sql, column: Column, record: StoredRecord): Cell {
   return column.sealed ? sql.vault.seal(value as string) : column.encode(value);
 }
 
-function extentOf({ name }: Resource, id?: Id): Extent {
-  return { area: name, key: id === undefined ? id : String(id) };
-}
-
 /** The row of one record, if any. With `timed`, it ends in a time before which none of its timers is due. */
 export function readRow(
   sql: Sql,
@@ -93,10 +93,9 @@ export function readRow(
   timed: boolean,
 ): Promise<Row[]> {
   const { find, findTimed } = statementsOf(resource);
-  const extent = extentOf(resource, id);
   return timed
-    ? sql.rows(findTimed, [tenant, resource.name, String(id), tenant, id], extent)
-    : sql.rows(find, [tenant, id], extent);
+    ? findTimed.rows(sql, [tenant, resource.name, String(id), tenant, id])
+    : find.rows(sql, [tenant, id]);
 }
 
 export function findRecord(
@@ -130,13 +129,11 @@ export function readRows(
   where: Condition,
   limit?: number,
 ): Promise<Row[]> {
-  const { select, table } = statementsOf(resource);
+  const { select, findAll, table } = statementsOf(resource);
+  if (where === true && limit === undefined) return findAll.rows(sql, [tenant]);
   const parameters: Cell[] = [tenant];
-  const matching = where === true ? select : `${select} AND ${toSql(where, table, sql.dialect, parameters)}`;
-  const text = limit === undefined ? matching : `${matching} LIMIT ${limit}`;
-  // A condition may reach into other tables.
-  const extent = where === true ? extentOf(resource) : undefined;
-  return sql.rows(text, parameters, extent);
+  const matching = `${select} WHERE ${TENANT} = ? AND ${toSql(where, table, sql.dialect, parameters)}`;
+  return sql.rows(limit === undefined ? matching : `${matching} LIMIT ${limit}`, parameters);
 }
 
 /** The same, as records. */
@@ -185,7 +182,7 @@ export async function listRecords(
   const backwards = query.before !== undefined;
   const from = query.before ?? query.after;
   const shared: Cell[] = [tenant];
-  const matching = `${select} AND ${toSql(query.where, table, sql.dialect, shared)}`;
+  const matching = `${select} WHERE ${TENANT} = ? AND ${toSql(query.where, table, sql.dialect, shared)}`;
   const [direction, beyond] =
     order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
   const read = async (
@@ -253,18 +250,18 @@ export function insertRecord(
   const { insert, table } = statementsOf(resource);
   const parameters: Cell[] = [tenant, record.revision];
   for (const column of table.columns) parameters.push(toCell(sql, column, record));
-  return sql.send(insert, parameters, extentOf(resource, idOf(resource, record.values)));
+  return insert.send(sql, parameters);
 }
 
 function updateOf(resource: Resource, changed: readonly string[]): Update {
-  const { table, whereId, updates } = statementsOf(resource);
+  const { table, keyed, updates } = statementsOf(resource);
   const key = changed.join("\0");
   let update = updates.get(key);
   if (update === undefined) {
     const columns = table.columns.filter((column) => changed.includes(column.field.name));
-    const assignments = columns.map((column) => `, ${quoteName(column.name)} = ?`).join("");
-    const start = `UPDATE ${quoteName(table.name)} SET ${REVISION} = ?${assignments}`;
-    update = { byId: `${start} ${whereId}`, bySeq: `${start} ${whereId} AND ${SEQ} = ?`, columns };
+    const written = [REVISION, ...columns.map(({ name }) => name)];
+    const byId = [TENANT, resource.id.field];
+    update = { byId: keyed.update(written, byId), bySeq: keyed.update(written, [...byId, SEQ]), columns };
     updates.set(key, update);
   }
   return update;
@@ -285,10 +282,9 @@ export function updateRecord(
   parameters.push(tenant, id);
   // Its place spares a search of the index. A record that this transaction has just made does not know it.
   if (record.seq > 0) parameters.push(record.seq);
-  return sql.send(record.seq > 0 ? bySeq : byId, parameters, extentOf(resource, id));
+  return (record.seq > 0 ? bySeq : byId).send(sql, parameters);
 }
 
-export async function deleteRecord(sql: Sql, resource: Resource, tenant: string, id: Id): Promise<void> {
-  const { table, whereId } = statementsOf(resource);
-  await sql.send(`DELETE FROM ${quoteName(table.name)} ${whereId}`, [tenant, id], extentOf(resource, id));
+export function deleteRecord(sql: Sql, resource: Resource, tenant: string, id: Id): Promise<void> {
+  return statementsOf(resource).remove.send(sql, [tenant, id]);
 }

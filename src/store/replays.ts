@@ -1,4 +1,5 @@
 import type { Dialect, Sql } from "./database.js";
+import { KeyedTable } from "./keyed-table.js";
 
 export interface ReplayKey {
   readonly tenant: string;
@@ -27,16 +28,17 @@ export function replayTables({ types: { text, integer }, tableOptions }: Dialect
   ];
 }
 
+const REPLAYS = new KeyedTable("nf_replay", "key");
+const KEY = ["nf_tenant", "caller", "key"];
+const CONTENT = ["fingerprint", "record", "reply", "expires_at"];
+const [FIND, PUT, DELETE] = [REPLAYS.select(CONTENT, KEY), REPLAYS.upsert(KEY, CONTENT), REPLAYS.delete(KEY)];
+
 export async function findReplay(
   sql: Sql,
   { tenant, caller, key }: ReplayKey,
   now: number,
 ): Promise<Replay | undefined> {
-  const [row] = await sql.rows(
-    "SELECT fingerprint, record, reply, expires_at FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ?",
-    [tenant, caller, key],
-    { area: "nf_replay", key },
-  );
+  const [row] = await FIND.rows(sql, [tenant, caller, key]);
   if (row === undefined || (row[3] as number) <= now) return undefined;
   return { fingerprint: row[0], record: row[1], reply: sql.vault.open(row[2] as string) } as Replay;
 }
@@ -47,18 +49,12 @@ export function putReplay(
   replay: Replay,
   expiresAt: number,
 ): Promise<void> {
-  return sql.send(
-    `INSERT INTO nf_replay (nf_tenant, caller, key, fingerprint, record, reply, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)
-     ON CONFLICT (nf_tenant, caller, key) DO UPDATE SET fingerprint = excluded.fingerprint, record = excluded.record,
-       reply = excluded.reply, expires_at = excluded.expires_at`,
-    [tenant, caller, key, replay.fingerprint, replay.record, sql.vault.seal(replay.reply), expiresAt],
-    { area: "nf_replay", key },
-  );
+  const { fingerprint, record, reply } = replay;
+  return PUT.send(sql, [tenant, caller, key, fingerprint, record, sql.vault.seal(reply), expiresAt]);
 }
 
 export function deleteReplay(sql: Sql, { tenant, caller, key }: ReplayKey): Promise<void> {
-  const text = "DELETE FROM nf_replay WHERE nf_tenant = ? AND caller = ? AND key = ?";
-  return sql.send(text, [tenant, caller, key], { area: "nf_replay", key });
+  return DELETE.send(sql, [tenant, caller, key]);
 }
 
 export async function hasExpiredReplays(sql: Sql, now: number): Promise<boolean> {

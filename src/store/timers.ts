@@ -1,5 +1,6 @@
 import { toStorable } from "../core/values/text.js";
 import { COUNT, type Dialect, type Row, type Sql } from "./database.js";
+import { KeyedTable } from "./keyed-table.js";
 
 export interface TimerKey {
   readonly tenant: string;
@@ -29,12 +30,18 @@ export function timerTables({ types: { text, integer }, tableOptions, name }: Di
   ];
 }
 
-const SELECT = "SELECT nf_tenant, resource, record, transition, due, run_at, attempts, error FROM nf_timer";
-const OF_RECORD = "nf_tenant = ? AND resource = ? AND record = ?";
-const SELECT_OF_RECORD = `${SELECT} WHERE ${OF_RECORD}`;
+const TIMERS = new KeyedTable("nf_timer", "record");
+const OF_RECORD = ["nf_tenant", "resource", "record"];
+const KEY = [...OF_RECORD, "transition"];
+const STATE = ["due", "run_at", "attempts", "error"];
+const SELECT = `SELECT ${[...KEY, ...STATE].join(", ")} FROM nf_timer`;
+const LIST = TIMERS.select([...KEY, ...STATE], OF_RECORD);
+const PUT = TIMERS.upsert(KEY, STATE);
+const DELETE = TIMERS.delete(KEY);
+const TAKE = TIMERS.delete([...KEY, "due", "attempts"]);
 
 /** When the first of one record's timers is due. Its parameters are the tenant, the resource and the id as text. */
-export const FIRST_DUE = `(SELECT min(due) FROM nf_timer WHERE ${OF_RECORD})`;
+export const FIRST_DUE = TIMERS.least("due", OF_RECORD);
 
 function decode([tenant, resource, record, transition, due, runAt, attempts, error]: Row): StoredTimer {
   return {
@@ -50,40 +57,19 @@ function decode([tenant, resource, record, transition, due, runAt, attempts, err
 }
 
 export function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
-  return sql.send(
-    `INSERT INTO nf_timer (nf_tenant, resource, record, transition, due, run_at, attempts, error) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-     ON CONFLICT (nf_tenant, resource, record, transition)
-     DO UPDATE SET due = excluded.due, run_at = excluded.run_at, attempts = excluded.attempts, error = excluded.error`,
-    [
-      timer.tenant,
-      timer.resource,
-      timer.record,
-      timer.transition,
-      timer.due,
-      timer.runAt ?? null,
-      timer.attempts,
-      timer.error === undefined ? null : toStorable(timer.error),
-    ],
-    { area: timer.resource, key: timer.record },
-  );
+  const { tenant, resource, record, transition, due, runAt = null, attempts } = timer;
+  const error = timer.error === undefined ? null : toStorable(timer.error);
+  return PUT.send(sql, [tenant, resource, record, transition, due, runAt, attempts, error]);
 }
 
-export async function deleteTimer(
-  sql: Sql,
-  { tenant, resource, record, transition }: TimerKey,
-): Promise<void> {
-  await sql.send(
-    `DELETE FROM nf_timer WHERE ${OF_RECORD} AND transition = ?`,
-    [tenant, resource, record, transition],
-    { area: resource, key: record },
-  );
+export function deleteTimer(sql: Sql, { tenant, resource, record, transition }: TimerKey): Promise<void> {
+  return DELETE.send(sql, [tenant, resource, record, transition]);
 }
 
 /** Removes a timer if it is still exactly as it was read, and tells whether it was. */
 export async function takeTimer(sql: Sql, timer: StoredTimer): Promise<boolean> {
   const { tenant, resource, record, transition, due, attempts } = timer;
-  const text = `DELETE FROM nf_timer WHERE ${OF_RECORD} AND transition = ? AND due = ? AND attempts = ?`;
-  return (await sql.run(text, [tenant, resource, record, transition, due, attempts])) > 0;
+  return (await TAKE.returning(sql, [tenant, resource, record, transition, due, attempts], "due")).length > 0;
 }
 
 export async function listTimersOf(
@@ -92,9 +78,7 @@ export async function listTimersOf(
   resource: string,
   record: string,
 ): Promise<StoredTimer[]> {
-  return (await sql.rows(SELECT_OF_RECORD, [tenant, resource, record], { area: resource, key: record })).map(
-    decode,
-  );
+  return (await LIST.rows(sql, [tenant, resource, record])).map(decode);
 }
 
 /** Earliest first; of one tenant, or of all. */

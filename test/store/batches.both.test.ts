@@ -1,6 +1,7 @@
 // Writes that arrive together share a transaction. Nobody may be able to tell.
 import { expect, test } from "vitest";
-import { runSql } from "../support/database.js";
+import { KeyedTable } from "../../src/store/keyed-table.js";
+import { onPostgres, runSql } from "../support/database.js";
 import { receiver } from "../support/receiver.js";
 import { seeded } from "../support/random.js";
 import { serveOpen } from "../support/service.js";
@@ -180,14 +181,45 @@ test("a webhook gets the events of its batch from when it is made until it is de
 
 test("what a write read of its own changes is forgotten when it fails", async () => {
   const { database } = (await start()).service.engine;
-  const extent = { area: "nf_meta", key: "k" };
-  const read = (sql) => sql.rows("SELECT value FROM nf_meta WHERE key = 'k'", [], extent);
+  const meta = new KeyedTable("nf_meta", "key");
+  const read = (sql) => meta.select(["value"], ["key"]).rows(sql, ["k"]);
   const undone = async (sql) => {
-    await sql.send("INSERT INTO nf_meta (key, value) VALUES ('k', 'undone')", [], extent);
+    await meta.insert(["key", "value"]).send(sql, ["k", "undone"]);
     throw new Error(`saw ${await read(sql)}`);
   };
   const outcomes = [undone, read].map((work) => database.write(work, "acme").catch(({ message }) => message));
   expect(await Promise.all(outcomes)).toEqual(["saw undone", []]);
+});
+
+test("a remembered read sees a change to any table or key that it reaches", async () => {
+  const { database } = (await start()).service.engine;
+  const [meta, rates] = [new KeyedTable("nf_meta", "key"), new KeyedTable("nf_rate", "name")];
+  const read = meta.select(["value"], ["key"], rates.least("granted", ["name"]));
+  const changes = [
+    [meta.insert(["value", "key"]), ["first", "k"]],
+    [rates.insert(["nf_tenant", "name", "ends_at", "granted"]), ["acme", "r", 9e15, 7]],
+    [meta.upsert(["key"], ["value"]), ["k", "second"]],
+    [meta.update(["value"], ["value"]), ["third", "second"]],
+    [meta.update(["key"], ["key"]), ["away", "k"]],
+    [meta.update(["key"], ["key"]), ["k", "away"]],
+    [rates.delete(["nf_tenant"]), ["acme"]],
+  ] as const;
+  const seen = await database.write(async (sql) => {
+    const answers = [await read.rows(sql, ["r", "k"])];
+    for (const [change, parameters] of changes) {
+      await change.send(sql, parameters);
+      answers.push(await read.rows(sql, ["r", "k"]));
+    }
+    return answers.map(String);
+  }, "acme");
+  expect(seen).toEqual(["", "first,", "first,7", "second,7", "third,7", "", "third,7", "third,"]);
+});
+
+test.skipIf(onPostgres)("a statement that writes is refused as a read, and changes nothing", async () => {
+  const { database } = (await start()).service.engine;
+  const insert = "INSERT INTO nf_meta (key, value) VALUES ('k', '') RETURNING key";
+  await expect(database.write((sql) => sql.rows(insert))).rejects.toThrow("was run as a read");
+  expect(await database.reader.rows("SELECT 1 FROM nf_meta WHERE key = 'k'")).toEqual([]);
 });
 
 test("a timer that falls due in a batch fires before the next write to its record", async () => {

@@ -54,8 +54,9 @@ function withoutDeletes(sql: Sql, tables: readonly string[]): Sql {
   return {
     dialect: sql.dialect,
     vault: sql.vault,
-    rows: async (text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]> =>
-      sql.rows(vet(text), parameters, extent),
+    rows: sql.rows.bind(sql),
+    returning: async (text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]> =>
+      sql.returning(vet(text), parameters, extent),
     run: async (text: string, parameters?: readonly Cell[]): Promise<number> =>
       sql.run(vet(text), parameters),
     send: async (text: string, parameters?: readonly Cell[], extent?: Extent): Promise<void> =>
@@ -87,7 +88,7 @@ export class Fence {
       this.#undeletable.length === 0 ? sql : withoutDeletes(sql, this.#undeletable);
     this.database = {
       ...database,
-      reader: { ...reader, rows, run: reader.run.bind(reader), send: reader.send.bind(reader) },
+      reader: { ...reader, rows },
       write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> =>
         database.write((sql) => work(restrict(sql)), scope, foresee),
     };

@@ -65,5 +65,5 @@ export function createReader(pool: Pool, vault: Vault): Sql {
       else reads.push(read);
     });
   const refuse = (): Promise<never> => Promise.reject(new Error("The reader cannot write."));
-  return { dialect, vault, rows, run: refuse, send: refuse };
+  return { dialect, vault, rows, returning: refuse, run: refuse, send: refuse };
 }

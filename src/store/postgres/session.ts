@@ -60,6 +60,10 @@ export class Session implements Channel {
     return (await this.#ask(text, parameters)).rows;
   }
 
+  returning(text: string, parameters?: readonly Cell[]): Promise<Row[]> {
+    return this.rows(text, parameters);
+  }
+
   async run(text: string, parameters: readonly Cell[] = []): Promise<number> {
     return (await this.#ask(text, parameters)).count;
   }

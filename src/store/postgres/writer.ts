@@ -103,9 +103,7 @@ export class Writer {
     try {
       await begin(session, scope, this.fence);
       taken = queue.splice(0, countSharing(queue, scope));
-      await Promise.allSettled(
-        taken.flatMap(({ suspect, foresee }) => (suspect ? [] : (foresee?.(batch) ?? []))),
-      );
+      await batch.readAhead(taken.flatMap(({ suspect, foresee }) => (suspect ? [] : (foresee ?? []))));
       if (session.failure !== undefined) throw session.failure.error;
       const deadline = performance.now() + LONGEST_BATCH_MS;
       for (const [index, write] of taken.entries()) {

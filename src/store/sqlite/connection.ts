@@ -7,6 +7,8 @@ import type { Vault } from "../vault.js";
 
 const dialect: Dialect = {
   name: "sqlite",
+  severalNodes: false,
+  snapshotsKeepColumns: true,
   types: { text: "TEXT", integer: "INTEGER", real: "REAL" },
   sequence: (neverReused: boolean): string => `INTEGER PRIMARY KEY${neverReused ? " AUTOINCREMENT" : ""}`,
   tableOptions: " STRICT",
@@ -17,6 +19,7 @@ const dialect: Dialect = {
   contains: (column: string): string => `instr(${column}, ?) > 0`,
   has: (column: string): string =>
     `EXISTS (SELECT 1 FROM json_each(${column}) WHERE value = json_extract(?, '$'))`,
+  unindexed: (column: string): string => `+${column}`,
 };
 
 const MOST_STATEMENTS = 2000;
@@ -39,6 +42,10 @@ export class Connection implements Channel {
     return this.rowsNow(text, parameters);
   }
 
+  async returning(text: string, parameters?: readonly Cell[]): Promise<Row[]> {
+    return this.rowsNow(text, parameters, true);
+  }
+
   async run(text: string, parameters?: readonly Cell[]): Promise<number> {
     return this.runNow(text, parameters);
   }
@@ -53,9 +60,13 @@ export class Connection implements Channel {
     this.runNow(text, parameters);
   }
 
-  rowsNow(text: string, parameters: readonly Cell[] = []): Row[] {
+  rowsNow(text: string, parameters: readonly Cell[] = [], writes = false): Row[] {
     try {
-      return this.#prepare(text).all(...parameters) as Row[];
+      const statement = this.#prepare(text);
+      // A batch could not undo it.
+      if (!writes && !statement.readonly)
+        throw new Error(`A statement that writes was run as a read: ${text}`);
+      return statement.all(...parameters) as Row[];
     } catch (error) {
       throw this.#translate(error);
     }

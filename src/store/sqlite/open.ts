@@ -59,6 +59,7 @@ export async function openSqlite(file: string, options: DriverOptions): Promise<
     const reader = createReader(connect(true));
     return {
       name: file,
+      file,
       reader,
       write: <T>(work: Task<T>): Promise<T> => commits.write(work),
       snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(file, options.vault, work),

@@ -44,6 +44,7 @@ export function createReader(connection: Connection): Sql & { drain(): void } {
       new Promise((resolve, reject) => {
         if (waiting.push({ text, parameters, resolve, reject }) === 1) setImmediate(answerGroup);
       }),
+    returning: refuse,
     run: refuse,
     send: refuse,
     drain(): void {

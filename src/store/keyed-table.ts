@@ -1,0 +1,141 @@
+// The statements that a batch may hold back or remember. Each one's text and its extents come from the same
+// parts, so they cannot disagree. Nothing else makes an extent.
+import { placeholders, quoteName, type Cell, type Extent, type Row, type Sql } from "./database.js";
+
+/** A table that a statement touches, and which parameter, if any, names the key of the rows. */
+interface Reach {
+  readonly table: string;
+  readonly keyAt: number | undefined;
+}
+
+function toExtent({ table, keyAt }: Reach, parameters: readonly Cell[]): Extent {
+  return { table, key: keyAt === undefined ? undefined : String(parameters[keyAt]) } as Extent;
+}
+
+class Read {
+  readonly text: string;
+  readonly reaches: readonly Reach[];
+  /** How many parameters it takes. */
+  readonly arity: number;
+
+  constructor(text: string, reaches: readonly Reach[], arity: number) {
+    this.text = text;
+    this.reaches = reaches;
+    this.arity = arity;
+  }
+
+  rows(sql: Sql, parameters: readonly Cell[]): Promise<Row[]> {
+    const extents = this.reaches.map((reach) => toExtent(reach, parameters));
+    return sql.rows(this.text, parameters, extents);
+  }
+}
+
+class Write {
+  readonly #text: string;
+  readonly #reach: Reach;
+
+  constructor(text: string, reach: Reach) {
+    this.#text = text;
+    this.#reach = reach;
+  }
+
+  send(sql: Sql, parameters: readonly Cell[]): Promise<void> {
+    return sql.send(this.#text, parameters, toExtent(this.#reach, parameters));
+  }
+
+  /** Runs it now, and gives a column of the rows that it wrote. */
+  returning(sql: Sql, parameters: readonly Cell[], column: string): Promise<Row[]> {
+    const text = `${this.#text} RETURNING ${quoteName(column)}`;
+    return sql.returning(text, parameters, toExtent(this.#reach, parameters));
+  }
+}
+
+export type { Read, Write };
+
+type Columns = readonly string[];
+
+function list(columns: Columns): string {
+  return columns.map(quoteName).join(", ");
+}
+
+function equate(columns: Columns, separator: string): string {
+  return columns.map((column) => `${quoteName(column)} = ?`).join(separator);
+}
+
+/**
+ * A table whose rows a batch tells apart by one column, the key. A statement that fixes the key reaches only the
+ * rows that have it, and any other the whole table. `where` lists columns that must equal a parameter, and
+ * parameters go in the order of the arguments.
+ */
+export class KeyedTable {
+  readonly #name: string;
+  readonly #key: string;
+
+  constructor(name: string, key: string) {
+    this.#name = name;
+    this.#key = key;
+  }
+
+  /** `extra` is one more column, from a read of one value. Its parameters come first. */
+  select(columns: Columns, where: Columns, extra?: Read): Read {
+    return this.#read(
+      extra === undefined ? list(columns) : `${list(columns)}, (${extra.text})`,
+      where,
+      extra,
+    );
+  }
+
+  least(column: string, where: Columns): Read {
+    return this.#read(`min(${quoteName(column)})`, where);
+  }
+
+  insert(columns: Columns): Write {
+    return new Write(this.#insert(columns), this.#reach(columns));
+  }
+
+  /**
+   * Where a row with the same `primary` columns exists, it gets the `others`; or with `changes`, only the
+   * columns named there, each from an expression over itself and `excluded`.
+   */
+  upsert(primary: Columns, others: Columns, changes?: Readonly<Record<string, string>>): Write {
+    const assignments = changes
+      ? Object.entries(changes).map(([column, value]) => `${quoteName(column)} = ${value}`)
+      : others.map((column) => `${quoteName(column)} = excluded.${quoteName(column)}`);
+    return new Write(
+      `${this.#insert([...primary, ...others])} ON CONFLICT (${list(primary)}) DO UPDATE SET ${assignments.join(", ")}`,
+      this.#reach(changes && this.#key in changes ? [] : primary),
+    );
+  }
+
+  update(columns: Columns, where: Columns): Write {
+    return new Write(
+      `UPDATE ${quoteName(this.#name)} SET ${equate(columns, ", ")} WHERE ${equate(where, " AND ")}`,
+      // A row that gets another key belongs to two.
+      this.#reach(columns.includes(this.#key) ? [] : where, columns.length),
+    );
+  }
+
+  delete(where: Columns): Write {
+    const text = `DELETE FROM ${quoteName(this.#name)} WHERE ${equate(where, " AND ")}`;
+    return new Write(text, this.#reach(where));
+  }
+
+  #insert(columns: Columns): string {
+    return `INSERT INTO ${quoteName(this.#name)} (${list(columns)}) VALUES (${placeholders(columns.length)})`;
+  }
+
+  #read(selected: string, where: Columns, inner?: Read): Read {
+    const before = inner?.arity ?? 0;
+    return new Read(
+      `SELECT ${selected} FROM ${quoteName(this.#name)} WHERE ${equate(where, " AND ")}`,
+      [this.#reach(where, before), ...(inner?.reaches ?? [])],
+      before + where.length,
+    );
+  }
+
+  /** `fixed` are the columns whose values are the parameters from `first` on. */
+  #reach(fixed: Columns, first = 0): Reach {
+    const at = fixed.indexOf(this.#key);
+    return { table: this.#name, keyAt: at < 0 ? undefined : first + at };
+  }
+}
