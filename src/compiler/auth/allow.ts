@@ -1,8 +1,13 @@
 import { z } from "zod";
 import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
 import type { Rule } from "../../core/model/auth.js";
-import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
-import { isBuiltIn, readsRecord, type Operation, type Resource } from "../../core/model/resource.js";
+import {
+  bareOperation,
+  isBuiltIn,
+  readsRecord,
+  type Operation,
+  type Resource,
+} from "../../core/model/resource.js";
 import { findOperations, type Context } from "../language/context.js";
 import { checkFilterable } from "../resources/invariants.js";
 import { operationScope } from "../language/scopes.js";
@@ -12,13 +17,10 @@ import { expression, named } from "../language/words.js";
 export const allowSchema = named(z.union([z.boolean(), expression]));
 
 type AllowSpec = z.output<typeof allowSchema>;
-type Guarded = Pick<Operation, "name" | "kind" | "input">;
 
 /** A resource's operations, and `get` even if it was removed: its rule decides which records a caller can see. */
-function listGuarded(resource: Resource): Guarded[] {
-  const removed: Guarded[] = resource.operations.has("get")
-    ? []
-    : [{ name: "get", kind: "get", input: new Map() }];
+function listGuarded(resource: Resource): Operation[] {
+  const removed = resource.operations.has("get") ? [] : [bareOperation(resource.name, "get")];
   return [...resource.operations.values(), ...removed];
 }
 
@@ -33,7 +35,7 @@ export function allowAll(context: Context): Map<string, Rule> {
 function compileRule(
   context: Context,
   resource: Resource,
-  operation: Guarded,
+  operation: Operation,
   spec: AllowSpec,
 ): Rule | undefined {
   const builtIn = isBuiltIn(resource.name);
@@ -51,8 +53,7 @@ function compileRule(
   const rule = compileCondition(context, written, at, {
     scope: operationScope(context, resource, operation),
   }).expression;
-  if (!OPERATION_KINDS[operation.kind].facts.writes && readsRecord(rule))
-    checkFilterable(context, rule, resource, at);
+  if (!operation.writes && readsRecord(rule)) checkFilterable(context, rule, resource, at);
   return rule ?? false;
 }
 

@@ -71,7 +71,7 @@ function guessField(
 ): string[] | undefined {
   const resource = mustGet(context.resources, operation.resource);
   const own = [...resource.fields.values()].find((field) => flatten(field.name) === flatten(name));
-  const hasOwnId = operation.target === "one" || (operation.kind === "create" && own?.readOnly !== true);
+  const hasOwnId = operation.target === "one" || (operation.takes === "fields" && own?.readOnly !== true);
   if (own !== undefined && (own.role !== "id" || hasOwnId)) return [own.name];
   const meant = operation.target === "one" ? fieldMeant(resource, resource.name, name) : undefined;
   if (meant !== undefined) return [meant];
@@ -144,7 +144,7 @@ export function findInput(
   if (input === undefined)
     return context.reporter.reportUnknown(at, `input of ${operation.id} named`, name, inputs.keys(), onKey);
   if (input.readOnly !== true) return input;
-  const hint = `Write it in the "set" of an operation${operation.kind === "create" ? ', or in "where"' : ""}.`;
+  const hint = `Write it in the "set" of an operation${operation.takes === "fields" ? ', or in "where"' : ""}.`;
   return context.reporter.report(at, `"${name}" is read-only.`, { hint, onKey });
 }
 

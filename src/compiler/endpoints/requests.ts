@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Nouns } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
 import { bodyPath, isPointer, toBodyPath, type RequestFormat } from "../../core/model/requests.js";
 import type { Operation, Resource } from "../../core/model/resource.js";
 import type { Field, Fields } from "../../core/model/value.js";
@@ -66,8 +67,7 @@ export type RequestSpec = z.output<typeof requestSchema>;
 
 /** The fields and inputs that the body of an operation can name. */
 export function inputsOf(resource: Resource, operation: Operation): Fields {
-  const takesFields = operation.kind === "create" || operation.kind === "update";
-  return new Map([...(takesFields ? resource.fields : []), ...operation.input]);
+  return new Map([...(takesFields(operation) ? resource.fields : []), ...operation.input]);
 }
 
 /** Reports a name that nothing at this level could mean. Wider levels speak for routes that lack it, too. */
@@ -82,7 +82,7 @@ function checkName(
   const resources = level === SERVICE_LEVEL ? [...context.resources.values()] : [resource];
   const known =
     level === ROUTE_LEVEL
-      ? [...(operation.target === "many" ? resource.fields : inputsOf(resource, operation)).keys()]
+      ? [...(operation.takes === "filters" ? resource.fields : inputsOf(resource, operation)).keys()]
       : resources.flatMap(({ fields, operations }) => [
           ...fields.keys(),
           ...[...operations.values()].flatMap(({ input }) => [...input.keys()]),
@@ -104,7 +104,7 @@ function compileWrap(
   if (noun === undefined && wrap.startsWith("="))
     context.reporter.report(at, 'The only expressions that "wrap" takes are =resource and =plural.');
   // A wrapper is named for a record, which the input of a transition is not.
-  if (level !== ROUTE_LEVEL && operation.kind !== "create" && operation.kind !== "update") return [];
+  if (level !== ROUTE_LEVEL && !takesFields(operation)) return [];
   return toBodyPath({ wrap: [] }, noun ?? wrap);
 }
 

@@ -141,8 +141,8 @@ function compileOperationRoute(
   const layers: Layers<Pick<Settings, keyof typeof layeredKeys>> = [[spec, at], ...wider];
   const site = { scope: { ...callerScope(context), ...ROUTE_SCOPE } };
   refuseKeys(context, spec, FOR_PLAIN_ROUTES, at, "is for a route without an operation");
-  if (operation.target !== "many") refuseKeys(context, spec, ["list"], at, "is for a list");
-  if (operation.kind !== "update") refuseKeys(context, spec, ["replace"], at, "is for an update");
+  if (operation.takes !== "filters") refuseKeys(context, spec, ["list"], at, "is for a list");
+  if (operation.takes !== "patch") refuseKeys(context, spec, ["replace"], at, "is for an update");
   if (operation.writes && !hasBody(address.method)) {
     const hint = "Crawlers, caches and link previews repeat such requests freely.";
     reporter.report(at, `${address.method} changes data here.`, { hint, onKey: true, warning: true });
@@ -157,7 +157,7 @@ function compileOperationRoute(
   if (spec.replace === true && request.only !== undefined)
     reporter.report([...at, "replace"], 'A replacement would unset the fields that "only" leaves out.');
   const puts = address.method === "PUT" && settingOf(within(layers, "request"), "put") === "replace";
-  const replace = operation.kind === "update" && (spec.replace ?? (puts && !partial));
+  const replace = operation.takes === "patch" && (spec.replace ?? (puts && !partial));
   const replies = within(wider, "replies");
   const reply = compileOperationReply(context, [resource, nouns], operation.kind, [spec, at], replies);
   const listLayers = within(layers, "list");
@@ -180,7 +180,7 @@ function compileOperationRoute(
     ),
     nouns,
   };
-  if (operation.target === "many") checkListNames(context, route, at);
+  if (operation.takes === "filters") checkListNames(context, route, at);
   return reporter.notePath(route, at);
 }
 

@@ -58,18 +58,20 @@ function findProblem(
       `Give a key in the path, in "params" or in "where": ${describeKeys(resource)}.`,
     ];
   }
+  // With no record to pick, the matches fill fields of the new one.
+  const fills = operation.target === "none";
   for (const [name, match] of selector.matches) {
     const field = mustGet(resource.fields, name);
-    if (operation.kind === "create" && match.kind === "parent" && !match.parent.unique) {
+    if (fills && match.kind === "parent" && !match.parent.unique) {
       const parent = mustGet(context.resources, match.parent.resource);
       return [
         `This route does not say which ${parent.name} it is under.`,
         `Give a key of ${parent.name}: ${describeKeys(parent)}.`,
       ];
     }
-    if (operation.kind === "create" && field.role !== "data" && field.readOnly === true)
+    if (fills && field.role !== "data" && field.readOnly === true)
       return [`A route cannot choose the ${name} of a new ${resource.name}.`, "The runtime keeps it."];
-    if (operation.kind !== "create" && match.kind === "parameter" && isSecret(field))
+    if (!fills && match.kind === "parameter" && isSecret(field))
       return [
         `"${name}" is secret, so records cannot be picked by it.`,
         "A unique secret can name one record.",

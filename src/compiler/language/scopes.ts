@@ -1,5 +1,5 @@
 // The variables that expressions see inside an operation.
-import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
 import { refTo, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
@@ -24,20 +24,17 @@ export function callerScope(context: Context): Scope {
   return { caller, now: TIMESTAMP, version: STRING };
 }
 
-export function operationScope(
-  context: Context,
-  resource: Resource,
-  { kind, input }: Pick<Operation, "kind" | "input">,
-): Scope {
+export function operationScope(context: Context, resource: Resource, operation: Operation): Scope {
+  const { writes, takes, does, input } = operation;
   const common = callerScope(context);
   const self = refTo(resource);
-  if (!OPERATION_KINDS[kind].facts.writes) return { ...common, self };
+  if (!writes) return { ...common, self };
   const sent = new Map<string, Field>();
-  for (const field of kind === "create" || kind === "update" ? resource.fields.values() : []) {
+  for (const field of takesFields(operation) ? resource.fields.values() : []) {
     if (field.readOnly === true) continue;
-    const required = kind === "create" && field.required && field.default === undefined;
+    const required = takes === "fields" && field.required && field.default === undefined;
     sent.set(field.name, { name: field.name, type: field.type, role: "data", required });
   }
   const scope: Scope = { ...common, self, input: { kind: "object", fields: new Map([...sent, ...input]) } };
-  return kind === "update" || kind === "transition" ? { ...scope, next: self } : scope;
+  return does === "changes" ? { ...scope, next: self } : scope;
 }

@@ -1,7 +1,8 @@
+import { outlineEffect } from "../../core/model/effects.js";
 import { getOwn, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
-import { bareOperation, isBuiltIn, type Operation } from "../../core/model/resource.js";
+import { bareOperation, isBuiltIn, standardOperation, type Operation } from "../../core/model/resource.js";
 import { ANY_JSON, TIMESTAMP } from "../../core/model/value.js";
 import { compileBehaviour, type BehaviourSpec } from "./behaviour.js";
 import type { Context, DraftResource } from "../language/context.js";
@@ -14,7 +15,7 @@ import { operationScope } from "../language/scopes.js";
 import { checkSetOrder } from "./set-order.js";
 import { compileMachine, type StatesSpec } from "../states/states.js";
 import { compileTemplate } from "../language/templates.js";
-import { compileTriggers, inputsForTriggers, listTriggers } from "./triggers.js";
+import { compileTriggers, inputsForTriggers, listTriggers, TRIGGER_HOSTS } from "./triggers.js";
 
 /** The stored record's type is known only to the database, so `old` is checked when a migration is planned. */
 const BACKFILL_SCOPE = { old: ANY_JSON, now: TIMESTAMP };
@@ -53,8 +54,7 @@ function listDeclarations(
 }
 
 function compileDefaults(context: Context, resource: DraftResource, resources: ResourcesSpec): void {
-  const input = resource.operations.get("create")?.input ?? new Map();
-  const scope = operationScope(context, resource, { kind: "create", input });
+  const scope = operationScope(context, resource, standardOperation(resource, "create"));
   for (const [name, spec] of Object.entries(resources[resource.name]?.fields ?? {})) {
     const field = resource.fields.get(name);
     const at = ["resources", resource.name, "fields", name];
@@ -105,11 +105,11 @@ function compileStates(context: Context, resource: DraftResource, machines: Stat
       if (operation?.kind === "transition") register(context, resource, { transition, ...operation });
     }
   }
-  for (const kind of ["create", "update"] as const) {
-    const [host, triggers] = [resource.operations.get(kind), listTriggers(resource, kind, machines)];
+  for (const [key, name] of TRIGGER_HOSTS) {
+    const [host, triggers] = [resource.operations.get(name), listTriggers(resource, key, machines)];
     if (host === undefined) {
       for (const { at } of triggers)
-        context.reporter.report(at, `${resource.name} has no ${kind}.`, { onKey: true });
+        context.reporter.report(at, `${resource.name} has no ${name}.`, { onKey: true });
       continue;
     }
     const extended = {
@@ -181,7 +181,9 @@ export function compileOperations(
     }
   }
   const targets = new Set(
-    [...context.operations.values()].flatMap(({ effects }) => effects.map((e) => e.operation)),
+    [...context.operations.values()].flatMap(({ effects }) =>
+      effects.flatMap((effect) => outlineEffect(effect).runs),
+    ),
   );
   for (const resource of all) {
     const spec = resources[resource.name];

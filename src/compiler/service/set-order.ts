@@ -36,16 +36,16 @@ function checkDraft(context: Context, resource: Resource, { set }: Operation): v
 }
 
 export function checkSetOrder(context: Context, resource: Resource, operation: Operation, at: Path): void {
-  const { set, kind } = operation;
-  if (kind === "create") checkDraft(context, resource, operation);
+  const { set } = operation;
+  const makes = operation.does === "makes";
+  if (makes) checkDraft(context, resource, operation);
   for (const [name, template] of set) {
-    const awaited = kind === "create" ? listAwaited(resource, set, name) : [];
+    const awaited = makes ? listAwaited(resource, set, name) : [];
     for (const [other, { followed, tested }] of listReads(resource, template, ["self", "next"])) {
       if (other === name || !set.has(other)) continue;
       if (awaited.includes(other) && !mayBeGiven(resource.fields.get(other))) continue;
-      if (!followed && (kind !== "create" || tested || isReworked(resource, set, other))) continue;
-      const remedy =
-        kind === "create" ? `make "${other}" readOnly, without a default` : "repeat its expression";
+      if (!followed && (!makes || tested || isReworked(resource, set, other))) continue;
+      const remedy = makes ? `make "${other}" readOnly, without a default` : "repeat its expression";
       warn(context, [...at, "set", name], other, `For the new value, ${remedy}.`);
     }
   }

@@ -15,12 +15,17 @@ export interface TriggerSpec {
   readonly at: Path;
 }
 
+/** A transition's keys that hang it on another operation, with that operation's name. */
+export const TRIGGER_HOSTS = [
+  ["onCreate", "create"],
+  ["onUpdate", "update"],
+] as const;
+
 export function listTriggers(
   resource: Resource,
-  kind: "create" | "update",
+  key: (typeof TRIGGER_HOSTS)[number][0],
   machines: Record<string, MachineSpec> = {},
 ): TriggerSpec[] {
-  const key = kind === "create" ? "onCreate" : "onUpdate";
   return Object.entries(machines).flatMap(([field, { transitions = {} }]) =>
     Object.entries(transitions).flatMap(([name, { [key]: when = false }]) => {
       const operation = resource.operations.get(name);
@@ -44,7 +49,7 @@ export function inputsForTriggers(
     when,
     at,
   } of triggers) {
-    if (when === true && host.kind === "update" && transition !== undefined) {
+    if (when === true && host.takes === "patch" && transition !== undefined) {
       const { name, type } = mustGet(resource.fields, transition.field);
       if (typeof transition.to === "object")
         context.reporter.report(

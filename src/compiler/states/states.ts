@@ -2,7 +2,9 @@ import { z } from "zod";
 import { listOutcomes } from "../../core/expression/check.js";
 import type { Path } from "../../core/model/json.js";
 import {
+  bareOperation,
   refTo,
+  standardOperation,
   type Choice,
   type Resource,
   type State,
@@ -189,7 +191,8 @@ function compileTransition(
 ): Transition {
   const at = ["states", resource.name, field, "transitions", name];
   const { input } = resource.operations.get(name) ?? { input: new Map() };
-  const site = { scope: operationScope(context, resource, { kind: "transition", input }) };
+  const operation = { ...bareOperation(resource.name, "transition", name), input };
+  const site = { scope: operationScope(context, resource, operation) };
   const { wrongState } = transition;
   const objection = typeof wrongState === "string" ? { error: wrongState } : wrongState;
   const errorAt = typeof wrongState === "string" ? at : [...at, "wrongState"];
@@ -230,12 +233,11 @@ export function compileMachine(
         onKey: true,
       });
   }
-  const input = resource.operations.get("create")?.input ?? new Map();
   return {
     field,
     values: spec.values,
     initial: compileTarget(context, spec, spec.initial, [...at, "initial"], {
-      scope: operationScope(context, resource, { kind: "create", input }),
+      scope: operationScope(context, resource, standardOperation(resource, "create")),
     }),
     replaced: new Map(Object.entries(spec.replaced ?? {})),
     transitions: Object.entries(spec.transitions ?? {}).map(([name, transition]) =>

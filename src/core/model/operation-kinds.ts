@@ -147,6 +147,11 @@ export const STANDARD_KINDS = Object.entries(OPERATION_KINDS).flatMap(([kind, { 
   standard === undefined ? [] : [{ kind: kind as OperationKind, writes: facts.writes, ...standard }],
 );
 
+/** Whether it acts on a record by the spec's own rules: the caller neither edits the record nor removes it. */
+export function isAction({ takes, does }: Pick<OperationFacts, "takes" | "does">): boolean {
+  return takes === "input" && does !== "removes";
+}
+
 /** Whether a call may send the record's own fields. */
 export function takesFields({ takes }: Pick<OperationFacts, "takes">): boolean {
   return takes === "fields" || takes === "patch";

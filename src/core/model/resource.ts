@@ -1,3 +1,4 @@
+import { outlineEffect, type Effect } from "./effects.js";
 import { OPERATION_KINDS, type OperationFacts, type OperationKind } from "./operation-kinds.js";
 import type {
   Expression,
@@ -163,20 +164,6 @@ export interface Requirement extends Omit<Objection, "error"> {
   readonly else: string;
 }
 
-export interface Effect {
-  readonly kind: "create" | "update" | "transition" | "delete";
-  /** The id of the operation that it runs. */
-  readonly operation: string;
-  /** The record, or list of records, to change; absent for `create`. */
-  readonly target?: Expression;
-  /** For `create`: a list, with one record to make for each item. */
-  readonly each?: Expression;
-  readonly when?: Expression;
-  readonly set: Templates;
-  readonly input: Templates;
-  readonly place: string;
-}
-
 export interface StoredRecord {
   /** Position in creation order. Zero until the record is read back. */
   readonly seq: number;
@@ -199,14 +186,23 @@ export function isBuiltIn(resource: string): boolean {
   return resource.startsWith("$");
 }
 
-export function isWrite(operation: Operation): boolean {
-  return operation.writes;
-}
-
 /** An operation that does what its kind does, and no more. */
 export function bareOperation(resource: string, kind: OperationKind, name: string = kind): Operation {
   const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
   return { id: `${resource}.${name}`, resource, name, kind, ...OPERATION_KINDS[kind].facts, ...rules };
+}
+
+/** A resource's standard operation, or a bare one where the spec removed it. */
+export function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
+  return operations.get(kind) ?? bareOperation(name, kind);
+}
+
+/** The ids of the operations that its effects and triggers may run. */
+export function listRunAfter({ effects, triggers = [] }: Operation): string[] {
+  return [
+    ...effects.flatMap((effect) => outlineEffect(effect).runs),
+    ...triggers.map(({ operation }) => operation),
+  ];
 }
 
 export function idOf(resource: Resource, values: Values): Id {

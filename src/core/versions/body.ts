@@ -1,12 +1,9 @@
 import { mustGet, type Model } from "../model/model.js";
+import { takesFields } from "../model/operation-kinds.js";
 import { memberOf, membersOf, type Operation } from "../model/resource.js";
 import type { Children, Field, Fields } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
 import { follow, startsWith } from "./paths.js";
-
-function takesFields({ kind }: Operation): boolean {
-  return kind === "create" || kind === "update";
-}
 
 /** The inputs that stand for a field of the record: a state that is set by value, or children. */
 export function sharedInputs(model: Model, operation: Operation): string[] {

@@ -1,22 +1,11 @@
 // What deleting a record does to the records that point to it.
 import { isList } from "../../core/model/json.js";
-import {
-  bareOperation,
-  idOf,
-  type Operation,
-  type Resource,
-  type StoredRecord,
-} from "../../core/model/resource.js";
+import { idOf, standardOperation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { targetsOf, type Values } from "../../core/model/value.js";
-import { blameEffect, checkRoom, completeInput } from "./effects.js";
+import { blameEffect, checkRoom, completeInput } from "./nested.js";
 import { findReferrers } from "./refs.js";
 import type { Perform, Step } from "./step.js";
 import type { Work } from "./work.js";
-
-/** A resource that has removed the operation still follows its `onDelete`. */
-function operationOf({ name: resource, operations }: Resource, kind: "update" | "delete"): Operation {
-  return operations.get(kind) ?? bareOperation(resource, kind);
-}
 
 /** Runs while the record still exists, so that their own rules and effects can read it. */
 export async function releaseReferrers(
@@ -33,7 +22,8 @@ export async function releaseReferrers(
       const { name, type, onDelete } = field;
       if ((onDelete !== "cascade" && onDelete !== "unset") || !targetsOf(type).includes(resource.name))
         continue;
-      const operation = operationOf(source, onDelete === "cascade" ? "delete" : "update");
+      // A resource that has removed the operation still follows its `onDelete`.
+      const operation = standardOperation(source, onDelete === "cascade" ? "delete" : "update");
       for (const referrer of await findReferrers(work, source, field, resource.name, id)) {
         const own = idOf(source, referrer.values);
         const target = deleting.has(`${source.name} ${own}`)

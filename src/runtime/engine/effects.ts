@@ -1,114 +1,24 @@
-// The steps that another step sets off: effects, the children of a new record, and transitions.
-import { evaluateCondition, evaluateValue, type Variables } from "../../core/expression/evaluate.js";
-import { Refusal, refuseInput, SpecFault, type Violation } from "../../core/model/errors.js";
+// The steps that another step sets off, besides effects: the children of a new record, and transitions.
+import { checkRoom, completeInput, withViolations } from "./nested.js";
+import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
+import { refuseInput, type Violation } from "../../core/model/errors.js";
 import { isList, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import {
   idOf,
   statesOf,
-  type Effect,
-  type Operation,
   type Resource,
   type State,
   type StoredRecord,
   type Trigger,
 } from "../../core/model/resource.js";
-import type { Id, Value, Values } from "../../core/model/value.js";
-import { checkConstraints, missing } from "../../core/values/constraints.js";
-import { computeFields } from "./assign.js";
-import { EFFECT_LIMITS, type Perform, type Step } from "./step.js";
+import type { Id, Values } from "../../core/model/value.js";
+import { checkConstraints } from "../../core/values/constraints.js";
+import type { Perform, Step } from "./step.js";
 import type { Work } from "./work.js";
 
-/** An operation's input where nobody sent one in full: `given`, over the defaults. */
-export function completeInput(operation: Operation, given: Values): Values {
-  const extra: Record<string, Value> = {};
-  for (const { name, required, default: fallback } of operation.input.values()) {
-    const value = given[name] ?? (fallback?.kind === "literal" ? fallback.value : undefined);
-    if (value !== undefined) extra[name] = value;
-    else if (required) throw refuseInput([missing([name])]);
-  }
-  return extra;
-}
-
-function withViolations(error: unknown, rewrite: (violation: Violation) => Violation): unknown {
-  if (!(error instanceof Refusal) || error.facts.violations === undefined) return error;
-  return new Refusal(error.code, error.message, {
-    ...error.facts,
-    violations: error.facts.violations.map(rewrite),
-  });
-}
-
-/** The pointers of an effect's violations would name fields that the request does not have. */
-export function blameEffect(error: unknown, operation: Operation): unknown {
-  const worded = error instanceof Refusal && error.facts.worded === true;
-  return withViolations(error, ({ path, code, detail }) => ({
-    path: [],
-    code,
-    detail:
-      path.length === 0 || worded
-        ? detail
-        : `cannot be applied: ${[operation.resource, ...path].join(".")} ${detail}`,
-  }));
-}
-
-export function checkRoom(work: Work): void {
-  if (work.changes.length < EFFECT_LIMITS.changes) return;
-  throw refuseInput([
-    { path: [], code: "cost", detail: `would change more than ${EFFECT_LIMITS.changes} records at once` },
-  ]);
-}
-
-async function runEffectOnce(
-  work: Work,
-  effect: Effect,
-  variables: Variables,
-  depth: number,
-  perform: Perform,
-): Promise<void> {
-  const { records, model } = work;
-  const { when, target: pointer } = effect;
-  if (when !== undefined && !(await records.resolve(() => evaluateCondition(when, variables, records))))
-    return;
-  if (depth > EFFECT_LIMITS.depth)
-    throw new SpecFault(effect.place, `effects go more than ${EFFECT_LIMITS.depth} deep`);
-  checkRoom(work);
-  const operation = mustGet(model.operations, effect.operation);
-  const resource = mustGet(model.resources, operation.resource);
-  const id =
-    pointer?.type.kind === "array"
-      ? variables.item
-      : pointer && (await records.resolve(() => evaluateValue(pointer, pointer.type, variables, records)));
-  const target = id === undefined ? undefined : await records.get(resource, id as Id);
-  // An optional ref that is unset leaves nothing to change.
-  if (pointer !== undefined && target === undefined) return;
-  try {
-    const fields = await computeFields(work, resource.fields, effect.set, variables);
-    const extra = completeInput(
-      operation,
-      await computeFields(work, operation.input, effect.input, variables),
-    );
-    await perform(work, { operation, target, fields, extra, depth });
-  } catch (error) {
-    throw blameEffect(error, operation);
-  }
-}
-
-/** Runs an effect once, or once for each item of its list. `variables` gives them as the effects so far leave them. */
-export async function runEffect(
-  work: Work,
-  effect: Effect,
-  variables: () => Promise<Variables>,
-  depth: number,
-  perform: Perform,
-): Promise<void> {
-  const { records } = work;
-  const list = effect.each ?? (effect.target?.type.kind === "array" ? effect.target : undefined);
-  const first = await variables();
-  if (list === undefined) return runEffectOnce(work, effect, first, depth, perform);
-  const items = (await records.resolve(() => evaluateValue(list, list.type, first, records))) ?? [];
-  for (const item of items as readonly Value[])
-    await runEffectOnce(work, effect, { ...(await variables()), item }, depth, perform);
-}
+export { runEffect } from "./effects/table.js";
+export { completeInput };
 
 /** Creates the children that came with a new record, each as if its sender had asked for it alone. */
 export async function createChildren(

@@ -1,9 +1,11 @@
 // Which resources, operations and fields the console offers, and how it describes them.
+import { outlineEffect } from "../../core/model/effects.js";
 import { mustGet, type Model } from "../../core/model/model.js";
+import { isAction, takesFields } from "../../core/model/operation-kinds.js";
 import {
   EVENT_RESOURCE,
   isBuiltIn,
-  isWrite,
+  listRunAfter,
   type Operation,
   type Resource,
 } from "../../core/model/resource.js";
@@ -79,12 +81,13 @@ export function describeField(field: Field): FieldView {
 }
 
 /** What a request to the operation may send. */
-export function listInputs(resource: Resource, { kind, input, set }: Operation): Field[] {
-  const own = kind === "create" || kind === "update" ? [...resource.fields.values()] : [];
+export function listInputs(resource: Resource, operation: Operation): Field[] {
+  const { takes, input, set } = operation;
+  const own = takesFields(operation) ? [...resource.fields.values()] : [];
   const writable = own
     .filter(({ name, readOnly }) => readOnly !== true && !input.has(name))
-    .filter(({ role, immutable }) => kind === "create" || (immutable !== true && role !== "id"))
-    .map((field) => (kind === "update" || set.has(field.name) ? { ...field, required: false } : field));
+    .filter(({ role, immutable }) => takes === "fields" || (immutable !== true && role !== "id"))
+    .map((field) => (takes === "patch" || set.has(field.name) ? { ...field, required: false } : field));
   return [...writable, ...input.values()];
 }
 
@@ -99,30 +102,25 @@ export function isRouted(model: Model, operation: Operation): boolean {
 
 /** A create, update or delete without a route is for effects alone: by hand, it could unbalance what they keep. */
 export function isOffered(model: Model, operation: Operation): boolean {
-  if (!isWrite(operation)) return false;
+  if (!operation.writes) return false;
   if (isBuiltIn(operation.resource) || isRouted(model, operation)) return true;
-  return operation.kind === "transition" && operation.transition?.timer === undefined;
+  return isAction(operation) && operation.transition?.timer === undefined;
 }
 
 /** Whether a default, a condition or an assignment reads `caller`, here or in an operation that this one sets off. */
 export function readsCaller(model: Model, operation: Operation, seen = new Set<Operation>()): boolean {
   if (seen.has(operation)) return false;
   seen.add(operation);
-  const { kind, require, set, effects, triggers = [] } = operation;
-  const fields = kind === "create" ? [...mustGet(model.resources, operation.resource).fields.values()] : [];
-  const templates = [
-    ...fields.flatMap((field) => field.default ?? []),
-    ...[set, ...effects.flatMap((effect) => [effect.set, effect.input])].flatMap((all) => [...all.values()]),
-  ];
+  const { does, require, set, effects } = operation;
+  const fields = does === "makes" ? [...mustGet(model.resources, operation.resource).fields.values()] : [];
+  const templates = [...fields.flatMap((field) => field.default ?? []), ...set.values()];
   const expressions = [
     ...templates.flatMap(expressionsOf),
     ...require.map(({ that }) => that),
-    ...effects.flatMap(({ when, target }) => [when, target]),
+    ...effects.flatMap((effect) => [effect.when, ...outlineEffect(effect).expressions]),
   ];
   return (
     expressions.some((expression) => expression !== undefined && "caller" in expression.variables) ||
-    [...effects, ...triggers].some((next) =>
-      readsCaller(model, mustGet(model.operations, next.operation), seen),
-    )
+    listRunAfter(operation).some((id) => readsCaller(model, mustGet(model.operations, id), seen))
   );
 }

@@ -155,7 +155,7 @@ function describeRoute(model: Model, route: Route): RouteView {
     inputs: [
       ...parameters.map(describeParameter),
       ...inputs,
-      ...(operation.kind === "list" ? describeListQuery(model, route) : []),
+      ...(operation.takes === "filters" ? describeListQuery(model, route) : []),
     ],
     example: inBody && fields.length > 0 ? writeExample(model, route, fields) : undefined,
   };

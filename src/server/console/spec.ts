@@ -44,7 +44,8 @@ function describeResource(model: Model, resource: Resource): ResourceView {
     operations: offered.map((operation) => ({
       id: operation.id,
       name: operation.name,
-      kind: operation.kind,
+      takes: operation.takes,
+      does: operation.does,
       description: operation.description,
       routed: isRouted(model, operation),
       readsCaller: readsCaller(model, operation),

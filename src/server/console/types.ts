@@ -1,5 +1,6 @@
 // What the console's API sends. The browser's code imports these too, so nothing here may need Node.
 import type { Json, JsonObject } from "../../core/model/json.js";
+import type { OperationFacts } from "../../core/model/operation-kinds.js";
 import type { ValueType } from "../../core/model/value.js";
 
 export interface TypeView {
@@ -28,10 +29,9 @@ export interface FieldView {
   readonly default?: string;
 }
 
-export interface OperationView {
+export interface OperationView extends Pick<OperationFacts, "takes" | "does"> {
   readonly id: string;
   readonly name: string;
-  readonly kind: string;
   readonly description?: string;
   /** Whether clients can run it too. */
   readonly routed: boolean;

@@ -89,7 +89,7 @@ const CONVENTIONS: readonly Convention[] = [
   ),
   describeStrictness,
   ({ operation, replace, request }) =>
-    operation.kind === "update" &&
+    operation.takes === "patch" &&
     (replace
       ? "An update sends the whole record: what it leaves out is reset."
       : `An update is a merge patch: what it leaves out stays${request.formats.includes("json") ? ", and `null` unsets a field" : ""}.`),

@@ -1,15 +1,10 @@
+import { outlineEffect, type Effect } from "../../core/model/effects.js";
 import type { Parameter, PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
 import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
 import { bodyPath, queryName } from "../../core/model/requests.js";
-import {
-  statesOf,
-  type Effect,
-  type Operation,
-  type Requirement,
-  type State,
-} from "../../core/model/resource.js";
+import { statesOf, type Operation, type Requirement, type State } from "../../core/model/resource.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { describeReply, findConventions, type Conventions } from "./conventions.js";
@@ -125,8 +120,9 @@ function describeRequirement(subject: Subject, { that, else: error, message }: R
   return `Answers ${errorName(subject, error)} unless ${rule(that)}${words ? ` (“${words}”)` : ""}.`;
 }
 
-function describeEffect({ operation, target, each, when }: Effect): string {
-  return `Also runs ${code(operation)}${target ? ` on ${rule(target)}` : ""}${each ? ` for each of ${rule(each)}` : ""}${when ? `, if ${rule(when)}` : ""}.`;
+function describeEffect(effect: Effect): string {
+  const { when } = effect;
+  return `Also ${outlineEffect(effect).say({ code, rule })}${when ? `, if ${rule(when)}` : ""}.`;
 }
 
 function describeTarget({ model, version }: Subject, id: string): string {
@@ -158,7 +154,7 @@ function describeBehaviour(subject: Subject, operation: Operation): Block[] {
     ...set,
     ...(operation.triggers ?? []).map(
       ({ operation: next, when }) =>
-        `Goes on to run ${code(next)}${when ? ` if ${rule(when)}` : operation.kind === "update" ? ` if it is sent ${describeTarget(subject, next)}` : ""}.`,
+        `Goes on to run ${code(next)}${when ? ` if ${rule(when)}` : operation.takes === "patch" ? ` if it is sent ${describeTarget(subject, next)}` : ""}.`,
     ),
     ...operation.effects.map(describeEffect),
     ...(operation.failures ?? []).map(
@@ -179,7 +175,7 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
       summary,
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
-  const lists = operation.target === "many";
+  const lists = operation.output === "page";
   const extras = listAccepted(subject, route).filter(({ extra }) => extra);
   const inputs = flatten(
     new Map(

@@ -2,6 +2,7 @@
 import { hasBody, PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
 import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
 import { bodyPath, MEDIA_TYPES, queryName, toBodyPath } from "../../core/model/requests.js";
 import { memberOf } from "../../core/model/resource.js";
 import { STRING, type Field } from "../../core/model/value.js";
@@ -25,7 +26,7 @@ export function listAccepted({ model, version }: Subject, route: Route): Accepte
   const { operation, request, selector } = route;
   if (!operation.writes) return [];
   const lens = inputLensOf(model, version, operation);
-  const creates = operation.kind === "create";
+  const creates = operation.takes === "fields";
   const supplied = new Set([
     ...route.input.keys(),
     ...route.parameters.map(({ input }) => input),
@@ -163,14 +164,14 @@ export function writeExample(subject: Subject, route: Route): string {
   const accepted = listAccepted(subject, route);
   // What a rule asks about is likely to be needed too.
   const asked =
-    operation.kind === "update"
+    operation.takes === "patch"
       ? []
       : operation.require.flatMap(({ that }) => that.source.match(/\b(self|input)\.\w+/g) ?? []);
   const shown = accepted.filter(
     ({ field, required, extra }) =>
       required || (field.type.kind !== "ref" && asked.includes(`${extra ? "input" : "self"}.${field.name}`)),
   );
-  if (shown.length === 0 && (operation.kind === "update" || operation.kind === "create")) {
+  if (shown.length === 0 && takesFields(operation)) {
     const plain = accepted.filter(({ field }) => field.role === "data" && field.type.kind !== "ref");
     shown.push(
       ...plain
@@ -183,7 +184,7 @@ export function writeExample(subject: Subject, route: Route): string {
     if (hasBody(route.method)) body = put(body, bodyPath(request, field), value);
     else query.push(...toPairs(value, queryName(request, field)));
   }
-  for (const filter of operation.target === "many" ? route.list.filters.values() : []) {
+  for (const filter of operation.takes === "filters" ? route.list.filters.values() : []) {
     if (!filter.required) continue;
     const type =
       memberOf(mustGet(model.resources, operation.resource), filter.fields[0] ?? "")?.type ?? STRING;

@@ -1,4 +1,5 @@
 import {
+  listRunAfter,
   statesOf,
   type Resource,
   type State,
@@ -18,9 +19,7 @@ function describeCauses(
 ): string {
   const id = `${resource.name}.${name}`;
   const routes = routesOf(model, version).filter(({ operation }) => operation.id === id);
-  const others = [...model.operations.values()].filter(({ effects, triggers = [] }) =>
-    [...effects, ...triggers].some(({ operation }) => operation === id),
-  );
+  const others = [...model.operations.values()].filter((operation) => listRunAfter(operation).includes(id));
   const causes = [
     ...routes.map(({ method, path }) => code(`${method} ${path}`)),
     ...(timer === undefined

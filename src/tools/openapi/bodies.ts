@@ -3,6 +3,7 @@ import { layoutOf, placesOf, type Slot } from "../../core/wire/layout.js";
 import { hasBody, type Route } from "../../core/model/endpoints.js";
 import { isFilledBySet } from "../../core/model/filled.js";
 import type { JsonObject } from "../../core/model/json.js";
+import { isAction } from "../../core/model/operation-kinds.js";
 import { MEDIA_TYPES, bodyPath, toBodyPath, type BodyFormat } from "../../core/model/requests.js";
 import { isUnshown, type Field } from "../../core/model/value.js";
 import { startsWith } from "../../core/versions/paths.js";
@@ -25,7 +26,7 @@ import {
 import { closing, sentField, sentType, type Sending } from "./types.js";
 
 export function sendingOf({ model }: Context, route: Route, textual: boolean): Sending {
-  const updates = route.operation.kind === "update";
+  const updates = route.operation.takes === "patch";
   const [patch, unshown] = [updates && !route.replace, updates ? "kept" : undefined] as const;
   return { format: route.request, time: model.endpoints.time.input, patch, unshown, textual };
 }
@@ -50,7 +51,7 @@ function describeInput(context: Context, route: Route, field: Field, sending: Se
   const lacking = field.required && field.default === undefined && field.generate === undefined;
   if (inputOf(context.version, operation).has(field.name) || operation.input.has(name))
     return { schema: sentField(field, { ...sending, patch: false, unshown: undefined }), optional: !lacking };
-  const creates = operation.kind === "create";
+  const creates = operation.takes === "fields";
   const given = selector.matches.has(name);
   const kept = field.immutable === true || isUnshown(field) || field.read !== undefined;
   const needed = lacking && !given && !isFilledBySet(operation, name) && (creates || (replace && !kept));
@@ -113,7 +114,7 @@ function describeWrite(context: Context, route: Route, sending: Sending): Member
     schema: toObject([]),
     optional: true,
   };
-  const wraps = format.wrap.length > 0 && operation.kind !== "transition";
+  const wraps = format.wrap.length > 0 && !isAction(operation);
   const outside = placeInputs(model, route, version)
     .body.placed.filter(({ readOnly }) => readOnly !== true)
     .map((input) => bodyPath(format, input))

@@ -1,19 +1,22 @@
 // Which errors a route can answer with, by their current names. It errs towards more.
+import { outlineEffect } from "../../core/model/effects.js";
 import { hasBody, type PlainRoute, type Route, type RouteAddress } from "../../core/model/endpoints.js";
 import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { EVENT_RESOURCE, type Operation, type Resource } from "../../core/model/resource.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
+import { EVENT_RESOURCE, listRunAfter, type Operation, type Resource } from "../../core/model/resource.js";
 import { targetsOf } from "../../core/model/value.js";
 import type { Context } from "./context.js";
 
 type Names = (string | false | undefined)[];
 
 /** The operations that one may go on to run in its commit. */
-function listFollowing(model: Model, { resource, kind, effects, triggers = [] }: Operation): string[] {
-  const ids = [...effects, ...triggers].map(({ operation }) => operation);
-  for (const { children } of kind === "create" ? mustGet(model.resources, resource).computed.values() : [])
+function listFollowing(model: Model, operation: Operation): string[] {
+  const { resource, takes, does } = operation;
+  const ids = listRunAfter(operation);
+  for (const { children } of takes === "fields" ? mustGet(model.resources, resource).computed.values() : [])
     if (children?.create === true) ids.push(`${children.resource}.create`);
-  for (const { name, fields } of kind === "delete" ? model.resources.values() : [])
+  for (const { name, fields } of does === "removes" ? model.resources.values() : [])
     for (const { type, onDelete } of fields.values())
       if (targetsOf(type).includes(resource) && (onDelete === "cascade" || onDelete === "unset"))
         ids.push(`${name}.${onDelete === "cascade" ? "delete" : "update"}`);
@@ -23,6 +26,16 @@ function listFollowing(model: Model, { resource, kind, effects, triggers = [] }:
 function mayClash({ id, keys, fields, invariants }: Resource): boolean {
   const unique = [...fields.values()].some((field) => field.unique === true);
   return id.kind === "client" || keys.length > 1 || unique || invariants.length > 0;
+}
+
+/** The errors of the operation's kind, but for those that this spec rules out. */
+function listOwnErrors({ auth, resources }: Model, operation: Operation): string[] {
+  const writesFields = operation.does === "makes" || takesFields(operation) || operation.set.size > 0;
+  const possible: Record<string, boolean> = {
+    already_exists: writesFields && mayClash(mustGet(resources, operation.resource)),
+    rate_limited: auth.mode === "schemes",
+  };
+  return operation.errors.filter((name) => possible[name] ?? true);
 }
 
 function listWriteRefusals(model: Model, { operation: first, created }: Route): Names {
@@ -35,15 +48,14 @@ function listWriteRefusals(model: Model, { operation: first, created }: Route): 
     written.add(resource.name);
     const operation = model.operations.get(id);
     if (operation === undefined) continue;
-    const { kind, transition, failures = [], effects, set } = operation;
+    const { transition, failures = [], effects } = operation;
     for (const next of listFollowing(model, operation)) reached.add(next);
     names.push(
       transition && (transition.wrongState?.error ?? "invalid_state"),
       ...operation.require.map((requirement) => requirement.else),
       ...failures.map(({ error }) => error),
-      kind === "delete" && "still_referenced",
-      kind !== "delete" && (kind !== "transition" || set.size > 0) && mayClash(resource) && "already_exists",
-      effects.some(({ target }) => target !== undefined) && "not_found",
+      ...listOwnErrors(model, operation),
+      ...effects.flatMap((effect) => outlineEffect(effect).errors),
       [...resource.fields.values()].some(({ write }) => write !== undefined) && "forbidden",
     );
   }
@@ -60,17 +72,19 @@ function listOperationRefusals({ model }: Context, route: Route): Names {
   const { idempotency } = model.limits;
   const writes = operation.writes;
   const keyed = writes && idempotency.operations.has(operation.id);
-  const streams = operation.output === "stream" || operation.id === `${EVENT_RESOURCE}.list`;
+  const stream =
+    operation.id === `${EVENT_RESOURCE}.list` && model.operations.get(`${EVENT_RESOURCE}.stream`);
   return [
     "malformed_request",
     model.auth.mode !== "none" && "forbidden",
-    streams && model.auth.mode === "schemes" && "rate_limited",
+    // The list of events also streams, to a caller who asks for that.
+    ...(stream ? listOwnErrors(model, stream) : []),
     (operation.target === "one" || selector.matches.size > 0) && "not_found",
     operation.target === "one" && "precondition_failed",
     ...(writes || hasBody(method) ? ["body_too_large", "unsupported_media_type"] : []),
     (writes || parameters.some((parameter) => parameter.in !== "path")) && "validation_failed",
     ...operation.require.map((requirement) => requirement.else),
-    ...(writes ? listWriteRefusals(model, route) : []),
+    ...(writes ? listWriteRefusals(model, route) : listOwnErrors(model, operation)),
     keyed && idempotency.required.has(operation.id) && "idempotency_required",
     keyed && "idempotency_in_progress",
     keyed && idempotency.repeat === "refuse" && "idempotency_repeated",

@@ -53,7 +53,7 @@ function findOwner(model: Model, resource: string, path: readonly string[]): Res
 
 function describeExpand({ model, version }: Context, { expand, operation, list }: Route): Parameter[] {
   const lens = lensOf(model, version, operation.resource);
-  const prefix = operation.target === "many" ? list.expandPrefix : "";
+  const prefix = operation.output === "page" ? list.expandPrefix : "";
   const refs = [...membersOf(mustGet(model.resources, operation.resource)).values()].flatMap((field) => {
     const { kind } = field.type.kind === "array" ? field.type.items : field.type;
     const name = field.wireName ?? lens.nameOf(field.name);
@@ -116,7 +116,7 @@ function describeOwn(context: Context, route: Route, id: string): [Parameter[], 
           inHeader("If-None-Match", "The record must not have this ETag. With `*`, it must not exist."),
         ]
       : []),
-    ...(operation.kind === "get" && reply.headers.has("etag")
+    ...(!operation.writes && operation.output === "record" && reply.headers.has("etag")
       ? [inHeader("If-None-Match", "With this ETag, the answer is 304.")]
       : []),
   ];
@@ -128,7 +128,7 @@ function describeOwn(context: Context, route: Route, id: string): [Parameter[], 
     ];
     return [[...parameters, ...conditions], describeWriteBody(context, route, id)];
   }
-  const query = [...(operation.target === "many" ? describeListing(context, route) : []), ...expand];
+  const query = [...(operation.takes === "filters" ? describeListing(context, route) : []), ...expand];
   return [[...query, ...conditions], describeReadBody(context, route, id, query)];
 }
 

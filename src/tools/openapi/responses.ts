@@ -34,12 +34,12 @@ function listSuccesses(context: Context, route: Route): Answer[] {
   const record = recordSchema(context, operation.resource);
   const items: Schema = { type: "array", items: record };
   const known = { record, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
-  const kind = operation.target === "many" ? "page" : operation.kind === "delete" ? "deleted" : "reply";
+  const kind = operation.output === "page" ? "page" : operation.does === "removes" ? "deleted" : "reply";
   const answers = [reply, ...(created === undefined ? [] : [created])].flatMap((one) =>
     describeReply(context, one, known, toName(operation.resource, kind)),
   );
   if (operation.resource === EVENT_RESOURCE && operation.target === "many") answers.push(STREAM);
-  if (operation.kind === "get" && reply.headers.has("etag"))
+  if (!operation.writes && operation.output === "record" && reply.headers.has("etag"))
     answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });
   const { operations, status, headers } = context.model.limits.idempotency;
   if (!operation.writes || !operations.has(operation.id)) return answers;

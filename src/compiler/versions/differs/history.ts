@@ -3,6 +3,7 @@ import type { ErrorCode, Errors } from "../../../core/model/errors.js";
 import type { Events } from "../../../core/model/events.js";
 import type { Path } from "../../../core/model/json.js";
 import { mustGet } from "../../../core/model/model.js";
+import { takesFields } from "../../../core/model/operation-kinds.js";
 import { EVENT_RESOURCE, membersOf, type Operation } from "../../../core/model/resource.js";
 import type { Field } from "../../../core/model/value.js";
 import type { Shape, Version } from "../../../core/model/versions.js";
@@ -112,7 +113,7 @@ export class History {
 
   /** The record's fields and the operation's input share one body, so they may never share a name. */
   #checkBody(operation: Operation, at: Path): void {
-    if (operation.kind !== "create" && operation.kind !== "update") return;
+    if (!takesFields(operation)) return;
     const namesOf = (shape: Shape | undefined, current: Iterable<string>): string[] => [
       ...current,
       ...(shape?.fields.keys() ?? []),

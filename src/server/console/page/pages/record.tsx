@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { History, OperationView, RecordView, ResourceView } from "../../types.js";
 import { getOwn } from "../../../../core/model/json.js";
+import { isAction } from "../../../../core/model/operation-kinds.js";
 import { apiUrl, useAction, useData } from "../api.js";
 import { Alert, Await, Badge, Card, Empty, Page } from "../parts/basics.js";
 import { Diagram } from "../parts/diagram.js";
@@ -149,7 +150,7 @@ export function RecordPage({ resource, id }: Props): VNode {
   const start = (operation: OperationView): void => {
     const harmless =
       status.sandbox !== undefined &&
-      operation.kind === "transition" &&
+      isAction(operation) &&
       operation.routed &&
       resource.name !== spec.subscriptions?.resource;
     setFailure(undefined);
@@ -160,7 +161,7 @@ export function RecordPage({ resource, id }: Props): VNode {
       );
   };
   const buttons = resource.operations
-    .toSorted((a, b) => Number(b.kind === "transition") - Number(a.kind === "transition"))
+    .toSorted((a, b) => Number(isAction(b)) - Number(isAction(a)))
     .map((operation) => {
       const action = record?.actions.find((one) => one.operation === operation.id);
       const blocked = action?.blocked !== undefined;
@@ -168,7 +169,7 @@ export function RecordPage({ resource, id }: Props): VNode {
         action && (
           <button
             key={operation.id}
-            class={operation.kind === "transition" ? "tinted" : undefined}
+            class={isAction(operation) ? "tinted" : undefined}
             aria-disabled={busy || blocked}
             title={blocked ? `It requires: ${action.blocked}` : operation.description}
             onClick={() => blocked || start(operation)}
@@ -179,7 +180,7 @@ export function RecordPage({ resource, id }: Props): VNode {
       );
     });
   const close = (done?: string): void =>
-    done !== undefined && open?.kind === "delete" ? go(list) : setOpen(undefined);
+    done !== undefined && open?.does === "removes" ? go(list) : setOpen(undefined);
   return (
     <Page
       title={id}

@@ -110,7 +110,7 @@ export function Records({ resource }: { resource: ResourceView }): VNode {
     apiUrl("records", { resource: name, where: filters, sort, page: query.get("page") ?? undefined }),
   );
   const [creating, setCreating] = useState(false);
-  const create = resource.operations.find(({ kind }) => kind === "create");
+  const create = resource.operations.find(({ takes }) => takes === "fields");
   const inRole = (role: string): FieldView[] =>
     resource.fields.filter((field) => field.role === role && isPlain(field));
   const columns = [

@@ -22,8 +22,8 @@ export function runOperation(
   return post<Outcome>(apiUrl("run"), { operation, ...run });
 }
 
-export function labelOf({ kind, name }: OperationView): string {
-  return kind === "update" ? "Edit" : toTitle(name);
+export function labelOf({ takes, name }: OperationView): string {
+  return takes === "patch" ? "Edit" : toTitle(name);
 }
 
 interface Props {
@@ -40,7 +40,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
   // As the record was when the form opened, so that an edit cannot undo a change made meanwhile.
   const [opened] = useState(record);
   const [first] = useState(() =>
-    toDraft(type, operation.kind === "update" ? opened?.values : undefined, true),
+    toDraft(type, operation.takes === "patch" ? opened?.values : undefined, true),
   );
   const [draft, setDraft] = useState(first);
   const [outcome, setOutcome] = useState<Outcome>();
@@ -76,7 +76,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
   const close = (): void => onClose(outcome?.id);
   return (
     <Dialog
-      title={`${operation.kind === "create" ? "New" : labelOf(operation)} ${toWords(resource.name)}`}
+      title={`${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource.name)}`}
       onClose={close}
     >
       {outcome ? (
@@ -104,7 +104,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
           {opened && (
             <p class="muted">
               <span class="mono">{toText(opened.values[resource.idField])}</span>
-              {operation.kind === "delete" && " will be gone for good."}
+              {operation.does === "removes" && " will be gone for good."}
             </p>
           )}
           <Members type={type} draft={draft} pointer="" errors={problem?.errors} onChange={setDraft} />
@@ -118,9 +118,9 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
           )}
           {problem?.errors?.every(isPlaced) !== true && <Alert problem={problem} />}
           <Buttons
-            label={operation.kind === "update" ? "Save" : labelOf(operation)}
+            label={operation.takes === "patch" ? "Save" : labelOf(operation)}
             busy={busy}
-            danger={operation.kind === "delete"}
+            danger={operation.does === "removes"}
             onCancel={close}
           />
         </Form>

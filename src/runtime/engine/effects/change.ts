@@ -1,0 +1,25 @@
+import { evaluateValue } from "../../../core/expression/evaluate.js";
+import type { ChangeEffect } from "../../../core/model/effects.js";
+import { mustGet } from "../../../core/model/model.js";
+import type { Expression, Id } from "../../../core/model/value.js";
+import type { Work } from "../work.js";
+import { callOperation, type EffectRunner, type Turn } from "./common.js";
+
+function listOf({ target }: ChangeEffect): Expression | undefined {
+  return target.type.kind === "array" ? target : undefined;
+}
+
+async function run(work: Work, effect: ChangeEffect, turn: Turn): Promise<void> {
+  const { records, model } = work;
+  const { target: pointer, operation } = effect;
+  const id =
+    pointer.type.kind === "array"
+      ? turn.variables.item
+      : await records.resolve(() => evaluateValue(pointer, pointer.type, turn.variables, records));
+  const resource = mustGet(model.resources, mustGet(model.operations, operation).resource);
+  const target = id === undefined ? undefined : await records.get(resource, id as Id);
+  // An optional ref that is unset leaves nothing to change.
+  if (target !== undefined) await callOperation(work, effect, turn, target);
+}
+
+export const changeRunner: EffectRunner<ChangeEffect> = { listOf, run };

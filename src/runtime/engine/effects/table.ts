@@ -1,0 +1,44 @@
+// How each kind of effect runs. Its condition, its repetition and the limits are the same for all.
+import { evaluateCondition, evaluateValue, type Variables } from "../../../core/expression/evaluate.js";
+import type { Effect, EffectKind, EffectOf } from "../../../core/model/effects.js";
+import { SpecFault } from "../../../core/model/errors.js";
+import type { Value } from "../../../core/model/value.js";
+import { checkRoom } from "../nested.js";
+import { EFFECT_LIMITS, type Perform } from "../step.js";
+import type { Work } from "../work.js";
+import { changeRunner } from "./change.js";
+import type { EffectRunner } from "./common.js";
+import { createRunner } from "./create.js";
+
+const RUNNERS: { readonly [Kind in EffectKind]: EffectRunner<EffectOf<Kind>> } = {
+  create: createRunner,
+  update: changeRunner,
+  transition: changeRunner,
+  delete: changeRunner,
+};
+
+/** Runs an effect once, or once for each item of its list. `current` gives the variables as the effects so far leave them. */
+export async function runEffect<Kind extends EffectKind>(
+  work: Work,
+  effect: Effect & EffectOf<Kind> & { kind: Kind },
+  current: () => Promise<Variables>,
+  depth: number,
+  perform: Perform,
+): Promise<void> {
+  const { records } = work;
+  const { when, place } = effect;
+  const { listOf, run } = RUNNERS[effect.kind];
+  const runOnce = async (variables: Variables): Promise<void> => {
+    if (when !== undefined && !(await records.resolve(() => evaluateCondition(when, variables, records))))
+      return;
+    if (depth > EFFECT_LIMITS.depth)
+      throw new SpecFault(place, `effects go more than ${EFFECT_LIMITS.depth} deep`);
+    checkRoom(work);
+    await run(work, effect, { variables, depth, perform });
+  };
+  const list = listOf(effect);
+  const first = await current();
+  if (list === undefined) return runOnce(first);
+  const items = (await records.resolve(() => evaluateValue(list, list.type, first, records))) ?? [];
+  for (const item of items as readonly Value[]) await runOnce({ ...(await current()), item });
+}
