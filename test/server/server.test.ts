@@ -101,6 +101,8 @@ test.each([
   [{}, /^127.0.0.1 http:\/\/127/],
   [{ trustProxy: ["10.0.0.0/8"] }, /^127.0.0.1 http:\/\/127/],
   [{ trustProxy: ["127.0.0.1"] }, /^203.0.113.7 https:\/\/api.example.com$/],
+  [{ trustProxy: ["::ffff:127.0.0.1"] }, /^203.0.113.7 https:\/\/api.example.com$/],
+  [{ trustProxy: ["::1", "127.0.0.0/8", "203.0.113.0/24"] }, /^198.51.100.1 https:\/\/api.example.com$/],
   [{ publicUrl: "https://shop.example.com/" }, /^127.0.0.1 https:\/\/shop.example.com$/],
 ])("forwarded headers under %j", async (options, seen) => {
   const server = await listen(
@@ -114,6 +116,14 @@ test.each([
     "x-forwarded-host": "api.example.com",
   });
   expect(text).toMatch(seen);
+});
+
+test("of several forwarded hosts and protocols, the nearest proxy's counts", async () => {
+  const server = await listen(async ({ origin }) => ({ ...OK, body: origin }), { trustProxy: ["127.0.0.1"] });
+  onTestFinished(() => server.close());
+  const headers = { "x-forwarded-proto": "ftp, https", "x-forwarded-host": "a.example, b.example" };
+  expect((await client(server.url).get("/", headers)).text).toBe("https://b.example");
+  expect((await client(server.url).get("/")).text).toBe(server.url);
 });
 
 test("a bad proxy or public URL is refused", async () => {

@@ -11,11 +11,11 @@ import {
 import { Refusal } from "../../core/model/errors.js";
 import type { Eventual } from "../../core/model/eventual.js";
 import type { Model } from "../../core/model/model.js";
+import { takeFromQuery } from "../../core/wire/pairs.js";
 import {
   describeCarrier,
   findCredential,
   SANDBOX_SCHEME,
-  takeFromQuery,
   type Credential,
   type Identity,
   type Rejection,

@@ -1,6 +1,5 @@
 // Where credentials stand in a request: finding them, and writing them for clients.
 import type { IncomingHttpHeaders } from "node:http";
-import { unescape } from "node:querystring";
 import {
   listKeySchemes,
   type ApiKeyScheme,
@@ -79,22 +78,6 @@ export function findCredential(
     readHeader(carrier, headers) ??
     (secret === undefined ? undefined : { secret })
   );
-}
-
-/** Splits the parameters with these names from a query, whose other bytes stay as they were. */
-export function takeFromQuery(
-  query: string,
-  names: ReadonlySet<string>,
-): { readonly taken: Map<string, string>; readonly rest: string } {
-  const decode = (text: string): string => unescape(text.replaceAll("+", " "));
-  const taken = new Map<string, string>();
-  const rest = query.split("&").filter((pair) => {
-    const [name = "", ...value] = pair.split("=");
-    if (!names.has(decode(name))) return true;
-    taken.set(decode(name), decode(value.join("=")));
-    return false;
-  });
-  return { taken, rest: rest.join("&") };
 }
 
 /** Each way to send a credential, in words. */

@@ -1,13 +1,12 @@
 // Puts the console in front of a service's handler.
-import { readBody } from "../http/body.js";
 import { malformed, type Handler, type WireReply, type WireRequest } from "../http/message.js";
+import { json, problem, readJson, toRefusal } from "../http/own.js";
 import { DEFAULT_TENANT, isCallerName } from "../../core/model/auth.js";
-import { Refusal, SetupError, SpecFault, Unavailable, UnfitValue } from "../../core/model/errors.js";
-import { getOwn, isObject, toPointer, type Json } from "../../core/model/json.js";
+import { Refusal } from "../../core/model/errors.js";
+import { getOwn, isObject, type Json } from "../../core/model/json.js";
 import type { Service } from "../service/service.js";
 import { ROUTES, type SandboxFacts } from "./api.js";
 import { PAGE_FILE, readStaticFile } from "./files.js";
-import type { Problem } from "./types.js";
 
 export interface ConsoleHost {
   /** Asked at each request, because a reload replaces the service. */
@@ -29,55 +28,21 @@ const SAFETY_HEADERS = {
   "cross-origin-resource-policy": "same-origin",
 };
 
-/** The spec may give these other statuses on its own routes. */
-const STATUSES: Readonly<Record<string, number>> = {
-  malformed_request: 400,
-  unauthenticated: 401,
-  forbidden: 403,
-  not_found: 404,
-  internal: 500,
-  unavailable: 503,
-};
-
 const CHALLENGE = { "www-authenticate": "Bearer" };
 
-function answer(status: number, body: object): WireReply {
-  const type = status < 400 ? "application/json" : "application/problem+json";
-  const headers = { "content-type": type, "cache-control": "no-store", ...(status === 401 && CHALLENGE) };
-  return { status, headers, body: JSON.stringify(body) };
+function refuse({ model, engine }: Service, error: unknown): WireReply {
+  const refusal = toRefusal(error, engine.observe, "a request from the console");
+  const declared = model.errors.codes.get(refusal.code);
+  const worded = refusal.facts.worded !== true && declared?.message?.kind === "literal" && !declared.builtIn;
+  const detail =
+    worded && typeof declared.message.value === "string" ? declared.message.value : refusal.message;
+  const reply = problem(refusal, detail, 409);
+  return reply.status === 401 ? { ...reply, headers: { ...reply.headers, ...CHALLENGE } } : reply;
 }
 
-function explain({ engine }: Service, error: unknown): Refusal {
-  if (error instanceof Refusal) return error;
-  if (error instanceof SetupError || error instanceof UnfitValue)
-    return new Refusal("validation_failed", error.message);
-  if (error instanceof Unavailable) return new Refusal("unavailable", error.message);
-  engine.observe({ kind: "fault", during: "a request from the console", error });
-  return new Refusal(
-    "internal",
-    error instanceof SpecFault ? error.message : "That failed. The log has the cause.",
-  );
-}
-
-function refuse(service: Service, error: unknown): WireReply {
-  const { code, message, facts } = explain(service, error);
-  const declared = service.model.errors.codes.get(code);
-  const worded = facts.worded !== true && declared?.message?.kind === "literal" && !declared.builtIn;
-  const problem: Problem = {
-    code,
-    detail: worded && typeof declared.message.value === "string" ? declared.message.value : message,
-    errors: facts.violations?.map(({ path, detail }) => ({ pointer: toPointer(path), detail })),
-  };
-  const status = getOwn(STATUSES, code) ?? (code === "validation_failed" ? 422 : 409);
-  return answer(status, { status, ...problem });
-}
-
-async function readJson({ model: { limits } }: Service, request: WireRequest): Promise<Json> {
+function readInput({ model: { limits } }: Service, request: WireRequest): Promise<Json> {
   // The input is one level down, beside the operation's name.
-  const body = await readBody(request, { ...limits, body: limits.body + 4096, nesting: limits.nesting + 2 }, [
-    "json",
-  ]);
-  return "json" in body ? body.json : {};
+  return readJson(request, { ...limits, body: limits.body + 4096, nesting: limits.nesting + 2 });
 }
 
 async function callApi(
@@ -94,13 +59,13 @@ async function callApi(
   const tenant = query.get("tenant") ?? DEFAULT_TENANT;
   if (!isCallerName(tenant)) throw malformed('A tenant has 1 to 255 characters and does not start with "$".');
   const service = host.service();
-  const body = method === "POST" ? await readJson(service, request) : {};
+  const body = method === "POST" ? await readInput(service, request) : {};
   const result = await route({ service, sandbox: host.sandbox, tenant, query, body, origin });
   if (method === "POST" && isObject(body)) {
     const action = typeof body.operation === "string" ? body.operation : path;
     host.audit?.({ action, tenant, address, id: (result as { id?: string }).id });
   }
-  return answer(200, result);
+  return json(200, result);
 }
 
 /** The page names its files by relative paths, which hold behind a proxy that takes a prefix off. */

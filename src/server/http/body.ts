@@ -1,5 +1,4 @@
 import { messageOf, Refusal } from "../../core/model/errors.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import { nestsDeeper, type Json } from "../../core/model/json.js";
 import type { Limits } from "../../core/model/limits.js";
 import { MEDIA_TYPES, type BodyFormat } from "../../core/model/requests.js";
@@ -31,10 +30,22 @@ export function checkNesting(value: Json, limit: number, used = 0): Json {
   return value;
 }
 
-function toText(bytes: Uint8Array, what = "The body"): string {
-  const text = decodeText(bytes);
-  if (text === undefined) throw malformed(`${what} is not valid UTF-8.`);
-  return text;
+const UTF_8 = new TextDecoder("utf-8", { fatal: true });
+
+function notUtf8(bytes: Uint8Array): Refusal {
+  // Text has no NUL, and in UTF-16 half of each ASCII character is one.
+  const cause = bytes.subarray(0, 4).includes(0) ? " It looks like UTF-16: send it as UTF-8." : "";
+  return malformed(`The body is not valid UTF-8.${cause}`);
+}
+
+function toText(bytes: Uint8Array): string {
+  // UTF-16 without a byte-order mark would pass the decoder, and fail later for a reason that helps nobody.
+  if (bytes[0] === 0 || bytes[1] === 0) throw notUtf8(bytes);
+  try {
+    return UTF_8.decode(bytes);
+  } catch {
+    throw notUtf8(bytes);
+  }
 }
 
 function parseJson(text: string): Json {
@@ -54,30 +65,20 @@ async function parseMultipart(bytes: Buffer, type: string): Promise<Pair[]> {
   for (const [name, value] of parts) {
     if (pairs.length === MOST_FORM_FIELDS)
       throw malformed(`The form may have at most ${MOST_FORM_FIELDS} parameters.`);
-    const text =
-      typeof value === "string"
-        ? value
-        : toText(new Uint8Array(await value.arrayBuffer()), `The file ${quote(name)}`);
+    const text = typeof value === "string" ? value : decodeText(new Uint8Array(await value.arrayBuffer()));
+    if (text === undefined) throw malformed(`The file ${quote(name)} is not valid UTF-8.`);
     pairs.push([name, text]);
   }
   return pairs;
 }
 
 /** Checks size, media type and syntax, in that order. An empty body is `{}`, whatever its media type. */
-export function readBody(
+export async function readBody(
   request: WireRequest,
   limits: Limits,
   formats: readonly BodyFormat[],
 ): Promise<Body> {
-  return request.readBody(limits.body).then((bytes) => parseBody(request, bytes, limits, formats));
-}
-
-function parseBody(
-  request: WireRequest,
-  bytes: Buffer | undefined,
-  limits: Limits,
-  formats: readonly BodyFormat[],
-): Eventual<Body> {
+  const bytes = await request.readBody(limits.body);
   if (bytes === undefined)
     throw new Refusal("body_too_large", `The body may have at most ${formatSize(limits.body)}.`);
   if (bytes.length === 0) return NO_BODY;
@@ -91,7 +92,7 @@ function parseBody(
   if ((headerOf(request, "content-encoding") ?? "identity") !== "identity") {
     throw new Refusal("unsupported_media_type", "The body must not be compressed.");
   }
-  if (format === "multipart") return parseMultipart(bytes, type).then((form) => ({ form }));
+  if (format === "multipart") return { form: await parseMultipart(bytes, type) };
   if (format === "form") return { form: parsePairs(toText(bytes), "form", MOST_FORM_FIELDS) };
   const json = parseJson(toText(bytes));
   // Each level takes two bytes.

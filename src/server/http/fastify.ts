@@ -1,37 +1,36 @@
-import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { withBareAddresses } from "./forwarded.js";
-import type { Handler, WireRequest } from "./message.js";
-import { readStream } from "./node.js";
+// A service inside a Fastify app. Fastify is an optional peer, and this is the only file that names it.
+import { METHODS, type RequestListener, type Server } from "node:http";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import { SetupError } from "../../core/model/errors.js";
+import { dropForwardedPorts } from "./forwarded.js";
+import type { Handler } from "./message.js";
+import { toWireRequest } from "./node.js";
 
-function toWireRequest(request: FastifyRequest, prefix: string): WireRequest {
-  const { headers } = request.raw;
-  const forwarded = headers["x-forwarded-for"];
-  // Before Fastify follows the chain, since it knows no trusted proxy by an address with a port.
-  if (typeof forwarded === "string") headers["x-forwarded-for"] = withBareAddresses(forwarded);
-  return {
-    method: request.method,
-    url: request.url.slice(prefix.length),
-    headers: request.headers,
-    address: request.ip,
-    origin: `${request.protocol}://${request.host}`,
-    readBody: (limit: number): Promise<Buffer | undefined> => readStream(request.raw, limit),
-  };
-}
+// These comments reach the declarations, where they let a program without Fastify type-check. No export here may
+// name Fastify's types in another way.
+/** @ts-ignore */
+export type FastifyInstance = import("fastify").FastifyInstance;
+/** @ts-ignore */
+export type FastifyPluginAsync = import("fastify").FastifyPluginAsync;
 
-/** Answers a Fastify request from a service. */
-export async function answerWith(
+/** The reply goes out through the app, so that its hooks see it. */
+async function answer(
   handle: Handler,
   request: FastifyRequest,
   reply: FastifyReply,
   prefix = "",
 ): Promise<void> {
-  const { status, headers, body, stream, drop } = await handle(toWireRequest(request, prefix));
+  dropForwardedPorts(request.raw.headers);
+  const client = { address: request.ip, origin: `${request.protocol}://${request.host}` };
+  const sent = toWireRequest(request.raw, reply.raw, client, request.url.slice(prefix.length));
+  // With the headers that the app's hooks have set.
+  const { status, headers, body, bytes, stream, drop } = await handle({ ...sent, headers: request.headers });
   if (drop === true) return void reply.hijack().raw.destroy();
-  // As bytes, or Fastify would add a charset to the media type that the spec chose.
+  // Text as bytes, or Fastify would add a charset to the media type that the spec chose.
   await reply
     .code(status)
     .headers(headers)
-    .send(body === undefined ? stream : Buffer.from(body));
+    .send(body === undefined ? (bytes ?? stream) : Buffer.from(body));
 }
 
 /**
@@ -43,9 +42,37 @@ export function addServiceRoutes(app: FastifyInstance, handle: Handler): void {
     "/*",
     {
       onRequest: (request: FastifyRequest, reply: FastifyReply): void => {
-        answerWith(handle, request, reply, app.prefix).catch(() => request.raw.destroy());
+        answer(handle, request, reply, app.prefix).catch(() => request.raw.destroy());
       },
     },
     () => undefined,
   );
+}
+
+/** An app on a server of ours, for `ServerOptions.extend`. */
+export async function createApp(
+  handle: Handler,
+  serverFactory: (listener: RequestListener) => Server,
+  proxies: readonly string[],
+): Promise<FastifyInstance> {
+  const { default: Fastify } = await import("fastify").catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
+    throw new SetupError(
+      'The option "extend" needs Fastify, which is not installed. Run "npm install fastify".',
+    );
+  });
+  const app = Fastify({
+    serverFactory,
+    trustProxy: proxies.length > 0 && [...proxies],
+    // A URL that Fastify's router cannot read still gets the service's own kind of error.
+    frameworkErrors: (_: Error, request: FastifyRequest, reply: FastifyReply): void =>
+      void answer(handle, request, reply),
+    // The service reads the query itself.
+    routerOptions: { querystringParser: (): Record<string, unknown> => ({}) },
+    return503OnClosing: false,
+  });
+  for (const method of METHODS) {
+    if (method !== "CONNECT" && !app.supportedMethods.includes(method)) app.addHttpMethod(method);
+  }
+  return app;
 }

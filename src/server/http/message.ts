@@ -18,8 +18,13 @@ export interface WireRequest {
   readonly origin: string;
   /** The path that the service is mounted under, or that a proxy has taken off. `origin` ends with it, and `url` is without it. */
   readonly prefix?: string;
-  /** Gives nothing if the body is longer than `limit` bytes. */
+  /** Gives nothing if the body is longer than `limit` bytes. What it reads is remembered, so it may be asked again. */
   readBody(limit: number): Promise<Buffer | undefined>;
+  /**
+   * The body from its first byte, with no limit. What only this has read is not remembered, so nothing can read after it.
+   * Absent from a request that a program made itself.
+   */
+  streamBody?(): Readable;
 }
 
 export interface WireReply {
@@ -27,7 +32,9 @@ export interface WireReply {
   /** Names are in lower case. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string;
-  /** In place of `body`, for a reply that goes on. It is destroyed when the client leaves. */
+  /** In place of `body`, for what is not text. */
+  readonly bytes?: Uint8Array;
+  /** In place of `body`. It is destroyed when the client leaves, and if it fails the connection is broken. */
   readonly stream?: Readable;
   /** Close the connection without any reply. */
   readonly drop?: boolean;

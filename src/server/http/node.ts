@@ -1,56 +1,53 @@
-// A service straight on Node's HTTP server.
+// Node's requests and responses as ours. A service's own server and a mounted one both come through here.
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
-import { finished } from "node:stream";
-import { malformed, type Handler, type WireReply } from "./message.js";
+import { finished, type Readable } from "node:stream";
+import type { Client, FindClient } from "./forwarded.js";
+import { IncomingBody } from "./incoming-body.js";
+import type { Handler, WireReply, WireRequest } from "./message.js";
 
-const EMPTY = Buffer.alloc(0);
-
-export function readStream(stream: IncomingMessage, limit: number): Promise<Buffer | undefined> {
-  const length = Number(stream.headers["content-length"] ?? 0);
-  if (length > limit) return Promise.resolve(undefined);
-  if (length === 0 && stream.headers["transfer-encoding"] === undefined) return Promise.resolve(EMPTY);
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    const cutOff = (): void => reject(malformed("The body ended early."));
-    if (stream.destroyed) cutOff();
-    stream.on("data", (chunk: Buffer) => {
-      // What is past the limit is read and dropped, so that the client gets to hear the refusal.
-      if ((size += chunk.length) > limit) resolve(undefined);
-      else chunks.push(chunk);
-    });
-    stream.on("end", () => resolve(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks)));
-    stream.on("error", cutOff);
-  });
+export function toWireRequest(
+  request: IncomingMessage,
+  response: ServerResponse,
+  { address, origin }: Client,
+  url = request.url ?? "",
+): WireRequest {
+  const body = new IncomingBody(request, response);
+  return {
+    method: request.method ?? "",
+    url,
+    headers: request.headers,
+    address,
+    origin,
+    readBody: (limit: number): Promise<Buffer | undefined> => body.read(limit),
+    streamBody: (): Readable => body.stream(),
+  };
 }
 
-function send(response: ServerResponse, { status, headers, body = "", stream, drop }: WireReply): void {
-  if (drop === true) return void response.destroy();
-  if (stream !== undefined) {
-    finished(response, () => stream.destroy());
-    stream.on("error", () => response.destroy());
-    return void stream.pipe(response.writeHead(status, headers));
-  }
+/** A stream that stops before its end breaks the connection, so that no client takes a part for the whole. */
+function sendStream(response: ServerResponse, stream: Readable): void {
+  finished(response, () => stream.destroy());
+  if (response.req.method === "HEAD") return void response.end();
+  finished(stream, { writable: false }, (failure) => failure && response.destroy());
+  stream.pipe(response);
+}
+
+function send(response: ServerResponse, reply: WireReply): void {
+  const { status, headers, stream } = reply;
+  if (reply.drop === true) return void response.destroy();
+  if (stream !== undefined) return sendStream(response.writeHead(status, headers), stream);
   if (status === 204 || status === 304) return void response.writeHead(status, headers).end();
+  // Text stays text, so that it leaves in one write with the headers.
+  const body = reply.body ?? reply.bytes ?? "";
   const lines: string[] = [];
   for (const name in headers) if (name !== "content-length") lines.push(name, headers[name] as string);
   lines.push("content-length", String(Buffer.byteLength(body)));
-  // As text, so that it leaves in one write with the headers.
   response.writeHead(status, lines).end(body);
 }
 
-/** Answers every request from a service. It believes no proxy's headers. */
-export function createListener(handle: Handler): RequestListener {
+/** Answers every request from a service. */
+export function createListener(handle: Handler, findClient: FindClient): RequestListener {
   return (request, response) => {
-    const { method = "", url = "", headers, socket } = request;
-    handle({
-      method,
-      url,
-      headers,
-      address: socket.remoteAddress ?? "",
-      origin: `http://${headers.host ?? ""}`,
-      readBody: (limit: number): Promise<Buffer | undefined> => readStream(request, limit),
-    })
+    handle(toWireRequest(request, response, findClient(request)))
       .then((reply) => send(response, reply))
       .catch(() => response.destroy());
   };

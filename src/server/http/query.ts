@@ -4,10 +4,10 @@ import type { RequestFormat } from "../../core/model/requests.js";
 import { suggest } from "../../core/model/suggest.js";
 import { quote } from "../../core/values/text.js";
 import { toBrackets } from "../../core/wire/brackets.js";
+import { splitPair, unescapeHalf, type Pair } from "../../core/wire/pairs.js";
 import { malformed } from "./message.js";
 
-/** One `name=value` of a query or form. */
-export type Pair = readonly [name: string, value: string];
+export type { Pair };
 
 const MOST_PARAMETERS = 1000;
 
@@ -20,20 +20,14 @@ export function badParameter(parameter: string, problem: string, value?: string)
   });
 }
 
-/** Unlike `URLSearchParams`, it refuses bytes that are not UTF-8, which would be stored as something else. */
 export function parsePairs(text: string, what: string, most: number): Pair[] {
-  const decode = (part: string): string => {
-    try {
-      return part.replaceAll("+", " ").replace(/(?:%[\da-f]{2})+/gi, decodeURIComponent);
-    } catch {
-      throw malformed(`The ${what} has escapes that are not valid UTF-8.`);
-    }
-  };
   const parts = text.split("&").filter((part) => part !== "");
   if (parts.length > most) throw malformed(`The ${what} may have at most ${most} parameters.`);
   return parts.map((part): Pair => {
-    const mark = part.indexOf("=");
-    return mark < 0 ? [decode(part), ""] : [decode(part.slice(0, mark)), decode(part.slice(mark + 1))];
+    const [name, value] = splitPair(part).map(unescapeHalf);
+    if (name === undefined || value === undefined)
+      throw malformed(`The ${what} has escapes that are not valid UTF-8.`);
+    return [name, value];
   });
 }
 

@@ -1,6 +1,5 @@
 import type { Readable } from "node:stream";
-import type { FastifyInstance, FastifyPluginAsync } from "fastify";
-import { addServiceRoutes } from "../http/fastify.js";
+import { addServiceRoutes, type FastifyInstance, type FastifyPluginAsync } from "../http/fastify.js";
 import type { Handler } from "../http/message.js";
 import { SetupError } from "../../core/model/errors.js";
 import { underPrefix } from "./prefix.js";

@@ -1,25 +1,18 @@
 import type { Engine } from "../../runtime/engine/engine.js";
 import type { HandlerParts } from "../http/handler.js";
 import { headerOf, type Exchange, type WireReply } from "../http/message.js";
+import { json } from "../http/own.js";
 import { Refusal } from "../../core/model/errors.js";
-import type { Json, JsonObject } from "../../core/model/json.js";
+import type { JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { quote } from "../../core/values/text.js";
 import { Health } from "./health.js";
 
-function json(body: Json): WireReply {
-  return {
-    status: 200,
-    headers: { "content-type": "application/json", "cache-control": "no-store" },
-    body: JSON.stringify(body),
-  };
-}
-
 /** Always 200, because restarting the process would bring back neither a database nor a receiver. */
 async function reportHealth(health: Health): Promise<WireReply> {
   const ages = await health.readAges().catch(() => undefined);
-  if (ages === undefined) return json({ status: "degraded" });
-  return json({
+  if (ages === undefined) return json(200, { status: "degraded" });
+  return json(200, {
     status: "ok",
     backlog_age_seconds: { deliveries: ages.deliveries / 1000, timers: ages.timers / 1000 },
   });
@@ -41,7 +34,7 @@ function createOpenApiRoute(model: Model): (exchange: Exchange) => Promise<WireR
     const { createOpenApi } = await import("../../tools/openapi/document.js");
     const document = documents.get(name) ?? createOpenApi(model, name);
     documents.set(name, document);
-    return json({ ...document, servers: [{ url: request.prefix ?? "/" }] });
+    return json(200, { ...document, servers: [{ url: request.prefix ?? "/" }] });
   };
 }
 
@@ -52,7 +45,7 @@ export function createOwnRoutes(
 ): HandlerParts["ownRoutes"] {
   return new Map([
     ["/_health", (): Promise<WireReply> => reportHealth(health)],
-    ["/_ready", (): Promise<WireReply> => health.checkReady().then(() => json({ status: "ready" }))],
+    ["/_ready", (): Promise<WireReply> => health.checkReady().then(() => json(200, { status: "ready" }))],
     ["/_openapi.json", createOpenApiRoute(engine.model)],
   ]);
 }

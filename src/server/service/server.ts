@@ -1,8 +1,8 @@
 import { once } from "node:events";
-import { createServer, METHODS, type Server as HttpServer, type RequestListener } from "node:http";
-import { isIP, type AddressInfo } from "node:net";
-import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { addServiceRoutes, answerWith } from "../http/fastify.js";
+import { createServer, type Server as HttpServer, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
+import { addServiceRoutes, createApp, type FastifyInstance } from "../http/fastify.js";
+import { trustProxies } from "../http/forwarded.js";
 import type { Handler } from "../http/message.js";
 import { createListener } from "../http/node.js";
 import { messageOf, SetupError } from "../../core/model/errors.js";
@@ -24,7 +24,7 @@ export interface ServerOptions {
   readonly keepAlive?: number;
   /** Milliseconds that `close` waits for requests. Default 30 s. */
   readonly stopTimeout?: number;
-  /** Adds routes of its own, which win over the service's. */
+  /** Adds routes of its own, which win over the service's. It needs Fastify to be installed. */
   readonly extend?: (app: FastifyInstance) => void | Promise<void>;
 }
 
@@ -39,13 +39,6 @@ export interface Server {
 const KEEP_ALIVE_MS = 620_000;
 // Connections that the kernel holds while the process is busy.
 const BACKLOG = 4096;
-
-function checkProxy(network: string): string {
-  const [, address = "", bits] = /^([^/]+)(?:\/([1-9]\d*))?$/.exec(network) ?? [];
-  const family = isIP(address);
-  if (family !== 0 && Number(bits ?? 0) <= (family === 4 ? 32 : 128)) return network;
-  throw new SetupError(`The trusted proxy "${network}" is not an address, or a network such as 10.0.0.0/8.`);
-}
 
 function atPublicUrl(handler: Handler, publicUrl: string): Handler {
   const url = URL.canParse(publicUrl) ? new URL(publicUrl) : undefined;
@@ -72,28 +65,6 @@ function createHttpServer(listener: RequestListener, clientTimeout: number, keep
     keepAliveTimeout: keepAlive,
   };
   return createServer(limits, listener).setTimeout(clientTimeout);
-}
-
-async function createApp(
-  handle: Handler,
-  serverFactory: (listener: RequestListener) => HttpServer,
-  proxies: string[],
-): Promise<FastifyInstance> {
-  const { default: Fastify } = await import("fastify");
-  const app = Fastify({
-    serverFactory,
-    trustProxy: proxies.length > 0 && proxies,
-    // A URL that Fastify's router cannot read still gets the service's own kind of error.
-    frameworkErrors: (_: Error, request: FastifyRequest, reply: FastifyReply): void =>
-      void answerWith(handle, request, reply),
-    // The service reads the query itself.
-    routerOptions: { querystringParser: (): Record<string, unknown> => ({}) },
-    return503OnClosing: false,
-  });
-  for (const method of METHODS) {
-    if (method !== "CONNECT" && !app.supportedMethods.includes(method)) app.addHttpMethod(method);
-  }
-  return app;
 }
 
 /** Starts a server listening and gives its URL. `flag` is the option that chose the port. */
@@ -130,12 +101,9 @@ export async function listen(handler: Handler, options: ServerOptions = {}): Pro
   const handle = options.publicUrl === undefined ? handler : atPublicUrl(handler, options.publicUrl);
   const toServer = (listener: RequestListener): HttpServer =>
     createHttpServer(listener, clientTimeout, keepAlive);
-  // Fastify costs time at the start and on each request, so it is loaded only where it has work to do.
-  const app =
-    extend === undefined && trustProxy.length === 0
-      ? undefined
-      : await createApp(handle, toServer, trustProxy.map(checkProxy));
-  const server = app?.server ?? toServer(createListener(handle));
+  const findClient = trustProxies(trustProxy);
+  const app = extend && (await createApp(handle, toServer, trustProxy));
+  const server = app?.server ?? toServer(createListener(handle, findClient));
   const connections = new Connections(server);
   try {
     if (app !== undefined) {

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { presentKey } from "../../runtime/auth/credentials.js";
 import type { IssuedKey, KeyRequest } from "../../runtime/auth/keyring.js";
 import { malformed, type WireReply, type WireRequest } from "../../server/http/message.js";
+import { json } from "../../server/http/own.js";
 import { QueryParameters } from "../../server/http/query.js";
 import { Refusal } from "../../core/model/errors.js";
 import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
@@ -18,7 +19,7 @@ import { inboxUrlOf, type Inbox } from "./inbox.js";
 import type { Entry } from "./journal.js";
 import type { RequestLog } from "./requests.js";
 import type { Tenants } from "./tenants.js";
-import { json, NO_CONTENT, parse, readJson } from "./wire.js";
+import { NO_CONTENT, parse, readInput } from "./wire.js";
 
 export interface RouteParts {
   readonly service: Service;
@@ -189,7 +190,7 @@ export async function answerRoute(parts: RouteParts, request: WireRequest): Prom
     throw new Refusal("method_not_allowed", `This path takes ${allow}.`, { allow });
   }
   const tenant = unescape(name ?? "");
-  const body = request.method === "POST" ? await readJson(parts.service.model, request) : {};
+  const body = request.method === "POST" ? await readInput(parts.service.model, request) : {};
   if (name !== undefined) parts.tenants.check(tenant);
   return route(parts, { tenant, body, query: new QueryParameters(query), origin: request.origin });
 }

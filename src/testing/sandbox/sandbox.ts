@@ -19,7 +19,7 @@ import { Inbox } from "./inbox.js";
 import { RequestLog } from "./requests.js";
 import { answerRoute, isSandboxUrl } from "./routes.js";
 import { Tenants } from "./tenants.js";
-import { problem } from "./wire.js";
+import { refuse } from "./wire.js";
 
 export interface SandboxOptions extends Partial<Omit<ServiceOptions, "sandbox" | "durable" | "clock">> {
   /** What the sandbox's own routes ask for. Without one, they answer only on loopback. */
@@ -129,12 +129,12 @@ export class Sandbox {
   /** The service's routes, and the sandbox's own. */
   readonly handle: Handler = (request) => {
     const { service, answering } = this.#current();
-    const refuse = (error: unknown): WireReply => problem(service.model, error, this.#observe);
+    const fail = (error: unknown): WireReply => refuse(service.model, error, this.#observe);
     const own = isSandboxUrl(request.url);
     const refusal = own ? this.guard(request) : undefined;
-    if (refusal !== undefined) return Promise.resolve(refuse(refusal));
+    if (refusal !== undefined) return Promise.resolve(fail(refusal));
     const reply = own
-      ? answerRoute(this, request).catch(refuse)
+      ? answerRoute(this, request).catch(fail)
       : this.requests.record(service.model, service.handle, request);
     answering.add(reply);
     return reply.finally(() => answering.delete(reply));
