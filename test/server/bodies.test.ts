@@ -128,13 +128,12 @@ test("a JSON body is UTF-8, and a refusal names the cause", async () => {
     return [response.status, ((await response.json()) as any).detail];
   };
   const text = '{"text":"é"}';
-  for (const sent of [text, `\uFEFF${text}`]) {
-    for (const body of [Buffer.from(sent, "utf16le"), Buffer.from(sent, "utf16le").swap16()])
-      expect(await send(body)).toEqual([
-        400,
-        "The body is not valid UTF-8. It looks like UTF-16: send it as UTF-8.",
-      ]);
-  }
+  const inUtf16 = (sent) => [Buffer.from(sent, "utf16le"), Buffer.from(sent, "utf16le").swap16()];
+  for (const body of [...inUtf16(text), ...inUtf16(`\uFEFF${text}`)])
+    expect(await send(body)).toEqual([400, "The body is not valid UTF-8."]);
+  // These bytes are UTF-8 too, with a NUL beside each character.
+  for (const body of inUtf16('{"text":"e"}'))
+    expect(await send(body)).toEqual([400, expect.stringContaining("The body is not valid JSON")]);
   expect(await send(Buffer.from(text, "latin1"))).toEqual([400, "The body is not valid UTF-8."]);
   expect(await api.all("/notes")).toEqual([]);
   expect(await send(Buffer.from(`\uFEFF${text}`))).toEqual([201, undefined]);

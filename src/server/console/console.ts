@@ -4,6 +4,7 @@ import { json, problem, readJson, toRefusal } from "../http/own.js";
 import { DEFAULT_TENANT, isCallerName } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import { getOwn, isObject, type Json } from "../../core/model/json.js";
+import { readPairs } from "../../core/wire/pairs.js";
 import type { Service } from "../service/service.js";
 import { ROUTES, type SandboxFacts } from "./api.js";
 import { PAGE_FILE, readStaticFile } from "./files.js";
@@ -54,7 +55,7 @@ async function callApi(
   const { method, origin, address } = request;
   const route = getOwn(ROUTES, `${method} ${path}`);
   if (route === undefined) throw new Refusal("not_found", "The console has no such route.");
-  const query = new URLSearchParams(search);
+  const query = new URLSearchParams(readPairs(search).map((pair): [string, string] => [...pair]));
   if ([...query.values()].some((value) => value.includes("\0"))) throw malformed("The query holds a NUL.");
   const tenant = query.get("tenant") ?? DEFAULT_TENANT;
   if (!isCallerName(tenant)) throw malformed('A tenant has 1 to 255 characters and does not start with "$".');

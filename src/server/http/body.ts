@@ -32,19 +32,11 @@ export function checkNesting(value: Json, limit: number, used = 0): Json {
 
 const UTF_8 = new TextDecoder("utf-8", { fatal: true });
 
-function notUtf8(bytes: Uint8Array): Refusal {
-  // Text has no NUL, and in UTF-16 half of each ASCII character is one.
-  const cause = bytes.subarray(0, 4).includes(0) ? " It looks like UTF-16: send it as UTF-8." : "";
-  return malformed(`The body is not valid UTF-8.${cause}`);
-}
-
 function toText(bytes: Uint8Array): string {
-  // UTF-16 without a byte-order mark would pass the decoder, and fail later for a reason that helps nobody.
-  if (bytes[0] === 0 || bytes[1] === 0) throw notUtf8(bytes);
   try {
     return UTF_8.decode(bytes);
   } catch {
-    throw notUtf8(bytes);
+    throw malformed("The body is not valid UTF-8.");
   }
 }
 

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { finished, Readable } from "node:stream";
+import { finished, PassThrough, type Readable } from "node:stream";
 import { malformed } from "./message.js";
 
 const EMPTY = Buffer.alloc(0);
@@ -34,10 +34,23 @@ export class IncomingBody {
   stream(): Readable {
     if (this.#streamed && this.#whole === undefined) throw new Error(TAKEN);
     this.#streamed = true;
-    const stream = Readable.from(this.#eachChunk(), { objectMode: false });
+    // Not the request itself, which would take the reply's socket with it if a reader destroyed it.
+    const stream = new PassThrough();
     // With an error, which only a reader need hear: what it has so far is not the whole.
-    finished(this.#response, () => stream.on("error", () => undefined).destroy(endedEarly()));
+    const cutOff = (): void => void stream.on("error", () => undefined).destroy(endedEarly());
+    finished(this.#response, cutOff);
+    Promise.resolve(this.#reading).then(() => this.#pour(stream, cutOff), cutOff);
     return stream;
+  }
+
+  #pour(stream: PassThrough, cutOff: () => void): void {
+    if (this.#whole !== undefined) return void stream.end(this.#whole);
+    const source = this.#source;
+    for (const chunk of this.#chunks.splice(0)) stream.write(chunk);
+    finished(source, (failure) => failure && cutOff());
+    source.pipe(stream);
+    // What its reader leaves is dropped, so that the client gets to hear the reply.
+    finished(stream, () => source.unpipe(stream).resume());
   }
 
   #readUpTo(limit: number): Promise<Buffer | undefined> {
@@ -67,21 +80,5 @@ export class IncomingBody {
       const cutOff = (): void => reject(endedEarly());
       source.on("data", take).on("end", end).on("error", cutOff).resume();
     });
-  }
-
-  async *#eachChunk(): AsyncGenerator<Buffer> {
-    await this.#reading;
-    if (this.#whole !== undefined) return yield this.#whole;
-    const source = this.#source;
-    if (source.destroyed) throw endedEarly();
-    try {
-      yield* this.#chunks.splice(0);
-      // A reader that gives up must not destroy the request, which would take the reply's socket with it.
-      yield* source.iterator({ destroyOnReturn: false });
-    } catch {
-      throw endedEarly();
-    } finally {
-      source.resume();
-    }
   }
 }

@@ -4,7 +4,7 @@ import type { RequestFormat } from "../../core/model/requests.js";
 import { suggest } from "../../core/model/suggest.js";
 import { quote } from "../../core/values/text.js";
 import { toBrackets } from "../../core/wire/brackets.js";
-import { splitPair, unescapeHalf, type Pair } from "../../core/wire/pairs.js";
+import { escapesUtf8, readPair, splitPairs, type Pair } from "../../core/wire/pairs.js";
 import { malformed } from "./message.js";
 
 export type { Pair };
@@ -21,14 +21,10 @@ export function badParameter(parameter: string, problem: string, value?: string)
 }
 
 export function parsePairs(text: string, what: string, most: number): Pair[] {
-  const parts = text.split("&").filter((part) => part !== "");
+  const parts = splitPairs(text);
   if (parts.length > most) throw malformed(`The ${what} may have at most ${most} parameters.`);
-  return parts.map((part): Pair => {
-    const [name, value] = splitPair(part).map(unescapeHalf);
-    if (name === undefined || value === undefined)
-      throw malformed(`The ${what} has escapes that are not valid UTF-8.`);
-    return [name, value];
-  });
+  if (!escapesUtf8(text)) throw malformed(`The ${what} has escapes that are not valid UTF-8.`);
+  return parts.map(readPair);
 }
 
 /** The name before any brackets. */

@@ -6,6 +6,7 @@ import { Refusal } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { quote } from "../../core/values/text.js";
+import { readPairs } from "../../core/wire/pairs.js";
 import { Health } from "./health.js";
 
 /** Always 200, because restarting the process would bring back neither a database nor a receiver. */
@@ -24,7 +25,9 @@ function createOpenApiRoute(model: Model): (exchange: Exchange) => Promise<WireR
   const documents = new Map<string, JsonObject>();
   return async ({ query, request }) => {
     const name =
-      new URLSearchParams(query).get("version") ?? (header && headerOf(request, header)) ?? current.name;
+      readPairs(query).find(([key]) => key === "version")?.[1] ??
+      (header && headerOf(request, header)) ??
+      current.name;
     if (!all.has(name)) {
       const choices = model.versions.declared
         ? `It can be: ${[...all.keys()].join(", ")}.`
