@@ -1,6 +1,5 @@
 // The commands that look after stored data. They report on standard error, because an export may take standard output.
-import { existsSync } from "node:fs";
-import { open, rm } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import type { Command } from "commander";
 import { messageOf, SetupError } from "../core/model/errors.js";
 import type { Model } from "../core/model/model.js";
@@ -48,13 +47,8 @@ async function withDatabase<T>(
 }
 
 async function backup({ db, output }: Required<DataFlags>): Promise<void> {
-  const [{ isPostgres }, { backupSqlite }] = await Promise.all([
-    import("../store/open.js"),
-    import("../store/backup.js"),
-  ]);
-  if (isPostgres(db))
-    throw new SetupError('backup copies SQLite files. For PostgreSQL, use pg_dump or "ninefold export".');
-  await backupSqlite(db, output);
+  const { backUpDatabase } = await import("../store/backup.js");
+  await backUpDatabase(db, output);
   console.error(`Backed up ${db} to ${output}.`);
 }
 
@@ -96,13 +90,13 @@ async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags):
   if (input === "-" && process.stdin.isTTY)
     throw new SetupError("Name the export with --input, or pipe it in.");
   const model = await loadModel(spec);
-  const [{ loadData }, { isPostgres }] = await Promise.all([
+  const [{ loadData }, { prepareDiscard }] = await Promise.all([
     import("../data/transfer/load.js"),
     import("../store/open.js"),
   ]);
   const source = input === "-" ? "Standard input" : input;
   const options = { source, progress: showProgress(), allowInvalid };
-  const isNew = !isPostgres(db) && !existsSync(db);
+  const discard = prepareDiscard(db);
   try {
     const { rows, renumbered, warnings } = await withDatabase(db, model, true, (database) =>
       loadData(database, model, readInput(input), options),
@@ -114,8 +108,8 @@ async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags):
         "They are numbered after the other tenants' rows, so clients must start their lists anew.",
       );
   } catch (error) {
-    // An empty database would let a server start as if the load had worked. A log beside it means that it is in use.
-    if (isNew && !existsSync(`${db}-wal`)) await rm(db, { force: true }).catch(() => undefined);
+    // An empty database would let a server start as if the load had worked.
+    await discard();
     throw error;
   }
 }

@@ -45,20 +45,16 @@ async function showPlan(
 }
 
 async function takeBackup(file: string): Promise<void> {
-  const { backupSqlite } = await import("../store/backup.js");
+  const { backUpDatabase } = await import("../store/backup.js");
   const target = `${file}.${new Date().toISOString().replace(/[-:.]/g, "")}.backup`;
-  await backupSqlite(file, target);
+  await backUpDatabase(file, target);
   console.log(`Saved a backup as ${target}`);
 }
 
-async function apply(
-  database: Database,
-  model: Model,
-  { db, allowLoss, convert }: MigrateFlags,
-): Promise<void> {
+async function apply(database: Database, model: Model, { allowLoss, convert }: MigrateFlags): Promise<void> {
   const { runMigration } = await import("../data/migrate/migrate.js");
   const backUp = async (): Promise<void> =>
-    database.reader.dialect.name === "sqlite" ? takeBackup(db) : undefined;
+    database.file === undefined ? undefined : takeBackup(database.file);
   const plan = await runMigration(database, model, {
     report: console.error,
     revert: true,

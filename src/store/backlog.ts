@@ -29,3 +29,14 @@ export async function readBacklog(sql: Sql, queue: Queue, now: number): Promise<
   const [waiting = 0, due = 0, parked = 0] = row.map(Number);
   return { waiting, due, parked, age: await readBacklogAge(sql, queue, now) };
 }
+
+/** When the first of a tenant's jobs is to run, in any queue. */
+export async function findNextRun(sql: Sql, tenant: string): Promise<number | undefined> {
+  const waiting = Object.values(QUEUES).map((table) => `SELECT run_at FROM ${table} WHERE nf_tenant = ?`);
+  const text = `SELECT min(run_at) FROM (${waiting.join(" UNION ALL ")}) AS waiting`;
+  const [row] = await sql.rows(
+    text,
+    waiting.map(() => tenant),
+  );
+  return (row?.[0] ?? undefined) as number | undefined;
+}

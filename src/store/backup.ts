@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import Sqlite from "better-sqlite3";
 import { messageOf, SetupError } from "../core/model/errors.js";
 import { createFile } from "./new-file.js";
+import { isPostgres } from "./open.js";
 
 function withConnection<T>(file: string, use: (handle: Sqlite.Database) => T): T {
   const handle = new Sqlite(file, { readonly: true, fileMustExist: true, timeout: 5000 });
@@ -27,7 +28,9 @@ function copy(file: string, target: string): void {
  * Copies what a SQLite database has committed to a new file, checked and synced. Other processes go on
  * writing meanwhile; this one is held up until the copy is made.
  */
-export async function backupSqlite(file: string, target: string): Promise<void> {
+export async function backUpDatabase(file: string, target: string): Promise<void> {
+  if (isPostgres(file))
+    throw new SetupError('backup copies SQLite files. For PostgreSQL, use pg_dump or "ninefold export".');
   if (!existsSync(file)) throw new SetupError(`There is no database at ${file}.`);
   // SQLite would play a stray log into the copy.
   if (existsSync(`${target}-wal`))

@@ -1,7 +1,12 @@
 // What the database itself says about its tables, for work that must miss none of them.
+import type { Model } from "../core/model/model.js";
+import { once } from "../core/model/once.js";
 import { quoteName, type Cell, type ColumnType, type Row, type Sql } from "./database.js";
-import { SEQ, TENANT } from "./layout.js";
+import { SEQ, tableOf, TENANT } from "./layout.js";
 import { toStoredName } from "./postgres/dialect.js";
+
+export const KEY_TABLE = "nf_key";
+export const RATE_TABLE = "nf_rate";
 
 export interface CatalogueColumn {
   readonly name: string;
@@ -51,6 +56,26 @@ export async function listTenantTables(sql: Sql): Promise<CatalogueTable[]> {
       rows.filter(([table]) => table === name),
     ),
   );
+}
+
+/** From the names that PostgreSQL has tables and columns under to those that the spec gives them. */
+export const respell = once((model: Model): ((name: string) => string) => {
+  const tables = [...model.resources.values()].map(tableOf);
+  const names = tables.flatMap(({ name, columns }) => [name, ...columns.map((column) => column.name)]);
+  const byStored = new Map(names.map((name) => [toStoredName(name), name]));
+  return (name) => byStored.get(name) ?? name;
+});
+
+/** Those that an export holds, under the same names on either database. Rate windows are too short to keep. */
+export async function listDataTables(sql: Sql, model: Model): Promise<CatalogueTable[]> {
+  const spell = respell(model);
+  return (await listTenantTables(sql))
+    .filter(({ name }) => name !== RATE_TABLE)
+    .map(({ name, columns, key }) => ({
+      name: spell(name),
+      columns: columns.map((column) => ({ ...column, name: spell(column.name) })),
+      key,
+    }));
 }
 
 /** Whether the table's key is a number that the database counts up. */

@@ -93,3 +93,13 @@ export async function drawNumber(
   const [row] = await DRAW.returning(sql, [...stored, least], "value");
   return row?.[0] as number;
 }
+
+/** Forgets a field's counts, of every tenant. */
+export async function dropCounts(sql: Sql, resource: string, field: string): Promise<void> {
+  await sql.run("DELETE FROM nf_counter WHERE resource = ? AND field = ?", [resource, field]);
+}
+
+/** Files a field's counts under its new name. */
+export async function moveCounts(sql: Sql, resource: string, from: string, to: string): Promise<void> {
+  await sql.run("UPDATE nf_counter SET field = ? WHERE resource = ? AND field = ?", [to, resource, from]);
+}

@@ -4,13 +4,17 @@ export type Cell = string | number | null;
 export type Row = readonly Cell[];
 export type ColumnType = "text" | "integer" | "real";
 
-/** The few places where the databases' SQL differs. */
-export interface Dialect {
-  readonly name: "sqlite" | "postgres";
+/** All that code outside the store may know of which database it is. */
+export interface Traits {
   /** Whether several nodes may serve from one database. */
   readonly severalNodes: boolean;
   /** Whether a snapshot keeps its tables' columns as they were, when a migration changes them meanwhile. */
   readonly snapshotsKeepColumns: boolean;
+}
+
+/** The few places where the databases' SQL differs. */
+export interface Dialect extends Traits {
+  readonly name: "sqlite" | "postgres";
   readonly types: Readonly<Record<ColumnType, string>>;
   /** The definition of a primary key that counts up. With `neverReused`, not even after the last row is deleted. */
   sequence(neverReused: boolean): string;
@@ -101,6 +105,10 @@ export interface Database {
   checkWrites?(): Promise<void>;
   /** Lets waiting writes finish first. */
   close(): Promise<void>;
+}
+
+export function traitsOf(sql: Sql): Traits {
+  return sql.dialect;
 }
 
 export function quoteName(name: string): string {

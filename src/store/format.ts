@@ -33,6 +33,16 @@ export async function writeMeta(sql: Sql, key: string, value: string): Promise<v
   );
 }
 
+export function deleteMeta(sql: Sql, key: string): Promise<void> {
+  return sql.send("DELETE FROM nf_meta WHERE key = ?", [key]);
+}
+
+/** The entries whose keys start with `prefix`, in order, by the rest of their keys. */
+export async function listMeta(sql: Sql, prefix: string): Promise<Map<string, string>> {
+  const rows = await sql.rows("SELECT key, value FROM nf_meta WHERE key LIKE ? ORDER BY key", [`${prefix}%`]);
+  return new Map(rows.map(([key, value]) => [String(key).slice(prefix.length), String(value)]));
+}
+
 async function checkMarks(sql: Sql, database: string, service: string): Promise<void> {
   const format = Number(await readMeta(sql, "format"));
   if (!Number.isInteger(format) || format < 1)

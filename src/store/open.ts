@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { SetupError } from "../core/model/errors.js";
 import type { Database, DriverOptions, Sql } from "./database.js";
 import { checkOwnership, claimDatabase, upgradeFormat } from "./format.js";
@@ -17,6 +19,15 @@ export interface OpenOptions {
 
 export function isPostgres(location: string): boolean {
   return /^postgres(ql)?:\/\//i.test(location);
+}
+
+/** Gives a function that removes the database again, if it is a file that does not exist yet. */
+export function prepareDiscard(location: string): () => Promise<void> {
+  const isNew = !isPostgres(location) && !existsSync(location);
+  return async () => {
+    // A log beside it means that it is in use.
+    if (isNew && !existsSync(`${location}-wal`)) await rm(location, { force: true }).catch(() => undefined);
+  };
 }
 
 async function connect(location: string, options: DriverOptions): Promise<Database> {

@@ -144,7 +144,7 @@ export class SharedRates implements RateCounter {
 
   async #requestGrant(share: Share): Promise<Grant> {
     const known = (now: number): StoredWindow | undefined => (share.endsAt > now ? share : undefined);
-    const alone = this.#database.reader.dialect.name === "sqlite";
+    const alone = !this.#database.reader.dialect.severalNodes;
     const reserve = async (sql: Sql): Promise<Grant> => {
       const now = this.#clock.now(share.tenant);
       const stored = await findWindow(sql, share, now);

@@ -1,5 +1,6 @@
 import { toStorable } from "../core/values/text.js";
-import { COUNT, type Dialect, type Row, type Sql } from "./database.js";
+import { inChunks, insertNewRows } from "./bulk.js";
+import { COUNT, placeholders, type Dialect, type Row, type Sql } from "./database.js";
 import { KeyedTable } from "./keyed-table.js";
 
 export interface TimerKey {
@@ -79,6 +80,46 @@ export async function listTimersOf(
   record: string,
 ): Promise<StoredTimer[]> {
   return (await LIST.rows(sql, [tenant, resource, record])).map(decode);
+}
+
+export async function listTimersOfMany(
+  sql: Sql,
+  tenant: string,
+  resource: string,
+  records: readonly string[],
+): Promise<StoredTimer[]> {
+  const text = `${SELECT} WHERE nf_tenant = ? AND resource = ? AND record IN (${placeholders(records.length)})`;
+  return (await sql.rows(text, [tenant, resource, ...records])).map(decode);
+}
+
+/** Removes one transition's timer from many records. */
+export async function deleteTimers(
+  sql: Sql,
+  { tenant, resource, transition }: Omit<TimerKey, "record">,
+  records: readonly string[],
+): Promise<void> {
+  await sql.run(
+    `DELETE FROM nf_timer WHERE nf_tenant = ? AND resource = ? AND transition = ? AND record IN (${placeholders(records.length)})`,
+    [tenant, resource, transition, ...records],
+  );
+}
+
+/** Sets many timers that do not exist yet. */
+export async function insertTimers(
+  sql: Sql,
+  timers: readonly (TimerKey & { readonly due: number })[],
+): Promise<void> {
+  const rows = timers.map(({ tenant, resource, record, transition, due }) => [
+    tenant,
+    resource,
+    record,
+    transition,
+    due,
+    due,
+    0,
+  ]);
+  for (const chunk of inChunks(rows))
+    await insertNewRows(sql, "nf_timer", [...KEY, "due", "run_at", "attempts"], chunk);
 }
 
 /** Earliest first; of one tenant, or of all. */

@@ -1,21 +1,28 @@
 // Carries out a surveyed migration. New values go into spare columns first, so that every backfill reads
 // the data as it was; only then do the tables take their new shape.
-import { EVENT_RESOURCE, type Resource } from "../../core/model/resource.js";
+import type { Resource } from "../../core/model/resource.js";
 import { isNested, type Field } from "../../core/model/value.js";
-import { quoteName, type Cell, type Sql } from "../../store/database.js";
-import { createIndexSql } from "../../store/indexes.js";
+import { updateRows, type Target } from "../../store/bulk.js";
+import { dropCounts, moveCounts } from "../../store/counters.js";
+import type { Cell, Sql } from "../../store/database.js";
 import { tableName, tableOf, type Column, type Index } from "../../store/layout.js";
+import {
+  addColumn,
+  createIndex,
+  createTable,
+  dropColumn,
+  dropIndex,
+  dropResource,
+  renameColumn,
+  renameResource,
+  servesAsIndex,
+} from "../../store/tables.js";
 import { isSealed } from "../../store/vault.js";
 import { relabelArchives, rewriteArchive } from "./archives.js";
 import { isRenamed, type Changes, type FieldChange, type ResourceChange } from "./changes.js";
 import type { Migrated, Pass } from "./pass.js";
-import { updateRows, type Target } from "./rows.js";
 import { isChanged, type Counts, type Survey } from "./survey.js";
-import { addColumn, createIndex, createTable, dropColumn, renameColumn, renameTable } from "./tables.js";
 import { planTimers, writeTimers } from "./timers.js";
-
-/** The runtime's own tables whose rows name a resource, in a column `resource`. */
-const BY_RESOURCE = ["nf_timer", "nf_counter"];
 
 function columnsOf(resource: Resource, field: Field | undefined): Column[] {
   return tableOf(resource).columns.filter((column) => column.field.name === field?.name);
@@ -94,13 +101,11 @@ async function reshapeTable(sql: Sql, change: ResourceChange, counts: Counts): P
     ...renamed.flatMap(({ source }) => columnsOf(stored.resource, source)).map(({ name }) => name),
   ];
   const { indexes } = tableOf(resource);
-  const wanted = indexes.map((index) => createIndexSql(sql.dialect, tableOf(resource), index));
   const staying = stored.indexes
-    .filter((index) => wanted.includes(createIndexSql(sql.dialect, tableOf(stored.resource), index)))
+    .filter((index) => servesAsIndex(sql, index, stored.resource, resource))
     .filter(({ columns }) => !columns.some((column) => leaving.includes(column)))
     .map(({ name }) => name);
-  for (const { name } of stored.indexes)
-    if (!staying.includes(name)) await sql.run(`DROP INDEX ${quoteName(name)}`);
+  for (const { name } of stored.indexes) if (!staying.includes(name)) await dropIndex(sql, name);
   for (const name of outgoing) await dropColumn(sql, table, name);
   // By way of a spare name, which another field's old name cannot stand in the way of.
   for (const { field, source } of renamed) {
@@ -127,30 +132,10 @@ async function reshapeTable(sql: Sql, change: ResourceChange, counts: Counts): P
 /** A counter remembers numbers that no record has any more, so it follows its field. */
 async function moveCounters(sql: Sql, { stored, fields, dropped }: ResourceChange): Promise<void> {
   const resource = stored.resource.name;
-  for (const { name } of dropped)
-    await sql.run("DELETE FROM nf_counter WHERE resource = ? AND field = ?", [resource, name]);
-  for (const { field, source } of fields) {
-    if (source === undefined || source.name === field.name) continue;
-    await sql.run("UPDATE nf_counter SET field = ? WHERE resource = ? AND field = ?", [
-      field.name,
-      resource,
-      source.name,
-    ]);
-  }
-}
-
-async function dropResource(sql: Sql, name: string): Promise<void> {
-  await sql.run(`DROP TABLE ${quoteName(tableName(name))}`);
-  for (const table of BY_RESOURCE) await sql.run(`DELETE FROM ${table} WHERE resource = ?`, [name]);
-  if (name === EVENT_RESOURCE) await sql.run("DELETE FROM nf_outbox");
-}
-
-async function renameResource(sql: Sql, from: string, to: string): Promise<void> {
-  // SQLite ignores case, so it would refuse a name that differs by no more.
-  await renameTable(sql, tableName(from), "nf_spare");
-  await renameTable(sql, "nf_spare", tableName(to));
-  for (const table of BY_RESOURCE)
-    await sql.run(`UPDATE ${table} SET resource = ? WHERE resource = ?`, [to, from]);
+  for (const { name } of dropped) await dropCounts(sql, resource, name);
+  for (const { field, source } of fields)
+    if (source !== undefined && source.name !== field.name)
+      await moveCounts(sql, resource, source.name, field.name);
 }
 
 export async function applyChanges(pass: Pass, { counts }: Survey): Promise<void> {

@@ -3,17 +3,17 @@ import { CHANGES_FIELD, SUBJECT_FIELD } from "../../core/model/history.js";
 import { isObject, isSame } from "../../core/model/json.js";
 import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
-import { quoteName, type Cell, type Row, type Sql } from "../../store/database.js";
+import { updateRows, type Selection } from "../../store/bulk.js";
+import type { Cell, Row, Sql } from "../../store/database.js";
 import { readMeta, writeMeta } from "../../store/format.js";
 import { tableName, TENANT } from "../../store/layout.js";
+import { relabelEvents, relabelHistory } from "../../store/tables.js";
 import { isRenamed, type Changes, type ResourceChange } from "./changes.js";
 import type { Problem } from "./convert.js";
 import type { Findings } from "./findings.js";
 import type { Pass, View } from "./pass.js";
-import { scanRows, updateRows, type Selection } from "./rows.js";
+import { scanRows } from "./rows.js";
 import { convertEntry, convertPrevious, convertRelated, convertSnapshot } from "./snapshots.js";
-
-const LOG = tableName(EVENT_RESOURCE);
 
 type Copies = readonly (Values | undefined)[];
 
@@ -53,7 +53,7 @@ function eventsOf(changes: Changes, change: ResourceChange): Archive | undefined
   const names = { noun: "stored event", plural: "stored events" };
   return {
     ...names,
-    table: LOG,
+    table: tableName(EVENT_RESOURCE),
     columns: ["data", "previous", "context"],
     only,
     having: isTouched ? undefined : "context",
@@ -139,27 +139,19 @@ export async function rewriteArchive(pass: Pass, change: ResourceChange, archive
     );
 }
 
-/** Takes the resource's new name as a parameter. */
-function renameOperation(from: string): string {
-  return `operation = CAST(? AS TEXT) || substr(operation, ${from.length + 1})`;
-}
-
 export async function relabelArchives(sql: Sql, changes: Changes): Promise<void> {
   const { kept, added, dropped } = changes;
   const renamed = [...kept.values()].filter(isRenamed);
   for (const change of renamed) {
     const table = historyTableOf(changes, change);
     if (table !== undefined)
-      await sql.run(`UPDATE ${quoteName(table)} SET ${renameOperation(change.stored.resource.name)}`, [
-        change.resource.name,
-      ]);
+      await relabelHistory(sql, table, change.stored.resource.name, change.resource.name);
   }
   if (!kept.has(EVENT_RESOURCE)) return;
-  const relabel = (from: string, to: string): Promise<number> =>
-    sql.run(`UPDATE ${LOG} SET resource = ?, ${renameOperation(from)} WHERE resource = ?`, [to, to, from]);
   // The events of a dropped resource stay in the log, and must not be taken for those of a later one with its name.
   for (const { name } of [...added, ...renamed.map(({ resource }) => resource)])
-    if ((await readMeta(sql, `dropped ${name}`)) !== undefined) await relabel(name, `${name} (dropped)`);
-  for (const { stored, resource } of renamed) await relabel(stored.resource.name, resource.name);
+    if ((await readMeta(sql, `dropped ${name}`)) !== undefined)
+      await relabelEvents(sql, name, `${name} (dropped)`);
+  for (const { stored, resource } of renamed) await relabelEvents(sql, stored.resource.name, resource.name);
   for (const { resource } of dropped) await writeMeta(sql, `dropped ${resource.name}`, "");
 }

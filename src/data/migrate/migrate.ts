@@ -1,9 +1,9 @@
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import type { Database, Sql } from "../../store/database.js";
+import { runAlone, type Secure } from "../../store/alone.js";
+import { traitsOf, type Database, type Sql } from "../../store/database.js";
+import { Fence, readStanding } from "../../store/fence.js";
 import { readMeta } from "../../store/format.js";
-import { Fence, readStanding } from "./fence.js";
-import { runAlone, type Secure } from "./locks.js";
 import type { Plan, PlanOptions } from "./plan.js";
 import { encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
 
@@ -18,8 +18,8 @@ export interface MigrateOptions extends PlanOptions {
 async function readState(sql: Sql, schema: string, revert: boolean): Promise<"settled" | "due" | "passed"> {
   const standing = await readStanding(sql, fingerprintOf(schema));
   if (standing !== undefined && (await readMeta(sql, SCHEMA)) === schema) return "settled";
-  // Only a cluster has old nodes that restart. On SQLite, an older spec is the operator's choice.
-  if (revert || sql.dialect.name === "sqlite" || standing === undefined) return "due";
+  // Only a cluster has old nodes that restart. With one node, an older spec is the operator's choice.
+  if (revert || !traitsOf(sql).severalNodes || standing === undefined) return "due";
   return standing === "retired" ? "passed" : "settled";
 }
 
@@ -47,14 +47,13 @@ export async function runMigration(
   const refusalOf = (plan: Plan): string | undefined =>
     explainRefusal(plan, database, model, allowLoss !== undefined);
   // A spec that will be refused should not hold up the nodes that are serving.
-  const forecast =
-    database.reader.dialect.name === "postgres"
-      ? await planMigration(database, model, options).catch((error: unknown) => {
-          // Another node may be changing the tables right now. Any lasting failure comes up again below.
-          if (error instanceof SetupError) throw error;
-          return undefined;
-        })
-      : undefined;
+  const forecast = traitsOf(database.reader).severalNodes
+    ? await planMigration(database, model, options).catch((error: unknown) => {
+        // Another node may be changing the tables right now. Any lasting failure comes up again below.
+        if (error instanceof SetupError) throw error;
+        return undefined;
+      })
+    : undefined;
   const foreseen = forecast && refusalOf(forecast);
   if (state === "passed") throw refuseOlder(database, model, foreseen);
   if (foreseen !== undefined) throw new SetupError(foreseen);
@@ -71,7 +70,7 @@ export async function runMigration(
     await carryOut(prepared);
     return prepared.plan;
   };
-  return runAlone(database, work, report);
+  return runAlone(database, work, report, (await readMeta(database.reader, SCHEMA)) !== undefined);
 }
 
 /** Migrates for a server, whose writes are refused from the moment that the database no longer fits its spec. */

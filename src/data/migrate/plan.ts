@@ -8,7 +8,7 @@ import { applyChanges, listAltered } from "./apply.js";
 import { readsField, templateText } from "./backfill.js";
 import { compareSchemas, isAdditive, listNewTargets } from "./changes.js";
 import { followCourse } from "./course.js";
-import { promote, readStanding } from "./fence.js";
+import { promote, readStanding } from "../../store/fence.js";
 import { formatFinding, type Finding } from "./findings.js";
 import { extend, readAccount, writeAccount, type Account, type Lineage } from "./lineage.js";
 import { Pass } from "./pass.js";
@@ -101,8 +101,7 @@ export function explainRefusal(
 ): string | undefined {
   const blocking = findings.filter(({ kind }) => kind !== "loss" || !allowLoss);
   if (blocking.length === 0) return undefined;
-  const backup =
-    database.reader.dialect.name === "sqlite" ? "It takes a backup first." : "Take a backup first.";
+  const backup = database.file === undefined ? "Take a backup first." : "It takes a backup first.";
   // Each command repeats the flags that were given, or following one would only lead back to the other.
   const command = (places: readonly string[], loses: boolean): string =>
     `ninefold migrate ${model.file} --db DB${[...new Set(places)].map((place) => ` --convert ${place}`).join("")}${loses ? " --allow-loss" : ""}`;

@@ -3,7 +3,7 @@ import type { Sql } from "../../store/database.js";
 import { tableName, tableOf, type Index } from "../../store/layout.js";
 import { isSealed } from "../../store/vault.js";
 import { isRenamed, type Changes, type FieldChange, type ResourceChange } from "./changes.js";
-import { countRows } from "./rows.js";
+import { countRows } from "../../store/bulk.js";
 import type { Counts, Survey } from "./survey.js";
 import { describeType } from "./types.js";
 

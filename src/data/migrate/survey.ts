@@ -3,8 +3,8 @@ import { listRefs } from "../../runtime/engine/refs.js";
 import { messageOf } from "../../core/model/errors.js";
 import { isSame } from "../../core/model/json.js";
 import { targetsOf } from "../../core/model/value.js";
-import { quoteName } from "../../store/database.js";
-import { SEQ, tableName } from "../../store/layout.js";
+import { countRows, readFirstCells } from "../../store/bulk.js";
+import { tableName } from "../../store/layout.js";
 import { surveyArchives, type Archive } from "./archives.js";
 import type { FieldChange, ResourceChange } from "./changes.js";
 import { breaking, ClashFinder } from "./clashes.js";
@@ -12,7 +12,6 @@ import { listArrivals, undoes, type Earlier } from "./course.js";
 import { MEND, RENAMED, type Problem } from "./convert.js";
 import { Findings, type Finding } from "./findings.js";
 import type { Migrated, Pass, View } from "./pass.js";
-import { countRows } from "./rows.js";
 import type { RecordRule } from "./rules.js";
 import { describeSample, MOST_SAMPLES } from "./samples.js";
 import type { Shape } from "./schema.js";
@@ -163,11 +162,8 @@ async function surveyDropped({ sql }: Pass, { resource }: Shape, findings: Findi
   const table = tableName(resource.name);
   const count = await countRows(sql, table);
   if (count === 0) return;
-  const rows = await sql.rows(
-    `SELECT ${quoteName(resource.id.field)} FROM ${quoteName(table)} ORDER BY ${SEQ} LIMIT 3`,
-  );
   const what = "would be deleted, as this spec has no such resource";
-  const ids = rows.map(([id]) => String(id));
+  const ids = (await readFirstCells(sql, table, resource.id.field, 3)).map(String);
   findings.add({ kind: "loss", place: resource.name, what, remedy: RENAMED, noun: "record", count, ids });
 }
 

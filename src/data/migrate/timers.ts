@@ -3,11 +3,11 @@ import { evaluateValue } from "../../core/expression/evaluate.js";
 import { messageOf } from "../../core/model/errors.js";
 import { statesOf, type State, type Transition } from "../../core/model/resource.js";
 import { TIMESTAMP } from "../../core/model/value.js";
-import { placeholders, type Row, type Sql } from "../../store/database.js";
+import type { Sql } from "../../store/database.js";
+import { deleteTimers, insertTimers, listTimersOfMany } from "../../store/timers.js";
 import type { ResourceChange } from "./changes.js";
 import { MEND, type Problem } from "./convert.js";
 import type { Migrated, View } from "./pass.js";
-import { inChunks } from "./rows.js";
 
 /** From transition to due time. */
 type Dues = ReadonlyMap<string, number>;
@@ -29,11 +29,13 @@ async function readDues(
 ): Promise<Map<string, Dues>> {
   const dues = new Map<string, Map<string, number>>();
   if (change.stored.timers.length === 0) return dues;
-  const rows = await sql.rows(
-    `SELECT record, transition, due FROM nf_timer WHERE nf_tenant = ? AND resource = ? AND record IN (${placeholders(records.length)})`,
-    [view.tenant, change.stored.resource.name, ...records.map(({ id }) => String(id))],
-  );
-  for (const [record, transition, due] of rows as [string, string, number][])
+  const ids = records.map(({ id }) => String(id));
+  for (const { record, transition, due } of await listTimersOfMany(
+    sql,
+    view.tenant,
+    change.stored.resource.name,
+    ids,
+  ))
     dues.set(record, (dues.get(record) ?? new Map<string, number>()).set(transition, due));
   return dues;
 }
@@ -129,18 +131,10 @@ export async function writeTimers(
     const ids = edits
       .filter((edit) => edit.existed && edit.transition === transition)
       .map(({ record }) => String(record.id));
-    if (ids.length === 0) continue;
-    await sql.run(
-      `DELETE FROM nf_timer WHERE nf_tenant = ? AND resource = ? AND transition = ? AND record IN (${placeholders(ids.length)})`,
-      [tenant, resource, transition, ...ids],
-    );
+    if (ids.length > 0) await deleteTimers(sql, { tenant, resource, transition }, ids);
   }
-  const rows = edits.flatMap(({ record, transition, due }): Row[] =>
-    due === undefined ? [] : [[tenant, resource, String(record.id), transition, due, due]],
+  const timers = edits.flatMap(({ record, transition, due }) =>
+    due === undefined ? [] : { tenant, resource, record: String(record.id), transition, due },
   );
-  for (const chunk of inChunks(rows)) {
-    const values = chunk.map(() => "(?, ?, ?, ?, ?, ?, 0)").join(", ");
-    const columns = "nf_tenant, resource, record, transition, due, run_at, attempts";
-    await sql.run(`INSERT INTO nf_timer (${columns}) VALUES ${values}`, chunk.flat());
-  }
+  await insertTimers(sql, timers);
 }

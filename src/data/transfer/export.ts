@@ -1,24 +1,23 @@
 import type { z } from "zod";
-import { readStanding } from "../migrate/fence.js";
 import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import { hasSequence, readPages, readSequence } from "../../store/catalogue.js";
-import type { Database, Row, Sql } from "../../store/database.js";
-import { readMeta, STORAGE_FORMAT } from "../../store/format.js";
+import { hasSequence, listDataTables, readPages, readSequence } from "../../store/catalogue.js";
+import { traitsOf, type Database, type Row, type Sql } from "../../store/database.js";
+import { readStanding } from "../../store/fence.js";
+import { listMeta, readMeta, STORAGE_FORMAT } from "../../store/format.js";
+import { findOccupied } from "../../store/tenant-rows.js";
 import { readKeyIds } from "../../store/vault-mark.js";
 import {
   checkMigrated,
   DROPPED,
   EXPORT_FORMAT,
-  listDataTables,
   startDigest,
   type End,
   type Header,
   type Progress,
   type TableStart,
 } from "./format.js";
-import { findOccupied } from "./target.js";
 
 export interface ExportOptions {
   /** Only what this tenant owns. */
@@ -40,7 +39,6 @@ function toRowLines(table: string, columns: readonly string[], rows: readonly Ro
 }
 
 async function writeHeader(sql: Sql, model: Model, tenant: string | undefined): Promise<string> {
-  const dropped = await sql.rows("SELECT key FROM nf_meta WHERE key LIKE ?", [`${DROPPED}%`]);
   return toLine({
     ninefold_export: EXPORT_FORMAT,
     storage_format: STORAGE_FORMAT,
@@ -49,7 +47,7 @@ async function writeHeader(sql: Sql, model: Model, tenant: string | undefined): 
     tenant,
     exported_at: new Date().toISOString(),
     keys: await readKeyIds(sql),
-    dropped: dropped.map(([key]) => String(key).slice(DROPPED.length)),
+    dropped: [...(await listMeta(sql, DROPPED)).keys()],
     conversions: await readMeta(sql, CONVERSIONS),
   });
 }
@@ -83,9 +81,9 @@ export async function exportData(
     }
     return rows;
   });
-  // PostgreSQL shows a snapshot the columns that a table has now, and a converted one is empty in the rows of then.
+  // A snapshot may show the columns that a table has now, and a converted one is empty in the rows of then.
   const standing = await readStanding(database.reader, fingerprintOf(encodeSchema(model)));
-  if (standing === "retired" && database.reader.dialect.name === "postgres")
+  if (standing === "retired" && !traitsOf(database.reader).snapshotsKeepColumns)
     throw new SetupError(
       `${database.name} was migrated while it was being exported. Export it again, with the spec that it has now.`,
     );

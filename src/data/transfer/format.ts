@@ -4,12 +4,8 @@ import { z } from "zod";
 import { encodeSchema, SCHEMA } from "../migrate/schema.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import { once } from "../../core/model/once.js";
-import { listTenantTables, type CatalogueTable } from "../../store/catalogue.js";
 import type { Sql } from "../../store/database.js";
 import { readMeta } from "../../store/format.js";
-import { tableOf } from "../../store/layout.js";
-import { toStoredName } from "../../store/postgres/dialect.js";
 
 export const EXPORT_FORMAT = 1;
 
@@ -51,9 +47,6 @@ export function startDigest(): Hash {
 /** Hears of the rows done so far, over all tables. */
 export type Progress = (table: string, rows: number) => void;
 
-/** Rate windows are short, and a SQLite database has none. */
-const LEFT_BEHIND = new Set(["nf_rate"]);
-
 /** Starts the `nf_meta` key of each dropped resource. */
 export const DROPPED = "dropped ";
 
@@ -64,24 +57,4 @@ export async function checkMigrated(sql: Sql, database: string, model: Model): P
   throw new SetupError(
     `${database} was last migrated to another spec. Use that one, or first run: ninefold migrate ${model.file} --db DB\nNothing was changed.`,
   );
-}
-
-/** From the names that PostgreSQL has tables and columns under to those that the spec gives them. */
-export const respell = once((model: Model): ((name: string) => string) => {
-  const tables = [...model.resources.values()].map(tableOf);
-  const names = tables.flatMap(({ name, columns }) => [name, ...columns.map((column) => column.name)]);
-  const byStored = new Map(names.map((name) => [toStoredName(name), name]));
-  return (name) => byStored.get(name) ?? name;
-});
-
-/** They have the same names on either database. */
-export async function listDataTables(sql: Sql, model: Model): Promise<CatalogueTable[]> {
-  const spell = respell(model);
-  return (await listTenantTables(sql))
-    .filter(({ name }) => !LEFT_BEHIND.has(name))
-    .map(({ name, columns, key }) => ({
-      name: spell(name),
-      columns: columns.map((column) => ({ ...column, name: spell(column.name) })),
-      key,
-    }));
 }

@@ -4,10 +4,18 @@ import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { SetupError } from "../../core/model/errors.js";
 import { isObject, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
-import { hasSequence, raiseSequence, readSequence, type CatalogueTable } from "../../store/catalogue.js";
+import {
+  hasSequence,
+  listDataTables,
+  raiseSequence,
+  readSequence,
+  respell,
+  type CatalogueTable,
+} from "../../store/catalogue.js";
 import { raiseCount, shortenKey, type CountKey } from "../../store/counters.js";
 import type { Database, Row, Sql } from "../../store/database.js";
 import { STORAGE_FORMAT, writeMeta } from "../../store/format.js";
+import { findOccupied } from "../../store/tenant-rows.js";
 import { SEQ, tableName, TENANT } from "../../store/layout.js";
 import { checkKeys, readKeyIds, VAULT_MARK } from "../../store/vault-mark.js";
 import {
@@ -16,8 +24,6 @@ import {
   End,
   EXPORT_FORMAT,
   Header,
-  listDataTables,
-  respell,
   startDigest,
   TableStart,
   type Progress,
@@ -25,7 +31,7 @@ import {
 import { BadLine, readLines, type Line } from "./lines.js";
 import { checkRelations, RowLines, type Stored } from "./relations.js";
 import { createRowReader } from "./rows.js";
-import { findOccupied, Inserter } from "./target.js";
+import { Inserter } from "./target.js";
 import { createValueCheck } from "./values.js";
 import { Verdict } from "./verdict.js";
 

@@ -1,45 +1,15 @@
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import { readPages, type CatalogueTable } from "../../store/catalogue.js";
-import { quoteName, type Database, type Row, type Sql } from "../../store/database.js";
+import { readPages } from "../../store/catalogue.js";
+import type { Database } from "../../store/database.js";
 import { writeMeta } from "../../store/format.js";
-import { tableName } from "../../store/layout.js";
+import { listSecrets, sealRows } from "../../store/secrets.js";
 import { VAULT_MARK } from "../../store/vault-mark.js";
-import { isSealed, KEY_VARIABLE } from "../../store/vault.js";
-import { checkMigrated, listDataTables, type Progress } from "./format.js";
+import { KEY_VARIABLE } from "../../store/vault.js";
+import { checkMigrated, type Progress } from "./format.js";
 
-/** The sealed columns of the runtime's own tables. */
-const SYSTEM_SECRETS = [
-  ["nf_replay", "reply"],
-  ["nf_key", "secret"],
-  ["nf_receiver", "previous_secret"],
-] as const;
 const MOST_PASSES = 3;
 const SCOPE = "$seal";
-
-/** For each column of secrets, its table cut down to the key and, last, that column. */
-async function listSecrets(sql: Sql, model: Model): Promise<CatalogueTable[]> {
-  const tables = await listDataTables(sql, model);
-  const fields = [...model.resources.values()].flatMap(({ name, fields: all }) =>
-    [...all.values()].filter(isSealed).map((field) => [tableName(name), field.name] as const),
-  );
-  return [...SYSTEM_SECRETS, ...fields].flatMap(([name, secret]) => {
-    const table = tables.find((candidate) => candidate.name === name);
-    if (table === undefined) return [];
-    const columns = [...table.key, secret].flatMap((wanted) =>
-      table.columns.filter((column) => column.name === wanted),
-    );
-    return [{ ...table, columns }];
-  });
-}
-
-async function sealRows(sql: Sql, { name, columns }: CatalogueTable, rows: readonly Row[]): Promise<void> {
-  const names = columns.map((column) => `${quoteName(column.name)} = ?`);
-  // The old value is part of the test, so that a request's write in between stands.
-  const text = `UPDATE ${quoteName(name)} SET ${names.at(-1)} WHERE ${names.join(" AND ")}`;
-  for (const row of rows)
-    await sql.send(text, [sql.vault.seal(sql.vault.open(row.at(-1) as string)), ...row]);
-}
 
 /**
  * Seals under the first key every secret that is stored in the clear or under another, while the service

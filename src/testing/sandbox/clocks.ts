@@ -1,4 +1,5 @@
 import type { Clock } from "../../core/model/clock.js";
+import { findNextRun } from "../../store/backlog.js";
 import type { Sql } from "../../store/database.js";
 
 /** A tenant is shown to the workers this long before its next work is due. */
@@ -7,9 +8,6 @@ const LEAD_MS = 500;
 export const LINGER_MS = 1500;
 /** The longest that `setTimeout` takes. */
 const LONGEST_SLEEP_MS = 2 ** 31 - 1;
-
-const NEXT_DUE = `SELECT min(run_at) FROM (
-  SELECT run_at FROM nf_timer WHERE nf_tenant = ? UNION ALL SELECT run_at FROM nf_outbox WHERE nf_tenant = ?) AS waiting`;
 
 /**
  * A clock for each tenant: the real one plus an offset. Workers poll each tenant that `ahead` names, so it
@@ -65,8 +63,8 @@ export class Clocks implements Clock {
     for (const tenant of this.ahead()) {
       const wake = this.#awake.get(tenant);
       if (wake === undefined || wake.until > performance.now()) continue;
-      const due = (await sql.rows(NEXT_DUE, [tenant, tenant]))[0]?.[0] ?? Infinity;
-      const sleep = Number(due) - this.now(tenant) - LEAD_MS;
+      const due = (await findNextRun(sql, tenant)) ?? Infinity;
+      const sleep = due - this.now(tenant) - LEAD_MS;
       if (sleep <= 0 || this.#awake.get(tenant) !== wake) continue;
       this.#awake.delete(tenant);
       if (sleep === Infinity) continue;

@@ -4,14 +4,15 @@ import { checkKeyRequest, issueKey, type IssuedKey, type KeyRequest } from "../.
 import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { Refusal, refuseInput } from "../../core/model/errors.js";
 import type { Service } from "../../server/service/service.js";
-import { listTenantTables, type CatalogueTable } from "../../store/catalogue.js";
+import { KEY_TABLE, listTenantTables, RATE_TABLE, type CatalogueTable } from "../../store/catalogue.js";
 import type { Sql } from "../../store/database.js";
-import { writeMeta } from "../../store/format.js";
+import { deleteMeta, listMeta, writeMeta } from "../../store/format.js";
+import { deleteTenantRows, insertTenantRows } from "../../store/tenant-rows.js";
 import { listDueTimers } from "../../store/timers.js";
 import { createId } from "../../core/values/random.js";
 import { quote } from "../../core/values/text.js";
 import type { Clocks } from "./clocks.js";
-import { checkFits, copyRows, deleteRows, insertRows, KEY_TABLE, type Copy } from "./rows.js";
+import { checkFits, copyRows, type Copy } from "./rows.js";
 
 /** In `nf_meta`, before a tenant's name. The value is its clock's offset. */
 const MARK = "sandbox ";
@@ -73,9 +74,7 @@ export class Tenants {
 
   /** Takes up the tenants and clocks that an earlier run left in the database. */
   async load(sql: Sql): Promise<void> {
-    const rows = await sql.rows("SELECT key, value FROM nf_meta WHERE key LIKE ? ORDER BY key", [`${MARK}%`]);
-    for (const [key, offset] of rows) {
-      const tenant = String(key).slice(MARK.length);
+    for (const [tenant, offset] of await listMeta(sql, MARK)) {
       this.#add(tenant);
       this.#parts.clocks.set(tenant, Number(offset));
     }
@@ -88,7 +87,7 @@ export class Tenants {
     for (const tenant of this.list())
       copies.push(await copyRows(from.engine.database.reader, tables, tenant));
     await to.engine.database.write(async (sql) => {
-      for (const copy of copies) await insertRows(sql, copy);
+      for (const copy of copies) await insertTenantRows(sql, copy.rows);
     });
   }
 
@@ -183,8 +182,8 @@ export class Tenants {
     const service = this.#parts.service();
     const tables = await this.#tablesOf(service);
     await service.engine.database.write(async (sql) => {
-      await deleteRows(sql, tables, tenant);
-      await sql.send("DELETE FROM nf_meta WHERE key = ?", [MARK + tenant]);
+      await deleteTenantRows(sql, tables, tenant);
+      await deleteMeta(sql, MARK + tenant);
     }, tenant);
     service.rates.forget(tenant);
     this.#parts.forget(tenant);
@@ -234,11 +233,11 @@ export class Tenants {
     const service = this.#parts.service();
     const tables = await this.#dataTablesOf(service);
     // A window's row counts what was granted, not what was used, so it is not brought back.
-    const windows = (await this.#tablesOf(service)).filter(({ name }) => name === "nf_rate");
+    const windows = (await this.#tablesOf(service)).filter(({ name }) => name === RATE_TABLE);
     await service.engine.database.write(async (sql) => {
       if (copy !== undefined) await checkFits(sql, copy);
-      await deleteRows(sql, [...tables, ...windows], tenant);
-      if (copy !== undefined) await insertRows(sql, copy);
+      await deleteTenantRows(sql, [...tables, ...windows], tenant);
+      if (copy !== undefined) await insertTenantRows(sql, copy.rows);
       await writeMeta(sql, MARK + tenant, String(offset));
     }, tenant);
     this.#parts.clocks.set(tenant, offset);
@@ -257,6 +256,6 @@ export class Tenants {
   }
 
   async #dataTablesOf(service: Service): Promise<CatalogueTable[]> {
-    return (await this.#tablesOf(service)).filter(({ name }) => name !== KEY_TABLE && name !== "nf_rate");
+    return (await this.#tablesOf(service)).filter(({ name }) => name !== KEY_TABLE && name !== RATE_TABLE);
   }
 }

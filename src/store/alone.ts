@@ -1,10 +1,7 @@
 // Gets a migration the database to itself, without making the nodes that serve wait for whoever is in its way.
 import { setTimeout as sleep } from "node:timers/promises";
-import { SetupError, Unavailable } from "../../core/model/errors.js";
-import { quoteName, type Database, type Sql } from "../../store/database.js";
-import { readMeta } from "../../store/format.js";
-import type { Report } from "./rows.js";
-import { SCHEMA } from "./schema.js";
+import { SetupError, Unavailable } from "../core/model/errors.js";
+import { quoteName, type Database, type Sql } from "./database.js";
 
 const LONGEST_WAIT_MS = 3_600_000;
 const PAUSE_MS = 2000;
@@ -21,9 +18,14 @@ const LOCK_NOT_AVAILABLE = "55P03";
 export type Secure = (tables: readonly string[]) => Promise<void>;
 
 type Work<T> = (sql: Sql, secure: Secure) => Promise<T>;
+type Report = (line: string) => void;
 
-async function runOnSqlite<T>(database: Database, work: Work<T>, report: Report): Promise<T> {
-  const stocked = (await readMeta(database.reader, SCHEMA)) !== undefined;
+async function runOnSqlite<T>(
+  database: Database,
+  work: Work<T>,
+  report: Report,
+  stocked: boolean,
+): Promise<T> {
   for (const deadline = performance.now() + LONGEST_WAIT_MS; ;) {
     try {
       // The undo log, and the sorting for an index, grow as large as the table. It takes effect at the next BEGIN.
@@ -83,9 +85,12 @@ async function runOnPostgres<T>(database: Database, work: Work<T>, report: Repor
   }
 }
 
-/** Runs `work` in one transaction, so that a migration that is cut short leaves no trace. */
-export function runAlone<T>(database: Database, work: Work<T>, report: Report): Promise<T> {
+/**
+ * Runs `work` in one transaction, so that a migration that is cut short leaves no trace. `stocked` says that the
+ * database may hold records.
+ */
+export function runAlone<T>(database: Database, work: Work<T>, report: Report, stocked: boolean): Promise<T> {
   return database.reader.dialect.name === "sqlite"
-    ? runOnSqlite(database, work, report)
+    ? runOnSqlite(database, work, report, stocked)
     : runOnPostgres(database, work, report);
 }

@@ -1,5 +1,5 @@
 // Keeps a node from writing to a database that has moved on from its spec.
-import { Unavailable } from "../../core/model/errors.js";
+import { Unavailable } from "../core/model/errors.js";
 import {
   quoteName,
   type Cell,
@@ -9,8 +9,8 @@ import {
   type Row,
   type Sql,
   type Task,
-} from "../../store/database.js";
-import { readMeta, STANDING, writeMeta } from "../../store/format.js";
+} from "./database.js";
+import { listMeta, readMeta, STANDING, writeMeta } from "./format.js";
 
 const UNFIT =
   "The database has been migrated to a spec that this server's does not fit. Restart it with the new spec.";
@@ -31,14 +31,11 @@ export async function promote(
   fingerprint: string,
   undeletable: readonly string[] | typeof RETIRED,
 ): Promise<void> {
-  const rows = await sql.rows("SELECT key, value FROM nf_meta WHERE key LIKE ? AND value <> ?", [
-    `${STANDING}%`,
-    RETIRED,
-  ]);
-  for (const [key, value] of rows as [string, string][]) {
+  for (const [earlier, value] of await listMeta(sql, STANDING)) {
+    if (value === RETIRED) continue;
     const tables =
       undeletable === RETIRED ? undefined : new Set([...(JSON.parse(value) as string[]), ...undeletable]);
-    await writeMeta(sql, key, tables === undefined ? RETIRED : JSON.stringify([...tables]));
+    await writeMeta(sql, STANDING + earlier, tables === undefined ? RETIRED : JSON.stringify([...tables]));
   }
   await writeMeta(sql, STANDING + fingerprint, "[]");
 }
