@@ -1,5 +1,5 @@
 // Warns of expressions that seem to want what `set` writes, and get the value from before it.
-import { isReworked, listAwaited, listReads } from "../../core/expression/reads.js";
+import { isReworked, listAwaited, listFieldUses } from "../../core/expression/awaited.js";
 import type { Path } from "../../core/model/json.js";
 import type { Operation, Resource } from "../../core/model/resource.js";
 import type { Field, Template } from "../../core/model/value.js";
@@ -21,7 +21,7 @@ function checkDraft(context: Context, resource: Resource, { set }: Operation): v
       if (set.has(name) && !isReworked(resource, set, name))
         warn(context, at, name, `Fill "${name}" with a "default" in place of "set".`);
   };
-  const readBy = (template: Template): Iterable<string> => listReads(resource, template).keys();
+  const readBy = (template: Template): Iterable<string> => listFieldUses(resource, template).keys();
   for (const { name, default: fallback, counter } of resource.fields.values()) {
     const at = ["resources", resource.name, "fields", name];
     if (fallback !== undefined) check([...at, "default"], readBy(fallback));
@@ -41,7 +41,7 @@ export function checkSetOrder(context: Context, resource: Resource, operation: O
   if (makes) checkDraft(context, resource, operation);
   for (const [name, template] of set) {
     const awaited = makes ? listAwaited(resource, set, name) : [];
-    for (const [other, { followed, tested }] of listReads(resource, template, ["self", "next"])) {
+    for (const [other, { followed, tested }] of listFieldUses(resource, template, ["self", "next"])) {
       if (other === name || !set.has(other)) continue;
       if (awaited.includes(other) && !mayBeGiven(resource.fields.get(other))) continue;
       if (!followed && (!makes || tested || isReworked(resource, set, other))) continue;

@@ -10,7 +10,7 @@ import { choose, negate, Planner, Unfilterable, type Plan } from "./filter.js";
 import { fieldOf } from "./inspect.js";
 import { broodOf, openRecord, type Lookup } from "./lookup.js";
 import { toProgram, type Bindings } from "./program.js";
-import { childrenOf, LOOPS, parseSource, pathOf, type Node } from "./syntax.js";
+import { childrenOf, LOOPS, pathOf, treeOf, type Node } from "./syntax.js";
 
 type Runner = (bindings: Bindings, lookup: Lookup) => unknown;
 
@@ -107,7 +107,7 @@ function planQuestion(
 }
 
 export function compileProgram(expression: Expression, resources: Lookup["resources"]): Runner {
-  const root = parseSource(expression.source);
+  const root = treeOf(expression);
   const runners = new Map<string, Runner>();
   const replaced = new Map<Node, string>();
   const visit = (node: Node): void => {

@@ -10,7 +10,8 @@ import {
 } from "../model/value.js";
 import { fieldsOf, guardsOf, Inspection, type Problem, type Setting } from "./inspect.js";
 import { addRecordEquality, EXPRESSION_LIMITS, language } from "./language.js";
-import { parseSource, pathOf, textOf, walk, type Node } from "./syntax.js";
+import { findReads } from "./reads.js";
+import { parseSource, pathOf, textOf, treeOf, tryParse, walk, type Node } from "./syntax.js";
 import { CEL_TIMESTAMP } from "./times.js";
 
 export type { Problem, Setting } from "./inspect.js";
@@ -168,6 +169,7 @@ export function checkExpression(
   const guards = guardsOf(root, true);
   if (problems.some((problem) => problem.warning !== true)) return { problems, guards };
 
+  const reads = findReads(root);
   const path = pathOf(root);
   if (path !== undefined && declared !== undefined) {
     const optional = mayBeUnset && inspection.mayBeUnset;
@@ -176,6 +178,7 @@ export function checkExpression(
       place,
       type: declared,
       variables,
+      reads,
       path: mayBeUnset ? path : undefined,
       optional,
     };
@@ -211,6 +214,7 @@ export function checkExpression(
       place,
       type: declared ?? table.read(type),
       variables,
+      reads,
       optional,
       functions: table.functions,
     },
@@ -246,11 +250,11 @@ export function isAssignable(from: ValueType, to: ValueType): boolean {
 }
 
 /** The literals that an expression chooses between, or nothing if a branch is anything else. */
-export function listOutcomes({
-  source,
-}: Expression): { value: unknown; start: number; end: number }[] | undefined {
+export function listOutcomes(
+  expression: Expression,
+): { value: unknown; start: number; end: number }[] | undefined {
   const leavesOf = (node: Node): Node[] => (node.op === "?:" ? node.args.slice(1).flatMap(leavesOf) : [node]);
-  const leaves = leavesOf(parseSource(source));
+  const leaves = leavesOf(treeOf(expression));
   return leaves.every(({ op }) => op === "value")
     ? leaves.map(({ args, start, end }) => ({ value: args, start, end }))
     : undefined;
@@ -258,9 +262,6 @@ export function listOutcomes({
 
 /** The paths that are set whenever a condition is true. One that does not parse has none. */
 export function listGuards(source: string): string[] {
-  try {
-    return guardsOf(parseSource(source), true);
-  } catch {
-    return [];
-  }
+  const root = tryParse(source);
+  return root === undefined ? [] : guardsOf(root, true);
 }

@@ -2,7 +2,7 @@
 import { mustGet } from "../model/model.js";
 import { memberOf, type Dependency, type Link, type Resource } from "../model/resource.js";
 import { expressionsOf, targetsOf, type Expression, type Field } from "../model/value.js";
-import { childrenOf, LOOPS, parseSource, textOf, type Node } from "./syntax.js";
+import { childrenOf, LOOPS, textOf, treeOf, type Node } from "./syntax.js";
 
 /** Records that a value may hold, and the way to them from `self`. */
 interface Trail {
@@ -46,7 +46,7 @@ class Tracer {
   trace(expression: Expression, self: Trail): readonly Trail[] {
     this.expressions.add(expression);
     for (const name of Object.keys(expression.variables)) if (name !== "self") this.variables.add(name);
-    return this.#visit(parseSource(expression.source), new Map([["self", [self]]]));
+    return this.#visit(treeOf(expression), new Map([["self", [self]]]));
   }
 
   #compute(trail: Trail, field: Field): readonly Trail[] {

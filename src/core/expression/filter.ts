@@ -18,7 +18,8 @@ import {
 import type { Problem } from "./inspect.js";
 import type { Lookup } from "./lookup.js";
 import { bind, toProgram, type Bindings, type Program, type Variables } from "./program.js";
-import { mentions, parseSource, pathOf, type Node } from "./syntax.js";
+import { mentions } from "./reads.js";
+import { pathOf, treeOf, type Node } from "./syntax.js";
 
 export type Plan = (bindings: Bindings) => Verdict;
 
@@ -276,7 +277,7 @@ export class Planner {
 }
 
 function planRule(expression: Expression, resources: Lookup["resources"], resource: Resource): Plan {
-  return new Planner(expression, resources, "self", resource).plan(parseSource(expression.source));
+  return new Planner(expression, resources, "self", resource).plan(treeOf(expression));
 }
 
 /** Why a condition on `self` cannot be run by the store, if it cannot. */

@@ -6,7 +6,7 @@ import { isBuiltIn, membersOf, readsRecord, type Resource } from "../model/resou
 import { holdsType } from "../values/constraints.js";
 import { evaluateCondition } from "./evaluate.js";
 import { NO_RECORDS } from "./lookup.js";
-import { parseSource, pathOf, textOf, type Node } from "./syntax.js";
+import { pathOf, textOf, treeOf, type Node } from "./syntax.js";
 
 type Allow = Auth["allow"];
 
@@ -49,7 +49,7 @@ function listDemanded(node: Node): string[] {
 export function listWritersRoles(allow: Allow, resource: string): string[] {
   return common(
     listWriteRules(allow, resource).map((rule) =>
-      typeof rule === "boolean" ? [] : listDemanded(parseSource(rule.source)),
+      typeof rule === "boolean" ? [] : listDemanded(treeOf(rule)),
     ),
   );
 }

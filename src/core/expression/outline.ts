@@ -5,7 +5,7 @@ import type { Expression } from "../model/value.js";
 import type { Problem } from "./inspect.js";
 import { language } from "./language.js";
 import { CEL_TIMESTAMP } from "./times.js";
-import { childrenOf, LOOPS, parseSource, pathOf, textOf, type Node } from "./syntax.js";
+import { childrenOf, LOOPS, pathOf, textOf, treeOf, type Node } from "./syntax.js";
 
 /** What is known of a value. The empty outline is anything. */
 export interface Outline {
@@ -259,13 +259,11 @@ class Reading {
   }
 }
 
-const rootOf = once(({ source }: Expression): Node => parseSource(source));
-
 /** What an expression gives, as far as `known` tells, and what it reads that is not there. */
 export function followOutlines(expression: Expression, known: Outlines): [Outline, Misreading[]] {
   const reading = new Reading(expression);
   const now: Outlines = { now: { types: [CEL_TIMESTAMP] } };
   // A bare path gives nothing as soon as a step is missing.
-  const outline = reading.visit(rootOf(expression), { ...now, ...known }, expression.path === undefined);
+  const outline = reading.visit(treeOf(expression), { ...now, ...known }, expression.path === undefined);
   return [outline, reading.problems];
 }

@@ -1,64 +1,72 @@
-// Which of a record's own fields a template reads, and so which values of a new record wait for which.
-import { memberOf, type Resource } from "../model/resource.js";
-import { expressionsOf, targetsOf, type Template, type Templates } from "../model/value.js";
-import { childrenOf, parseSource, type Node } from "./syntax.js";
+// Finds the paths that an expression reads. Each carries the result, so nothing has to search its text.
+import type { Expression, Read } from "../model/value.js";
+import { childrenOf, LOOPS, selectionOf, type Node } from "./syntax.js";
 
-/** How one field is read, in any of its uses. */
-export interface Read {
-  /** Whether it is set is asked, by `has` or `.?`. */
-  tested: boolean;
-  /** It is a ref, and its record is read. */
-  followed: boolean;
-  /** It is the whole of an expression. */
-  copied: boolean;
-}
-
-/** The stored fields that it reads of the `variables`, through computed fields too. */
-export function listReads(
-  resource: Resource,
-  template: Template,
-  variables: readonly string[] = ["self"],
-): Map<string, Read> {
-  const reads = new Map<string, Read>();
-  const entered = new Set<string>();
-  const enter = (part: Template, roots: readonly string[]): void => {
-    for (const { source } of expressionsOf(part)) visit(parseSource(source), undefined, roots);
+export function findReads(root: Node): Read[] {
+  const reads: Read[] = [];
+  const note = (read: Read): Read => {
+    reads.push(read);
+    return read;
   };
-  const visit = (node: Node, parent: Node | undefined, roots: readonly string[]): void => {
-    for (const child of childrenOf(node)) visit(child, node, roots);
-    if (node.op !== "." && node.op !== ".?") return;
-    const [owner, name] = node.args;
-    const field = owner.op === "id" && roots.includes(owner.args) ? memberOf(resource, name) : undefined;
-    if (field === undefined || entered.has(name)) return;
-    if (field.computed !== undefined) {
-      entered.add(name);
-      return enter(field.computed, ["self"]);
+  /** Gives the read that `node` itself is, if it is one. `locals` are the variables of the macros around it. */
+  const visit = (
+    node: Node,
+    locals: readonly string[],
+    use: Read["use"],
+    asked = false,
+  ): Read | undefined => {
+    if (node.op === "id")
+      return locals.includes(node.args)
+        ? undefined
+        : note({ variable: node.args, path: [], tested: false, use });
+    const selection = selectionOf(node);
+    if (selection !== undefined) {
+      const { variable, path = [] } = visit(selection.owner, locals, "step") ?? {};
+      const tested = asked || node.op === ".?" || node.op === "[?]";
+      return note({ variable, path: [...path, selection.name], tested, use });
     }
-    if (field.children !== undefined) return;
-    const read = reads.get(name) ?? { tested: false, followed: false, copied: false };
-    read.tested ||= node.op === ".?" || (parent?.op === "call" && parent.args[0] === "has");
-    read.followed ||= (parent?.op === "." || parent?.op === ".?") && targetsOf(field.type).length > 0;
-    read.copied ||= parent === undefined;
-    reads.set(name, read);
+    const children = childrenOf(node);
+    const hasReceiver = node.op === "rcall" || node.op === "[]" || node.op === "[?]";
+    const macro = node.op === "rcall" && (LOOPS.has(node.args[0]) || node.args[0] === "bind") && node.args[0];
+    const own = macro && children[1]?.op === "id" ? children[1].args : undefined;
+    // The value in `cel.bind(NAME, VALUE, BODY)` does not see the name yet.
+    const firstInside = macro === "bind" ? 3 : 2;
+    for (const [index, child] of children.entries()) {
+      if (own !== undefined && index === 1) continue;
+      const within = own !== undefined && index >= firstInside ? [...locals, own] : locals;
+      const isTest = node.op === "call" && node.args[0] === "has";
+      visit(child, within, hasReceiver && index === 0 ? "receiver" : "operand", isTest);
+    }
+    return undefined;
   };
-  enter(template, variables);
+  visit(root, [], "result");
   return reads;
 }
 
-/** Whether the entry of `set` for a field works from what was sent for it. */
-export function isReworked(resource: Resource, set: Templates, name: string): boolean {
-  const template = set.get(name);
-  return template !== undefined && listReads(resource, template, ["self", "input"]).has(name);
+/** Whether `node` reads the variable `name`. */
+export function mentions(node: Node, name: string): boolean {
+  return findReads(node).some(({ variable }) => variable === name);
 }
 
-/** The fields of a create's `set` whose values its entry `name` needs, where the new record lacks them. */
-export function listAwaited(resource: Resource, set: Templates, name: string): string[] {
-  const template = set.get(name);
-  return [...(template === undefined ? [] : listReads(resource, template))].flatMap(([other, read]) => {
-    if (other === name || !set.has(other)) return [];
-    const sendable = resource.fields.get(other)?.readOnly !== true && !read.followed;
-    // To ask what a request sent makes sense, and has an answer even where it sent nothing.
-    const asksWhatWasSent = (read.tested || read.copied) && (sendable || isReworked(resource, set, other));
-    return asksWhatWasSent ? [] : [other];
-  });
+/** The members of a variable that are read by name, or `whole` where any of them may be. */
+export function membersRead(expressions: readonly Expression[], name: string): ReadonlySet<string> | "whole" {
+  const own = expressions.flatMap(({ reads }) => reads).filter(({ variable }) => variable === name);
+  if (own.some(({ path, use }) => path.length === 0 && use !== "step")) return "whole";
+  return new Set(own.flatMap(({ path }) => path.slice(0, 1)));
+}
+
+/** Whether one of these members of a variable may be read. */
+export function readsMember(
+  expressions: readonly Expression[],
+  variable: string,
+  members: readonly string[],
+): boolean {
+  const read = membersRead(expressions, variable);
+  return read === "whole" || members.some((name) => read.has(name));
+}
+
+/** The variable and members that are the whole of an expression, however they are selected. */
+export function resultPath(reads: readonly Read[]): string[] | undefined {
+  const { variable, path = [] } = reads.find(({ use }) => use === "result") ?? {};
+  return variable === undefined ? undefined : [variable, ...path];
 }

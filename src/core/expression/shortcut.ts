@@ -5,7 +5,7 @@ import { once } from "../model/once.js";
 import type { Expression, ValueType } from "../model/value.js";
 import { isVerbatim } from "../values/write.js";
 import type { Variables } from "./program.js";
-import { parseSource, pathOf, textOf, type Node } from "./syntax.js";
+import { pathOf, textOf, treeOf, type Node } from "./syntax.js";
 
 /** Gives nothing where a value is missing, which the full evaluation then has to judge. */
 type Shortcut<T = Json> = (variables: Variables) => T | undefined;
@@ -50,7 +50,7 @@ function plan(expression: Expression): Shortcut | undefined {
   // A ref may be given as its whole record, and is shown as its id.
   if (expression.path !== undefined)
     return planPath(expression, expression.path, (type) => type.kind !== "ref" && isVerbatim(type));
-  const pieces = planPieces(expression, parseSource(expression.source));
+  const pieces = planPieces(expression, treeOf(expression));
   if (!pieces.every((piece) => piece !== undefined)) return undefined;
   return (variables) => {
     let text = "";

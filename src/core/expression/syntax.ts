@@ -1,4 +1,6 @@
 import { serialize, type ASTNode } from "@marcbachmann/cel-js";
+import { once } from "../model/once.js";
+import type { Expression } from "../model/value.js";
 import { language } from "./language.js";
 import { toRunnableName } from "./standard.js";
 
@@ -17,6 +19,25 @@ export const LOOPS: ReadonlySet<string> = new Set([
 
 export function parseSource(source: string): Node {
   return language.parse(source).ast;
+}
+
+/** For text that was never checked, and may not be CEL. */
+export function tryParse(source: string): Node | undefined {
+  try {
+    return parseSource(source);
+  } catch {
+    return undefined;
+  }
+}
+
+/** For code that translates an expression. What it reads is in `reads`. */
+export const treeOf = once(({ source }: Expression): Node => parseSource(source));
+
+/** The source on one line. It is printed anew where a comment or a literal needs its line break. */
+export function toLine(expression: Expression): string {
+  const line = expression.source.trim().replace(/\s*\n\s*/g, " ");
+  const [tree, joined] = [treeOf(expression), tryParse(line)];
+  return joined !== undefined && toSource(joined) === toSource(tree) ? line : toSource(tree);
 }
 
 /** The same for two trees of one meaning, however they were spaced and quoted. */
@@ -61,6 +82,14 @@ export function pathOf(node: Node): string[] | undefined {
 
 export function textOf(node: Node | undefined): string | undefined {
   return node?.op === "value" && typeof node.args === "string" ? node.args : undefined;
+}
+
+/** The member that a node selects by name, with a dot or a literal index, and what from. */
+export function selectionOf(node: Node): { readonly owner: Node; readonly name: string } | undefined {
+  if (node.op === "." || node.op === ".?") return { owner: node.args[0], name: node.args[1] };
+  if (node.op !== "[]" && node.op !== "[?]") return undefined;
+  const name = textOf(node.args[1]);
+  return name === undefined ? undefined : { owner: node.args[0], name };
 }
 
 function printLiteral(node: Node & { op: "value" }): string {
@@ -137,14 +166,4 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
     default:
       return `(${print(node.args[0])} ${node.op} ${print(node.args[1])})`;
   }
-}
-
-/** Whether `node` reads the variable `name`. */
-export function mentions(node: Node, name: string): boolean {
-  if (node.op === "id") return node.args === name;
-  const [variable] = node.op === "rcall" && LOOPS.has(node.args[0]) ? node.args[2] : [];
-  const shadowed = variable?.op === "id" && variable.args === name;
-  return childrenOf(node)
-    .slice(0, shadowed ? 1 : undefined)
-    .some((child) => mentions(child, name));
 }

@@ -1,11 +1,17 @@
 import type { Operation } from "./resource.js";
 import { expressionsOf } from "./value.js";
 
+/** The variables that hold what a request sent. */
+const SENT = ["self", "next", "input"];
+
 /** Whether an operation's `set` gives a field its value. One that only reworks what was sent still needs that. */
 export function isFilledBySet({ set }: Operation, name: string): boolean {
   const template = set.get(name);
   if (template === undefined) return false;
-  const path = String.raw`(?:self|next|input)\.${name}\b`;
-  const [read, tested] = [new RegExp(String.raw`(?<![\w.])${path}`), new RegExp(String.raw`has\(\s*${path}`)];
-  return !expressionsOf(template).some(({ source }) => read.test(source) && !tested.test(source));
+  return expressionsOf(template).every(({ reads }) => {
+    const own = reads.filter(
+      ({ variable = "", path }) => SENT.includes(variable) && path.length === 1 && path[0] === name,
+    );
+    return own.length === 0 || own.some(({ tested }) => tested);
+  });
 }

@@ -150,6 +150,21 @@ export interface UserFunction {
   readonly call: (values: readonly (Value | undefined)[]) => Value;
 }
 
+/** One place where an expression names a variable or a member. `self.owner.name` is three. */
+export interface Read {
+  /** Absent where the path starts at a macro's own variable, or at a result, as in `lines[0].price`. */
+  readonly variable?: string;
+  /** The members on the way, named by a dot or by a literal index. Empty for the variable itself. */
+  readonly path: readonly string[];
+  /** Whether it is set is asked, by `has`, `.?` or `[?]`. */
+  readonly tested: boolean;
+  /**
+   * `step`: only on the way to a member. `receiver`: of a method, or of an index that is no name.
+   * `result`: it is the whole expression. `operand`: it is passed on in any other way.
+   */
+  readonly use: "step" | "receiver" | "result" | "operand";
+}
+
 /** Checked CEL. */
 export interface Expression {
   readonly source: string;
@@ -158,6 +173,7 @@ export interface Expression {
   readonly type: ValueType;
   /** The part of its scope that it reads. */
   readonly variables: Scope;
+  readonly reads: readonly Read[];
   /** Set where the whole expression is a path such as `self.note`, which may be unset. */
   readonly path?: readonly string[];
   /** The user's functions that it calls. */
@@ -220,8 +236,8 @@ export function targetsOf(type: ValueType): string[] {
   return type.kind === "ref" ? [type.to] : [];
 }
 
-export function expressionsOf(template: Template): Expression[] {
-  if (template.kind === "literal") return [];
+export function expressionsOf(template: Template | undefined): Expression[] {
+  if (template === undefined || template.kind === "literal") return [];
   if (template.kind === "expression") return [template.expression];
   return [...(template.kind === "list" ? template.items : template.entries.values())].flatMap(expressionsOf);
 }

@@ -1,5 +1,6 @@
 // Steps work on wire values, and their expressions on runtime values.
 import { NO_RECORDS } from "../expression/lookup.js";
+import { readsMember } from "../expression/reads.js";
 import { computeValue, memberType } from "../expression/template.js";
 import { isObject, type Json } from "../model/json.js";
 import type { Fields, TimeFormat, Value, ValueType } from "../model/value.js";
@@ -29,13 +30,11 @@ export function fromWire(type: ValueType, wire: Json | undefined, time: TimeForm
 }
 
 /** The fields that a step's `value` may read from the object that holds its field. */
-export function holderOf({ value }: Valued): Fields {
+export function holderOf({ value }: StepOf<"extra" | "otherwise">): Fields {
   if (value?.kind !== "expression") return new Map();
-  const { source, variables } = value.expression;
+  const { variables } = value.expression;
   const fields = Object.values(variables).flatMap((type) => (type.kind === "object" ? [...type.fields] : []));
-  const isPassedWhole = /\bself\b(?!\.\??\w+\b(?!\())/.test(source);
-  const words = new Set(source.match(/\w+/g));
-  return new Map(fields.filter(([name]) => isPassedWhole || words.has(name)));
+  return new Map(fields.filter(([name]) => readsMember([value.expression], "self", [name])));
 }
 
 /** A step's `value`: a literal, or an expression whose one variable is the object that holds the field. */

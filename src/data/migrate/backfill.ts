@@ -1,5 +1,6 @@
 // Backfills: their text as a database remembers it, what they read, and their types.
-import { childrenOf, parseSource, textOf, toRunnable, type Node } from "../../core/expression/syntax.js";
+import { findReads, membersRead, readsMember } from "../../core/expression/reads.js";
+import { parseSource, toRunnable, treeOf } from "../../core/expression/syntax.js";
 import {
   ANY_JSON,
   expressionsOf,
@@ -38,7 +39,8 @@ export function bindBackfill(template: Template, old: ValueType, fields: Fields)
     if (field !== undefined) return { ...typed, type: field.type };
     // As with any bare path, one that ends at an unset value gives nothing.
     const steps = path.slice(1).map((step) => `.?${step}`);
-    return { ...typed, path: undefined, source: `old${steps.join("")}` };
+    const source = `old${steps.join("")}`;
+    return { ...typed, path: undefined, source, reads: findReads(parseSource(source)) };
   });
 }
 
@@ -59,8 +61,8 @@ function toLeaf(text: string, functions?: readonly UserFunction[]): Template | u
   try {
     if (!text.startsWith("=")) return { kind: "literal", value: JSON.parse(text) as Value };
     const source = text.slice(1);
-    parseSource(source);
-    const typing = { type: ANY_JSON, variables: { now: TIMESTAMP }, optional: true };
+    const reads = findReads(parseSource(source));
+    const typing = { type: ANY_JSON, variables: { now: TIMESTAMP }, reads, optional: true };
     return { kind: "expression", expression: { source, place: "an earlier backfill", functions, ...typing } };
   } catch {
     return undefined;
@@ -96,34 +98,19 @@ export function isSameBackfill(one: string | undefined, other: string | undefine
     const template = parseTemplate(text);
     const print = (part: Expression): Expression => ({
       ...part,
-      source: toRunnable(parseSource(part.source)),
+      source: toRunnable(treeOf(part)),
     });
     return template === undefined ? text : templateText(mapExpressions(template, print));
   };
   return one === other || normal(one) === normal(other);
 }
 
-/** The member that a node selects by name. */
-export function memberAt(node: Node): string | undefined {
-  if (node.op === "." || node.op === ".?") return node.args[1];
-  return node.op === "[]" || node.op === "[?]" ? textOf(node.args[1]) : undefined;
-}
-
-export function treesOf(backfill: Template | undefined): Node[] {
-  return (backfill ? expressionsOf(backfill) : []).map(({ source }) => parseSource(source));
-}
-
 /** The fields of `old` that a backfill reads. Where it takes the record whole, that is `all`. */
 export function listReads(backfill: Template | undefined, all: readonly string[]): string[] {
-  const isOld = (node: Node | undefined): boolean => node?.op === "id" && node.args === "old";
-  const visit = (node: Node): readonly string[] => {
-    const member = memberAt(node);
-    if (member !== undefined && isOld(childrenOf(node)[0])) return [member];
-    return isOld(node) ? all : childrenOf(node).flatMap(visit);
-  };
-  return treesOf(backfill).flatMap(visit);
+  const read = membersRead(expressionsOf(backfill), "old");
+  return [...(read === "whole" ? all : read)];
 }
 
 export function readsField(backfill: Template | undefined, name: string): boolean {
-  return listReads(backfill, [name]).includes(name);
+  return readsMember(expressionsOf(backfill), "old", [name]);
 }

@@ -1,9 +1,15 @@
 // The values that a plan shows, and those that it must not.
-import { walk } from "../../core/expression/syntax.js";
 import type { Resource } from "../../core/model/resource.js";
-import { isSecret, type Field, type Id, type Values, type ValueType } from "../../core/model/value.js";
+import {
+  expressionsOf,
+  isSecret,
+  type Field,
+  type Id,
+  type Values,
+  type ValueType,
+} from "../../core/model/value.js";
 import { writeValue } from "../../core/values/write.js";
-import { listReads, memberAt, treesOf } from "./backfill.js";
+import { listReads } from "./backfill.js";
 import { bareType } from "./schema.js";
 
 export const MOST_SAMPLES = 3;
@@ -37,9 +43,9 @@ export function touchesSecret(
   const kept = new Set(membersIn(field.type).flatMap(({ name, was }) => [name, was]));
   if (source && (holdsSecret(source) || membersIn(source.type).some(({ name }) => !kept.has(name))))
     return true;
-  const selected = treesOf(field.backfill).flatMap((tree) => [...walk(tree)].map(memberAt));
+  const selected = expressionsOf(field.backfill).flatMap(({ reads }) => reads.flatMap(({ path }) => path));
   const reads = [...selected, ...listReads(field.backfill, [...secrets])];
-  return holdsSecret(field) || reads.some((name) => name !== undefined && secrets.has(name));
+  return holdsSecret(field) || reads.some((name) => secrets.has(name));
 }
 
 export function describeSample(

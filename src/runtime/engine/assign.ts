@@ -1,6 +1,6 @@
 // Values that the spec computes: defaults and `set`.
 import { evaluateValue, type Variables } from "../../core/expression/evaluate.js";
-import { listAwaited, listReads } from "../../core/expression/reads.js";
+import { listAwaited, listFieldUses } from "../../core/expression/awaited.js";
 import { computeValue } from "../../core/expression/template.js";
 import { refuseInput, SpecFault, type Violation } from "../../core/model/errors.js";
 import { merge } from "../../core/model/merge.js";
@@ -85,7 +85,7 @@ export async function completeDraft(
 /** The fields that each default reads without asking whether they are set. */
 const awaitedByDefault = once((resource: Resource): ReadonlyMap<string, readonly string[]> => {
   const needs = (template: Template): string[] =>
-    [...listReads(resource, template)].flatMap(([name, { tested, followed }]) =>
+    [...listFieldUses(resource, template)].flatMap(([name, { tested, followed }]) =>
       tested && !followed ? [] : [name],
     );
   return new Map(

@@ -1,5 +1,6 @@
 // From the spec's recipe for signing a webhook to the steps that check one.
-import { parseSource, pathOf, textOf, toSource, mentions, type Node } from "../../core/expression/syntax.js";
+import { mentions } from "../../core/expression/reads.js";
+import { pathOf, textOf, toSource, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { EventShape, Events } from "../../core/model/events.js";
 import type { Template } from "../../core/model/value.js";
 import { distinct, findPath } from "./places.js";
@@ -43,7 +44,7 @@ function readJoin(node: Node, list: string): { variable: string; parts: Node[]; 
 
 function partsOf(template: Template): Node[] {
   if (template.kind !== "expression") return [];
-  const node = parseSource(template.expression.source);
+  const node = treeOf(template.expression);
   return template.expression.type.kind === "integer" ? [node] : split(node);
 }
 
@@ -118,9 +119,7 @@ function toPiece(node: Node, shape: EventShape, format: WebhookSettings["format"
 
 function toRecipe(shape: EventShape, format: WebhookSettings["format"]): Recipe {
   const pieces =
-    shape.signed === undefined
-      ? []
-      : split(parseSource(shape.signed.source)).map((node) => toPiece(node, shape, format));
+    shape.signed === undefined ? [] : split(treeOf(shape.signed)).map((node) => toPiece(node, shape, format));
   if (
     !pieces.some(
       (piece) =>
