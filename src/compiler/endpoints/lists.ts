@@ -1,13 +1,13 @@
 import { z } from "zod";
+import { readsMember } from "../../core/expression/reads.js";
 import type { Reply, Route } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { positionNames, type ListSettings, type SortSettings } from "../../core/model/lists.js";
 import type { Resource } from "../../core/model/resource.js";
-import { isNested, isSecret, type TimeFormat } from "../../core/model/value.js";
+import { expressionsOfMessage, isNested, isSecret, type TimeFormat } from "../../core/model/value.js";
 import { findField, type Context } from "../language/context.js";
 import { compileFilters, filtersSchema } from "./filters.js";
 import { pick, SERVICE_LEVEL, settingOf, unlessOff, within, type Layers } from "./layers.js";
-import { readsMember } from "./replies.js";
 import { given, keys, named, oneOrMore } from "../language/words.js";
 
 const name = z.string().min(1);
@@ -173,7 +173,7 @@ export function compileList(
   const links = within(layers, "links");
   const relations = given(settingOf(links, "relations"));
   const fieldFilters = given(settingOf(layers, "fieldFilters"));
-  const reads = (...members: string[]): boolean => readsMember(reply, "page", members);
+  const reads = (...members: string[]): boolean => readsMember(expressionsOfMessage(reply), "page", members);
   return {
     limit: compileLimit(context, within(layers, "limit")),
     by: [given(settingOf(layers, "by"))].flat(),

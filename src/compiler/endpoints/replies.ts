@@ -7,11 +7,12 @@ import {
   ANY_JSON,
   arrayOf,
   BOOLEAN,
-  expressionsOf,
+  COPY,
+  expressionsOfMessage,
+  foldTemplate,
   INTEGER,
   objectOf,
   STRING,
-  type Expression,
   type Scope,
   type Template,
   type ValueType,
@@ -85,38 +86,23 @@ function pageOf(resource: Resource): ValueType {
   });
 }
 
-function listExpressions({ headers: templates, body }: Reply): Expression[] {
-  return [...templates.values(), ...(body === undefined ? [] : [body])].flatMap(expressionsOf);
-}
-
-/** Whether a reply may read one of these members of a variable. Any use but `variable.other` counts. */
-export function readsMember(reply: Reply, variable: string, members: readonly string[]): boolean {
-  const use = new RegExp(String.raw`(?<![\w.'"])${variable}\b(?:\s*\.\s*\??\s*(\w+))?`, "g");
-  return listExpressions(reply)
-    .filter(({ variables }) => variable in variables)
-    .some(({ source }) =>
-      [...source.matchAll(use)].some(([, name]) => name === undefined || members.includes(name)),
-    );
-}
-
 /** Puts the resource's names in place of the keys `=resource` and `=plural`. */
 function nameKeys(context: Context, tree: Template, nouns: Nouns, at: Path): Template {
-  const inner = (item: Template, step: string | number): Template =>
-    nameKeys(context, item, nouns, [...at, step]);
-  if (tree.kind === "list") return { ...tree, items: tree.items.map(inner) };
-  if (tree.kind !== "object") return tree;
-  const entries = new Map<string, Template>();
-  for (const [key, item] of tree.entries) {
-    const name = key === "=resource" ? nouns.resource : key === "=plural" ? nouns.plural : key;
-    if (name !== key) context.reporter.markEvaluated([...at, key], true);
-    if (entries.has(name))
-      context.reporter.report([...at, key], `Two keys here are "${name}", so only this one is sent.`, {
-        onKey: true,
-        warning: true,
-      });
-    entries.set(name, inner(item, key));
-  }
-  return { ...tree, entries };
+  const object = (written: [string, Template][], path: Path): Template => {
+    const entries = new Map<string, Template>();
+    for (const [key, item] of written) {
+      const name = key === "=resource" ? nouns.resource : key === "=plural" ? nouns.plural : key;
+      if (name !== key) context.reporter.markEvaluated([...path, key], true);
+      if (entries.has(name))
+        context.reporter.report([...path, key], `Two keys here are "${name}", so only this one is sent.`, {
+          onKey: true,
+          warning: true,
+        });
+      entries.set(name, item);
+    }
+    return { kind: "object", entries };
+  };
+  return foldTemplate(tree, { ...COPY, object }, at);
 }
 
 /** Each key of a reply comes from the first of `layers` that has it. `extra` is what only its headers see. */
@@ -175,7 +161,7 @@ export function compileOperationReply(
           { ...common, self: refTo(resource), record: ANY_JSON, location: STRING },
           { etag: STRING },
         );
-  const readsLocation = listExpressions(reply).some(({ variables }) => "location" in variables);
+  const readsLocation = expressionsOfMessage(reply).some(({ variables }) => "location" in variables);
   const body = reply.body && nameKeys(context, reply.body, nouns, pick(layers, "body")[1]);
   return context.reporter.notePath({ ...reply, body, readsLocation }, pick(layers, "mediaType")[1]);
 }

@@ -1,5 +1,6 @@
 import { METHODS } from "node:http";
 import { z } from "zod";
+import { readsMember } from "../../core/expression/reads.js";
 import {
   hasBody,
   type Nouns,
@@ -11,7 +12,14 @@ import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Operation } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
-import { ANY_JSON, objectOf, TIMESTAMP, type Template, type TimeFormat } from "../../core/model/value.js";
+import {
+  ANY_JSON,
+  expressionsOfMessage,
+  objectOf,
+  TIMESTAMP,
+  type Template,
+  type TimeFormat,
+} from "../../core/model/value.js";
 import { findOperation, type Context } from "../language/context.js";
 import { pluralise } from "./conventional.js";
 import { casesSchema, compileCases, findError } from "../errors/errors.js";
@@ -21,7 +29,6 @@ import { compileParameters, findInput, parametersSchema } from "./parameters.js"
 import {
   compileOperationReply,
   compileReply,
-  readsMember,
   repliesSchema,
   replyKeys,
   ROUTE_SCOPE,
@@ -227,7 +234,7 @@ function compilePlainRoute(
         : (compileCondition(context, allow, [...at, "allow"], site).expression ?? false),
     error: spec.error === undefined ? undefined : findError(context, spec.error, [...at, "error"]),
     reply,
-    readsBody: readsMember(reply, "request", ["body"]),
+    readsBody: readsMember(expressionsOfMessage(reply), "request", ["body"]),
   };
 }
 

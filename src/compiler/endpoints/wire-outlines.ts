@@ -10,7 +10,9 @@ import { isList, isObject, type Json } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import {
+  foldTemplate,
   SPREAD_KEY,
+  type Expression,
   type Field,
   type Template,
   type TimeFormat,
@@ -69,29 +71,30 @@ export class WireOutlines {
   }
 
   template(template: Template, known: Outlines): Outline {
-    if (template.kind === "literal") return outlineLiteral(template.value);
-    if (template.kind === "list") return listOutline({});
-    if (template.kind === "expression") {
-      const { expression } = template;
-      if (expression.path !== undefined && !Object.hasOwn(known, expression.path[0] ?? ""))
-        return expression.type.kind === "timestamp" ? {} : this.#type(expression.type, {});
-      const [found] = followOutlines(expression, known);
-      if (expression.path !== undefined || (found.items ?? found.members) !== undefined) return found;
-      const { kind } = expression.type;
-      return kind === "array" ? listOutline({}) : kind === "map" ? openOutline({}) : {};
-    }
-    const parts = [...template.entries].map(([key, entry]) => {
-      const outline = this.template(entry, known);
-      return key === SPREAD_KEY
-        ? outline.members
-          ? outline
-          : openOutline({})
-        : objectOutline([[key, outline]]);
+    return foldTemplate<Outline>(template, {
+      literal: (value) => outlineLiteral(value),
+      expression: (expression) => this.#expression(expression, known),
+      list: () => listOutline({}),
+      object: (entries) => {
+        const parts = entries.map(([key, outline]) => {
+          if (key !== SPREAD_KEY) return objectOutline([[key, outline]]);
+          return outline.members ? outline : openOutline({});
+        });
+        return {
+          types: ["map"],
+          members: (wanted) => new Map(parts.flatMap(({ members }) => [...(members?.(wanted) ?? [])])),
+        };
+      },
     });
-    return {
-      types: ["map"],
-      members: (wanted) => new Map(parts.flatMap(({ members }) => [...(members?.(wanted) ?? [])])),
-    };
+  }
+
+  #expression(expression: Expression, known: Outlines): Outline {
+    if (expression.path !== undefined && !Object.hasOwn(known, expression.path[0] ?? ""))
+      return expression.type.kind === "timestamp" ? {} : this.#type(expression.type, {});
+    const [found] = followOutlines(expression, known);
+    if (expression.path !== undefined || (found.items ?? found.members) !== undefined) return found;
+    const { kind } = expression.type;
+    return kind === "array" ? listOutline({}) : kind === "map" ? openOutline({}) : {};
   }
 
   #object(fields: Iterable<Field>): Outline {

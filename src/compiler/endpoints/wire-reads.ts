@@ -13,7 +13,13 @@ import type { Emitter } from "../../core/model/events.js";
 import type { Path } from "../../core/model/json.js";
 import { isJsonType, namesOtherCharset, sentAs } from "../../core/model/media.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { expressionsOf, SPREAD_KEY, type Expression, type Template } from "../../core/model/value.js";
+import {
+  expressionsOf,
+  leavesOf,
+  SPREAD_KEY,
+  type Expression,
+  type Template,
+} from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import { routesOf } from "../../core/versions/view.js";
 import type { Reporter } from "../language/reporter.js";
@@ -50,12 +56,10 @@ function listErrorReaders(error: ErrorCase | ErrorCode): Readers {
 }
 
 /** The expressions whose result is merged into an object. */
-function listMerged(template: Template, merged = false): Expression[] {
-  if (template.kind === "expression") return merged ? [template.expression] : [];
-  if (template.kind === "list") return template.items.flatMap((item) => listMerged(item));
-  return template.kind === "literal"
-    ? []
-    : [...template.entries].flatMap(([key, entry]) => listMerged(entry, key === SPREAD_KEY));
+function listMerged(template: Template): Expression[] {
+  return leavesOf(template).flatMap(([path, leaf]) =>
+    path.at(-1) === SPREAD_KEY ? expressionsOf(leaf) : [],
+  );
 }
 
 class WireCheck {

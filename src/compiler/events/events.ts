@@ -20,7 +20,7 @@ import {
   planTargets,
   type TargetPlan,
 } from "./targets.js";
-import { commitScope, findRelated, Shapes, varsType } from "./templates.js";
+import { commitScope, findRelated, isSpecific, Shapes, varsType } from "./templates.js";
 import { addOperation, compileSubscriptions, declareRotation } from "./subscriptions.js";
 import { compileCondition, compileTemplate } from "../language/templates.js";
 import { given, listOf, toMilliseconds } from "../language/words.js";
@@ -120,7 +120,7 @@ function compileEmitter(common: Common, type: string, own: EventTypeSpec, resour
 /** The shared templates may read fields that a dropped type's record lacks, so they get no `self`, `vars` or `records`. */
 function compileRetired({ context, spec }: Common): EventShape {
   const plain = { id: "=event.id", type: "=event.type", timestamp: "=event.timestamp", data: "=record" };
-  const body = /\b(self|vars|records)\b/.test(JSON.stringify(spec.body)) ? plain : spec.body;
+  const body = isSpecific(spec.body) ? plain : spec.body;
   return new Shapes(context, { ...spec, body }).compile({}, [], ANY_JSON, ANY_JSON);
 }
 

@@ -1,10 +1,13 @@
 // What an event's templates see, and what they read.
+import { namesRead } from "../../core/expression/reads.js";
 import type { EventShape, Related } from "../../core/model/events.js";
 import type { Json, Path } from "../../core/model/json.js";
 import { refTo, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   arrayOf,
+  expressionsOf,
+  expressionsOfMessage,
   INTEGER,
   isSecret,
   objectOf,
@@ -12,13 +15,12 @@ import {
   TIMESTAMP,
   type Expression,
   type Scope,
-  type Template,
   type ValueType,
 } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
 import type { EventsSpec, EventTypeSpec } from "./schema.js";
 import { callerScope } from "../language/scopes.js";
-import { compileExpression, compileHeaders, compileTemplate } from "../language/templates.js";
+import { compileExpression, compileHeaders, compileTemplate, mentionsAny } from "../language/templates.js";
 import { given } from "../language/words.js";
 
 const EVENT = objectOf({
@@ -54,16 +56,13 @@ export function commitScope(context: Context, resource: Resource): Scope {
   return { ...callerScope(context), event: EVENT, self, before: self, changed: arrayOf(STRING) };
 }
 
-function listExpressions(template: Template): Expression[] {
-  if (template.kind === "literal") return [];
-  if (template.kind === "expression") return [template.expression];
-  return [...(template.kind === "list" ? template.items : template.entries.values())].flatMap(
-    listExpressions,
-  );
+export function expressionsOfShape(shape: Omit<EventShape, "reads">): Expression[] {
+  return [...expressionsOfMessage(shape), ...(shape.signed ? [shape.signed] : [])];
 }
 
-function expressionsOf({ body, headers, signed }: Omit<EventShape, "reads">): Expression[] {
-  return [...[body, ...headers.values()].flatMap(listExpressions), ...(signed ? [signed] : [])];
+/** Whether a template reads what each type and resource has its own of. */
+export function isSpecific(written: Json | undefined): boolean {
+  return mentionsAny(written, ["self", "vars", "records"]);
 }
 
 function compileRecords(
@@ -132,31 +131,31 @@ export class Shapes {
       signed,
       records: own.records && compileRecords(context, own.records, [...at, "records"], self),
     };
-    const reads = new Set(expressionsOf(shape).flatMap(({ variables }) => Object.keys(variables)));
+    const reads = new Set(expressionsOfShape(shape).flatMap(({ variables }) => Object.keys(variables)));
     return { ...shape, reads: this.#needsOrigin ? reads.add("request") : reads };
   }
 
   #once<T>(key: string, written: Json | undefined, compile: () => T): T {
-    if (/\b(self|vars|records)\b/.test(JSON.stringify(written ?? null))) return compile();
+    if (isSpecific(written)) return compile();
     if (!this.#shared.has(key)) this.#shared.set(key, compile());
     return this.#shared.get(key) as T;
   }
 }
 
-function sourceOf(expressions: readonly Expression[]): string {
-  return expressions.flatMap(({ source, variables }) => ("self" in variables ? [source] : [])).join(" ");
-}
-
 /** The expressions that put a record in wire form. */
 function listWireExpressions({ computed, shape }: Resource): Expression[] {
-  const templates = [...[...computed.values()].map((field) => field.computed), shape];
-  return templates.flatMap((template) => (template === undefined ? [] : listExpressions(template)));
+  return [...[...computed.values()].map((field) => field.computed), shape].flatMap(expressionsOf);
 }
 
-/** The records that a shape may reach from `self`. It goes by the names in the source, so it errs towards more. */
+/** The records that a shape may reach from `self`. It goes by the members' names alone, so it errs towards more. */
 export function findRelated(context: Context, resource: Resource, shape: EventShape): Related {
-  const from = (owner: Resource, outer: string, depth: number): Related => {
-    const source = `${outer} ${sourceOf(listWireExpressions(owner))}`;
+  // A ref in `records` is followed although it ends its path.
+  const whole = namesRead([...(shape.records?.values() ?? [])]);
+  const from = (owner: Resource, outer: readonly Expression[], depth: number): Related => {
+    const expressions = [...outer, ...listWireExpressions(owner)].filter(
+      ({ variables }) => "self" in variables,
+    );
+    const names = namesRead(expressions);
     const related = new Map<string, Related>();
     for (const field of depth > 0 ? owner.fields.values() : []) {
       const { name, type, embed } = field;
@@ -164,15 +163,11 @@ export function findRelated(context: Context, resource: Resource, shape: EventSh
       const target = ref.kind === "ref" ? context.resources.get(ref.to) : undefined;
       if (target === undefined || isSecret(field)) continue;
       // A ref that ends its path gives only the id, which the record holds. The items of a list go by other names.
-      const uses = `${source} `
-        .split(/\.\??/)
-        .filter((step) => step.startsWith(name) && !/^\w/.test(step.slice(name.length)));
-      const followed = ref === type ? uses.includes(name) : uses.length > 0;
-      if (followed || embed === true) related.set(name, from(target, source, depth - 1));
+      const followed = ref === type ? names.get(name)?.entered === true : names.has(name);
+      if (followed || whole.has(name) || embed === true)
+        related.set(name, from(target, expressions, depth - 1));
     }
     return related;
   };
-  // A ref in `records` is followed although it ends its path.
-  const whole = [...(shape.records?.values() ?? [])].map(({ source }) => source.replace(/\w+/g, "$&."));
-  return from(resource, [sourceOf(expressionsOf(shape)), ...whole].join(" "), DEEPEST_RELATION);
+  return from(resource, expressionsOfShape(shape), DEEPEST_RELATION);
 }

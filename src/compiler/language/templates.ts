@@ -1,4 +1,6 @@
 import { checkExpression, isAssignable, type Setting } from "../../core/expression/check.js";
+import { mentions } from "../../core/expression/reads.js";
+import { tryParse } from "../../core/expression/syntax.js";
 import { memberType } from "../../core/expression/template.js";
 import type { Violation } from "../../core/model/errors.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
@@ -35,6 +37,14 @@ function hasExpression(value: Json | undefined): boolean {
   return typeof value === "object" && value !== null
     ? "=resource" in value || "=plural" in value || Object.values(value).some(hasExpression)
     : isExpression(value);
+}
+
+/** Whether a template reads one of these variables, for a choice that must be made before it is compiled. */
+export function mentionsAny(written: Json | undefined, variables: readonly string[]): boolean {
+  if (typeof written === "object" && written !== null)
+    return Object.values(written).some((part) => mentionsAny(part, variables));
+  const root = isExpression(written) ? tryParse(written.slice(1)) : undefined;
+  return root !== undefined && variables.some((name) => mentions(root, name));
 }
 
 interface Compiled {

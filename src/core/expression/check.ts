@@ -11,7 +11,7 @@ import {
 import { fieldsOf, guardsOf, Inspection, type Problem, type Setting } from "./inspect.js";
 import { addRecordEquality, EXPRESSION_LIMITS, language } from "./language.js";
 import { findReads } from "./reads.js";
-import { parseSource, pathOf, textOf, treeOf, tryParse, walk, type Node } from "./syntax.js";
+import { blankComments, parseSource, pathOf, textOf, treeOf, tryParse, walk, type Node } from "./syntax.js";
 import { CEL_TIMESTAMP } from "./times.js";
 
 export type { Problem, Setting } from "./inspect.js";
@@ -188,7 +188,7 @@ export function checkExpression(
   const emptyBranches = findEmptyBranches(root);
   const edits = [
     ...emptyBranches.map(({ start, end }) => ({ start, end, text: NOTHING.padEnd(end - start) })),
-    ...editAggregates(root, source),
+    ...editAggregates(root, blankComments(source, root)),
   ].toSorted((a, b) => b.start - a.start);
   const checkable = edits.reduce(
     (whole, { start, end, text }) => whole.slice(0, start) + text + whole.slice(end),

@@ -48,11 +48,18 @@ export function mentions(node: Node, name: string): boolean {
   return findReads(node).some(({ variable }) => variable === name);
 }
 
-/** The members of a variable that are read by name, or `whole` where any of them may be. */
-export function membersRead(expressions: readonly Expression[], name: string): ReadonlySet<string> | "whole" {
-  const own = expressions.flatMap(({ reads }) => reads).filter(({ variable }) => variable === name);
-  if (own.some(({ path, use }) => path.length === 0 && use !== "step")) return "whole";
-  return new Set(own.flatMap(({ path }) => path.slice(0, 1)));
+export function readsOf(expressions: readonly Expression[], variable: string): Read[] {
+  return expressions.flatMap(({ reads }) => reads).filter((read) => read.variable === variable);
+}
+
+/** The members of a variable that are read by name. */
+export function membersRead(expressions: readonly Expression[], variable: string): Set<string> {
+  return new Set(readsOf(expressions, variable).flatMap(({ path }) => path.slice(0, 1)));
+}
+
+/** Whether a variable is used as a whole, so that any of its members may be read. */
+export function readsWhole(expressions: readonly Expression[], variable: string): boolean {
+  return readsOf(expressions, variable).some(({ path, use }) => path.length === 0 && use !== "step");
 }
 
 /** Whether one of these members of a variable may be read. */
@@ -61,12 +68,17 @@ export function readsMember(
   variable: string,
   members: readonly string[],
 ): boolean {
-  const read = membersRead(expressions, variable);
-  return read === "whole" || members.some((name) => read.has(name));
+  const named = membersRead(expressions, variable);
+  return readsWhole(expressions, variable) || members.some((name) => named.has(name));
 }
 
-/** The variable and members that are the whole of an expression, however they are selected. */
-export function resultPath(reads: readonly Read[]): string[] | undefined {
-  const { variable, path = [] } = reads.find(({ use }) => use === "result") ?? {};
-  return variable === undefined ? undefined : [variable, ...path];
+/** Every member that is named, whatever it is a member of, and whether any use goes on into its value. */
+export function namesRead(expressions: readonly Expression[]): Map<string, { readonly entered: boolean }> {
+  const names = new Map<string, { entered: boolean }>();
+  for (const { path, use } of expressions.flatMap(({ reads }) => reads)) {
+    const name = path.at(-1);
+    if (name !== undefined && names.get(name)?.entered !== true)
+      names.set(name, { entered: use === "step" || use === "receiver" });
+  }
+  return names;
 }

@@ -33,11 +33,43 @@ export function tryParse(source: string): Node | undefined {
 /** For code that translates an expression. What it reads is in `reads`. */
 export const treeOf = once(({ source }: Expression): Node => parseSource(source));
 
-/** The source on one line. It is printed anew where a comment or a literal needs its line break. */
+/** Changes the literals in a source, and apart from them the text that lies between. */
+function rewrite(
+  source: string,
+  root: Node,
+  between: (text: string) => string,
+  literal: (text: string, node: Node) => string,
+): string {
+  let [done, at] = ["", 0];
+  for (const node of [...walk(root)]
+    .filter(({ op }) => op === "value")
+    .toSorted((a, b) => a.start - b.start)) {
+    done += between(source.slice(at, node.start)) + literal(source.slice(node.start, node.end), node);
+    at = node.end;
+  }
+  return done + between(source.slice(at));
+}
+
+const COMMENT = /\/\/[^\n]*/g;
+
+/** The source with spaces for its comments, so that every node keeps its place. */
+export function blankComments(source: string, root: Node): string {
+  return rewrite(
+    source,
+    root,
+    (text) => text.replace(COMMENT, ({ length }) => " ".repeat(length)),
+    (text) => text,
+  );
+}
+
+/** The source on one line, with the same meaning. */
 export function toLine(expression: Expression): string {
-  const line = expression.source.trim().replace(/\s*\n\s*/g, " ");
-  const [tree, joined] = [treeOf(expression), tryParse(line)];
-  return joined !== undefined && toSource(joined) === toSource(tree) ? line : toSource(tree);
+  return rewrite(
+    expression.source,
+    treeOf(expression),
+    (text) => text.replace(COMMENT, "").replace(/\s*\n\s*/g, " "),
+    (text, node) => (node.op === "value" && text.includes("\n") ? printLiteral(node) : text),
+  ).trim();
 }
 
 /** The same for two trees of one meaning, however they were spaced and quoted. */

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from "./json.js";
+import type { Json, JsonObject, Path } from "./json.js";
 
 /**
  * A field's value inside the runtime. It differs from the wire in three ways: a timestamp is Unix
@@ -236,8 +236,60 @@ export function targetsOf(type: ValueType): string[] {
   return type.kind === "ref" ? [type.to] : [];
 }
 
+/** What to make of each kind of part, given what was made of those inside it. `path` leads to the part. */
+export interface Folding<T> {
+  literal(value: Value, path: Path): T;
+  expression(expression: Expression, path: Path): T;
+  list(items: T[], path: Path): T;
+  object(entries: [string, T][], path: Path): T;
+}
+
+/** The walk over a template, from its leaves up. */
+export function foldTemplate<T>(template: Template, folding: Folding<T>, path: Path = []): T {
+  const inner = (part: Template, step: string | number): T => foldTemplate(part, folding, [...path, step]);
+  switch (template.kind) {
+    case "literal":
+      return folding.literal(template.value, path);
+    case "expression":
+      return folding.expression(template.expression, path);
+    case "list":
+      return folding.list(template.items.map(inner), path);
+    case "object":
+      return folding.object(
+        [...template.entries].map(([key, entry]) => [key, inner(entry, key)]),
+        path,
+      );
+  }
+}
+
+/** Builds the template again. Replace a member to change that kind of part. */
+export const COPY: Folding<Template> = {
+  literal: (value) => ({ kind: "literal", value }),
+  expression: (expression) => ({ kind: "expression", expression }),
+  list: (items) => ({ kind: "list", items }),
+  object: (entries) => ({ kind: "object", entries: new Map(entries) }),
+};
+
+export type Leaf = Extract<Template, { kind: "literal" | "expression" }>;
+
+export function leavesOf(template: Template | undefined): [Path, Leaf][] {
+  if (template === undefined) return [];
+  return foldTemplate<[Path, Leaf][]>(template, {
+    literal: (value, path) => [[path, { kind: "literal", value }]],
+    expression: (expression, path) => [[path, { kind: "expression", expression }]],
+    list: (items) => items.flat(),
+    object: (entries) => entries.flatMap(([, leaves]) => leaves),
+  });
+}
+
 export function expressionsOf(template: Template | undefined): Expression[] {
-  if (template === undefined || template.kind === "literal") return [];
-  if (template.kind === "expression") return [template.expression];
-  return [...(template.kind === "list" ? template.items : template.entries.values())].flatMap(expressionsOf);
+  return leavesOf(template).flatMap(([, leaf]) => (leaf.kind === "expression" ? [leaf.expression] : []));
+}
+
+/** Those of a reply, or of a webhook's request. */
+export function expressionsOfMessage(message: {
+  readonly body?: Template;
+  readonly headers: Templates;
+}): Expression[] {
+  return [message.body, ...message.headers.values()].flatMap(expressionsOf);
 }

@@ -1,9 +1,11 @@
 // Backfills: their text as a database remembers it, what they read, and their types.
-import { findReads, membersRead, readsMember } from "../../core/expression/reads.js";
+import { findReads, membersRead, readsMember, readsWhole } from "../../core/expression/reads.js";
 import { parseSource, toRunnable, treeOf } from "../../core/expression/syntax.js";
 import {
   ANY_JSON,
+  COPY,
   expressionsOf,
+  foldTemplate,
   TIMESTAMP,
   type Expression,
   type Fields,
@@ -14,19 +16,7 @@ import {
 } from "../../core/model/value.js";
 
 function mapExpressions(template: Template, change: (expression: Expression) => Expression): Template {
-  switch (template.kind) {
-    case "literal":
-      return template;
-    case "expression":
-      return { kind: "expression", expression: change(template.expression) };
-    case "list":
-      return { kind: "list", items: template.items.map((item) => mapExpressions(item, change)) };
-    case "object":
-      return {
-        kind: "object",
-        entries: new Map([...template.entries].map(([key, entry]) => [key, mapExpressions(entry, change)])),
-      };
-  }
+  return foldTemplate(template, { ...COPY, expression: (one, path) => COPY.expression(change(one), path) });
 }
 
 /** A spec is checked without its database, so `old` has no type until now. It has the `fields`. */
@@ -45,16 +35,12 @@ export function bindBackfill(template: Template, old: ValueType, fields: Fields)
 }
 
 export function templateText(template: Template): string {
-  switch (template.kind) {
-    case "literal":
-      return JSON.stringify(template.value);
-    case "expression":
-      return `=${template.expression.source}`;
-    case "list":
-      return `[${template.items.map(templateText).join(", ")}]`;
-    case "object":
-      return `{${[...template.entries].map(([key, entry]) => `${key}: ${templateText(entry)}`).join(", ")}}`;
-  }
+  return foldTemplate(template, {
+    literal: (value) => JSON.stringify(value),
+    expression: ({ source }) => `=${source}`,
+    list: (items) => `[${items.join(", ")}]`,
+    object: (entries) => `{${entries.map(([key, entry]) => `${key}: ${entry}`).join(", ")}}`,
+  });
 }
 
 function toLeaf(text: string, functions?: readonly UserFunction[]): Template | undefined {
@@ -107,8 +93,8 @@ export function isSameBackfill(one: string | undefined, other: string | undefine
 
 /** The fields of `old` that a backfill reads. Where it takes the record whole, that is `all`. */
 export function listReads(backfill: Template | undefined, all: readonly string[]): string[] {
-  const read = membersRead(expressionsOf(backfill), "old");
-  return [...(read === "whole" ? all : read)];
+  const expressions = expressionsOf(backfill);
+  return [...membersRead(expressions, "old"), ...(readsWhole(expressions, "old") ? all : [])];
 }
 
 export function readsField(backfill: Template | undefined, name: string): boolean {

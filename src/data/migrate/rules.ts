@@ -60,9 +60,11 @@ function rulesOf(resource: Resource, invariant: Invariant): Rule[] {
   });
   if (invariant.kind === "condition") {
     const { that } = invariant;
+    // Not `reads`: signatures are part of the stored schema's fingerprint, so their recipe cannot change.
+    // A field that is matched by chance only makes a migration test the rule once more.
     const computed = [...resource.computed.values()]
       .filter(({ name }) => that.source.includes(name))
-      .flatMap((field) => (field.computed ? expressionsOf(field.computed).map(({ source }) => source) : []));
+      .flatMap((field) => expressionsOf(field.computed).map(({ source }) => source));
     const holds = (self: Values, lookup: Lookup): boolean =>
       !applies(self, lookup) || evaluateCondition(that, { self }, lookup);
     return [{ ...base("would break this invariant", that.source, computed, dependencies), holds }];

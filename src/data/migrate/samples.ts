@@ -1,4 +1,5 @@
 // The values that a plan shows, and those that it must not.
+import { namesRead } from "../../core/expression/reads.js";
 import type { Resource } from "../../core/model/resource.js";
 import {
   expressionsOf,
@@ -43,7 +44,7 @@ export function touchesSecret(
   const kept = new Set(membersIn(field.type).flatMap(({ name, was }) => [name, was]));
   if (source && (holdsSecret(source) || membersIn(source.type).some(({ name }) => !kept.has(name))))
     return true;
-  const selected = expressionsOf(field.backfill).flatMap(({ reads }) => reads.flatMap(({ path }) => path));
+  const selected = namesRead(expressionsOf(field.backfill)).keys();
   const reads = [...selected, ...listReads(field.backfill, [...secrets])];
   return holdsSecret(field) || reads.some((name) => secrets.has(name));
 }

@@ -2,7 +2,7 @@
 import { Records } from "../../runtime/engine/records.js";
 import { listRefs } from "../../runtime/engine/refs.js";
 import { traceReading } from "../../core/expression/dependencies.js";
-import { parseSource, walk } from "../../core/expression/syntax.js";
+import { treeOf, walk } from "../../core/expression/syntax.js";
 import { TIME_PARTS } from "../../core/expression/times.js";
 import { ClashFinder } from "../migrate/clashes.js";
 import type { View } from "../migrate/pass.js";
@@ -107,7 +107,7 @@ function findExcuse({ resources }: Model, resource: Resource, invariant: Invaria
     ).expressions,
   ];
   const calls = expressions
-    .flatMap(({ source }) => [...walk(parseSource(source))])
+    .flatMap((expression) => [...walk(treeOf(expression))])
     .filter((node) => node.op === "call" || node.op === "rcall");
   const drifts =
     rule.reads?.some((name) => resources.get(name)?.historyOf !== undefined) === true ||

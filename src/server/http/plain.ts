@@ -1,8 +1,7 @@
 // Routes without an operation.
+import { passes } from "../../runtime/engine/access.js";
 import type { Engine } from "../../runtime/engine/engine.js";
-import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
-import type { Rule } from "../../core/model/auth.js";
 import type { PlainRoute } from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
@@ -15,15 +14,6 @@ import type { Exchange, WireReply } from "./message.js";
 import { fillReply } from "./reply.js";
 import { checkParameters } from "./select.js";
 import { describeRequest } from "./variables.js";
-
-function passes(rule: Rule, variables: Variables): boolean {
-  try {
-    return typeof rule === "boolean" ? rule : evaluateCondition(rule, variables, NO_RECORDS);
-  } catch {
-    // A rule that cannot be evaluated has not said yes.
-    return false;
-  }
-}
 
 async function readAnyBody({ limits }: Model, { request }: Exchange): Promise<Json> {
   const body = await readBody(request, limits, ["json", "form", "multipart"]);
@@ -41,7 +31,7 @@ export async function answerPlainly(
   const { caller, version } = exchange.actor ?? {};
   const request = describeRequest(exchange);
   const variables = { caller, version, now: clock.now(caller?.tenant ?? ""), request };
-  if (!passes(route.allow, variables))
+  if (!passes(route.allow, variables, NO_RECORDS))
     throw new Refusal("forbidden", `These credentials do not allow ${route.method} ${route.path}.`);
   checkParameters(route, exchange, () => variables);
   if (route.error !== undefined)

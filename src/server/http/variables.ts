@@ -1,4 +1,5 @@
-import type { Template, Templates, Values } from "../../core/model/value.js";
+import { namesRead } from "../../core/expression/reads.js";
+import { expressionsOf, type Templates, type Values } from "../../core/model/value.js";
 import { headerOf, type Exchange } from "./message.js";
 
 function headersOf({ request }: Exchange): Values {
@@ -30,12 +31,7 @@ export function describeRequest(exchange: Exchange): Values {
 
 /** Gives the `request` variable of the headers that every reply has. Few read the request's own, which are costly to list. */
 export function describerFor(headers: Templates): (exchange: Exchange) => Values {
-  const reads = (template: Template): boolean => {
-    if (template.kind === "list") return template.items.some(reads);
-    if (template.kind === "object") return [...template.entries.values()].some(reads);
-    return template.kind === "expression" && template.expression.source.includes("headers");
-  };
-  return [...headers.values()].some(reads)
+  return namesRead([...headers.values()].flatMap(expressionsOf)).has("headers")
     ? (exchange): Values => ({ ...exchange.variable, headers: headersOf(exchange) })
     : (exchange): Values => exchange.variable;
 }

@@ -1,3 +1,4 @@
+import { treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Route } from "../../core/model/endpoints.js";
 import { positionNames, type Paging as Way } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
@@ -29,6 +30,13 @@ function findId(model: Model, version: Version, name: string): string[] | undefi
   );
 }
 
+/** Whether it is `items.map(…)`, perhaps with further methods after it. */
+function mapsItems(node: Node): boolean {
+  if (node.op !== "rcall") return false;
+  const [method, receiver] = node.args;
+  return receiver.op === "id" ? receiver.args === "items" && method === "map" : mapsItems(receiver);
+}
+
 /** How a client gets from each page of a list to the next, or why it cannot. */
 export function planPaging(
   model: Model,
@@ -41,7 +49,7 @@ export function planPaging(
     listLeaves(reply.body).find(
       ([, leaf]) =>
         leaf.kind === "expression" &&
-        /^\s*items\.map\(\w+,[^]*\)\s*$/.test(leaf.expression.source) &&
+        mapsItems(treeOf(leaf.expression)) &&
         leaf.expression.type.kind === "array",
     )?.[0];
   if (items === undefined) return "its reply does not hold the items as a list";

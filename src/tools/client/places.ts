@@ -1,22 +1,35 @@
 // Finds where a reply's templates put a value, so that a client can read it back.
-import { SPREAD_KEY, type Expression, type Template, type Templates } from "../../core/model/value.js";
+import { findReads } from "../../core/expression/reads.js";
+import { treeOf, type Node } from "../../core/expression/syntax.js";
+import {
+  leavesOf,
+  SPREAD_KEY,
+  type Expression,
+  type Leaf,
+  type Template,
+  type Templates,
+} from "../../core/model/value.js";
 import type { Place } from "./runtime/settings.js";
 
-type Leaf = Extract<Template, { kind: "literal" | "expression" }>;
-
 /** The leaves that objects lead to, each with its path. */
-export function listLeaves(template: Template | undefined, path: readonly string[] = []): [string[], Leaf][] {
-  if (template === undefined || template.kind === "list") return [];
-  if (template.kind !== "object") return [[[...path], template]];
-  return [...template.entries].flatMap(([key, entry]) =>
-    listLeaves(entry, key === SPREAD_KEY ? path : [...path, key]),
+export function listLeaves(template: Template | undefined): [string[], Leaf][] {
+  return leavesOf(template).flatMap(([path, leaf]): [string[], Leaf][] =>
+    path.every((step) => typeof step === "string") ? [[path.filter((key) => key !== SPREAD_KEY), leaf]] : [],
   );
 }
 
+function withoutFallback(node: Node): Node {
+  if (node.op !== "rcall") return node;
+  const [method, receiver, [fallback]] = node.args;
+  const isEmpty = fallback?.op === "value" && (fallback.args === "" || fallback.args === null);
+  return method === "orValue" && isEmpty ? receiver : node;
+}
+
 /** Whether the expression is `name`, such as `page.next`, at most with text or null standing in for no value. */
-function gives({ source }: Expression, name: string): boolean {
-  const bare = source.replace(/\s/g, "").replace(/\.orValue\((''|""|null)\)$/, "");
-  return bare.replaceAll(".?", ".") === name;
+function gives(expression: Expression, name: string): boolean {
+  return findReads(withoutFallback(treeOf(expression))).some(
+    ({ variable, path, use }) => use === "result" && [variable, ...path].join(".") === name,
+  );
 }
 
 export function findPath(body: Template | undefined, ...names: readonly string[]): string[] | undefined {

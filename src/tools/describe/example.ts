@@ -1,4 +1,5 @@
 // One request for a route, in the syntax of `.http` files: `{{name}}` stands for a value of the reader's.
+import { membersRead } from "../../core/expression/reads.js";
 import { hasBody, PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
 import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
@@ -163,13 +164,10 @@ export function writeExample(subject: Subject, route: Route): string {
   }
   const accepted = listAccepted(subject, route);
   // What a rule asks about is likely to be needed too.
-  const asked =
-    operation.takes === "patch"
-      ? []
-      : operation.require.flatMap(({ that }) => that.source.match(/\b(self|input)\.\w+/g) ?? []);
+  const rules = operation.takes === "patch" ? [] : operation.require.map(({ that }) => that);
   const shown = accepted.filter(
     ({ field, required, extra }) =>
-      required || (field.type.kind !== "ref" && asked.includes(`${extra ? "input" : "self"}.${field.name}`)),
+      required || (field.type.kind !== "ref" && membersRead(rules, extra ? "input" : "self").has(field.name)),
   );
   if (shown.length === 0 && takesFields(operation)) {
     const plain = accepted.filter(({ field }) => field.role === "data" && field.type.kind !== "ref");

@@ -1,7 +1,15 @@
 // The phrases that several parts of the document share.
+import { toLine } from "../../core/expression/syntax.js";
 import type { Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
-import type { Expression, Template, Templates, TimeFormat } from "../../core/model/value.js";
+import {
+  foldTemplate,
+  SPREAD_KEY,
+  type Expression,
+  type Template,
+  type Templates,
+  type TimeFormat,
+} from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import { formatDuration } from "../../core/values/units.js";
 import { errorOf } from "../../core/versions/view.js";
@@ -62,12 +70,8 @@ export function noun(resource: string): string {
   return code(resource.replace(/^\$/, ""));
 }
 
-function sourceOf({ source }: Expression): string {
-  return source.trim().replace(/\s*\n\s*/g, " ");
-}
-
 export function rule(expression: Expression): string {
-  return code(sourceOf(expression));
+  return code(toLine(expression));
 }
 
 export function literal(value: Json): string {
@@ -76,22 +80,22 @@ export function literal(value: Json): string {
 
 /** JSON, with each expression in angle brackets. Without `indent`, on one line. */
 export function printTemplate(template: Template, indent?: string): string {
-  if (template.kind === "literal") return JSON.stringify(template.value);
-  if (template.kind === "expression") return `<${sourceOf(template.expression)}>`;
-  const inner = indent === undefined ? undefined : `${indent}  `;
-  const [open, close, members] =
-    template.kind === "list"
-      ? ["[", "]", template.items.map((item) => printTemplate(item, inner))]
-      : [
-          "{",
-          "}",
-          [...template.entries].map(
-            ([key, item]) =>
-              `${key === "..." ? key : `${JSON.stringify(key)}: `}${printTemplate(item, inner)}`,
-          ),
-        ];
-  if (inner === undefined || members.length === 0) return `${open}${members.join(", ")}${close}`;
-  return `${open}\n${members.map((member) => inner + member).join(",\n")}\n${indent}${close}`;
+  const enclose = (open: string, members: readonly string[], close: string, depth: number): string => {
+    if (indent === undefined || members.length === 0) return `${open}${members.join(", ")}${close}`;
+    const margin = indent + "  ".repeat(depth);
+    return `${open}\n${members.map((member) => `${margin}  ${member}`).join(",\n")}\n${margin}${close}`;
+  };
+  return foldTemplate(template, {
+    literal: (constant) => JSON.stringify(constant),
+    expression: (expression) => `<${toLine(expression)}>`,
+    list: (items, { length }) => enclose("[", items, "]", length),
+    object: (entries, { length }) => {
+      const members = entries.map(
+        ([key, item]) => (key === SPREAD_KEY ? key : `${JSON.stringify(key)}: `) + item,
+      );
+      return enclose("{", members, "}", length);
+    },
+  });
 }
 
 /** A template in a sentence or a table. */

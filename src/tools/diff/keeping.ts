@@ -1,7 +1,9 @@
 // Changes that leave every shape as it was, but not the values: what is stored, and how it is translated.
+import { expressionsOfShape } from "../../compiler/events/templates.js";
+import { membersRead } from "../../core/expression/reads.js";
 import { isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Resource } from "../../core/model/resource.js";
-import type { Field, Fields } from "../../core/model/value.js";
+import { expressionsOf, expressionsOfMessage, type Field, type Fields } from "../../core/model/value.js";
 import { EACH, type Step } from "../../core/model/versions.js";
 import { innermost } from "../../compiler/versions/differs/shape.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -54,8 +56,14 @@ function findBypasses(comparison: Comparison, before: Resource, after: Resource)
   const events = [...model.events.shapes].flatMap(([key, shape]) =>
     key.endsWith(` ${after.name}`) ? [shape] : [],
   );
-  const templates = JSON.stringify([toPlain(replies), toPlain(events), membersOf(after).shape]);
-  const read = new Set([...templates.matchAll(/\bself\.\??(\w+)/g)].map(([, name]) => name));
+  const read = membersRead(
+    [
+      ...replies.flatMap(expressionsOfMessage),
+      ...events.flatMap((shape) => [...expressionsOfShape(shape), ...(shape.records?.values() ?? [])]),
+      ...expressionsOf(after.shape),
+    ],
+    "self",
+  );
   for (const { name, type } of after.fields.values()) {
     const former = before.fields.get(old.fieldOf(now.nameOf(name) ?? "") ?? "");
     if (!read.has(name) || former === undefined || isSame(toPlain(former.type), toPlain(type))) continue;

@@ -1,16 +1,17 @@
 // Operations, and who may run them.
-import { parseSource, type Node } from "../../core/expression/syntax.js";
+import { toRunnable, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import type { Operation } from "../../core/model/resource.js";
-import type { Fields } from "../../core/model/value.js";
+import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { errorOf, inputOf } from "../../core/versions/view.js";
+import { isEquivalent } from "./aliases.js";
 import { compareFields } from "./fields.js";
 import { listed, reporterFor, type Comparison, type Report, type Side } from "./findings.js";
 import { compareSteps } from "./keeping.js";
-import { comparePlain, isEquivalent, membersOf, offer, presence, toPlain, type Rules } from "./plain.js";
+import { comparePlain, membersOf, offer, presence, toPlain, type Rules } from "./plain.js";
 import { placeOfMember, successorOf } from "./resources.js";
 import { compareRoutes } from "./routes.js";
 
@@ -79,17 +80,17 @@ function compareRequirements(
   for (const { that } of left) report("safe", `no longer requires =${that.source}.`, "require");
 }
 
-function termsOf(source: string, operator: "&&" | "||"): string[] {
+function termsOf(rule: Expression, operator: "&&" | "||"): string[] {
   const split = (node: Node): Node[] => (node.op === operator ? node.args.flatMap(split) : [node]);
-  return split(parseSource(source)).map(({ start, end }) => source.slice(start, end));
+  return split(treeOf(rule)).map((term) => toRunnable(term));
 }
 
 /** Whether `inner` is true only where `outer` is, as far as their `&&` and `||` show. */
 function implies(inner: Rule, outer: Rule): boolean {
   if (typeof inner === "boolean" || typeof outer === "boolean") return inner === false || outer === true;
-  const within = (some: string, all: string, operator: "&&" | "||"): boolean =>
+  const within = (some: Expression, all: Expression, operator: "&&" | "||"): boolean =>
     termsOf(some, operator).every((term) => termsOf(all, operator).includes(term));
-  return within(outer.source, inner.source, "&&") || within(inner.source, outer.source, "||");
+  return within(outer, inner, "&&") || within(inner, outer, "||");
 }
 
 function compareRules(

@@ -1,11 +1,11 @@
 // Credentials, events, errors, limits, and whatever else a model holds.
 import { isList, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import { errorsOf, eventTypesOf } from "../../core/versions/view.js";
+import { isEquivalent } from "./aliases.js";
 import { listed, reporterFor, type Comparison, type Side } from "./findings.js";
 import {
   ceiling,
   comparePlain,
-  isEquivalent,
   membersOf,
   missingFrom,
   offer,

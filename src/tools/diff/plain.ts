@@ -1,13 +1,9 @@
 // Compares any piece of two models as plain data. What no rule speaks for is risky, so that a key which is
 // added to the model later can never pass as safe.
-import {
-  isList,
-  isObject,
-  isSame,
-  toCanonicalJson,
-  type Json,
-  type JsonObject,
-} from "../../core/model/json.js";
+import { toLine } from "../../core/expression/syntax.js";
+import { isList, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
+import type { Expression } from "../../core/model/value.js";
+import { isEquivalent } from "./aliases.js";
 import type { Comparison, Report, Severity } from "./findings.js";
 
 /** They say where something was written, or are for people. */
@@ -27,8 +23,7 @@ export function toPlain(value: unknown): Json | undefined {
     return [...(value as unknown[])].map((item) => toPlain(item) ?? null);
   if (value instanceof RegExp) return String(value);
   const node = value as Record<string, unknown>;
-  if (typeof node.source === "string" && "variables" in node)
-    return `=${node.source.trim().replace(/\s*\n\s*/g, " ")}`;
+  if (typeof node.source === "string" && "variables" in node) return `=${toLine(value as Expression)}`;
   if (node.kind === "literal") return node.value as Json;
   if (node.kind === "expression") return toPlain(node.expression);
   if (node.kind === "list" && "items" in node) return toPlain(node.items);
@@ -41,27 +36,6 @@ export function toPlain(value: unknown): Json | undefined {
 /** An object's own members, where `toPlain` might give only its name. */
 export function membersOf(node: object, without: readonly string[] = []): JsonObject {
   return mapEntries(Object.entries(node).filter(([key]) => !INERT.has(key) && !without.includes(key)));
-}
-
-function textOf(value: Json | undefined): string {
-  return toCanonicalJson(JSON.parse(JSON.stringify(value ?? null)) as Json);
-}
-
-/** Whether two values are the same, but for words that were renamed. */
-export function isEquivalent(
-  { aliases }: Comparison,
-  before: Json | undefined,
-  after: Json | undefined,
-): boolean {
-  if (isSame(before, after)) return true;
-  if (aliases.size === 0 || before === undefined || after === undefined) return false;
-  const old = textOf(before);
-  const words = new Set(old.match(/\w+/g));
-  // `record` and `previous` are in the client's words already, so there a new name is a change.
-  const restored = textOf(after).replace(/(?<!\w|\b(?:record|previous)\.\??)\w+/g, (word) =>
-    words.has(word) ? word : (aliases.get(word) ?? word),
-  );
-  return textOf(JSON.parse(restored) as Json) === old;
 }
 
 /** A severity, perhaps with what follows from the change. Nothing means: look inside. */

@@ -2,6 +2,7 @@ import type { Route, RouteAddress } from "../../core/model/endpoints.js";
 import { isObject, toPointer, type JsonObject } from "../../core/model/json.js";
 import { bodyPath } from "../../core/model/requests.js";
 import type { Operation } from "../../core/model/resource.js";
+import { expressionsOfMessage } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { inputLensOf } from "../../core/versions/lens.js";
 import { routesOf } from "../../core/versions/view.js";
@@ -14,7 +15,6 @@ import {
   offer,
   presence,
   READ,
-  toPlain,
   type Rule,
   type Rules,
 } from "./plain.js";
@@ -95,7 +95,9 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
   const inputs = [...fields.values()].map(
     (field) => [field.name, toPointer(bodyPath({ ...request, wrap: [], case: undefined }, field))] as const,
   );
-  const named = /\b(resource|plural)\b/.test(JSON.stringify(toPlain([route.reply, route.created])));
+  const named = [route.reply, route.created ?? route.reply]
+    .flatMap(expressionsOfMessage)
+    .some(({ variables }) => "resource" in variables || "plural" in variables);
   const handled = [
     "method",
     "path",

@@ -1,4 +1,5 @@
 // The query parameters of a list.
+import { toLine } from "../../core/expression/syntax.js";
 import { filtersOf, offeredFields } from "../../core/wire/filters.js";
 import type { Route } from "../../core/model/endpoints.js";
 import { operatorsOf, type Filter, type Operator } from "../../core/model/lists.js";
@@ -51,7 +52,7 @@ function describeOperand({ model, version }: Context, resource: string, field: F
 
 function describeDefault(template: Template): string {
   if (template.kind === "literal") return `\`${template.value as string}\``;
-  return `the value of \`${expressionsOf(template)[0]?.source.trim()}\``;
+  return `the value of \`${expressionsOf(template).map(toLine)[0]}\``;
 }
 
 function describeFilter(context: Context, route: Route, filter: Filter): Parameter[] {

@@ -1,10 +1,12 @@
 // What a template gives. The checker types `record` and its kin as any JSON, so expressions are followed here
 // with schemas in place of values.
-import { parseSource, textOf, type Node } from "../../core/expression/syntax.js";
+import { namesRead } from "../../core/expression/reads.js";
+import { selectionOf, textOf, treeOf, walk, type Node } from "../../core/expression/syntax.js";
 import { getOwn, isList, isObject, type Json } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { memberOf } from "../../core/model/resource.js";
 import {
+  foldTemplate,
   SPREAD_KEY,
   type Expression,
   type Field,
@@ -92,7 +94,11 @@ function infer(context: Context, node: Node, known: Known): Member {
       return { schema: getOwn(known, node.args) ?? ANY };
     case ".":
     case ".?":
-      return findMember(context, inner(node.args[0]), node.args[1]);
+    case "[]":
+    case "[?]": {
+      const selection = selectionOf(node);
+      return selection === undefined ? UNKNOWN : findMember(context, inner(selection.owner), selection.name);
+    }
     case "?:": {
       const branches = node.args.slice(1);
       const found = either(...branches.filter((branch) => !isNone(branch)).map(inner));
@@ -114,17 +120,15 @@ function infer(context: Context, node: Node, known: Known): Member {
 }
 
 /** Whether an expression may give nothing because its caller cannot see what it reads, or that has been deleted. */
-export function mayBeWithheld({ resources }: Model, { source, variables }: Expression): boolean {
-  if (!("self" in variables)) return false;
-  const named = [...source.matchAll(/\.\??\s*(\w+)(?=(\s*[.[])?)/g)];
+export function mayBeWithheld({ resources }: Model, expression: Expression): boolean {
+  if (!("self" in expression.variables)) return false;
+  const named = [...namesRead([expression])];
   return [...resources.values()].some((resource) =>
-    named.some(([, name = "", onward]) => {
+    named.some(([name, { entered }]) => {
       const field = memberOf(resource, name);
       if (field === undefined) return false;
       const leads = field.type.kind === "ref" || field.type.kind === "array";
-      return (
-        (field.read ?? field.computed ?? field.children) !== undefined || (leads && onward !== undefined)
-      );
+      return (field.read ?? field.computed ?? field.children) !== undefined || (leads && entered);
     }),
   );
 }
@@ -153,7 +157,7 @@ function listFields(
 
 function describeExpression(context: Context, expression: Expression, known: Known): Member {
   const { model } = context;
-  const { type, path, source } = expression;
+  const { type, path } = expression;
   const writing = writingIn(model);
   const optional = mayBeWithheld(model, expression);
   if (path !== undefined && !Object.hasOwn(known, path[0] ?? "")) {
@@ -162,7 +166,7 @@ function describeExpression(context: Context, expression: Expression, known: Kno
     const isSet = fields?.every(({ required, computed }) => required && computed === undefined) ?? false;
     return isSet ? found : orUnset(found, writing);
   }
-  const root = parseSource(source);
+  const root = treeOf(expression);
   const inferred = infer(context, root, known);
   if (path !== undefined) {
     const found = { schema: inferred.schema, optional };
@@ -172,14 +176,14 @@ function describeExpression(context: Context, expression: Expression, known: Kno
   if (!isAny(inferred.schema) || type.kind === "json")
     return { schema: inferred.schema, optional: lacking || inferred.optional };
   const schema = shownType(loosen(type), writing);
-  return { schema: /\bnull\b/.test(source) ? union(schema, NULL) : schema, optional: lacking };
+  const mayBeNull = [...walk(root)].some((node) => node.op === "value" && node.args === null);
+  return { schema: mayBeNull ? union(schema, NULL) : schema, optional: lacking };
 }
 
-function describeObject(context: Context, entries: ReadonlyMap<string, Template>, known: Known): Schema {
+function describeObject(context: Context, entries: readonly [string, Member][]): Schema {
   const members = new Map<string, Member>();
   let rest: Schema | undefined;
-  for (const [key, template] of entries) {
-    const value = describeTemplate(context, template, known);
+  for (const [key, value] of entries) {
     if (key !== SPREAD_KEY) {
       members.set(key, value);
       continue;
@@ -198,16 +202,10 @@ function describeObject(context: Context, entries: ReadonlyMap<string, Template>
 
 /** What `renderTemplate` can give. */
 export function describeTemplate(context: Context, template: Template, known: Known): Member {
-  switch (template.kind) {
-    case "literal":
-      return { schema: describeLiteral(template.value) };
-    case "expression":
-      return describeExpression(context, template.expression, known);
-    case "list": {
-      const items = template.items.map((item) => describeTemplate(context, item, known));
-      return { schema: { type: "array", items: either(...items).schema } };
-    }
-    case "object":
-      return { schema: describeObject(context, template.entries, known) };
-  }
+  return foldTemplate<Member>(template, {
+    literal: (value) => ({ schema: describeLiteral(value) }),
+    expression: (expression) => describeExpression(context, expression, known),
+    list: (items) => ({ schema: { type: "array", items: either(...items).schema } }),
+    object: (entries) => ({ schema: describeObject(context, entries) }),
+  });
 }
