@@ -4,7 +4,6 @@ import { DEFAULT_TENANT } from "../core/model/auth.js";
 import { messageOf, Refusal, SetupError, SpecFault } from "../core/model/errors.js";
 import { nestsDeeper, type Json } from "../core/model/json.js";
 import type { Limits } from "../core/model/limits.js";
-import { decodeText } from "../core/values/text.js";
 import { dbOption, loadModel } from "./options.js";
 
 interface RunFlags {
@@ -15,18 +14,18 @@ interface RunFlags {
 }
 
 async function readInput(given: string, { body, nesting }: Limits): Promise<Json> {
-  const { readTextFile } = await import("../compiler/load.js");
+  const [{ readTextFile }, { decodeFile }] = await Promise.all([
+    import("../compiler/load.js"),
+    import("../core/values/file-text.js"),
+  ]);
   const file = given.startsWith("@") ? given.slice(1) : undefined;
   const text =
-    given === "-"
-      ? decodeText(await buffer(process.stdin))
-      : file === undefined
-        ? given
-        : readTextFile(file, body);
+    file === undefined
+      ? decodeFile(given === "-" ? await buffer(process.stdin) : Buffer.from(given), "<input>")
+      : readTextFile(file, body);
   let input: Json;
   try {
-    if (text === undefined) throw new Error("it is not UTF-8");
-    input = JSON.parse(text.replace(/^\uFEFF/, "")) as Json;
+    input = JSON.parse(text) as Json;
   } catch (error) {
     throw new SetupError(`${file ?? "The input"} is not JSON: ${messageOf(error)}.`);
   }

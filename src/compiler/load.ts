@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, SetupError } from "../core/model/errors.js";
 import type { Model } from "../core/model/model.js";
-import { decodeText } from "../core/values/text.js";
+import { decodeFile } from "../core/values/file-text.js";
 import { formatSize } from "../core/values/units.js";
 import { compileSpec, type Compilation } from "./compile.js";
 import { SpecError } from "./language/diagnostic.js";
@@ -13,7 +13,6 @@ export function findSpecFile(path: string): string {
   return existsSync(path) && statSync(path).isDirectory() ? join(path, "service.yaml") : path;
 }
 
-/** Reads a text file as people save them: UTF-8 or UTF-16, with or without a byte-order mark. */
 export function readTextFile(file: string, mostBytes: number): string {
   let bytes: Buffer;
   try {
@@ -24,11 +23,7 @@ export function readTextFile(file: string, mostBytes: number): string {
     const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
     throw new SetupError(`Cannot read ${file}: ${missing ? "there is no such file" : messageOf(error)}.`);
   }
-  const text = decodeText(bytes);
-  if (text !== undefined) return text;
-  const lines = (bytes.toString("utf8").split("\uFFFD", 1)[0] ?? "").split("\n");
-  const place = `${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
-  throw new SetupError(`${place}: error: This character is not UTF-8. Save the file as UTF-8.`);
+  return decodeFile(bytes, file);
 }
 
 /** Reads and checks a spec file. Throws only if the file cannot be read. */

@@ -90,7 +90,9 @@ test("an unguarded read of an unset field is a warning", () => {
 test.each([
   ["a byte-order mark and CRLF", "s.yaml", `\uFEFF${ORDERS.replaceAll("\n", "\r\n")}`],
   ["UTF-16", "s.yaml", Buffer.from(`\uFEFF${ORDERS}`, "utf16le")],
-  ["big-endian UTF-16 without a mark", "s.yaml", Buffer.from(ORDERS, "utf16le").swap16()],
+  ["big-endian UTF-16", "s.yaml", Buffer.from(`\uFEFF${ORDERS}`, "utf16le").swap16()],
+  ["a replacement character of its own", "s.yaml", `# \uFFFD\n${ORDERS}`],
+  ["one of its own in UTF-16", "s.yaml", Buffer.from(`\uFEFF# \uFFFD\n${ORDERS}`, "utf16le")],
   ["unquoted dates", "s.yaml", ORDERS.replace(/"(\d{4}-\d\d-\d\d)"/g, "$1")],
   [
     "extension keys",
@@ -111,6 +113,22 @@ test.each([
       ["file", "place"].includes(key) ? undefined : value instanceof Map ? [...value] : value,
     );
   expect(flatten(loadSpec(scratchFile(name, content)))).toBe(flatten(compileSpec(ORDERS).model));
+});
+
+test.each([
+  ["UTF-16 without a mark", Buffer.from(ORDERS, "utf16le"), /:1:2: .*UTF-16 without a byte-order mark/],
+  ["big-endian UTF-16 without one", Buffer.from(ORDERS, "utf16le").swap16(), /:1:1: .*UTF-16 without/],
+  ["broken UTF-16", Buffer.from("\uFEFFa: 1\r\nb: \uD800", "utf16le"), /:2:4: .*Save it as UTF-8/],
+  ["Latin-1 after a mark", Buffer.from("\xEF\xBB\xBFa: caf\xE9", "latin1"), /:1:7: .*Latin-1/],
+  ["binary", Buffer.from([0x1f, 0x8b, 8, 0]), /:1:2: .*not text at all/],
+])("a file that is %s is refused with the cause and the place", (_, bytes, message) => {
+  expect(() => loadSpec(scratchFile("s.yaml", bytes))).toThrow(message);
+});
+
+test("a program may pass text that still has its byte-order mark", () => {
+  expect(mistakesOf(`\uFEFF${ORDERS}`)).toEqual([]);
+  expect(mistakesOf(`\uFEFF${JSON.stringify(parse(ORDERS))}`)).toEqual([]);
+  expect(mistakesOf(`\uFEFF\`\`\`yaml\n${ORDERS}\n\`\`\`\n`, "error", "s.md")).toEqual([]);
 });
 
 test("a mistake in Markdown has the document's line", () => {

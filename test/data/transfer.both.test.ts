@@ -62,6 +62,7 @@ test("a bad line is named and changes nothing, and a file saved on Windows loads
     [text.replace('"shop"', '"zoo"'), 'line 1: this is an export of "zoo"'],
     [text.replace('"weight",', ""), "item.weight is only in the database"],
     [Buffer.from(text.replace("😀", ""), "latin1"), "it is not UTF-8"],
+    [Buffer.from(text, "utf16le"), "line 1: it has a zero byte. It may be UTF-16 without a byte-order mark"],
     ["", "line 1: the file is empty"],
   ] as const) {
     await expect(load(bad)).rejects.toThrow(message);
@@ -69,6 +70,15 @@ test("a bad line is named and changes nothing, and a file saved on Windows loads
   }
   await load(`\uFEFF${text.replaceAll("\n", "\r\n")}\r\n`);
   await expect(load(text)).rejects.toThrow("is not empty");
+  expect(await (await serve(SHOP, { db })).api.all("/items")).toEqual(await source.api.all("/items"));
+});
+
+test("an export that was saved as UTF-16 with a byte-order mark loads unchanged", async () => {
+  const source = await serve(SHOP);
+  // The first two have a newline's byte in them.
+  await source.api.create("/items", { name: "\u010A\u0A0A\uFFFD😀" });
+  const { db, load } = await emptyTarget();
+  await load(Buffer.from(`\uFEFF${await exported(source)}`, "utf16le"));
   expect(await (await serve(SHOP, { db })).api.all("/items")).toEqual(await source.api.all("/items"));
 });
 

@@ -59,7 +59,7 @@ export class Source {
 
   constructor(file: string, text: string) {
     this.file = file;
-    this.text = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+    this.text = text.replace(/\r\n?/g, "\n");
     this.#lines = this.text.split("\n");
     let start = 0;
     for (const line of this.#lines) {

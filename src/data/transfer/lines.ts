@@ -1,6 +1,7 @@
-import { isUtf8 } from "node:buffer";
+import type { TextDecoder } from "node:util";
 import { isObject, type JsonObject } from "../../core/model/json.js";
 import { messageOf } from "../../core/model/errors.js";
+import { createFileDecoder, ZERO_BYTE } from "../../core/values/file-text.js";
 
 const NEWLINE = 10;
 const LONGEST_LINE = 256 * 1024 * 1024;
@@ -24,20 +25,16 @@ export interface Line {
   readonly content: JsonObject;
 }
 
-function parseLine(bytes: Buffer, number: number, ended: boolean): Line[] {
-  const hint = ended ? "" : " The file stops in the middle of this line, so it was cut short.";
-  if (!isUtf8(bytes)) {
-    const other =
-      number === 1 ? " If the file is compressed or in another encoding, convert it first." : hint;
-    throw new BadLine(number, `it is not UTF-8 text.${other}`);
-  }
-  // This takes a byte-order mark and a carriage return too.
-  const text = bytes.toString().trim();
+const CUT_SHORT = " The file stops in the middle of this line, so it was cut short.";
+
+function parseLine(written: string, number: number, hint = ""): Line[] {
+  const text = written.trim();
   if (text === "") return [];
   let content: unknown;
   try {
     content = JSON.parse(text);
   } catch (error) {
+    if (text.includes("\0")) throw new BadLine(number, `it has a zero byte. ${ZERO_BYTE}`);
     // The parser's own message may quote the line, which may hold a secret.
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
     throw new BadLine(
@@ -49,22 +46,32 @@ function parseLine(bytes: Buffer, number: number, ended: boolean): Line[] {
   return [{ number, text, content }];
 }
 
-/** Reads JSON Lines, skipping blank ones. */
+/** Reads JSON Lines, skipping blank ones. `node:readline` has no bound on a line, and hides bytes that are not text. */
 export async function* readLines(input: AsyncIterable<Buffer>): AsyncGenerator<Line> {
   let number = 1;
-  let begun: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of input) {
-    let start = 0;
-    for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
-      const piece = chunk.subarray(start, end);
-      for (const line of parseLine(size === 0 ? piece : Buffer.concat([...begun, piece]), number++, true))
-        yield line;
-      [begun, size] = [[], 0];
+  let begun = "";
+  let decoder: TextDecoder | undefined;
+  const decode = (bytes?: Buffer): string => {
+    try {
+      return decoder?.decode(bytes, { stream: bytes !== undefined }) ?? "";
+    } catch {
+      const convert = " If the file is compressed or in another encoding, convert it first.";
+      throw new BadLine(number, `it is not UTF-8 text.${bytes === undefined ? CUT_SHORT : convert}`);
     }
-    begun.push(chunk.subarray(start));
-    if ((size += chunk.length - start) > LONGEST_LINE)
-      throw new BadLine(number, "it is too long to be a row.");
+  };
+  for await (const chunk of input) {
+    decoder ??= createFileDecoder(chunk);
+    // A line at a time, so that a fault has a number.
+    for (let start = 0, end; start < chunk.length; start = end) {
+      end = chunk.indexOf(NEWLINE, start) + 1 || chunk.length;
+      const [more, ...next] = decode(chunk.subarray(start, end)).split("\n");
+      begun += more;
+      for (const text of next) {
+        for (const line of parseLine(begun, number++)) yield line;
+        begun = text;
+      }
+    }
+    if (begun.length > LONGEST_LINE) throw new BadLine(number, "it is too long to be a row.");
   }
-  yield* parseLine(Buffer.concat(begun), number, false);
+  yield* parseLine(begun + decode(), number, CUT_SHORT);
 }
