@@ -116,6 +116,22 @@ test.each(["full", "closed", "not read"])("the service outlives a log that is %s
   child.stderr.resume();
 });
 
+test("a log that is not read keeps 4 MB of lines, and then says how many it dropped", async () => {
+  const { api, child } = await serveShop();
+  let text = "";
+  child.stderr.on("data", (more) => (text += more)).pause();
+  for (let n = 0; n < 400; n++) await api.get(`/${"x".repeat(15_000)}`);
+  child.stderr.resume();
+  await expect.poll(() => text).toMatch(/log lines were dropped"}\n/);
+  const lines = text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const dropped = lines.at(-1).lines;
+  expect(dropped).toBeGreaterThan(0);
+  expect(text.split('"path":"/x').length - 1 + dropped).toBe(400);
+});
+
 test("a backup taken under load restores, and is never written over", async () => {
   const { api, db, key } = await serveShop();
   const acknowledged: string[] = [];

@@ -1,9 +1,6 @@
-import { hostname } from "node:os";
-import { pid } from "node:process";
-import { pino, type Level, type Logger } from "pino";
+import pino, { type Level } from "pino";
 import type { Observation, Observer } from "../../core/model/observation.js";
 import { toRfc3339 } from "../../core/values/time.js";
-import { LogSink } from "./log-sink.js";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -25,6 +22,9 @@ const OUTCOME_LEVELS: Readonly<Record<string, Level>> = {
   abandoned: "error",
 };
 const DEEPEST_CAUSE = 4;
+const BATCH_BYTES = 8192;
+const MOST_WAITING_BYTES = 4 * 1024 * 1024;
+const FLUSH_MS = 20;
 
 function levelOf(observation: Observation): Level {
   if (observation.kind === "fault") return "error";
@@ -45,51 +45,45 @@ function describeError(error: unknown, depth = 0): Record<string, unknown> {
   return { name, message, code, stack, cause: deeper ? describeError(cause, depth + 1) : undefined };
 }
 
-/** What pino would write, in half its time. */
-function toRequestLine(request: Observation & { kind: "request" }, level: Level, host: string): string {
-  const { kind, requestId, method, path, route, operation, tenant, status } = request;
-  const line = {
-    level,
-    time: toRfc3339(Date.now()),
-    pid,
-    hostname: host,
-    kind,
-    requestId,
-    method,
-    path,
-    route,
-    operation,
-    tenant,
-    status,
-    milliseconds: Math.round(request.milliseconds * 100) / 100,
-    msg: kind,
-  };
-  return `${JSON.stringify(line)}\n`;
-}
-
-/** Logs observations as JSON lines to a file descriptor. */
+/**
+ * Logs observations as JSON lines to a file descriptor. A log that is full, closed or not read never stops
+ * the service: lines wait up to a bound, and those past it are dropped and counted.
+ */
 export function createLog(level: LogLevel, descriptor: number): Log {
-  const sink = new LogSink(descriptor, (lines) => {
-    logger.error({ lines }, "log lines were dropped");
+  // An asynchronous destination would try a full disk for ever when the process exits.
+  const destination = pino.destination({
+    dest: descriptor,
+    sync: true,
+    minLength: BATCH_BYTES,
+    maxLength: MOST_WAITING_BYTES,
+    periodicFlush: FLUSH_MS,
+    retryEAGAIN: () => false,
   });
-  const logger: Logger = pino(
+  const logger = pino(
     {
       level,
       timestamp: (): string => `,"time":"${toRfc3339(Date.now())}"`,
       formatters: { level: (label: string): object => ({ level: label }) },
-      serializers: { error: describeError },
+      serializers: { error: describeError, milliseconds: (time: number) => Math.round(time * 100) / 100 },
     },
-    sink,
+    destination,
   );
-  const host = hostname();
+  let dropped = 0;
+  // What could not be written waits for the next flush.
+  destination.on("error", () => undefined);
+  destination.on("drop", () => dropped++);
+  destination.on("drain", () => {
+    if (dropped > 0) logger.error({ lines: dropped }, "log lines were dropped");
+    dropped = 0;
+  });
   return {
-    observe(observation: Observation): void {
-      const severity = levelOf(observation);
-      if (observation.kind !== "request") logger[severity](observation, observation.kind);
-      else if (logger.isLevelEnabled(severity)) sink.write(toRequestLine(observation, severity, host));
-    },
+    observe: (observation: Observation): void => logger[levelOf(observation)](observation, observation.kind),
     note: (severity: Level, message: string, facts: Readonly<Record<string, unknown>> = {}): void =>
       logger[severity](facts, message),
-    flush: (): void => sink.flush(),
+    flush(): void {
+      // After a backlog, one flush stops short of the last part of a batch.
+      destination.flush();
+      destination.flush();
+    },
   };
 }
