@@ -1,30 +1,31 @@
 // Spans go through OpenTelemetry's API package alone. The SDK, and so where they are sent, is the user's.
 // A copy of the API ignores an SDK that an older copy registered, so ours is the oldest, under a name of its own.
-import { createRequire } from "node:module";
-import type * as OpenTelemetry from "opentelemetry-api-1.0";
+import {
+  context,
+  propagation,
+  ProxyTracer,
+  SpanKind,
+  SpanStatusCode,
+  trace,
+  type Span,
+  type Tracer,
+} from "opentelemetry-api-1.0";
 import type { Exchange, WireReply } from "../http/message.js";
 import type { Observation, Observer } from "../../core/model/observation.js";
 
-type Api = typeof OpenTelemetry;
-
-/** Where every 1.x copy of the API finds the registered SDK. Looking here spares loading the API without one. */
-const REGISTRY = Symbol.for("opentelemetry.js.api.1");
-const globals = globalThis as { [REGISTRY]?: { trace?: unknown } };
-let loaded: Api | undefined;
-
-function findApi(): Api | undefined {
-  if (globals[REGISTRY]?.trace === undefined) return undefined;
-  return (loaded ??= createRequire(import.meta.url)("opentelemetry-api-1.0") as Api);
+/** Nothing until an SDK is registered: the API then gives a stand-in, whose spans go nowhere. */
+function findTracer(): Tracer | undefined {
+  const tracer = trace.getTracer("ninefold");
+  return tracer instanceof ProxyTracer ? undefined : tracer;
 }
 
 /** By request id, until the request is observed. */
-const openSpans = new Map<string, OpenTelemetry.Span>();
+const openSpans = new Map<string, Span>();
 
 /** Runs a request inside its span, which `withSpans` ends. */
 export function traceRequest(exchange: Exchange, next: () => Promise<WireReply>): Promise<WireReply> {
-  const api = findApi();
-  if (api === undefined) return next();
-  const { context, propagation, trace, SpanKind } = api;
+  const tracer = findTracer();
+  if (tracer === undefined) return next();
   const { method, headers, address } = exchange.request;
   // An instrumented HTTP server has joined the caller's trace already.
   const nested = trace.getSpan(context.active()) !== undefined;
@@ -36,12 +37,12 @@ export function traceRequest(exchange: Exchange, next: () => Promise<WireReply>)
     "ninefold.request_id": exchange.id,
   };
   const kind = nested ? SpanKind.INTERNAL : SpanKind.SERVER;
-  const span = trace.getTracer("ninefold").startSpan(method, { kind, attributes }, parent);
+  const span = tracer.startSpan(method, { kind, attributes }, parent);
   openSpans.set(exchange.id, span);
   return context.with(trace.setSpan(parent, span), next);
 }
 
-function record({ trace, SpanStatusCode }: Api, observation: Observation): void {
+function record(observation: Observation): void {
   const failure = { code: SpanStatusCode.ERROR };
   if (observation.kind === "request") {
     const { requestId, method, route, status, operation, tenant } = observation;
@@ -75,7 +76,6 @@ function record({ trace, SpanStatusCode }: Api, observation: Observation): void 
 export function withSpans(observe?: Observer): Observer {
   return (observation) => {
     observe?.(observation);
-    const api = findApi();
-    if (api !== undefined) record(api, observation);
+    record(observation);
   };
 }
