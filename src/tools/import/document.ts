@@ -46,19 +46,6 @@ function parse(text: string, file: string): unknown {
   }
 }
 
-/** The YAML parser takes seconds over a large JSON file, so it gets only those that have a fault. */
-function parseQuickly(text: string, file: string): unknown {
-  const countKeys = (json: string): number =>
-    (json.match(/"[^"\\]*(?:\\.[^"\\]*)*"(?:\s*:)?/g) ?? []).filter((token) => token.endsWith(":")).length;
-  try {
-    const data: unknown = JSON.parse(text);
-    if (countKeys(text) === countKeys(JSON.stringify(data))) return data;
-  } catch {
-    // The YAML parser reads it, or says where it is wrong.
-  }
-  return parse(text, file);
-}
-
 export class Document {
   readonly root: JsonObject;
   readonly isSwagger: boolean;
@@ -68,7 +55,7 @@ export class Document {
   readonly warnings = new Set<string>();
 
   constructor(text: string, file: string) {
-    const root = parseQuickly(text, file);
+    const root = parse(text, file);
     if (!isObject(root) || (root.openapi ?? root.swagger) === undefined) {
       const hint = isObject(root) && root.ninefold !== undefined ? " It is a Ninefold spec already." : "";
       throw new SetupError(

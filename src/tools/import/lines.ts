@@ -1,17 +1,15 @@
 // YAML by the line, so that a diagnostic leads back to what wrote the line.
-import { isList, isObject, type Json } from "../../core/model/json.js";
+import { Document, Scalar, visit } from "yaml";
+import { isObject, type Json } from "../../core/model/json.js";
 
 const WIDTH = 110;
-const PLAIN = /^[A-Za-z_=/][\w./=+-]*( [\w./=+-]+)*$/;
-const KEYWORD = /^(true|false|null|yes|no|on|off|y|n|=)$/i;
-
-function quote(text: string): string {
-  if (PLAIN.test(text) && !KEYWORD.test(text)) return text;
-  return JSON.stringify(text).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
+const ON_ONE_LINE = {
+  lineWidth: 0,
+  blockQuote: false,
+  doubleQuotedAsJSON: true,
+  singleQuote: false,
+} as const;
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\ufeff\ufffe\uffff]+/gu;
 
 function entriesOf(value: Json): [string, Json][] {
   return Object.entries(isObject(value) ? value : {}).filter(
@@ -19,17 +17,23 @@ function entriesOf(value: Json): [string, Json][] {
   );
 }
 
+/** A value as one line of YAML, which readers of YAML 1.1 take the same way. */
 export function flow(value: Json): string {
-  if (typeof value === "string") return quote(value);
-  if (isList(value)) return `[${value.map(flow).join(", ")}]`;
-  if (!isObject(value)) return JSON.stringify(value);
-  const entries = entriesOf(value).map(([key, one]) => `${quote(key)}: ${flow(one)}`);
-  return entries.length === 0 ? "{}" : `{ ${entries.join(", ")} }`;
+  const document = new Document(value, { compat: "yaml-1.1", aliasDuplicateObjects: false });
+  visit(document, {
+    Collection: (_, node) => void (node.flow = true),
+    Scalar(_, node) {
+      if (String(node.value).search(UNPRINTABLE) >= 0) node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  // The library escapes only what JSON must.
+  const escape = (signs: string): string =>
+    signs.replace(/./gs, (sign) => `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return document.toString(ON_ONE_LINE).slice(0, -1).replace(UNPRINTABLE, escape);
 }
 
 /** Text that cannot leave the line that it is put on. */
-export const oneLine = (text: string): string =>
-  text.replace(/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\ufeff\ufffe\uffff]+/gu, " ");
+export const oneLine = (text: string): string => text.replace(UNPRINTABLE, " ");
 
 export class Lines<Owner> {
   /** Whoever is writing now. */
@@ -47,7 +51,7 @@ export class Lines<Owner> {
 
   /** Starts a mapping, or writes a whole entry: on one line if it fits. */
   entry(depth: number, name: string, value?: Json, note?: string): void {
-    const key = /^[A-Z]+ \/[\w./{}@~-]*$/.test(name) ? name : quote(name);
+    const key = flow(name);
     if (value === undefined) return this.add(depth, `${key}:`, note);
     const [text, entries] = [`${key}: ${flow(value)}`, entriesOf(value)];
     if (entries.length === 0 || (depth > 0 && depth * 2 + text.length <= WIDTH))

@@ -97,3 +97,21 @@ test("the script that tries imports drives every route", async () => {
   ]).ended;
   expect([code, stdout]).toEqual([0, expect.stringContaining("| All | 5 | 4 | 4 | 0 | 1 | 1 |")]);
 });
+
+test("odd text in a document reads back from the spec as it was, and leaves no unprintable sign in it", () => {
+  const values = [
+    "yes",
+    "<<",
+    "a, b",
+    "a: b",
+    "a #b",
+    "a\u00a0",
+    "a\n\nb",
+    "\u009b\u0085",
+    "\u2028",
+    "\ufeffa",
+  ];
+  const { spec } = importOpenApi(openapi(things(object({ id: string, odd: { ...string, enum: values } }))));
+  expect(parse(spec).resources.thing.fields.odd.enum).toEqual(values);
+  expect(spec).not.toMatch(/[\u007f-\u009f\u2028\ufeff]/);
+});
