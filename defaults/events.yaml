@@ -32,11 +32,12 @@ events:
       key: { strip: whsec_, decode: base64 }
       encoding: base64
 
-# These exist only in a service that declares events.
+# src/compiler/built-in.ts says which services have each of these, and how it differs from a spec's own.
 resources:
   $event:
     description: Something that happened to a record.
     id: { prefix: evt_ }
+    timestamps: { updated: false }
     fields:
       type: { type: string, required: true, readOnly: true, filter: true }
       resource: { type: string, required: true, readOnly: true }

@@ -1,5 +1,4 @@
 import { PARTS, type Model, type Part } from "../core/model/model.js";
-import { isBuiltIn } from "../core/model/resource.js";
 import { formatDuration, formatSize } from "../core/values/units.js";
 
 const WHEN_OPEN: Readonly<Record<Part, string>> = {
@@ -21,7 +20,7 @@ function some(names: readonly string[]): string {
 }
 
 function describeParts(model: Model): Record<Part, string> {
-  const resources = [...model.resources.values()].filter(({ name }) => !isBuiltIn(name));
+  const resources = [...model.resources.values()].filter(({ builtIn }) => !builtIn);
   const { limits, auth } = model;
   return {
     service: model.service.name,

@@ -1,8 +1,9 @@
 import { basename, dirname, resolve } from "node:path";
 import type { JsonObject } from "../core/model/json.js";
 import { PARTS, type Model, type Part } from "../core/model/model.js";
-import { isBuiltIn } from "../core/model/resource.js";
+import { hasBuiltInName } from "../core/model/resource.js";
 import { compileAuth } from "./auth/auth.js";
+import { BUILT_IN } from "./built-in.js";
 import { compileCode, declareCode } from "./service/code.js";
 import type { Context } from "./language/context.js";
 import { loadDefaults, withDefaults } from "./defaults.js";
@@ -56,7 +57,7 @@ function checkBasics(
       hint: 'Start it with "ninefold: 1".',
     });
   }
-  for (const name of Object.keys(spec.resources ?? {}).filter(isBuiltIn)) {
+  for (const name of Object.keys(spec.resources ?? {}).filter(hasBuiltInName)) {
     reporter.report(["resources", name], 'Names that start with "$" are for built-in resources.', {
       onKey: true,
     });
@@ -80,6 +81,7 @@ function nameAfter(file: string): string {
 function compileParts(spec: Spec, reporter: Reporter, file: string, declared: ReadonlySet<Part>): Model {
   const context: Context = {
     reporter,
+    builtIn: BUILT_IN,
     resources: new Map(),
     operations: new Map(),
     functions: new Map(),

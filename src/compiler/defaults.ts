@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { isObject, type Json, type JsonObject } from "../core/model/json.js";
+import { BUILT_IN, keepsDefaultSubscriptions } from "./built-in.js";
 import type { Spec } from "./schema.js";
 
 let parsed: Spec | undefined;
@@ -24,30 +25,26 @@ function merge(ours: Json | undefined, theirs: Json | undefined): Json | undefin
   return Object.fromEntries(merged);
 }
 
+/** The names of the default subscription's fields mean nothing in another resource. */
+function withoutSubscriptionFields(events: JsonObject): JsonObject {
+  const webhooks = events.webhooks as JsonObject;
+  const { overlap, disableAfter } = webhooks.subscriptions as JsonObject;
+  return { ...events, webhooks: { ...webhooks, subscriptions: { overlap, disableAfter } } };
+}
+
 /** The defaults with only the built-in resources that this spec needs. */
 function selectDefaults(spec: Spec): JsonObject {
-  const { resources, states, ...rest } = loadDefaults() as JsonObject;
-  const types = Object.keys(spec.events?.types ?? {});
-  if (types.length === 0) return { ...rest, resources: {} };
-  const { $event, $webhook, $delivery } = resources as JsonObject;
-  const id = spec.events?.id;
-  // A UUID has no prefix, unless the spec gives it one.
-  const log = id?.kind === "uuid" ? { ...($event as JsonObject), id } : merge($event, { id });
-  const subscriptions = spec.events?.webhooks?.subscriptions;
-  if (subscriptions === false || (subscriptions?.resource ?? "$webhook") !== "$webhook") {
-    // The names of $webhook's fields mean nothing in another resource.
-    const events = rest.events as JsonObject;
-    const webhooks = events.webhooks as JsonObject;
-    const { overlap, disableAfter } = webhooks.subscriptions as JsonObject;
-    return {
-      ...rest,
-      states,
-      resources: { $event: log, $delivery },
-      events: { ...events, webhooks: { ...webhooks, subscriptions: { overlap, disableAfter } } },
-    };
-  }
-  const narrowed = merge($webhook, { fields: { events: { items: { enum: ["*", ...types] } } } });
-  return { ...rest, states, resources: { $event: log, $webhook: narrowed, $delivery } };
+  const defaults = loadDefaults() as JsonObject;
+  const { resources, states, events } = defaults as Record<"resources" | "states" | "events", JsonObject>;
+  const wanted = new Map([...BUILT_IN].filter(([, { isWanted }]) => isWanted(spec)));
+  return {
+    ...defaults,
+    resources: Object.fromEntries(
+      Array.from(wanted, ([name, { adapt }]) => [name, merge(resources[name], adapt?.(spec))]),
+    ),
+    states: Object.fromEntries(Object.entries(states).filter(([name]) => wanted.has(name))),
+    events: keepsDefaultSubscriptions(spec) ? events : withoutSubscriptionFields(events),
+  };
 }
 
 /** The spec over the defaults. */

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import { mustGet } from "../core/model/model.js";
 import { once } from "../core/model/once.js";
-import { isBuiltIn, type Resource } from "../core/model/resource.js";
+import { hasBuiltInName, wordOf, type Resource } from "../core/model/resource.js";
 import { isNested, type Field, type Value, type ValueType } from "../core/model/value.js";
 import { toOrderKey } from "../core/values/decimal.js";
 import type { Cell, ColumnType } from "./database.js";
@@ -38,7 +38,7 @@ export interface Table {
 }
 
 export function tableName(resource: string): string {
-  return isBuiltIn(resource) ? `nf_${resource.slice(1)}` : resource;
+  return hasBuiltInName(resource) ? `nf_${wordOf(resource)}` : resource;
 }
 
 /** Decimals are stored as readable text, which does not sort, so each has a second column that does. */

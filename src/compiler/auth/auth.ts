@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { DEFAULT_TENANT, type Auth, type Cors, type PublicAccess } from "../../core/model/auth.js";
-import { isBuiltIn } from "../../core/model/resource.js";
 import { compileAllow, allowAll, allowSchema } from "./allow.js";
 import { findOperations, type Context } from "../language/context.js";
 import { compileScheme, schemeSchema, tenantName } from "./schemes.js";
@@ -76,7 +75,7 @@ function compilePublic(
     if (first !== undefined && found.every(({ id }) => (allow.get(id) ?? false) === false)) {
       const hint = `Add "${pattern}: true" there, or a rule.`;
       context.reporter.report(where, `${pattern} is public, but "allow" refuses it to everyone.`, { hint });
-    } else if (first !== undefined && isBuiltIn(first.resource)) {
+    } else if (context.resources.get(first?.resource ?? "")?.showsTenant !== undefined) {
       context.reporter.report(where, `${pattern} shows the whole tenant to anyone.`, { warning: true });
     }
     return found;

@@ -1,5 +1,5 @@
 import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
-import { isBuiltIn, type Operation, type Resource } from "../../core/model/resource.js";
+import { creationOf, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
 
 const IRREGULAR: Readonly<Record<string, string>> = { person: "people", child: "children" };
@@ -22,7 +22,7 @@ function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpe
     return operation.transition?.timer === undefined;
   if (operation.does !== "changes" && operation.does !== "removes") return true;
   // Changing or deleting the record would not undo what its creation did elsewhere.
-  const causedEffects = (resource.operations.get("create")?.effects.length ?? 0) > 0;
+  const causedEffects = creationOf(resource).effects.length > 0;
   return !causedEffects || specs[resource.name]?.operations?.[operation.name] !== undefined;
 }
 
@@ -33,15 +33,18 @@ export function listConventionalRoutes(
   pluralOf: (resource: string) => string,
 ): [string, string][] {
   const all = [...resources];
-  const taken = new Set(all.filter(({ name }) => !isBuiltIn(name)).map(({ name }) => pluralOf(name)));
+  const taken = new Set(all.filter(({ builtIn }) => !builtIn).map(({ name }) => pluralOf(name)));
   return all.flatMap((resource) => {
     // A spec's own `event` keeps /events.
-    const displaced = isBuiltIn(resource.name) && taken.has(pluralOf(resource.name));
-    const nested: [string, string][] =
-      resource.historyOf === undefined || !resource.operations.has("list")
-        ? []
-        : [[`GET /${pluralOf(resource.historyOf)}/{record}/history`, `${resource.name}.list`]];
-    const own = [...resource.operations.values()]
+    const displaced = resource.builtIn && taken.has(pluralOf(resource.name));
+    const { historyOf } = resource;
+    const operations = [...resource.operations.values()];
+    const nested = operations.flatMap(({ id, output }): [string, string][] =>
+      historyOf !== undefined && output === "page"
+        ? [[`GET /${pluralOf(historyOf)}/{record}/history`, id]]
+        : [],
+    );
+    const own = operations
       .filter((operation) => isOffered(resource, operation, specs))
       .map((operation): [string, string] => [
         routeOf(resource, operation, pluralOf(resource.name)).replace(" /", displaced ? " /$" : " /"),

@@ -8,13 +8,13 @@ import {
 import type { Auth } from "../../core/model/auth.js";
 import type { Events } from "../../core/model/events.js";
 import { mustGet } from "../../core/model/model.js";
-import { isBuiltIn } from "../../core/model/resource.js";
+import { viewingIdOf } from "../../core/model/resource.js";
 import type { Context } from "../language/context.js";
 
 function checkSubscriptions(context: Context, { allow }: Auth, events: Events): void {
   const { webhooks, emittedBy } = events;
   const name = webhooks.subscriptions?.resource;
-  if (name === undefined || isBuiltIn(name)) return;
+  if (name === undefined || mustGet(context.resources, name).showsTenant !== undefined) return;
   const at = ["events", "webhooks", "subscriptions", "resource"];
   const restricted = findRestricted(allow, findShownByEvents(context, events));
   if (restricted !== undefined && isWritableByAll(allow, name)) {
@@ -25,7 +25,7 @@ function checkSubscriptions(context: Context, { allow }: Auth, events: Events): 
     });
   }
   const emitting = [...emittedBy.keys()].map((id) => mustGet(context.operations, id).resource);
-  for (const resource of new Set(emitting.filter((one) => !allow.get(`${one}.get`)))) {
+  for (const resource of new Set(emitting.filter((one) => !allow.get(viewingIdOf(one))))) {
     const message = `Nobody may get a record of ${resource}, so no caller's ${name} gets its events.`;
     context.reporter.report(at, message, {
       hint: `Allow ${resource}.get to those who subscribe.`,

@@ -1,5 +1,11 @@
 import type { Path } from "../../core/model/json.js";
-import type { Invariant, Operation, Resource, StateMachine } from "../../core/model/resource.js";
+import type {
+  Invariant,
+  Operation,
+  Resource,
+  ResourceFacts,
+  StateMachine,
+} from "../../core/model/resource.js";
 import type { Field, Template, UserFunction } from "../../core/model/value.js";
 import type { Reporter } from "./reporter.js";
 
@@ -14,9 +20,17 @@ export interface DraftResource extends Resource {
   readonly operations: Map<string, Operation>;
 }
 
+export interface BuiltInResource {
+  readonly facts: ResourceFacts;
+  /** The services that have it, in words that follow "a service that". */
+  readonly onlyIn: string;
+}
+
 /** What the parts share while a spec is compiled. */
 export interface Context {
   readonly reporter: Reporter;
+  /** Every built-in resource, whether or not this service has it. */
+  readonly builtIn: ReadonlyMap<string, BuiltInResource>;
   readonly resources: Map<string, DraftResource>;
   readonly operations: Map<string, Operation>;
   readonly functions: Map<string, UserFunction>;
@@ -37,9 +51,10 @@ export function findResource(
 
 export function findOperation(context: Context, id: string, at: Path, onKey = false): Operation | undefined {
   const { operations, reporter } = context;
-  if (/^\$(event|webhook)\./.test(id) && !context.resources.has(id.split(".")[0] ?? "")) {
-    return reporter.report(at, `"${id}" exists only in a service that declares events.`, { onKey });
-  }
+  const [resource = ""] = id.split(".");
+  const absent = context.resources.has(resource) ? undefined : context.builtIn.get(resource);
+  if (absent !== undefined)
+    return reporter.report(at, `"${id}" exists only in a service that ${absent.onlyIn}.`, { onKey });
   return operations.get(id) ?? reporter.reportUnknown(at, "operation", id, operations.keys(), onKey);
 }
 

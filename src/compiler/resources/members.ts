@@ -1,7 +1,14 @@
 // The parts of fields that are expressions over records, which can be compiled only when every resource is declared.
 import { traceReading } from "../../core/expression/dependencies.js";
 import type { Json, Path } from "../../core/model/json.js";
-import { membersOf, readsRecord, refTo, type Resource } from "../../core/model/resource.js";
+import {
+  creationOf,
+  editorOf,
+  membersOf,
+  readsRecord,
+  refTo,
+  type Resource,
+} from "../../core/model/resource.js";
 import {
   ANY_JSON,
   expressionsOf,
@@ -94,7 +101,7 @@ function checkCounter(context: Context, resource: Resource, { counter }: Field, 
         [...at, "counter", "per"],
         `"${name}" must be a plain field: a ref, string, integer, date or boolean that is not secret.`,
       );
-    else if (resource.operations.get("create")?.set.has(name) === true)
+    else if (creationOf(resource).set.has(name))
       context.reporter.report(
         [...at, "counter", "per"],
         `"${name}" is written by "set", after the number is drawn.`,
@@ -117,7 +124,7 @@ function listLosable(type: ValueType, path: string, inArray: boolean): string[] 
 
 /** Clients may mean to drop such a member, so only the spec can say that leaving it out is a mistake. */
 function checkLosable({ reporter }: Context, resource: Resource, field: Field, at: Path): void {
-  if (!resource.operations.has("update") || field.readOnly === true || field.immutable === true) return;
+  if (editorOf(resource) === undefined || field.readOnly === true || field.immutable === true) return;
   for (const member of listLosable(field.type, field.name, false))
     reporter.report(
       at,

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { CHANGES_FIELD, SUBJECT_FIELD, TIME_FIELD } from "../../core/model/history.js";
 import type { Path } from "../../core/model/json.js";
-import { refTo, type Resource } from "../../core/model/resource.js";
+import { creatorOf, refTo, type Resource } from "../../core/model/resource.js";
 import { ANY_JSON, arrayOf, STRING, type Field, type Fields } from "../../core/model/value.js";
 import { findResource, type Context, type DraftResource } from "../language/context.js";
 import { implied } from "./identity.js";
@@ -70,8 +70,8 @@ export function inputsForChildren(
   for (const { name, children, description: about } of parent.computed.values()) {
     const child = children?.create === true ? context.resources.get(children.resource) : undefined;
     if (children === undefined || child === undefined || above.includes(parent.name)) continue;
-    const create = child.operations.get("create");
-    if (create === undefined || !parent.operations.has("create")) {
+    const create = creatorOf(child);
+    if (create === undefined || creatorOf(parent) === undefined) {
       context.reporter.report(
         ["resources", parent.name, "children", name, "create"],
         `Both ${parent.name} and ${child.name} need their create.`,
@@ -132,6 +132,9 @@ export function declareHistory(subject: Resource): DraftResource {
     description: `One change to a record of ${subject.name}.`,
     was: subject.was && historyNameOf(subject.was),
     historyOf: subject.name,
+    // It is open to all who see its record.
+    unlessNamed: "allowed",
+    unconstrained: true,
     id: { field: "id", kind: "random", prefix: "chg_" },
     createdField: TIME_FIELD,
     commitOrdered: true,

@@ -2,7 +2,6 @@ import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { STANDARD_KINDS } from "../../core/model/operation-kinds.js";
-import { EVENT_RESOURCE, isBuiltIn } from "../../core/model/resource.js";
 import { TIMESTAMP, type Field } from "../../core/model/value.js";
 import { behaviourKeys, type BehaviourSpec } from "../service/behaviour.js";
 import type { Context, DraftResource } from "../language/context.js";
@@ -97,23 +96,21 @@ function declareResource(
   context: Context,
   name: string,
   spec: ResourcesSpec[string],
-  shared: RecordsSpec,
+  records: RecordsSpec,
 ): void {
   const at = ["resources", name];
-  const isEvent = name === EVENT_RESOURCE;
+  const facts = context.builtIn.get(name)?.facts;
+  const shared = facts === undefined ? records : {};
   const [id, idField] = compileId(context, spec.id, shared.id, spec.fields, [...at, "id"]);
   const times = { ...shared.timestamps, ...spec.timestamps };
-  const [created, updated] = [
-    compileTime("created", times.created),
-    compileTime("updated", isEvent ? false : times.updated),
-  ];
+  const [created, updated] = [compileTime("created", times.created), compileTime("updated", times.updated)];
   const resource: DraftResource = {
     name,
     description: spec.description,
     was: spec.was,
     id,
     createdField: created.name,
-    updatedField: isEvent || times.updated === false ? undefined : updated.name,
+    updatedField: times.updated === false ? undefined : updated.name,
     fields: new Map([[id.field, idField]]),
     computed: new Map(),
     declared: Object.keys(spec.fields ?? {}),
@@ -122,7 +119,8 @@ function declareResource(
     history: (spec.history ?? shared.history) === true ? historyNameOf(name) : undefined,
     states: [],
     operations: new Map(),
-    commitOrdered: isEvent,
+    commitOrdered: false,
+    ...facts,
   };
   context.resources.set(name, resource);
   addField(context, resource, created, [...at, "timestamps", "created"]);
@@ -144,7 +142,7 @@ export function declareResources(context: Context, specs: ResourcesSpec, shared:
     if (spec.was !== undefined && Object.hasOwn(specs, spec.was)) {
       context.reporter.report(["resources", name, "was"], `"${spec.was}" is still a resource.`);
     }
-    declareResource(context, name, spec, isBuiltIn(name) ? {} : shared);
+    declareResource(context, name, spec, shared);
   }
   for (const [name, spec] of Object.entries(specs)) {
     const resource = mustGet(context.resources, name);
@@ -171,7 +169,11 @@ export function declareResources(context: Context, specs: ResourcesSpec, shared:
       if (field.was !== undefined && Object.hasOwn(spec.fields ?? {}, field.was)) {
         context.reporter.report([...at, field.name, "was"], `"${field.was}" is still a field.`);
       }
-      if (field.type.kind === "ref" && isBuiltIn(field.type.to) && !isBuiltIn(name)) {
+      if (
+        field.type.kind === "ref" &&
+        context.resources.get(field.type.to)?.unreferable &&
+        !resource.builtIn
+      ) {
         context.reporter.report([...at, field.name, "to"], "A ref cannot point to a built-in resource.");
       }
     }

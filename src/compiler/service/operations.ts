@@ -2,7 +2,7 @@ import { outlineEffect } from "../../core/model/effects.js";
 import { getOwn, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
-import { bareOperation, isBuiltIn, standardOperation, type Operation } from "../../core/model/resource.js";
+import { bareOperation, creationOf, creatorOf, type Operation } from "../../core/model/resource.js";
 import { ANY_JSON, TIMESTAMP } from "../../core/model/value.js";
 import { compileBehaviour, type BehaviourSpec } from "./behaviour.js";
 import type { Context, DraftResource } from "../language/context.js";
@@ -54,7 +54,7 @@ function listDeclarations(
 }
 
 function compileDefaults(context: Context, resource: DraftResource, resources: ResourcesSpec): void {
-  const scope = operationScope(context, resource, standardOperation(resource, "create"));
+  const scope = operationScope(context, resource, creationOf(resource));
   for (const [name, spec] of Object.entries(resources[resource.name]?.fields ?? {})) {
     const field = resource.fields.get(name);
     const at = ["resources", resource.name, "fields", name];
@@ -73,7 +73,7 @@ function checkRequiredFields(
   resource: DraftResource,
   createdByEffects: ReadonlySet<string>,
 ): void {
-  const create = resource.operations.get("create");
+  const create = creatorOf(resource);
   if (create === undefined || createdByEffects.has(create.id) || context.reporter.failed) return;
   for (const field of resource.fields.values()) {
     const filled =
@@ -132,7 +132,7 @@ function addChildInputs(context: Context, specs: ResourcesSpec): void {
     (resource) => [resource, inputsForChildren(context, resource, isFilled)] as const,
   );
   for (const [resource, added] of inputs) {
-    const create = resource.operations.get("create");
+    const create = creatorOf(resource);
     if (create === undefined) continue;
     for (const name of added.keys()) {
       if (create.input.has(name))
@@ -190,7 +190,7 @@ export function compileOperations(
     compileInvariants(context, resource, spec?.invariants);
     if (spec?.shape !== undefined)
       compileShape(context, resource, spec.shape, ["resources", resource.name, "shape"]);
-    else if (shared.shape !== undefined && !isBuiltIn(resource.name))
+    else if (shared.shape !== undefined && !resource.builtIn)
       compileShape(context, resource, shared.shape, ["service", "records", "shape"]);
     checkMembers(context, resource);
     checkRequiredFields(context, resource, targets);

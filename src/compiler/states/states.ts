@@ -3,8 +3,8 @@ import { listOutcomes } from "../../core/expression/check.js";
 import type { Path } from "../../core/model/json.js";
 import {
   bareOperation,
+  creationOf,
   refTo,
-  standardOperation,
   type Choice,
   type Resource,
   type State,
@@ -237,7 +237,7 @@ export function compileMachine(
     field,
     values: spec.values,
     initial: compileTarget(context, spec, spec.initial, [...at, "initial"], {
-      scope: operationScope(context, resource, standardOperation(resource, "create")),
+      scope: operationScope(context, resource, creationOf(resource)),
     }),
     replaced: new Map(Object.entries(spec.replaced ?? {})),
     transitions: Object.entries(spec.transitions ?? {}).map(([name, transition]) =>

@@ -12,8 +12,33 @@ import type {
   ValueType,
 } from "./value.js";
 
-export interface Resource {
-  /** Built-in resources start with `$`. */
+/** How a resource differs from one that a spec declares, which has none of these. Other code never tests its name. */
+export interface ResourceFacts {
+  /** defaults/ declares it. `service.records` passes it by, and a spec's own resource has the first pick of names. */
+  readonly builtIn?: true;
+  /** Events are shown by `events.body` and judged by what they are about. A change to a delivery moves the outbox. */
+  readonly holds?: "events" | "deliveries";
+  /** The resource whose history this one holds. */
+  readonly historyOf?: string;
+  /** Creation order is the order of commits, whatever the records' times say. */
+  readonly commitOrdered?: boolean;
+  /** What becomes of an operation that `allow` does not name. `*` does not cover it. */
+  readonly unlessNamed?: "allowed" | "refused";
+  /** Its records can be listed or changed without an `allow` entry for getting them. */
+  readonly seenWithoutRule?: true;
+  /** It tells of the whole tenant, past row and field rules. This says what is left of that if any caller may use it. */
+  readonly showsTenant?: string;
+  /** Its writes emit no events. */
+  readonly silent?: true;
+  /** A spec's refs cannot point to it. */
+  readonly unreferable?: true;
+  /** It holds what other records and past specs left there, which today's constraints may not admit. */
+  readonly unconstrained?: true;
+  /** The field that lists event types. It may go on naming one that the spec has dropped. */
+  readonly eventTypesField?: string;
+}
+
+export interface Resource extends ResourceFacts {
   readonly name: string;
   readonly description?: string;
   readonly was?: string;
@@ -33,13 +58,9 @@ export interface Resource {
   readonly invariants: readonly Invariant[];
   /** The resource that holds this one's history, if it keeps one. */
   readonly history?: string;
-  /** The resource whose history this one holds. */
-  readonly historyOf?: string;
   readonly states: readonly StateMachine[];
   /** By short name, such as `create` or `pay`. */
   readonly operations: ReadonlyMap<string, Operation>;
-  /** Creation order is the order of commits, whatever the records' times say. */
-  readonly commitOrdered?: boolean;
 }
 
 export interface IdRule {
@@ -186,6 +207,16 @@ export function isBuiltIn(resource: string): boolean {
   return resource.startsWith("$");
 }
 
+/** For where there is only a name, as in a spec's text or a stored schema. A resource has its facts. */
+export function hasBuiltInName(resource: string): boolean {
+  return resource.startsWith("$");
+}
+
+/** A resource's name without the mark of a built-in one. */
+export function wordOf(resource: string): string {
+  return resource.replace("$", "");
+}
+
 /** An operation that does what its kind does, and no more. */
 export function bareOperation(resource: string, kind: OperationKind, name: string = kind): Operation {
   const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
@@ -195,6 +226,35 @@ export function bareOperation(resource: string, kind: OperationKind, name: strin
 /** A resource's standard operation, or a bare one where the spec removed it. */
 export function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
   return operations.get(kind) ?? bareOperation(name, kind);
+}
+
+/** The operation that makes a resource's records, unless the spec removed it. */
+export function creatorOf({ operations }: Resource): Operation | undefined {
+  return operations.get("create");
+}
+
+/** The same for editing them. */
+export function editorOf({ operations }: Resource): Operation | undefined {
+  return operations.get("update");
+}
+
+/** How its records are made, even if no caller can ask for that. */
+export function creationOf(resource: Resource): Operation {
+  return standardOperation(resource, "create");
+}
+
+/** The operation whose rule decides which records a caller can see, even if the spec removed it. */
+export function viewingOf(resource: Resource): Operation {
+  return standardOperation(resource, "get");
+}
+
+export function viewingIdOf(resource: string): string {
+  return `${resource}.get`;
+}
+
+/** What runs on a record when the one that its ref points to is deleted. */
+export function cascadeOf(resource: Resource, onDelete: "cascade" | "unset"): Operation {
+  return standardOperation(resource, onDelete === "cascade" ? "delete" : "update");
 }
 
 /** The ids of the operations that its effects and triggers may run. */

@@ -3,7 +3,7 @@ import type { Violation } from "../model/errors.js";
 import { isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
-import { EVENT_RESOURCE, membersOf, type Operation } from "../model/resource.js";
+import { membersOf, type Operation } from "../model/resource.js";
 import type { Fields, Value, ValueType } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
@@ -223,8 +223,9 @@ function onlyKnownEvents({ versions }: Model, { events }: Version): Condition {
 /** The lens for a resource's records. */
 export function lensOf(model: Model, version: Version, resource: string): Lens {
   return remember(version, resource, () => {
-    const fields = membersOf(mustGet(model.resources, resource));
-    const always = resource === EVENT_RESOURCE ? onlyKnownEvents(model, version) : true;
+    const declared = mustGet(model.resources, resource);
+    const fields = membersOf(declared);
+    const always = declared.holds === "events" ? onlyKnownEvents(model, version) : true;
     return new Lens(model, fields, version.records.get(resource) ?? { fields, steps: [] }, always);
   });
 }

@@ -9,7 +9,7 @@ import {
   type Values,
   type ValueType,
 } from "../../core/model/value.js";
-import { isBuiltIn } from "../../core/model/resource.js";
+import { hasBuiltInName } from "../../core/model/resource.js";
 import { Decimal } from "../../core/values/decimal.js";
 import { bindBackfill, isSameBackfill, parseTemplate, readsField, templateText } from "./backfill.js";
 import { extend, newUnit, type Conversion, type Form, type Lineage } from "./lineage.js";
@@ -92,7 +92,7 @@ export function chooseCourse(situation: Situation): Course {
   const { field, source, stored, renames, lineage, revisited, ordered } = situation;
   const { unit, conversions } = lineage;
   // The runtime's own fields have no backfill.
-  const isOwn = isBuiltIn(stored.resource.name) || (field.role !== "data" && field.role !== "id");
+  const isOwn = hasBuiltInName(stored.resource.name) || (field.role !== "data" && field.role !== "id");
   if (isOwn) return { kind: "keep", lineage, unit, ordered, done: [] };
   const text = field.backfill && templateText(field.backfill);
   const former = lineage.forms.map(({ name }) => name).filter((name) => !stored.resource.fields.has(name));

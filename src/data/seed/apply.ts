@@ -9,7 +9,7 @@ import type { Change, Work } from "../../runtime/engine/work.js";
 import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { Refusal, SpecFault, type Violation } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
-import { bareOperation, idOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { bareOperation, creationOf, idOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { findKey } from "../../store/keys.js";
 import { Reservations } from "./numbers.js";
 import { describeViolation, type Seed, type SeedRecord } from "./read.js";
@@ -53,8 +53,8 @@ function sortByRefs(records: readonly SeedRecord[]): SeedRecord[] {
 }
 
 /** Stands for `create` under a name of its own, which emits no event. */
-function seedingOf({ name: resource }: Resource): Operation {
-  return bareOperation(resource, "create", "$seed");
+function seedingOf(resource: Resource): Operation {
+  return bareOperation(resource.name, creationOf(resource).kind, "$seed");
 }
 
 /** It is settled before any is added, so that none is taken for another of the same seed. */
@@ -78,13 +78,13 @@ async function addRecord(
   { resource, values: given }: SeedRecord,
   reserved: Reservations,
 ): Promise<void> {
-  const create = resource.operations.get("create");
-  const defaults = [...(create?.input.values() ?? [])].flatMap(({ name, default: fallback }) =>
+  const create = creationOf(resource);
+  const defaults = [...create.input.values()].flatMap(({ name, default: fallback }) =>
     fallback?.kind === "literal" ? [[name, fallback.value] as const] : [],
   );
   const variables = { ...work.variables, input: { ...Object.fromEntries(defaults), ...given } };
   const self = { ...(await reserved.draft(resource, given, variables)), ...given };
-  const open = new Map([...(create?.set ?? [])].filter(([name]) => !(name in given)));
+  const open = new Map([...create.set].filter(([name]) => !(name in given)));
   const computed = await computeFields(work, resource.fields, open, { ...variables, self, next: self });
   const { values } = await saveRecord(work, resource, seedingOf(resource), undefined, {
     ...self,

@@ -4,7 +4,7 @@ import { checkKeyRequest, type KeyRequest } from "../../runtime/auth/keyring.js"
 import { messageOf, type Violation } from "../../core/model/errors.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
-import { isBuiltIn, storedTypeOf, type Resource } from "../../core/model/resource.js";
+import { creatorOf, storedTypeOf, type Resource } from "../../core/model/resource.js";
 import { ANY_JSON, type Value, type Values, type ValueType } from "../../core/model/value.js";
 import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
 import { readTextFile } from "../../compiler/load.js";
@@ -126,7 +126,7 @@ function readRecords(
   reporter: Reporter,
 ): SeedRecord[] {
   const canSeed = (one: Resource): boolean =>
-    one.historyOf === undefined && (!isBuiltIn(one.name) || one.operations.has("create"));
+    one.historyOf === undefined && (!one.builtIn || creatorOf(one) !== undefined);
   const resource = model.resources.get(name);
   if (resource === undefined || !canSeed(resource)) {
     const known = [...model.resources.values()].filter(canSeed).map((other) => other.name);

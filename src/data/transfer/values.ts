@@ -1,7 +1,7 @@
 // Holds the values of a row to their fields' rules.
 import { messageOf, type Violation } from "../../core/model/errors.js";
 import { isList, isObject, isSame, type Path } from "../../core/model/json.js";
-import { isBuiltIn, storedTypeOf, type Resource } from "../../core/model/resource.js";
+import { storedTypeOf, type Resource } from "../../core/model/resource.js";
 import type { Field, Value, Values, ValueType } from "../../core/model/value.js";
 import type { CatalogueTable } from "../../store/catalogue.js";
 import type { Row } from "../../store/database.js";
@@ -87,8 +87,7 @@ export function createValueCheck(
   verdict: Verdict,
 ): (row: Row, line: number) => void {
   const decode = createDecoder(table, resource, vault);
-  // These hold what other records and past specs left there.
-  const unconstrained = isBuiltIn(resource.name) || resource.historyOf !== undefined;
+  const { unconstrained = false } = resource;
   return (row, line) => {
     let values: Values;
     try {

@@ -2,13 +2,7 @@
 import { outlineEffect } from "../../core/model/effects.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isAction, takesFields } from "../../core/model/operation-kinds.js";
-import {
-  EVENT_RESOURCE,
-  isBuiltIn,
-  listRunAfter,
-  type Operation,
-  type Resource,
-} from "../../core/model/resource.js";
+import { listRunAfter, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   expressionsOf,
   isSecret,
@@ -92,8 +86,8 @@ export function listInputs(resource: Resource, operation: Operation): Field[] {
 }
 
 /** Events and histories hold copies of other records, so they have views of their own, which know what is secret. */
-export function isBrowsable({ name, historyOf }: Resource): boolean {
-  return name !== EVENT_RESOURCE && historyOf === undefined;
+export function isBrowsable({ holds, historyOf }: Resource): boolean {
+  return holds !== "events" && historyOf === undefined;
 }
 
 export function isRouted(model: Model, operation: Operation): boolean {
@@ -103,7 +97,7 @@ export function isRouted(model: Model, operation: Operation): boolean {
 /** A create, update or delete without a route is for effects alone: by hand, it could unbalance what they keep. */
 export function isOffered(model: Model, operation: Operation): boolean {
   if (!operation.writes) return false;
-  if (isBuiltIn(operation.resource) || isRouted(model, operation)) return true;
+  if (mustGet(model.resources, operation.resource).builtIn || isRouted(model, operation)) return true;
   return isAction(operation) && operation.transition?.timer === undefined;
 }
 

@@ -2,7 +2,6 @@
 import { listKeySchemes } from "../../core/model/auth.js";
 import { PARTS, type Model, type Part } from "../../core/model/model.js";
 import {
-  isBuiltIn,
   membersOf,
   statesOf,
   type Resource,
@@ -37,6 +36,7 @@ function describeResource(model: Model, resource: Resource): ResourceView {
   return {
     name: resource.name,
     description: resource.description,
+    builtIn: resource.builtIn,
     idField: resource.id.field,
     createdField: resource.createdField,
     fields: [...membersOf(resource).values()].filter(({ role }) => role !== "children").map(describeField),
@@ -64,9 +64,7 @@ function listFacts({
   limits,
   versions,
 }: Model): Record<Part, string[]> {
-  const own = [...resources.values()].filter(
-    (resource) => isBrowsable(resource) && !isBuiltIn(resource.name),
-  );
+  const own = [...resources.values()].filter((resource) => isBrowsable(resource) && !resource.builtIn);
   const routes = endpoints.routes.length + endpoints.plainRoutes.length;
   const admits = {
     open: ["dev admits anyone", "serve refuses to start"],

@@ -1,6 +1,7 @@
 // What the console's API sends. The browser's code imports these too, so nothing here may need Node.
 import type { Json, JsonObject } from "../../core/model/json.js";
 import type { OperationFacts } from "../../core/model/operation-kinds.js";
+import type { ResourceFacts } from "../../core/model/resource.js";
 import type { ValueType } from "../../core/model/value.js";
 
 export interface TypeView {
@@ -55,7 +56,7 @@ export interface MachineView {
   readonly transitions: readonly TransitionView[];
 }
 
-export interface ResourceView {
+export interface ResourceView extends Pick<ResourceFacts, "builtIn"> {
   readonly name: string;
   readonly description?: string;
   readonly idField: string;

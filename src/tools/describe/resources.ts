@@ -1,10 +1,4 @@
-import {
-  EVENT_RESOURCE,
-  isBuiltIn,
-  type IdRule,
-  type Invariant,
-  type Resource,
-} from "../../core/model/resource.js";
+import type { IdRule, Invariant, Resource } from "../../core/model/resource.js";
 import type { Field } from "../../core/model/value.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
 import { describeField, flatten, nameType } from "./fields.js";
@@ -25,8 +19,8 @@ import { DEFAULT, errorName, noun, rule, shape, type Subject } from "./words.js"
 export function listResources({ model, version }: Subject): Resource[] {
   const routed = new Set(routesOf(model, version).map(({ operation }) => operation.resource));
   return [...model.resources.values()]
-    .filter(({ name }) => !isBuiltIn(name) || (routed.has(name) && name !== EVENT_RESOURCE))
-    .toSorted((a, b) => Number(isBuiltIn(a.name)) - Number(isBuiltIn(b.name)));
+    .filter(({ name, builtIn, holds }) => !builtIn || (routed.has(name) && holds !== "events"))
+    .toSorted((a, b) => Number(a.builtIn ?? false) - Number(b.builtIn ?? false));
 }
 
 function describeId({ kind, prefix, length }: IdRule): string {
@@ -84,7 +78,7 @@ function describeResource(subject: Subject, resource: Resource): string {
   );
   return blocks(
     `### ${noun(resource.name)}`,
-    isBuiltIn(resource.name)
+    resource.builtIn
       ? sentences(sentence(resource.description), `Built in ${DEFAULT}.`)
       : paragraphs(resource.description),
     table(["Field", "Type", "Use", "Notes"], rows),

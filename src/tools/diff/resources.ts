@@ -1,6 +1,6 @@
 import { isList, type Json, type Path } from "../../core/model/json.js";
 import {
-  isBuiltIn,
+  creationOf,
   membersOf as fieldsIn,
   type Operation,
   type Resource,
@@ -115,9 +115,9 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
   const takes = (input: Operation["takes"]): boolean =>
     routes.some(({ operation }) => operation.takes === input);
   const replaced = routes.some(({ replace }) => replace);
-  const [old, now] = Object.values(sides).map(([side, { name }]) => {
+  const [old, now] = Object.values(sides).map(([side, { name, builtIn }]) => {
     const fields = fieldsOf(side.model, side.version, name);
-    return isBuiltIn(name) ? withoutEventTypes(side, fields) : fields;
+    return builtIn ? withoutEventTypes(side, fields) : fields;
   }) as [Fields, Fields];
   const placeOf = ([first = "", ...rest]: readonly string[]): Path => {
     const name = storedName(comparison.after, after, first);
@@ -137,8 +137,7 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
       replaced,
       listed: takes("filters"),
       isSet: (name, side) =>
-        sides[side][1].operations.get("create")?.set.has(storedName(sides[side][0], sides[side][1], name)) ===
-        true,
+        creationOf(sides[side][1]).set.has(storedName(sides[side][0], sides[side][1], name)),
       placeOf,
       isSameResource: (one, other) => successorOf(comparison, one)?.name === other,
     },
@@ -160,7 +159,7 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
   ];
   comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled), RESOURCE_RULES);
   if (before.name !== after.name) report("safe", `is the new name of ${before.name}.`, "was");
-  if (!isBuiltIn(after.name)) compareKeeping(comparison, before, after);
+  if (!after.builtIn) compareKeeping(comparison, before, after);
 }
 
 export function compareResources(comparison: Comparison): void {
@@ -171,14 +170,14 @@ export function compareResources(comparison: Comparison): void {
   for (const [old, now] of pairs) if (now !== undefined) noteAliases(comparison, old, now);
   for (const [old, now] of pairs) {
     if (now !== undefined) compareResource(comparison, old, now);
-    else if (!isBuiltIn(old.name))
+    else if (!old.builtIn)
       reporterFor(comparison, old.name, ["resources", old.name])(
         "risky",
         'is removed. Without "was" on another resource, a migration drops its records.',
       );
   }
   for (const resource of after.model.resources.values()) {
-    if (isBuiltIn(resource.name) || pairs.some(([, now]) => now === resource)) continue;
+    if (resource.builtIn || pairs.some(([, now]) => now === resource)) continue;
     reporterFor(comparison, resource.name, ["resources", resource.name])("safe", "is a new resource.");
   }
 }

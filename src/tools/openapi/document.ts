@@ -4,7 +4,7 @@ import { SetupError } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { changeCase, MEDIA_TYPES } from "../../core/model/requests.js";
-import { isBuiltIn, statesOf, type State } from "../../core/model/resource.js";
+import { statesOf, wordOf, type State } from "../../core/model/resource.js";
 import type { Version } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
@@ -49,10 +49,6 @@ function nameRoute(model: Model, route: Route | PlainRoute, taken: Set<string>):
   return id;
 }
 
-function tagOf(resource: string): string {
-  return resource.replace("$", "");
-}
-
 function explain(
   { operation, description }: Route | PlainRoute,
   { model, version }: Context,
@@ -90,7 +86,7 @@ function describePaths(
       operationId: id,
       summary: summarise(route),
       description: explain(route, context),
-      tags: route.operation && [tagOf(route.operation.resource)],
+      tags: route.operation && [wordOf(route.operation.resource)],
       deprecated: version.deprecated === undefined ? undefined : true,
       security: describeRouteSecurity(model.auth, route),
       ...describeRequest(context, route, id, names),
@@ -151,7 +147,7 @@ export function createOpenApi(model: Model, versionName?: string): JsonObject {
   const context = { model, version, components: new Components() };
   // Records have the first pick of names, and the spec's own before the built-in ones.
   const resources = [...model.resources.values()].toSorted(
-    (a, b) => Number(isBuiltIn(a.name)) - Number(isBuiltIn(b.name)),
+    (a, b) => Number(a.builtIn ?? false) - Number(b.builtIn ?? false),
   );
   for (const { name } of resources) recordSchema(context, name);
 
@@ -163,8 +159,8 @@ export function createOpenApi(model: Model, versionName?: string): JsonObject {
   const tags = resources
     .filter(({ name }) => routes.some(({ operation }) => operation.resource === name))
     .map(({ name, description }) => ({
-      name: tagOf(name),
-      description: description ?? `Records of ${tagOf(name)}.`,
+      name: wordOf(name),
+      description: description ?? `Records of ${wordOf(name)}.`,
     }));
   const { name: title, summary, description } = model.service;
   const document = {

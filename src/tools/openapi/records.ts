@@ -1,7 +1,7 @@
 // Records and events as a version shows them.
 import { shapeOf, type EventShape } from "../../core/model/events.js";
 import { mustGet } from "../../core/model/model.js";
-import { EVENT_RESOURCE, memberOf, type Resource } from "../../core/model/resource.js";
+import { memberOf, type Resource } from "../../core/model/resource.js";
 import { expressionsOf, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
 import { writingFor } from "../../core/values/write.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -70,7 +70,7 @@ export function recordSchema(context: Context, name: string): Schema {
   const { model, version, components } = context;
   const resource = mustGet(model.resources, name);
   return components.define("schemas", `record ${name}`, toName(name), () => {
-    if (name !== EVENT_RESOURCE) return describeRecord(context, resource);
+    if (resource.holds !== "events") return describeRecord(context, resource);
     const events = [...eventTypesOf(model, version)].map((names) => eventSchema(context, ...names));
     return described(union(...events), resource.description);
   });

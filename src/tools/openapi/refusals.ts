@@ -4,7 +4,13 @@ import { hasBody, type PlainRoute, type Route, type RouteAddress } from "../../c
 import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
-import { EVENT_RESOURCE, listRunAfter, type Operation, type Resource } from "../../core/model/resource.js";
+import {
+  cascadeOf,
+  creationOf,
+  listRunAfter,
+  type Operation,
+  type Resource,
+} from "../../core/model/resource.js";
 import { targetsOf } from "../../core/model/value.js";
 import type { Context } from "./context.js";
 
@@ -15,11 +21,11 @@ function listFollowing(model: Model, operation: Operation): string[] {
   const { resource, takes, does } = operation;
   const ids = listRunAfter(operation);
   for (const { children } of takes === "fields" ? mustGet(model.resources, resource).computed.values() : [])
-    if (children?.create === true) ids.push(`${children.resource}.create`);
-  for (const { name, fields } of does === "removes" ? model.resources.values() : [])
-    for (const { type, onDelete } of fields.values())
+    if (children?.create === true) ids.push(creationOf(mustGet(model.resources, children.resource)).id);
+  for (const source of does === "removes" ? model.resources.values() : [])
+    for (const { type, onDelete } of source.fields.values())
       if (targetsOf(type).includes(resource) && (onDelete === "cascade" || onDelete === "unset"))
-        ids.push(`${name}.${onDelete === "cascade" ? "delete" : "update"}`);
+        ids.push(cascadeOf(source, onDelete).id);
   return ids;
 }
 
@@ -39,7 +45,10 @@ function listOwnErrors({ auth, resources }: Model, operation: Operation): string
 }
 
 function listWriteRefusals(model: Model, { operation: first, created }: Route): Names {
-  const reached = new Set([first.id, ...(created === undefined ? [] : [`${first.resource}.create`])]);
+  const reached = new Set([
+    first.id,
+    ...(created === undefined ? [] : [creationOf(mustGet(model.resources, first.resource)).id]),
+  ]);
   const written = new Set<string>();
   const names: Names = [];
   for (const id of reached) {
@@ -72,8 +81,9 @@ function listOperationRefusals({ model }: Context, route: Route): Names {
   const { idempotency } = model.limits;
   const writes = operation.writes;
   const keyed = writes && idempotency.operations.has(operation.id);
+  const { operations } = mustGet(model.resources, operation.resource);
   const stream =
-    operation.id === `${EVENT_RESOURCE}.list` && model.operations.get(`${EVENT_RESOURCE}.stream`);
+    operation.output === "page" && [...operations.values()].find(({ output }) => output === "stream");
   return [
     "malformed_request",
     model.auth.mode !== "none" && "forbidden",

@@ -1,7 +1,7 @@
 // All that a route may answer, by status.
 import type { PlainRoute, Reply, Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
-import { EVENT_RESOURCE } from "../../core/model/resource.js";
+import { mustGet } from "../../core/model/model.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
@@ -38,7 +38,8 @@ function listSuccesses(context: Context, route: Route): Answer[] {
   const answers = [reply, ...(created === undefined ? [] : [created])].flatMap((one) =>
     describeReply(context, one, known, toName(operation.resource, kind)),
   );
-  if (operation.resource === EVENT_RESOURCE && operation.target === "many") answers.push(STREAM);
+  if (mustGet(context.model.resources, operation.resource).holds === "events" && operation.output === "page")
+    answers.push(STREAM);
   if (!operation.writes && operation.output === "record" && reply.headers.has("etag"))
     answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });
   const { operations, status, headers } = context.model.limits.idempotency;

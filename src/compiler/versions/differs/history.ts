@@ -4,7 +4,7 @@ import type { Events } from "../../../core/model/events.js";
 import type { Path } from "../../../core/model/json.js";
 import { mustGet } from "../../../core/model/model.js";
 import { takesFields } from "../../../core/model/operation-kinds.js";
-import { EVENT_RESOURCE, membersOf, type Operation } from "../../../core/model/resource.js";
+import { creatorOf, EVENT_RESOURCE, membersOf, type Operation } from "../../../core/model/resource.js";
 import type { Field } from "../../../core/model/value.js";
 import type { Shape, Version } from "../../../core/model/versions.js";
 import { findOperation, findResource, type Context } from "../../language/context.js";
@@ -82,14 +82,15 @@ export class History {
     const where = [...at, "field"];
     const [owner = "", ...names] = written.split(".");
     if (names.length === 0) return reporter.report(where, "Write RESOURCE.FIELD.");
-    if (owner === EVENT_RESOURCE) return reporter.report(where, "An event has the shape of events.body.");
+    if (this.#context.builtIn.get(owner)?.facts.holds === "events")
+      return reporter.report(where, "An event has the shape of events.body.");
     const resource = findResource(this.#context, owner, where);
     if (resource === undefined) return undefined;
     const newer = this.#records.get(owner) ?? { fields: membersOf(resource), steps: [] };
     // A field keeps its type through renames, which finds it again among the current ones.
     const isSupplied = (field: Field): boolean => {
       const current = [...resource.fields.values()].find(({ type }) => type === field.type) ?? field;
-      return resource.operations.get("create")?.set.has(current.name) !== false;
+      return creatorOf(resource)?.set.has(current.name) !== false;
     };
     this.#records.set(
       owner,

@@ -24,7 +24,7 @@ export function findResource(spec: SpecView, name: string | undefined): Resource
 }
 
 export function listOwnResources(spec: SpecView): ResourceView[] {
-  return spec.resources.filter(({ name }) => !name.startsWith("$"));
+  return spec.resources.filter(({ builtIn }) => !builtIn);
 }
 
 /** A resource's or an operation's name, for reading. */

@@ -4,7 +4,7 @@ import { hasToken, post, setToken, useAction, useData } from "./api.js";
 import { Alert, Badge, Buttons, Dialog, Form, textOf } from "./parts/basics.js";
 import { formatSpan } from "./parts/values.js";
 import { go, linkTo } from "./place.js";
-import { listOwnResources, toTitle, useSession } from "./session.js";
+import { findResource, listOwnResources, toTitle, useSession } from "./session.js";
 
 const THEME = "ninefold.theme";
 
@@ -96,7 +96,7 @@ function Item({
 
 export function Sidebar(): VNode {
   const { spec, status, counts } = useSession();
-  const hooks = spec.subscriptions?.resource;
+  const hooks = findResource(spec, spec.subscriptions?.resource);
   const chooseTheme = (theme: string): void => {
     localStorage.setItem(THEME, theme);
     applyTheme();
@@ -118,8 +118,8 @@ export function Sidebar(): VNode {
         ))}
         <h2>Activity</h2>
         <Item path={["events"]} label="Events" />
-        {hooks?.startsWith("$") && (
-          <Item path={["records", hooks]} label="Webhooks" note={counts?.[hooks]?.total} />
+        {hooks?.builtIn && (
+          <Item path={["records", hooks.name]} label="Webhooks" note={counts?.[hooks.name]?.total} />
         )}
         <Item path={["deliveries"]} label="Deliveries" note={counts?.$delivery?.total} />
         <Item path={["parked"]} label="Parked work" />

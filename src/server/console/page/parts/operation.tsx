@@ -96,7 +96,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
       ) : (
         <Form onSubmit={(data) => run(() => submit(textOf(data, "subject")))}>
           {operation.description && <p class="muted">{operation.description}</p>}
-          {!operation.routed && !resource.name.startsWith("$") && (
+          {!operation.routed && !resource.builtIn && (
             <p class="alert warn">
               No route runs this, so the spec may mean it for its own effects and handlers only.
             </p>
