@@ -19,7 +19,8 @@ import {
   type Resource,
 } from "../../core/model/resource.js";
 import { isSecret, type Expression, type Field, type Values } from "../../core/model/value.js";
-import type { Actor, Grant, Work } from "./work.js";
+import type { Actor } from "./call.js";
+import type { Grant, Work } from "./work.js";
 
 function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
   return actor.caller.id === SYSTEM || (model.auth.allow.get(operation) ?? fallback);

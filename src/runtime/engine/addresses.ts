@@ -1,14 +1,14 @@
 // Holds each webhook-url to the address guard when it is written. Every connection is checked again.
 import { refuseInput, type Violation } from "../../core/model/errors.js";
-import type { Eventual } from "../../core/model/eventual.js";
-import { getOwn, isObject, type Json, type Path } from "../../core/model/json.js";
+import { getOwn, isObject, type Path } from "../../core/model/json.js";
 import { once } from "../../core/model/once.js";
-import type { Operation, Resource } from "../../core/model/resource.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
 import type { Field, Fields, Value, ValueType } from "../../core/model/value.js";
 import { resolveQuickly, type AddressGuard } from "../net/address-guard.js";
 import { holdsType, walkValue } from "../../core/values/constraints.js";
 import { hasFormat, WEBHOOK_URL } from "../../core/values/formats.js";
 import { MOST_VIOLATIONS } from "../../core/values/read.js";
+import type { RecordCall } from "./call.js";
 import type { Change } from "./work.js";
 
 /** One request must not keep the resolver busy. */
@@ -40,16 +40,15 @@ function findUrls(fields: Fields, values: Value | undefined): Found[] {
   return found;
 }
 
-/** The webhook URLs in a body that the guard refuses. It may wait on DNS, so it runs before the transaction. */
-export function checkAddresses(
+/** The call's violations, with the webhook URLs in its body that the guard refuses. Nothing if it has no URL. It may wait on DNS. */
+export async function checkAddresses(
   guard: AddressGuard,
-  resource: Resource,
-  operation: Operation,
-  body: Json,
-): Eventual<Violation[]> {
-  const writesFields = operation.kind === "create" || operation.kind === "update";
-  const found = findUrls(operation.input, body).concat(writesFields ? findUrls(resource.fields, body) : []);
-  return found.length === 0 ? [] : findRefused(guard, found);
+  call: RecordCall,
+): Promise<Violation[] | undefined> {
+  const { operation, selection, body, violations = [] } = call;
+  const own = takesFields(operation) ? findUrls(selection.resource.fields, body) : [];
+  const found = findUrls(operation.input, body).concat(own);
+  return found.length === 0 ? undefined : [...violations, ...(await findRefused(guard, found))];
 }
 
 async function findRefused(guard: AddressGuard, found: readonly Found[]): Promise<Violation[]> {

@@ -1,5 +1,6 @@
 // The steps that every write goes through, whether a request, an effect or a timer started it.
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
+import type { Refusal } from "../../core/model/errors.js";
 import { merge, withValue } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import {
@@ -16,11 +17,12 @@ import { checkAllowed, checkWritable } from "./access.js";
 import { checkStoredAddresses } from "./addresses.js";
 import { chooseState, completeDraft, computeFields, draftRecord } from "./assign.js";
 import { releaseReferrers } from "./cascade.js";
-import { createChildren, findTriggered, runEffect, runTriggered } from "./effects.js";
+import { createChildren, findTriggered, runTriggered } from "./effects.js";
+import { runEffect } from "./effects/table.js";
 import { toRefusal } from "./objections.js";
 import { removeRecord, saveRecord } from "./save.js";
 import { isUnsettled, settle } from "./settle.js";
-import type { Step } from "./step.js";
+import type { Outcome, Step } from "./step.js";
 import type { Work } from "./work.js";
 
 /** Whether the step is a transition that has nothing to do, and is content with that. */
@@ -43,7 +45,7 @@ function findObjection(
     if (!transition.from.includes(state))
       return { ...(transition.wrongState ?? { error: "invalid_state" }), reason, state: String(state) };
   }
-  if (depth > 0 && operation.kind === "update") return undefined;
+  if (depth > 0 && operation.takes === "patch") return undefined;
   const unmet = operation.require.find(({ that }) => !evaluateCondition(that, variables, work.records));
   return (
     unmet && { ...unmet, error: unmet.else, reason: `The ${resource} does not meet a condition of ${name}.` }
@@ -58,7 +60,7 @@ async function assign(
   variables: Variables & { next: Values },
 ): Promise<Values> {
   const { transition, set } = operation;
-  if (operation.kind === "create") return completeDraft(work, resource, set, variables.next, variables);
+  if (operation.does === "makes") return completeDraft(work, resource, set, variables.next, variables);
   const next =
     typeof transition?.to === "object"
       ? { ...variables.next, [transition.field]: await chooseState(work, transition.to, variables) }
@@ -68,17 +70,17 @@ async function assign(
     : merge(next, await computeFields(work, resource.fields, set, merge(variables, { next })));
 }
 
-async function noteFailure(work: Work, { operation }: Step, variables: Variables): Promise<void> {
-  for (const failure of operation.failures ?? []) {
-    if (!(await work.records.resolve(() => evaluateCondition(failure.when, variables, work.records))))
-      continue;
-    const { resource, name } = operation;
-    work.failure ??= await toRefusal(work, failure, {
-      resource,
-      variables,
-      message: `The ${name} of this ${resource} failed.`,
-    });
-  }
+async function findFailure(
+  work: Work,
+  { operation }: Step,
+  variables: Variables,
+): Promise<Refusal | undefined> {
+  const { resource, name, failures = [] } = operation;
+  const failure = await work.records.resolve(() =>
+    failures.find(({ when }) => evaluateCondition(when, variables, work.records)),
+  );
+  const message = `The ${name} of this ${resource} failed.`;
+  return failure && (await toRefusal(work, failure, { resource, variables, message }));
 }
 
 /** The variables of a step's expressions. */
@@ -98,14 +100,14 @@ async function remove(
   return left ?? target;
 }
 
-/** Runs what a stored change sets off, and gives the record as that leaves it. */
+/** Runs what a stored change sets off. */
 async function follow(
   work: Work,
   step: Step,
   input: Values,
   stored: StoredRecord,
   triggered: readonly Trigger[],
-): Promise<StoredRecord> {
+): Promise<Outcome> {
   const { operation, target, depth } = step;
   const resource = mustGet(work.model.resources, operation.resource);
   const id = idOf(resource, stored.values);
@@ -116,17 +118,23 @@ async function follow(
     return variablesOf(work, input, record.values, record.values);
   };
   const idle =
-    operation.kind === "update" &&
+    operation.takes === "patch" &&
     record === target &&
     Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
   if (!idle)
     for (const effect of operation.effects) await runEffect(work, effect, current, depth + 1, perform);
-  for (const trigger of triggered) record = await runTriggered(work, step, trigger, record, perform);
-  if (depth === 0 && operation.failures !== undefined) await noteFailure(work, step, await current());
-  return (await work.records.get(resource, id)) ?? record;
+  let failure: Refusal | undefined;
+  for (const trigger of triggered) {
+    const outcome = await runTriggered(work, step, trigger, record, perform);
+    record = outcome.record;
+    failure ??= outcome.failure;
+  }
+  if (depth === 0 && operation.failures !== undefined)
+    failure ??= await findFailure(work, step, await current());
+  return { record: (await work.records.get(resource, id)) ?? record, failure };
 }
 
-async function perform(work: Work, step: Step): Promise<StoredRecord> {
+async function perform(work: Work, step: Step): Promise<Outcome> {
   const { operation, target, depth } = step;
   const { transition } = operation;
   const resource = mustGet(work.model.resources, operation.resource);
@@ -145,7 +153,7 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
     }
     return ignored ? undefined : findObjection(work, step, variables);
   });
-  if (ignored && target !== undefined) return target;
+  if (ignored && target !== undefined) return { record: target };
   if (objection !== undefined) {
     const { reason: message, state } = objection;
     throw await toRefusal(work, objection, {
@@ -158,27 +166,27 @@ async function perform(work: Work, step: Step): Promise<StoredRecord> {
   }
   const triggered = operation.triggers === undefined ? [] : await findTriggered(work, step, variables);
 
-  if (operation.kind !== "delete" && (operation.set.size > 0 || typeof transition?.to === "object"))
+  if (operation.does !== "removes" && (operation.set.size > 0 || typeof transition?.to === "object"))
     next = await assign(work, resource, step, merge(variables, { next }));
-  const record = await (operation.kind === "delete" && target !== undefined
+  const record = await (operation.does === "removes" && target !== undefined
     ? remove(work, resource, step, target)
     : saveRecord(work, resource, operation, target, next));
   const alone =
     operation.effects.length + triggered.length + resource.computed.size === 0 &&
     operation.failures === undefined;
-  return alone ? record : await follow(work, step, input, record, triggered);
+  return alone ? { record } : await follow(work, step, input, record, triggered);
 }
 
-/** Runs one writing operation with all that it sets off, holds the outcome to the invariants, and gives the record. */
-export async function applyStep(work: Work, step: Step): Promise<StoredRecord> {
+/** Runs one writing operation with all that it sets off, and holds the outcome to the invariants. */
+export async function applyStep(work: Work, step: Step): Promise<Outcome> {
   const first = work.changes.length;
-  const record = await perform(work, step);
+  const outcome = await perform(work, step);
   const resource = mustGet(work.model.resources, step.operation.resource);
   const changes = work.changes.slice(first);
   if (work.addresses !== undefined)
     for (const change of changes)
       checkStoredAddresses(work.addresses, change, change.operation === step.operation);
   if (isUnsettled(work.model, changes))
-    await settle(work, changes, { resource, id: idOf(resource, record.values) });
-  return record;
+    await settle(work, changes, { resource, id: idOf(resource, outcome.record.values) });
+  return outcome;
 }

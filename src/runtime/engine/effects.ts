@@ -14,11 +14,8 @@ import {
 } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { checkConstraints } from "../../core/values/constraints.js";
-import type { Perform, Step } from "./step.js";
+import type { Outcome, Perform, Step } from "./step.js";
 import type { Work } from "./work.js";
-
-export { runEffect } from "./effects/table.js";
-export { completeInput };
 
 /** Creates the children that came with a new record, each as if its sender had asked for it alone. */
 export async function createChildren(
@@ -88,12 +85,12 @@ export async function runTriggered(
   trigger: Trigger,
   record: StoredRecord,
   perform: Perform,
-): Promise<StoredRecord> {
+): Promise<Outcome> {
   const operation = mustGet(work.model.operations, trigger.operation);
   const resource = mustGet(work.model.resources, operation.resource);
   const target = await work.records.get(resource, idOf(resource, record.values));
   const { transition } = operation;
-  if (target === undefined || transition === undefined) return record;
+  if (target === undefined || transition === undefined) return { record };
   const byValue = trigger.when === undefined && step.target !== undefined;
   // A client that sends back the record as it read it asks for nothing, and needs no permission for that.
   if (
@@ -101,7 +98,7 @@ export async function runTriggered(
     transition.repeat !== "error" &&
     target.values[transition.field] === step.extra[transition.field]
   )
-    return target;
+    return { record: target };
   const extra = completeInput(operation, { ...step.fields, ...step.extra });
   const violations: Violation[] = [];
   for (const [name, value = null] of Object.entries(extra))

@@ -2,14 +2,21 @@ import { systemCaller } from "../../core/model/auth.js";
 import type { Clock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
+import type { Operation } from "../../core/model/resource.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import type { Database, Foresight, Sql } from "../../store/database.js";
-import { Sight } from "./access.js";
+import { checkCaller, Sight } from "./access.js";
+import { checkAddresses } from "./addresses.js";
+import type { Actor, Call, Calls, Output, Renderer, Results } from "./call.js";
+import { answer } from "./execute.js";
 import { fireTimer, reportTimer } from "./fire.js";
+import { foreseeWrite } from "./foresee.js";
 import { Overdue, OverdueTimer, Tries } from "./overdue.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
-import type { Actor, Change, Work } from "./work.js";
+import type { Change, Work } from "./work.js";
+
+const AS_IT_IS = { render: (result: unknown): unknown => result };
 
 export interface Commit {
   readonly tenant: string;
@@ -18,7 +25,7 @@ export interface Commit {
   readonly enqueued: boolean;
 }
 
-/** Gives operations their transaction and their moment in time. */
+/** Runs operations, each in its transaction and at one moment in time. */
 export class Engine {
   readonly model: Model;
   readonly database: Database;
@@ -46,18 +53,55 @@ export class Engine {
     return { caller: systemCaller(tenant), version: this.model.versions.current.name };
   }
 
+  /** Refuses a caller whom the operation's rule refuses whatever they send. `execute` does too; this can come sooner. */
+  checkCaller(actor: Actor, operation: Operation): void {
+    checkCaller(this.model, actor, operation, this.clock.now(actor.caller.tenant));
+  }
+
+  /**
+   * The one way to run an operation: selects, replays, validates, allows, changes, renders and publishes, in one
+   * commit. `tries` is for the engine's own calls, where a write fires the timers that stand in its way.
+   */
+  execute<O extends Output>(actor: Actor, call: Call<O>): Promise<Results[O]>;
+  execute<O extends Output, T>(
+    actor: Actor,
+    call: Call<O>,
+    renderer: Renderer<Results[O], T>,
+    tries?: Tries,
+  ): Promise<T>;
+  async execute<O extends Output>(
+    actor: Actor,
+    call: Call<O>,
+    renderer: Renderer<Results[O], unknown> = AS_IT_IS,
+    tries?: Tries,
+  ): Promise<unknown> {
+    this.checkCaller(actor, call.operation);
+    if (!call.operation.writes) return await this.read(actor, (work) => answer(work, call, renderer));
+    const asked: Calls[Output] = call;
+    const sent = asked.output === "record" ? asked : undefined;
+    // Slow work comes before the commit opens.
+    const violations = sent && this.#addresses && (await checkAddresses(this.#addresses, sent));
+    const checked = violations === undefined ? call : { ...call, violations };
+    return await this.#commit(
+      actor,
+      (work) => answer(work, checked, renderer),
+      tries ?? new Tries(),
+      asked.output === "firing" ? asked.timer.due : undefined,
+      sent && ((sql): Promise<unknown>[] => foreseeWrite(sql, this.model, actor, sent)),
+    );
+  }
+
+  /** For the runtime's own work that is no operation, such as rendering a delivery. */
   read<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
     return task(this.#begin(this.database.reader, actor, this.clock.now(actor.caller.tenant)));
   }
 
-  /** Runs `task` in one commit with its events. It may run more than once, so it must do nothing but its work. */
-  write<T>(actor: Actor, task: (work: Work) => Promise<T>, foresee?: Foresight): Promise<T> {
-    return this.#commit(actor, task, new Tries(), undefined, foresee);
-  }
-
-  /** Like `write`, for a job that fell due: as the system, and with `due` as its moment. */
-  writeAt<T>(tenant: string, due: number, task: (work: Work) => Promise<T>, tries: Tries): Promise<T> {
-    return this.#commit(this.system(tenant), task, tries, due);
+  /**
+   * Likewise, such as seeding: runs `task` in one commit with its events. It may run more than once, so it must do
+   * nothing but its work.
+   */
+  write<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
+    return this.#commit(actor, task, new Tries());
   }
 
   #begin(sql: Sql, actor: Actor, now: number, overdue?: Overdue): Work {

@@ -1,16 +1,15 @@
 // Fires one timer: for the worker whose turn it is, or for a write that finds it overdue.
 import type { Clock } from "../../core/model/clock.js";
 import { Unavailable } from "../../core/model/errors.js";
+import type { Model } from "../../core/model/model.js";
 import type { Observation, Observer } from "../../core/model/observation.js";
+import { bareOperation } from "../../core/model/resource.js";
 import type { Database } from "../../store/database.js";
 import { putTimer, takeTimer, type StoredTimer } from "../../store/timers.js";
-import { applyStep } from "./apply.js";
-import { completeInput } from "./effects.js";
+import type { Actor, Renderer, TimerCall } from "./call.js";
 import { explainFailure, Unmet } from "./objections.js";
 import { Tries } from "./overdue.js";
-import { parseId } from "./replay.js";
 import { findRetryTime } from "./retry.js";
-import type { Work } from "./work.js";
 
 const RETRIES = [1000, 10_000, 60_000, 600_000, 3_600_000];
 
@@ -18,28 +17,23 @@ type Report = Extract<Observation, { kind: "timer" }>;
 
 /** What firing needs of the engine, whose own writes fire timers. */
 interface Host {
+  readonly model: Model;
   readonly database: Database;
   readonly clock: Clock;
   readonly observe: Observer;
-  writeAt<T>(tenant: string, due: number, task: (work: Work) => Promise<T>, tries: Tries): Promise<T>;
+  system(tenant: string): Actor;
+  execute(
+    actor: Actor,
+    call: TimerCall,
+    renderer: Renderer<boolean, boolean>,
+    tries: Tries,
+  ): Promise<boolean>;
 }
 
 export function reportTimer(timer: StoredTimer, outcome: Report["outcome"], reason?: string): Report {
   const { tenant, resource, transition, record } = timer;
   const operation = `${resource}.${transition}`;
   return { kind: "timer", tenant, operation, record, outcome, ...(reason !== undefined && { reason }) };
-}
-
-/** It is taken in its transition's own commit, so it needs no lease to fire only once. Tells whether it ran. */
-async function runTransition(work: Work, timer: StoredTimer): Promise<boolean> {
-  const { model, sql, records } = work;
-  const operation = model.operations.get(`${timer.resource}.${timer.transition}`);
-  const resource = model.resources.get(timer.resource);
-  if (!(await takeTimer(sql, timer)) || operation?.transition?.timer === undefined) return false;
-  const target = resource && (await records.get(resource, parseId(resource, timer.record)));
-  if (target === undefined) return false;
-  await applyStep(work, { operation, target, fields: {}, extra: completeInput(operation, {}), depth: 0 });
-  return true;
 }
 
 /** A timer whose `require` is false is dropped. Any other is put off, and in the end parked. */
@@ -65,8 +59,20 @@ export async function fireTimer(
   tries = new Tries(),
   early = false,
 ): Promise<boolean> {
+  const { tenant, resource, transition } = timer;
+  // The spec may have lost the transition since the timer was set.
+  const known = host.model.operations.get(`${resource}.${transition}`);
+  const operation =
+    known?.transition === undefined ? bareOperation(resource, "transition", transition) : known;
   try {
-    if (await host.writeAt(timer.tenant, timer.due, (work) => runTransition(work, timer), tries))
+    if (
+      await host.execute(
+        host.system(tenant),
+        { output: "firing", operation, timer },
+        { render: (fired) => fired },
+        tries,
+      )
+    )
       host.observe(reportTimer(timer, "fired"));
     return true;
   } catch (error) {

@@ -3,7 +3,8 @@ import { isFilledBySet } from "../../core/model/filled.js";
 import { getOwn, isList, isObject, isSame, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import type { Operation, Resource } from "../../core/model/resource.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
+import type { Operation, Resource, StoredRecord } from "../../core/model/resource.js";
 import {
   isSecret,
   type Field,
@@ -24,8 +25,9 @@ import {
   type Reading,
 } from "../../core/values/read.js";
 import { writingFor } from "../../core/values/write.js";
+import type { Echo, RecordCall } from "./call.js";
 import { checkRefs, listNewRefs } from "./refs.js";
-import { completeReplacement, findEcho, mayRead, type Updating } from "./replacement.js";
+import { completeReplacement, findEcho, mayRead } from "./replacement.js";
 import type { Input } from "./step.js";
 import type { Work } from "./work.js";
 
@@ -33,7 +35,7 @@ const NO_FIELDS: Fields = new Map();
 
 /** The record's fields that a request to this operation may name. */
 function fieldsOffered(resource: Resource, operation: Operation): Fields {
-  return operation.kind === "create" || operation.kind === "update" ? resource.fields : NO_FIELDS;
+  return takesFields(operation) ? resource.fields : NO_FIELDS;
 }
 
 /** Whether what was sent gives a value to a secret member, at any depth. */
@@ -74,26 +76,27 @@ function isMissing(field: Field, operation: Operation, fields: Values): boolean 
   const lacking =
     field.name in fields
       ? fields[field.name] === undefined
-      : operation.kind === "create" && field.default === undefined && field.generate === undefined;
+      : operation.takes === "fields" && field.default === undefined && field.generate === undefined;
   return lacking && !isFilledBySet(operation, field.name);
 }
 
-/** The parts of a command that say what is to be written. */
-export interface Sent extends Updating {
-  readonly operation: Operation;
-  readonly body: Json;
+/** What is known before a call's body is read. */
+export interface Submission {
+  readonly target?: StoredRecord;
+  /** Field values that a new record gets, whatever the body says. */
   readonly fixed?: Values;
+  readonly echo?: Echo;
 }
 
-/** Reads a request's body, in the current version's shape, and adds all that is wrong with it to `violations`. */
+/** Reads a call's body, and adds all that is wrong with it to `violations`. */
 export async function readInput(
   work: Work,
-  resource: Resource,
-  command: Sent,
-  before: Values | undefined,
+  { operation, selection, body = {}, replace = false, keep }: RecordCall,
+  { target, fixed = {}, echo }: Submission,
   violations: Violation[],
 ): Promise<Input> {
-  const { operation, body, fixed = {}, replace = false } = command;
+  const { resource } = selection;
+  const before = target?.values;
   const fields: Record<string, Value | undefined> = {};
   const extra: Record<string, Value> = {};
   if (!isObject(body)) {
@@ -102,12 +105,12 @@ export async function readInput(
   }
   const usual = work.model.endpoints.time.input;
   const whole = { time: usual, patch: false, violations };
-  const reading = { time: usual, patch: operation.kind === "update" && !replace, violations };
+  const reading = { time: usual, patch: operation.takes === "patch" && !replace, violations };
   const offered = fieldsOffered(resource, operation);
   const prior =
     before === undefined || offered.size === 0
       ? undefined
-      : { stored: before, echo: await findEcho(work, resource, before, body, command) };
+      : { stored: before, echo: await findEcho(work, resource, before, body, replace, echo) };
   const guessed: string[] = [];
   const refs: ReturnType<typeof listNewRefs> = [];
   for (const name of Object.keys(body)) {
@@ -147,7 +150,7 @@ export async function readInput(
     checkConstraints(mustGet(resource.fields, name).type, value, [name], violations);
   }
   if (replace && prior !== undefined)
-    await completeReplacement(work, resource, fields, prior.stored, prior.echo, command.keep);
+    await completeReplacement(work, resource, fields, prior.stored, prior.echo, keep);
   for (const field of listDemanded(offered))
     if (isMissing(field, operation, fields)) violations.push(missing([field.name]));
   for (const { name, type, required, time, default: fallback } of operation.input.values()) {

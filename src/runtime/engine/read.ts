@@ -1,17 +1,11 @@
-import { Refusal } from "../../core/model/errors.js";
 import { mustGet } from "../../core/model/model.js";
 import { allOf, type Condition, type Query } from "../../core/model/query.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { countMatches, listRecords } from "../../store/records.js";
 import { isReadable, isVisible, restrictQuery, visibleRecords } from "./access.js";
+import { notFound, type PageResult } from "./call.js";
 import type { Work } from "./work.js";
-
-export function notFound(resource: Resource): Refusal {
-  return new Refusal("not_found", `There is no such ${resource.name.replace("$", "")}.`, {
-    resource: resource.name,
-  });
-}
 
 function isMatch(work: Work, resource: Resource, key: Values, values: Values): boolean {
   for (const name in key) if (values[name] !== key[name]) return false;
@@ -35,14 +29,12 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
   throw notFound(resource);
 }
 
-export interface Page {
-  readonly records: readonly StoredRecord[];
-  /** In the direction of travel: with `before`, whether there are earlier records. */
-  readonly hasMore: boolean;
-}
-
 /** One page of the records that the caller can see. */
-export async function readPage(work: Work, resource: Resource, query: Query): Promise<Page> {
+export async function readPage(
+  work: Work,
+  resource: Resource,
+  query: Query,
+): Promise<Pick<PageResult, "records" | "hasMore">> {
   const where = allOf([
     visibleRecords(work, resource, true),
     restrictQuery(work, resource, query.where, query.order),

@@ -20,7 +20,8 @@ import { findRecord } from "../../store/records.js";
 import { findSubscriber, forgetSubscriber, keepSubscriber } from "../../store/subscribers.js";
 import { Sight } from "./access.js";
 import { readFact } from "./subscriptions.js";
-import type { Actor, Change, Work } from "./work.js";
+import type { Actor } from "./call.js";
+import type { Change, Work } from "./work.js";
 
 /** What is known of a caller. A rule that reads what is missing is an error, and so has not said yes. */
 export type Recipient = Partial<Caller>;
@@ -164,7 +165,7 @@ export async function identifySubscriber(
 /** Whether the URL is a field that any caller who may see the record could have changed. */
 function isOpenToChange(model: Model, resource: Resource, event: Values, destination: string): boolean {
   const operation = event.operation as string;
-  if (model.operations.get(operation)?.kind === "create" || isPrivate(model, resource)) return false;
+  if (model.operations.get(operation)?.does === "makes" || isPrivate(model, resource)) return false;
   const target = model.events.emittedBy
     .get(operation)
     ?.flatMap(({ targets }) => targets)

@@ -172,9 +172,15 @@ export class Records implements Lookup, Derivation {
     return this.#wanted === undefined ? (result as T) : this.#loadWanted().then(() => this.resolve(compute));
   }
 
-  /** The same for many items at once, so that what they need is loaded together. */
+  /** Maps `items`, in `resolve`, so that what they all need is loaded together. */
+  each<Item, T>(items: readonly Item[], compute: (item: Item) => T): T[] {
+    const results = items.map((item) => this.#attempt(compute, item) as T);
+    if (this.#wanted !== undefined) throw NOT_LOADED;
+    return results;
+  }
+
   resolveEach<Item, T>(items: readonly Item[], compute: (item: Item) => T): Eventual<T[]> {
-    return this.resolve(() => items.map((item) => this.#attempt(compute, item) as T));
+    return this.resolve(() => this.each(items, compute));
   }
 
   // CEL swallows some errors, so what was noted as wanted decides, not what was thrown.

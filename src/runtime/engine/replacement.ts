@@ -8,20 +8,8 @@ import { toSentFields } from "../../core/values/echo.js";
 import { isVerbatim, writeValue, writingFor } from "../../core/values/write.js";
 import { isReadable } from "./access.js";
 import { computeFields } from "./assign.js";
+import type { Echo, RecordCall } from "./call.js";
 import type { Work } from "./work.js";
-
-/** How a body stands to the record that it updates. */
-export interface Updating {
-  /**
-   * The body is the whole record: a field that it leaves out goes back to its default. Where clients supply
-   * ids, a record that is missing is created, and comes back with `created` set on the work.
-   */
-  readonly replace?: boolean;
-  /** Paths that a replacement leaves as they are stored, such as fields that its version lacks. */
-  readonly keep?: readonly (readonly string[])[];
-  /** For a sender who sees a record otherwise than as its `wire` fields: the body that would send back what they see. */
-  readonly echoOf?: (wire: JsonObject, record: Values) => Eventual<JsonObject>;
-}
 
 export function mayRead(work: Work, record: Values | undefined, field: Field): Eventual<boolean> {
   return work.records.resolve(() => isReadable(work, record, field));
@@ -33,11 +21,12 @@ export async function findEcho(
   resource: Resource,
   record: Values,
   body: JsonObject,
-  { replace, echoOf }: Updating,
+  replace: boolean,
+  echoOf: Echo | undefined,
 ): Promise<JsonObject> {
   const { time, unset } = work.model.endpoints;
   const writing = { time: time.output, unset };
-  const whole = replace === true || echoOf !== undefined;
+  const whole = replace || echoOf !== undefined;
   const wire: Record<string, Json> = {};
   for (const name of whole ? resource.fields.keys() : Object.keys(body)) {
     const field = resource.fields.get(name);
@@ -47,7 +36,8 @@ export async function findEcho(
     if (value !== undefined) wire[name] = writeValue(field.type, value, writingFor(field, writing));
     else if (unset === "null") wire[name] = null;
   }
-  return echoOf === undefined ? toSentFields(resource.fields, wire, time) : await echoOf(wire, record);
+  if (echoOf === undefined) return toSentFields(resource.fields, wire, time);
+  return await work.records.resolve(() => echoOf(wire, record, work));
 }
 
 /** `value`, with what `stored` has at `path`. An object that has been removed stays removed. */
@@ -72,7 +62,7 @@ export async function completeReplacement(
   fields: Record<string, Value | undefined>,
   before: Values,
   echo: JsonObject,
-  keep: Updating["keep"] = [],
+  keep: RecordCall["keep"] = [],
 ): Promise<void> {
   for (const field of resource.fields.values()) {
     const { name, default: fallback } = field;

@@ -6,21 +6,12 @@ import type { Id } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
 import { findReplay, putReplay, type Replay, type ReplayKey } from "../../store/replays.js";
 import { isVisible } from "./access.js";
-import { notFound } from "./read.js";
-import type { Actor, Work } from "./work.js";
+import { notFound, type Actor, type Repeatable } from "./call.js";
+import type { Work } from "./work.js";
 
 /** An id that was stored as text. */
 export function parseId(resource: Resource, text: string): Id {
   return mustGet(resource.fields, resource.id.field).type.kind === "integer" ? Number(text) : text;
-}
-
-/** An idempotency key, with what makes its request this one and no other. */
-export interface Repeatable {
-  readonly key: string;
-  /** `ADDRESS.CONTENT`. */
-  readonly fingerprint: string;
-  /** For a caller without credentials, what stands in for their name. */
-  readonly visitor?: string;
 }
 
 function toReplayKey(

@@ -4,16 +4,7 @@ import { Refusal } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
-
-/** Some revisions, or any at all. */
-export type Revisions = readonly number[] | "*";
-
-export interface Preconditions {
-  /** The record must exist, at one of these revisions. */
-  readonly revisions?: Revisions;
-  /** It must not. */
-  readonly excluded?: Revisions;
-}
+import type { RecordCall } from "./call.js";
 
 /** The resources in which a record can take another's address: by an id that clients give, by a unique key, or by being the first. */
 const listReplaceable = once(
@@ -36,10 +27,10 @@ export function firstRevision(model: Model, { name }: Resource): number {
 }
 
 export function checkRevision(
-  { name }: Resource,
+  { selection, revisions = "*", excluded = [] }: RecordCall,
   { revision }: StoredRecord,
-  { revisions = "*", excluded = [] }: Preconditions,
 ): void {
+  const { name } = selection.resource;
   const refuse = (fact: string): Refusal =>
     new Refusal("precondition_failed", `The ${name} ${fact}.`, { resource: name });
   if (revisions !== "*" && !revisions.includes(revision)) throw refuse("has changed since it was read");

@@ -79,7 +79,7 @@ export async function saveRecord(
 ): Promise<StoredRecord> {
   const before = stored?.values;
   const changed = listChanged(resource, before, values);
-  if (stored !== undefined && changed.length === 0 && operation.kind === "update") return stored;
+  if (stored !== undefined && changed.length === 0 && operation.takes === "patch") return stored;
   checkRequired(resource, before, values);
   for (const key of resource.keys)
     if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);

@@ -1,3 +1,4 @@
+import type { Refusal } from "../../core/model/errors.js";
 import type { Operation, StoredRecord } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import type { Work } from "./work.js";
@@ -23,8 +24,14 @@ export interface Step extends Input {
   readonly deleting?: Set<string>;
 }
 
-/** Runs a step with all that it sets off, and gives the record as they leave it. */
-export type Perform = (work: Work, step: Step) => Promise<StoredRecord>;
+export interface Outcome {
+  /** As the step, and all that it set off, leave it. */
+  readonly record: StoredRecord;
+  /** The error that the caller is to get, although the step commits. */
+  readonly failure?: Refusal;
+}
+
+export type Perform = (work: Work, step: Step) => Promise<Outcome>;
 
 /** How far effects may set off further effects, and how many changes one commit may hold. */
 export const EFFECT_LIMITS = { depth: 16, changes: 10_000 } as const;

@@ -1,16 +1,14 @@
 // Runs an operation as the system, for `ninefold run` and for handlers.
 import type { Engine } from "./engine.js";
-import { notFound, readPage } from "./read.js";
-import { runCommand } from "./run.js";
-import type { Work } from "./work.js";
+import { readId, selectAll, selectById } from "./call.js";
 import { Refusal, refuseInput, SetupError, type Violation } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import type { Operation, Resource } from "../../core/model/resource.js";
+import type { Operation, Resource, StoredRecord } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import { isNested, type Field, type Id, type Values } from "../../core/model/value.js";
-import { readText, readValue, unknownField } from "../../core/values/read.js";
+import { readValue, unknownField } from "../../core/values/read.js";
 import { writeValue } from "../../core/values/write.js";
 
 export interface SystemRun {
@@ -53,10 +51,10 @@ export function findRunnable(model: Model, { operation: name, id }: SystemRun): 
   return operation;
 }
 
-async function listMatching(work: Work, resource: Resource, input: Json): Promise<Values[]> {
+function toCondition(model: Model, resource: Resource, input: Json): Condition {
   if (!isObject(input)) throw refuseInput([{ path: [], code: "type", detail: "must be an object" }]);
   const violations: Violation[] = [];
-  const reading = { time: work.model.endpoints.time.input, patch: false, violations };
+  const reading = { time: model.endpoints.time.input, patch: false, violations };
   const conditions = Object.entries(input).map(([field, sent = null]): Condition => {
     const type = resource.fields.get(field)?.type;
     if (type === undefined) violations.push(unknownField([field], resource.fields.keys()));
@@ -66,11 +64,33 @@ async function listMatching(work: Work, resource: Resource, input: Json): Promis
     return false;
   });
   if (violations.length > 0) throw refuseInput(violations);
-  const order = { field: resource.createdField, descending: false };
-  const page = await readPage(work, resource, { where: allOf(conditions), order, limit: MOST_LISTED });
-  if (page.hasMore)
-    throw new SetupError(`More than ${MOST_LISTED} records match. Name more fields in the input.`);
-  return page.records.map(({ values }) => values);
+  return allOf(conditions);
+}
+
+async function runCall(engine: Engine, operation: Operation, request: SystemRun): Promise<Json> {
+  const { model } = engine;
+  const { tenant, id, input: body = {}, secrets = false } = request;
+  const actor = engine.system(tenant);
+  const resource = mustGet(model.resources, operation.resource);
+  const isShown = ({ writeOnly, shownOnce }: Field): boolean =>
+    secrets || (writeOnly !== true && (shownOnce !== true || operation.does === "makes"));
+  const show = ({ values }: StoredRecord): Json => showValues(model, resource, values, isShown);
+  const all = selectAll(resource);
+  if (operation.target === "many") {
+    const [where, order] = [
+      toCondition(model, resource, body),
+      { field: resource.createdField, descending: false },
+    ];
+    const call = { output: "page", operation, selection: all, where, order, limit: MOST_LISTED } as const;
+    const { records, hasMore } = await engine.execute(actor, call);
+    if (hasMore)
+      throw new SetupError(`More than ${MOST_LISTED} records match. Name more fields in the input.`);
+    return records.map(show);
+  }
+  const selection = id === undefined ? all : selectById(resource, readId(resource, String(id)));
+  const { record, failure } = await engine.execute(actor, { output: "record", operation, selection, body });
+  if (failure !== undefined) throw failure;
+  return show(record);
 }
 
 /** There is no error template here to show the violations, so the message does. */
@@ -83,41 +103,10 @@ function spellOut(error: unknown, operation: Operation): unknown {
   return new Refusal(error.code, message, error.facts);
 }
 
-/**
- * Runs any operation, whether it has a route or not. It skips `allow` and nothing else. Gives the record, or
- * for `list` the records, oldest first. A refusal rejects, with the error's name as its `code`.
- *
- * @example
- * await runAsSystem(service.engine, { tenant: "acme", operation: "order.ship", id, input: { carrier: "post" } });
- */
+/** `Service.run`, for where there is only an engine. */
 export async function runAsSystem(engine: Engine, request: SystemRun): Promise<Json> {
-  const { model } = engine;
-  const { tenant, id, input: body = {}, secrets = false } = request;
-  const operation = findRunnable(model, request);
-  const resource = mustGet(model.resources, operation.resource);
-  const isShown = ({ writeOnly, shownOnce }: Field): boolean =>
-    secrets || (writeOnly !== true && (shownOnce !== true || operation.kind === "create"));
-  const show = (values: Values): Json => showValues(model, resource, values, isShown);
-  const task = async (work: Work): Promise<{ readonly result: Json; readonly failure?: Refusal }> => {
-    if (operation.target === "many") return { result: (await listMatching(work, resource, body)).map(show) };
-    const { name, type } = mustGet(resource.fields, resource.id.field);
-    const value = id === undefined ? undefined : readText(type, String(id), "rfc3339");
-    if (id !== undefined && value === undefined) throw notFound(resource);
-    const { values } = await runCommand(work, {
-      operation,
-      key: id === undefined ? {} : { [name]: value },
-      body,
-    });
-    return { result: show(values), failure: work.failure };
-  };
-  try {
-    const actor = engine.system(tenant);
-    const { result, failure } = await (operation.writes
-      ? engine.write(actor, task)
-      : engine.read(actor, task));
-    if (failure !== undefined) throw failure;
-    return result;
-  } catch (error) {
+  const operation = findRunnable(engine.model, request);
+  return await runCall(engine, operation, request).catch((error: unknown) => {
     throw spellOut(error, operation);
-  }
+  });
 }

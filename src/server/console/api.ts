@@ -2,11 +2,11 @@
 import { z } from "zod";
 import { presentKey } from "../../runtime/auth/credentials.js";
 import type { IssuedKey, StoredKey } from "../../runtime/auth/keyring.js";
-import type { Work } from "../../runtime/engine/work.js";
 import { malformed } from "../http/message.js";
 import { isCallerName } from "../../core/model/auth.js";
 import { Refusal, refuseInput } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
+import type { Resource } from "../../core/model/resource.js";
 import type { Service } from "../service/service.js";
 import { tableName } from "../../store/layout.js";
 import { listTenants, listTimers } from "../../store/overview.js";
@@ -74,9 +74,8 @@ function readPageNumber(query: URLSearchParams): number {
   throw malformed('"page" must be a whole number from 1.');
 }
 
-function reading(task: (work: Work, call: Call) => Promise<object>): (call: Call) => Promise<object> {
-  return (call) =>
-    call.service.engine.read(call.service.engine.system(call.tenant), (work) => task(work, call));
+function resourceOf({ service, query }: Call): Resource {
+  return findResource(service.model, query.get("resource") ?? "");
 }
 
 function showKey(
@@ -117,27 +116,27 @@ export const ROUTES: Readonly<Record<string, (call: Call) => object | Promise<ob
     );
     return { data: [...new Set([...(sandbox?.tenants.list().slice(0, MOST_TENANTS) ?? []), ...stored])] };
   },
-  "GET counts": reading(countAll),
-  "GET records": reading(async (work, { query }) =>
-    searchRecords(work, findResource(work.model, query.get("resource") ?? ""), {
-      filters: query.getAll("where"),
-      sort: query.get("sort") ?? undefined,
-      page: readPageNumber(query),
+  "GET counts": ({ service, tenant }) => countAll(service.engine, tenant),
+  "GET records": (call) =>
+    searchRecords(call.service.engine, call.tenant, resourceOf(call), {
+      filters: call.query.getAll("where"),
+      sort: call.query.get("sort") ?? undefined,
+      page: readPageNumber(call.query),
     }),
-  ),
-  "GET record": reading(async (work, { query }) =>
-    readRecord(work, findResource(work.model, query.get("resource") ?? ""), query.get("id") ?? ""),
-  ),
-  "GET history": reading(async (work, { query }) =>
-    readHistory(work, findResource(work.model, query.get("resource") ?? ""), query.get("id") ?? ""),
-  ),
-  "GET events": reading(async (work, { query, origin }) =>
-    listEvents(work, { type: query.get("type") ?? undefined, page: readPageNumber(query), origin }),
-  ),
-  "GET timers": reading(async ({ sql, tenant }, { query }) => {
-    const timers = await listTimers(sql, tenant, query.has("parked"), PAGE + 1);
+  "GET record": (call) =>
+    readRecord(call.service.engine, call.tenant, resourceOf(call), call.query.get("id") ?? ""),
+  "GET history": (call) =>
+    readHistory(call.service.engine, call.tenant, resourceOf(call), call.query.get("id") ?? ""),
+  "GET events": ({ service, tenant, query, origin }) =>
+    listEvents(service.engine, tenant, {
+      type: query.get("type") ?? undefined,
+      page: readPageNumber(query),
+      origin,
+    }),
+  "GET timers": async ({ service, tenant, query }) => {
+    const timers = await listTimers(service.engine.database.reader, tenant, query.has("parked"), PAGE + 1);
     return { data: timers.slice(0, PAGE).map(showTimer), hasMore: timers.length > PAGE };
-  }),
+  },
   "GET keys": async ({ service, tenant }) => ({
     data: (await service.keys.list(tenant))
       .toReversed()

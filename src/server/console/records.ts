@@ -1,15 +1,27 @@
 // Reads and writes records as the system.
+import {
+  readId,
+  selectAll,
+  selectById,
+  type PageCall,
+  type RecordCall,
+  type Scene,
+} from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
-import { countRecords, locate, notFound, readPage } from "../../runtime/engine/read.js";
-import { runCommand } from "../../runtime/engine/run.js";
-import type { Work } from "../../runtime/engine/work.js";
 import { evaluateCondition } from "../../core/expression/evaluate.js";
 import { malformed } from "../http/message.js";
 import { Refusal, SpecFault } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import { idOf, type Operation, type Resource, type State } from "../../core/model/resource.js";
+import {
+  idOf,
+  standardOperation,
+  type Operation,
+  type Resource,
+  type State,
+  type StoredRecord,
+} from "../../core/model/resource.js";
 import { isNested, isSecret, type Field, type Values } from "../../core/model/value.js";
 import { renderFields, viewOf } from "../../core/render/record.js";
 import { listTimersOf } from "../../store/timers.js";
@@ -31,10 +43,19 @@ export function findResource(model: Model, name: string): Resource {
   throw new Refusal("not_found", `The spec has no resource ${quote(name)}.`);
 }
 
-export function readKey(resource: Resource, id: string): Values {
-  const value = readText(mustGet(resource.fields, resource.id.field).type, id, "rfc3339");
-  if (value === undefined) throw notFound(resource);
-  return { [resource.id.field]: value };
+/** Asks for records of any resource, also one whose spec has no list. Newest first, unless `query` has an order. */
+export function pageOf(
+  resource: Resource,
+  query: Pick<PageCall, "where" | "limit"> & Partial<PageCall>,
+): PageCall {
+  const order = { field: resource.createdField, descending: true };
+  return {
+    output: "page",
+    operation: standardOperation(resource, "list"),
+    selection: selectAll(resource),
+    order,
+    ...query,
+  };
 }
 
 /** A filter or an order would give a secret away, a guess at a time. */
@@ -66,43 +87,46 @@ export interface Search {
 }
 
 export async function searchRecords(
-  work: Work,
+  engine: Engine,
+  tenant: string,
   resource: Resource,
   search: Search,
 ): Promise<Listed<JsonObject>> {
   const { sort = `-${resource.createdField}` } = search;
-  const { records, hasMore } = await readPage(work, resource, {
+  const call = pageOf(resource, {
     where: allOf(search.filters.map((filter) => readFilter(resource, filter))),
     order: { field: findComparable(resource, sort.replace(/^-/, "")).name, descending: sort.startsWith("-") },
-    offset: (search.page - 1) * PAGE,
+    start: { offset: (search.page - 1) * PAGE },
     limit: PAGE,
   });
+  const { records, hasMore } = await engine.execute(engine.system(tenant), call);
   return { data: records.map(({ values }) => showFields(resource.fields, values)), hasMore };
 }
 
-export async function countAll(work: Work): Promise<Counts> {
+export async function countAll(engine: Engine, tenant: string): Promise<Counts> {
   const counts: Record<string, Counts[string]> = {};
-  for (const resource of [...work.model.resources.values()].filter(isBrowsable)) {
+  for (const resource of [...engine.model.resources.values()].filter(isBrowsable)) {
+    const count = (where: Condition): Promise<number> =>
+      engine.execute(engine.system(tenant), pageOf(resource, { where, limit: 0, counted: true }), {
+        render: ({ total = 0 }) => total,
+      });
     const states: Counts[string]["states"] = {};
     for (const { field, values } of resource.states) {
       const entries: [string, number][] = [];
-      for (const value of values)
-        entries.push([String(value), await countRecords(work, resource, { op: "eq", field, value })]);
+      for (const value of values) entries.push([String(value), await count({ op: "eq", field, value })]);
       states[field] = Object.fromEntries(entries);
     }
     const [first] = Object.values(states);
-    const total = first
-      ? Object.values(first).reduce((a, b) => a + b, 0)
-      : await countRecords(work, resource, true);
+    const total = first ? Object.values(first).reduce((a, b) => a + b, 0) : await count(true);
     counts[resource.name] = { total, states };
   }
   return counts;
 }
 
 /** An expression that fails must not keep an operator from the record that makes it fail. */
-export async function unlessFaulty<T>(work: Work, evaluate: () => T): Promise<T | undefined> {
+export function unlessFaulty<T>(evaluate: () => T): T | undefined {
   try {
-    return await work.records.resolve(evaluate);
+    return evaluate();
   } catch (error) {
     if (error instanceof SpecFault) return undefined;
     throw error;
@@ -110,39 +134,53 @@ export async function unlessFaulty<T>(work: Work, evaluate: () => T): Promise<T 
 }
 
 /** The first condition that the record fails, whatever the form may say. */
-async function findObstacle(work: Work, operation: Operation, self: Values): Promise<string | undefined> {
-  for (const { that } of operation.require) {
-    if (["input", "next", "caller"].some((name) => name in that.variables)) continue;
-    const holds = await unlessFaulty(work, () =>
-      evaluateCondition(that, { ...work.variables, self }, work.records),
-    );
-    if (holds === false) return that.source;
-  }
-  return undefined;
+function findObstacle({ variables, records }: Scene, operation: Operation, self: Values): string | undefined {
+  return operation.require.find(
+    ({ that }) =>
+      !["input", "next", "caller"].some((name) => name in that.variables) &&
+      unlessFaulty(() => evaluateCondition(that, { ...variables, self }, records)) === false,
+  )?.that.source;
 }
 
-export async function readRecord(work: Work, resource: Resource, id: string): Promise<RecordView> {
-  const { model } = work;
-  const { values, revision } = await locate(work, resource, readKey(resource, id));
+function showRecord(
+  scene: Scene,
+  resource: Resource,
+  { values, revision }: StoredRecord,
+): Omit<RecordView, "timers"> {
+  const { model } = scene;
   const actions: RecordView["actions"][number][] = [];
   for (const operation of resource.operations.values()) {
     const { transition } = operation;
     if (operation.target !== "one" || !isOffered(model, operation)) continue;
     if (transition?.from.includes(values[transition.field] as State) === false) continue;
-    actions.push({ operation: operation.id, blocked: await findObstacle(work, operation, values) });
+    actions.push({ operation: operation.id, blocked: findObstacle(scene, operation, values) });
   }
-  const view = viewOf(work, model.versions.current);
-  const wire = await unlessFaulty(work, () => renderFields(view, resource, values));
+  const wire = unlessFaulty(() => renderFields(viewOf(scene, model.versions.current), resource, values));
   const computed = [...resource.computed.values()].map(
     ({ name, wireName }) => [name, wire?.[wireName ?? name]] as const,
   );
-  const timers = await listTimersOf(work.sql, work.tenant, resource.name, String(idOf(resource, values)));
   return {
     values: { ...showFields(resource.fields, values), ...Object.fromEntries(computed) },
     revision,
     actions,
-    timers: timers.map(showTimer),
   };
+}
+
+export async function readRecord(
+  engine: Engine,
+  tenant: string,
+  resource: Resource,
+  text: string,
+): Promise<RecordView> {
+  const id = readId(resource, text);
+  const operation = standardOperation(resource, "get");
+  const shown = await engine.execute(
+    engine.system(tenant),
+    { output: "record", operation, selection: selectById(resource, id) },
+    { render: ({ record }, scene) => showRecord(scene, resource, record) },
+  );
+  const timers = await listTimersOf(engine.database.reader, tenant, resource.name, String(id));
+  return { ...shown, timers: timers.map(showTimer) };
 }
 
 export interface Run {
@@ -162,30 +200,30 @@ export async function runOperation(engine: Engine, tenant: string, run: Run): Pr
   if (operation === undefined || !isOffered(model, operation))
     throw new Refusal("not_found", `The console offers no operation ${quote(run.operation)}.`);
   const resource = mustGet(model.resources, operation.resource);
-  const command = {
+  const { time } = model.endpoints;
+  const call: RecordCall = {
+    output: "record",
     operation,
-    key: operation.target === "one" ? readKey(resource, run.id ?? "") : {},
-    body: toInput(
-      new Map([...resource.fields, ...operation.input]),
-      run.input ?? {},
-      model.endpoints.time.input,
-    ),
-    // An operator sees more than a client does, so what looks unchanged on the wire may be an edit.
-    echoOf: (_: JsonObject, record: Values): JsonObject =>
-      toInput(resource.fields, showFields(resource.fields, record), model.endpoints.time.input),
+    selection:
+      operation.target === "one" ? selectById(resource, readId(resource, run.id ?? "")) : selectAll(resource),
+    body: toInput(new Map([...resource.fields, ...operation.input]), run.input ?? {}, time.input),
     revisions: run.revision === undefined ? undefined : [run.revision],
+    subject: run.subject,
   };
   const actor = { ...engine.system(tenant), requestId: createId("console_") };
-  const caller = { ...actor.caller, id: run.subject ?? actor.caller.id };
-  const { values, failure } = await engine.write(actor, async (own) => {
-    const work = { ...own, variables: { ...own.variables, caller } };
-    return { ...(await runCommand(work, command)), failure: work.failure };
+  const {
+    record: { values },
+    failure,
+  } = await engine.execute(actor, call, {
+    render: (result) => result,
+    // An operator sees more than a client does, so what looks unchanged on the wire may be an edit.
+    echo: (_, record) => toInput(resource.fields, showFields(resource.fields, record), time.input),
   });
   const once = [...resource.fields.values()].filter(
     ({ shownOnce, writeOnly }) =>
       shownOnce === true &&
       writeOnly !== true &&
-      (operation.kind === "create" || operation.id === model.events.webhooks.subscriptions?.rotate),
+      (operation.does === "makes" || operation.id === model.events.webhooks.subscriptions?.rotate),
   );
   return {
     id: String(idOf(resource, values)),

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { Revisions } from "../../runtime/engine/revisions.js";
+import type { Revisions } from "../../runtime/engine/call.js";
 import { headerOf, type WireReply, type WireRequest } from "./message.js";
 
 /** The record's revision, then a checksum that tells its representations apart. */

@@ -1,8 +1,7 @@
 // Server-sent events. A stream reads the log, so it sees every node's commits and buffers nothing for a slow reader.
 import { Readable } from "node:stream";
-import { checkCaller, isListed, maySeeEvent } from "../../runtime/engine/access.js";
 import type { Engine } from "../../runtime/engine/engine.js";
-import type { Actor, Work } from "../../runtime/engine/work.js";
+import { type Actor, type Scene } from "../../runtime/engine/call.js";
 import type { Caller } from "../../core/model/auth.js";
 import type { Eventual } from "../../core/model/eventual.js";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
@@ -11,11 +10,10 @@ import type { Values } from "../../core/model/value.js";
 import { eventTypeIn } from "../../core/model/versions.js";
 import { viewOf } from "../../core/render/record.js";
 import { renderLogged } from "../../core/render/event-log.js";
-import { findEventPosition, findLatestEvent, readEventsAfter } from "../../runtime/engine/event-log.js";
 import { quote } from "../../core/values/text.js";
 import { headerOf, malformed, type Admitted, type Exchange, type WireReply } from "./message.js";
 import { QueryParameters } from "./query.js";
-import { acceptsStream, listsEvents, STREAM_HEADERS } from "./reconnect.js";
+import { STREAM_HEADERS } from "./reconnect.js";
 
 /** Checks a request's credentials again. */
 export type Recheck = (exchange: Exchange) => Eventual<{ readonly caller: Caller }>;
@@ -24,12 +22,6 @@ const TICK_MS = 200;
 const RECHECK_MS = 1000;
 const PAGE = 100;
 const MOST_STREAMS_PER_CALLER = 100;
-
-async function maySee(work: Work, operation: Operation, event: Values): Promise<boolean> {
-  if (!(await isListed(work, operation, event))) return false;
-  const resource = work.model.resources.get(event.resource as string);
-  return resource !== undefined && maySeeEvent(work, resource, event.data as Values);
-}
 
 class EventStream extends Readable {
   readonly #engine: Engine;
@@ -59,6 +51,10 @@ class EventStream extends Readable {
     this.#types = types;
     this.#position = position;
     this.actor = exchange.actor;
+  }
+
+  get operation(): Operation {
+    return this.#exchange.route.operation;
   }
 
   override _read(): void {
@@ -114,17 +110,24 @@ class EventStream extends Readable {
       if (Date.now() - this.#checkedAt >= RECHECK_MS) await this.#checkCredentials();
       if (!this.#behind) break;
       this.#behind = false;
-      const text = await engine.read(this.actor, async (work) => {
-        const events = await readEventsAfter(work, this.#position, PAGE);
-        const shown: Values[] = [];
-        for (const { values } of events)
-          if (this.#wants(values) && (await maySee(work, this.#exchange.route.operation, values)))
-            shown.push(values);
-        const messages = await work.records.resolveEach(shown, (values) => this.#format(work, values));
-        this.#position = events.at(-1)?.seq ?? this.#position;
-        if (events.length === PAGE) this.#behind = true;
-        return messages.join("");
+      const call = {
+        output: "stream",
+        operation: this.operation,
+        after: this.#position,
+        limit: PAGE,
+      } as const;
+      const { text, position, hasMore } = await engine.execute(this.actor, call, {
+        render: ({ events, position, hasMore }, scene) => {
+          const wanted = events.filter((event) => this.#wants(event));
+          return {
+            text: scene.records.each(wanted, (event) => this.#format(scene, event)).join(""),
+            position,
+            hasMore,
+          };
+        },
       });
+      this.#position = position;
+      if (hasMore) this.#behind = true;
       if (text !== "") this.#send(text);
     } while (this.#behind);
     if (Date.now() - this.#sentAt >= engine.model.events.stream.heartbeat) this.#send(":\n\n");
@@ -132,7 +135,6 @@ class EventStream extends Readable {
 
   async #checkCredentials(): Promise<void> {
     const exchange = this.#exchange;
-    const { model, clock } = this.#engine;
     const { url } = exchange.request;
     // The first check took its key out of the query.
     const { caller } = await this.#recheck({
@@ -142,7 +144,7 @@ class EventStream extends Readable {
     if (caller.tenant !== this.actor.caller.tenant)
       throw new Refusal("unauthenticated", "The tenant has changed.");
     this.actor = { ...this.actor, caller };
-    checkCaller(model, this.actor, exchange.route.operation, clock.now(caller.tenant));
+    this.#engine.checkCaller(this.actor, this.operation);
     this.#checkedAt = Date.now();
   }
 
@@ -153,16 +155,12 @@ class EventStream extends Readable {
     return this.#types.length === 0 || this.#types.includes(eventTypeIn(versions, version, type as string));
   }
 
-  #format(work: Work, values: Values): string {
-    const type = eventTypeIn(work.model.versions, this.#exchange.version, values.type as string);
-    const view = viewOf(work, this.#exchange.version, { request: this.#exchange.variable });
+  #format(scene: Scene, values: Values): string {
+    const type = eventTypeIn(scene.model.versions, this.#exchange.version, values.type as string);
+    const view = viewOf(scene, this.#exchange.version, { request: this.#exchange.variable });
     const data = JSON.stringify(renderLogged(view, values, this.#engine.observe));
     return `id: ${values.id as string}\nevent: ${type}\ndata: ${data}\n\n`;
   }
-}
-
-function asksForStream({ route: { operation }, request }: Admitted): boolean {
-  return listsEvents(operation) && (operation.output === "stream" || acceptsStream(request));
 }
 
 /** The open streams of one node. */
@@ -171,21 +169,16 @@ export class EventStreams {
   readonly #recheck: Recheck;
   readonly #byTenant = new Map<string, Set<EventStream>>();
   readonly #looking = new Set<string>();
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout | undefined;
   readonly #unsubscribe: () => void;
   #closed = false;
 
   constructor(engine: Engine, recheck: Recheck) {
     this.#engine = engine;
     this.#recheck = recheck;
-    this.#timer = setInterval(() => this.#byTenant.forEach((_, tenant) => void this.#look(tenant)), TICK_MS);
     this.#unsubscribe = engine.onCommit(({ tenant }) => {
       if (this.#byTenant.has(tenant)) void this.#look(tenant);
     });
-  }
-
-  intercept(exchange: Admitted, next: () => Promise<WireReply>): Promise<WireReply> {
-    return asksForStream(exchange) ? this.#open(exchange) : next();
   }
 
   close(): void {
@@ -197,12 +190,15 @@ export class EventStreams {
 
   /** One query serves all of a tenant's streams. */
   async #look(tenant: string): Promise<void> {
-    if (this.#looking.has(tenant)) return;
+    const [first] = this.#byTenant.get(tenant) ?? [];
+    if (first === undefined || this.#looking.has(tenant)) return;
     this.#looking.add(tenant);
     const engine = this.#engine;
-    const latest = await engine.read(engine.system(tenant), findLatestEvent).catch(() => undefined);
+    const latest = await engine
+      .execute(engine.system(tenant), { output: "stream", operation: first.operation, limit: 0 })
+      .catch(() => undefined);
     this.#looking.delete(tenant);
-    for (const stream of this.#byTenant.get(tenant) ?? []) stream.advance(latest?.seq);
+    for (const stream of this.#byTenant.get(tenant) ?? []) stream.advance(latest?.position);
   }
 
   #readTypes(query: QueryParameters, { version }: Admitted): string[] {
@@ -214,23 +210,21 @@ export class EventStreams {
     return types;
   }
 
-  async #open(exchange: Admitted): Promise<WireReply> {
-    const { actor, request } = exchange;
+  async open(exchange: Admitted): Promise<WireReply> {
+    const { actor, request, route } = exchange;
     const { tenant, id } = actor.caller;
     const query = new QueryParameters(exchange.query);
     const types = this.#readTypes(query, exchange);
     const fromQuery = query.take("last_event_id");
     query.refuseRest();
     const asked = headerOf(request, "last-event-id") || fromQuery;
-    const start = await this.#engine.read(actor, async (work) =>
-      asked === undefined
-        ? ((await findLatestEvent(work)) ?? { id: "0", seq: 0 })
-        : { id: asked, seq: asked === "0" ? 0 : await findEventPosition(work, asked) },
-    );
-    if (start.seq === undefined)
-      throw malformed(
-        `The log has no event ${quote(start.id)} to resume from. It may have expired; 0 starts at the oldest.`,
-      );
+    const call = {
+      output: "stream",
+      operation: route.operation,
+      after: asked === "0" ? 0 : asked,
+      limit: 0,
+    } as const;
+    const start = await this.#engine.execute(actor, call);
     if (request.method === "HEAD") return { status: 200, headers: STREAM_HEADERS };
     // Nothing would feed or end a stream that opened now.
     if (this.#closed) throw new Refusal("unavailable", "The service is stopping.", { retryAfter: 1 });
@@ -242,14 +236,19 @@ export class EventStreams {
       throw new Refusal("rate_limited", `A caller may have ${MOST_STREAMS_PER_CALLER} streams open.`, {
         retryAfter: 1,
       });
-    const stream = new EventStream(this.#engine, exchange, this.#recheck, types, start.seq);
+    const stream = new EventStream(this.#engine, exchange, this.#recheck, types, start.position);
+    // Other nodes tell nobody of their commits.
+    this.#timer ??= setInterval(
+      () => this.#byTenant.forEach((_, tenant) => void this.#look(tenant)),
+      TICK_MS,
+    );
     this.#byTenant.set(tenant, streams.add(stream));
     stream.once("close", () => {
       streams.delete(stream);
       if (streams.size === 0) this.#byTenant.delete(tenant);
     });
     // The id makes a client that reconnects before its first event resume from here.
-    stream.push(`retry: 1000\nid: ${start.id}\n\n`);
+    stream.push(`retry: 1000\nid: ${start.id ?? 0}\n\n`);
     return { status: 200, headers: STREAM_HEADERS, stream };
   }
 }

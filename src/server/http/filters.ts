@@ -1,12 +1,11 @@
-import { readPage } from "../../runtime/engine/read.js";
-import type { Work } from "../../runtime/engine/work.js";
+import type { Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderTemplate } from "../../core/expression/template.js";
 import { isList } from "../../core/model/json.js";
 import { operatorsOf, type Filter, type Operator } from "../../core/model/lists.js";
-import { mustGet } from "../../core/model/model.js";
-import { allOf, type Condition } from "../../core/model/query.js";
-import { idOf, type Resource } from "../../core/model/resource.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { allOf, toKey, type Condition } from "../../core/model/query.js";
+import { type Resource } from "../../core/model/resource.js";
 import { expressionsOf, type Field } from "../../core/model/value.js";
 import { quote } from "../../core/values/text.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -14,7 +13,6 @@ import { filtersOf } from "../../core/wire/filters.js";
 import { anyOf, checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
 import type { Admitted } from "./message.js";
 import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
-import { describeRequest } from "./variables.js";
 
 interface Use {
   readonly filter: Filter;
@@ -32,27 +30,20 @@ function findUse(filters: ReadonlyMap<string, Filter>, parameter: string): Use |
   return { filter: base, operator: parameter.slice(open + 1, -1), parameter };
 }
 
-/** The field is a ref to a record that the caller can see, and whose `key` is one of these. */
-async function matchThrough(
-  work: Work,
+/** The field is a ref to a record whose `key` is one of these. */
+function matchThrough(
+  model: Model,
   { version }: Admitted,
   [field, key]: readonly [Field, string],
   texts: readonly string[],
   dialect: Dialect,
-): Promise<Condition> {
+): Condition {
   if (field.type.kind !== "ref") return false;
-  const parent = mustGet(work.model.resources, field.type.to);
-  const inParent = { ...dialect, lens: lensOf(work.model, version, parent.name) };
-  const values = texts.map((text) => readOperand(mustGet(parent.fields, key), text, inParent));
-  const { records } = await readPage(work, parent, {
-    where: { op: "in", field: key, values },
-    order: { field: parent.createdField, descending: false },
-    limit: values.length,
-  });
-  return isOneOf(
-    field,
-    records.map((record) => idOf(parent, record.values)),
-  );
+  const resource = mustGet(model.resources, field.type.to);
+  const inParent = { ...dialect, lens: lensOf(model, version, resource.name) };
+  const values = texts.map((text) => readOperand(mustGet(resource.fields, key), text, inParent));
+  const where = { op: "in", field: key, values } as const;
+  return { op: "related", own: field.name, resource, other: resource.id.field, where };
 }
 
 function split({ route }: Admitted, { filter, operator }: Use, texts: readonly string[]): readonly string[] {
@@ -62,13 +53,18 @@ function split({ route }: Admitted, { filter, operator }: Use, texts: readonly s
 }
 
 /** A filter's default as text in a request, or nothing where its expressions give nothing. */
-function readDefault(work: Work, exchange: Admitted, resource: Resource, use: Use): string[] | undefined {
+function readDefault(
+  model: Model,
+  exchange: Admitted,
+  resource: Resource,
+  use: Use,
+  variables: () => Variables,
+): string[] | undefined {
   const { fields, default: templates = [] } = use.filter;
-  const time = resource.fields.get(fields[0] ?? "")?.time ?? work.model.endpoints.time.input;
+  const time = resource.fields.get(fields[0] ?? "")?.time ?? model.endpoints.time.input;
   const given = templates.flatMap((template): (readonly string[])[] => {
     if (template.kind === "literal") return [split(exchange, use, [template.value as string])];
-    const variables = { ...work.variables, request: describeRequest(exchange) };
-    const value = renderTemplate(template, variables, NO_RECORDS, { time, unset: "omit" }) ?? null;
+    const value = renderTemplate(template, variables(), NO_RECORDS, { time, unset: "omit" }) ?? null;
     if (value === null) return [];
     return [
       (isList(value) ? value : [value]).map((one) => (typeof one === "string" ? one : JSON.stringify(one))),
@@ -84,15 +80,14 @@ function mayDrift({ default: templates = [] }: Filter): boolean {
     .some(({ variables }) => "now" in variables || "request" in variables);
 }
 
-async function toCondition(
-  work: Work,
+function toCondition(
+  model: Model,
   exchange: Admitted,
   resource: Resource,
   { filter, operator: written, parameter }: Use,
   texts: readonly string[],
   version = exchange.version,
-): Promise<Condition> {
-  const { model } = work;
+): Condition {
   const lens = lensOf(model, version, resource.name);
   if (filter.all !== undefined && written === (filter.operator ?? "eq") && texts.includes(filter.all))
     return true;
@@ -112,7 +107,7 @@ async function toCondition(
       throw badParameter(parameter, `cannot be ${quote(unknown)}. Choose from: ${words}`, unknown);
     }
     if (through !== undefined)
-      conditions.push(await matchThrough(work, exchange, [field, through], texts, dialect));
+      conditions.push(matchThrough(model, exchange, [field, through], texts, dialect));
     else if (values === undefined) conditions.push(compare(field, operator, texts, dialect));
     else
       conditions.push(
@@ -129,13 +124,13 @@ async function toCondition(
  * Takes the filters from the query. The order of the parameters does not show in the result. The defaults
  * that may drift come apart, as a cursor cannot be held to them.
  */
-export async function readFilters(
-  work: Work,
+export function readFilters(
+  model: Model,
   exchange: Admitted,
   resource: Resource,
   query: QueryParameters,
-): Promise<[steady: Condition, drifting?: Condition]> {
-  const { model } = work;
+  variables: () => Variables,
+): [steady: Condition, drifting?: Condition] {
   const { route, version } = exchange;
   const filters = filtersOf(model, exchange);
   const conditions: Condition[] = [];
@@ -147,18 +142,18 @@ export async function readFilters(
     const texts = query.takeAll(parameter).filter((text) => text !== "" || route.request.empty !== "ignore");
     if (texts.length === 0) continue;
     used.add(use.filter);
-    conditions.push(await toCondition(work, exchange, resource, use, split(exchange, use, texts)));
+    conditions.push(toCondition(model, exchange, resource, use, split(exchange, use, texts)));
   }
   for (const filter of route.list.filters.values()) {
     if (used.has(filter)) continue;
     if (filter.required) throw badParameter(filter.name, "is required");
     if (filter.default === undefined) continue;
     const use = { filter, operator: filter.operator ?? "eq", parameter: filter.name };
-    const texts = readDefault(work, exchange, resource, use);
+    const texts = readDefault(model, exchange, resource, use, variables);
     if (texts === undefined) continue;
     if (use.operator === "eq" && texts.length !== 1) use.operator = "in";
     // A default is written in the words of the current version.
-    const condition = await toCondition(work, exchange, resource, use, texts, model.versions.current);
+    const condition = toCondition(model, exchange, resource, use, texts, model.versions.current);
     (mayDrift(filter) ? drifting : conditions).push(condition);
   }
   // In one order, so that a cursor holds whether a default is sent or left out.
@@ -168,5 +163,5 @@ export async function readFilters(
 }
 
 function byText(a: Condition, b: Condition): number {
-  return JSON.stringify(a) < JSON.stringify(b) ? -1 : 1;
+  return toKey(a) < toKey(b) ? -1 : 1;
 }

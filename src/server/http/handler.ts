@@ -1,17 +1,16 @@
 import type { Authenticate } from "../../runtime/auth/authenticator.js";
-import { checkCaller } from "../../runtime/engine/access.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderHeaders } from "../../core/expression/template.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { RateCounter } from "../../core/model/limits.js";
-import type { AddressGuard } from "../../runtime/net/address-guard.js";
 import { writingOf } from "../../core/render/record.js";
 import { createId } from "../../core/values/random.js";
 import { formatDuration } from "../../core/values/units.js";
 import { allRoutes } from "../../core/versions/view.js";
 import { cacheGuardFor } from "./caching.js";
 import { replyWithError } from "./errors.js";
+import type { EventStreams } from "./event-stream.js";
 import type { Admitted, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
@@ -25,7 +24,7 @@ export interface HandlerParts {
   readonly engine: Engine;
   readonly authenticate: Authenticate;
   readonly rates: RateCounter;
-  readonly guard: AddressGuard;
+  readonly streams: EventStreams;
   /** Stands around every request but those for own routes, before any check. */
   readonly gate: (exchange: Exchange, next: () => Promise<WireReply>) => Promise<WireReply>;
   /** The first is outermost. */
@@ -59,7 +58,7 @@ function timedOut(milliseconds: number): Refusal {
 }
 
 export function createHandler(parts: HandlerParts): Handler {
-  const { engine, authenticate, rates, guard, gate, interceptors, ownRoutes } = parts;
+  const { engine, authenticate, rates, streams, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
   const router = new Router([...allRoutes(model), ...model.endpoints.plainRoutes]);
   const writing = writingOf(model);
@@ -68,7 +67,7 @@ export function createHandler(parts: HandlerParts): Handler {
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
-    (exchange: Admitted) => perform(engine, guard, exchange),
+    (exchange: Admitted) => perform(engine, streams, exchange),
   );
 
   function answer(exchange: Exchange): Promise<WireReply> {
@@ -99,9 +98,8 @@ export function createHandler(parts: HandlerParts): Handler {
     const version = findVersion(model.versions, exchange, pinned);
     exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id, origin: request.origin };
     await checkRates(model, rates, exchange, route.operation, caller);
-    const now = clock.now(caller.tenant);
-    if (route.operation !== undefined) checkCaller(model, exchange.actor, route.operation, now);
-    exchange.version = checkVersion(model.versions, exchange, version, now);
+    if (route.operation !== undefined) engine.checkCaller(exchange.actor, route.operation);
+    exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
     return await (route.operation === undefined
       ? answerPlainly(engine, exchange, route)
       : operate(exchange as Admitted));

@@ -1,19 +1,11 @@
 import { hash } from "node:crypto";
-import { describeStandpoint } from "../../runtime/engine/grants.js";
-import { parseId, recallReply, rememberReply, type Repeatable } from "../../runtime/engine/replay.js";
-import type { Work } from "../../runtime/engine/work.js";
-import { renderHeaders } from "../../core/expression/template.js";
+import type { Repeatable } from "../../runtime/engine/call.js";
 import { ANONYMOUS } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import { toCanonicalJson, type Json } from "../../core/model/json.js";
-import { merge } from "../../core/model/merge.js";
 import type { Model } from "../../core/model/model.js";
-import type { Resource } from "../../core/model/resource.js";
-import type { Id } from "../../core/model/value.js";
-import { writingOf, type Expansion } from "../../core/render/record.js";
 import { isUnstorable } from "../../core/values/text.js";
-import { headerOf, type Admitted, type WireReply } from "./message.js";
-import { checkRepeat, type StoredReply } from "./repeats.js";
+import { headerOf, type Admitted } from "./message.js";
 import { findText, type Inputs, type Sent } from "./sent.js";
 import { oncePerRoute } from "../../core/wire/per-route.js";
 
@@ -72,35 +64,4 @@ export function toRepeatable(
   if (actor.caller.id !== ANONYMOUS) return { key, fingerprint };
   // Strangers may pick the same key, unless it is random, and then it must still work after a change of network.
   return { key, fingerprint, visitor: digest([fingerprint, looksRandom(key) ? "" : request.address]) };
-}
-
-/** The reply to a request that has been carried out under this key already. */
-export async function findRepeat(
-  work: Work,
-  exchange: Admitted,
-  resource: Resource,
-  repeatable: Repeatable,
-  expansion: Expansion,
-): Promise<WireReply | undefined> {
-  const replay = await recallReply(work, resource, repeatable);
-  if (replay === undefined) return undefined;
-  const reply = JSON.parse(replay.reply) as StoredReply;
-  await checkRepeat(work, exchange, resource, parseId(resource, replay.record), expansion, reply);
-  const { headers: marks, status = reply.status } = work.model.limits.idempotency;
-  const variables = { request: exchange.variable };
-  return {
-    body: reply.body,
-    status: reply.failed === true || reply.body === undefined ? reply.status : status,
-    headers: renderHeaders(marks, variables, work.records, writingOf(work.model), { ...reply.headers }),
-  };
-}
-
-/** Stores a reply in the commit that it reports. `id` is that of the record which it shows. */
-export function keepForRepeat(work: Work, repeatable: Repeatable, id: Id, reply: WireReply): Promise<void> {
-  const kept: StoredReply = merge(reply, {
-    failed: work.failure && (true as const),
-    grants: work.guard.grants,
-    standpoint: describeStandpoint(work),
-  });
-  return rememberReply(work, repeatable, id, JSON.stringify(kept));
 }

@@ -1,36 +1,24 @@
-// From the parameters of a list to the query for one page.
-import { locate } from "../../runtime/engine/read.js";
-import type { Work } from "../../runtime/engine/work.js";
+// From the parameters of a list to the call for one page.
+import { readId, type PageCall, type Start } from "../../runtime/engine/call.js";
+import type { Variables } from "../../core/expression/evaluate.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { ListSettings } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { allOf, type Order, type Position, type Query } from "../../core/model/query.js";
+import { type Order } from "../../core/model/query.js";
 import type { Resource } from "../../core/model/resource.js";
-import type { Id } from "../../core/model/value.js";
-import { readText } from "../../core/values/read.js";
 import { quote } from "../../core/values/text.js";
-import { parseCursor, toPosition, type Cursor } from "./cursor.js";
+import { parseCursor } from "../../core/wire/cursor.js";
 import { readFilters } from "./filters.js";
 import { filtersOf, offeredFields } from "../../core/wire/filters.js";
 import type { Admitted } from "./message.js";
 import { badParameter, type Pair, type QueryParameters } from "./query.js";
-import { selectCondition } from "./select.js";
+import { readSelection } from "./select.js";
 
-export interface Listing {
-  readonly query: Query;
-  /** What its cursors are held to. */
-  readonly steady: Pick<Query, "where" | "order">;
-  /** How many records come before the page, or with `query.before`, before its end. Zero where nobody knows. */
-  readonly offset: number;
+export interface PageRequest {
+  readonly call: PageCall;
   /** The parameters that its cursors carry. */
   readonly carried: readonly Pair[];
 }
-
-/** Where a request says its page starts. */
-type Start =
-  | { readonly cursor: Cursor }
-  | { readonly item: string; readonly parameter: string; readonly backwards: boolean }
-  | { readonly offset: number };
 
 function readLimit(
   { name, default: usual, max, above }: ListSettings["limit"],
@@ -43,7 +31,16 @@ function readLimit(
   throw badParameter(name, `must be a whole number from 1 to ${max}`, text);
 }
 
-function readStart(list: ListSettings, limit: number, query: QueryParameters): Start {
+function besideItem(resource: Resource, text: string, parameter: string, backwards: boolean): Start {
+  const { code, message, facts } = badParameter(
+    parameter,
+    `names no ${resource.name.replace("$", "")}`,
+    text,
+  );
+  return { id: readId(resource, text), backwards, unknown: { code, message, facts } };
+}
+
+function readStart(list: ListSettings, resource: Resource, limit: number, query: QueryParameters): Start {
   const found: [string, Start][] = [];
   const offer = (parameter: string | undefined, read: (text: string, parameter: string) => Start): void => {
     // An empty one is what some clients send for the first page.
@@ -64,7 +61,7 @@ function readStart(list: ListSettings, limit: number, query: QueryParameters): S
   for (const name of by.includes("cursor") ? new Set([cursor.name, cursor.before]) : [])
     offer(name, (text, parameter) => ({ cursor: parseCursor(parameter, text) }));
   for (const name of by.includes("id") ? [id.after, id.before] : [])
-    offer(name, (item, parameter) => ({ item, parameter, backwards: parameter === id.before }));
+    offer(name, (text, parameter) => besideItem(resource, text, parameter, parameter === id.before));
   if (by.includes("offset")) offer(offset.name, counting(0, 1));
   if (by.includes("page")) offer(page.name, counting(page.first, limit));
   const [first, second] = found;
@@ -110,62 +107,29 @@ function readOrder(model: Model, exchange: Admitted, query: QueryParameters): Or
   throw new Refusal("malformed_request", message, { parameter: name, value: sent });
 }
 
-async function findItem(
-  work: Work,
-  resource: Resource,
-  order: Order,
-  [parameter, text]: Pair,
-): Promise<Position> {
-  const id = readText(mustGet(resource.fields, resource.id.field).type, text, "rfc3339") as Id | undefined;
-  const unknown = (): never => {
-    throw badParameter(parameter, `names no ${resource.name.replace("$", "")}`, text);
-  };
-  const record = await locate(work, resource, { [resource.id.field]: id ?? unknown() }).catch(
-    (error: unknown) => {
-      if (error instanceof Refusal) unknown();
-      throw error;
-    },
-  );
-  return { seq: record.seq, value: record.values[order.field] };
-}
-
 /** Takes the rest of the parameters, as a list's. */
-export async function readListing(
-  work: Work,
+export function readPageRequest(
+  model: Model,
   exchange: Admitted,
-  resource: Resource,
   parameters: QueryParameters,
-): Promise<Listing> {
-  const { model } = work;
-  const { list, request, selector } = exchange.route;
+  variables: () => Variables,
+): PageRequest {
+  const { list, request, operation } = exchange.route;
+  const resource = mustGet(model.resources, operation.resource);
   const limit = readLimit(list.limit, parameters);
-  const start = readStart(list, limit, parameters);
+  const start = readStart(list, resource, limit, parameters);
   if ("cursor" in start && list.cursor.carriesQuery) {
     const sent = new Set(parameters.pairs.map(([name]) => name));
     parameters.add(start.cursor.carried.filter(([name]) => !sent.has(name)));
   }
   const carried = list.cursor.carriesQuery ? parameters.pairs : [];
   const order = readOrder(model, exchange, parameters);
-  const [filters, drifting] = await readFilters(work, exchange, resource, parameters);
+  const [where, drifting] = readFilters(model, exchange, resource, parameters, variables);
   parameters.finish(request, () => [...filtersOf(model, exchange).keys()]);
-  const where = allOf([await selectCondition(work, exchange, selector), filters]);
-  const steady = { where, order };
-  const common = { where: drifting === undefined ? where : allOf([where, drifting]), order, limit };
-  if ("offset" in start)
-    return {
-      query: start.offset === 0 ? common : { ...common, offset: start.offset },
-      steady,
-      offset: start.offset,
-      carried,
-    };
-  const [position, { backwards }, offset] =
-    "cursor" in start
-      ? [toPosition(resource, steady, start.cursor), start.cursor, start.cursor.offset]
-      : [await findItem(work, resource, order, [start.parameter, start.item]), start, 0];
+  const selection = readSelection(model, exchange, variables);
+  const { counted } = list;
   return {
-    query: backwards ? { ...common, before: position } : { ...common, after: position },
-    steady,
-    offset,
+    call: { output: "page", operation, selection, where, drifting, order, limit, start, counted },
     carried,
   };
 }

@@ -1,4 +1,4 @@
-import type { Work } from "../../runtime/engine/work.js";
+import type { Scene } from "../../runtime/engine/call.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
 import { PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
@@ -28,40 +28,40 @@ function listReaders(model: Model, { route, version }: Admitted): readonly Route
 }
 
 function follow(
-  work: Work,
+  scene: Scene,
   resource: Resource,
   values: Values,
   [name = "", ...rest]: readonly string[],
 ): Value | undefined {
   const field = mustGet(resource.fields, name);
   const [{ type }, value] = [field, values[name]];
-  if (value === undefined || isSecret(field) || !work.guard.reads(resource, values, field)) return undefined;
+  if (value === undefined || isSecret(field) || !scene.guard.reads(resource, values, field)) return undefined;
   if (rest.length === 0 || type.kind !== "ref")
-    return writeValue(type, value, { time: field.time ?? work.model.endpoints.time.input, unset: "omit" });
-  const parent = mustGet(work.model.resources, type.to);
+    return writeValue(type, value, { time: field.time ?? scene.model.endpoints.time.input, unset: "omit" });
+  const parent = mustGet(scene.model.resources, type.to);
   if (rest[0] === parent.id.field && rest.length === 1) return value;
-  const found = work.records.find(type.to, value as Id);
-  return found !== undefined && work.guard.sees(parent, found)
-    ? follow(work, parent, found, rest)
+  const found = scene.records.find(type.to, value as Id);
+  return found !== undefined && scene.guard.sees(parent, found)
+    ? follow(scene, parent, found, rest)
     : undefined;
 }
 
-/** Where a record can be read, or failing that, below the path that made it. Run it in `resolve`. */
-export function locationOf(work: Work, exchange: Admitted, resource: Resource, values: Values): string {
+/** Where a record can be read, or failing that, below the path that made it. */
+export function locationOf(scene: Scene, exchange: Admitted, resource: Resource, values: Values): string {
   const valueOf = ({ name, field, equals }: Parameter): Value | undefined => {
-    if (field !== undefined) return follow(work, resource, values, field);
+    if (field !== undefined) return follow(scene, resource, values, field);
     const sent = exchange.parameters.get(name);
     if (sent !== undefined || equals === undefined)
       return sent ?? (name === VERSION_PARAMETER ? exchange.version.name : undefined);
     return computeValue(
       equals.value,
       STRING,
-      { ...work.variables, request: describeRequest(exchange) },
+      { ...scene.variables, request: describeRequest(exchange) },
       NO_RECORDS,
     );
   };
   for (const { path, parameters } of remember(exchange.route, exchange.version, () =>
-    listReaders(work.model, exchange),
+    listReaders(scene.model, exchange),
   )) {
     const [only] = parameters;
     // The usual `/orders/{id}`.
@@ -82,7 +82,7 @@ export function locationOf(work: Work, exchange: Admitted, resource: Resource, v
     return query.length === 0 ? filled : `${filled}?${query.join("&")}`;
   }
   const path = exchange.path.replace(/\/$/, "");
-  return exchange.route.operation.kind === "create"
+  return exchange.route.operation.does === "makes"
     ? `${path}/${encodeURIComponent(idOf(resource, values))}`
     : path;
 }

@@ -4,7 +4,7 @@ import type { Route } from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Values } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
-import type { Actor } from "../../runtime/engine/work.js";
+import type { Actor } from "../../runtime/engine/call.js";
 
 /** A request, free of the server that received it. */
 export interface WireRequest {

@@ -1,11 +1,10 @@
 // The `page` variable of a list's templates.
-import { countRecords, type Page } from "../../runtime/engine/read.js";
-import type { Work } from "../../runtime/engine/work.js";
+import type { PageResult, Start } from "../../runtime/engine/call.js";
 import { positionNames } from "../../core/model/lists.js";
-import { idOf, type Resource } from "../../core/model/resource.js";
+import { idOf } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
-import { writeCursor } from "./cursor.js";
-import type { Listing } from "./list.js";
+import { writeCursor } from "../../core/wire/cursor.js";
+import type { PageRequest } from "./list.js";
 import type { Admitted } from "./message.js";
 import { withoutIndex } from "./query.js";
 
@@ -71,13 +70,18 @@ function describeLinks(
   return { ...links, link: link.length === 0 ? undefined : link.join(", ") };
 }
 
-export async function describePage(
-  work: Work,
+/** How many records come before the page, or going backwards, before its end. Zero where nobody knows. */
+function offsetOf(start: Start = { offset: 0 }): number {
+  return "offset" in start ? start.offset : "cursor" in start ? start.cursor.offset : 0;
+}
+
+export function describePage(
   exchange: Admitted,
-  resource: Resource,
-  { query, steady, carried, offset: known }: Listing,
-  { records, hasMore }: Page,
-): Promise<Values> {
+  { call, carried }: PageRequest,
+  { records, hasMore, total, query, listing }: PageResult,
+): Values {
+  const { resource } = call.selection;
+  const known = offsetOf(call.start);
   const { list } = exchange.route;
   const { limit } = query;
   const backwards = query.before !== undefined;
@@ -86,7 +90,7 @@ export async function describePage(
   const [firstId, lastId] = [first && idOf(resource, first.values), last && idOf(resource, last.values)];
   const cursorAt = (edge: typeof first, at: number, back: boolean): string | undefined =>
     edge && list.by.includes("cursor")
-      ? writeCursor(resource, steady, edge, { offset: at, backwards: back, carried })
+      ? writeCursor(resource, listing, edge, { offset: at, backwards: back, carried })
       : undefined;
   const end = offset + records.length;
   const next =
@@ -102,7 +106,6 @@ export async function describePage(
         backwards: true,
       }
     : undefined;
-  const total = list.counted ? await countRecords(work, resource, query.where) : undefined;
   const pages = total === undefined ? undefined : Math.ceil(total / limit);
   const number = Math.floor(offset / limit) + list.page.first;
   return {

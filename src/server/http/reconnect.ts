@@ -19,6 +19,10 @@ export function acceptsStream(request: WireRequest): boolean {
   return /^text\/event-stream\b/i.test(headerOf(request, "accept") ?? "");
 }
 
+export function asksForStream(operation: Operation, request: WireRequest): boolean {
+  return operation.output === "stream" || (listsEvents(operation) && acceptsStream(request));
+}
+
 /** A stream that ends at once, and says when to come back. Nothing if coming back would not help. */
 export function askToReconnect(request: WireRequest, error: unknown): WireReply | undefined {
   const seconds =

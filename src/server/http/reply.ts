@@ -1,15 +1,13 @@
-import type { Page } from "../../runtime/engine/read.js";
-import type { Work } from "../../runtime/engine/work.js";
+import type { Scene, PageResult, RecordResult } from "../../runtime/engine/call.js";
 import type { Variables } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../../core/expression/template.js";
 import type { Reply } from "../../core/model/endpoints.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import type { Json } from "../../core/model/json.js";
 import { writeBody } from "../../core/model/media.js";
 import { merge } from "../../core/model/merge.js";
 import { once } from "../../core/model/once.js";
-import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { EVENT_RESOURCE, type Resource } from "../../core/model/resource.js";
 import type { Template, Value, Values } from "../../core/model/value.js";
 import { eventVariables, renderEvent } from "../../core/render/event.js";
 import { renderLogged } from "../../core/render/event-log.js";
@@ -17,15 +15,15 @@ import { renderRecord, viewOf as viewOfCaller, type Expansion, type View } from 
 import type { Writing } from "../../core/values/write.js";
 import { replyWithRefusal } from "./errors.js";
 import { createEtag } from "./etag.js";
-import type { Listing } from "./list.js";
+import type { PageRequest } from "./list.js";
 import { locationOf } from "./location.js";
 import type { Admitted, WireReply } from "./message.js";
 import { describePage } from "./page.js";
 import { describeRequest } from "./variables.js";
 
 /** Whose eyes the records of a reply are shown to. */
-export function viewOf(work: Work, exchange: Admitted): View {
-  return viewOfCaller(work, exchange.version, { request: exchange.variable });
+export function viewOf(scene: Scene, exchange: Admitted): View {
+  return viewOfCaller(scene, exchange.version, { request: exchange.variable });
 }
 
 function show(view: View, resource: Resource, values: Values, expansion: Expansion, created = false): Json {
@@ -47,7 +45,7 @@ const needsRequest = once((reply: Reply) =>
 type ReplyVariables = Record<string, Value | undefined>;
 
 /** Few templates read the request, which is costly to describe. */
-function variablesFor({ variables }: Work, exchange: Admitted, reply: Reply): ReplyVariables {
+function variablesFor({ variables }: Scene, exchange: Admitted, reply: Reply): ReplyVariables {
   const { caller, now, version } = variables;
   const { resource, plural } = exchange.route.nouns;
   return {
@@ -77,69 +75,65 @@ export function fillReply(
   return { status: reply.status, headers, body };
 }
 
-/** The body in which `reply`, of another route, would show a record to this caller. Run it in `resolve`. */
+/** The body in which `reply`, of another route, would show a record to this caller. */
 export function previewRecord(
-  work: Work,
+  scene: Scene,
   exchange: Admitted,
   resource: Resource,
   values: Values,
   reply: Reply | undefined,
 ): Json | undefined {
-  const view = viewOf(work, exchange);
+  const view = viewOf(scene, exchange);
   const record = renderRecord(view, resource, values);
   if (reply?.body === undefined) return record;
-  const variables = merge(variablesFor(work, exchange, reply), {
+  const variables = merge(variablesFor(scene, exchange, reply), {
     self: values,
     record,
-    location: reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined,
+    location: reply.readsLocation === true ? locationOf(scene, exchange, resource, values) : undefined,
   });
   return renderTemplate(reply.body, variables, view.lookup, view.writing);
 }
 
 export function replyWithRecord(
-  work: Work,
+  scene: Scene,
   exchange: Admitted,
   resource: Resource,
-  { values, revision }: StoredRecord,
+  { record: { values, revision }, created, failure }: RecordResult,
   expansion: Expansion,
-): Eventual<WireReply> {
+): WireReply {
   const { route } = exchange;
-  const view = viewOf(work, exchange);
-  const created = route.operation.kind === "create" || work.created === true;
+  const view = viewOf(scene, exchange);
   const reply = (created ? route.created : undefined) ?? route.reply;
   const expanded = expansion.size === 0 ? "" : [...expansion.keys()].join();
-  const reveals = created || route.operation.id === work.model.events.webhooks.subscriptions?.rotate;
-  return work.records.resolve(() => {
-    const record = show(view, resource, values, expansion, reveals);
-    if (work.failure !== undefined) return replyWithRefusal(work.model, exchange, work.failure, record);
-    const variables = variablesFor(work, exchange, reply);
-    variables.self = values;
-    variables.record = record;
-    variables.location =
-      reply.readsLocation === true ? locationOf(work, exchange, resource, values) : undefined;
-    return fillReply(reply, variables, view, (body) => {
-      variables.etag = createEtag(revision, `${view.version.name} ${expanded}`, body);
-    });
+  const reveals = created || route.operation.id === scene.model.events.webhooks.subscriptions?.rotate;
+  const record = show(view, resource, values, expansion, reveals);
+  if (failure !== undefined) return replyWithRefusal(scene.model, exchange, failure, record);
+  const variables = variablesFor(scene, exchange, reply);
+  variables.self = values;
+  variables.record = record;
+  variables.location =
+    reply.readsLocation === true ? locationOf(scene, exchange, resource, values) : undefined;
+  return fillReply(reply, variables, view, (body) => {
+    variables.etag = createEtag(revision, `${view.version.name} ${expanded}`, body);
   });
 }
 
-export async function replyWithPage(
-  work: Work,
+export function replyWithPage(
+  scene: Scene,
   exchange: Admitted,
-  resource: Resource,
-  listing: Listing,
-  page: Page,
+  request: PageRequest,
+  page: PageResult,
   expansion: Expansion,
-): Promise<WireReply> {
-  const { route } = exchange;
-  const view = viewOf(work, exchange);
-  const variables = merge(variablesFor(work, exchange, route.reply), {
-    items: await work.records.resolveEach(page.records, ({ values }) =>
-      resource.name === EVENT_RESOURCE
-        ? renderLogged(view, values, work.observe)
-        : show(view, resource, values, expansion),
-    ),
-    page: await describePage(work, exchange, resource, listing, page),
-  });
-  return work.records.resolve(() => fillReply(route.reply, variables, view));
+): WireReply {
+  const { reply } = exchange.route;
+  const { resource } = request.call.selection;
+  const view = viewOf(scene, exchange);
+  const variables = variablesFor(scene, exchange, reply);
+  variables.items = scene.records.each(page.records, ({ values }) =>
+    resource.name === EVENT_RESOURCE
+      ? renderLogged(view, values, scene.observe)
+      : show(view, resource, values, expansion),
+  );
+  variables.page = describePage(exchange, request, page);
+  return fillReply(reply, variables, view);
 }

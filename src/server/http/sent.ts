@@ -100,7 +100,7 @@ function collectInputs(
   const { request: format, operation } = route;
   const pairs = sent.query.takeWhere((name) => layout.query.members.has(headOf(name)));
   if (layout.direct && !sent.textual && pairs.length === 0) return sent.body;
-  const patch = operation.kind === "update" && !route.replace;
+  const patch = operation.takes === "patch" && !route.replace;
   const translation = {
     format,
     time: model.endpoints.time.input,
@@ -115,7 +115,7 @@ function collectInputs(
   translate(layout.query, fromQuery, [], { ...translation, textual: true }, inputs);
   // Or a body that forgot its wrapper would look like a success where unknown fields are ignored.
   const unwrapped = isObject(sent.body) && valueAt(sent.body, format.wrap) === undefined;
-  if (unwrapped && Object.keys(inputs).length === 0 && operation.kind !== "transition")
+  if (unwrapped && Object.keys(inputs).length === 0 && operation.transition === undefined)
     violations.push({ ...missing(format.wrap), asSent: true });
   return inputs;
 }
@@ -145,7 +145,7 @@ function supplyInputs(
 export interface Inputs {
   /** What the client sent, by the names of its version. */
   readonly own: Json;
-  /** The body of the command: in the current shape, with what the route supplies. */
+  /** The body of the call: in the current shape, with what the route supplies. */
   readonly body: Json;
   readonly violations: Violation[];
 }
@@ -158,7 +158,7 @@ export function readInputs(model: Model, exchange: Admitted, sent: Sent, variabl
   const violations: Violation[] = [];
   const own = collectInputs(model, route, layout, sent, violations);
   const inVersion: Violation[] = [];
-  const current = lens.up(own, inVersion, route.operation.kind === "update" && !route.replace);
+  const current = lens.up(own, inVersion, route.operation.takes === "patch" && !route.replace);
   for (const violation of inVersion) {
     const { path, asSent } = violation;
     const field = asSent === true ? lens.fields.get(String(path[0])) : undefined;

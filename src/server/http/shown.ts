@@ -1,6 +1,5 @@
 // What the sender of an update has been shown of its record, through versions, shapes and reply templates.
-import type { Updating } from "../../runtime/engine/replacement.js";
-import type { Work } from "../../runtime/engine/work.js";
+import type { Scene, Echo, RecordCall } from "../../runtime/engine/call.js";
 import { parseSource, pathOf } from "../../core/expression/syntax.js";
 import type { Reply, Route } from "../../core/model/endpoints.js";
 import { SpecFault, type Violation } from "../../core/model/errors.js";
@@ -63,8 +62,7 @@ function findShowing(model: Model, route: Route, version: Version): Showing {
   const resource = mustGet(model.resources, route.operation.resource);
   const lens = lensOf(model, version, resource.name);
   const reply = (version.routes ?? model.endpoints.routes).find(
-    ({ operation, path }) =>
-      operation.kind === "get" && operation.resource === resource.name && path === route.path,
+    ({ operation, path }) => operation.id === `${resource.name}.get` && path === route.path,
   )?.reply;
   let places: Places = [...lens.fields.keys()].map((name) => [
     name,
@@ -106,25 +104,24 @@ function unlessFaulty<T>(compute: () => T): T | undefined {
 
 /** `raw` is the body as it came. */
 export function describeUpdate(
-  work: Work,
+  model: Model,
   exchange: Admitted,
   resource: Resource,
   raw: Json,
   { own, body }: Inputs,
-): Updating {
-  const { model } = work;
+): Pick<RecordCall, "keep"> & { readonly echo?: Echo } {
   const { route, version } = exchange;
   const { replace, request: format } = route;
-  if (route.operation.kind !== "update" || !isObject(own) || !isObject(body)) return { replace };
+  if (route.operation.takes !== "patch" || !isObject(own) || !isObject(body)) return {};
   const isPlain = !replace && resource.shape === undefined && !version.records.has(resource.name);
   if (isPlain && !Object.keys(body).some((name) => mayStandIn(resource.fields.get(name), body[name])))
-    return { replace };
+    return {};
   const { lens } = layoutOf(model, route, version);
   const records = lensOf(model, version, resource.name);
   const { reply, places, within } = remember(route, version, () => findShowing(model, route, version));
 
-  /** Brings the version's record in line with what templates make of it. Run it in `resolve`. */
-  const screen = (seen: Draft, record: Values): JsonObject => {
+  /** Brings the version's record in line with what templates make of it. */
+  const screen = (seen: Draft, record: Values, scene: Scene): JsonObject => {
     let shown: Json | undefined;
     for (const field of records.fields.values()) {
       const { name, type, readOnly } = field;
@@ -137,7 +134,7 @@ export function describeUpdate(
           delete seen[name];
       } else if (replace || standsIn || (isSent && type.kind === "array")) {
         // A reply may show a mask, or a part of the value, where requests have the field.
-        shown ??= unlessFaulty(() => previewRecord(work, exchange, resource, record, reply)) ?? null;
+        shown ??= unlessFaulty(() => previewRecord(scene, exchange, resource, record, reply)) ?? null;
         const paths = bodyPath(format, field).map((_, start, path) => path.slice(start));
         const mask = [...paths.map((path) => [...within, ...path]), ...paths]
           .map((path) => valueAt(shown, path))
@@ -148,17 +145,16 @@ export function describeUpdate(
     }
     return withoutOpened(seen, own);
   };
-  const echoOf: Updating["echoOf"] = (wire, record) =>
-    work.records.resolve(() => {
-      const { time } = model.endpoints;
-      const violations: Violation[] = [];
-      const echo = unlessFaulty(() => {
-        const seen = toSentFields(records.fields, screen({ ...records.down(wire) }, record), time);
-        return lens.up(seen, violations, !replace);
-      });
-      return isObject(echo) && violations.length === 0 ? echo : toSentFields(resource.fields, wire, time);
+  const echo: Echo = (wire, record, scene) => {
+    const { time } = model.endpoints;
+    const violations: Violation[] = [];
+    const sent = unlessFaulty(() => {
+      const seen = toSentFields(records.fields, screen({ ...records.down(wire) }, record, scene), time);
+      return lens.up(seen, violations, !replace);
     });
+    return isObject(sent) && violations.length === 0 ? sent : toSentFields(resource.fields, wire, time);
+  };
   // What the route found the record by stays, unless it is sent.
   const unsent = [...route.selector.matches.keys()].filter((field) => !Object.hasOwn(body, field));
-  return { replace, echoOf, keep: [...lens.unseen, ...unsent.map((field) => [field])] };
+  return { echo, keep: [...lens.unseen, ...unsent.map((field) => [field])] };
 }

@@ -1,6 +1,4 @@
 import type { Engine } from "../../runtime/engine/engine.js";
-import { EventStreams, type Recheck } from "../http/event-stream.js";
-import type { Interceptor } from "../http/message.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Destination, Webhooks } from "../../core/model/events.js";
 import { getOwn } from "../../core/model/json.js";
@@ -27,11 +25,6 @@ export interface EventOptions {
   readonly sendEmail?: (email: OutgoingEmail) => void | Promise<void>;
   /** Stands around each attempt at a webhook. It may answer without calling `send`. */
   readonly sendWebhook?: (webhook: OutgoingWebhook, send: () => Promise<Answer>) => Promise<Answer>;
-}
-
-export interface EventWorkers extends Worker {
-  /** Innermost. */
-  readonly interceptors: readonly Interceptor[];
 }
 
 function checkDestination({ name, url, secret }: Destination, env: Transports["env"]): void {
@@ -93,15 +86,9 @@ function prepareOnDemand(engine: Engine, client: GuardedClient): Worker {
   return { stop: (): Promise<void> => looking.then(unsubscribe) };
 }
 
-/** Starts deliveries, retention and event streams. */
-export function startEvents(
-  engine: Engine,
-  guard: AddressGuard,
-  recheck: Recheck,
-  options: EventOptions,
-): EventWorkers {
-  if (engine.model.events.types.size === 0)
-    return { interceptors: [], stop: (): Promise<void> => Promise.resolve() };
+/** Starts deliveries and retention. */
+export function startEvents(engine: Engine, guard: AddressGuard, options: EventOptions): Worker {
+  if (engine.model.events.types.size === 0) return { stop: (): Promise<void> => Promise.resolve() };
   const { env = {}, smtp, sendEmail, sendWebhook } = options;
   const ownUrls = [...engine.model.events.webhooks.destinations.values()].flatMap(
     (one) => ownUrlOf(one, env) ?? [],
@@ -117,16 +104,13 @@ export function startEvents(
       ? (email) => Promise.resolve(sendEmail(email)).then(() => ({ taken: true, refused: [] }))
       : mailer && ((email, timeout, only) => mailer.send(email, timeout, only)),
   };
-  const streams = new EventStreams(engine, recheck);
   const workers = [
     startOutbox(engine, transports),
     startEventRetention(engine),
     prepareOnDemand(engine, client),
   ];
   return {
-    interceptors: [(exchange, next) => streams.intercept(exchange, next)],
     async stop(): Promise<void> {
-      streams.close();
       await Promise.all(workers.map((worker) => worker.stop()));
       await mailer?.close();
       await client.close();

@@ -2,12 +2,15 @@ import { checkAuthSettings, openAuthenticator } from "../../runtime/auth/authent
 import { Keyring } from "../../runtime/auth/keyring.js";
 import { stopCode } from "../../runtime/code/runners.js";
 import { Engine } from "../../runtime/engine/engine.js";
+import { runAsSystem, type SystemRun } from "../../runtime/engine/system.js";
 import { withCors } from "../http/cors.js";
+import { EventStreams } from "../http/event-stream.js";
 import { createHandler } from "../http/handler.js";
 import type { Handler, Interceptor } from "../http/message.js";
 import { migrate } from "../../data/migrate/migrate.js";
 import { realClock, type Clock } from "../../core/model/clock.js";
 import { SetupError } from "../../core/model/errors.js";
+import type { Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import { AddressGuard } from "../../runtime/net/address-guard.js";
@@ -56,6 +59,14 @@ export interface Service {
   readonly handle: Handler;
   readonly gate: Gate;
   readonly health: Health;
+  /**
+   * Runs any operation as the system, whether it has a route or not. It skips `allow` and nothing else. Gives the
+   * record, or for `list` the records, oldest first. A refusal rejects, with the error's name as its `code`.
+   *
+   * @example
+   * await service.run({ tenant: "acme", operation: "order.ship", id, input: { carrier: "post" } });
+   */
+  run(request: SystemRun): Promise<Json>;
   /** Stops its workers and closes its database. */
   close(): Promise<void>;
 }
@@ -84,24 +95,27 @@ async function startOn(
   const rates = new SharedRates(database, clock);
   const gate = new Gate(options.maxRequests);
   const health = new Health(database.reader, () => Promise.all([fence.check(), database.checkWrites?.()]));
-  const events = startEvents(engine, guard, authenticate, options);
+  const events = startEvents(engine, guard, options);
+  const streams = new EventStreams(engine, authenticate);
   const handle = createHandler({
     engine,
-    guard,
+    streams,
     authenticate,
-    interceptors: [...(options.interceptors ?? []), ...events.interceptors],
+    interceptors: options.interceptors ?? [],
     rates,
     ownRoutes: createOwnRoutes(engine, health),
     gate: (exchange, next) => gate.pass(exchange, next),
   });
   const workers: Worker[] = [startTimers(engine), startReplayRetention(engine), events];
   const close = async (): Promise<void> => {
+    streams.close();
     await Promise.all(workers.map((worker) => worker.stop()));
     await stopCode(engine);
     await rates.close();
     await database.close();
   };
-  return { model, engine, keys, rates, handle: withCors(model.auth.cors, handle), gate, health, close };
+  const run = (request: SystemRun): Promise<Json> => runAsSystem(engine, request);
+  return { model, engine, keys, rates, handle: withCors(model.auth.cors, handle), gate, health, run, close };
 }
 
 /**

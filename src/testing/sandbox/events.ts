@@ -1,8 +1,9 @@
+import { readId, selectAll, type Scene } from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
-import { findEventPosition, readEventsAfter } from "../../runtime/engine/event-log.js";
-import type { Work } from "../../runtime/engine/work.js";
 import { malformed } from "../../server/http/message.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
+import { EVENT_RESOURCE, standardOperation } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import type { Values } from "../../core/model/value.js";
 import { eventVariables, renderEvent } from "../../core/render/event.js";
@@ -31,8 +32,8 @@ export interface EventQuery {
 
 const PAGE = 100;
 
-function show(work: Work, stored: Values, origin: string): LoggedEvent {
-  const view = viewOf(work, work.model.versions.current, { request: { origin } });
+function show(scene: Scene, stored: Values, origin: string): LoggedEvent {
+  const view = viewOf(scene, scene.model.versions.current, { request: { origin } });
   const variables = eventVariables(view, stored);
   return {
     id: stored.id as string,
@@ -54,16 +55,24 @@ export async function listEvents(
   if (type !== undefined && !types.has(type))
     throw malformed(`The spec has no event type ${quote(type)}. ${suggest(type, types.keys()) ?? ""}`.trim());
   if (types.size === 0) return { data: [], has_more: false };
-  return engine.read(engine.system(tenant), async (work) => {
-    let position = after === undefined ? 0 : await findEventPosition(work, after);
-    if (position === undefined) throw malformed(`The tenant has no event ${quote(after ?? "")}.`);
-    const found: Values[] = [];
-    while (position !== undefined && found.length <= PAGE) {
-      const page = await readEventsAfter(work, position, PAGE + 1);
-      found.push(...page.map(({ values }) => values).filter((event) => (type ?? event.type) === event.type));
-      position = page[PAGE]?.seq;
-    }
-    const data = await work.records.resolveEach(found.slice(0, PAGE), (event) => show(work, event, origin));
-    return { data, has_more: found.length > PAGE };
-  });
+  const log = mustGet(engine.model.resources, EVENT_RESOURCE);
+  const unknown = malformed(`The tenant has no event ${quote(after ?? "")}.`);
+  return await engine.execute(
+    engine.system(tenant),
+    {
+      output: "page",
+      operation: standardOperation(log, "list"),
+      selection: selectAll(log),
+      where: type === undefined || { op: "eq", field: "type", value: type },
+      order: { field: log.createdField, descending: false },
+      start: after === undefined ? undefined : { id: readId(log, after), backwards: false, unknown },
+      limit: PAGE,
+    },
+    {
+      render: ({ records, hasMore }, scene) => ({
+        data: scene.records.each(records, ({ values }) => show(scene, values, origin)),
+        has_more: hasMore,
+      }),
+    },
+  );
 }

@@ -1,13 +1,16 @@
 import { hash } from "node:crypto";
-import { Refusal, type Violation } from "../../core/model/errors.js";
-import { isList, type Json } from "../../core/model/json.js";
-import { mustGet } from "../../core/model/model.js";
-import type { Position, Query } from "../../core/model/query.js";
-import type { Resource, StoredRecord } from "../../core/model/resource.js";
-import { readValue } from "../../core/values/read.js";
-import type { Pair } from "./query.js";
+import { Refusal, type Violation } from "../model/errors.js";
+import { isList, type Json } from "../model/json.js";
+import { mustGet } from "../model/model.js";
+import type { Position, Query } from "../model/query.js";
+import type { Resource, StoredRecord } from "../model/resource.js";
+import { readValue } from "../values/read.js";
 
-type Listing = Pick<Query, "where" | "order">;
+/** A query parameter. */
+type Pair = readonly [name: string, value: string];
+
+/** What a cursor is held to. */
+export type Listing = Pick<Query, "where" | "order">;
 
 /** A cursor as a request gave it. It needs no signature: any position is one that the caller could page to. */
 export interface Cursor {

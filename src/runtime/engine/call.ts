@@ -1,0 +1,220 @@
+// What goes into `Engine.execute` and what comes out. It is data, free of any wire format and of the database.
+import type { Variables } from "../../core/expression/evaluate.js";
+import type { Guard, Lookup } from "../../core/expression/lookup.js";
+import type { Caller } from "../../core/model/auth.js";
+import { Refusal, type Violation } from "../../core/model/errors.js";
+import type { Json, JsonObject } from "../../core/model/json.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import type { Observer } from "../../core/model/observation.js";
+import type { Condition, Order, Position, Query } from "../../core/model/query.js";
+import type { Operation, Resource, StoredRecord } from "../../core/model/resource.js";
+import type { Id, Value, Values } from "../../core/model/value.js";
+import { readText } from "../../core/values/read.js";
+import type { Cursor, Listing } from "../../core/wire/cursor.js";
+import type { StoredTimer } from "../../store/timers.js";
+
+/** Who acts, and in which API version. */
+export interface Actor {
+  readonly caller: Caller;
+  readonly version: string;
+  readonly requestId?: string;
+  /** Scheme and host that the request came to. */
+  readonly origin?: string;
+}
+
+/** Picks records of one resource by their fields. */
+export interface Selection {
+  readonly resource: Resource;
+  readonly matches: readonly FieldMatch[];
+  /** Whether at most one record can match. If not, a call for one record gets the oldest. */
+  readonly unique: boolean;
+}
+
+export type FieldMatch =
+  /** Without a value, as where the one sent could not be read, nothing matches. */
+  | { readonly field: string; readonly value: Value | undefined; readonly parent?: undefined }
+  /** The field is a ref to a record that matches, and that the caller can see. */
+  | { readonly field: string; readonly parent: Selection };
+
+/** An id from its text. Nothing if no record of the resource could have it. */
+export function readId({ fields, id }: Resource, text: string): Id | undefined {
+  return readText(mustGet(fields, id.field).type, text, "rfc3339") as Id | undefined;
+}
+
+export function notFound(resource: Resource): Refusal {
+  return new Refusal("not_found", `There is no such ${resource.name.replace("$", "")}.`, {
+    resource: resource.name,
+  });
+}
+
+export function selectById(resource: Resource, id: Value | undefined): Selection {
+  return { resource, matches: [{ field: resource.id.field, value: id }], unique: true };
+}
+
+export function selectAll(resource: Resource): Selection {
+  return { resource, matches: [], unique: false };
+}
+
+/** Some revisions, or any at all. */
+export type Revisions = readonly number[] | "*";
+
+/** An idempotency key, with what makes its request this one and no other. */
+export interface Repeatable {
+  readonly key: string;
+  /** `ADDRESS.CONTENT`. */
+  readonly fingerprint: string;
+  /** For a caller without credentials, what stands in for their name. */
+  readonly visitor?: string;
+}
+
+export interface RecordCall {
+  readonly output: "record";
+  readonly operation: Operation;
+  /** Its target. For an operation without one, values that the new record gets, such as its parent. */
+  readonly selection: Selection;
+  /** In the current version's shape. */
+  readonly body?: Json;
+  /** What was found wrong with the body on its way here; reported with the rest. */
+  readonly violations?: readonly Violation[];
+  /**
+   * The body is the whole record: a field that it leaves out goes back to its default. Where clients supply
+   * ids, a record that is missing is created.
+   */
+  readonly replace?: boolean;
+  /** Paths that a replacement leaves as they are stored, such as fields that its version lacks. */
+  readonly keep?: readonly (readonly string[])[];
+  /** The record must exist, at one of these revisions. */
+  readonly revisions?: Revisions;
+  /** It must not. */
+  readonly excluded?: Revisions;
+  /** Needs a renderer with `repeats`. */
+  readonly repeatable?: Repeatable;
+  /** What the operation's expressions see as `caller.id`. Events and history still name the actor. */
+  readonly subject?: string;
+}
+
+export interface RecordResult {
+  readonly record: StoredRecord;
+  readonly created: boolean;
+  /** The operation commits, and yet is to be answered with this error. */
+  readonly failure?: Refusal;
+}
+
+/** Where a page starts. */
+export type Start =
+  | { readonly offset: number }
+  | { readonly after: Position }
+  | { readonly cursor: Cursor }
+  /** Beside a record. `unknown` is the refusal if the caller can see none with this id. */
+  | {
+      readonly id: Id | undefined;
+      readonly backwards: boolean;
+      readonly unknown: Pick<Refusal, "code" | "message" | "facts">;
+    };
+
+export interface PageCall {
+  readonly output: "page";
+  readonly operation: Operation;
+  readonly selection: Selection;
+  readonly where: Condition;
+  /** A further test that may differ from one page to the next, so that a cursor is not held to it. */
+  readonly drifting?: Condition;
+  readonly order: Order;
+  readonly limit: number;
+  readonly start?: Start;
+  /** Whether to count all that match. */
+  readonly counted?: boolean;
+}
+
+export interface PageResult {
+  readonly records: readonly StoredRecord[];
+  /** In the direction of travel: with `query.before`, whether there are earlier records. */
+  readonly hasMore: boolean;
+  readonly total?: number;
+  /** What was asked of the store. */
+  readonly query: Query;
+  /** What its cursors are held to. */
+  readonly listing: Listing;
+}
+
+/** For the next stretch of a tenant's events, in the order of their commits. */
+export interface StreamCall {
+  readonly output: "stream";
+  readonly operation: Operation;
+  /** A position that a result gave, or an event's id. Without it, the end of the log. */
+  readonly after?: number | string;
+  /** How many to look at. Zero only finds the position. */
+  readonly limit: number;
+}
+
+export interface StreamResult {
+  /** Those that the caller may see. */
+  readonly events: readonly Values[];
+  /** Where to go on from, and the id of the event there, if it was read. */
+  readonly position: number;
+  readonly id?: string;
+  readonly hasMore: boolean;
+}
+
+/** For a transition that has fallen due. It runs at the moment that it was due. */
+export interface TimerCall {
+  readonly output: "firing";
+  readonly operation: Operation;
+  readonly timer: StoredTimer;
+}
+
+export interface Calls {
+  readonly record: RecordCall;
+  readonly page: PageCall;
+  readonly stream: StreamCall;
+  readonly firing: TimerCall;
+}
+
+export interface Results {
+  readonly record: RecordResult;
+  readonly page: PageResult;
+  readonly stream: StreamResult;
+  /** Whether the transition ran. It does not if the timer has changed since it was read. */
+  readonly firing: boolean;
+}
+
+export type Output = keyof Calls;
+
+export type Call<O extends Output = Output> = Calls[O] & { readonly output: O };
+
+/** The tenant's data as a renderer sees it. */
+export interface Scene {
+  readonly model: Model;
+  readonly observe: Observer;
+  /** `caller`, `now` and `version`, which every expression sees. */
+  readonly variables: Variables;
+  /** What the caller may see. */
+  readonly guard: Guard;
+  readonly records: Lookup & {
+    /** Maps `items` so that the records which they all need are loaded together. */
+    each<Item, T>(items: readonly Item[], compute: (item: Item) => T): T[];
+  };
+}
+
+/** For a sender who sees a record otherwise than as its `wire` fields: the body that would send back what they see. */
+export type Echo = (wire: JsonObject, record: Values, scene: Scene) => JsonObject;
+
+/** How replies that are kept under an idempotency key are given again. They must be JSON objects. */
+export interface Repeats<T> {
+  /** Whether two callers who may see the same data might yet be shown different replies. */
+  readonly personal: boolean;
+  showsRecord(reply: T): boolean;
+  showSame(first: T, fresh: T): boolean;
+  /** The reply to the repeat. `failed` says that the first reported a `failure`. */
+  repeat(first: T, failed: boolean, scene: Scene): T;
+}
+
+/**
+ * How one caller is shown things. The engine runs these inside the transaction, so a template that fails
+ * takes the write with it. They never wait: one that meets a record which is not loaded is run again once it is.
+ */
+export interface Renderer<Result, T> {
+  render(result: Result, scene: Scene): T;
+  readonly echo?: Echo;
+  readonly repeats?: Repeats<T>;
+}

@@ -1,0 +1,43 @@
+// The way of a call through its transaction.
+import type { Call, Calls, Output, RecordCall, RecordResult, Renderer, Repeatable, Results } from "./call.js";
+import { RUNNERS } from "./kinds/index.js";
+import { findRepeat, keepForRepeat } from "./repeats.js";
+import type { Work } from "./work.js";
+
+function run<O extends Output>(
+  work: Work,
+  call: Call<O>,
+  { echo }: Renderer<never, unknown>,
+): Promise<Results[O]> {
+  const { operation, output } = call;
+  const runner = RUNNERS[operation.kind][output];
+  if (runner === undefined) throw new Error(`${operation.id} gives no ${output}.`);
+  return runner(work, call, echo);
+}
+
+async function answerOnce<T>(
+  work: Work,
+  call: RecordCall,
+  repeatable: Repeatable,
+  renderer: Renderer<RecordResult, T>,
+): Promise<T> {
+  const repeated = await findRepeat(work, call, repeatable, renderer);
+  if (repeated !== undefined) return repeated;
+  const result = await run(work, call, renderer);
+  const reply = await work.records.resolve(() => renderer.render(result, work));
+  await keepForRepeat(work, call, repeatable, result, reply);
+  return reply;
+}
+
+/** Runs a call and renders its result, or gives again what its idempotency key got before. */
+export async function answer<O extends Output, T>(
+  work: Work,
+  call: Call<O>,
+  renderer: Renderer<Results[O], T>,
+): Promise<T> {
+  const asked: Calls[Output] = call;
+  if (asked.output === "record" && asked.repeatable !== undefined)
+    return await answerOnce(work, asked, asked.repeatable, renderer as Renderer<RecordResult, T>);
+  const result = await run(work, call, renderer);
+  return await work.records.resolve(() => renderer.render(result, work));
+}

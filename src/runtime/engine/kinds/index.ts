@@ -1,0 +1,27 @@
+// How each kind of operation runs. Its facts are in core/model/operation-kinds.ts.
+import type { OperationKind } from "../../../core/model/operation-kinds.js";
+import type { Calls, Echo, Output, Results } from "../call.js";
+import type { Work } from "../work.js";
+import { changeRecord } from "./change.js";
+import { createRecord } from "./create.js";
+import { getRecord } from "./get.js";
+import { listPage } from "./list.js";
+import { followLog } from "./stream.js";
+import { runTimer } from "./timer.js";
+import { updateRecord } from "./update.js";
+
+/** By the form of result that a call asks for. */
+type Runners = {
+  readonly [O in Output]?: (work: Work, call: Calls[O], echo?: Echo) => Promise<Results[O]>;
+};
+
+export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
+  create: { record: createRecord },
+  get: { record: getRecord },
+  update: { record: updateRecord },
+  delete: { record: changeRecord },
+  transition: { record: changeRecord, firing: runTimer },
+  // The event log can be read either way, by either operation.
+  list: { page: listPage, stream: followLog },
+  stream: { stream: followLog, page: listPage },
+};

@@ -1,0 +1,54 @@
+import { Refusal } from "../../../core/model/errors.js";
+import { allOf, type Condition, type Position, type Query } from "../../../core/model/query.js";
+import { idOf, type Resource } from "../../../core/model/resource.js";
+import { toPosition, type Listing } from "../../../core/wire/cursor.js";
+import { selectById, type PageCall, type PageResult, type Start } from "../call.js";
+import { countRecords, readPage } from "../read.js";
+import { selectCondition, selectRecord } from "../selection.js";
+import type { Work } from "../work.js";
+
+/** A test of a parent's unique field becomes one of the ids that it means, which the ref's index can serve. */
+async function narrow(work: Work, condition: Condition): Promise<Condition> {
+  if (typeof condition === "boolean") return condition;
+  if ("of" in condition) {
+    const of: Condition[] = [];
+    for (const part of condition.of) of.push(await narrow(work, part));
+    return { ...condition, of };
+  }
+  if (condition.op !== "related") return condition;
+  const { resource, own: field, where } = condition;
+  if (typeof where === "boolean" || where.op !== "in") return condition;
+  const order = { field: resource.createdField, descending: false };
+  const { records } = await readPage(work, resource, { where, order, limit: where.values.length });
+  return { op: "in", field, values: records.map(({ values }) => idOf(resource, values)) };
+}
+
+async function findStart(
+  work: Work,
+  resource: Resource,
+  listing: Listing,
+  start: Start,
+): Promise<Pick<Query, "after" | "before" | "offset">> {
+  const beside = (position: Position, backwards: boolean): Pick<Query, "after" | "before"> =>
+    backwards ? { before: position } : { after: position };
+  if ("offset" in start) return start.offset === 0 ? {} : start;
+  if ("after" in start) return start;
+  if ("cursor" in start) return beside(toPosition(resource, listing, start.cursor), start.cursor.backwards);
+  const { code, message, facts } = start.unknown;
+  const { seq, values } = await selectRecord(work, selectById(resource, start.id)).catch((error: unknown) => {
+    throw error instanceof Refusal ? new Refusal(code, message, facts) : error;
+  });
+  return beside({ seq, value: values[listing.order.field] }, start.backwards);
+}
+
+export async function listPage(work: Work, call: PageCall): Promise<PageResult> {
+  const { selection, order, limit, start = { offset: 0 } } = call;
+  const { resource } = selection;
+  const [filters, drifting] = [await narrow(work, call.where), await narrow(work, call.drifting ?? true)];
+  const listing = { where: allOf([await selectCondition(work, selection), filters]), order };
+  const where = allOf([listing.where, drifting]);
+  const query = { where, order, limit, ...(await findStart(work, resource, listing, start)) };
+  const { records, hasMore } = await readPage(work, resource, query);
+  const total = call.counted === true ? await countRecords(work, resource, where) : undefined;
+  return { records, hasMore, total, query, listing };
+}

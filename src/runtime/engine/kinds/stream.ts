@@ -1,0 +1,49 @@
+import { Refusal } from "../../../core/model/errors.js";
+import { mustGet } from "../../../core/model/model.js";
+import type { Operation, Resource } from "../../../core/model/resource.js";
+import type { Values } from "../../../core/model/value.js";
+import { quote } from "../../../core/values/text.js";
+import { listRecords } from "../../../store/records.js";
+import { isListed, maySeeEvent } from "../access.js";
+import type { StreamCall, StreamResult } from "../call.js";
+import type { Work } from "../work.js";
+
+async function findPosition(
+  { sql, tenant, records }: Work,
+  log: Resource,
+  after: StreamCall["after"],
+): Promise<Pick<StreamResult, "position" | "id">> {
+  if (typeof after === "number") return { position: after };
+  if (after === undefined) {
+    const order = { field: log.createdField, descending: true };
+    const [latest] = await listRecords(sql, log, tenant, { where: true, order, limit: 1 });
+    return { position: latest?.seq ?? 0, id: latest?.values.id as string | undefined };
+  }
+  const event = /^[!-~]+$/.test(after) ? await records.get(log, after) : undefined;
+  if (event !== undefined) return { position: event.seq, id: after };
+  throw new Refusal(
+    "malformed_request",
+    `The log has no event ${quote(after)} to resume from. It may have expired; 0 starts at the oldest.`,
+  );
+}
+
+async function maySee(work: Work, operation: Operation, event: Values): Promise<boolean> {
+  if (!(await isListed(work, operation, event))) return false;
+  const resource = work.model.resources.get(event.resource as string);
+  return resource !== undefined && maySeeEvent(work, resource, event.data as Values);
+}
+
+/** Reads on in the event log. Each event is judged by the record that it is about. */
+export async function followLog(work: Work, { operation, after, limit }: StreamCall): Promise<StreamResult> {
+  const log = mustGet(work.model.resources, operation.resource);
+  const start = await findPosition(work, log, after);
+  if (limit === 0) return { ...start, events: [], hasMore: false };
+  const order = { field: log.createdField, descending: false };
+  const query = { where: true, order, after: { value: 0, seq: start.position }, limit };
+  const read = await listRecords(work.sql, log, work.tenant, query);
+  const events: Values[] = [];
+  for (const { values } of read) if (await maySee(work, operation, values)) events.push(values);
+  const last = read.at(-1);
+  const reached = last === undefined ? start : { position: last.seq, id: last.values.id as string };
+  return { ...reached, events, hasMore: read.length === limit };
+}

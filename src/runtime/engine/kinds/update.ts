@@ -1,0 +1,23 @@
+import type { Id } from "../../../core/model/value.js";
+import { checkCaller } from "../access.js";
+import type { Echo, RecordCall, RecordResult } from "../call.js";
+import { selectKey } from "../selection.js";
+import type { Work } from "../work.js";
+import { changeRecord } from "./change.js";
+import { createAt } from "./create.js";
+
+/** Where clients supply ids, a replacement of a record that is missing creates it. */
+export async function updateRecord(work: Work, call: RecordCall, echo?: Echo): Promise<RecordResult> {
+  const { selection, replace = false, revisions } = call;
+  const { resource } = selection;
+  const create = resource.operations.get("create");
+  if (replace && resource.id.kind === "client" && create !== undefined && revisions === undefined) {
+    const key = (await selectKey(work, selection)) ?? {};
+    const id = key[resource.id.field] as Id | undefined;
+    if (id !== undefined && (await work.records.get(resource, id)) === undefined) {
+      checkCaller(work.model, work.actor, create, work.now);
+      return await createAt(work, { ...call, operation: create, replace: false }, key);
+    }
+  }
+  return await changeRecord(work, call, echo);
+}

@@ -1,0 +1,70 @@
+// From a selection to the records that it means.
+import { allOf, type Condition } from "../../core/model/query.js";
+import { idOf, type StoredRecord } from "../../core/model/resource.js";
+import type { Id, Value, Values } from "../../core/model/value.js";
+import { notFound, type FieldMatch, type Selection } from "./call.js";
+import { locate, readPage } from "./read.js";
+import type { Work } from "./work.js";
+
+/** It names its parent by something that several may have. */
+function isLoose(match: FieldMatch): match is FieldMatch & { parent: Selection } {
+  return match.parent?.unique === false;
+}
+
+/** The values that selected records have. A parent that is missing, or that the caller cannot see, is `not_found`. */
+export async function selectValues(work: Work, { resource, matches }: Selection): Promise<Values> {
+  const values: Record<string, Value> = {};
+  for (const match of matches) {
+    if (match.parent === undefined) {
+      if (match.value === undefined) throw notFound(resource);
+      values[match.field] = match.value;
+    } else if (match.parent.unique) {
+      values[match.field] = idOf(match.parent.resource, (await findRecord(work, match.parent)).values);
+    }
+  }
+  return values;
+}
+
+/** `id` is that of the record that a child points to, where the selection alone could match several. */
+async function findRecord(work: Work, selection: Selection, id?: Id): Promise<StoredRecord> {
+  const { resource, matches } = selection;
+  const key = await selectValues(work, selection);
+  const record = await locate(work, resource, id === undefined ? key : { ...key, [resource.id.field]: id });
+  for (const { field, parent } of matches.filter(isLoose)) {
+    const pointed = record.values[field] as Id | undefined;
+    if (pointed === undefined) throw notFound(resource);
+    await findRecord(work, parent, pointed);
+  }
+  return record;
+}
+
+/** The test that selected records pass. */
+export async function selectCondition(work: Work, selection: Selection): Promise<Condition> {
+  const values = Object.entries(await selectValues(work, selection));
+  const conditions = values.map(([field, value = null]): Condition => ({ op: "eq", field, value }));
+  for (const { field: own, parent } of selection.matches.filter(isLoose)) {
+    const { resource } = parent;
+    const where = await selectCondition(work, parent);
+    conditions.push({ op: "related", own, resource, other: resource.id.field, where });
+  }
+  return allOf(conditions);
+}
+
+async function findFirst(work: Work, selection: Selection): Promise<StoredRecord> {
+  const { resource } = selection;
+  const where = await selectCondition(work, selection);
+  const order = { field: resource.createdField, descending: false };
+  const [record] = (await readPage(work, resource, { where, order, limit: 1 })).records;
+  if (record === undefined) throw notFound(resource);
+  return record;
+}
+
+/** The one record that a call works on, if the caller can see it. */
+export function selectRecord(work: Work, selection: Selection): Promise<StoredRecord> {
+  return selection.unique ? findRecord(work, selection) : findFirst(work, selection);
+}
+
+/** The values that name a record outright, whether it exists or not. Nothing where it has to be searched for. */
+export function selectKey(work: Work, selection: Selection): Promise<Values> | undefined {
+  return selection.unique && !selection.matches.some(isLoose) ? selectValues(work, selection) : undefined;
+}
