@@ -116,7 +116,7 @@ export function createHandler(parts: HandlerParts): Handler {
 
   /** The log gets the status of `outcome`, also where the client is sent something else. */
   function finish(exchange: Exchange, started: number, outcome: WireReply, reply = outcome): WireReply {
-    const { status, body, stream, drop } = reply;
+    const { status, body, bytes, stream, drop } = reply;
     observe({
       kind: "request",
       requestId: exchange.id,
@@ -130,7 +130,7 @@ export function createHandler(parts: HandlerParts): Handler {
     });
     const headers = Object.assign(exchange.headers, reply.headers);
     guardFromCaches(headers);
-    return { status, headers, body, stream, drop };
+    return { status, headers, body, bytes, stream, drop };
   }
 
   return (request) => {
