@@ -1,7 +1,7 @@
 // What a sandbox's tenants cost: `npm run build && node bench/sandbox.js`. Client and server share this process.
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startSandbox } from "../dist/sandbox/testing.js";
+import { startSandbox } from "../dist/testing/index.js";
 
 const TENANTS = 2000;
 const IDLE_MS = 5000;

@@ -1,6 +1,6 @@
 // Calls the routes of an imported spec, and looks at the stored records for their effects.
 import assert from "node:assert/strict";
-import { parameterName } from "../../dist/import/routes.js";
+import { parameterName } from "../../dist/tools/import/routes.js";
 import { runAsSystem } from "../../dist/index.js";
 import { fresh, sample } from "./samples.js";
 

@@ -1,5 +1,5 @@
 // Values for requests, from the document's schemas.
-import { fits, placeholderFor } from "../../dist/import/placeholders.js";
+import { fits, placeholderFor } from "../../dist/tools/import/placeholders.js";
 
 let serial = 1000;
 
