@@ -2,7 +2,8 @@ import { messageOf, Refusal } from "../../core/model/errors.js";
 import { nestsDeeper, type Json } from "../../core/model/json.js";
 import type { Limits } from "../../core/model/limits.js";
 import { MEDIA_TYPES, type BodyFormat } from "../../core/model/requests.js";
-import { decodeText, quote } from "../../core/values/text.js";
+import { createFileDecoder } from "../../core/values/file-text.js";
+import { quote } from "../../core/values/text.js";
 import { formatSize } from "../../core/values/units.js";
 import { headerOf, malformed, type WireRequest } from "./message.js";
 import { parsePairs, type Pair } from "./query.js";
@@ -40,6 +41,14 @@ function toText(bytes: Uint8Array): string {
   }
 }
 
+function fileToText(bytes: ArrayBuffer, name: string): string {
+  try {
+    return createFileDecoder(new Uint8Array(bytes)).decode(bytes);
+  } catch {
+    throw malformed(`The file ${quote(name)} is not valid UTF-8.`);
+  }
+}
+
 function parseJson(text: string): Json {
   try {
     return text.trim() === "" ? {} : (JSON.parse(text) as Json);
@@ -57,9 +66,7 @@ async function parseMultipart(bytes: Buffer, type: string): Promise<Pair[]> {
   for (const [name, value] of parts) {
     if (pairs.length === MOST_FORM_FIELDS)
       throw malformed(`The form may have at most ${MOST_FORM_FIELDS} parameters.`);
-    const text = typeof value === "string" ? value : decodeText(new Uint8Array(await value.arrayBuffer()));
-    if (text === undefined) throw malformed(`The file ${quote(name)} is not valid UTF-8.`);
-    pairs.push([name, text]);
+    pairs.push([name, typeof value === "string" ? value : fileToText(await value.arrayBuffer(), name)]);
   }
   return pairs;
 }
