@@ -11,7 +11,7 @@ export type {
 } from "./runtime/code/types.js";
 export { diffSpecs, type Change, type Diff } from "./tools/diff/diff.js";
 export type { Clock } from "./core/model/clock.js";
-export { SetupError } from "./core/model/errors.js";
+export { SetupError, type Refusal } from "./core/model/errors.js";
 export type { Model } from "./core/model/model.js";
 export type { Observation, Observer } from "./core/model/observation.js";
 export { AddressGuard } from "./runtime/net/address-guard.js";
@@ -23,6 +23,7 @@ export { loadSeed, parseSeed, type Seed } from "./data/seed/read.js";
 export type { Answer } from "./runtime/net/client.js";
 export type { OutgoingEmail } from "./runtime/net/mailer.js";
 export type { OutgoingWebhook } from "./runtime/workers/courier.js";
+export type { Handler, WireReply, WireRequest } from "./server/http/message.js";
 export { fastifyPlugin } from "./server/service/mount.js";
 export { listen, type Server, type ServerOptions } from "./server/service/server.js";
 export { openService, type Service, type ServiceOptions } from "./server/service/service.js";
