@@ -10,7 +10,7 @@ import {
 } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import type { Operation } from "../../core/model/resource.js";
+import { creationOf, wordOf, type Operation } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import {
   ANY_JSON,
@@ -97,7 +97,7 @@ const FOR_PLAIN_ROUTES = ["error", "allow", "public"] as const;
 
 export function nounsOf({ resources }: Pick<RouteSetting, "resources">, name: string): Nouns {
   const own = resources !== undefined && Object.hasOwn(resources, name) ? resources[name] : undefined;
-  const resource = own?.singular ?? name.replace("$", "");
+  const resource = own?.singular ?? wordOf(name);
   return { resource, plural: own?.plural ?? pluralise(resource) };
 }
 
@@ -180,7 +180,7 @@ function compileOperationRoute(
     list: compileList(context, resource, listLayers, reply, service.inputTime),
     reply,
     created: replace
-      ? compileOperationReply(context, [resource, nouns], "create", [spec, at], replies)
+      ? compileOperationReply(context, [resource, nouns], creationOf(resource).kind, [spec, at], replies)
       : undefined,
     errors: within<Pick<Settings, "errors">, "errors">([[spec, at], ...wider], "errors").flatMap(
       ([cases, where]) => compileCases(context, cases, where),

@@ -8,7 +8,6 @@ import {
 } from "../../core/expression/outline.js";
 import { isList, isObject, type Json } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import {
   foldTemplate,
   SPREAD_KEY,
@@ -61,10 +60,10 @@ export class WireOutlines {
 
   record(resource: string): Outline {
     const known = this.#records.get(resource);
-    if (known !== undefined || resource === EVENT_RESOURCE) return known ?? {};
+    const { shape, holds } = mustGet(this.#model.resources, resource);
+    if (known !== undefined || holds === "events") return known ?? {};
     // A shape may lead back to its own resource.
     this.#records.set(resource, {});
-    const { shape } = mustGet(this.#model.resources, resource);
     const record = this.fields(resource);
     this.#records.set(resource, shape === undefined ? record : this.template(shape, { record }));
     return this.record(resource);

@@ -2,7 +2,7 @@
 import type { Auth, Rule } from "../model/auth.js";
 import type { Events } from "../model/events.js";
 import { mustGet, type Model } from "../model/model.js";
-import { isBuiltIn, membersOf, readsRecord, type Resource } from "../model/resource.js";
+import { membersOf, readsRecord, viewingIdOf, type Resource } from "../model/resource.js";
 import { holdsType } from "../values/constraints.js";
 import { evaluateCondition } from "./evaluate.js";
 import { NO_RECORDS } from "./lookup.js";
@@ -62,8 +62,8 @@ export function hasFieldRules(resource: Resource): boolean {
 export function findRuled(allow: Allow, resources: ReadonlyMap<string, Resource>): Resource | undefined {
   return [...resources.values()].find(
     (resource) =>
-      !isBuiltIn(resource.name) &&
-      (readsRecord(allow.get(`${resource.name}.get`)) || hasFieldRules(resource)),
+      resource.showsTenant === undefined &&
+      (readsRecord(allow.get(viewingIdOf(resource.name))) || hasFieldRules(resource)),
   );
 }
 
@@ -72,7 +72,8 @@ export function findRestricted(allow: Allow, resources: ReadonlyMap<string, Reso
   return (
     findRuled(allow, resources) ??
     [...resources.values()].find(
-      ({ name }) => !isBuiltIn(name) && typeof allow.get(`${name}.get`) === "object",
+      ({ name, showsTenant }) =>
+        showsTenant === undefined && typeof allow.get(viewingIdOf(name)) === "object",
     )
   );
 }

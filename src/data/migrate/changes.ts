@@ -119,7 +119,7 @@ function addField(field: Field, { resource, stored }: Pairing): FieldChange {
 
 function keepField(field: Field, source: Field, { resource, stored, renames, past }: Pairing): FieldChange {
   // A subscription may go on naming an event type that the spec has dropped: it just matches nothing.
-  const subscribes = resource.name === "$webhook" && field.name === "events";
+  const subscribes = field.name === resource.eventTypesField;
   const retyped = !subscribes && !admits(source.type, field.type, renames);
   const lineage = recall(past.account, stored, source);
   const ordered = past.ordered.includes(`${resource.name}.${field.name}`);

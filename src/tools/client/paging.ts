@@ -2,7 +2,6 @@ import { treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Route } from "../../core/model/endpoints.js";
 import { positionNames, type Paging as Way } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import type { Version } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { distinct, findPath, findPlace, listLeaves } from "./places.js";
@@ -10,13 +9,13 @@ import type { Paging } from "./runtime/settings.js";
 
 /** Where a listed record shows its id. */
 function findId(model: Model, version: Version, name: string): string[] | undefined {
-  if (name === EVENT_RESOURCE) {
+  const { id, fields, shape, holds } = mustGet(model.resources, name);
+  if (holds === "events") {
     const paths = distinct(
       [...model.events.shapes.values()].map(({ body }) => findPath(body, "event.id") ?? null),
     );
     return paths.length === 1 ? (paths[0] ?? undefined) : undefined;
   }
-  const { id, fields, shape } = mustGet(model.resources, name);
   const { hidden, wireName } = mustGet(fields, id.field);
   const named = lensOf(model, version, name).nameOf(id.field);
   const shown = hidden === true ? undefined : named === id.field ? [wireName ?? named] : named?.split(".");

@@ -2,7 +2,7 @@
 import { toRunnable, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
-import type { Operation } from "../../core/model/resource.js";
+import { viewingIdOf, type Operation } from "../../core/model/resource.js";
 import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -177,7 +177,7 @@ function compareOperation(
   const handled = ["id", "resource", "name", "input", "require", "transition"];
   comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled));
   // The rule for `get` also decides what lists, refs and expansions show.
-  if (!called && before.kind !== "get") return;
+  if (!called && before.id !== viewingIdOf(before.resource)) return;
   const [had, has] = [
     comparison.before.model.auth.allow.get(before.id),
     comparison.after.model.auth.allow.get(after.id),
