@@ -53,21 +53,26 @@ function checkBasics(
   allowEmpty: boolean,
 ): void {
   if (written.size > 0 && !written.has("ninefold")) {
-    reporter.report([], "The spec does not say which format it is in.", {
+    reporter.report([], "missing_key", "The spec does not say which format it is in.", {
       hint: 'Start it with "ninefold: 1".',
     });
   }
   for (const name of Object.keys(spec.resources ?? {}).filter(hasBuiltInName)) {
-    reporter.report(["resources", name], 'Names that start with "$" are for built-in resources.', {
-      onKey: true,
-    });
+    reporter.report(
+      ["resources", name],
+      "reserved_name",
+      'Names that start with "$" are for built-in resources.',
+      {
+        onKey: true,
+      },
+    );
     delete spec.resources?.[name];
   }
   if (!allowEmpty && Object.keys(spec.resources ?? {}).length === 0 && !reporter.failed) {
     const where = /\.(md|markdown)$/i.test(source.file)
       ? "In Markdown, the spec is its yaml code blocks. "
       : "";
-    reporter.report(["resources"], "There is nothing to serve: no resource is declared.", {
+    reporter.report(["resources"], "missing_key", "There is nothing to serve: no resource is declared.", {
       hint: where + FIRST_RESOURCE,
     });
   }
@@ -142,7 +147,7 @@ export function compileSpec(
   const declared = new Set((Object.keys(PARTS) as Part[]).filter((part) => written.has(part)));
   const reporter = new Reporter(source);
   if (written.has("openapi") || written.has("swagger")) {
-    reporter.report([], "This is an OpenAPI document, not a spec.", {
+    reporter.report([], "not_a_spec", "This is an OpenAPI document, not a spec.", {
       hint: 'A spec starts with "ninefold: 1".',
     });
     return { diagnostics: inOrder() };

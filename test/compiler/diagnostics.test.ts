@@ -50,6 +50,7 @@ test("a diagnostic underlines the very name, inside has() too", () => {
     "  28 |         require:",
     '  29 |           - that: "=has(self.noet)"',
     "     |                              ^^^^",
+    "  code: unknown_name",
   ]);
 });
 

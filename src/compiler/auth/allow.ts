@@ -62,10 +62,10 @@ function checkWholeTenant(context: Context, spec: AllowSpec, allow: ReadonlyMap<
     const compiled = allow.get(`${resource}.${name === "*" ? "list" : name}`);
     if (rule === true) {
       const message = `This shows every caller the whole tenant's changes, though ${guarded?.name} has read rules.`;
-      context.reporter.report(at, message, { hint });
+      context.reporter.report(at, "exposes_data", message, { hint });
     } else if (typeof compiled === "object" && !readsRecord(compiled) && isOpenToAll(compiled)) {
       const message = `Any caller passes this, though ${guarded?.name} has read rules. ${consequence}`;
-      context.reporter.report(at, message, { hint, warning: true });
+      context.reporter.report(at, "exposes_data", message, { hint, warning: true });
     }
   }
 }
@@ -87,7 +87,11 @@ export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rul
     if (usable && !allow.has(viewingIdOf(resource.name)) && !resource.seenWithoutRule) {
       const hint = `Add an entry for ${viewingIdOf(resource.name)}.`;
       const message = `Nobody may get a record of ${resource.name}, so its records are missing from every operation.`;
-      context.reporter.report(["auth", "allow"], message, { hint, onKey: true, warning: true });
+      context.reporter.report(["auth", "allow"], "unreachable", message, {
+        hint,
+        onKey: true,
+        warning: true,
+      });
     }
   }
   checkWholeTenant(context, spec, allow);

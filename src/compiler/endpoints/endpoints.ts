@@ -66,7 +66,7 @@ function checkParametersUsed(
   const used = paths.flatMap((path) => [...path.matchAll(PATH_PARAMETER)].map(([, name = ""]) => name));
   for (const name of Object.keys(params ?? {}).filter((key) => !used.includes(key))) {
     const advice = { hint: suggest(name, new Set(used)), onKey: true, warning: true };
-    context.reporter.report([...at, "params", name], `No path has {${name}}.`, advice);
+    context.reporter.report([...at, "params", name], "unknown_name", `No path has {${name}}.`, advice);
   }
 }
 
@@ -89,7 +89,9 @@ export function compileEndpoints(context: Context, spec: EndpointsSpec, resource
       if (twin === undefined) continue;
       const at = spec.routes ? ["endpoints", "routes", key] : ["resources", route.operation?.resource ?? ""];
       const taken = twin.operation === undefined ? "has a reply" : `leads to ${twin.operation.id}`;
-      context.reporter.report(at, `${route.method} ${route.path} ${taken} already.`, { onKey: true });
+      context.reporter.report(at, "duplicate", `${route.method} ${route.path} ${taken} already.`, {
+        onKey: true,
+      });
     }
   }
   const routes = [...byShape.values()];

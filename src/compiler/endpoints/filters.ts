@@ -59,17 +59,22 @@ function findCompared(context: Context, resource: Resource, written: string, at:
       field.type.kind === "ref" && !isSecret(field) ? context.resources.get(field.type.to) : undefined;
     const key = parent?.fields.get(through);
     if (more !== undefined || key?.unique !== true)
-      return context.reporter.report(at, "A filter can go through one ref, to a unique field of its record.");
+      return context.reporter.report(
+        at,
+        "unsuitable",
+        "A filter can go through one ref, to a unique field of its record.",
+      );
     field = key;
   }
   if (field === undefined) return undefined;
   if (isSecret(field))
-    return context.reporter.report(at, `A filter would give the secret "${written}" away.`);
+    return context.reporter.report(at, "exposes_data", `A filter would give the secret "${written}" away.`);
   const { type } = field;
   const listed = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
   if (listed || !isNested(type)) return field;
   return context.reporter.report(
     at,
+    "unsuitable",
     "A filter needs a single value, or an array of strings, integers or refs.",
   );
 }
@@ -80,7 +85,11 @@ function compileComputed(context: Context, text: string, at: Path, type: ValueTy
   const whole = compiled.kind === "expression" ? compiled.expression.type : ANY_JSON;
   const gives = whole.kind === "array" ? whole.items : whole;
   if (gives.kind !== "string" && !isAssignable(gives, type))
-    context.reporter.report(at, `This gives ${nameType(whole)}, but ${nameType(type)} is needed.`);
+    context.reporter.report(
+      at,
+      "wrong_type",
+      `This gives ${nameType(whole)}, but ${nameType(type)} is needed.`,
+    );
   return compiled;
 }
 
@@ -99,7 +108,7 @@ function compileDefault(
   const entries = listOf(written, at);
   if (entries.length > 1 && !["eq", "in", "all"].includes(filter.operator ?? "eq")) {
     const message = `"${filter.operator}" takes one value, so a request that leaves this filter out is refused.`;
-    reporter.report(at, message, { warning: true });
+    reporter.report(at, "conflict", message, { warning: true });
   }
   return entries.map(([value, where]): Template => {
     const text = String(value);
@@ -115,7 +124,7 @@ function compileDefault(
     const sent = compiled.value as string;
     if (!(choices?.includes(sent) ?? readText(type, sent, time) !== undefined)) {
       const wanted = choices === undefined ? describeType(type, time) : `one of: ${choices.join(", ")}`;
-      reporter.report(where, `This must be ${wanted}.`);
+      reporter.report(where, "wrong_type", `This must be ${wanted}.`);
     }
     return compiled;
   });
@@ -132,7 +141,7 @@ function compileValues(
     const compiled = compileTemplate(context, value, where, { scope: {} }, type);
     return compiled.kind === "literal"
       ? compiled.value
-      : (context.reporter.report(where, "This must be a value.") ?? null);
+      : (context.reporter.report(where, "invalid_value", "This must be a value.") ?? null);
   };
   return new Map(
     Object.entries(values).map(([name, value]) => [name, listOf(value, [...at, name]).map(toValue)]),
@@ -154,15 +163,23 @@ function compileFilter(
   const paths = written.map(([field]) => field.split("."));
   const through = paths.find((path) => path.length > 1)?.[1];
   if ((through !== undefined || spec.values !== undefined) && paths.length > 1)
-    return reporter.report([...at, "field"], "A filter through a ref, or one with values, tests one field.");
+    return reporter.report(
+      [...at, "field"],
+      "misplaced_key",
+      "A filter through a ref, or one with values, tests one field.",
+    );
   const operator = spec.operator ?? (through !== undefined || spec.values !== undefined ? "eq" : undefined);
   for (const { type } of fields) {
     const fitting = through !== undefined || spec.values !== undefined ? ["eq", "in"] : operatorsOf(type);
     if (operator !== undefined && !fitting.includes(operator))
-      reporter.report([...at, "operator"], `This filter takes these operators: ${fitting.join(", ")}.`);
+      reporter.report(
+        [...at, "operator"],
+        "invalid_value",
+        `This filter takes these operators: ${fitting.join(", ")}.`,
+      );
   }
   if (spec.required === true && spec.default !== undefined)
-    reporter.report([...at, "required"], "A filter with a default cannot be required.");
+    reporter.report([...at, "required"], "conflict", "A filter with a default cannot be required.");
   const filter: Filter = {
     name,
     description: spec.description,

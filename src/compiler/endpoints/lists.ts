@@ -105,7 +105,7 @@ function compileOrder(
   const field = findField(context, resource, wanted, at);
   if (field === undefined) return undefined;
   if (isNested(field.type) || (isSecret(field) && field.role !== "created"))
-    return context.reporter.report(at, `A list cannot be sorted by "${wanted}".`);
+    return context.reporter.report(at, "unsuitable", `A list cannot be sorted by "${wanted}".`);
   return { field: wanted, descending: wanted === written ? undefined : written.startsWith("-") };
 }
 
@@ -128,9 +128,14 @@ function compileSort(
     pick(direction, "descending"),
   ];
   if (given(ascending).toLowerCase() === given(descending).toLowerCase())
-    context.reporter.report(descendingAt, "Both directions have the same word, which means ascending.", {
-      warning: true,
-    });
+    context.reporter.report(
+      descendingAt,
+      "duplicate",
+      "Both directions have the same word, which means ascending.",
+      {
+        warning: true,
+      },
+    );
   return {
     name: unlessOff(settingOf(layers, "name")),
     default: order
@@ -153,7 +158,7 @@ function compileLimit(
 ): ListSettings["limit"] {
   const [[usual, at, level], [max, , maxLevel]] = [pick(layers, "default"), pick(layers, "max")];
   if (given(usual) > given(max) && level <= maxLevel)
-    context.reporter.report(at.slice(0, -1), '"default" is above "max".');
+    context.reporter.report(at.slice(0, -1), "conflict", '"default" is above "max".');
   return {
     name: unlessOff(settingOf(layers, "name")),
     default: Math.min(given(usual), given(max)),
@@ -201,5 +206,7 @@ export function checkListNames(context: Context, { list, expand }: Route, at: Pa
   const names = [...own, ...list.filters.keys()].filter((known) => known !== undefined);
   const twice = names.find((known, index) => names.indexOf(known) !== index);
   if (twice !== undefined)
-    context.reporter.report(at, `This list has two parameters named "${twice}".`, { onKey: true });
+    context.reporter.report(at, "duplicate", `This list has two parameters named "${twice}".`, {
+      onKey: true,
+    });
 }

@@ -48,7 +48,7 @@ export function followFields(
   }
   if (rest.length === 0 && !isNested(field.type)) return field;
   const problem = rest.length > 0 ? "is not a ref" : "is not a single value";
-  return context.reporter.report(at, `${resource.name}.${name} ${problem}.`, { onKey });
+  return context.reporter.report(at, "unsuitable", `${resource.name}.${name} ${problem}.`, { onKey });
 }
 
 function flatten(...words: string[]): string {
@@ -109,9 +109,11 @@ function compileUse(
   const place = (key: string): Path => (reporter.textOf(at) === undefined ? [...at, key] : at);
   const uses = [spec.field ?? spec.input ?? spec.equals, spec.any].filter((use) => use !== undefined);
   if (uses.length !== 1 || (spec.field !== undefined && spec.input !== undefined))
-    reporter.report(at, 'A parameter needs one of "field", "input", "equals" and "any".', { onKey: true });
+    reporter.report(at, "missing_key", 'A parameter needs one of "field", "input", "equals" and "any".', {
+      onKey: true,
+    });
   if (spec.else !== undefined && spec.equals === undefined)
-    reporter.report([...at, "else"], '"else" goes with "equals".', { onKey: true });
+    reporter.report([...at, "else"], "misplaced_key", '"else" goes with "equals".', { onKey: true });
   const equals =
     spec.equals === undefined
       ? undefined
@@ -145,7 +147,7 @@ export function findInput(
     return context.reporter.reportUnknown(at, `input of ${operation.id} named`, name, inputs.keys(), onKey);
   if (input.readOnly !== true) return input;
   const hint = `Write it in the "set" of an operation${operation.takes === "fields" ? ', or in "where"' : ""}.`;
-  return context.reporter.report(at, `"${name}" is read-only.`, { hint, onKey });
+  return context.reporter.report(at, "unsuitable", `"${name}" is read-only.`, { hint, onKey });
 }
 
 /** Gives nothing if a parameter has no known use, which it reports. */
@@ -174,7 +176,7 @@ export function compileParameters(
     parameters.push({ name, in: spec.in ?? "path", ...compileUse(context, operation, spec, where, site) });
   };
   const refuse = (message: string, hint?: string): undefined =>
-    reporter.report(at, message, { hint, onKey: true });
+    reporter.report(at, "invalid_route", message, { hint, onKey: true });
   for (const { name, before } of inPath) {
     if (parameters.some((other) => other.name === name)) return refuse(`{${name}} is in this path twice.`);
     const [spec, where = at] = declared.get(name) ?? [];
@@ -197,9 +199,13 @@ export function compileParameters(
     const elsewhere = typeof spec === "object" && (spec.in ?? "path") !== "path";
     if (elsewhere && level === ROUTE_LEVEL && operation !== undefined) add(name, spec, where);
     else if (elsewhere)
-      reporter.report([...where, "in"], "Only a route with an operation can take a key outside its path.");
+      reporter.report(
+        [...where, "in"],
+        "misplaced_key",
+        "Only a route with an operation can take a key outside its path.",
+      );
     else if (level === ROUTE_LEVEL)
-      reporter.report(where, `The path has no {${name}}.`, {
+      reporter.report(where, "conflict", `The path has no {${name}}.`, {
         hint: 'For a key elsewhere, add "in: query" or "in: body".',
         onKey: true,
       });

@@ -94,10 +94,15 @@ function nameKeys(context: Context, tree: Template, nouns: Nouns, at: Path): Tem
       const name = key === "=resource" ? nouns.resource : key === "=plural" ? nouns.plural : key;
       if (name !== key) context.reporter.markEvaluated([...path, key], true);
       if (entries.has(name))
-        context.reporter.report([...path, key], `Two keys here are "${name}", so only this one is sent.`, {
-          onKey: true,
-          warning: true,
-        });
+        context.reporter.report(
+          [...path, key],
+          "duplicate",
+          `Two keys here are "${name}", so only this one is sent.`,
+          {
+            onKey: true,
+            warning: true,
+          },
+        );
       entries.set(name, item);
     }
     return { kind: "object", entries };
@@ -118,7 +123,7 @@ export function compileReply(
   const type = given(settingOf(layers, "mediaType"));
   const bodiless = status === 204 || status === 205 || status === 304;
   if (bodiless && written !== null && bodyLevel <= statusLevel) {
-    context.reporter.report(bodyAt, `A reply with status ${status} cannot have a body.`, {
+    context.reporter.report(bodyAt, "conflict", `A reply with status ${status} cannot have a body.`, {
       hint: 'Give it "status: 200".',
       onKey: true,
     });
@@ -130,6 +135,7 @@ export function compileReply(
   if (/html|xml|script/i.test(type) && body !== undefined && body.kind !== "literal")
     context.reporter.report(
       bodyAt,
+      "invalid_value",
       `A body of type ${type} must be constant, as nothing would escape its values.`,
     );
   const reply = {

@@ -102,7 +102,11 @@ function compileWrap(
   const noun = wrap === "=resource" ? nouns.resource : wrap === "=plural" ? nouns.plural : undefined;
   context.reporter.markEvaluated(at);
   if (noun === undefined && wrap.startsWith("="))
-    context.reporter.report(at, 'The only expressions that "wrap" takes are =resource and =plural.');
+    context.reporter.report(
+      at,
+      "invalid_value",
+      'The only expressions that "wrap" takes are =resource and =plural.',
+    );
   // A wrapper is named for a record, which the input of a transition is not.
   if (level !== ROUTE_LEVEL && !takesFields(operation)) return [];
   return toBodyPath({ wrap: [] }, noun ?? wrap);
@@ -126,6 +130,7 @@ function checkClashes(
     const whole = [field, other].some(({ name }) => format.names.get(name) === "");
     context.reporter.report(
       at,
+      "duplicate",
       `"${other.name}" and "${field.name}" would have the same place in a request.`,
       {
         hint: whole ? 'Name the one input in "only".' : undefined,
@@ -150,7 +155,9 @@ export function compileRequest(
   for (const [name, [sent, at, level]] of mergeEntries(within(layers, "names"))) {
     checkName(context, resource, operation, name, [at, level], true);
     if (!isPointer(sent) && /[[\]]/.test(sent))
-      context.reporter.report(at, "A name cannot hold brackets.", { hint: "For a[b], write /a/b." });
+      context.reporter.report(at, "invalid_value", "A name cannot hold brackets.", {
+        hint: "For a[b], write /a/b.",
+      });
     names.set(name, sent);
   }
   const [query, queryAt, queryLevel] = pick(layers, "query");

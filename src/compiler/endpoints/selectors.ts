@@ -29,7 +29,9 @@ function gather(context: Context, resource: Resource, bindings: readonly Binding
       continue;
     }
     if (own.length > 1)
-      context.reporter.report(at, `This route gives ${resource.name}.${name} twice.`, { onKey: true });
+      context.reporter.report(at, "duplicate", `This route gives ${resource.name}.${name} twice.`, {
+        onKey: true,
+      });
     for (const [, match] of own) matches.set(name, match);
   }
   const isExact = (field: string): boolean => {
@@ -95,7 +97,8 @@ export function compileSelector(
   for (const [name, value = null] of Object.entries(where)) {
     const [path, place] = [name.split("."), [...at, "where", name]];
     const field = followFields(context, resource, path, place, true);
-    if (value === null) context.reporter.report(place, "This needs a value or an expression.");
+    if (value === null)
+      context.reporter.report(place, "invalid_value", "This needs a value or an expression.");
     if (field !== undefined)
       bindings.push([
         path,
@@ -104,10 +107,15 @@ export function compileSelector(
   }
   const selector = gather(context, resource, bindings, at);
   const [message, hint] = findProblem(context, operation, selector, first);
-  if (message !== undefined) context.reporter.report(at, message, { hint, onKey: true });
+  if (message !== undefined) context.reporter.report(at, "invalid_route", message, { hint, onKey: true });
   if (first && operation.target !== "one")
-    context.reporter.report([...at, "first"], `"first" does not apply to ${operation.kind}.`, {
-      onKey: true,
-    });
+    context.reporter.report(
+      [...at, "first"],
+      "misplaced_key",
+      `"first" does not apply to ${operation.kind}.`,
+      {
+        onKey: true,
+      },
+    );
   return selector;
 }

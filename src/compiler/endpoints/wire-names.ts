@@ -134,7 +134,7 @@ export function checkWireNames(reporter: Reporter, model: Model): void {
       const key = [...at, message("")].join("\0");
       const where = older ? ["versions", "older", version.name] : at;
       if (!told.has(key))
-        reporter.report(where, message(older ? ` in version ${version.name}` : ""), {
+        reporter.report(where, "duplicate", message(older ? ` in version ${version.name}` : ""), {
           hint,
           onKey: true,
           warning: true,

@@ -132,7 +132,14 @@ class WireCheck {
       const [{ types }, problems] = followOutlines(expression, known);
       if (merged.includes(expression) && types?.includes("map") === false) {
         const message = "This is no object, so it gives no members.";
-        problems.push({ message, start: 0, end: expression.source.length, warning: true, fatal: false });
+        problems.push({
+          code: "wrong_type",
+          message,
+          start: 0,
+          end: expression.source.length,
+          warning: true,
+          fatal: false,
+        });
       }
       for (const found of problems) {
         const problem = { ...found, fatal: found.fatal && where !== undefined };
@@ -248,7 +255,7 @@ class WireCheck {
     at: Path = [],
   ): void {
     const warn = (where: Path, message: string, hint?: string): void =>
-      this.#reporter.report(where, message, { hint, warning: true });
+      this.#reporter.report(where, "mislabelled_body", message, { hint, warning: true });
     const header = headers.get("content-type");
     if (header !== undefined)
       warn(

@@ -168,7 +168,7 @@ function checkField(context: Context, name: string, at: Path): string {
   ]);
   // It may still be a key in the query or body, or a name that the service does not know.
   if (!known.includes(name.split(".")[0] ?? ""))
-    context.reporter.report(at, `No field or input is named "${name}".`, {
+    context.reporter.report(at, "unknown_name", `No field or input is named "${name}".`, {
       hint: suggest(name, new Set(known)),
       warning: true,
     });
@@ -239,7 +239,7 @@ export function compileErrors(context: Context, spec: ErrorsSpec, builtIn: Error
   for (const [name, code] of Object.entries(spec.codes ?? {})) {
     const at = ["errors", "codes", name];
     if (code.status === undefined && context.reporter.textOf([...at, "status"]) === undefined) {
-      context.reporter.report(at, 'The key "status" is missing here.', { onKey: true });
+      context.reporter.report(at, "missing_key", 'The key "status" is missing here.', { onKey: true });
     }
     const own = compileCase(context, code, at, site);
     codes.set(name, {

@@ -19,7 +19,7 @@ function checkSubscriptions(context: Context, { allow }: Auth, events: Events): 
   const restricted = findRestricted(allow, findShownByEvents(context, events));
   if (restricted !== undefined && isWritableByAll(allow, name)) {
     const message = `Any caller may subscribe with a ${name}, though ${restricted.name} has read rules. Each subscription gets only what its subscriber may see.`;
-    context.reporter.report(at, message, {
+    context.reporter.report(at, "exposes_data", message, {
       hint: `Give ${name}.create and ${name}.update to a role, if they are not for everyone.`,
       warning: true,
     });
@@ -27,7 +27,7 @@ function checkSubscriptions(context: Context, { allow }: Auth, events: Events): 
   const emitting = [...emittedBy.keys()].map((id) => mustGet(context.operations, id).resource);
   for (const resource of new Set(emitting.filter((one) => !allow.get(viewingIdOf(one))))) {
     const message = `Nobody may get a record of ${resource}, so no caller's ${name} gets its events.`;
-    context.reporter.report(at, message, {
+    context.reporter.report(at, "unreachable", message, {
       hint: `Allow ${resource}.get to those who subscribe.`,
       warning: true,
     });
@@ -44,7 +44,7 @@ function checkCallbacks(context: Context, { emittedBy }: Events): void {
   }
   for (const [name, resource] of found) {
     const message = `This URL comes from a record, so it gets only the fields of ${resource} that the record's maker may read.`;
-    context.reporter.report(["events", "webhooks", "destinations", name, "url"], message, {
+    context.reporter.report(["events", "webhooks", "destinations", name, "url"], "exposes_data", message, {
       hint: "To send another all the same, put it in the type's vars.",
       warning: true,
     });

@@ -48,10 +48,11 @@ export function declareRotation(
   if (secret === undefined || generator === undefined)
     return context.reporter.report(
       at,
+      "missing_key",
       'Rotation needs a "secret" field of the resource itself, with "generate".',
     );
   if (resource.operations.has(rotate))
-    return context.reporter.report(at, `${resource.name} has an operation "${rotate}" already.`);
+    return context.reporter.report(at, "duplicate", `${resource.name} has an operation "${rotate}" already.`);
   const draw: UserFunction = {
     name: "drawSecret",
     parameters: [],
@@ -81,13 +82,13 @@ function compileEnabled(
       ? type?.kind === "boolean"
       : type?.kind === "string" && type.enum?.includes(off) !== false;
   if (type !== undefined && !fits) {
-    context.reporter.report(at, `"${field}" cannot have the value ${JSON.stringify(off)}.`, {
+    context.reporter.report(at, "invalid_value", `"${field}" cannot have the value ${JSON.stringify(off)}.`, {
       hint: 'Name the value that means disabled in "off".',
     });
   }
   const told = reason === undefined ? undefined : findField(context, resource, reason, [...at, "reason"]);
   if (told !== undefined && (told.type.kind !== "string" || told.role !== "data"))
-    context.reporter.report([...at, "reason"], "This field must be a string.");
+    context.reporter.report([...at, "reason"], "wrong_type", "This field must be a string.");
   return { field, off, reason };
 }
 
@@ -102,11 +103,15 @@ export function compileSubscriptions(context: Context, webhooks: WebhooksSpec): 
     return path === undefined ? undefined : findMember(context, resource, path, [...AT, key])?.type;
   });
   const refuse = (key: string, wanted: string): void =>
-    reporter.report([...AT, key], `This field must be ${wanted}.`);
-  if (spec.url === undefined) reporter.report(AT, 'The key "url" is missing here.', { onKey: true });
+    reporter.report([...AT, key], "wrong_type", `This field must be ${wanted}.`);
+  if (spec.url === undefined)
+    reporter.report(AT, "missing_key", 'The key "url" is missing here.', { onKey: true });
   if (spec.secret === undefined && webhooks.signature !== "none") {
     const hint = 'Name its field, or write "signature: none".';
-    reporter.report(AT, 'Deliveries are signed, so subscriptions need a "secret".', { hint, onKey: true });
+    reporter.report(AT, "missing_key", 'Deliveries are signed, so subscriptions need a "secret".', {
+      hint,
+      onKey: true,
+    });
   }
   if (url && (url.kind !== "string" || url.format !== WEBHOOK_URL))
     refuse("url", `a string with format: ${WEBHOOK_URL}`);
@@ -119,7 +124,7 @@ export function compileSubscriptions(context: Context, webhooks: WebhooksSpec): 
     holder?.required === true || holder?.generate !== undefined || holder?.default?.kind === "literal";
   if (holder?.readOnly === true && !filled && webhooks.signature !== "none") {
     const message = `Subscribers cannot send "${holder.name}", and where it stays unset their deliveries go unsigned.`;
-    reporter.report([...AT, "secret"], message, { hint: 'Make it "required".', warning: true });
+    reporter.report([...AT, "secret"], "insecure", message, { hint: 'Make it "required".', warning: true });
   }
   const disableAfter = given(spec.disableAfter);
   return {

@@ -41,9 +41,12 @@ export function compileDestination(
   const at = ["events", "webhooks", "destinations", name];
   if (secret === undefined && signed) {
     const hint = 'Write "secret: { env: NAME }", or "signature: none".';
-    reporter.report(at, 'Deliveries are signed, so this needs a "secret".', { hint, onKey: true });
+    reporter.report(at, "missing_key", 'Deliveries are signed, so this needs a "secret".', {
+      hint,
+      onKey: true,
+    });
   } else if (secret !== undefined && (secret.env === undefined) === (secret.apiKey === undefined)) {
-    reporter.report([...at, "secret"], 'A secret has exactly one of "env" and "apiKey".');
+    reporter.report([...at, "secret"], "missing_key", 'A secret has exactly one of "env" and "apiKey".');
   }
   let source: Destination["secret"];
   if (secret?.env !== undefined) source = { from: "env", name: secret.env };
@@ -51,7 +54,8 @@ export function compileDestination(
   if (typeof url !== "string")
     return { name, secret: source, url: { from: "env", name: url.env, optional: url.optional === true } };
   if (url.startsWith("=")) return { name, secret: source, url: { from: "record" } };
-  if (!hasFormat(WEBHOOK_URL, url)) reporter.report([...at, "url"], "This must be an http or https URL.");
+  if (!hasFormat(WEBHOOK_URL, url))
+    reporter.report([...at, "url"], "invalid_value", "This must be an http or https URL.");
   return { name, secret: source, url: { from: "spec", text: url } };
 }
 
@@ -64,7 +68,7 @@ function compileUrl(context: Context, text: string, at: Path, site: Site): Expre
   );
   // Only that format makes a request hear at once that its address is refused.
   if (type?.kind === "string" && type.format !== WEBHOOK_URL)
-    context.reporter.report(at, `This field must be a string with format: ${WEBHOOK_URL}.`);
+    context.reporter.report(at, "wrong_type", `This field must be a string with format: ${WEBHOOK_URL}.`);
   return url;
 }
 
@@ -74,15 +78,19 @@ function compileEmail(context: Context, spec: EmailSpec, at: Path, site: Site): 
   const recipients = (key: "to" | "cc" | "bcc" | "replyTo"): Template[] => {
     for (const [text, where] of listOf(spec[key], [...at, key])) {
       if (!isExpression(text) && !hasFormat("email", text))
-        context.reporter.report(where, "This must be one email address, or an expression.");
+        context.reporter.report(where, "invalid_value", "This must be one email address, or an expression.");
     }
     return compile(key);
   };
   if (spec.text === undefined && spec.html === undefined)
-    context.reporter.report(at, 'An email needs "text", "html" or both.', { onKey: true });
+    context.reporter.report(at, "missing_key", 'An email needs "text", "html" or both.', { onKey: true });
   const sender = /<([^<>]+)>$/.exec(spec.from)?.[1] ?? spec.from;
   if (!spec.from.startsWith("=") && !hasFormat("email", sender))
-    context.reporter.report([...at, "from"], 'This must be an address, or "Name <address>".');
+    context.reporter.report(
+      [...at, "from"],
+      "invalid_value",
+      'This must be an address, or "Name <address>".',
+    );
   return {
     from: compileTemplate(context, spec.from, [...at, "from"], site, STRING),
     to: recipients("to"),
@@ -159,6 +167,9 @@ export function checkSigningKeys({ reporter }: Context, { destinations }: Webhoo
     if (secret?.from !== "apiKey") continue;
     const at = ["events", "webhooks", "destinations", name, "secret", "apiKey"];
     const hint = 'Write "recoverable: true" in a scheme under auth.';
-    reporter.report(at, "Only hashes of API keys are stored, and a hash cannot sign.", { hint, onKey: true });
+    reporter.report(at, "unsuitable", "Only hashes of API keys are stored, and a hash cannot sign.", {
+      hint,
+      onKey: true,
+    });
   }
 }

@@ -77,7 +77,7 @@ function compileRecords(
     if (expression === undefined) continue;
     const { type } = expression;
     if ((type.kind === "array" ? type.items : type).kind === "ref") records.set(name, expression);
-    else context.reporter.report([...at, name], "This must give a ref or a list of refs.");
+    else context.reporter.report([...at, name], "wrong_type", "This must give a ref or a list of refs.");
   }
   return records;
 }

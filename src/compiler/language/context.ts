@@ -54,7 +54,9 @@ export function findOperation(context: Context, id: string, at: Path, onKey = fa
   const [resource = ""] = id.split(".");
   const absent = context.resources.has(resource) ? undefined : context.builtIn.get(resource);
   if (absent !== undefined)
-    return reporter.report(at, `"${id}" exists only in a service that ${absent.onlyIn}.`, { onKey });
+    return reporter.report(at, "unknown_name", `"${id}" exists only in a service that ${absent.onlyIn}.`, {
+      onKey,
+    });
   return operations.get(id) ?? reporter.reportUnknown(at, "operation", id, operations.keys(), onKey);
 }
 

@@ -1,8 +1,11 @@
+import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import { SetupError } from "../../core/model/errors.js";
 
 /** One mistake in a spec, or one thing to reconsider. */
 export interface Diagnostic {
   readonly severity: "error" | "warning";
+  /** The kind of mistake. Unlike the message, it stays the same from one release to the next. */
+  readonly code: DiagnosticCode;
   readonly message: string;
   /** What to do about it. */
   readonly hint?: string;
@@ -30,8 +33,17 @@ export function drawFrame(lines: readonly string[], line: number, column: number
   return [...rows, `  ${" ".repeat(gutter)} | ${" ".repeat(column - 1 - skipped)}${underline}`].join("\n");
 }
 
-export function formatDiagnostic({ file, line, column, severity, message, hint, frame }: Diagnostic): string {
-  return `${file}:${line}:${column}: ${severity}: ${message}${hint === undefined ? "" : ` ${hint}`}\n${frame}`;
+export function formatDiagnostic({
+  file,
+  line,
+  column,
+  severity,
+  code,
+  message,
+  hint,
+  frame,
+}: Diagnostic): string {
+  return `${file}:${line}:${column}: ${severity}: ${message}${hint === undefined ? "" : ` ${hint}`}\n${frame}\n  code: ${code}`;
 }
 
 export function formatDiagnostics(diagnostics: readonly Diagnostic[]): string {

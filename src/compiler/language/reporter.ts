@@ -1,5 +1,6 @@
 import { isScalar } from "yaml";
 import type { Problem } from "../../core/expression/check.js";
+import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import type { Path } from "../../core/model/json.js";
 import { suggest } from "../../core/model/suggest.js";
 import { QUOTE_EXPRESSION, type Source, type Span } from "./source.js";
@@ -29,14 +30,23 @@ export class Reporter {
     this.#source = source;
   }
 
-  report(path: Path, message: string, advice: Advice = {}): undefined {
-    return this.#add(this.#source.locate(this.#asWritten(path), advice.onKey), message, advice);
+  report(path: Path, code: DiagnosticCode, message: string, advice?: Advice): undefined;
+  report(path: Path, message: string, advice?: Advice): undefined;
+  report(path: Path, first: string, second?: string | Advice, third?: Advice): undefined {
+    const [code, message, advice = {}] =
+      typeof second === "string"
+        ? [first as DiagnosticCode, second, third]
+        : (["invalid_value", first, second] as const);
+    return this.#add(this.#source.locate(this.#asWritten(path), advice.onKey), code, message, advice);
   }
 
   /** Reports a name that refers to nothing. */
   reportUnknown(path: Path, what: string, name: string, known: Iterable<string>, onKey = false): undefined {
     if (this.#broken.has(name) || name.split(".").some((part) => this.#broken.has(part))) return undefined;
-    return this.report(path, `There is no ${what} "${name}".`, { hint: suggest(name, known), onKey });
+    return this.report(path, "unknown_name", `There is no ${what} "${name}".`, {
+      hint: suggest(name, known),
+      onKey,
+    });
   }
 
   reportInExpression(path: Path, source: string, problem: Problem): undefined {
@@ -58,8 +68,11 @@ export class Reporter {
     const cutShort =
       isScalar(node) && node.type === "PLAIN" && /^(,| +#)/.test(this.#source.text.slice(end, end + 40));
     const hint =
-      problem.hint ?? (cutShort && problem.message.includes("valid CEL") ? QUOTE_EXPRESSION : undefined);
-    return this.#add(node === undefined ? { start, end } : inside, problem.message, { ...problem, hint });
+      problem.hint ?? (cutShort && problem.code === "invalid_expression" ? QUOTE_EXPRESSION : undefined);
+    return this.#add(node === undefined ? { start, end } : inside, problem.code, problem.message, {
+      ...problem,
+      hint,
+    });
   }
 
   /**
@@ -95,7 +108,10 @@ export class Reporter {
 
   /** Warns of a key that is accepted and then does nothing. */
   reportIdle(path: Path, why: string): undefined {
-    return this.report(path, `"${path.at(-1)}" has no effect ${why}.`, { onKey: true, warning: true });
+    return this.report(path, "no_effect", `"${path.at(-1)}" has no effect ${why}.`, {
+      onKey: true,
+      warning: true,
+    });
   }
 
   markBroken(name: string | number | undefined): void {
@@ -139,17 +155,17 @@ export class Reporter {
     return written;
   }
 
-  #add(span: Span, message: string, { hint, warning }: Advice): undefined {
+  #add(span: Span, code: DiagnosticCode, message: string, { hint, warning }: Advice): undefined {
     if (this.#leniency !== undefined && warning !== true) {
       this.#leniency.failed = true;
-      return this.#add(span, message, {
+      return this.#add(span, code, message, {
         hint: `${hint ?? ""} ${this.#leniency.outcome}`.trim(),
         warning: true,
       });
     }
     const key = `${span.start} ${message}`;
     if (!this.#reported.has(key))
-      this.#source.report(span, message, hint, warning === true ? "warning" : "error");
+      this.#source.report(span, code, message, hint, warning === true ? "warning" : "error");
     this.#reported.add(key);
     return undefined;
   }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import { findClosest, suggest, suggestUnquoting } from "../../core/model/suggest.js";
 import type { Reporter } from "./reporter.js";
@@ -16,14 +17,6 @@ const WANTED: Readonly<Record<string, string>> = {
   number: "a number",
   int: "a whole number",
 };
-
-/** Remembers each mapping's keys in its complaint about another, for "did you mean". */
-export function keys<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
-  const known = Object.keys(shape).join(" ");
-  return z.strictObject(shape, {
-    error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined),
-  });
-}
 
 function isWrongKind(issue: Issue): boolean {
   return issue.path.length === 0 && (issue.code === "invalid_type" || issue.code === "invalid_value");
@@ -52,6 +45,13 @@ function describeWanted(issue: Issue): string {
   if (branches.length > 0) return [...new Set(branches.map(describeWanted))].join(", or ");
   const choices = choicesOf(issue);
   return choices.length === 1 ? (choices[0] ?? "") : `one of ${choices.join(", ")}`;
+}
+
+function codeOf(issue: Issue, value: Json | undefined): DiagnosticCode {
+  if (value === undefined) return "missing_key";
+  const wantsOtherKind =
+    issue.code === "invalid_union" ? choicesOf(issue).length === 0 : issue.code === "invalid_type";
+  return wantsOtherKind ? "wrong_type" : "invalid_value";
 }
 
 function explain(issue: Issue, name: string, value: Json | undefined): [message: string, hint?: string] {
@@ -99,8 +99,12 @@ function valueAt(root: Json, path: Path): Json | undefined {
 }
 
 /** Reports unknown keys, and takes each out or gives it the name that was meant. */
-function repairKeys(issue: Issue & { code: "unrecognized_keys" }, owner: Tree, reporter: Reporter): void {
-  const known = issue.message.split(" ");
+function repairKeys(
+  issue: Issue & { code: "unrecognized_keys" },
+  known: readonly string[],
+  owner: Tree,
+  reporter: Reporter,
+): void {
   const hasExpression = Object.values(owner).some(
     (value) => typeof value === "string" && value.startsWith("="),
   );
@@ -111,7 +115,10 @@ function repairKeys(issue: Issue & { code: "unrecognized_keys" }, owner: Tree, r
     // In `{ a: one, two }`, YAML ends the text at the comma and takes the rest for a key.
     const cut = hasExpression ? QUOTE_EXPRESSION : "Text with a comma needs quotes inside { }.";
     const hint = value === null && /\W/.test(key) ? cut : suggest(key, known);
-    reporter.report([...(issue.path as Path), key], `Unknown key "${key}".`, { hint, onKey: true });
+    reporter.report([...(issue.path as Path), key], "unknown_key", `Unknown key "${key}".`, {
+      hint,
+      onKey: true,
+    });
     const meant = findClosest(key, known);
     if (meant !== undefined) owner[meant] ??= value;
     else if (isObject(value)) Object.keys(value).forEach((name) => reporter.markBroken(name));
@@ -123,14 +130,26 @@ function repairKeys(issue: Issue & { code: "unrecognized_keys" }, owner: Tree, r
  * the rest fits, so that the later checks can find their mistakes in the same run.
  */
 export function checkShape<T>(schema: z.ZodType<T>, data: JsonObject, reporter: Reporter): T {
+  // Only while it is raised does an issue know its mapping, whose keys are needed for "did you mean".
+  const knownBeside = new Map<readonly string[], string[]>();
+  const noteKeys: z.core.$ZodErrorMap = (issue) => {
+    if (issue.code === "unrecognized_keys" && issue.inst instanceof z.ZodObject)
+      knownBeside.set(issue.keys, Object.keys(issue.inst.shape));
+    return undefined;
+  };
   for (let first = true; ; first = false) {
-    const result = schema.safeParse(data);
+    const result = schema.safeParse(data, { error: noteKeys });
     if (result.success) return result.data;
     const issues = flatten(result.error.issues, []);
     const wrong: Path[] = [];
     for (const issue of issues) {
       if (issue.code === "unrecognized_keys")
-        repairKeys(issue, valueAt(data, issue.path as Path) as Tree, reporter);
+        repairKeys(
+          issue,
+          knownBeside.get(issue.keys) ?? [],
+          valueAt(data, issue.path as Path) as Tree,
+          reporter,
+        );
     }
     for (const issue of issues) {
       const path = issue.path as Path;
@@ -143,7 +162,7 @@ export function checkShape<T>(schema: z.ZodType<T>, data: JsonObject, reporter: 
       const [message, hint] = explain(issue, name, value);
       // In later passes, a missing key is one that was cut out.
       if (first || value !== undefined)
-        reporter.report(path, message, { hint, onKey: issue.code === "invalid_key" });
+        reporter.report(path, codeOf(issue, value), message, { hint, onKey: issue.code === "invalid_key" });
       wrong.push(value === undefined ? path.slice(0, -1) : path);
     }
     if (wrong.some((path) => path.length === 0))

@@ -9,6 +9,7 @@ import {
   type Node,
   type YAMLError,
 } from "yaml";
+import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import { messageOf } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import { drawFrame, type Diagnostic } from "./diagnostic.js";
@@ -85,10 +86,26 @@ export class Source {
     return { line: low + 1, column: offset - (this.#lineStarts[low] ?? 0) + 1 };
   }
 
-  report(span: Span, message: string, hint?: string, severity: Diagnostic["severity"] = "error"): void {
+  report(span: Span, message: string): void;
+  report(
+    span: Span,
+    code: DiagnosticCode,
+    message: string,
+    hint?: string,
+    severity?: Diagnostic["severity"],
+  ): void;
+  report(
+    span: Span,
+    first: string,
+    second?: string,
+    hint?: string,
+    severity: Diagnostic["severity"] = "error",
+  ): void {
+    const [code, message] =
+      second === undefined ? (["invalid_record", first] as const) : [first as DiagnosticCode, second];
     const { line, column } = this.position(span.start);
     const frame = drawFrame(this.#lines, line, column, span.end - span.start);
-    this.diagnostics.push({ severity, message, hint, file: this.file, line, column, frame });
+    this.diagnostics.push({ severity, code, message, hint, file: this.file, line, column, frame });
   }
 
   /** Where a value was written, or its key; for a path that is not there, the nearest key that is. */
@@ -154,37 +171,47 @@ export class Source {
     try {
       const tree = this.#copy(document.toJS({ maxAliasCount: SPEC_LIMITS.aliases }), []) ?? {};
       if (isObject(tree)) return tree;
-      this.report(start, "A spec is a mapping of keys to values.", 'It starts with "ninefold: 1".');
+      this.report(
+        start,
+        "not_a_spec",
+        "A spec is a mapping of keys to values.",
+        'It starts with "ninefold: 1".',
+      );
     } catch (error) {
       const tooMany = `Aliases may repeat a value at most ${SPEC_LIMITS.aliases} times.`;
-      this.report(start, messageOf(error).startsWith("Excessive alias") ? tooMany : messageOf(error));
+      if (messageOf(error).startsWith("Excessive alias")) this.report(start, "too_large", tooMany);
+      else this.report(start, error instanceof RangeError ? "too_large" : "invalid_yaml", messageOf(error));
     }
     return undefined;
   }
 
   #reportSyntax(problem: YAMLError, span: Span, line: string): void {
     if (problem.code === "RESOURCE_EXHAUSTION") {
-      return this.report(span, `A spec may nest at most ${SPEC_LIMITS.nesting} levels deep.`);
+      return this.report(span, "too_large", `A spec may nest at most ${SPEC_LIMITS.nesting} levels deep.`);
     }
-    if (problem.code === "DUPLICATE_KEY") return this.report(span, "This key is given twice.", "Keep one.");
+    if (problem.code === "DUPLICATE_KEY")
+      return this.report(span, "duplicate", "This key is given twice.", "Keep one.");
     if (problem.code === "MULTIPLE_DOCS")
-      return this.report(span, "A spec is one YAML document.", 'Remove "---".');
+      return this.report(span, "invalid_yaml", "A spec is one YAML document.", 'Remove "---".');
     const hint = SYNTAX_HINTS.find(([pattern]) => pattern.test(line))?.[1];
-    this.report(span, `This is not valid YAML: ${problem.message.replace(/\.$/, "")}.`, hint);
+    this.report(span, "invalid_yaml", `This is not valid YAML: ${problem.message.replace(/\.$/, "")}.`, hint);
   }
 
   /** Gives each alias a value of its own, within the limits. */
   #copy(value: unknown, path: Path): Json {
     if (++this.#values > SPEC_LIMITS.values) {
-      throw new Error(`A spec may hold at most ${SPEC_LIMITS.values} values, with its aliases expanded.`);
+      throw new RangeError(
+        `A spec may hold at most ${SPEC_LIMITS.values} values, with its aliases expanded.`,
+      );
     }
     if (path.length > SPEC_LIMITS.nesting)
-      throw new Error(`A spec may nest at most ${SPEC_LIMITS.nesting} levels deep.`);
+      throw new RangeError(`A spec may nest at most ${SPEC_LIMITS.nesting} levels deep.`);
     if (Array.isArray(value)) return value.map((item, index) => this.#copy(item, [...path, index]));
     if (typeof value !== "object" || value === null) return (value ?? null) as Json;
     const copy: Record<string, Json> = {};
     for (const [key, item] of Object.entries(value)) {
-      if (key === "__proto__") this.report(this.locate([...path, key], true), '"__proto__" cannot be a key.');
+      if (key === "__proto__")
+        this.report(this.locate([...path, key], true), "reserved_name", '"__proto__" cannot be a key.');
       else copy[key] = this.#copy(item, [...path, key]);
     }
     return copy;
@@ -199,6 +226,7 @@ export class Source {
       else
         this.report(
           this.locate([...path, key], true),
+          "duplicate",
           "An earlier code block already gives this key.",
           "Keep one.",
         );

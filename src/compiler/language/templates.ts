@@ -72,7 +72,11 @@ function compile(
   for (const problem of problems) reporter.reportInExpression(at, source, problem);
   if (expression !== undefined) reporter.notePath(expression, at);
   if (expression === undefined || isAssignable(expression.type, type)) return { expression, guards };
-  reporter.report(at, `This gives ${nameType(expression.type)}, but ${nameType(type)} is needed.`);
+  reporter.report(
+    at,
+    "wrong_type",
+    `This gives ${nameType(expression.type)}, but ${nameType(type)} is needed.`,
+  );
   return { guards };
 }
 
@@ -131,9 +135,14 @@ function compileLiteral(context: Context, written: Json, at: Path, type: ValueTy
         ? "Put it in quotes."
         : undefined;
     const name = path.length === 0 ? "This value" : `"${path.join(".")}"`;
-    context.reporter.report([...at, ...path], `${name} ${detail}.`, {
-      hint: hint?.startsWith("Choose") ? undefined : hint,
-    });
+    context.reporter.report(
+      [...at, ...path],
+      code === "type" ? "wrong_type" : "invalid_value",
+      `${name} ${detail}.`,
+      {
+        hint: hint?.startsWith("Choose") ? undefined : hint,
+      },
+    );
   }
   return { kind: "literal", value: value ?? null };
 }
@@ -159,7 +168,7 @@ export function compileTemplate(
     };
   }
   if (!isObject(value) || !["json", "map", "object"].includes(type.kind)) {
-    return context.reporter.report(at, `This must be ${nameType(type)}.`) ?? NOTHING;
+    return context.reporter.report(at, "wrong_type", `This must be ${nameType(type)}.`) ?? NOTHING;
   }
   const entries = new Map<string, Template>();
   for (const [key, item = null] of Object.entries(value)) {
@@ -203,11 +212,14 @@ export function compileHeaders(
   const compiled = new Map<string, Template>();
   for (const [name, value = null] of Object.entries(headers ?? {})) {
     if (RESERVED_HEADERS.has(name.toLowerCase())) {
-      context.reporter.report([...at, name], `The ${name} header is set by the runtime.`, { onKey: true });
+      context.reporter.report([...at, name], "reserved_name", `The ${name} header is set by the runtime.`, {
+        onKey: true,
+      });
     }
     if (compiled.has(name.toLowerCase()))
       context.reporter.report(
         [...at, name],
+        "duplicate",
         `The header ${name} is given twice, and only this one is sent.`,
         { onKey: true, warning: true },
       );

@@ -45,7 +45,7 @@ export function checkUnevaluated(
   const key = at.at(-1);
   if (looksEvaluable(key) && !reporter.isEvaluated(at, true) && !classify(schema, at).includes("literal")) {
     const hint = "Only =resource and =plural are, in the body of an operation's reply.";
-    reporter.report(at, "A key is not evaluated: this one is plain text.", {
+    reporter.report(at, "not_evaluated", "A key is not evaluated: this one is plain text.", {
       hint,
       onKey: true,
       warning: true,
@@ -62,5 +62,5 @@ export function checkUnevaluated(
   const message = kinds.includes("evaluable")
     ? "This is not evaluated, or checked: nothing uses it."
     : `This is not evaluated: "${name}" takes plain text here.`;
-  reporter.report(at, message, { warning: true });
+  reporter.report(at, "not_evaluated", message, { warning: true });
 }

@@ -3,7 +3,8 @@ import { z } from "zod";
 import { isObject, type Json, type Path } from "../../core/model/json.js";
 import { DURATION, parseDuration, parseSize, SIZE } from "../../core/values/units.js";
 
-export { keys } from "./shape.js";
+/** A mapping with these keys and no others. */
+export const keys = z.strictObject;
 
 function dropExtensions(value: unknown): unknown {
   return isObject(value)

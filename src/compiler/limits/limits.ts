@@ -106,7 +106,7 @@ function compileIdempotency(context: Context, spec: z.output<typeof idempotencyS
   const { field, query, status, required = false } = spec;
   const header = unlessOff(spec.header);
   if ((header ?? field ?? query) === undefined) {
-    context.reporter.report([...at, "header"], "The key has nowhere to come from.", {
+    context.reporter.report([...at, "header"], "missing_key", "The key has nowhere to come from.", {
       hint: 'Give "field" or "query", or write "idempotency: false".',
     });
   }

@@ -45,14 +45,23 @@ function checkKeys(context: Context, spec: FieldSpec, at: Path): void {
     if (spec[key] === undefined || KEYS_BY_KIND[spec.type].includes(key)) continue;
     const fitting = Object.entries(KEYS_BY_KIND).filter(([, allowed]) => allowed.includes(key));
     const hint = `It is for: ${fitting.map(([kind]) => kind).join(", ")}.`;
-    context.reporter.report([...at, key], `"${key}" does not apply to the type ${spec.type}.`, {
-      hint,
-      onKey: true,
-    });
+    context.reporter.report(
+      [...at, key],
+      "misplaced_key",
+      `"${key}" does not apply to the type ${spec.type}.`,
+      {
+        hint,
+        onKey: true,
+      },
+    );
   }
   for (const [least, most] of RANGES) {
     if (Number(spec[least]) > Number(spec[most])) {
-      context.reporter.report([...at, least], `"${least}" is above "${most}", so no value could pass.`);
+      context.reporter.report(
+        [...at, least],
+        "conflict",
+        `"${least}" is above "${most}", so no value could pass.`,
+      );
     }
   }
 }
@@ -79,7 +88,9 @@ function compileEnum<T extends Json>(context: Context, spec: FieldSpec, at: Path
         : text
           ? "Put it in quotes."
           : undefined;
-    return context.reporter.report(where, `This value is not of the type ${spec.type}.`, { hint });
+    return context.reporter.report(where, "wrong_type", `This value is not of the type ${spec.type}.`, {
+      hint,
+    });
   }) as T[] | undefined;
 }
 
@@ -96,9 +107,10 @@ function compileBounds<T>(
     // The text as typed keeps digits that a double would lose.
     const typed = typeof value === "string" ? value : (context.reporter.textOf([...at, key]) ?? "");
     const exact = parseDecimal(typed) ?? (typeof value === "number" ? new Decimal(value) : undefined);
-    if (exact === undefined) context.reporter.report([...at, key], `"${key}" must be a number.`);
+    if (exact === undefined)
+      context.reporter.report([...at, key], "wrong_type", `"${key}" must be a number.`);
     else if (key === "multipleOf" && exact.lte(0))
-      context.reporter.report([...at, key], `"${key}" must be above 0.`);
+      context.reporter.report([...at, key], "invalid_value", `"${key}" must be above 0.`);
     else bounds[key] = convert(exact.toFixed());
   }
   return bounds;
@@ -107,7 +119,7 @@ function compileBounds<T>(
 function compileText(context: Context, spec: Omit<StringType, "kind" | "enum">, at: Path): StringType {
   const { minLength, maxLength, pattern, format } = spec;
   const problem = pattern === undefined ? undefined : findPatternProblem(pattern);
-  if (problem !== undefined) context.reporter.report([...at, "pattern"], problem);
+  if (problem !== undefined) context.reporter.report([...at, "pattern"], "invalid_value", problem);
   return {
     kind: "string",
     minLength,
@@ -128,15 +140,20 @@ export function compileType(
 ): ValueType {
   checkKeys(context, spec, at);
   const needs = (key: Key, example: string): ValueType =>
-    context.reporter.report(at, `The type ${spec.type} needs "${key}".`, {
+    context.reporter.report(at, "missing_key", `The type ${spec.type} needs "${key}".`, {
       hint: `For example, ${key}: ${example}`,
     }) ?? ANY_JSON;
   const compileItem = (key: "items" | "values", item: FieldSpec): ValueType => {
     for (const flag of Object.keys(item) as Key[]) {
       if (flag !== "type" && flag !== "description" && (flag === "generate" || !TYPE_KEYS.has(flag))) {
-        context.reporter.report([...at, key, flag], `"${flag}" belongs on the field, not on its ${key}.`, {
-          onKey: true,
-        });
+        context.reporter.report(
+          [...at, key, flag],
+          "misplaced_key",
+          `"${flag}" belongs on the field, not on its ${key}.`,
+          {
+            onKey: true,
+          },
+        );
       }
     }
     return compileType(context, item, [...at, key], compileMembers);

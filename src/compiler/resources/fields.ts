@@ -1,3 +1,4 @@
+import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import type { Path } from "../../core/model/json.js";
 import { isNested, type Field, type Scope } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
@@ -66,11 +67,12 @@ const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
 function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, position: Position): void {
   const isOn = (flag: Flag): boolean =>
     spec[flag] !== undefined && (flag === "default" || flag === "computed" || spec[flag] !== false);
-  const refuse = (flag: Flag, reason: string): void => {
-    if (isOn(flag)) context.reporter.report([...at, flag], `"${flag}" ${reason}.`, { onKey: true });
+  const refuse = (flag: Flag, reason: string, code: DiagnosticCode = "misplaced_key"): void => {
+    if (isOn(flag)) context.reporter.report([...at, flag], code, `"${flag}" ${reason}.`, { onKey: true });
   };
   for (const flag of REFUSED[position]) refuse(flag, "applies only to a resource's own fields");
-  for (const [one, other, why] of CONFLICTS) if (isOn(one)) refuse(other, `cannot go with "${one}": ${why}`);
+  for (const [one, other, why] of CONFLICTS)
+    if (isOn(one)) refuse(other, `cannot go with "${one}": ${why}`, "conflict");
   for (const flag of ["shownAs", "embed"] as const)
     if (isOn("hidden") && isOn(flag)) context.reporter.reportIdle([...at, flag], "on a hidden field");
   const { type } = field;
@@ -83,7 +85,7 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
   if (spec.onDelete === "cascade" && type.kind === "array")
     refuse("onDelete", "can cascade only along a single ref");
   if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))
-    refuse("onDelete", "cannot unset a field that must have a value");
+    refuse("onDelete", "cannot unset a field that must have a value", "conflict");
   if (!isNested(type)) return;
   const listsScalars = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
   for (const flag of ["unique", "sort"] as const) refuse(flag, `does not apply to the type ${type.kind}`);
@@ -140,7 +142,7 @@ export function compileFields(
     if (position !== "record") {
       field = withDefault(context, field, spec, at, {});
       if (field.default !== undefined && field.default.kind !== "literal") {
-        context.reporter.report([...at, "default"], "This default must be a plain value.", {
+        context.reporter.report([...at, "default"], "invalid_value", "This default must be a plain value.", {
           hint: 'Compute it in "set".',
         });
       }

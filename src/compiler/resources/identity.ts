@@ -111,20 +111,26 @@ export function compileId(
   const placeOf = (key: string): Path => (key in own ? [...at, key] : ["service", "records", "id", key]);
   for (const [key, kinds] of Object.entries(APPLIES)) {
     if (key in spec && !kinds.includes(kind))
-      context.reporter.report(placeOf(key), `"${key}" does not apply to ids of the kind ${kind}.`, {
-        onKey: true,
-      });
+      context.reporter.report(
+        placeOf(key),
+        "misplaced_key",
+        `"${key}" does not apply to ids of the kind ${kind}.`,
+        {
+          onKey: true,
+        },
+      );
   }
   const alphabet =
     spec.alphabet === undefined
       ? undefined
       : (Object.entries(ALPHABETS).find(([key]) => key === spec.alphabet)?.[1] ?? spec.alphabet);
   if (alphabet !== undefined && new Set(alphabet).size < alphabet.length)
-    context.reporter.report(placeOf("alphabet"), "The alphabet repeats a character.");
+    context.reporter.report(placeOf("alphabet"), "invalid_value", "The alphabet repeats a character.");
   const least = Math.ceil(FEWEST_BITS / Math.log2((alphabet ?? BASE_62).length));
   if (kind === "random" && (length ?? 24) < least)
     context.reporter.report(
       placeOf("length"),
+      "invalid_value",
       `Random ids this short would run out. They need a length of at least ${least}.`,
     );
   const counts = kind === "counter" && prefix === "" && length === undefined;
@@ -144,7 +150,8 @@ export function compileId(
 /** An id that requests supply, from the field that declares its constraints. */
 export function toClientId(context: Context, field: Field, at: Path): Field {
   const { type } = field;
-  const refuse = (message: string): void => context.reporter.report(at, message, { onKey: true });
+  const refuse = (message: string): void =>
+    context.reporter.report(at, "invalid_value", message, { onKey: true });
   if (type.kind !== "string" && type.kind !== "integer") refuse("An id is a string or an integer.");
   if (type.kind === "string" && (type.maxLength ?? 0) > LONGEST_ID)
     refuse(`An id may have at most ${LONGEST_ID} characters.`);

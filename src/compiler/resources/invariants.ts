@@ -55,6 +55,7 @@ export function findDependencies(
   for (const name of variables)
     context.reporter.report(
       at,
+      "unsupported_expression",
       `This reads "${name}" through a computed field, but may depend only on records.`,
     );
   return dependencies;
@@ -64,9 +65,9 @@ function findCompared(context: Context, resource: Resource, [name, at]: [string,
   const field = findField(context, resource, name, at);
   if (field === undefined) return [];
   if (isNested(field.type))
-    context.reporter.report(at, `"${name}" is stored as JSON, so it cannot be compared.`);
+    context.reporter.report(at, "unsuitable", `"${name}" is stored as JSON, so it cannot be compared.`);
   if (isSecret(field) && field.unique !== true)
-    context.reporter.report(at, `"${name}" is secret, so it cannot be compared.`);
+    context.reporter.report(at, "unsuitable", `"${name}" is secret, so it cannot be compared.`);
   return [field];
 }
 
@@ -80,9 +81,14 @@ function compileInvariant(
   const { reporter } = context;
   const { that, unique, exclusive } = spec;
   if ([that, unique, exclusive].filter((kind) => kind !== undefined).length !== 1)
-    return reporter.report(at, 'An invariant has exactly one of "that", "unique" and "exclusive".', {
-      onKey: true,
-    });
+    return reporter.report(
+      at,
+      "missing_key",
+      'An invariant has exactly one of "that", "unique" and "exclusive".',
+      {
+        onKey: true,
+      },
+    );
   const scope = { self: refTo(resource) };
   const when =
     spec.when === undefined ? undefined : compileCondition(context, spec.when, [...at, "when"], { scope });
@@ -126,9 +132,14 @@ function compileInvariant(
     .flatMap((key) => findCompared(context, resource, [exclusive[key], [...at, "exclusive", key]]))
     .map(({ type }) => type.kind);
   if (kinds.length === 2 && (from === to || kinds[0] !== kinds[1] || !ORDERED.includes(kinds[0] ?? "")))
-    reporter.report([...at, "exclusive"], `A range needs two fields of one type: ${ORDERED.join(", ")}.`, {
-      onKey: true,
-    });
+    reporter.report(
+      [...at, "exclusive"],
+      "wrong_type",
+      `A range needs two fields of one type: ${ORDERED.join(", ")}.`,
+      {
+        onKey: true,
+      },
+    );
   const per = namesOf(exclusive.per, [...at, "exclusive", "per"]);
   return { ...finish("already_exists", [from, to, ...per]), kind: "exclusive", from, to, per };
 }

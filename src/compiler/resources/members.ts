@@ -45,12 +45,14 @@ function compileRules(
       : compileCondition(context, spec[key], [...at, key], { scope: own }).expression;
   const read = compile("read", scope);
   if (read !== undefined && field.role === "id")
-    context.reporter.report([...at, "read"], "An id is seen by all who see its record.", { onKey: true });
+    context.reporter.report([...at, "read"], "unsuitable", "An id is seen by all who see its record.", {
+      onKey: true,
+    });
   if (readsRecord(read) && field.filter === true) checkFilterable(context, read, resource, [...at, "read"]);
   if (readsRecord(read) && field.sort === true) {
     const message =
       '"sort" cannot go with a read rule that depends on the record: an order would give the value away.';
-    context.reporter.report([...at, "sort"], message, { onKey: true });
+    context.reporter.report([...at, "sort"], "exposes_data", message, { onKey: true });
   }
   return { read, write: compile("write", { ...scope, next: scope.self }) };
 }
@@ -99,11 +101,13 @@ function checkCounter(context: Context, resource: Resource, { counter }: Field, 
     if (unfit)
       context.reporter.report(
         [...at, "counter", "per"],
+        "unsuitable",
         `"${name}" must be a plain field: a ref, string, integer, date or boolean that is not secret.`,
       );
     else if (creationOf(resource).set.has(name))
       context.reporter.report(
         [...at, "counter", "per"],
+        "conflict",
         `"${name}" is written by "set", after the number is drawn.`,
         { hint: 'Give it a "default" instead.' },
       );
@@ -128,6 +132,7 @@ function checkLosable({ reporter }: Context, resource: Resource, field: Field, a
   for (const member of listLosable(field.type, field.name, false))
     reporter.report(
       at,
+      "data_loss",
       `An update that changes an array loses every "${member}" that it does not send again.`,
       {
         hint: 'To refuse that, make it "required", without a default. To keep it, use a map or children.',
@@ -144,22 +149,35 @@ export function checkMembers(context: Context, resource: Resource): void {
     const { name, computed, children, wireName } = field;
     const at = ["resources", resource.name, children === undefined ? "fields" : "children", name];
     const cycle = computed && traceReading(context.resources, resource.name, expressionsOf(computed)).cycle;
-    if (cycle === name) context.reporter.report([...at, "computed"], `"${name}" is computed from itself.`);
+    if (cycle === name)
+      context.reporter.report([...at, "computed"], "cycle", `"${name}" is computed from itself.`);
     if (embeds(context, field, resource.name))
-      context.reporter.report([...at, "embed"], `This would embed ${resource.name} in itself, without end.`, {
-        hint: "A request can expand it instead.",
-        onKey: true,
-      });
+      context.reporter.report(
+        [...at, "embed"],
+        "cycle",
+        `This would embed ${resource.name} in itself, without end.`,
+        {
+          hint: "A request can expand it instead.",
+          onKey: true,
+        },
+      );
     const link = children && context.resources.get(children.resource)?.fields.get(children.by);
     if (link !== undefined && (link.read !== undefined || link.writeOnly === true || link.shownOnce === true))
-      context.reporter.report(at, `Children would give away "${link.name}", which not everyone may read.`, {
-        onKey: true,
-      });
+      context.reporter.report(
+        at,
+        "exposes_data",
+        `Children would give away "${link.name}", which not everyone may read.`,
+        {
+          onKey: true,
+        },
+      );
     checkCounter(context, resource, field, at);
     checkLosable(context, resource, field, at);
     if (field.hidden === true || field.writeOnly === true) continue;
     if (shown.has(wireName ?? name))
-      context.reporter.report(at, `Two fields would be shown as "${wireName ?? name}".`, { onKey: true });
+      context.reporter.report(at, "duplicate", `Two fields would be shown as "${wireName ?? name}".`, {
+        onKey: true,
+      });
     shown.add(wireName ?? name);
   }
 }

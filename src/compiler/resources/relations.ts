@@ -39,9 +39,15 @@ export function compileChildren(
     .map((field) => field.name);
   const by = spec.by ?? (refs.length === 1 ? refs[0] : undefined);
   if (refs.length === 0)
-    return context.reporter.report([...at, "resource"], `${child.name} has no ref to ${parent.name}.`);
+    return context.reporter.report(
+      [...at, "resource"],
+      "unknown_name",
+      `${child.name} has no ref to ${parent.name}.`,
+    );
   if (by === undefined)
-    return context.reporter.report(at, `Say which ref in "by": ${refs.join(", ")}.`, { onKey: true });
+    return context.reporter.report(at, "missing_key", `Say which ref in "by": ${refs.join(", ")}.`, {
+      onKey: true,
+    });
   if (!refs.includes(by))
     return context.reporter.reportUnknown([...at, "by"], `ref to ${parent.name} named`, by, refs);
   return {
@@ -74,6 +80,7 @@ export function inputsForChildren(
     if (create === undefined || creatorOf(parent) === undefined) {
       context.reporter.report(
         ["resources", parent.name, "children", name, "create"],
+        "conflict",
         `Both ${parent.name} and ${child.name} need their create.`,
       );
       continue;

@@ -71,8 +71,11 @@ export function addField(context: Context, resource: DraftResource, field: Field
     (name) => name.toLowerCase() === lower,
   );
   const refuse = (message: string, hint?: string): void =>
-    context.reporter.report(at, message, { hint, onKey: true });
-  if (lower.startsWith("nf_")) refuse('Names that start with "nf_" are reserved.');
+    context.reporter.report(at, "duplicate", message, { hint, onKey: true });
+  if (lower.startsWith("nf_"))
+    context.reporter.report(at, "reserved_name", 'Names that start with "nf_" are reserved.', {
+      onKey: true,
+    });
   else if (taken === undefined)
     (field.role === "computed" || field.role === "children" ? resource.computed : resource.fields).set(
       field.name,
@@ -133,14 +136,15 @@ export function declareResources(context: Context, specs: ResourcesSpec, shared:
   const names = new Set<string>();
   for (const [name, spec] of Object.entries(specs)) {
     if (RESERVED.test(name) || names.has(name.toLowerCase())) {
+      const code = RESERVED.test(name) ? "reserved_name" : "duplicate";
       const reason = RESERVED.test(name)
         ? "starts with a reserved prefix"
         : "differs from another only by case";
-      context.reporter.report(["resources", name], `The name "${name}" ${reason}.`, { onKey: true });
+      context.reporter.report(["resources", name], code, `The name "${name}" ${reason}.`, { onKey: true });
     }
     names.add(name.toLowerCase());
     if (spec.was !== undefined && Object.hasOwn(specs, spec.was)) {
-      context.reporter.report(["resources", name, "was"], `"${spec.was}" is still a resource.`);
+      context.reporter.report(["resources", name, "was"], "conflict", `"${spec.was}" is still a resource.`);
     }
     declareResource(context, name, spec, shared);
   }
@@ -151,6 +155,7 @@ export function declareResources(context: Context, specs: ResourcesSpec, shared:
       if (names.has(resource.history.toLowerCase()))
         context.reporter.report(
           ["resources", name, "history"],
+          "duplicate",
           `The history needs the name "${resource.history}", which is taken.`,
         );
       else context.resources.set(resource.history, declareHistory(resource));
@@ -167,14 +172,18 @@ export function declareResources(context: Context, specs: ResourcesSpec, shared:
         );
       else addField(context, resource, field, [...at, field.name]);
       if (field.was !== undefined && Object.hasOwn(spec.fields ?? {}, field.was)) {
-        context.reporter.report([...at, field.name, "was"], `"${field.was}" is still a field.`);
+        context.reporter.report([...at, field.name, "was"], "conflict", `"${field.was}" is still a field.`);
       }
       if (
         field.type.kind === "ref" &&
         context.resources.get(field.type.to)?.unreferable &&
         !resource.builtIn
       ) {
-        context.reporter.report([...at, field.name, "to"], "A ref cannot point to a built-in resource.");
+        context.reporter.report(
+          [...at, field.name, "to"],
+          "unsuitable",
+          "A ref cannot point to a built-in resource.",
+        );
       }
     }
   }

@@ -29,6 +29,6 @@ export function checkWidths({ resources, reporter }: Context): void {
         ? `${name} needs ${sizes.length} columns. PostgreSQL allows ${MOST_COLUMNS.PostgreSQL}, and SQLite ${MOST_COLUMNS.SQLite}.`
         : `A record of ${name} may not fit PostgreSQL: with all fields set it can take ${bytes} bytes of a row, which holds ${LARGEST_ROW}.`;
     const hint = 'Group fields in an "object", which takes one column however large it is.';
-    reporter.report(["resources", name], message, { hint, onKey: true, warning: true });
+    reporter.report(["resources", name], "too_large", message, { hint, onKey: true, warning: true });
   }
 }

@@ -23,7 +23,7 @@ export function compileSet(
       compiled.set(name, compileTemplate(context, value, [...at, name], site, field.type));
     } else if (field !== undefined) {
       const reason = field.role === "state" ? "changes only through a transition" : "is kept by the runtime";
-      context.reporter.report([...at, name], `"${name}" ${reason}.`, { onKey: true });
+      context.reporter.report([...at, name], "unsuitable", `"${name}" ${reason}.`, { onKey: true });
     }
   }
   return compiled;
@@ -45,7 +45,7 @@ export function compileInput(
   }
   for (const { name, required, default: fallback } of fields.values()) {
     if (required && fallback === undefined && input?.[name] === undefined) {
-      context.reporter.report(at, `This effect must give the input "${name}".`);
+      context.reporter.report(at, "missing_key", `This effect must give the input "${name}".`);
     }
   }
   return compiled;

@@ -91,7 +91,9 @@ export function compileBehaviour(
     return when === undefined ? [] : [{ when, ...objection }];
   });
   if (operation.does === "removes" && spec.set !== undefined) {
-    context.reporter.report([...at, "set"], 'A deleted record has nothing to "set".', { onKey: true });
+    context.reporter.report([...at, "set"], "misplaced_key", 'A deleted record has nothing to "set".', {
+      onKey: true,
+    });
   }
   return {
     require,

@@ -46,7 +46,9 @@ function listDeclarations(
     for (const [name, spec] of Object.entries(machine.transitions ?? {})) {
       const at = ["states", resource.name, field, "transitions", name];
       if ([...RESERVED, ...declarations.map((other) => other.name)].includes(name))
-        context.reporter.report(at, `${resource.name} has an operation "${name}" already.`, { onKey: true });
+        context.reporter.report(at, "duplicate", `${resource.name} has an operation "${name}" already.`, {
+          onKey: true,
+        });
       else declarations.push({ name, kind: "transition", spec, at });
     }
   }
@@ -84,10 +86,15 @@ function checkRequiredFields(
     if (field.role !== "data" || !field.required || field.readOnly !== true || filled) continue;
     const at = ["resources", resource.name, "fields", field.name];
     const hint = 'Give it a "default", or write it in the "set" of create.';
-    context.reporter.report(at, `"${field.name}" is required and read-only, and nothing fills it.`, {
-      hint,
-      onKey: true,
-    });
+    context.reporter.report(
+      at,
+      "missing_key",
+      `"${field.name}" is required and read-only, and nothing fills it.`,
+      {
+        hint,
+        onKey: true,
+      },
+    );
   }
 }
 
@@ -109,7 +116,7 @@ function compileStates(context: Context, resource: DraftResource, machines: Stat
     const [host, triggers] = [resource.operations.get(name), listTriggers(resource, key, machines)];
     if (host === undefined) {
       for (const { at } of triggers)
-        context.reporter.report(at, `${resource.name} has no ${name}.`, { onKey: true });
+        context.reporter.report(at, "unknown_name", `${resource.name} has no ${name}.`, { onKey: true });
       continue;
     }
     const extended = {
@@ -138,6 +145,7 @@ function addChildInputs(context: Context, specs: ResourcesSpec): void {
       if (create.input.has(name))
         context.reporter.report(
           ["resources", resource.name, "children", name],
+          "duplicate",
           `${create.id} has an input "${name}" already.`,
           { onKey: true },
         );

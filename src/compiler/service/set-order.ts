@@ -6,7 +6,10 @@ import type { Field, Template } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
 
 function warn({ reporter }: Context, at: Path, name: string, hint: string): void {
-  reporter.report(at, `"${name}" is read here before "set" writes it.`, { hint, warning: true });
+  reporter.report(at, "unset_value", `"${name}" is read here before "set" writes it.`, {
+    hint,
+    warning: true,
+  });
 }
 
 /** Whether a new record may have a value in the field ahead of `set`. */

@@ -54,6 +54,7 @@ export function inputsForTriggers(
       if (typeof transition.to === "object")
         context.reporter.report(
           at,
+          "conflict",
           'A transition whose "to" is an expression cannot be asked for by value.',
           { hint: "Give a condition here." },
         );
@@ -73,6 +74,7 @@ export function inputsForTriggers(
       else if (twin.type.kind !== field.type.kind || !isAssignable(twin.type, field.type))
         context.reporter.report(
           at,
+          "wrong_type",
           `${host.id} takes "${field.name}" with another type than this transition's input.`,
           { onKey: true },
         );

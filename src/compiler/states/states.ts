@@ -91,13 +91,18 @@ export function declareStateFields(context: Context, specs: StatesSpec): void {
       const at = ["states", name, field];
       values.forEach((value, index) => {
         if (values.indexOf(value) < index)
-          context.reporter.report([...at, "values", index], `"${value}" is listed twice.`);
+          context.reporter.report([...at, "values", index], "duplicate", `"${value}" is listed twice.`);
       });
       const names = values.filter((value) => typeof value === "string");
       if (names.length > 0 && names.length < values.length)
-        context.reporter.report([...at, "values"], "States are all names, or false and true.", {
-          hint: "Put names in quotes.",
-        });
+        context.reporter.report(
+          [...at, "values"],
+          "invalid_value",
+          "States are all names, or false and true.",
+          {
+            hint: "Put names in quotes.",
+          },
+        );
       const type = names.length === 0 ? BOOLEAN : { ...STRING, enum: names };
       const flags = { hidden, wireName: shownAs, required: true, readOnly: true, filter: true };
       if (resource)
@@ -120,14 +125,21 @@ function compileTimer(
   if (spec.after === undefined && spec.at === undefined) return undefined;
   for (const [name, input] of Object.entries(spec.input ?? {})) {
     if (input.required === true && input.default === undefined) {
-      context.reporter.report([...at, "input", name], "A timer sends no input, so none can be required.", {
-        onKey: true,
-      });
+      context.reporter.report(
+        [...at, "input", name],
+        "conflict",
+        "A timer sends no input, so none can be required.",
+        {
+          onKey: true,
+        },
+      );
     }
   }
   if (spec.after !== undefined) {
     if (spec.at !== undefined)
-      context.reporter.report([...at, "at"], 'A timer has "after" or "at", not both.', { onKey: true });
+      context.reporter.report([...at, "at"], "conflict", 'A timer has "after" or "at", not both.', {
+        onKey: true,
+      });
     return { kind: "after", milliseconds: toMilliseconds(spec.after) };
   }
   const scope = { self: refTo(resource) };
@@ -142,7 +154,7 @@ function checkState(context: Context, { values }: MachineSpec, state: State, at:
   if (values.includes(state)) return state;
   if (!known.includes(name)) context.reporter.reportUnknown(at, "state", name, known);
   else
-    context.reporter.report(at, `There is no state ${JSON.stringify(state)}.`, {
+    context.reporter.report(at, "unknown_name", `There is no state ${JSON.stringify(state)}.`, {
       hint: suggestUnquoting(state) ?? "Put it in quotes.",
     });
   return state;
@@ -169,6 +181,7 @@ function compileTarget(
     if (spec.values.includes(value as State)) continue;
     const [name, known] = [String(value), spec.values.map(String)];
     context.reporter.reportInExpression(at, expression.source, {
+      code: "unknown_name",
       message: `There is no state "${name}".`,
       hint: suggest(name, known),
       start,
@@ -229,7 +242,7 @@ export function compileMachine(
   for (const [removed, state] of Object.entries(spec.replaced ?? {})) {
     checkState(context, spec, state, [...at, "replaced", removed]);
     if (spec.values.includes(removed))
-      context.reporter.report([...at, "replaced", removed], `"${removed}" is still a state.`, {
+      context.reporter.report([...at, "replaced", removed], "conflict", `"${removed}" is still a state.`, {
         onKey: true,
       });
   }

@@ -53,7 +53,7 @@ function readName(context: Context, name: string | number, at: Path): string {
   const typed = typeof name === "number" ? (context.reporter.textOf(at) ?? String(name)) : name;
   if (typed !== String(name)) {
     const message = `Without quotes, YAML reads ${typed} as the number ${name}, which may be another version.`;
-    context.reporter.report(at, message, { hint: `Write "${typed}".` });
+    context.reporter.report(at, "invalid_value", message, { hint: `Write "${typed}".` });
   }
   return typed;
 }
@@ -71,10 +71,15 @@ function orderOlder(context: Context, spec: VersionsSpec, current: string): stri
   if (spec.order === undefined) {
     const sorted = older.toSorted((a, b) => compareRanks(rankOf(b), rankOf(a)) || 0);
     if (older.length > 1 && !older.includes(current) && !isNewestFirst([current, ...sorted])) {
-      reporter.report(["versions", "older"], "The names do not say in which order these versions came.", {
-        hint: `List them oldest first, such as order: ${JSON.stringify([...older, current])}`,
-        onKey: true,
-      });
+      reporter.report(
+        ["versions", "older"],
+        "missing_key",
+        "The names do not say in which order these versions came.",
+        {
+          hint: `List them oldest first, such as order: ${JSON.stringify([...older, current])}`,
+          onKey: true,
+        },
+      );
     }
     return sorted;
   }
@@ -83,12 +88,13 @@ function orderOlder(context: Context, spec: VersionsSpec, current: string): stri
   for (const [index, name] of order.entries()) {
     if (name !== current && !older.includes(name))
       reporter.reportUnknown([...at, index], "version", name, [...older, current]);
-    else if (order.indexOf(name) < index) reporter.report([...at, index], `"${name}" is listed twice.`);
+    else if (order.indexOf(name) < index)
+      reporter.report([...at, index], "duplicate", `"${name}" is listed twice.`);
     else if (name === current && index < order.length - 1)
-      reporter.report([...at, index], "The current version comes last.");
+      reporter.report([...at, index], "conflict", "The current version comes last.");
   }
   for (const name of older)
-    if (!order.includes(name)) reporter.report(at, `"${name}" is missing from the order.`);
+    if (!order.includes(name)) reporter.report(at, "missing_key", `"${name}" is missing from the order.`);
   return older.toSorted((a, b) => order.indexOf(b) - order.indexOf(a));
 }
 
@@ -104,11 +110,12 @@ function compileChain(context: Context, spec: VersionsSpec, history: History): V
   for (const name of orderOlder(context, spec, current)) {
     const { deprecated, sunset, differs = [] } = spec.older?.[name] ?? {};
     const at = ["versions", "older", name];
-    if (name === current) reporter.report(at, `"${name}" is the current version.`, { onKey: true });
+    if (name === current)
+      reporter.report(at, "conflict", `"${name}" is the current version.`, { onKey: true });
     if (!/^[!-~]+$/.test(name))
-      reporter.report(at, "A version's name is ASCII text without spaces.", { onKey: true });
+      reporter.report(at, "invalid_value", "A version's name is ASCII text without spaces.", { onKey: true });
     if (deprecated !== undefined && sunset !== undefined && sunset < deprecated)
-      reporter.report([...at, "sunset"], "The sunset comes before the deprecation.");
+      reporter.report([...at, "sunset"], "conflict", "The sunset comes before the deprecation.");
     for (const [index, difference] of differs.entries()) history.apply(difference, [...at, "differs", index]);
     chain.push({ name, deprecated: toTime(deprecated), sunset: toTime(sunset), ...history.snapshot() });
   }
@@ -127,9 +134,14 @@ export function compileVersions(context: Context, spec: VersionsSpec | undefined
   const routes = [...parts.endpoints.routes, ...parts.endpoints.plainRoutes];
   const inPath = routes.filter(({ path }) => path.includes(`{${VERSION_PARAMETER}}`)).length;
   if (spec === undefined && inPath > 0) {
-    reporter.report(["endpoints"], `A path has {${VERSION_PARAMETER}}, but the spec declares no versions.`, {
-      hint: "Add versions: { current: v1 }.",
-    });
+    reporter.report(
+      ["endpoints"],
+      "conflict",
+      `A path has {${VERSION_PARAMETER}}, but the spec declares no versions.`,
+      {
+        hint: "Add versions: { current: v1 }.",
+      },
+    );
   }
   const chain = spec
     ? compileChain(context, spec, history)
@@ -142,10 +154,11 @@ export function compileVersions(context: Context, spec: VersionsSpec | undefined
   const usualHeader = spec === undefined || (inPath > 0 && inPath === routes.length) ? false : "Api-Version";
   const header = spec?.header ?? usualHeader;
   if (spec?.required === true && header === false && inPath < routes.length)
-    reporter.report(["versions", "required"], "Some routes have no way to name a version.");
+    reporter.report(["versions", "required"], "missing_key", "Some routes have no way to name a version.");
   if (spec?.unknown === "nearest" && !isNewestFirst([...all.keys()]))
     reporter.report(
       ["versions", "unknown"],
+      "conflict",
       '"nearest" needs names that their numbers order, such as dates.',
     );
   return {

@@ -142,8 +142,17 @@ function toProblem(error: unknown, source: string): Problem {
   const functions = called === undefined ? [] : language.getDefinitions().functions.map(({ name }) => name);
   const hint =
     called === undefined || functions.includes(called) ? undefined : suggest(called, new Set(functions));
-  const kind = error instanceof ParseError ? "This is not valid CEL" : "The types do not fit";
-  return { message: `${kind}: ${error.summary.replaceAll(CEL_TIMESTAMP, "timestamp")}.`, hint, start, end };
+  const [code, kind] =
+    error instanceof ParseError
+      ? (["invalid_expression", "This is not valid CEL"] as const)
+      : (["wrong_type", "The types do not fit"] as const);
+  return {
+    code,
+    message: `${kind}: ${error.summary.replaceAll(CEL_TIMESTAMP, "timestamp")}.`,
+    hint,
+    start,
+    end,
+  };
 }
 
 /** Parses and type-checks CEL. With `mayBeUnset`, an expression that is just a path may give nothing. */
@@ -155,7 +164,7 @@ export function checkExpression(
 ): Checked {
   if (source.length > EXPRESSION_LIMITS.characters) {
     const message = `An expression may have at most ${EXPRESSION_LIMITS.characters} characters.`;
-    return { problems: [{ message, start: 0, end: 1 }], guards: [] };
+    return { problems: [{ code: "too_large", message, start: 0, end: 1 }], guards: [] };
   }
   let root: Node;
   try {

@@ -292,6 +292,7 @@ export function findFilterProblem(
   } catch (error) {
     if (!(error instanceof Unfilterable)) throw error;
     return {
+      code: "unsupported_expression",
       message: `The database has to apply this rule, and cannot: ${error.message}.`,
       start: error.node.start,
       end: error.node.end,

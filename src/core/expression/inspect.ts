@@ -1,3 +1,4 @@
+import type { DiagnosticCode } from "../model/diagnostic-codes.js";
 import { membersOf, memberOf, type Resource } from "../model/resource.js";
 import { suggest } from "../model/suggest.js";
 import {
@@ -15,6 +16,7 @@ import { findLiteralProblem } from "./literals.js";
 import { childrenOf, LOOPS, pathOf, textOf, type Node } from "./syntax.js";
 
 export interface Problem {
+  readonly code: DiagnosticCode;
   readonly message: string;
   readonly hint?: string;
   readonly warning?: boolean;
@@ -152,7 +154,11 @@ export class Inspection {
     if (NAMESPACES.has(name)) return undefined;
     const ownField = scope.self && fieldsOf(scope.self, this.#setting.resources)?.has(name);
     const hint = ownField ? `Did you mean "self.${name}"?` : suggest(name, Object.keys(scope));
-    return this.#report(node, { message: `There is no variable "${name}" here.`, hint });
+    return this.#report(node, {
+      code: "unknown_name",
+      message: `There is no variable "${name}" here.`,
+      hint,
+    });
   }
 
   #visitMember(
@@ -171,15 +177,26 @@ export class Inspection {
       return owner.kind === "map" ? owner.values : owner.kind === "json" ? owner : undefined;
     }
     if (name === undefined)
-      return this.#report(node, { message: "A field must be named outright, not computed." });
+      return this.#report(node, {
+        code: "unsupported_expression",
+        message: "A field must be named outright, not computed.",
+      });
     const field = fields.get(name);
     const length = node.op === "." || node.op === ".?" ? name.length : undefined;
     if (field === undefined) {
       const message = `${owner.kind === "ref" ? owner.to : (pathOf(of)?.join(".") ?? "This")} has no field "${name}".`;
-      return this.#report(node, { message, hint: suggest(name, fields.keys()), unknown: name }, length);
+      return this.#report(
+        node,
+        { code: "unknown_name", message, hint: suggest(name, fields.keys()), unknown: name },
+        length,
+      );
     }
     if (this.#setting.public === true && isSecret(field)) {
-      this.#report(node, { message: `"${name}" is secret, so it cannot be shown.` }, length);
+      this.#report(
+        node,
+        { code: "exposes_data", message: `"${name}" is secret, so it cannot be shown.` },
+        length,
+      );
     }
     const path = pathOf(node)?.join(".");
     const certain =
@@ -191,6 +208,7 @@ export class Inspection {
     if (!certain && !tested && path !== undefined && !context.guarded.has(path)) {
       const hint = `Test has(${path}) first, or give a fallback: ${path.replace(/\.(?=[^.]*$)/, ".?")}.orValue(…).`;
       this.#report(node, {
+        code: "unset_value",
         message: `${path} may be unset, and reading it then is an error.`,
         hint,
         warning: true,
@@ -203,7 +221,7 @@ export class Inspection {
     const text = textOf(literal);
     if (type?.kind !== "string" || text === undefined || type.enum?.includes(text) !== false) return;
     const message = `"${text}" is not one of the possible values.`;
-    this.#report(literal, { message, hint: suggest(text, type.enum), unknown: text });
+    this.#report(literal, { code: "invalid_value", message, hint: suggest(text, type.enum), unknown: text });
   }
 
   #visitComparison(operator: string, [left, right]: readonly [Node, Node], context: Context): undefined {
@@ -219,6 +237,7 @@ export class Inspection {
     const nothing = [left, right].find((side) => side.op === "value" && side.args === null);
     if (nothing === undefined || typed === undefined || typed.kind === "json") return undefined;
     return this.#report(nothing, {
+      code: "wrong_type",
       message: "A field is never null: it is set or unset.",
       hint: "Use has(…).",
     });
@@ -228,7 +247,7 @@ export class Inspection {
     const [name, args] = node.args;
     for (const arg of args) this.#visit(arg, context, name === "has");
     const problem = findLiteralProblem(node);
-    return problem && this.#report(node, problem);
+    return problem && this.#report(node, { ...problem, code: "invalid_value" });
   }
 
   #visitMethod(node: Node & { op: "rcall" }, context: Context): ValueType | undefined {
@@ -238,7 +257,10 @@ export class Inspection {
     if (variable?.op === "id" && (LOOPS.has(name) || name === "bind")) {
       const loops = context.loops + (name === "bind" ? 0 : 1);
       if (loops > EXPRESSION_LIMITS.loops) {
-        return this.#report(node, { message: `Loops nest more than ${EXPRESSION_LIMITS.loops} deep.` });
+        return this.#report(node, {
+          code: "too_large",
+          message: `Loops nest more than ${EXPRESSION_LIMITS.loops} deep.`,
+        });
       }
       const bound = name === "bind" && rest[0] ? this.#visit(rest.shift() as Node, context) : undefined;
       const item = owner?.kind === "array" ? owner.items : owner?.kind === "map" ? STRING : bound;
@@ -248,7 +270,7 @@ export class Inspection {
     }
     for (const arg of args) this.#visit(arg, context);
     const problem = findLiteralProblem(node);
-    if (problem !== undefined) this.#report(node, problem);
+    if (problem !== undefined) this.#report(node, { ...problem, code: "invalid_value" });
     return name === "orValue" || name === "value" ? owner : undefined;
   }
 }

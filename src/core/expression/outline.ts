@@ -1,4 +1,5 @@
 // Follows an expression through values that CEL knows only as JSON, such as a record on the wire.
+import type { DiagnosticCode } from "../model/diagnostic-codes.js";
 import { once } from "../model/once.js";
 import { suggest } from "../model/suggest.js";
 import type { Expression } from "../model/value.js";
@@ -129,10 +130,11 @@ class Reading {
   #report(
     { start, end }: Pick<Node, "start" | "end">,
     fatal: boolean,
+    code: DiagnosticCode,
     message: string,
     hint?: string,
   ): Outline {
-    this.problems.push({ start, end, fatal, message, hint, warning: true });
+    this.problems.push({ code, start, end, fatal, message, hint, warning: true });
     return {};
   }
 
@@ -149,14 +151,26 @@ class Reading {
     if (member === undefined) {
       const span =
         node.op === "." || node.op === ".?" ? { start: node.end - name.length, end: node.end } : node;
-      return this.#report(span, sure, `${subject} has no member "${name}".`, suggest(name, members.keys()));
+      return this.#report(
+        span,
+        sure,
+        "unknown_name",
+        `${subject} has no member "${name}".`,
+        suggest(name, members.keys()),
+      );
     }
     if (sure && owner.expandable === true)
-      this.#report(of, true, `${subject} is an id unless it is expanded.`, 'Give the ref "embed: true".');
+      this.#report(
+        of,
+        true,
+        "wrong_type",
+        `${subject} is an id unless it is expanded.`,
+        'Give the ref "embed: true".',
+      );
     else if (sure) this.#checkSet(of, owner);
     if (sure && member.unset === "omit") {
       const message = `${subject}.${name} may be left out, and reading it then is an error.`;
-      this.#report(node, true, message, `Test it with has(), or write ${subject}.?${name}.`);
+      this.#report(node, true, "unset_value", message, `Test it with has(), or write ${subject}.?${name}.`);
     }
     return reachedBy(node, member);
   }
@@ -167,6 +181,7 @@ class Reading {
     this.#report(
       node,
       true,
+      "unset_value",
       `${subject} may be null, and using it then is an error.`,
       "Compare it with null first.",
     );
@@ -179,6 +194,7 @@ class Reading {
         this.#report(
           side,
           false,
+          "invalid_value",
           `"${text}" is not one of the possible values.`,
           suggest(text, values.map(String)),
         );
@@ -197,7 +213,7 @@ class Reading {
 
   #checkSum(node: Node, { types }: Outline, sure: boolean): Outline {
     if (types === undefined || types.some((type) => NUMBERS.includes(type))) return {};
-    return this.#report(node, sure, "Only numbers have a sum.", CONVERT_FIRST);
+    return this.#report(node, sure, "wrong_type", "Only numbers have a sum.", CONVERT_FIRST);
   }
 
   /** Checks one operator or function, which `print` writes with these operands. */
@@ -217,7 +233,13 @@ class Reading {
       type.replace("google.protobuf.", "").toLowerCase(),
     );
     if (unfit !== undefined) {
-      return this.#report(node, sure, `The types do not fit: there is no ${print(unfit)}.`, CONVERT_FIRST);
+      return this.#report(
+        node,
+        sure,
+        "wrong_type",
+        `The types do not fit: there is no ${print(unfit)}.`,
+        CONVERT_FIRST,
+      );
     }
     const takesNull = node.op === "call" && (node.args[0] === "type" || node.args[0] === "dyn");
     if (sure && !takesNull)

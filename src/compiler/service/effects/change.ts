@@ -36,13 +36,18 @@ export function compileChange(
   const item = target.type.kind === "array" ? target.type.items : undefined;
   const record = item ?? target.type;
   if (record.kind !== "ref")
-    return reporter.report([...at, kind], "This must give a record, through a ref, or a list of them.");
+    return reporter.report(
+      [...at, kind],
+      "wrong_type",
+      "This must give a record, through a ref, or a list of them.",
+    );
   const { when, site } = compileWhen(context, spec, at, outer, item);
   const namedAt = [...at, spec.name === undefined ? kind : "name"];
   const resource = findResource(context, record.to, [...at, kind]);
   const operation = resource && findOperation(context, `${resource.name}.${spec.name ?? kind}`, namedAt);
   if (operation === undefined) return undefined;
-  if (operation.kind !== kind) return reporter.report(namedAt, `${operation.id} is not a transition.`);
+  if (operation.kind !== kind)
+    return reporter.report(namedAt, "unsuitable", `${operation.id} is not a transition.`);
   const values = compileValues(context, operation, spec, at, site);
   return { kind, operation: operation.id, target, when, ...values, place: reporter.placeOf(at) };
 }

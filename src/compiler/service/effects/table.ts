@@ -50,18 +50,22 @@ function compileAs<Kind extends EffectKind>(
   const { takes, compile } = COMPILERS[kind];
   if (takes.includes("name") !== (spec.name !== undefined)) {
     const message = 'A "transition" effect, and no other, has a "name": the transition to run.';
-    return context.reporter.report([...at, "name"], message);
+    return context.reporter.report([...at, "name"], "missing_key", message);
   }
   const known: readonly string[] = [kind, "when", ...takes];
   const stray = Object.keys(spec).find((key) => !known.includes(key));
   return stray === undefined
     ? compile(context, spec, at, site, kind)
-    : context.reporter.report([...at, stray], explainStray(kind, stray), { onKey: true });
+    : context.reporter.report([...at, stray], "misplaced_key", explainStray(kind, stray), { onKey: true });
 }
 
 export function compileEffect(context: Context, spec: EffectSpec, at: Path, site: Site): Effect | undefined {
   const [kind, second] = KINDS.filter((key) => spec[key] !== undefined);
   if (kind !== undefined && second === undefined) return compileAs(context, spec, at, site, kind);
   const others = KINDS.slice(0, -1).join('", "');
-  return context.reporter.report(at, `An effect has exactly one of "${others}" and "${KINDS.at(-1)}".`);
+  return context.reporter.report(
+    at,
+    "missing_key",
+    `An effect has exactly one of "${others}" and "${KINDS.at(-1)}".`,
+  );
 }

@@ -41,7 +41,11 @@ function compileValue(
   const scope: Scope = { [key === "fill" ? "input" : "self"]: withoutRefs({ kind: "object", fields: seen }) };
   const value = compileTemplate(context, written, [...at, key], { scope }, withoutRefs(field.type));
   if (value.kind === "literal" || value.kind === "expression") return value;
-  return context.reporter.report([...at, key], `"${key}" is a plain value or one expression.`);
+  return context.reporter.report(
+    [...at, key],
+    "invalid_value",
+    `"${key}" is a plain value or one expression.`,
+  );
 }
 
 function compileRemoved(
@@ -58,14 +62,19 @@ function compileRemoved(
     const problem = isUsable(name)
       ? `${owner} has a field "${names.join(".")}" already.`
       : "This is no name.";
-    return context.reporter.report(where, problem) ?? shape;
+    return context.reporter.report(where, isUsable(name) ? "duplicate" : "invalid_value", problem) ?? shape;
   }
   const field = { ...compileDefinition(context, spec.removed, at, "removed"), name };
   const value = compileValue(context, spec, "value", at, found, field) ?? field.default;
   if (value === undefined && field.required && spec.input === undefined && !isSecret(field)) {
-    context.reporter.report([...at, "removed"], `This version's replies always have "${name}".`, {
-      hint: 'Give it a "value".',
-    });
+    context.reporter.report(
+      [...at, "removed"],
+      "missing_key",
+      `This version's replies always have "${name}".`,
+      {
+        hint: 'Give it a "value".',
+      },
+    );
   }
   const shown = { ...field, type: withoutRefs(field.type) };
   const step: Step = {
@@ -107,7 +116,7 @@ function compileMove(
   at: Path,
 ): Shape {
   const refuse = (message: string, hint?: string): Shape =>
-    context.reporter.report(at, message, { hint }) ?? shape;
+    context.reporter.report(at, "invalid_value", message, { hint }) ?? shape;
   const { spot, siblings, parents, field } = locate(shape.fields, names) as Required<Found>;
   if (!to.every(isUsable)) return refuse("This cannot be a field's name.", 'To move a field, use "at".');
   if (to.join() === names.join()) return shape;
@@ -136,7 +145,10 @@ function compileMove(
   );
   const target = locate(grown.fields, to);
   if (typeof target === "number") return refuse(`"${to.slice(0, target + 1).join(".")}" is not an object.`);
-  if (target.field !== undefined) return refuse(`${owner} has a field "${to.join(".")}" already.`);
+  if (target.field !== undefined)
+    return (
+      context.reporter.report(at, "duplicate", `${owner} has a field "${to.join(".")}" already.`) ?? shape
+    );
   if (target.spot.within.join() !== spot.within.join())
     return refuse("A field cannot move into or out of an array or a map.");
   const renamed = names.slice(0, -1).join() === to.slice(0, -1).join();
@@ -172,7 +184,11 @@ export function applyToShape(
   );
   if (named)
     return (
-      reporter.report(target.at, "A nested field with a name of its own on the wire cannot differ.") ?? newer
+      reporter.report(
+        target.at,
+        "unsuitable",
+        "A nested field with a name of its own on the wire cannot differ.",
+      ) ?? newer
     );
   let shape = newer;
   const change = (changed: Changed | undefined): void => {
@@ -182,14 +198,16 @@ export function applyToShape(
   };
   const fill = compileValue(context, spec, "fill", at, found, field);
   if (fill !== undefined && field.readOnly === true)
-    reporter.report([...at, "fill"], `No request can write "${field.name}".`, { onKey: true });
+    reporter.report([...at, "fill"], "misplaced_key", `No request can write "${field.name}".`, {
+      onKey: true,
+    });
   if (fill !== undefined) {
     const step: Step = { ...spot, kind: "fill", type: withoutRefs(field.type), value: fill };
     change([step, { ...field, required: false }]);
   }
   const value = compileValue(context, spec, "value", at, found, field);
   if (value !== undefined && isSecret(field))
-    reporter.report([...at, "value"], `No reply shows "${field.name}".`, { onKey: true });
+    reporter.report([...at, "value"], "misplaced_key", `No reply shows "${field.name}".`, { onKey: true });
   if (value !== undefined) {
     const step: Step = { ...spot, kind: "otherwise", type: withoutRefs(field.type), value };
     change([step, { ...field, required: true }]);
@@ -198,9 +216,14 @@ export function applyToShape(
     const supplied = field.readOnly === true || field.default !== undefined || field.generate !== undefined;
     if (field.required && !supplied && !(names.length === 1 && target.isSupplied(field))) {
       const action = spec.input === undefined ? "create a record" : `run ${owner}`;
-      reporter.report([...at, "absent"], `This version could not ${action} without "${field.name}".`, {
-        hint: 'Give it a "default", or add "fill" here.',
-      });
+      reporter.report(
+        [...at, "absent"],
+        "missing_key",
+        `This version could not ${action} without "${field.name}".`,
+        {
+          hint: 'Give it a "default", or add "fill" here.',
+        },
+      );
     }
     return add(shape, replace(shape.fields, names, []), { ...spot, kind: "drop", emptied: false });
   }

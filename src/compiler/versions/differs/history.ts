@@ -81,9 +81,9 @@ export class History {
     const { reporter } = this.#context;
     const where = [...at, "field"];
     const [owner = "", ...names] = written.split(".");
-    if (names.length === 0) return reporter.report(where, "Write RESOURCE.FIELD.");
+    if (names.length === 0) return reporter.report(where, "invalid_value", "Write RESOURCE.FIELD.");
     if (this.#context.builtIn.get(owner)?.facts.holds === "events")
-      return reporter.report(where, "An event has the shape of events.body.");
+      return reporter.report(where, "misplaced_key", "An event has the shape of events.body.");
     const resource = findResource(this.#context, owner, where);
     if (resource === undefined) return undefined;
     const newer = this.#records.get(owner) ?? { fields: membersOf(resource), steps: [] };
@@ -103,7 +103,8 @@ export class History {
   #changeInput(written: string, spec: DifferenceSpec, at: Path): void {
     const where = [...at, "input"];
     const [resource, name, ...names] = written.split(".");
-    if (names.length === 0) return this.#context.reporter.report(where, "Write RESOURCE.OPERATION.FIELD.");
+    if (names.length === 0)
+      return this.#context.reporter.report(where, "invalid_value", "Write RESOURCE.OPERATION.FIELD.");
     const operation = findOperation(this.#context, `${resource}.${name}`, where);
     if (operation === undefined) return undefined;
     const newer = this.#inputs.get(operation.id) ?? { fields: operation.input, steps: [] };
@@ -126,7 +127,11 @@ export class History {
       (name) => own.includes(name) && !(fields.has(name) && operation.input.has(name)),
     );
     if (shared === undefined || this.#context.reporter.failed) return;
-    this.#context.reporter.report(at, `"${shared}" would be both a field and an input of ${operation.id}.`);
+    this.#context.reporter.report(
+      at,
+      "conflict",
+      `"${shared}" would be both a field and an input of ${operation.id}.`,
+    );
   }
 
   #changeRoute(written: string, spec: DifferenceSpec, at: Path): void {
@@ -147,17 +152,21 @@ export class History {
     const where = [...at, "named"];
     const older = read(spec.named);
     if (older === undefined)
-      return reporter.report(where, "A route is a method and a path, such as GET /things.");
+      return reporter.report(where, "invalid_value", "A route is a method and a path, such as GET /things.");
     const [needed, given] = [parametersOf(route.path), parametersOf(older.path)];
     if (needed.length !== given.length)
-      return reporter.report(where, `This route needs the path parameters: ${needed.join(", ") || "none"}.`);
+      return reporter.report(
+        where,
+        "conflict",
+        `This route needs the path parameters: ${needed.join(", ") || "none"}.`,
+      );
     // Parameters go by their names where those are the same, else by their places.
     const byName = needed.every((parameter) => given.includes(parameter));
     const path = byName ? older.path : older.path.replace(PARAMETER, () => needed.shift() ?? "");
     // Credentials are checked against the route before the version is known.
     const twin = this.#everRouted.get(patternOf(older));
     if (twin !== undefined && (twin.place !== route.place || twin.operation !== route.operation)) {
-      return reporter.report(where, `${spec.named} leads to ${twin.operation.id} already.`, {
+      return reporter.report(where, "duplicate", `${spec.named} leads to ${twin.operation.id} already.`, {
         hint: "A method and path stand for the same route in every version.",
       });
     }
@@ -175,11 +184,20 @@ export class History {
     if (type === undefined) return reporter.reportUnknown([...at, "event"], "event type", name, shown);
     if (named !== undefined && named !== type) {
       if (!/^[\w.:/-]{1,100}$/.test(named))
-        return reporter.report([...at, "named"], "An event type is letters, digits and the signs _ . : / -.");
+        return reporter.report(
+          [...at, "named"],
+          "invalid_value",
+          "An event type is letters, digits and the signs _ . : / -.",
+        );
       if (types.has(named) || (this.formerEvents.get(named) ?? type) !== type) {
-        return reporter.report([...at, "named"], `"${named}" is, or was, the name of another event type.`, {
-          hint: "Stored events and subscriptions could not tell the two apart.",
-        });
+        return reporter.report(
+          [...at, "named"],
+          "duplicate",
+          `"${named}" is, or was, the name of another event type.`,
+          {
+            hint: "Stored events and subscriptions could not tell the two apart.",
+          },
+        );
       }
       this.formerEvents.set(named, type);
     }
@@ -199,9 +217,13 @@ export class History {
     const other = typeof shownAs === "string" ? find(shownAs, "shownAs") : error;
     if (error === undefined || other === undefined) return;
     if (other !== error && (named ?? status) !== undefined)
-      reporter.report([...at, "shownAs"], '"shownAs" cannot go with "named" or "status".', { onKey: true });
+      reporter.report([...at, "shownAs"], "conflict", '"shownAs" cannot go with "named" or "status".', {
+        onKey: true,
+      });
     if (named !== undefined && named !== name && names.has(named))
-      reporter.report([...at, "named"], `There is an error "${named}" already.`, { hint: 'Use "shownAs".' });
+      reporter.report([...at, "named"], "duplicate", `There is an error "${named}" already.`, {
+        hint: 'Use "shownAs".',
+      });
     const renamed = named && { name: named, code: { kind: "literal", value: named } as const };
     const older = { ...other, status: status ?? other.status, ...renamed };
     for (const [key, each] of all) if (each.name === name) this.#errors.set(key, older);

@@ -78,13 +78,19 @@ export function findSubject({ reporter }: Context, spec: DifferenceSpec, at: Pat
   const subjects = (Object.keys(SUBJECTS) as Subject[]).filter((key) => spec[key] !== undefined);
   const [subject] = subjects;
   if (subject === undefined || subjects.length > 1)
-    return reporter.report(at, `A difference is about one of: ${Object.keys(SUBJECTS).join(", ")}.`);
+    return reporter.report(
+      at,
+      "missing_key",
+      `A difference is about one of: ${Object.keys(SUBJECTS).join(", ")}.`,
+    );
   const allowed: readonly Key[] = SUBJECTS[subject];
   const written = (Object.keys(spec) as Key[]).filter((key) => key !== subject && key !== "description");
   const refuse = (key: Key, why: string): undefined =>
-    reporter.report([...at, key], `"${key}" ${why}.`, { onKey: true });
+    reporter.report([...at, key], "misplaced_key", `"${key}" ${why}.`, { onKey: true });
   if (written.length === 0)
-    return reporter.report(at, "This does not say what differs.", { hint: `Add: ${allowed.join(", ")}.` });
+    return reporter.report(at, "missing_key", "This does not say what differs.", {
+      hint: `Add: ${allowed.join(", ")}.`,
+    });
   for (const key of written) {
     if (!allowed.includes(key)) return refuse(key, `does not apply to "${subject}"`);
     const other = written.find(

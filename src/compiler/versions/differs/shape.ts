@@ -50,7 +50,7 @@ export function find(context: Context, { fields }: Shape, names: string[], at: P
   const found = locate(fields, names);
   if (typeof found !== "number") return found;
   const name = names.slice(0, found + 1).join(".");
-  return context.reporter.report(at, `There is no field "${name}" with fields of its own.`);
+  return context.reporter.report(at, "unknown_name", `There is no field "${name}" with fields of its own.`);
 }
 
 /**

@@ -34,7 +34,9 @@ export function compileValues(
   const type = innermost(field.type);
   const newer: readonly Listed[] | undefined = "enum" in type ? type.enum : undefined;
   if (newer === undefined)
-    return reporter.report(at, `"${field.name}" has no list of values.`, { hint: 'Use "down" and "up".' });
+    return reporter.report(at, "unsuitable", `"${field.name}" has no list of values.`, {
+      hint: 'Use "down" and "up".',
+    });
   const read = (written: string | number): Listed =>
     type.kind === "string" ? String(written) : Number(written);
   const pairsOf = (key: "values" | "shownAs" | "readAs"): [Listed, Listed, Path][] =>
@@ -47,7 +49,7 @@ export function compileValues(
   const lacked = pairsOf("shownAs");
   for (const [from, to, where] of [...pairsOf("values"), ...lacked]) {
     check(from, newer, where, true);
-    if (Number.isNaN(to)) reporter.report(where, "This must be a number, as the field is.");
+    if (Number.isNaN(to)) reporter.report(where, "wrong_type", "This must be a number, as the field is.");
     if (down.has(from)) down.set(from, to);
   }
   const kept = [...down].filter(([value]) => !lacked.some(([other]) => other === value));
@@ -55,6 +57,7 @@ export function compileValues(
   if (up.size < kept.length) {
     reporter.report(
       [...at, "values"],
+      "duplicate",
       "Two values would get the same name, so a request could not be read back.",
       {
         hint: 'Put a value that this version lacks under "shownAs".',
@@ -63,7 +66,8 @@ export function compileValues(
   }
   for (const [from, to, where] of pairsOf("readAs")) {
     check(to, newer, where, false);
-    if (up.has(from)) reporter.report(where, `"${String(from)}" has a meaning already.`, { onKey: true });
+    if (up.has(from))
+      reporter.report(where, "duplicate", `"${String(from)}" has a meaning already.`, { onKey: true });
     up.set(from, to);
   }
   for (const [, to, where] of lacked) check(to, [...up.keys()], where, false);
@@ -145,12 +149,12 @@ function checkPair({ reporter }: Context, { newer, older, down, up }: Conversion
     .map((stored) => (stored !== undefined && isValid(newer, stored) ? roundTrip(stored) : undefined))
     .find(Boolean);
   if (wrong !== undefined)
-    return reporter.report([...at, "down"], `"down" and "up" do not undo each other: ${wrong}.`);
+    return reporter.report([...at, "down"], "conflict", `"down" and "up" do not undo each other: ${wrong}.`);
   // Guesses at free text say little about the text that is stored.
   if (newer.kind === "string" && newer.enum === undefined) return undefined;
   const lossy = samplesOf(newer).map(roundTrip).find(Boolean);
   if (lossy === undefined) return undefined;
-  return reporter.report([...at, "down"], `This conversion loses something: ${lossy}.`, {
+  return reporter.report([...at, "down"], "data_loss", `This conversion loses something: ${lossy}.`, {
     hint: "A client that sends back what it read will change the value.",
     warning: true,
   });
@@ -167,9 +171,14 @@ export function compileConversion(
   const readOnly = field.readOnly === true;
   const defined = spec.as && compileDefinition(context, spec.as, at, "as");
   const [newer, older] = [withoutRefs(field.type), withoutRefs(defined?.type ?? field.type)];
-  if (innermost(field.type).kind === "ref") return reporter.report(at, "A ref cannot be converted.");
+  if (innermost(field.type).kind === "ref")
+    return reporter.report(at, "unsuitable", "A ref cannot be converted.");
   if (spec.down === undefined || (spec.up === undefined && (!readOnly || field.filter === true))) {
-    return reporter.report(at, 'A conversion needs both "down" and "up", so that it works both ways.');
+    return reporter.report(
+      at,
+      "missing_key",
+      'A conversion needs both "down" and "up", so that it works both ways.',
+    );
   }
   const down = compileExpression(context, spec.down, [...at, "down"], { scope: { value: newer } }, older);
   const up =

@@ -1,0 +1,32 @@
+/** The kinds of mistake in a spec or a seed. Programs may rely on them, so none is renamed. */
+export const DIAGNOSTIC_CODES = [
+  "invalid_yaml",
+  "not_a_spec",
+  "too_large",
+  "unknown_key",
+  "missing_key",
+  "misplaced_key",
+  "invalid_value",
+  "wrong_type",
+  "unknown_name",
+  "reserved_name",
+  "duplicate",
+  "conflict",
+  "unsuitable",
+  "cycle",
+  "invalid_route",
+  "invalid_expression",
+  "unsupported_expression",
+  "unset_value",
+  "exposes_data",
+  "insecure",
+  "unreachable",
+  "data_loss",
+  "mislabelled_body",
+  "no_effect",
+  "not_evaluated",
+  "code_not_loaded",
+  "invalid_record",
+] as const;
+
+export type DiagnosticCode = (typeof DIAGNOSTIC_CODES)[number];
