@@ -34,6 +34,11 @@ module.exports = {
     forbid("store-knows-no-spec-text", "^src/store/", "^src/compiler/"),
     forbid("tools-need-only-a-model", "^src/tools/", "^src/(store|runtime|data)/"),
     forbid("http-knows-no-sql", "^src/server/http/", "^src/store/"),
+    forbid(
+      "one-way-into-the-engine",
+      "^src/(server|testing|cli)/",
+      "^src/runtime/engine/(?!(engine|call|system|fire)\\.ts)",
+    ),
     forbid("folder-without-rule", `^src/(?!(${LAYERS.join("|")})/)[^/]+/`, "."),
   ],
   options: { doNotFollow: { path: "node_modules" }, tsPreCompilationDeps: true },

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { applySeed, parseSeed, runAsSystem } from "../../src/index.js";
+import { applySeed, parseSeed } from "../../src/index.js";
 import { findSigningSecrets } from "../../src/store/keys.js";
 import { client } from "../support/client.js";
 import { freshDatabase } from "../support/database.js";
@@ -99,9 +99,9 @@ test.each([
 });
 
 test("the system skips allow and nothing else", async () => {
-  const { seed, engine, api } = await start();
+  const { seed, service, api } = await start();
   await seed(SEED);
-  const run = (operation, rest = {}) => runAsSystem(engine, { tenant: "acme", operation, ...rest });
+  const run = (operation, rest = {}) => service.run({ tenant: "acme", operation, ...rest });
   const arrived = await run("stay.arrive", { id: "s2" });
   expect(arrived).toMatchObject({ status: "open" });
   expect(arrived).not.toHaveProperty("pin");
