@@ -21,7 +21,7 @@ export function describeFirstRequest(model: Model, url: string, secret: string):
   const target = `${url}${route?.path ?? "/_health"}${query === "" ? "" : `?${query}`}`;
   const flags = Object.entries(sends ? headers : {}).flatMap(([name, value]) => ["-H", `${name}: ${value}`]);
   const idle = model.auth.schemes.flatMap((scheme) => {
-    const settings = "issuer" in scheme ? [scheme.key.value, scheme.issuer, ...scheme.audience] : [];
+    const settings = scheme.kind.listSettings?.(scheme) ?? [];
     const unset = settings.find((setting) => typeof setting !== "string" && !process.env[setting.env]);
     return typeof unset === "object"
       ? [`${unset.env} is not set, so the scheme ${scheme.name} admits nobody.\n`]

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { DEFAULT_TENANT, type Auth, type Cors, type PublicAccess } from "../../core/model/auth.js";
 import { compileAllow, allowAll, allowSchema } from "./allow.js";
 import { findOperations, type Context } from "../language/context.js";
-import { compileScheme, schemeSchema, tenantName } from "./schemes.js";
+import { tenantName } from "./schemes/common.js";
+import { compileScheme, schemeSchema } from "./schemes/table.js";
 import {
   duration,
   headerName,

@@ -161,20 +161,21 @@ export function declareCode(
   return code;
 }
 
-/** Compiles the handlers, and checks that the custom schemes name exports. */
+/** Compiles the handlers, and checks that the exports which schemes name are there. */
 export function compileCode(
   context: Context,
   code: LoadedCode | undefined,
   { auth, events }: Pick<Model, "auth" | "events">,
 ): Code | undefined {
-  for (const scheme of auth.schemes.filter((other) => other.type === "custom")) {
-    const at = ["auth", "schemes", scheme.name, "check"];
-    if (code !== undefined) findExport(context, code, scheme.check, at, false);
-    else if (!context.reporter.failed)
-      context.reporter.report(at, "The spec names no code.", {
-        hint: "Add service: { code: { file: code.ts } }.",
-      });
-  }
+  for (const scheme of auth.schemes)
+    for (const [key, name] of Object.entries(scheme.kind.listExports?.(scheme) ?? {})) {
+      const at = ["auth", "schemes", scheme.name, key];
+      if (code !== undefined) findExport(context, code, name, at, false);
+      else if (!context.reporter.failed)
+        context.reporter.report(at, "The spec names no code.", {
+          hint: "Add service: { code: { file: code.ts } }.",
+        });
+    }
   if (code === undefined) return undefined;
   const handlers = new Map<string, CodeHandler>();
   for (const [name, spec] of Object.entries(code.spec.handlers ?? {})) {

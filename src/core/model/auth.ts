@@ -1,5 +1,7 @@
-import type { JsonObject } from "./json.js";
+import type { Caller, KeyScheme, Scheme } from "./scheme.js";
 import type { Expression } from "./value.js";
+
+export type { Caller };
 
 export interface Auth {
   /** `open` is a part that the spec left out, which only a sandbox will run. */
@@ -34,78 +36,9 @@ export interface Cors {
   readonly maxAge: number;
 }
 
-/** Where in a request a scheme's credential may be. */
-export interface Carrier {
-  readonly header?: string;
-  /** The words that may stand before it in the header, such as `Bearer`. Empty where it stands alone. */
-  readonly scheme: readonly string[];
-  readonly query?: string;
-  /** HTTP Basic, and what its user name is. Unless that is the key, the password is. */
-  readonly basic?: { readonly user: "key" | "tenant" | "subject" | "any" };
+export function listKeySchemes({ schemes }: Auth): KeyScheme[] {
+  return schemes.filter((scheme): scheme is KeyScheme => scheme.kind.issuesKeys === true);
 }
-
-interface Named extends Carrier {
-  readonly name: string;
-  readonly description?: string;
-}
-
-export interface ApiKeyScheme extends Named {
-  readonly type: "apiKey";
-  readonly prefix: string;
-  readonly alphabet: string;
-  /** Characters after the prefix. */
-  readonly length: number;
-  /** Whether the secret is kept, sealed, beside its hash. */
-  readonly recoverable: boolean;
-  /** How long a new key works, in milliseconds. */
-  readonly expires?: number;
-}
-
-/** Text from the spec, or the name of the environment variable that holds it. */
-export type Configured = string | { readonly env: string };
-
-export interface JwtScheme extends Named {
-  readonly type: "jwt" | "oidc";
-  /** With `discovery`, the value is the issuer. */
-  readonly key: { readonly from: "secret" | "publicKey" | "jwks" | "discovery"; readonly value: Configured };
-  readonly issuer: Configured;
-  readonly audience: readonly Configured[];
-  readonly algorithms: readonly string[];
-  /** Milliseconds. */
-  readonly leeway: number;
-  /** The claim that holds each fact. */
-  readonly claims: {
-    readonly audience: string;
-    readonly subject: string;
-    readonly tenant?: string;
-    readonly roles: string;
-  };
-  /** Serves where no claim is named for it. */
-  readonly tenant: string;
-}
-
-export interface CustomScheme extends Named {
-  readonly type: "custom";
-  /** An export of the user's file. */
-  readonly check: string;
-  /** Milliseconds. */
-  readonly timeout: number;
-  /** Serves where the check names none. */
-  readonly tenant: string;
-}
-
-export type Scheme = ApiKeyScheme | JwtScheme | CustomScheme;
-
-export function listKeySchemes({ schemes }: Auth): ApiKeyScheme[] {
-  return schemes.filter((scheme) => scheme.type === "apiKey");
-}
-
-export type Caller = {
-  readonly id: string;
-  readonly tenant: string;
-  readonly roles: readonly string[];
-  readonly claims: JsonObject;
-};
 
 /** The subject that timers run as. It skips `allow`, so no credential may carry it. */
 export const SYSTEM = "$system";
@@ -119,6 +52,15 @@ export function systemCaller(tenant: string): Caller {
 
 /** The subject of a request to a public operation that has no credentials. */
 export const ANONYMOUS = "$anonymous";
+
+/**
+ * Who a request runs as if no credential names its caller. A service without schemes has one ordinary caller,
+ * whose name is in its stored records. Visitors to public operations are strangers, and `ANONYMOUS` restricts them.
+ */
+export function unnamedCaller(auth: Auth): Caller {
+  const id = auth.mode === "schemes" ? ANONYMOUS : "anonymous";
+  return { id, tenant: auth.public?.tenant ?? DEFAULT_TENANT, roles: [], claims: {} };
+}
 
 /** Without credentials, only resources with a public operation can be seen, whatever `allow` says of the others. */
 export function isClosedTo(auth: Auth, caller: Caller, resource: string): boolean {

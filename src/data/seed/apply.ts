@@ -1,4 +1,5 @@
-import { checkName, hashSecret, issueKey } from "../../runtime/auth/keyring.js";
+import { hashSecret } from "../../runtime/auth/credentials.js";
+import { checkName, issueKey } from "../../runtime/auth/keyring.js";
 import { computeFields } from "../../runtime/engine/assign.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { checkRefs, listRefs } from "../../runtime/engine/refs.js";

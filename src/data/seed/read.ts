@@ -9,7 +9,7 @@ import { ANY_JSON, type Value, type Values, type ValueType } from "../../core/mo
 import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
 import { readTextFile } from "../../compiler/load.js";
 import { Reporter } from "../../compiler/language/reporter.js";
-import { tenantName } from "../../compiler/auth/schemes.js";
+import { tenantName } from "../../compiler/auth/schemes/common.js";
 import { checkShape } from "../../compiler/language/shape.js";
 import { Source } from "../../compiler/language/source.js";
 import { keys, named, positiveDuration, template, toMilliseconds } from "../../compiler/language/words.js";

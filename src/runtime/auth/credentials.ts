@@ -1,39 +1,15 @@
 // Where credentials stand in a request: finding them, and writing them for clients.
+import { hash } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import {
-  listKeySchemes,
-  type ApiKeyScheme,
-  type Auth,
-  type Caller,
-  type Carrier,
-} from "../../core/model/auth.js";
+import { apiKey } from "../../compiler/auth/schemes/api-key.js";
+import { listKeySchemes, type Auth } from "../../core/model/auth.js";
+import type { Carrier, Credential, KeyScheme } from "../../core/model/scheme.js";
 import { BASE_62 } from "../../core/values/random.js";
 
-export interface Credential {
-  readonly secret: string;
-  /** The user name of HTTP Basic, where the secret is the password. */
-  readonly user?: string;
-}
-
-export interface Identity {
-  readonly caller: Caller;
-  /** The API version that the credentials are pinned to. */
-  readonly version?: string;
-}
-
-/** Why a scheme refuses a credential. */
-export interface Rejection {
-  /** For the caller. Only a credential that is truly its issuer's gets this, so it was no guess. */
-  readonly told?: string;
-  /** For the log. */
-  readonly reason?: string;
-  /** It names an issuer that is not this scheme's. */
-  readonly foreign?: boolean;
-}
-
 /** How a sandbox's keys are sent to a service that has no scheme for keys. */
-export const SANDBOX_SCHEME: ApiKeyScheme = {
+export const SANDBOX_SCHEME: KeyScheme = {
   type: "apiKey",
+  kind: apiKey,
   name: "",
   header: "Authorization",
   scheme: ["Bearer"],
@@ -43,6 +19,15 @@ export const SANDBOX_SCHEME: ApiKeyScheme = {
   recoverable: false,
 };
 
+// A key has at least 96 random bits, so a fast hash is as good as a slow one.
+export function hashSecret(secret: string): string {
+  return hash("sha256", secret, "hex");
+}
+
+function toCredential(secret: string, user?: string): Credential {
+  return { secret, digest: hashSecret(secret), user };
+}
+
 function after(word: string, value: string): string | undefined {
   const start = value.slice(0, word.length + 1);
   return start.toLowerCase() === `${word.toLowerCase()} ` ? value.slice(start.length).trim() : undefined;
@@ -51,10 +36,10 @@ function after(word: string, value: string): string | undefined {
 function readHeader({ header, scheme }: Carrier, headers: IncomingHttpHeaders): Credential | undefined {
   const value = header === undefined ? undefined : headers[header.toLowerCase()];
   if (typeof value !== "string" || value === "") return undefined;
-  if (scheme.length === 0) return { secret: value };
+  if (scheme.length === 0) return toCredential(value);
   for (const word of scheme) {
     const secret = after(word, value);
-    if (secret !== undefined) return { secret };
+    if (secret !== undefined) return toCredential(secret);
   }
   return undefined;
 }
@@ -63,7 +48,7 @@ function readBasic({ basic }: Carrier, { authorization = "" }: IncomingHttpHeade
   const encoded = basic && after("Basic", authorization);
   if (encoded === undefined) return undefined;
   const [user = "", ...password] = Buffer.from(encoded, "base64").toString().split(":");
-  return basic?.user === "key" ? { secret: user } : { secret: password.join(":"), user };
+  return basic?.user === "key" ? toCredential(user) : toCredential(password.join(":"), user);
 }
 
 /** `taken` holds what `takeFromQuery` found. */
@@ -76,7 +61,7 @@ export function findCredential(
   return (
     readBasic(carrier, headers) ??
     readHeader(carrier, headers) ??
-    (secret === undefined ? undefined : { secret })
+    (secret === undefined ? undefined : toCredential(secret))
   );
 }
 

@@ -1,18 +1,15 @@
+import ipaddr from "ipaddr.js";
 import { Refusal } from "../../core/model/errors.js";
-import type { Credential } from "./credentials.js";
+import type { Credential } from "../../core/model/scheme.js";
 
 const MOST_WINDOWS = 100_000;
 const MOST_KNOWN = 10_000;
 
 /** Whoever has one IPv6 address has its whole /64. */
 function networkOf(address: string): string {
-  if (!address.includes(":") || address.includes(".")) return address.replace(/^::ffff:/i, "");
-  const [head = [], tail = []] = address.split("::").map((part) => (part === "" ? [] : part.split(":")));
-  const zeros = Array.from({ length: 8 - head.length - tail.length }, () => "0");
-  return [...head, ...zeros, ...tail]
-    .slice(0, 4)
-    .map((group) => Number.parseInt(group, 16))
-    .join(":");
+  if (!ipaddr.IPv6.isValid(address)) return address;
+  const parsed = ipaddr.process(address);
+  return parsed instanceof ipaddr.IPv6 ? parsed.parts.slice(0, 4).join(":") : parsed.toString();
 }
 
 function dropOldest(entries: Map<string, unknown>): void {
@@ -27,7 +24,7 @@ export class FailureLimit {
   readonly #limit: number;
   readonly #per: number;
   readonly #windows = new Map<string, { count: number; readonly endsAt: number }>();
-  /** From a credential that worked to the addresses that it worked from. */
+  /** From the hash of a credential that worked to the addresses that it worked from. */
   readonly #known = new Map<string, Set<string>>();
 
   constructor(limit: number, per: number) {
@@ -36,29 +33,29 @@ export class FailureLimit {
   }
 
   /** Refuses if the address has had its failures. */
-  check(address: string, { secret }: Credential): void {
+  check(address: string, { digest }: Credential): void {
     const window = this.#windows.size === 0 ? undefined : this.#windows.get(networkOf(address));
     if (window === undefined || window.count < this.#limit) return;
     const left = window.endsAt - Date.now();
-    if (left <= 0 || this.#known.get(secret)?.has(address) === true) return;
+    if (left <= 0 || this.#known.get(digest)?.has(address) === true) return;
     throw new Refusal("rate_limited", "Too many wrong credentials came from this address.", {
       retryAfter: Math.ceil(left / 1000),
     });
   }
 
   /** Whether this credential has worked before. One that has since expired or been revoked is no guess. */
-  knows({ secret }: Credential): boolean {
-    return this.#known.has(secret);
+  knows({ digest }: Credential): boolean {
+    return this.#known.has(digest);
   }
 
-  accept(address: string, { secret }: Credential): void {
-    const addresses = this.#known.get(secret);
+  accept(address: string, { digest }: Credential): void {
+    const addresses = this.#known.get(digest);
     if (addresses !== undefined) {
       if (addresses.size >= 16 && !addresses.has(address)) addresses.clear();
       return void addresses.add(address);
     }
     if (this.#known.size >= MOST_KNOWN) dropOldest(this.#known);
-    this.#known.set(secret, new Set([address]));
+    this.#known.set(digest, new Set([address]));
   }
 
   count(address: string): void {

@@ -1,4 +1,4 @@
-import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { isCallerName, listKeySchemes } from "../../core/model/auth.js";
 import type { Clock } from "../../core/model/clock.js";
 import { SetupError } from "../../core/model/errors.js";
@@ -9,7 +9,7 @@ import type { Database, Sql } from "../../store/database.js";
 import { deleteKey, endKey, findKey, insertKey, listKeys, type StoredKey } from "../../store/keys.js";
 import { createId, randomText } from "../../core/values/random.js";
 import { isTime, LATEST } from "../../core/values/time.js";
-import { SANDBOX_SCHEME } from "./credentials.js";
+import { hashSecret, SANDBOX_SCHEME } from "./credentials.js";
 
 export type { StoredKey } from "../../store/keys.js";
 
@@ -37,11 +37,6 @@ export interface IssuedKey extends StoredKey {
 const CACHE_MS = 1000;
 const MOST_CACHED = 10_000;
 const DEEPEST_CLAIMS = 100;
-
-// A secret has at least 96 random bits, so a fast hash is as good as a slow one.
-export function hashSecret(secret: string): string {
-  return hash("sha256", secret, "hex");
-}
 
 export function checkName(what: string, name: string): void {
   if (!isCallerName(name))
@@ -96,7 +91,9 @@ export class Keyring {
   readonly #model: Model;
   readonly #database: Database;
   readonly #clock: Clock;
-  readonly #cache = new Map<string, { readonly key: StoredKey; readonly until: number }>();
+  readonly #cache = new LRUCache<string, { readonly key: StoredKey; readonly until: number }>({
+    max: MOST_CACHED,
+  });
 
   constructor(model: Model, database: Database, clock: Clock) {
     this.#model = model;
@@ -148,32 +145,19 @@ export class Keyring {
   }
 
   /** The key that a secret belongs to, if it still works. */
-  async verify(secret: string): Promise<StoredKey | undefined> {
-    const digest = hashSecret(secret);
-    return this.#unlessEnded(this.#findCached(digest) ?? (await this.#load(digest)));
+  verify(secret: string): Promise<StoredKey | undefined> {
+    return this.findByHash(hashSecret(secret));
   }
 
-  /** The same, if the key was read a moment ago. */
-  recall(secret: string): StoredKey | undefined {
-    return this.#unlessEnded(this.#findCached(hashSecret(secret)));
-  }
-
-  #findCached(digest: string): StoredKey | undefined {
-    const entry = this.#cache.get(digest);
-    return entry === undefined || entry.until < Date.now() ? undefined : entry.key;
-  }
-
-  async #load(digest: string): Promise<StoredKey | undefined> {
-    const until = Date.now() + CACHE_MS;
-    const key = await findKey(this.#database.reader, "hash", digest);
-    if (key === undefined) return undefined;
-    if (this.#cache.size >= MOST_CACHED) this.#cache.clear();
-    this.#cache.set(digest, { key, until });
-    return key;
-  }
-
-  #unlessEnded(key: StoredKey | undefined): StoredKey | undefined {
-    return key === undefined || this.#hasEnded(key) ? undefined : key;
+  async findByHash(digest: string): Promise<StoredKey | undefined> {
+    const now = Date.now();
+    let entry = this.#cache.get(digest);
+    if (entry === undefined || entry.until < now) {
+      const key = await findKey(this.#database.reader, "hash", digest);
+      if (key === undefined) return undefined;
+      this.#cache.set(digest, (entry = { key, until: now + CACHE_MS }));
+    }
+    return this.#hasEnded(entry.key) ? undefined : entry.key;
   }
 
   #hasEnded(key: StoredKey): boolean {

@@ -1,5 +1,5 @@
 import type { Observer } from "../../core/model/observation.js";
-import type { Rejection } from "./credentials.js";
+import type { Rejection } from "../../core/model/scheme.js";
 
 const WINDOW_MS = 60_000;
 const MOST_REASONS = 20;

@@ -1,9 +1,10 @@
 // The keys that tokens are verified with.
 import { createPublicKey, createSecretKey, type KeyObject } from "node:crypto";
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey } from "jose";
-import { isTrustedUrl, type JwtScheme } from "../../core/model/auth.js";
+import { isTrustedUrl } from "../../core/model/auth.js";
 import { messageOf, SetupError, Unavailable } from "../../core/model/errors.js";
 import { isObject } from "../../core/model/json.js";
+import type { JwtScheme } from "../../core/model/scheme.js";
 import { fetchByProxy, type Environment } from "../net/proxy.js";
 
 const FETCH_TIMEOUT = 5000;

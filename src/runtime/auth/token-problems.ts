@@ -1,8 +1,7 @@
 // Says why a token was refused: to the operator always, and to the caller only if its signature is true.
 import { decodeProtectedHeader, errors } from "jose";
-import type { JwtScheme } from "../../core/model/auth.js";
 import { messageOf } from "../../core/model/errors.js";
-import type { Rejection } from "./credentials.js";
+import type { JwtScheme, Rejection } from "../../core/model/scheme.js";
 
 const LONGEST_QUOTE = 150;
 /** Where tokens without `aud` name the client that they are for: RFC 9068 and OpenID Connect. */

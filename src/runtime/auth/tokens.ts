@@ -7,14 +7,13 @@ import {
   type JWTVerifyGetKey,
   type JWTVerifyOptions,
 } from "jose";
-import { isCallerName, type Configured, type JwtScheme } from "../../core/model/auth.js";
-import { SetupError, Unavailable } from "../../core/model/errors.js";
+import { isCallerName } from "../../core/model/auth.js";
+import { Unavailable } from "../../core/model/errors.js";
 import { getOwn, isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
-import type { Identity, Rejection } from "./credentials.js";
+import type { Check, CheckSetup, Identity, JwtScheme, Rejection } from "../../core/model/scheme.js";
+import type { Environment } from "../net/proxy.js";
 import { openKeys } from "./token-keys.js";
 import { rejectClaim, rejectIssuer, rejectToken } from "./token-problems.js";
-
-export class UnsetVariable extends SetupError {}
 
 /** A claim whose name has dots, such as a URL, wins over a path through nested claims. */
 function findClaim(claims: JsonObject, name: string): Json | undefined {
@@ -72,20 +71,8 @@ function peek(token: string): JWTPayload | undefined {
   }
 }
 
-/** Gives a function from a token to its caller, to what is wrong with it, or to nothing if it is no token. */
-export function openTokens(
-  scheme: JwtScheme,
-  roles: readonly string[],
-  env: Readonly<Record<string, string | undefined>>,
-): (token: string) => Promise<Identity | Rejection | undefined> {
-  const read = (setting: Configured): string => {
-    if (typeof setting === "string") return setting;
-    const value = getOwn(env, setting.env);
-    if (value !== undefined && value !== "") return value;
-    throw new UnsetVariable(
-      `The scheme ${scheme.name} needs the environment variable ${setting.env}, which is not set.`,
-    );
-  };
+/** Its check gives nothing for what is no token. */
+export function openTokens(scheme: JwtScheme, { roles, read }: CheckSetup, env: Environment): Check {
   const options = {
     issuer: read(scheme.issuer),
     algorithms: [...scheme.algorithms],
@@ -94,7 +81,7 @@ export function openTokens(
   };
   const audience: readonly Json[] = scheme.audience.map(read);
   const keys = openKeys(scheme, read(scheme.key.value), env);
-  return async (token) => {
+  return async ({ secret: token }) => {
     // Another issuer's token, or an API key, must not cause a fetch.
     const unverified = peek(token);
     if (unverified?.iss !== options.issuer) return unverified && rejectIssuer(unverified.iss, options.issuer);

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { issueKey, type IssuedKey } from "../../runtime/auth/keyring.js";
 import type { Admitted, Handler, WireReply } from "../../server/http/message.js";
-import { DEFAULT_TENANT } from "../../core/model/auth.js";
+import { DEFAULT_TENANT, listKeySchemes } from "../../core/model/auth.js";
 import { messageOf, Refusal, SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
@@ -242,7 +242,7 @@ export class Sandbox {
     const request = { tenant: DEFAULT_TENANT, subject: "dev", roles: model.auth.roles, secret: old?.secret };
     // It must outlast any advance of the clock, whatever the scheme's `expires` is.
     const expires = 2000 * 365 * 86_400_000;
-    const lasting = model.auth.schemes.some((scheme) => "expires" in scheme && scheme.expires !== undefined);
+    const lasting = listKeySchemes(model.auth).some((scheme) => scheme.expires !== undefined);
     return engine.database.write(async (sql) => {
       if (old !== undefined) await deleteKey(sql, old.id);
       return issueKey(sql, model, lasting ? { ...request, expires } : request, Date.now());

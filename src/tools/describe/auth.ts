@@ -1,17 +1,11 @@
-import type { Configured, Rule, Scheme } from "../../core/model/auth.js";
+import type { Rule } from "../../core/model/auth.js";
+import type { Scheme } from "../../core/model/scheme.js";
 import { routesOf } from "../../core/versions/view.js";
 import { bullets, code, codes, sentence, sentences, series, table, type Block } from "./markdown.js";
 import { count, DEFAULT, duration, errorName, rule, stated, type Subject } from "./words.js";
 
-const KINDS: Readonly<Record<Scheme["type"], string>> = {
-  apiKey: "API key",
-  jwt: "JSON Web Token",
-  oidc: "OpenID Connect token",
-  custom: "checked by the service's own code",
-};
-
-function describeCarrier({ type, header, scheme, query, basic }: Scheme): string {
-  const secret = type === "apiKey" ? "KEY" : "TOKEN";
+function describeCarrier({ kind, header, scheme, query, basic }: Scheme): string {
+  const secret = kind.issuesKeys === true ? "KEY" : "TOKEN";
   const values = scheme.length === 0 ? [secret] : scheme.map((word) => `${word} ${secret}`);
   const pair =
     basic &&
@@ -25,27 +19,6 @@ function describeCarrier({ type, header, scheme, query, basic }: Scheme): string
       ...(query === undefined ? [] : [code(`?${query}=${secret}`)]),
     ],
     "or",
-  );
-}
-
-function describeSetting(setting: Configured): string {
-  return typeof setting === "string" ? code(setting) : "set by the operator";
-}
-
-/** Never the key that tokens are checked with, which a spec may hold as text. */
-function describeScheme(scheme: Scheme): Block {
-  if (scheme.type === "custom") return false;
-  if (scheme.type === "apiKey")
-    return sentences(
-      scheme.prefix && `Keys start with ${code(scheme.prefix)}.`,
-      scheme.expires !== undefined && `A key works for ${duration(scheme.expires)}.`,
-    );
-  const { audience, subject, tenant, roles } = scheme.claims;
-  return sentences(
-    `Issuer: ${describeSetting(scheme.issuer)}.`,
-    `Audience: ${series(scheme.audience.map(describeSetting), "or")}${audience === "aud" ? "" : `, in the claim ${code(audience)}`}.`,
-    `Signed with ${codes(scheme.algorithms, "or")}.`,
-    `The caller is in the claim ${code(subject)}${tenant === undefined ? "" : `, the tenant in ${code(tenant)}`} and the roles in ${code(roles)}.`,
   );
 }
 
@@ -74,9 +47,12 @@ export function describeAuth(subject: Subject): Block[] {
       ["Scheme", "Kind", "Sent as", "Notes"],
       auth.schemes.map((scheme) => [
         code(scheme.name),
-        KINDS[scheme.type],
+        scheme.kind.title,
         describeCarrier(scheme),
-        sentences(sentence(scheme.description), describeScheme(scheme)),
+        sentences(
+          sentence(scheme.description),
+          ...(scheme.kind.describe?.(scheme, { code, series, duration }) ?? []),
+        ),
       ]),
     ),
     bullets(

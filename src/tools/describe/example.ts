@@ -130,7 +130,7 @@ function presentCredentials(
 ): void {
   const [scheme] = auth.schemes;
   if (scheme === undefined || auth.public?.operations.has(route.operation.id) === true) return;
-  const secret = placeholder(scheme.type === "apiKey" ? "key" : "token");
+  const secret = placeholder(scheme.kind.issuesKeys === true ? "key" : "token");
   if (scheme.header !== undefined)
     headers.push([scheme.header, [...scheme.scheme.slice(0, 1), secret].join(" ")]);
   else if (scheme.basic !== undefined)

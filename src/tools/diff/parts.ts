@@ -42,10 +42,6 @@ const AUTH_RULES: Rules = {
   "schemes.*.basic": carrier,
   "schemes.*.scheme": (before, after) =>
     missingFrom(after, before).length > 0 || isSame(before, []) ? LOCKED_OUT : "safe",
-  "schemes.*.issuer": LOCKED_OUT,
-  "schemes.*.audience": offer(LOCKED_OUT),
-  "schemes.*.claims.audience": LOCKED_OUT,
-  "schemes.*.algorithms": offer(LOCKED_OUT),
   public: presence("safe", ["breaking", "Requests without credentials are refused"]),
   "public.operations": offer(["breaking", "Requests without credentials are refused"]),
   "public.resources": "ignore",
@@ -269,13 +265,21 @@ function describeLimits(comparison: Comparison, { model: { limits } }: Side): Js
   };
 }
 
-export function compareRest(comparison: Comparison): void {
-  comparePart(
-    comparison,
-    "auth",
-    ({ model: { auth } }) => ({ ...membersOf(auth, ["allow"]), schemes: byName(auth.schemes) }),
-    AUTH_RULES,
+function describeAuth({ model: { auth } }: Side): Json {
+  const schemes = auth.schemes.map((scheme) => [scheme.name, membersOf(scheme, ["kind"])] as const);
+  return membersOf({ ...auth, schemes: new Map(schemes) }, ["allow"]);
+}
+
+function listSchemeRules({ before, after }: Comparison): Rules {
+  return Object.fromEntries(
+    [...before.model.auth.schemes, ...after.model.auth.schemes]
+      .flatMap(({ kind }) => Object.entries(kind.locksOut ?? {}))
+      .map(([path, when]) => [`schemes.*.${path}`, when === "changed" ? LOCKED_OUT : offer(LOCKED_OUT)]),
   );
+}
+
+export function compareRest(comparison: Comparison): void {
+  comparePart(comparison, "auth", describeAuth, { ...AUTH_RULES, ...listSchemeRules(comparison) });
   comparePart(comparison, "limits", (side) => describeLimits(comparison, side), LIMIT_RULES);
   comparePart(
     comparison,

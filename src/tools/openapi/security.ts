@@ -1,6 +1,7 @@
-import type { Auth, Scheme } from "../../core/model/auth.js";
+import type { Auth } from "../../core/model/auth.js";
 import type { PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
+import type { Scheme } from "../../core/model/scheme.js";
 import { toUnique } from "./components.js";
 import { prose } from "./schema.js";
 
@@ -13,7 +14,7 @@ const BASIC = {
 
 /** OpenAPI needs a scheme for each place that a credential may be in. */
 function listCarriers({
-  type,
+  kind: { bearerFormat },
   header,
   scheme: words,
   query,
@@ -22,7 +23,6 @@ function listCarriers({
 }: Scheme): [string, JsonObject][] {
   const carriers: [string, JsonObject][] = [];
   if (header?.toLowerCase() === "authorization" && words.some((word) => word.toLowerCase() === "bearer")) {
-    const bearerFormat = type === "jwt" || type === "oidc" ? "JWT" : undefined;
     carriers.push(["Bearer", { type: "http", scheme: "bearer", bearerFormat, description }]);
   } else if (header !== undefined) {
     const form = words[0] !== undefined && `Write \`${words[0]} CREDENTIAL\`.`;

@@ -1,0 +1,33 @@
+// The kinds of scheme. Other code reads a scheme's `kind`, never its `type`.
+import { z } from "zod";
+import type { Carrier, Scheme } from "../../../core/model/scheme.js";
+import type { Context } from "../../language/context.js";
+import { apiKey } from "./api-key.js";
+import type { CommonSpec, SchemeEntry } from "./common.js";
+import { custom } from "./custom.js";
+import { jwt } from "./jwt.js";
+import { oidc } from "./oidc.js";
+
+const KINDS = { apiKey, jwt, oidc, custom };
+
+type Schema = (typeof KINDS)[keyof typeof KINDS]["schema"];
+
+export const schemeSchema = z.discriminatedUnion(
+  "type",
+  Object.values(KINDS).map(({ schema }) => schema) as [Schema],
+);
+
+function compileCarrier({ header, scheme, query, basic }: CommonSpec): Carrier {
+  if (header !== undefined || scheme !== undefined)
+    return { header: header ?? "Authorization", scheme: [scheme ?? []].flat(), query, basic };
+  return (query ?? basic) === undefined
+    ? { header: "Authorization", scheme: ["Bearer"] }
+    : { scheme: [], query, basic };
+}
+
+export function compileScheme(context: Context, name: string, spec: z.output<Schema>): Scheme {
+  const { type, description } = spec;
+  const kind: SchemeEntry = KINDS[type];
+  const settings = kind.compile(context, spec, ["auth", "schemes", name]);
+  return { name, description, ...compileCarrier(spec), type, kind, ...settings };
+}

@@ -1,0 +1,172 @@
+// A way to sign in, and what each kind of scheme says of itself. The kinds are in compiler/auth/schemes/.
+import type { IncomingHttpHeaders } from "node:http";
+import type { Json, JsonObject } from "./json.js";
+
+/** Where in a request a scheme's credential may be. */
+export interface Carrier {
+  readonly header?: string;
+  /** The words that may stand before it in the header, such as `Bearer`. Empty where it stands alone. */
+  readonly scheme: readonly string[];
+  readonly query?: string;
+  /** HTTP Basic, and what its user name is. Unless that is the key, the password is. */
+  readonly basic?: { readonly user: "key" | "tenant" | "subject" | "any" };
+}
+
+/** Each kind adds its own settings, as plain data that `diff` can compare. */
+export interface Scheme extends Carrier {
+  readonly name: string;
+  readonly description?: string;
+  /** The kind's name, for people. */
+  readonly type: string;
+  readonly kind: SchemeKind;
+}
+
+export interface SchemeKind<Own extends Scheme = Scheme> {
+  /** What `describe` calls it. */
+  readonly title: string;
+  /** Stands for the credential where a refusal says what to send. */
+  readonly noun: string;
+  /** OpenAPI's word for what follows `Bearer`. */
+  readonly bearerFormat?: string;
+  /** Its credentials are the keyring's, each pinned to an API version, and its schemes are `KeyScheme`s. */
+  readonly issuesKeys?: boolean;
+  /** Its check may read a second secret from the request, so a credential that has worked can carry a guess. */
+  readonly readsRequest?: boolean;
+  /** Settings, by path, that lock callers out when they change, or when their list loses an item. */
+  readonly locksOut?: Readonly<Record<string, "changed" | "narrowed">>;
+  /** Those that may name an environment variable. */
+  listSettings?(scheme: Own): Configured[];
+  /** What the user's file must export, by the key that names it. */
+  listExports?(scheme: Own): Readonly<Record<string, string>>;
+  /** Sentences for those who call the service. Never a secret, which a spec may hold as text. */
+  describe?(scheme: Own, words: Words): (string | false)[];
+  /** Runs before the database is opened. Throws a `SetupError` if the settings cannot be used. */
+  open(scheme: Own, setup: CheckSetup): Check | Promise<Check>;
+}
+
+/** Markdown. */
+export interface Words {
+  readonly code: (text: string) => string;
+  readonly series: (items: readonly string[], last: "and" | "or") => string;
+  readonly duration: (milliseconds: number) => string;
+}
+
+/** Text from the spec, or the name of the environment variable that holds it. */
+export type Configured = string | { readonly env: string };
+
+export interface CheckSetup {
+  /** The roles that a caller can have. */
+  readonly roles: readonly string[];
+  /** In bytes. */
+  readonly bodyLimit: number;
+  readonly codeFile?: string;
+  readonly sandbox: boolean;
+  /** An unset variable keeps a service from starting, and a sandbox from using the scheme. */
+  readonly read: (setting: Configured) => string;
+  /** A check of JSON Web Tokens. It is the runtime's, which fetches their keys. */
+  readonly openTokens: (scheme: JwtScheme) => Promise<Check>;
+}
+
+/** Gives the caller, or why not, or nothing. If it throws, the other schemes are still tried. */
+export type Check = (
+  credential: Credential,
+  presented: Presented,
+  service: CheckService,
+) => Promise<Identity | Rejection | undefined>;
+
+export interface Credential {
+  readonly secret: string;
+  /** The secret's hash, which is all that may be kept of it. */
+  readonly digest: string;
+  /** The user name of HTTP Basic, where the secret is the password. */
+  readonly user?: string;
+}
+
+/** The parts of an exchange that credentials are checked against. */
+export interface Presented {
+  readonly request: {
+    readonly method: string;
+    /** The path and query, as sent. */
+    readonly url: string;
+    readonly headers: IncomingHttpHeaders;
+    readonly address: string;
+    /** The bytes as sent, or nothing if there are more than `limit`. The operation still gets them. */
+    readBody(limit: number): Promise<Buffer | undefined>;
+  };
+  readonly path: string;
+  /** Credentials are taken out of it. */
+  query: string;
+  readonly route?: { readonly operation: { readonly id: string } };
+}
+
+/** What a check may ask of the running service. */
+export interface CheckService {
+  /** The key with this hash, if it still works. */
+  readonly findKey: (digest: string) => Promise<KeyHolder | undefined>;
+  /** Calls an export of the user's file, in a thread. */
+  readonly callCode: (call: {
+    readonly role: string;
+    readonly name: string;
+    readonly argument: unknown;
+    readonly timeout: number;
+  }) => Promise<Json | undefined>;
+}
+
+export interface KeyHolder extends Omit<Caller, "id"> {
+  readonly subject: string;
+  readonly scheme: string;
+  readonly version: string;
+}
+
+export type Caller = {
+  readonly id: string;
+  readonly tenant: string;
+  readonly roles: readonly string[];
+  readonly claims: JsonObject;
+};
+
+export interface Identity {
+  readonly caller: Caller;
+  /** The API version that the credentials are pinned to. */
+  readonly version?: string;
+}
+
+/** Why a scheme refuses a credential. */
+export interface Rejection {
+  /** For the caller. Only a credential that is truly its issuer's gets this, so it was no guess. */
+  readonly told?: string;
+  /** For the log. */
+  readonly reason?: string;
+  /** It names an issuer that is not this scheme's. */
+  readonly foreign?: boolean;
+}
+
+export interface KeyScheme extends Scheme {
+  readonly prefix: string;
+  readonly alphabet: string;
+  /** Characters after the prefix. */
+  readonly length: number;
+  /** Whether the secret is kept, sealed, beside its hash. */
+  readonly recoverable: boolean;
+  /** How long a new key works, in milliseconds. */
+  readonly expires?: number;
+}
+
+export interface JwtScheme extends Scheme {
+  /** With `discovery`, the value is the issuer. */
+  readonly key: { readonly from: "secret" | "publicKey" | "jwks" | "discovery"; readonly value: Configured };
+  readonly issuer: Configured;
+  readonly audience: readonly Configured[];
+  readonly algorithms: readonly string[];
+  /** Milliseconds. */
+  readonly leeway: number;
+  /** The claim that holds each fact. */
+  readonly claims: {
+    readonly audience: string;
+    readonly subject: string;
+    readonly tenant?: string;
+    readonly roles: string;
+  };
+  /** Serves where no claim is named for it. */
+  readonly tenant: string;
+}
