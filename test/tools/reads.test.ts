@@ -72,7 +72,7 @@ test("fields with signs in their names are in OpenAPI, describe and the client",
   const { connect, gaps } = await serveWithClient(shop());
   const client = connect();
   for (const name of ["a", "b", "a"]) await client.item.create({ body: { "c++": name, "a-b": 1 } });
-  expect(await collect(client.item.list({ query: { "c++": "a", limit: 1 } }))).toMatchObject([
+  expect(await collect(client.item.list.items({ query: { "c++": "a", limit: 1 } }))).toMatchObject([
     { loud: "a!" },
     { loud: "a!" },
   ]);

@@ -75,9 +75,16 @@ function compilePublic(
     const [first] = found;
     if (first !== undefined && found.every(({ id }) => (allow.get(id) ?? false) === false)) {
       const hint = `Add "${pattern}: true" there, or a rule.`;
-      context.reporter.report(where, `${pattern} is public, but "allow" refuses it to everyone.`, { hint });
+      context.reporter.report(
+        where,
+        "conflict",
+        `${pattern} is public, but "allow" refuses it to everyone.`,
+        { hint },
+      );
     } else if (context.resources.get(first?.resource ?? "")?.showsTenant !== undefined) {
-      context.reporter.report(where, `${pattern} shows the whole tenant to anyone.`, { warning: true });
+      context.reporter.report(where, "exposes_data", `${pattern} shows the whole tenant to anyone.`, {
+        warning: true,
+      });
     }
     return found;
   });
@@ -93,9 +100,14 @@ function compileCors({ reporter }: Context, spec: z.output<typeof corsSchema>): 
   const origins = [spec.origins].flat();
   if (credentials && origins.includes("*")) {
     const hint = "List the origins.";
-    reporter.report(["auth", "cors", "credentials"], "Any site could then act with a visitor's cookies.", {
-      hint,
-    });
+    reporter.report(
+      ["auth", "cors", "credentials"],
+      "insecure",
+      "Any site could then act with a visitor's cookies.",
+      {
+        hint,
+      },
+    );
   }
   return { origins, headers, credentials, maxAge: toMilliseconds(maxAge) };
 }
@@ -109,11 +121,14 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined): Auth 
   );
   if (schemes.length === 0 && spec.public === undefined && !context.reporter.failed) {
     const hint = 'Add "schemes: { key: { type: apiKey } }", or write "auth: none".';
-    context.reporter.report(["auth"], "No scheme is named, so nobody could sign in.", { hint, onKey: true });
+    context.reporter.report(["auth"], "missing_key", "No scheme is named, so nobody could sign in.", {
+      hint,
+      onKey: true,
+    });
   }
   if (spec.allow === undefined) {
     const hint = 'To admit every key of a tenant, add allow: { "*": true }.';
-    context.reporter.report(["auth"], 'Without "allow", every request is refused.', {
+    context.reporter.report(["auth"], "unreachable", 'Without "allow", every request is refused.', {
       hint,
       onKey: true,
       warning: true,

@@ -109,7 +109,7 @@ function refuseKeys(
   why: string,
 ): void {
   for (const name of names.filter((key) => spec[key] !== undefined))
-    context.reporter.report([...at, name], `"${name}" ${why}.`, { onKey: true });
+    context.reporter.report([...at, name], "misplaced_key", `"${name}" ${why}.`, { onKey: true });
 }
 
 function compileInput(
@@ -152,7 +152,11 @@ function compileOperationRoute(
   if (operation.takes !== "patch") refuseKeys(context, spec, ["replace"], at, "is for an update");
   if (operation.writes && !hasBody(address.method)) {
     const hint = "Crawlers, caches and link previews repeat such requests freely.";
-    reporter.report(at, `${address.method} changes data here.`, { hint, onKey: true, warning: true });
+    reporter.report(at, "insecure", `${address.method} changes data here.`, {
+      hint,
+      onKey: true,
+      warning: true,
+    });
   }
   const parameters = compileParameters(context, operation, address.path, within(layers, "params"), at, site);
   if (parameters === undefined) return undefined;
@@ -162,7 +166,11 @@ function compileOperationRoute(
   const partial =
     input.size > 0 || request.only !== undefined || parameters.some((one) => one.input !== undefined);
   if (spec.replace === true && request.only !== undefined)
-    reporter.report([...at, "replace"], 'A replacement would unset the fields that "only" leaves out.');
+    reporter.report(
+      [...at, "replace"],
+      "conflict",
+      'A replacement would unset the fields that "only" leaves out.',
+    );
   const puts = address.method === "PUT" && settingOf(within(layers, "request"), "put") === "replace";
   const replace = operation.takes === "patch" && (spec.replace ?? (puts && !partial));
   const replies = within(wider, "replies");
@@ -199,9 +207,14 @@ function compilePlainRoute(
   at: Path,
 ): PlainRoute | undefined {
   if ([spec.error, spec.status, spec.body].every((key) => key === undefined))
-    return context.reporter.report(at, 'A route needs an "operation", a "body", a "status" or an "error".', {
-      onKey: true,
-    });
+    return context.reporter.report(
+      at,
+      "missing_key",
+      'A route needs an "operation", a "body", a "status" or an "error".',
+      {
+        onKey: true,
+      },
+    );
   const isPublic = spec.public ?? false;
   refuseKeys(context, spec, FOR_OPERATIONS, at, "needs an operation");
   if (isPublic) refuseKeys(context, spec, ["allow"], at, "does not apply to a public route");
@@ -247,7 +260,7 @@ export function compileRoutes(
   at: Path,
 ): (Route | PlainRoute)[] {
   const refuse = (message: string, hint?: string): [] =>
-    context.reporter.report(at, message, { hint, onKey: true }) ?? [];
+    context.reporter.report(at, "invalid_route", message, { hint, onKey: true }) ?? [];
   const spec = typeof written === "string" ? { operation: written } : written;
   const operationAt = typeof written === "string" ? at : [...at, "operation"];
   const operation =

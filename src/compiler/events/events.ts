@@ -62,6 +62,7 @@ function findEmitting(context: Context, on: string | string[], at: Path): Operat
     if (operations.length > 0 && emitting.length === 0)
       context.reporter.report(
         where,
+        "unsuitable",
         "Only a writing operation of the spec's own resources can emit an event.",
       );
     return emitting;

@@ -30,13 +30,7 @@ export class Reporter {
     this.#source = source;
   }
 
-  report(path: Path, code: DiagnosticCode, message: string, advice?: Advice): undefined;
-  report(path: Path, message: string, advice?: Advice): undefined;
-  report(path: Path, first: string, second?: string | Advice, third?: Advice): undefined {
-    const [code, message, advice = {}] =
-      typeof second === "string"
-        ? [first as DiagnosticCode, second, third]
-        : (["invalid_value", first, second] as const);
+  report(path: Path, code: DiagnosticCode, message: string, advice: Advice = {}): undefined {
     return this.#add(this.#source.locate(this.#asWritten(path), advice.onKey), code, message, advice);
   }
 

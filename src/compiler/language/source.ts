@@ -86,23 +86,13 @@ export class Source {
     return { line: low + 1, column: offset - (this.#lineStarts[low] ?? 0) + 1 };
   }
 
-  report(span: Span, message: string): void;
   report(
     span: Span,
     code: DiagnosticCode,
     message: string,
     hint?: string,
-    severity?: Diagnostic["severity"],
-  ): void;
-  report(
-    span: Span,
-    first: string,
-    second?: string,
-    hint?: string,
     severity: Diagnostic["severity"] = "error",
   ): void {
-    const [code, message] =
-      second === undefined ? (["invalid_record", first] as const) : [first as DiagnosticCode, second];
     const { line, column } = this.position(span.start);
     const frame = drawFrame(this.#lines, line, column, span.end - span.start);
     this.diagnostics.push({ severity, code, message, hint, file: this.file, line, column, frame });

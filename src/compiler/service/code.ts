@@ -76,10 +76,11 @@ function load(context: Context, spec: CodeSpec, specFile: string): LoadedCode | 
   try {
     if (statSync(file, { throwIfNoEntry: false })?.isFile() === true)
       return { ...loadNow(file, Object.keys(spec.functions ?? {}).length > 0), file, spec };
-    return context.reporter.report([...AT, "file"], `There is no file ${file}.`);
+    return context.reporter.report([...AT, "file"], "code_not_loaded", `There is no file ${file}.`);
   } catch (error) {
     return context.reporter.report(
       [...AT, "file"],
+      "code_not_loaded",
       `This file does not load: ${explainFailure(error, folder)}.`,
     );
   }
@@ -95,7 +96,18 @@ function findExport(
   const found = name in Object.prototype ? undefined : code.exports[name];
   if (typeof found === "function") return found as (...values: unknown[]) => unknown;
   const hint = suggest(name, Object.keys(code.exports));
-  return context.reporter.report(at, `${code.spec.file} exports no function "${name}".`, { hint, onKey });
+  return context.reporter.report(at, "unknown_name", `${code.spec.file} exports no function "${name}".`, {
+    hint,
+    onKey,
+  });
+}
+
+/** It asks the spec, as no resource is declared yet that a compiled ref could point to. */
+function holdsRef({ type, items, values, fields = {} }: FieldSpec): boolean {
+  return (
+    type === "ref" ||
+    [items, values, ...Object.values(fields)].some((inner) => inner !== undefined && holdsRef(inner))
+  );
 }
 
 function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueType {
@@ -110,9 +122,14 @@ function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueTyp
     "shownOnce",
   ];
   for (const flag of [...flags, "filter", "sort", "was", "backfill"].filter((key) => key in spec))
-    context.reporter.report([...at, flag], `"${flag}" is for fields, not for a function's values.`, {
-      onKey: true,
-    });
+    context.reporter.report(
+      [...at, flag],
+      "misplaced_key",
+      `"${flag}" is for fields, not for a function's values.`,
+      {
+        onKey: true,
+      },
+    );
   for (const flag of [
     "computed",
     "counter",
@@ -125,8 +142,8 @@ function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueTyp
     "write",
   ])
     if (flag in spec) context.reporter.reportIdle([...at, flag], "on a function's values");
-  if (JSON.stringify(spec).includes('"type":"ref"'))
-    context.reporter.report(at, "A function cannot take or give a record.", {
+  if (holdsRef(spec))
+    context.reporter.report(at, "wrong_type", "A function cannot take or give a record.", {
       hint: "Pass its id or its fields.",
     });
   return compileType(context, spec, at, (members, where) => compileFields(context, members, where, "object"));
@@ -144,7 +161,7 @@ export function declareCode(
   for (const [name, written] of Object.entries(spec.functions ?? {})) {
     const at = [...AT, "functions", name];
     if (taken.has(name)) {
-      context.reporter.report(at, `Expressions have a "${name}" already.`, {
+      context.reporter.report(at, "duplicate", `Expressions have a "${name}" already.`, {
         hint: "Choose another name.",
         onKey: true,
       });
@@ -172,7 +189,7 @@ export function compileCode(
       const at = ["auth", "schemes", scheme.name, key];
       if (code !== undefined) findExport(context, code, name, at, false);
       else if (!context.reporter.failed)
-        context.reporter.report(at, "The spec names no code.", {
+        context.reporter.report(at, "missing_key", "The spec names no code.", {
           hint: "Add service: { code: { file: code.ts } }.",
         });
     }

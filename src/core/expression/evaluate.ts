@@ -17,9 +17,9 @@ import { isOverBudget, withBudget } from "./budget.js";
 import { isUnfit } from "./builtin.js";
 import { celToJson, celToValue, readMember, toCel } from "./convert.js";
 import { fieldOf } from "./inspect.js";
+import { joinText } from "./joined.js";
 import { NOT_LOADED, unlessWithheld, type Lookup } from "./lookup.js";
 import { bind, type Variables } from "./program.js";
-import { shortcutOf } from "./shortcut.js";
 
 export type { Variables } from "./program.js";
 
@@ -104,19 +104,12 @@ export function evaluateJson(
   lookup: Lookup,
   writing: Writing,
 ): Json | undefined {
-  const quick = shortcutOf(expression)(variables);
-  return quick === undefined ? evaluateInFull(expression, variables, lookup, writing) : quick;
-}
-
-function evaluateInFull(
-  expression: Expression,
-  variables: Variables,
-  lookup: Lookup,
-  writing: Writing,
-): Json | undefined {
   const { path } = expression;
   if (path === undefined)
-    return run(expression, variables, lookup, (result) => celToJson(result, writing.time));
+    return (
+      joinText(expression, variables) ??
+      run(expression, variables, lookup, (result) => celToJson(result, writing.time))
+    );
   const found = unlessWithheld(() => follow(expression, path, variables, lookup));
   if (found === undefined) return undefined;
   const [value, field = {}] = found;

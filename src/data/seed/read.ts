@@ -112,7 +112,7 @@ function readRecord(
       if (violations.length === 0) break;
     }
     for (const violation of violations)
-      reporter.report([...at, ...violation.path], describeViolation(violation), {
+      reporter.report([...at, ...violation.path], "invalid_record", describeViolation(violation), {
         onKey: field === undefined,
       });
   }
@@ -141,13 +141,16 @@ function readRecords(
     if (identifiedBy === undefined) {
       const hint = "By that, a second run knows that it is there.";
       return (
-        reporter.report(at, `This record needs "${resource.id.field}", or a unique field.`, { hint }) ?? []
+        reporter.report(at, "missing_key", `This record needs "${resource.id.field}", or a unique field.`, {
+          hint,
+        }) ?? []
       );
     }
     const identity = JSON.stringify(identifiedBy.map((field) => [field, written[field]]));
     if (seen.has(identity))
       reporter.report(
         [...at, ...identifiedBy.slice(-1)],
+        "duplicate",
         `An earlier ${name} has this ${identifiedBy.join(" and ")}.`,
       );
     seen.add(identity);
@@ -180,18 +183,18 @@ export function parseSeed(model: Model, text: string, file = "seed.yaml"): Seed 
       expires: expires === undefined ? undefined : toMilliseconds(expires),
       at: ["keys", index],
     };
-    if (secrets.has(key.secret)) reporter.report(key.at, "An earlier key has this secret.");
+    if (secrets.has(key.secret)) reporter.report(key.at, "duplicate", "An earlier key has this secret.");
     secrets.add(key.secret);
     try {
       checkKeyRequest(model, { ...key, tenant: "any" });
     } catch (error) {
-      reporter.report(key.at, messageOf(error));
+      reporter.report(key.at, "invalid_value", messageOf(error));
     }
     return key;
   });
   if (reporter.failed) throw fail(source.diagnostics);
   const blame: Seed["blame"] = (mistakes) => {
-    for (const { at, message } of mistakes) source.report(source.locate(at), message);
+    for (const { at, message } of mistakes) source.report(source.locate(at), "invalid_record", message);
     return fail(source.diagnostics.splice(0));
   };
   return { tenant: written.tenant, records, keys: seedKeys, blame };

@@ -49,10 +49,10 @@ function compile({ reporter }: Context, spec: Spec, at: Path): Settings<KeySchem
   const enough = Math.ceil(FEWEST_BITS / Math.log2(alphabet.length));
   if (new Set(alphabet).size < alphabet.length) {
     const hint = `The alphabets with a name are: ${Object.keys(ALPHABETS).join(", ")}.`;
-    reporter.report([...at, "alphabet"], "A character is given twice.", { hint });
+    reporter.report([...at, "alphabet"], "invalid_value", "A character is given twice.", { hint });
   } else if (length < enough) {
     const hint = `With this alphabet, "length" must be at least ${enough}.`;
-    reporter.report([...at, "length"], `A key needs ${FEWEST_BITS} random bits.`, { hint });
+    reporter.report([...at, "length"], "insecure", `A key needs ${FEWEST_BITS} random bits.`, { hint });
   }
   const expires = spec.expires === undefined ? undefined : toMilliseconds(spec.expires);
   return { prefix, alphabet, length, recoverable, expires };

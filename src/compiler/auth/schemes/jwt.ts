@@ -24,13 +24,21 @@ function compile(context: Context, spec: Spec, at: Path): Settings<JwtScheme> {
   });
   if (key === undefined || second !== undefined) {
     const hint = 'To discover the keys from the issuer, write "type: oidc".';
-    reporter.report(at, 'A jwt scheme needs one of "secret", "publicKey" and "jwks".', { hint, onKey: true });
+    reporter.report(at, "missing_key", 'A jwt scheme needs one of "secret", "publicKey" and "jwks".', {
+      hint,
+      onKey: true,
+    });
   } else if (key.from === "secret" && typeof key.value === "string") {
     const hint = "Write { env: NAME } to read it from the environment.";
-    reporter.report([...at, "secret"], "Whoever reads the spec can make tokens with this secret.", {
-      hint,
-      warning: true,
-    });
+    reporter.report(
+      [...at, "secret"],
+      "insecure",
+      "Whoever reads the spec can make tokens with this secret.",
+      {
+        hint,
+        warning: true,
+      },
+    );
   } else if (key.from === "jwks") checkKeysUrl(context, key.value, [...at, "jwks"]);
   return compileTokens(context, spec, at, key ?? { from: "discovery", value: spec.issuer });
 }

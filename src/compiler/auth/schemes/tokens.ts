@@ -58,7 +58,11 @@ export const tokenKeys = {
 
 export function checkKeysUrl({ reporter }: Context, url: Configured, at: Path): void {
   if (typeof url === "string" && !isTrustedUrl(url))
-    reporter.report(at, "Keys are fetched from here, so it must be an https URL, or http on loopback.");
+    reporter.report(
+      at,
+      "invalid_value",
+      "Keys are fetched from here, so it must be an https URL, or http on loopback.",
+    );
 }
 
 export function compileTokens(
@@ -72,11 +76,12 @@ export function compileTokens(
     if (algorithm.startsWith("HS") === shared) return;
     context.reporter.report(
       [...at, "algorithms", index],
+      "conflict",
       `${algorithm} needs ${shared ? "a public key" : '"secret"'}.`,
     );
   });
   if (spec.tenant !== undefined && spec.claims?.tenant !== undefined)
-    context.reporter.report([...at, "tenant"], 'Give "tenant" or "claims.tenant", not both.', {
+    context.reporter.report([...at, "tenant"], "conflict", 'Give "tenant" or "claims.tenant", not both.', {
       onKey: true,
     });
   return {
