@@ -14,10 +14,11 @@ import type { Context } from "../language/context.js";
 function checkSubscriptions(context: Context, { allow }: Auth, events: Events): void {
   const { webhooks, emittedBy } = events;
   const name = webhooks.subscriptions?.resource;
-  if (name === undefined || mustGet(context.resources, name).showsTenant !== undefined) return;
+  const holder = context.resources.get(name ?? "");
+  if (holder === undefined || holder.showsTenant !== undefined) return;
   const at = ["events", "webhooks", "subscriptions", "resource"];
   const restricted = findRestricted(allow, findShownByEvents(context, events));
-  if (restricted !== undefined && isWritableByAll(allow, name)) {
+  if (restricted !== undefined && isWritableByAll(allow, holder)) {
     const message = `Any caller may subscribe with a ${name}, though ${restricted.name} has read rules. Each subscription gets only what its subscriber may see.`;
     context.reporter.report(at, "exposes_data", message, {
       hint: `Give ${name}.create and ${name}.update to a role, if they are not for everyone.`,

@@ -1,9 +1,8 @@
 import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { STANDARD_KINDS } from "../../core/model/operation-kinds.js";
 import { TIMESTAMP, type Field } from "../../core/model/value.js";
-import { behaviourKeys, type BehaviourSpec } from "../service/behaviour.js";
+import { operationKeys } from "../service/declarations.js";
 import type { Context, DraftResource } from "../language/context.js";
 import { fieldName, fieldsSchema } from "./field-schema.js";
 import { compileFields } from "./fields.js";
@@ -11,12 +10,6 @@ import { compileId, compileTime, idSchema, implied, timestampsSchema, toClientId
 import { invariantsSchema } from "./invariants.js";
 import { childrenSchema, compileChildren, declareHistory, historyNameOf } from "./relations.js";
 import { description, keys, named, template } from "../language/words.js";
-
-const reading = z.union([z.boolean(), keys({ description })]).optional();
-const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
-const standardKeys = Object.fromEntries<z.ZodType<boolean | BehaviourSpec | undefined>>(
-  STANDARD_KINDS.map(({ kind, writes, help }) => [kind, (writes ? writing : reading).describe(help)]),
-);
 
 const recordKeys = {
   id: idSchema.optional().describe("How ids are made."),
@@ -44,9 +37,7 @@ const resourceSchema = keys({
     .optional()
     .describe("Names for the records that point to this one."),
   invariants: invariantsSchema.optional().describe("What must hold after every write, by name."),
-  operations: keys(standardKeys)
-    .optional()
-    .describe("The five standard operations. Transitions are declared under states."),
+  ...operationKeys,
 });
 
 export const resourcesSchema = named(

@@ -1,10 +1,10 @@
 import { outlineEffect } from "../../core/model/effects.js";
-import { getOwn, type Path } from "../../core/model/json.js";
+import { getOwn } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
 import { bareOperation, creationOf, creatorOf, type Operation } from "../../core/model/resource.js";
 import { ANY_JSON, TIMESTAMP } from "../../core/model/value.js";
-import { compileBehaviour, type BehaviourSpec } from "./behaviour.js";
+import { compileBehaviour } from "./behaviour.js";
+import { listDeclarations } from "./declarations.js";
 import type { Context, DraftResource } from "../language/context.js";
 import { compileFields, withDefault } from "../resources/fields.js";
 import { compileInvariants } from "../resources/invariants.js";
@@ -19,41 +19,6 @@ import { compileTriggers, inputsForTriggers, listTriggers, TRIGGER_HOSTS } from 
 
 /** The stored record's type is known only to the database, so `old` is checked when a migration is planned. */
 const BACKFILL_SCOPE = { old: ANY_JSON, now: TIMESTAMP };
-
-/** No transition takes the name of an operation that a resource has by default, even where it is removed. */
-const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.length > 0).map(({ kind }) => kind);
-
-interface Declaration {
-  readonly name: string;
-  readonly kind: OperationKind;
-  readonly spec: BehaviourSpec;
-  readonly at: Path;
-}
-
-function listDeclarations(
-  context: Context,
-  resource: DraftResource,
-  resources: ResourcesSpec,
-  states: StatesSpec,
-): Declaration[] {
-  const holds = resource.historyOf === undefined ? "records" : "history";
-  const declarations = STANDARD_KINDS.flatMap(({ kind: name, givenTo }): Declaration[] => {
-    const spec = resources[resource.name]?.operations?.[name] ?? givenTo.includes(holds);
-    const at = ["resources", resource.name, "operations", name];
-    return spec === false ? [] : [{ name, kind: name, spec: spec === true ? {} : spec, at }];
-  });
-  for (const [field, machine] of Object.entries(getOwn(states, resource.name) ?? {})) {
-    for (const [name, spec] of Object.entries(machine.transitions ?? {})) {
-      const at = ["states", resource.name, field, "transitions", name];
-      if ([...RESERVED, ...declarations.map((other) => other.name)].includes(name))
-        context.reporter.report(at, "duplicate", `${resource.name} has an operation "${name}" already.`, {
-          onKey: true,
-        });
-      else declarations.push({ name, kind: "transition", spec, at });
-    }
-  }
-  return declarations;
-}
 
 function compileDefaults(context: Context, resource: DraftResource, resources: ResourcesSpec): void {
   const scope = operationScope(context, resource, creationOf(resource));
@@ -163,11 +128,17 @@ export function compileOperations(
 ): void {
   const all = [...context.resources.values()];
   const declared = all.map((resource) => {
-    const declarations = listDeclarations(context, resource, resources, states);
+    const declarations = listDeclarations(
+      context,
+      resource,
+      resources[resource.name],
+      getOwn(states, resource.name),
+    );
     for (const { name, kind, spec, at } of declarations) {
       const input = compileFields(context, spec.input, [...at, "input"], "input");
       register(context, resource, {
         ...bareOperation(resource.name, kind, name),
+        declaredAt: at,
         description: spec.description,
         input,
       });

@@ -2,6 +2,7 @@
 import type { Auth, Rule } from "../model/auth.js";
 import type { Events } from "../model/events.js";
 import { mustGet, type Model } from "../model/model.js";
+import { takesFields } from "../model/operation-kinds.js";
 import { membersOf, readsRecord, viewingIdOf, type Resource } from "../model/resource.js";
 import { holdsType } from "../values/constraints.js";
 import { evaluateCondition } from "./evaluate.js";
@@ -26,11 +27,11 @@ export function isOpenToAll(rule: Rule = false): boolean {
 }
 
 /** The rules that let a caller give values to a resource's fields. */
-function listWriteRules(allow: Allow, resource: string): Rule[] {
-  return ["create", "update"].flatMap((name) => allow.get(`${resource}.${name}`) || []);
+function listWriteRules(allow: Allow, resource: Resource): Rule[] {
+  return [...resource.operations.values()].filter(takesFields).flatMap(({ id }) => allow.get(id) || []);
 }
 
-export function isWritableByAll(allow: Allow, resource: string): boolean {
+export function isWritableByAll(allow: Allow, resource: Resource): boolean {
   return listWriteRules(allow, resource).some((rule) => isOpenToAll(rule));
 }
 
@@ -46,7 +47,7 @@ function listDemanded(node: Node): string[] {
 }
 
 /** The roles that whoever wrote a record of this resource must have had. */
-export function listWritersRoles(allow: Allow, resource: string): string[] {
+export function listWritersRoles(allow: Allow, resource: Resource): string[] {
   return common(
     listWriteRules(allow, resource).map((rule) =>
       typeof rule === "boolean" ? [] : listDemanded(treeOf(rule)),

@@ -1,4 +1,5 @@
 import { outlineEffect, type Effect } from "./effects.js";
+import type { Path } from "./json.js";
 import { OPERATION_KINDS, type OperationFacts, type OperationKind } from "./operation-kinds.js";
 import type {
   Expression,
@@ -155,6 +156,8 @@ export interface Operation extends OperationFacts {
   readonly resource: string;
   readonly name: string;
   readonly kind: OperationKind;
+  /** Where a spec writes it. */
+  readonly declaredAt: Path;
   readonly description?: string;
   /** What a request may send besides the record's own fields. */
   readonly input: Fields;
@@ -203,10 +206,6 @@ export function storedTypeOf({ role, type }: Field): ValueType {
 
 export const EVENT_RESOURCE = "$event";
 
-export function isBuiltIn(resource: string): boolean {
-  return resource.startsWith("$");
-}
-
 /** For where there is only a name, as in a spec's text or a stored schema. A resource has its facts. */
 export function hasBuiltInName(resource: string): boolean {
   return resource.startsWith("$");
@@ -220,11 +219,20 @@ export function wordOf(resource: string): string {
 /** An operation that does what its kind does, and no more. */
 export function bareOperation(resource: string, kind: OperationKind, name: string = kind): Operation {
   const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
-  return { id: `${resource}.${name}`, resource, name, kind, ...OPERATION_KINDS[kind].facts, ...rules };
+  const declaredAt = ["resources", resource, "operations", name];
+  return {
+    id: `${resource}.${name}`,
+    resource,
+    name,
+    kind,
+    declaredAt,
+    ...OPERATION_KINDS[kind].facts,
+    ...rules,
+  };
 }
 
 /** A resource's standard operation, or a bare one where the spec removed it. */
-export function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
+function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
   return operations.get(kind) ?? bareOperation(name, kind);
 }
 
@@ -246,6 +254,11 @@ export function creationOf(resource: Resource): Operation {
 /** The operation whose rule decides which records a caller can see, even if the spec removed it. */
 export function viewingOf(resource: Resource): Operation {
   return standardOperation(resource, "get");
+}
+
+/** How its records are listed, likewise. */
+export function listingOf(resource: Resource): Operation {
+  return standardOperation(resource, "list");
 }
 
 export function viewingIdOf(resource: string): string {

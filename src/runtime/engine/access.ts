@@ -11,10 +11,10 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { allOf, not, type Condition, type Order } from "../../core/model/query.js";
 import {
-  EVENT_RESOURCE,
   idOf,
-  isBuiltIn,
+  listingOf,
   readsRecord,
+  viewingOf,
   type Operation,
   type Resource,
 } from "../../core/model/resource.js";
@@ -61,13 +61,7 @@ type Viewer = Pick<Work, "model" | "actor" | "records" | "variables">;
 
 export function readRule({ model, actor }: Viewer, resource: Resource): Rule {
   if (isClosedTo(model.auth, actor.caller, resource.name)) return false;
-  // A built-in resource can be listed or deleted without an entry for get.
-  return ruleFor(
-    model,
-    actor,
-    resource.operations.get("get")?.id ?? `${resource.name}.get`,
-    isBuiltIn(resource.name),
-  );
+  return ruleFor(model, actor, viewingOf(resource).id, resource.seenWithoutRule);
 }
 
 function holdsFor(viewer: Viewer, rule: Rule, record: Values | undefined): boolean {
@@ -88,13 +82,13 @@ function rowsOf(viewer: Viewer, resource: Resource, rule: Rule): Condition {
 const opensLogToAll = once((rule: Expression) => !readsRecord(rule) && isOpenToAll(rule));
 
 /** The resources whose events an operation on the log leaves out, as anyone may run it and this caller may not get them all. */
-function listWithheld(viewer: Viewer, operation: "get" | "list"): string[] {
+function listWithheld(viewer: Viewer, operation: Operation): string[] {
   const { model, actor } = viewer;
-  const gate = ruleFor(model, actor, `${EVENT_RESOURCE}.${operation}`);
+  const gate = ruleFor(model, actor, operation.id);
   if (!(typeof gate === "boolean" ? gate : opensLogToAll(gate))) return [];
   return [...model.resources.values()].flatMap((resource) => {
-    const rule = ruleFor(model, actor, `${resource.name}.get`);
-    const isLimited = typeof rule === "object" && !isBuiltIn(resource.name);
+    const rule = ruleFor(model, actor, viewingOf(resource).id);
+    const isLimited = typeof rule === "object" && !resource.silent;
     return isLimited && rowsOf(viewer, resource, rule) !== true ? resource.name : [];
   });
 }
@@ -102,8 +96,8 @@ function listWithheld(viewer: Viewer, operation: "get" | "list"): string[] {
 /** Whether the caller may get this record. One that they may not is missing everywhere. Run it in `resolve`. */
 export function isVisible(viewer: Viewer, resource: Resource, values: Values): boolean {
   if (!holdsFor(viewer, readRule(viewer, resource), values)) return false;
-  if (resource.name === EVENT_RESOURCE)
-    return !listWithheld(viewer, "get").includes(values.resource as string);
+  if (resource.holds === "events")
+    return !listWithheld(viewer, viewingOf(resource)).includes(values.resource as string);
   if (resource.historyOf === undefined) return true;
   const subject = mustGet(viewer.model.resources, resource.historyOf);
   return holdsFor(viewer, readRule(viewer, subject), findSubject(viewer.records, subject, values));
@@ -113,9 +107,9 @@ export function isVisible(viewer: Viewer, resource: Resource, values: Values): b
 export function visibleRecords(viewer: Viewer, resource: Resource, listed = false): Condition {
   const { model, actor } = viewer;
   const conditions = [rowsOf(viewer, resource, readRule(viewer, resource))];
-  if (listed) conditions.push(rowsOf(viewer, resource, ruleFor(model, actor, `${resource.name}.list`, true)));
-  if (resource.name === EVENT_RESOURCE) {
-    const values = listWithheld(viewer, listed ? "list" : "get");
+  if (listed) conditions.push(rowsOf(viewer, resource, ruleFor(model, actor, listingOf(resource).id, true)));
+  if (resource.holds === "events") {
+    const values = listWithheld(viewer, listed ? listingOf(resource) : viewingOf(resource));
     if (values.length > 0) conditions.push(not({ op: "in", field: "resource", values }));
   }
   if (resource.historyOf !== undefined) {

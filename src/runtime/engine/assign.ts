@@ -6,7 +6,7 @@ import { refuseInput, SpecFault, type Violation } from "../../core/model/errors.
 import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import type { Choice, Resource, State } from "../../core/model/resource.js";
+import { creationOf, type Choice, type Resource, type State } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   type Field,
@@ -51,7 +51,7 @@ export async function computeFields(
 
 /** What each entry of create's `set` waits for. */
 const awaitedBySet = once((resource: Resource): ReadonlyMap<string, readonly string[]> => {
-  const set = resource.operations.get("create")?.set ?? new Map<string, Template>();
+  const { set } = creationOf(resource);
   return new Map([...set.keys()].map((name) => [name, listAwaited(resource, set, name)]));
 });
 

@@ -7,7 +7,7 @@ import type { Json, JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import type { Condition, Order, Position, Query } from "../../core/model/query.js";
-import type { Operation, Resource, StoredRecord } from "../../core/model/resource.js";
+import { wordOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Id, Value, Values } from "../../core/model/value.js";
 import { readText } from "../../core/values/read.js";
 import type { Cursor, Listing } from "../../core/wire/cursor.js";
@@ -42,7 +42,7 @@ export function readId({ fields, id }: Resource, text: string): Id | undefined {
 }
 
 export function notFound(resource: Resource): Refusal {
-  return new Refusal("not_found", `There is no such ${resource.name.replace("$", "")}.`, {
+  return new Refusal("not_found", `There is no such ${wordOf(resource.name)}.`, {
     resource: resource.name,
   });
 }

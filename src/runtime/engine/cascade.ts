@@ -1,6 +1,6 @@
 // What deleting a record does to the records that point to it.
 import { isList } from "../../core/model/json.js";
-import { idOf, standardOperation, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { cascadeOf, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { targetsOf, type Values } from "../../core/model/value.js";
 import { blameEffect, checkRoom, completeInput } from "./nested.js";
 import { findReferrers } from "./refs.js";
@@ -23,7 +23,7 @@ export async function releaseReferrers(
       if ((onDelete !== "cascade" && onDelete !== "unset") || !targetsOf(type).includes(resource.name))
         continue;
       // A resource that has removed the operation still follows its `onDelete`.
-      const operation = standardOperation(source, onDelete === "cascade" ? "delete" : "update");
+      const operation = cascadeOf(source, onDelete);
       for (const referrer of await findReferrers(work, source, field, resource.name, id)) {
         const own = idOf(source, referrer.values);
         const target = deleting.has(`${source.name} ${own}`)

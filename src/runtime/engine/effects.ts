@@ -5,6 +5,7 @@ import { refuseInput, type Violation } from "../../core/model/errors.js";
 import { isList, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import {
+  creationOf,
   idOf,
   statesOf,
   type Resource,
@@ -28,7 +29,7 @@ export async function createChildren(
   for (const { name, children } of resource.computed.values()) {
     const items = extra[name];
     if (children?.create !== true || !isList(items)) continue;
-    const operation = mustGet(work.model.operations, `${children.resource}.create`);
+    const operation = creationOf(mustGet(work.model.resources, children.resource));
     for (const [index, item] of (items as readonly Values[]).entries()) {
       checkRoom(work);
       const own = Object.entries(item).filter(([key]) => !operation.input.has(key));

@@ -1,6 +1,6 @@
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
 import { renderTemplate } from "../../core/expression/template.js";
-import { DELIVERY_RESOURCE, type Emitter, type Related } from "../../core/model/events.js";
+import type { Emitter, Related } from "../../core/model/events.js";
 import type { Json } from "../../core/model/json.js";
 import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
@@ -149,8 +149,8 @@ export async function publishChanges(work: Work): Promise<boolean> {
   let subscribers: readonly StoredRecord[] | undefined;
   let enqueued = false;
   for (const change of work.changes) {
-    const { name } = change.resource;
-    if (name === DELIVERY_RESOURCE) enqueued = (await followDelivery(work, change)) || enqueued;
+    const { name, holds } = change.resource;
+    if (holds === "deliveries") enqueued = (await followDelivery(work, change)) || enqueued;
     else if (name === subscriptions?.resource) {
       await followSubscription(work, subscriptions, change);
       await followSubscriber(work, subscriptions, change);

@@ -13,7 +13,14 @@ import { getOwn, isSame, toCanonicalJson, type Json } from "../../core/model/jso
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { allOf } from "../../core/model/query.js";
-import { idOf, isBuiltIn, readsRecord, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import {
+  editorOf,
+  idOf,
+  readsRecord,
+  viewingOf,
+  type Resource,
+  type StoredRecord,
+} from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import { listKeysOf } from "../../store/keys.js";
 import { findRecord } from "../../store/records.js";
@@ -45,10 +52,11 @@ const followsSubscribers = once((model: Model): boolean => {
     auth: { allow },
     events,
   } = model;
-  const name = events.webhooks.subscriptions?.resource ?? "";
+  const resource = model.resources.get(events.webhooks.subscriptions?.resource ?? "");
   return (
-    !isBuiltIn(name) ||
-    (isWritableByAll(allow, name) && findRestricted(allow, findShownByEvents(model, events)) !== undefined)
+    resource?.showsTenant === undefined ||
+    (isWritableByAll(allow, resource) &&
+      findRestricted(allow, findShownByEvents(model, events)) !== undefined)
   );
 });
 
@@ -64,15 +72,15 @@ function findOwner({ fields }: Resource, values: Values): string | undefined {
 
 /** Where others can change a record, its owner may not be the one who gave its URL. */
 function isPrivate({ auth }: Model, resource: Resource): boolean {
-  return ["get", "update"].some((name) => {
-    const rule = auth.allow.get(`${resource.name}.${name}`) ?? false;
+  return [viewingOf(resource), editorOf(resource)].some((operation) => {
+    const rule = (operation && auth.allow.get(operation.id)) ?? false;
     return rule === false || readsRecord(rule);
   });
 }
 
 /** All that follows from having written a record of this resource. */
 function guessWriter({ auth }: Model, resource: Resource, id: string | undefined): Recipient {
-  const roles = listWritersRoles(auth.allow, resource.name);
+  const roles = listWritersRoles(auth.allow, resource);
   return { ...(id !== undefined && { id }), ...(roles.length > 0 && { roles }) };
 }
 

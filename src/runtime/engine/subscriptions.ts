@@ -2,7 +2,7 @@
 import type { Subscriptions } from "../../core/model/events.js";
 import { getOwn, isObject } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { idOf, type StoredRecord } from "../../core/model/resource.js";
+import { editorOf, idOf, type StoredRecord } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { clearFailing, forgetReceiver, keepPreviousSecret } from "../../store/receivers.js";
 import { saveRecord } from "./save.js";
@@ -51,9 +51,8 @@ export async function disableSubscription(
     operations.find(
       ({ transition }) => transition?.field === enabled?.field && transition?.to === enabled?.off,
     ) ??
-    resource.operations.get("update") ??
-    resource.operations.get("get") ??
-    resource.operations.get("list");
+    editorOf(resource) ??
+    operations.find(({ writes }) => !writes);
   if (enabled === undefined || operation === undefined) return false;
   const values = {
     ...stored.values,

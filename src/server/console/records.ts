@@ -16,7 +16,8 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
 import {
   idOf,
-  standardOperation,
+  listingOf,
+  viewingOf,
   type Operation,
   type Resource,
   type State,
@@ -51,7 +52,7 @@ export function pageOf(
   const order = { field: resource.createdField, descending: true };
   return {
     output: "page",
-    operation: standardOperation(resource, "list"),
+    operation: listingOf(resource),
     selection: selectAll(resource),
     order,
     ...query,
@@ -173,7 +174,7 @@ export async function readRecord(
   text: string,
 ): Promise<RecordView> {
   const id = readId(resource, text);
-  const operation = standardOperation(resource, "get");
+  const operation = viewingOf(resource);
   const shown = await engine.execute(
     engine.system(tenant),
     { output: "record", operation, selection: selectById(resource, id) },

@@ -108,7 +108,7 @@ export function createHandler(parts: HandlerParts): Handler {
   /** An overloaded node refuses a request before it has looked for the route. */
   function wantsStream({ request, path }: Exchange): boolean {
     try {
-      return acceptsStream(request) && listsEvents(router.match(request.method, path).route.operation);
+      return acceptsStream(request) && listsEvents(model, router.match(request.method, path).route.operation);
     } catch {
       return false;
     }

@@ -5,7 +5,7 @@ import { Refusal } from "../../core/model/errors.js";
 import type { ListSettings } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { type Order } from "../../core/model/query.js";
-import type { Resource } from "../../core/model/resource.js";
+import { wordOf, type Resource } from "../../core/model/resource.js";
 import { quote } from "../../core/values/text.js";
 import { parseCursor } from "../../core/wire/cursor.js";
 import { readFilters } from "./filters.js";
@@ -32,11 +32,7 @@ function readLimit(
 }
 
 function besideItem(resource: Resource, text: string, parameter: string, backwards: boolean): Start {
-  const { code, message, facts } = badParameter(
-    parameter,
-    `names no ${resource.name.replace("$", "")}`,
-    text,
-  );
+  const { code, message, facts } = badParameter(parameter, `names no ${wordOf(resource.name)}`, text);
   return { id: readId(resource, text), backwards, unknown: { code, message, facts } };
 }
 

@@ -3,7 +3,7 @@ import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
 import { PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { idOf, type Resource } from "../../core/model/resource.js";
+import { idOf, viewingIdOf, type Resource } from "../../core/model/resource.js";
 import { isSecret, STRING, type Id, type Value, type Values } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { writeValue } from "../../core/values/write.js";
@@ -22,7 +22,9 @@ function listReaders(model: Model, { route, version }: Admitted): readonly Route
       match.kind === "parent" ? isGeneral(match.parent) : match.kind === "parameter",
     );
   return routesOf(model, version)
-    .filter(({ method, operation }) => method === "GET" && operation.id === `${route.operation.resource}.get`)
+    .filter(
+      ({ method, operation }) => method === "GET" && operation.id === viewingIdOf(route.operation.resource),
+    )
     .filter(({ selector }) => selector.unique && isGeneral(selector))
     .toSorted((a, b) => Number(b.path.startsWith(stem)) - Number(a.path.startsWith(stem)));
 }

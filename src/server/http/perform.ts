@@ -98,6 +98,6 @@ async function write(engine: Engine, exchange: Admitted): Promise<WireReply> {
 
 export function perform(engine: Engine, streams: EventStreams, exchange: Admitted): Promise<WireReply> {
   const { operation } = exchange.route;
-  if (asksForStream(operation, exchange.request)) return streams.open(exchange);
+  if (asksForStream(engine.model, operation, exchange.request)) return streams.open(exchange);
   return operation.writes ? write(engine, exchange) : read(engine, exchange);
 }

@@ -1,6 +1,7 @@
 // A browser's EventSource gives up for good at any status but 200, so a passing failure is told in the stream's own terms.
 import { Refusal } from "../../core/model/errors.js";
-import { EVENT_RESOURCE, type Operation } from "../../core/model/resource.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import type { Operation } from "../../core/model/resource.js";
 import { headerOf, type WireReply, type WireRequest } from "./message.js";
 
 export const STREAM_HEADERS = {
@@ -11,16 +12,16 @@ export const STREAM_HEADERS = {
 
 const PASSING = new Set(["unavailable", "timeout", "internal"]);
 
-export function listsEvents(operation: Operation | undefined): boolean {
-  return operation?.resource === EVENT_RESOURCE && operation.target === "many";
+export function listsEvents({ resources }: Model, operation: Operation | undefined): boolean {
+  return operation?.target === "many" && mustGet(resources, operation.resource).holds === "events";
 }
 
 export function acceptsStream(request: WireRequest): boolean {
   return /^text\/event-stream\b/i.test(headerOf(request, "accept") ?? "");
 }
 
-export function asksForStream(operation: Operation, request: WireRequest): boolean {
-  return operation.output === "stream" || (listsEvents(operation) && acceptsStream(request));
+export function asksForStream(model: Model, operation: Operation, request: WireRequest): boolean {
+  return operation.output === "stream" || (listsEvents(model, operation) && acceptsStream(request));
 }
 
 /** A stream that ends at once, and says when to come back. Nothing if coming back would not help. */

@@ -7,7 +7,7 @@ import type { Json } from "../../core/model/json.js";
 import { writeBody } from "../../core/model/media.js";
 import { merge } from "../../core/model/merge.js";
 import { once } from "../../core/model/once.js";
-import { EVENT_RESOURCE, type Resource } from "../../core/model/resource.js";
+import type { Resource } from "../../core/model/resource.js";
 import type { Template, Value, Values } from "../../core/model/value.js";
 import { eventVariables, renderEvent } from "../../core/render/event.js";
 import { renderLogged } from "../../core/render/event-log.js";
@@ -27,7 +27,7 @@ export function viewOf(scene: Scene, exchange: Admitted): View {
 }
 
 function show(view: View, resource: Resource, values: Values, expansion: Expansion, created = false): Json {
-  if (resource.name === EVENT_RESOURCE) return renderEvent(view, eventVariables(view, values));
+  if (resource.holds === "events") return renderEvent(view, eventVariables(view, values));
   return renderRecord(view, resource, values, expansion, created);
 }
 
@@ -130,7 +130,7 @@ export function replyWithPage(
   const view = viewOf(scene, exchange);
   const variables = variablesFor(scene, exchange, reply);
   variables.items = scene.records.each(page.records, ({ values }) =>
-    resource.name === EVENT_RESOURCE
+    resource.holds === "events"
       ? renderLogged(view, values, scene.observe)
       : show(view, resource, values, expansion),
   );

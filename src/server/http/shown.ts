@@ -6,7 +6,7 @@ import { SpecFault, type Violation } from "../../core/model/errors.js";
 import { getOwn, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { bodyPath } from "../../core/model/requests.js";
-import { memberOf, type Resource } from "../../core/model/resource.js";
+import { memberOf, viewingIdOf, type Resource } from "../../core/model/resource.js";
 import {
   isSecret,
   isUnshown,
@@ -62,7 +62,7 @@ function findShowing(model: Model, route: Route, version: Version): Showing {
   const resource = mustGet(model.resources, route.operation.resource);
   const lens = lensOf(model, version, resource.name);
   const reply = (version.routes ?? model.endpoints.routes).find(
-    ({ operation, path }) => operation.id === `${resource.name}.get` && path === route.path,
+    ({ operation, path }) => operation.id === viewingIdOf(resource.name) && path === route.path,
   )?.reply;
   let places: Places = [...lens.fields.keys()].map((name) => [
     name,

@@ -3,7 +3,7 @@ import type { Engine } from "../../runtime/engine/engine.js";
 import { malformed } from "../../server/http/message.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { EVENT_RESOURCE, standardOperation } from "../../core/model/resource.js";
+import { EVENT_RESOURCE, listingOf } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import type { Values } from "../../core/model/value.js";
 import { eventVariables, renderEvent } from "../../core/render/event.js";
@@ -61,7 +61,7 @@ export async function listEvents(
     engine.system(tenant),
     {
       output: "page",
-      operation: standardOperation(log, "list"),
+      operation: listingOf(log),
       selection: selectAll(log),
       where: type === undefined || { op: "eq", field: "type", value: type },
       order: { field: log.createdField, descending: false },

@@ -1,7 +1,7 @@
 // Operations, and who may run them.
 import { toRunnable, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Rule } from "../../core/model/auth.js";
-import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
+import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import { viewingIdOf, type Operation } from "../../core/model/resource.js";
 import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";
@@ -14,12 +14,6 @@ import { compareSteps } from "./keeping.js";
 import { comparePlain, membersOf, offer, presence, toPlain, type Rules } from "./plain.js";
 import { placeOfMember, successorOf } from "./resources.js";
 import { compareRoutes } from "./routes.js";
-
-function placeOf({ resource, name, transition }: Operation): Path {
-  return transition === undefined
-    ? ["resources", resource, "operations", name]
-    : ["states", resource, transition.field, "transitions", name];
-}
 
 /** A transition with its states in the client's words. */
 function describeTransition({ model, version }: Side, { resource, transition }: Operation): JsonObject {
@@ -121,7 +115,7 @@ function compareOperation(
   after: Operation,
   called: boolean,
 ): void {
-  const at = placeOf(after);
+  const at = after.declaredAt;
   const report = reporterFor(comparison, after.id, at);
   if (before.name !== after.name) {
     const timed = after.transition?.timer !== undefined;
@@ -174,7 +168,7 @@ function compareOperation(
         taken.length < sent.length ? ["breaking", "Requests that send it are refused"] : undefined,
     },
   );
-  const handled = ["id", "resource", "name", "input", "require", "transition"];
+  const handled = ["id", "resource", "name", "declaredAt", "input", "require", "transition"];
   comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled));
   // The rule for `get` also decides what lists, refs and expansions show.
   if (!called && before.id !== viewingIdOf(before.resource)) return;
@@ -218,7 +212,7 @@ export function compareOperations(comparison: Comparison): void {
       reporterFor(
         comparison,
         old.id,
-        placeOf(old),
+        old.declaredAt,
       )("risky", "is removed, so records no longer change in this way.");
   }
   const seen = new Set<string>();
@@ -231,7 +225,7 @@ export function compareOperations(comparison: Comparison): void {
   const resources = new Set([...kept].map(({ resource }) => resource));
   for (const operation of comparison.after.model.operations.values()) {
     if (kept.has(operation) || !resources.has(operation.resource)) continue;
-    const report = reporterFor(comparison, operation.id, placeOf(operation));
+    const report = reporterFor(comparison, operation.id, operation.declaredAt);
     if (operation.transition?.timer === undefined) report("safe", "is a new operation.");
     else report("risky", "is new, and moves records by itself.");
   }

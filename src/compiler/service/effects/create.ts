@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { CreateEffect } from "../../../core/model/effects.js";
 import type { Path } from "../../../core/model/json.js";
+import { creationOf } from "../../../core/model/resource.js";
 import { ANY_JSON, arrayOf } from "../../../core/model/value.js";
 import { findOperation, findResource, type Context } from "../../language/context.js";
 import { compileExpression, type Site } from "../../language/templates.js";
@@ -26,7 +27,7 @@ export function compileCreate(
   const item = each?.type.kind === "array" ? each.type.items : spec.each === undefined ? undefined : ANY_JSON;
   const { when, site } = compileWhen(context, spec, at, outer, item);
   const resource = findResource(context, spec.create ?? "", [...at, "create"]);
-  const operation = resource && findOperation(context, `${resource.name}.create`, [...at, "create"]);
+  const operation = resource && findOperation(context, creationOf(resource).id, [...at, "create"]);
   if (operation === undefined) return undefined;
   const values = compileValues(context, operation, spec, at, site);
   return {

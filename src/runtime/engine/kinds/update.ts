@@ -1,3 +1,4 @@
+import { creatorOf } from "../../../core/model/resource.js";
 import type { Id } from "../../../core/model/value.js";
 import { checkCaller } from "../access.js";
 import type { Echo, RecordCall, RecordResult } from "../call.js";
@@ -10,7 +11,7 @@ import { createAt } from "./create.js";
 export async function updateRecord(work: Work, call: RecordCall, echo?: Echo): Promise<RecordResult> {
   const { selection, replace = false, revisions } = call;
   const { resource } = selection;
-  const create = resource.operations.get("create");
+  const create = creatorOf(resource);
   if (replace && resource.id.kind === "client" && create !== undefined && revisions === undefined) {
     const key = (await selectKey(work, selection)) ?? {};
     const id = key[resource.id.field] as Id | undefined;

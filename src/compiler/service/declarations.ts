@@ -1,0 +1,60 @@
+// The places where a spec declares a resource's operations, and the kind that each place gives.
+import { z } from "zod";
+import type { Path } from "../../core/model/json.js";
+import { STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
+import type { Resource } from "../../core/model/resource.js";
+import type { Context } from "../language/context.js";
+import { description, keys } from "../language/words.js";
+import { behaviourKeys, type BehaviourSpec } from "./behaviour.js";
+
+const reading = z.union([z.boolean(), keys({ description })]).optional();
+const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
+const standardKeys = Object.fromEntries<z.ZodType<boolean | BehaviourSpec | undefined>>(
+  STANDARD_KINDS.map(({ kind, writes, help }) => [kind, (writes ? writing : reading).describe(help)]),
+);
+
+/** The keys of a resource that declare operations. */
+export const operationKeys = {
+  operations: keys(standardKeys)
+    .optional()
+    .describe("The five standard operations. Transitions are declared under states."),
+};
+
+type Machines = Readonly<Record<string, { readonly transitions?: Record<string, BehaviourSpec> }>>;
+
+/** No operation takes the name of one that a resource has by default, even where that is removed. */
+const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.length > 0).map(({ kind }) => kind);
+
+interface Declaration {
+  readonly name: string;
+  readonly kind: OperationKind;
+  readonly spec: BehaviourSpec;
+  readonly at: Path;
+}
+
+export function listDeclarations(
+  { reporter }: Context,
+  resource: Resource,
+  written: z.output<z.ZodObject<typeof operationKeys>> = {},
+  machines: Machines = {},
+): Declaration[] {
+  const holds = resource.historyOf === undefined ? "records" : "history";
+  const declarations = STANDARD_KINDS.flatMap(({ kind: name, givenTo }): Declaration[] => {
+    const spec = written.operations?.[name] ?? givenTo.includes(holds);
+    const at = ["resources", resource.name, "operations", name];
+    return spec === false ? [] : [{ name, kind: name, spec: spec === true ? {} : spec, at }];
+  });
+  const addNamed = (kind: OperationKind, within: Path, specs: Record<string, BehaviourSpec> = {}): void => {
+    for (const [name, spec] of Object.entries(specs)) {
+      const at = [...within, name];
+      if ([...RESERVED, ...declarations.map((other) => other.name)].includes(name))
+        reporter.report(at, "duplicate", `${resource.name} has an operation "${name}" already.`, {
+          onKey: true,
+        });
+      else declarations.push({ name, kind, spec, at });
+    }
+  };
+  for (const [field, { transitions }] of Object.entries(machines))
+    addNamed("transition", ["states", resource.name, field, "transitions"], transitions);
+  return declarations;
+}
