@@ -11,6 +11,7 @@ export type {
 } from "./runtime/code/types.js";
 export { diffSpecs, type Change, type Diff } from "./tools/diff/diff.js";
 export type { Clock } from "./core/model/clock.js";
+export type { DiagnosticCode } from "./core/model/diagnostic-codes.js";
 export { SetupError, type Refusal } from "./core/model/errors.js";
 export type { Model } from "./core/model/model.js";
 export type { Observation, Observer } from "./core/model/observation.js";

@@ -1,6 +1,6 @@
 // From the text of one filter to a condition.
 import type { Operator } from "../../core/model/lists.js";
-import { allOf, type Condition } from "../../core/model/query.js";
+import { allOf, anyOf, type Condition } from "../../core/model/query.js";
 import { BOOLEAN, type Field, type TimeFormat, type Value, type ValueType } from "../../core/model/value.js";
 import { describeType, readText } from "../../core/values/read.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
@@ -21,10 +21,6 @@ const DAY = 86_400_000;
 /** Each of these is a clause of its own in SQL. */
 const MOST_CLAUSES = 100;
 const MOST_VALUES = 1000;
-
-export function anyOf(conditions: readonly Condition[]): Condition {
-  return conditions.length <= 1 ? (conditions[0] ?? false) : { op: "or", of: conditions };
-}
 
 function readAs(type: ValueType, text: string, { time, parameter }: Dialect): Value {
   const value =

@@ -4,13 +4,13 @@ import { renderTemplate } from "../../core/expression/template.js";
 import { isList } from "../../core/model/json.js";
 import { operatorsOf, type Filter, type Operator } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { allOf, toKey, type Condition } from "../../core/model/query.js";
+import { allOf, anyOf, toKey, type Condition } from "../../core/model/query.js";
 import { type Resource } from "../../core/model/resource.js";
 import { expressionsOf, type Field } from "../../core/model/value.js";
 import { quote } from "../../core/values/text.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { filtersOf } from "../../core/wire/filters.js";
-import { anyOf, checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
+import { checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
 import type { Admitted } from "./message.js";
 import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
 

@@ -1,7 +1,7 @@
 // How a kept reply is given to the caller who repeats its request.
+import { membersRead, readsWhole } from "../../core/expression/reads.js";
 import type { Repeats } from "../../runtime/engine/call.js";
 import { renderHeaders } from "../../core/expression/template.js";
-import { parseSource, pathOf, walk } from "../../core/expression/syntax.js";
 import type { Route } from "../../core/model/endpoints.js";
 import { isSame } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
@@ -13,14 +13,11 @@ import type { Admitted, WireReply } from "./message.js";
 
 /** Whether they read more of the caller than the tenant, which all who share a key have in common. */
 function readCaller(templates: readonly (Template | undefined)[]): boolean {
-  return templates
-    .flatMap((template) => (template === undefined ? [] : expressionsOf(template)))
-    .filter(({ variables }) => "caller" in variables)
-    .some(({ source }) => {
-      const paths = [...walk(parseSource(source))].map((node) => pathOf(node)?.join("."));
-      const count = (wanted: string): number => paths.filter((path) => path === wanted).length;
-      return count("caller") > count("caller.tenant");
-    });
+  const expressions = templates.flatMap(expressionsOf);
+  return (
+    readsWhole(expressions, "caller") ||
+    [...membersRead(expressions, "caller")].some((name) => name !== "tenant")
+  );
 }
 
 const hasPersonalRecords = once(({ resources }: Model) =>

@@ -8,7 +8,7 @@ import { writeBody } from "../../core/model/media.js";
 import { merge } from "../../core/model/merge.js";
 import { once } from "../../core/model/once.js";
 import type { Resource } from "../../core/model/resource.js";
-import type { Template, Value, Values } from "../../core/model/value.js";
+import { expressionsOfMessage, type Value, type Values } from "../../core/model/value.js";
 import { eventVariables, renderEvent } from "../../core/render/event.js";
 import { renderLogged } from "../../core/render/event-log.js";
 import { renderRecord, viewOf as viewOfCaller, type Expansion, type View } from "../../core/render/record.js";
@@ -31,14 +31,8 @@ function show(view: View, resource: Resource, values: Values, expansion: Expansi
   return renderRecord(view, resource, values, expansion, created);
 }
 
-function readsRequest(template: Template): boolean {
-  if (template.kind === "list") return template.items.some(readsRequest);
-  if (template.kind === "object") return [...template.entries.values()].some(readsRequest);
-  return template.kind === "expression" && "request" in template.expression.variables;
-}
-
 const needsRequest = once((reply: Reply) =>
-  [reply.body ?? [], ...reply.headers.values()].flat().some(readsRequest),
+  expressionsOfMessage(reply).some(({ variables }) => "request" in variables),
 );
 
 /** The variables of one reply. Those of a record's reply and a list's are added as they become known. */

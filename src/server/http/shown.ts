@@ -1,6 +1,5 @@
 // What the sender of an update has been shown of its record, through versions, shapes and reply templates.
 import type { Scene, Echo, RecordCall } from "../../runtime/engine/call.js";
-import { parseSource, pathOf } from "../../core/expression/syntax.js";
 import type { Reply, Route } from "../../core/model/endpoints.js";
 import { SpecFault, type Violation } from "../../core/model/errors.js";
 import { getOwn, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
@@ -8,6 +7,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { bodyPath } from "../../core/model/requests.js";
 import { memberOf, viewingIdOf, type Resource } from "../../core/model/resource.js";
 import {
+  foldTemplate,
   isSecret,
   isUnshown,
   SPREAD_KEY,
@@ -30,20 +30,27 @@ type Places = readonly (readonly [field: string, path: readonly string[]])[];
 
 /** Where a template puts them, given where its `record` has them. */
 function placeFields(template: Template, inRecord: Places, lens: Lens): Places {
-  if (template.kind === "expression") {
-    const [root, ...path] = pathOf(parseSource(template.expression.source)) ?? [];
-    if (root === "self" && path.length === 1) return [[lens.nameOf(path[0] ?? "") ?? "", []]];
-    const within = root === "record" ? inRecord.filter(([, at]) => startsWith(at, path)) : [];
-    return within.map(([field, at]) => [field, at.slice(path.length)]);
-  }
-  if (template.kind === "literal") return [];
-  let places: Places = [];
-  for (const [key, part] of template.kind === "list" ? template.items.entries() : template.entries) {
-    const step = key === SPREAD_KEY ? [] : [String(key)];
-    const added = placeFields(part, inRecord, lens).map(([field, at]) => [field, [...step, ...at]] as const);
-    places = [...places.filter(([, [first]]) => first !== key), ...added];
-  }
-  return places;
+  const under = (step: readonly string[], places: Places): Places =>
+    places.map(([field, at]) => [field, [...step, ...at]]);
+  return foldTemplate<Places>(template, {
+    literal: () => [],
+    expression: ({ reads }) => {
+      if (reads.some(({ tested }) => tested)) return [];
+      const { variable, path = [] } = reads.find(({ use }) => use === "result") ?? {};
+      if (variable === "self" && path.length === 1) return [[lens.nameOf(path[0] ?? "") ?? "", []]];
+      const within = variable === "record" ? inRecord.filter(([, at]) => startsWith(at, path)) : [];
+      return within.map(([field, at]) => [field, at.slice(path.length)]);
+    },
+    list: (items) => items.flatMap((places, index) => under([String(index)], places)),
+    object: (entries) =>
+      entries.reduce<Places>(
+        (earlier, [key, places]) => [
+          ...earlier.filter(([, [first]]) => first !== key),
+          ...under(key === SPREAD_KEY ? [] : [key], places),
+        ],
+        [],
+      ),
+  });
 }
 
 /** Stands for the record itself among its fields. */
