@@ -53,6 +53,18 @@ describe.each([
   });
 });
 
+test("wrong credentials count for the whole of an IPv6 /64", async () => {
+  const { service } = await serve(`ninefold: 1\n${NOTES}auth:
+  schemes: { key: { type: apiKey } }
+  allow: { "*": true }
+  failures: { limit: 2, per: 1h }`);
+  const from = await behindProxy(service.handle);
+  const statuses: number[] = [];
+  for (const address of ["2001:db8::1", "2001:db8:0:0:1:2:3:4", "2001:db8::ffff:0:0:9", "2001:db8:0:1::1"])
+    statuses.push((await from(address, { authorization: "Bearer wrong" })).status);
+  expect(statuses).toEqual([401, 401, 429, 401]);
+});
+
 test("a mounted service takes the port off too, and names its prefix in its OpenAPI document", async () => {
   const { service } = await serveOpen(
     `${NOTES}limits: { rate: { each: { requests: 1, per: 1h, by: address } } }`,

@@ -18,12 +18,12 @@ export function splitPairs(text: string): string[] {
   return text.split("&").filter((part) => part !== "");
 }
 
-export function readPair(part: string): Pair {
+export function readPair(part: string): [string, string] {
   const mark = part.indexOf("=");
   return mark < 0 ? [unescape(part), ""] : [unescape(part.slice(0, mark)), unescape(part.slice(mark + 1))];
 }
 
-export function readPairs(text: string): Pair[] {
+export function readPairs(text: string): [string, string][] {
   return splitPairs(text).map(readPair);
 }
 

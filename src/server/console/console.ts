@@ -55,7 +55,7 @@ async function callApi(
   const { method, origin, address } = request;
   const route = getOwn(ROUTES, `${method} ${path}`);
   if (route === undefined) throw new Refusal("not_found", "The console has no such route.");
-  const query = new URLSearchParams(readPairs(search).map((pair): [string, string] => [...pair]));
+  const query = new URLSearchParams(readPairs(search));
   if ([...query.values()].some((value) => value.includes("\0"))) throw malformed("The query holds a NUL.");
   const tenant = query.get("tenant") ?? DEFAULT_TENANT;
   if (!isCallerName(tenant)) throw malformed('A tenant has 1 to 255 characters and does not start with "$".');

@@ -4,6 +4,7 @@ import { positionNames } from "../../core/model/lists.js";
 import { idOf } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { writeCursor } from "../../core/wire/cursor.js";
+import { readPairs } from "../../core/wire/pairs.js";
 import type { PageRequest } from "./list.js";
 import type { Admitted } from "./message.js";
 import { withoutIndex } from "./query.js";
@@ -32,7 +33,7 @@ function describeLinks(
   const base = (list.links.absolute ? request.origin : (request.prefix ?? "")) + safePath;
   const toUrl = (pairs: [string, string][]): string =>
     pairs.length === 0 ? base : `${base}?${new URLSearchParams(pairs).toString()}`;
-  const sent = [...new URLSearchParams(query)];
+  const sent = readPairs(query);
   const kept = sent.filter(([name]) => !positions.includes(withoutIndex(name)));
   const leadTo = (neighbour: Neighbour | undefined): string | undefined => {
     if (neighbour === undefined) return undefined;

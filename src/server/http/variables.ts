@@ -1,5 +1,6 @@
 import { namesRead } from "../../core/expression/reads.js";
 import { expressionsOf, type Templates, type Values } from "../../core/model/value.js";
+import { readPairs } from "../../core/wire/pairs.js";
 import { headerOf, type Exchange } from "./message.js";
 
 function headersOf({ request }: Exchange): Values {
@@ -21,7 +22,7 @@ export function describeRequest(exchange: Exchange): Values {
       return Object.fromEntries(exchange.parameters ?? []);
     },
     get query(): Values {
-      return Object.fromEntries(new URLSearchParams(exchange.query));
+      return Object.fromEntries(readPairs(exchange.query));
     },
     get headers(): Values {
       return headersOf(exchange);
