@@ -11,8 +11,8 @@ const folder = mkdtempSync(join(tmpdir(), "ninefold-bench-"));
 /** Serves examples/orders, with each expression of the rate limit's headers put through `write`. */
 async function open(name, write) {
   const spec = read("../examples/orders/service.yaml");
-  const headers = Object.entries(read("../defaults/limits.yaml").limits.rateHeaders);
-  spec.limits.rateHeaders = Object.fromEntries(headers.map(([key, text]) => [key, write(text)]));
+  const headers = Object.entries(read("../defaults/limits.yaml").limits.headers);
+  spec.limits.headers = Object.fromEntries(headers.map(([key, text]) => [key, write(text)]));
   const options = { db: join(folder, `${name}.db`), observe() {} };
   const service = await openService(compileSpec(JSON.stringify(spec)).model, options);
   const { secret } = await service.keys.create({ tenant: "bench" });
