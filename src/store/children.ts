@@ -1,9 +1,7 @@
 // Questions about the children of many parents, each answered by one statement.
-import { mustGet } from "../core/model/model.js";
 import { allOf, type Brood, type Census, type Condition, type Tally } from "../core/model/query.js";
 import type { StoredRecord } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
-import { Decimal } from "../core/values/decimal.js";
 import { toSql } from "./conditions.js";
 import { quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
@@ -63,7 +61,7 @@ const BILLION = 1_000_000_000;
 
 /**
  * The sum of `nf_term` as billions and a rest, and the length of its longest term. SQLite has no exact
- * decimals, so it adds the digits as integers, in two parts that cannot overflow.
+ * fractions, so it adds the digits as integers, in two parts that cannot overflow.
  */
 function sumColumns({ name }: Dialect): string {
   if (name === "postgres") return "'0', CAST(SUM(CAST(REPLACE(nf_term, '.', '') AS NUMERIC)) AS TEXT), 0";
@@ -71,13 +69,11 @@ function sumColumns({ name }: Dialect): string {
   return `CAST(SUM(${digits} / ${BILLION}) AS TEXT), CAST(SUM(${digits} % ${BILLION}) AS TEXT), MAX(LENGTH(nf_term))`;
 }
 
-function toTally({ resource, sum }: Census, [, all, yes, no, terms, billions, rest, longest]: Row): Tally {
-  const type = sum === undefined ? undefined : mustGet(resource.fields, sum).type;
-  const digits = new Decimal(billions ?? 0).times(BILLION).plus(rest ?? 0);
-  const added = type === undefined || (terms === yes && Number(longest) <= 18);
+function toTally({ sum }: Census, [, all, yes, no, terms, billions, rest, longest]: Row): Tally {
+  const added = sum === undefined || (terms === yes && Number(longest) <= 18);
   return {
     count: Number(yes),
-    sum: digits.dividedBy(new Decimal(10).pow(type?.kind === "decimal" ? type.scale : 0)).toFixed(),
+    sum: String(BigInt(billions ?? 0) * BigInt(BILLION) + BigInt(rest ?? 0)),
     exact: Number(yes) + Number(no) === Number(all) && added,
   };
 }

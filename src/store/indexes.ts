@@ -1,13 +1,13 @@
 // Where an index cannot hold text of any length, it holds the text's head, and statements name that head to use it.
 import { LONGEST_ID } from "../core/model/resource.js";
+import { columnFormOf, isNested } from "../core/values/types/table.js";
 import { quoteName, type Cell, type Dialect } from "./database.js";
 import { TENANT, type Column, type Index, type Table } from "./layout.js";
 
-function longTextOf(dialect: Dialect, column: Column | undefined): Dialect["longText"] {
-  const type = column?.field.type;
-  return type?.kind === "string" && type.enum === undefined && column?.field.role !== "id"
-    ? dialect.longText
-    : undefined;
+function longTextOf({ longText }: Dialect, column: Column | undefined): Dialect["longText"] {
+  if (longText === undefined || column?.type !== "text" || column.field.role === "id") return undefined;
+  const { type } = column.field;
+  return isNested(type) || columnFormOf(type).longest !== undefined ? undefined : longText;
 }
 
 /** A length word and padding, or a number. */
@@ -15,12 +15,9 @@ const OVERHEAD = 8;
 const DIGEST = 32 + OVERHEAD;
 
 /** The most bytes that a value takes in an index, where it is there whole. */
-function sizeOf({ type: stored, field: { type } }: Column): number {
-  if (stored !== "text") return OVERHEAD;
-  if (type.kind === "string" && type.enum !== undefined)
-    return type.enum.reduce((most, member) => Math.max(most, Buffer.byteLength(member)), 0);
-  // An id, a ref, or else a date or the order key of a decimal.
-  return type.kind === "string" || type.kind === "ref" ? 4 * LONGEST_ID : 64;
+function sizeOf({ type, field }: Column): number {
+  // Text of any length is there whole only as an id.
+  return type === "text" ? (columnFormOf(field.type).longest ?? 4 * LONGEST_ID) : OVERHEAD;
 }
 
 /** How many of an index's columns, from the first on, are sure to fit in an entry. */

@@ -3,8 +3,8 @@ import { hash } from "node:crypto";
 import { mustGet } from "../core/model/model.js";
 import { once } from "../core/model/once.js";
 import { hasBuiltInName, wordOf, type Resource } from "../core/model/resource.js";
-import { isNested, type Field, type Value, type ValueType } from "../core/model/value.js";
-import { toOrderKey } from "../core/values/decimal.js";
+import type { Field, Value, ValueType } from "../core/model/value.js";
+import { columnFormOf, isNested } from "../core/values/types/table.js";
 import type { Cell, ColumnType } from "./database.js";
 import { isSealed } from "./vault.js";
 
@@ -41,42 +41,22 @@ export function tableName(resource: string): string {
   return hasBuiltInName(resource) ? `nf_${wordOf(resource)}` : resource;
 }
 
-/** Decimals are stored as readable text, which does not sort, so each has a second column that does. */
+/** A field whose cells do not sort as its values do has a second column that does. */
 export function orderColumnName(field: string): string {
   return `nf_order_${field}`;
 }
 
-function columnType(type: ValueType): ColumnType {
-  const kind = type.kind === "ref" ? type.id : type.kind;
-  if (kind === "number") return "real";
-  return kind === "integer" || kind === "boolean" || kind === "timestamp" ? "integer" : "text";
-}
-
-function encoderOf(type: ValueType): (value: Value) => Cell {
-  if (isNested(type)) return (value) => JSON.stringify(value);
-  return type.kind === "boolean" ? (value) => (value === true ? 1 : 0) : (value) => value as Cell;
-}
-
 export function decoderOf(type: ValueType): ((cell: Cell) => Value) | undefined {
-  if (isNested(type)) return (cell) => JSON.parse(cell as string) as Value;
-  return type.kind === "boolean" ? (cell) => cell === 1 : undefined;
+  return columnFormOf(type).decode;
 }
 
 function columnsOf(field: Field): Column[] {
-  const { name, type } = field;
-  const own = {
-    name,
-    type: columnType(type),
-    field,
-    member: name,
-    sealed: isSealed(field),
-    encode: encoderOf(type),
-  };
-  if (field.type.kind !== "decimal") return [own];
-  return [
-    own,
-    { ...own, name: orderColumnName(field.name), encode: (value): Cell => toOrderKey(value as string) },
-  ];
+  const { name } = field;
+  const { type, encode = (value): Cell => value as Cell, orderKey } = columnFormOf(field.type);
+  const own = { name, type, field, member: name, sealed: isSealed(field), encode };
+  return orderKey === undefined
+    ? [own]
+    : [own, { ...own, name: orderColumnName(name), type: "text", encode: orderKey }];
 }
 
 function indexesOf(resource: Resource, { field, name }: Column): Omit<Index, "name">[] {

@@ -1,71 +1,17 @@
 import { z } from "zod";
 import type { Json } from "../../core/model/json.js";
-import type { Generator, TimeFormat, ValueType } from "../../core/model/value.js";
-import { LARGEST_SCALE } from "../../core/values/decimal.js";
-import { FORMATS } from "../../core/values/formats.js";
+import type { Generator, Kind, TimeFormat } from "../../core/model/value.js";
 import { TIME_EXAMPLES } from "../../core/values/time.js";
+import { toShape } from "../../core/values/types/keys.js";
+import { KINDS, TYPE_KEYS } from "../../core/values/types/table.js";
 import { description, expression, keys, named, oneOrMore, template } from "../language/words.js";
 
-const KINDS = [
-  "string",
-  "integer",
-  "number",
-  "decimal",
-  "boolean",
-  "timestamp",
-  "date",
-  "ref",
-  "array",
-  "map",
-  "object",
-  "json",
-] as const;
-
-const count = z.int().min(0).optional();
-const bound = z.union([z.number(), z.string()]).optional();
 const flag = z.boolean().optional();
 
-const textRules = {
-  minLength: count.describe("Fewest characters, counted in code points."),
-  maxLength: count.describe("Most characters, counted in code points."),
-  pattern: z
-    .string()
-    .optional()
-    .describe("A pattern that must be found in the text, without lookaround. Anchor it with ^ and $."),
-  format: z.enum(FORMATS).optional().describe("A well-known shape of text."),
-};
-
+/** The keys that say nothing of the type. */
 const plainKeys = {
-  type: z.enum(KINDS).describe("The kind of value."),
-  description,
-  enum: z.array(template).min(1).optional().describe("The only values allowed."),
-  const: template.optional().describe("The only value allowed."),
-  ...textRules,
-  minimum: bound.describe("Least value allowed."),
-  maximum: bound.describe("Greatest value allowed."),
-  exclusiveMinimum: bound.describe("Values must be above this."),
-  exclusiveMaximum: bound.describe("Values must be below this."),
-  multipleOf: bound.describe("Values must be a multiple of this."),
-  scale: z.int().min(0).max(LARGEST_SCALE).optional().describe("A decimal's number of places."),
-  to: z.string().optional().describe("The resource that a ref points to."),
-  minItems: count.describe("Fewest items in an array."),
-  maxItems: count.describe("Most items in an array."),
-  uniqueItems: flag.describe("No item of the array may repeat."),
-  minProperties: count.describe("Fewest keys in a map."),
-  maxProperties: count.describe("Most keys in a map."),
-  propertyNames: keys(textRules).optional().describe("Rules for a map's keys."),
   required: flag.describe("Must be set and not null."),
   default: template.optional().describe("A value or expression for a field that is left out on create."),
-  generate: keys({
-    prefix: z.string().optional().describe("Text before the random part."),
-    bytes: z.int().min(1).max(256).optional().describe("How many random bytes. Default 32."),
-    encoding: z
-      .enum(["base64", "base64url", "hex"])
-      .optional()
-      .describe("How they are written. Default hex."),
-  })
-    .optional()
-    .describe("Fills a string that is left out on create with random text."),
   unique: flag.describe("No two records of a tenant may have the same value."),
   immutable: flag.describe("A request cannot change it after create."),
   readOnly: flag.describe("A request cannot write it."),
@@ -111,8 +57,10 @@ const plainKeys = {
   was: z.string().optional().describe("The name that stored data has this field under."),
 };
 
+/** It also has the keys of its type. */
 export interface FieldSpec extends z.output<z.ZodObject<typeof plainKeys>> {
-  type: ValueType["kind"];
+  type: Kind;
+  description?: string;
   default?: Json;
   generate?: Partial<Generator>;
   items?: FieldSpec;
@@ -128,10 +76,10 @@ export const fieldName = z
 const nested = z.lazy((): z.ZodType<FieldSpec> => fieldSchema);
 
 export const fieldSchema: z.ZodType<FieldSpec> = keys({
+  type: z.enum(KINDS).describe("The kind of value."),
+  description,
+  ...toShape(TYPE_KEYS, { mapping: keys, field: nested, fields: named(nested, fieldName) }),
   ...plainKeys,
-  items: nested.optional().describe("The type of an array's items."),
-  values: nested.optional().describe("The type of a map's values."),
-  fields: named(nested, fieldName).optional().describe("An object's fields, by name."),
-}).meta({ id: "field" });
+}).meta({ id: "field" }) as unknown as z.ZodType<FieldSpec>;
 
 export const fieldsSchema = named(fieldSchema, fieldName);

@@ -3,9 +3,9 @@ import { mustGet } from "../model/model.js";
 import { allOf } from "../model/query.js";
 import { idOf } from "../model/resource.js";
 import type { Children, Expression, Field, ValueType } from "../model/value.js";
-import { Decimal } from "../values/decimal.js";
+import { entryOf } from "../values/types/table.js";
 import { verdictOf } from "./compare.js";
-import { CelDecimal, CelRecord } from "./convert.js";
+import { CelRecord } from "./convert.js";
 import { choose, negate, Planner, Unfilterable, type Plan } from "./filter.js";
 import { fieldOf } from "./inspect.js";
 import { broodOf, openRecord, type Lookup } from "./lookup.js";
@@ -71,7 +71,8 @@ function planQuestion(
   const resource = mustGet(resources, children.resource);
   const [item, name = "", deeper] = (kind === "sum" && loop && pathOf(loop.body)) || [];
   const term = item === loop?.variable && deeper === undefined ? resource.fields.get(name) : undefined;
-  if (kind === "sum" && term?.type.kind !== "integer" && term?.type.kind !== "decimal") return undefined;
+  const cel = term && entryOf(term.type).cel;
+  if (kind === "sum" && cel?.fromSum === undefined) return undefined;
   if (kind !== "sum" && loop !== undefined) filters.push(loop);
   let plain = term?.read === undefined;
   const plans = filters.map(({ variable, body }, index): Plan => {
@@ -98,8 +99,7 @@ function planQuestion(
     if (!exact) return byLoading(bindings);
     if (kind === "exists" || kind === "all") return count > 0 === (kind === "exists");
     if (kind === "count") return BigInt(count);
-    if (term !== undefined)
-      return term.type.kind === "decimal" ? new CelDecimal(new Decimal(sum), term.type.scale) : BigInt(sum);
+    if (term !== undefined) return cel?.fromSum?.(term.type, BigInt(sum));
     const matching =
       count === 0 ? [] : derive.children({ ...brood, where: allOf([brood.where, verdict.yes]) }, parent.id);
     return matching.map((child) => new CelRecord(resource, idOf(resource, child), lookup));

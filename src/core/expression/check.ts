@@ -3,16 +3,18 @@ import { suggest } from "../model/suggest.js";
 import {
   ANY_JSON,
   arrayOf,
+  idOr,
   type Expression,
   type Scope,
   type UserFunction,
   type ValueType,
 } from "../model/value.js";
+import { CEL_TIMESTAMP } from "../values/types/cel-form.js";
+import { baseOf, entryOf, FIELD_TYPES } from "../values/types/table.js";
 import { fieldsOf, guardsOf, Inspection, type Problem, type Setting } from "./inspect.js";
 import { addRecordEquality, EXPRESSION_LIMITS, language } from "./language.js";
 import { findReads } from "./reads.js";
 import { blankComments, parseSource, pathOf, textOf, treeOf, tryParse, walk, type Node } from "./syntax.js";
-import { CEL_TIMESTAMP } from "./times.js";
 
 export type { Problem, Setting } from "./inspect.js";
 
@@ -24,16 +26,9 @@ export interface Checked {
   readonly guards: readonly string[];
 }
 
-const CEL_SCALARS = {
-  string: "string",
-  date: "string",
-  integer: "int",
-  number: "double",
-  boolean: "bool",
-  decimal: "Decimal",
-  timestamp: CEL_TIMESTAMP,
-  json: "dyn",
-} as const;
+function celNameOf(type: ValueType): string {
+  return entryOf(type).cel?.name ?? "dyn";
+}
 
 /** Declares types to the library, with only the fields that one expression names, so cost stays in proportion. */
 class TypeTable {
@@ -65,7 +60,7 @@ class TypeTable {
   #declare(type: ValueType): string {
     if (type.kind === "array") return `list<${this.#declare(type.items)}>`;
     if (type.kind === "map") return `map<string, ${this.#declare(type.values)}>`;
-    if (type.kind !== "ref" && type.kind !== "object") return CEL_SCALARS[type.kind];
+    if (type.kind !== "ref" && type.kind !== "object") return celNameOf(type);
     const identity = type.kind === "ref" ? type.to : type;
     const known = this.#names.get(identity);
     if (known !== undefined) return known;
@@ -80,7 +75,7 @@ class TypeTable {
     this.environment.registerType(name, { fields, ctor: class extends Map {} });
     addRecordEquality(this.environment, name);
     if (type.kind === "ref") {
-      const id = CEL_SCALARS[type.id];
+      const id = celNameOf(idOr(type));
       for (const test of [`${name} in list<${id}>`, `${id} in list<${name}>`]) {
         this.environment.registerOperator(test, () => false);
       }
@@ -94,9 +89,8 @@ class TypeTable {
     if (outer === "optional") return this.read(inner);
     if (outer === "list") return arrayOf(this.read(inner));
     if (outer === "map") return { kind: "map", values: this.read(inner) };
-    if (name === "Decimal") return { kind: "decimal", scale: 0 };
-    const scalar = Object.entries(CEL_SCALARS).find(([, celName]) => celName === name);
-    return this.#types.get(name) ?? (scalar === undefined ? ANY_JSON : ({ kind: scalar[0] } as ValueType));
+    const scalar = FIELD_TYPES.find(({ cel }) => cel?.name === name && cel.result !== undefined);
+    return this.#types.get(name) ?? scalar?.cel?.result ?? ANY_JSON;
   }
 }
 
@@ -235,27 +229,16 @@ export function checkExpression(
 /** Whether a result of type `from` can be stored as `to`. Constraints are checked when it is. */
 export function isAssignable(from: ValueType, to: ValueType): boolean {
   if (from.kind === "json" || to.kind === "json") return true;
-  switch (to.kind) {
-    case "string":
-    case "date":
-      return from.kind === "string" || from.kind === "date" || (from.kind === "ref" && to.kind === "string");
-    case "number":
-    case "decimal":
-      return from.kind === to.kind || from.kind === "integer";
-    case "ref":
-      return from.kind === "ref" ? from.to === to.to : from.kind === to.id;
-    case "array":
-      return from.kind === "array" && isAssignable(from.items, to.items);
-    case "map":
-      return from.kind === "object" || (from.kind === "map" && isAssignable(from.values, to.values));
-    case "object":
-      return from.kind === "object" || from.kind === "map";
-    case "integer":
-      return (from.kind === "ref" ? from.id : from.kind) === "integer";
-    case "boolean":
-    case "timestamp":
-      return from.kind === to.kind;
-  }
+  if (to.kind === "ref") return from.kind === "ref" ? from.to === to.to : from.kind === to.id;
+  if (to.kind === "array") return from.kind === "array" && isAssignable(from.items, to.items);
+  if (to.kind === "map")
+    return from.kind === "object" || (from.kind === "map" && isAssignable(from.values, to.values));
+  if (to.kind === "object") return from.kind === "object" || from.kind === "map";
+  return (
+    from.kind === to.kind ||
+    baseOf(from).kind === to.kind ||
+    entryOf(to).cel?.takes?.includes(from.kind) === true
+  );
 }
 
 /** The literals that an expression chooses between, or nothing if a branch is anything else. */

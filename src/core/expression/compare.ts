@@ -2,10 +2,10 @@
 import { mustGet } from "../model/model.js";
 import { allOf, anyOf, not, type Comparison, type Condition } from "../model/query.js";
 import type { Resource } from "../model/resource.js";
-import type { Field, Value, ValueType } from "../model/value.js";
-import { Decimal } from "../values/decimal.js";
-import { isUnstorable } from "../values/text.js";
-import { CelDecimal, CelRecord, toCel } from "./convert.js";
+import { idOr, type Field, type Value, type ValueType } from "../model/value.js";
+import { anyValueOf } from "../values/samples.js";
+import { entryOf } from "../values/types/table.js";
+import { CelRecord, toCel } from "./convert.js";
 import { runtime } from "./language.js";
 import { NO_RECORDS, NOT_LOADED } from "./lookup.js";
 import type { Program } from "./program.js";
@@ -61,61 +61,19 @@ export function applyTest(test: Test, a: unknown, b: unknown): unknown {
   return a === FAILURE || b === FAILURE ? FAILURE : attempt(() => mustGet(PROGRAMS, test)({ a, b }));
 }
 
-function sampleOf(type: ValueType): Value {
-  const kind = type.kind === "ref" ? type.id : type.kind;
-  if (type.kind === "array") return [sampleOf(type.items)];
-  return kind === "boolean" ? true : kind === "string" || kind === "date" || kind === "decimal" ? "0" : 0;
-}
-
-function toNumber(value: unknown): Decimal | undefined {
-  if (value instanceof CelDecimal) return value.value;
-  // CEL's uint is an object around a bigint.
-  const plain = typeof value === "object" && value !== null ? (value.valueOf() as unknown) : value;
-  if (typeof plain !== "bigint" && (typeof plain !== "number" || value instanceof Date)) return undefined;
-  return new Decimal(String(plain));
-}
-
 /** The stored form of a CEL value, or nothing if CEL tells it from every value that the type can hold in the same way. */
 function toStored(type: ValueType, test: Test, value: unknown): Value | undefined {
+  const plain = idOr(type);
+  const { cel } = entryOf(plain);
   if (value instanceof CelRecord) {
-    const fits =
-      type.kind === "ref" ? type.to === value.resource.name : typeof value.id === typeof sampleOf(type);
-    return fits && ["ref", "string", "date", "integer"].includes(type.kind) ? value.id : undefined;
+    const name = typeof value.id === "number" ? "int" : "string";
+    return (type.kind === "ref" ? type.to === value.resource.name : cel?.name === name)
+      ? value.id
+      : undefined;
   }
-  const number = toNumber(value);
-  switch (type.kind) {
-    case "ref":
-      if (type.id === "string") return toStored({ kind: "string" }, test, value);
-      return typeof value === "bigint" ? toStored({ kind: "integer" }, test, value) : undefined;
-    case "string":
-    case "date":
-      if (typeof value !== "string") return undefined;
-      if (!isUnstorable(value)) return value;
-      // Only dates are ordered, and these stand-ins fall on the same side of every digit.
-      return /^[gl]te?$/.test(test) ? value.toWellFormed().replaceAll("\0", "\x01") : undefined;
-    case "boolean":
-      return typeof value === "boolean" ? value : undefined;
-    case "timestamp":
-      return value instanceof Date && !Number.isNaN(value.getTime()) ? value.getTime() : undefined;
-    case "number":
-      return number?.isFinite() === true ? number.toNumber() : undefined;
-    case "decimal":
-      return number?.abs().lt(1e40) === true ? number.toFixed() : undefined;
-    case "integer": {
-      if (number?.abs().lte(Number.MAX_SAFE_INTEGER) !== true) return undefined;
-      if (test === "gt" || test === "lte") return number.floor().toNumber() + 0;
-      return test === "lt" || test === "gte" || number.isInteger() ? number.ceil().toNumber() + 0 : undefined;
-    }
-    case "array":
-    case "json":
-    case "map":
-    case "object":
-      return undefined;
-  }
-}
-
-function plainType(type: ValueType): ValueType {
-  return type.kind === "ref" ? { kind: type.id } : type;
+  // A record equals only what has the very type of its id.
+  if (type.kind === "ref" && type.id === "integer" && typeof value !== "bigint") return undefined;
+  return cel?.operand === undefined ? cel?.from(plain, value) : cel.operand(value, test);
 }
 
 function toCondition(
@@ -125,7 +83,7 @@ function toCondition(
 ): Condition | undefined {
   const value =
     test === "has" && type.kind === "array"
-      ? toStored(plainType(type.items), test, known)
+      ? toStored(idOr(type.items), test, known)
       : toStored(type, test, known);
   if (value === undefined) return undefined;
   if (test !== "contains" && test !== "startsWith" && test !== "endsWith") return { op: test, field, value };
@@ -140,7 +98,7 @@ export function testField(
   known: unknown,
 ): Verdict {
   // CEL itself says whether the types go together, and what holds where no stored value could match.
-  const sample = toCel(field.type, sampleOf(field.type), { ...NO_RECORDS, resources });
+  const sample = toCel(field.type, anyValueOf(field.type), { ...NO_RECORDS, resources });
   const usual = applyTest(test, sample, known);
   if (usual === FAILURE) return verdictOf(FAILURE);
   let holds: Condition;
@@ -151,7 +109,7 @@ export function testField(
         ? [...known.keys()]
         : Object.keys(known as object);
     const values = items
-      .map((item: unknown) => toStored(plainType(field.type), "eq", item))
+      .map((item: unknown) => toStored(idOr(field.type), "eq", item))
       .filter((item) => item !== undefined);
     holds = anyOf(values.length === 0 ? [] : [{ op: "in", field: field.name, values }]);
   } else {

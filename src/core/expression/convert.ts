@@ -5,31 +5,18 @@ import { mustGet } from "../model/model.js";
 import { idOf, memberOf, type Resource } from "../model/resource.js";
 import {
   ANY_JSON,
+  idOr,
   type Id,
   type TimeFormat,
   type Value,
   type Values,
   type ValueType,
 } from "../model/value.js";
-import { Decimal, formatDecimal } from "../values/decimal.js";
+import { partOf } from "../model/walk.js";
+import { fromInteger, OwnValue } from "../values/types/cel-form.js";
+import { entryOf } from "../values/types/table.js";
 import { readField, type Lookup } from "./lookup.js";
 import { formatDuration, showTimestamp } from "./times.js";
-
-/** A decimal in CEL. It remembers its scale, so that 1.50 is shown as it was stored. */
-export class CelDecimal {
-  readonly value: Decimal;
-  readonly scale: number;
-
-  constructor(value: Decimal, scale: number) {
-    if (!value.isFinite()) throw new Error("division by zero");
-    this.value = value;
-    this.scale = scale;
-  }
-
-  toString(): string {
-    return formatDecimal(this.value, this.scale);
-  }
-}
 
 /** A record in CEL. The library reads fields through `Map.get`, which lets us load and convert on demand. */
 export class CelRecord extends Map<string, unknown> {
@@ -73,36 +60,13 @@ function toMap(values: Values, convert: (key: string, value: Value) => unknown):
 }
 
 export function toCel(type: ValueType, value: Value, lookup: Lookup): unknown {
-  switch (type.kind) {
-    case "integer":
-      return BigInt(value as number);
-    case "timestamp":
-      return new Date(value as number);
-    case "decimal":
-      return new CelDecimal(new Decimal(value as string), type.scale);
-    case "ref":
-      return new CelRecord(mustGet(lookup.resources, type.to), value as Id | Values, lookup);
-    case "array":
-      return (value as Value[]).map((item) => toCel(type.items, item, lookup));
-    case "map":
-      return toMap(value as Values, (_, item) => toCel(type.values, item, lookup));
-    case "object":
-      return toMap(value as Values, (key, item) =>
-        toCel(type.fields.get(key)?.type ?? ANY_JSON, item, lookup),
-      );
-    case "json":
-      return jsonToCel(value);
-    case "boolean":
-    case "date":
-    case "number":
-    case "string":
-      return value;
-  }
-}
-
-/** One that a double would round is kept as its digits: a reply shows them, and a stored field refuses them. */
-function fromInteger(integer: bigint): number | string {
-  return Number.isSafeInteger(Number(integer)) ? Number(integer) : String(integer);
+  const { cel } = entryOf(type);
+  if (cel !== undefined) return cel.to === undefined ? value : cel.to(type, value);
+  if (type.kind === "ref")
+    return new CelRecord(mustGet(lookup.resources, type.to), value as Id | Values, lookup);
+  if (type.kind === "array") return (value as Value[]).map((item) => toCel(type.items, item, lookup));
+  if (type.kind !== "map" && type.kind !== "object") return jsonToCel(value);
+  return toMap(value as Values, (key, item) => toCel(partOf(type, key) ?? ANY_JSON, item, lookup));
 }
 
 function unwrap(result: unknown): unknown {
@@ -138,7 +102,7 @@ export function celToJson(wrapped: unknown, time: TimeFormat): Json | undefined 
   if (result instanceof Date) return showTimestamp(result, time);
   if (result instanceof Duration) return formatDuration(result);
   if (result instanceof UnsignedInt) return fromInteger(result.value);
-  if (result instanceof CelDecimal) return result.toString();
+  if (result instanceof OwnValue) return result.toString();
   if (result instanceof CelRecord) return result.id;
   if (result instanceof Uint8Array) return Buffer.from(result).toString("base64");
   if (Array.isArray(result))
@@ -150,32 +114,12 @@ export function celToJson(wrapped: unknown, time: TimeFormat): Json | undefined 
 }
 
 function toScalar(type: ValueType, result: unknown): Value | undefined {
-  switch (type.kind) {
-    case "string":
-    case "date":
-      if (result instanceof CelRecord) return String(result.id);
-      return typeof result === "string" ? result : undefined;
-    case "integer":
-      if (result instanceof CelRecord) return typeof result.id === "number" ? result.id : undefined;
-      return typeof result === "bigint" ? fromInteger(result) : undefined;
-    case "number":
-      return typeof result === "bigint" || typeof result === "number" ? Number(result) : undefined;
-    case "boolean":
-      return typeof result === "boolean" ? result : undefined;
-    case "timestamp":
-      return result instanceof Date ? result.getTime() : undefined;
-    case "decimal":
-      if (typeof result === "bigint") return formatDecimal(new Decimal(String(result)), type.scale);
-      return result instanceof CelDecimal ? formatDecimal(result.value, type.scale) : undefined;
-    case "ref":
-      if (result instanceof CelRecord) return result.resource.name === type.to ? result.id : undefined;
-      return toScalar({ kind: type.id }, result);
-    case "array":
-    case "json":
-    case "map":
-    case "object":
-      return undefined;
-  }
+  const plain = idOr(type);
+  const { cel } = entryOf(plain);
+  if (!(result instanceof CelRecord)) return cel?.from(plain, result);
+  const { id, resource } = result;
+  if (type.kind === "ref") return resource.name === type.to ? id : undefined;
+  return cel?.name === "string" ? String(id) : cel?.name === "int" && typeof id === "number" ? id : undefined;
 }
 
 /** A result as a value of `type`, or nothing where it is null or an empty optional. Throws if it is of another type. */
@@ -189,7 +133,7 @@ export function celToValue(wrapped: unknown, type: ValueType): Value | undefined
   const entries = toEntries(result);
   if (entries !== undefined && (type.kind === "map" || type.kind === "object")) {
     return fromEntries(entries, (key, item) => {
-      const member = type.kind === "map" ? type.values : type.fields.get(key)?.type;
+      const member = partOf(type, key);
       if (member === undefined) throw new Error(`the result has the unknown field "${key}"`);
       return celToValue(item, member);
     });

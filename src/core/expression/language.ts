@@ -1,12 +1,13 @@
 import { Environment } from "@marcbachmann/cel-js";
-import { Decimal, parseDecimal } from "../values/decimal.js";
+import { CelDecimal, Decimal, parseDecimal } from "../values/decimal.js";
 import { quote } from "../values/text.js";
+import { CEL_TIMESTAMP } from "../values/types/cel-form.js";
 import { step } from "./budget.js";
 import { Unfit } from "./builtin.js";
-import { CelDecimal, CelRecord } from "./convert.js";
+import { CelRecord } from "./convert.js";
 import { MORE_NUMBERS } from "./numbers.js";
 import { addStandard, toPlain } from "./standard.js";
-import { CEL_DURATION, CEL_TIMESTAMP, formatDuration, showTimestamp } from "./times.js";
+import { CEL_DURATION, formatDuration, showTimestamp } from "./times.js";
 
 /** Limits on one expression, checked at load. */
 export const EXPRESSION_LIMITS = { characters: 10_000, nodes: 2000, depth: 50, loops: 3 } as const;

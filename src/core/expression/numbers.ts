@@ -1,9 +1,9 @@
 // CEL's conversions to numbers. The library takes whatever JavaScript does: '' as 0, and '0b11' as 3.
 import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
+import { CelDecimal } from "../values/decimal.js";
 import { quote } from "../values/text.js";
+import { CEL_TIMESTAMP } from "../values/types/cel-form.js";
 import { Unfit, type Builtins } from "./builtin.js";
-import type { CelDecimal } from "./convert.js";
-import { CEL_TIMESTAMP } from "./times.js";
 
 const INTEGER = /^[+-]?\d{1,400}$/;
 const DOUBLE = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;

@@ -3,9 +3,9 @@ import type { DiagnosticCode } from "../model/diagnostic-codes.js";
 import { once } from "../model/once.js";
 import { suggest } from "../model/suggest.js";
 import type { Expression } from "../model/value.js";
+import { CEL_TIMESTAMP } from "../values/types/cel-form.js";
 import type { Problem } from "./inspect.js";
 import { language } from "./language.js";
-import { CEL_TIMESTAMP } from "./times.js";
 import { childrenOf, LOOPS, pathOf, textOf, treeOf, type Node } from "./syntax.js";
 
 /** What is known of a value. The empty outline is anything. */

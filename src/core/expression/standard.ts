@@ -3,11 +3,12 @@ import type { Environment } from "@marcbachmann/cel-js";
 import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import { matchesPattern } from "../values/pattern.js";
 import { quote } from "../values/text.js";
+import { CEL_TIMESTAMP, OwnValue } from "../values/types/cel-form.js";
 import { Unfit, type Builtins } from "./builtin.js";
-import { CelDecimal, CelRecord } from "./convert.js";
+import { CelRecord } from "./convert.js";
 import { NUMBERS, toInt } from "./numbers.js";
 import { TEXT, toOrdered } from "./text.js";
-import { CEL_DURATION, CEL_TIMESTAMP, nanosecondsOf, showTimestamp, TIMES, toDuration } from "./times.js";
+import { CEL_DURATION, nanosecondsOf, showTimestamp, TIMES, toDuration } from "./times.js";
 
 const UTF_8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
@@ -35,18 +36,13 @@ class Subtrahend {
   }
 }
 
-/** The library's `in` knows nothing of how records and decimals compare, so it gets plain values that compare alike. */
+/** The library's `in` knows nothing of how records and our own values compare, so it gets plain values that compare alike. */
 export function toPlain(value: unknown): unknown {
   if (value instanceof CelRecord) return typeof value.id === "number" ? BigInt(value.id) : value.id;
   if (value instanceof UnsignedInt) return value.value;
-  if (value instanceof CelDecimal) {
-    const { value: exact } = value;
-    if (exact.isInteger()) return BigInt(exact.toFixed());
-    // No stored text holds NUL, so this equals only the same decimal.
-    return exact.eq(exact.toNumber()) ? exact.toNumber() : `\0${exact.toFixed()}`;
-  }
+  if (value instanceof OwnValue) return value.toPlain();
   const isOurs = (item: unknown): boolean =>
-    item instanceof CelRecord || item instanceof CelDecimal || item instanceof UnsignedInt;
+    item instanceof CelRecord || item instanceof OwnValue || item instanceof UnsignedInt;
   return Array.isArray(value) && value.some(isOurs) ? value.map(toPlain) : value;
 }
 
@@ -60,8 +56,8 @@ function toKey(value: unknown): unknown {
 function toMap(entries: [unknown, unknown][]): Map<unknown, unknown> {
   const map = new Map(entries.map(([key, value]) => [toKey(key), value]));
   if (map.size < entries.length) throw new Unfit("a map has one key twice");
-  if (!entries.some(([key]) => key instanceof CelDecimal)) return map;
-  // A decimal is found by its value, and shown with its scale.
+  if (!entries.some(([key]) => key instanceof OwnValue)) return map;
+  // Such a key is found by its value, and shown as it was written.
   return Object.assign(new Map(entries), { get: map.get.bind(map), has: map.has.bind(map) });
 }
 

@@ -4,10 +4,10 @@ import type { TimeFormat } from "../model/value.js";
 import { Decimal } from "../values/decimal.js";
 import { quote } from "../values/text.js";
 import { formatTime, isTime, parseTimeOrDate } from "../values/time.js";
+import { CEL_TIMESTAMP } from "../values/types/cel-form.js";
 import { findOffset } from "../values/zone.js";
 import { Unfit, type Builtins } from "./builtin.js";
 
-export const CEL_TIMESTAMP = "google.protobuf.Timestamp";
 export const CEL_DURATION = "google.protobuf.Duration";
 
 const DAY = 86_400_000;

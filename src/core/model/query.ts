@@ -45,13 +45,13 @@ export interface Brood {
 export interface Census extends Brood {
   readonly yes: Condition;
   readonly no: Condition;
-  /** An integer or decimal field to add up over the children that say `yes`. */
+  /** A field to add up over the children that say `yes`. */
   readonly sum?: string;
 }
 
 export interface Tally {
   readonly count: number;
-  /** As decimal text. */
+  /** Its digits, without the point. */
   readonly sum: string;
   /** False if a child said neither yes nor no, or had nothing to add, or the database cannot add exactly. */
   readonly exact: boolean;

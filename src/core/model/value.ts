@@ -76,6 +76,16 @@ export type ValueType =
   | { readonly kind: "date" }
   | { readonly kind: "json" };
 
+export type Kind = ValueType["kind"];
+export type TypeOf<K extends Kind, T = ValueType> = T extends { readonly kind: infer Own }
+  ? K extends Own
+    ? T
+    : never
+  : never;
+
+/** What a form has for a value, where that is more than a line of text. */
+export type Control = "switch" | "date" | "time" | "json";
+
 /** A recipe for random text. */
 export interface Generator {
   readonly prefix: string;
@@ -210,6 +220,12 @@ export function objectOf(members: Scope): ObjectType {
   return { kind: "object", fields: new Map(fields) };
 }
 
+/** For a ref, the type of the id that it holds. Any other type is itself. */
+export function idOr(type: ValueType): ValueType {
+  if (type.kind !== "ref") return type;
+  return type.id === "integer" ? INTEGER : STRING;
+}
+
 export function arrayOf(items: ValueType): ArrayType {
   return { kind: "array", items };
 }
@@ -221,6 +237,13 @@ export function isNested(type: ValueType): boolean {
 
 export function isSecret(field: Field): boolean {
   return field.writeOnly === true || field.shownOnce === true;
+}
+
+/** Whether a request that creates its record or object must send it. */
+export function isNeeded(field: Field): boolean {
+  return (
+    field.required && field.readOnly !== true && field.default === undefined && field.generate === undefined
+  );
 }
 
 /** Whether reading a record never shows it. */

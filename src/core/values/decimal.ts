@@ -1,7 +1,5 @@
 import { Decimal as DecimalLibrary } from "decimal.js";
-
-export const MOST_WHOLE_DIGITS = 38;
-export const LARGEST_SCALE = 18;
+import { OwnValue } from "./types/cel-form.js";
 
 /** Precise enough that sums and products of stored values are exact; only a division rounds. */
 export const Decimal = DecimalLibrary.clone({ precision: 200, rounding: DecimalLibrary.ROUND_HALF_EVEN });
@@ -18,10 +16,26 @@ export function formatDecimal(value: Decimal, scale: number): string {
   return (value.isZero() ? value.abs() : value).toFixed(Math.max(scale, value.decimalPlaces()));
 }
 
-/** Text whose order by code point is the order of the numbers, whatever their scale. */
-export function toOrderKey(text: string): string {
-  const [whole = "", fraction = ""] = text.replace(/^-?0*/, "").split(".");
-  const digits = String(whole.length).padStart(2, "0") + whole + fraction.replace(/0+$/, "");
-  if (!text.startsWith("-")) return `p${digits}`;
-  return `n${digits.replace(/\d/g, (digit) => String(9 - Number(digit)))}~`;
+/** A decimal in CEL. It remembers its scale, so that 1.50 is shown as it was stored. */
+export class CelDecimal extends OwnValue {
+  readonly value: Decimal;
+  readonly scale: number;
+
+  constructor(value: Decimal, scale: number) {
+    super();
+    if (!value.isFinite()) throw new Error("division by zero");
+    this.value = value;
+    this.scale = scale;
+  }
+
+  override toString(): string {
+    return formatDecimal(this.value, this.scale);
+  }
+
+  toPlain(): unknown {
+    const { value } = this;
+    if (value.isInteger()) return BigInt(value.toFixed());
+    // No stored text holds NUL, so this equals only the same decimal.
+    return value.eq(value.toNumber()) ? value.toNumber() : `\0${value.toFixed()}`;
+  }
 }

@@ -1,8 +1,7 @@
 // Tells what a sender has only sent back from what they have changed.
 import { getOwn, isList, isObject, isSame, type Json, type JsonObject } from "../model/json.js";
 import { isSecret, isUnshown, type Fields, type TimeFormat, type ValueType } from "../model/value.js";
-import { parseDecimal } from "./decimal.js";
-import { formatTime, parseTime } from "./time.js";
+import { entryOf } from "./types/table.js";
 
 interface Times {
   readonly input: TimeFormat;
@@ -16,8 +15,9 @@ function toSent(type: ValueType, shown: Json, times: Times): Json {
     return Object.fromEntries(
       Object.entries(shown).map(([key, item = null]) => [key, toSent(type.values, item, times)]),
     );
-  const time = type.kind === "timestamp" ? parseTime(shown, times.output) : undefined;
-  return time === undefined ? shown : formatTime(time, times.input);
+  const entry = entryOf(type);
+  const value = entry.held && entry.read(type, shown, times.output);
+  return value === undefined ? shown : (entry.held?.write(type, value, times.input) ?? shown);
 }
 
 /** What a reply shows, as a request would send it back. With `renamed`, it has the fields under their `shownAs`. */
@@ -61,7 +61,7 @@ export function isEcho(type: ValueType, sent: Json, shown: Json, time: TimeForma
       )
     );
   if (isSame(sent, shown)) return true;
-  if (type.kind === "timestamp") return (parseTime(sent, time) ?? Number.NaN) === parseTime(shown, time);
-  if (type.kind !== "decimal" || typeof sent !== "string" || typeof shown !== "string") return false;
-  return parseDecimal(sent)?.eq(parseDecimal(shown) ?? Number.NaN) === true;
+  const entry = entryOf(type);
+  const value = entry.parsed === true ? entry.read(type, sent, time) : undefined;
+  return value !== undefined && isSame(value, entry.read(type, shown, time));
 }

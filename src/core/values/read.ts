@@ -1,5 +1,5 @@
 import type { Violation } from "../model/errors.js";
-import { getOwn, isList, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
+import { getOwn, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { findClosest } from "../model/suggest.js";
 import {
   isUnshown,
@@ -12,10 +12,9 @@ import {
   type ValueType,
 } from "../model/value.js";
 import { checkOwnConstraints, missing } from "./constraints.js";
-import { formatDecimal, LARGEST_SCALE, parseDecimal } from "./decimal.js";
 import { isEcho } from "./echo.js";
-import { isUnstorable } from "./text.js";
-import { isNumericTime, parseTime, TIME_EXAMPLES } from "./time.js";
+import type { FieldType } from "./types/entry.js";
+import { entryOf, loosen } from "./types/table.js";
 import { writingFor } from "./write.js";
 
 export interface Reading {
@@ -53,6 +52,14 @@ export function unknownField(path: Path, known: Iterable<string>): Violation {
 
 export function readOnlyField(path: Path): Violation {
   return { path, code: "readOnly", detail: "is read-only" };
+}
+
+function misfit({ parsed }: FieldType, sent: Json, path: Path, expected: string): Violation {
+  return {
+    path,
+    code: parsed === true && typeof sent === "string" ? "format" : "type",
+    detail: `must be ${expected}`,
+  };
 }
 
 function mergePatch(stored: Json | undefined, patch: Json): Json {
@@ -120,72 +127,20 @@ function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Readi
   return members;
 }
 
-function convert(
-  type: ValueType,
-  sent: Json,
-  path: Path,
-  reading: Reading,
-  prior?: Prior,
-): Value | undefined {
-  switch (type.kind) {
-    case "string":
-    case "date":
-      return typeof sent === "string" ? sent : undefined;
-    case "integer":
-      // An overflowing integer passes here, so that it is reported as out of range.
-      return typeof sent === "number" && Math.trunc(sent) === sent ? sent + 0 : undefined;
-    case "number":
-      return typeof sent === "number" ? sent + 0 : undefined;
-    case "boolean":
-      return typeof sent === "boolean" ? sent : undefined;
-    case "decimal": {
-      const decimal = typeof sent === "string" ? parseDecimal(sent) : undefined;
-      return decimal && formatDecimal(decimal, type.scale);
-    }
-    case "timestamp":
-      return parseTime(sent, reading.time);
-    case "ref":
-      return convert({ kind: type.id }, sent, path, reading);
-    case "array": {
-      if (!isList(sent)) return undefined;
-      // Items take nothing from the stored ones: by position, one would get the secrets of another.
-      const whole = reading.patch ? { ...reading, patch: false } : reading;
-      return sent.map((item, index) => readValue(type.items, item, [...path, index], whole) ?? null);
-    }
-    case "map":
-      return isObject(sent) ? readMap(type, sent, path, reading, prior) : undefined;
-    case "object":
-      return isObject(sent) ? readObject(type.fields, sent, path, reading, prior) : undefined;
-    case "json":
-      return reading.patch ? mergePatch(prior?.stored, sent) : sent;
-  }
+/** Reads the parts of what is known to have the shape of its type. */
+function readParts(type: ValueType, sent: Json, path: Path, reading: Reading, prior?: Prior): Value {
+  if (type.kind === "map") return readMap(type, sent as JsonObject, path, reading, prior);
+  if (type.kind === "object") return readObject(type.fields, sent as JsonObject, path, reading, prior);
+  if (type.kind !== "array")
+    return type.kind === "json" && reading.patch ? mergePatch(prior?.stored, sent) : sent;
+  // Items take nothing from the stored ones: by position, one would get the secrets of another.
+  const whole = reading.patch ? { ...reading, patch: false } : reading;
+  return (sent as Json[]).map((item, index) => readValue(type.items, item, [...path, index], whole) ?? null);
 }
 
 /** What a value of this type looks like on the wire, to follow "must be". */
 export function describeType(type: ValueType, time: TimeFormat): string {
-  switch (type.kind) {
-    case "string":
-    case "number":
-      return `a ${type.kind}`;
-    case "integer":
-    case "array":
-      return `an ${type.kind}`;
-    case "map":
-    case "object":
-      return "an object";
-    case "boolean":
-      return "true or false";
-    case "decimal":
-      return `a decimal in a string, such as "${(12).toFixed(Math.min(type.scale, LARGEST_SCALE))}"`;
-    case "timestamp":
-      return TIME_EXAMPLES[time];
-    case "date":
-      return "a date such as 2030-01-31";
-    case "ref":
-      return `the id of a record of ${type.to}`;
-    case "json":
-      return "JSON";
-  }
+  return entryOf(type).expected(type, time);
 }
 
 /**
@@ -200,40 +155,50 @@ export function readValue(
   prior?: Prior,
 ): Value | undefined {
   if (reading.violations.length >= MOST_VIOLATIONS) return undefined;
-  const value = convert(type, sent, path, reading, prior);
-  if (value !== undefined) {
-    checkOwnConstraints(type, value, path, reading.violations);
-    return value;
+  const entry = entryOf(type);
+  const read = entry.read(type, sent, reading.time);
+  if (read === undefined) {
+    reading.violations.push(misfit(entry, sent, path, entry.expected(type, reading.time)));
+    return undefined;
   }
-  const misspelt = typeof sent === "string" && (type.kind === "decimal" || type.kind === "timestamp");
-  const detail = `must be ${describeType(type, reading.time)}`;
-  reading.violations.push({ path, code: misspelt ? "format" : "type", detail });
+  const value = entry.nested === true ? readParts(type, read, path, reading, prior) : read;
+  checkOwnConstraints(type, value, path, reading.violations);
+  return value;
+}
+
+/** The same for one scalar that is in the runtime's own form already, as cursors and exports have it. */
+export function readHeld(
+  type: ValueType,
+  value: Json,
+  path: Path,
+  violations: Violation[],
+): Value | undefined {
+  const entry = entryOf(type);
+  if (entry.held === undefined)
+    return readValue(type, value, path, { time: "unix-ms", patch: false, violations });
+  if (entry.held.accepts(value)) return value;
+  violations.push(misfit(entry, value, path, entry.held.expected));
   return undefined;
 }
 
-const NUMBER = /^-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
-
 /** The JSON that a piece of text stands for in a URL or form, going by the declared type and never by its looks. */
 export function fromText(type: ValueType, text: string, time: TimeFormat): Json {
-  const kind = type.kind === "ref" ? type.id : type.kind;
-  if (kind === "integer" || kind === "number" || (kind === "timestamp" && isNumericTime(time))) {
-    return NUMBER.test(text) ? Number(text) : text;
-  }
-  if (kind === "boolean" && (text === "true" || text === "false")) return text === "true";
-  // A plus sign that was not escaped arrives as a space.
-  return kind === "timestamp" ? text.replace(/ (\d\d:\d\d)$/, "+$1") : text;
+  return entryOf(type).fromText?.(text, time, type) ?? text;
+}
+
+/** What a form, or a lenient request, means by a scalar. One that is not of the type stays as it is. */
+export function coerce(type: ValueType, sent: Json, time: TimeFormat): Json {
+  const meant = typeof sent === "string" ? fromText(type, sent, time) : sent;
+  return entryOf(type).coerce?.(meant, type) ?? meant;
 }
 
 /** Reads one scalar from text, or gives nothing if the text is not of that type. Constraints are not applied. */
 export function readText(type: ValueType, text: string, time: TimeFormat): Value | undefined {
-  if (type.kind === "string") return isUnstorable(text) ? undefined : text;
   const violations: Violation[] = [];
-  const plain: ValueType =
-    type.kind === "integer" || type.kind === "number"
-      ? { kind: type.kind }
-      : type.kind === "decimal"
-        ? { kind: "decimal", scale: text.length }
-        : type;
-  const value = readValue(plain, fromText(type, text, time), [], { time, patch: false, violations });
+  const value = readValue(loosen(type, text), fromText(type, text, time), [], {
+    time,
+    patch: false,
+    violations,
+  });
   return violations.length === 0 ? value : undefined;
 }

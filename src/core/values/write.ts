@@ -2,12 +2,14 @@ import { setOwn, type Json } from "../model/json.js";
 import {
   isUnshown,
   type Field,
+  type Fields,
   type TimeFormat,
   type Value,
   type Values,
   type ValueType,
 } from "../model/value.js";
-import { formatTime } from "./time.js";
+import { innermost } from "../model/walk.js";
+import { entryOf } from "./types/table.js";
 
 export interface Writing {
   readonly time: TimeFormat;
@@ -23,46 +25,37 @@ export function writingFor<T extends Pick<Writing, "time">>({ time }: Pick<Field
 
 /** Whether the wire shows such a value as it is stored. */
 export function isVerbatim(type: ValueType): boolean {
-  if (type.kind === "array") return isVerbatim(type.items);
-  if (type.kind === "map") return isVerbatim(type.values);
-  return type.kind !== "timestamp" && type.kind !== "object";
+  const inner = innermost(type);
+  return inner.kind !== "object" && entryOf(inner).held === undefined;
+}
+
+function writeMap(type: ValueType, values: Values, writing: Writing): Json {
+  const entries: Record<string, Json> = {};
+  for (const key of Object.keys(values)) {
+    const item = values[key];
+    if (item !== undefined) setOwn(entries, key, writeValue(type, item, writing));
+  }
+  return entries;
+}
+
+function writeObject(fields: Fields, values: Values, writing: Writing): Json {
+  const members: Record<string, Json> = {};
+  for (const field of fields.values()) {
+    const member = values[field.name];
+    if (isUnshown(field) && (writing.asSent !== true || member === undefined)) continue;
+    const name = writing.asSent === true ? field.name : (field.wireName ?? field.name);
+    if (member !== undefined)
+      setOwn(members, name, writeValue(field.type, member, writingFor(field, writing)));
+    else if (writing.unset === "null") setOwn(members, name, null);
+  }
+  return members;
 }
 
 /** A value as the wire shows it. */
 export function writeValue(type: ValueType, value: Value, writing: Writing): Json {
-  switch (type.kind) {
-    case "timestamp":
-      return formatTime(value as number, writing.time);
-    case "array":
-      return (value as Value[]).map((item) => writeValue(type.items, item, writing));
-    case "map": {
-      const entries: Record<string, Json> = {};
-      for (const key of Object.keys(value as Values)) {
-        const item = (value as Values)[key];
-        if (item !== undefined) setOwn(entries, key, writeValue(type.values, item, writing));
-      }
-      return entries;
-    }
-    case "object": {
-      const members: Record<string, Json> = {};
-      for (const field of type.fields.values()) {
-        const member = (value as Values)[field.name];
-        if (isUnshown(field) && (writing.asSent !== true || member === undefined)) continue;
-        const name = writing.asSent === true ? field.name : (field.wireName ?? field.name);
-        if (member !== undefined)
-          setOwn(members, name, writeValue(field.type, member, writingFor(field, writing)));
-        else if (writing.unset === "null") setOwn(members, name, null);
-      }
-      return members;
-    }
-    case "boolean":
-    case "date":
-    case "decimal":
-    case "integer":
-    case "json":
-    case "number":
-    case "ref":
-    case "string":
-      return value;
-  }
+  if (type.kind === "array") return (value as Value[]).map((item) => writeValue(type.items, item, writing));
+  if (type.kind === "map") return writeMap(type.values, value as Values, writing);
+  if (type.kind === "object") return writeObject(type.fields, value as Values, writing);
+  const { held } = entryOf(type);
+  return held === undefined ? value : held.write(type, value, writing.time);
 }

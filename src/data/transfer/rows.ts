@@ -1,15 +1,13 @@
 // Checks a row of an export, so that nothing is stored that the service could not read back.
-import { getOwn, isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
+import { getOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Resource } from "../../core/model/resource.js";
 import { arrayOf, objectOf, STRING, type Field } from "../../core/model/value.js";
+import { columnFormOf } from "../../core/values/types/table.js";
 import type { CatalogueColumn, CatalogueTable } from "../../store/catalogue.js";
 import type { Cell } from "../../store/database.js";
-import { REVISION, SEQ, tableOf } from "../../store/layout.js";
-import { parseDecimal, toOrderKey } from "../../core/values/decimal.js";
+import { decoderOf, REVISION, SEQ, tableOf } from "../../store/layout.js";
 import { toStorable } from "../../core/values/text.js";
 import { BadLine } from "./lines.js";
-
-const LATEST_TIME = 8.64e15;
 
 const LARGEST_INTEGER = 2 ** 63;
 
@@ -32,47 +30,12 @@ function checkCell({ name, type, nullable }: CatalogueColumn, cell: Json | undef
   return cell.includes("\0") || !cell.isWellFormed() ? "must hold no NUL and no lone surrogate" : undefined;
 }
 
-function holdsJson(cell: Cell, fits: (value: unknown) => boolean): boolean {
-  try {
-    return fits(JSON.parse(cell as string));
-  } catch {
-    return false;
-  }
-}
-
 function checkField({ type, role }: Pick<Field, "type" | "role">, cell: Cell): string | undefined {
   if (cell === null) return role === "data" ? undefined : "must not be null";
-  const unless = (fine: boolean, problem: string): string | undefined => (fine ? undefined : problem);
-  switch (type.kind) {
-    case "array":
-      return unless(holdsJson(cell, isList), "must be the JSON text of an array");
-    case "map":
-    case "object":
-      return unless(holdsJson(cell, isObject), "must be the JSON text of an object");
-    case "json":
-      return unless(
-        holdsJson(cell, () => true),
-        "must be JSON text",
-      );
-    case "boolean":
-      return unless(cell === 0 || cell === 1, "must be 0 or 1");
-    case "decimal":
-      return unless(parseDecimal(cell as string) !== undefined, "must be a decimal");
-    case "timestamp":
-      return unless(Math.abs(cell as number) <= LATEST_TIME, "must be a time in Unix milliseconds");
-    case "date":
-      return unless(/^\d{4}-\d\d-\d\d$/.test(cell as string), "must be a date");
-    case "string":
-      return unless(
-        role !== "state" || type.enum?.includes(cell as string) !== false,
-        "must be one of the spec's states",
-      );
-    case "integer":
-      return unless(Number.isSafeInteger(cell), "must be an integer");
-    case "number":
-    case "ref":
-      return undefined;
-  }
+  if (role === "state" && type.kind === "string" && type.enum?.includes(cell as string) === false)
+    return "must be one of the spec's states";
+  const wanted = columnFormOf(type).findProblem?.(cell);
+  return wanted && `must be ${wanted}`;
 }
 
 /** Gives a function from a line's `row` to its cells. Both they and `labels`, their names in the file, are in the table's order. */
@@ -83,9 +46,9 @@ export function createRowReader(
 ): (row: JsonObject, line: number) => Cell[] {
   const names = table.columns.map(({ name }) => name);
   const fields = names.map((name) => resource?.fields.get(name) ?? OWN_JSON.get(`${table.name}.${name}`));
-  const decimals = (resource === undefined ? [] : [...tableOf(resource).compared.values()]).filter(
-    ({ field }) => field.type.kind === "decimal",
-  );
+  const ordering = (resource === undefined ? [] : [...tableOf(resource).compared.values()])
+    .filter(({ name, member }) => name !== member)
+    .map((column) => ({ ...column, decode: decoderOf(column.field.type) }));
   // On SQLite, release 0.1.0 stored whatever a timer's error quoted.
   const message = table.name === "nf_timer" ? names.indexOf("error") : -1;
   return (row, line) => {
@@ -100,10 +63,10 @@ export function createRowReader(
       if (problem !== undefined) throw new BadLine(line, `${table.name}.${column.name} ${problem}.`);
       return cell as Cell;
     });
-    // Worked out anew, so that a decimal that was edited in the file still sorts rightly.
-    for (const { name, field } of decimals) {
-      const value = cells[names.indexOf(field.name)];
-      cells[names.indexOf(name)] = typeof value === "string" ? toOrderKey(value) : null;
+    // Worked out anew, so that a value that was edited in the file still sorts rightly.
+    for (const { name, member, encode, decode } of ordering) {
+      const cell = cells[names.indexOf(member)] ?? null;
+      cells[names.indexOf(name)] = cell === null ? null : encode(decode?.(cell) ?? cell);
     }
     return cells;
   };

@@ -6,11 +6,11 @@ import { mustGet } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { bodyPath, MEDIA_TYPES, queryName, toBodyPath } from "../../core/model/requests.js";
 import { memberOf } from "../../core/model/resource.js";
-import { STRING, type Field } from "../../core/model/value.js";
+import { isNeeded, STRING, type Field } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
+import { sample, type Examples } from "../../core/values/samples.js";
 import { inputLensOf } from "../../core/versions/lens.js";
 import { fence } from "./markdown.js";
-import { isNeeded, sample, type Sampling } from "./samples.js";
 import type { Subject } from "./words.js";
 
 type Pair = [string, string];
@@ -63,7 +63,7 @@ function sampleParameter(
   { model, version }: Subject,
   route: Route,
   parameter: Parameter,
-  sampling: Sampling,
+  sampling: Examples,
 ): Json {
   if (parameter.name === VERSION_PARAMETER && model.versions.declared) return version.name;
   if (parameter.equals?.value.kind === "literal") return parameter.equals.value.value;
@@ -147,7 +147,7 @@ export function writeExample(subject: Subject, route: Route): string {
     if (fields.get(id.field)?.type.kind === "integer") numbers.add(placeholder(name, id.field));
     return placeholder(name, id.field);
   };
-  const sampling: Sampling = { format: request, time: model.endpoints.time.input, refer, step: 0 };
+  const sampling: Examples = { format: request, time: model.endpoints.time.input, refer, step: 0 };
   const [headers, query]: [Pair[], Pair[]] = [[], []];
   const inPath = new Map<string, string>();
   let body: Json | undefined;

@@ -1,8 +1,8 @@
 // Compares the fields of a record or an input, as one client's version has them.
 import { isSame, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import { isSecret, type Field, type Fields, type ValueType } from "../../core/model/value.js";
-import { innermost } from "../../compiler/versions/differs/shape.js";
-import { samplesOf } from "../../compiler/versions/differs/values.js";
+import { innermost } from "../../core/model/walk.js";
+import { samplesOf } from "../../core/values/samples.js";
 import { writeValue } from "../../core/values/write.js";
 import { reporterFor, type Comparison, type Remedy, type Report } from "./findings.js";
 import { comparePlain, membersOf, presence, toPlain, type Rules } from "./plain.js";

@@ -1,10 +1,11 @@
 // What a write takes: its body, and the inputs that may come in the query.
+import type { Schema } from "../../core/model/schema.js";
 import { layoutOf, placesOf, type Slot } from "../../core/wire/layout.js";
 import { hasBody, type Route } from "../../core/model/endpoints.js";
 import { isFilledBySet } from "../../core/model/filled.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { isAction } from "../../core/model/operation-kinds.js";
-import { MEDIA_TYPES, bodyPath, toBodyPath, type BodyFormat } from "../../core/model/requests.js";
+import { bodyPath, MEDIA_TYPES, toBodyPath, type BodyFormat } from "../../core/model/requests.js";
 import { isUnshown, type Field } from "../../core/model/value.js";
 import { startsWith } from "../../core/versions/paths.js";
 import { placeInputs } from "../../core/versions/places.js";
@@ -12,17 +13,7 @@ import { eventTypesOf, inputOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import type { Parameter } from "./lists.js";
-import {
-  ANY,
-  described,
-  isAny,
-  listMembers,
-  NULL,
-  toObject,
-  union,
-  type Member,
-  type Schema,
-} from "./schema.js";
+import { ANY, described, isAny, listMembers, NULL, toObject, union, type Member } from "./schema.js";
 import { closing, sentField, sentType, type Sending } from "./types.js";
 
 export function sendingOf({ model }: Context, route: Route, textual: boolean): Sending {

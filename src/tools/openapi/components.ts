@@ -1,7 +1,8 @@
 // The named parts of a document. Each is built when first needed, and listed only if something leads to it.
 import type { Json, JsonObject } from "../../core/model/json.js";
 import { changeCase } from "../../core/model/requests.js";
-import { ANY, type Schema } from "./schema.js";
+import type { Schema } from "../../core/model/schema.js";
+import { ANY } from "./schema.js";
 
 type Section = "schemas" | "responses" | "parameters" | "headers";
 

@@ -5,6 +5,7 @@ import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { changeCase, MEDIA_TYPES } from "../../core/model/requests.js";
 import { statesOf, wordOf, type State } from "../../core/model/resource.js";
+import { prose } from "../../core/model/schema.js";
 import type { Version } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
@@ -13,7 +14,7 @@ import type { Context } from "./context.js";
 import { eventSchema, listShapes, recordSchema } from "./records.js";
 import { describeRequest } from "./requests.js";
 import { describeResponses } from "./responses.js";
-import { distinct, prose, TEXT } from "./schema.js";
+import { distinct, TEXT } from "./schema.js";
 import { describeRouteSecurity, describeSchemes, describeSecurity } from "./security.js";
 
 const METHODS = new Set(["get", "put", "post", "delete", "options", "head", "patch", "trace"]);

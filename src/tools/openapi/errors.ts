@@ -3,23 +3,14 @@ import { STATUS_CODES } from "node:http";
 import type { PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { ErrorCase, ErrorCode } from "../../core/model/errors.js";
 import { isJsonType, sentAs } from "../../core/model/media.js";
+import type { Schema } from "../../core/model/schema.js";
 import type { Template } from "../../core/model/value.js";
 import { errorOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { recordSchema } from "./records.js";
 import { listRefusals } from "./refusals.js";
-import {
-  ANY,
-  constant,
-  described,
-  either,
-  TEXT,
-  toObject,
-  union,
-  type Member,
-  type Schema,
-} from "./schema.js";
+import { ANY, constant, described, either, TEXT, toObject, union, type Member } from "./schema.js";
 import { describeTemplate, type Known } from "./templates.js";
 
 /** One way in which a route may answer. */

@@ -1,5 +1,7 @@
 // The query parameters of a list.
 import { toLine } from "../../core/expression/syntax.js";
+import { prose, type Schema } from "../../core/model/schema.js";
+import { loosen } from "../../core/values/types/table.js";
 import { filtersOf, offeredFields } from "../../core/wire/filters.js";
 import type { Route } from "../../core/model/endpoints.js";
 import { operatorsOf, type Filter, type Operator } from "../../core/model/lists.js";
@@ -9,8 +11,8 @@ import { expressionsOf, type Field, type Template } from "../../core/model/value
 import { isNumericTime } from "../../core/values/time.js";
 import { lensOf } from "../../core/versions/lens.js";
 import type { Context } from "./context.js";
-import { constant, distinct, prose, TEXT, union, type Schema } from "./schema.js";
-import { loosen, shownType } from "./types.js";
+import { constant, distinct, TEXT, union } from "./schema.js";
+import { shownType } from "./types.js";
 
 export type Parameter = {
   readonly name: string;

@@ -2,13 +2,14 @@
 import { shapeOf, type EventShape } from "../../core/model/events.js";
 import { mustGet } from "../../core/model/model.js";
 import { memberOf, type Resource } from "../../core/model/resource.js";
+import type { Schema } from "../../core/model/schema.js";
 import { expressionsOf, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
 import { writingFor } from "../../core/values/write.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
-import { ANY, constant, described, TEXT, toObject, union, type Member, type Schema } from "./schema.js";
+import { ANY, constant, described, TEXT, toObject, union, type Member } from "./schema.js";
 import { describeTemplate, mayBeWithheld, writingIn } from "./templates.js";
 import { orUnset, shownType } from "./types.js";
 

@@ -4,6 +4,7 @@ import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, MEDIA_TYPES, toBodyPath } from "../../core/model/requests.js";
 import { membersOf, type Resource } from "../../core/model/resource.js";
+import { prose } from "../../core/model/schema.js";
 import { isSecret } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { toBrackets } from "../../core/wire/brackets.js";
@@ -13,7 +14,7 @@ import { describeQueryInputs, describeReadBody, describeWriteBody } from "./bodi
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { describeListing, inQuery, type Parameter } from "./lists.js";
-import { ANY, constant, prose, TEXT } from "./schema.js";
+import { ANY, constant, TEXT } from "./schema.js";
 import { shownType } from "./types.js";
 
 /** The parameters of the path, and the keys in the query. */

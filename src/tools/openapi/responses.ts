@@ -2,12 +2,13 @@
 import type { PlainRoute, Reply, Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
+import type { Schema } from "../../core/model/schema.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
 import { recordSchema } from "./records.js";
 import { listRates } from "./refusals.js";
-import { constant, distinct, TEXT, union, type Schema } from "./schema.js";
+import { constant, distinct, TEXT, union } from "./schema.js";
 import { describeTemplate, type Known } from "./templates.js";
 
 const STREAM: Answer = {

@@ -1,19 +1,6 @@
-// JSON Schema 2020-12, as far as the export uses it.
+// Builds and combines JSON Schemas.
 import { toCanonicalJson, type Json } from "../../core/model/json.js";
-
-export type Schema = {
-  readonly $ref?: string;
-  readonly type?: string | readonly string[];
-  readonly const?: Json;
-  readonly enum?: readonly Json[];
-  readonly anyOf?: readonly Schema[];
-  readonly items?: Schema;
-  readonly properties?: Readonly<Record<string, Schema>>;
-  readonly required?: readonly string[];
-  readonly additionalProperties?: Schema | false;
-  readonly description?: string;
-  readonly [keyword: string]: Json | undefined;
-};
+import { prose, type Schema } from "../../core/model/schema.js";
 
 /** A value that may not be there at all. */
 export interface Member {
@@ -89,11 +76,6 @@ export function listMembers({ properties = {}, required = [] }: Schema): [string
     name,
     { schema, optional: !required.includes(name) },
   ]);
-}
-
-/** The sentences that are given, as one text. */
-export function prose(...sentences: readonly (string | false | undefined)[]): string | undefined {
-  return sentences.filter(Boolean).join(" ") || undefined;
 }
 
 /** Puts sentences before the description that a schema has. */

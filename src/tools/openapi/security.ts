@@ -1,9 +1,9 @@
 import type { Auth } from "../../core/model/auth.js";
 import type { PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
+import { prose } from "../../core/model/schema.js";
 import type { Scheme } from "../../core/model/scheme.js";
 import { toUnique } from "./components.js";
-import { prose } from "./schema.js";
 
 const BASIC = {
   key: "The user name is the key.",

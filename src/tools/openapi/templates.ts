@@ -5,6 +5,7 @@ import { selectionOf, textOf, treeOf, walk, type Node } from "../../core/express
 import { getOwn, isList, isObject, type Json } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { memberOf } from "../../core/model/resource.js";
+import type { Schema } from "../../core/model/schema.js";
 import {
   foldTemplate,
   SPREAD_KEY,
@@ -13,11 +14,22 @@ import {
   type Template,
   type ValueType,
 } from "../../core/model/value.js";
+import { loosen } from "../../core/values/types/table.js";
 import { writingFor, type Writing } from "../../core/values/write.js";
 import type { Context } from "./context.js";
-import { ANY, constant, either, isAny, listMembers, NULL, TEXT, toObject, union } from "./schema.js";
-import type { Member, Schema } from "./schema.js";
-import { loosen, orUnset, shownType } from "./types.js";
+import {
+  ANY,
+  constant,
+  either,
+  isAny,
+  listMembers,
+  NULL,
+  TEXT,
+  toObject,
+  union,
+  type Member,
+} from "./schema.js";
+import { orUnset, shownType } from "./types.js";
 
 /** The variables of which more is known than their type. */
 export type Known = Readonly<Record<string, Schema>>;

@@ -1,18 +1,18 @@
 // Differences in what a field holds: its listed values, or its type.
 import { evaluateValue } from "../../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../../core/expression/lookup.js";
-import { SpecFault, type Violation } from "../../../core/model/errors.js";
+import { SpecFault } from "../../../core/model/errors.js";
 import { isSame, type Path } from "../../../core/model/json.js";
 import type { Expression, Field, Value, ValueType } from "../../../core/model/value.js";
 import type { Spot, Step } from "../../../core/model/versions.js";
-import { checkConstraints } from "../../../core/values/constraints.js";
-import { Decimal, formatDecimal } from "../../../core/values/decimal.js";
+import { innermost, withInnermost } from "../../../core/model/walk.js";
+import { isValid, samplesOf } from "../../../core/values/samples.js";
 import type { Context } from "../../language/context.js";
 import type { FieldSpec } from "../../resources/field-schema.js";
 import { compileFields } from "../../resources/fields.js";
 import { compileExpression } from "../../language/templates.js";
 import type { DifferenceSpec } from "./schema.js";
-import { innermost, withInnermost, withoutRefs } from "./shape.js";
+import { withoutRefs } from "./shape.js";
 
 /** A step, and the field as the older version has it. */
 export type Changed = readonly [Step, Field];
@@ -81,46 +81,6 @@ export function compileValues(
 /** Compiles a field that a difference defines under `key`. */
 export function compileDefinition(context: Context, spec: FieldSpec, at: Path, key: string): Field {
   return compileFields(context, { [key]: spec }, at, "object").get(key) as Field;
-}
-
-function isValid(type: ValueType, value: Value): boolean {
-  const violations: Violation[] = [];
-  checkConstraints(type, value, [], violations);
-  return violations.length === 0;
-}
-
-function guess(type: ValueType): readonly Value[] {
-  if ("enum" in type && type.enum !== undefined) return type.enum;
-  const numbers = [1, 2, 7, 25, 100, 1999, 120_000];
-  switch (type.kind) {
-    case "integer":
-    case "number":
-      return [...numbers, 1.5, type.minimum ?? 0, type.maximum ?? 0].toSorted((a, b) => a - b);
-    case "decimal":
-      return ["1", "1.5", "7", "19.99", "1200"].map((text) => formatDecimal(new Decimal(text), type.scale));
-    case "boolean":
-      return [false, true];
-    case "timestamp":
-      return [Date.UTC(2029, 11, 1), Date.UTC(2030, 0, 31, 12, 30, 45)];
-    case "date":
-      return ["2029-12-01", "2030-01-31"];
-    case "string":
-      return ["unknown", "Ada King", "12", "2030-01-31", "unknown@example.com", "https://example.com/"];
-    case "array":
-      return samplesOf(type.items).map((item) => [item]);
-    case "object":
-      return [Object.fromEntries([...type.fields].map(([name, field]) => [name, samplesOf(field.type)[0]]))];
-    case "json":
-    case "map":
-    case "ref":
-      return [];
-  }
-}
-
-/** Some valid values of a type; for numbers and times, in rising order. */
-export function samplesOf(type: ValueType): Value[] {
-  const whole = (value: Value): boolean => type.kind !== "integer" || Number.isInteger(value);
-  return [...new Set(guess(type))].filter((value) => whole(value) && isValid(type, value));
 }
 
 function tryOn(expression: Expression, type: ValueType, value: Value | undefined): Value | undefined {
