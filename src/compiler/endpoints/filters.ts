@@ -1,12 +1,11 @@
 import { z } from "zod";
 import { isAssignable } from "../../core/expression/check.js";
 import type { Json, Path } from "../../core/model/json.js";
-import { operatorsOf, type Filter } from "../../core/model/lists.js";
+import type { Filter } from "../../core/model/lists.js";
 import type { Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   BOOLEAN,
-  isNested,
   isSecret,
   type Field,
   type Template,
@@ -15,6 +14,7 @@ import {
   type ValueType,
 } from "../../core/model/value.js";
 import { describeType, readText } from "../../core/values/read.js";
+import { entryOf, isNested, isSearchable } from "../../core/values/types/table.js";
 import { findField, type Context } from "../language/context.js";
 import { mergeEntries, SERVICE_LEVEL, type Layers } from "./layers.js";
 import { ROUTE_SCOPE } from "./replies.js";
@@ -70,8 +70,7 @@ function findCompared(context: Context, resource: Resource, written: string, at:
   if (isSecret(field))
     return context.reporter.report(at, "exposes_data", `A filter would give the secret "${written}" away.`);
   const { type } = field;
-  const listed = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
-  if (listed || !isNested(type)) return field;
+  if (isSearchable(type) || !isNested(type)) return field;
   return context.reporter.report(
     at,
     "unsuitable",
@@ -170,7 +169,8 @@ function compileFilter(
     );
   const operator = spec.operator ?? (through !== undefined || spec.values !== undefined ? "eq" : undefined);
   for (const { type } of fields) {
-    const fitting = through !== undefined || spec.values !== undefined ? ["eq", "in"] : operatorsOf(type);
+    const fitting =
+      through !== undefined || spec.values !== undefined ? ["eq", "in"] : entryOf(type).operators;
     if (operator !== undefined && !fitting.includes(operator))
       reporter.report(
         [...at, "operator"],

@@ -6,9 +6,9 @@ import type { Model } from "../../core/model/model.js";
 import { bodyPath, memberName, queryName, toBodyPath } from "../../core/model/requests.js";
 import type { Field } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
+import { innermost } from "../../core/model/walk.js";
 import { listFlagged, place, placeInputs, type Placing } from "../../core/versions/places.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
-import { innermost } from "../versions/differs/shape.js";
 import type { Reporter } from "../language/reporter.js";
 import { isShown, shownName } from "./wire-outlines.js";
 

@@ -18,10 +18,18 @@ import {
   type ValueType,
 } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
-import { isNumericTime } from "../../core/values/time.js";
+import { wireTypeOf } from "../../core/values/types/table.js";
 import { fieldsOf } from "../../core/versions/view.js";
 
 const TEXT: Outline = { types: ["string"] };
+
+/** By their names in JSON Schema. */
+const SCALARS: Outlines = {
+  string: TEXT,
+  integer: { types: ["int"] },
+  number: { types: ["int", "double"] },
+  boolean: { types: ["bool"] },
+};
 
 export function isShown({ hidden, writeOnly }: Field): boolean {
   return hidden !== true && writeOnly !== true;
@@ -113,33 +121,16 @@ export class WireOutlines {
   }
 
   #type(type: ValueType, shown: { readonly time?: TimeFormat; readonly embed?: boolean }): Outline {
-    switch (type.kind) {
-      case "string":
-        return { ...TEXT, values: type.enum };
-      case "date":
-      case "decimal":
-        return TEXT;
-      case "integer":
-        return { types: ["int"] };
-      case "number":
-        return { types: ["int", "double"] };
-      case "boolean":
-        return { types: ["bool"] };
-      case "timestamp":
-        return isNumericTime(shown.time ?? this.#model.endpoints.time.output) ? { types: ["int"] } : TEXT;
-      case "ref":
-        return {
-          expandable: shown.embed !== true,
-          members: (wanted) => this.record(type.to).members?.(wanted) ?? new Map([[wanted, {}]]),
-        };
-      case "array":
-        return listOutline(this.#type(type.items, shown));
-      case "map":
-        return openOutline({}, this.#type(type.values, shown));
-      case "object":
-        return this.#object(type.fields.values());
-      case "json":
-        return {};
+    if (type.kind === "array") return listOutline(this.#type(type.items, shown));
+    if (type.kind === "map") return openOutline({}, this.#type(type.values, shown));
+    if (type.kind === "object") return this.#object(type.fields.values());
+    if (type.kind === "ref") {
+      return {
+        expandable: shown.embed !== true,
+        members: (wanted) => this.record(type.to).members?.(wanted) ?? new Map([[wanted, {}]]),
+      };
     }
+    const outline = SCALARS[String(wireTypeOf(type, shown.time ?? this.#model.endpoints.time.output))] ?? {};
+    return outline === TEXT && "enum" in type ? { ...TEXT, values: type.enum } : outline;
   }
 }

@@ -15,7 +15,7 @@ import {
   type ValueType,
 } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
-import { isDate } from "../../core/values/time.js";
+import { entryOf } from "../../core/values/types/table.js";
 import type { Context } from "./context.js";
 
 /** Where an expression stands: what it sees, and what is known there. */
@@ -98,12 +98,8 @@ export function compileCondition(context: Context, text: string, at: Path, site:
 
 /** Merges `...`, and undoes the `==` escape and what YAML did to values whose type it could not know. */
 function restoreLiteral(context: Context, value: Json, at: Path, type: ValueType): Json {
-  if (typeof value === "string") {
-    if (type.kind === "timestamp" && isDate(value)) return `${value}T00:00:00Z`;
-    return value.startsWith("==") ? value.slice(1) : value;
-  }
-  if (typeof value === "number" && type.kind === "decimal")
-    return context.reporter.textOf(at) ?? String(value);
+  if (typeof value === "string" && value.startsWith("==")) return value.slice(1);
+  if (typeof value !== "object") return entryOf(type).fromYaml?.(value, context.reporter.textOf(at)) ?? value;
   if (isList(value)) {
     const items = type.kind === "array" ? type.items : ANY_JSON;
     return value.map((item, index) => restoreLiteral(context, item, [...at, index], items));

@@ -1,6 +1,8 @@
 import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import type { Path } from "../../core/model/json.js";
-import { isNested, type Field, type Scope } from "../../core/model/value.js";
+import type { Field, Scope } from "../../core/model/value.js";
+import { itemOf } from "../../core/model/walk.js";
+import { isNested, isSearchable } from "../../core/values/types/table.js";
 import type { Context } from "../language/context.js";
 import type { FieldSpec } from "./field-schema.js";
 import { compileType } from "./field-types.js";
@@ -77,7 +79,7 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
     if (isOn("hidden") && isOn(flag)) context.reporter.reportIdle([...at, flag], "on a hidden field");
   const { type } = field;
   if (type.kind !== spec.type) return;
-  const { kind } = type.kind === "array" ? type.items : type;
+  const { kind } = itemOf(type);
   if (type.kind !== "integer") refuse("counter", "needs the type integer");
   if (kind !== "timestamp" && kind !== "json") refuse("time", "needs the type timestamp");
   if (kind !== "ref")
@@ -87,9 +89,8 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
   if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))
     refuse("onDelete", "cannot unset a field that must have a value", "conflict");
   if (!isNested(type)) return;
-  const listsScalars = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
   for (const flag of ["unique", "sort"] as const) refuse(flag, `does not apply to the type ${type.kind}`);
-  if (!listsScalars) refuse("filter", "needs a single value, or an array of strings, integers or refs");
+  if (!isSearchable(type)) refuse("filter", "needs a single value, or an array of strings, integers or refs");
 }
 
 /** Compiles a field's `default`. Only a resource's own fields have a scope for expressions. */

@@ -3,7 +3,8 @@ import { traceReading } from "../../core/expression/dependencies.js";
 import { findFilterProblem } from "../../core/expression/filter.js";
 import type { Path } from "../../core/model/json.js";
 import { refTo, type Dependency, type Invariant, type Resource } from "../../core/model/resource.js";
-import { isNested, isSecret, type Expression, type Field } from "../../core/model/value.js";
+import { isSecret, type Expression, type Field } from "../../core/model/value.js";
+import { entryOf, isNested, kindsThat } from "../../core/values/types/table.js";
 import { findField, type Context, type DraftResource } from "../language/context.js";
 import { compileObjection, objectionKeys } from "../language/objections.js";
 import { compileCondition } from "../language/templates.js";
@@ -34,8 +35,6 @@ const invariantSchema = keys({
 export const invariantsSchema = named(invariantSchema, identifier);
 
 type InvariantSpec = z.output<typeof invariantSchema>;
-
-const ORDERED = ["timestamp", "date", "integer", "number", "decimal"];
 
 /** Reports a condition on `self` that the database could not apply. */
 export function checkFilterable(context: Context, rule: Expression, resource: Resource, at: Path): void {
@@ -128,14 +127,14 @@ function compileInvariant(
     return { ...finish("already_exists", fields), kind: "unique", fields };
   }
   const { from, to } = exclusive;
-  const kinds = (["from", "to"] as const)
+  const [start, end] = (["from", "to"] as const)
     .flatMap((key) => findCompared(context, resource, [exclusive[key], [...at, "exclusive", key]]))
-    .map(({ type }) => type.kind);
-  if (kinds.length === 2 && (from === to || kinds[0] !== kinds[1] || !ORDERED.includes(kinds[0] ?? "")))
+    .map(({ type }) => type);
+  if (start && end && (from === to || start.kind !== end.kind || entryOf(start).linear !== true))
     reporter.report(
       [...at, "exclusive"],
       "wrong_type",
-      `A range needs two fields of one type: ${ORDERED.join(", ")}.`,
+      `A range needs two fields of one type: ${kindsThat(({ linear }) => linear)}.`,
       {
         onKey: true,
       },

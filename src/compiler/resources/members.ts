@@ -21,6 +21,8 @@ import {
   type Scope,
   type ValueType,
 } from "../../core/model/value.js";
+import { elementOf } from "../../core/model/walk.js";
+import { entryOf, kindsThat } from "../../core/values/types/table.js";
 import { findField, type Context, type DraftResource } from "../language/context.js";
 import type { FieldSpec } from "./field-schema.js";
 import { checkFilterable } from "./invariants.js";
@@ -95,14 +97,14 @@ function checkCounter(context: Context, resource: Resource, { counter }: Field, 
       field !== undefined &&
       (field.role !== "data" ||
         field.counter !== undefined ||
-        !["ref", "string", "integer", "date", "boolean"].includes(field.type.kind) ||
+        entryOf(field.type).discrete !== true ||
         field.writeOnly === true ||
         field.shownOnce === true);
     if (unfit)
       context.reporter.report(
         [...at, "counter", "per"],
         "unsuitable",
-        `"${name}" must be a plain field: a ref, string, integer, date or boolean that is not secret.`,
+        `"${name}" must be a plain field that is not secret, of one of these types: ${kindsThat(({ discrete }) => discrete)}.`,
       );
     else if (creationOf(resource).set.has(name))
       context.reporter.report(
@@ -116,8 +118,8 @@ function checkCounter(context: Context, resource: Resource, { counter }: Field, 
 
 /** The members of array items that no reply shows, and that a request may leave out. */
 function listLosable(type: ValueType, path: string, inArray: boolean): string[] {
-  if (type.kind === "array") return listLosable(type.items, path, true);
-  if (type.kind === "map") return listLosable(type.values, path, inArray);
+  const element = elementOf(type);
+  if (element !== undefined) return listLosable(element, path, inArray || type.kind === "array");
   return [...(type.kind === "object" ? type.fields.values() : [])].flatMap((member) => {
     const own = `${path}.${member.name}`;
     if (member.readOnly === true) return [];

@@ -1,5 +1,6 @@
 // Warns of a resource that SQLite can store and PostgreSQL may not.
 import type { Field } from "../../core/model/value.js";
+import { columnFormOf } from "../../core/values/types/table.js";
 import type { Context } from "../language/context.js";
 
 const MOST_COLUMNS = { PostgreSQL: 1600, SQLite: 2000 };
@@ -12,10 +13,9 @@ const ROW_HEADER = 24;
 const OWN_COLUMNS = [TEXT_BYTES, NUMBER_BYTES, NUMBER_BYTES];
 
 /** The most bytes that each of a field's columns needs in a row. */
-function sizesOf({ type }: Field): number[] {
-  const kind = type.kind === "ref" ? type.id : type.kind;
-  if (kind === "decimal") return [TEXT_BYTES, TEXT_BYTES];
-  return [["integer", "number", "boolean", "timestamp"].includes(kind) ? NUMBER_BYTES : TEXT_BYTES];
+function sizesOf(field: Field): number[] {
+  const { type, orderKey } = columnFormOf(field.type);
+  return [type === "text" ? TEXT_BYTES : NUMBER_BYTES, ...(orderKey === undefined ? [] : [TEXT_BYTES])];
 }
 
 export function checkWidths({ resources, reporter }: Context): void {

@@ -2,7 +2,8 @@
 import { mustGet } from "../model/model.js";
 import { allOf, anyOf, not, type Comparison, type Condition, type Reach } from "../model/query.js";
 import { memberOf, type Resource } from "../model/resource.js";
-import { isNested, isSecret, type Expression, type Field } from "../model/value.js";
+import { isSecret, type Expression, type Field, type Kind, type ValueType } from "../model/value.js";
+import { baseOf, entryOf, isNested, isSearchable } from "../values/types/table.js";
 import { isOverBudget, withBudget } from "./budget.js";
 import {
   applyTest,
@@ -42,7 +43,11 @@ interface Column {
 
 const MIRRORED = { eq: "eq", ne: "ne", lt: "gt", lte: "gte", gt: "lt", gte: "lte" } as const;
 const OPPOSITE = { eq: "ne", ne: "eq", lt: "gte", lte: "gt", gt: "lte", gte: "lt" } as const;
-const FAMILIES: Readonly<Record<string, string>> = { date: "string", integer: "number" };
+/** Fields of one family can be compared with each other. */
+function familyOf(type: ValueType): Kind {
+  const { kind } = baseOf(type);
+  return kind === "integer" ? "number" : kind;
+}
 
 export function negate({ yes, no }: Verdict): Verdict {
   return { yes: no, no: yes };
@@ -194,11 +199,11 @@ export class Planner {
   #checkTestable(node: Node, { field: { name, type, children } }: Column, test: Test): void {
     if (children !== undefined)
       throw new Unfilterable(node, `"${name}" can be tested only with exists and all`);
-    const listsScalars = type.kind === "array" && ["string", "integer", "ref"].includes(type.items.kind);
-    if (test === "has" ? !listsScalars : isNested(type))
+    if (test === "has" ? !isSearchable(type) : isNested(type))
       throw new Unfilterable(node, `"${name}" is stored as JSON`);
     // Neither NUL nor half a surrogate pair can be sent to a database, to be compared there.
-    if ((type.kind === "string" || type.kind === "ref") && /^[gl]te?$/.test(test))
+    const { cel, linear } = entryOf(type);
+    if ((type.kind === "ref" || (cel?.name === "string" && linear !== true)) && /^[gl]te?$/.test(test))
       throw new Unfilterable(node, `"${name}" has no order here`);
   }
 
@@ -231,8 +236,7 @@ export class Planner {
       const column = this.#column(side);
       this.#checkTestable(side, column, is);
       const { type, name } = column.field;
-      const kind = type.kind === "ref" ? type.id : type.kind;
-      return { through: column.through, field: name, family: FAMILIES[kind] ?? kind };
+      return { through: column.through, field: name, family: familyOf(type) };
     });
     if (left === undefined || right?.family !== left.family)
       throw new Unfilterable(node, "the two fields are of different types");

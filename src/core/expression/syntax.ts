@@ -163,7 +163,7 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
     case "!_":
       return `(!${print(node.args)})`;
     case "-_":
-      // A literal may be larger than an int, to be compared with a decimal.
+      // A literal may be larger than an int, to be compared with an exact amount.
       return `${node.args.op === "value" ? "" : "_range"}(-${print(node.args)})`;
     case "call":
       if (node.args[0] === "string") return `string(_text(${all(node.args[1])}))`;

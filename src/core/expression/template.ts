@@ -7,6 +7,7 @@ import {
   type Value,
   type ValueType,
 } from "../model/value.js";
+import { partOf } from "../model/walk.js";
 import type { Writing } from "../values/write.js";
 import { evaluateJson, evaluateValue, type Variables } from "./evaluate.js";
 import type { Lookup } from "./lookup.js";
@@ -49,8 +50,7 @@ export function renderTemplate(
 /** The type of the member `key` of an object or map; `...` stands for the whole. */
 export function memberType(type: ValueType, key: string): ValueType | undefined {
   if (key === SPREAD_KEY || type.kind === "json") return type;
-  if (type.kind === "map") return type.values;
-  return type.kind === "object" ? type.fields.get(key)?.type : undefined;
+  return type.kind === "array" ? undefined : partOf(type, key);
 }
 
 /** Fills a template in as the value of a field. Nothing means unset. */

@@ -29,7 +29,7 @@ export interface RequestFormat {
   readonly empty: "text" | "unset" | "strict" | "ignore";
   /** Splits one value of a form or query into a list. */
   readonly separator?: string;
-  /** JSON may give numbers and booleans as text, and text and decimals as numbers. */
+  /** JSON may give numbers and booleans as text, and as a number what should be text. */
   readonly coerce: boolean;
   readonly unknownFields: "refuse" | "ignore";
   readonly unknownParameters: "refuse" | "ignore";

@@ -5,7 +5,7 @@ import { computeValue, memberType } from "../expression/template.js";
 import { isObject, type Json } from "../model/json.js";
 import type { Fields, TimeFormat, Value, ValueType } from "../model/value.js";
 import type { StepOf } from "../model/versions.js";
-import { parseTime } from "../values/time.js";
+import { entryOf } from "../values/types/table.js";
 import { writeValue, type Writing } from "../values/write.js";
 import { mapMembers } from "./paths.js";
 
@@ -15,7 +15,8 @@ type Valued = StepOf<"extra" | "otherwise" | "fill">;
 export function fromWire(type: ValueType, wire: Json | undefined, time: TimeFormat): Value | undefined {
   if (wire === undefined || wire === null) return undefined;
   if (type.kind === "json") return wire;
-  if (type.kind === "timestamp") return parseTime(wire, time);
+  const entry = entryOf(type);
+  if (entry.held !== undefined) return entry.read(type, wire, time);
   if (type.kind === "array") return mapMembers(wire, (item) => fromWire(type.items, item, time) ?? null);
   if (!isObject(wire)) return wire;
   // An object in the place of text or a number is an expanded ref.

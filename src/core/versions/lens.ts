@@ -6,6 +6,7 @@ import { allOf, type Condition } from "../model/query.js";
 import { membersOf, type Operation } from "../model/resource.js";
 import type { Fields, Value, ValueType } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
+import { elementOf } from "../model/walk.js";
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
 import { bodyOf, currentBodyOf } from "./body.js";
 import { compileDown } from "./down.js";
@@ -160,10 +161,9 @@ export class Lens {
   /** Takes out what the version does not know, so that no newer name gets in by the back door. */
   #screen(type: ValueType, sent: Json, at: Path, violations: Violation[]): Json {
     if (sent === null || this.#untouched.has(type)) return sent;
-    if (type.kind === "array" || type.kind === "map") {
-      const inner = type.kind === "array" ? type.items : type.values;
+    const inner = elementOf(type);
+    if (inner !== undefined)
       return mapMembers(sent, (item, key) => this.#screen(inner, item, [...at, key], violations));
-    }
     if (type.kind !== "object") return sent;
     const known: Draft = {};
     if (!isObject(sent))

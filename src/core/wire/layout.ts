@@ -13,6 +13,7 @@ import {
 import { membersOf } from "../model/resource.js";
 import { ANY_JSON, type Field, type ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
+import { mapType, partOf } from "../model/walk.js";
 import { inputLensOf, type Lens } from "../versions/lens.js";
 import { placeInputs } from "../versions/places.js";
 import { oncePerRoute } from "./per-route.js";
@@ -51,12 +52,9 @@ function toObjectType(members: readonly (readonly [string, ValueType])[]): Value
 }
 
 function toSentType(format: RequestFormat, type: ValueType): ValueType {
-  if (type.kind === "array") return { ...type, items: toSentType(format, type.items) };
-  if (type.kind === "map") return { ...type, values: toSentType(format, type.values) };
-  if (type.kind !== "object") return type;
-  return toObjectType(
-    [...type.fields.values()].map((field) => [memberName(format, field), toSentType(format, field.type)]),
-  );
+  return mapType(type, {
+    member: (field) => ({ name: memberName(format, field), type: field.type, role: "data", required: false }),
+  });
 }
 
 function typeOfSlot(format: RequestFormat, { input, ignored, members }: Slot): ValueType {
@@ -148,7 +146,7 @@ export function toWrittenPath(format: RequestFormat, field: Field | undefined, p
   for (const step of path.slice(1)) {
     const member: Field | undefined = type?.kind === "object" ? type.fields.get(String(step)) : undefined;
     sent.push(member === undefined ? step : memberName(format, member));
-    type = type?.kind === "array" ? type.items : type?.kind === "map" ? type.values : member?.type;
+    type = type && partOf(type, step);
   }
   return sent;
 }

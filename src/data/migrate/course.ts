@@ -10,7 +10,7 @@ import {
   type ValueType,
 } from "../../core/model/value.js";
 import { hasBuiltInName } from "../../core/model/resource.js";
-import { Decimal } from "../../core/values/decimal.js";
+import { spellAmount } from "../../core/values/types/numeric.js";
 import { bindBackfill, isSameBackfill, parseTemplate, readsField, templateText } from "./backfill.js";
 import { extend, newUnit, type Conversion, type Form, type Lineage } from "./lineage.js";
 import { bareType, type Shape } from "./schema.js";
@@ -152,7 +152,7 @@ export function chooseCourse(situation: Situation): Course {
 export function isAlike(one: Value | undefined, other: Value | undefined): boolean {
   const normal = (_: string, value: unknown): unknown =>
     typeof value === "number" || (typeof value === "string" && /^-?(0|[1-9]\d*)(\.\d+)?$/.test(value))
-      ? new Decimal(value).toString()
+      ? spellAmount(value)
       : value;
   return JSON.stringify(one, normal) === JSON.stringify(other, normal);
 }

@@ -1,29 +1,14 @@
 // The values that a plan shows, and those that it must not.
 import { namesRead } from "../../core/expression/reads.js";
 import type { Resource } from "../../core/model/resource.js";
-import {
-  expressionsOf,
-  isSecret,
-  type Field,
-  type Id,
-  type Values,
-  type ValueType,
-} from "../../core/model/value.js";
+import { expressionsOf, isSecret, type Field, type Id, type Values } from "../../core/model/value.js";
+import { membersIn } from "../../core/model/walk.js";
 import { writeValue } from "../../core/values/write.js";
 import { listReads } from "./backfill.js";
 import { bareType } from "./schema.js";
 
 export const MOST_SAMPLES = 3;
 const LONGEST_SAMPLE = 60;
-
-/** The members of the objects in a value of this type, at any depth. */
-function membersIn(type: ValueType): Field[] {
-  if (type.kind === "array" || type.kind === "map")
-    return membersIn(type.kind === "map" ? type.values : type.items);
-  return type.kind === "object"
-    ? [...type.fields.values()].flatMap((one) => [one, ...membersIn(one.type)])
-    : [];
-}
 
 function holdsSecret(field: Field): boolean {
   return [field, ...membersIn(field.type)].some(isSecret);

@@ -2,7 +2,8 @@
 import { hash } from "node:crypto";
 import { mustGet, type Model } from "../../core/model/model.js";
 import type { Resource } from "../../core/model/resource.js";
-import type { Field, Fields, ValueType } from "../../core/model/value.js";
+import type { Field, ValueType } from "../../core/model/value.js";
+import { mapType } from "../../core/model/walk.js";
 import { tableOf, type Index } from "../../store/layout.js";
 import { isSealed } from "../../store/vault.js";
 import { templateText } from "./backfill.js";
@@ -42,19 +43,13 @@ export function storedFields(resource: Resource): Field[] {
   return [...tableOf(resource).compared.values()].map(({ field }) => field);
 }
 
-export function bareType(type: ValueType): ValueType {
-  if (type.kind === "array") return { ...type, items: bareType(type.items) };
-  if (type.kind === "map") return { ...type, values: bareType(type.values) };
-  return type.kind === "object" ? { kind: "object", fields: bareFields(type.fields.values()) } : type;
+function bareField(field: Field): Field {
+  const { name, role, required, type } = field;
+  return { name, role, required, type, writeOnly: isSealed(field) || undefined };
 }
 
-function bareFields(fields: Iterable<Field>): Fields {
-  return new Map(
-    Array.from(fields, (field): [string, Field] => {
-      const { name, role, required, type } = field;
-      return [name, { name, role, required, type: bareType(type), writeOnly: isSealed(field) || undefined }];
-    }),
-  );
+export function bareType(type: ValueType): ValueType {
+  return mapType(type, { member: bareField });
 }
 
 export function listTimers({ states }: Resource): TimerRule[] {
@@ -78,7 +73,9 @@ function shapeOf(resource: Resource): Shape {
       updatedField,
       commitOrdered,
       history,
-      fields: bareFields(fields),
+      fields: new Map(
+        fields.map((field) => [field.name, bareField({ ...field, type: bareType(field.type) })]),
+      ),
       computed: new Map(),
       declared: [],
       keys: [],

@@ -2,18 +2,17 @@
 import { getOwn, isSame, setOwn, type Json } from "../../core/model/json.js";
 import {
   ANY_JSON,
-  isNested,
   isSecret,
-  type ArrayType,
   type Field,
   type Fields,
-  type MapType,
   type ObjectType,
   type Value,
   type Values,
   type ValueType,
 } from "../../core/model/value.js";
-import { Decimal, formatDecimal } from "../../core/values/decimal.js";
+import { elementOf } from "../../core/model/walk.js";
+import { compareAmounts } from "../../core/values/types/numeric.js";
+import { baseOf, entryOf, formOf, isNested, TYPE_KEYS } from "../../core/values/types/table.js";
 import { writeValue } from "../../core/values/write.js";
 import { bareType, encode } from "./schema.js";
 
@@ -27,8 +26,6 @@ export function findSource(field: Field, stored: Fields): Field | undefined {
   return stored.get(field.name) ?? (field.was === undefined ? undefined : stored.get(field.was));
 }
 
-const LOWER_LIMITS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
-const UPPER_LIMITS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 const STRUCTURE = ["kind", "items", "values", "fields", "to"];
 
 /** Whether one constraint of the new type is sure to hold for a value that kept the old one. */
@@ -36,8 +33,10 @@ function isImplied(key: string, before: Json | undefined, after: Json | undefine
   if (after === undefined || after === false || isSame(before, after)) return true;
   if (before === undefined) return false;
   if (key === "enum") return (before as Json[]).every((item) => (after as Json[]).includes(item));
-  const order = (): number => new Decimal(after as string).comparedTo(before as string);
-  return LOWER_LIMITS.includes(key) ? order() <= 0 : UPPER_LIMITS.includes(key) && order() >= 0;
+  const limit = TYPE_KEYS.get(key)?.limit;
+  if (limit !== "floor" && limit !== "ceiling") return false;
+  const order = compareAmounts(after as string | number, before as string | number);
+  return limit === "floor" ? order <= 0 : order >= 0;
 }
 
 /** Whether every value of `from` is, as it is stored, a valid value of `to`. */
@@ -47,8 +46,8 @@ export function admits(from: ValueType, to: ValueType, renames: Renames): boolea
   if (!Object.keys(after).every((key) => STRUCTURE.includes(key) || isImplied(key, before[key], after[key])))
     return false;
   if (from.kind === "ref") return renames.get(from.to) === after.to;
-  if (from.kind === "array") return admits(from.items, (to as typeof from).items, renames);
-  if (from.kind === "map") return admits(from.values, (to as typeof from).values, renames);
+  const [element, successor] = [elementOf(from), elementOf(to)];
+  if (element && successor) return admits(element, successor, renames);
   if (from.kind !== "object") return true;
   // Even an optional new member is a change: a node that does not know it would write the object without it.
   const { fields } = to as ObjectType;
@@ -62,10 +61,9 @@ export function admits(from: ValueType, to: ValueType, renames: Renames): boolea
 }
 
 export function describeType(type: ValueType): string {
-  if (type.kind === "array") return `array of ${describeType(type.items)}`;
-  if (type.kind === "map") return `map of ${describeType(type.values)}`;
-  if (type.kind === "decimal") return `decimal of scale ${type.scale}`;
-  return type.kind === "ref" ? `ref to ${type.to}` : type.kind;
+  const element = elementOf(type);
+  if (element !== undefined) return `${type.kind} of ${describeType(element)}`;
+  return type.kind === "ref" ? `ref to ${type.to}` : describeForm(type);
 }
 
 /**
@@ -73,13 +71,11 @@ export function describeType(type: ValueType): string {
  * values, and with `exact` also in its name or constraints.
  */
 export function returnsTo(earlier: ValueType, stored: ValueType, next: ValueType, exact: boolean): boolean {
-  const aspects = [({ kind }: ValueType): string => kind, scaleOf, ...(exact ? [typeText] : [])];
+  const aspects = [({ kind }: ValueType): string => kind, describeForm, ...(exact ? [typeText] : [])];
   if (aspects.some((of) => of(next) === of(earlier) && of(next) !== of(stored))) return true;
   if (earlier.kind !== next.kind || stored.kind !== next.kind) return false;
-  if (next.kind === "array")
-    return returnsTo((earlier as ArrayType).items, (stored as ArrayType).items, next.items, exact);
-  if (next.kind === "map")
-    return returnsTo((earlier as MapType).values, (stored as MapType).values, next.values, exact);
+  const [first, second, third] = [earlier, stored, next].map(elementOf);
+  if (first && second && third) return returnsTo(first, second, third, exact);
   if (next.kind === "object") {
     return [...next.fields.values()].some((member) => {
       const [form, source] = [
@@ -102,8 +98,8 @@ export function typeText(type: ValueType): string {
   return encode(bareType(type));
 }
 
-function scaleOf(type: ValueType): string {
-  return type.kind === "decimal" ? String(type.scale) : type.kind;
+function describeForm(type: ValueType): string {
+  return [type.kind, ...formOf(type).map(([name, value]) => `${name} ${value}`)].join(" of ");
 }
 
 /** What went wrong in a conversion. Paths look like `.address.street` and `[].sku`. */
@@ -112,21 +108,6 @@ export interface Casualties {
   readonly dropped: string[];
   /** Values that have no exact form in the new type. */
   readonly stuck: { readonly path: string; readonly from: ValueType; readonly to: ValueType }[];
-}
-
-function representation(type: ValueType): string {
-  if (type.kind === "ref") return type.id;
-  return type.kind === "date" ? "string" : type.kind;
-}
-
-const NUMERIC = ["integer", "number", "decimal"];
-
-function convertNumber(value: string | number, to: ValueType): Value | undefined {
-  const exact = new Decimal(value);
-  if (to.kind === "decimal")
-    return exact.decimalPlaces() > to.scale ? undefined : formatDecimal(exact, to.scale);
-  const number = exact.toNumber();
-  return exact.equals(number) && (to.kind === "number" || Number.isSafeInteger(number)) ? number : undefined;
 }
 
 function convertObject(from: Fields, to: Fields, value: Values, path: string, hurt: Casualties): Values {
@@ -178,10 +159,10 @@ export function convertValue(
     return entries;
   }
   if (to.kind === "json") return writeValue(from, value, { time: "rfc3339", unset: "omit" });
-  if (NUMERIC.includes(from.kind) && NUMERIC.includes(to.kind)) {
-    const number = convertNumber(value as string | number, to);
+  if (entryOf(from).fromNumber !== undefined && entryOf(to).fromNumber !== undefined) {
+    const number = entryOf(to).fromNumber?.(to, value as string | number);
     if (number !== undefined) return number;
-  } else if (representation(from) === representation(to)) {
+  } else if (baseOf(from).kind === baseOf(to).kind) {
     return value;
   }
   hurt.stuck.push({ path, from, to });

@@ -1,11 +1,13 @@
 // A seed file's text to checked records and keys. All that needs no database is found here.
 import { z } from "zod";
+import { mapType, mapValue } from "../../core/model/walk.js";
+import { entryOf } from "../../core/values/types/table.js";
 import { checkKeyRequest, type KeyRequest } from "../../runtime/auth/keyring.js";
 import { messageOf, type Violation } from "../../core/model/errors.js";
-import { isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
+import type { Json, JsonObject, Path } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { creatorOf, storedTypeOf, type Resource } from "../../core/model/resource.js";
-import { ANY_JSON, type Value, type Values, type ValueType } from "../../core/model/value.js";
+import type { Value, Values, ValueType } from "../../core/model/value.js";
 import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
 import { readTextFile } from "../../compiler/load.js";
 import { Reporter } from "../../compiler/language/reporter.js";
@@ -65,26 +67,15 @@ export function describeViolation({ path, detail }: Violation): string {
 
 /** The type with its read-only members open to writing. */
 function unlock(type: ValueType): ValueType {
-  if (type.kind === "array") return { ...type, items: unlock(type.items) };
-  if (type.kind === "map") return { ...type, values: unlock(type.values) };
-  if (type.kind !== "object") return type;
-  const fields = [...type.fields].map(
-    ([name, field]) => [name, { ...field, readOnly: false, type: unlock(field.type) }] as const,
-  );
-  return { ...type, fields: new Map(fields) };
+  return mapType(type, { member: (field) => ({ ...field, readOnly: false }) });
 }
 
-/** Gives a decimal that was written as a number the digits that were typed. */
+/** Gives a number the digits that were typed, where its type keeps them. */
 function keepDigits(type: ValueType, value: Json, at: Path, reporter: Reporter): Json {
-  if (type.kind === "decimal" && typeof value === "number") return reporter.textOf(at) ?? String(value);
-  if (type.kind === "array" && isList(value))
-    return value.map((item, index) => keepDigits(type.items, item, [...at, index], reporter));
-  if ((type.kind !== "map" && type.kind !== "object") || !isObject(value)) return value;
-  const entries = Object.entries(value).map(([key, item = null]): [string, Json] => {
-    const member = type.kind === "map" ? type.values : (type.fields.get(key)?.type ?? ANY_JSON);
-    return [key, keepDigits(member, item, [...at, key], reporter)];
+  return mapValue(type, value, at, {
+    leaf: (own, part, path) =>
+      typeof part === "number" ? (entryOf(own).fromYaml?.(part, reporter.textOf(path)) ?? part) : part,
   });
-  return Object.fromEntries(entries);
 }
 
 function readRecord(

@@ -3,12 +3,14 @@ import { messageOf, type Violation } from "../../core/model/errors.js";
 import { isList, isObject, isSame, type Path } from "../../core/model/json.js";
 import { storedTypeOf, type Resource } from "../../core/model/resource.js";
 import type { Field, Value, Values, ValueType } from "../../core/model/value.js";
+import { visitValue } from "../../core/model/walk.js";
+import { briefsOf, entryOf, formOf } from "../../core/values/types/table.js";
 import type { CatalogueTable } from "../../store/catalogue.js";
 import type { Row } from "../../store/database.js";
 import { decoderOf } from "../../store/layout.js";
 import { isSealed, type Vault } from "../../store/vault.js";
-import { checkConstraints, missing, walkValue } from "../../core/values/constraints.js";
-import { describeType, readValue, unknownField } from "../../core/values/read.js";
+import { checkConstraints, missing } from "../../core/values/constraints.js";
+import { describeType, readHeld, unknownField } from "../../core/values/read.js";
 import { BadLine } from "./lines.js";
 import type { Verdict } from "./verdict.js";
 
@@ -48,21 +50,22 @@ function checkForm(type: ValueType, part: Value, path: Path, violations: Violati
   }
   // Its constraints are checked afterwards.
   const noted: Violation[] = [];
-  const read = readValue(type, part, path, { time: "unix-ms", patch: false, violations: noted });
+  const read = readHeld(type, part, path, noted);
   if (read === undefined) violations.push(...noted);
   // Sums add up the digits as they are stored.
-  else if (type.kind === "decimal" && !isSame(read, part))
-    violations.push({
-      path,
-      code: "format",
-      detail: `must be in its plain form, with ${type.scale} decimal places`,
-    });
+  else if (entryOf(type).parsed === true && !isSame(read, part)) {
+    const form = briefsOf(
+      type,
+      formOf(type).map(([name]) => name),
+    );
+    violations.push({ path, code: "format", detail: ["must be in its plain form", ...form].join(", with ") });
+  }
 }
 
 function listViolations(field: Field, value: Value): Violation[] {
   const [name, type] = [field.name, storedTypeOf(field)];
   const violations: Violation[] = [];
-  walkValue(type, value, [name], (partType, part, path) => checkForm(partType, part, path, violations));
+  visitValue(type, value, [name], (partType, part, path) => checkForm(partType, part, path, violations));
   if (violations.length === 0) checkConstraints(type, value, [name], violations);
   return violations;
 }

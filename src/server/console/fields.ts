@@ -10,47 +10,24 @@ import {
   type Template,
   type ValueType,
 } from "../../core/model/value.js";
+import { elementOf } from "../../core/model/walk.js";
+import { briefsOf, entryOf, wireTypeOf } from "../../core/values/types/table.js";
 import type { FieldView, TypeView } from "./types.js";
 
-const RULES: Readonly<Record<string, string>> = {
-  format: "%",
-  minimum: "at least %",
-  maximum: "at most %",
-  exclusiveMinimum: "above %",
-  exclusiveMaximum: "below %",
-  multipleOf: "in steps of %",
-  scale: "% decimal places",
-  minLength: "length from %",
-  maxLength: "length up to %",
-  pattern: "matches %",
-  minItems: "% or more items",
-  maxItems: "up to % items",
-};
-
 export function describeType(type: ValueType): TypeView {
-  const rules = Object.entries(type as object as Record<string, string | number | undefined>).flatMap(
-    ([key, bound]) => (bound === undefined ? [] : (RULES[key]?.split("%").join(String(bound)) ?? [])),
-  );
-  const view = { kind: type.kind, rules };
-  switch (type.kind) {
-    case "ref":
-      return { ...view, to: type.to, numeric: type.id === "integer" };
-    case "array":
-      return { ...view, of: describeType(type.items) };
-    case "map":
-      return { ...view, of: describeType(type.values) };
-    case "object":
-      return { ...view, fields: [...type.fields.values()].map(describeField) };
-    case "boolean":
-    case "date":
-    case "decimal":
-    case "integer":
-    case "json":
-    case "number":
-    case "string":
-    case "timestamp":
-      return "enum" in type ? { ...view, enum: type.enum } : view;
-  }
+  const { control, nested, operators } = entryOf(type);
+  const [element, shownAs] = [elementOf(type), wireTypeOf(type, "rfc3339")];
+  return {
+    kind: type.kind,
+    rules: briefsOf(type),
+    control,
+    numeric: shownAs === "integer" || shownAs === "number",
+    operators: nested === true ? [] : operators,
+    enum: "enum" in type ? type.enum : undefined,
+    to: type.kind === "ref" ? type.to : undefined,
+    of: element && describeType(element),
+    fields: type.kind === "object" ? [...type.fields.values()].map(describeField) : undefined,
+  };
 }
 
 function describeDefault(template: Template | undefined): string | undefined {

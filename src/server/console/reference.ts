@@ -1,4 +1,6 @@
 // The routes, with their inputs under the names that clients use.
+import { refTo } from "../../core/model/resource.js";
+import { sample } from "../../core/values/samples.js";
 import { toPairs } from "../http/query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
 import type { Rule } from "../../core/model/auth.js";
@@ -6,54 +8,13 @@ import { hasBody, type Parameter, type PlainRoute, type Route } from "../../core
 import { getOwn, setOwn, type Json } from "../../core/model/json.js";
 import { positionNames } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import {
-  bodyPath,
-  MEDIA_TYPES,
-  memberName,
-  queryName,
-  type RequestFormat,
-} from "../../core/model/requests.js";
-import { INTEGER, STRING, type Field, type TimeFormat, type ValueType } from "../../core/model/value.js";
-import { formatTime } from "../../core/values/time.js";
+import { bodyPath, MEDIA_TYPES, queryName } from "../../core/model/requests.js";
+import { INTEGER, STRING, type Field, type ValueType } from "../../core/model/value.js";
 import { describeField, describeType, listInputs } from "./fields.js";
 import type { RouteView } from "./types.js";
 
-const SAMPLES: Readonly<Record<string, string>> = {
-  email: "ada@example.com",
-  uri: "https://example.com/",
-  "webhook-url": "https://example.com/hook",
-};
-
-function sampleOf(type: ValueType, format: RequestFormat, time: TimeFormat): Json {
-  switch (type.kind) {
-    case "string":
-      return type.enum?.[0] ?? SAMPLES[type.format ?? ""] ?? "text";
-    case "integer":
-    case "number":
-      return type.enum?.[0] ?? type.minimum ?? 1;
-    case "decimal":
-      return type.minimum ?? "1";
-    case "boolean":
-      return true;
-    case "timestamp":
-      return formatTime(Date.now(), time);
-    case "date":
-      return new Date().toISOString().slice(0, 10);
-    case "ref":
-      return type.id === "integer" ? 1 : `${type.to.toUpperCase()}_ID`;
-    case "array":
-      return [sampleOf(type.items, format, time)];
-    case "object": {
-      const needed = [...type.fields.values()].filter((field) => describeField(field).required);
-      return Object.fromEntries(
-        needed.map((field) => [memberName(format, field), sampleOf(field.type, format, field.time ?? time)]),
-      );
-    }
-    case "json":
-    case "map":
-      return {};
-  }
-}
+/** An example can be sent as it is, so it holds no placeholder for an address. */
+const TEXTS = { email: "ada@example.com", "webhook-url": "https://example.com/hook" };
 
 function place(root: Record<string, Json>, [name = "", ...rest]: readonly string[], value: Json): void {
   if (rest.length === 0) return setOwn(root, name, value);
@@ -65,11 +26,11 @@ function place(root: Record<string, Json>, [name = "", ...rest]: readonly string
 function writeExample(model: Model, { request }: Route, fields: readonly Field[]): RouteView["example"] {
   const root: Record<string, Json> = {};
   let whole: Json = root;
+  const refer = (resource: string): Json =>
+    refTo(mustGet(model.resources, resource)).id === "integer" ? 1 : `${resource.toUpperCase()}_ID`;
+  const examples = { format: request, time: model.endpoints.time.input, refer, texts: TEXTS, step: 0 };
   for (const field of fields.filter((one) => describeField(one).required)) {
-    const [path, value] = [
-      bodyPath(request, field),
-      sampleOf(field.type, request, field.time ?? model.endpoints.time.input),
-    ];
+    const [path, value] = [bodyPath(request, field), sample(field.type, field, examples)];
     if (path.length === 0) whole = value;
     else place(root, path, value);
   }

@@ -1,16 +1,20 @@
 // What the console's API sends. The browser's code imports these too, so nothing here may need Node.
 import type { Json, JsonObject } from "../../core/model/json.js";
+import type { Operator } from "../../core/model/lists.js";
 import type { OperationFacts } from "../../core/model/operation-kinds.js";
 import type { ResourceFacts } from "../../core/model/resource.js";
-import type { ValueType } from "../../core/model/value.js";
+import type { Control, ValueType } from "../../core/model/value.js";
 
 export interface TypeView {
   readonly kind: ValueType["kind"];
   readonly enum?: readonly (string | number)[];
   /** The resource that a ref points to. */
   readonly to?: string;
-  /** Whether a ref holds a number. */
+  readonly control?: Control;
+  /** Whether it is sent as a number. */
   readonly numeric?: boolean;
+  /** The filters that it has. One that has none cannot be sorted by either. */
+  readonly operators: readonly Operator[];
   /** An array's items, or a map's values. */
   readonly of?: TypeView;
   readonly fields?: readonly FieldView[];

@@ -2,8 +2,10 @@
 // look of a key: `notes[0]` is an item of an array, but a key of a map.
 import { setOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import type { RequestFormat } from "../../core/model/requests.js";
-import { ANY_JSON, isNested, type ArrayType, type ValueType } from "../../core/model/value.js";
+import { ANY_JSON, type ArrayType, type ValueType } from "../../core/model/value.js";
+import { partOf } from "../../core/model/walk.js";
 import { quote } from "../../core/values/text.js";
+import { entryOf, isNested } from "../../core/values/types/table.js";
 import { checkNesting, MOST_FORM_FIELDS, tooDeep } from "./body.js";
 import { malformed } from "./message.js";
 import { headOf, type Pair } from "./query.js";
@@ -22,16 +24,6 @@ interface Decoding {
 }
 
 const INDEX = /^\d{0,15}$/;
-
-/** The types that `empty: strict` does not let an empty value unset. */
-const NEVER_EMPTY: ReadonlySet<ValueType["kind"]> = new Set([
-  "integer",
-  "number",
-  "decimal",
-  "boolean",
-  "timestamp",
-  "date",
-]);
 
 /** The key in an entry's next brackets, and the entry past them. With `whole`, the key may hold brackets itself. */
 function advance(entry: Entry, whole = false): [string, Entry] {
@@ -54,8 +46,7 @@ function decodeMembers(
 ): JsonObject {
   const members: Record<string, Json> = {};
   for (const [key, entries] of groups) {
-    const member =
-      type.kind === "map" ? type.values : type.kind === "object" ? type.fields.get(key)?.type : undefined;
+    const member = type.kind === "array" ? undefined : partOf(type, key);
     const value = decode(member ?? ANY_JSON, entries, depth + 1, decoding);
     if (value !== undefined) setOwn(members, key, value);
   }
@@ -100,9 +91,10 @@ function decodeText(
 ): Json | undefined {
   if (text === "") {
     if (format.empty === "ignore") return undefined;
+    const { empty } = entryOf(type);
     // Left as text, for validation to refuse.
-    if (format.empty === "strict" && NEVER_EMPTY.has(type.kind)) return text;
-    return format.empty === "text" && (type.kind === "string" || type.kind === "json") ? "" : null;
+    if (format.empty === "strict" && empty === "mistake") return text;
+    return format.empty === "text" && empty === "value" ? "" : null;
   }
   if (!isNested(type) || !/^\s*[[{]/.test(text)) return text;
   let parsed: Json;

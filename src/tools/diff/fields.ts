@@ -6,7 +6,7 @@ import { samplesOf } from "../../core/values/samples.js";
 import { writeValue } from "../../core/values/write.js";
 import { reporterFor, type Comparison, type Remedy, type Report } from "./findings.js";
 import { comparePlain, membersOf, presence, toPlain, type Rules } from "./plain.js";
-import { compareKinds, compareOwn, toSpec, TYPE_KEYS, type Use } from "./types.js";
+import { COMPARED_KEYS, compareKinds, compareOwn, toSpec, type Use } from "./types.js";
 
 /** Whose fields they are, and what the client can do with them. */
 export interface Holder {
@@ -84,7 +84,7 @@ function compareTypes(walk: Walk, old: Member, now: Member, before: ValueType, a
   const cover = (entry: JsonObject): Remedy => remedyFor(holder, now.names, entry, RANKS.change);
   if (before.kind !== after.kind) return compareKinds(report, before, after, use, cover);
   compareOwn(report, before, after, use, cover);
-  comparePlain(holder.comparison, report, membersOf(before, TYPE_KEYS), membersOf(after, TYPE_KEYS));
+  comparePlain(holder.comparison, report, membersOf(before, COMPARED_KEYS), membersOf(after, COMPARED_KEYS));
   if (before.kind === "array" && after.kind === "array")
     compareTypes(walk, old, now, before.items, after.items);
   if (before.kind === "map" && after.kind === "map")

@@ -5,7 +5,7 @@ import { isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Resource } from "../../core/model/resource.js";
 import { expressionsOf, expressionsOfMessage, type Field, type Fields } from "../../core/model/value.js";
 import { EACH, type Step } from "../../core/model/versions.js";
-import { innermost } from "../../compiler/versions/differs/shape.js";
+import { innermost } from "../../core/model/walk.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { routesOf } from "../../core/versions/view.js";
 import { listed, reporterFor, type Comparison } from "./findings.js";

@@ -1,7 +1,9 @@
 // Requests break when a type takes less than it did; replies, when it holds more.
-import type { Json, JsonObject } from "../../core/model/json.js";
+import { isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import type { ValueType } from "../../core/model/value.js";
-import { Decimal } from "../../core/values/decimal.js";
+import type { Key } from "../../core/values/types/keys.js";
+import { compareAmounts } from "../../core/values/types/numeric.js";
+import { entryOf, FIELD_TYPES, formOf, keysOf, TYPE_KEYS } from "../../core/values/types/table.js";
 import { listed, type Remedy, type Report } from "./findings.js";
 import { membersOf } from "./plain.js";
 
@@ -12,27 +14,8 @@ export interface Use {
   readonly filtered: boolean;
 }
 
-/** Keys that limit a value from below, and from above. */
-const FLOORS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"];
-const CEILINGS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
-
-/** Keys that limit a value just by being there. */
-const TESTS = ["pattern", "format", "multipleOf", "uniqueItems", "propertyNames"];
-
 /** The keys of a type that `compareOwn` or its caller answers for. */
-export const TYPE_KEYS = [
-  ...FLOORS,
-  ...CEILINGS,
-  ...TESTS,
-  "kind",
-  "enum",
-  "scale",
-  "to",
-  "id",
-  "items",
-  "values",
-  "fields",
-];
+export const COMPARED_KEYS = [...TYPE_KEYS.keys(), "kind", "id"];
 
 /** A type as a spec writes it. */
 export function toSpec(type: ValueType): JsonObject {
@@ -51,42 +34,25 @@ export function toSpec(type: ValueType): JsonObject {
   return { ...own, fields: Object.fromEntries(fields) };
 }
 
-/** Pairs of `down` and `up` that keep a value as it is, by older and newer kind. */
-const CASTS: Readonly<Record<string, readonly [string, string]>> = {
-  "integer string": ["=int(value)", "=string(value)"],
-  "string integer": ["=string(value)", "=int(value)"],
-  "integer number": ["=int(value)", "=double(value)"],
-  "number integer": ["=double(value)", "=int(value)"],
-  "string number": ["=string(value)", "=double(value)"],
-  "number string": ["=double(value)", "=string(value)"],
-  "integer decimal": ["=int(value)", "=decimal(value)"],
-  "decimal integer": ["=decimal(value)", "=int(value)"],
-  "string decimal": ["=string(value)", "=decimal(value)"],
-  "boolean string": ["=value == 'true'", "=string(value)"],
-  "string boolean": ["=string(value)", "=value == 'true'"],
-  "date timestamp": ["=date(value)", "=timestamp(value)"],
-  "timestamp date": ["=timestamp(value)", "=date(value)"],
-};
+const CASTS = FIELD_TYPES.flatMap(({ casts = [] }) => casts);
+const INTO_LIST = { down: "=size(value) > 0 ? value[0] : null", up: "=[value]" };
 
 function castBetween(before: ValueType, after: ValueType): JsonObject | undefined {
-  const listOfSame = after.kind === "array" && after.items.kind === before.kind;
-  const [down, up] = listOfSame
-    ? ["=size(value) > 0 ? value[0] : null", "=[value]"]
-    : (CASTS[`${before.kind} ${after.kind}`] ?? []);
-  return down === undefined ? undefined : { as: toSpec(before), down, up };
+  const cast =
+    after.kind === "array" && after.items.kind === before.kind
+      ? INTO_LIST
+      : CASTS.find(({ older, newer }) => older === before.kind && newer === after.kind);
+  return cast && { as: toSpec(before), down: cast.down, up: cast.up };
+}
+
+function isConstrained(type: ValueType): boolean {
+  return Object.values(membersOf(type, ["kind"])).some((limit) => limit !== undefined);
 }
 
 /** Whether every value of one kind is one of the other, on the wire. */
 function fitsIn(inner: ValueType, outer: ValueType): boolean {
   if (outer.kind === "json") return true;
-  if (outer.kind === "number") return inner.kind === "integer";
-  const plain =
-    outer.kind === "string" &&
-    Object.values(membersOf(outer, ["kind"])).every((limit) => limit === undefined);
-  return (
-    plain &&
-    (inner.kind === "date" || inner.kind === "decimal" || (inner.kind === "ref" && inner.id === "string"))
-  );
+  return entryOf(inner).within?.(inner) === outer.kind && !(outer.kind === "string" && isConstrained(outer));
 }
 
 type Cover = (entry: JsonObject) => Remedy;
@@ -98,9 +64,7 @@ export function compareKinds(
   use: Use,
   cover: Cover,
 ): void {
-  const bounded =
-    after.kind === "number" && Object.values(membersOf(after, ["kind"])).some((limit) => limit !== undefined);
-  const refused = (use.sent || use.filtered) && (!fitsIn(before, after) || bounded);
+  const refused = (use.sent || use.filtered) && (!fitsIn(before, after) || isConstrained(after));
   const misread = use.shown && !fitsIn(after, before);
   const why = refused
     ? " Requests that send the old type are refused."
@@ -178,36 +142,34 @@ export function compareOwn(
       report("risky", `${what}. Replies may hold values that they could not.`, key);
     else report("safe", `${what}. Requests may send more.`, key);
   };
-  for (const key of [...FLOORS, ...CEILINGS]) {
-    const none = CEILINGS.includes(key) ? Infinity : FLOORS.indexOf(key) < 2 ? -Infinity : 0;
-    const order = new Decimal((now[key] ?? none) as string).cmp((old[key] ?? none) as string);
-    if (order !== 0) change(key, order > 0 === FLOORS.includes(key));
+  const limits = (wanted: Key["limit"]): [string, Key][] =>
+    keysOf(after).filter(([, { limit }]) => limit === wanted);
+  for (const [name, { limit, implied = -Infinity }] of [...limits("floor"), ...limits("ceiling")]) {
+    const none = limit === "floor" ? implied : Infinity;
+    const order = compareAmounts(
+      (now[name] ?? none) as string | number,
+      (old[name] ?? none) as string | number,
+    );
+    if (order !== 0) change(name, order > 0 === (limit === "floor"));
   }
-  for (const key of TESTS) {
-    if (JSON.stringify(old[key] || null) === JSON.stringify(now[key] || null)) continue;
-    const divides =
-      key === "multipleOf" &&
-      old[key] &&
-      now[key] &&
-      new Decimal(old[key] as string).mod(now[key] as string).isZero();
-    change(key, Boolean(now[key]) && divides !== true);
+  for (const [name, key] of limits("test")) {
+    const [earlier, later] = [old[name] || null, now[name] || null];
+    if (JSON.stringify(earlier) === JSON.stringify(later)) continue;
+    change(name, later !== null && (earlier === null || key.admits?.(earlier, later) !== true));
   }
   if (Array.isArray(old.enum) && Array.isArray(now.enum))
     compareListed(report, old.enum as Json[], now.enum as Json[], use, cover);
   else if (old.enum !== now.enum) change("enum", now.enum !== undefined);
-  if (before.kind === "decimal" && after.kind === "decimal" && before.scale !== after.scale) {
-    const refused = use.sent && after.scale < before.scale;
-    const why = refused ? "Requests with more places are refused" : "Replies have another number of places";
-    const cast = {
-      as: toSpec(before),
-      down: `=value.round(${before.scale})`,
-      up: `=value.round(${after.scale})`,
-    };
+  for (const [name, value, key] of formOf(after)) {
+    const [earlier = null, later = null] = [old[name], now[name]];
+    const reform = isSame(earlier, later) ? undefined : key.reform?.(earlier, later);
+    if (reform === undefined) continue;
+    const refused = use.sent ? reform.refused : undefined;
     report(
-      refused ? "breaking" : "risky",
-      `changes scale from ${before.scale} to ${after.scale}. ${why}.`,
-      "scale",
-      cover(cast),
+      refused === undefined ? "risky" : "breaking",
+      `changes ${name} from ${String(earlier as string | number)} to ${value}. ${refused ?? reform.shown}.`,
+      name,
+      cover({ as: toSpec(before), down: reform.down, up: reform.up }),
     );
   }
 }

@@ -1,10 +1,10 @@
 // The query parameters of a list.
 import { toLine } from "../../core/expression/syntax.js";
 import { prose, type Schema } from "../../core/model/schema.js";
-import { loosen } from "../../core/values/types/table.js";
+import { entryOf, loosen } from "../../core/values/types/table.js";
 import { filtersOf, offeredFields } from "../../core/wire/filters.js";
 import type { Route } from "../../core/model/endpoints.js";
-import { operatorsOf, type Filter, type Operator } from "../../core/model/lists.js";
+import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
 import { refTo } from "../../core/model/resource.js";
 import { expressionsOf, type Field, type Template } from "../../core/model/value.js";
@@ -75,8 +75,8 @@ function describeFilter(context: Context, route: Route, filter: Filter): Paramet
     .map((field) => [lensOf(model, version, resource).nameOf(field.name) ?? field.name, through ?? []].flat())
     .map((path) => `\`${path.join(".")}\``)
     .join(" or ");
-  const offered = operatorsOf(type).filter((one) =>
-    fields.every((field) => operatorsOf(field.type).includes(one)),
+  const offered = entryOf(type).operators.filter((one) =>
+    fields.every((field) => entryOf(field.type).operators.includes(one)),
   );
   return (fixed === undefined ? offered : [fixed]).map((operator): Parameter => {
     const bare = operator === (fixed ?? "eq");

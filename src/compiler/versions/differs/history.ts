@@ -7,10 +7,11 @@ import { takesFields } from "../../../core/model/operation-kinds.js";
 import { creatorOf, EVENT_RESOURCE, membersOf, type Operation } from "../../../core/model/resource.js";
 import type { Field } from "../../../core/model/value.js";
 import type { Shape, Version } from "../../../core/model/versions.js";
+import { innermost, withInnermost } from "../../../core/model/walk.js";
 import { findOperation, findResource, type Context } from "../../language/context.js";
 import { applyToShape } from "./fields.js";
 import { findSubject, type DifferenceSpec } from "./schema.js";
-import { innermost, locate, replace, withInnermost } from "./shape.js";
+import { locate, replace } from "./shape.js";
 
 /** The parts that a version can differ in, besides the resources. */
 export interface Parts {

@@ -1,7 +1,8 @@
 // A shape while one version's differences are applied to it.
 import type { Path } from "../../../core/model/json.js";
-import type { Field, Fields, ValueType } from "../../../core/model/value.js";
+import { idOr, type Field, type Fields, type ValueType } from "../../../core/model/value.js";
 import { EACH, type Shape, type Spot } from "../../../core/model/versions.js";
+import { innermost, mapType, withInnermost } from "../../../core/model/walk.js";
 import type { Context } from "../../language/context.js";
 
 export interface Found {
@@ -12,16 +13,6 @@ export interface Found {
   readonly field?: Field;
   /** The objects of `spot.path` that lead to it. */
   readonly parents: readonly Field[];
-}
-
-/** The type of the items, however deep in arrays and maps they lie. */
-export function innermost(type: ValueType): ValueType {
-  return type.kind === "array" ? innermost(type.items) : type.kind === "map" ? innermost(type.values) : type;
-}
-
-export function withInnermost(type: ValueType, inner: ValueType): ValueType {
-  if (type.kind === "array") return { ...type, items: withInnermost(type.items, inner) };
-  return type.kind === "map" ? { ...type, values: withInnermost(type.values, inner) } : inner;
 }
 
 /** Follows names through objects, arrays and maps. Gives the index of the first name that leads nowhere. */
@@ -70,9 +61,5 @@ export function replace(within: Fields, [name = "", ...rest]: readonly string[],
 
 /** A type for expressions that cannot load records: a ref is its id. */
 export function withoutRefs(type: ValueType): ValueType {
-  const inner = innermost(type);
-  if (inner.kind === "ref") return withInnermost(type, { kind: inner.id });
-  if (inner.kind !== "object") return type;
-  const fields = [...inner.fields.values()].map((field) => ({ ...field, type: withoutRefs(field.type) }));
-  return withInnermost(type, { kind: "object", fields: new Map(fields.map((field) => [field.name, field])) });
+  return mapType(type, { leaf: idOr });
 }

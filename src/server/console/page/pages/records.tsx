@@ -4,6 +4,7 @@ import type { FieldView, Listed, ResourceView } from "../../types.js";
 import { getOwn, type JsonObject } from "../../../../core/model/json.js";
 import { apiUrl, useData } from "../api.js";
 import { Await, Card, Empty, Form, Page, Pager, Table, textOf } from "../parts/basics.js";
+import { choicesOf } from "../parts/draft.js";
 import { OperationDialog } from "../parts/operation.js";
 import { RecordLink, toText, Value } from "../parts/values.js";
 import { go, linkToRecord, linkWith } from "../place.js";
@@ -23,20 +24,21 @@ const TESTS: Readonly<Record<string, string>> = {
 };
 
 function isPlain({ type, secret, role }: FieldView): boolean {
-  return !secret && role !== "computed" && !["array", "map", "object", "json"].includes(type.kind);
+  return !secret && role !== "computed" && type.operators.length > 0;
 }
 
 function listTests(field: FieldView | undefined): string[] {
-  const { kind, enum: choices } = field?.type ?? {};
-  if (choices !== undefined || kind === "boolean" || kind === "ref") return ["eq", "ne", "set", "unset"];
-  return Object.keys(TESTS).filter((test) => test !== "contains" || kind === "string");
+  if (field === undefined) return Object.keys(TESTS).filter((test) => test !== "contains");
+  const offered: readonly string[] =
+    field.type.enum === undefined ? field.type.operators : ["eq", "ne", "set"];
+  return Object.keys(TESTS).filter((test) => test === "unset" || offered.includes(test));
 }
 
 function Filters({ resource, filters }: { resource: ResourceView; filters: readonly string[] }): VNode {
   const fields = resource.fields.filter(isPlain);
   const [name, setName] = useState("");
   const field = fields.find((one) => one.name === name);
-  const choices = field?.type.kind === "boolean" ? ["true", "false"] : field?.type.enum;
+  const choices = field && choicesOf(field.type);
   const add = (data: FormData): void =>
     go(
       linkWith({
@@ -69,7 +71,7 @@ function Filters({ resource, filters }: { resource: ResourceView; filters: reado
               key={name}
               name="value"
               aria-label="Value"
-              placeholder={field?.type.kind === "timestamp" ? "2030-01-31" : "value"}
+              placeholder={field?.type.control === "time" ? "2030-01-31" : "value"}
             />
           )}
           <button>Filter</button>

@@ -12,7 +12,11 @@ export function rowsOf(draft: Draft): readonly Row[] {
 }
 
 export function toObjectType(fields: readonly FieldView[]): TypeView {
-  return { kind: "object", fields, rules: [] };
+  return { kind: "object", fields, rules: [], operators: [] };
+}
+
+export function choicesOf(type: TypeView): TypeView["enum"] {
+  return type.control === "switch" ? ["true", "false"] : type.enum;
 }
 
 export function toDraft(type: TypeView, value: Json | undefined, required = false): Draft {
@@ -28,8 +32,8 @@ export function toDraft(type: TypeView, value: Json | undefined, required = fals
   if (of !== undefined && type.kind === "array" && required) return [["", toDraft(of, undefined)]];
   if (of !== undefined) return Object.entries(members).map(([key, item]) => [key, toDraft(of, item)]);
   if (value === undefined || value === null) return "";
-  if (type.kind === "json") return JSON.stringify(value, null, 2);
-  return type.kind === "timestamp" ? toText(value).replace(/(\.000)?Z$/, "") : toText(value);
+  if (type.control === "json") return JSON.stringify(value, null, 2);
+  return type.control === "time" ? toText(value).replace(/(\.000)?Z$/, "") : toText(value);
 }
 
 export class BadJson extends Error {
@@ -45,12 +49,11 @@ export function extend(pointer: string, step: string | number): string {
   return `${pointer}/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`;
 }
 
-function fromText({ kind, numeric }: TypeView, text: string, pointer: string): Json {
-  if (kind === "boolean") return text === "true";
-  if (kind === "timestamp") return `${text}${text.length === 16 ? ":00" : ""}Z`;
-  if (kind === "integer" || kind === "number" || numeric === true)
-    return /^\s*-?\d+(\.\d+)?(e[+-]?\d{1,2})?\s*$/i.test(text) ? Number(text) : text;
-  if (kind !== "json") return text;
+function fromText({ control, numeric }: TypeView, text: string, pointer: string): Json {
+  if (control === "switch") return text === "true";
+  if (control === "time") return `${text}${text.length === 16 ? ":00" : ""}Z`;
+  if (numeric === true) return /^\s*-?\d+(\.\d+)?(e[+-]?\d{1,2})?\s*$/i.test(text) ? Number(text) : text;
+  if (control !== "json") return text;
   try {
     return JSON.parse(text) as Json;
   } catch {

@@ -5,7 +5,7 @@ import type { FieldView, Listed, Problem, TypeView } from "../../types.js";
 import type { JsonObject } from "../../../../core/model/json.js";
 import { apiUrl, useData } from "../api.js";
 import { findResource, useSession } from "../session.js";
-import { extend, rowsOf, toDraft, type Draft, type Row } from "./draft.js";
+import { choicesOf, extend, rowsOf, toDraft, type Draft, type Row } from "./draft.js";
 import { nameType, toText } from "./values.js";
 
 interface Editing {
@@ -15,11 +15,6 @@ interface Editing {
   readonly errors: Problem["errors"];
   readonly onChange: (draft: Draft) => void;
 }
-
-const INPUT_TYPES: Readonly<Record<string, "date" | "datetime-local">> = {
-  date: "date",
-  timestamp: "datetime-local",
-};
 
 /** The newest records of a ref's target, each with its first text to know it by. */
 function RefOptions({ id, to }: { id: string; to: string }): VNode {
@@ -56,7 +51,7 @@ function Control({
     "aria-describedby": `${id}-note`,
     onInput: (event: { currentTarget: { value: string } }): void => onChange(event.currentTarget.value),
   };
-  const choices = type.kind === "boolean" ? ["true", "false"] : type.enum;
+  const choices = choicesOf(type);
   if (choices !== undefined) {
     return (
       <select {...common}>
@@ -68,12 +63,11 @@ function Control({
     );
   }
   // An input would drop the line breaks.
-  if (type.kind === "json" || text.includes("\n"))
+  if (type.control === "json" || text.includes("\n"))
     return <textarea {...common} class="mono" rows={3} spellcheck={false} />;
   if (field?.secret) return <input {...common} type="password" autocomplete="new-password" />;
-  const moment = INPUT_TYPES[type.kind];
-  if (moment === "date") return <input {...common} type="date" />;
-  if (moment !== undefined) return <input {...common} type="datetime-local" step="any" />;
+  if (type.control === "date") return <input {...common} type="date" />;
+  if (type.control === "time") return <input {...common} type="datetime-local" step="any" />;
   if (type.to === undefined) return <input {...common} autocomplete="off" />;
   return (
     <>
@@ -149,7 +143,7 @@ export function Members({ type, draft, pointer, errors, onChange }: Editing): VN
 }
 
 function describe({ type, default: fallback, required }: FieldView): string {
-  const zone = type.kind === "timestamp" && "UTC";
+  const zone = type.control === "time" && "UTC";
   return [
     required && "required",
     nameType(type),

@@ -79,7 +79,7 @@ function Typed({ type, value }: { type?: TypeView; value: Json | undefined }): V
       </span>
     );
   if (type?.to !== undefined) return <RecordLink resource={type.to} id={toText(value)} />;
-  if (type?.kind === "timestamp" && typeof value === "string") return <Time at={value} />;
+  if (type?.control === "time" && typeof value === "string") return <Time at={value} />;
   if (type?.kind === "array" && isList(value) && value.length > 0)
     return (
       <ul class="items">
@@ -90,7 +90,7 @@ function Typed({ type, value }: { type?: TypeView; value: Json | undefined }): V
         ))}
       </ul>
     );
-  if (type !== undefined && type.kind !== "json" && isObject(value) && Object.keys(value).length > 0) {
+  if (type !== undefined && type.control !== "json" && isObject(value) && Object.keys(value).length > 0) {
     return (
       <dl class="members">
         {Object.entries(value).map(([name, member]) => (
