@@ -2,6 +2,7 @@ import { z } from "zod";
 import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
 import type { Rule } from "../../core/model/auth.js";
 import {
+  listingOf,
   readsRecord,
   viewingIdOf,
   viewingOf,
@@ -53,18 +54,18 @@ function compileRule(
 function checkWholeTenant(context: Context, spec: AllowSpec, allow: ReadonlyMap<string, Rule>): void {
   const guarded = findRuled(allow, context.resources);
   for (const [entry, rule] of guarded === undefined ? [] : Object.entries(spec)) {
-    const [resource = "", name = ""] = entry.split(".");
-    const consequence = context.builtIn.get(resource)?.facts.showsTenant;
+    const [owner = "", name] = entry.split(".");
+    const resource = context.resources.get(owner);
     // A stream shows each caller only what they may see.
-    if (consequence === undefined || context.operations.get(entry)?.output === "stream") continue;
+    if (resource?.showsTenant === undefined || context.operations.get(entry)?.output === "stream") continue;
     const at = ["auth", "allow", entry];
     const hint = "Give it to a role that may see everything.";
-    const compiled = allow.get(`${resource}.${name === "*" ? "list" : name}`);
+    const compiled = allow.get(name === "*" ? listingOf(resource).id : entry);
     if (rule === true) {
       const message = `This shows every caller the whole tenant's changes, though ${guarded?.name} has read rules.`;
       context.reporter.report(at, "exposes_data", message, { hint });
     } else if (typeof compiled === "object" && !readsRecord(compiled) && isOpenToAll(compiled)) {
-      const message = `Any caller passes this, though ${guarded?.name} has read rules. ${consequence}`;
+      const message = `Any caller passes this, though ${guarded?.name} has read rules. ${resource.showsTenant}`;
       context.reporter.report(at, "exposes_data", message, { hint, warning: true });
     }
   }

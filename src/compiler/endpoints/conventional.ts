@@ -1,4 +1,4 @@
-import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
+import { kindOf } from "../../core/model/operation-kinds.js";
 import { creationOf, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
 
@@ -12,14 +12,13 @@ export function pluralise(name: string): string {
 }
 
 function routeOf(resource: Resource, operation: Operation, plural: string): string {
-  const { method, endsInName } = OPERATION_KINDS[operation.kind].route;
+  const { method, endsInName } = kindOf(operation).route;
   const record = operation.target === "one" ? `/{${resource.id.field}}` : "";
   return `${method} /${plural}${record}${endsInName ? `/${operation.name}` : ""}`;
 }
 
 function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpec): boolean {
-  if (OPERATION_KINDS[operation.kind].standard === undefined)
-    return operation.transition?.timer === undefined;
+  if (kindOf(operation).standard === undefined) return operation.transition?.timer === undefined;
   if (operation.does !== "changes" && operation.does !== "removes") return true;
   // Changing or deleting the record would not undo what its creation did elsewhere.
   const causedEffects = creationOf(resource).effects.length > 0;

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Nouns, Reply } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { OPERATION_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
-import { refTo, type Resource } from "../../core/model/resource.js";
+import { kindOf } from "../../core/model/operation-kinds.js";
+import { refTo, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   arrayOf,
@@ -147,19 +147,18 @@ export function compileReply(
   return context.reporter.notePath(reply, pick(layers, "mediaType")[1]);
 }
 
-/** The reply to an operation of this kind: what the route says, over `replies` of its resource and service. */
+/** The reply to an operation: what the route says, over `replies` of its resource and service. */
 export function compileOperationReply(
   context: Context,
   [resource, nouns]: readonly [Resource, Nouns],
-  kind: OperationKind,
+  operation: Operation,
   route: Layer<ReplySpec>,
   replies: Layers<RepliesSpec>,
 ): Reply {
-  const { facts, replies: names } = OPERATION_KINDS[kind];
-  const layers = [route, ...names.flatMap((name) => within(replies, name))];
+  const layers = [route, ...kindOf(operation).replies.flatMap((name) => within(replies, name))];
   const common = { ...callerScope(context), ...ROUTE_SCOPE, resource: STRING, plural: STRING };
   const reply =
-    facts.target === "many"
+    operation.target === "many"
       ? compileReply(context, layers, { ...common, items: arrayOf(ANY_JSON), page: pageOf(resource) })
       : compileReply(
           context,

@@ -174,7 +174,7 @@ function compileOperationRoute(
   const puts = address.method === "PUT" && settingOf(within(layers, "request"), "put") === "replace";
   const replace = operation.takes === "patch" && (spec.replace ?? (puts && !partial));
   const replies = within(wider, "replies");
-  const reply = compileOperationReply(context, [resource, nouns], operation.kind, [spec, at], replies);
+  const reply = compileOperationReply(context, [resource, nouns], operation, [spec, at], replies);
   const listLayers = within(layers, "list");
   const route: Route = {
     ...address,
@@ -188,7 +188,7 @@ function compileOperationRoute(
     list: compileList(context, resource, listLayers, reply, service.inputTime),
     reply,
     created: replace
-      ? compileOperationReply(context, [resource, nouns], creationOf(resource).kind, [spec, at], replies)
+      ? compileOperationReply(context, [resource, nouns], creationOf(resource), [spec, at], replies)
       : undefined,
     errors: within<Pick<Settings, "errors">, "errors">([[spec, at], ...wider], "errors").flatMap(
       ([cases, where]) => compileCases(context, cases, where),

@@ -142,6 +142,10 @@ export type OperationKind = keyof typeof ENTRIES;
 
 export const OPERATION_KINDS: Readonly<Record<OperationKind, OperationKindEntry>> = ENTRIES;
 
+export function kindOf({ kind }: { readonly kind: OperationKind }): OperationKindEntry {
+  return OPERATION_KINDS[kind];
+}
+
 /** The kinds that are keys of a resource's `operations`. */
 export const STANDARD_KINDS = Object.entries(OPERATION_KINDS).flatMap(([kind, { facts, standard }]) =>
   standard === undefined ? [] : [{ kind: kind as OperationKind, writes: facts.writes, ...standard }],

@@ -1,6 +1,6 @@
 // What routes tend to have in common: how requests are written, how lists page, and what replies hold.
 import type { Reply, Route } from "../../core/model/endpoints.js";
-import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
+import { kindOf, OPERATION_KINDS } from "../../core/model/operation-kinds.js";
 import { MEDIA_TYPES } from "../../core/model/requests.js";
 import { routesOf } from "../../core/versions/view.js";
 import { bullets, code, codes, sentences, series, type Block } from "./markdown.js";
@@ -71,7 +71,7 @@ const forLists =
 const answer =
   (called: string): Convention =>
   ({ operation, reply }) =>
-    OPERATION_KINDS[operation.kind].called === called &&
+    kindOf(operation).called === called &&
     operation.output !== "stream" &&
     `${called} answers ${describeReply(reply)}.`;
 // What answers with one record comes first, so that a list's reply stands beside its paging.

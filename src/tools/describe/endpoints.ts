@@ -2,7 +2,7 @@ import { outlineEffect, type Effect } from "../../core/model/effects.js";
 import type { Parameter, PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
-import { OPERATION_KINDS } from "../../core/model/operation-kinds.js";
+import { kindOf } from "../../core/model/operation-kinds.js";
 import { bodyPath, queryName } from "../../core/model/requests.js";
 import { statesOf, type Operation, type Requirement, type State } from "../../core/model/resource.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -38,8 +38,8 @@ const OPERATORS: Readonly<Record<Operator, string>> = {
   set: "has a value (`true`) or has none (`false`)",
 };
 
-function summarise({ operation: { kind, resource, name } }: Route): string {
-  return OPERATION_KINDS[kind].summarise(noun(resource), code(name));
+function summarise({ operation }: Route): string {
+  return kindOf(operation).summarise(noun(operation.resource), code(operation.name));
 }
 
 function describeFilter({ name, fields, through, operator, values, ...filter }: Filter): Block[] {

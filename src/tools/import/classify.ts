@@ -34,6 +34,24 @@ export interface Use {
   readonly formats: readonly string[];
 }
 
+export const upserts = ({ verb }: Use): boolean => verb === "put";
+export const makes = (use: Use): boolean => use.verb === "create" || upserts(use);
+export const sendsFields = (use: Use): boolean => use.verb === "update" || makes(use);
+
+export function isOnlyListed(uses: readonly Use[]): boolean {
+  return (
+    uses.every(({ verb }) => verb === "list" || verb === "delete") && uses.some(({ verb }) => verb === "list")
+  );
+}
+
+const BEST_WITNESS = ["get", "list", "create", "put", "update", "delete"];
+
+/** The schema that says best what the records are. */
+export function recordOf(uses: readonly Use[]): Shape | undefined {
+  const ranked = uses.toSorted((a, b) => BEST_WITNESS.indexOf(a.verb) - BEST_WITNESS.indexOf(b.verb));
+  return ranked.find(({ verb, reply }) => reply !== undefined && verb !== "delete")?.reply?.record;
+}
+
 const PARAMETER = /\{([^{}]*)\}/g;
 const SELF = /^(@.*|me|self|current|my)$/i;
 

@@ -1,5 +1,5 @@
 // Which operations work on the same records.
-import type { Use } from "./classify.js";
+import { isOnlyListed, recordOf, type Use } from "./classify.js";
 import { flat, freeName, singular } from "./names.js";
 import type { Operation } from "./operations.js";
 import type { Shape } from "./shape.js";
@@ -8,14 +8,6 @@ export interface Group {
   name: string;
   readonly noun: string;
   readonly uses: Use[];
-}
-
-const BEST_WITNESS = ["get", "list", "create", "put", "update", "delete"];
-
-/** The schema that says best what the records are. */
-export function recordOf(uses: readonly Use[]): Shape | undefined {
-  const ranked = uses.toSorted((a, b) => BEST_WITNESS.indexOf(a.verb) - BEST_WITNESS.indexOf(b.verb));
-  return ranked.find(({ verb, reply }) => reply !== undefined && verb !== "delete")?.reply?.record;
 }
 
 /** Whether most members of `shape` are those of `record`. */
@@ -92,8 +84,6 @@ export function groupUses(
   for (const use of uses)
     collections.set(use.place.collection, [...(collections.get(use.place.collection) ?? []), use]);
   const groups: Group[] = [];
-  const isOnlyListed = (own: readonly Use[]): boolean =>
-    own.every(({ verb }) => verb === "list" || verb === "delete") && own.some(({ verb }) => verb === "list");
   const ordered = [...collections.values()].toSorted(
     (a, b) => Number(isOnlyListed(a)) - Number(isOnlyListed(b)),
   );

@@ -1,6 +1,6 @@
 // Binds every operation that can be bound.
-import { classify, Paths, type Use } from "./classify.js";
-import { groupUses, recordOf, type Group } from "./groups.js";
+import { classify, Paths, recordOf, type Use } from "./classify.js";
+import { groupUses, type Group } from "./groups.js";
 import { Unbindable, type Operation } from "./operations.js";
 import { Resource } from "./resource.js";
 import { checkReply, draftRoute, type Route } from "./routes.js";

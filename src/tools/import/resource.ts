@@ -1,8 +1,8 @@
 // One resource, from the operations that work on its records.
 import type { Json, JsonObject } from "../../core/model/json.js";
-import type { Use } from "./classify.js";
+import { makes, recordOf, sendsFields, upserts, type Use } from "./classify.js";
 import { agree, FieldDrafter, memberNames, PLACEHOLDER, showsNull, sight, type Draft } from "./fields.js";
-import { recordOf, resembles, type Group } from "./groups.js";
+import { resembles, type Group } from "./groups.js";
 import { findIdRule, findMember } from "./ids.js";
 import { flat, freeName, isFieldName, snake } from "./names.js";
 import { Unbindable } from "./operations.js";
@@ -13,8 +13,6 @@ const CREATED =
   /^(created|created(at|on|time|date)|(create|creation)(time|date|timestamp)|datecreated)(utc)?$/;
 const UPDATED =
   /^(last)?(updated|modified|(updated?|modified)(at|on|time|date)|date(updated|modified))(utc)?$/;
-
-export const makes = ({ verb }: Use): boolean => verb === "create" || verb === "put";
 
 /** A field that picks records cannot be secret. Hidden, it still stays out of replies. */
 function reveal(field: Draft): void {
@@ -74,15 +72,15 @@ export class Resource {
 
   /** Whether a route creates records that can then be found under these collections. */
   isCreatedUnder(collections: readonly string[]): boolean {
-    return this.uses.some(({ verb, place }) => {
-      const given = [
-        ...place.scopes.map(({ collection }) => this.scopes.get(collection)),
-        ...this.inputs.values(),
-      ];
-      return (
-        verb === "create" && collections.every((collection) => given.includes(this.scopes.get(collection)))
-      );
-    });
+    return this.uses
+      .filter((use) => makes(use) && !upserts(use))
+      .some(({ place }) => {
+        const given = [
+          ...place.scopes.map(({ collection }) => this.scopes.get(collection)),
+          ...this.inputs.values(),
+        ];
+        return collections.every((collection) => given.includes(this.scopes.get(collection)));
+      });
   }
 
   private free(name: string): string {
@@ -252,7 +250,7 @@ export class Resource {
     const usualId =
       findMember(own, this.noun, "id") ??
       (member !== undefined && flat(member).endsWith("id") ? member : undefined);
-    if (this.uses.some(({ single, verb }) => single || verb === "put")) {
+    if (this.uses.some((use) => use.single || upserts(use))) {
       this.isKeyedByPath = keyed === undefined || keyed.place.scopes.length > 0;
       const [name, field] =
         parameter === undefined
@@ -329,7 +327,6 @@ export class Resource {
 }
 
 /** The query parameters of a write that may be its inputs. */
-export function queryInputs({ verb, operation }: Use): Use["operation"]["parameters"] {
-  const writes = verb === "create" || verb === "update" || verb === "put";
-  return writes ? operation.parameters.filter((parameter) => parameter.in === "query") : [];
+export function queryInputs(use: Use): Use["operation"]["parameters"] {
+  return sendsFields(use) ? use.operation.parameters.filter((parameter) => parameter.in === "query") : [];
 }

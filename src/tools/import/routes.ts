@@ -1,6 +1,6 @@
 // One bound route, in the document's own shapes.
 import { isSame, toPointer, type Json, type JsonObject } from "../../core/model/json.js";
-import type { Use } from "./classify.js";
+import { makes, sendsFields, type Use } from "./classify.js";
 import { fill, type Filling } from "./envelopes.js";
 import { agree } from "./fields.js";
 import { resembles } from "./groups.js";
@@ -8,7 +8,7 @@ import { draftList } from "./lists.js";
 import { flat, member } from "./names.js";
 import { Unbindable, type Operation } from "./operations.js";
 import { literal, placeholderFor } from "./placeholders.js";
-import { makes, queryInputs, type Resource } from "./resource.js";
+import { queryInputs, type Resource } from "./resource.js";
 import { isRecord, type Shape } from "./shape.js";
 
 export interface Route {
@@ -158,8 +158,7 @@ export function draftRoute(resource: Resource, use: Use): Route {
       typeof way === "string" ? way.split(".")[0] : resource.key,
     ),
   );
-  const writes = verb === "create" || verb === "update" || verb === "put";
-  const request = writes ? draftRequest(resource, use, given, applied) : undefined;
+  const request = sendsFields(use) ? draftRequest(resource, use, given, applied) : undefined;
   const placeholders: string[] = [];
   let template: Json = null;
   if (content !== undefined && reply !== undefined) {

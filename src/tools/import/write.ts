@@ -1,6 +1,6 @@
 // A plan as the text of a spec.
 import type { Json, JsonObject } from "../../core/model/json.js";
-import { placeOf } from "./classify.js";
+import { makes, placeOf } from "./classify.js";
 import { itemsOf, objectOf, textOf, type Document } from "./document.js";
 import type { Draft } from "./fields.js";
 import { flow, Lines } from "./lines.js";
@@ -50,7 +50,7 @@ function loosen({ keys: { required, readOnly, writeOnly, shownAs, default: given
 
 function writeResource(lines: Lines<Owner>, resource: Resource, dropped: ReadonlySet<Owner>): void {
   const { name, id, timestamps, nulls, unique, fields, uses } = resource;
-  const isMade = uses.some(({ verb }) => verb === "create" || verb === "put");
+  const isMade = uses.some(makes);
   const settings: Record<string, Json | undefined> = {
     id: flow(id) === "{}" ? undefined : id,
     timestamps: Object.values(timestamps).some((one) => one !== false) ? timestamps : undefined,
