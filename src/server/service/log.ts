@@ -22,7 +22,8 @@ const OUTCOME_LEVELS: Readonly<Record<string, Level>> = {
   abandoned: "error",
 };
 const DEEPEST_CAUSE = 4;
-const BATCH_BYTES = 8192;
+/** The destination measures its whole batch at each line, so a larger one is slower. */
+const BATCH_BYTES = 2048;
 const MOST_WAITING_BYTES = 4 * 1024 * 1024;
 const FLUSH_MS = 20;
 
