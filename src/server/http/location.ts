@@ -65,13 +65,6 @@ export function locationOf(scene: Scene, exchange: Admitted, resource: Resource,
   for (const { path, parameters } of remember(exchange.route, exchange.version, () =>
     listReaders(scene.model, exchange),
   )) {
-    const [only] = parameters;
-    // The usual `/orders/{id}`.
-    if (parameters.length === 1 && only?.in === "path" && path.endsWith(`{${only.name}}`)) {
-      const value = valueOf(only);
-      if (value === undefined) continue;
-      return path.slice(0, -only.name.length - 2) + encodeURIComponent(value as string);
-    }
     const known = new Map(parameters.map((parameter) => [parameter.name, valueOf(parameter)]));
     if ([...known.values()].includes(undefined)) continue;
     const textOf = (name: string): string => encodeURIComponent(known.get(name) as string);

@@ -89,12 +89,11 @@ function search<T>(
     found.names.forEach((name, at) => parameters.set(name, values[at] ?? ""));
     return { route: found.route, parameters };
   }
-  const literal = node.literals.size === 0 ? undefined : node.literals.get(segment);
+  const literal = node.literals.get(segment);
   let match = literal && search(sought, literal, depth + 1, values);
   for (const { literals, node: next } of node.patterns) {
     const found = match === undefined ? readValues(literals, segment) : undefined;
-    if (found !== undefined)
-      match = search(sought, next, depth + 1, values.length === 0 ? found : [...values, ...found]);
+    if (found !== undefined) match = search(sought, next, depth + 1, [...values, ...found]);
   }
   if (match !== undefined || node.rest === undefined || segment === "") return match;
   return search(sought, node.rest, segments.length, [...values, segments.slice(depth).join("/")]);
@@ -103,8 +102,6 @@ function search<T>(
 /** Finds a request's route. A literal segment wins over a parameter, and a trailing slash is ignored. */
 export class Router<T extends Pick<RouteAddress, "method" | "path">> {
   readonly #root = createNode<T>();
-  /** The routes without parameters, by path and method, which need no search. */
-  readonly #fixed = new Map<string, Map<string, Match<T>>>();
 
   constructor(routes: readonly T[]) {
     for (const route of routes) {
@@ -113,15 +110,11 @@ export class Router<T extends Pick<RouteAddress, "method" | "path">> {
         .reduce(descend<T>, this.#root)
         .routes.set(route.method, { route, names });
     }
-    for (const { method, path } of routes.filter((route) => !/[{%]/.test(route.path)))
-      this.#fixed.set(path, new Map(this.#fixed.get(path)).set(method, this.match(method, path)));
   }
 
   /** Refuses with `not_found` or `method_not_allowed`. */
   match(method: string, path: string): Match<T> {
-    const fixed = this.#fixed.get(path)?.get(method);
-    if (fixed !== undefined) return fixed;
-    const segments = path.includes("%") ? split(path).map(decode) : split(path);
+    const segments = split(path).map(decode);
     const passed: Node<T>[] = [];
     const match = search({ method, segments, passed }, this.#root, 0, []);
     if (match !== undefined) return match;
