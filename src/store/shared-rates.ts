@@ -76,14 +76,6 @@ export class SharedRates implements RateCounter {
     }
   }
 
-  takeAtOnce(claims: readonly Claim[]): Admission | undefined {
-    const times = claims.map(({ tenant }) => this.#clock.now(tenant));
-    return this.#count(
-      claims.map((claim, index) => this.#shareOf(claim, times[index] as number)),
-      times,
-    );
-  }
-
   /** Gives nothing if it depends on a grant that is yet to be asked for. */
   #count(shares: readonly Share[], times: readonly number[]): Admission | undefined {
     const admitted = shares.every(({ left }) => left > 0);

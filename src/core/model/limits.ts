@@ -75,6 +75,4 @@ export interface Admission {
 export interface RateCounter {
   /** Counts a request in every window, or in none if one of them is full. */
   take(claims: readonly Claim[]): Promise<Admission>;
-  /** The same, if that needs no waiting. */
-  takeAtOnce(claims: readonly Claim[]): Admission | undefined;
 }

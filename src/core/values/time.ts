@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { Json } from "../model/json.js";
 import type { TimeFormat } from "../model/value.js";
 
@@ -62,36 +63,22 @@ export function parseTimeOrDate(text: string): number | undefined {
 }
 
 const DAY = 86_400_000;
-const MOST_DAYS = 4096;
 /** Such as `2030-01-31T`, by days since 1970. */
-const dates = new Map<number, string>();
+const dates = new LRUCache<number, string>({ max: 4096 });
 const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, "0"));
 const FRACTIONS = Array.from({ length: 1000 }, (_, number) => `.${String(number).padStart(3, "0")}Z`);
 
-function writeUpToSeconds(milliseconds: number): string {
+/** What `Date#toISOString` gives, in half its time. `bench/cpu.js` measures what that is worth. */
+export function toRfc3339(milliseconds: number): string {
+  if (!isTime(milliseconds)) return new Date(milliseconds).toISOString();
   const day = Math.floor(milliseconds / DAY);
   let date = dates.get(day);
-  if (date === undefined) {
-    if (dates.size >= MOST_DAYS) dates.clear();
-    dates.set(day, (date = new Date(milliseconds).toISOString().slice(0, 11)));
-  }
+  if (date === undefined) dates.set(day, (date = new Date(milliseconds).toISOString().slice(0, 11)));
   const rest = milliseconds - day * DAY;
   const hours = TWO_DIGITS[Math.floor(rest / 3_600_000)];
   const minutes = TWO_DIGITS[Math.floor(rest / 60_000) % 60];
   const seconds = TWO_DIGITS[Math.floor(rest / 1000) % 60];
-  // Joined, it is one piece of text, which is quicker to copy than a chain of six.
-  return [date, hours, ":", minutes, ":", seconds].join("");
-}
-
-// Times that are written one after another often share their second.
-let latest = { start: NaN, text: "" };
-
-/** What `Date#toISOString` gives, in a fraction of its time. */
-export function toRfc3339(milliseconds: number): string {
-  if (!isTime(milliseconds)) return new Date(milliseconds).toISOString();
-  const start = Math.floor(milliseconds / 1000) * 1000;
-  if (start !== latest.start) latest = { start, text: writeUpToSeconds(start) };
-  return `${latest.text}${FRACTIONS[milliseconds - start]}`;
+  return `${date}${hours}:${minutes}:${seconds}${FRACTIONS[rest % 1000]}`;
 }
 
 export function formatTime(milliseconds: number, format: TimeFormat): string | number {

@@ -4,7 +4,6 @@ import { isOpenToAll, needsMoreThanCaller } from "../../core/expression/gates.js
 import { NO_RECORDS, NOT_LOADED, type Guard, type Lookup } from "../../core/expression/lookup.js";
 import { isClosedTo, SYSTEM, type Rule } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import { entriesOf, findSubject } from "../../core/model/history.js";
 import { isSame } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
@@ -232,7 +231,7 @@ export class Sight implements Guard {
 }
 
 /** Whether the caller may see an event about a record that had these values: both as it was then, and as it is now. */
-export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): Eventual<boolean> {
+export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): Promise<boolean> {
   return work.records.resolve(() => {
     if (!readsRecord(readRule(work, resource))) return isVisible(work, resource, snapshot);
     const current = work.records.find(resource.name, idOf(resource, snapshot));
@@ -243,7 +242,7 @@ export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): E
 }
 
 /** Whether the rule of a listing operation lets this record through. */
-export function isListed(work: Work, operation: Operation, values: Values): Eventual<boolean> {
+export function isListed(work: Work, operation: Operation, values: Values): Promise<boolean> {
   const rule = ruleFor(work.model, work.actor, operation.id);
   return work.records.resolve(() => holdsFor(work, rule, values));
 }

@@ -1,7 +1,7 @@
 // The steps that every write goes through, whether a request, an effect or a timer started it.
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
 import type { Refusal } from "../../core/model/errors.js";
-import { merge, withValue } from "../../core/model/merge.js";
+import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import {
   idOf,
@@ -142,7 +142,7 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
   const self = target?.values ?? (await draftRecord(work, resource, step.fields, variablesOf(work, input)));
   let next = target === undefined ? self : merge(self, step.fields);
   if (transition !== undefined && typeof transition.to !== "object")
-    next = withValue(next, transition.field, transition.to);
+    next = { ...next, [transition.field]: transition.to };
   const variables = variablesOf(work, input, self, next);
 
   const ignored = isIgnoredRepeat(step);

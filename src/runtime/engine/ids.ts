@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { refuseInput } from "../../core/model/errors.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Resource } from "../../core/model/resource.js";
-import type { Field, Id, Value } from "../../core/model/value.js";
+import type { Id, Value } from "../../core/model/value.js";
 import { drawNumber } from "../../store/counters.js";
 import { missing } from "../../core/values/constraints.js";
 import { BASE_62, createId, randomText } from "../../core/values/random.js";
@@ -13,16 +12,11 @@ import type { Work } from "./work.js";
 const SAFE_BITS = 95;
 
 /** An id that no record of the resource has. */
-export function drawId(work: Work, resource: Resource): Eventual<Id> {
+export async function drawId(work: Work, resource: Resource): Promise<Id> {
   const { kind, prefix, alphabet, length } = resource.id;
   if (kind === "uuid") return prefix + randomUUID();
   const field = mustGet(resource.fields, resource.id.field);
-  const usual = field.counter === undefined && alphabet === undefined && length === undefined;
-  return usual ? createId(prefix) : drawUnused(work, resource, field);
-}
-
-async function drawUnused(work: Work, resource: Resource, field: Field): Promise<Id> {
-  const { prefix, alphabet, length } = resource.id;
+  if (field.counter === undefined && alphabet === undefined && length === undefined) return createId(prefix);
   for (;;) {
     let id: string;
     if (field.counter === undefined) {

@@ -96,6 +96,7 @@ function decide(
   };
 }
 
+/** Whether `decide` has nothing to evaluate or keep. `bench/cpu.js` measures what skipping it is worth. */
 function isPlain({ when, vars, related, targets, shape }: Emitter): boolean {
   return (
     when === undefined &&

@@ -24,8 +24,7 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
   const id = key[resource.id.field] as Id | undefined;
   const record = await (id === undefined ? findByKey(work, resource, key) : work.records.get(resource, id));
   if (record === undefined) throw notFound(resource);
-  const shown = work.records.resolve(() => isMatch(work, resource, key, record.values));
-  if (shown === true || (await shown)) return record;
+  if (await work.records.resolve(() => isMatch(work, resource, key, record.values))) return record;
   throw notFound(resource);
 }
 

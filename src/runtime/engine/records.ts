@@ -1,6 +1,5 @@
 import { NOT_LOADED, type Derivation, type Lookup } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { toKey, type Brood, type Census, type Condition, type Tally } from "../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
@@ -137,20 +136,15 @@ export class Records implements Lookup, Derivation {
     }
   }
 
-  get(resource: Resource, id: Id): Eventual<StoredRecord | undefined> {
+  async get(resource: Resource, id: Id): Promise<StoredRecord | undefined> {
     const known = this.#recall(resource.name, id);
     if (known !== undefined) return known ?? undefined;
     const by = this.overdue?.by;
     if (by === undefined || !hasTimers(resource))
-      return findRecord(this.#sql, resource, this.#tenant, id).then((record) =>
-        this.#keep(resource.name, id, record),
-      );
-    return findTimedRecord(this.#sql, resource, this.#tenant, id).then((found) => {
-      const keep = (): StoredRecord | undefined => this.#keep(resource.name, id, found?.record);
-      const admitted =
-        found === undefined || found.quietUntil > by ? undefined : this.#admit(resource, found.record);
-      return admitted === undefined ? keep() : admitted.then(keep);
-    });
+      return this.#keep(resource.name, id, await findRecord(this.#sql, resource, this.#tenant, id));
+    const found = await findTimedRecord(this.#sql, resource, this.#tenant, id);
+    if (found !== undefined && found.quietUntil <= by) await this.#admit(resource, found.record);
+    return this.#keep(resource.name, id, found?.record);
   }
 
   /** The records that match, in no particular order. */
@@ -167,9 +161,12 @@ export class Records implements Lookup, Derivation {
   }
 
   /** Runs a computation that may follow refs, again and again until all that it needs is loaded. */
-  resolve<T>(compute: () => T): Eventual<T> {
-    const result = this.#attempt(compute, undefined);
-    return this.#wanted === undefined ? (result as T) : this.#loadWanted().then(() => this.resolve(compute));
+  async resolve<T>(compute: () => T): Promise<T> {
+    for (;;) {
+      const result = this.#attempt(compute, undefined);
+      if (this.#wanted === undefined) return result as T;
+      await this.#loadWanted();
+    }
   }
 
   /** Maps `items`, in `resolve`, so that what they all need is loaded together. */
@@ -179,7 +176,7 @@ export class Records implements Lookup, Derivation {
     return results;
   }
 
-  resolveEach<Item, T>(items: readonly Item[], compute: (item: Item) => T): Eventual<T[]> {
+  resolveEach<Item, T>(items: readonly Item[], compute: (item: Item) => T): Promise<T[]> {
     return this.resolve(() => this.each(items, compute));
   }
 

@@ -50,7 +50,7 @@ export async function checkRefs(
   violations: Violation[],
 ): Promise<void> {
   const [only] = refs;
-  // The usual case, without a round of noting what is missing.
+  // A read by id is shared by a batch of writes, and holds none of them up. `bench/cpu.js` measures what that is worth.
   if (only !== undefined && refs.length === 1)
     await work.records.get(mustGet(work.model.resources, only.to), only.id);
   const found = await work.records.resolveEach(refs, ({ to, id }) => {

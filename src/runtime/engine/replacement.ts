@@ -1,5 +1,4 @@
 // What an update leaves alone, because its sender could not see it or has only sent it back.
-import type { Eventual } from "../../core/model/eventual.js";
 import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Resource } from "../../core/model/resource.js";
 import { isUnshown, type Field, type Value, type Values } from "../../core/model/value.js";
@@ -11,7 +10,7 @@ import { computeFields } from "./assign.js";
 import type { Echo, RecordCall } from "./call.js";
 import type { Work } from "./work.js";
 
-export function mayRead(work: Work, record: Values | undefined, field: Field): Eventual<boolean> {
+export function mayRead(work: Work, record: Values | undefined, field: Field): Promise<boolean> {
   return work.records.resolve(() => isReadable(work, record, field));
 }
 

@@ -1,7 +1,5 @@
 import { refuseInput } from "../../core/model/errors.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import { isSame } from "../../core/model/json.js";
-import { withValue } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
@@ -60,13 +58,11 @@ async function checkKey(
   });
 }
 
-function noteChange(work: Work, change: Change): Eventual<void> {
+async function noteChange(work: Work, change: Change): Promise<void> {
   work.changes.push(change);
   const { history } = change.resource;
-  if (history === undefined) return scheduleTimers(work, change);
-  return writeHistory(work, mustGet(work.model.resources, history), change).then(() =>
-    scheduleTimers(work, change),
-  );
+  if (history !== undefined) await writeHistory(work, mustGet(work.model.resources, history), change);
+  await scheduleTimers(work, change);
 }
 
 /** Stores a record's new values. An update that changes nothing stores nothing, and gives back `stored` itself. */
@@ -85,7 +81,7 @@ export async function saveRecord(
     if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);
   const { updatedField } = resource;
   const after =
-    stored === undefined || updatedField === undefined ? values : withValue(values, updatedField, work.now);
+    stored === undefined || updatedField === undefined ? values : { ...values, [updatedField]: work.now };
   const revision = stored === undefined ? firstRevision(work.model, resource) : stored.revision + 1;
   const record = { seq: stored?.seq ?? 0, revision, values: after };
   if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);

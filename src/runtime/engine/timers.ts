@@ -1,14 +1,14 @@
 // Keeps each record's stored timers in step with its states.
 import { evaluateValue } from "../../core/expression/evaluate.js";
-import type { Eventual } from "../../core/model/eventual.js";
+import { once } from "../../core/model/once.js";
 import { idOf, type Resource, type State, type Timer, type Transition } from "../../core/model/resource.js";
 import { TIMESTAMP, type Values } from "../../core/model/value.js";
 import { deleteTimer, listTimersOf, putTimer } from "../../store/timers.js";
 import type { Change, Work } from "./work.js";
 
-function findDue(work: Work, timer: Timer, values: Values): Eventual<number | undefined> {
+async function findDue(work: Work, timer: Timer, values: Values): Promise<number | undefined> {
   if (timer.kind === "after") return work.now + timer.milliseconds;
-  return work.records.resolve(
+  return await work.records.resolve(
     () => evaluateValue(timer.time, TIMESTAMP, { self: values }, work.records) as number | undefined,
   );
 }
@@ -26,6 +26,8 @@ function storeTimer(
     : putTimer(sql, { tenant, resource, record, transition, due, runAt: due, attempts: 0 });
 }
 
+const listTransitions = once(({ states }: Resource) => states.flatMap(({ transitions }) => transitions));
+
 function waitsFor({ field, from }: Transition, values: Values | undefined): values is Values {
   return values !== undefined && from.includes(values[field] as State);
 }
@@ -41,9 +43,10 @@ function mayMove(change: Change, transition: Transition): boolean {
   return timer.kind !== "after" || enters(change, transition);
 }
 
-async function reschedule(work: Work, change: Change, transitions: readonly Transition[]): Promise<void> {
+export async function scheduleTimers(work: Work, change: Change): Promise<void> {
   const { resource, operation, before, after } = change;
-  for (const transition of transitions) {
+  for (const transition of listTransitions(resource)) {
+    if (!mayMove(change, transition)) continue;
     const { name } = transition;
     const timer = transition.timer as Timer;
     const waits = waitsFor(transition, after);
@@ -54,13 +57,6 @@ async function reschedule(work: Work, change: Change, transitions: readonly Tran
     if (due !== undefined && due <= work.now) due = operation.name === name ? undefined : work.now;
     await storeTimer(work, resource.name, String(idOf(resource, after ?? before ?? {})), name, due);
   }
-}
-
-export function scheduleTimers(work: Work, change: Change): Eventual<void> {
-  const moved: Transition[] = [];
-  for (const { transitions } of change.resource.states)
-    for (const transition of transitions) if (mayMove(change, transition)) moved.push(transition);
-  return moved.length === 0 ? undefined : reschedule(work, change, moved);
 }
 
 /** Brings an `at` timer up to date after a change to another record that it reads. */

@@ -3,7 +3,6 @@ import { Readable } from "node:stream";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { type Actor, type Scene } from "../../runtime/engine/call.js";
 import type { Caller } from "../../core/model/auth.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
@@ -16,7 +15,7 @@ import { QueryParameters } from "./query.js";
 import { STREAM_HEADERS } from "./reconnect.js";
 
 /** Checks a request's credentials again. */
-export type Recheck = (exchange: Exchange) => Eventual<{ readonly caller: Caller }>;
+export type Recheck = (exchange: Exchange) => Promise<{ readonly caller: Caller }>;
 
 const TICK_MS = 200;
 const RECHECK_MS = 1000;

@@ -2,7 +2,6 @@ import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderHeaders } from "../../core/expression/template.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
-import type { Eventual } from "../../core/model/eventual.js";
 import { getOwn } from "../../core/model/json.js";
 import type { Admission, Claim, RateCounter, RateLimit, RateWindow } from "../../core/model/limits.js";
 import type { Model } from "../../core/model/model.js";
@@ -31,22 +30,18 @@ function byTightness(a: RateWindow, b: RateWindow): number {
 }
 
 /** Counts the request against every limit that covers it, adds their headers, and refuses it if one is spent. */
-export function checkRates(
+export async function checkRates(
   model: Model,
   counter: RateCounter,
   exchange: Exchange,
   operation: Operation | undefined,
   caller: Caller,
-): Eventual<void> {
+): Promise<void> {
   const claims: Claim[] = [];
   for (const limit of model.limits.rates)
     if (limit.operations?.has(operation?.id ?? "") ?? true)
       claims.push(toClaim(limit, caller, exchange.request.address));
-  if (claims.length === 0) return undefined;
-  const admission = counter.takeAtOnce(claims);
-  return admission === undefined
-    ? counter.take(claims).then((late) => report(model, exchange, late))
-    : report(model, exchange, admission);
+  if (claims.length > 0) report(model, exchange, await counter.take(claims));
 }
 
 function report(model: Model, exchange: Exchange, { admitted, windows }: Admission): void {
