@@ -1,4 +1,5 @@
 import { EvaluationError } from "@marcbachmann/cel-js";
+import type { Rule } from "../model/auth.js";
 import { messageOf, refuseInput, SpecFault, UnfitValue } from "../model/errors.js";
 import { isObject, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
@@ -95,6 +96,16 @@ export function evaluateCondition(expression: Expression, variables: Variables, 
   if (result === undefined)
     throw new SpecFault(expression.place, `=${expression.source} is neither true nor false`);
   return result === true;
+}
+
+export function passes(rule: Rule, variables: Variables, lookup: Lookup): boolean {
+  try {
+    return typeof rule === "boolean" ? rule : evaluateCondition(rule, variables, lookup);
+  } catch (error) {
+    if (error === NOT_LOADED) throw error;
+    // A rule that cannot be evaluated has not said yes.
+    return false;
+  }
 }
 
 /** Evaluates for the wire. An empty optional gives nothing, and so does a path to an unset field if those are omitted. */

@@ -1,7 +1,6 @@
 // The rules that reach beyond one field, in a form that can be checked over a whole table.
 import { hash } from "node:crypto";
-import { passes } from "../../runtime/engine/access.js";
-import { evaluateCondition } from "../../core/expression/evaluate.js";
+import { evaluateCondition, passes } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Invariant, Resource } from "../../core/model/resource.js";

@@ -1,7 +1,7 @@
-import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
+import { passes, type Variables } from "../../core/expression/evaluate.js";
 import { findFilterProblem, toFilter } from "../../core/expression/filter.js";
 import { isOpenToAll, needsMoreThanCaller } from "../../core/expression/gates.js";
-import { NO_RECORDS, NOT_LOADED, type Guard, type Lookup } from "../../core/expression/lookup.js";
+import { NO_RECORDS, type Guard } from "../../core/expression/lookup.js";
 import { isClosedTo, SYSTEM, type Rule } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import { entriesOf, findSubject } from "../../core/model/history.js";
@@ -23,16 +23,6 @@ import type { Grant, Work } from "./work.js";
 
 function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
   return actor.caller.id === SYSTEM || (model.auth.allow.get(operation) ?? fallback);
-}
-
-export function passes(rule: Rule, variables: Variables, lookup: Lookup): boolean {
-  try {
-    return typeof rule === "boolean" ? rule : evaluateCondition(rule, variables, lookup);
-  } catch (error) {
-    if (error === NOT_LOADED) throw error;
-    // A rule that cannot be evaluated has not said yes.
-    return false;
-  }
 }
 
 function forbid(operation: Operation): Refusal {

@@ -1,9 +1,10 @@
 // Decides whether a stored reply may be shown again, perhaps to another caller.
 import { hash } from "node:crypto";
+import { passes } from "../../core/expression/evaluate.js";
 import { Refusal } from "../../core/model/errors.js";
 import { toKey } from "../../core/model/query.js";
 import { memberOf, readsRecord, type Resource } from "../../core/model/resource.js";
-import { passes, readRule, visibleRecords } from "./access.js";
+import { readRule, visibleRecords } from "./access.js";
 import type { Grant, Work } from "./work.js";
 
 /** Whom a reply was made for, and when. */

@@ -1,11 +1,10 @@
-import { evaluateCondition } from "../../core/expression/evaluate.js";
+import { evaluateCondition, passes } from "../../core/expression/evaluate.js";
 import { toFilter } from "../../core/expression/filter.js";
 import { mustGet } from "../../core/model/model.js";
 import { allOf, anyOf, type Condition } from "../../core/model/query.js";
 import { idOf, type Invariant, type Resource } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { Decimal } from "../../core/values/decimal.js";
-import { passes } from "./access.js";
 import { toRefusal, type Occasion } from "./objections.js";
 import type { Work } from "./work.js";
 

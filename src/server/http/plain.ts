@@ -1,5 +1,5 @@
 // Routes without an operation.
-import { passes } from "../../runtime/engine/access.js";
+import { passes } from "../../core/expression/evaluate.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import type { PlainRoute } from "../../core/model/endpoints.js";
