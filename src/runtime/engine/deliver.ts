@@ -27,13 +27,20 @@ export interface NamedWebhook {
   readonly subject?: string;
 }
 
+export type ChannelName = DeliveryKind | "subscription";
+
+/** The API shows both kinds of webhook as `webhook`. Only one that the spec names takes anything from the commit. */
+export function channelOf({ kind, payload }: Addressed): ChannelName {
+  return kind === "webhook" && payload === undefined ? "subscription" : kind;
+}
+
 /** Deliveries share a lane if they wait for the same receiver. */
-function laneOf({ kind, destination, payload }: Addressed): string {
-  if (kind === "email") return kind;
-  if (kind === "webhook" && payload === undefined) return `subscription ${destination}`;
+function laneOf(addressed: Addressed): string {
+  const [channel, { destination, payload }] = [channelOf(addressed), addressed];
+  if (channel === "email") return channel;
   const { url } = JSON.parse(payload ?? "{}") as NamedWebhook;
   const origin = url !== undefined && URL.canParse(url) ? ` ${new URL(url).origin.slice(0, 300)}` : "";
-  return `${kind} ${destination}${origin}`;
+  return `${channel} ${destination}${origin}`;
 }
 
 function addressTarget(work: Work, target: Target, variables: Variables): Addressed[] {

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.js";
 import type { Work } from "../engine/work.js";
 import { DELIVERY_RESOURCE } from "../../core/model/events.js";
@@ -6,10 +6,20 @@ import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
-import { changeLeases, leaseDue, listDue, usesLeases, type Lane, type Queued } from "../../store/outbox.js";
+import {
+  changeLeases,
+  LEASE_MS,
+  leaseDue,
+  listDue,
+  usesLeases,
+  type Lane,
+  type Queued,
+} from "../../store/outbox.js";
 import { findRecords } from "../../store/records.js";
-import { Courier, type Transports } from "./courier.js";
-import { settleAttempts, type Attempt } from "./settle.js";
+import { send } from "./channels/index.js";
+import type { Attempt, Courier, Transports } from "./courier.js";
+import type { Turn } from "./job.js";
+import { settleAttempts } from "./settle.js";
 
 /** A lane's window grows with each success and halves with each failure, so a receiver that hangs holds little. */
 const WINDOW = { least: 8, most: 64 } as const;
@@ -26,9 +36,6 @@ export interface Dispatch {
   readonly node: string;
   /** The deliveries in hand, in all lanes. */
   held: number;
-  stopping: boolean;
-  /** Set once a stop has cut the attempts that were still under way. */
-  cut: boolean;
 }
 
 async function loadAll(
@@ -46,29 +53,33 @@ async function loadAll(
 
 /** Works off one lane, and ends when nothing in it is due or in hand. */
 export class LaneRunner {
-  readonly done: Promise<void>;
   readonly #dispatch: Dispatch;
   readonly #lane: Lane;
+  readonly #turn: Turn;
   /** From when a delivery is taken until its outcome is stored. */
   readonly #held = new Set<string>();
   #finished: Attempt[] = [];
   #window: number = WINDOW.least;
-  #mayHaveMore = true;
-  #resume: (() => void) | undefined;
 
-  constructor(dispatch: Dispatch, lane: Lane) {
+  constructor(dispatch: Dispatch, lane: Lane, turn: Turn) {
     this.#dispatch = dispatch;
     this.#lane = lane;
-    this.done = this.#run();
+    this.#turn = turn;
   }
 
-  /** Says that something is due. */
-  wake(): void {
-    this.#mayHaveMore = true;
-    this.#resume?.();
+  async run(): Promise<void> {
+    const { observe } = this.#dispatch.engine;
+    const renew = (): void =>
+      void this.#changeLeases("renew").catch((error: unknown) =>
+        observe({ kind: "fault", during: "leases", error }),
+      );
+    const renewer = setInterval(renew, LEASE_MS / 4);
+    await this.#workOff().finally(() => clearInterval(renewer));
+    await this.#changeLeases("release").catch(() => undefined);
+    this.#dispatch.held -= this.#held.size;
   }
 
-  async changeLeases(change: "renew" | "release"): Promise<void> {
+  async #changeLeases(change: "renew" | "release"): Promise<void> {
     const { engine, node } = this.#dispatch;
     const ids = [...this.#held];
     if (ids.length === 0 || !usesLeases(engine.database.reader)) return;
@@ -78,27 +89,25 @@ export class LaneRunner {
     );
   }
 
-  async #run(): Promise<void> {
-    const dispatch = this.#dispatch;
+  async #workOff(): Promise<void> {
+    const [dispatch, turn] = [this.#dispatch, this.#turn];
     for (;;) {
       const room = (dispatch.held < CROWDED ? this.#window : 1) - this.#held.size;
       try {
         if (this.#finished.length > 0) await this.#settle();
-        else if (dispatch.cut) break;
-        else if (this.#mayHaveMore && room > 0 && !dispatch.stopping) await this.#take(room);
+        else if (turn.cut) break;
+        else if (turn.due && room > 0 && !turn.stopping) await this.#take(room);
         else if (this.#held.size === 0) break;
-        else await new Promise<void>((resolve) => (this.#resume = resolve));
+        else await turn.rest();
       } catch (error) {
         // What was sent stays in hand until its outcome is stored, or it would be sent again and again.
         dispatch.engine.observe({ kind: "fault", during: "deliveries", error });
-        if (dispatch.cut) break;
+        if (turn.cut) break;
         await sleep(SETTLE_RETRY_MS);
       }
       // SQLite answers without yielding. Requests get their turn here, and answers that have come join the batch.
-      await nextTurn();
+      await nextTick();
     }
-    await this.changeLeases("release").catch(() => undefined);
-    dispatch.held -= this.#held.size;
   }
 
   async #findDue(room: number): Promise<Queued[]> {
@@ -115,10 +124,10 @@ export class LaneRunner {
   async #take(room: number): Promise<void> {
     const dispatch = this.#dispatch;
     const { engine } = dispatch;
-    this.#mayHaveMore = false;
+    this.#turn.due = false;
     const due = (await this.#findDue(room)).filter(({ id }) => !this.#held.has(id)).slice(0, room);
     if (due.length === 0) return;
-    if (due.length === room) this.#mayHaveMore = true;
+    if (due.length === room) this.#turn.due = true;
     await engine.read(engine.system(this.#lane.tenant), async (work) => {
       const deliveries = await loadAll(
         work,
@@ -130,7 +139,7 @@ export class LaneRunner {
         EVENT_RESOURCE,
         [...deliveries.values()].map(({ event = "" }) => event),
       );
-      const courier = new Courier(engine, work, dispatch.transports);
+      const courier: Courier = { engine, work, transports: dispatch.transports, receivers: new Map() };
       for (const queued of due) {
         const delivery = deliveries.get(queued.id);
         this.#held.add(queued.id);
@@ -144,13 +153,13 @@ export class LaneRunner {
     const at = this.#dispatch.engine.clock.now(this.#lane.tenant);
     const started = performance.now();
     const result =
-      delivery === undefined ? ({ outcome: "canceled" } as const) : await courier.send(delivery, event);
+      delivery === undefined ? ({ outcome: "canceled" } as const) : await send(courier, delivery, event);
     // An attempt that our own stop cut short does not count against the receiver.
-    if (this.#dispatch.cut) return;
+    if (this.#turn.cut) return;
     const window = result.outcome === "retry" ? this.#window >> 1 : this.#window + 1;
     this.#window = Math.min(Math.max(window, WINDOW.least), WINDOW.most);
     this.#finished.push(merge(result, { queued, at, milliseconds: Math.round(performance.now() - started) }));
-    this.#resume?.();
+    this.#turn.wake();
   }
 
   async #settle(): Promise<void> {

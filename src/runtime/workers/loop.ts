@@ -5,14 +5,14 @@ export interface Worker {
   stop(): Promise<void>;
 }
 
-/** Repeats a step: at once while the step finds more to do or when woken, and else after a pause. It outlives any error. */
+/** Repeats a step: after a pause, or at once when woken. It outlives any error. */
 export class Loop implements Worker {
   readonly #running: Promise<void>;
   #stopped = false;
   #woken = false;
   #interrupt: (() => void) | undefined;
 
-  constructor(name: string, pause: number, observe: Observer, step: () => Promise<boolean>) {
+  constructor(name: string, pause: number, observe: Observer, step: () => Promise<unknown>) {
     this.#running = this.#run(name, pause, observe, step);
   }
 
@@ -27,17 +27,14 @@ export class Loop implements Worker {
     return this.#running;
   }
 
-  async #run(name: string, pause: number, observe: Observer, step: () => Promise<boolean>): Promise<void> {
+  async #run(name: string, pause: number, observe: Observer, step: () => Promise<unknown>): Promise<void> {
     for (;;) {
       // SQLite answers without yielding, so requests get their turn here.
       await new Promise((resolve) => setImmediate(resolve));
       if (this.#stopped) return;
       this.#woken = false;
-      const more = await step().catch((error: unknown) => {
-        observe({ kind: "fault", during: name, error });
-        return false;
-      });
-      if (!more && !this.#woken) await this.#rest(pause);
+      await step().catch((error: unknown) => observe({ kind: "fault", during: name, error }));
+      if (!this.#woken) await this.#rest(pause);
     }
   }
 

@@ -9,8 +9,7 @@ import { Mailer, type OutgoingEmail } from "../../runtime/net/mailer.js";
 import { hasRecords } from "../../store/records.js";
 import { hasFormat, WEBHOOK_URL } from "../../core/values/formats.js";
 import { ownUrlOf, type OutgoingWebhook, type Transports } from "../../runtime/workers/courier.js";
-import { startOutbox } from "../../runtime/workers/deliveries.js";
-import { startEventRetention } from "../../runtime/workers/event-retention.js";
+import { startJobs } from "../../runtime/workers/jobs/index.js";
 import type { Worker } from "../../runtime/workers/loop.js";
 import { findSecretProblem } from "../../runtime/workers/signing.js";
 
@@ -86,9 +85,9 @@ function prepareOnDemand(engine: Engine, client: GuardedClient): Worker {
   return { stop: (): Promise<void> => looking.then(unsubscribe) };
 }
 
-/** Starts deliveries and retention. */
-export function startEvents(engine: Engine, guard: AddressGuard, options: EventOptions): Worker {
-  if (engine.model.events.types.size === 0) return { stop: (): Promise<void> => Promise.resolve() };
+/** Starts the durable jobs, with the ways out that deliveries need. */
+export function startWorkers(engine: Engine, guard: AddressGuard, options: EventOptions): Worker {
+  if (engine.model.events.types.size === 0) return startJobs(engine);
   const { env = {}, smtp, sendEmail, sendWebhook } = options;
   const ownUrls = [...engine.model.events.webhooks.destinations.values()].flatMap(
     (one) => ownUrlOf(one, env) ?? [],
@@ -104,11 +103,7 @@ export function startEvents(engine: Engine, guard: AddressGuard, options: EventO
       ? (email) => Promise.resolve(sendEmail(email)).then(() => ({ taken: true, refused: [] }))
       : mailer && ((email, timeout, only) => mailer.send(email, timeout, only)),
   };
-  const workers = [
-    startOutbox(engine, transports),
-    startEventRetention(engine),
-    prepareOnDemand(engine, client),
-  ];
+  const workers = [startJobs(engine, transports), prepareOnDemand(engine, client)];
   return {
     async stop(): Promise<void> {
       await Promise.all(workers.map((worker) => worker.stop()));

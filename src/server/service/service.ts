@@ -17,12 +17,9 @@ import { AddressGuard } from "../../runtime/net/address-guard.js";
 import type { Database } from "../../store/database.js";
 import { openDatabase } from "../../store/open.js";
 import { SharedRates } from "../../store/shared-rates.js";
-import type { Worker } from "../../runtime/workers/loop.js";
-import { startReplayRetention } from "../../runtime/workers/replays.js";
-import { startTimers } from "../../runtime/workers/timers.js";
 import { Gate } from "./gate.js";
 import { Health } from "./health.js";
-import { checkEventOptions, startEvents, type EventOptions } from "./events.js";
+import { checkEventOptions, startWorkers, type EventOptions } from "./events.js";
 import { createOwnRoutes } from "./own-routes.js";
 import { withSpans } from "./tracing.js";
 
@@ -95,7 +92,6 @@ async function startOn(
   const rates = new SharedRates(database, clock);
   const gate = new Gate(options.maxRequests);
   const health = new Health(database.reader, () => Promise.all([fence.check(), database.checkWrites?.()]));
-  const events = startEvents(engine, guard, options);
   const streams = new EventStreams(engine, authenticate);
   const handle = createHandler({
     engine,
@@ -106,10 +102,10 @@ async function startOn(
     ownRoutes: createOwnRoutes(engine, health),
     gate: (exchange, next) => gate.pass(exchange, next),
   });
-  const workers: Worker[] = [startTimers(engine), startReplayRetention(engine), events];
+  const workers = startWorkers(engine, guard, options);
   const close = async (): Promise<void> => {
     streams.close();
-    await Promise.all(workers.map((worker) => worker.stop()));
+    await workers.stop();
     await stopCode(engine);
     await rates.close();
     await database.close();

@@ -1,0 +1,25 @@
+// The table of durable jobs.
+import type { Engine } from "../../engine/engine.js";
+import type { Transports } from "../courier.js";
+import type { JobKind } from "../job.js";
+import type { Worker } from "../loop.js";
+import { Scheduler } from "../scheduler.js";
+import { deliveries } from "./deliveries.js";
+import { oldEvents } from "./old-events.js";
+import { oldReplays } from "./old-replays.js";
+import { timers } from "./timers.js";
+
+/** Each gives nothing to a service that can have no such job. */
+const JOB_KINDS: readonly ((engine: Engine, transports?: Transports) => JobKind | undefined)[] = [
+  timers,
+  deliveries,
+  oldEvents,
+  oldReplays,
+];
+
+/** A service without events has no `transports`. */
+export function startJobs(engine: Engine, transports?: Transports): Worker {
+  const kinds = JOB_KINDS.flatMap((create) => create(engine, transports) ?? []);
+  const schedulers = kinds.map((kind) => new Scheduler(engine, kind));
+  return { stop: async (): Promise<void> => void (await Promise.all(schedulers.map((one) => one.stop()))) };
+}

@@ -1,0 +1,85 @@
+import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
+import type { Engine } from "../engine/engine.js";
+import type { Lane } from "../../store/outbox.js";
+import { Turn, type JobKind } from "./job.js";
+import { Loop, type Worker } from "./loop.js";
+
+const LONGEST_BREATH_MS = 100;
+/** How long a stop waits for turns that are under way, so that few deliveries are sent twice. */
+const GRACE_MS = 1000;
+
+/** Looks for one kind's due jobs, and gives their lanes turns in the order that they came. No lane runs twice at once. */
+export class Scheduler implements Worker {
+  readonly #engine: Engine;
+  readonly #kind: JobKind;
+  readonly #waiting = new Map<string, Lane>();
+  readonly #running = new Map<string, { readonly turn: Turn; readonly done: Promise<void> }>();
+  readonly #finder: Loop;
+  readonly #unsubscribe: (() => void) | undefined;
+  /** When the database is away every lane fails, so one fault is told for each look. */
+  #faulted = false;
+  #stopping = false;
+
+  constructor(engine: Engine, kind: JobKind) {
+    const { name, pause, wakesOn } = kind;
+    this.#engine = engine;
+    this.#kind = kind;
+    this.#finder = new Loop(name, pause, engine.observe, () => this.#look());
+    this.#unsubscribe = wakesOn && engine.onCommit((commit) => wakesOn(commit) && this.#finder.wake());
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    this.#unsubscribe?.();
+    const running = [...this.#running.values()];
+    for (const { turn } of running) turn.tell("stopping");
+    const ended = Promise.all([this.#finder.stop(), ...running.map(({ done }) => done)]);
+    await Promise.race([ended, sleep(GRACE_MS, undefined, { ref: false })]);
+    for (const { turn } of running) turn.tell("cut");
+    await ended;
+  }
+
+  async #look(): Promise<void> {
+    const { clock } = this.#engine;
+    const started = performance.now();
+    this.#faulted = false;
+    await this.#admit(this.#kind.findDue(Date.now()));
+    for (const tenant of clock.ahead()) await this.#admit(this.#kind.findDue(clock.now(tenant), tenant));
+    // Every commit may ask for a look. With many lanes, looking must not crowd out the work.
+    await sleep(Math.min(LONGEST_BREATH_MS, 4 * (performance.now() - started)));
+  }
+
+  async #admit(lanes: AsyncIterable<Lane>): Promise<void> {
+    for await (const lane of lanes) {
+      if (this.#stopping) return;
+      const key = `${lane.tenant}\0${lane.name}`;
+      if (this.#running.has(key)) this.#running.get(key)?.turn.tell("due");
+      else if (!this.#waiting.has(key)) this.#waiting.set(key, lane);
+      this.#startTurns();
+    }
+  }
+
+  #startTurns(): void {
+    for (const [key, lane] of this.#waiting) {
+      if (this.#stopping || this.#running.size >= this.#kind.width) return;
+      this.#waiting.delete(key);
+      const turn = new Turn();
+      this.#running.set(key, { turn, done: this.#run(key, lane, turn) });
+    }
+  }
+
+  async #run(key: string, lane: Lane, turn: Turn): Promise<void> {
+    const kind = this.#kind;
+    const rest = await kind.run(lane, turn).catch((error: unknown) => {
+      if (!this.#faulted) this.#engine.observe({ kind: "fault", during: kind.name, error });
+      this.#faulted = true;
+      return "failed" as const;
+    });
+    // SQLite answers without yielding, so requests get their turn here.
+    if (rest !== undefined || this.#waiting.size > 0) await nextTick();
+    this.#running.delete(key);
+    if (typeof rest === "object") this.#waiting.set(key, rest);
+    if (rest === undefined && kind.looksAgain === true) this.#finder.wake();
+    this.#startTurns();
+  }
+}
