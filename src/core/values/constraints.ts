@@ -2,18 +2,12 @@ import type { Violation } from "../model/errors.js";
 import { getOwn, isList, isObject, type Path } from "../model/json.js";
 import type { Value, Values, ValueType } from "../model/value.js";
 import { visitValue } from "../model/walk.js";
+import type { Fail } from "./types/entry.js";
 import { entryOf } from "./types/table.js";
 
-/** Checks a value of the right type against its own constraints, but not its members against theirs. */
-export function checkOwnConstraints(
-  type: ValueType,
-  value: Value,
-  path: Path,
-  violations: Violation[],
-): void {
-  entryOf(type).check?.(type, value, (code, detail, within) => {
-    violations.push({ path: within === undefined ? path : [...path, ...within], code, detail });
-  });
+/** Notes what an entry's `check` finds wrong with the value at `path`. */
+export function failAt(path: Path, violations: Violation[]): Fail {
+  return (code, detail, within = []) => void violations.push({ path: [...path, ...within], code, detail });
 }
 
 export function missing(path: Path): Violation {
@@ -52,7 +46,7 @@ export function walkValue(
 /** Checks a value that the spec computed, all the way down. */
 export function checkConstraints(type: ValueType, value: Value, path: Path, violations: Violation[]): void {
   visitValue(type, value, path, (partType, part, partPath) => {
-    checkOwnConstraints(partType, part, partPath, violations);
+    entryOf(partType).check?.(partType, part, failAt(partPath, violations));
     if (partType.kind !== "object") return;
     for (const field of partType.fields.values()) {
       if (field.required && getOwn(part as Values, field.name) === undefined) {

@@ -11,7 +11,7 @@ import {
   type Values,
   type ValueType,
 } from "../model/value.js";
-import { checkOwnConstraints, missing } from "./constraints.js";
+import { failAt, missing } from "./constraints.js";
 import { isEcho } from "./echo.js";
 import type { FieldType } from "./types/entry.js";
 import { entryOf, loosen } from "./types/table.js";
@@ -162,7 +162,7 @@ export function readValue(
     return undefined;
   }
   const value = entry.nested === true ? readParts(type, read, path, reading, prior) : read;
-  checkOwnConstraints(type, value, path, reading.violations);
+  entry.check?.(type, value, failAt(path, reading.violations));
   return value;
 }
 

@@ -1,4 +1,4 @@
-import { setOwn, type Json } from "../model/json.js";
+import { isList, setOwn, type Json } from "../model/json.js";
 import {
   isUnshown,
   type Field,
@@ -8,7 +8,7 @@ import {
   type Values,
   type ValueType,
 } from "../model/value.js";
-import { innermost } from "../model/walk.js";
+import { elementOf, innermost } from "../model/walk.js";
 import { entryOf } from "./types/table.js";
 
 export interface Writing {
@@ -51,11 +51,13 @@ function writeObject(fields: Fields, values: Values, writing: Writing): Json {
   return members;
 }
 
-/** A value as the wire shows it. */
+/** A value as the wire shows it. The result may share parts with `value`. */
 export function writeValue(type: ValueType, value: Value, writing: Writing): Json {
-  if (type.kind === "array") return (value as Value[]).map((item) => writeValue(type.items, item, writing));
-  if (type.kind === "map") return writeMap(type.values, value as Values, writing);
+  const { held, nested } = entryOf(type);
+  if (nested !== true) return held === undefined ? value : held.write(type, value, writing.time);
   if (type.kind === "object") return writeObject(type.fields, value as Values, writing);
-  const { held } = entryOf(type);
-  return held === undefined ? value : held.write(type, value, writing.time);
+  const element = elementOf(type);
+  if (element === undefined || isVerbatim(element)) return value;
+  if (!isList(value)) return writeMap(element, value as Values, writing);
+  return value.map((item) => writeValue(element, item, writing));
 }

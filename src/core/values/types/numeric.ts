@@ -65,11 +65,14 @@ export function compileBounds<T>(
 
 export function checkBounds(bounds: BoundSpec, value: Amount, fail: Fail): void {
   const { minimum, maximum, exclusiveMinimum: above, exclusiveMaximum: below, multipleOf } = bounds;
-  const against = (bound: Amount): number => compareAmounts(value, bound);
-  if (minimum !== undefined && against(minimum) < 0) fail("minimum", `must be at least ${minimum}`);
-  if (maximum !== undefined && against(maximum) > 0) fail("maximum", `must be at most ${maximum}`);
-  if (above !== undefined && against(above) <= 0) fail("exclusiveMinimum", `must be more than ${above}`);
-  if (below !== undefined && against(below) >= 0) fail("exclusiveMaximum", `must be less than ${below}`);
+  if (minimum !== undefined && compareAmounts(value, minimum) < 0)
+    fail("minimum", `must be at least ${minimum}`);
+  if (maximum !== undefined && compareAmounts(value, maximum) > 0)
+    fail("maximum", `must be at most ${maximum}`);
+  if (above !== undefined && compareAmounts(value, above) <= 0)
+    fail("exclusiveMinimum", `must be more than ${above}`);
+  if (below !== undefined && compareAmounts(value, below) >= 0)
+    fail("exclusiveMaximum", `must be less than ${below}`);
   if (multipleOf !== undefined && !isMultiple(value, multipleOf))
     fail("multipleOf", `must be a multiple of ${multipleOf}`);
 }

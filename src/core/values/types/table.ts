@@ -35,9 +35,13 @@ const TABLE: { readonly [K in Kind]: FieldType<TypeOf<K>> } = {
 export const KINDS = Object.keys(TABLE) as Kind[];
 export const FIELD_TYPES: readonly FieldType[] = Object.values(TABLE);
 
+// Every value that is read or written asks its entry. That is quickest if all have the same members in one order.
+const BLANK = Object.fromEntries(FIELD_TYPES.flatMap(Object.keys).map((name) => [name, undefined]));
+const ENTRIES = new Map<Kind, FieldType>(KINDS.map((kind) => [kind, { ...BLANK, ...TABLE[kind] }]));
+
 /** Give an entry's methods only a type of this kind, and values of that type. */
 export function entryOf({ kind }: { readonly kind: Kind }): FieldType {
-  return TABLE[kind];
+  return ENTRIES.get(kind) as FieldType;
 }
 
 /** For messages. */
