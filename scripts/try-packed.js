@@ -110,11 +110,12 @@ function useAsLibrary() {
 }
 
 try {
-  for (const step of [install, startSpec, serve, writeClient, useAsLibrary]) {
-    const started = Date.now();
-    await step();
-    console.log(`ok ${step.name} (${Math.round((Date.now() - started) / 1000)} s)`);
-  }
+  install();
+  startSpec();
+  await serve();
+  writeClient();
+  useAsLibrary();
+  console.log("The packed package installs and runs.");
 } finally {
   rmSync(folder, { recursive: true, force: true });
 }

@@ -25,7 +25,7 @@ function forbidding(folder) {
 
 test("under serve it is off, and not loaded, without a token", async () => {
   const args = ["serve", ORDERS, "--db", join(scratch(), "data.db")];
-  const env = forbidding("console");
+  const env = forbidding("server/console");
   const { url } = await startServer(args, { env });
   for (const path of ["/_console", "/_console/api/spec"])
     expectError(await client(url).get(path), 404, "not_found");
@@ -42,7 +42,7 @@ test("a short token is refused before the database is made", async () => {
 test("under serve only the token opens it, and writes are logged", async () => {
   const db = join(scratch(), "data.db");
   const key = await createKey(ORDERS, db);
-  const env = { ...forbidding("sandbox"), NINEFOLD_CONSOLE_TOKEN: TOKEN };
+  const env = { ...forbidding("testing"), NINEFOLD_CONSOLE_TOKEN: TOKEN };
   const { url, output } = await startServer(["serve", ORDERS, "--db", db], { env });
   const api = client(`${url}/_console/api`);
   const create = { operation: "customer.create", input: { email: "ada@example.com" } };
