@@ -13,6 +13,7 @@ import {
   type Value,
   type ValueType,
 } from "../../core/model/value.js";
+import { itemOf } from "../../core/model/walk.js";
 import { describeType, readText } from "../../core/values/read.js";
 import { entryOf, isNested, isSearchable } from "../../core/values/types/table.js";
 import { findField, type Context } from "../language/context.js";
@@ -82,7 +83,7 @@ function findCompared(context: Context, resource: Resource, written: string, at:
 function compileComputed(context: Context, text: string, at: Path, type: ValueType): Template {
   const compiled = compileTemplate(context, text, at, { scope: { ...callerScope(context), ...ROUTE_SCOPE } });
   const whole = compiled.kind === "expression" ? compiled.expression.type : ANY_JSON;
-  const gives = whole.kind === "array" ? whole.items : whole;
+  const gives = itemOf(whole);
   if (gives.kind !== "string" && !isAssignable(gives, type))
     context.reporter.report(
       at,
@@ -101,7 +102,7 @@ function compileDefault(
   at: Path,
 ): Template[] {
   const { reporter } = context;
-  const items = field.type.kind === "array" ? field.type.items : field.type;
+  const items = itemOf(field.type);
   const type = filter.operator === "set" ? BOOLEAN : items;
   const choices = filter.values ? [...filter.values.keys()] : type.kind === "string" ? type.enum : undefined;
   const entries = listOf(written, at);
@@ -135,7 +136,7 @@ function compileValues(
   field: Field,
   at: Path,
 ): Filter["values"] {
-  const type = field.type.kind === "array" ? field.type.items : field.type;
+  const type = itemOf(field.type);
   const toValue = ([value = null, where]: [Json | undefined, Path]): Value => {
     const compiled = compileTemplate(context, value, where, { scope: {} }, type);
     return compiled.kind === "literal"

@@ -21,6 +21,7 @@ import {
   type Template,
 } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
+import { itemOf } from "../../core/model/walk.js";
 import { routesOf } from "../../core/versions/view.js";
 import type { Reporter } from "../language/reporter.js";
 import { openOutline, WireOutlines } from "./wire-outlines.js";
@@ -198,7 +199,7 @@ class WireCheck {
         ((wanted): Map<string, Outline> => new Map([...members(wanted).keys()].map((name) => [name, {}]))),
     };
     const related = [...(shape.records ?? [])].map(([name, { type }]): [string, Outline] => {
-      const ref = type.kind === "array" ? type.items : type;
+      const ref = itemOf(type);
       const one = ref.kind === "ref" ? outlines.record(ref.to) : {};
       return [name, ref === type ? one : listOutline(one)];
     });

@@ -17,6 +17,7 @@ import {
   type Scope,
   type ValueType,
 } from "../../core/model/value.js";
+import { itemOf } from "../../core/model/walk.js";
 import type { Context } from "../language/context.js";
 import type { EventsSpec, EventTypeSpec } from "./schema.js";
 import { callerScope } from "../language/scopes.js";
@@ -76,7 +77,7 @@ function compileRecords(
     const expression = compileExpression(context, text, [...at, name], { scope: { self }, public: true });
     if (expression === undefined) continue;
     const { type } = expression;
-    if ((type.kind === "array" ? type.items : type).kind === "ref") records.set(name, expression);
+    if (itemOf(type).kind === "ref") records.set(name, expression);
     else context.reporter.report([...at, name], "wrong_type", "This must give a ref or a list of refs.");
   }
   return records;
@@ -159,7 +160,7 @@ export function findRelated(context: Context, resource: Resource, shape: EventSh
     const related = new Map<string, Related>();
     for (const field of depth > 0 ? owner.fields.values() : []) {
       const { name, type, embed } = field;
-      const ref = type.kind === "array" ? type.items : type;
+      const ref = itemOf(type);
       const target = ref.kind === "ref" ? context.resources.get(ref.to) : undefined;
       if (target === undefined || isSecret(field)) continue;
       // A ref that ends its path gives only the id, which the record holds. The items of a list go by other names.

@@ -14,6 +14,7 @@ import {
   type Templates,
   type ValueType,
 } from "../../core/model/value.js";
+import { itemOf } from "../../core/model/walk.js";
 import { readValue } from "../../core/values/read.js";
 import { entryOf } from "../../core/values/types/table.js";
 import type { Context } from "./context.js";
@@ -157,7 +158,7 @@ export function compileTemplate(
     return expression === undefined ? NOTHING : { kind: "expression", expression };
   }
   if (isList(value) && (type.kind === "array" || type.kind === "json")) {
-    const itemType = type.kind === "array" ? type.items : type;
+    const itemType = itemOf(type);
     return {
       kind: "list",
       items: value.map((item, index) => compileTemplate(context, item, [...at, index], site, itemType)),

@@ -15,13 +15,12 @@ import {
   isUnshown,
   objectOf,
   STRING,
-  targetsOf,
   type Expression,
   type Field,
   type Scope,
   type ValueType,
 } from "../../core/model/value.js";
-import { elementOf } from "../../core/model/walk.js";
+import { elementOf, targetsOf } from "../../core/model/walk.js";
 import { entryOf, kindsThat } from "../../core/values/types/table.js";
 import { findField, type Context, type DraftResource } from "../language/context.js";
 import type { FieldSpec } from "./field-schema.js";

@@ -1,6 +1,7 @@
 // Which of a record's own fields a template reads, and so which values of a new record wait for which.
 import { memberOf, type Resource } from "../model/resource.js";
-import { expressionsOf, targetsOf, type Field, type Template, type Templates } from "../model/value.js";
+import { expressionsOf, type Field, type Template, type Templates } from "../model/value.js";
+import { targetsOf } from "../model/walk.js";
 
 /** How one field is read, in any of its uses. */
 export interface FieldUse {

@@ -1,7 +1,8 @@
 // Finds what an expression over `self` can read, so that a change to any of it can be followed back.
 import { mustGet } from "../model/model.js";
 import { memberOf, type Dependency, type Link, type Resource } from "../model/resource.js";
-import { expressionsOf, targetsOf, type Expression, type Field } from "../model/value.js";
+import { expressionsOf, type Expression, type Field } from "../model/value.js";
+import { itemOf, targetsOf } from "../model/walk.js";
 import { childrenOf, LOOPS, textOf, treeOf, type Node } from "./syntax.js";
 
 /** Records that a value may hold, and the way to them from `self`. */
@@ -67,7 +68,7 @@ class Tracer {
     const links = [...trail.links, { resource: trail.resource, field: field.name }];
     if (field.children === undefined) this.note(trail, field.name);
     else this.note({ links, resource: field.children.resource }, field.children.by);
-    const enclosed = (field.type.kind === "array" ? field.type.items : field.type).kind !== "ref";
+    const enclosed = itemOf(field.type).kind !== "ref";
     return [...kept, ...targetsOf(field.type).map((resource) => ({ links, resource, enclosed }))];
   }
 

@@ -4,7 +4,7 @@ import type { Events } from "../model/events.js";
 import { mustGet, type Model } from "../model/model.js";
 import { takesFields } from "../model/operation-kinds.js";
 import { membersOf, readsRecord, viewingIdOf, type Resource } from "../model/resource.js";
-import { holdsType } from "../values/constraints.js";
+import { someType } from "../model/walk.js";
 import { evaluateCondition } from "./evaluate.js";
 import { NO_RECORDS } from "./lookup.js";
 import { pathOf, textOf, treeOf, type Node } from "./syntax.js";
@@ -88,6 +88,6 @@ export function findShownByEvents(
   for (const name of names)
     for (const { type } of membersOf(mustGet(resources, name)).values())
       for (const other of resources.keys())
-        if (holdsType(type, (part) => part.kind === "ref" && part.to === other)) names.add(other);
+        if (someType(type, (part) => part.kind === "ref" && part.to === other)) names.add(other);
   return new Map([...resources].filter(([name]) => names.has(name)));
 }

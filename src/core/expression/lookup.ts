@@ -4,6 +4,7 @@ import { mustGet } from "../model/model.js";
 import type { Brood, Census, Condition, Tally } from "../model/query.js";
 import { idOf, type Resource } from "../model/resource.js";
 import type { Field, Id, Value, Values, ValueType } from "../model/value.js";
+import { itemOf } from "../model/walk.js";
 
 /**
  * How an expression follows a ref. Evaluation is synchronous and storage is not, so a lookup that lacks a
@@ -81,7 +82,7 @@ export function broodOf(lookup: Lookup, { resource: name, by }: NonNullable<Fiel
 
 /** An event holds, in place of ids, the records that its templates read. They are judged as they are now. */
 function checkCaptured(lookup: Lookup, type: ValueType, value: Value | undefined): Value | undefined {
-  const ref = type.kind === "array" ? type.items : type;
+  const ref = itemOf(type);
   if (lookup.guard === undefined || ref.kind !== "ref" || typeof value !== "object") return value;
   const resource = mustGet(lookup.resources, ref.to);
   for (const record of isList(value) ? value : [value]) {

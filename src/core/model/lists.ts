@@ -1,6 +1,6 @@
 // The parameters of a list. A name that is absent stands for a parameter that is not offered.
 import type { Comparison, Order } from "./query.js";
-import type { Template, Value, ValueType } from "./value.js";
+import type { Template, Value } from "./value.js";
 
 export type Paging = "cursor" | "id" | "offset" | "page";
 export type Relation = "self" | "next" | "prev" | "previous" | "first" | "last";
@@ -75,14 +75,6 @@ export interface Filter {
   readonly separator?: string;
   /** The words that it takes, each with the values that it matches. `null` matches an unset field. */
   readonly values?: ReadonlyMap<string, readonly Value[]>;
-}
-
-const ORDERED: readonly Operator[] = ["eq", "ne", "gt", "gte", "lt", "lte", "in", "set"];
-
-export function operatorsOf(type: ValueType): readonly Operator[] {
-  if (type.kind === "array") return ["eq", "in", "contains", "all", "set"];
-  if (type.kind === "boolean" || type.kind === "ref") return ["eq", "ne", "in", "set"];
-  return type.kind === "string" ? [...ORDERED, "contains"] : ORDERED;
 }
 
 /** The names of a list's parameters that say where a page starts. */

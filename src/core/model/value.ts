@@ -230,11 +230,6 @@ export function arrayOf(items: ValueType): ArrayType {
   return { kind: "array", items };
 }
 
-/** Whether a value of this type is stored as JSON text. */
-export function isNested(type: ValueType): boolean {
-  return type.kind === "array" || type.kind === "map" || type.kind === "object" || type.kind === "json";
-}
-
 export function isSecret(field: Field): boolean {
   return field.writeOnly === true || field.shownOnce === true;
 }
@@ -249,14 +244,6 @@ export function isNeeded(field: Field): boolean {
 /** Whether reading a record never shows it. */
 export function isUnshown(field: Field): boolean {
   return field.hidden === true || isSecret(field);
-}
-
-/** The resources that a value of this type can point to. */
-export function targetsOf(type: ValueType): string[] {
-  if (type.kind === "array" || type.kind === "map")
-    return targetsOf(type.kind === "map" ? type.values : type.items);
-  if (type.kind === "object") return [...type.fields.values()].flatMap((field) => targetsOf(field.type));
-  return type.kind === "ref" ? [type.to] : [];
 }
 
 /** What to make of each kind of part, given what was made of those inside it. `path` leads to the part. */

@@ -182,7 +182,7 @@ export function readHeld(
 }
 
 /** The JSON that a piece of text stands for in a URL or form, going by the declared type and never by its looks. */
-export function fromText(type: ValueType, text: string, time: TimeFormat): Json {
+function fromText(type: ValueType, text: string, time: TimeFormat): Json {
   return entryOf(type).fromText?.(text, time, type) ?? text;
 }
 

@@ -4,7 +4,8 @@ import { isList, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Position, Query } from "../model/query.js";
 import type { Resource, StoredRecord } from "../model/resource.js";
-import { readValue } from "../values/read.js";
+import { idOr } from "../model/value.js";
+import { readHeld } from "../values/read.js";
 
 /** A query parameter. */
 type Pair = readonly [name: string, value: string];
@@ -87,12 +88,11 @@ export function toPosition(resource: Resource, listing: Listing, cursor: Cursor)
   const { parameter, value: sent } = cursor;
   const { type } = mustGet(resource.fields, listing.order.field);
   const violations: Violation[] = [];
-  const value =
-    sent === null ? undefined : readValue(type, sent, [], { time: "unix-ms", patch: false, violations });
+  const value = sent === null ? undefined : readHeld(type, sent, [], violations);
   // A stored value may be older than its field's constraints, so only what the store cannot take counts.
   const unreadable =
     sent !== null && (value === undefined || violations.some(({ code }) => code === "characters"));
-  const whole = type.kind === "integer" || (type.kind === "ref" && type.id === "integer");
+  const whole = idOr(type).kind === "integer";
   if (unreadable || (whole && value !== undefined && !Number.isSafeInteger(value))) throw foreign(parameter);
   if (cursor.made !== fingerprint(resource, listing))
     throw new Refusal("malformed_request", "A cursor must be sent with the same filters and sort.", {

@@ -1,7 +1,8 @@
 // Carries out a surveyed migration. New values go into spare columns first, so that every backfill reads
 // the data as it was; only then do the tables take their new shape.
 import type { Resource } from "../../core/model/resource.js";
-import { isNested, type Field } from "../../core/model/value.js";
+import type { Field } from "../../core/model/value.js";
+import { isNested } from "../../core/values/types/table.js";
 import { updateRows, type Target } from "../../store/bulk.js";
 import { dropCounts, moveCounts } from "../../store/counters.js";
 import type { Cell, Sql } from "../../store/database.js";

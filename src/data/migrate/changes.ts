@@ -2,7 +2,8 @@
 import type { Violation } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { refTo, type Choice, type Resource } from "../../core/model/resource.js";
-import { targetsOf, type Field, type Template, type Value } from "../../core/model/value.js";
+import type { Field, Template, Value } from "../../core/model/value.js";
+import { targetsOf } from "../../core/model/walk.js";
 import { isSealed } from "../../store/vault.js";
 import { checkConstraints } from "../../core/values/constraints.js";
 import { bindBackfill, isSameBackfill, listReads, templateText } from "./backfill.js";

@@ -1,8 +1,8 @@
 // Finds out what a migration would do to the stored data, and what stands in its way. It only reads.
+import { targetsOf } from "../../core/model/walk.js";
 import { listRefs } from "../../runtime/engine/refs.js";
 import { messageOf } from "../../core/model/errors.js";
 import { isSame } from "../../core/model/json.js";
-import { targetsOf } from "../../core/model/value.js";
 import { countRows, readFirstCells } from "../../store/bulk.js";
 import { tableName } from "../../store/layout.js";
 import { surveyArchives, type Archive } from "./archives.js";

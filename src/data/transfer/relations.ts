@@ -1,4 +1,5 @@
 // Holds loaded records to their refs and invariants, once all of them are in.
+import { targetsOf } from "../../core/model/walk.js";
 import { Records } from "../../runtime/engine/records.js";
 import { listRefs } from "../../runtime/engine/refs.js";
 import { traceReading } from "../../core/expression/dependencies.js";
@@ -10,7 +11,7 @@ import { listRules, type RecordRule, type Rule } from "../migrate/rules.js";
 import { checkRule } from "../migrate/survey.js";
 import type { Model } from "../../core/model/model.js";
 import type { Invariant, Resource } from "../../core/model/resource.js";
-import { targetsOf, type Field, type Values } from "../../core/model/value.js";
+import type { Field, Values } from "../../core/model/value.js";
 import { readPages, refreshStatistics, type CatalogueTable } from "../../store/catalogue.js";
 import type { Sql } from "../../store/database.js";
 import { TENANT } from "../../store/layout.js";

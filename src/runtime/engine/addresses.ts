@@ -4,8 +4,8 @@ import { getOwn, isObject, type Path } from "../../core/model/json.js";
 import { once } from "../../core/model/once.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import type { Field, Fields, Value, ValueType } from "../../core/model/value.js";
+import { someType, visitValue } from "../../core/model/walk.js";
 import { resolveQuickly, type AddressGuard } from "../net/address-guard.js";
-import { holdsType, walkValue } from "../../core/values/constraints.js";
 import { hasFormat, WEBHOOK_URL } from "../../core/values/formats.js";
 import { MOST_VIOLATIONS } from "../../core/values/read.js";
 import type { RecordCall } from "./call.js";
@@ -21,13 +21,13 @@ function isUrl(type: ValueType): boolean {
 }
 
 const listUrlFields = once((fields: Fields): readonly Field[] =>
-  [...fields.values()].filter(({ type }) => holdsType(type, isUrl)),
+  [...fields.values()].filter(({ type }) => someType(type, isUrl)),
 );
 
 function findUrls(fields: Fields, values: Value | undefined): Found[] {
   const found: Found[] = [];
   for (const { name, type } of listUrlFields(fields)) {
-    walkValue(
+    visitValue(
       type,
       (isObject(values) ? getOwn(values, name) : undefined) ?? null,
       [name],

@@ -1,7 +1,8 @@
 // What deleting a record does to the records that point to it.
 import { isList } from "../../core/model/json.js";
 import { cascadeOf, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
-import { targetsOf, type Values } from "../../core/model/value.js";
+import type { Values } from "../../core/model/value.js";
+import { targetsOf } from "../../core/model/walk.js";
 import { blameEffect, checkRoom, completeInput } from "./nested.js";
 import { findReferrers } from "./refs.js";
 import type { Perform, Step } from "./step.js";

@@ -1,6 +1,6 @@
 import type { Violation } from "../../core/model/errors.js";
 import { isFilledBySet } from "../../core/model/filled.js";
-import { getOwn, isList, isObject, isSame, type Json } from "../../core/model/json.js";
+import { isObject, isSame, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
@@ -13,6 +13,7 @@ import {
   type Values,
   type ValueType,
 } from "../../core/model/value.js";
+import { visitValue } from "../../core/model/walk.js";
 import { checkConstraints, missing } from "../../core/values/constraints.js";
 import {
   MOST_VIOLATIONS,
@@ -39,15 +40,12 @@ function fieldsOffered(resource: Resource, operation: Operation): Fields {
 }
 
 /** Whether what was sent gives a value to a secret member, at any depth. */
-function namesSecret(type: ValueType, sent: Json | undefined): boolean {
-  if (type.kind === "array") return isList(sent) && sent.some((item) => namesSecret(type.items, item));
-  if (type.kind === "map")
-    return isObject(sent) && Object.values(sent).some((item) => namesSecret(type.values, item));
-  if (type.kind !== "object" || !isObject(sent)) return false;
-  return [...type.fields.values()].some((member) => {
-    const item = getOwn(sent, member.name);
-    return item !== undefined && (isSecret(member) || namesSecret(member.type, item));
+function namesSecret(type: ValueType, sent: Json): boolean {
+  let named = false;
+  visitValue(type, sent, [], (_type, _value, _path, member) => {
+    named ||= member !== undefined && isSecret(member);
   });
+  return named;
 }
 
 function readField(

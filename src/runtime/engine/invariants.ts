@@ -4,7 +4,7 @@ import { mustGet } from "../../core/model/model.js";
 import { allOf, anyOf, type Condition } from "../../core/model/query.js";
 import { idOf, type Invariant, type Resource } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
-import { Decimal } from "../../core/values/decimal.js";
+import { columnFormOf } from "../../core/values/types/table.js";
 import { toRefusal, type Occasion } from "./objections.js";
 import type { Work } from "./work.js";
 
@@ -22,9 +22,8 @@ export function sharing(fields: readonly string[], values: Values): Condition {
 }
 
 function isBefore(resource: Resource, field: string, from: Value, to: Value): boolean {
-  return mustGet(resource.fields, field).type.kind === "decimal"
-    ? new Decimal(from as string).lt(to as string)
-    : (from as number) < (to as number);
+  const { orderKey } = columnFormOf(mustGet(resource.fields, field).type);
+  return orderKey === undefined ? (from as number) < (to as number) : orderKey(from) < orderKey(to);
 }
 
 async function hasRival(

@@ -7,6 +7,7 @@ import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
+import { itemOf } from "../../core/model/walk.js";
 import { findRecords, insertRecord } from "../../store/records.js";
 import { addDelivery, addressEvent, followDelivery, type Addressed } from "./deliver.js";
 import { drawId } from "./ids.js";
@@ -42,7 +43,7 @@ function captureRelated(
 ): Values {
   for (const [name, further] of related) {
     const { type } = mustGet(resource.fields, name);
-    const ref = type.kind === "array" ? type.items : type;
+    const ref = itemOf(type);
     if (ref.kind !== "ref") continue;
     const target = mustGet(work.model.resources, ref.to);
     for (const id of [values[name] ?? []].flat() as Id[]) {

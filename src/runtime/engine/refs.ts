@@ -4,7 +4,7 @@ import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Field, Id, Value, Values, ValueType } from "../../core/model/value.js";
-import { holdsType, walkValue } from "../../core/values/constraints.js";
+import { someType, visitValue } from "../../core/model/walk.js";
 import { isVisible } from "./access.js";
 import type { Work } from "./work.js";
 
@@ -15,13 +15,13 @@ interface Ref {
 }
 
 function holdsRefs(type: ValueType, to?: string): boolean {
-  return holdsType(type, (part) => part.kind === "ref" && (to === undefined || part.to === to));
+  return someType(type, (part) => part.kind === "ref" && (to === undefined || part.to === to));
 }
 
 export function listRefs(type: ValueType, value: Value | undefined, path: Path): Ref[] {
   const refs: Ref[] = [];
   if (value === undefined || !holdsRefs(type)) return refs;
-  walkValue(type, value, path, (partType, part, partPath) => {
+  visitValue(type, value, path, (partType, part, partPath) => {
     // What could not be read is null here, and has been reported.
     if (partType.kind === "ref" && part !== null)
       refs.push({ to: partType.to, id: part as Id, path: partPath });

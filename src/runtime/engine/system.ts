@@ -1,4 +1,5 @@
 // Runs an operation as the system, for `ninefold run` and for handlers.
+import { isNested } from "../../core/values/types/table.js";
 import type { Engine } from "./engine.js";
 import { readId, selectAll, selectById } from "./call.js";
 import { Refusal, refuseInput, SetupError, type Violation } from "../../core/model/errors.js";
@@ -7,7 +8,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
 import type { Operation, Resource, StoredRecord } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
-import { isNested, type Field, type Id, type Values } from "../../core/model/value.js";
+import type { Field, Id, Values } from "../../core/model/value.js";
 import { readValue, unknownField } from "../../core/values/read.js";
 import { writeValue } from "../../core/values/write.js";
 

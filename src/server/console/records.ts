@@ -1,4 +1,5 @@
 // Reads and writes records as the system.
+import { isNested } from "../../core/values/types/table.js";
 import {
   readId,
   selectAll,
@@ -23,7 +24,7 @@ import {
   type State,
   type StoredRecord,
 } from "../../core/model/resource.js";
-import { isNested, isSecret, type Field, type Values } from "../../core/model/value.js";
+import { isSecret, type Field, type Values } from "../../core/model/value.js";
 import { renderFields, viewOf } from "../../core/render/record.js";
 import { listTimersOf } from "../../store/timers.js";
 import { createId } from "../../core/values/random.js";

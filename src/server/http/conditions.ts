@@ -2,12 +2,12 @@
 import type { Operator } from "../../core/model/lists.js";
 import { allOf, anyOf, type Condition } from "../../core/model/query.js";
 import { BOOLEAN, type Field, type TimeFormat, type Value, type ValueType } from "../../core/model/value.js";
-import { describeType, readText } from "../../core/values/read.js";
+import { itemOf } from "../../core/model/walk.js";
+import { coerce, describeType, readText } from "../../core/values/read.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
 import { isDate, isNumericTime, resolutionOf } from "../../core/values/time.js";
 import type { Lens } from "../../core/versions/lens.js";
 import { badParameter } from "./query.js";
-import { coerceText } from "./translate.js";
 
 /** What a filter needs to know of the request that it is in. */
 export interface Dialect {
@@ -23,14 +23,9 @@ const MOST_CLAUSES = 100;
 const MOST_VALUES = 1000;
 
 function readAs(type: ValueType, text: string, { time, parameter }: Dialect): Value {
-  const value =
-    type.kind === "boolean" ? coerceText(type, text, time.input) : readText(type, text, time.input);
+  const value = type.kind === "boolean" ? coerce(type, text, time.input) : readText(type, text, time.input);
   if (value !== undefined && (type.kind !== "boolean" || typeof value === "boolean")) return value;
   throw badParameter(parameter, `must be ${describeType(type, time.input)}`, text);
-}
-
-function itemOf(type: ValueType): ValueType {
-  return type.kind === "array" ? type.items : type;
 }
 
 export function readOperand(field: Field, text: string, dialect: Dialect): Value {

@@ -2,12 +2,13 @@ import type { Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderTemplate } from "../../core/expression/template.js";
 import { isList } from "../../core/model/json.js";
-import { operatorsOf, type Filter, type Operator } from "../../core/model/lists.js";
+import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { allOf, anyOf, toKey, type Condition } from "../../core/model/query.js";
-import { type Resource } from "../../core/model/resource.js";
+import type { Resource } from "../../core/model/resource.js";
 import { expressionsOf, type Field } from "../../core/model/value.js";
 import { quote } from "../../core/values/text.js";
+import { entryOf } from "../../core/values/types/table.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { filtersOf } from "../../core/wire/filters.js";
 import { checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
@@ -95,7 +96,7 @@ function toCondition(
   for (const field of filter.fields.map((name) => mustGet(resource.fields, name))) {
     const time = field.time === undefined ? model.endpoints.time : { input: field.time, output: field.time };
     const dialect = { lens, time, parameter };
-    const operators = operatorsOf(field.type);
+    const operators = entryOf(field.type).operators;
     const operator = written as Operator;
     if (!operators.includes(operator))
       throw badParameter(filter.name, `takes these operators: ${operators.join(", ")}`);

@@ -9,6 +9,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, toBodyPath, type RequestFormat } from "../../core/model/requests.js";
 import type { Field } from "../../core/model/value.js";
 import { missing } from "../../core/values/constraints.js";
+import { coerce } from "../../core/values/read.js";
 import { writeValue } from "../../core/values/write.js";
 import { readBody, type Body } from "./body.js";
 import { decodeForm } from "./form.js";
@@ -16,7 +17,7 @@ import { layoutOf, placesOf, toWrittenPath, type Layout } from "../../core/wire/
 import { malformed, type Admitted, type Exchange } from "./message.js";
 import { headOf, QueryParameters, toPairs, withoutIndex } from "./query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
-import { coerceText, translate } from "./translate.js";
+import { translate } from "./translate.js";
 
 /** What a write brings, in the client's own words. */
 export interface Sent {
@@ -132,7 +133,7 @@ function supplyInputs(
   const inputs: Record<string, Json> = {};
   for (const { name, input, type } of route.parameters)
     if (input !== undefined)
-      inputs[input] = coerceText(type, parameters.get(name) ?? "", inputOf(input).time ?? usual);
+      inputs[input] = coerce(type, parameters.get(name) ?? "", inputOf(input).time ?? usual);
   for (const [name, template] of route.input) {
     const { type, time = usual } = inputOf(name);
     const value = computeValue(template, type, variables(), NO_RECORDS);

@@ -3,7 +3,7 @@ import type { Violation } from "../../core/model/errors.js";
 import { isList, isObject, setOwn, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import { memberName, type RequestFormat } from "../../core/model/requests.js";
 import type { Field, ObjectType, TimeFormat, ValueType } from "../../core/model/value.js";
-import { fromText, MOST_VIOLATIONS, unknownField } from "../../core/values/read.js";
+import { coerce, MOST_VIOLATIONS, unknownField } from "../../core/values/read.js";
 import type { Slot } from "../../core/wire/layout.js";
 
 export interface Translation {
@@ -16,29 +16,6 @@ export interface Translation {
   /** It takes the place of what is stored, so a member that is passed over would be lost. */
   readonly whole: boolean;
   readonly violations: Violation[];
-}
-
-/** A number of more digits may have been rounded when the JSON was parsed. */
-const EXACT_DIGITS = 15;
-const TRUTHS: ReadonlyMap<string, boolean> = new Map([
-  ["true", true],
-  ["1", true],
-  ["false", false],
-  ["0", false],
-]);
-
-/** The JSON that a piece of text stands for. Text that is not of the type stays as it is. */
-export function coerceText(type: ValueType, text: string, time: TimeFormat): Json {
-  return type.kind === "boolean" ? (TRUTHS.get(text.toLowerCase()) ?? text) : fromText(type, text, time);
-}
-
-function coerce(type: ValueType, sent: Json, time: TimeFormat): Json {
-  if (typeof sent === "string") return coerceText(type, sent, time);
-  const kind = type.kind === "ref" ? type.id : type.kind;
-  if (typeof sent !== "number" || (kind !== "string" && kind !== "decimal")) return sent;
-  const exact =
-    /^[\d.-]+$/.test(String(sent)) && String(sent).replace(/^[-0.]+|\./g, "").length <= EXACT_DIGITS;
-  return exact ? String(sent) : sent;
 }
 
 function note({ violations }: Translation, violation: Violation): void {

@@ -6,6 +6,7 @@ import {
   type Resource,
 } from "../../core/model/resource.js";
 import type { Field, Fields } from "../../core/model/value.js";
+import { itemOf } from "../../core/model/walk.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
 import { compareFields } from "./fields.js";
@@ -97,7 +98,7 @@ function withoutEventTypes({ model }: Side, fields: Fields): Fields {
   const [some = ""] = model.events.types.keys();
   const names = [some, ...model.versions.formerEvents.keys(), ...model.events.types.keys()];
   const isTypes = ({ type }: Field): boolean => {
-    const items = type.kind === "array" ? type.items : type;
+    const items = itemOf(type);
     return items.kind === "string" && items.enum?.some((value) => names.includes(value)) === true;
   };
   const open = (field: Field): Field =>

@@ -1,6 +1,7 @@
 // The query parameters of a list.
 import { toLine } from "../../core/expression/syntax.js";
 import { prose, type Schema } from "../../core/model/schema.js";
+import { itemOf } from "../../core/model/walk.js";
 import { entryOf, loosen } from "../../core/values/types/table.js";
 import { filtersOf, offeredFields } from "../../core/wire/filters.js";
 import type { Route } from "../../core/model/endpoints.js";
@@ -44,7 +45,7 @@ export function inQuery(name: string | undefined, schema: Schema, description: s
 
 function describeOperand({ model, version }: Context, resource: string, field: Field): Schema {
   const whole = lensOf(model, version, resource).typeOf(field.name) ?? field.type;
-  const type = whole.kind === "array" ? whole.items : whole;
+  const type = itemOf(whole);
   const time = field.time ?? model.endpoints.time.input;
   const listed = type.kind === "string" && type.enum !== undefined;
   const schema = shownType(listed ? type : loosen(type), { time, unset: "omit" });

@@ -11,7 +11,7 @@ import {
   type Operation,
   type Resource,
 } from "../../core/model/resource.js";
-import { targetsOf } from "../../core/model/value.js";
+import { targetsOf } from "../../core/model/walk.js";
 import type { Context } from "./context.js";
 
 type Names = (string | false | undefined)[];

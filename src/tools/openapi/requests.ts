@@ -7,6 +7,7 @@ import { membersOf, type Resource } from "../../core/model/resource.js";
 import { prose } from "../../core/model/schema.js";
 import { isSecret } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
+import { itemOf } from "../../core/model/walk.js";
 import { toBrackets } from "../../core/wire/brackets.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf } from "../../core/versions/view.js";
@@ -56,7 +57,7 @@ function describeExpand({ model, version }: Context, { expand, operation, list }
   const lens = lensOf(model, version, operation.resource);
   const prefix = operation.output === "page" ? list.expandPrefix : "";
   const refs = [...membersOf(mustGet(model.resources, operation.resource)).values()].flatMap((field) => {
-    const { kind } = field.type.kind === "array" ? field.type.items : field.type;
+    const { kind } = itemOf(field.type);
     const name = field.wireName ?? lens.nameOf(field.name);
     return kind === "ref" && name !== undefined && !isSecret(field) && field.hidden !== true
       ? [prefix + name]
