@@ -31,10 +31,10 @@ interface Held {
 const MOST_HELD = 200;
 
 /**
- * Only the tests and the benchmark switch these off, to show that they change nothing but speed. Without
- * `holdBack`, every statement goes to the database when it is made, and no answer is remembered.
+ * Only tests switch this off, to show that it changes nothing but speed. Every statement then goes to the
+ * database when it is made, and no answer is remembered.
  */
-export const shortcuts = { holdBack: true, readAhead: true };
+export const shortcuts = { holdBack: true };
 
 function overlaps(a: Extent, b: Extent): boolean {
   return a.table === b.table && (a.key === b.key || a.key === undefined || b.key === undefined);
@@ -89,8 +89,7 @@ export class Batch implements Sql {
 
   /** Asks for the reads that writes expect all at once, so that they find the answers remembered. */
   async readAhead(foresights: readonly Foresight[]): Promise<void> {
-    if (shortcuts.holdBack && shortcuts.readAhead)
-      await Promise.allSettled(foresights.flatMap((foresee) => foresee(this)));
+    if (shortcuts.holdBack) await Promise.allSettled(foresights.flatMap((foresee) => foresee(this)));
   }
 
   rows(text: string, parameters: readonly Cell[] = [], extents?: readonly Extent[]): Promise<Row[]> {

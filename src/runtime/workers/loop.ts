@@ -12,7 +12,7 @@ export class Loop implements Worker {
   #woken = false;
   #interrupt: (() => void) | undefined;
 
-  constructor(name: string, pause: number, observe: Observer, step: () => Promise<unknown>) {
+  constructor(name: string, pause: number, observe: Observer, step: () => Promise<void>) {
     this.#running = this.#run(name, pause, observe, step);
   }
 
@@ -27,7 +27,7 @@ export class Loop implements Worker {
     return this.#running;
   }
 
-  async #run(name: string, pause: number, observe: Observer, step: () => Promise<unknown>): Promise<void> {
+  async #run(name: string, pause: number, observe: Observer, step: () => Promise<void>): Promise<void> {
     for (;;) {
       // SQLite answers without yielding, so requests get their turn here.
       await new Promise((resolve) => setImmediate(resolve));

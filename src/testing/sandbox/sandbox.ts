@@ -93,7 +93,7 @@ export class Sandbox {
     try {
       await sandbox.#swap(model);
       sandbox.#reviewer = new Loop("clocks", REVIEW_MS, sandbox.#observe, () =>
-        sandbox.#clocks.review(sandbox.service.engine.database.reader).then(() => false),
+        sandbox.#clocks.review(sandbox.service.engine.database.reader),
       );
       return sandbox;
     } catch (error) {
