@@ -1,7 +1,7 @@
 import type { Scene } from "../../runtime/engine/call.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
-import { PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
+import type { Parameter, Route } from "../../core/model/endpoints.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { idOf, viewingIdOf, type Resource } from "../../core/model/resource.js";
 import { isSecret, STRING, type Id, type Value, type Values } from "../../core/model/value.js";
@@ -12,7 +12,38 @@ import type { Admitted } from "./message.js";
 import { describeRequest } from "./variables.js";
 import { oncePerRoute } from "../../core/wire/per-route.js";
 
-const remember = oncePerRoute<readonly Route[]>();
+/** A route's path and query: text, and the parameters between. A `rest` keeps its slashes. */
+type Address = readonly (string | { readonly parameter: Parameter; readonly rest: boolean })[];
+
+const remember = oncePerRoute<readonly Address[]>();
+
+function toAddress({ path, parameters }: Route): Address {
+  const inPath = path.split(/(\{[^{}]+\})/).map((piece) => {
+    const parameter = parameters.find(({ name }) => piece === `{${name}}` || piece === `{${name}+}`);
+    return parameter === undefined ? piece : { parameter, rest: piece.endsWith("+}") };
+  });
+  const inQuery = parameters
+    .filter((parameter) => parameter.in !== "path")
+    .flatMap((parameter, index) => [
+      `${index === 0 ? "?" : "&"}${encodeURIComponent(parameter.name)}=`,
+      { parameter, rest: false },
+    ]);
+  return [...inPath, ...inQuery];
+}
+
+function fill(address: Address, valueOf: (parameter: Parameter) => Value | undefined): string | undefined {
+  let filled = "";
+  for (const piece of address) {
+    if (typeof piece === "string") filled += piece;
+    else {
+      const value = valueOf(piece.parameter);
+      if (value === undefined) return undefined;
+      const text = encodeURIComponent(value as string);
+      filled += piece.rest ? text.replaceAll("%2F", "/") : text;
+    }
+  }
+  return filled;
+}
 
 /** The routes that get one of the resource's records by parameters alone, those below this route first. */
 function listReaders(model: Model, { route, version }: Admitted): readonly Route[] {
@@ -62,19 +93,12 @@ export function locationOf(scene: Scene, exchange: Admitted, resource: Resource,
       NO_RECORDS,
     );
   };
-  for (const { path, parameters } of remember(exchange.route, exchange.version, () =>
-    listReaders(scene.model, exchange),
-  )) {
-    const known = new Map(parameters.map((parameter) => [parameter.name, valueOf(parameter)]));
-    if ([...known.values()].includes(undefined)) continue;
-    const textOf = (name: string): string => encodeURIComponent(known.get(name) as string);
-    const query = parameters.flatMap(({ name, in: where }) =>
-      where === "path" ? [] : [`${encodeURIComponent(name)}=${textOf(name)}`],
-    );
-    const filled = path.replace(PATH_PARAMETER, (_, name: string, rest: string) =>
-      rest === "" ? textOf(name) : textOf(name).replaceAll("%2F", "/"),
-    );
-    return query.length === 0 ? filled : `${filled}?${query.join("&")}`;
+  const addresses = remember(exchange.route, exchange.version, () =>
+    listReaders(scene.model, exchange).map(toAddress),
+  );
+  for (const address of addresses) {
+    const filled = fill(address, valueOf);
+    if (filled !== undefined) return filled;
   }
   const path = exchange.path.replace(/\/$/, "");
   return exchange.route.operation.does === "makes"
