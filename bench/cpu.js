@@ -22,7 +22,7 @@ const TRICKS = {
 async function serve(build, folder) {
   const { loadSpec, openService } = await import(join(build, "dist/index.js"));
   const { createLog } = await import(join(build, "dist/server/service/log.js"));
-  const { observe } = createLog("info", openSync(devNull, "w"));
+  const { observe, flush } = createLog("info", openSync(devNull, "w"));
   const model = loadSpec(join(ROOT, "examples/orders"));
   const service = await openService(model, {
     db: join(folder, `${process.pid}.db`),
@@ -60,6 +60,7 @@ async function serve(build, folder) {
     const started = process.cpuUsage();
     for (let turn = 0; turn < TURNS[name]; turn++)
       await Promise.all(Array.from({ length: AT_ONCE }, () => requests[name](++count)));
+    flush();
     const { user, system } = process.cpuUsage(started);
     process.send((user + system) / TURNS[name] / AT_ONCE);
   });

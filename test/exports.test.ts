@@ -1,7 +1,7 @@
 // Programs import these names, so none may go.
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { ROOT } from "./support/files.js";
 
@@ -24,9 +24,10 @@ const ENTRIES = {
 const read = (file) => readFileSync(join(ROOT, file), "utf8");
 const { exports } = JSON.parse(read("package.json"));
 
-test.each(Object.entries(ENTRIES))("the entry %s keeps its exports", async (entry, { values, types }) => {
-  const loaded = await import(pathToFileURL(join(ROOT, exports[entry].default)).href);
-  expect(values.split(/\s+/).filter((name) => typeof loaded[name] !== "function")).toEqual([]);
+test.each(Object.entries(ENTRIES))("the entry %s keeps its exports", (entry, { values, types }) => {
+  const list = `console.log(Object.keys(await import("ninefold${entry.slice(1)}")).join(" "))`;
+  const loaded = execFileSync(process.execPath, ["--input-type=module", "-e", list], { cwd: ROOT });
+  expect(String(loaded).split(/\s+/)).toEqual(expect.arrayContaining(values.split(/\s+/)));
   const declared = read(exports[entry].types)
     .match(/^export (?:(?:type )?\{[^}]*\}|\w+ \w+)/gm)!
     .flatMap((statement) => statement.split(/\W+/));
