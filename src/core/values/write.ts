@@ -3,12 +3,13 @@ import {
   isUnshown,
   type Field,
   type Fields,
+  type Template,
   type TimeFormat,
   type Value,
   type Values,
   type ValueType,
 } from "../model/value.js";
-import { elementOf, innermost } from "../model/walk.js";
+import { elementOf, innermost, mapValue } from "../model/walk.js";
 import { entryOf } from "./types/table.js";
 
 export interface Writing {
@@ -60,4 +61,16 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
   if (element === undefined || isVerbatim(element)) return value;
   if (!isList(value)) return writeMap(element, value as Values, writing);
   return value.map((item) => writeValue(element, item, writing));
+}
+
+/** One scalar for people. What does not fit its type stays as it is. */
+export function showLeaf(type: ValueType, value: Value): Json {
+  const { held } = entryOf(type);
+  return held?.accepts(value) === true ? held.write(type, value, "rfc3339") : value;
+}
+
+/** A field's default as a spec writes it. */
+export function defaultOf({ type, default: fallback }: Field): Template | undefined {
+  if (fallback?.kind !== "literal") return fallback;
+  return { kind: "literal", value: mapValue(type, fallback.value, [], { leaf: showLeaf }) };
 }

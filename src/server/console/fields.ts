@@ -12,6 +12,7 @@ import {
 } from "../../core/model/value.js";
 import { elementOf } from "../../core/model/walk.js";
 import { briefsOf, entryOf, wireTypeOf } from "../../core/values/types/table.js";
+import { defaultOf } from "../../core/values/write.js";
 import type { FieldView, TypeView } from "./types.js";
 
 export function describeType(type: ValueType): TypeView {
@@ -47,7 +48,7 @@ export function describeField(field: Field): FieldView {
     type: describeType(field.type),
     required: field.required && field.default === undefined && field.generate === undefined,
     secret: isSecret(field),
-    default: isSecret(field) ? undefined : describeDefault(field.default),
+    default: isSecret(field) ? undefined : describeDefault(defaultOf(field)),
   };
 }
 

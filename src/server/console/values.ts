@@ -3,6 +3,7 @@ import { getOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import { isSecret, type Field, type Fields, type TimeFormat } from "../../core/model/value.js";
 import { mapValue } from "../../core/model/walk.js";
 import { entryOf } from "../../core/values/types/table.js";
+import { showLeaf } from "../../core/values/write.js";
 
 export function showTime(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
@@ -14,10 +15,7 @@ export function showTime(milliseconds: number): string {
 export function showFields(fields: Fields, values: JsonObject): JsonObject {
   return mapValue({ kind: "object", fields }, values, [], {
     keeps: (field) => field !== undefined && !isSecret(field),
-    leaf(type, value) {
-      const { held } = entryOf(type);
-      return held?.accepts(value) === true ? held.write(type, value, "rfc3339") : value;
-    },
+    leaf: showLeaf,
   }) as JsonObject;
 }
 

@@ -2,6 +2,7 @@ import type { Field, Fields, ValueType } from "../../core/model/value.js";
 import { elementOf } from "../../core/model/walk.js";
 import { entryOf } from "../../core/values/types/table.js";
 import type { Words } from "../../core/values/types/words.js";
+import { defaultOf } from "../../core/values/write.js";
 import { code, codes, sentence, sentences } from "./markdown.js";
 import { count, noun, rule, TIME_FORMATS, value } from "./words.js";
 
@@ -40,11 +41,12 @@ const ROLES: Partial<Record<Field["role"], string>> = {
 /** All that there is to say of a field besides its name and type. */
 export function describeField(field: Field): string {
   const { type, counter, children } = field;
+  const fallback = defaultOf(field);
   return sentences(
     sentence(field.description) ?? ROLES[field.role],
     describeConstraints(type),
     field.time && `As ${TIME_FORMATS[field.time]}.`,
-    field.default && `${field.readOnly === true ? "Starts as" : "If not given:"} ${value(field.default)}.`,
+    fallback && `${field.readOnly === true ? "Starts as" : "If not given:"} ${value(fallback)}.`,
     field.generate && "Generated at random.",
     counter &&
       field.role !== "id" &&

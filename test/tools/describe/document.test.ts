@@ -158,6 +158,13 @@ limits: { idempotency: { required: book.create } }
   });
 });
 
+test("a default is shown as it was written, not as it is stored", () => {
+  const field = "due: { type: array, items: { type: timestamp }, default: [2030-01-31T09:30:00Z] }";
+  const markdown = document(`ninefold: 1\nresources: { task: { fields: { ${field} } } }`);
+  expect(markdown).toContain("2030-01-31T09:30:00.000Z");
+  expect(markdown).not.toContain(String(Date.parse("2030-01-31T09:30:00Z")));
+});
+
 describe("ninefold describe", () => {
   test("describes a spec with all nine parts open", async () => {
     const { code, stdout, stderr } = await ninefold(["describe", scratchFile("blank.md", "# Nothing yet\n")]);
