@@ -1,7 +1,7 @@
 // node bench/cpu.js [FOLDER…]: CPU time per request on SQLite, with the log and without a socket. Run `npm run build` first.
 // It races this build against those of other checkouts or, given none, against copies of itself without one speed trick each.
 import { fork } from "node:child_process";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { cpSync, mkdtempSync, openSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -56,15 +56,15 @@ async function serve(build, folder) {
   let count = 0;
   while (ids.length < 500) ids.push(JSON.parse(await requests.create(++count)).id);
   process.on("disconnect", () => process.exit());
-  process.on("message", async (name) => {
+  process.send("ready");
+  for await (const [name] of on(process, "message")) {
     const started = process.cpuUsage();
     for (let turn = 0; turn < TURNS[name]; turn++)
       await Promise.all(Array.from({ length: AT_ONCE }, () => requests[name](++count)));
     flush();
     const { user, system } = process.cpuUsage(started);
     process.send((user + system) / TURNS[name] / AT_ONCE);
-  });
-  process.send("ready");
+  }
 }
 
 function copyWithout([module, trick, plain], folder) {

@@ -21,7 +21,9 @@ function entriesOf(value: Json): [string, Json][] {
 export function flow(value: Json): string {
   const document = new Document(value, { compat: "yaml-1.1", aliasDuplicateObjects: false });
   visit(document, {
-    Collection: (_, node) => void (node.flow = true),
+    Collection(_, node) {
+      node.flow = true;
+    },
     Scalar(_, node) {
       if (String(node.value).search(UNPRINTABLE) >= 0) node.type = Scalar.QUOTE_DOUBLE;
     },
