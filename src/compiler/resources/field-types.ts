@@ -59,7 +59,7 @@ export function compileType(
   }
   const compiling: Compiling = {
     report: (within, code, message, hint) => reporter.report([...at, ...within], code, message, { hint }),
-    reportIdle: (key, why) => void reporter.reportIdle([...at, key], why),
+    reportIdle: (key, why) => reporter.reportIdle([...at, key], why),
     textOf: (key) => reporter.textOf([...at, key]),
     typeAt(key) {
       const element = settings.get(key) as FieldSpec;
