@@ -185,7 +185,7 @@ test("what a write read of its own changes is forgotten when it fails", async ()
   const read = (sql) => meta.select(["value"], ["key"]).rows(sql, ["k"]);
   const undone = async (sql) => {
     await meta.insert(["key", "value"]).send(sql, ["k", "undone"]);
-    throw new Error(`saw ${await read(sql)}`);
+    throw new Error(`saw ${String(await read(sql))}`);
   };
   const outcomes = [undone, read].map((work) => database.write(work, "acme").catch(({ message }) => message));
   expect(await Promise.all(outcomes)).toEqual(["saw undone", []]);

@@ -15,8 +15,8 @@ export interface JobKind<L extends Lane = Lane> {
   readonly width: number;
   /** Whether a commit is worth a look at once. */
   readonly wakesOn?: (commit: Commit) => boolean;
-  /** Whether the end of a lane is. */
-  readonly looksAgain?: boolean;
+  /** No look is made while a lane runs, as it would find the same jobs, and one is made when the last has ended. */
+  readonly inRounds?: boolean;
   /** The lanes in which something is due by `now`. It is asked of all tenants, then of each whose clock is ahead. */
   findDue(now: number, tenant?: string): AsyncIterable<L>;
   /** Gives what is left of the lane, which goes to the back of the queue. */

@@ -40,6 +40,7 @@ export class Scheduler implements Worker {
   }
 
   async #look(): Promise<void> {
+    if (this.#kind.inRounds === true && this.#running.size > 0) return;
     const { clock } = this.#engine;
     const started = performance.now();
     this.#faulted = false;
@@ -79,7 +80,7 @@ export class Scheduler implements Worker {
     if (rest !== undefined || this.#waiting.size > 0) await nextTick();
     this.#running.delete(key);
     if (typeof rest === "object") this.#waiting.set(key, rest);
-    if (rest === undefined && kind.looksAgain === true) this.#finder.wake();
     this.#startTurns();
+    if (kind.inRounds === true && rest === undefined && this.#running.size === 0) this.#finder.wake();
   }
 }

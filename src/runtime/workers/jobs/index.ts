@@ -21,5 +21,9 @@ const JOB_KINDS: readonly ((engine: Engine, transports?: Transports) => JobKind 
 export function startJobs(engine: Engine, transports?: Transports): Worker {
   const kinds = JOB_KINDS.flatMap((create) => create(engine, transports) ?? []);
   const schedulers = kinds.map((kind) => new Scheduler(engine, kind));
-  return { stop: async (): Promise<void> => void (await Promise.all(schedulers.map((one) => one.stop()))) };
+  return {
+    async stop(): Promise<void> {
+      await Promise.all(schedulers.map((one) => one.stop()));
+    },
+  };
 }

@@ -30,7 +30,7 @@ export function oldEvents({ database, clock, model }: Engine): JobKind<Sweep> | 
     name: "retention of events",
     pause: PAUSE_MS,
     width: 1,
-    looksAgain: true,
+    inRounds: true,
     async *findDue(now, only): AsyncGenerator<Sweep> {
       if (only !== undefined) {
         if (now - (ahead.get(only) ?? 0) >= interval) yield { tenant: only, name: "", after: 0 };

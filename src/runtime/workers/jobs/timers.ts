@@ -25,7 +25,7 @@ export function timers(engine: Engine): JobKind<DueTimers> {
     name: "timers",
     pause: 100,
     width: BATCH,
-    looksAgain: true,
+    inRounds: true,
     async *findDue(now, only): AsyncGenerator<DueTimers> {
       if (only !== undefined) {
         const next = await findNext(only, now);
