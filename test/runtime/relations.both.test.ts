@@ -184,3 +184,33 @@ test("a computed field that needs children does not stop their parent's deletion
   expect((await api.all("/events"))[0].data).toMatchObject({ id, mean: null });
   expect(faults()).toEqual([]);
 });
+
+test.each([
+  ["its create", "operations: { create: { failAfter: [{ when: =self.bad, error: declined }] } }", ""],
+  [
+    "a transition that its create runs",
+    "",
+    `states:
+  charge:
+    status:
+      values: [open, tried]
+      initial: open
+      transitions:
+        attempt: { from: open, to: tried, onCreate: =self.bad, failAfter: [{ when: =self.bad, error: declined }] }`,
+  ],
+])("a child that fails after %s gives the answer to its parent's request", async (_, operations, states) => {
+  const { api } = await serveOpen(`
+resources:
+  bill: { children: { charges: { resource: charge, create: true } } }
+  charge:
+    fields: { bill: { type: ref, to: bill, required: true }, bad: { type: boolean, required: true } }
+    ${operations}
+errors: { codes: { declined: { status: 402 } } }
+${states}`);
+  await api.create("/bills", { charges: [{ bad: false }] });
+  const send = () =>
+    api.post("/bills", { charges: [{ bad: true }, { bad: false }] }, { "idempotency-key": "k" });
+  expectError(await send(), 402, "declined");
+  expectError(await send(), 402, "declined");
+  expect(await api.all("/charges")).toHaveLength(3);
+});

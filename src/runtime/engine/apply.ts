@@ -112,7 +112,7 @@ async function follow(
   const resource = mustGet(work.model.resources, operation.resource);
   const id = idOf(resource, stored.values);
   let record = stored;
-  if (target === undefined) await createChildren(work, resource, step, id, perform);
+  let failure = target === undefined ? await createChildren(work, resource, step, id, perform) : undefined;
   const current = async (): Promise<Variables> => {
     record = (await work.records.get(resource, id)) ?? record;
     return variablesOf(work, input, record.values, record.values);
@@ -123,7 +123,6 @@ async function follow(
     Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
   if (!idle)
     for (const effect of operation.effects) await runEffect(work, effect, current, depth + 1, perform);
-  let failure: Refusal | undefined;
   for (const trigger of triggered) {
     const outcome = await runTriggered(work, step, trigger, record, perform);
     record = outcome.record;

@@ -1,7 +1,7 @@
 // The steps that another step sets off, besides effects: the children of a new record, and transitions.
 import { checkRoom, completeInput, withViolations } from "./nested.js";
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
-import { refuseInput, type Violation } from "../../core/model/errors.js";
+import { refuseInput, type Refusal, type Violation } from "../../core/model/errors.js";
 import { isList, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import {
@@ -18,14 +18,15 @@ import { checkConstraints } from "../../core/values/constraints.js";
 import type { Outcome, Perform, Step } from "./step.js";
 import type { Work } from "./work.js";
 
-/** Creates the children that came with a new record, each as if its sender had asked for it alone. */
+/** Creates the children that came with a new record, each as if its sender had asked for it alone. Gives their first failure. */
 export async function createChildren(
   work: Work,
   resource: Resource,
   { extra, depth }: Step,
   id: Id,
   perform: Perform,
-): Promise<void> {
+): Promise<Refusal | undefined> {
+  let failure: Refusal | undefined;
   for (const { name, children } of resource.computed.values()) {
     const items = extra[name];
     if (children?.create !== true || !isList(items)) continue;
@@ -36,12 +37,19 @@ export async function createChildren(
       const at: Path = [name, index];
       try {
         const fields = { ...Object.fromEntries(own), [children.by]: id };
-        await perform(work, { operation, fields, extra: completeInput(operation, item), depth });
+        const outcome = await perform(work, {
+          operation,
+          fields,
+          extra: completeInput(operation, item),
+          depth,
+        });
+        failure ??= outcome.failure;
       } catch (error) {
         throw withViolations(error, (violation) => ({ ...violation, path: [...at, ...violation.path] }));
       }
     }
   }
+  return failure;
 }
 
 /** The transitions that a create or update asks for. */
