@@ -165,3 +165,28 @@ test("a sort has its own words and direction, and a filter can be required", asy
   for (const query of ["", "kind=shut&order=n", "kind=shut&way=left"])
     expectError(await api.get(`/items?${query}`), 400, "malformed_request");
 });
+
+test("a filter through a ref gives the cursors of a filter by those ids, beside any other filter", async () => {
+  const { get, items } = await serveItems(`
+    sort: { default: n }
+    filters: { under: { field: parent.n, operator: in }, ids: { field: parent, operator: in }, due: due, tags: tags }`);
+  const ids = items
+    .slice(0, 4)
+    .map(({ id }) => `ids=${id}`)
+    .join("&");
+  const others = [
+    "",
+    "n[gt]=1",
+    "n[lt]=7",
+    "n[ne]=7",
+    "due[ne]=2030-01-07",
+    "tags[in]=a&tags[in]=b",
+    "n[in]=2&n[in]=3",
+  ];
+  for (const other of others) {
+    const through = `/items?limit=1&under=1&under=2&under=3&under=4&${other}`;
+    const { next_cursor: cursor } = await get(`/items?limit=1&${ids}&${other}`);
+    expect((await get(through)).next_cursor, other).toBe(cursor);
+    expect((await get(`${through}&cursor=${cursor}`)).ns, other).toEqual([3]);
+  }
+});

@@ -163,6 +163,12 @@ export function readFilters(
   return [lens.widen(allOf(ordered)), drifting.length === 0 ? undefined : lens.widen(allOf(drifting))];
 }
 
+/** A filter through a ref takes the place of the test of ids that the engine makes of it, which cursors are held to. */
+function sortKey(condition: Condition): string {
+  const isThrough = typeof condition === "object" && condition.op === "related";
+  return (isThrough ? toKey({ op: "in", field: condition.own, values: [] }) : "") + toKey(condition);
+}
+
 function byText(a: Condition, b: Condition): number {
-  return toKey(a) < toKey(b) ? -1 : 1;
+  return sortKey(a) < sortKey(b) ? -1 : 1;
 }

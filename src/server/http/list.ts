@@ -4,7 +4,7 @@ import type { Variables } from "../../core/expression/evaluate.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { ListSettings } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { type Order } from "../../core/model/query.js";
+import type { Order } from "../../core/model/query.js";
 import { wordOf, type Resource } from "../../core/model/resource.js";
 import { quote } from "../../core/values/text.js";
 import { parseCursor } from "../../core/wire/cursor.js";
