@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { expectError } from "../support/client.js";
 import { serve, serveOpen } from "../support/service.js";
 import { openStream } from "../support/stream.js";
@@ -118,4 +118,27 @@ events:
     .toMatchObject([{ body: { code: "open sesame", pay: 7_000_002, was: { pay: 7_000_001 } } }]);
   await expect.poll(clerk.events).toMatchObject([{ body: { data: { id } } }]);
   expect(clerk.text).not.toMatch(/sesame|700000/);
+});
+
+test("a stream of one type reads no record to judge the events of other types", async () => {
+  const { api, url, service } = await serve(`
+ninefold: 1
+auth:
+  schemes: { key: { type: apiKey } }
+  allow: { "*": true, memo.get: =self.open, $event.stream: true }
+resources:
+  note: { fields: { text: { type: string } } }
+  memo: { fields: { open: { type: boolean, required: true, default: true } } }
+events: { types: { noted: note.create, filed: memo.create } }`);
+  await api.create("/memos");
+  await api.create("/notes", { text: "wanted" });
+  const { secret } = await service.keys.create({ tenant: "acme" });
+  const rows = vi.spyOn(service.engine.database.reader, "rows");
+  const follow = (type) =>
+    openStream(`${url}/events/stream?last_event_id=0&type=${type}`, { authorization: `Bearer ${secret}` });
+  const readsMemos = () => rows.mock.calls.some(([text]) => text.includes('FROM "memo"'));
+  await expect.poll(textsOf(await follow("noted"))).toEqual(["wanted"]);
+  expect(readsMemos()).toBe(false);
+  await expect.poll((await follow("filed")).events).toHaveLength(1);
+  expect(readsMemos()).toBe(true);
 });

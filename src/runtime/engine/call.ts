@@ -143,6 +143,8 @@ export interface StreamCall {
   readonly operation: Operation;
   /** A position that a result gave, or an event's id. Without it, the end of the log. */
   readonly after?: number | string;
+  /** As the log has them. Events of other types are passed over, at no cost for their rules. */
+  readonly types?: ReadonlySet<string>;
   /** How many to look at. Zero only finds the position. */
   readonly limit: number;
 }

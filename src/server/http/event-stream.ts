@@ -1,7 +1,7 @@
 // Server-sent events. A stream reads the log, so it sees every node's commits and buffers nothing for a slow reader.
 import { Readable } from "node:stream";
 import type { Engine } from "../../runtime/engine/engine.js";
-import { type Actor, type Scene } from "../../runtime/engine/call.js";
+import type { Actor, Scene, StreamCall } from "../../runtime/engine/call.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
 import type { Operation } from "../../core/model/resource.js";
@@ -26,7 +26,7 @@ class EventStream extends Readable {
   readonly #engine: Engine;
   readonly #exchange: Admitted;
   readonly #recheck: Recheck;
-  readonly #types: readonly string[];
+  readonly #types: StreamCall["types"];
   actor: Actor;
   #position: number;
   #behind = true;
@@ -40,7 +40,7 @@ class EventStream extends Readable {
     engine: Engine,
     exchange: Admitted,
     recheck: Recheck,
-    types: readonly string[],
+    types: StreamCall["types"],
     position: number,
   ) {
     super();
@@ -113,11 +113,12 @@ class EventStream extends Readable {
         output: "stream",
         operation: this.operation,
         after: this.#position,
+        types: this.#types,
         limit: PAGE,
       } as const;
       const { text, position, hasMore } = await engine.execute(this.actor, call, {
         render: ({ events, position, hasMore }, scene) => {
-          const wanted = events.filter((event) => this.#wants(event));
+          const wanted = events.filter((event) => this.#isInVersion(event));
           return {
             text: scene.records.each(wanted, (event) => this.#format(scene, event)).join(""),
             position,
@@ -147,11 +148,10 @@ class EventStream extends Readable {
     this.#checkedAt = Date.now();
   }
 
-  #wants({ type }: Values): boolean {
+  #isInVersion({ type }: Values): boolean {
     const { version } = this.#exchange;
     const { versions } = this.#engine.model;
-    if (version.events.get(eventTypeIn(versions, versions.current, type as string)) === null) return false;
-    return this.#types.length === 0 || this.#types.includes(eventTypeIn(versions, version, type as string));
+    return version.events.get(eventTypeIn(versions, versions.current, type as string)) !== null;
   }
 
   #format(scene: Scene, values: Values): string {
@@ -200,13 +200,16 @@ export class EventStreams {
     for (const stream of this.#byTenant.get(tenant) ?? []) stream.advance(latest?.position);
   }
 
-  #readTypes(query: QueryParameters, { version }: Admitted): string[] {
+  /** The stored types that the caller's version shows under the names asked for. */
+  #readTypes(query: QueryParameters, { version }: Admitted): StreamCall["types"] {
     const { events, versions } = this.#engine.model;
     const types = query.takeAll("type");
+    if (types.length === 0) return undefined;
     const known = new Set([...events.types.keys()].map((type) => eventTypeIn(versions, version, type)));
     const unknown = types.find((type) => !known.has(type));
     if (unknown !== undefined) throw malformed(`There is no event type ${quote(unknown)}.`);
-    return types;
+    const stored = [...events.types.keys(), ...versions.formerEvents.keys(), ...types];
+    return new Set(stored.filter((type) => types.includes(eventTypeIn(versions, version, type))));
   }
 
   async open(exchange: Admitted): Promise<WireReply> {

@@ -34,7 +34,8 @@ async function maySee(work: Work, operation: Operation, event: Values): Promise<
 }
 
 /** Reads on in the event log. Each event is judged by the record that it is about. */
-export async function followLog(work: Work, { operation, after, limit }: StreamCall): Promise<StreamResult> {
+export async function followLog(work: Work, call: StreamCall): Promise<StreamResult> {
+  const { operation, after, types, limit } = call;
   const log = mustGet(work.model.resources, operation.resource);
   const start = await findPosition(work, log, after);
   if (limit === 0) return { ...start, events: [], hasMore: false };
@@ -42,7 +43,9 @@ export async function followLog(work: Work, { operation, after, limit }: StreamC
   const query = { where: true, order, after: { value: 0, seq: start.position }, limit };
   const read = await listRecords(work.sql, log, work.tenant, query);
   const events: Values[] = [];
-  for (const { values } of read) if (await maySee(work, operation, values)) events.push(values);
+  for (const { values } of read)
+    if (types?.has(values.type as string) !== false && (await maySee(work, operation, values)))
+      events.push(values);
   const last = read.at(-1);
   const reached = last === undefined ? start : { position: last.seq, id: last.values.id as string };
   return { ...reached, events, hasMore: read.length === limit };
