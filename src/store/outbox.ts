@@ -128,12 +128,14 @@ export async function changeLeases(
   node: string,
   change: "renew" | "release",
 ): Promise<void> {
-  const until = change === "renew" ? `${DATABASE_NOW} + ${LEASE_MS}` : "NULL";
-  await sql.send(
-    `UPDATE nf_outbox SET leased_until = ${until}
-     WHERE nf_tenant = ? AND leased_by = ? AND delivery IN (${placeholders(ids.length)})`,
-    [tenant, node, ...ids],
-  );
+  const held = `nf_tenant = ? AND leased_by = ? AND leased_until IS NOT NULL AND delivery IN (${placeholders(ids.length)})`;
+  // A renewal passes over rows whose outcome is being stored. To wait for them could end in a deadlock.
+  const text =
+    change === "renew"
+      ? `UPDATE nf_outbox SET leased_until = ${DATABASE_NOW} + ${LEASE_MS}
+         WHERE ctid = ANY (ARRAY(SELECT ctid FROM nf_outbox WHERE ${held} FOR UPDATE SKIP LOCKED))`
+      : `UPDATE nf_outbox SET leased_until = NULL WHERE ${held}`;
+  await sql.send(text, [tenant, node, ...ids]);
 }
 
 /** Those of `taken` that nobody has replayed, canceled or settled since they were read. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { changeLeases, enqueueDelivery, failDelivery, leaseDue, listDue } from "../../src/store/outbox.js";
 import { runSql } from "../support/database.js";
 import { receiver } from "../support/receiver.js";
 import { serveOpen } from "../support/service.js";
@@ -45,4 +46,22 @@ test("a lease is renewed while its node sends, and taken over once it has run ou
   const { api } = await serveOpen(SPEC, { db: one.db });
   await expect.poll(() => api.all("/deliveries")).toMatchObject([{ status: "delivered" }]);
   expect(Date.parse((await api.all("/deliveries"))[0].attempts[0].at)).toBeGreaterThanOrEqual(until);
+});
+
+test("a renewal neither waits for a failure that is being stored, nor puts off its retry", async () => {
+  const { database } = (await serveOpen("resources: { note: {} }")).service.engine;
+  const [lane, ids] = [{ tenant: "acme", name: "hook" }, ["failed", "sending"]];
+  const renew = () => database.write((sql) => changeLeases(sql, "acme", ids, "node", "renew"), "leases");
+  await database.write(async (sql) => {
+    for (const id of ids) await enqueueDelivery(sql, lane, id, 1);
+    await leaseDue(sql, lane, 1, 2, "node");
+  }, "acme");
+  await database.write(async (sql) => {
+    await failDelivery(sql, "acme", "failed", 2);
+    // Once this is answered, the failure holds its row.
+    await listDue(sql, lane, 2, 2);
+    await renew();
+  }, "acme");
+  await renew();
+  expect(await listDue(database.reader, lane, 2, 2)).toEqual([{ id: "failed", failures: 1, runAt: 2 }]);
 });
