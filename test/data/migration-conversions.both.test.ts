@@ -126,6 +126,23 @@ describe.each([
     expect(await runSql(db, "SELECT CAST(amount AS TEXT) AS amount FROM item")).toEqual([{ amount: "1234" }]);
   });
 
+  describe.each([
+    ["object", "fields: { net: { type: % } }", "{ net: % }", "old.amount.net", (net) => ({ net })],
+    ["array", "items: { type: % }", "[%]", "old.amount[0]", (net) => [net]],
+  ])("in an %s", (type, parts, backfill, read, holding) => {
+    const spec = (part, source?) =>
+      amount(
+        `type: ${type}, ${parts.replace("%", part)}` +
+          (source ? `, backfill: ${backfill.replace("%", JSON.stringify(source))}` : ""),
+      );
+
+    test("stay when a comment with a comma is taken out of their backfill", async () => {
+      const commented = spec("integer", `=int(${read}) // dollars, to cents\n * 100`);
+      const db = await migrated({ amount: holding("12.00") }, spec("decimal, scale: 2"), commented);
+      expect(await shown(spec("integer, minimum: 0", `=int(${read}) * 100`), db)).toEqual([holding(1200)]);
+    });
+  });
+
   const member = (type, backfill?) =>
     `amount: { type: object, fields: { net: { ${type} } }${backfill ? `, backfill: ${backfill}` : ""} }`;
   test.each([

@@ -1,6 +1,6 @@
 // Backfills: their text as a database remembers it, what they read, and their types.
 import { findReads, membersRead, readsMember, readsWhole } from "../../core/expression/reads.js";
-import { parseSource, toRunnable, treeOf } from "../../core/expression/syntax.js";
+import { parseSource, toRunnable, treeOf, tryParse } from "../../core/expression/syntax.js";
 import {
   ANY_JSON,
   COPY,
@@ -55,6 +55,15 @@ function toLeaf(text: string, functions?: readonly UserFunction[]): Template | u
   }
 }
 
+/** How the text of a template can go, as far as its first comma. */
+const OPENING = String.raw`(?:[=[{"]|(?:-?\d\S*|true|false|null)$)`;
+const [ITEM, MEMBER] = [new RegExp(`^${OPENING}`), new RegExp(`^.*: ${OPENING}`)];
+
+/** Only a comment can swallow a stray bracket. */
+function endsInComment(template: Template): boolean {
+  return template.kind === "expression" && tryParse(`${template.expression.source})`) !== undefined;
+}
+
 /** Undoes `templateText`. */
 export function parseTemplate(text: string, functions?: readonly UserFunction[]): Template | undefined {
   const leaf = toLeaf(text, functions);
@@ -62,12 +71,15 @@ export function parseTemplate(text: string, functions?: readonly UserFunction[])
   if (leaf !== undefined || !text.endsWith(isObject ? "}" : "]") || text.startsWith("=")) return leaf;
   const entries: [string, Template][] = [];
   let pending: string | undefined;
-  // A comma ends an entry only if what stands before it is whole.
-  for (const piece of text.slice(1, -1).split(", ")) {
+  const pieces = text.slice(1, -1).split(", ");
+  // A comma ends an entry only if what stands before it is whole. In a comment, another entry must follow too.
+  for (const [index, piece] of pieces.entries()) {
     pending = pending === undefined ? piece : `${pending}, ${piece}`;
     const colon = pending.indexOf(": ");
     const entry = parseTemplate(isObject ? pending.slice(colon + 2) : pending, functions);
+    const next = pieces[index + 1];
     if (entry === undefined) continue;
+    if (next !== undefined && endsInComment(entry) && !(isObject ? MEMBER : ITEM).test(next)) continue;
     entries.push([pending.slice(0, colon), entry]);
     pending = undefined;
   }
