@@ -2,6 +2,11 @@
 import type { Expression, Read } from "../model/value.js";
 import { childrenOf, LOOPS, selectionOf, type Node } from "./syntax.js";
 
+/** Whether an operand may go unevaluated, or its failure be outweighed. */
+function isAvoidable({ op }: Node, index: number): boolean {
+  return op === "&&" || op === "||" || (index > 0 && ["?:", "rcall", "[?]"].includes(op));
+}
+
 export function findReads(root: Node): Read[] {
   const reads: Read[] = [];
   const note = (read: Read): Read => {
@@ -12,21 +17,22 @@ export function findReads(root: Node): Read[] {
   const visit = (
     node: Node,
     locals: readonly string[],
+    certain: boolean,
     use: Read["use"],
     asked = false,
   ): Read | undefined => {
     if (node.op === "id")
       return locals.includes(node.args)
         ? undefined
-        : note({ variable: node.args, path: [], tested: false, use });
+        : note({ variable: node.args, path: [], tested: false, indexed: false, certain, use });
+    const indexed = node.op === "[]" || node.op === "[?]";
     const selection = selectionOf(node);
     if (selection !== undefined) {
-      const { variable, path = [] } = visit(selection.owner, locals, "step") ?? {};
+      const { variable, path = [] } = visit(selection.owner, locals, certain, "step") ?? {};
       const tested = asked || node.op === ".?" || node.op === "[?]";
-      return note({ variable, path: [...path, selection.name], tested, use });
+      return note({ variable, path: [...path, selection.name], tested, indexed, certain, use });
     }
     const children = childrenOf(node);
-    const hasReceiver = node.op === "rcall" || node.op === "[]" || node.op === "[?]";
     const macro = node.op === "rcall" && (LOOPS.has(node.args[0]) || node.args[0] === "bind") && node.args[0];
     const own = macro && children[1]?.op === "id" ? children[1].args : undefined;
     // The value in `cel.bind(NAME, VALUE, BODY)` does not see the name yet.
@@ -34,12 +40,13 @@ export function findReads(root: Node): Read[] {
     for (const [index, child] of children.entries()) {
       if (own !== undefined && index === 1) continue;
       const within = own !== undefined && index >= firstInside ? [...locals, own] : locals;
+      const role = (indexed || node.op === "rcall") && index === 0 ? "receiver" : "operand";
       const isTest = node.op === "call" && node.args[0] === "has";
-      visit(child, within, hasReceiver && index === 0 ? "receiver" : "operand", isTest);
+      visit(child, within, certain && !isAvoidable(node, index), role, isTest);
     }
     return undefined;
   };
-  visit(root, [], "result");
+  visit(root, [], true, "result");
   return reads;
 }
 

@@ -168,6 +168,10 @@ export interface Read {
   readonly path: readonly string[];
   /** Whether it is set is asked, by `has`, `.?` or `[?]`. */
   readonly tested: boolean;
+  /** Its last member is named by an index. */
+  readonly indexed: boolean;
+  /** No evaluation passes it by, as one may a branch or the body of a loop. */
+  readonly certain: boolean;
   /**
    * `step`: only on the way to a member. `receiver`: of a method, or of an index that is no name.
    * `result`: it is the whole expression. `operand`: it is passed on in any other way.

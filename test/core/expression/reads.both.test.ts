@@ -29,6 +29,51 @@ test.each(["=self.tag + 'has(self.tag)'", "=self.tag + '!' // has(self.tag)", "=
   },
 );
 
+const TAG = "tag: { type: string, required: true }";
+const HOME = "tag: { type: object, required: true, fields: { city: { type: string } } }";
+const setting = (field, operation, template) => `
+resources:
+  item:
+    fields: { ${field}, own: { type: boolean, required: true, default: false } }
+    operations: { ${operation}: { set: { tag: ${JSON.stringify(template)} } } }
+endpoints: { routes: { POST /items: item.create, "PUT /items/{id}": item.update } }`;
+
+test.each([
+  [TAG, "=self.own ? self['tag'] : 'none'", "none"],
+  [TAG, "=self.own ? input['tag'] : 'none'", "none"],
+  [TAG, "=self['tag'] == 'a' || !self.own ? 'none' : 'a'", "none"],
+  [TAG, "=['none'].map(one, self.own ? self['tag'] : one)[0]", "none"],
+  [HOME, { city: "=self.own && has(self.tag.city) ? self.tag.city : 'none'" }, { city: "none" }],
+])(
+  "a create need not send what only a branch reads by an index or tests: %s, %j",
+  async (field, set, tag) => {
+    const { api } = await serveOpen(setting(field, "create", set));
+    expect(await api.create("/items")).toMatchObject({ tag });
+  },
+);
+
+test.each([
+  [TAG, "=self.own ? self.tag : 'none'"],
+  [TAG, "=self.?tag.orValue('') + self.tag"],
+  [HOME, { city: "=has(self.tag.city) ? self.tag.city : 'none'" }],
+])("a create must send what is read by a dot, or for certain: %s, %j", async (field, set) => {
+  const { api, faults } = await serveOpen(setting(field, "create", set));
+  expectViolations(await api.post("/items", {}), "/tag required");
+  expect(faults()).toEqual([]);
+});
+
+test.each([
+  [TAG, "=self['tag'] + '!'", "a", "a!"],
+  [HOME, { city: "=has(self.tag.city) ? self.tag.city + '!' : 'none'" }, { city: "a" }, { city: "a!" }],
+])(
+  "a replacement need not send what is read from the stored record: %s, %j",
+  async (field, set, tag, next) => {
+    const { api } = await serveOpen(setting(field, "update", set));
+    const { id } = await api.create("/items", { tag });
+    expect((await api.send("PUT", `/items/${id}`, {})).body).toMatchObject({ tag: next });
+  },
+);
+
 test("a comment may name the method that follows it", async () => {
   const { api } = await serve(
     itemSpec(
