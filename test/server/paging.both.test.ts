@@ -169,7 +169,7 @@ test("a sort has its own words and direction, and a filter can be required", asy
 test("a filter through a ref gives the cursors of a filter by those ids, beside any other filter", async () => {
   const { get, items } = await serveItems(`
     sort: { default: n }
-    filters: { under: { field: parent.n, operator: in }, ids: { field: parent, operator: in }, due: due, tags: tags }`);
+    filters: { under: { field: parent.n, operator: in }, ids: { field: parent, operator: in }, due: due, tags: tags, parent: parent }`);
   const ids = items
     .slice(0, 4)
     .map(({ id }) => `ids=${id}`)
@@ -182,6 +182,8 @@ test("a filter through a ref gives the cursors of a filter by those ids, beside 
     "due[ne]=2030-01-07",
     "tags[in]=a&tags[in]=b",
     "n[in]=2&n[in]=3",
+    `parent[in]=${items[0].id}&parent[in]=${items[1].id}&parent[in]=~`,
+    `parent[in]=!&parent[in]=${items[0].id}&parent[in]=${items[1].id}`,
   ];
   for (const other of others) {
     const through = `/items?limit=1&under=1&under=2&under=3&under=4&${other}`;

@@ -101,3 +101,8 @@ export function toKey(question: Condition | Brood | Census): string {
     key === "resource" ? (value as Resource).name : value,
   );
 }
+
+/** Sorts conditions, so that the order in which they came does not show. */
+export function byKey(a: Condition, b: Condition): number {
+  return toKey(a) < toKey(b) ? -1 : 1;
+}

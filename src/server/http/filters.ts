@@ -4,7 +4,7 @@ import { renderTemplate } from "../../core/expression/template.js";
 import { isList } from "../../core/model/json.js";
 import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { allOf, anyOf, toKey, type Condition } from "../../core/model/query.js";
+import { allOf, anyOf, byKey, type Condition } from "../../core/model/query.js";
 import type { Resource } from "../../core/model/resource.js";
 import { expressionsOf, type Field } from "../../core/model/value.js";
 import { quote } from "../../core/values/text.js";
@@ -158,17 +158,7 @@ export function readFilters(
     (mayDrift(filter) ? drifting : conditions).push(condition);
   }
   // In one order, so that a cursor holds whether a default is sent or left out.
-  const ordered = conditions.length > 1 ? conditions.toSorted(byText) : conditions;
+  const ordered = conditions.toSorted(byKey);
   const lens = lensOf(model, version, resource.name);
   return [lens.widen(allOf(ordered)), drifting.length === 0 ? undefined : lens.widen(allOf(drifting))];
-}
-
-/** A filter through a ref takes the place of the test of ids that the engine makes of it, which cursors are held to. */
-function sortKey(condition: Condition): string {
-  const isThrough = typeof condition === "object" && condition.op === "related";
-  return (isThrough ? toKey({ op: "in", field: condition.own, values: [] }) : "") + toKey(condition);
-}
-
-function byText(a: Condition, b: Condition): number {
-  return sortKey(a) < sortKey(b) ? -1 : 1;
 }

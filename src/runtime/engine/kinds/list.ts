@@ -1,5 +1,5 @@
 import { Refusal } from "../../../core/model/errors.js";
-import { allOf, type Condition, type Position, type Query } from "../../../core/model/query.js";
+import { allOf, byKey, type Condition, type Position, type Query } from "../../../core/model/query.js";
 import { idOf, type Resource } from "../../../core/model/resource.js";
 import { toPosition, type Listing } from "../../../core/wire/cursor.js";
 import { selectById, type PageCall, type PageResult, type Start } from "../call.js";
@@ -13,7 +13,10 @@ async function narrow(work: Work, condition: Condition): Promise<Condition> {
   if ("of" in condition) {
     const of: Condition[] = [];
     for (const part of condition.of) of.push(await narrow(work, part));
-    return { ...condition, of };
+    // Cursors are held to sorted filters, so one that has changed takes its new place.
+    return of.every((part, at) => part === condition.of[at])
+      ? condition
+      : { ...condition, of: of.toSorted(byKey) };
   }
   if (condition.op !== "related") return condition;
   const { resource, own: field, where } = condition;
