@@ -21,8 +21,8 @@ export const textOf = (value: Json | undefined): string | undefined =>
 export const numberOf = (value: Json | undefined): number | undefined =>
   typeof value === "number" && Number.isFinite(value) ? value : undefined;
 
-/** YAML reads JSON too, and unlike `JSON.parse` it tells of a key that is written twice. */
-function parse(text: string, file: string): unknown {
+/** It reads JSON too, and names the place of a mistake, such as a key that is written twice. */
+function parseYaml(text: string, file: string): unknown {
   const lineCounter = new LineCounter();
   const parsed = parseDocument(text.replace(/\r\n?/g, "\n"), {
     lineCounter,
@@ -46,6 +46,28 @@ function parse(text: string, file: string): unknown {
   }
 }
 
+/** Strings, each with the colon that makes it a key. */
+const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"(?:\s*:)?/g;
+
+function countKeys(json: string): number {
+  let keys = 0;
+  for (const [string] of json.matchAll(STRINGS)) if (string.endsWith(":")) keys++;
+  return keys;
+}
+
+/**
+ * Gives nothing unless the text is JSON in which no key is written twice. The YAML parser would need
+ * a second and 55 MB for each megabyte, which is more than Node's heap for the largest public documents.
+ */
+function parseJson(text: string): unknown {
+  try {
+    const data: unknown = JSON.parse(text);
+    return countKeys(text) === countKeys(JSON.stringify(data)) ? data : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export class Document {
   readonly root: JsonObject;
   readonly isSwagger: boolean;
@@ -55,7 +77,7 @@ export class Document {
   readonly warnings = new Set<string>();
 
   constructor(text: string, file: string) {
-    const root = parse(text, file);
+    const root = parseJson(text) ?? parseYaml(text, file);
     if (!isObject(root) || (root.openapi ?? root.swagger) === undefined) {
       const hint = isObject(root) && root.ninefold !== undefined ? " It is a Ninefold spec already." : "";
       throw new SetupError(

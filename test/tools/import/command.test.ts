@@ -74,10 +74,19 @@ test.each([
   ["ninefold: 1", "spec already"],
   ["swagger: '1.2'", "version 1.2"],
   ['{"openapi": "3.0.0",\n"paths": {},\n"paths": {}}', "api:3:1"],
+  ['{"openapi": "3.0.0",\n"paths": {"/a": 1, "\\/a" : 2}}', "api:2:20"],
+  ['{"openapi": "3.0.0",\n"paths": {"/a', "api:2:14"],
   ["openapi: 3.0.0\n---\nopenapi: 3.0.0", "more than one document"],
   ["openapi: 3.0.0\npaths: &a { b: *a }", "holds itself"],
 ])("%j is refused", (text, message) => {
   expect(() => importOpenApi(text, "api")).toThrow(message);
+});
+
+test("a large JSON document is read in little memory", async () => {
+  const filler = Array.from({ length: 200_000 }, (_, index) => ({ 'a":': `\\"${index}":` }));
+  const { source, spec } = files(JSON.stringify({ ...JSON.parse(DOCUMENT), "x-filler": filler }, null, 1));
+  const env = { NODE_OPTIONS: "--max-old-space-size=128" };
+  expect((await ninefold(["import", source, "-o", spec], { env })).stdout).toContain("4 of 5 operations");
 });
 
 test("YAML gives what JSON gives, with any line endings, and its merges count", () => {
