@@ -25,7 +25,8 @@ async function readInput(given: string, { body, nesting }: Limits): Promise<Json
       : readTextFile(file, body);
   let input: Json;
   try {
-    input = JSON.parse(text) as Json;
+    // A file that was converted together with its byte-order mark has two.
+    input = JSON.parse(text.replace(/^\uFEFF/, "")) as Json;
   } catch (error) {
     throw new SetupError(`${file ?? "The input"} is not JSON: ${messageOf(error)}.`);
   }

@@ -120,6 +120,7 @@ test.each([
   ["UTF-16 without a mark", Buffer.from(ORDERS, "utf16le"), /:1:2: .*UTF-16 without a byte-order mark/],
   ["big-endian UTF-16 without one", Buffer.from(ORDERS, "utf16le").swap16(), /:1:1: .*UTF-16 without/],
   ["broken UTF-16", Buffer.from("\uFEFFa: 1\r\nb: \uD800", "utf16le"), /:2:4: .*Save it as UTF-8/],
+  ["UTF-16 cut short", Buffer.from("\uFEFFa: 12", "utf16le").subarray(0, -1), /:1:5: .*UTF-16.*cut short/],
   ["Latin-1 after a mark", Buffer.from("\xEF\xBB\xBFa: caf\xE9", "latin1"), /:1:7: .*Latin-1/],
   ["binary", Buffer.from([0x1f, 0x8b, 8, 0]), /:1:2: .*not text at all/],
 ])("a file that is %s is refused with the cause and the place", (_, bytes, message) => {

@@ -136,6 +136,8 @@ test("the commands seed the manual's example, run operations, and never migrate"
     ninefold(["run", from, "customer.update", "--db", db, "--tenant", "acme", "--id", "cus_ada", ...flags]);
   const done = await run(spec, "--input", `@${scratchFile("input.json", '{"name":"Grace"}')}`);
   expect(JSON.parse(done.stdout)).toMatchObject({ id: "cus_ada", name: "Grace" });
+  const marked = scratchFile("input.json", Buffer.from('\uFEFF\uFEFF{"name":"Zoë"}', "utf16le"));
+  expect(JSON.parse((await run(spec, "--input", `@${marked}`)).stdout).name).toBe("Zoë");
   expect(await run(spec, "--input", '{"name":1}')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("name must be"),
