@@ -120,6 +120,21 @@ test("extend adds routes beside the service's, and both believe the proxy", asyn
   expect([await get("/mine"), await get("/other")]).toEqual(["mine 203.0.113.7", "service 203.0.113.7"]);
 });
 
+test.each([
+  ["10.0.0.0/8", /^http:\/\/127.0.0.1:\d+$/],
+  ["127.0.0.1", /^https:\/\/shop.example$/],
+])("with extend, trusting %s decides the origin, whatever Fastify believes", async (proxy, expected) => {
+  const headers = { "x-forwarded-host": "shop.example", "x-forwarded-proto": "https" };
+  // What Fastify 5.0 makes of these headers from any address.
+  const believed = { host: { value: "shop.example" }, protocol: { value: "https" } };
+  const url = await listening(async ({ origin }) => ({ ...OK, body: origin }), {
+    trustProxy: [proxy],
+    extend: (app) =>
+      void app.addHook("onRequest", async (sent) => void Object.defineProperties(sent, believed)),
+  });
+  expect(await (await fetch(url, { headers })).text()).toMatch(expected);
+});
+
 test("a JSON body is UTF-8, and a refusal names the cause", async () => {
   const { api, url } = await serveOpen("resources:\n  note: { fields: { text: { type: string } } }\n");
   const send = async (body: Buffer) => {

@@ -2,7 +2,7 @@
 import { METHODS, type RequestListener, type Server } from "node:http";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import { SetupError } from "../../core/model/errors.js";
-import { dropForwardedPorts } from "./forwarded.js";
+import { dropForwardedPorts, type FindClient } from "./forwarded.js";
 import type { Handler } from "./message.js";
 import { toWireRequest } from "./node.js";
 
@@ -13,15 +13,20 @@ export type FastifyInstance = import("fastify").FastifyInstance;
 /** @ts-ignore */
 export type FastifyPluginAsync = import("fastify").FastifyPluginAsync;
 
-/** The reply goes out through the app, so that its hooks see it. */
+/**
+ * The reply goes out through the app, so that its hooks see it. A server of ours gives `findClient`, because early
+ * releases of Fastify 5 believe a forwarded host and protocol from any address.
+ */
 async function answer(
   handle: Handler,
   request: FastifyRequest,
   reply: FastifyReply,
+  findClient: FindClient | undefined,
   prefix = "",
 ): Promise<void> {
   dropForwardedPorts(request.raw.headers);
-  const client = { address: request.ip, origin: `${request.protocol}://${request.host}` };
+  const origin = findClient?.(request.raw).origin ?? `${request.protocol}://${request.host}`;
+  const client = { address: request.ip, origin };
   const sent = toWireRequest(request.raw, reply.raw, client, request.url.slice(prefix.length));
   // With the headers that the app's hooks have set.
   const { status, headers, body, bytes, stream, drop } = await handle({ ...sent, headers: request.headers });
@@ -37,12 +42,12 @@ async function answer(
  * Gives a service every request that the app has no other route for. It answers from `onRequest`, before
  * Fastify would parse the body, because the spec decides how bodies are read and in which order checks run.
  */
-export function addServiceRoutes(app: FastifyInstance, handle: Handler): void {
+export function addServiceRoutes(app: FastifyInstance, handle: Handler, findClient?: FindClient): void {
   app.all(
     "/*",
     {
       onRequest: (request: FastifyRequest, reply: FastifyReply): void => {
-        answer(handle, request, reply, app.prefix).catch(() => request.raw.destroy());
+        answer(handle, request, reply, findClient, app.prefix).catch(() => request.raw.destroy());
       },
     },
     () => undefined,
@@ -54,6 +59,7 @@ export async function createApp(
   handle: Handler,
   serverFactory: (listener: RequestListener) => Server,
   proxies: readonly string[],
+  findClient: FindClient,
 ): Promise<FastifyInstance> {
   const { default: Fastify } = await import("fastify").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
@@ -66,7 +72,7 @@ export async function createApp(
     trustProxy: proxies.length > 0 && [...proxies],
     // A URL that Fastify's router cannot read still gets the service's own kind of error.
     frameworkErrors: (_: Error, request: FastifyRequest, reply: FastifyReply): void =>
-      void answer(handle, request, reply),
+      void answer(handle, request, reply, findClient),
     // The service reads the query itself.
     routerOptions: { querystringParser: (): Record<string, unknown> => ({}) },
     return503OnClosing: false,

@@ -102,13 +102,13 @@ export async function listen(handler: Handler, options: ServerOptions = {}): Pro
   const toServer = (listener: RequestListener): HttpServer =>
     createHttpServer(listener, clientTimeout, keepAlive);
   const findClient = trustProxies(trustProxy);
-  const app = extend && (await createApp(handle, toServer, trustProxy));
+  const app = extend && (await createApp(handle, toServer, trustProxy, findClient));
   const server = app?.server ?? toServer(createListener(handle, findClient));
   const connections = new Connections(server);
   try {
     if (app !== undefined) {
       await extend?.(app);
-      addServiceRoutes(app, handle);
+      addServiceRoutes(app, handle, findClient);
       await app.ready();
     }
     const url = await bind(server, host, port, "--port");
