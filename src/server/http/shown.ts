@@ -35,7 +35,8 @@ function placeFields(template: Template, inRecord: Places, lens: Lens): Places {
   return foldTemplate<Places>(template, {
     literal: () => [],
     expression: ({ reads }) => {
-      if (reads.some(({ tested }) => tested)) return [];
+      // Only a bare path counts: clients of released specs may leave out what an index shows, and it is kept.
+      if (reads.some(({ tested, indexed }) => tested || indexed)) return [];
       const { variable, path = [] } = reads.find(({ use }) => use === "result") ?? {};
       if (variable === "self" && path.length === 1) return [[lens.nameOf(path[0] ?? "") ?? "", []]];
       const within = variable === "record" ? inRecord.filter(([, at]) => startsWith(at, path)) : [];

@@ -74,6 +74,17 @@ test.each([
   },
 );
 
+test("a replacement keeps what it leaves out, if an index shows that under another name", async () => {
+  const { api } = await serveOpen(`
+resources:
+  item:
+    fields: { a-b: { type: string }, note: { type: string } }
+    shape: { id: =record.id, ab: "=record['a-b']", remark: =record.note }
+endpoints: { routes: { POST /items: item.create, "PUT /items/{id}": item.update } }`);
+  const { id } = await api.create("/items", { "a-b": "kept", note: "unset" });
+  expect((await api.send("PUT", `/items/${id}`, {})).body).toEqual({ id, ab: "kept", remark: null });
+});
+
 test("a comment may name the method that follows it", async () => {
   const { api } = await serve(
     itemSpec(
