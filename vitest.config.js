@@ -4,8 +4,53 @@ import { defineConfig } from "vitest/config";
 // These replace a module or register something for good, so each needs a process to itself.
 const ISOLATED = ["test/runtime/outbound-proxy.test.ts", "test/server/tracing.test.ts"];
 
+// These start processes, browsers or compilers, or walk through many random cases. `npm test` leaves them out.
+const SLOW = [
+  "cli/*",
+  "compiler/text-keys",
+  "data/migration-{conversions,edits,walks}.both",
+  "examples/{github,ledger.both,stripe,twilio}",
+  "faults/*",
+  "runtime/auth/{awaiting-code,code}",
+  "server/console/{access,browser}",
+  "server/{extremes.both,proxies,serve}",
+  "store/races.both",
+  "testing/programs",
+  "tools/client/{calls,generate}",
+  "tools/diff/random-edits",
+  "tools/import/command",
+  "tools/openapi/{document,property}",
+].map((name) => `test/${name}.test.ts`);
+
+const ON_SQLITE = { env: { TZ: "UTC" }, provide: { database: "sqlite" } };
+
 // *.both.test.ts runs on both databases, *.postgres.test.ts on PostgreSQL, and the rest on SQLite.
-// Tests of expressions and times run once more, on a host whose clocks change.
+const PROJECTS = {
+  quick: {
+    ...ON_SQLITE,
+    include: ["test/**/*.test.ts"],
+    exclude: ["**/*.postgres.test.ts", ...ISOLATED, ...SLOW],
+  },
+  slow: { ...ON_SQLITE, include: SLOW },
+  isolated: { ...ON_SQLITE, include: ISOLATED, isolate: true },
+  // Tests of expressions and times run once more, on a host whose clocks change.
+  "daylight-saving": {
+    include: [
+      "test/core/{expression,values}/*.test.ts",
+      "test/{core,runtime}/{rule-parity,rules,timers}.both.test.ts",
+    ],
+    env: { TZ: "America/New_York" },
+    provide: { database: "sqlite", daylightSaving: true },
+  },
+  unbatched: { ...ON_SQLITE, include: ["test/**/*.both.test.ts"], setupFiles: "test/support/unbatched.ts" },
+  postgres: {
+    include: ["test/**/*.{both,postgres}.test.ts"],
+    globalSetup: "test/support/postgres-server.ts",
+    setupFiles: "test/support/postgres-skip.ts",
+    provide: { database: "postgres" },
+  },
+};
+
 export default defineConfig({
   test: {
     // Tests spend much of their time waiting, so no core is kept free.
@@ -19,59 +64,7 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 20_000 } },
-    projects: [
-      {
-        extends: true,
-        test: {
-          name: "sqlite",
-          include: ["test/**/*.test.ts"],
-          exclude: ["**/*.postgres.test.ts", ...ISOLATED],
-          env: { TZ: "UTC" },
-          provide: { database: "sqlite" },
-        },
-      },
-      {
-        extends: true,
-        test: {
-          name: "isolated",
-          include: ISOLATED,
-          isolate: true,
-          env: { TZ: "UTC" },
-          provide: { database: "sqlite" },
-        },
-      },
-      {
-        extends: true,
-        test: {
-          name: "daylight-saving",
-          include: [
-            "test/core/{expression,values}/*.test.ts",
-            "test/{core,runtime}/{rule-parity,rules,timers}.both.test.ts",
-          ],
-          env: { TZ: "America/New_York" },
-          provide: { database: "sqlite", daylightSaving: true },
-        },
-      },
-      {
-        extends: true,
-        test: {
-          name: "unbatched",
-          include: ["test/**/*.both.test.ts"],
-          setupFiles: "test/support/unbatched.ts",
-          env: { TZ: "UTC" },
-          provide: { database: "sqlite" },
-        },
-      },
-      {
-        extends: true,
-        test: {
-          name: "postgres",
-          include: ["test/**/*.{both,postgres}.test.ts"],
-          globalSetup: "test/support/postgres-server.ts",
-          setupFiles: "test/support/postgres-skip.ts",
-          provide: { database: "postgres" },
-        },
-      },
-    ],
+    reporters: process.env.NO_SKIPS ? ["default", "./.ci/no-skips.js"] : ["default"],
+    projects: Object.entries(PROJECTS).map(([name, test]) => ({ extends: true, test: { name, ...test } })),
   },
 });
