@@ -16,6 +16,8 @@ const TRICKS = {
   toRfc3339: ["core/values/time.js", "!isTime(milliseconds)", "true"],
   merge: ["core/model/merge.js", "...NOTHING, ", ""],
   "a lone ref read by id": ["runtime/engine/refs.js", "refs.length === 1", "false"],
+  "a lone match": ["runtime/engine/selection.js", "matches.length !== 1", "true"],
+  "the request's log line": ["server/service/log.js", 'observation.kind !== "request"', "true"],
   "plain events": ["runtime/engine/publish.js", "isPlain(emitter)", "false"],
 };
 

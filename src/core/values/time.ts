@@ -1,4 +1,3 @@
-import { LRUCache } from "lru-cache";
 import type { Json } from "../model/json.js";
 import type { TimeFormat } from "../model/value.js";
 
@@ -63,8 +62,8 @@ export function parseTimeOrDate(text: string): number | undefined {
 }
 
 const DAY = 86_400_000;
-/** Such as `2030-01-31T`, by days since 1970. */
-const dates = new LRUCache<number, string>({ max: 4096 });
+/** Days since 1970 with their text, such as `2030-01-31T`. Each has the place that its last 12 bits give. */
+const dates = Array.from({ length: 4096 }, () => ({ day: NaN, text: "" }));
 const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, "0"));
 const FRACTIONS = Array.from({ length: 1000 }, (_, number) => `.${String(number).padStart(3, "0")}Z`);
 
@@ -72,13 +71,14 @@ const FRACTIONS = Array.from({ length: 1000 }, (_, number) => `.${String(number)
 export function toRfc3339(milliseconds: number): string {
   if (!isTime(milliseconds)) return new Date(milliseconds).toISOString();
   const day = Math.floor(milliseconds / DAY);
-  let date = dates.get(day);
-  if (date === undefined) dates.set(day, (date = new Date(milliseconds).toISOString().slice(0, 11)));
+  let date = dates[day & 4095];
+  if (date?.day !== day)
+    dates[day & 4095] = date = { day, text: new Date(milliseconds).toISOString().slice(0, 11) };
   const rest = milliseconds - day * DAY;
   const hours = TWO_DIGITS[Math.floor(rest / 3_600_000)];
   const minutes = TWO_DIGITS[Math.floor(rest / 60_000) % 60];
   const seconds = TWO_DIGITS[Math.floor(rest / 1000) % 60];
-  return `${date}${hours}:${minutes}:${seconds}${FRACTIONS[rest % 1000]}`;
+  return `${date.text}${hours}:${minutes}:${seconds}${FRACTIONS[rest % 1000]}`;
 }
 
 export function formatTime(milliseconds: number, format: TimeFormat): string | number {

@@ -113,10 +113,13 @@ export async function openAuthenticator(
       const credential = findCredential(scheme, headers, split?.taken);
       if (credential === undefined) continue;
       failures?.check(address, credential);
-      // One scheme's outage must not shut out the callers of the next.
-      const outcome = await check(credential, presented, running).catch(
-        (error: unknown) => void (trouble ??= { error }),
-      );
+      let outcome: Awaited<ReturnType<Check>>;
+      try {
+        outcome = await check(credential, presented, running);
+      } catch (error) {
+        // One scheme's outage must not shut out the callers of the next.
+        trouble ??= { error };
+      }
       if (outcome !== undefined && "caller" in outcome) {
         failures?.accept(address, credential);
         return outcome;

@@ -41,14 +41,13 @@ function findUrls(fields: Fields, values: Value | undefined): Found[] {
 }
 
 /** The call's violations, with the webhook URLs in its body that the guard refuses. Nothing if it has no URL. It may wait on DNS. */
-export async function checkAddresses(
-  guard: AddressGuard,
-  call: RecordCall,
-): Promise<Violation[] | undefined> {
+export function checkAddresses(guard: AddressGuard, call: RecordCall): Promise<Violation[]> | undefined {
   const { operation, selection, body, violations = [] } = call;
   const own = takesFields(operation) ? findUrls(selection.resource.fields, body) : [];
   const found = findUrls(operation.input, body).concat(own);
-  return found.length === 0 ? undefined : [...violations, ...(await findRefused(guard, found))];
+  return found.length === 0
+    ? undefined
+    : findRefused(guard, found).then((refused) => [...violations, ...refused]);
 }
 
 async function findRefused(guard: AddressGuard, found: readonly Found[]): Promise<Violation[]> {

@@ -34,7 +34,7 @@ export type FieldMatch =
   /** Without a value, as where the one sent could not be read, nothing matches. */
   | { readonly field: string; readonly value: Value | undefined; readonly parent?: undefined }
   /** The field is a ref to a record that matches, and that the caller can see. */
-  | { readonly field: string; readonly parent: Selection };
+  | { readonly field: string; readonly parent: Selection; readonly value?: undefined };
 
 /** An id from its text. Nothing if no record of the resource could have it. */
 export function readId({ fields, id }: Resource, text: string): Id | undefined {

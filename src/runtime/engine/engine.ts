@@ -80,7 +80,8 @@ export class Engine {
     const asked: Calls[Output] = call;
     const sent = asked.output === "record" ? asked : undefined;
     // Slow work comes before the commit opens.
-    const violations = sent && this.#addresses && (await checkAddresses(this.#addresses, sent));
+    const checking = sent && this.#addresses && checkAddresses(this.#addresses, sent);
+    const violations = checking && (await checking);
     const checked = violations === undefined ? call : { ...call, violations };
     return await this.#commit(
       actor,

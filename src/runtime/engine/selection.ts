@@ -61,7 +61,14 @@ async function findFirst(work: Work, selection: Selection): Promise<StoredRecord
 
 /** The one record that a call works on, if the caller can see it. */
 export function selectRecord(work: Work, selection: Selection): Promise<StoredRecord> {
-  return selection.unique ? findRecord(work, selection) : findFirst(work, selection);
+  if (!selection.unique) return findFirst(work, selection);
+  const { resource, matches } = selection;
+  const [only] = matches;
+  // A lone value has no parent to wait for. `bench/cpu.js` measures what that is worth.
+  if (matches.length !== 1 || only?.value === undefined) return findRecord(work, selection);
+  const key: Record<string, Value> = {};
+  key[only.field] = only.value;
+  return locate(work, resource, key);
 }
 
 /** The values that name a record outright, whether it exists or not. Nothing where it has to be searched for. */

@@ -1,7 +1,6 @@
 // Who a request is from, and what they call us, where proxies stand between.
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { isIP } from "node:net";
-import proxyAddr from "@fastify/proxy-addr";
 import ipaddr from "ipaddr.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { WireRequest } from "./message.js";
@@ -51,8 +50,9 @@ function findPeer({ socket, headers }: IncomingMessage): Client {
 }
 
 /** Believes `X-Forwarded-For`, `-Proto` and `-Host` from these addresses or networks, and from no others. */
-export function trustProxies(networks: readonly string[]): FindClient {
+export async function trustProxies(networks: readonly string[]): Promise<FindClient> {
   if (networks.length === 0) return findPeer;
+  const { default: proxyAddr } = await import("@fastify/proxy-addr");
   const trusts = proxyAddr.compile(networks.map(checkProxy));
   return (request) => {
     const { socket, headers } = request;

@@ -14,7 +14,7 @@ import type { EventStreams } from "./event-stream.js";
 import type { Admitted, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
-import { checkRates } from "./rate.js";
+import { checkAdmission, listClaims } from "./rate.js";
 import { acceptsStream, askToReconnect, listsEvents } from "./reconnect.js";
 import { Router } from "./router.js";
 import { describerFor } from "./variables.js";
@@ -97,7 +97,8 @@ export function createHandler(parts: HandlerParts): Handler {
     const { caller, version: pinned } = await authenticate(exchange);
     const version = findVersion(model.versions, exchange, pinned);
     exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id, origin: request.origin };
-    await checkRates(model, rates, exchange, route.operation, caller);
+    const claims = listClaims(model, exchange, route.operation, caller);
+    if (claims.length > 0) checkAdmission(model, exchange, await rates.take(claims));
     if (route.operation !== undefined) engine.checkCaller(exchange.actor, route.operation);
     exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
     return await (route.operation === undefined

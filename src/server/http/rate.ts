@@ -3,7 +3,7 @@ import { renderHeaders } from "../../core/expression/template.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import { getOwn } from "../../core/model/json.js";
-import type { Admission, Claim, RateCounter, RateLimit, RateWindow } from "../../core/model/limits.js";
+import type { Admission, Claim, RateLimit, RateWindow } from "../../core/model/limits.js";
 import type { Model } from "../../core/model/model.js";
 import type { Operation } from "../../core/model/resource.js";
 import { writingOf } from "../../core/render/record.js";
@@ -29,22 +29,22 @@ function byTightness(a: RateWindow, b: RateWindow): number {
   return left(a) - left(b) || b.endsAt - b.now - (a.endsAt - a.now);
 }
 
-/** Counts the request against every limit that covers it, adds their headers, and refuses it if one is spent. */
-export async function checkRates(
+/** What the request counts against: every limit that covers it. */
+export function listClaims(
   model: Model,
-  counter: RateCounter,
   exchange: Exchange,
   operation: Operation | undefined,
   caller: Caller,
-): Promise<void> {
+): Claim[] {
   const claims: Claim[] = [];
   for (const limit of model.limits.rates)
     if (limit.operations?.has(operation?.id ?? "") ?? true)
       claims.push(toClaim(limit, caller, exchange.request.address));
-  if (claims.length > 0) report(model, exchange, await counter.take(claims));
+  return claims;
 }
 
-function report(model: Model, exchange: Exchange, { admitted, windows }: Admission): void {
+/** Adds the limits' headers, and refuses the request if one is spent. */
+export function checkAdmission(model: Model, exchange: Exchange, { admitted, windows }: Admission): void {
   let longest: { limit: RateLimit; reset: number } | undefined;
   let headers: Record<string, string> | undefined;
   const joined = model.limits.report === "all";

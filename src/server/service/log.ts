@@ -1,3 +1,5 @@
+import { hostname } from "node:os";
+import { pid } from "node:process";
 import pino, { type Level } from "pino";
 import type { Observation, Observer } from "../../core/model/observation.js";
 import { toRfc3339 } from "../../core/values/time.js";
@@ -22,8 +24,7 @@ const OUTCOME_LEVELS: Readonly<Record<string, Level>> = {
   abandoned: "error",
 };
 const DEEPEST_CAUSE = 4;
-/** The destination measures its whole batch at each line, so a larger one is slower. */
-const BATCH_BYTES = 2048;
+const BATCH_BYTES = 64 * 1024;
 const MOST_WAITING_BYTES = 4 * 1024 * 1024;
 const FLUSH_MS = 20;
 
@@ -46,6 +47,28 @@ function describeError(error: unknown, depth = 0): Record<string, unknown> {
   return { name, message, code, stack, cause: deeper ? describeError(cause, depth + 1) : undefined };
 }
 
+/** What pino would write. `bench/cpu.js` measures what that is worth. */
+function toRequestLine(request: Observation & { kind: "request" }, level: Level, host: string): string {
+  const { kind, requestId, method, path, route, operation, tenant, status } = request;
+  const line = {
+    level,
+    time: toRfc3339(Date.now()),
+    pid,
+    hostname: host,
+    kind,
+    requestId,
+    method,
+    path,
+    route,
+    operation,
+    tenant,
+    status,
+    milliseconds: Math.round(request.milliseconds * 100) / 100,
+    msg: kind,
+  };
+  return `${JSON.stringify(line)}\n`;
+}
+
 /**
  * Logs observations as JSON lines to a file descriptor. A log that is full, closed or not read never stops
  * the service: lines wait up to a bound, and those past it are dropped and counted.
@@ -55,11 +78,17 @@ export function createLog(level: LogLevel, descriptor: number): Log {
   const destination = pino.destination({
     dest: descriptor,
     sync: true,
+    // Given text, it would measure its whole batch at each line.
+    contentMode: "buffer",
     minLength: BATCH_BYTES,
+    maxWrite: 2 * BATCH_BYTES,
     maxLength: MOST_WAITING_BYTES,
     periodicFlush: FLUSH_MS,
     retryEAGAIN: () => false,
   });
+  // Its types know only text.
+  const write = (line: string): void => void destination.write(Buffer.from(line) as unknown as string);
+  const host = hostname();
   const logger = pino(
     {
       level,
@@ -67,7 +96,7 @@ export function createLog(level: LogLevel, descriptor: number): Log {
       formatters: { level: (label: string): object => ({ level: label }) },
       serializers: { error: describeError, milliseconds: (time: number) => Math.round(time * 100) / 100 },
     },
-    destination,
+    { write },
   );
   let dropped = 0;
   // What could not be written waits for the next flush.
@@ -78,7 +107,11 @@ export function createLog(level: LogLevel, descriptor: number): Log {
     dropped = 0;
   });
   return {
-    observe: (observation: Observation): void => logger[levelOf(observation)](observation, observation.kind),
+    observe(observation: Observation): void {
+      const severity = levelOf(observation);
+      if (observation.kind !== "request") logger[severity](observation, observation.kind);
+      else if (logger.isLevelEnabled(severity)) write(toRequestLine(observation, severity, host));
+    },
     note: (severity: Level, message: string, facts: Readonly<Record<string, unknown>> = {}): void =>
       logger[severity](facts, message),
     flush(): void {

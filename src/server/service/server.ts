@@ -101,7 +101,7 @@ export async function listen(handler: Handler, options: ServerOptions = {}): Pro
   const handle = options.publicUrl === undefined ? handler : atPublicUrl(handler, options.publicUrl);
   const toServer = (listener: RequestListener): HttpServer =>
     createHttpServer(listener, clientTimeout, keepAlive);
-  const findClient = trustProxies(trustProxy);
+  const findClient = await trustProxies(trustProxy);
   const app = extend && (await createApp(handle, toServer, trustProxy, findClient));
   const server = app?.server ?? toServer(createListener(handle, findClient));
   const connections = new Connections(server);
