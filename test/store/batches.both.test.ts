@@ -215,12 +215,15 @@ test("a remembered read sees a change to any table or key that it reaches", asyn
   expect(seen).toEqual(["", "first,", "first,7", "second,7", "third,7", "", "third,7", "third,"]);
 });
 
-test.skipIf(onPostgres)("a statement that writes is refused as a read, and changes nothing", async () => {
-  const { database } = (await start()).service.engine;
-  const insert = "INSERT INTO nf_meta (key, value) VALUES ('k', '') RETURNING key";
-  await expect(database.write((sql) => sql.rows(insert))).rejects.toThrow("was run as a read");
-  expect(await database.reader.rows("SELECT 1 FROM nf_meta WHERE key = 'k'")).toEqual([]);
-});
+// Only SQLite can tell beforehand whether a statement writes.
+if (!onPostgres) {
+  test("a statement that writes is refused as a read, and changes nothing", async () => {
+    const { database } = (await start()).service.engine;
+    const insert = "INSERT INTO nf_meta (key, value) VALUES ('k', '') RETURNING key";
+    await expect(database.write((sql) => sql.rows(insert))).rejects.toThrow("was run as a read");
+    expect(await database.reader.rows("SELECT 1 FROM nf_meta WHERE key = 'k'")).toEqual([]);
+  });
+}
 
 test("a timer that falls due in a batch fires before the next write to its record", async () => {
   const { api, together } = await start();
