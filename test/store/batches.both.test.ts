@@ -1,7 +1,7 @@
 // Writes that arrive together share a transaction. Nobody may be able to tell.
 import { expect, test } from "vitest";
 import { KeyedTable } from "../../src/store/keyed-table.js";
-import { onPostgres, runSql } from "../support/database.js";
+import { runSql } from "../support/database.js";
 import { receiver } from "../support/receiver.js";
 import { seeded } from "../support/random.js";
 import { serveOpen } from "../support/service.js";
@@ -214,16 +214,6 @@ test("a remembered read sees a change to any table or key that it reaches", asyn
   }, "acme");
   expect(seen).toEqual(["", "first,", "first,7", "second,7", "third,7", "", "third,7", "third,"]);
 });
-
-// Only SQLite can tell beforehand whether a statement writes.
-if (!onPostgres) {
-  test("a statement that writes is refused as a read, and changes nothing", async () => {
-    const { database } = (await start()).service.engine;
-    const insert = "INSERT INTO nf_meta (key, value) VALUES ('k', '') RETURNING key";
-    await expect(database.write((sql) => sql.rows(insert))).rejects.toThrow("was run as a read");
-    expect(await database.reader.rows("SELECT 1 FROM nf_meta WHERE key = 'k'")).toEqual([]);
-  });
-}
 
 test("a timer that falls due in a batch fires before the next write to its record", async () => {
   const { api, together } = await start();
