@@ -4,6 +4,7 @@ import { once } from "../core/model/once.js";
 import { quoteName, type Cell, type ColumnType, type Row, type Sql } from "./database.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
 import { toStoredName } from "./postgres/dialect.js";
+import { TALLY_TABLE } from "./tallies.js";
 
 export const KEY_TABLE = "nf_key";
 export const RATE_TABLE = "nf_rate";
@@ -70,7 +71,7 @@ export const respell = once((model: Model): ((name: string) => string) => {
 export async function listDataTables(sql: Sql, model: Model): Promise<CatalogueTable[]> {
   const spell = respell(model);
   return (await listTenantTables(sql))
-    .filter(({ name }) => name !== RATE_TABLE)
+    .filter(({ name }) => name !== RATE_TABLE && name !== TALLY_TABLE)
     .map(({ name, columns, key }) => ({
       name: spell(name),
       columns: columns.map((column) => ({ ...column, name: spell(column.name) })),

@@ -3,7 +3,7 @@ import type { Condition, Reach } from "../core/model/query.js";
 import { countCodePoints } from "../core/values/text.js";
 import { placeholders, quoteName, type Cell, type Dialect } from "./database.js";
 import { narrowTo, operandOf } from "./indexes.js";
-import { tableOf, TENANT, type Table } from "./layout.js";
+import { SEQ, tableOf, TENANT, type Table } from "./layout.js";
 
 const OPERATORS = { eq: "=", ne: "<>", gt: ">", gte: ">=", lt: "<", lte: "<=" } as const;
 
@@ -40,6 +40,30 @@ function chain(parts: readonly string[], operator: string): string {
   return `(${chain(parts.slice(0, half), operator)}${operator}${chain(parts.slice(half), operator)})`;
 }
 
+function printUnder(
+  { resource, refs, where }: Extract<Condition, { op: "under" }>,
+  source: Source,
+  dialect: Dialect,
+  parameters: Cell[],
+): string {
+  const [one, next] = [1, 2].map((step) => ({ table: source.table, depth: source.depth + step })) as [
+    Source,
+    Source,
+  ];
+  const [id, table, line] = [resource.id.field, quoteName(source.table.name), `nf_line_${source.depth}`];
+  const onLine = `FROM ${line} CROSS JOIN ${table} ${nameOf(one)}`;
+  const inTenant = (row: Source): string => `${nameOf(row)}.${TENANT} = ${nameOf(source)}.${TENANT}`;
+  const found = `${inTenant(one)} AND ${columnOf(one, id)} = ${line}.nf_id`;
+  const pointed = `${inTenant(next)} AND ${columnOf(next, id)} IN (${refs.map((ref) => columnOf(one, ref)).join(", ")})`;
+  return `EXISTS (WITH RECURSIVE ${line} (nf_id) AS (SELECT ${columnOf(source, id)} UNION
+      SELECT ${columnOf(next, id)} ${onLine} CROSS JOIN ${table} ${nameOf(next)} WHERE ${found} AND ${pointed}
+    ) SELECT 1 ${onLine} WHERE ${watch(one, dialect)}${found} AND ${print(where, one, dialect, parameters)})`;
+}
+
+function watch(source: Source, dialect: Dialect): string {
+  return dialect.watch(`${nameOf(source)}.${SEQ}`);
+}
+
 function print(condition: Condition, source: Source, dialect: Dialect, parameters: Cell[]): string {
   if (typeof condition === "boolean") return dialect.truth(condition);
   if ("of" in condition) {
@@ -52,12 +76,13 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
     return `((${print(condition.condition, source, dialect, parameters)}) IS NOT ${dialect.truth(true)})`;
   if (condition.op === "compare")
     return `${reach(source, condition.left)} ${OPERATORS[condition.is]} ${reach(source, condition.right)}`;
+  if (condition.op === "under") return printUnder(condition, source, dialect, parameters);
   if (condition.op === "related") {
     const inner = { table: tableOf(condition.resource), depth: source.depth + 1 };
     const rows = join(source, condition.own, inner, condition.other);
     // PostgreSQL would merge nested tests into one join, and where it expects few rows, it crosses whole tables.
     const fence = dialect.name === "postgres" && source.depth > 0 ? " OFFSET 0" : "";
-    return `EXISTS (SELECT 1 ${rows} AND ${print(condition.where, inner, dialect, parameters)}${fence})`;
+    return `EXISTS (SELECT 1 ${rows} AND ${watch(inner, dialect)}${print(condition.where, inner, dialect, parameters)}${fence})`;
   }
   const compared = mustGet(source.table.compared, condition.field);
   const { encode } = compared;
@@ -108,4 +133,16 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
 /** A condition as SQL, for a statement that names `table` without an alias. Values go to `parameters`, never to the text. */
 export function toSql(condition: Condition, table: Table, dialect: Dialect, parameters: Cell[]): string {
   return print(condition, { table, depth: 0 }, dialect, parameters);
+}
+
+/** The WHERE clause of a statement on a tenant's rows that may have to walk many of them. */
+export function toWhere(
+  tenant: string,
+  condition: Condition,
+  table: Table,
+  dialect: Dialect,
+  parameters: Cell[],
+): string {
+  parameters.push(tenant);
+  return `WHERE ${watch({ table, depth: 0 }, dialect)}${TENANT} = ? AND ${toSql(condition, table, dialect, parameters)}`;
 }

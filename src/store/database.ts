@@ -30,6 +30,11 @@ export interface Dialect extends Traits {
   has(column: string): string;
   /** A column as a test that must not choose the index, where the planner would choose badly. */
   unindexed(column: string): string;
+  /**
+   * A test that is always true, by which a statement that walks many rows notices that its time is up. It takes a
+   * row's `nf_seq`, stands first in a WHERE clause, and ends in AND. It is empty where statements can be cancelled.
+   */
+  watch(seq: string): string;
   /** Present where an index cannot hold text of any length. Its functions take and give SQL expressions. */
   readonly longText?: {
     readonly headLength: number;
@@ -80,13 +85,22 @@ export type Task<T> = (sql: Sql) => Promise<T>;
 /** Starts the reads that a write is likely to make, each from a `KeyedTable`. */
 export type Foresight = (sql: Sql) => readonly Promise<unknown>[];
 
+/** Whom a read is for. */
+export interface Errand {
+  readonly tenant: string;
+  /** On `performance.now()`. Past it, statements stop, or do not start, and reject with `Expired`. */
+  readonly deadline: number;
+}
+
 export interface Database {
   /** For messages; it holds no password. */
   readonly name: string;
   /** Its path, if it is one file. Only such a database can be backed up from here. */
   readonly file?: string;
-  /** Sees only what is committed. */
+  /** Sees only what is committed. It is for the runtime's own short reads, which wait behind no tenant's. */
   readonly reader: Sql;
+  /** The same, for reads that take their turn among tenants. */
+  readerFor(errand: Errand): Sql;
   /**
    * Runs `work` as if no other write ran beside it, and settles once the outcome is durable. If `work`
    * throws, nothing of it is kept. It may run more than once, and must wait on nothing but `sql`.
@@ -94,9 +108,10 @@ export interface Database {
    * A `scope`, such as a tenant, lets writes of other scopes run beside it, so what it decides must rest
    * only on rows that they leave alone. Without one, it holds up every write on every node.
    *
-   * Where each read is a round trip, those that `foresee` names for a batch of writes share one.
+   * Where each read is a round trip, those that `foresee` names for a batch of writes share one. Past its
+   * `deadline`, as an `Errand` has it, a write that has not run to its end is dropped, and rejects with `Expired`.
    */
-  write<T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T>;
+  write<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T>;
   /** Runs `work` on the data as it stood at one moment. It only reads, and holds up no write. */
   snapshot<T>(work: Task<T>): Promise<T>;
   /** From now on, `check` runs first in every transaction, under its locks. If it throws, the waiting writes fail. */

@@ -1,5 +1,5 @@
 // Keeps a node from writing to a database that has moved on from its spec.
-import { Unavailable } from "../core/model/errors.js";
+import { Expired, Unavailable } from "../core/model/errors.js";
 import {
   quoteName,
   type Cell,
@@ -75,19 +75,23 @@ export class Fence {
     this.#fingerprint = fingerprint;
     // A migration excludes every other write, so what a transaction reads here holds until it commits.
     database.fence(async (sql) => void (this.#undeletable = await this.#admit(sql)));
-    const rows = (text: string, parameters?: readonly Cell[]): Promise<Row[]> =>
-      reader.rows(text, parameters).catch(async (error: unknown) => {
-        // A column that another node has taken away is no fault of this one.
-        if (!(error instanceof Unavailable)) await this.check();
-        throw error;
-      });
+    const explain = async (error: unknown): Promise<never> => {
+      // A column that another node has taken away is no fault of this one.
+      if (!(error instanceof Unavailable || error instanceof Expired)) await this.check();
+      throw error;
+    };
+    const explained = (sql: Sql): Sql => ({
+      ...sql,
+      rows: (text, parameters) => sql.rows(text, parameters).catch(explain),
+    });
     const restrict = (sql: Sql): Sql =>
       this.#undeletable.length === 0 ? sql : withoutDeletes(sql, this.#undeletable);
     this.database = {
       ...database,
-      reader: { ...reader, rows },
-      write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> =>
-        database.write((sql) => work(restrict(sql)), scope, foresee),
+      reader: explained(reader),
+      readerFor: (errand): Sql => explained(database.readerFor(errand)),
+      write: <T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T> =>
+        database.write((sql) => work(restrict(sql)), scope, foresee, deadline),
     };
   }
 

@@ -1,25 +1,33 @@
 // The runtime's own tables, and the marks that say whose database this is.
 import { SetupError } from "../core/model/errors.js";
 import { counterTables } from "./counters.js";
-import type { Database, Sql, Task } from "./database.js";
+import type { Database, Dialect, Sql, Task } from "./database.js";
 import { keyTables } from "./keys.js";
 import { outboxTables } from "./outbox.js";
 import { rateTables } from "./rate-windows.js";
 import { replayTables } from "./replays.js";
-import { timerTables } from "./timers.js";
+import { tallyTables } from "./tallies.js";
+import { timerIndexes, timerTables } from "./timers.js";
+
+type Statements = readonly ((dialect: Dialect) => string[])[];
+
+const SINCE_1: Statements = [keyTables, timerTables, outboxTables, replayTables, rateTables, counterTables];
+const SINCE_2: Statements = [timerIndexes, tallyTables];
+
+async function create(sql: Sql, statements: Statements): Promise<void> {
+  for (const statement of statements.flatMap((list) => list(sql.dialect))) await sql.run(statement);
+}
 
 /**
  * The first takes format 1 to 2, and so on. A release adds one whenever it changes what is stored: the runtime's
  * own tables, the layout of resources, or the stored schema. test/fixtures/storage keeps a database of each format.
  */
-const UPGRADES: readonly Task<void>[] = [];
+const UPGRADES: readonly Task<void>[] = [(sql): Promise<void> => create(sql, SINCE_2)];
 
 export const STORAGE_FORMAT = UPGRADES.length + 1;
 
 /** In `nf_meta`, the start of the keys that say which servers may write. An upgrade ends them all. */
 export const STANDING = `standing ${STORAGE_FORMAT} `;
-
-const SYSTEM_TABLES = [keyTables, timerTables, outboxTables, replayTables, rateTables, counterTables];
 
 export async function readMeta(sql: Sql, key: string): Promise<string | undefined> {
   const [row] = await sql.rows("SELECT value FROM nf_meta WHERE key = ?", [key]);
@@ -83,7 +91,7 @@ export async function claimDatabase(sql: Sql, database: string, service: string)
     `CREATE TABLE IF NOT EXISTS nf_meta (key ${types.text} PRIMARY KEY, value ${types.text} NOT NULL)${tableOptions}`,
   );
   if ((await readMeta(sql, "format")) !== undefined) return checkMarks(sql, database, service);
-  for (const statement of SYSTEM_TABLES.flatMap((tables) => tables(sql.dialect))) await sql.run(statement);
+  await create(sql, [...SINCE_1, ...SINCE_2]);
   await writeMeta(sql, "format", String(STORAGE_FORMAT));
   await writeMeta(sql, "service", service);
 }

@@ -1,14 +1,14 @@
 import { LRUCache } from "lru-cache";
-import { mustGet } from "../core/model/model.js";
+import type { Observer } from "../core/model/observation.js";
 import { once } from "../core/model/once.js";
-import { allOf, type Condition, type Query } from "../core/model/query.js";
+import type { Condition, Query } from "../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../core/model/resource.js";
 import type { Id, Value } from "../core/model/value.js";
-import { toSql } from "./conditions.js";
-import { COUNT, quoteName, type Cell, type Row, type Sql } from "./database.js";
-import { narrowTo, operandOf, orderBy } from "./indexes.js";
+import { toWhere } from "./conditions.js";
+import { quoteName, type Cell, type Row, type Sql } from "./database.js";
 import { KeyedTable, type Read, type Write } from "./keyed-table.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
+import { listRows } from "./pages.js";
 import { FIRST_DUE } from "./timers.js";
 import { isSealed, type Vault } from "./vault.js";
 
@@ -131,8 +131,8 @@ export function readRows(
 ): Promise<Row[]> {
   const { select, findAll, table } = statementsOf(resource);
   if (where === true && limit === undefined) return findAll.rows(sql, [tenant]);
-  const parameters: Cell[] = [tenant];
-  const matching = `${select} WHERE ${TENANT} = ? AND ${toSql(where, table, sql.dialect, parameters)}`;
+  const parameters: Cell[] = [];
+  const matching = `${select} ${toWhere(tenant, where, table, sql.dialect, parameters)}`;
   return sql.rows(limit === undefined ? matching : `${matching} LIMIT ${limit}`, parameters);
 }
 
@@ -155,90 +155,17 @@ export async function hasRecords(sql: Sql, resource: Resource): Promise<boolean>
   return (await sql.rows(`SELECT 1 FROM ${quoteName(tableOf(resource).name)} LIMIT 1`)).length > 0;
 }
 
-export async function countMatches(
-  sql: Sql,
-  resource: Resource,
-  tenant: string,
-  where: Condition,
-): Promise<number> {
-  const { table } = statementsOf(resource);
-  const parameters: Cell[] = [tenant];
-  const text = `SELECT COUNT(*) FROM ${quoteName(table.name)} WHERE ${TENANT} = ? AND ${toSql(where, table, sql.dialect, parameters)}`;
-  return Number((await sql.rows(text, parameters))[0]?.[0]);
-}
-
-/**
- * One page. Records without the sort field come last in both directions; they are read by a second
- * statement, so that each of the two can walk an index.
- */
 export async function listRecords(
   sql: Sql,
   resource: Resource,
   tenant: string,
   query: Query,
+  observe: Observer,
 ): Promise<StoredRecord[]> {
-  const { select, table, decode } = statementsOf(resource);
-  const { order, limit, offset = 0 } = query;
-  const backwards = query.before !== undefined;
-  const from = query.before ?? query.after;
-  const shared: Cell[] = [tenant];
-  const matching = `${select} WHERE ${TENANT} = ? AND ${toSql(query.where, table, sql.dialect, shared)}`;
-  const [direction, beyond] =
-    order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
-  const read = async (
-    where: string,
-    parameters: Cell[],
-    by: string,
-    count: number,
-    skip = 0,
-  ): Promise<StoredRecord[]> => {
-    if (count === 0) return [];
-    const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ${COUNT}${skip > 0 ? ` OFFSET ${COUNT}` : ""}`;
-    return (await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])])).map((row) =>
-      decode(row, sql.vault),
-    );
-  };
-  const readBySeq = (
-    where: string,
-    seq: number | undefined,
-    count: number,
-    skip = 0,
-  ): Promise<StoredRecord[]> =>
-    seq === undefined
-      ? read(where, [], "", count, skip)
-      : read(`${where} AND ${SEQ} ${beyond} ?`, [seq], "", count, skip);
-  const inOrder = (records: StoredRecord[]): StoredRecord[] => (backwards ? records.toReversed() : records);
-
-  const compared = mustGet(table.compared, order.field);
-  const { name, field, encode } = compared;
-  if (resource.commitOrdered === true && field.role === "created")
-    return inOrder(await readBySeq("", from?.seq, limit, offset));
-  const operand = operandOf(sql.dialect, compared);
-  const [isSet, isUnset] = [` AND ${operand} IS NOT NULL`, ` AND ${operand} IS NULL`];
-  const by = orderBy(sql.dialect, compared, direction);
-  const readBeyond = (cell: Cell, seq: number): Promise<StoredRecord[]> => {
-    const cells: Cell[] = [];
-    const narrow = narrowTo(sql.dialect, compared, beyond, cell, cells);
-    return read(
-      ` AND ${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ?)`,
-      [...cells, cell, seq],
-      by,
-      limit,
-    );
-  };
-  if (from !== undefined && from.value === undefined) {
-    const unset = await readBySeq(isUnset, from.seq, limit);
-    return backwards ? inOrder([...unset, ...(await read(isSet, [], by, limit - unset.length))]) : unset;
-  }
-  const set = await (from?.value === undefined
-    ? read(isSet, [], by, limit, offset)
-    : readBeyond(encode(from.value), from.seq));
-  if (set.length === limit || field.role !== "data" || backwards) return inOrder(set);
-  const skipped =
-    offset === 0 || set.length > 0
-      ? offset
-      : await countMatches(sql, resource, tenant, allOf([query.where, { op: "set", field: field.name }]));
-  return [...set, ...(await readBySeq(isUnset, undefined, limit - set.length, offset - skipped))];
+  const { select, decode } = statementsOf(resource);
+  return (await listRows(sql, resource, tenant, query, { select, observe })).map((row) =>
+    decode(row, sql.vault),
+  );
 }
 
 export function insertRecord(

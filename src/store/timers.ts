@@ -31,6 +31,17 @@ export function timerTables({ types: { text, integer }, tableOptions, name }: Di
   ];
 }
 
+/** So that each tenant's due timers are found in a step, however many others have. */
+export function timerIndexes(): string[] {
+  return [
+    "CREATE INDEX nf_timer_tenant ON nf_timer (nf_tenant, run_at)",
+    "CREATE INDEX nf_timer_failed ON nf_timer (nf_tenant, due) WHERE attempts > 0",
+  ];
+}
+
+/** In place of a resource, in the timer that removes a deleted record's family. Its `transition` names the resource. */
+export const REMOVAL = "$removal";
+
 const TIMERS = new KeyedTable("nf_timer", "record");
 const OF_RECORD = ["nf_tenant", "resource", "record"];
 const KEY = [...OF_RECORD, "transition"];

@@ -1,5 +1,6 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { expectError, expectViolations } from "../support/client.js";
+import { watchReads } from "../support/reads.js";
 import { serveOpen } from "../support/service.js";
 
 const JOURNAL = `
@@ -71,7 +72,7 @@ test("a page of parents with their children and sums takes as many queries as on
     const { id: journal } = await api.create("/journals", pair(amount));
     for (const code of ["third", "fourth"]) await api.create("/lines", { journal, amount: 0, code });
   }
-  const rows = vi.spyOn(service.engine.database.reader, "rows");
+  const rows = watchReads(service);
   async function list(limit) {
     rows.mockClear();
     const { body } = await api.get(`/journals?expand=lines&limit=${limit}`);

@@ -1,5 +1,6 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { expectError } from "../support/client.js";
+import { watchReads } from "../support/reads.js";
 import { serve, serveOpen } from "../support/service.js";
 import { openStream } from "../support/stream.js";
 
@@ -133,7 +134,7 @@ events: { types: { noted: note.create, filed: memo.create } }`);
   await api.create("/memos");
   await api.create("/notes", { text: "wanted" });
   const { secret } = await service.keys.create({ tenant: "acme" });
-  const rows = vi.spyOn(service.engine.database.reader, "rows");
+  const rows = watchReads(service);
   const follow = (type) =>
     openStream(`${url}/events/stream?last_event_id=0&type=${type}`, { authorization: `Bearer ${secret}` });
   const readsMemos = () => rows.mock.calls.some(([text]) => text.includes('FROM "memo"'));

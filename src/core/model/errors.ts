@@ -131,3 +131,10 @@ export function messageOf(error: unknown): string {
 export class Unavailable extends Error {
   override readonly name = "Unavailable";
 }
+
+/** The time of a request ran out, so its work was stopped. Nothing of it is kept. */
+export class Expired extends Refusal {
+  constructor() {
+    super("timeout", "The request ran out of time, and did nothing.");
+  }
+}

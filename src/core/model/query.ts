@@ -23,6 +23,13 @@ export type Condition =
       readonly other: string;
       readonly where: Condition;
     }
+  /** The record matches, or one that its `refs` to its own resource lead to, in any number of steps. */
+  | {
+      readonly op: "under";
+      readonly resource: Resource;
+      readonly refs: readonly string[];
+      readonly where: Condition;
+    }
   /** Both fields are set, and compare so. */
   | { readonly op: "compare"; readonly is: Comparison; readonly left: Reach; readonly right: Reach };
 

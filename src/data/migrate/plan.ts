@@ -4,6 +4,7 @@ import type { StringType } from "../../core/model/value.js";
 import type { Database, Sql } from "../../store/database.js";
 import { readMeta, writeMeta } from "../../store/format.js";
 import { tableName } from "../../store/layout.js";
+import { dropTallies } from "../../store/tallies.js";
 import { applyChanges, listAltered } from "./apply.js";
 import { readsField, templateText } from "./backfill.js";
 import { compareSchemas, isAdditive, listNewTargets } from "./changes.js";
@@ -143,6 +144,7 @@ function traceFields({ counts }: Survey): Account["fields"] {
 export async function carryOut({ plan, pass, surveyed, schemas }: Prepared): Promise<void> {
   const { sql, changes } = pass;
   await applyChanges(pass, surveyed);
+  await dropTallies(sql);
   const schema = encodeSchema(changes.model);
   await writeMeta(sql, SCHEMA, schema);
   await writeAccount(sql, { schemas, fields: traceFields(surveyed) });

@@ -81,7 +81,8 @@ function readHeader(line: Line | undefined, model: Model): z.infer<typeof Header
   const header = Header.safeParse(line.content).data;
   if (header === undefined)
     throw new BadLine(line.number, 'it is not the header that "ninefold export" writes.');
-  if (header.ninefold_export !== EXPORT_FORMAT || header.storage_format !== STORAGE_FORMAT)
+  // The tables that an export holds are the same in every storage format so far.
+  if (header.ninefold_export !== EXPORT_FORMAT || header.storage_format > STORAGE_FORMAT)
     throw new BadLine(line.number, `another release of Ninefold wrote this file. ${SAME_SPEC}`);
   if (header.service !== model.service.name)
     throw new BadLine(

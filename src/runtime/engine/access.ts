@@ -131,7 +131,7 @@ export function restrictQuery(work: Work, resource: Resource, where: Condition, 
     if (typeof condition === "boolean") return condition;
     if ("of" in condition) return { ...condition, of: condition.of.map(restrict) };
     if (condition.op === "not") return not(restrict(condition.condition));
-    if (condition.op === "compare") return condition;
+    if (condition.op === "compare" || condition.op === "under") return condition;
     if (condition.op !== "related") return allOf([condition, readableRows(condition.field, false)]);
     const related = allOf([
       visibleRecords(work, condition.resource),

@@ -20,6 +20,8 @@ export interface Actor {
   readonly requestId?: string;
   /** Scheme and host that the request came to. */
   readonly origin?: string;
+  /** When its work stops, on `performance.now()`. */
+  readonly deadline?: number;
 }
 
 /** Picks records of one resource by their fields. */

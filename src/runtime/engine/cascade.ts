@@ -4,7 +4,7 @@ import { cascadeOf, idOf, type Resource, type StoredRecord } from "../../core/mo
 import type { Values } from "../../core/model/value.js";
 import { targetsOf } from "../../core/model/walk.js";
 import { blameEffect, checkRoom, completeInput } from "./nested.js";
-import { findReferrers } from "./refs.js";
+import { findReferrers } from "./referrers.js";
 import type { Perform, Step } from "./step.js";
 import type { Work } from "./work.js";
 

@@ -94,7 +94,9 @@ export class Engine {
 
   /** For the runtime's own work that is no operation, such as rendering a delivery. */
   read<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
-    return task(this.#begin(this.database.reader, actor, this.clock.now(actor.caller.tenant)));
+    const { tenant } = actor.caller;
+    const sql = this.database.readerFor({ tenant, deadline: actor.deadline ?? Infinity });
+    return task(this.#begin(sql, actor, this.clock.now(tenant)));
   }
 
   /**
@@ -145,7 +147,7 @@ export class Engine {
       const enqueued = await publishChanges(work);
       return { result, commit: { tenant, changes: work.changes, enqueued }, overdue };
     };
-    return this.database.write(attempt, tenant, foresee).then(
+    return this.database.write(attempt, tenant, foresee, actor.deadline).then(
       ({ result, commit, overdue }) => {
         for (const timer of overdue.abandoned) this.observe(reportTimer(timer, "abandoned", timer.error));
         if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);

@@ -2,7 +2,8 @@ import { mustGet } from "../../core/model/model.js";
 import { allOf, type Condition, type Query } from "../../core/model/query.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
-import { countMatches, listRecords } from "../../store/records.js";
+import { countMatches } from "../../store/pages.js";
+import { listRecords } from "../../store/records.js";
 import { isReadable, isVisible, restrictQuery, visibleRecords } from "./access.js";
 import { notFound, type PageResult } from "./call.js";
 import type { Work } from "./work.js";
@@ -38,11 +39,17 @@ export async function readPage(
     visibleRecords(work, resource, true),
     restrictQuery(work, resource, query.where, query.order),
   ]);
-  const records = await listRecords(work.sql, resource, work.tenant, {
-    ...query,
-    where,
-    limit: query.limit + 1,
-  });
+  const records = await listRecords(
+    work.sql,
+    resource,
+    work.tenant,
+    {
+      ...query,
+      where,
+      limit: query.limit + 1,
+    },
+    work.observe,
+  );
   return {
     records: query.before === undefined ? records.slice(0, query.limit) : records.slice(-query.limit),
     hasMore: records.length > query.limit,

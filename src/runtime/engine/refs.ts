@@ -1,9 +1,8 @@
 // Keeps refs pointing at records that exist.
-import { Refusal, type Violation } from "../../core/model/errors.js";
+import type { Violation } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import type { Resource, StoredRecord } from "../../core/model/resource.js";
-import type { Field, Id, Value, Values, ValueType } from "../../core/model/value.js";
+import type { Id, Value, Values, ValueType } from "../../core/model/value.js";
 import { someType, visitValue } from "../../core/model/walk.js";
 import { isVisible } from "./access.js";
 import type { Work } from "./work.js";
@@ -14,7 +13,7 @@ interface Ref {
   readonly path: Path;
 }
 
-function holdsRefs(type: ValueType, to?: string): boolean {
+export function holdsRefs(type: ValueType, to?: string): boolean {
   return someType(type, (part) => part.kind === "ref" && (to === undefined || part.to === to));
 }
 
@@ -61,37 +60,4 @@ export async function checkRefs(
     if (found[index] !== true)
       violations.push({ path, code: "ref", detail: `must be the id of an existing ${to}` });
   });
-}
-
-/** The records of `source` whose `field` points to this record of `to`. `enough` of them will do, if given. */
-export async function findReferrers(
-  work: Work,
-  source: Resource,
-  { name, type }: Field,
-  to: string,
-  id: Id,
-  enough?: number,
-): Promise<StoredRecord[]> {
-  if (type.kind === "ref") return work.records.where(source, { op: "eq", field: name, value: id }, enough);
-  // Refs inside JSON have no index, so the id's text narrows the search and the values settle it.
-  const candidates = await work.records.where(source, {
-    op: "contains",
-    field: name,
-    text: JSON.stringify(id),
-  });
-  return candidates.filter(({ values }) =>
-    listRefs(type, values[name], []).some((ref) => ref.to === to && ref.id === id),
-  );
-}
-
-/** Refuses if any record still points to this deleted one. */
-export async function checkUnreferenced(work: Work, resource: Resource, id: Id): Promise<void> {
-  for (const source of work.model.resources.values()) {
-    for (const field of source.fields.values()) {
-      if (field.onDelete === "keep" || !holdsRefs(field.type, resource.name)) continue;
-      if ((await findReferrers(work, source, field, resource.name, id, 1)).length === 0) continue;
-      const message = `This ${resource.name} is still the ${field.name} of a record of ${source.name}.`;
-      throw new Refusal("still_referenced", message, { resource: resource.name });
-    }
-  }
 }

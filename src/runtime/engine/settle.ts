@@ -1,4 +1,5 @@
 // What waits until an operation and all its effects are done: refs to deleted records, invariants, and timers that read other records.
+import { Refusal } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import {
@@ -12,7 +13,8 @@ import {
 } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { checkInvariant } from "./invariants.js";
-import { checkUnreferenced, findReferrers } from "./refs.js";
+import { findReferrers } from "./referrers.js";
+import { holdsRefs } from "./refs.js";
 import { moveTimer } from "./timers.js";
 import type { Change, Work } from "./work.js";
 
@@ -87,6 +89,18 @@ async function findOwners(work: Work, watch: Watch, changes: readonly Change[]):
     resource = mustGet(work.model.resources, link.resource);
   }
   return records.map((values) => idOf(resource, values));
+}
+
+/** Refuses if any record still points to this deleted one. */
+async function checkUnreferenced(work: Work, resource: Resource, id: Id): Promise<void> {
+  for (const source of work.model.resources.values()) {
+    for (const field of source.fields.values()) {
+      if (field.onDelete === "keep" || !holdsRefs(field.type, resource.name)) continue;
+      if ((await findReferrers(work, source, field, resource.name, id, 1)).length === 0) continue;
+      const message = `This ${resource.name} is still the ${field.name} of a record of ${source.name}.`;
+      throw new Refusal("still_referenced", message, { resource: resource.name });
+    }
+  }
 }
 
 /** Whether `settle` has anything to look at. */

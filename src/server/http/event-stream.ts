@@ -49,7 +49,8 @@ class EventStream extends Readable {
     this.#recheck = recheck;
     this.#types = types;
     this.#position = position;
-    this.actor = exchange.actor;
+    // A stream outlasts the time of its request.
+    this.actor = { ...exchange.actor, deadline: undefined };
   }
 
   get operation(): Operation {

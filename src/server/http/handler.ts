@@ -41,6 +41,7 @@ function openExchange(request: WireRequest): Exchange {
   return {
     request,
     id,
+    started: performance.now(),
     path,
     query,
     headers: {},
@@ -96,7 +97,13 @@ export function createHandler(parts: HandlerParts): Handler {
     else if (route.public) return answerPlainly(engine, exchange, route);
     const { caller, version: pinned } = await authenticate(exchange);
     const version = findVersion(model.versions, exchange, pinned);
-    exchange.actor = { caller, version: version?.name ?? "", requestId: exchange.id, origin: request.origin };
+    exchange.actor = {
+      caller,
+      version: version?.name ?? "",
+      requestId: exchange.id,
+      origin: request.origin,
+      deadline: exchange.started + model.limits.timeout,
+    };
     const claims = listClaims(model, exchange, route.operation, caller);
     if (claims.length > 0) checkAdmission(model, exchange, await rates.take(claims));
     if (route.operation !== undefined) engine.checkCaller(exchange.actor, route.operation);
@@ -116,7 +123,7 @@ export function createHandler(parts: HandlerParts): Handler {
   }
 
   /** The log gets the status of `outcome`, also where the client is sent something else. */
-  function finish(exchange: Exchange, started: number, outcome: WireReply, reply = outcome): WireReply {
+  function finish(exchange: Exchange, outcome: WireReply, reply = outcome): WireReply {
     const { status, body, bytes, stream, drop } = reply;
     observe({
       kind: "request",
@@ -127,7 +134,7 @@ export function createHandler(parts: HandlerParts): Handler {
       operation: exchange.route?.operation.id,
       tenant: exchange.actor?.caller.tenant,
       status: outcome.status,
-      milliseconds: performance.now() - started,
+      milliseconds: performance.now() - exchange.started,
     });
     const headers = Object.assign(exchange.headers, reply.headers);
     guardFromCaches(headers);
@@ -135,7 +142,6 @@ export function createHandler(parts: HandlerParts): Handler {
   }
 
   return (request) => {
-    const started = performance.now();
     const exchange = openExchange(request);
     const { timeout } = model.limits;
     let timer: NodeJS.Timeout | undefined;
@@ -143,7 +149,7 @@ export function createHandler(parts: HandlerParts): Handler {
     const end = (outcome: WireReply, reply?: WireReply): WireReply => {
       clearTimeout(timer);
       ended = true;
-      return finish(exchange, started, outcome, reply);
+      return finish(exchange, outcome, reply);
     };
     return new Promise<WireReply>((resolve, reject) => {
       timer = setTimeout(() => reject(timedOut(timeout)), timeout);

@@ -47,6 +47,8 @@ export type Handler = (request: WireRequest) => Promise<WireReply>;
 export interface Exchange {
   readonly request: WireRequest;
   readonly id: string;
+  /** On `performance.now()`. */
+  readonly started: number;
   readonly path: string;
   /** What credentials took from it is gone once they are checked. */
   query: string;

@@ -18,6 +18,7 @@ export const dialect: Dialect = {
   has: (column: string): string => `CAST(${column} AS jsonb) @> jsonb_build_array(CAST(? AS jsonb))`,
   // Its statistics tell it which index is better.
   unindexed: (column: string): string => column,
+  watch: (): string => "",
   longText: {
     headLength: HEAD_LENGTH,
     room: { bytes: 2128, columns: 30 },

@@ -119,6 +119,7 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
   return {
     name,
     reader,
+    readerFor: () => reader,
     write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> =>
       writer.write(work, scope, foresee),
     snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(reads, work),

@@ -20,6 +20,7 @@ const dialect: Dialect = {
   has: (column: string): string =>
     `EXISTS (SELECT 1 FROM json_each(${column}) WHERE value = json_extract(?, '$'))`,
   unindexed: (column: string): string => `+${column}`,
+  watch: (): string => "",
 };
 
 const MOST_STATEMENTS = 2000;

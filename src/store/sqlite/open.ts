@@ -61,6 +61,7 @@ export async function openSqlite(file: string, options: DriverOptions): Promise<
       name: file,
       file,
       reader,
+      readerFor: () => reader,
       write: <T>(work: Task<T>): Promise<T> => commits.write(work),
       snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(file, options.vault, work),
       fence: (check: Task<void>): void => void (commits.fence = check),

@@ -9,14 +9,14 @@ import type { StreamCall, StreamResult } from "../call.js";
 import type { Work } from "../work.js";
 
 async function findPosition(
-  { sql, tenant, records }: Work,
+  { sql, tenant, records, observe }: Work,
   log: Resource,
   after: StreamCall["after"],
 ): Promise<Pick<StreamResult, "position" | "id">> {
   if (typeof after === "number") return { position: after };
   if (after === undefined) {
     const order = { field: log.createdField, descending: true };
-    const [latest] = await listRecords(sql, log, tenant, { where: true, order, limit: 1 });
+    const [latest] = await listRecords(sql, log, tenant, { where: true, order, limit: 1 }, observe);
     return { position: latest?.seq ?? 0, id: latest?.values.id as string | undefined };
   }
   const event = /^[!-~]+$/.test(after) ? await records.get(log, after) : undefined;
@@ -41,7 +41,7 @@ export async function followLog(work: Work, call: StreamCall): Promise<StreamRes
   if (limit === 0) return { ...start, events: [], hasMore: false };
   const order = { field: log.createdField, descending: false };
   const query = { where: true, order, after: { value: 0, seq: start.position }, limit };
-  const read = await listRecords(work.sql, log, work.tenant, query);
+  const read = await listRecords(work.sql, log, work.tenant, query, work.observe);
   const events: Values[] = [];
   for (const { values } of read)
     if (types?.has(values.type as string) !== false && (await maySee(work, operation, values)))
