@@ -9,8 +9,9 @@ import { features } from "./sections/features.js";
 import { million } from "./sections/million.js";
 import { platformatic, postgres, sqlite } from "./sections/rivals.js";
 import { check, startup } from "./sections/startup.js";
+import { tenants } from "./sections/tenants.js";
 
-const SECTIONS = { sqlite, postgres, platformatic, features, million, deliveries, startup, check };
+const SECTIONS = { sqlite, postgres, tenants, platformatic, features, million, deliveries, startup, check };
 
 function refuse(message) {
   console.error(message);

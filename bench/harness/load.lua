@@ -1,18 +1,26 @@
 -- Arguments: method, path, body, text that each reply must hold, file of values, idempotency key.
 -- In the path, body and key, @value is a random line of the file, @count counts up and @amount is random.
+-- Lines of the form `API_KEY<tab>value` are taken in turn instead, each sent with its own API key.
 local values, count = {}, 0
-local method, path, body, expected, key
+local method, path, body, expected, key, keyed, start
 wrong = 0
 
 function init(args)
   method, path, body, expected, key = args[1], args[2], args[3], args[4], args[6]
   for line in io.lines(args[5]) do values[#values + 1] = line end
   math.randomseed(os.time())
+  keyed = values[1]:find("\t") ~= nil
+  -- Each round goes on elsewhere, so that short rounds reach every line.
+  start = math.random(#values)
 end
 
 function request()
   count = count + 1
   local fill = { value = values[math.random(#values)], count = count, amount = math.random(100000) }
+  if keyed then
+    local secret, value = values[(start + count) % #values + 1]:match("(.*)\t(.*)")
+    wrk.headers["authorization"], fill.value = "Bearer " .. secret, value
+  end
   if key ~= "" then wrk.headers["Idempotency-Key"] = key:gsub("@(%a+)", fill) end
   return wrk.format(method, (path:gsub("@(%a+)", fill)), nil, body ~= "" and body:gsub("@(%a+)", fill) or nil)
 end

@@ -15,6 +15,7 @@ const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.u
 export const CLI = inProject("dist/cli/main.js");
 export const SPEC = inProject("examples/orders/service.yaml");
 const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "ninefold-bench");
+const HEAP = "--max-old-space-size=256";
 const MICROSECONDS_PER_TICK = 10_000;
 
 const running = new Set<any>();
@@ -38,8 +39,13 @@ async function start(name, node, toArguments, secret = "none") {
   const url = `http://127.0.0.1:${port}`;
   const pool = new Pool(url, { connections: 64 });
   const headers = { authorization: `Bearer ${secret}`, "content-type": "application/json" };
-  async function call(method, path, body?): Promise<any> {
-    const reply = await pool.request({ method, path, headers, body: body && JSON.stringify(body) });
+  async function call(method, path, body?, key = secret): Promise<any> {
+    const reply = await pool.request({
+      method,
+      path,
+      headers: { ...headers, authorization: `Bearer ${key}` },
+      body: body && JSON.stringify(body),
+    });
     if (reply.statusCode > 299) throw new Error(`${name}: ${method} ${path}: ${await reply.body.text()}`);
     return reply.body.json();
   }
@@ -76,7 +82,7 @@ export function createKey(db, cli = CLI) {
 
 export function startNinefold(db, { cli = CLI, secret = createKey(db, cli), flags = [] } = {}) {
   const profile = settings.profile ? ["--cpu-prof", "--cpu-prof-dir", settings.profile] : [];
-  const toArguments = (port) => [...profile, cli, "serve", SPEC, "--db", db, "--port", port, ...flags];
+  const toArguments = (port) => [HEAP, ...profile, cli, "serve", SPEC, "--db", db, "--port", port, ...flags];
   return start(cli === CLI ? "Ninefold" : "the other build", process.execPath, toArguments, secret);
 }
 

@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 
 const { values, positionals } = parseArgs({
@@ -31,8 +31,8 @@ export const settings = {
   wants: (operation) => values.only?.includes(operation) ?? true,
   /** The folder for Ninefold's CPU profiles. */
   profile: values.profile,
-  /** The folder of another checkout, built, to race in place of the other servers. */
-  against: values.against,
+  /** The command of another checkout, built, to race in place of the other servers. */
+  against: values.against && resolve(values.against, "dist/cli/main.js"),
   platformatic: !values["no-platformatic"],
   folder: mkdtempSync(join(tmpdir(), "ninefold-bench-")),
 };

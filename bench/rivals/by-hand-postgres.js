@@ -32,6 +32,8 @@ export async function openStore(url) {
   }
 
   return {
+    addKey: (...values) => run(pool, "INSERT INTO keys VALUES ($1, $2)", values),
+    findKey: async (digest) => (await run(pool, "SELECT tenant FROM keys WHERE hash = $1", [digest])).rows[0],
     findOrder: async (...values) =>
       (await run(pool, "SELECT * FROM orders WHERE tenant = $1 AND id = $2", values)).rows[0],
     listOrders: async (...values) =>

@@ -33,6 +33,8 @@ export function openStore(file) {
     });
 
   return {
+    addKey: (...values) => write(() => sql("INSERT INTO keys VALUES (?, ?)").run(values)),
+    findKey: async (digest) => sql("SELECT tenant FROM keys WHERE hash = ?").get(digest),
     findOrder: (tenant, id) => findOrder.get(tenant, id),
     // With a bare parameter as its limit, SQLite would prepare the statement anew each time.
     listOrders: (tenant, before, limit) =>

@@ -9,7 +9,10 @@ const driver = database.startsWith("postgres://") ? "./by-hand-postgres.js" : ".
 const store = await (await import(driver)).openStore(database);
 
 const RATE = { requests: 6_000_000, per: 60_000 };
-const keys = new Map([[hash("sha256", `Bearer ${secret}`), { tenant: "bench", used: 0, endsAt: 0 }]]);
+// Keys are stored, and trusted for a second, so that revoking one takes effect as soon as it does in Ninefold.
+const TRUSTED_MS = 1000;
+const keys = new Map();
+await store.addKey(hash("sha256", secret), "bench");
 const log = pino(pino.destination({ dest: 2, sync: false, minLength: 8192 }));
 const app = Fastify({ genReqId: () => randomUUID(), ajv: { customOptions: { removeAdditional: false } } });
 
@@ -40,10 +43,16 @@ const toEvent = (type, order) => [
   order.updated_at,
 ];
 
-app.decorateRequest("tenant", "");
-app.addHook("onRequest", (request, reply, done) => {
-  reply.header("request-id", request.id);
-  const key = keys.get(hash("sha256", request.headers.authorization ?? ""));
+async function loadKey(digest) {
+  const stored = await store.findKey(digest);
+  if (stored === undefined) return undefined;
+  const key = keys.get(digest) ?? { tenant: stored.tenant, used: 0, endsAt: 0, trustedUntil: 0 };
+  key.trustedUntil = Date.now() + TRUSTED_MS;
+  keys.set(digest, key);
+  return key;
+}
+
+function admit(key, request, reply, done) {
   if (key === undefined) return void refuse(reply, 401, "unauthenticated");
   const now = Date.now();
   if (now >= key.endsAt) Object.assign(key, { used: 0, endsAt: now + RATE.per });
@@ -54,6 +63,15 @@ app.addHook("onRequest", (request, reply, done) => {
   );
   request.tenant = key.tenant;
   done();
+}
+
+app.decorateRequest("tenant", "");
+app.addHook("onRequest", (request, reply, done) => {
+  reply.header("request-id", request.id);
+  const digest = hash("sha256", request.headers.authorization?.slice("Bearer ".length) ?? "");
+  const key = keys.get(digest);
+  if (key?.trustedUntil > Date.now()) admit(key, request, reply, done);
+  else loadKey(digest).then((loaded) => admit(loaded, request, reply, done), done);
 });
 app.addHook("onResponse", ({ id, method, url, tenant }, { statusCode, elapsedTime }, done) => {
   log.info({ id, method, url, tenant, status: statusCode, milliseconds: elapsedTime }, "request");

@@ -1,5 +1,6 @@
 // The hand-written server's tables. The index on status also serves a sweep for expired orders, so it needs no timers.
 export const tables = (sequence) => `
+  CREATE TABLE IF NOT EXISTS keys (hash TEXT PRIMARY KEY, tenant TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS customers (id TEXT PRIMARY KEY, tenant TEXT NOT NULL, email TEXT NOT NULL, UNIQUE (tenant, email));
   CREATE TABLE IF NOT EXISTS orders (
     seq ${sequence}, id TEXT NOT NULL UNIQUE, tenant TEXT NOT NULL, customer TEXT NOT NULL, amount BIGINT NOT NULL,

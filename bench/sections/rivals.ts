@@ -1,9 +1,9 @@
 // Ninefold against a hand-written server and Platformatic DB, on each database.
-import { resolve } from "node:path";
-import { query, startPostgres } from "../../test/support/postgres.js";
+import { query } from "../../test/support/postgres.js";
+import { withPostgres } from "../harness/databases.js";
 import { compare, judge } from "../harness/load.js";
 import { fill, requestsFor } from "../harness/orders.js";
-import { newFile, startByHand, startNinefold, startPlatformatic, stopAll } from "../harness/servers.js";
+import { newFile, startByHand, startNinefold, startPlatformatic } from "../harness/servers.js";
 import { settings } from "../harness/settings.js";
 
 async function startFilled(start, db) {
@@ -18,44 +18,29 @@ const compareOn = (name, servers) =>
     servers.map((server) => ({ server, request: requestsFor(server)[name] })),
   );
 
-function chooseRivals() {
+function chooseRivals(targets) {
   if (settings.against !== undefined) {
-    const cli = resolve(settings.against, "dist/cli/main.js");
-    return { rivals: [(db) => startNinefold(db, { cli })], target: 0.9, name: "the other build" };
+    const cli = settings.against;
+    return { rivals: [(db) => startNinefold(db, { cli })], targetOf: () => 0.9, name: "the other build" };
   }
   const rivals = [startByHand, ...(settings.platformatic ? [startPlatformatic] : [])];
-  return { rivals, target: 0.8, name: "the hand-written server" };
+  return { rivals, targetOf: (operation) => targets[operation] ?? 0.8, name: "the hand-written server" };
 }
 
-async function race(newDatabase) {
-  const { rivals, target, name: rival } = chooseRivals();
+async function race(newDatabase, targets = {}) {
+  const { rivals, targetOf, name: rival } = chooseRivals(targets);
   const servers = [];
   for (const start of [startNinefold, ...rivals]) servers.push(await startFilled(start, await newDatabase()));
   for (const name of Object.keys(requestsFor(servers[0])).filter(settings.wants)) {
     const [, { ratio }] = await compareOn(name, servers);
-    judge(`${name} at ${target} of ${rival}`, ratio.toFixed(2), ratio >= target);
+    const target = targetOf(name);
+    judge(`${name} at ${target.toFixed(1)} of ${rival}`, ratio.toFixed(2), ratio >= target);
   }
   for (const server of servers)
     console.log(`${server.name}: ready in ${server.startup} ms, at most ${server.peakMemory()} MB`);
 }
 
-async function withPostgres(run) {
-  const server = await startPostgres();
-  let count = 0;
-  async function newDatabase() {
-    const name = `bench_${count++}`;
-    await query(server.url, `CREATE DATABASE ${name}`);
-    return server.url.replace(/postgres$/, name);
-  }
-  try {
-    await run(newDatabase);
-  } finally {
-    await stopAll();
-    await server.remove();
-  }
-}
-
-export const sqlite = () => race(newFile);
+export const sqlite = () => race(newFile, { create: 1, update: 1 });
 
 export const postgres = () => withPostgres(race);
 
