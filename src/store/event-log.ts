@@ -1,7 +1,70 @@
 // What the tables of $event and $delivery need beyond the operations on any record.
-import { placeholders, type Sql } from "./database.js";
+import { COUNT, placeholders, type Row, type Sql } from "./database.js";
 
 const DROPPED_AT_ONCE = 500;
+
+/** Where an event stands in the log. */
+export interface Mark {
+  readonly seq: number;
+  readonly tenant: string;
+}
+
+/** The positions from `first` to `last`, both included. */
+export interface Stretch {
+  readonly first: number;
+  readonly last: number;
+}
+
+function toMark([seq, tenant]: Row): Mark {
+  return { seq: seq as number, tenant: tenant as string };
+}
+
+export async function findLastPosition(sql: Sql): Promise<number> {
+  return ((await sql.rows("SELECT max(nf_seq) FROM nf_event"))[0]?.[0] ?? 0) as number;
+}
+
+/** The events of all tenants past a position, in order. */
+export async function listMarksAfter(sql: Sql, after: number, limit: number): Promise<Mark[]> {
+  const text = `SELECT nf_seq, nf_tenant FROM nf_event WHERE nf_seq > ? ORDER BY nf_seq LIMIT ${COUNT}`;
+  return (await sql.rows(text, [after, limit])).map(toMark);
+}
+
+/** The first `limit` events within stretches that are in order. Only PostgreSQL fills a stretch late. */
+export async function listMarksWithin(
+  sql: Sql,
+  stretches: readonly Stretch[],
+  limit: number,
+): Promise<Mark[]> {
+  const rows = await sql.rows(
+    // The inner limit keeps the planner on the primary key.
+    `SELECT nf_seq, nf_tenant FROM unnest(CAST(? AS bigint[]), CAST(? AS bigint[])) AS stretch (low, high),
+      LATERAL (
+        SELECT nf_seq, nf_tenant FROM nf_event WHERE nf_seq BETWEEN low AND high ORDER BY nf_seq LIMIT ${COUNT}
+      ) AS found
+    ORDER BY nf_seq LIMIT ${COUNT}`,
+    [
+      `{${stretches.map(({ first }) => first).join()}}`,
+      `{${stretches.map(({ last }) => last).join()}}`,
+      limit,
+      limit,
+    ],
+  );
+  return rows.map(toMark);
+}
+
+/** The last event of each of these tenants that has any. */
+export async function listLastMarks(sql: Sql, tenants: readonly string[]): Promise<Mark[]> {
+  const each = sql.dialect.name === "postgres" ? "json_array_elements_text(CAST(? AS json))" : "json_each(?)";
+  const rows = await sql.rows(
+    // Given an equality, PostgreSQL may walk the primary key through the events of all others.
+    `SELECT (
+      SELECT CASE WHEN nf_tenant = asked.value THEN nf_seq END FROM nf_event
+      WHERE nf_tenant <= asked.value ORDER BY nf_tenant DESC, nf_seq DESC LIMIT 1
+    ), asked.value FROM ${each} AS asked`,
+    [JSON.stringify(tenants)],
+  );
+  return rows.filter(([seq]) => seq !== null).map(toMark);
+}
 
 /** The tenants that have events or deliveries, one step along an index at a time. */
 export async function* listLoggingTenants(sql: Sql): AsyncGenerator<string> {

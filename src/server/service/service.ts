@@ -35,6 +35,8 @@ export interface ServiceOptions extends EventOptions {
   readonly encryptionKeys?: readonly string[];
   /** Requests in progress past which more get 503. Default 4096. */
   readonly maxRequests?: number;
+  /** The event streams that one tenant may have open. Default 2000. */
+  readonly maxStreams?: number;
   /** The environment variables that the spec may name. */
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** Hears of a migration's progress, a line at a time. */
@@ -92,7 +94,7 @@ async function startOn(
   const rates = new SharedRates(database, clock);
   const gate = new Gate(options.maxRequests);
   const health = new Health(database.reader, () => Promise.all([fence.check(), database.checkWrites?.()]));
-  const streams = new EventStreams(engine, authenticate);
+  const streams = new EventStreams(engine, authenticate, options.maxStreams);
   const handle = createHandler({
     engine,
     streams,
@@ -104,7 +106,7 @@ async function startOn(
   });
   const workers = startWorkers(engine, guard, options);
   const close = async (): Promise<void> => {
-    streams.close();
+    await streams.close();
     await workers.stop();
     await stopCode(engine);
     await rates.close();

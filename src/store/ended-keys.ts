@@ -1,0 +1,13 @@
+import type { Sql } from "./database.js";
+
+export interface KeyHolder {
+  readonly tenant: string;
+  readonly subject: string;
+}
+
+/** Those who have a key that stopped working after `since`, and by `now`. */
+export async function listHoldersOfEndedKeys(sql: Sql, since: number, now: number): Promise<KeyHolder[]> {
+  const text = "SELECT DISTINCT nf_tenant, subject FROM nf_key WHERE ends_at > ? AND ends_at <= ?";
+  const rows = await sql.rows(text, [since, now]);
+  return rows.map(([tenant, subject]) => ({ tenant: tenant as string, subject: subject as string }));
+}
