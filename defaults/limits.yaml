@@ -3,6 +3,9 @@ limits:
   body: 1mb
   nesting: 64
   timeout: 30s
+  records: 50000
+  subscriptions: 1000
+  deliveries: 10000
   # draft-ietf-httpapi-ratelimit-headers-10.
   headers:
     RateLimit-Policy: ='"' + rate.name + '";q=' + string(rate.limit) + ';w=' + string(rate.window)

@@ -1,41 +1,49 @@
 // Questions about the children of many parents, each answered by one statement.
+import { mustGet } from "../core/model/model.js";
 import { allOf, type Brood, type Census, type Condition, type Tally } from "../core/model/query.js";
 import type { StoredRecord } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
-import { toSql } from "./conditions.js";
-import { quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
+import { toSql, toWhere } from "./conditions.js";
+import { COUNT, quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
+import { findWhere, type Source } from "./find.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
-import { statementsOf } from "./records.js";
 
 function ofParents({ by, where }: Brood, parents: readonly Id[]): Condition {
   return allOf([{ op: "in", field: by, values: parents }, where]);
 }
 
-/** In creation order. */
-export async function findChildren(
-  sql: Sql,
-  tenant: string,
+/** The first of each parent's, which costs no more for a parent that has many. */
+function toFirstOfEach(
+  { sql, tenant }: Source,
   brood: Brood,
   parents: readonly Id[],
-): Promise<StoredRecord[]> {
-  const { select, table, decode } = statementsOf(brood.resource);
-  const order = `${quoteName(brood.resource.createdField)}, ${SEQ}`;
-  const parameters: Cell[] = [tenant];
-  const matching = toSql(ofParents(brood, parents), table, sql.dialect, parameters);
-  const ranked = `SELECT ${SEQ}, ROW_NUMBER() OVER (PARTITION BY ${quoteName(brood.by)} ORDER BY ${order}) AS nf_rank
-    FROM ${quoteName(table.name)} WHERE ${TENANT} = ? AND ${matching}`;
+  order: string,
+  cells: Cell[],
+): string {
+  const table = tableOf(brood.resource);
+  const { type } = mustGet(table.compared, brood.by);
+  const list = `(VALUES ${parents.map(() => `(CAST(? AS ${type === "text" ? "TEXT" : "BIGINT"}))`).join(", ")}) nf_parents`;
+  cells.push(tenant, ...parents);
+  const first = `SELECT ${SEQ} FROM ${quoteName(table.name)} ${toWhere(tenant, brood.where, table, sql.dialect, cells)}
+    AND ${quoteName(brood.by)} = nf_parents.column1 ORDER BY ${order} LIMIT ${COUNT}`;
+  cells.push(brood.limit ?? 0);
   // Where it has the rows' keys, it must not walk the tenant's index.
-  const byKey = `${select} WHERE ${sql.dialect.unindexed(TENANT)} = ?`;
-  const rows = await (brood.limit === undefined
-    ? sql.rows(
-        `${select} WHERE ${TENANT} = ? AND ${matching} ORDER BY ${quoteName(brood.by)}, ${order}`,
-        parameters,
-      )
-    : sql.rows(
-        `${byKey} AND ${SEQ} IN (SELECT ${SEQ} FROM (${ranked}) nf_ranked WHERE nf_rank <= ?) ORDER BY ${order}`,
-        [tenant, ...parameters, brood.limit],
-      ));
-  return rows.map((row) => decode(row, sql.vault));
+  return sql.dialect.name === "postgres"
+    ? `WHERE ${TENANT} || '' = ? AND ${SEQ} = ANY (ARRAY(SELECT ${SEQ} FROM ${list}, LATERAL (${first}) nf_first))`
+    : `WHERE +${TENANT} = ? AND ${SEQ} IN (SELECT nf_first.${SEQ} FROM ${list}
+        CROSS JOIN ${quoteName(table.name)} nf_first WHERE nf_first.${SEQ} IN (${first}))`;
+}
+
+/** Each parent's are in creation order. */
+export function findChildren(source: Source, brood: Brood, parents: readonly Id[]): Promise<StoredRecord[]> {
+  const { resource, by, limit } = brood;
+  const order = `${quoteName(resource.createdField)}, ${SEQ}`;
+  const cells: Cell[] = [];
+  const where =
+    limit === undefined
+      ? toWhere(source.tenant, ofParents(brood, parents), tableOf(resource), source.sql.dialect, cells)
+      : toFirstOfEach(source, brood, parents, order, cells);
+  return findWhere(source, resource, where, cells, { order: `${quoteName(by)}, ${order}` });
 }
 
 /** The ids of the children that have a timer which was to run by the time `by`; with `failed`, which was due by then. */
@@ -91,9 +99,9 @@ export async function tallyChildren(
   const term = census.sum === undefined ? "NULL" : quoteName(census.sum);
   const answers = `CASE WHEN ${print(census.yes)} THEN 1 END AS nf_yes, CASE WHEN ${print(census.no)} THEN 1 END AS nf_no,
     CASE WHEN ${print(census.yes)} THEN CAST(${term} AS TEXT) END AS nf_term`;
-  parameters.push(tenant);
+  const where = toWhere(tenant, ofParents(census, parents), table, sql.dialect, parameters);
   const text = `SELECT nf_parent, COUNT(*), COUNT(nf_yes), COUNT(nf_no), COUNT(nf_term), ${sumColumns(sql.dialect)} FROM (
-      SELECT ${quoteName(census.by)} AS nf_parent, ${answers} FROM ${quoteName(table.name)} WHERE ${TENANT} = ? AND ${print(ofParents(census, parents))}
+      SELECT ${quoteName(census.by)} AS nf_parent, ${answers} FROM ${quoteName(table.name)} ${where}
     ) nf_answers GROUP BY nf_parent`;
   return new Map((await sql.rows(text, parameters)).map((row) => [row[0] as Id, toTally(census, row)]));
 }

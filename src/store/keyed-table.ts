@@ -76,13 +76,10 @@ export class KeyedTable {
     this.#key = key;
   }
 
-  /** `extra` is one more column, from a read of one value. Its parameters come first. */
-  select(columns: Columns, where: Columns, extra?: Read): Read {
-    return this.#read(
-      extra === undefined ? list(columns) : `${list(columns)}, (${extra.text})`,
-      where,
-      extra,
-    );
+  /** `columns` may be expressions over one row, as text. `extra` is one more, from a read of one value. Its parameters come first. */
+  select(columns: Columns | string, where: Columns, extra?: Read): Read {
+    const selected = typeof columns === "string" ? columns : list(columns);
+    return this.#read(extra === undefined ? selected : `${selected}, (${extra.text})`, where, extra);
   }
 
   least(column: string, where: Columns): Read {

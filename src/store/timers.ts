@@ -50,7 +50,6 @@ const SELECT = `SELECT ${[...KEY, ...STATE].join(", ")} FROM nf_timer`;
 const LIST = TIMERS.select([...KEY, ...STATE], OF_RECORD);
 const PUT = TIMERS.upsert(KEY, STATE);
 const DELETE = TIMERS.delete(KEY);
-const TAKE = TIMERS.delete([...KEY, "due", "attempts"]);
 
 /** When the first of one record's timers is due. Its parameters are the tenant, the resource and the id as text. */
 export const FIRST_DUE = TIMERS.least("due", OF_RECORD);
@@ -78,10 +77,15 @@ export function deleteTimer(sql: Sql, { tenant, resource, record, transition }: 
   return DELETE.send(sql, [tenant, resource, record, transition]);
 }
 
-/** Removes a timer if it is still exactly as it was read, and tells whether it was. */
-export async function takeTimer(sql: Sql, timer: StoredTimer): Promise<boolean> {
-  const { tenant, resource, record, transition, due, attempts } = timer;
-  return (await TAKE.returning(sql, [tenant, resource, record, transition, due, attempts], "due")).length > 0;
+/** Whether a timer is still exactly as it was read. In a write, it then stays so. */
+export async function isUnchanged(
+  sql: Sql,
+  { tenant, resource, record, ...read }: StoredTimer,
+): Promise<boolean> {
+  return (await listTimersOf(sql, tenant, resource, record)).some(
+    ({ transition, due, attempts }) =>
+      transition === read.transition && due === read.due && attempts === read.attempts,
+  );
 }
 
 export async function listTimersOf(
@@ -133,13 +137,35 @@ export async function insertTimers(
     await insertNewRows(sql, "nf_timer", [...KEY, "due", "run_at", "attempts"], chunk);
 }
 
-/** Earliest first; of one tenant, or of all. */
+/** Earliest first. */
 export async function listDueTimers(
   sql: Sql,
   now: number,
   limit: number,
-  tenant?: string,
+  tenant: string,
 ): Promise<StoredTimer[]> {
-  const text = `${SELECT} WHERE run_at <= ?${tenant === undefined ? "" : " AND nf_tenant = ?"} ORDER BY run_at LIMIT ${COUNT}`;
-  return (await sql.rows(text, tenant === undefined ? [now, limit] : [now, tenant, limit])).map(decode);
+  const text = `${SELECT} WHERE nf_tenant = ? AND run_at <= ? ORDER BY run_at LIMIT ${COUNT}`;
+  return (await sql.rows(text, [tenant, now, limit])).map(decode);
+}
+
+const SCANNED_AT_ONCE = 200;
+
+/** Steps from tenant to tenant along their index, and gives each with the time of its first timer. */
+const WALK = `WITH RECURSIVE nf_walk (tenant, steps) AS (
+    SELECT min(nf_tenant), 1 FROM nf_timer WHERE nf_tenant > ? UNION ALL
+    SELECT (SELECT min(nf_tenant) FROM nf_timer WHERE nf_tenant > tenant), steps + 1
+    FROM nf_walk WHERE tenant IS NOT NULL AND steps < ${SCANNED_AT_ONCE})
+  SELECT tenant, (SELECT run_at FROM nf_timer WHERE (nf_tenant, run_at) >= (tenant, ${Number.MIN_SAFE_INTEGER})
+    AND nf_tenant <= tenant ORDER BY nf_tenant, run_at LIMIT 1) FROM nf_walk WHERE tenant IS NOT NULL ORDER BY steps`;
+
+/** The tenants that have a timer due, perhaps with repeats. One tenant's backlog costs no more than a page of it. */
+export async function* listDueTenants(sql: Sql, now: number): AsyncGenerator<string> {
+  const text = `SELECT nf_tenant FROM nf_timer WHERE run_at <= ? ORDER BY run_at LIMIT ${SCANNED_AT_ONCE}`;
+  let rows = await sql.rows(text, [now]);
+  yield* new Set(rows.flat() as string[]);
+  for (let last = ""; rows.length === SCANNED_AT_ONCE; last = rows.at(-1)?.[0] as string) {
+    rows = await sql.rows(WALK, [last]);
+    for (const [tenant, first] of rows)
+      if (first !== null && (first as number) <= now) yield tenant as string;
+  }
 }

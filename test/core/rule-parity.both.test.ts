@@ -6,7 +6,7 @@ import { evaluateCondition, evaluateJson } from "../../src/core/expression/evalu
 import { findFilterProblem, toFilter } from "../../src/core/expression/filter.js";
 import { refTo } from "../../src/core/model/resource.js";
 import { ANY_JSON, TIMESTAMP } from "../../src/core/model/value.js";
-import { findRecords } from "../../src/store/records.js";
+import { findRecords } from "../../src/store/find.js";
 import { serveOpen } from "../support/service.js";
 
 const RULES = Number(process.env.PARITY_RULES ?? 400);
@@ -185,7 +185,7 @@ async function forEachExpression(sources, compare) {
   const scope = { self: refTo(resource), claims: { kind: "map", values: ANY_JSON } as const, now: TIMESTAMP };
   const variables = { claims: CLAIMS, now: Date.parse("2030-01-02") };
   await engine.read(engine.system("default"), async (work) => {
-    const items = (await findRecords(work.sql, resource, "default", true)).map(({ values }) => values);
+    const items = (await findRecords(work, resource, true)).map(({ values }) => values);
     const compile = (source) => checkExpression(source, "test", { scope, resources }, false).expression;
     const outcomes = (evaluate) =>
       work.records.resolveEach(items, (self) => {
@@ -220,12 +220,7 @@ test(
         for (const rule of [compile(source), compile(`!(${source})`)]) {
           const byCel = await outcomes((given) => evaluateCondition(rule, given, work.records));
           for (const outcome of byCel) seen[outcome]++;
-          const bySql = await findRecords(
-            work.sql,
-            resource,
-            "default",
-            toFilter(rule, resource, variables, work.records),
-          );
+          const bySql = await findRecords(work, resource, toFilter(rule, resource, variables, work.records));
           const index = items.findIndex(
             ({ id }, at) => bySql.some(({ values }) => values.id === id) !== (byCel[at] === true),
           );

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
 import type { Idempotency, Limits, RateLimit } from "../../core/model/limits.js";
 import { INTEGER, objectOf, STRING, TIMESTAMP } from "../../core/model/value.js";
+import { formatSize } from "../../core/values/units.js";
 import { findOperations, type Context } from "../language/context.js";
 import { findError } from "../errors/errors.js";
 import { unlessOff } from "../endpoints/layers.js";
@@ -22,7 +23,18 @@ import {
   toMilliseconds,
 } from "../language/words.js";
 
-const LARGEST_BODY = 128 * 1024 * 1024;
+const MEGABYTE = 1024 * 1024;
+/** In megabytes. A record or a reply must fit in one of JavaScript's strings. */
+const LARGEST = { body: 128, record: 256, reply: 256 } as const;
+
+function sizeUpTo(megabytes: number): typeof size {
+  return size.refine((text) => toBytes(text) <= megabytes * MEGABYTE, `must be at most ${megabytes}mb`);
+}
+
+/** By default each has room for four of what goes into it, so that raising one raises the next. */
+function sizeOr(text: string | undefined, part: number, most: number): number {
+  return text === undefined ? Math.min(4 * Math.max(MEGABYTE, part), most * MEGABYTE) : toBytes(text);
+}
 
 const rateSchema = keys({
   requests: z.int().min(1).describe("How many requests one window admits."),
@@ -66,10 +78,16 @@ export const limitsSchema = keys({
     .enum(["all", "tightest"])
     .optional()
     .describe("Whether a header tells of every rate limit that applies, or of the one with least left."),
-  body: size
-    .refine((text) => toBytes(text) <= LARGEST_BODY, "must be at most 128mb")
+  body: sizeUpTo(LARGEST.body).optional().describe("The largest request body."),
+  record: sizeUpTo(LARGEST.record)
     .optional()
-    .describe("The largest request body."),
+    .describe("The largest stored record. Default: 4mb, or four times `body` if that is more."),
+  reply: sizeUpTo(LARGEST.reply)
+    .optional()
+    .describe("The largest reply. Default: 16mb, or four times `record` if that is more."),
+  records: z.int().min(100).optional().describe("The most records that one request may load, or show."),
+  subscriptions: z.int().min(1).optional().describe("The most webhook subscriptions that a tenant may have."),
+  deliveries: z.int().min(1).optional().describe("The most deliveries that one write may cause."),
   nesting: z.int().min(1).max(500).optional().describe("How deep a request body may nest."),
   timeout: timeout.optional().describe("How long a request may take."),
   idempotency: z
@@ -153,8 +171,20 @@ export function compileLimits(context: Context, spec: LimitsSpec): Limits {
       else: rate.else === undefined ? undefined : findError(context, rate.else, [...at, "else"]),
     };
   });
+  const body = toBytes(given(spec.body));
+  const record = sizeOr(spec.record, body, LARGEST.record);
+  const reply = sizeOr(spec.reply, Math.max(record, 4 * MEGABYTE), LARGEST.reply);
+  if (reply < record)
+    context.reporter.report(["limits", "reply"], "conflict", "A reply must have room for one record.", {
+      hint: `Raise it to ${formatSize(record)}, or lower "record".`,
+    });
   return {
-    body: toBytes(given(spec.body)),
+    body,
+    record,
+    reply,
+    records: given(spec.records),
+    subscriptions: given(spec.subscriptions),
+    deliveries: given(spec.deliveries),
     nesting: given(spec.nesting),
     timeout: toMilliseconds(given(spec.timeout)),
     rates,

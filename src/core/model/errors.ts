@@ -138,3 +138,16 @@ export class Expired extends Refusal {
     super("timeout", "The request ran out of time, and did nothing.");
   }
 }
+
+/** A request that is past one of the limits. `detail` reads on from "The request", and names the limit. */
+export class TooCostly extends Refusal {
+  readonly detail: string;
+
+  constructor(detail: string, resource?: string) {
+    super("validation_failed", "The request is not valid.", {
+      violations: [{ path: [], code: "cost", detail }],
+      resource,
+    });
+    this.detail = detail;
+  }
+}

@@ -56,3 +56,16 @@ export function nestsDeeper(value: Json | undefined, room: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return room === 0 || Object.values(value).some((member: Json | undefined) => nestsDeeper(member, room - 1));
 }
+
+/** About how many characters it has as JSON. It stops counting once that is more than `most`. */
+export function roughSize(value: Json | undefined, most = Infinity): number {
+  if (typeof value === "string") return value.length + 3;
+  if (typeof value !== "object" || value === null) return 5;
+  let size = 3;
+  if (isList(value)) {
+    for (const item of value) if ((size += roughSize(item, most - size)) > most) break;
+  } else {
+    for (const key in value) if ((size += key.length + 3 + roughSize(value[key], most - size)) > most) break;
+  }
+  return size;
+}

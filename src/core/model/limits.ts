@@ -4,6 +4,15 @@ export interface Limits {
   /** Bytes. */
   readonly body: number;
   readonly nesting: number;
+  /** Bytes, of one stored record and of one reply. */
+  readonly record: number;
+  readonly reply: number;
+  /** The most that one request loads, or shows. */
+  readonly records: number;
+  /** For each tenant. */
+  readonly subscriptions: number;
+  /** For each write. */
+  readonly deliveries: number;
   /** Milliseconds. */
   readonly timeout: number;
   readonly rates: readonly RateLimit[];
@@ -12,6 +21,11 @@ export interface Limits {
   /** Where several limits set one header: their values joined with commas, or that of the one with least left. */
   readonly report: "all" | "tightest";
   readonly idempotency: Idempotency;
+}
+
+/** The bytes of stored records at which a page ends early. The rest of a reply is for what they expand to. */
+export function pageRoomOf({ reply }: Limits): number {
+  return reply / 4;
 }
 
 export interface RateLimit {

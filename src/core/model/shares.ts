@@ -44,18 +44,21 @@ interface Waiter {
 
 /**
  * Lends out `total` of something, such as bytes or connections, and at most `each` to one tenant. A tenant that
- * holds none gets any amount while some is left, so nothing is too large ever to have its turn.
+ * holds none gets any amount while some is left, so nothing is too large ever to have its turn. And each can have
+ * `spare` whatever the others hold.
  */
 export class Shares {
   readonly #total: number;
   readonly #each: number;
+  readonly #spare: number;
   readonly #held = new Map<string, number>();
   readonly #waiting = new Rota<Waiter>();
   #used = 0;
 
-  constructor(total: number, each: number) {
+  constructor(total: number, each: number, spare = 0) {
     this.#total = total;
     this.#each = each;
+    this.#spare = spare;
   }
 
   /** Takes it if that needs no wait. */
@@ -83,7 +86,7 @@ export class Shares {
 
   give(tenant: string, amount = 1): void {
     this.add(tenant, -amount);
-    while (this.#waiting.size > 0 && this.#used < this.#total) {
+    while (this.#waiting.size > 0 && (this.#used < this.#total || this.#spare > 0)) {
       const now = performance.now();
       const next = this.#waiting.take((one) => one.deadline < now || this.#fits(one.tenant, one.amount));
       if (next === undefined) return;
@@ -98,6 +101,7 @@ export class Shares {
 
   #fits(tenant: string, amount: number): boolean {
     const held = this.#held.get(tenant);
+    if ((held ?? 0) + amount <= this.#spare) return true;
     if (held === undefined) return this.#used < this.#total;
     return held + amount <= this.#each && this.#used + amount <= this.#total;
   }

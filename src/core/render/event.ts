@@ -48,7 +48,7 @@ export function viewAtEvent(view: View, stored: Values): View {
     // The current values stand in for fields that the spec has added or renamed since.
     return { ...current, ...withoutNulls(captured) };
   };
-  return { ...view, lookup: { resources, derive, variables, guard, find } };
+  return { ...view, lookup: { resources, derive, variables, guard, find }, expanded: undefined };
 }
 
 export function findShape(view: View, stored: Values): EventShape {

@@ -1,9 +1,9 @@
 import type { Variables } from "../expression/evaluate.js";
-import { withGuard, type Guard, type Lookup } from "../expression/lookup.js";
+import { NOT_LOADED, withGuard, type Guard, type Lookup } from "../expression/lookup.js";
 import { renderTemplate } from "../expression/template.js";
 import { SpecFault } from "../model/errors.js";
 import { CHANGES_FIELD } from "../model/history.js";
-import { isObject, type Json, type JsonObject } from "../model/json.js";
+import { isObject, roughSize, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { once } from "../model/once.js";
 import { idOf, memberOf, membersOf, type Resource } from "../model/resource.js";
@@ -12,6 +12,7 @@ import type { Version } from "../model/versions.js";
 import { isVerbatim, writeValue, writingFor, type Writing } from "../values/write.js";
 import { lensOf } from "../versions/lens.js";
 import { renderChanges } from "./history.js";
+import { ReplySize, type Part } from "./size.js";
 
 /** Whose eyes a record is shown to. */
 export interface View {
@@ -20,6 +21,10 @@ export interface View {
   /** It has the guard, and the variables of computed fields. */
   readonly lookup: Lookup;
   readonly writing: Writing;
+  /** Of all that it has shown. */
+  readonly size: ReplySize;
+  /** The records that it has expanded with this lookup. One that many point to is rendered once. */
+  expanded: Map<Expansion, Map<Values, Part>> | undefined;
 }
 
 /** The refs and children to show as records, by current field name, and within each record likewise. */
@@ -37,18 +42,50 @@ export function viewOf(
   version: Version,
   variables?: Variables,
 ): View {
-  return { model, version, lookup: withGuard(records, guard, variables), writing: writingOf(model) };
+  const lookup = withGuard(records, guard, variables);
+  const size = new ReplySize(model.limits);
+  return { model, version, lookup, writing: writingOf(model), size, expanded: undefined };
+}
+
+function expandRecord(view: View, resource: Resource, values: Values, within: Expansion): Json {
+  const { size } = view;
+  let parts = (view.expanded ??= new Map<Expansion, Map<Values, Part>>()).get(within);
+  if (parts === undefined) view.expanded.set(within, (parts = new Map<Values, Part>()));
+  const known = parts.get(values);
+  if (known !== undefined) {
+    size.add(known.records, known.bytes);
+    return known.json;
+  }
+  const { records, bytes } = size;
+  size.add(1, resource.shape === undefined ? roughSize(values) : 0);
+  const json = renderRecord(view, resource, values, within);
+  parts.set(values, { json, records: size.records - records, bytes: size.bytes - bytes });
+  return json;
+}
+
+/** It goes on past a record that is not loaded, so that all of them are loaded together. */
+function expandEach(view: View, type: ValueType, items: readonly Value[], within: Expansion): Json[] {
+  const shown: Json[] = [];
+  for (const item of items) {
+    try {
+      shown.push(expandValue(view, type, item, within));
+    } catch (error) {
+      if (error !== NOT_LOADED) throw error;
+      view.size.add(1, 0);
+    }
+  }
+  if (shown.length < items.length) throw NOT_LOADED;
+  return shown;
 }
 
 /** A ref, or a list of refs, as records. One that the view does not show stays an id. */
 export function expandValue(view: View, type: ValueType, value: Value, within: Expansion): Json {
-  if (type.kind === "array")
-    return (value as Value[]).map((item) => expandValue(view, type.items, item, within));
+  if (type.kind === "array") return expandEach(view, type.items, value as Value[], within);
   if (type.kind !== "ref") return value;
   const resource = mustGet(view.model.resources, type.to);
   const values = view.lookup.find(type.to, value as Id);
   const hidden = values === undefined || view.lookup.guard?.sees(resource, values) === false;
-  return hidden ? value : renderRecord(view, resource, values, within);
+  return hidden ? value : expandRecord(view, resource, values, within);
 }
 
 function listChildren({ model, lookup }: View, { resource: name, by, limit }: Children, parent: Id): Id[] {
@@ -94,7 +131,7 @@ function renderField(
     value = listChildren(view, children, idOf(resource, values));
   } else if (computed !== undefined) {
     const compute = (evaluate: () => Json | undefined): Json | undefined =>
-      unlessDeleted(lookup, resource, values, evaluate);
+      view.size.replace(() => unlessDeleted(lookup, resource, values, evaluate));
     if (type.kind === "json")
       return (
         compute(() => renderTemplate(computed, { ...lookup.variables, self: values }, lookup, writing)) ??
@@ -180,9 +217,12 @@ export function renderRecord(
   expansion: Expansion = NO_EXPANSION,
   created = false,
 ): JsonObject {
-  const record = renderFields(view, resource, values, expansion, created);
-  if (resource.shape === undefined) return record;
-  const variables = { ...view.lookup.variables, resource: resource.name, self: values, record };
-  const shaped = renderTemplate(resource.shape, variables, view.lookup, view.writing);
-  return isObject(shaped) ? shaped : {};
+  const { shape } = resource;
+  if (shape === undefined) return renderFields(view, resource, values, expansion, created);
+  return view.size.replace(() => {
+    const record = renderFields(view, resource, values, expansion, created);
+    const variables = { ...view.lookup.variables, resource: resource.name, self: values, record };
+    const shaped = renderTemplate(shape, variables, view.lookup, view.writing);
+    return isObject(shaped) ? shaped : {};
+  });
 }

@@ -126,12 +126,16 @@ export interface PageCall {
   readonly start?: Start;
   /** Whether to count all that match. */
   readonly counted?: boolean;
+  /** Its reader goes on from its last record, so it may end early rather than be too large. */
+  readonly elastic?: boolean;
 }
 
 export interface PageResult {
   readonly records: readonly StoredRecord[];
   /** In the direction of travel: with `query.before`, whether there are earlier records. */
   readonly hasMore: boolean;
+  /** The stored size of the records. */
+  readonly bytes: number;
   readonly total?: number;
   /** What was asked of the store. */
   readonly query: Query;
@@ -194,6 +198,8 @@ export interface Scene {
   readonly variables: Variables;
   /** What the caller may see. */
   readonly guard: Guard;
+  /** `hold` makes sure of the memory for a reply of so many bytes. It may throw, and the call is then run again. */
+  readonly meter: { hold(bytes: number): void };
   readonly records: Lookup & {
     /** Maps `items` so that the records which they all need are loaded together. */
     each<Item, T>(items: readonly Item[], compute: (item: Item) => T): T[];

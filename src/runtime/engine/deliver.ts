@@ -1,9 +1,9 @@
 // Decides, in an event's commit, where it goes.
 import { evaluateCondition, evaluateValue, type Variables } from "../../core/expression/evaluate.js";
 import { DELIVERY_RESOURCE, type DeliveryKind, type Emitter, type Target } from "../../core/model/events.js";
-import { mustGet } from "../../core/model/model.js";
+import { mustGet, type Model } from "../../core/model/model.js";
 import { idOf, type StoredRecord } from "../../core/model/resource.js";
-import { STRING, type Values } from "../../core/model/value.js";
+import { STRING } from "../../core/model/value.js";
 import { wantsEvent } from "../../core/model/versions.js";
 import { dropDelivery, enqueueDelivery } from "../../store/outbox.js";
 import { insertRecord } from "../../store/records.js";
@@ -59,16 +59,19 @@ function addressTarget(work: Work, target: Target, variables: Variables): Addres
   return [{ kind, destination, payload: JSON.stringify({ url, subject }) }];
 }
 
-function wants(work: Work, { type, matches }: Emitter, values: Values, variables: Variables): boolean {
-  const { subscriptions } = work.model.events.webhooks;
-  if (subscriptions === undefined || !isEnabled(subscriptions, values)) return false;
-  if (readFact(values, subscriptions.url) === undefined) return false;
-  const wanted = (readFact(values, subscriptions.types) ?? ["*"]) as string[];
-  const version = readFact(values, subscriptions.version) as string | undefined;
-  if (!wantsEvent(work.model.versions, wanted, type, version)) return false;
-  return (
-    matches === undefined || evaluateCondition(matches, { ...variables, subscription: values }, work.records)
-  );
+/** The subscriptions that take events of this type, unless its `matches` says otherwise. */
+export function listListening(
+  { events, versions }: Model,
+  { type }: Emitter,
+  all: readonly StoredRecord[],
+): StoredRecord[] {
+  const { subscriptions } = events.webhooks;
+  return all.filter(({ values }) => {
+    if (subscriptions === undefined || !isEnabled(subscriptions, values)) return false;
+    if (readFact(values, subscriptions.url) === undefined) return false;
+    const wanted = (readFact(values, subscriptions.types) ?? ["*"]) as string[];
+    return wantsEvent(versions, wanted, type, readFact(values, subscriptions.version) as string | undefined);
+  });
 }
 
 /** Run it in `resolve`. */
@@ -79,9 +82,11 @@ export function addressEvent(
   variables: Variables,
 ): Addressed[] {
   const { model } = work;
+  const { matches } = emitter;
   const addressed = emitter.targets.flatMap((target) => addressTarget(work, target, variables));
   for (const { values } of subscribers) {
-    if (!wants(work, emitter, values, variables)) continue;
+    if (matches && !evaluateCondition(matches, { ...variables, subscription: values }, work.records))
+      continue;
     const resource = mustGet(model.resources, model.events.webhooks.subscriptions?.resource ?? "");
     addressed.push({ kind: "webhook", destination: String(idOf(resource, values)) });
   }
@@ -90,26 +95,29 @@ export function addressEvent(
   return addressed;
 }
 
+/** Gives its lane. */
 export async function addDelivery(
   work: Work,
   event: string,
   type: string,
   addressed: Addressed,
-): Promise<void> {
+): Promise<string> {
   const { sql, tenant, now } = work;
   const log = mustGet(work.model.resources, DELIVERY_RESOURCE);
   const id = createId(log.id.prefix);
   const times = { next_attempt_at: now, created_at: now, updated_at: now };
   const values = { id, event, type, ...addressed, attempts: [], status: "pending", ...times };
   await insertRecord(sql, log, tenant, { seq: 0, revision: 1, values });
-  await enqueueDelivery(sql, { tenant, name: laneOf(addressed) }, id, now);
+  const name = laneOf(addressed);
+  await enqueueDelivery(sql, { tenant, name }, id, now);
+  return name;
 }
 
-/** Brings the outbox in line with a delivery that was replayed or canceled. Tells whether it is to be sent. */
-export async function followDelivery({ sql, tenant, now }: Work, { after = {} }: Change): Promise<boolean> {
-  const id = after.id as string;
-  if (after.status === "pending")
-    await enqueueDelivery(sql, { tenant, name: laneOf(after as Addressed) }, id, now);
-  else await dropDelivery(sql, tenant, id);
-  return after.status === "pending";
+/** Brings the outbox in line with a delivery that was replayed or canceled. Gives its lane, if it is to be sent. */
+export async function followDelivery({ sql, tenant, now }: Work, { after = {} }: Change): Promise<string[]> {
+  const [id, name] = [after.id as string, laneOf(after as Addressed)];
+  await (after.status === "pending"
+    ? enqueueDelivery(sql, { tenant, name }, id, now)
+    : dropDelivery(sql, tenant, id));
+  return after.status === "pending" ? [name] : [];
 }

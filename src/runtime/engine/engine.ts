@@ -4,25 +4,45 @@ import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { AddressGuard } from "../net/address-guard.js";
-import type { Database, Foresight, Sql } from "../../store/database.js";
+import type { Database, Errand, Foresight, Sql } from "../../store/database.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
 import type { Actor, Call, Calls, Output, Renderer, Results } from "./call.js";
-import { answer } from "./execute.js";
+import { answer, shorten } from "./execute.js";
 import { fireTimer, reportTimer } from "./fire.js";
-import { foreseeWrite } from "./foresee.js";
+import { foreseeCall } from "./foresee.js";
+import { Memory } from "./memory.js";
+import { Crowded, WorkMeter } from "./meter.js";
 import { Overdue, OverdueTimer, Tries } from "./overdue.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
 import type { Change, Work } from "./work.js";
+
+export { SMALL } from "./memory.js";
 
 const AS_IT_IS = { render: (result: unknown): unknown => result };
 
 export interface Commit {
   readonly tenant: string;
   readonly changes: readonly Change[];
-  /** Whether it put anything in the outbox. */
-  readonly enqueued: boolean;
+  /** The lanes of the outbox in which it put anything. */
+  readonly lanes: readonly string[];
+}
+
+/** A read or a write, over all its attempts. */
+interface Job<T> {
+  readonly actor: Actor;
+  readonly task: (work: Work) => Promise<T>;
+  readonly tries: Tries;
+  /** Whether the limits of a request apply. */
+  readonly metered: boolean;
+  /** The moment that it runs at, if that is not the present. */
+  readonly due: number | undefined;
+  readonly foresee: Foresight | undefined;
+}
+
+function errandOf({ caller, deadline = Infinity }: Actor): Errand {
+  return { tenant: caller.tenant, deadline };
 }
 
 /** Runs operations, each in its transaction and at one moment in time. */
@@ -31,6 +51,7 @@ export class Engine {
   readonly database: Database;
   readonly clock: Clock;
   readonly observe: Observer;
+  readonly memory = new Memory();
   readonly #addresses: AddressGuard | undefined;
   readonly #listeners = new Set<(commit: Commit) => void>();
 
@@ -76,44 +97,55 @@ export class Engine {
     tries?: Tries,
   ): Promise<unknown> {
     this.checkCaller(actor, call.operation);
-    if (!call.operation.writes) return await this.read(actor, (work) => answer(work, call, renderer));
+    if (!call.operation.writes) {
+      return await this.read(actor, (work) => answer(work, call, renderer)).catch((error: unknown) =>
+        this.execute(actor, shorten(call, error), renderer),
+      );
+    }
     const asked: Calls[Output] = call;
     const sent = asked.output === "record" ? asked : undefined;
     // Slow work comes before the commit opens.
     const checking = sent && this.#addresses && checkAddresses(this.#addresses, sent);
     const violations = checking && (await checking);
     const checked = violations === undefined ? call : { ...call, violations };
-    return await this.#commit(
+    return await this.#commit({
       actor,
-      (work) => answer(work, checked, renderer),
-      tries ?? new Tries(),
-      asked.output === "firing" ? asked.timer.due : undefined,
-      sent && ((sql): Promise<unknown>[] => foreseeWrite(sql, this.model, actor, sent)),
-    );
+      task: (work) => answer(work, checked, renderer),
+      tries: tries ?? new Tries(),
+      metered: true,
+      due: asked.output === "firing" ? asked.timer.due : undefined,
+      foresee: (sql) => foreseeCall(sql, this.model, actor, asked),
+    });
   }
 
-  /** For the runtime's own work that is no operation, such as rendering a delivery. */
+  /** For the runtime's own work that is no operation, such as rendering a delivery. It may run more than once. */
   read<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
-    const { tenant } = actor.caller;
-    const sql = this.database.readerFor({ tenant, deadline: actor.deadline ?? Infinity });
-    return task(this.#begin(sql, actor, this.clock.now(tenant)));
+    return this.#read({ actor, task, tries: new Tries(), metered: true, due: undefined, foresee: undefined });
   }
 
   /**
-   * Likewise, such as seeding: runs `task` in one commit with its events. It may run more than once, so it must do
-   * nothing but its work.
+   * Likewise, such as seeding: runs `task` in one commit with its events, however much it loads or sends. It must
+   * do nothing but its work.
    */
   write<T>(actor: Actor, task: (work: Work) => Promise<T>): Promise<T> {
-    return this.#commit(actor, task, new Tries());
+    return this.#commit({
+      actor,
+      task,
+      tries: new Tries(),
+      metered: false,
+      due: undefined,
+      foresee: undefined,
+    });
   }
 
-  #begin(sql: Sql, actor: Actor, now: number, overdue?: Overdue): Work {
+  #begin(sql: Sql, actor: Actor, now: number, meter: WorkMeter, overdue?: Overdue): Work {
     const { model } = this;
     const { caller, version } = actor;
     const variables = { caller, now, version };
     const records = new Records(model, sql, caller.tenant, {
       variables: { caller, now, version, request: { origin: actor.origin ?? "" } },
       overdue,
+      meter,
     });
     return {
       model,
@@ -123,6 +155,7 @@ export class Engine {
       tenant: caller.tenant,
       now,
       records,
+      meter,
       variables,
       guard: new Sight({ model, actor, records, variables }),
       addresses: this.#addresses,
@@ -130,35 +163,67 @@ export class Engine {
     };
   }
 
-  #commit<T>(
-    actor: Actor,
-    task: (work: Work) => Promise<T>,
-    tries: Tries,
-    due?: number,
-    foresee?: Foresight,
-  ): Promise<T> {
-    const { tenant } = actor.caller;
+  #read<T>(job: Job<T>, reserved = 0): Promise<T> {
+    const errand = errandOf(job.actor);
+    const meter = new WorkMeter(this.model.limits, this.memory, errand, reserved);
+    const work = this.#begin(
+      this.database.readerFor(errand),
+      job.actor,
+      this.clock.now(errand.tenant),
+      meter,
+    );
+    return job.task(work).then(
+      (result) => {
+        meter.close();
+        return result;
+      },
+      async (error: unknown) => {
+        meter.close();
+        return this.#read(job, await this.#clear(error, job));
+      },
+    );
+  }
+
+  #commit<T>(job: Job<T>, reserved = 0): Promise<T> {
+    const { actor, task, tries, due } = job;
+    const errand = errandOf(actor);
+    const { tenant } = errand;
+    const meter = new WorkMeter(this.model.limits, this.memory, errand, reserved);
+    if (!job.metered) meter.close();
     const attempt = async (sql: Sql): Promise<{ result: T; commit: Commit; overdue: Overdue }> => {
       const now = due ?? this.clock.now(tenant);
       // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
       const overdue = new Overdue(due === undefined ? now : due - 1, tries);
-      const work = this.#begin(sql, actor, now, overdue);
+      meter.restart();
+      const work = this.#begin(sql, actor, now, meter, overdue);
       const result = await task(work);
-      const enqueued = await publishChanges(work);
-      return { result, commit: { tenant, changes: work.changes, enqueued }, overdue };
+      const lanes = await publishChanges(work);
+      return { result, commit: { tenant, changes: work.changes, lanes }, overdue };
     };
-    return this.database.write(attempt, tenant, foresee, actor.deadline).then(
+    return this.database.write(attempt, tenant, job.foresee, actor.deadline).then(
       ({ result, commit, overdue }) => {
+        meter.close();
         for (const timer of overdue.abandoned) this.observe(reportTimer(timer, "abandoned", timer.error));
         if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);
         return result;
       },
       async (error: unknown) => {
-        if (!(error instanceof OverdueTimer)) throw error;
-        // In a commit of its own, so that it stands even if this write is then refused.
-        await tries.make(error, () => fireTimer(this, error.met.timer, tries, error.early));
-        return this.#commit(actor, task, tries, due, foresee);
+        meter.close();
+        return this.#commit(job, await this.#clear(error, job));
       },
     );
+  }
+
+  /** Clears away what has stopped an attempt, or else throws it. Gives the bytes that it has reserved for the next. */
+  async #clear(error: unknown, { actor, tries }: Job<unknown>): Promise<number> {
+    const { tenant, deadline } = errandOf(actor);
+    if (error instanceof Crowded) {
+      await this.memory.reserve(tenant, error.bytes, deadline);
+      return error.bytes;
+    }
+    if (!(error instanceof OverdueTimer)) throw error;
+    // In a commit of its own, so that it stands even if this write is then refused.
+    await tries.make(error, () => fireTimer(this, error.met.timer, tries, error.early));
+    return 0;
   }
 }

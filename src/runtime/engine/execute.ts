@@ -1,4 +1,5 @@
 // The way of a call through its transaction.
+import { Refusal, TooCostly } from "../../core/model/errors.js";
 import type { Call, Calls, Output, RecordCall, RecordResult, Renderer, Repeatable, Results } from "./call.js";
 import { RUNNERS } from "./kinds/index.js";
 import { findRepeat, keepForRepeat } from "./repeats.js";
@@ -40,4 +41,17 @@ export async function answer<O extends Output, T>(
     return await answerOnce(work, asked, asked.repeatable, renderer as Renderer<RecordResult, T>);
   const result = await run(work, call, renderer);
   return await work.records.resolve(() => renderer.render(result, work));
+}
+
+/** A call for fewer records, in place of a read that was too costly. It throws where there is none. */
+export function shorten<O extends Output>(call: Call<O>, error: unknown): Call<O> {
+  if (!(error instanceof TooCostly)) throw error;
+  const asked: Calls[Output] = call;
+  const limit = "limit" in asked ? asked.limit : 1;
+  if (limit > 1 && (asked.output !== "page" || asked.elastic === true))
+    return Object.assign({}, call, { limit: Math.ceil(limit / 4) });
+  throw new Refusal(
+    "malformed_request",
+    `The request ${error.detail}.${limit > 1 ? " Ask for a smaller page." : ""}`,
+  );
 }

@@ -5,7 +5,7 @@ import type { Model } from "../../core/model/model.js";
 import type { Observation, Observer } from "../../core/model/observation.js";
 import { bareOperation } from "../../core/model/resource.js";
 import type { Database } from "../../store/database.js";
-import { putTimer, takeTimer, type StoredTimer } from "../../store/timers.js";
+import { deleteTimer, isUnchanged, putTimer, type StoredTimer } from "../../store/timers.js";
 import type { Actor, Renderer, TimerCall } from "./call.js";
 import { explainFailure, Unmet } from "./objections.js";
 import { Tries } from "./overdue.js";
@@ -43,8 +43,10 @@ async function noteFailure(host: Host, timer: StoredTimer, error: unknown): Prom
   const runAt = findRetryTime(RETRIES, attempts, host.clock.now(tenant));
   const reason = explainFailure(error, timer.resource);
   await host.database.write(async (sql) => {
-    if ((await takeTimer(sql, timer)) && !dropped)
-      await putTimer(sql, { ...timer, runAt, attempts: attempts + 1, error: reason });
+    if (!(await isUnchanged(sql, timer))) return;
+    await (dropped
+      ? deleteTimer(sql, timer)
+      : putTimer(sql, { ...timer, runAt, attempts: attempts + 1, error: reason }));
   }, tenant);
   host.observe(reportTimer(timer, dropped ? "dropped" : runAt === undefined ? "parked" : "retrying", reason));
 }

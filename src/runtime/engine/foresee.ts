@@ -2,33 +2,34 @@ import { getOwn, isObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import type { Id, Value } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
-import { readRow, readRows } from "../../store/records.js";
+import { foreseeEvery, foreseeRecord } from "../../store/find.js";
+import { listTimersOf } from "../../store/timers.js";
 import { isUnstorable } from "../../core/values/text.js";
-import type { Actor, RecordCall } from "./call.js";
+import type { Actor, Calls, Output, RecordCall, TimerCall } from "./call.js";
 import { hasTimers } from "./overdue.js";
-import { foreseeReplay } from "./replay.js";
+import { foreseeReplay, parseId } from "./replay.js";
 
 function isId(value: Value | undefined, kind: string): value is Id {
   return kind === "integer" ? Number.isSafeInteger(value) : typeof value === "string" && !isUnstorable(value);
 }
 
 /**
- * Starts reading what a write will probably need: its record, those that its body points to, the subscribers, and a
- * kept reply. None of the call has been checked yet.
+ * Starts reading what a write will probably need: its record, those that its body points to, and a kept reply.
+ * None of the call has been checked yet.
  */
-export function foreseeWrite(
+function foreseeWrite(
   sql: Sql,
   model: Model,
   actor: Actor,
   { operation, selection, body, repeatable }: RecordCall,
 ): Promise<unknown>[] {
-  const { resources, events } = model;
+  const { resources } = model;
   const { tenant } = actor.caller;
   const reads: Promise<unknown>[] = [];
   const read = (name: string, value: Value | undefined): void => {
     const resource = mustGet(resources, name);
     if (isId(value, mustGet(resource.fields, resource.id.field).type.kind))
-      reads.push(readRow(sql, resource, tenant, value, hasTimers(resource)));
+      reads.push(foreseeRecord(sql, resource, tenant, value, hasTimers(resource)));
   };
   for (const match of selection.matches)
     if (match.field === selection.resource.id.field && match.parent === undefined)
@@ -36,9 +37,30 @@ export function foreseeWrite(
   for (const fields of [selection.resource.fields, operation.input])
     for (const { name, type } of fields.values())
       if (type.kind === "ref" && isObject(body)) read(type.to, getOwn(body, name));
-  const { subscriptions } = events.webhooks;
-  if (subscriptions !== undefined && events.emittedBy.has(operation.id))
-    reads.push(readRows(sql, mustGet(resources, subscriptions.resource), tenant, true));
   if (repeatable !== undefined) reads.push(foreseeReplay(sql, model, actor, repeatable));
+  return reads;
+}
+
+function foreseeFiring(sql: Sql, model: Model, { timer }: TimerCall): Promise<unknown>[] {
+  const { tenant, record } = timer;
+  const resource = model.resources.get(timer.resource);
+  if (resource === undefined) return [];
+  return [
+    listTimersOf(sql, tenant, resource.name, record),
+    foreseeRecord(sql, resource, tenant, parseId(resource, record), true),
+  ];
+}
+
+export function foreseeCall(sql: Sql, model: Model, actor: Actor, call: Calls[Output]): Promise<unknown>[] {
+  const { resources, events } = model;
+  const { subscriptions } = events.webhooks;
+  const reads =
+    call.output === "record"
+      ? foreseeWrite(sql, model, actor, call)
+      : call.output === "firing"
+        ? foreseeFiring(sql, model, call)
+        : [];
+  if (subscriptions !== undefined && events.emittedBy.has(call.operation.id))
+    reads.push(foreseeEvery(sql, mustGet(resources, subscriptions.resource), actor.caller.tenant));
   return reads;
 }

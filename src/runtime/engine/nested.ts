@@ -1,5 +1,5 @@
 // What a step needs that no caller asked for: its input, room in the commit, and blame for its mistakes.
-import { Refusal, refuseInput, type Violation } from "../../core/model/errors.js";
+import { Refusal, refuseInput, TooCostly, type Violation } from "../../core/model/errors.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { missing } from "../../core/values/constraints.js";
@@ -18,7 +18,8 @@ export function completeInput(operation: Operation, given: Values): Values {
 }
 
 export function withViolations(error: unknown, rewrite: (violation: Violation) => Violation): unknown {
-  if (!(error instanceof Refusal) || error.facts.violations === undefined) return error;
+  if (error instanceof TooCostly || !(error instanceof Refusal) || error.facts.violations === undefined)
+    return error;
   return new Refusal(error.code, error.message, {
     ...error.facts,
     violations: error.facts.violations.map(rewrite),
@@ -40,7 +41,5 @@ export function blameEffect(error: unknown, operation: Operation): unknown {
 
 export function checkRoom(work: Work): void {
   if (work.changes.length < EFFECT_LIMITS.changes) return;
-  throw refuseInput([
-    { path: [], code: "cost", detail: `would change more than ${EFFECT_LIMITS.changes} records at once` },
-  ]);
+  throw new TooCostly(`would change more than ${EFFECT_LIMITS.changes} records at once`);
 }

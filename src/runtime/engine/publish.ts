@@ -1,5 +1,6 @@
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
 import { renderTemplate } from "../../core/expression/template.js";
+import { TooCostly } from "../../core/model/errors.js";
 import type { Emitter, Related } from "../../core/model/events.js";
 import type { Json } from "../../core/model/json.js";
 import { merge } from "../../core/model/merge.js";
@@ -8,11 +9,12 @@ import { once } from "../../core/model/once.js";
 import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
-import { findRecords, insertRecord } from "../../store/records.js";
-import { addDelivery, addressEvent, followDelivery, type Addressed } from "./deliver.js";
+import { findEvery } from "../../store/find.js";
+import { insertRecord } from "../../store/records.js";
+import { addDelivery, addressEvent, followDelivery, listListening, type Addressed } from "./deliver.js";
 import { drawId } from "./ids.js";
 import { followSubscriber } from "./recipients.js";
-import { followSubscription } from "./subscriptions.js";
+import { checkSubscriptionCount, followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
 
 const listSecrets = once(({ fields }: Resource) =>
@@ -107,14 +109,21 @@ function isPlain({ when, vars, related, targets, shape }: Emitter): boolean {
   );
 }
 
+interface Due {
+  readonly event: string;
+  readonly type: string;
+  readonly addressed: Addressed;
+}
+
 const NOWHERE: Decision = { addressed: [] };
 
+/** Stores an event, and gives the deliveries that it needs. */
 async function emit(
   work: Work,
   change: Change,
   emitter: Emitter,
   subscribers: readonly StoredRecord[],
-): Promise<boolean> {
+): Promise<readonly Due[]> {
   const { model, now, actor } = work;
   const log = mustGet(model.resources, EVENT_RESOURCE);
   const id = String(await drawId(work, log));
@@ -137,32 +146,48 @@ async function emit(
       : await work.records.resolve(() =>
           decide(work, change, emitter, merge(values, { timestamp: now }), subscribers),
         );
-  if (decision === undefined) return false;
+  if (decision === undefined) return [];
   values.context = decision.context;
   await insertRecord(work.sql, log, work.tenant, { seq: 0, revision: 1, values });
-  for (const addressed of decision.addressed) await addDelivery(work, id, emitter.type, addressed);
-  return decision.addressed.length > 0;
+  return decision.addressed.map((addressed) => ({ event: id, type: emitter.type, addressed }));
 }
 
-/** Writes the work's changes to the event log and the outbox. Tells whether there is anything to deliver. */
-export async function publishChanges(work: Work): Promise<boolean> {
-  const { model, sql, tenant } = work;
+function checkDeliveries({ model, meter }: Work, earlier: number, more: readonly Due[]): void {
+  const { deliveries } = model.limits;
+  if (meter.isOpen && earlier + more.length > deliveries)
+    throw new TooCostly(`would cause more than ${deliveries} deliveries (limits.deliveries)`);
+  for (const { addressed } of more) meter.load(0, addressed.payload?.length ?? 0);
+}
+
+/** Writes the work's changes to the event log and the outbox. Gives the lanes in which there is something to deliver. */
+export async function publishChanges(work: Work): Promise<string[]> {
+  const { model, changes, meter } = work;
   const { subscriptions } = model.events.webhooks;
-  let subscribers: readonly StoredRecord[] | undefined;
-  let enqueued = false;
-  for (const change of work.changes) {
+  const isNew = ({ resource, before }: Change): boolean =>
+    resource.name === subscriptions?.resource && before === undefined;
+  if (subscriptions !== undefined && changes.some(isNew)) await checkSubscriptionCount(work, subscriptions);
+  let all: readonly StoredRecord[] | undefined;
+  let listening: Map<Emitter, readonly StoredRecord[]> | undefined;
+  const lanes: string[] = [];
+  const due: Due[] = [];
+  for (const change of changes) {
     const { name, holds } = change.resource;
-    if (holds === "deliveries") enqueued = (await followDelivery(work, change)) || enqueued;
+    if (holds === "deliveries") lanes.push(...(await followDelivery(work, change)));
     else if (name === subscriptions?.resource) {
       await followSubscription(work, subscriptions, change);
       await followSubscriber(work, subscriptions, change);
     }
     for (const emitter of model.events.emittedBy.get(change.operation.id) ?? []) {
-      subscribers ??= subscriptions
-        ? await findRecords(sql, mustGet(model.resources, subscriptions.resource), tenant, true)
-        : [];
-      enqueued = (await emit(work, change, emitter, subscribers)) || enqueued;
+      all ??= subscriptions ? await findEvery(work, mustGet(model.resources, subscriptions.resource)) : [];
+      if (all.length > 0 && (listening ??= new Map()).has(emitter) === false)
+        listening.set(emitter, listListening(model, emitter, all));
+      const more = await emit(work, change, emitter, listening?.get(emitter) ?? all);
+      checkDeliveries(work, due.length, more);
+      for (const one of more) due.push(one);
     }
+    if (changes.length > 1) await meter.breathe();
   }
-  return enqueued;
+  if (due.length === 0) return lanes;
+  for (const { event, type, addressed } of due) lanes.push(await addDelivery(work, event, type, addressed));
+  return [...new Set(lanes)];
 }

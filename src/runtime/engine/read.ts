@@ -1,11 +1,11 @@
 import { mustGet } from "../../core/model/model.js";
-import { allOf, type Condition, type Query } from "../../core/model/query.js";
+import { allOf, type Condition, type Order, type Query } from "../../core/model/query.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
+import { findPage, type Page } from "../../store/find.js";
 import { countMatches } from "../../store/pages.js";
-import { listRecords } from "../../store/records.js";
 import { isReadable, isVisible, restrictQuery, visibleRecords } from "./access.js";
-import { notFound, type PageResult } from "./call.js";
+import { notFound } from "./call.js";
 import type { Work } from "./work.js";
 
 function isMatch(work: Work, resource: Resource, key: Values, values: Values): boolean {
@@ -29,39 +29,19 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
   throw notFound(resource);
 }
 
-/** One page of the records that the caller can see. */
-export async function readPage(
-  work: Work,
-  resource: Resource,
-  query: Query,
-): Promise<Pick<PageResult, "records" | "hasMore">> {
-  const where = allOf([
-    visibleRecords(work, resource, true),
-    restrictQuery(work, resource, query.where, query.order),
-  ]);
-  const records = await listRecords(
-    work.sql,
-    resource,
-    work.tenant,
-    {
-      ...query,
-      where,
-      limit: query.limit + 1,
-    },
-    work.observe,
+function toVisible(work: Work, resource: Resource, where: Condition, order?: Order): Promise<Condition> {
+  return work.records.resolve(() =>
+    allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, where, order)]),
   );
-  return {
-    records: query.before === undefined ? records.slice(0, query.limit) : records.slice(-query.limit),
-    hasMore: records.length > query.limit,
-  };
+}
+
+/** One page of the records that the caller can see. Past `room` bytes, it ends early. */
+export async function readPage(work: Work, resource: Resource, query: Query, room?: number): Promise<Page> {
+  const where = await toVisible(work, resource, query.where, query.order);
+  return await findPage(work, resource, { ...query, where }, room);
 }
 
 /** How many of the records that the caller can see match. */
-export function countRecords(work: Work, resource: Resource, where: Condition): Promise<number> {
-  return countMatches(
-    work.sql,
-    resource,
-    work.tenant,
-    allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, where)]),
-  );
+export async function countRecords(work: Work, resource: Resource, where: Condition): Promise<number> {
+  return await countMatches(work.sql, resource, work.tenant, await toVisible(work, resource, where));
 }

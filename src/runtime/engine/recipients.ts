@@ -23,7 +23,7 @@ import {
 } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import { listKeysOf } from "../../store/keys.js";
-import { findRecord } from "../../store/records.js";
+import { findRecord } from "../../store/find.js";
 import { findSubscriber, forgetSubscriber, keepSubscriber } from "../../store/subscribers.js";
 import { Sight } from "./access.js";
 import { readFact } from "./subscriptions.js";
@@ -156,7 +156,7 @@ export async function identifySubscriber(
   // The two reads share no snapshot, and a change between them must not pass for a subscriber who is not known.
   if (
     noted === undefined &&
-    (await findRecord(sql, resource, tenant, idOf(resource, values)))?.revision !== revision
+    (await findRecord(work, resource, idOf(resource, values)))?.record.revision !== revision
   )
     throw new Error("the subscription was being changed");
   if (noted?.[0]?.id === SYSTEM) return undefined;

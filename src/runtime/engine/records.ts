@@ -1,12 +1,13 @@
 import { NOT_LOADED, type Derivation, type Lookup } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
+import { TooCostly } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { toKey, type Brood, type Census, type Condition, type Tally } from "../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Field, Id, Value, Values } from "../../core/model/value.js";
 import { findChildren, findOverdueChildren, tallyChildren } from "../../store/children.js";
 import type { Sql } from "../../store/database.js";
-import { findRecord, findRecords, findTimedRecord } from "../../store/records.js";
+import { findRecord, findRecords, UNMETERED, type Meter, type Source } from "../../store/find.js";
 import { hasTimers, type Overdue } from "./overdue.js";
 
 export interface Setting {
@@ -14,6 +15,7 @@ export interface Setting {
   readonly variables?: Values;
   /** In a write: a record whose timer is overdue stops it, before anything relies on that record. */
   readonly overdue?: Overdue;
+  readonly meter?: Meter;
 }
 
 /** One question about children, with its answer for each parent that it has been asked of. */
@@ -39,17 +41,20 @@ export class Records implements Lookup, Derivation {
   readonly variables: Values | undefined;
   readonly resources: Model["resources"];
   readonly overdue: Overdue | undefined;
-  readonly #sql: Sql;
-  readonly #tenant: string;
+  readonly #source: Source;
   /** By resource and id. `null` marks an id that is known to have no record. */
   readonly #known = new Map<string, Map<string, StoredRecord | null>>();
   #wanted: Map<string, Set<Id>> | undefined;
   #inquiries: Map<string, Inquiry<unknown>> | undefined;
 
-  constructor(model: Model, sql: Sql, tenant: string, { variables, overdue }: Setting = {}) {
+  constructor(
+    model: Model,
+    sql: Sql,
+    tenant: string,
+    { variables, overdue, meter = UNMETERED }: Setting = {},
+  ) {
     this.resources = model.resources;
-    this.#sql = sql;
-    this.#tenant = tenant;
+    this.#source = { sql, tenant, meter };
     this.variables = variables;
     this.overdue = overdue;
   }
@@ -64,7 +69,7 @@ export class Records implements Lookup, Derivation {
 
   children(brood: Brood, parent: Id): readonly Values[] {
     return this.#ask<Values[]>(brood, parent, async (parents, answers) => {
-      const records = await findChildren(this.#sql, this.#tenant, brood, parents);
+      const records = await findChildren(this.#source, brood, parents);
       await this.#take(brood.resource, records);
       for (const id of parents) answers.set(id, []);
       for (const { values } of records) answers.get(values[brood.by] as Id)?.push(values);
@@ -76,8 +81,8 @@ export class Records implements Lookup, Derivation {
       if (this.overdue !== undefined && hasTimers(census.resource)) {
         const { by, tries } = this.overdue;
         for (const id of await findOverdueChildren(
-          this.#sql,
-          this.#tenant,
+          this.#source.sql,
+          this.#source.tenant,
           census,
           parents,
           by,
@@ -85,7 +90,7 @@ export class Records implements Lookup, Derivation {
         ))
           await this.get(census.resource, id);
       }
-      const tallies = await tallyChildren(this.#sql, this.#tenant, census, parents);
+      const tallies = await tallyChildren(this.#source.sql, this.#source.tenant, census, parents);
       for (const id of parents) answers.set(id, tallies.get(id) ?? NO_CHILDREN);
     });
   }
@@ -125,7 +130,7 @@ export class Records implements Lookup, Derivation {
   }
 
   #admit(resource: Resource, record: StoredRecord): Promise<void> | undefined {
-    return this.overdue?.check(this.#sql, this.#tenant, resource, record);
+    return this.overdue?.check(this.#source.sql, this.#source.tenant, resource, record);
   }
 
   async #take(resource: Resource, records: readonly StoredRecord[]): Promise<void> {
@@ -139,17 +144,15 @@ export class Records implements Lookup, Derivation {
   async get(resource: Resource, id: Id): Promise<StoredRecord | undefined> {
     const known = this.#recall(resource.name, id);
     if (known !== undefined) return known ?? undefined;
-    const by = this.overdue?.by;
-    if (by === undefined || !hasTimers(resource))
-      return this.#keep(resource.name, id, await findRecord(this.#sql, resource, this.#tenant, id));
-    const found = await findTimedRecord(this.#sql, resource, this.#tenant, id);
-    if (found !== undefined && found.quietUntil <= by) await this.#admit(resource, found.record);
+    const by = hasTimers(resource) ? this.overdue?.by : undefined;
+    const found = await findRecord(this.#source, resource, id, by !== undefined);
+    if (found !== undefined && found.quietUntil <= (by ?? 0)) await this.#admit(resource, found.record);
     return this.#keep(resource.name, id, found?.record);
   }
 
   /** The records that match, in no particular order. */
   async where(resource: Resource, condition: Condition, limit?: number): Promise<StoredRecord[]> {
-    const records = await findRecords(this.#sql, resource, this.#tenant, condition, limit);
+    const records = await findRecords(this.#source, resource, condition, limit);
     await this.#take(resource, records);
     return records;
   }
@@ -185,6 +188,8 @@ export class Records implements Lookup, Derivation {
     try {
       return compute(item);
     } catch (error) {
+      // More records would make it no smaller.
+      if (error instanceof TooCostly) this.#wanted = undefined;
       if (this.#wanted === undefined) throw error;
       return undefined;
     }
@@ -193,6 +198,7 @@ export class Records implements Lookup, Derivation {
   async #loadWanted(): Promise<void> {
     const wanted = this.#wanted ?? [];
     this.#wanted = undefined;
+    await this.#source.meter.breathe();
     for (const [name, ids] of wanted) {
       const resource = mustGet(this.resources, name);
       for (const values of inBatches(ids))

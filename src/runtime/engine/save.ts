@@ -10,6 +10,7 @@ import { writeHistory } from "./history.js";
 import { sharing } from "./invariants.js";
 import { toRefusal } from "./objections.js";
 import { firstRevision } from "./revisions.js";
+import { checkSize } from "./size.js";
 import { scheduleTimers } from "./timers.js";
 import type { Change, Work } from "./work.js";
 
@@ -82,6 +83,8 @@ export async function saveRecord(
   const { updatedField } = resource;
   const after =
     stored === undefined || updatedField === undefined ? values : { ...values, [updatedField]: work.now };
+  const change = { operation, resource, before, after, changed };
+  checkSize(work, change);
   const revision = stored === undefined ? firstRevision(work.model, resource) : stored.revision + 1;
   const record = { seq: stored?.seq ?? 0, revision, values: after };
   if (stored === undefined) await insertRecord(work.sql, resource, work.tenant, record);
@@ -94,7 +97,7 @@ export async function saveRecord(
       updatedField === undefined ? changed : [...changed, updatedField],
     );
   work.records.note(resource, idOf(resource, after), record);
-  await noteChange(work, { operation, resource, before, after, changed });
+  await noteChange(work, change);
   return record;
 }
 

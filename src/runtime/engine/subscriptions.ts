@@ -1,9 +1,11 @@
 // Reads subscriptions, whatever shape their resource has, and follows what happens to them.
+import { TooCostly } from "../../core/model/errors.js";
 import type { Subscriptions } from "../../core/model/events.js";
 import { getOwn, isObject } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { editorOf, idOf, type StoredRecord } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
+import { countMatches } from "../../store/pages.js";
 import { clearFailing, forgetReceiver, keepPreviousSecret } from "../../store/receivers.js";
 import { saveRecord } from "./save.js";
 import type { Change, Work } from "./work.js";
@@ -17,6 +19,19 @@ export function readFact(values: Values, path: string | undefined): Value | unde
 
 export function isEnabled({ enabled }: Subscriptions, values: Values): boolean {
   return enabled === undefined || values[enabled.field] !== enabled.off;
+}
+
+/** Refuses a write that has added one too many. */
+export async function checkSubscriptionCount(
+  { model, sql, tenant }: Work,
+  { resource }: Subscriptions,
+): Promise<void> {
+  const most = model.limits.subscriptions;
+  if ((await countMatches(sql, mustGet(model.resources, resource), tenant, true)) > most)
+    throw new TooCostly(
+      `would give the tenant more than ${most} subscriptions (limits.subscriptions)`,
+      resource,
+    );
 }
 
 /** Keeps a replaced secret for the overlap, and gives a subscription that was mended a fresh start. */

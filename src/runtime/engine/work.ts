@@ -4,6 +4,7 @@ import type { Id, Values } from "../../core/model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import type { Sql } from "../../store/database.js";
 import type { Actor, Scene } from "./call.js";
+import type { WorkMeter } from "./meter.js";
 import type { Records } from "./records.js";
 
 /** What one operation did to one record. */
@@ -29,6 +30,7 @@ export interface Work extends Scene {
   /** One moment for the whole of it, on the tenant's clock. */
   readonly now: number;
   readonly records: Records;
+  readonly meter: WorkMeter;
   readonly guard: Guard & {
     readonly grants: Grant[];
     /** The resources whose records it has let through in bulk, and whether as a list. */

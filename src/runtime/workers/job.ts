@@ -11,10 +11,10 @@ export interface JobKind<L extends Lane = Lane> {
   readonly name: string;
   /** Milliseconds between two looks for due jobs. */
   readonly pause: number;
-  /** How many of its lanes have their turn at once. */
+  /** How many of its lanes have their turn at once. The last quarter is kept for tenants that have few running. */
   readonly width: number;
-  /** Whether a commit is worth a look at once. */
-  readonly wakesOn?: (commit: Commit) => boolean;
+  /** The lanes in which a commit has made something due, which need no look to be found. */
+  lanesOf?(commit: Commit): readonly L[];
   /** No look is made while a lane runs, as it would find the same jobs, and one is made when the last has ended. */
   readonly inRounds?: boolean;
   /** The lanes in which something is due by `now`. It is asked of all tenants, then of each whose clock is ahead. */

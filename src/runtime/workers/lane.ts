@@ -1,11 +1,7 @@
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.js";
-import type { Work } from "../engine/work.js";
-import { DELIVERY_RESOURCE } from "../../core/model/events.js";
 import { merge } from "../../core/model/merge.js";
-import { mustGet } from "../../core/model/model.js";
-import { EVENT_RESOURCE } from "../../core/model/resource.js";
-import type { Value, Values } from "../../core/model/value.js";
+import { Shares } from "../../core/model/shares.js";
 import {
   changeLeases,
   LEASE_MS,
@@ -15,18 +11,21 @@ import {
   type Lane,
   type Queued,
 } from "../../store/outbox.js";
-import { findRecords } from "../../store/records.js";
-import { send } from "./channels/index.js";
+import { loadAndSend, weighCargo, type Known } from "./cargo.js";
 import type { Attempt, Courier, Transports } from "./courier.js";
 import type { Turn } from "./job.js";
 import { settleAttempts } from "./settle.js";
 
 /** A lane's window grows with each success and halves with each failure, so a receiver that hangs holds little. */
 const WINDOW = { least: 8, most: 64 } as const;
-/** When this many deliveries are in hand, each lane gets only one. None ever gets less. */
-const CROWDED = 1024;
+/** In bytes. A delivery whose event is no larger takes up so little that it is not counted. */
+const SLIGHT = 2048;
 const SETTLE_RETRY_MS = 500;
-const LEASE_SCOPE = "$outbox";
+
+/** The deliveries that lanes have in hand besides one each, which no lane ever goes without. */
+export function createHand(): Shares {
+  return new Shares(1024, 1024, WINDOW.most);
+}
 
 /** What the lanes of one node share. */
 export interface Dispatch {
@@ -34,21 +33,7 @@ export interface Dispatch {
   readonly transports: Transports;
   /** Names this node in its leases. */
   readonly node: string;
-  /** The deliveries in hand, in all lanes. */
-  held: number;
-}
-
-async function loadAll(
-  { model, sql, tenant }: Work,
-  name: string,
-  ids: readonly Value[],
-): Promise<Map<unknown, Values>> {
-  const found = await findRecords(sql, mustGet(model.resources, name), tenant, {
-    op: "in",
-    field: "id",
-    values: ids,
-  });
-  return new Map(found.map(({ values }) => [values.id, values]));
+  readonly inHand: Shares;
 }
 
 /** Works off one lane, and ends when nothing in it is due or in hand. */
@@ -58,6 +43,8 @@ export class LaneRunner {
   readonly #turn: Turn;
   /** From when a delivery is taken until its outcome is stored. */
   readonly #held = new Set<string>();
+  /** How many it has of `inHand`. */
+  #borrowed = 0;
   #finished: Attempt[] = [];
   #window: number = WINDOW.least;
 
@@ -76,7 +63,26 @@ export class LaneRunner {
     const renewer = setInterval(renew, LEASE_MS / 4);
     await this.#workOff().finally(() => clearInterval(renewer));
     await this.#changeLeases("release").catch(() => undefined);
-    this.#dispatch.held -= this.#held.size;
+    this.#held.clear();
+    this.#giveBack();
+  }
+
+  /** How many more it may take. They are counted at once, as many lanes may be about to take theirs. */
+  #borrow(): number {
+    const { inHand } = this.#dispatch;
+    while (1 + this.#borrowed < this.#window && inHand.tryTake(this.#lane.tenant)) this.#borrowed++;
+    return 1 + this.#borrowed - this.#held.size;
+  }
+
+  #giveBack(): void {
+    const needed = Math.max(0, this.#held.size - 1);
+    this.#dispatch.inHand.give(this.#lane.tenant, this.#borrowed - needed);
+    this.#borrowed = needed;
+  }
+
+  /** Apart from the tenant's writes, which need not wait for a lease. */
+  get #leaseScope(): string {
+    return `$outbox ${this.#lane.tenant}`;
   }
 
   async #changeLeases(change: "renew" | "release"): Promise<void> {
@@ -85,18 +91,17 @@ export class LaneRunner {
     if (ids.length === 0 || !usesLeases(engine.database.reader)) return;
     await engine.database.write(
       (sql) => changeLeases(sql, this.#lane.tenant, ids, node, change),
-      LEASE_SCOPE,
+      this.#leaseScope,
     );
   }
 
   async #workOff(): Promise<void> {
     const [dispatch, turn] = [this.#dispatch, this.#turn];
     for (;;) {
-      const room = (dispatch.held < CROWDED ? this.#window : 1) - this.#held.size;
       try {
         if (this.#finished.length > 0) await this.#settle();
         else if (turn.cut) break;
-        else if (turn.due && room > 0 && !turn.stopping) await this.#take(room);
+        else if (turn.due && !turn.stopping && this.#borrow() > 0) await this.#take();
         else if (this.#held.size === 0) break;
         else await turn.rest();
       } catch (error) {
@@ -105,6 +110,7 @@ export class LaneRunner {
         if (turn.cut) break;
         await sleep(SETTLE_RETRY_MS);
       }
+      this.#giveBack();
       // SQLite answers without yielding. Requests get their turn here, and answers that have come join the batch.
       await nextTick();
     }
@@ -114,48 +120,49 @@ export class LaneRunner {
     const { engine, node } = this.#dispatch;
     const { database } = engine;
     const now = engine.clock.now(this.#lane.tenant);
-    if (!usesLeases(database.reader))
-      return listDue(database.reader, this.#lane, now, room + this.#held.size);
+    const reader = database.readerFor({ tenant: this.#lane.tenant, deadline: Infinity });
+    if (!usesLeases(reader)) return listDue(reader, this.#lane, now, room + this.#held.size);
     // A read first, so that a lane whose work is all leased costs no write.
-    if ((await listDue(database.reader, this.#lane, now, 1)).length === 0) return [];
-    return database.write((sql) => leaseDue(sql, this.#lane, now, room, node), LEASE_SCOPE);
+    if ((await listDue(reader, this.#lane, now, 1)).length === 0) return [];
+    return database.write((sql) => leaseDue(sql, this.#lane, now, room, node), this.#leaseScope);
   }
 
-  async #take(room: number): Promise<void> {
-    const dispatch = this.#dispatch;
-    const { engine } = dispatch;
+  async #take(): Promise<void> {
+    const { engine, transports } = this.#dispatch;
+    const room = 1 + this.#borrowed - this.#held.size;
     this.#turn.due = false;
     const due = (await this.#findDue(room)).filter(({ id }) => !this.#held.has(id)).slice(0, room);
     if (due.length === 0) return;
     if (due.length === room) this.#turn.due = true;
-    await engine.read(engine.system(this.#lane.tenant), async (work) => {
-      const deliveries = await loadAll(
-        work,
-        DELIVERY_RESOURCE,
-        due.map(({ id }) => id),
-      );
-      const events = await loadAll(
-        work,
-        EVENT_RESOURCE,
-        [...deliveries.values()].map(({ event = "" }) => event),
-      );
-      const courier: Courier = { engine, work, transports: dispatch.transports, receivers: new Map() };
-      for (const queued of due) {
-        const delivery = deliveries.get(queued.id);
-        this.#held.add(queued.id);
-        dispatch.held++;
-        void this.#attempt(courier, queued, delivery, events.get(delivery?.event));
-      }
-    });
+    // It outlasts its read, so the engine does not count what it loads. `#attempt` does.
+    const work = await engine.read(engine.system(this.#lane.tenant), (own) => Promise.resolve(own));
+    const cargo = await weighCargo(work, due);
+    const courier: Courier = { engine, work, transports, receivers: new Map() };
+    for (const [index, queued] of due.entries()) {
+      this.#held.add(queued.id);
+      const { bytes = 0, ...known } = cargo[index] ?? {};
+      const counted = bytes > SLIGHT ? bytes : 0;
+      const hasRoom = counted === 0 || engine.memory.deliveries.tryTake(work.tenant, counted);
+      // One that has to wait keeps nothing in memory meanwhile.
+      void this.#attempt(courier, queued, counted, hasRoom ? known : undefined);
+    }
   }
 
-  async #attempt(courier: Courier, queued: Queued, delivery?: Values, event?: Values): Promise<void> {
-    const at = this.#dispatch.engine.clock.now(this.#lane.tenant);
+  /** Without `known`, it has yet to get its `bytes` of memory. */
+  async #attempt(courier: Courier, queued: Queued, bytes: number, known?: Known): Promise<void> {
+    const { engine, work } = courier;
+    const { deliveries: memory } = engine.memory;
+    if (known === undefined) await memory.take(work.tenant, bytes);
+    const at = engine.clock.now(work.tenant);
     const started = performance.now();
-    const result =
-      delivery === undefined ? ({ outcome: "canceled" } as const) : await send(courier, delivery, event);
+    const result = this.#turn.cut ? undefined : await loadAndSend(courier, queued, known);
+    if (bytes > 0) memory.give(work.tenant, bytes);
     // An attempt that our own stop cut short does not count against the receiver.
     if (this.#turn.cut) return;
+    if (result === undefined) {
+      this.#held.delete(queued.id);
+      return this.#turn.wake();
+    }
     const window = result.outcome === "retry" ? this.#window >> 1 : this.#window + 1;
     this.#window = Math.min(Math.max(window, WINDOW.least), WINDOW.most);
     this.#finished.push(merge(result, { queued, at, milliseconds: Math.round(performance.now() - started) }));
@@ -170,7 +177,6 @@ export class LaneRunner {
     );
     this.#finished = this.#finished.slice(attempts.length);
     for (const { queued } of attempts) this.#held.delete(queued.id);
-    this.#dispatch.held -= attempts.length;
     for (const observation of observations) engine.observe(observation);
   }
 }

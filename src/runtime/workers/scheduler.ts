@@ -1,5 +1,6 @@
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.js";
+import { Rota } from "../../core/model/shares.js";
 import type { Lane } from "../../store/outbox.js";
 import { Turn, type JobKind } from "./job.js";
 import { Loop, type Worker } from "./loop.js";
@@ -8,11 +9,18 @@ const LONGEST_BREATH_MS = 100;
 /** How long a stop waits for turns that are under way, so that few deliveries are sent twice. */
 const GRACE_MS = 1000;
 
-/** Looks for one kind's due jobs, and gives their lanes turns in the order that they came. No lane runs twice at once. */
+function keyOf({ tenant, name }: Lane): string {
+  return `${tenant}\0${name}`;
+}
+
+/** Looks for one kind's due jobs, and gives their lanes turns, tenant by tenant. No lane runs twice at once. */
 export class Scheduler implements Worker {
   readonly #engine: Engine;
   readonly #kind: JobKind;
-  readonly #waiting = new Map<string, Lane>();
+  readonly #waiting = new Rota<Lane>();
+  readonly #waitingKeys = new Set<string>();
+  /** How many lanes of each tenant are running. */
+  readonly #counts = new Map<string, number>();
   readonly #running = new Map<string, { readonly turn: Turn; readonly done: Promise<void> }>();
   readonly #finder: Loop;
   readonly #unsubscribe: (() => void) | undefined;
@@ -21,11 +29,12 @@ export class Scheduler implements Worker {
   #stopping = false;
 
   constructor(engine: Engine, kind: JobKind) {
-    const { name, pause, wakesOn } = kind;
+    const { name, pause, lanesOf } = kind;
     this.#engine = engine;
     this.#kind = kind;
     this.#finder = new Loop(name, pause, engine.observe, () => this.#look());
-    this.#unsubscribe = wakesOn && engine.onCommit((commit) => wakesOn(commit) && this.#finder.wake());
+    this.#unsubscribe =
+      lanesOf && engine.onCommit((commit) => lanesOf(commit).forEach((lane) => this.#offer(lane)));
   }
 
   async stop(): Promise<void> {
@@ -46,27 +55,45 @@ export class Scheduler implements Worker {
     this.#faulted = false;
     await this.#admit(this.#kind.findDue(Date.now()));
     for (const tenant of clock.ahead()) await this.#admit(this.#kind.findDue(clock.now(tenant), tenant));
-    // Every commit may ask for a look. With many lanes, looking must not crowd out the work.
+    // With many lanes, looking must not crowd out the work.
     await sleep(Math.min(LONGEST_BREATH_MS, 4 * (performance.now() - started)));
   }
 
   async #admit(lanes: AsyncIterable<Lane>): Promise<void> {
     for await (const lane of lanes) {
       if (this.#stopping) return;
-      const key = `${lane.tenant}\0${lane.name}`;
-      if (this.#running.has(key)) this.#running.get(key)?.turn.tell("due");
-      else if (!this.#waiting.has(key)) this.#waiting.set(key, lane);
-      this.#startTurns();
+      this.#offer(lane);
     }
   }
 
+  #offer(lane: Lane): void {
+    const key = keyOf(lane);
+    const running = this.#running.get(key);
+    if (running !== undefined) return running.turn.tell("due");
+    if (this.#waitingKeys.has(key)) return;
+    this.#waitingKeys.add(key);
+    this.#waiting.push(lane.tenant, lane);
+    this.#startTurns();
+  }
+
   #startTurns(): void {
-    for (const [key, lane] of this.#waiting) {
-      if (this.#stopping || this.#running.size >= this.#kind.width) return;
-      this.#waiting.delete(key);
-      const turn = new Turn();
+    const { width } = this.#kind;
+    const hasRoom = ({ tenant }: Lane): boolean =>
+      this.#running.size < (3 * width) / 4 || (this.#counts.get(tenant) ?? 0) < width / 256;
+    while (!this.#stopping && this.#running.size < width) {
+      const lane = this.#waiting.take(hasRoom);
+      if (lane === undefined) return;
+      const [key, turn] = [keyOf(lane), new Turn()];
+      this.#waitingKeys.delete(key);
+      this.#count(lane, 1);
       this.#running.set(key, { turn, done: this.#run(key, lane, turn) });
     }
+  }
+
+  #count({ tenant }: Lane, change: number): void {
+    const count = (this.#counts.get(tenant) ?? 0) + change;
+    if (count > 0) this.#counts.set(tenant, count);
+    else this.#counts.delete(tenant);
   }
 
   async #run(key: string, lane: Lane, turn: Turn): Promise<void> {
@@ -79,7 +106,8 @@ export class Scheduler implements Worker {
     // SQLite answers without yielding, so requests get their turn here.
     if (rest !== undefined || this.#waiting.size > 0) await nextTick();
     this.#running.delete(key);
-    if (typeof rest === "object") this.#waiting.set(key, rest);
+    this.#count(lane, -1);
+    if (typeof rest === "object") this.#offer(rest);
     this.#startTurns();
     if (kind.inRounds === true && rest === undefined && this.#running.size === 0) this.#finder.wake();
   }

@@ -7,7 +7,8 @@ import { mustGet } from "../../core/model/model.js";
 import type { Observation } from "../../core/model/observation.js";
 import type { Values } from "../../core/model/value.js";
 import { changeLeases, dropDelivery, failDelivery, listUnchanged, usesLeases } from "../../store/outbox.js";
-import { findRecords, updateRecord } from "../../store/records.js";
+import { findRecords } from "../../store/find.js";
+import { updateRecord } from "../../store/records.js";
 import { channelFor } from "./channels/index.js";
 import type { Attempt } from "./courier.js";
 
@@ -49,7 +50,7 @@ export async function settleAttempts(
   const taken = attempts.map(({ queued }) => queued);
   const ids = taken.map(({ id }) => id);
   const unchanged = await listUnchanged(sql, tenant, taken);
-  const found = await findRecords(sql, log, tenant, { op: "in", field: "id", values: ids });
+  const found = await findRecords(work, log, { op: "in", field: "id", values: ids });
   const stored = new Map(found.map((record) => [record.values.id, record]));
   const observations: Observation[] = [];
   const toReview = new Map<string, Attempt[]>();

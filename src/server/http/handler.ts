@@ -11,7 +11,8 @@ import { allRoutes } from "../../core/versions/view.js";
 import { cacheGuardFor } from "./caching.js";
 import { replyWithError } from "./errors.js";
 import type { EventStreams } from "./event-stream.js";
-import type { Admitted, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
+import { countReply, mayHaveLargeBody, withBody } from "./memory.js";
+import type { Admitted, Enter, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
 import { checkAdmission, listClaims } from "./rate.js";
@@ -25,8 +26,8 @@ export interface HandlerParts {
   readonly authenticate: Authenticate;
   readonly rates: RateCounter;
   readonly streams: EventStreams;
-  /** Stands around every request but those for own routes, before any check. */
-  readonly gate: (exchange: Exchange, next: () => Promise<WireReply>) => Promise<WireReply>;
+  /** Stands around every request but those for own routes, before any check. `enter` refuses a tenant past its share. */
+  readonly gate: (exchange: Exchange, next: (enter: Enter) => Promise<WireReply>) => Promise<WireReply>;
   /** The first is outermost. */
   readonly interceptors: readonly Interceptor[];
   /** The runtime's own GET routes, such as `/_health`, by path. They need no credentials. */
@@ -85,17 +86,18 @@ export function createHandler(parts: HandlerParts): Handler {
       if (request.method === "GET" || request.method === "HEAD") return own(exchange);
       throw new Refusal("method_not_allowed", "This path takes GET, HEAD.", { allow: "GET, HEAD" });
     }
-    return gate(exchange, () => admit(exchange));
+    return gate(exchange, (enter) => admit(exchange, enter));
   }
 
   // The order of these checks decides which refusal a request gets.
-  async function admit(exchange: Exchange): Promise<WireReply> {
+  async function admit(exchange: Exchange, enter: Enter): Promise<WireReply> {
     const { request } = exchange;
     const { route, parameters } = router.match(request.method, exchange.path);
     exchange.parameters = parameters;
     if (route.operation !== undefined) exchange.route = route;
     else if (route.public) return answerPlainly(engine, exchange, route);
     const { caller, version: pinned } = await authenticate(exchange);
+    enter(caller.tenant);
     const version = findVersion(model.versions, exchange, pinned);
     exchange.actor = {
       caller,
@@ -108,9 +110,9 @@ export function createHandler(parts: HandlerParts): Handler {
     if (claims.length > 0) checkAdmission(model, exchange, await rates.take(claims));
     if (route.operation !== undefined) engine.checkCaller(exchange.actor, route.operation);
     exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
-    return await (route.operation === undefined
-      ? answerPlainly(engine, exchange, route)
-      : operate(exchange as Admitted));
+    const next = (): Promise<WireReply> =>
+      route.operation === undefined ? answerPlainly(engine, exchange, route) : operate(exchange as Admitted);
+    return await (mayHaveLargeBody(exchange) ? withBody(engine, exchange, next) : next());
   }
 
   /** An overloaded node refuses a request before it has looked for the route. */
@@ -138,6 +140,7 @@ export function createHandler(parts: HandlerParts): Handler {
     });
     const headers = Object.assign(exchange.headers, reply.headers);
     guardFromCaches(headers);
+    countReply(engine, exchange, reply);
     return { status, headers, body, bytes, stream, drop };
   }
 

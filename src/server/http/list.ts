@@ -123,9 +123,12 @@ export function readPageRequest(
   const [where, drifting] = readFilters(model, exchange, resource, parameters, variables);
   parameters.finish(request, () => [...filtersOf(model, exchange).keys()]);
   const selection = readSelection(model, exchange, variables);
-  const { counted } = list;
+  const { counted, by } = list;
+  // A client that counts its way from page to page would pass over what a short page left out.
+  const elastic =
+    "offset" in start ? by.length > 0 && by.every((way) => way === "cursor" || way === "id") : true;
   return {
-    call: { output: "page", operation, selection, where, drifting, order, limit, start, counted },
+    call: { output: "page", operation, selection, where, drifting, order, limit, start, counted, elastic },
     carried,
   };
 }

@@ -25,6 +25,8 @@ export interface WireRequest {
    * Absent from a request that a program made itself.
    */
   streamBody?(): Readable;
+  /** Calls `listener` once the client has taken the reply, or has left. Absent likewise. */
+  afterReply?(listener: () => void): void;
 }
 
 export interface WireReply {
@@ -39,6 +41,8 @@ export interface WireReply {
   /** Close the connection without any reply. */
   readonly drop?: boolean;
 }
+
+export type Enter = (tenant: string) => void;
 
 /** Never rejects: every failure is a reply. */
 export type Handler = (request: WireRequest) => Promise<WireReply>;

@@ -5,6 +5,8 @@ import type { Client, FindClient } from "./forwarded.js";
 import { IncomingBody } from "./incoming-body.js";
 import type { Handler, WireReply, WireRequest } from "./message.js";
 
+const LONG_TEXT = 64 * 1024;
+
 export function toWireRequest(
   request: IncomingMessage,
   response: ServerResponse,
@@ -20,6 +22,7 @@ export function toWireRequest(
     origin,
     readBody: (limit: number): Promise<Buffer | undefined> => body.read(limit),
     streamBody: (): Readable => body.stream(),
+    afterReply: (listener: () => void): void => void finished(response, listener),
   };
 }
 
@@ -36,8 +39,9 @@ function send(response: ServerResponse, reply: WireReply): void {
   if (reply.drop === true) return void response.destroy();
   if (stream !== undefined) return sendStream(response.writeHead(status, headers), stream);
   if (status === 204 || status === 304) return void response.writeHead(status, headers).end();
-  // Text stays text, so that it leaves in one write with the headers.
-  const body = reply.body ?? reply.bytes ?? "";
+  // Short text stays text, so that it leaves in one write with the headers. Long text waits outside the heap.
+  const text = reply.body ?? reply.bytes ?? "";
+  const body = typeof text === "string" && text.length > LONG_TEXT ? Buffer.from(text) : text;
   const lines: string[] = [];
   for (const name in headers) if (name !== "content-length") lines.push(name, headers[name] as string);
   lines.push("content-length", String(Buffer.byteLength(body)));

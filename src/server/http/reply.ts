@@ -101,6 +101,7 @@ export function replyWithRecord(
   const expanded = expansion.size === 0 ? "" : [...expansion.keys()].join();
   const reveals = created || route.operation.id === scene.model.events.webhooks.subscriptions?.rotate;
   const record = show(view, resource, values, expansion, reveals);
+  scene.meter.hold(view.size.bytes);
   if (failure !== undefined) return replyWithRefusal(scene.model, exchange, failure, record);
   const variables = variablesFor(scene, exchange, reply);
   variables.self = values;
@@ -123,11 +124,14 @@ export function replyWithPage(
   const { resource } = request.call.selection;
   const view = viewOf(scene, exchange);
   const variables = variablesFor(scene, exchange, reply);
+  // One record can always be read, however large. Shaped ones are counted as they are shown.
+  if (page.records.length > 1 && resource.shape === undefined) view.size.add(0, page.bytes);
   variables.items = scene.records.each(page.records, ({ values }) =>
     resource.holds === "events"
       ? renderLogged(view, values, scene.observe)
       : show(view, resource, values, expansion),
   );
+  scene.meter.hold(view.size.bytes);
   variables.page = describePage(exchange, request, page);
   return fillReply(reply, variables, view);
 }

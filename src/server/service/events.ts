@@ -6,7 +6,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import type { AddressGuard } from "../../runtime/net/address-guard.js";
 import { GuardedClient, type Answer } from "../../runtime/net/client.js";
 import { Mailer, type OutgoingEmail } from "../../runtime/net/mailer.js";
-import { hasRecords } from "../../store/records.js";
+import { hasRecords } from "../../store/find.js";
 import { hasFormat, WEBHOOK_URL } from "../../core/values/formats.js";
 import { ownUrlOf, type OutgoingWebhook, type Transports } from "../../runtime/workers/courier.js";
 import { startJobs } from "../../runtime/workers/jobs/index.js";

@@ -1,14 +1,20 @@
-import type { Exchange, WireReply } from "../http/message.js";
+import type { Enter, Exchange, WireReply } from "../http/message.js";
 import { Refusal } from "../../core/model/errors.js";
 import { traceRequest } from "./tracing.js";
 
-/** Counts the requests in progress, and refuses those past a bound, so that no queue behind it grows without end. */
+function tooBusy(): Refusal {
+  const message = "The service is too busy, and did nothing with this request. Try again shortly.";
+  return new Refusal("unavailable", message, { retryAfter: 1 });
+}
+
+/**
+ * Counts the requests in progress, and refuses those past a bound, so that no queue behind it grows without end.
+ * A quarter more get in from tenants that have few, so that one tenant cannot shut the others out.
+ */
 export class Gate {
   readonly #most: number;
+  readonly #byTenant = new Map<string, number>();
   #inProgress = 0;
-  readonly #leave = (): void => {
-    this.#inProgress--;
-  };
 
   constructor(most = 4096) {
     this.#most = most;
@@ -19,18 +25,31 @@ export class Gate {
     return this.#inProgress;
   }
 
-  pass(exchange: Exchange, next: () => Promise<WireReply>): Promise<WireReply> {
+  pass(exchange: Exchange, next: (enter: Enter) => Promise<WireReply>): Promise<WireReply> {
     return traceRequest(exchange, () => this.#admit(next));
   }
 
-  #admit(next: () => Promise<WireReply>): Promise<WireReply> {
-    if (this.#inProgress >= this.#most) {
-      const message = "The service is too busy, and did nothing with this request. Try again shortly.";
-      return Promise.reject(new Refusal("unavailable", message, { retryAfter: 1 }));
-    }
-    const reply = next();
+  #admit(next: (enter: Enter) => Promise<WireReply>): Promise<WireReply> {
+    const most = this.#most;
+    if (this.#inProgress >= most + (most >> 2)) return Promise.reject(tooBusy());
+    const isExtra = this.#inProgress >= most;
+    let entered: string | undefined;
+    const reply = next((tenant) => {
+      if (isExtra && (this.#byTenant.get(tenant) ?? 0) >= most / 16) throw tooBusy();
+      this.#count((entered = tenant), 1);
+    });
+    const leave = (): void => {
+      this.#inProgress--;
+      if (entered !== undefined) this.#count(entered, -1);
+    };
     this.#inProgress++;
-    reply.then(this.#leave, this.#leave);
+    reply.then(leave, leave);
     return reply;
+  }
+
+  #count(tenant: string, change: number): void {
+    const count = (this.#byTenant.get(tenant) ?? 0) + change;
+    if (count > 0) this.#byTenant.set(tenant, count);
+    else this.#byTenant.delete(tenant);
   }
 }

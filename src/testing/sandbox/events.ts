@@ -67,6 +67,7 @@ export async function listEvents(
       order: { field: log.createdField, descending: false },
       start: after === undefined ? undefined : { id: readId(log, after), backwards: false, unknown },
       limit: PAGE,
+      elastic: true,
     },
     {
       render: ({ records, hasMore }, scene) => ({

@@ -1,4 +1,5 @@
 import { Refusal } from "../../../core/model/errors.js";
+import { pageRoomOf } from "../../../core/model/limits.js";
 import { allOf, byKey, type Condition, type Position, type Query } from "../../../core/model/query.js";
 import { idOf, type Resource } from "../../../core/model/resource.js";
 import { toPosition, type Listing } from "../../../core/wire/cursor.js";
@@ -51,7 +52,8 @@ export async function listPage(work: Work, call: PageCall): Promise<PageResult> 
   const listing = { where: allOf([await selectCondition(work, selection), filters]), order };
   const where = allOf([listing.where, drifting]);
   const query = { where, order, limit, ...(await findStart(work, resource, listing, start)) };
-  const { records, hasMore } = await readPage(work, resource, query);
+  const room = call.elastic === true ? pageRoomOf(work.model.limits) : undefined;
+  const { records, hasMore, bytes } = await readPage(work, resource, query, room);
   const total = call.counted === true ? await countRecords(work, resource, where) : undefined;
-  return { records, hasMore, total, query, listing };
+  return { records, hasMore, bytes, total, query, listing };
 }

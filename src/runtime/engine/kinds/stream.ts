@@ -3,23 +3,26 @@ import { mustGet } from "../../../core/model/model.js";
 import type { Operation, Resource } from "../../../core/model/resource.js";
 import type { Values } from "../../../core/model/value.js";
 import { quote } from "../../../core/values/text.js";
-import { listRecords } from "../../../store/records.js";
+import { findPage } from "../../../store/find.js";
 import { isListed, maySeeEvent } from "../access.js";
 import type { StreamCall, StreamResult } from "../call.js";
 import type { Work } from "../work.js";
 
+/** The bytes of events at which a read ends early, as each open stream may have to keep one. */
+const STRETCH = 256 * 1024;
+
 async function findPosition(
-  { sql, tenant, records, observe }: Work,
+  work: Work,
   log: Resource,
   after: StreamCall["after"],
 ): Promise<Pick<StreamResult, "position" | "id">> {
   if (typeof after === "number") return { position: after };
   if (after === undefined) {
     const order = { field: log.createdField, descending: true };
-    const [latest] = await listRecords(sql, log, tenant, { where: true, order, limit: 1 }, observe);
+    const [latest] = (await findPage(work, log, { where: true, order, limit: 1 })).records;
     return { position: latest?.seq ?? 0, id: latest?.values.id as string | undefined };
   }
-  const event = /^[!-~]+$/.test(after) ? await records.get(log, after) : undefined;
+  const event = /^[!-~]+$/.test(after) ? await work.records.get(log, after) : undefined;
   if (event !== undefined) return { position: event.seq, id: after };
   throw new Refusal(
     "malformed_request",
@@ -41,12 +44,12 @@ export async function followLog(work: Work, call: StreamCall): Promise<StreamRes
   if (limit === 0) return { ...start, events: [], hasMore: false };
   const order = { field: log.createdField, descending: false };
   const query = { where: true, order, after: { value: 0, seq: start.position }, limit };
-  const read = await listRecords(work.sql, log, work.tenant, query, work.observe);
+  const { records: read, hasMore } = await findPage(work, log, query, STRETCH);
   const events: Values[] = [];
   for (const { values } of read)
     if (types?.has(values.type as string) !== false && (await maySee(work, operation, values)))
       events.push(values);
   const last = read.at(-1);
   const reached = last === undefined ? start : { position: last.seq, id: last.values.id as string };
-  return { ...reached, events, hasMore: read.length === limit };
+  return { ...reached, events, hasMore };
 }

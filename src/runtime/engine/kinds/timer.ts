@@ -1,4 +1,4 @@
-import { takeTimer } from "../../../store/timers.js";
+import { deleteTimer, isUnchanged } from "../../../store/timers.js";
 import { applyStep } from "../apply.js";
 import type { TimerCall } from "../call.js";
 import { completeInput } from "../nested.js";
@@ -8,8 +8,11 @@ import type { Work } from "../work.js";
 /** The timer is taken in its transition's own commit, so it needs no lease to fire only once. */
 export async function runTimer(work: Work, { operation, timer }: TimerCall): Promise<boolean> {
   const resource = work.model.resources.get(timer.resource);
-  if (!(await takeTimer(work.sql, timer)) || operation.transition?.timer === undefined) return false;
-  const target = resource && (await work.records.get(resource, parseId(resource, timer.record)));
+  if (!(await isUnchanged(work.sql, timer))) return false;
+  const known = operation.transition?.timer === undefined ? undefined : resource;
+  const target = known && (await work.records.get(known, parseId(known, timer.record)));
+  // After the reads, so that a batch can hold it back.
+  await deleteTimer(work.sql, timer);
   if (target === undefined) return false;
   await applyStep(work, { operation, target, fields: {}, extra: completeInput(operation, {}), depth: 0 });
   return true;

@@ -6,7 +6,7 @@ import type { Work } from "../../engine/work.js";
 import { mustGet } from "../../../core/model/model.js";
 import { formatDuration } from "../../../core/values/units.js";
 import { clearFailing, findPreviousSecret, noteFailing } from "../../../store/receivers.js";
-import { findRecords } from "../../../store/records.js";
+import { findRecords } from "../../../store/find.js";
 import { skip, type Attempt, type Channel, type Receiver, type Result } from "../courier.js";
 import { post } from "./post.js";
 
@@ -40,7 +40,7 @@ async function review(work: Work, id: string, attempts: readonly Attempt[]): Pro
     return undefined;
   }
   const resource = mustGet(model.resources, subscriptions.resource);
-  const [stored] = await findRecords(sql, resource, tenant, {
+  const [stored] = await findRecords(work, resource, {
     op: "eq",
     field: resource.id.field,
     value: parseId(resource, id),

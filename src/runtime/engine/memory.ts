@@ -1,0 +1,45 @@
+// Bounds in bytes what a node holds at once. What is small counts in none of these: its number is bounded elsewhere.
+import { getHeapStatistics } from "node:v8";
+import { Shares } from "../../core/model/shares.js";
+
+const MEGABYTE = 1024 * 1024;
+
+/** What a request may hold of each without being counted. */
+export const SMALL = 16 * 1024;
+
+function share(total: number): Shares {
+  return new Shares(total, total / 4, total / 256);
+}
+
+/** They are apart, so that work never waits for what it holds itself, and a slow client keeps nobody from working. */
+export class Memory {
+  /** Parsed and written out again, a byte takes several of the heap. */
+  readonly #part = Math.min(getHeapStatistics().heap_size_limit / 16, 256 * MEGABYTE);
+  /** The bodies of requests, until they are answered. */
+  readonly bodies = share(this.#part);
+  /** The records that operations have loaded or are showing. */
+  readonly records = share(this.#part);
+  /** Replies that their clients have not taken yet. These are outside the heap. */
+  readonly replies = share(Math.max(128 * MEGABYTE, 2 * this.#part));
+  /** The events of deliveries that are under way. */
+  readonly deliveries = share(this.#part);
+
+  /** Trades `held` bytes of records for more, unless the tenant would have to wait, or has left too many replies untaken. */
+  tryReserve(tenant: string, held: number, bytes: number): boolean {
+    this.records.add(tenant, -held);
+    if (this.replies.tryTake(tenant, 0) && this.records.tryTake(tenant, bytes)) return true;
+    this.records.add(tenant, held);
+    return false;
+  }
+
+  async reserve(tenant: string, bytes: number, deadline: number): Promise<void> {
+    for (;;) {
+      await this.replies.take(tenant, 0, deadline);
+      await this.records.take(tenant, bytes, deadline);
+      // The reply of the work that has just made way is counted by now.
+      await new Promise((resolve) => setImmediate(resolve));
+      if (this.replies.tryTake(tenant, 0)) return;
+      this.records.give(tenant, bytes);
+    }
+  }
+}

@@ -1,0 +1,95 @@
+// Holds one piece of work to its limits of records, bytes and time.
+import { setImmediate as nextTick } from "node:timers/promises";
+import { Expired, TooCostly } from "../../core/model/errors.js";
+import type { Limits } from "../../core/model/limits.js";
+import { formatSize } from "../../core/values/units.js";
+import type { Errand } from "../../store/database.js";
+import { UNMETERED, type Meter } from "../../store/find.js";
+import { SMALL, type Memory } from "./memory.js";
+
+const BREATH_MS = 10;
+
+/** Stops work for which there is no memory just now. It starts again when there is, so it holds none while it waits. */
+export class Crowded extends Error {
+  readonly bytes: number;
+
+  constructor(bytes: number) {
+    super("There is no memory for this just now.");
+    this.bytes = bytes;
+  }
+}
+
+export class WorkMeter implements Meter {
+  readonly #limits: Limits;
+  readonly #memory: Memory;
+  readonly #errand: Errand;
+  #held: number;
+  #records = 0;
+  #bytes = 0;
+  /** What counts against the limit, which spares a record that is too large to be written. */
+  #counted = 0;
+  #breathedAt: number | undefined;
+  #closed = false;
+
+  /** `reserved` bytes have been taken from the memory for it. */
+  constructor(limits: Limits, memory: Memory, errand: Errand, reserved: number) {
+    this.#limits = limits;
+    this.#memory = memory;
+    this.#errand = errand;
+    this.#held = reserved;
+  }
+
+  get room(): number {
+    return this.#closed ? UNMETERED.room : this.#limits.records - this.#records;
+  }
+
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  /** Whether it still holds its work to anything. */
+  get isOpen(): boolean {
+    return !this.#closed;
+  }
+
+  load(records: number, bytes: number): void {
+    if (this.#closed) return;
+    const limits = this.#limits;
+    this.#records += records;
+    this.#bytes += bytes;
+    this.#counted += records === 1 ? Math.min(bytes, limits.record) : bytes;
+    if (this.#records > limits.records)
+      throw new TooCostly(`needs more than ${limits.records} records at once (limits.records)`);
+    if (this.#counted > 2 * limits.reply)
+      throw new TooCostly(
+        `needs more than ${formatSize(2 * limits.reply)} of records at once (twice limits.reply)`,
+      );
+    this.hold(this.#bytes);
+  }
+
+  /** Makes sure of memory for so many bytes in all. */
+  hold(bytes: number): void {
+    if (bytes <= SMALL || bytes <= this.#held || this.#closed) return;
+    // Twice as much, so that work which grows by steps starts again only a few times.
+    if (!this.#memory.tryReserve(this.#errand.tenant, this.#held, bytes)) throw new Crowded(2 * bytes);
+    this.#held = bytes;
+  }
+
+  breathe(): Promise<void> | undefined {
+    const now = performance.now();
+    if (now > this.#errand.deadline) throw new Expired();
+    if (now - (this.#breathedAt ??= now) < BREATH_MS) return undefined;
+    return nextTick().then(() => void (this.#breathedAt = performance.now()));
+  }
+
+  /** For a write that runs once more. */
+  restart(): void {
+    this.#records = this.#bytes = this.#counted = 0;
+  }
+
+  /** Gives its memory back. It counts nothing after this. */
+  close(): void {
+    if (!this.#closed && this.#held > 0) this.#memory.records.give(this.#errand.tenant, this.#held);
+    this.#closed = true;
+  }
+}
