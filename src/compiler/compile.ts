@@ -15,6 +15,7 @@ import { checkIdleKeys } from "./endpoints/idle-keys.js";
 import { compileLimits } from "./limits/limits.js";
 import { compileOperations } from "./service/operations.js";
 import { Reporter } from "./language/reporter.js";
+import { compileIndexes } from "./resources/indexes.js";
 import { addTimeFields, declareResources } from "./resources/resources.js";
 import { specSchema, type Spec } from "./schema.js";
 import { checkShape } from "./language/shape.js";
@@ -103,6 +104,7 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
   compileOperations(context, resources, states, records);
   declareEventOperations(context, spec.events);
   const auth = compileAuth(context, spec.auth ?? undefined);
+  compileIndexes(context, resources, auth);
   const parts = {
     endpoints: compileEndpoints(context, given(spec.endpoints ?? undefined), resources),
     auth,

@@ -3,7 +3,8 @@ import type { Condition, Reach } from "../core/model/query.js";
 import { countCodePoints } from "../core/values/text.js";
 import { placeholders, quoteName, type Cell, type Dialect } from "./database.js";
 import { narrowTo, operandOf } from "./indexes.js";
-import { SEQ, tableOf, TENANT, type Table } from "./layout.js";
+import { ITEM, selectItems } from "./items.js";
+import { SEQ, tableOf, TENANT, trailsTo, type Table } from "./layout.js";
 
 const OPERATORS = { eq: "=", ne: "<>", gt: ">", gte: ">=", lt: "<", lte: "<=" } as const;
 
@@ -112,6 +113,13 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
     case "has":
       parameters.push(JSON.stringify(condition.value));
       return dialect.has(columnOf(source, condition.field));
+    case "refers": {
+      const trails = trailsTo(compared.field.type, condition.to);
+      if (trails.length === 0 || condition.ids.length === 0) return dialect.truth(false);
+      for (const id of condition.ids) parameters.push(String(id));
+      return `EXISTS (SELECT 1 FROM (${selectItems(dialect, columnOf(source, condition.field), trails)}) nf_held
+        WHERE ${ITEM} IN (${placeholders(condition.ids.length)}))`;
+    }
     case "ne":
       parameters.push(encode(condition.value));
       return `(${column} IS NULL OR ${column} <> ?)`;

@@ -3,8 +3,9 @@ import { hash } from "node:crypto";
 import { mustGet } from "../core/model/model.js";
 import { once } from "../core/model/once.js";
 import { hasBuiltInName, wordOf, type Resource } from "../core/model/resource.js";
-import type { Field, Value, ValueType } from "../core/model/value.js";
-import { columnFormOf, isNested } from "../core/values/types/table.js";
+import { isSecret, type Field, type Value, type ValueType } from "../core/model/value.js";
+import { elementOf, targetsOf } from "../core/model/walk.js";
+import { columnFormOf, isNested, isSearchable } from "../core/values/types/table.js";
 import type { Cell, ColumnType } from "./database.js";
 import { isSealed } from "./vault.js";
 
@@ -29,12 +30,29 @@ export interface Index {
   readonly unique: boolean;
 }
 
+/** From a JSON value to some of its parts: by a member's name, or with `null` to every element. */
+export type Trail = readonly (string | null)[];
+
+/** A table that says which records have an item somewhere in one JSON column. */
+export interface ItemIndex {
+  readonly name: string;
+  readonly column: Column;
+  /** The resource that the items point to, if they are refs. */
+  readonly to: string | undefined;
+  readonly trails: readonly Trail[];
+}
+
 export interface Table {
   readonly name: string;
   readonly columns: readonly Column[];
   /** For each field, the column to compare and order by. */
   readonly compared: ReadonlyMap<string, Column>;
+  readonly created: Column;
+  /** Those that the stored schema names. */
   readonly indexes: readonly Index[];
+  /** For the fields that row rules read. Like `itemIndexes`, they are no part of the stored schema: see automatic.ts. */
+  readonly ruleIndexes: readonly Index[];
+  readonly itemIndexes: readonly ItemIndex[];
 }
 
 export function tableName(resource: string): string {
@@ -74,7 +92,7 @@ function indexesOf(resource: Resource, { field, name }: Column): Omit<Index, "na
   return indexes.map((columns) => ({ columns, unique: false }));
 }
 
-/** For composite keys, and for the searches that invariants make. */
+/** For composite keys, for the searches that invariants make, and as the spec declares. */
 function compositeIndexes(resource: Resource, compared: Table["compared"]): Omit<Index, "name">[] {
   const columnsFor = (fields: readonly string[]): string[] =>
     fields.map((field) => mustGet(compared, field).name);
@@ -85,8 +103,48 @@ function compositeIndexes(resource: Resource, compared: Table["compared"]): Omit
   });
   return [
     ...resource.keys.map((key) => ({ columns: columnsFor(key), unique: true })),
-    ...searches.map((fields) => ({ columns: columnsFor(fields), unique: false })),
+    ...[...searches, ...(resource.indexes ?? [])].map((fields) => ({
+      columns: columnsFor(fields),
+      unique: false,
+    })),
   ];
+}
+
+/** The same for all of a table's automatic indexes. */
+export function markOf(table: string): string {
+  return hash("sha256", table).slice(0, 8);
+}
+
+/** It changes whenever what the index holds does. */
+function nameAutomatic(table: string, column: Column, form: unknown): string {
+  const readable = `${table}_${column.member}`.replace(/\W/g, "_").slice(0, 32);
+  return `nf__${readable}_${markOf(table)}${hash("sha256", JSON.stringify([column.name, form])).slice(0, 8)}`;
+}
+
+export function trailsTo(type: ValueType, to: string): Trail[] {
+  if (type.kind === "ref") return type.to === to ? [[]] : [];
+  if (type.kind === "object")
+    return [...type.fields].flatMap(([name, field]) =>
+      trailsTo(field.type, to).map((trail) => [name, ...trail]),
+    );
+  const element = elementOf(type);
+  return element === undefined ? [] : trailsTo(element, to).map((trail) => [null, ...trail]);
+}
+
+function itemIndexesOf({ ruled, createdField }: Resource, table: string, column: Column): ItemIndex[] {
+  const { name, type, filter } = column.field;
+  if (!isNested(type)) return [];
+  const index = (to: string | undefined, trails: readonly Trail[]): ItemIndex => ({
+    name: nameAutomatic(table, column, [createdField, trails]),
+    column,
+    to,
+    trails,
+  });
+  const targets = [...new Set(targetsOf(type))];
+  if (targets.length > 0) return targets.map((to) => index(to, trailsTo(type, to)));
+  return isSearchable(type) && (filter === true || ruled?.has(name) === true)
+    ? [index(undefined, [[null]])]
+    : [];
 }
 
 function buildTable(resource: Resource): Table {
@@ -112,7 +170,22 @@ function buildTable(resource: Resource): Table {
       };
     },
   );
-  return { name, columns, compared, indexes };
+  const ruleIndexes = [...compared.values()]
+    .filter(
+      ({ field }) => resource.ruled?.has(field.name) === true && !isNested(field.type) && !isSecret(field),
+    )
+    .filter(
+      (column) =>
+        column.field.role !== "created" && !indexes.some((index) => index.columns[0] === column.name),
+    )
+    .map((column): Index => {
+      const indexed = resource.commitOrdered === true ? [column.name] : [column.name, resource.createdField];
+      const form = [indexed, column.field.type.kind, hasEnum(column.name)];
+      return { name: nameAutomatic(name, column, form), columns: indexed, unique: false };
+    });
+  const itemIndexes = [...compared.values()].flatMap((column) => itemIndexesOf(resource, name, column));
+  const created = mustGet(compared, resource.createdField);
+  return { name, columns, compared, created, indexes, ruleIndexes, itemIndexes };
 }
 
 export const tableOf = once(buildTable);

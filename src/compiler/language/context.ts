@@ -15,6 +15,8 @@ export interface DraftResource extends Resource {
   readonly computed: Map<string, Field>;
   readonly keys: (readonly string[])[];
   readonly invariants: Invariant[];
+  indexes?: readonly (readonly string[])[];
+  ruled?: Set<string>;
   shape?: Template;
   readonly states: StateMachine[];
   readonly operations: Map<string, Operation>;

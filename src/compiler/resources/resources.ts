@@ -7,6 +7,7 @@ import type { Context, DraftResource } from "../language/context.js";
 import { fieldName, fieldsSchema } from "./field-schema.js";
 import { compileFields } from "./fields.js";
 import { compileId, compileTime, idSchema, implied, timestampsSchema, toClientId } from "./identity.js";
+import { indexesSchema } from "./indexes.js";
 import { invariantsSchema } from "./invariants.js";
 import { childrenSchema, compileChildren, declareHistory, historyNameOf } from "./relations.js";
 import { description, keys, named, template } from "../language/words.js";
@@ -37,6 +38,7 @@ const resourceSchema = keys({
     .optional()
     .describe("Names for the records that point to this one."),
   invariants: invariantsSchema.optional().describe("What must hold after every write, by name."),
+  indexes: indexesSchema.optional().describe("Further indexes for lists, each a list of fields."),
   ...operationKeys,
 });
 

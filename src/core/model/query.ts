@@ -1,5 +1,5 @@
 import type { Resource } from "./resource.js";
-import type { Value } from "./value.js";
+import type { Id, Value } from "./value.js";
 
 export type Comparison = "eq" | "ne" | "gt" | "gte" | "lt" | "lte";
 
@@ -13,6 +13,8 @@ export type Condition =
   | { readonly op: "contains" | "startsWith" | "endsWith"; readonly field: string; readonly text: string }
   /** The array holds this item. */
   | { readonly op: "has"; readonly field: string; readonly value: Value }
+  /** Somewhere in the array, object or map is a ref to one of these records of `to`. */
+  | { readonly op: "refers"; readonly field: string; readonly to: string; readonly ids: readonly Id[] }
   | { readonly op: "set" | "unset"; readonly field: string }
   | { readonly op: "not"; readonly condition: Condition }
   /** Some record of `resource` has this record's `own` in its field `other`, and matches. */

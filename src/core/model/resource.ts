@@ -54,6 +54,10 @@ export interface Resource extends ResourceFacts {
   readonly declared: readonly string[];
   /** The sets of fields that identify a record, the id first. */
   readonly keys: readonly (readonly string[])[];
+  /** The indexes that the spec declares, each by its fields. */
+  readonly indexes?: readonly (readonly string[])[];
+  /** The stored fields that row rules read, its own or those of other resources. */
+  readonly ruled?: ReadonlySet<string>;
   /** A template for the record on the wire. It sees the usual form as `record`. */
   readonly shape?: Template;
   readonly invariants: readonly Invariant[];
@@ -198,6 +202,9 @@ export interface StoredRecord {
 
 /** In characters. Ids and refs are indexed whole. */
 export const LONGEST_ID = 255;
+
+/** The most fields in a declared index. */
+export const WIDEST_INDEX = 4;
 
 /** A field's type, with the bounds of an id where one that the runtime would make comes from a file instead. */
 export function storedTypeOf({ role, type }: Field): ValueType {

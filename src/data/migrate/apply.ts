@@ -3,6 +3,7 @@
 import type { Resource } from "../../core/model/resource.js";
 import type { Field } from "../../core/model/value.js";
 import { isNested } from "../../core/values/types/table.js";
+import { buildAutomatic, dropAutomatic } from "../../store/automatic.js";
 import { updateRows, type Target } from "../../store/bulk.js";
 import { dropCounts, moveCounts } from "../../store/counters.js";
 import type { Cell, Sql } from "../../store/database.js";
@@ -20,7 +21,7 @@ import {
 } from "../../store/tables.js";
 import { isSealed } from "../../store/vault.js";
 import { relabelArchives, rewriteArchive } from "./archives.js";
-import { isRenamed, type Changes, type FieldChange, type ResourceChange } from "./changes.js";
+import { isAdditive, isRenamed, type Changes, type FieldChange, type ResourceChange } from "./changes.js";
 import type { Migrated, Pass } from "./pass.js";
 import { isChanged, type Counts, type Survey } from "./survey.js";
 import { planTimers, writeTimers } from "./timers.js";
@@ -139,8 +140,24 @@ async function moveCounters(sql: Sql, { stored, fields, dropped }: ResourceChang
       await moveCounts(sql, resource, source.name, field.name);
 }
 
-export async function applyChanges(pass: Pass, { counts }: Survey): Promise<void> {
+/** The stored tables that go, or lose their name or a column. */
+function listReshaped({ dropped }: Changes, { counts }: Survey): string[] {
+  const reshaped = [...counts].filter(
+    ([change, ofChange]) =>
+      isRenamed(change) ||
+      change.dropped.length + listRewritten(change, ofChange).length > 0 ||
+      change.fields.some(({ field, source }) => source !== undefined && field.name !== source.name),
+  );
+  return [...reshaped.map(([{ stored }]) => stored), ...dropped].map(({ resource }) =>
+    tableName(resource.name),
+  );
+}
+
+export async function applyChanges(pass: Pass, surveyed: Survey): Promise<void> {
   const { sql, changes, report } = pass;
+  const { counts } = surveyed;
+  // Servers of earlier specs go on after an additive change, and count on the automatic indexes that they know.
+  await dropAutomatic(sql, listReshaped(changes, surveyed), isAdditive(changes) ? undefined : changes.model);
   for (const [change, ofChange] of counts) {
     await rewriteRecords(pass, change, ofChange);
     for (const archive of ofChange.copies.keys()) await rewriteArchive(pass, change, archive);
@@ -156,4 +173,9 @@ export async function applyChanges(pass: Pass, { counts }: Survey): Promise<void
     for (const index of missing) await createIndex(sql, resource, index);
   }
   for (const resource of changes.added) await createTable(sql, resource);
+  await buildAutomatic(
+    sql,
+    changes.model,
+    (name) => changes.kept.has(name) && report(`Building the indexes of ${name}`),
+  );
 }

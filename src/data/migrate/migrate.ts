@@ -1,10 +1,12 @@
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { runAlone, type Secure } from "../../store/alone.js";
+import { buildAutomatic, lacksAutomatic } from "../../store/automatic.js";
 import { traitsOf, type Database, type Sql } from "../../store/database.js";
 import { Fence, readStanding } from "../../store/fence.js";
 import { readMeta } from "../../store/format.js";
 import type { Plan, PlanOptions } from "./plan.js";
+import type { Report } from "./rows.js";
 import { encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
 
 export interface MigrateOptions extends PlanOptions {
@@ -33,11 +35,25 @@ function refuseOlder(database: Database, { file }: Model, refusal?: string): Set
   );
 }
 
-/** Brings the stored data in line with the model, wholly or not at all. Gives what it did, if anything. */
-export async function runMigration(
+/** An edit that is no migration, as of a row rule, may still need an index. */
+async function completeIndexes(
   database: Database,
   model: Model,
-  options: MigrateOptions = {},
+  report: Report = (): void => undefined,
+): Promise<void> {
+  if (!(await lacksAutomatic(database.reader, model))) return;
+  const work = async (sql: Sql, secure: Secure): Promise<void> => {
+    await secure([]);
+    if (typeof (await readStanding(sql, fingerprintOf(encodeSchema(model)))) === "object")
+      await buildAutomatic(sql, model, (name) => report(`Building the indexes of ${name}`));
+  };
+  await runAlone(database, work, report, true);
+}
+
+async function changeSchema(
+  database: Database,
+  model: Model,
+  options: MigrateOptions,
 ): Promise<Plan | undefined> {
   const { report = (): void => undefined, revert = false, allowLoss } = options;
   const schema = encodeSchema(model);
@@ -73,6 +89,17 @@ export async function runMigration(
   return runAlone(database, work, report, (await readMeta(database.reader, SCHEMA)) !== undefined);
 }
 
+/** Brings the stored data in line with the model, wholly or not at all. Gives what it did, if anything. */
+export async function runMigration(
+  database: Database,
+  model: Model,
+  options: MigrateOptions = {},
+): Promise<Plan | undefined> {
+  const plan = await changeSchema(database, model, options);
+  if (plan === undefined) await completeIndexes(database, model, options.report);
+  return plan;
+}
+
 /** Migrates for a server, whose writes are refused from the moment that the database no longer fits its spec. */
 export async function migrate(
   database: Database,
@@ -88,8 +115,10 @@ export async function migrate(
 export async function attach(database: Database, model: Model): Promise<Fence> {
   if ((await readMeta(database.reader, SCHEMA)) === undefined) return migrate(database, model);
   const fingerprint = fingerprintOf(encodeSchema(model));
-  if (typeof (await readStanding(database.reader, fingerprint)) === "object")
+  if (typeof (await readStanding(database.reader, fingerprint)) === "object") {
+    await completeIndexes(database, model);
     return new Fence(database, fingerprint);
+  }
   throw new SetupError(
     `${database.name} was last migrated to another spec. First run: ninefold migrate ${model.file} --db DB\nNothing was changed.`,
   );

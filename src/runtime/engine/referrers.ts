@@ -2,8 +2,14 @@
 import { allOf, type Condition } from "../../core/model/query.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Field, Id } from "../../core/model/value.js";
-import { listRefs } from "./refs.js";
+import { holdsRefs } from "./refs.js";
 import type { Work } from "./work.js";
+
+/** The records whose `field` has a ref, at any depth, to one of these records of `to`. */
+export function pointingTo({ name: field, type }: Field, to: string, ids: readonly Id[]): Condition {
+  if (ids.length === 0 || !holdsRefs(type, to)) return false;
+  return type.kind === "ref" ? { op: "in", field, values: ids } : { op: "refers", field, to, ids };
+}
 
 /**
  * The records of `source` whose `field` points to this record of `to`, and that are `among` those wanted.
@@ -12,20 +18,12 @@ import type { Work } from "./work.js";
 export async function findReferrers(
   work: Work,
   source: Resource,
-  { name, type }: Field,
+  field: Field,
   to: string,
   id: Id,
   enough?: number,
   among: Condition = true,
 ): Promise<StoredRecord[]> {
-  if (type.kind === "ref")
-    return work.records.where(source, allOf([{ op: "eq", field: name, value: id }, among]), enough);
-  // Refs inside JSON have no index, so the id's text narrows the search and the values settle it.
-  const candidates = await work.records.where(
-    source,
-    allOf([{ op: "contains", field: name, text: JSON.stringify(id) }, among]),
-  );
-  return candidates.filter(({ values }) =>
-    listRefs(type, values[name], []).some((ref) => ref.to === to && ref.id === id),
-  );
+  const where = allOf([pointingTo(field, to, [id]), among]);
+  return where === false ? [] : work.records.where(source, where, enough);
 }

@@ -83,6 +83,8 @@ function describeResource(subject: Subject, resource: Resource): string {
       : paragraphs(resource.description),
     table(["Field", "Type", "Use", "Notes"], rows),
     rules && `These hold after every write:\n\n${rules}`,
+    resource.indexes &&
+      `Lists have an index on ${resource.indexes.map((fields) => `(${fields.map(code).join(", ")})`).join(", and on ")}.`,
     resource.shape &&
       `Clients see it in this shape, where \`record\` holds the fields above:\n\n${shape(resource.shape)}`,
   );

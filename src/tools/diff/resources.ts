@@ -84,6 +84,7 @@ const RESOURCE_RULES: Rules = {
   "id.kind": ["breaking", "Ids are made in another way"],
   "id.field": "ignore",
   "shape.**": READ,
+  indexes: "safe",
 
   invariants: (before, after) =>
     missingFrom(before, after).length === 0
@@ -153,6 +154,7 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
     "fields",
     "computed",
     "declared",
+    "ruled",
     "states",
     "operations",
     "createdField",

@@ -1,0 +1,70 @@
+// What a spec says of indexes: those that it declares, and the fields that its row rules read.
+import { z } from "zod";
+import { traceReading } from "../../core/expression/dependencies.js";
+import type { Auth } from "../../core/model/auth.js";
+import type { Path } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
+import { listingOf, readsRecord, viewingOf, WIDEST_INDEX, type Resource } from "../../core/model/resource.js";
+import { isSecret } from "../../core/model/value.js";
+import { isNested, isSearchable } from "../../core/values/types/table.js";
+import { findField, type Context } from "../language/context.js";
+
+/** Each one costs every write. */
+const MOST_INDEXES = 16;
+
+export const indexesSchema = z
+  .array(
+    z
+      .array(z.string(), "must be a list of fields, as in indexes: [[customer, amount]]")
+      .min(1, "must name a field")
+      .max(WIDEST_INDEX, `must name at most ${WIDEST_INDEX} fields`),
+  )
+  .max(MOST_INDEXES, `must have at most ${MOST_INDEXES} entries`);
+
+function checkField(context: Context, resource: Resource, name: string, at: Path): void {
+  const refuse = (reason: string, hint?: string): void =>
+    context.reporter.report(at, "unsuitable", `"${name}" ${reason}, so an index cannot hold it.`, { hint });
+  if (resource.computed.has(name)) return refuse("is not stored");
+  if (name.startsWith("-") && !resource.fields.has(name) && resource.fields.has(name.slice(1)))
+    return refuse("is no field", `Write "${name.slice(1)}". An index serves both directions.`);
+  const field = findField(context, resource, name, at);
+  if (field === undefined) return;
+  if (isSecret(field)) refuse("is secret");
+  else if (isNested(field.type))
+    refuse("is stored as JSON", isSearchable(field.type) ? '"filter: true" indexes its items.' : undefined);
+}
+
+function checkIndexes(context: Context, resource: Resource, indexes: readonly (readonly string[])[]): void {
+  const { reporter } = context;
+  for (const [place, fields] of indexes.entries()) {
+    const at = ["resources", resource.name, "indexes", place];
+    for (const [index, name] of fields.entries()) {
+      if (fields.indexOf(name) === index) checkField(context, resource, name, [...at, index]);
+      else reporter.report([...at, index], "duplicate", `"${name}" is in this index already.`);
+    }
+    if (indexes.findIndex((other) => other.join() === fields.join()) < place)
+      reporter.report(at, "duplicate", "This index is declared already.");
+  }
+}
+
+function noteRuled({ resources }: Context, resource: Resource, { allow }: Auth): void {
+  const rules = [viewingOf(resource), listingOf(resource)].map(({ id }) => allow.get(id)).filter(readsRecord);
+  if (rules.length === 0) return;
+  for (const read of traceReading(resources, resource.name, rules).dependencies) {
+    const owner = mustGet(resources, read.resource);
+    for (const field of read.fields) (owner.ruled ??= new Set()).add(field);
+  }
+}
+
+export function compileIndexes(
+  context: Context,
+  specs: Readonly<Record<string, { readonly indexes?: z.output<typeof indexesSchema> }>>,
+  auth: Auth,
+): void {
+  for (const resource of context.resources.values()) {
+    const indexes = specs[resource.name]?.indexes ?? [];
+    checkIndexes(context, resource, indexes);
+    if (indexes.length > 0) resource.indexes = indexes;
+    if (!context.reporter.failed) noteRuled(context, resource, auth);
+  }
+}
