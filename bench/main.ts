@@ -1,17 +1,31 @@
-// npm run bench -- [SECTION…] [--rounds N] [--seconds N] [--orders N] [--only OPERATION]… [--profile FOLDER] [--no-platformatic] [--against FOLDER]
+// npm run bench -- [SECTION…] [--rounds N] [--seconds N] [--orders N] [--only NAME]… [--profile FOLDER] [--no-platformatic] [--against FOLDER]
 // docs/performance.md has the method and the figures.
 import { spawnSync } from "node:child_process";
 import { cpus, loadavg } from "node:os";
 import { stopAll } from "./harness/servers.js";
 import { settings } from "./harness/settings.js";
+import { aggregates } from "./sections/aggregates.js";
 import { deliveries } from "./sections/deliveries.js";
 import { features } from "./sections/features.js";
 import { million } from "./sections/million.js";
+import { neighbours } from "./sections/neighbours.js";
 import { platformatic, postgres, sqlite } from "./sections/rivals.js";
 import { check, startup } from "./sections/startup.js";
 import { tenants } from "./sections/tenants.js";
 
-const SECTIONS = { sqlite, postgres, tenants, platformatic, features, million, deliveries, startup, check };
+const SECTIONS = {
+  sqlite,
+  postgres,
+  tenants,
+  platformatic,
+  features,
+  million,
+  aggregates,
+  neighbours,
+  deliveries,
+  startup,
+  check,
+};
 
 function refuse(message) {
   console.error(message);

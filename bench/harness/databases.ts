@@ -2,7 +2,8 @@
 import { hash } from "node:crypto";
 import Sqlite from "better-sqlite3";
 import { query, startPostgres } from "../../test/support/postgres.js";
-import { stopAll } from "./servers.js";
+import { newFile, stopAll } from "./servers.js";
+import { settings } from "./settings.js";
 
 export const isPostgres = (db) => db.startsWith("postgres://");
 
@@ -23,6 +24,15 @@ export async function withPostgres(run) {
   }
 }
 
+/** Runs on each database that `--only` leaves. `others` are the section's own names for that option. */
+export async function onBothDatabases(others, run) {
+  const known = ["sqlite", "postgres", ...others];
+  if (settings.only.length > 0 && !known.some(settings.wants))
+    return console.log(`Left out by --only, which here takes: ${known.join(", ")}.`);
+  for (const name of settings.pick(["sqlite", "postgres"]))
+    await (name === "sqlite" ? run(name, newFile) : withPostgres((newDatabase) => run(name, newDatabase)));
+}
+
 /** Runs one statement on a connection of its own, and gives the rows. */
 export async function runSql(db, text): Promise<any[]> {
   if (isPostgres(db)) return query(db, text);
@@ -34,6 +44,25 @@ export async function runSql(db, text): Promise<any[]> {
   } finally {
     file.close();
   }
+}
+
+/** Inserts `count` rows, whose cells are SQL over `n`, from 0. */
+export function insertRows(db, table, count, cells) {
+  return runSql(
+    db,
+    `WITH RECURSIVE series (n) AS (SELECT CAST(0 AS BIGINT) UNION ALL SELECT n + 1 FROM series WHERE n < ${count - 1})
+     INSERT INTO "${table}" (${Object.keys(cells)
+       .map((name) => `"${name}"`)
+       .join()})
+     SELECT ${Object.values(cells).join()} FROM series`,
+  );
+}
+
+/** Likewise, records of the past hour. Their ids are `prefix` and `n`. */
+export function insertRecords(db, tenant, table, count, prefix, cells = {}) {
+  const time = `${Date.now() - 3_600_000} + n`;
+  const own = { nf_tenant: `'${tenant}'`, nf_revision: 1, created_at: time, updated_at: time };
+  return insertRows(db, table, count, { ...own, id: `'${prefix}' || n`, ...cells });
 }
 
 export const secretOf = (tenant) => `sk_${tenant}`;

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import Sqlite from "better-sqlite3";
 import { Pool } from "undici";
+import { parse, stringify } from "yaml";
 import { freePort, query } from "../../test/support/postgres.js";
 import { settings } from "./settings.js";
 
@@ -21,7 +22,8 @@ const MICROSECONDS_PER_TICK = 10_000;
 const running = new Set<any>();
 process.on("exit", () => running.forEach((child) => child.kill("SIGKILL")));
 
-export const stopAll = () => Promise.all([...running].map((child) => child.kill() && once(child, "exit")));
+export const stopAll = (signal?) =>
+  Promise.all([...running].map((child) => child.kill(signal) && once(child, "exit")));
 
 let files = 0;
 export const newFile = () => join(settings.folder, `${files++}.db`);
@@ -71,18 +73,47 @@ async function start(name, node, toArguments, secret = "none") {
     },
     memory: () => megabytes("VmRSS"),
     peakMemory: () => megabytes("VmHWM"),
-    stop: () => child.kill() && once(child, "exit"),
+    resetPeakMemory: () => writeFileSync(`/proc/${child.pid}/clear_refs`, "5"),
+    isRunning: () => running.has(child),
+    log: () => readFileSync(logFile, "utf8"),
+    stop: (signal?) => child.kill(signal) && once(child, "exit"),
   };
 }
 
-export function createKey(db, cli = CLI) {
-  const command = [cli, "keys", "create", SPEC, "--db", db, "--tenant", "bench"];
+/** Writes `examples/orders` with the parts in these YAML texts added, and gives the file's path. */
+export function extendSpec(...texts) {
+  const merge = (base, more) =>
+    base?.constructor === Object && more.constructor === Object
+      ? {
+          ...base,
+          ...Object.fromEntries(Object.entries(more).map(([key, part]) => [key, merge(base[key], part)])),
+        }
+      : more;
+  const file = join(settings.folder, `${files++}.yaml`);
+  writeFileSync(
+    file,
+    stringify([readFileSync(SPEC, "utf8"), ...texts].map((text) => parse(text) ?? {}).reduce(merge)),
+  );
+  return file;
+}
+
+export function createKey(db, cli = CLI, spec = SPEC) {
+  const command = [cli, "keys", "create", spec, "--db", db, "--tenant", "bench"];
   return execFileSync(process.execPath, command, { encoding: "utf8", stdio: "pipe" }).trim();
 }
 
-export function startNinefold(db, { cli = CLI, secret = createKey(db, cli), flags = [] } = {}) {
+/** Makes the spec's tables, so that they can be filled before a server starts. Gives a key. */
+export function setUp(db, cli = CLI, spec = SPEC) {
+  execFileSync(process.execPath, [cli, "migrate", spec, "--db", db], { stdio: "pipe" });
+  return createKey(db, cli, spec);
+}
+
+export function startNinefold(
+  db,
+  { cli = CLI, spec = SPEC, secret = createKey(db, cli, spec), flags = [] } = {},
+) {
   const profile = settings.profile ? ["--cpu-prof", "--cpu-prof-dir", settings.profile] : [];
-  const toArguments = (port) => [HEAP, ...profile, cli, "serve", SPEC, "--db", db, "--port", port, ...flags];
+  const toArguments = (port) => [HEAP, ...profile, cli, "serve", spec, "--db", db, "--port", port, ...flags];
   return start(cli === CLI ? "Ninefold" : "the other build", process.execPath, toArguments, secret);
 }
 

@@ -29,6 +29,9 @@ export const settings = {
   orders: toCount("orders"),
   /** Whether to run the operation of this name. */
   wants: (operation) => values.only?.includes(operation) ?? true,
+  /** Those of `names` that were asked for, or all if none of them was. */
+  pick: (names) => (names.some((name) => values.only?.includes(name)) ? names.filter(settings.wants) : names),
+  only: values.only ?? [],
   /** The folder for Ninefold's CPU profiles. */
   profile: values.profile,
   /** The command of another checkout, built, to race in place of the other servers. */
