@@ -4,12 +4,36 @@ import { allOf, type Brood, type Census, type Condition, type Tally } from "../c
 import type { StoredRecord } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
 import { toSql, toWhere } from "./conditions.js";
-import { COUNT, quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
+import { COUNT, placeholders, quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
 import { findWhere, type Source } from "./find.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
+import { listTimersWhere, type StoredTimer } from "./timers.js";
+
+type Family = Pick<Brood, "resource" | "by">;
 
 function ofParents({ by, where }: Brood, parents: readonly Id[]): Condition {
   return allOf([{ op: "in", field: by, values: parents }, where]);
+}
+
+/** The table `nf_parents`, whose `column1` takes their ids as parameters. */
+function listParents({ resource, by }: Family, parents: readonly Id[]): string {
+  const type = mustGet(tableOf(resource).compared, by).type === "text" ? "TEXT" : "BIGINT";
+  return `(VALUES ${parents.map(() => `(CAST(? AS ${type}))`).join(", ")}) nf_parents`;
+}
+
+/** Those of the parents that have more than `count` children. It looks no further than that. */
+export async function listWithMore(
+  sql: Sql,
+  tenant: string,
+  family: Family,
+  parents: readonly Id[],
+  count: number,
+): Promise<Id[]> {
+  const { resource, by } = family;
+  const text = `SELECT column1 FROM ${listParents(family, parents)} WHERE (
+    SELECT 1 FROM ${quoteName(tableOf(resource).name)} WHERE ${TENANT} = ? AND ${quoteName(by)} = nf_parents.column1
+    ORDER BY ${quoteName(resource.createdField)} LIMIT 1 OFFSET ${COUNT}) IS NOT NULL`;
+  return (await sql.rows(text, [...parents, tenant, count])).flat() as Id[];
 }
 
 /** The first of each parent's, which costs no more for a parent that has many. */
@@ -21,8 +45,7 @@ function toFirstOfEach(
   cells: Cell[],
 ): string {
   const table = tableOf(brood.resource);
-  const { type } = mustGet(table.compared, brood.by);
-  const list = `(VALUES ${parents.map(() => `(CAST(? AS ${type === "text" ? "TEXT" : "BIGINT"}))`).join(", ")}) nf_parents`;
+  const list = listParents(brood, parents);
   cells.push(tenant, ...parents);
   const first = `SELECT ${SEQ} FROM ${quoteName(table.name)} ${toWhere(tenant, brood.where, table, sql.dialect, cells)}
     AND ${quoteName(brood.by)} = nf_parents.column1 ORDER BY ${order} LIMIT ${COUNT}`;
@@ -59,10 +82,41 @@ export async function findOverdueChildren(
   const id = `${quoteName(table.name)}.${quoteName(brood.resource.id.field)}`;
   const parameters: Cell[] = [tenant, brood.resource.name, by, tenant];
   const matching = toSql(ofParents({ ...brood, where: true }, parents), table, sql.dialect, parameters);
-  const text = `SELECT ${id} FROM ${quoteName(table.name)} WHERE EXISTS (
-      SELECT 1 FROM nf_timer WHERE nf_timer.${TENANT} = ? AND nf_timer.resource = ? AND nf_timer.record = CAST(${id} AS TEXT) AND nf_timer.${failed ? "due" : "run_at"} <= ?
-    ) AND ${TENANT} = ? AND ${matching}`;
+  // As a value, which no planner turns into a join, and of an expression, so that only the timers' key can serve it.
+  const text = `SELECT ${id} FROM ${quoteName(table.name)} WHERE (
+      SELECT min(nf_timer.${failed ? "due" : "run_at"} + 0) FROM nf_timer
+      WHERE nf_timer.${TENANT} = ? AND nf_timer.resource = ? AND nf_timer.record = CAST(${id} AS TEXT)
+    ) <= ? AND ${TENANT} = ? AND ${matching}`;
   return (await sql.rows(text, parameters)).map(([cell]) => cell as Id);
+}
+
+/** The same for parents with many children, from the side of the timers: the first of those timers. */
+export async function listOverdueTimers(
+  sql: Sql,
+  tenant: string,
+  { resource, by: ref }: Family,
+  parents: readonly Id[],
+  by: number,
+  failed: boolean,
+): Promise<StoredTimer[]> {
+  const { name, compared } = tableOf(resource);
+  const { field } = resource.id;
+  const id = mustGet(compared, field).type === "text" ? "nf_timer.record" : "CAST(nf_timer.record AS BIGINT)";
+  const parent = `SELECT nf_child.${quoteName(ref)} FROM ${quoteName(name)} nf_child
+    WHERE nf_child.${TENANT} = nf_timer.${TENANT} AND nf_child.${quoteName(field)} = ${id}`;
+  const isTheirs = `CASE WHEN resource = ? THEN (${parent}) END IN (${placeholders(parents.length)})`;
+  const read = (late: string, order: string): Promise<StoredTimer[]> =>
+    listTimersWhere(sql, `${TENANT} = ? AND ${late} <= ? AND ${isTheirs} ORDER BY ${order} LIMIT 100`, [
+      tenant,
+      by,
+      resource.name,
+      ...parents,
+    ]);
+  const found = await Promise.all([
+    read("run_at", "run_at"),
+    failed ? read("attempts > 0 AND due", "due") : [],
+  ]);
+  return found.flat();
 }
 
 const BILLION = 1_000_000_000;

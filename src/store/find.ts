@@ -165,6 +165,21 @@ export function findRecords(
   return findWhere(source, resource, where, parameters, { limit });
 }
 
+/** The ids of some records that match. */
+export async function listIds(
+  { sql, tenant }: Source,
+  resource: Resource,
+  condition: Condition,
+  limit: number,
+): Promise<Id[]> {
+  if (condition === false) return [];
+  const { table } = statementsOf(resource);
+  const parameters: Cell[] = [];
+  const where = toWhere(tenant, condition, table, sql.dialect, parameters);
+  const text = `SELECT ${quoteName(resource.id.field)} FROM ${quoteName(table.name)} ${where} LIMIT ${COUNT}`;
+  return (await sql.rows(text, [...parameters, limit])).flat() as Id[];
+}
+
 /** The size of each of these records that exists, with the record unless it is large. */
 export async function glanceAt(
   { sql, tenant }: Source,

@@ -1,6 +1,7 @@
+import type { Id } from "../core/model/value.js";
 import { toStorable } from "../core/values/text.js";
 import { inChunks, insertNewRows } from "./bulk.js";
-import { COUNT, placeholders, type Dialect, type Row, type Sql } from "./database.js";
+import { COUNT, placeholders, type Cell, type Dialect, type Row, type Sql } from "./database.js";
 import { KeyedTable } from "./keyed-table.js";
 
 export interface TimerKey {
@@ -67,6 +68,31 @@ function decode([tenant, resource, record, transition, due, runAt, attempts, err
   } as StoredTimer;
 }
 
+// By resource, so that other timers' changes leave a batch's answer standing.
+const REMOVALS = new KeyedTable("nf_timer", "resource").select(
+  ["transition", "record"],
+  ["nf_tenant", "resource"],
+);
+
+/** The resource and the id of each deleted record whose row is still to be removed. */
+export async function listRemovals(sql: Sql, tenant: string): Promise<(readonly [string, string])[]> {
+  return (await REMOVALS.rows(sql, [tenant, REMOVAL])) as [string, string][];
+}
+
+/** Without an extent, as these rows are read under two keys. */
+export function putRemoval(sql: Sql, tenant: string, resource: string, id: Id, now: number): Promise<void> {
+  return sql.send(
+    `INSERT INTO nf_timer (${[...KEY, "due", "run_at", "attempts"].join(", ")}) VALUES (?, ?, ?, ?, ?, ?, 0)
+     ON CONFLICT (${KEY.join(", ")}) DO UPDATE SET due = excluded.due, run_at = excluded.run_at, attempts = 0, error = NULL`,
+    [tenant, REMOVAL, String(id), resource, now, now],
+  );
+}
+
+export function deleteRemoval(sql: Sql, tenant: string, resource: string, id: Id): Promise<void> {
+  const text = "DELETE FROM nf_timer WHERE nf_tenant = ? AND resource = ? AND record = ? AND transition = ?";
+  return sql.send(text, [tenant, REMOVAL, String(id), resource]);
+}
+
 export function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
   const { tenant, resource, record, transition, due, runAt = null, attempts } = timer;
   const error = timer.error === undefined ? null : toStorable(timer.error);
@@ -95,6 +121,15 @@ export async function listTimersOf(
   record: string,
 ): Promise<StoredTimer[]> {
   return (await LIST.rows(sql, [tenant, resource, record])).map(decode);
+}
+
+/** `clauses` follow WHERE. */
+export async function listTimersWhere(
+  sql: Sql,
+  clauses: string,
+  parameters: readonly Cell[],
+): Promise<StoredTimer[]> {
+  return (await sql.rows(`${SELECT} WHERE ${clauses}`, parameters)).map(decode);
 }
 
 export async function listTimersOfMany(

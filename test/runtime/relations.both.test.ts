@@ -79,7 +79,7 @@ test("a page of parents with their children and sums takes as many queries as on
     return { data: body.data, queries: rows.mock.calls.filter(([text]) => text.includes('"line"')).length };
   }
   const [one, all] = [await list(1), await list(12)];
-  expect([one.queries, all.queries]).toEqual([2, 2]);
+  expect([one.queries, all.queries]).toEqual([3, 3]);
   for (const { debits, lines } of all.data)
     expect(lines.map(({ amount, code }) => code ?? amount)).toEqual([debits, -debits, "third"]);
 });

@@ -1,76 +1,35 @@
 // Lets the store count, add up and select children, so that an expression need not load them all.
 import { mustGet } from "../model/model.js";
 import { allOf } from "../model/query.js";
-import { idOf } from "../model/resource.js";
-import type { Children, Expression, Field, ValueType } from "../model/value.js";
+import { idOf, type Resource } from "../model/resource.js";
+import type { Expression, Field } from "../model/value.js";
 import { entryOf } from "../values/types/table.js";
 import { verdictOf } from "./compare.js";
 import { CelRecord } from "./convert.js";
 import { choose, negate, Planner, Unfilterable, type Plan } from "./filter.js";
-import { fieldOf } from "./inspect.js";
-import { broodOf, openRecord, type Lookup } from "./lookup.js";
+import { broodOf, openRecord, type Lookup, type Total } from "./lookup.js";
 import { toProgram, type Bindings } from "./program.js";
-import { childrenOf, LOOPS, pathOf, treeOf, type Node } from "./syntax.js";
+import { listOpenParts, readQuestion, type Question } from "./question.js";
+import { pathOf, treeOf, type Node } from "./syntax.js";
+import { answerFrom, toTotal } from "./total.js";
 
 type Runner = (bindings: Bindings, lookup: Lookup) => unknown;
 
-interface Loop {
-  readonly variable: string;
-  readonly body: Node;
-}
-
-/** `PARENT.FIELD`, any number of filters, and what is asked of the result. */
-interface Question {
-  readonly kind: "count" | "exists" | "all" | "sum" | "filter";
-  readonly list: Node;
-  readonly loop?: Loop;
-}
-
-function readQuestion(node: Node): Question | undefined {
-  if (node.op === "call" && node.args[0] === "size")
-    return node.args[1][0] && { kind: "count", list: node.args[1][0] };
-  if (node.op !== "rcall") return undefined;
-  const [name, list, [variable, body, extra]] = node.args;
-  if (variable === undefined)
-    return name === "size" || name === "count" ? { kind: "count", list } : undefined;
-  const kind = (["count", "exists", "all", "sum", "filter"] as const).find((known) => known === name);
-  if (kind === undefined || variable.op !== "id" || body === undefined || extra !== undefined)
-    return undefined;
-  return { kind, list, loop: { variable: variable.args, body } };
-}
-
-function findChildren(
-  expression: Expression,
-  resources: Lookup["resources"],
-  node: Node,
-): Children | undefined {
-  const [root = "", ...names] = pathOf(node) ?? [];
-  let type: ValueType | undefined = expression.variables[root];
-  let field: Field | undefined;
-  for (const name of names) type = (field = type && fieldOf(type, name, resources))?.type;
-  // A read rule is applied where the field is read in the usual way.
-  return field?.read === undefined ? field?.children : undefined;
+/** The field that a sum adds up, if its term is no more than that. */
+function findTerm(resource: Resource, { kind, loop }: Question): Field | undefined {
+  const [item, name = "", deeper] = (kind === "sum" && loop && pathOf(loop.body)) || [];
+  return item === loop?.variable && deeper === undefined ? resource.fields.get(name) : undefined;
 }
 
 function planQuestion(
   expression: Expression,
   resources: Lookup["resources"],
-  node: Node,
+  question: Question,
 ): Runner | undefined {
-  const question = readQuestion(node);
-  if (question === undefined) return undefined;
-  const { kind, loop } = question;
-  const filters: Loop[] = [];
-  let { list } = question;
-  for (let inner = readQuestion(list); inner?.kind === "filter" && inner.loop; inner = readQuestion(list)) {
-    filters.unshift(inner.loop);
-    list = inner.list;
-  }
-  const children = findChildren(expression, resources, list);
-  if (children === undefined || list.op !== ".") return undefined;
+  const { kind, loop, children, node } = question;
+  const filters = [...question.filters];
   const resource = mustGet(resources, children.resource);
-  const [item, name = "", deeper] = (kind === "sum" && loop && pathOf(loop.body)) || [];
-  const term = item === loop?.variable && deeper === undefined ? resource.fields.get(name) : undefined;
+  const term = findTerm(resource, question);
   const cel = term && entryOf(term.type).cel;
   if (kind === "sum" && cel?.fromSum === undefined) return undefined;
   if (kind !== "sum" && loop !== undefined) filters.push(loop);
@@ -81,7 +40,7 @@ function planQuestion(
     plain &&= planner.plain;
     return kind === "all" && index === filters.length - 1 ? (bindings) => negate(plan(bindings)) : plan;
   });
-  const [findParent, byLoading] = [toProgram(expression, list.args[0]), toProgram(expression, node)];
+  const [findParent, byLoading] = [toProgram(expression, question.parent), toProgram(expression, node)];
 
   return (bindings, lookup) => {
     const parent = findParent(bindings);
@@ -106,26 +65,76 @@ function planQuestion(
   };
 }
 
-export function compileProgram(expression: Expression, resources: Lookup["resources"]): Runner {
-  const root = treeOf(expression);
+function tryToPlan(
+  expression: Expression,
+  resources: Lookup["resources"],
+  question: Question,
+): Runner | undefined {
+  try {
+    return planQuestion(expression, resources, question);
+  } catch (error) {
+    if (!(error instanceof Unfilterable)) throw error;
+    return undefined;
+  }
+}
+
+/** Answers from a running total where there is one, and otherwise as `usual` does. */
+function preferTotal(
+  expression: Expression,
+  question: Question,
+  total: Total,
+  usual: Runner,
+  term?: Field,
+): Runner {
+  const findParent = toProgram(expression, question.parent);
+  return (bindings, lookup) => {
+    const parent = findParent(bindings);
+    const { derive, guard } = lookup;
+    if (!(parent instanceof CelRecord) || derive === undefined || (guard !== undefined && !total.isOpen))
+      return usual(bindings, lookup);
+    if (guard !== undefined) openRecord(lookup, parent.resource, parent.given);
+    const sum = derive.total?.(total, broodOf(lookup, question.children), parent.id);
+    const answer = sum && answerFrom(question, sum);
+    if (answer === undefined) return usual(bindings, lookup);
+    // Of one decimal field, even a sum without terms has the field's places.
+    return answer === 0n && term !== undefined
+      ? (entryOf(term.type).cel?.fromSum?.(term.type, 0n) ?? answer)
+      : answer;
+  };
+}
+
+/** Gives nothing for a part that asks no question of children, or one that only loading them can answer. */
+function answerQuestion(
+  expression: Expression,
+  resources: Lookup["resources"],
+  node: Node,
+): Runner | undefined {
+  const question = readQuestion(expression, resources, node);
+  if (question === undefined) return undefined;
+  const planned = tryToPlan(expression, resources, question);
+  const total = toTotal(expression, resources, question);
+  if (total === undefined) return planned;
+  const usual = planned ?? compileAround(expression, resources, node, listOpenParts(node));
+  return preferTotal(expression, question, total, usual, planned && findTerm(total.resource, question));
+}
+
+/** Compiles `root`, with the questions in its `parts` answered apart. */
+function compileAround(
+  expression: Expression,
+  resources: Lookup["resources"],
+  root: Node,
+  parts: readonly Node[],
+): Runner {
   const runners = new Map<string, Runner>();
   const replaced = new Map<Node, string>();
   const visit = (node: Node): void => {
-    try {
-      const runner = planQuestion(expression, resources, node);
-      if (runner !== undefined) {
-        const name = `answer_${runners.size}_`;
-        runners.set(name, runner);
-        return void replaced.set(node, name);
-      }
-    } catch (error) {
-      if (!(error instanceof Unfilterable)) throw error;
-    }
-    // The inside of a loop has variables of its own, which a runner would not see.
-    const binds = node.op === "rcall" && (LOOPS.has(node.args[0]) || node.args[0] === "bind");
-    for (const child of childrenOf(node).slice(0, binds ? 1 : undefined)) visit(child);
+    const runner = answerQuestion(expression, resources, node);
+    if (runner === undefined) return listOpenParts(node).forEach(visit);
+    const name = `answer_${runners.size}_`;
+    runners.set(name, runner);
+    replaced.set(node, name);
   };
-  visit(root);
+  parts.forEach(visit);
   const program = toProgram(expression, root, replaced);
   if (runners.size === 0) return program;
   return (bindings, lookup) => {
@@ -134,4 +143,9 @@ export function compileProgram(expression: Expression, resources: Lookup["resour
       Object.defineProperty(lazy, name, { get: () => runner(bindings, lookup), enumerable: true });
     return program(lazy);
   };
+}
+
+export function compileProgram(expression: Expression, resources: Lookup["resources"]): Runner {
+  const root = treeOf(expression);
+  return compileAround(expression, resources, root, [root]);
 }

@@ -21,7 +21,24 @@ export interface Lookup {
   readonly guard?: Guard;
 }
 
+/** What children add up to, and how many terms of each kind went into that. */
+export type Sum = { readonly amount: string; readonly terms: Readonly<Record<string, number>> };
+
+/** A count or sum of children that can be kept running. */
+export interface Total {
+  /** Differs whenever its terms may. */
+  readonly key: string;
+  readonly resource: Resource;
+  readonly by: string;
+  /** It reads no field that has a read rule. */
+  readonly isOpen: boolean;
+  /** Adds a child's term, or takes it out. */
+  add(sum: Sum, child: Values, sign: 1 | -1, lookup: Lookup): Sum;
+}
+
 export interface Derivation {
+  /** Nothing where it is not kept, as for a parent with few children. */
+  total?(total: Total, brood: Brood, parent: Id): Sum | undefined;
   children(brood: Brood, parent: Id): readonly Values[];
   tally(census: Census, parent: Id): Tally;
   compute(field: Field, record: Values, lookup: Lookup): Value | undefined;

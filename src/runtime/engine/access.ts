@@ -19,6 +19,7 @@ import {
 } from "../../core/model/resource.js";
 import { isSecret, type Expression, type Field, type Values } from "../../core/model/value.js";
 import type { Actor } from "./call.js";
+import { isGone, mayLinger, toGone } from "./family.js";
 import type { Grant, Work } from "./work.js";
 
 function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
@@ -82,8 +83,13 @@ function listWithheld(viewer: Viewer, operation: Operation): string[] {
   });
 }
 
-/** Whether the caller may get this record. One that they may not is missing everywhere. Run it in `resolve`. */
+/** Whether the caller can get this record. One that they cannot is missing everywhere. Run it in `resolve`. */
 export function isVisible(viewer: Viewer, resource: Resource, values: Values): boolean {
+  return !isGone(viewer.records, resource, values) && isPermitted(viewer, resource, values);
+}
+
+/** The same, for a record that may have been deleted. */
+export function isPermitted(viewer: Viewer, resource: Resource, values: Values): boolean {
   if (!holdsFor(viewer, readRule(viewer, resource), values)) return false;
   if (resource.holds === "events")
     return !listWithheld(viewer, viewingOf(resource)).includes(values.resource as string);
@@ -92,8 +98,15 @@ export function isVisible(viewer: Viewer, resource: Resource, values: Values): b
   return holdsFor(viewer, readRule(viewer, subject), findSubject(viewer.records, subject, values));
 }
 
-/** The same test, for the store to run on a list. With `listed`, the rule of `list` applies too, if there is one. */
+/** `isVisible`, for the store to run on a list. With `listed`, the rule of `list` applies too. Run it in `resolve`. */
 export function visibleRecords(viewer: Viewer, resource: Resource, listed = false): Condition {
+  const { resources } = viewer.model;
+  const gone = mayLinger(resources, resource) && toGone(resources, viewer.records.removals(), resource);
+  return allOf([permittedRecords(viewer, resource, listed), not(gone)]);
+}
+
+/** The same for `isPermitted`. */
+export function permittedRecords(viewer: Viewer, resource: Resource, listed = false): Condition {
   const { model, actor } = viewer;
   const conditions = [rowsOf(viewer, resource, readRule(viewer, resource))];
   if (listed) conditions.push(rowsOf(viewer, resource, ruleFor(model, actor, listingOf(resource).id, true)));
@@ -223,10 +236,10 @@ export class Sight implements Guard {
 /** Whether the caller may see an event about a record that had these values: both as it was then, and as it is now. */
 export function maySeeEvent(work: Work, resource: Resource, snapshot: Values): Promise<boolean> {
   return work.records.resolve(() => {
-    if (!readsRecord(readRule(work, resource))) return isVisible(work, resource, snapshot);
+    if (!readsRecord(readRule(work, resource))) return isPermitted(work, resource, snapshot);
     const current = work.records.find(resource.name, idOf(resource, snapshot));
     return (
-      isVisible(work, resource, snapshot) && (current === undefined || isVisible(work, resource, current))
+      isPermitted(work, resource, snapshot) && (current === undefined || isPermitted(work, resource, current))
     );
   });
 }

@@ -43,6 +43,11 @@ export function readId({ fields, id }: Resource, text: string): Id | undefined {
   return readText(mustGet(fields, id.field).type, text, "rfc3339") as Id | undefined;
 }
 
+/** An id that was stored as text. */
+export function parseId(resource: Resource, text: string): Id {
+  return mustGet(resource.fields, resource.id.field).type.kind === "integer" ? Number(text) : text;
+}
+
 export function notFound(resource: Resource): Refusal {
   return new Refusal("not_found", `There is no such ${wordOf(resource.name)}.`, {
     resource: resource.name,

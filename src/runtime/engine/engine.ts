@@ -5,17 +5,21 @@ import type { Observer } from "../../core/model/observation.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import type { Database, Errand, Foresight, Sql } from "../../store/database.js";
+import { REMOVAL } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
 import type { Actor, Call, Calls, Output, Renderer, Results } from "./call.js";
 import { answer, shorten } from "./execute.js";
-import { fireTimer, reportTimer } from "./fire.js";
+import { reportTimer } from "./fire.js";
 import { foreseeCall } from "./foresee.js";
 import { Memory } from "./memory.js";
-import { Crowded, WorkMeter } from "./meter.js";
-import { Overdue, OverdueTimer, Tries } from "./overdue.js";
+import { WorkMeter } from "./meter.js";
+import { Obstacles } from "./obstacles.js";
+import { Overdue, Tries } from "./overdue.js";
+import { restorePostponed } from "./postpone.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
+import { Totals } from "./totals.js";
 import type { Change, Work } from "./work.js";
 
 export { SMALL } from "./memory.js";
@@ -52,6 +56,7 @@ export class Engine {
   readonly clock: Clock;
   readonly observe: Observer;
   readonly memory = new Memory();
+  readonly #obstacles = new Obstacles(this);
   readonly #addresses: AddressGuard | undefined;
   readonly #listeners = new Set<(commit: Commit) => void>();
 
@@ -113,7 +118,8 @@ export class Engine {
       task: (work) => answer(work, checked, renderer),
       tries: tries ?? new Tries(),
       metered: true,
-      due: asked.output === "firing" ? asked.timer.due : undefined,
+      // A removal may take long, and what it changes is changed now.
+      due: asked.output === "firing" && asked.timer.resource !== REMOVAL ? asked.timer.due : undefined,
       foresee: (sql) => foreseeCall(sql, this.model, actor, asked),
     });
   }
@@ -138,14 +144,17 @@ export class Engine {
     });
   }
 
-  #begin(sql: Sql, actor: Actor, now: number, meter: WorkMeter, overdue?: Overdue): Work {
+  #begin(sql: Sql, { actor, tries }: Job<unknown>, now: number, meter: WorkMeter, overdue?: Overdue): Work {
     const { model } = this;
     const { caller, version } = actor;
     const variables = { caller, now, version };
+    const changes: Change[] = [];
+    const totals = new Totals(model, { sql, tenant: caller.tenant, meter }, changes, tries.counted);
     const records = new Records(model, sql, caller.tenant, {
       variables: { caller, now, version, request: { origin: actor.origin ?? "" } },
       overdue,
       meter,
+      totals,
     });
     return {
       model,
@@ -156,22 +165,20 @@ export class Engine {
       now,
       records,
       meter,
+      totals,
       variables,
       guard: new Sight({ model, actor, records, variables }),
       addresses: this.#addresses,
-      changes: [],
+      changes,
+      postponed: [],
+      tries,
     };
   }
 
   #read<T>(job: Job<T>, reserved = 0): Promise<T> {
     const errand = errandOf(job.actor);
     const meter = new WorkMeter(this.model.limits, this.memory, errand, reserved);
-    const work = this.#begin(
-      this.database.readerFor(errand),
-      job.actor,
-      this.clock.now(errand.tenant),
-      meter,
-    );
+    const work = this.#begin(this.database.readerFor(errand), job, this.clock.now(errand.tenant), meter);
     return job.task(work).then(
       (result) => {
         meter.close();
@@ -179,7 +186,7 @@ export class Engine {
       },
       async (error: unknown) => {
         meter.close();
-        return this.#read(job, await this.#clear(error, job));
+        return this.#read(job, await this.#obstacles.clear(error, job));
       },
     );
   }
@@ -195,9 +202,11 @@ export class Engine {
       // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
       const overdue = new Overdue(due === undefined ? now : due - 1, tries);
       meter.restart();
-      const work = this.#begin(sql, actor, now, meter, overdue);
+      const work = this.#begin(sql, job, now, meter, overdue);
       const result = await task(work);
       const lanes = await publishChanges(work);
+      if (work.postponed.length > 0) await restorePostponed(work);
+      await work.totals.follow(work.records);
       return { result, commit: { tenant, changes: work.changes, lanes }, overdue };
     };
     return this.database.write(attempt, tenant, job.foresee, actor.deadline).then(
@@ -209,21 +218,8 @@ export class Engine {
       },
       async (error: unknown) => {
         meter.close();
-        return this.#commit(job, await this.#clear(error, job));
+        return this.#commit(job, await this.#obstacles.clear(error, job));
       },
     );
-  }
-
-  /** Clears away what has stopped an attempt, or else throws it. Gives the bytes that it has reserved for the next. */
-  async #clear(error: unknown, { actor, tries }: Job<unknown>): Promise<number> {
-    const { tenant, deadline } = errandOf(actor);
-    if (error instanceof Crowded) {
-      await this.memory.reserve(tenant, error.bytes, deadline);
-      return error.bytes;
-    }
-    if (!(error instanceof OverdueTimer)) throw error;
-    // In a commit of its own, so that it stands even if this write is then refused.
-    await tries.make(error, () => fireTimer(this, error.met.timer, tries, error.early));
-    return 0;
   }
 }

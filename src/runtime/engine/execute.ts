@@ -1,6 +1,7 @@
 // The way of a call through its transaction.
 import { Refusal, TooCostly } from "../../core/model/errors.js";
 import type { Call, Calls, Output, RecordCall, RecordResult, Renderer, Repeatable, Results } from "./call.js";
+import { mayLinger } from "./family.js";
 import { RUNNERS } from "./kinds/index.js";
 import { findRepeat, keepForRepeat } from "./repeats.js";
 import type { Work } from "./work.js";
@@ -39,6 +40,12 @@ export async function answer<O extends Output, T>(
   const asked: Calls[Output] = call;
   if (asked.output === "record" && asked.repeatable !== undefined)
     return await answerOnce(work, asked, asked.repeatable, renderer as Renderer<RecordResult, T>);
+  // Beside a read of one record, so that it costs no round trip of its own.
+  const early =
+    asked.output === "record" &&
+    !asked.operation.writes &&
+    mayLinger(work.model.resources, asked.selection.resource);
+  if (early) work.records.loadRemovals().catch(() => undefined);
   const result = await run(work, call, renderer);
   return await work.records.resolve(() => renderer.render(result, work));
 }

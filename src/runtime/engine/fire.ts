@@ -5,7 +5,7 @@ import type { Model } from "../../core/model/model.js";
 import type { Observation, Observer } from "../../core/model/observation.js";
 import { bareOperation } from "../../core/model/resource.js";
 import type { Database } from "../../store/database.js";
-import { deleteTimer, isUnchanged, putTimer, type StoredTimer } from "../../store/timers.js";
+import { deleteTimer, isUnchanged, putTimer, REMOVAL, type StoredTimer } from "../../store/timers.js";
 import type { Actor, Renderer, TimerCall } from "./call.js";
 import { explainFailure, Unmet } from "./objections.js";
 import { Tries } from "./overdue.js";
@@ -16,7 +16,7 @@ const RETRIES = [1000, 10_000, 60_000, 600_000, 3_600_000];
 type Report = Extract<Observation, { kind: "timer" }>;
 
 /** What firing needs of the engine, whose own writes fire timers. */
-interface Host {
+export interface Host {
   readonly model: Model;
   readonly database: Database;
   readonly clock: Clock;
@@ -32,16 +32,21 @@ interface Host {
 
 export function reportTimer(timer: StoredTimer, outcome: Report["outcome"], reason?: string): Report {
   const { tenant, resource, transition, record } = timer;
-  const operation = `${resource}.${transition}`;
+  const operation = resource === REMOVAL ? `${transition}.delete` : `${resource}.${transition}`;
   return { kind: "timer", tenant, operation, record, outcome, ...(reason !== undefined && { reason }) };
 }
 
-/** A timer whose `require` is false is dropped. Any other is put off, and in the end parked. */
+/** A timer whose `require` is false is dropped. Any other is put off, and in the end parked, unless it is a removal. */
 async function noteFailure(host: Host, timer: StoredTimer, error: unknown): Promise<void> {
   const { tenant, attempts } = timer;
-  const dropped = error instanceof Unmet;
-  const runAt = findRetryTime(RETRIES, attempts, host.clock.now(tenant));
-  const reason = explainFailure(error, timer.resource);
+  const isRemoval = timer.resource === REMOVAL;
+  const dropped = error instanceof Unmet && !isRemoval;
+  const runAt = findRetryTime(
+    RETRIES,
+    isRemoval ? Math.min(attempts, RETRIES.length - 1) : attempts,
+    host.clock.now(tenant),
+  );
+  const reason = explainFailure(error, isRemoval ? timer.transition : timer.resource);
   await host.database.write(async (sql) => {
     if (!(await isUnchanged(sql, timer))) return;
     await (dropped

@@ -3,11 +3,13 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import type { Id, Value } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
 import { foreseeEvery, foreseeRecord } from "../../store/find.js";
-import { listTimersOf } from "../../store/timers.js";
+import { listTalliedRefs } from "../../store/tallies.js";
+import { listRemovals, listTimersOf } from "../../store/timers.js";
 import { isUnstorable } from "../../core/values/text.js";
-import type { Actor, Calls, Output, RecordCall, TimerCall } from "./call.js";
+import { parseId, type Actor, type Calls, type Output, type RecordCall, type TimerCall } from "./call.js";
+import { mayLinger } from "./family.js";
 import { hasTimers } from "./overdue.js";
-import { foreseeReplay, parseId } from "./replay.js";
+import { foreseeReplay } from "./replay.js";
 
 function isId(value: Value | undefined, kind: string): value is Id {
   return kind === "integer" ? Number.isSafeInteger(value) : typeof value === "string" && !isUnstorable(value);
@@ -60,6 +62,11 @@ export function foreseeCall(sql: Sql, model: Model, actor: Actor, call: Calls[Ou
       : call.output === "firing"
         ? foreseeFiring(sql, model, call)
         : [];
+  const resource = resources.get(call.operation.resource);
+  if (resource !== undefined && !resource.builtIn)
+    reads.push(listTalliedRefs(sql, actor.caller.tenant, resource));
+  if (resource !== undefined && mayLinger(resources, resource))
+    reads.push(listRemovals(sql, actor.caller.tenant));
   if (subscriptions !== undefined && events.emittedBy.has(call.operation.id))
     reads.push(foreseeEvery(sql, mustGet(resources, subscriptions.resource), actor.caller.tenant));
   return reads;

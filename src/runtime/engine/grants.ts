@@ -4,7 +4,7 @@ import { passes } from "../../core/expression/evaluate.js";
 import { Refusal } from "../../core/model/errors.js";
 import { toKey } from "../../core/model/query.js";
 import { memberOf, readsRecord, type Resource } from "../../core/model/resource.js";
-import { readRule, visibleRecords } from "./access.js";
+import { readRule, permittedRecords } from "./access.js";
 import type { Grant, Work } from "./work.js";
 
 /** Whom a reply was made for, and when. */
@@ -17,7 +17,7 @@ export interface Standpoint {
 }
 
 function digestRows(work: Work, resource: Resource, listed: boolean, now: number): string | true {
-  const where = visibleRecords({ ...work, variables: { ...work.variables, now } }, resource, listed);
+  const where = permittedRecords({ ...work, variables: { ...work.variables, now } }, resource, listed);
   return where === true || hash("sha256", toKey(where), "base64url");
 }
 

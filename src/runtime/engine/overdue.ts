@@ -19,11 +19,14 @@ export class OverdueTimer extends Error {
   readonly met: Met;
   /** It has failed, and is parked or waits for its next try. */
   readonly early: boolean;
+  /** The next ones that the write is known to need, which can share a commit with it. */
+  readonly next: readonly StoredTimer[];
 
-  constructor(met: Met, early: boolean) {
+  constructor(met: Met, early: boolean, next: readonly StoredTimer[] = []) {
     super("A timer is overdue.");
     this.met = met;
     this.early = early;
+    this.next = next;
   }
 }
 
@@ -31,8 +34,13 @@ function keyOf({ resource, record, transition }: Omit<TimerKey, "tenant">): stri
   return `${resource} ${transition} ${record}`;
 }
 
-/** The timers that have failed in the way of one write, over all its attempts. */
+/** What has stood in the way of one piece of work, over all its attempts: above all, timers that have failed. */
 export class Tries {
+  /** The parents whose children have been counted for it. */
+  counted: Set<string> | undefined;
+  /** Whether a deletion has had records to take along, and whether that has proved too much for one commit. */
+  cascaded = false;
+  postponing = false;
   /** The revision that each one's record had. */
   #revisions: Map<string, number> | undefined;
   #early = 0;
@@ -71,10 +79,16 @@ export class Overdue {
   /** The failing timers that the write has done away with. */
   readonly abandoned: StoredTimer[] = [];
   #passed: Map<string, Met> | undefined;
+  #foreseen: readonly StoredTimer[] | undefined;
 
   constructor(by: number, tries: Tries) {
     this.by = by;
     this.tries = tries;
+  }
+
+  /** Notes the timers of records that the write is about to meet. */
+  foresee(timers: readonly StoredTimer[]): void {
+    this.#foreseen = timers.filter(({ runAt = Infinity }) => runAt <= this.by);
   }
 
   /** Throws `OverdueTimer` if one of the record's timers is to be fired first. */
@@ -85,7 +99,11 @@ export class Overdue {
       for (const timer of timers.filter(({ due }) => due <= this.by).toSorted((a, b) => a.due - b.due)) {
         const early = (timer.runAt ?? Infinity) > this.by;
         if (!early || (!this.tries.exhausted && this.tries.revisionOf(timer) === undefined))
-          throw new OverdueTimer({ timer, revision }, early);
+          throw new OverdueTimer(
+            { timer, revision },
+            early,
+            this.#foreseen?.filter((next) => keyOf(next) !== keyOf(timer)),
+          );
         (this.#passed ??= new Map()).set(keyOf(timer), { timer, revision });
       }
     });

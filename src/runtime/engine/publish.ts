@@ -6,7 +6,7 @@ import type { Json } from "../../core/model/json.js";
 import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { EVENT_RESOURCE, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { EVENT_RESOURCE, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
 import { findEvery } from "../../store/find.js";
@@ -177,6 +177,13 @@ export async function publishChanges(work: Work): Promise<string[]> {
       await followSubscription(work, subscriptions, change);
       await followSubscriber(work, subscriptions, change);
     }
+    // Its children's effects may still change it, but its deletion has been announced.
+    if (
+      change.after &&
+      work.records.isBeingRemoved(change.resource, idOf(change.resource, change.after)) &&
+      work.postponed.length === 0
+    )
+      continue;
     for (const emitter of model.events.emittedBy.get(change.operation.id) ?? []) {
       all ??= subscriptions ? await findEvery(work, mustGet(model.resources, subscriptions.resource)) : [];
       if (all.length > 0 && (listening ??= new Map()).has(emitter) === false)

@@ -1,14 +1,24 @@
-import { NOT_LOADED, type Derivation, type Lookup } from "../../core/expression/lookup.js";
+import {
+  NOT_LOADED,
+  type Derivation,
+  type Lookup,
+  type Sum,
+  type Total,
+} from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
 import { TooCostly } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { toKey, type Brood, type Census, type Condition, type Tally } from "../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Field, Id, Value, Values } from "../../core/model/value.js";
-import { findChildren, findOverdueChildren, tallyChildren } from "../../store/children.js";
+import { findChildren, findOverdueChildren, listOverdueTimers, tallyChildren } from "../../store/children.js";
 import type { Sql } from "../../store/database.js";
 import { findRecord, findRecords, UNMETERED, type Meter, type Source } from "../../store/find.js";
+import { listRemovals } from "../../store/timers.js";
+import { parseId } from "./call.js";
+import type { Removals } from "./family.js";
 import { hasTimers, type Overdue } from "./overdue.js";
+import type { Totals } from "./totals.js";
 
 export interface Setting {
   /** What computed fields see besides `self`. */
@@ -16,6 +26,8 @@ export interface Setting {
   /** In a write: a record whose timer is overdue stops it, before anything relies on that record. */
   readonly overdue?: Overdue;
   readonly meter?: Meter;
+  /** Without it, children are counted afresh each time. */
+  readonly totals?: Totals;
 }
 
 /** One question about children, with its answer for each parent that it has been asked of. */
@@ -42,19 +54,25 @@ export class Records implements Lookup, Derivation {
   readonly resources: Model["resources"];
   readonly overdue: Overdue | undefined;
   readonly #source: Source;
+  readonly #totals: Totals | undefined;
   /** By resource and id. `null` marks an id that is known to have no record. */
   readonly #known = new Map<string, Map<string, StoredRecord | null>>();
   #wanted: Map<string, Set<Id>> | undefined;
   #inquiries: Map<string, Inquiry<unknown>> | undefined;
 
+  #removals: Removals | undefined;
+  #wantsRemovals = false;
+  #loadingRemovals: Promise<void> | undefined;
+
   constructor(
     model: Model,
     sql: Sql,
     tenant: string,
-    { variables, overdue, meter = UNMETERED }: Setting = {},
+    { variables, overdue, meter = UNMETERED, totals }: Setting = {},
   ) {
     this.resources = model.resources;
     this.#source = { sql, tenant, meter };
+    this.#totals = totals;
     this.variables = variables;
     this.overdue = overdue;
   }
@@ -67,6 +85,37 @@ export class Records implements Lookup, Derivation {
     throw NOT_LOADED;
   }
 
+  removals(): Removals {
+    if (this.#removals !== undefined) return this.#removals;
+    this.#wantsRemovals = true;
+    this.#wanted ??= new Map();
+    throw NOT_LOADED;
+  }
+
+  /** Loads what `removals` gives. A read can do so beside its first statement. */
+  loadRemovals(): Promise<void> {
+    return (this.#loadingRemovals ??= this.#readRemovals());
+  }
+
+  async #readRemovals(): Promise<void> {
+    const removals = new Map<string, Id[]>();
+    for (const [name, id] of await listRemovals(this.#source.sql, this.#source.tenant)) {
+      const resource = this.resources.get(name);
+      if (resource !== undefined) removals.set(name, [...(removals.get(name) ?? []), parseId(resource, id)]);
+    }
+    this.#removals = removals;
+  }
+
+  /** Whether the work knows that this record has been deleted, although it has a row. */
+  isBeingRemoved({ name }: Resource, id: Id): boolean {
+    return this.#removals?.get(name)?.includes(id) === true;
+  }
+
+  noteRemoval({ name }: Resource, id: Id): void {
+    const earlier = this.removals();
+    this.#removals = new Map(earlier).set(name, [...(earlier.get(name) ?? []), id]);
+  }
+
   children(brood: Brood, parent: Id): readonly Values[] {
     return this.#ask<Values[]>(brood, parent, async (parents, answers) => {
       const records = await findChildren(this.#source, brood, parents);
@@ -74,6 +123,27 @@ export class Records implements Lookup, Derivation {
       for (const id of parents) answers.set(id, []);
       for (const { values } of records) answers.get(values[brood.by] as Id)?.push(values);
     });
+  }
+
+  total(total: Total, brood: Brood, parent: Id): Sum | undefined {
+    const totals = this.#totals;
+    if (totals?.keeps(total, brood.where) !== true) return undefined;
+    const question = { ...brood, total: total.key };
+    const sum = this.#ask<Sum | null>(question, parent, async (parents, answers) => {
+      const sums = await totals.find(total, brood.where, parents, this);
+      await this.#meetOverdue(brood, [...sums.keys()]);
+      for (const id of parents) answers.set(id, sums.get(id) ?? null);
+    });
+    return sum ?? undefined;
+  }
+
+  async #meetOverdue(brood: Brood, parents: readonly Id[]): Promise<void> {
+    const { overdue } = this;
+    const { sql, tenant } = this.#source;
+    if (overdue === undefined || parents.length === 0 || !hasTimers(brood.resource)) return;
+    const timers = await listOverdueTimers(sql, tenant, brood, parents, overdue.by, !overdue.tries.exhausted);
+    overdue.foresee(timers);
+    for (const { record } of timers) await this.get(brood.resource, parseId(brood.resource, record));
   }
 
   tally(census: Census, parent: Id): Tally {
@@ -157,6 +227,11 @@ export class Records implements Lookup, Derivation {
     return records;
   }
 
+  /** Takes records that were loaded elsewhere, without a look at their timers. */
+  adopt(resource: Resource, records: readonly StoredRecord[]): void {
+    for (const record of records) this.#keep(resource.name, idOf(resource, record.values), record);
+  }
+
   /** Notes a record's latest state, or that it is gone. */
   note(resource: Resource, id: Id, record: StoredRecord | undefined): void {
     this.#keep(resource.name, id, record);
@@ -199,6 +274,7 @@ export class Records implements Lookup, Derivation {
     const wanted = this.#wanted ?? [];
     this.#wanted = undefined;
     await this.#source.meter.breathe();
+    if (this.#wantsRemovals) await this.loadRemovals();
     for (const [name, ids] of wanted) {
       const resource = mustGet(this.resources, name);
       for (const values of inBatches(ids))

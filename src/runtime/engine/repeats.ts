@@ -1,7 +1,7 @@
 // Keeps the reply to a call with an idempotency key, and gives it again to a caller who may see all that it shows.
 import { findRuled } from "../../core/expression/gates.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
-import type { RecordCall, RecordResult, Renderer, Repeatable } from "./call.js";
+import { parseId, type RecordCall, type RecordResult, type Renderer, type Repeatable } from "./call.js";
 import {
   checkGrants,
   describeStandpoint,
@@ -9,7 +9,7 @@ import {
   seesSameChildren,
   type Standpoint,
 } from "./grants.js";
-import { parseId, recallReply, rememberReply } from "./replay.js";
+import { recallReply, rememberReply } from "./replay.js";
 import type { Grant, Work } from "./work.js";
 
 /** What is stored beside a reply's own members. */

@@ -1,18 +1,13 @@
 import { ANONYMOUS } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
-import { mustGet, type Model } from "../../core/model/model.js";
+import type { Model } from "../../core/model/model.js";
 import type { Resource } from "../../core/model/resource.js";
 import type { Id } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
 import { findReplay, putReplay, type Replay, type ReplayKey } from "../../store/replays.js";
-import { isVisible } from "./access.js";
-import { notFound, type Actor, type Repeatable } from "./call.js";
+import { isPermitted } from "./access.js";
+import { notFound, parseId, type Actor, type Repeatable } from "./call.js";
 import type { Work } from "./work.js";
-
-/** An id that was stored as text. */
-export function parseId(resource: Resource, text: string): Id {
-  return mustGet(resource.fields, resource.id.field).type.kind === "integer" ? Number(text) : text;
-}
 
 function toReplayKey(
   { model, actor }: Pick<Work, "model" | "actor">,
@@ -61,7 +56,7 @@ export async function recallReply(
   }
   if (repeat === "refuse") throw new Refusal("idempotency_repeated", "This request was carried out already.");
   const record = await work.records.get(resource, parseId(resource, replay.record));
-  if (record !== undefined && !(await work.records.resolve(() => isVisible(work, resource, record.values))))
+  if (record !== undefined && !(await work.records.resolve(() => isPermitted(work, resource, record.values))))
     throw notFound(resource);
   return replay;
 }

@@ -6,6 +6,7 @@ import { idOf, type Operation, type Resource, type StoredRecord } from "../../co
 import type { Values } from "../../core/model/value.js";
 import { deleteRecord, insertRecord, updateRecord } from "../../store/records.js";
 import { missing } from "../../core/values/constraints.js";
+import { isGone } from "./family.js";
 import { writeHistory } from "./history.js";
 import { sharing } from "./invariants.js";
 import { toRefusal } from "./objections.js";
@@ -48,12 +49,15 @@ async function checkKey(
 ): Promise<void> {
   const field = key.findLast((name) => changed.includes(name));
   const clash = sharing(key, values);
-  if (clash === false || (await work.records.where(resource, clash, 1)).length === 0) return;
+  const { records } = work;
+  const [rival] = clash === false ? [] : await records.where(resource, clash, 1);
+  if (rival === undefined) return;
+  const lingers = await records.resolve(() => isGone(records, resource, rival.values));
   const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
   throw await toRefusal(work, invariant?.objection ?? { error: "already_exists", field }, {
     resource: resource.name,
     variables: { self: values },
-    message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.`,
+    message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.${lingers ? " It is deleted, and still being removed." : ""}`,
     code: "unique",
     detail: "is taken",
   });
@@ -83,7 +87,7 @@ export async function saveRecord(
   const { updatedField } = resource;
   const after =
     stored === undefined || updatedField === undefined ? values : { ...values, [updatedField]: work.now };
-  const change = { operation, resource, before, after, changed };
+  const change = { operation, resource, before, after, seq: stored?.seq, changed };
   checkSize(work, change);
   const revision = stored === undefined ? firstRevision(work.model, resource) : stored.revision + 1;
   const record = { seq: stored?.seq ?? 0, revision, values: after };
@@ -105,10 +109,10 @@ export async function removeRecord(
   work: Work,
   resource: Resource,
   operation: Operation,
-  { values }: StoredRecord,
+  { values, seq }: StoredRecord,
 ): Promise<void> {
   const id = idOf(resource, values);
   await deleteRecord(work.sql, resource, work.tenant, id);
   work.records.note(resource, id, undefined);
-  await noteChange(work, { operation, resource, before: values, changed: [] });
+  await noteChange(work, { operation, resource, before: values, after: undefined, seq, changed: [] });
 }

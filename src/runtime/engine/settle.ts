@@ -2,6 +2,7 @@
 import { Refusal } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
+import { not, type Condition } from "../../core/model/query.js";
 import {
   idOf,
   memberOf,
@@ -12,11 +13,13 @@ import {
   type Transition,
 } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
+import { isDependent, isGone, listPointers, mayLinger, toGone, type Pointer } from "./family.js";
 import { checkInvariant } from "./invariants.js";
 import { findReferrers } from "./referrers.js";
-import { holdsRefs } from "./refs.js";
 import { moveTimer } from "./timers.js";
 import type { Change, Work } from "./work.js";
+
+type Moved = Omit<Change, "operation">;
 
 /** A rule of `owner`'s records, and one of the things that it reads. */
 interface Watch extends Dependency {
@@ -46,7 +49,7 @@ function listWatches(model: Model): Watch[] {
 
 const watchesOf = once(listWatches);
 
-function concerns({ resource: name, fields }: Watch, { resource, before, after, changed }: Change): boolean {
+function concerns({ resource: name, fields }: Watch, { resource, before, after, changed }: Moved): boolean {
   if (resource.name !== name) return false;
   return (
     before === undefined ||
@@ -72,14 +75,28 @@ async function followBack(
   for (const id of new Set(ids)) {
     const sources =
       field.children === undefined
-        ? await findReferrers(work, source, field, resource.name, id)
+        ? await findReferrers(
+            work,
+            source,
+            field,
+            resource.name,
+            id,
+            undefined,
+            not(await findGone(work, source)),
+          )
         : [await work.records.get(source, id)];
     for (const record of sources) if (record !== undefined) found.push(record.values);
   }
   return found;
 }
 
-async function findOwners(work: Work, watch: Watch, changes: readonly Change[]): Promise<Id[]> {
+function isFollowing({ resources }: Model, link: Link | undefined): boolean {
+  const source = link && mustGet(resources, link.resource);
+  const field = link && source?.fields.get(link.field);
+  return source !== undefined && field !== undefined && isDependent({ source, field });
+}
+
+async function findOwners(work: Work, watch: Watch, changes: readonly Moved[]): Promise<Id[]> {
   let resource = mustGet(work.model.resources, watch.resource);
   let records = changes
     .flatMap(({ before, after }) => [before, after])
@@ -91,20 +108,37 @@ async function findOwners(work: Work, watch: Watch, changes: readonly Change[]):
   return records.map((values) => idOf(resource, values));
 }
 
-/** Refuses if any record still points to this deleted one. */
-async function checkUnreferenced(work: Work, resource: Resource, id: Id): Promise<void> {
-  for (const source of work.model.resources.values()) {
-    for (const field of source.fields.values()) {
-      if (field.onDelete === "keep" || !holdsRefs(field.type, resource.name)) continue;
-      if ((await findReferrers(work, source, field, resource.name, id, 1)).length === 0) continue;
-      const message = `This ${resource.name} is still the ${field.name} of a record of ${source.name}.`;
-      throw new Refusal("still_referenced", message, { resource: resource.name });
-    }
+export function refuseReferenced({ name }: Resource, { source, field }: Pointer): Refusal {
+  const message = `This ${name} is still the ${field.name} of a record of ${source.name}.`;
+  return new Refusal("still_referenced", message, { resource: name });
+}
+
+function findGone({ model: { resources }, records }: Work, resource: Resource): Promise<Condition> {
+  return records.resolve(
+    () => mayLinger(resources, resource) && toGone(resources, records.removals(), resource),
+  );
+}
+
+function isPostponed({ postponed }: Work, { resource, before }: Moved): boolean {
+  return postponed.some(
+    (one) => one.resource === resource && idOf(resource, one.record.values) === before?.[resource.id.field],
+  );
+}
+
+/** Refuses if any record that stays still points to this deleted one. */
+async function checkUnreferenced(work: Work, change: Moved, id: Id): Promise<void> {
+  const { resource } = change;
+  for (const pointer of listPointers(work.model.resources, resource)) {
+    const { source, field } = pointer;
+    if (field.onDelete === "keep" || (isDependent(pointer) && isPostponed(work, change))) continue;
+    const stays = not(await findGone(work, source));
+    if ((await findReferrers(work, source, field, resource.name, id, 1, stays)).length > 0)
+      throw refuseReferenced(resource, pointer);
   }
 }
 
 /** Whether `settle` has anything to look at. */
-export function isUnsettled(model: Model, changes: readonly Change[]): boolean {
+export function isUnsettled(model: Model, changes: readonly Moved[]): boolean {
   return changes.some(
     (change) => change.after === undefined || watchesOf(model).some((watch) => concerns(watch, change)),
   );
@@ -113,22 +147,33 @@ export function isUnsettled(model: Model, changes: readonly Change[]): boolean {
 /** Refuses the changes unless all is in order after them. Only an objection to `asked` can blame a field of the request. */
 export async function settle(
   work: Work,
-  changes: readonly Change[],
+  changes: readonly Moved[],
   asked?: { readonly resource: Resource; readonly id: Id },
 ): Promise<void> {
-  for (const { resource, before, after } of changes) {
+  for (const change of changes) {
+    const { resource, before, after } = change;
     if (before !== undefined && after === undefined)
-      await checkUnreferenced(work, resource, idOf(resource, before));
+      await checkUnreferenced(work, change, idOf(resource, before));
   }
   const done = new Set<string>();
   for (const watch of watchesOf(work.model)) {
     const { owner, rule } = watch;
-    const relevant = changes.filter((change) => concerns(watch, change));
+    // Those that depend on a postponed record are judged as they are let go.
+    const waits = isFollowing(work.model, watch.links.at(-1));
+    const relevant = changes.filter(
+      (change) => concerns(watch, change) && !(waits && isPostponed(work, change)),
+    );
     for (const id of relevant.length === 0 ? [] : await findOwners(work, watch, relevant)) {
       const key = `${owner.name} ${"kind" in rule} ${rule.name} ${id}`;
       const record = done.has(key) ? undefined : await work.records.get(owner, id);
       done.add(key);
       if (record === undefined) continue;
+      const { records } = work;
+      if (
+        mayLinger(records.resources, owner) &&
+        (await records.resolve(() => isGone(records, owner, record.values)))
+      )
+        continue;
       const own = asked?.resource === owner && asked.id === id;
       await ("kind" in rule
         ? checkInvariant(work, owner, rule, record.values, own)

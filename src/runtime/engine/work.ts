@@ -1,23 +1,16 @@
 import type { Guard } from "../../core/expression/lookup.js";
-import type { Operation, Resource } from "../../core/model/resource.js";
-import type { Id, Values } from "../../core/model/value.js";
+import type { Resource, StoredRecord } from "../../core/model/resource.js";
+import type { Id } from "../../core/model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import type { Sql } from "../../store/database.js";
 import type { Actor, Scene } from "./call.js";
+import type { Change } from "./change.js";
 import type { WorkMeter } from "./meter.js";
+import type { Tries } from "./overdue.js";
 import type { Records } from "./records.js";
+import type { Totals } from "./totals.js";
 
-/** What one operation did to one record. */
-export interface Change {
-  readonly operation: Operation;
-  readonly resource: Resource;
-  /** Absent for a new record. */
-  readonly before?: Values;
-  /** Absent for a deleted one. */
-  readonly after?: Values;
-  /** The fields whose values differ, but for the time of the update. */
-  readonly changed: readonly string[];
-}
+export type { Change };
 
 /** A record, or one field of it, that a rule let the caller see. */
 export type Grant = readonly [resource: string, id: Id, field?: string];
@@ -31,6 +24,7 @@ export interface Work extends Scene {
   readonly now: number;
   readonly records: Records;
   readonly meter: WorkMeter;
+  readonly totals: Totals;
   readonly guard: Guard & {
     readonly grants: Grant[];
     /** The resources whose records it has let through in bulk, and whether as a list. */
@@ -40,4 +34,7 @@ export interface Work extends Scene {
   readonly addresses?: AddressGuard;
   /** In order. They become events when the transaction ends. */
   readonly changes: Change[];
+  /** The records that it has deleted without their families. */
+  readonly postponed: { readonly resource: Resource; readonly record: StoredRecord }[];
+  readonly tries: Tries;
 }

@@ -1,6 +1,7 @@
 // A webhook to a subscription, which is a record.
+import { isGone } from "../../engine/family.js";
 import { identifySubscriber } from "../../engine/recipients.js";
-import { parseId } from "../../engine/replay.js";
+import { parseId } from "../../engine/call.js";
 import { disableSubscription, isEnabled, readFact } from "../../engine/subscriptions.js";
 import type { Work } from "../../engine/work.js";
 import { mustGet } from "../../../core/model/model.js";
@@ -16,7 +17,8 @@ async function findReceiver(work: Work, id: string): Promise<Receiver | Result> 
   if (subscriptions === undefined) return skip("failed", "the spec has no subscriptions");
   const resource = mustGet(model.resources, subscriptions.resource);
   const stored = await records.get(resource, parseId(resource, id));
-  if (stored === undefined) return skip("canceled", "the subscription was deleted");
+  if (stored === undefined || (await records.resolve(() => isGone(records, resource, stored.values))))
+    return skip("canceled", "the subscription was deleted");
   const { values } = stored;
   const url = readFact(values, subscriptions.url);
   if (!isEnabled(subscriptions, values) || typeof url !== "string")

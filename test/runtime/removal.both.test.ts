@@ -1,0 +1,200 @@
+// A deletion that is too much for one commit is gone for readers at once, and removed in batches.
+import { expect, test } from "vitest";
+import { fireTimer } from "../../src/runtime/engine/fire.js";
+import { listDueTimers } from "../../src/store/timers.js";
+import { expectError } from "../support/client.js";
+import { copyRecord, countRows } from "../support/copies.js";
+import { serve } from "../support/service.js";
+
+const DAY = 86_400_000;
+
+const specWith = ({ line = "", other = "", limits = "{ records: 100 }" } = {}) => `
+ninefold: 1
+auth:
+  schemes: { key: { type: apiKey } }
+  allow: { "*": true, $event.*: true }
+resources:
+  store:
+    fields:
+      sold: { type: integer, required: true, default: 0 }
+      line_count: { type: integer, computed: =self.lines.count() }
+    children: { lines: { resource: line } }
+    ${other}
+  order:
+    history: true
+    fields: { code: { type: string, unique: true }, touched: { type: integer, required: true, default: 0 } }
+    children: { lines: { resource: line } }
+    invariants: { whole: { that: "=self.lines.count() != 7" } }
+  line:
+    fields:
+      order: { type: ref, to: order, required: true, onDelete: cascade, filter: true }
+      store: { type: ref, to: store, required: true }
+      locked: { type: boolean, required: true, default: false }
+    ${line}
+  remark:
+    fields:
+      line: { type: ref, to: line, onDelete: cascade }
+      reply_to: { type: ref, to: remark, onDelete: cascade }
+  claim: { fields: { line: { type: ref, to: line } } }
+  pin: { fields: { order: { type: ref, to: order, onDelete: unset } } }
+events: { types: { order.changed: order.update, order.deleted: order.delete, line.deleted: line.delete } }
+limits: ${limits}`;
+
+/** Its clock is ahead and no worker knows, so a removal goes on only when the test says. */
+async function stock(spec, count = 300) {
+  const served = await serve(spec, { clock: { now: () => Date.now() + DAY, ahead: () => [] } });
+  const { api, db, service } = served;
+  const { id: store } = await api.create("/stores");
+  const [order, kept] = [(await api.create("/orders", { code: "a" })).id, (await api.create("/orders")).id];
+  const [line, keptLine] = [
+    (await api.create("/lines", { order, store })).id,
+    (await api.create("/lines", { order: kept, store })).id,
+  ];
+  await copyRecord(db, "line", line, count - 1);
+  async function step() {
+    const [timer] = await listDueTimers(service.engine.database.reader, Date.now() + 2 * DAY, 1, "acme");
+    return timer !== undefined && (await fireTimer(service.engine, timer));
+  }
+  const finish = async () => {
+    while (await step());
+  };
+  return { ...served, store, order, kept, line, keptLine, step, finish };
+}
+
+const idsOf = async (api, path) => (await api.all(path)).map(({ id }) => id);
+
+test("the whole family is gone at once, and each record then goes through its own delete", async () => {
+  const effects = `operations: { delete: { effects: [{ update: =self.store, set: { sold: =self.store.sold + 1 } }, { update: =self.order, set: { touched: =self.order.touched + 1 } }] } }`;
+  const { api, db, store, order, kept, line, keptLine, step, finish, faults } = await stock(
+    specWith({ line: effects }),
+  );
+  const remark = await api.create("/remarks", { line: `${line}_299` });
+  const reply = await api.create("/remarks", {
+    reply_to: (await api.create("/remarks", { reply_to: remark.id })).id,
+  });
+  const keptRemark = await api.create("/remarks", { line: keptLine });
+  const pin = await api.create("/pins", { order });
+  expect((await api.get(`/stores/${store}`)).body.line_count).toBe(301);
+
+  const headers = { "idempotency-key": "once" };
+  expect((await api.delete(`/orders/${order}`, headers)).status).toBe(204);
+  expect(await countRows(db, "line")).toBe(301);
+  for (let round = 0; round < 2; round++, await step()) {
+    for (const path of [`/orders/${order}`, `/lines/${line}_298`, `/remarks/${reply.id}`]) {
+      expectError(await api.get(path), 404, "not_found");
+      expectError(await api.patch(path, {}), 404, "not_found");
+      expectError(await api.delete(path), 404, "not_found");
+    }
+    expect(await Promise.all(["/orders", "/lines", "/remarks"].map((path) => idsOf(api, path)))).toEqual([
+      [kept],
+      [keptLine],
+      [keptRemark.id],
+    ]);
+    expect((await api.get(`/stores/${store}?expand=lines`)).body).toMatchObject({
+      line_count: 1,
+      lines: [{ id: keptLine }],
+    });
+    expectError(await api.post("/lines", { order, store }), 422, "validation_failed");
+    expectError(await api.post("/claims", { line: `${line}_298` }), 422, "validation_failed");
+    expect((await api.post("/orders", { code: "a" })).body.detail).toMatch(/is taken|still being removed/);
+    expect((await api.delete(`/orders/${order}`, headers)).status).toBe(204);
+  }
+  expect(await countRows(db, "line")).toBeLessThan(301);
+
+  await finish();
+  const counts = ['"order"', "line", "remark", "nf_timer"].map((table) => countRows(db, table));
+  expect(await Promise.all(counts)).toEqual([1, 1, 1, 0]);
+  expect((await api.get(`/stores/${store}`)).body).toMatchObject({ sold: 300, line_count: 1 });
+  expect((await api.get(`/pins/${pin.id}`)).body.order).toBe(null);
+  const types = ["line.deleted", "order.deleted", "order.changed"];
+  expect(await Promise.all(types.map((type) => countRows(db, `nf_event WHERE type = '${type}'`)))).toEqual([
+    300, 1, 0,
+  ]);
+  expect(await countRows(db, "nf_event WHERE type = 'order.deleted' AND actor = '$system'")).toBe(0);
+  await api.create("/orders", { code: "a" });
+  expect(faults()).toEqual([]);
+});
+
+test("one that fits in a commit is removed in it", async () => {
+  const { api, db, order } = await stock(specWith({ limits: "{}" }));
+  expect((await api.delete(`/orders/${order}`)).status).toBe(204);
+  expect([await countRows(db, "line"), await countRows(db, "nf_timer")]).toEqual([1, 0]);
+});
+
+test("a removal of more than a write may change goes on after a restart, beside other tenants", async () => {
+  const spec = specWith({ limits: "{}" })
+    .replace(", line.deleted: line.delete", "")
+    .replace(/  (remark|claim):(.|\n)*?(?=  pin)/, "");
+  const { api, db, order, stop } = await stock(spec, 10_001);
+  expect((await api.delete(`/orders/${order}`)).status).toBe(204);
+  await stop();
+  const again = await serve(spec, { db });
+  await (await again.as({ tenant: "other" })).create("/orders", { code: "a" });
+  again.clock.advance(2 * DAY);
+  await expect.poll(() => countRows(db, '"order"'), { interval: 200, timeout: 50_000 }).toBe(2);
+  expect(await countRows(db, "line")).toBe(1);
+  expect(again.faults()).toEqual([]);
+});
+
+async function expectRefused({ api, db, order }, status, code, detail) {
+  const reply = await api.delete(`/orders/${order}`);
+  expectError(reply, status, code);
+  expect(reply.body.detail).toContain(detail);
+  expect((await api.get(`/orders/${order}`)).status).toBe(200);
+  expect([await countRows(db, "nf_timer"), await countRows(db, "nf_event")]).toEqual([0, 0]);
+}
+
+test("a child's require, or a ref to it, refuses the deletion before anything is gone", async () => {
+  const stocked = await stock(
+    specWith({
+      line: `operations: { delete: { require: [{ that: "=!self.locked", else: invalid_state }] } }`,
+    }),
+  );
+  const { api, order, line, keptLine } = stocked;
+  await api.patch(`/lines/${keptLine}`, { locked: true });
+  await api.create("/claims", { line: keptLine });
+  await api.patch(`/lines/${line}_250`, { locked: true });
+  await expectRefused(stocked, 409, "invalid_state", "line");
+  await api.patch(`/lines/${line}_250`, { locked: false });
+  const claim = await api.create("/claims", { line: `${line}_251` });
+  await expectRefused(stocked, 409, "still_referenced", "claim");
+  await api.delete(`/claims/${claim.id}`);
+  expect((await api.delete(`/orders/${order}`)).status).toBe(204);
+});
+
+test.each([
+  [
+    "the rule stocked of store reads them",
+    { other: `invariants: { stocked: { that: "=self.lines.count() < 999" } }` },
+  ],
+  [
+    'cannot test the "require" of line.delete',
+    {
+      line: `operations: { delete: { require: [{ that: "=self.store.sold + 1 > 0", else: invalid_state }] } }`,
+    },
+  ],
+])("what might object halfway refuses it: %s", async (detail, parts) => {
+  await expectRefused(await stock(specWith(parts)), 422, "validation_failed", detail);
+});
+
+test("a removal whose effect is refused is reported, stays hidden, and goes on once it can", async () => {
+  const { api, db, store, order, finish, step, observed } = await stock(
+    specWith({
+      line: "operations: { delete: { effects: [{ update: =self.store, set: { sold: =self.store.sold + 1 } }] } }",
+      other: `invariants: { few: { that: "=self.sold <= 200" } }`,
+    }),
+  );
+  await api.delete(`/orders/${order}`);
+  await finish();
+  for (let tries = 0; tries < 7; tries++) expect(await step()).toBe(false);
+  expect(observed.at(-1)).toMatchObject({
+    kind: "timer",
+    operation: "order.delete",
+    record: order,
+    outcome: "retrying",
+  });
+  expect(await api.all(`/lines?order=${order}`)).toEqual([]);
+  await api.patch(`/stores/${store}`, { sold: 0 });
+  await finish();
+  expect(await countRows(db, "line")).toBe(1);
+});
