@@ -61,3 +61,20 @@ test("a lane that is found again is told so and not run twice, and a stop waits 
   expect([...heard]).toEqual(["due", "stopping", "cut"]);
   expect(started).toEqual(["first"]);
 });
+
+test("a tenant whose lanes never end leaves room for the others", async () => {
+  const started = [];
+  await schedule([], {
+    width: 256,
+    async *findDue() {
+      for (let lane = 0; lane < 300; lane++) yield { tenant: "busy", name: String(lane) };
+      yield { tenant: "quiet", name: "" };
+    },
+    async run({ tenant }, turn) {
+      started.push(tenant);
+      while (!turn.stopping) await turn.rest();
+    },
+  });
+  await expect.poll(() => started.at(-1)).toBe("quiet");
+  expect(started).toHaveLength(193);
+});

@@ -10,6 +10,14 @@ const SHARED_BY = {
   service: "all callers together",
 };
 
+function size(bytes: number): string {
+  return formatSize(bytes).replace(/\D+/, (unit) => ` ${unit.toUpperCase()}`);
+}
+
+function count(number: number): string {
+  return number.toLocaleString("en-US");
+}
+
 function describeKey({ limits: { idempotency }, operations }: Model): string {
   const { header, field, query } = idempotency;
   const places = [
@@ -68,7 +76,7 @@ export function describeLimits(subject: Subject): Block[] {
   const { rates } = subject.model.limits;
   const rows = rates.map(({ name, requests, per, by, operations, headers, else: error }) => [
     code(name),
-    `${requests.toLocaleString("en-US")} in ${duration(per)}`,
+    `${count(requests)} in ${duration(per)}`,
     SHARED_BY[by],
     operations === undefined ? "every request" : codes(operations),
     errorName(subject, error ?? "rate_limited"),
@@ -76,12 +84,18 @@ export function describeLimits(subject: Subject): Block[] {
   ]);
   return [
     bullets(
+      stated(subject, ({ limits }) => `A request's body may have ${size(limits.body)}.`),
+      stated(subject, ({ limits }) => `It may nest ${limits.nesting} levels deep.`),
       stated(
         subject,
         ({ limits }) =>
-          `A request's body may have ${formatSize(limits.body).replace(/\D+/, (unit) => ` ${unit.toUpperCase()}`)}.`,
+          `A record may have ${size(limits.record)}, and a reply ${size(limits.reply)}. A page may end early to stay within that.`,
       ),
-      stated(subject, ({ limits }) => `It may nest ${limits.nesting} levels deep.`),
+      stated(subject, ({ limits }) => `A request may need ${count(limits.records)} records at once.`),
+      subject.model.events.webhooks.subscriptions !== undefined &&
+        stated(subject, ({ limits }) => `A tenant may have ${count(limits.subscriptions)} subscriptions.`),
+      subject.model.events.types.size > 0 &&
+        stated(subject, ({ limits }) => `A write may cause ${count(limits.deliveries)} deliveries.`),
       stated(subject, ({ limits }) => `A request may take ${duration(limits.timeout)}.`),
       stated(subject, ({ limits }) => limits.rates.length === 0 && "There is no rate limit."),
     ),

@@ -1,0 +1,98 @@
+// What one tenant has piled up does not come before another's.
+import { expect, test } from "vitest";
+import { expectError } from "../support/client.js";
+import { runSql } from "../support/database.js";
+import { receiver } from "../support/receiver.js";
+import { serve } from "../support/service.js";
+
+const SPEC = `
+ninefold: 1
+auth:
+  schemes: { key: { type: apiKey } }
+  allow: { "*": true, $webhook.*: true }
+resources:
+  box:
+    fields: { text: { type: string } }
+    children: { holds: { resource: hold, create: true, limit: 1000 } }
+  hold: { fields: { box: { type: ref, to: box, required: true } } }
+states:
+  hold:
+    status: { values: [held, expired], initial: held, transitions: { expire: { from: held, to: expired, after: 1h } } }
+events: { types: { made: box.create }, webhooks: { timeout: 60s } }
+limits: { body: 4mb }`;
+
+const holds = (length) => ({ holds: Array.from({ length }, () => ({})) });
+
+test("a tenant's timer fires long before another's earlier backlog is through", async () => {
+  const { db, as, api, stop } = await serve(SPEC);
+  await api.create("/boxes", holds(1000));
+  await (await as({ tenant: "quiet" })).create("/boxes", holds(1));
+  await stop();
+  await runSql(db, "UPDATE nf_timer SET due = due - 7200000, run_at = run_at - 7200000");
+  const { observed } = await serve(SPEC, { db });
+  const fired = () => observed.flatMap((one) => (one.kind === "timer" ? one.tenant : []));
+  await expect.poll(() => fired().length).toBe(1001);
+  expect(fired().indexOf("quiet")).toBeLessThan(600);
+});
+
+test("large events wait for memory behind their own tenant's hanging receivers, and nobody else's", async () => {
+  const { api, as, service, faults } = await serve(SPEC);
+  const hanging = [];
+  const [slow, quick] = [await receiver((_, response) => void hanging.push(response)), await receiver()];
+  const quiet = await as({ tenant: "quiet" });
+  await api.create("/webhooks", { url: slow.url, events: ["*"] });
+  await quiet.create("/webhooks", { url: quick.url, events: ["*"] });
+  // All but about 5 MB of the tenant's share, whatever the heap is.
+  const { deliveries } = service.engine.memory;
+  while (deliveries.tryTake("acme", 100_000));
+  deliveries.give("acme", 5_000_000);
+  const text = "x".repeat(2_000_000);
+  for (let count = 0; count < 5; count++) await api.create("/boxes", { text });
+  await quiet.create("/boxes", { text });
+  await expect.poll(() => [slow.requests.length, quick.requests.length]).toEqual([2, 1]);
+  await expect
+    .poll(() => {
+      for (const response of hanging.splice(0)) response.end();
+      return new Set(slow.events().map(({ id }) => id)).size;
+    })
+    .toBe(5);
+  expect([slow.requests.length, faults()]).toEqual([5, []]);
+});
+
+test("requests wait for memory, and go on when there is some", async () => {
+  const { api, as, service } = await serve(SPEC);
+  const text = "x".repeat(2_000_000);
+  const quiet = await as({ tenant: "quiet" });
+  const [{ id }, small] = [await api.create("/boxes", { text }), await api.create("/boxes")];
+  const { records, replies, bodies } = service.engine.memory;
+  for (const [shares, send] of [
+    [records, () => api.get(`/boxes/${id}`)],
+    [replies, () => api.patch(`/boxes/${id}`, {})],
+    [bodies, () => api.post("/boxes", { text })],
+  ] as const) {
+    let taken = 0;
+    while (shares.tryTake("acme", 100_000)) taken += 100_000;
+    shares.add("acme", 100_000);
+    let answered = false;
+    const waiting = send().finally(() => (answered = true));
+    expect((await quiet.get(`/boxes/${(await quiet.create("/boxes", { text })).id}`)).body.text).toBe(text);
+    expect((await api.get(`/boxes/${small.id}`)).status).toBe(200);
+    expect(answered).toBe(false);
+    shares.give("acme", taken + 100_000);
+    expect((await waiting).body.text).toBe(text);
+  }
+});
+
+test("a tenant that has all the requests in progress shuts no other out", async () => {
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  const interceptors = [({ actor }, next) => (actor.caller.tenant === "acme" ? held.then(next) : next())];
+  const { api, as, service } = await serve(SPEC, { maxRequests: 16, interceptors });
+  const quiet = await as({ tenant: "quiet" });
+  const waiting = Array.from({ length: 16 }, () => api.get("/boxes"));
+  await expect.poll(() => service.gate.inProgress).toBe(16);
+  expectError(await api.get("/boxes"), 503, "unavailable");
+  expect((await quiet.get("/boxes")).status).toBe(200);
+  release();
+  expect(new Set((await Promise.all(waiting)).map(({ status }) => status))).toEqual(new Set([200]));
+});
