@@ -1,38 +1,39 @@
-import type { Cell, Dialect, Extent, Foresight, Row, Sql, Task } from "./database.js";
+import { Expired } from "../core/model/errors.js";
+import type { Cell, Dialect, Extent, Row, Sql } from "./database.js";
+import { Footprint } from "./footprint.js";
 import { Memo } from "./memo.js";
 import type { Vault } from "./vault.js";
+import { weigh } from "./weight.js";
+import type { Failure, Write } from "./write-queue.js";
 
 /** A connection inside a transaction. */
 export interface Channel extends Sql {
-  /** Runs a statement, now or before the next one. If it fails, the transaction must not commit. */
+  /** Set once the transaction is lost. */
+  readonly failure: Failure | undefined;
+  /** When a statement that is asked for from now on is to be stopped, on `performance.now()`. */
+  deadline: number;
+  /** Runs a statement, now or before the next one. If it fails, the transaction is lost. */
   defer(text: string, parameters?: readonly Cell[]): void;
-}
-
-export interface Job {
-  readonly work: Task<unknown>;
-  readonly resolve: (result: unknown) => void;
-  readonly reject: (error: unknown) => void;
-  /** Of its latest run. Even a refusal waits for the commit: it may rest on an earlier write of the batch. */
-  outcome?: { readonly result: unknown } | { readonly error: unknown };
-}
-
-export function settle({ outcome, resolve, reject }: Job): void {
-  if (outcome !== undefined && "result" in outcome) resolve(outcome.result);
-  else reject(outcome?.error);
+  /** Reads rows that the transaction has not changed. Present where that is quicker. */
+  untouchedRows?(text: string, parameters: readonly Cell[]): Promise<Row[]>;
 }
 
 interface Held {
-  readonly job: Job | undefined;
   readonly text: string;
   readonly parameters: readonly Cell[];
   readonly extent: Extent;
 }
 
 const MOST_HELD = 200;
+const MOST_HELD_BYTES = 2 ** 20;
+/** A batch that has changed this much takes no more writes. */
+const LARGEST_BYTES = 8 * 2 ** 20;
+/** How long a write may keep those of other scopes from their commit. */
+const BRIEF_MS = 50;
 
 /**
  * Only tests switch this off, to show that it changes nothing but speed. Every statement then goes to the
- * database when it is made, and no answer is remembered.
+ * transaction when it is made, and no answer is remembered.
  */
 export const shortcuts = { holdBack: true };
 
@@ -41,21 +42,25 @@ function overlaps(a: Extent, b: Extent): boolean {
 }
 
 /**
- * Writes that share a transaction, and run strictly one after another. Their changes are held back until a
- * read could see them, so a write that fails is undone by dropping them. Only one that has let some go needs
- * a savepoint, which costs as much as a change does.
+ * Writes that share a transaction, and run strictly one after another. A write's changes are held back until it ends
+ * or a read could see them, so one that fails is undone by dropping them. Only one that has let some go needs a
+ * savepoint, which costs as much as a change does.
  */
 export class Batch implements Sql {
   readonly dialect: Dialect;
   readonly vault: Vault;
-  /** Set once a statement has failed that its write could not hear of. The transaction is then lost. */
-  fault: { readonly job: Job | undefined; readonly error: unknown } | undefined;
   readonly #channel: Channel;
   readonly #memo = new Memo();
+  readonly #changed = new Footprint();
+  #bytes = 0;
+  // The rest is about the running write.
   #held: Held[] = [];
-  #running: Job | undefined;
-  /** Whether the running write has a savepoint. */
+  #heldBytes = 0;
+  /** Whether it has a savepoint. */
   #marked = false;
+  #deadline = Infinity;
+  /** Whether it has been told that its time is up. Whatever it makes of that, it is undone. */
+  #stopped = false;
 
   constructor(channel: Channel) {
     this.#channel = channel;
@@ -63,97 +68,125 @@ export class Batch implements Sql {
     this.vault = channel.vault;
   }
 
-  /** Runs one write and notes its outcome. If it throws, what it changed is undone. */
-  async attempt(job: Job): Promise<void> {
-    this.#running = job;
-    try {
-      job.outcome = { result: await job.work(this) };
-    } catch (error) {
-      job.outcome = { error };
-      this.#held = this.#held.filter((held) => held.job !== job);
-      if (this.#marked) {
-        this.#memo.forget();
-        this.#defer(job, "ROLLBACK TO job");
+  /**
+   * Runs writes for about `milliseconds`, and notes their outcomes. Those left without one have changed nothing.
+   * Unless the batch is `patient`, a write that takes long is undone, to run again apart from other scopes.
+   */
+  async attempt(writes: readonly Write[], patient: boolean, milliseconds: number): Promise<void> {
+    const channel = this.#channel;
+    let now = performance.now();
+    const end = now + milliseconds;
+    for (const write of writes) {
+      if (channel.failure !== undefined) throw channel.failure.error;
+      this.#deadline = patient ? write.deadline : Math.min(write.deadline, now + BRIEF_MS);
+      channel.deadline = this.#deadline;
+      this.#stopped = write.deadline < now;
+      try {
+        if (!this.#stopped) write.outcome = { result: await write.work(this) };
+      } catch (error) {
+        write.outcome = { error };
       }
+      now = performance.now();
+      if (this.#stopped) write.outcome = write.deadline < now ? { error: new Expired() } : undefined;
+      this.#end(write.outcome !== undefined && "result" in write.outcome);
+      write.slow ||= write.outcome === undefined;
+      if (write.outcome === undefined || now > end || this.#bytes > LARGEST_BYTES) break;
     }
-    if (this.#marked) this.#defer(job, "RELEASE job");
-    this.#marked = false;
-    this.#running = undefined;
-    if (this.fault !== undefined) throw this.fault.error;
-  }
-
-  async commit(): Promise<void> {
-    this.#release();
-    await this.#channel.run("COMMIT");
   }
 
   /** Asks for the reads that writes expect all at once, so that they find the answers remembered. */
-  async readAhead(foresights: readonly Foresight[]): Promise<void> {
-    if (shortcuts.holdBack) await Promise.allSettled(foresights.flatMap((foresee) => foresee(this)));
+  async readAhead(writes: readonly Write[]): Promise<void> {
+    if (!shortcuts.holdBack) return;
+    await Promise.allSettled(
+      writes.flatMap(({ suspect, foresee }) => (suspect ? [] : (foresee?.(this) ?? []))),
+    );
   }
 
   rows(text: string, parameters: readonly Cell[] = [], extents?: readonly Extent[]): Promise<Row[]> {
-    const read = (): Promise<Row[]> => this.#channel.rows(text, parameters);
-    if (extents === undefined || !shortcuts.holdBack) return this.#inTurn(read);
-    const known = this.#memo.recall(extents, text, parameters);
-    if (known !== undefined) return known;
-    const behind = this.#held.some((held) => extents.some((extent) => overlaps(held.extent, extent)));
-    return this.#memo.keep(extents, text, parameters, behind ? this.#inTurn(read) : read());
+    if (this.#isLate()) return Promise.reject(new Expired());
+    if (extents === undefined || !shortcuts.holdBack) return this.#read(text, parameters);
+    return (
+      this.#memo.recall(extents, text, parameters) ??
+      this.#memo.keep(extents, text, parameters, this.#read(text, parameters, extents))
+    );
   }
 
-  returning(text: string, parameters?: readonly Cell[], extent?: Extent): Promise<Row[]> {
-    return this.#change(extent, () => this.#channel.returning(text, parameters));
+  returning(text: string, parameters: readonly Cell[] = [], extent?: Extent): Promise<Row[]> {
+    return this.#change(parameters, extent, () => this.#channel.returning(text, parameters));
   }
 
-  run(text: string, parameters?: readonly Cell[]): Promise<number> {
-    return this.#change(undefined, () => this.#channel.run(text, parameters));
+  run(text: string, parameters: readonly Cell[] = []): Promise<number> {
+    return this.#change(parameters, undefined, () => this.#channel.run(text, parameters));
   }
 
   send(text: string, parameters: readonly Cell[] = [], extent?: Extent): Promise<void> {
-    if (extent === undefined || this.#held.length >= MOST_HELD || !shortcuts.holdBack)
-      return this.#change(extent, () => this.#channel.send(text, parameters));
-    this.#memo.forget(extent);
-    this.#held.push({ job: this.#running, text, parameters, extent });
+    const bytes = weigh(parameters);
+    const fits = this.#held.length < MOST_HELD && this.#heldBytes + bytes <= MOST_HELD_BYTES;
+    if (extent === undefined || !fits || !shortcuts.holdBack)
+      return this.#change(parameters, extent, () => this.#channel.send(text, parameters));
+    if (this.#isLate()) return Promise.reject(new Expired());
+    this.#note(extent, bytes);
+    this.#heldBytes += bytes;
+    this.#held.push({ text, parameters, extent });
     return Promise.resolve();
   }
 
-  /** Runs a statement after all that is held. */
-  #inTurn<T>(run: () => Promise<T>): Promise<T> {
-    try {
-      this.#release();
-      return run();
-    } catch (error) {
-      return Promise.reject(error as Error);
-    }
+  #isLate(): boolean {
+    return (this.#stopped ||= this.#deadline < performance.now());
   }
 
-  /** The same, for one that writes. */
-  #change<T>(extent: Extent | undefined, run: () => Promise<T>): Promise<T> {
-    return this.#inTurn(() => {
-      this.#memo.forget(extent);
+  readonly #noteStop = (error: unknown): never => {
+    this.#stopped ||= error instanceof Expired;
+    throw error;
+  };
+
+  #read(text: string, parameters: readonly Cell[], extents?: readonly Extent[]): Promise<Row[]> {
+    const channel = this.#channel;
+    if (channel.untouchedRows !== undefined && shortcuts.holdBack && !this.#changed.overlaps(extents))
+      return channel.untouchedRows(text, parameters).catch(this.#noteStop);
+    if (this.#held.some((held) => extents?.some((extent) => overlaps(held.extent, extent)) ?? true)) {
       this.#mark();
-      return run();
-    });
+      this.#release();
+    }
+    return channel.rows(text, parameters).catch(this.#noteStop);
   }
 
-  #release(): void {
-    if (this.fault !== undefined) throw this.fault.error;
-    for (const { job, text, parameters } of this.#held.splice(0)) {
-      if (job === this.#running) this.#mark();
-      this.#defer(job, text, parameters);
-    }
+  /** Runs a statement that writes, after all that is held. */
+  #change<T>(parameters: readonly Cell[], extent: Extent | undefined, run: () => Promise<T>): Promise<T> {
+    if (this.#isLate()) return Promise.reject(new Expired());
+    this.#note(extent, weigh(parameters));
+    this.#mark();
+    this.#release();
+    return run().catch(this.#noteStop);
+  }
+
+  #note(extent: Extent | undefined, bytes: number): void {
+    this.#memo.forget(extent);
+    this.#changed.add(extent);
+    this.#bytes += bytes;
   }
 
   #mark(): void {
-    if (!this.#marked) this.#defer(this.#running, "SAVEPOINT job");
+    if (!this.#marked) this.#channel.defer("SAVEPOINT job");
     this.#marked = true;
   }
 
-  #defer(job: Job | undefined, text: string, parameters?: readonly Cell[]): void {
-    try {
-      this.#channel.defer(text, parameters);
-    } catch (error) {
-      throw (this.fault ??= { job, error }).error;
+  #release(): void {
+    for (const { text, parameters } of this.#held) this.#channel.defer(text, parameters);
+    this.#held = [];
+    this.#heldBytes = 0;
+  }
+
+  /** Keeps what the running write has changed, or undoes it. */
+  #end(keep: boolean): void {
+    if (!keep) this.#held = [];
+    this.#release();
+    if (!this.#marked) return;
+    if (!keep) {
+      this.#memo.forget();
+      this.#channel.defer("ROLLBACK TO job");
     }
+    this.#channel.defer("RELEASE job");
+    this.#marked = false;
   }
 }

@@ -1,9 +1,19 @@
 import type { Cell, Extent, Row } from "./database.js";
+import { weigh } from "./weight.js";
 
 interface Answer {
   readonly text: string;
   readonly parameters: readonly Cell[];
-  readonly rows: Promise<Row[]>;
+  /** Gone once it is forgotten under any of its extents. */
+  rows: Promise<Row[]> | undefined;
+}
+
+const MOST_BYTES = 16 * 2 ** 20;
+/** Under one table and key, where they are searched in turn. Each tenant of a batch may have its own. */
+const MOST_ANSWERS = 256;
+
+function drop(answers: readonly Answer[] = []): void {
+  for (const answer of answers) answer.rows = undefined;
 }
 
 /**
@@ -11,13 +21,16 @@ interface Answer {
  * itself writes there, and a batch asks only once for what its writes share.
  */
 export class Memo {
-  /** The latest answer for each table and key. One stands while it is under all of its extents. */
-  readonly #tables = new Map<string, Map<Extent["key"], Answer>>();
+  readonly #tables = new Map<string, Map<Extent["key"], Answer[]>>();
+  /** Of all answers since it was last empty. */
+  #bytes = 0;
 
-  recall(extents: readonly Extent[], text: string, parameters: readonly Cell[]): Promise<Row[]> | undefined {
-    const [answer, ...others] = extents.map(({ table, key }) => this.#tables.get(table)?.get(key));
-    const same = answer?.text === text && answer.parameters.every((cell, at) => cell === parameters[at]);
-    return same && others.every((other) => other === answer) ? answer.rows : undefined;
+  recall([first]: readonly Extent[], text: string, parameters: readonly Cell[]): Promise<Row[]> | undefined {
+    const isSame = (answer: Answer): boolean =>
+      answer.rows !== undefined &&
+      answer.text === text &&
+      answer.parameters.every((cell, at) => cell === parameters[at]);
+    return first && this.#tables.get(first.table)?.get(first.key)?.find(isSame)?.rows;
   }
 
   keep(
@@ -26,21 +39,36 @@ export class Memo {
     parameters: readonly Cell[],
     rows: Promise<Row[]>,
   ): Promise<Row[]> {
-    const answer = { text, parameters, rows };
+    const answer: Answer = { text, parameters, rows };
     for (const { table, key } of extents) {
-      let answers = this.#tables.get(table);
-      if (answers === undefined) this.#tables.set(table, (answers = new Map()));
-      answers.set(key, answer);
+      let keys = this.#tables.get(table);
+      if (keys === undefined) this.#tables.set(table, (keys = new Map()));
+      const answers = keys.get(key);
+      if (answers === undefined) keys.set(key, [answer]);
+      else if (answers.push(answer) > MOST_ANSWERS) drop(answers.splice(0, 1));
     }
+    rows.then(
+      (found) => {
+        for (const row of found) this.#bytes += weigh(row);
+        if ((this.#bytes += weigh(parameters)) > MOST_BYTES) this.forget();
+      },
+      // The next to ask may have more time.
+      () => drop([answer]),
+    );
     return rows;
   }
 
   /** Forgets what a change there may have outdated, or everything. */
   forget(extent?: Extent): void {
-    if (extent === undefined) return this.#tables.clear();
-    if (extent.key === undefined) return void this.#tables.delete(extent.table);
-    const answers = this.#tables.get(extent.table);
-    answers?.delete(extent.key);
-    answers?.delete(undefined);
+    if (extent === undefined) {
+      this.#bytes = 0;
+      return this.#tables.clear();
+    }
+    const keys = this.#tables.get(extent.table);
+    if (keys === undefined) return;
+    for (const key of extent.key === undefined ? keys.keys() : [extent.key, undefined]) {
+      drop(keys.get(key));
+      keys.delete(key);
+    }
   }
 }

@@ -1,4 +1,5 @@
 import type { Dialect, Sql } from "./database.js";
+import { KeyedTable } from "./keyed-table.js";
 
 export interface WindowKey {
   readonly tenant: string;
@@ -22,14 +23,20 @@ export function rateTables({ types: { text, integer }, tableOptions, name }: Dia
   ];
 }
 
+const WINDOWS = new KeyedTable("nf_rate", "name");
+const [KEY, STATE] = [
+  ["nf_tenant", "name"],
+  ["ends_at", "granted"],
+];
+const [FIND, PUT] = [WINDOWS.select(STATE, KEY), WINDOWS.upsert(KEY, STATE)];
+
 export async function findWindow(
   sql: Sql,
   { tenant, name }: WindowKey,
   now: number,
 ): Promise<StoredWindow | undefined> {
-  const text = "SELECT ends_at, granted FROM nf_rate WHERE nf_tenant = ? AND name = ? AND ends_at > ?";
-  const [row] = await sql.rows(text, [tenant, name, now]);
-  return row && ({ endsAt: row[0], granted: row[1] } as StoredWindow);
+  const [[endsAt, granted] = []] = await FIND.rows(sql, [tenant, name]);
+  return typeof endsAt === "number" && endsAt > now ? { endsAt, granted: granted as number } : undefined;
 }
 
 export function putWindow(
@@ -37,11 +44,7 @@ export function putWindow(
   { tenant, name }: WindowKey,
   { endsAt, granted }: StoredWindow,
 ): Promise<void> {
-  return sql.send(
-    `INSERT INTO nf_rate (nf_tenant, name, ends_at, granted) VALUES (?, ?, ?, ?)
-     ON CONFLICT (nf_tenant, name) DO UPDATE SET ends_at = excluded.ends_at, granted = excluded.granted`,
-    [tenant, name, endsAt, granted],
-  );
+  return PUT.send(sql, [tenant, name, endsAt, granted]);
 }
 
 /** Does nothing if another window has opened since. */
@@ -55,6 +58,13 @@ export function returnGrant(
   return sql.send(text, [unused, tenant, name, endsAt]);
 }
 
-export function deleteEndedWindows(sql: Sql, by: number): Promise<void> {
-  return sql.send("DELETE FROM nf_rate WHERE ends_at <= ?", [by]);
+/** Gives the number deleted. The time is tested twice, because a window may open anew between the two steps. */
+export function deleteEndedWindows(sql: Sql, by: number, limit: number): Promise<number> {
+  // To wait for a row that is being granted from could end in a deadlock.
+  const free = sql.dialect.severalNodes ? " FOR UPDATE SKIP LOCKED" : "";
+  return sql.run(
+    `DELETE FROM nf_rate WHERE ends_at <= ? AND (nf_tenant, name) IN
+       (SELECT nf_tenant, name FROM nf_rate WHERE ends_at <= ? LIMIT ${limit}${free})`,
+    [by, by],
+  );
 }

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import type { Clock } from "../core/model/clock.js";
 import { Unavailable } from "../core/model/errors.js";
 import type { Admission, Claim, RateCounter, RateLimit } from "../core/model/limits.js";
@@ -34,6 +35,12 @@ const LARGEST_PART = 1 / 100;
 const FIRST_GRANT = 16;
 const LONGEST_NAME = 200;
 const SWEEP_MS = 60_000;
+const ROWS_AT_ONCE = 1000;
+/** About 20 MB. Past that, the window that has been idle longest is left to the database. */
+const MOST_SHARES = 50_000;
+/** How long a request waits for SQLite to store its grant. */
+const PATIENCE_MS = 40;
+const OWN_SCOPE = "$rate";
 
 function grantFrom(
   { limit, size: last, waiting }: Share,
@@ -50,6 +57,19 @@ function scopeOf({ tenant }: WindowKey): string {
   return `$rate ${tenant}`;
 }
 
+/** Whether a write is stored without much of a wait. */
+function endsSoon(write: Promise<void>): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, PATIENCE_MS, false);
+    write
+      .then(
+        () => resolve(true),
+        (error: unknown) => (error instanceof Unavailable ? resolve(false) : reject(error as Error)),
+      )
+      .finally(() => clearTimeout(timer));
+  });
+}
+
 /**
  * Counts for all nodes together. A node admits only what the database has granted it, so the sum never
  * passes a limit, even across a crash. Grants grow with demand, so a large limit seldom costs a write.
@@ -57,7 +77,14 @@ function scopeOf({ tenant }: WindowKey): string {
 export class SharedRates implements RateCounter {
   readonly #database: Database;
   readonly #clock: Clock;
-  readonly #shares = new Map<string, Share>();
+  readonly #shares = new LRUCache<string, Share>({
+    maxSize: MOST_SHARES,
+    sizeCalculation: (): number => 1,
+    dispose: (share, _, reason): void => void (reason === "evict" && this.#giveBack(share)),
+  });
+  /** Windows of which SQLite does not know yet how much has been granted. */
+  readonly #unsaved = new Map<Share, StoredWindow>();
+  #saving: Promise<void> | undefined;
   #sweepAt = performance.now() + SWEEP_MS;
 
   constructor(database: Database, clock: Clock) {
@@ -86,26 +113,22 @@ export class SharedRates implements RateCounter {
       const now = Math.max(times[index] as number, endsAt - limit.per);
       return { limit, now, used: granted - left, endsAt: endsAt > now ? endsAt : now + limit.per };
     });
-    if (performance.now() > this.#sweepAt) this.#sweep();
+    // What a failed sweep leaves, the next one takes.
+    if (performance.now() > this.#sweepAt) this.#sweep().catch(() => undefined);
     return { admitted, windows };
   }
 
   /** Drops what this node knows of a tenant's windows, after their rows were deleted or replaced. */
   forget(tenant: string): void {
-    for (const [key, share] of this.#shares) if (share.tenant === tenant) this.#shares.delete(key);
+    this.#drop((share) => share.tenant === tenant);
   }
 
-  /** Gives back what this node has not used. If that fails, it stays unused until its window ends. */
+  /** Gives back what this node has not used. */
   async close(): Promise<void> {
-    const unused = [...this.#shares.values()].filter(
-      ({ left, endsAt, tenant }) => left > 0 && endsAt > this.#clock.now(tenant),
-    );
+    await this.#saving;
+    const shares = [...this.#shares.values()];
     this.#shares.clear();
-    await Promise.allSettled(
-      unused.map((share) =>
-        this.#database.write((sql) => returnGrant(sql, share, share.endsAt, share.left), scopeOf(share)),
-      ),
-    );
+    await Promise.all(shares.map((share) => this.#giveBack(share)));
   }
 
   #shareOf({ limit, tenant, who }: Claim, now: number): Share {
@@ -135,32 +158,81 @@ export class SharedRates implements RateCounter {
   }
 
   async #requestGrant(share: Share): Promise<Grant> {
+    const { reader } = this.#database;
     const known = (now: number): StoredWindow | undefined => (share.endsAt > now ? share : undefined);
-    const alone = !this.#database.reader.dialect.severalNodes;
-    const reserve = async (sql: Sql): Promise<Grant> => {
+    const alone = !reader.dialect.severalNodes;
+    let grant: Grant | undefined;
+    let awaited = true;
+    const reserve = async (sql: Sql): Promise<void> => {
       const now = this.#clock.now(share.tenant);
       const stored = await findWindow(sql, share, now);
+      if (!awaited) return;
       const missed = alone && share.granted > (stored?.granted ?? 0);
-      const grant = grantFrom(share, (missed ? known(now) : undefined) ?? stored, now);
+      grant = grantFrom(share, (missed ? known(now) : undefined) ?? stored, now);
       if (grant.size > 0) await putWindow(sql, share, grant);
-      return grant;
+    };
+    const store = (): Promise<void> =>
+      this.#database.write(reserve, scopeOf(share), (sql) => [findWindow(sql, share, 0)]);
+    if (!alone) await store();
+    else if (this.#unsaved.size > 0 || !(await endsSoon(store()))) {
+      // SQLite has one node, which can count by itself, so a lock, a long write or a full disk need not stop reads.
+      awaited = false;
+      const now = this.#clock.now(share.tenant);
+      grant ??= grantFrom(share, known(now) ?? (await findWindow(reader, share, now)), now);
+      this.#unsaved.set(share, grant);
+      this.#saving ??= this.#save();
+    }
+    return grant as Grant;
+  }
+
+  /** Stores what was granted without the database. If that fails, the next grant tries again. */
+  async #save(): Promise<void> {
+    const saved = new Map<Share, StoredWindow>();
+    const save = async (sql: Sql): Promise<void> => {
+      saved.clear();
+      for (const [share, window] of this.#unsaved) {
+        const stored = await findWindow(sql, share, this.#clock.now(share.tenant));
+        if (window.granted > (stored?.granted ?? 0)) await putWindow(sql, share, window);
+        if (saved.set(share, window).size === ROWS_AT_ONCE) break;
+      }
     };
     try {
-      return await this.#database.write(reserve, scopeOf(share));
-    } catch (error) {
-      if (!(alone && error instanceof Unavailable)) throw error;
-      // SQLite has one node, which can count by itself, so a full disk need not stop reads.
-      const now = this.#clock.now(share.tenant);
-      return grantFrom(share, known(now) ?? (await findWindow(this.#database.reader, share, now)), now);
+      do {
+        await this.#database.write(save, OWN_SCOPE);
+        for (const [share, window] of saved)
+          if (this.#unsaved.get(share) === window) this.#unsaved.delete(share);
+      } while (this.#unsaved.size > 0);
+    } catch {
+      // It is counted here meanwhile.
+    }
+    this.#saving = undefined;
+  }
+
+  /** If that fails, the grant stays unused until its window ends. */
+  async #giveBack(share: Share): Promise<void> {
+    const { left, endsAt, tenant } = share;
+    if (this.#unsaved.delete(share) || left === 0 || endsAt <= this.#clock.now(tenant)) return;
+    share.left = 0;
+    await this.#database
+      .write((sql) => returnGrant(sql, share, endsAt, left), scopeOf(share))
+      .catch(() => undefined);
+  }
+
+  #drop(test: (share: Share) => boolean): void {
+    for (const [key, share] of [...this.#shares].filter(([, one]) => test(one))) {
+      this.#shares.delete(key);
+      this.#unsaved.delete(share);
     }
   }
 
-  #sweep(): void {
+  async #sweep(): Promise<void> {
     this.#sweepAt = performance.now() + SWEEP_MS;
-    for (const [key, { tenant, endsAt, refilling }] of this.#shares)
-      if (refilling === undefined && endsAt <= this.#clock.now(tenant)) this.#shares.delete(key);
-    // With a margin for other nodes' clocks. What a failed sweep leaves, the next one takes.
+    this.#drop(
+      ({ tenant, endsAt, refilling }) => refilling === undefined && endsAt <= this.#clock.now(tenant),
+    );
+    // With a margin for other nodes' clocks.
     const by = this.#clock.now("") - SWEEP_MS;
-    this.#database.write((sql) => deleteEndedWindows(sql, by), "$rate").catch(() => undefined);
+    const sweep = (sql: Sql): Promise<number> => deleteEndedWindows(sql, by, ROWS_AT_ONCE);
+    while ((await this.#database.write(sweep, OWN_SCOPE)) === ROWS_AT_ONCE);
   }
 }

@@ -70,11 +70,11 @@ function latch() {
   return { promise, resolve };
 }
 
-test("a stream that opens after its request has timed out is closed", async () => {
+test("a stream that is handed over after its request has timed out is closed", async () => {
   const { promise, resolve } = latch();
   let late;
-  const { api } = await serveOpen(`${NOTES}limits: { timeout: 100ms }`, {
-    interceptors: [(_, next) => promise.then(next).then((reply) => (late = reply))],
+  const { api } = await serveOpen(`${NOTES}limits: { timeout: 500ms }`, {
+    interceptors: [(_, next) => next().then((reply) => promise.then(() => (late = reply)))],
   });
   expectRetry(await api.get("/events/stream", STREAM));
   resolve();

@@ -1,8 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { Expired } from "../../src/core/model/errors.js";
 import { expectError } from "../support/client.js";
 import { freshPostgres, runSql } from "../support/database.js";
+import { within } from "../support/drivers.js";
 import { scratch } from "../support/files.js";
 import { serveNodes, tally, times } from "../support/nodes.js";
 import { PGBOUNCER, startPooler } from "../support/postgres-pooler.js";
@@ -81,6 +83,16 @@ describe.skipIf(PGBOUNCER === undefined)("behind PgBouncer", () => {
     expect(await database.write((sql) => sql.rows(SETTINGS), "a")).toEqual(expected);
     expect(await runSql(url, left)).toEqual(before);
     expect(await database.snapshot((sql) => sql.rows(SETTINGS))).toEqual([["0", "0", "on", "3", "5MB"]]);
+  });
+
+  test("a deadline stops a statement on the server, and binds no later one", async () => {
+    const { url } = await pool(await freshPostgres(), { default_pool_size: 1 });
+    const { database } = (await serve(NOTES, { db: url })).service.engine;
+    const nap = (sql) => sql.rows("SELECT pg_sleep(600)");
+    await expect(nap(database.readerFor({ tenant: "a", deadline: within(100) }))).rejects.toThrow(Expired);
+    await expect(database.write(nap, "a", undefined, within(100))).rejects.toThrow(Expired);
+    await database.readerFor({ tenant: "a", deadline: within(10_000) }).rows("SELECT 1");
+    expect(await runSql(url, "SHOW statement_timeout")).toEqual([{ statement_timeout: "0" }]);
   });
 
   test("a search path that another client leaves behind, as pg_dump does, leads no node astray", async () => {

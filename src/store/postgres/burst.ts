@@ -6,11 +6,15 @@ export interface Result {
   readonly rows: Row[];
   /** How many rows it changed. */
   readonly count: number;
+  /** Whether its rows were dropped, for want of room. */
+  readonly dropped: boolean;
 }
 
 export interface Statement {
   readonly text: string;
   readonly parameters: readonly Cell[];
+  /** Whether it can be asked again, if the answers before it have filled the round trip. */
+  readonly optional?: boolean;
   /** Absent if nobody waits for it. */
   readonly waiter?: { resolve(result: Result): void; reject(error: unknown): void };
 }
@@ -23,6 +27,7 @@ export interface Prepared {
   decoders: readonly Decoder[];
 }
 
+const ROOM_BYTES = 8 * 2 ** 20;
 const BOOLEAN = 16;
 // int8, int2, int4, float4, float8 and numeric. Stored integers are within ±(2^53−1), so Number is exact.
 const NUMBERS = new Set([20, 21, 23, 700, 701, 1700]);
@@ -49,6 +54,8 @@ export class Burst implements Submittable {
   readonly #done: (error?: unknown) => void;
   readonly #plans: Prepared[] = [];
   #rows: Row[] = [];
+  #bytes = 0;
+  #dropping = false;
 
   /** Without `prepared`, it leaves nothing on the connection and counts on nothing there. */
   constructor(
@@ -90,15 +97,19 @@ export class Burst implements Submittable {
     this.#current.decoders = fields.map(decoderOf);
   }
 
-  handleDataRow({ fields }: { fields: (string | null)[] }): void {
+  handleDataRow({ fields, length }: { fields: (string | null)[]; length: number }): void {
+    if (this.#dropping) return;
+    this.#bytes += length;
     const { decoders } = this.#current;
     this.#rows.push(fields.map((text, index) => (text === null ? null : (decoders[index] as Decoder)(text))));
   }
 
   /** `text` is like `UPDATE 3`. */
   handleCommandComplete({ text }: { text: string }): void {
-    this.results.push({ rows: this.#rows, count: Number(text.slice(text.lastIndexOf(" ") + 1)) || 0 });
+    const count = Number(text.slice(text.lastIndexOf(" ") + 1)) || 0;
+    this.results.push({ rows: this.#rows, count, dropped: this.#dropping });
     this.#rows = [];
+    this.#dropping = this.#bytes > ROOM_BYTES && this.#statements[this.results.length]?.optional === true;
   }
 
   handleEmptyQuery(): void {

@@ -1,20 +1,13 @@
 import pg from "pg";
 import { messageOf, Refusal, SetupError, Unavailable } from "../../core/model/errors.js";
+import type { Failure } from "../write-queue.js";
 import { remedyFor } from "./remedies.js";
-
-/** Why a connection was given up. */
-export interface Failure {
-  /** What callers are told. */
-  readonly error: unknown;
-  /**
-   * `passing`: a new connection may well succeed. `outage`: it would only wait or fail again. `statement`:
-   * the statement is at fault. `doubt`: the commit may or may not have happened.
-   */
-  readonly kind: "passing" | "outage" | "statement" | "doubt";
-}
 
 /** The server did not answer in time. */
 export class Silence extends Error {}
+
+/** A read shared its round trip with large rows, so its own were not kept. It can be asked again. */
+export class Crowded extends Error {}
 
 /** Its message has the remedy already. */
 export class Explained extends Error {}
@@ -28,10 +21,15 @@ const STALE_PLAN = "0A000";
 // A row or an index entry is too large; a table would have too many columns.
 const [TOO_LARGE, TOO_WIDE] = ["54000", "54011"];
 const NO_RIGHT = "42501";
+const CANCELLED = "57014";
 
 /** A pooler's errors look like the server's, but do not say where in its source they arose. */
 export function isFromServer(error: unknown): error is pg.DatabaseError {
   return error instanceof pg.DatabaseError && error.routine !== undefined;
+}
+
+export function isCancelled(error: unknown): boolean {
+  return isFromServer(error) && error.code === CANCELLED;
 }
 
 function reasonOf(error: unknown): string {

@@ -1,8 +1,10 @@
 import { messageOf, SetupError } from "../../core/model/errors.js";
-import type { Database, DriverOptions, Foresight, Sql, Task } from "../database.js";
+import type { Database, DriverOptions, Errand, Foresight, Sql, Task } from "../database.js";
+import { readOnly } from "../read-only.js";
+import { dialect } from "./dialect.js";
 import { parseLocation } from "./location.js";
 import { Pool } from "./pool.js";
-import { createReader } from "./reader.js";
+import { Reader } from "./reader.js";
 import { Client, Router } from "./router.js";
 import { Writer } from "./writer.js";
 
@@ -97,7 +99,10 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
   // Apart, so that reads go on while writes wait for a lock.
   const reads = new Pool(router, Math.floor(connections / 2), options);
   const writes = new Pool(router, Math.ceil(connections / 2), options);
-  const [reader, writer] = [createReader(reads, options.vault), new Writer(writes)];
+  const [reading, writer] = [new Reader(reads), new Writer(writes)];
+  const readerFor = (errand?: Errand): Sql =>
+    readOnly(dialect, options.vault, (text, parameters = []) => reading.rows(text, parameters, errand));
+  const reader = readerFor();
   let closing: Promise<unknown> | undefined;
   const close = async (): Promise<void> => {
     await (closing ??= writer.idle().then(() => Promise.all([reads.close(), writes.close()])));
@@ -119,9 +124,9 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
   return {
     name,
     reader,
-    readerFor: () => reader,
-    write: <T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> =>
-      writer.write(work, scope, foresee),
+    readerFor,
+    write: <T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T> =>
+      writer.write(work, scope, foresee, deadline),
     snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(reads, work),
     fence: (check: Task<void>): void => void (writer.fence = check),
     checkWrites: (): Promise<void> => writer.check(),

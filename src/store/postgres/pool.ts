@@ -25,12 +25,14 @@ interface Known {
 
 /** Lends sessions with the router's server, and replaces those that fail or lead elsewhere. */
 export class Pool {
+  readonly size: number;
   readonly #pool: pg.Pool;
   readonly #router: Router;
   readonly #options: DriverOptions;
   readonly #known = new WeakMap<pg.PoolClient, Known>();
 
   constructor(router: Router, size: number, options: DriverOptions) {
+    this.size = size;
     this.#router = router;
     this.#options = options;
     this.#pool = new pg.Pool({
@@ -49,7 +51,7 @@ export class Pool {
 
   /** Whether every connection is in use. */
   get full(): boolean {
-    return this.#pool.totalCount - this.#pool.idleCount >= this.#pool.options.max;
+    return this.#pool.totalCount - this.#pool.idleCount >= this.size;
   }
 
   async acquire(): Promise<Session> {
@@ -78,6 +80,8 @@ export class Pool {
 
   /** Without `keep`, the connection is closed, and an open transaction with it. */
   release(session: Session, keep = true): void {
+    session.patient = session.optional = false;
+    session.deadline = Infinity;
     session.client.release(!(keep && session.reusable));
   }
 

@@ -1,69 +1,162 @@
 import { LRUCache } from "lru-cache";
-import type { Cell, Row, Sql } from "../database.js";
-import type { Vault } from "../vault.js";
-import { dialect } from "./dialect.js";
+import { Expired } from "../../core/model/errors.js";
+import { Rota } from "../../core/model/shares.js";
+import type { Cell, Errand, Row } from "../database.js";
+import type { Read } from "../read-only.js";
+import { Crowded } from "./failure.js";
 import type { Pool } from "./pool.js";
+import type { Session } from "./session.js";
+import { AT_ONCE } from "./time-limit.js";
 
-interface Read {
-  readonly parameters: readonly Cell[];
-  readonly resolve: (rows: Row[]) => void;
-  readonly reject: (error: unknown) => void;
+interface Waiting extends Read {
+  attempts: number;
+  /** It was in a group that failed, perhaps by its fault. */
+  alone: boolean;
+}
+
+/** Reads that draw on the same connections: the runtime's own, or those of tenants. */
+interface Side {
+  readonly waiting: Rota<Waiting>;
+  /** How many connections they may hold together, and how many one tenant may. */
+  readonly total: number;
+  readonly each: number;
+  /** By tenant, the groups under way that it has a read in. */
+  readonly held: Map<string, number>;
+  busy: number;
 }
 
 const MOST_ATTEMPTS = 3;
 const LARGEST_GROUP = 16;
 /** A statement that last took longer than this travels alone, so that no read waits behind it. */
 const QUICK_MS = 5;
+/** A tenant with a read this slow shares with no other for a while: the same statement may be quick for them. */
+const SLOW_MS = 25;
 const MOST_KNOWN = 1000;
 
-/** Reads what is committed. Reads of one quick statement that arrive together share a round trip. */
-export function createReader(pool: Pool, vault: Vault): Sql {
-  const quick = new LRUCache<string, true>({ max: MOST_KNOWN });
-  const gathering = new Map<string, Read[]>();
+function createSide(total: number, each: number): Side {
+  return { waiting: new Rota(), total, each, held: new Map(), busy: 0 };
+}
 
-  async function ask(text: string, reads: readonly Read[], attempt = 1): Promise<void> {
-    const session = await pool.acquire();
-    const start = performance.now();
-    try {
-      session.patient = false;
-      const results = await session.each(
-        text,
-        reads.map(({ parameters }) => parameters),
-      );
-      results.forEach(({ rows }, index) => reads[index]?.resolve(rows));
-      if (performance.now() - start < QUICK_MS * reads.length) quick.set(text, true);
-      else quick.delete(text);
-    } catch (error) {
-      const kind = session.failure?.kind;
-      quick.delete(text);
-      if (kind === "passing" && attempt < MOST_ATTEMPTS) dispatch(text, reads, attempt + 1);
-      // One read's parameters must not fail the others.
-      else if (kind === "statement" && reads.length > 1) for (const read of reads) dispatch(text, [read]);
-      else throw error;
-    } finally {
-      pool.release(session);
+function tenantOf({ errand }: Read): string {
+  return errand?.tenant ?? "";
+}
+
+function count(held: Map<string, number>, tenants: ReadonlySet<string>, change: number): void {
+  for (const tenant of tenants) {
+    const groups = (held.get(tenant) ?? 0) + change;
+    if (groups > 0) held.set(tenant, groups);
+    else held.delete(tenant);
+  }
+}
+
+/**
+ * Reads what is committed. Tenants take turns at all connections but one, which leaves room for the runtime's own
+ * reads. Quick reads that wait together share a round trip.
+ */
+export class Reader {
+  readonly #pool: Pool;
+  readonly #own: Side;
+  readonly #tenants: Side;
+  readonly #quick = new LRUCache<string, true>({ max: MOST_KNOWN });
+  readonly #slow = new LRUCache<string, true>({ max: MOST_KNOWN, ttl: 5000 });
+  #scheduled = false;
+
+  constructor(pool: Pool) {
+    this.#pool = pool;
+    const total = Math.max(1, pool.size - 1);
+    this.#own = createSide(pool.size, pool.size);
+    this.#tenants = createSide(total, Math.max(1, total >> 1));
+  }
+
+  rows(text: string, parameters: readonly Cell[], errand: Errand | undefined): Promise<Row[]> {
+    return new Promise((resolve, reject) =>
+      this.#add({ text, parameters, errand, resolve, reject, attempts: 0, alone: false }),
+    );
+  }
+
+  #add(read: Waiting): void {
+    (read.errand === undefined ? this.#own : this.#tenants).waiting.push(tenantOf(read), read);
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      this.#dispatch(this.#own);
+      this.#dispatch(this.#tenants);
+    });
+  }
+
+  #dispatch(side: Side): void {
+    for (let reads; side.busy < side.total && (reads = this.#gather(side)).length > 0;) {
+      const tenants = new Set(reads.map(tenantOf));
+      side.busy++;
+      count(side.held, tenants, 1);
+      void this.#send(side, reads).then(() => {
+        side.busy--;
+        count(side.held, tenants, -1);
+        if (side.waiting.size > 0) this.#schedule();
+      });
     }
   }
 
-  function dispatch(text: string, reads: readonly Read[], attempt?: number): void {
-    ask(text, reads, attempt).catch((error: unknown) => reads.forEach(({ reject }) => reject(error)));
+  #gather({ waiting, held, each }: Side): Waiting[] {
+    const reads: Waiting[] = [];
+    const now = performance.now();
+    const isLate = ({ errand }: Read): boolean => errand !== undefined && errand.deadline < now;
+    const isQuick = ({ alone, text }: Waiting): boolean => !alone && this.#quick.has(text);
+    const joins = (read: Waiting, tenant: string): boolean => {
+      if (isLate(read)) return true;
+      if ((held.get(tenant) ?? 0) >= each) return false;
+      if (reads[0] === undefined) return true;
+      const leader = tenantOf(reads[0]);
+      return isQuick(read) && (leader === tenant || !(this.#slow.has(leader) || this.#slow.has(tenant)));
+    };
+    for (let read; reads.length < LARGEST_GROUP && (read = waiting.take(joins)) !== undefined;) {
+      if (isLate(read)) read.reject(new Expired());
+      else if (reads.push(read) === 1 && !isQuick(read)) break;
+    }
+    return reads;
   }
 
-  function dispatchGathered(): void {
-    for (const [text, reads] of gathering)
-      while (reads.length > 0) dispatch(text, reads.splice(0, LARGEST_GROUP));
-    gathering.clear();
+  async #send({ waiting }: Side, reads: readonly Waiting[]): Promise<void> {
+    let session: Session;
+    try {
+      session = await this.#pool.acquire();
+    } catch (error) {
+      // Everyone who waits would only wait as long again.
+      for (const read of reads) read.reject(error);
+      while (waiting.size > 0) waiting.take()?.reject(error);
+      return;
+    }
+    await this.#ask(session, reads);
+    this.#pool.release(session);
   }
 
-  const rows = (text: string, parameters: readonly Cell[] = []): Promise<Row[]> =>
-    new Promise((resolve, reject) => {
-      const read = { parameters, resolve, reject };
-      if (!quick.has(text)) return dispatch(text, [read]);
-      if (gathering.size === 0) setImmediate(dispatchGathered);
-      const reads = gathering.get(text);
-      if (reads === undefined) gathering.set(text, [read]);
-      else reads.push(read);
-    });
-  const refuse = (): Promise<never> => Promise.reject(new Error("The reader cannot write."));
-  return { dialect, vault, rows, returning: refuse, run: refuse, send: refuse };
+  async #ask(session: Session, reads: readonly Waiting[]): Promise<void> {
+    const [first, several] = [reads[0] as Waiting, reads.length > 1];
+    if (first.errand !== undefined) session.deadline = several ? AT_ONCE : first.errand.deadline;
+    session.optional = several;
+    const start = performance.now();
+    const retry = (read: Waiting, error: unknown): void => {
+      const kind = session.failure?.kind;
+      // One read's parameters must not fail the others.
+      if (several && (kind === "statement" || kind === "stopped")) read.alone = true;
+      else if (!(error instanceof Crowded || (kind === "passing" && ++read.attempts < MOST_ATTEMPTS)))
+        return read.reject(error);
+      this.#add(read);
+    };
+    await Promise.all(
+      reads.map((read) =>
+        session.rows(read.text, read.parameters).then(read.resolve, (error: unknown) => retry(read, error)),
+      ),
+    );
+    const each = (performance.now() - start) / reads.length;
+    for (const { text } of reads)
+      if (each < QUICK_MS && session.failure === undefined) this.#quick.set(text, true);
+      else this.#quick.delete(text);
+    if (!several && each > SLOW_MS) this.#slow.set(tenantOf(first), true);
+  }
 }

@@ -1,15 +1,20 @@
 import type pg from "pg";
+import { Expired } from "../../core/model/errors.js";
 import type { Channel } from "../batch.js";
 import type { Cell, Row } from "../database.js";
 import type { Vault } from "../vault.js";
+import { weigh } from "../weight.js";
+import type { Failure } from "../write-queue.js";
 import { Burst, type Prepared, type Result, type Statement } from "./burst.js";
 import { dialect } from "./dialect.js";
-import { classify, doubt, isFromServer, Silence, type Failure } from "./failure.js";
+import { classify, Crowded, doubt, isFromServer, Silence } from "./failure.js";
 import type { Role } from "./location.js";
+import { TimeLimit } from "./time-limit.js";
 
 // Clients choose the mix of filters, so the number of texts has no bound of its own.
 const MOST_STATEMENTS = 1000;
 const MOST_UNSENT = 200;
+const MOST_UNSENT_BYTES = 2 ** 20;
 /** Longer than the server's own time-outs, so it is reached only when the server or the network is gone. */
 const SILENCE_MS = 30_000;
 
@@ -30,9 +35,14 @@ export class Session implements Channel {
   failure: Failure | undefined;
   /** Whether an answer may take any time, as in a migration. */
   patient = false;
+  deadline = Infinity;
+  /** Whether the reads that are asked for now may fail with `Crowded`. */
+  optional = false;
+  readonly #limit = new TimeLimit();
   readonly #pooling: Pooling | undefined;
   readonly #prepared = new Map<string, Prepared>();
   #unsent: Statement[] = [];
+  #unsentBytes = 0;
   #busy = false;
   /** Whether it changed a table's shape, which outdates its prepared statements. */
   #altered = false;
@@ -69,24 +79,22 @@ export class Session implements Channel {
   }
 
   async send(text: string, parameters: readonly Cell[] = []): Promise<void> {
-    if (this.#unsent.length >= MOST_UNSENT || this.failure !== undefined) await this.#ask(text, parameters);
+    const full =
+      this.#unsent.length >= MOST_UNSENT || this.#unsentBytes + weigh(parameters) > MOST_UNSENT_BYTES;
+    if (full || this.failure !== undefined) await this.#ask(text, parameters);
     else this.defer(text, parameters);
-  }
-
-  /** Runs a statement once for each set of parameters, in one round trip. */
-  each(text: string, sets: readonly (readonly Cell[])[]): Promise<Result[]> {
-    return Promise.all(sets.map((parameters) => this.#ask(text, parameters)));
   }
 
   /** Adds a statement to the next round trip. */
   defer(text: string, parameters: readonly Cell[] = []): void {
+    this.#unsentBytes += weigh(parameters);
     this.#unsent.push({ text, parameters });
   }
 
   #ask(text: string, parameters: readonly Cell[]): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.failure !== undefined) return reject(this.failure.error);
-      this.#unsent.push({ text, parameters, waiter: { resolve, reject } });
+      this.#unsent.push({ text, parameters, optional: this.optional, waiter: { resolve, reject } });
       // A moment later, so that questions that are asked together share a round trip.
       if (!this.#busy) queueMicrotask(() => this.#flushIfAwaited());
     });
@@ -99,38 +107,35 @@ export class Session implements Channel {
   #flush(): void {
     const statements = this.#unsent;
     this.#unsent = [];
+    this.#unsentBytes = 0;
     this.#busy = true;
     const prepared = this.pooled ? undefined : this.#prepared;
     this.#altered ||= statements.some(
       ({ text }) => prepared?.has(text) === false && /^\s*(ALTER|DROP)/.test(text),
     );
-    const setupAt = this.#addSetup(statements);
+    const fresh = this.client.getTransactionStatus() === "I";
+    // Without BEGIN, a burst is a transaction.
+    const start = fresh && statements[0]?.text.startsWith("BEGIN") ? 1 : 0;
+    if (!this.patient) this.#limit.impose(statements, start, fresh, this.deadline);
+    const setup = fresh ? this.#pooling?.setup : undefined;
+    if (setup !== undefined) statements.splice(start, 0, setup);
     const giveUp = (): void =>
       void this.client.connection.stream.destroy(new Silence(`no answer in ${SILENCE_MS / 1000} seconds`));
     const timer = this.patient ? undefined : setTimeout(giveUp, SILENCE_MS);
     const burst: Burst = new Burst(statements, prepared, (error) => {
       clearTimeout(timer);
       this.#busy = false;
-      if (setupAt !== undefined && this.#isAstray(burst.results[setupAt]))
+      if (setup !== undefined && this.#isAstray(burst.results[start]))
         return this.#fail(classify(new Error("the pooler leads to a standby")), statements);
       if (error === undefined) return this.#answer(statements, burst.results);
       // Only the server's refusal of an earlier statement proves that the commit did not run. A pooler's error
       // may stand for answers that it lost.
       const stoppedShort = isFromServer(error) && burst.results.length < statements.length - 1;
-      this.#fail(
-        statements.at(-1)?.text === "COMMIT" && !stoppedShort ? doubt(error) : classify(error),
-        statements,
-      );
+      if (statements.at(-1)?.text === "COMMIT" && !stoppedShort) this.#fail(doubt(error), statements);
+      else if (this.#limit.explains(error)) this.#fail({ error: new Expired(), kind: "stopped" }, statements);
+      else this.#fail(classify(error), statements);
     });
     this.client.query(burst);
-  }
-
-  /** Puts the set-up first in a pooled transaction, and says where. Without BEGIN, a burst is a transaction. */
-  #addSetup(statements: Statement[]): number | undefined {
-    if (this.#pooling === undefined || this.client.getTransactionStatus() !== "I") return undefined;
-    const index = statements[0]?.text.startsWith("BEGIN") ? 1 : 0;
-    statements.splice(index, 0, this.#pooling.setup);
-    return index;
   }
 
   #isAstray(setup: Result | undefined): boolean {
@@ -138,7 +143,11 @@ export class Session implements Channel {
   }
 
   #answer(statements: readonly Statement[], results: readonly Result[]): void {
-    results.forEach((result, index) => statements[index]?.waiter?.resolve(result));
+    results.forEach((result, index) => {
+      const waiter = statements[index]?.waiter;
+      if (result.dropped) waiter?.reject(new Crowded());
+      else waiter?.resolve(result);
+    });
     this.#flushIfAwaited();
   }
 

@@ -2,10 +2,12 @@ import type { Statement } from "./burst.js";
 import type { Setting } from "./location.js";
 import type { Server } from "./router.js";
 
+export const LONGEST_STATEMENT_MS = 25_000;
+
 const SETTINGS = Object.entries({
   // What ends the transaction of a node that froze or vanished, and frees its locks.
   idle_in_transaction_session_timeout: "5s",
-  statement_timeout: "25s",
+  statement_timeout: String(LONGEST_STATEMENT_MS),
   extra_float_digits: "3",
   jit: "off",
 });

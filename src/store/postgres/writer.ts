@@ -1,35 +1,38 @@
-import { Batch, settle, type Job } from "../batch.js";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Expired } from "../../core/model/errors.js";
+import { Batch } from "../batch.js";
 import type { Foresight, Task } from "../database.js";
-import type { Failure } from "./failure.js";
+import { recover, WriteQueue, type Failure, type Group, type Write } from "../write-queue.js";
 import type { Pool } from "./pool.js";
 import type { Session } from "./session.js";
+import { AT_ONCE } from "./time-limit.js";
 import { begin } from "./transaction.js";
-
-interface Write extends Job {
-  readonly foresee: Foresight | undefined;
-  /** How often its transaction was lost for a reason that may pass. */
-  setbacks: number;
-  /** It shared a transaction with a faulty statement, which may have been its own. */
-  suspect: boolean;
-}
 
 // Past 64 savepoints that wrote, a transaction slows down every other session's snapshots.
 const LARGEST_BATCH = 60;
-// Other nodes wait for the lock meanwhile.
+// Other nodes wait for the locks meanwhile.
 const LONGEST_BATCH_MS = 50;
-const MOST_SETBACKS = 4;
+/** While so many transactions have only just begun, further writes gather for a larger one. */
+const MOST_YOUNG = 2;
+const YOUNG_MS = 10;
 // It needs all that a write needs, but changes a row only if its parameter is 1.
 const TRIAL = "UPDATE nf_meta SET value = value WHERE key = 'service' AND 1 = ?";
 
+function deadlineOf(writes: readonly Write[], patient: boolean): number {
+  return patient ? Math.min(...writes.map(({ deadline }) => deadline)) : AT_ONCE;
+}
+
 /**
- * Makes writes serializable by running those of a scope in turn, under a lock that all nodes share. A scope's
- * waiting writes share one transaction, and so one wait for the lock and one sync of the disk.
+ * Makes writes serializable by running those of a scope in turn, under a lock that all nodes share. Waiting writes
+ * share one transaction, and so its round trips and one sync of the disk. A scope that is locked or slow gets its own.
  */
 export class Writer {
   fence: Task<void> | undefined;
   readonly #pool: Pool;
-  readonly #queues = new Map<string | undefined, Write[]>();
-  readonly #draining = new Set<Promise<void>>();
+  readonly #queue = new WriteQueue();
+  readonly #running = new Map<Group, Promise<void>>();
+  #soon: Promise<void> | undefined;
+  #later: NodeJS.Timeout | undefined;
   /** Why the server failed the last transaction, if it did so after granting its locks. */
   #trouble: Failure | undefined;
   #checking: Promise<void> | undefined;
@@ -38,28 +41,16 @@ export class Writer {
     this.#pool = pool;
   }
 
-  write<T>(work: Task<T>, scope?: string, foresee?: Foresight): Promise<T> {
-    return new Promise<T>((resolve, reject) => {
-      const write = {
-        work,
-        resolve: resolve as (result: unknown) => void,
-        reject,
-        foresee,
-        setbacks: 0,
-        suspect: false,
-      };
-      const queue = this.#queues.get(scope);
-      if (queue !== undefined) return void queue.push(write);
-      const draining: Promise<void> = this.#drain(scope, [write]).then(
-        () => void this.#draining.delete(draining),
-      );
-      this.#draining.add(draining);
-    });
+  write<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T> {
+    const written = this.#queue.add(work, scope, foresee, deadline);
+    this.#dispatchSoon();
+    return written;
   }
 
   /** Settles once no write is waiting. */
   async idle(): Promise<void> {
-    while (this.#draining.size > 0) await Promise.all(this.#draining);
+    while (this.#running.size > 0 || this.#soon !== undefined)
+      await Promise.all([this.#soon, ...this.#running.values()]);
   }
 
   /** Throws unless the server takes writes. It waits for no write and no lock, and stores nothing while all is well. */
@@ -73,7 +64,6 @@ export class Writer {
       return;
     }
     const session = await this.#pool.acquire();
-    session.patient = false;
     const trouble = this.#trouble;
     await session.run(TRIAL, [trouble === undefined ? 0 : 1]).catch(() => undefined);
     const { failure } = session;
@@ -83,68 +73,79 @@ export class Writer {
     if (this.#trouble === trouble) this.#trouble = undefined;
   }
 
-  async #drain(scope: string | undefined, queue: Write[]): Promise<void> {
-    this.#queues.set(scope, queue);
-    while (queue.length > 0) {
-      try {
-        await this.#runBatch(await this.#pool.acquire(), scope, queue);
-      } catch (error) {
-        // If a transaction could not even begin, everyone who waits would only wait as long again.
-        for (const write of queue.splice(0)) write.reject(error);
-      }
-    }
-    this.#queues.delete(scope);
+  /** The other writes of this turn of the event loop get to join. */
+  #dispatchSoon(): void {
+    if (this.#queue.waiting === 0) return;
+    this.#soon ??= nextTurn().then(() => {
+      this.#soon = undefined;
+      clearTimeout(this.#later);
+      while (this.#queue.waiting > 0 && this.#running.size < this.#pool.size && this.#dispatch());
+      if (this.#queue.waiting > 0) this.#later = setTimeout(() => this.#review(), YOUNG_MS);
+    });
   }
 
-  async #runBatch(session: Session, scope: string | undefined, queue: Write[]): Promise<void> {
-    const batch = new Batch(session);
-    let taken: Write[] = [];
-    let keep = false;
+  /** No transaction has ended for a while. */
+  #review(): void {
+    const now = performance.now();
+    this.#queue.fail(({ deadline }) => (deadline < now ? new Expired() : undefined));
+    this.#dispatchSoon();
+  }
+
+  /** Tells whether it began a transaction. */
+  #dispatch(): boolean {
+    const [running, now] = [[...this.#running.keys()], performance.now()];
+    const young = running.filter(({ takenAt }) => now - takenAt < YOUNG_MS).length;
+    if (young >= MOST_YOUNG && this.#queue.waiting < LARGEST_BATCH) return false;
+    // One connection is kept from those that may take long.
+    const patient = running.filter((group) => group.patient).length;
+    const group = this.#queue.take(LARGEST_BATCH, patient < Math.max(1, this.#pool.size - 1));
+    if (group === undefined) return false;
+    const finish = (): void => {
+      this.#running.delete(group);
+      this.#queue.finish(group);
+      this.#dispatchSoon();
+    };
+    this.#running.set(group, this.#run(group).then(finish));
+    return true;
+  }
+
+  async #run(group: Group): Promise<void> {
+    if (group.writes.length === 0) return;
     try {
-      await begin(session, scope, this.fence);
-      taken = queue.splice(0, countSharing(queue, scope));
-      await batch.readAhead(taken.flatMap(({ suspect, foresee }) => (suspect ? [] : (foresee ?? []))));
-      if (session.failure !== undefined) throw session.failure.error;
-      const deadline = performance.now() + LONGEST_BATCH_MS;
-      for (const [index, write] of taken.entries()) {
-        await batch.attempt(write);
-        if (session.failure !== undefined || performance.now() > deadline)
-          queue.unshift(...taken.splice(index + 1));
-      }
-      await batch.commit();
+      await this.#runBatch(await this.#pool.acquire(), group);
+    } catch (error) {
+      // Without a connection, everyone who waits would only wait as long again.
+      recover(group, { error, kind: "outage" });
+      this.#queue.fail(() => error);
+    }
+  }
+
+  async #runBatch(session: Session, group: Group): Promise<void> {
+    const batch = new Batch(session);
+    const { patient } = group;
+    let [begun, keep] = [false, false];
+    try {
+      session.deadline = deadlineOf(group.writes, patient);
+      // All in one round trip. The server takes them in order.
+      const [locking, fencing] = [begin(session, group), this.fence?.(session)];
+      session.optional = true;
+      const reading = batch.readAhead(group.writes);
+      session.optional = false;
+      const [refused] = await Promise.all([locking, fencing, reading]);
+      begun = true;
+      for (const write of group.writes) write.slow ||= refused.includes(write.scope);
+      const writes = group.writes.filter(({ scope }) => !refused.includes(scope));
+      await batch.attempt(writes, patient, LONGEST_BATCH_MS);
+      session.deadline = deadlineOf(writes, patient);
+      await session.run("COMMIT");
       keep = true;
       this.#trouble = undefined;
-      taken.forEach(settle);
     } catch (error) {
       const { failure } = session;
-      if (taken.length > 0 && (failure?.kind === "outage" || failure?.kind === "doubt"))
-        this.#trouble = failure;
-      if (taken.length > 0) queue.unshift(...recover(taken, failure ?? { error, kind: "doubt" }));
-      else if (failure?.kind !== "passing" || ++(queue[0] as Write).setbacks > MOST_SETBACKS) throw error;
+      if (begun && (failure?.kind === "outage" || failure?.kind === "doubt")) this.#trouble = failure;
+      recover(group, failure ?? { error, kind: "doubt" });
     } finally {
       this.#pool.release(session, keep);
     }
   }
-}
-
-/** How many of the waiting writes, from the first on, can share a transaction. */
-function countSharing(queue: readonly Write[], scope: string | undefined): number {
-  if (scope === undefined) return 1;
-  const suspect = queue.findIndex((write, index) => write.suspect || index === LARGEST_BATCH);
-  return suspect < 0 ? queue.length : Math.max(1, suspect);
-}
-
-/** Fails the writes of a lost transaction, except those that can safely run again, which it gives back. */
-function recover(batch: readonly Write[], { kind, error }: Failure): Write[] {
-  return batch.filter((write) => {
-    const { outcome } = write;
-    write.outcome = undefined;
-    if (kind === "passing" && ++write.setbacks <= MOST_SETBACKS) return true;
-    // Without an outcome, what failed was read ahead, and the write itself may never ask for that.
-    if (kind === "statement" && (batch.length > 1 || (outcome === undefined && !write.suspect)))
-      return (write.suspect = true);
-    // A write may have put its statement's failure in better words.
-    write.reject(kind === "statement" && outcome !== undefined && "error" in outcome ? outcome.error : error);
-    return false;
-  });
 }

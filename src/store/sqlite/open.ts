@@ -1,78 +1,97 @@
-import { existsSync } from "node:fs";
-import Sqlite from "better-sqlite3";
+import { existsSync, realpathSync } from "node:fs";
 import { messageOf, SetupError } from "../../core/model/errors.js";
-import type { Database, DriverOptions, Task } from "../database.js";
+import type { Database, DriverOptions, Errand, Foresight, Sql, Task } from "../database.js";
+import { readOnly } from "../read-only.js";
 import type { Vault } from "../vault.js";
 import { Connection } from "./connection.js";
-import { createReader } from "./reader.js";
+import { dialect } from "./dialect.js";
+import { toError, toFault } from "./failure.js";
+import { Glance } from "./glance.js";
+import { LongReads } from "./long-reads.js";
+import { Reader } from "./reader.js";
 import { Writer } from "./writer.js";
 
-const BUSY_MS = 5000;
-
-function configure(handle: Sqlite.Database, durable: boolean): void {
+function useLog({ handle }: Connection): void {
   // Older versions can corrupt a WAL that several connections write.
   const version = String(handle.prepare("SELECT sqlite_version()").pluck().get());
   if (version.localeCompare("3.51.3", "en", { numeric: true }) < 0)
     throw new Error(`SQLite ${version} is too old`);
   if (handle.pragma("journal_mode = WAL", { simple: true }) !== "wal")
     throw new Error("WAL mode is not available there");
-  handle.pragma(`synchronous = ${durable ? "FULL" : "OFF"}`);
-  handle.pragma(`fullfsync = ${durable ? "ON" : "OFF"}`);
-  handle.pragma("temp_store = MEMORY");
-  // A checkpoint copies each page once, however often it was written, so rarer ones do less in all.
-  handle.pragma("wal_autocheckpoint = 4000");
-  if (durable && handle.pragma("synchronous", { simple: true }) !== 2)
-    throw new Error("synchronous = FULL did not take");
+}
+
+/** Its statements hold the event loop for as long as they take. */
+function readDirectly(connection: Connection, vault: Vault): Sql {
+  return readOnly(dialect, vault, async (text, parameters) => {
+    try {
+      return connection.rows(text, parameters);
+    } catch (error) {
+      throw toError(toFault(error));
+    }
+  });
 }
 
 async function readSnapshot<T>(file: string, vault: Vault, work: Task<T>): Promise<T> {
-  const connection = new Connection(new Sqlite(file, { readonly: true, timeout: BUSY_MS }), vault);
+  const connection = new Connection(file, { readonly: true });
   try {
-    connection.runNow("BEGIN");
-    return await work(connection);
+    connection.run("BEGIN");
+    return await work(readDirectly(connection, vault));
   } finally {
     connection.handle.close();
   }
+}
+
+function assemble(name: string, connection: Connection, { vault, durable }: DriverOptions): Database {
+  // Threads open it later, when the working directory may be another.
+  const file = realpathSync(name);
+  const glance = new Glance(connection);
+  const writer = new Writer({ file, writes: true, durable }, glance, vault);
+  const reader = new Reader(
+    glance,
+    new LongReads({ file, writes: false, durable }, () => writer.checkpoint()),
+  );
+  const readerFor = (errand?: Errand): Sql =>
+    readOnly(dialect, vault, (text, parameters = []) => reader.rows(text, parameters, errand));
+  return {
+    name,
+    file: name,
+    reader: readerFor(),
+    readerFor,
+    write: <T>(work: Task<T>, scope?: string, _?: Foresight, deadline?: number): Promise<T> =>
+      writer.write(work, scope, deadline),
+    snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(file, vault, work),
+    fence: (check: Task<void>): void => void (writer.fence = check),
+    async close(): Promise<void> {
+      await writer.close();
+      await reader.close();
+      // As the last, it moves the log into the file and removes it.
+      connection.handle.close();
+    },
+  };
 }
 
 export async function openSqlite(file: string, options: DriverOptions): Promise<Database> {
   if (file === ":memory:" || file === "")
     throw new SetupError("The database must be a file. For throwaway data, use dev.");
   if (!options.create && !existsSync(file)) throw new SetupError(`There is no database at ${file}.`);
-  const opened: Sqlite.Database[] = [];
-  const connect = (readonly: boolean): Connection => {
-    opened.push(new Sqlite(file, { readonly, timeout: BUSY_MS }));
-    return new Connection(opened.at(-1) as Sqlite.Database, options.vault);
-  };
-  const disconnect = (): void => opened.toReversed().forEach((handle) => handle.close());
+  let connection: Connection | undefined;
   try {
-    const writer = connect(false);
-    const tables = await writer.rows("SELECT name FROM sqlite_schema WHERE type = 'table'");
+    connection = new Connection(file);
+    const sql = readDirectly(connection, options.vault);
+    const tables = await sql.rows("SELECT name FROM sqlite_schema WHERE type = 'table'");
     await options.inspect(
-      writer,
+      sql,
       tables.map(([name]) => String(name)),
       file,
     );
-    configure(writer.handle, options.durable);
-    const commits = new Writer(writer);
-    // A connection of its own, so that reads never see an open batch.
-    const reader = createReader(connect(true));
-    return {
-      name: file,
-      file,
-      reader,
-      readerFor: () => reader,
-      write: <T>(work: Task<T>): Promise<T> => commits.write(work),
-      snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(file, options.vault, work),
-      fence: (check: Task<void>): void => void (commits.fence = check),
-      async close(): Promise<void> {
-        await commits.idle();
-        reader.drain();
-        disconnect();
-      },
-    };
+    useLog(connection);
+    connection.configure(options.durable);
+    connection.handle.pragma("query_only = ON");
+    // Only a connection that has read through the log counts as using it.
+    await sql.rows("SELECT 1 FROM sqlite_schema LIMIT 1");
+    return assemble(file, connection, options);
   } catch (error) {
-    disconnect();
+    connection?.handle.close();
     if (error instanceof SetupError) throw error;
     throw new SetupError(`Cannot open the database ${file}: ${messageOf(error)}.`, { cause: error });
   }

@@ -1,54 +1,90 @@
-import type { Cell, Row, Sql } from "../database.js";
-import type { Connection } from "./connection.js";
-
-interface Read {
-  readonly text: string;
-  readonly parameters: readonly Cell[] | undefined;
-  readonly resolve: (rows: Row[]) => void;
-  readonly reject: (error: unknown) => void;
-}
+import { Expired } from "../../core/model/errors.js";
+import { Rota } from "../../core/model/shares.js";
+import type { Cell, Errand, Row } from "../database.js";
+import type { Read } from "../read-only.js";
+import { GLANCE_MS, type Glance } from "./glance.js";
+import type { LongReads } from "./long-reads.js";
 
 // A group holds the event loop, and its rows are in memory together.
 const LARGEST_GROUP = 64;
 const LONGEST_GROUP_MS = 5;
 
+function nameOf({ errand, text }: Read): string {
+  return `${errand?.tenant ?? ""}\0${text}`;
+}
+
 /**
  * Reads what is committed. The reads of one turn of the event loop run together, so they lock the file once,
  * and their replies leave together. Each was asked for before the group began, so none gets older data.
  */
-export function createReader(connection: Connection): Sql & { drain(): void } {
-  const waiting: Read[] = [];
+export class Reader {
+  readonly #glance: Glance;
+  readonly #longReads: LongReads;
+  /** The runtime's own, which go first. */
+  readonly #own: Read[] = [];
+  readonly #tenants = new Rota<Read>();
+  /** By tenant and text, the latest read that went to a thread. Until that ends, the likes of it follow untried. */
+  readonly #long = new Map<string, Read>();
 
-  function answerGroup(): void {
-    const deadline = performance.now() + LONGEST_GROUP_MS;
-    let taken = 0;
-    for (const { text, parameters, resolve, reject } of waiting) {
-      try {
-        if (taken === 0 && waiting.length > 1) connection.runNow("BEGIN");
-        resolve(connection.rowsNow(text, parameters));
-      } catch (error) {
-        reject(error);
-      }
-      if (++taken === LARGEST_GROUP || performance.now() > deadline) break;
-    }
-    waiting.splice(0, taken);
-    connection.rollback();
-    if (waiting.length > 0) setImmediate(answerGroup);
+  constructor(glance: Glance, longReads: LongReads) {
+    this.#glance = glance;
+    this.#longReads = longReads;
   }
 
-  const refuse = (): Promise<never> => Promise.reject(new Error("The reader cannot write."));
-  return {
-    dialect: connection.dialect,
-    vault: connection.vault,
-    rows: (text: string, parameters?: readonly Cell[]): Promise<Row[]> =>
-      new Promise((resolve, reject) => {
-        if (waiting.push({ text, parameters, resolve, reject }) === 1) setImmediate(answerGroup);
-      }),
-    returning: refuse,
-    run: refuse,
-    send: refuse,
-    drain(): void {
-      while (waiting.length > 0) answerGroup();
-    },
+  rows(text: string, parameters: readonly Cell[], errand: Errand | undefined): Promise<Row[]> {
+    return new Promise((resolve, reject) => {
+      const read = { text, parameters, errand, resolve, reject };
+      if (errand === undefined) this.#own.push(read);
+      else this.#tenants.push(errand.tenant, read);
+      if (this.#waiting === 1) setImmediate(this.#answerGroup);
+    });
+  }
+
+  close(): Promise<void> {
+    while (this.#waiting > 0) this.#answerGroup();
+    return this.#longReads.close();
+  }
+
+  get #waiting(): number {
+    return this.#own.length + this.#tenants.size;
+  }
+
+  readonly #answerGroup = (): void => {
+    const start = performance.now();
+    const several = this.#waiting > 1;
+    // A write that is under way may have left it at an earlier moment.
+    this.#glance.letGo();
+    for (let taken = 0, now = start; taken < LARGEST_GROUP && now - start < LONGEST_GROUP_MS; taken++) {
+      const read = this.#own.shift() ?? this.#tenants.take();
+      if (read === undefined) break;
+      if (read.errand !== undefined && read.errand.deadline < now) read.reject(new Expired());
+      else this.#answer(read, several);
+      now = performance.now();
+    }
+    this.#glance.letGo();
+    if (this.#waiting > 0) setImmediate(this.#answerGroup);
   };
+
+  #answer(read: Read, several: boolean): void {
+    try {
+      const long = this.#long.size > 0 && this.#long.has(nameOf(read));
+      const rows = long ? undefined : this.#glance.rows(read.text, read.parameters, several);
+      if (rows === undefined) this.#handOver(read).then(read.resolve, read.reject);
+      else read.resolve(rows);
+    } catch (error) {
+      read.reject(error);
+    }
+  }
+
+  async #handOver(read: Read): Promise<Row[]> {
+    const name = nameOf(read);
+    this.#long.set(name, read);
+    try {
+      const { rows, milliseconds } = await this.#longReads.read(read.text, read.parameters, read.errand);
+      if (milliseconds < GLANCE_MS) this.#long.delete(name);
+      return rows;
+    } finally {
+      if (this.#long.get(name) === read) this.#long.delete(name);
+    }
+  }
 }

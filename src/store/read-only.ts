@@ -1,0 +1,19 @@
+import type { Cell, Dialect, Errand, Row, Sql } from "./database.js";
+import type { Vault } from "./vault.js";
+
+/** A read that waits for its answer. One without an errand is the runtime's own. */
+export interface Read {
+  readonly text: string;
+  readonly parameters: readonly Cell[];
+  readonly errand: Errand | undefined;
+  readonly resolve: (rows: Row[]) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+function refuse(): Promise<never> {
+  return Promise.reject(new Error("The reader cannot write."));
+}
+
+export function readOnly(dialect: Dialect, vault: Vault, rows: Sql["rows"]): Sql {
+  return { dialect, vault, rows, returning: refuse, run: refuse, send: refuse };
+}

@@ -1,0 +1,92 @@
+// Other processes use the same file.
+import { existsSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import Sqlite from "better-sqlite3";
+import { expect, onTestFinished, test } from "vitest";
+import { Expired } from "../../src/core/model/errors.js";
+import { runSql } from "../support/database.js";
+import { endless, keysLike, mark, NOTES, within } from "../support/drivers.js";
+import { serve } from "../support/service.js";
+
+async function start(more = "") {
+  const served = await serve(NOTES + more);
+  const other = new Sqlite(served.db);
+  onTestFinished(() => void other.close());
+  return { ...served, other, database: served.service.engine.database };
+}
+
+test("while another process holds the write lock, reads and health go on, and a rate limit still counts", async () => {
+  const { api, other, database, db } = await start(
+    "limits: { rate: { all: { requests: 9, per: 1h, by: service } } }",
+  );
+  await api.create("/notes");
+  other.exec("BEGIN IMMEDIATE");
+  let stored = false;
+  const waiting = api.create("/notes").then(() => (stored = true));
+  const late = database.write((sql) => mark(sql, "t late"), "acme", undefined, within(100));
+  await expect(late).rejects.toThrow(Expired);
+  const statuses: number[] = [];
+  while (statuses.length < 9) statuses.push((await api.get("/notes")).status);
+  expect(statuses).toEqual([...Array(7).fill(200), 429, 429]);
+  expect((await api.get("/_health")).body.status).toBe("ok");
+  expect(stored).toBe(false);
+
+  other.exec("ROLLBACK");
+  await waiting;
+  await expect.poll(() => runSql(db, "SELECT granted FROM nf_rate")).toEqual([{ granted: 9 }]);
+  expect(await keysLike(db, "t %")).toEqual([]);
+});
+
+test("no change by another process is lost to a write that read before it", async () => {
+  const { database, other } = await start();
+  await database.write((sql) => sql.run("INSERT INTO nf_meta (key, value) VALUES ('n', '0')"), "acme");
+  other.pragma("busy_timeout = 0");
+  let added = 0;
+  const add = () => {
+    try {
+      added += other
+        .prepare("UPDATE nf_meta SET value = CAST(value + 1 AS TEXT) WHERE key = 'n'")
+        .run().changes;
+    } catch {
+      // The service has the lock.
+    }
+  };
+  for (let round = 0; round < 200; round++) {
+    if (round % 4 === 0) add();
+    await database.write(async (sql) => {
+      const [[value]] = await sql.rows("SELECT value FROM nf_meta WHERE key = 'n'");
+      if (round % 2 === 1) add();
+      await sql.send("UPDATE nf_meta SET value = ? WHERE key = 'n'", [String(Number(value) + 1)]);
+    }, "acme");
+  }
+  expect(added).toBeGreaterThan(0);
+  expect(await database.reader.rows("SELECT value FROM nf_meta WHERE key = 'n'")).toEqual([
+    [String(200 + added)],
+  ]);
+});
+
+test("the log shrinks again after a long read, with no further write", async () => {
+  const { database, other, db } = await start();
+  other.exec("BEGIN; SELECT * FROM nf_meta");
+  const megabyte = "x".repeat(2 ** 20);
+  for (let at = 0; at < 30; at++)
+    await database.write(
+      (sql) => sql.send("INSERT INTO nf_meta VALUES (?, ?)", [`t ${at}`, megabyte]),
+      "acme",
+    );
+  expect(statSync(`${db}-wal`).size).toBeGreaterThan(30 * 2 ** 20);
+  other.exec("ROLLBACK");
+  await expect.poll(() => statSync(`${db}-wal`).size).toBeLessThan(2 ** 20);
+  expect(await keysLike(db, "t %")).toHaveLength(30);
+});
+
+test("closing stops a long read, and leaves one file", async () => {
+  const { service, stop, db, api } = await serve(NOTES);
+  await api.create("/notes");
+  const sql = service.engine.database.readerFor({ tenant: "acme", deadline: Infinity });
+  const long = sql.rows(endless(sql)).catch((error) => error);
+  await sleep(20);
+  await stop();
+  expect(await long).toBeInstanceOf(Expired);
+  expect(existsSync(`${db}-wal`)).toBe(false);
+});
