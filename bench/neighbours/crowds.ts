@@ -8,7 +8,8 @@ import { LEAST_MS } from "./noisy.js";
 import { createOrder, setPiece } from "./sizes.js";
 
 const names = (prefix, count) => Array.from({ length: count }, (_, at) => prefix + at);
-const IDLE_MS = 5000;
+/** Each stream has one heartbeat in this time. */
+const IDLE_MS = 15_000;
 
 async function openStream(url, caller) {
   const headers = { authorization: `Bearer ${secretOf(caller)}`, accept: "text/event-stream" };
@@ -28,8 +29,6 @@ async function measureCpu(server, milliseconds) {
 }
 
 const streams = {
-  // Three times as often as by default, so that each stream's heartbeat falls within the measurement.
-  spec: `events: { stream: { heartbeat: ${IDLE_MS}ms } }`,
   async fill({ db, addCallers }) {
     await copyKey(db, names("t", 2000));
     await addCallers(names("caller", 20));

@@ -97,6 +97,9 @@ export async function openStage(db, { spec: added = "", fill = async (_stage) =>
     async halt() {
       stage.probe?.close();
       stage.server = stage.probe = undefined;
+      // A profile is written only in an orderly stop.
+      if (settings.profile)
+        await Promise.race([stopAll(), sleep(START_PATIENCE_MS, undefined, { ref: false })]);
       await stopAll("SIGKILL");
     },
     async close() {

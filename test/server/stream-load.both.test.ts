@@ -107,22 +107,21 @@ test("a tenant's streams are limited, and no other's by them", async () => {
 });
 
 test("readers who take nothing hold only their tenant's share, and make room for one who reads", async () => {
-  const { service, join, faults } = await start();
+  const { join, faults } = await start();
   const [noisy, quiet] = [await join("noisy"), await join("quiet")];
-  const unread = await times(14, noisy.openUnread);
+  const unread = await times(18, noisy.openUnread);
   const [reader, neighbour] = [await noisy.open(), await quiet.open()];
-  const reads = watchReads(service);
-  const countReads = () => reads.mock.calls.filter(([, cells]) => cells.includes("noisy")).length;
-  let readsAtFirstDrop;
-  for (const stream of unread) stream.once("close", () => (readsAtFirstDrop ??= countReads()));
+  const countFed = () => unread.filter(({ readableLength }) => readableLength > 1000).length;
+  let fedAtFirstDrop;
+  for (const stream of unread) stream.once("close", () => (fedAtFirstDrop ??= countFed()));
   await noisy.api.create("/notes", { text: "é".repeat(1_500_000) });
   await quiet.api.create("/notes", { text: "heard" });
   await expect.poll(textsOf(neighbour)).toEqual(["heard"]);
   await expect
     .poll(() => textsOf(reader)().map((text) => /^é+$/.test(text) && text.length))
     .toEqual([1_500_000]);
-  // 32 MB hold 11 of them, and the last to start may pass it.
-  expect(readsAtFirstDrop).toBeLessThan(15);
+  // 32 MB hold 11 of them, and four reads may be under way.
+  expect(fedAtFirstDrop).toBeLessThan(16);
   expect(unread.at(-1)!.destroyed).toBe(false);
   expect(reader.ended).toBe(false);
   expect(faults()).toEqual([]);
