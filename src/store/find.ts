@@ -13,13 +13,15 @@ export interface Meter {
   /** How many more records it may load. */
   readonly room: number;
   load(records: number, bytes: number): void;
-  /** Lets other work run, if it is time to. */
+  checkTime(): void;
+  /** The same, and lets other work run if it is time to. */
   breathe(): Promise<void> | undefined;
 }
 
 export const UNMETERED: Meter = {
   room: Number.MAX_SAFE_INTEGER - 1,
   load: (): void => undefined,
+  checkTime: (): void => undefined,
   breathe: (): undefined => undefined,
 };
 

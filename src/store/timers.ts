@@ -43,6 +43,11 @@ export function timerIndexes(): string[] {
 /** In place of a resource, in the timer that removes a deleted record's family. Its `transition` names the resource. */
 export const REMOVAL = "$removal";
 
+/** The resource that a timer is about, and the name of the operation that it runs. */
+export function subjectOf({ resource, transition }: TimerKey): Pick<TimerKey, "resource" | "transition"> {
+  return resource === REMOVAL ? { resource: transition, transition: "delete" } : { resource, transition };
+}
+
 const TIMERS = new KeyedTable("nf_timer", "record");
 const OF_RECORD = ["nf_tenant", "resource", "record"];
 const KEY = [...OF_RECORD, "transition"];

@@ -5,7 +5,14 @@ import type { Model } from "../../core/model/model.js";
 import type { Observation, Observer } from "../../core/model/observation.js";
 import { bareOperation } from "../../core/model/resource.js";
 import type { Database } from "../../store/database.js";
-import { deleteTimer, isUnchanged, putTimer, REMOVAL, type StoredTimer } from "../../store/timers.js";
+import {
+  deleteTimer,
+  isUnchanged,
+  putTimer,
+  REMOVAL,
+  subjectOf,
+  type StoredTimer,
+} from "../../store/timers.js";
 import type { Actor, Renderer, TimerCall } from "./call.js";
 import { explainFailure, Unmet } from "./objections.js";
 import { Tries } from "./overdue.js";
@@ -31,8 +38,8 @@ export interface Host {
 }
 
 export function reportTimer(timer: StoredTimer, outcome: Report["outcome"], reason?: string): Report {
-  const { tenant, resource, transition, record } = timer;
-  const operation = resource === REMOVAL ? `${transition}.delete` : `${resource}.${transition}`;
+  const [{ tenant, record }, { resource, transition }] = [timer, subjectOf(timer)];
+  const operation = `${resource}.${transition}`;
   return { kind: "timer", tenant, operation, record, outcome, ...(reason !== undefined && { reason }) };
 }
 
@@ -46,7 +53,7 @@ async function noteFailure(host: Host, timer: StoredTimer, error: unknown): Prom
     isRemoval ? Math.min(attempts, RETRIES.length - 1) : attempts,
     host.clock.now(tenant),
   );
-  const reason = explainFailure(error, isRemoval ? timer.transition : timer.resource);
+  const reason = explainFailure(error, subjectOf(timer).resource);
   await host.database.write(async (sql) => {
     if (!(await isUnchanged(sql, timer))) return;
     await (dropped

@@ -75,9 +75,13 @@ export class WorkMeter implements Meter {
     this.#held = bytes;
   }
 
+  checkTime(now = performance.now()): void {
+    if (now > this.#errand.deadline) throw new Expired();
+  }
+
   breathe(): Promise<void> | undefined {
     const now = performance.now();
-    if (now > this.#errand.deadline) throw new Expired();
+    this.checkTime(now);
     if (now - (this.#breathedAt ??= now) < BREATH_MS) return undefined;
     return nextTick().then(() => void (this.#breathedAt = performance.now()));
   }

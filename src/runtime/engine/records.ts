@@ -6,7 +6,7 @@ import {
   type Total,
 } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
-import { TooCostly } from "../../core/model/errors.js";
+import { Expired, TooCostly } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { toKey, type Brood, type Census, type Condition, type Tally } from "../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
@@ -249,7 +249,10 @@ export class Records implements Lookup, Derivation {
 
   /** Maps `items`, in `resolve`, so that what they all need is loaded together. */
   each<Item, T>(items: readonly Item[], compute: (item: Item) => T): T[] {
-    const results = items.map((item) => this.#attempt(compute, item) as T);
+    const results = items.map((item) => {
+      this.#source.meter.checkTime();
+      return this.#attempt(compute, item) as T;
+    });
     if (this.#wanted !== undefined) throw NOT_LOADED;
     return results;
   }
@@ -263,8 +266,8 @@ export class Records implements Lookup, Derivation {
     try {
       return compute(item);
     } catch (error) {
-      // More records would make it no smaller.
-      if (error instanceof TooCostly) this.#wanted = undefined;
+      // More records would not help.
+      if (error instanceof TooCostly || error instanceof Expired) this.#wanted = undefined;
       if (this.#wanted === undefined) throw error;
       return undefined;
     }

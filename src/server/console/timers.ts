@@ -1,20 +1,13 @@
 import type { Engine } from "../../runtime/engine/engine.js";
 import { fireTimer } from "../../runtime/engine/fire.js";
 import { Refusal } from "../../core/model/errors.js";
-import { listTimersOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
+import { listTimersOf, subjectOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
 import type { TimerView } from "./types.js";
 import { showTime } from "./values.js";
 
-export function showTimer({
-  resource,
-  record,
-  transition,
-  due,
-  runAt,
-  attempts,
-  error,
-}: StoredTimer): TimerView {
-  return { resource, record, transition, due: showTime(due), parked: runAt === undefined, attempts, error };
+export function showTimer(timer: StoredTimer): TimerView {
+  const { record, due, runAt, attempts, error } = timer;
+  return { ...subjectOf(timer), record, due: showTime(due), parked: runAt === undefined, attempts, error };
 }
 
 /** Fires a parked timer once more. If it fails again, it stays parked, and this says why. */
