@@ -31,6 +31,8 @@ function describe(observation: Observation): string {
       return `timer ${observation.operation} ${observation.record} ${observation.outcome} ${observation.reason ?? ""}`;
     case "credential":
       return `scheme ${observation.scheme}: ${observation.reason}`;
+    case "slow_query":
+      return `slow list of ${observation.resource} (${observation.milliseconds.toFixed(0)} ms). ${observation.advice}`;
     case "fault": {
       const { error } = observation;
       return `error: ${error instanceof Error && !(error instanceof SpecFault) ? error.stack : messageOf(error)}`;

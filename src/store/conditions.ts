@@ -5,6 +5,8 @@ import { placeholders, quoteName, type Cell, type Dialect } from "./database.js"
 import { narrowTo, operandOf } from "./indexes.js";
 import { ITEM, selectItems } from "./items.js";
 import { SEQ, tableOf, TENANT, trailsTo, type Table } from "./layout.js";
+import { confine, favour } from "./search/bounds.js";
+import { guessWay } from "./search/ways.js";
 
 const OPERATORS = { eq: "=", ne: "<>", gt: ">", gte: ">=", lt: "<", lte: "<=" } as const;
 
@@ -65,6 +67,13 @@ function watch(source: Source, dialect: Dialect): string {
   return dialect.watch(`${nameOf(source)}.${SEQ}`);
 }
 
+function sieve(condition: Condition, source: Source, dialect: Dialect, parameters: Cell[]): string {
+  const test = print(condition, source, dialect, parameters);
+  return condition === true
+    ? test
+    : `CASE WHEN ${test} THEN ${dialect.truth(true)} ELSE ${dialect.truth(false)} END`;
+}
+
 function print(condition: Condition, source: Source, dialect: Dialect, parameters: Cell[]): string {
   if (typeof condition === "boolean") return dialect.truth(condition);
   if ("of" in condition) {
@@ -81,9 +90,10 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
   if (condition.op === "related") {
     const inner = { table: tableOf(condition.resource), depth: source.depth + 1 };
     const rows = join(source, condition.own, inner, condition.other);
-    // PostgreSQL would merge nested tests into one join, and where it expects few rows, it crosses whole tables.
-    const fence = dialect.name === "postgres" && source.depth > 0 ? " OFFSET 0" : "";
-    return `EXISTS (SELECT 1 ${rows} AND ${watch(inner, dialect)}${print(condition.where, inner, dialect, parameters)}${fence})`;
+    const lure = favour(dialect, mustGet(inner.table.compared, condition.other));
+    // PostgreSQL would make a join or a hash of it, for which it may read whole tables.
+    const fence = dialect.name === "postgres" ? " OFFSET 0" : "";
+    return `EXISTS (SELECT 1 ${rows}${lure} AND ${watch(inner, dialect)}${sieve(condition.where, inner, dialect, parameters)}${fence})`;
   }
   const compared = mustGet(source.table.compared, condition.field);
   const { encode } = compared;
@@ -143,7 +153,15 @@ export function toSql(condition: Condition, table: Table, dialect: Dialect, para
   return print(condition, { table, depth: 0 }, dialect, parameters);
 }
 
-/** The WHERE clause of a statement on a tenant's rows that may have to walk many of them. */
+/** The same, as a test of rows that have been found already, by which the planner can choose no index. */
+export function toSieve(condition: Condition, table: Table, dialect: Dialect, parameters: Cell[]): string {
+  return sieve(condition, { table, depth: 0 }, dialect, parameters);
+}
+
+/**
+ * The WHERE clause of a statement on a tenant's rows that may have to walk many of them. It leads to the index
+ * that looks best for the condition. Lists, which can afford to try several, are in search/.
+ */
 export function toWhere(
   tenant: string,
   condition: Condition,
@@ -151,6 +169,13 @@ export function toWhere(
   dialect: Dialect,
   parameters: Cell[],
 ): string {
-  parameters.push(tenant);
-  return `WHERE ${watch({ table, depth: 0 }, dialect)}${TENANT} = ? AND ${toSql(condition, table, dialect, parameters)}`;
+  const start = `WHERE ${watch({ table, depth: 0 }, dialect)}`;
+  const way = condition === true ? undefined : guessWay(dialect, table, condition);
+  if (way === undefined) {
+    parameters.push(tenant);
+    return `${start}${TENANT} = ? AND ${toSql(condition, table, dialect, parameters)}`;
+  }
+  const { text, cells } = confine({ dialect, tenant }, table, way.runs);
+  for (const cell of cells) parameters.push(cell);
+  return `${start}${text} AND ${toSieve(way.residue, table, dialect, parameters)}`;
 }

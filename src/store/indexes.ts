@@ -33,16 +33,26 @@ function countFitting(dialect: Dialect, columns: readonly Column[], unique: bool
   return over < 0 ? columns.length : over;
 }
 
+/** How many characters of a column's text an index holds. */
+export function headLengthOf(dialect: Dialect, column: Column): number {
+  return longTextOf(dialect, column)?.headLength ?? Infinity;
+}
+
+/** The columns that an index can be searched by: all, or as many as fit. */
+export function keyColumnsOf(dialect: Dialect, table: Table, index: Index): Column[] {
+  const columns = index.columns.flatMap((stored) => table.columns.filter((other) => other.name === stored));
+  return columns.slice(0, countFitting(dialect, columns, index.unique));
+}
+
 export function createIndexSql(dialect: Dialect, table: Table, index: Index): string {
   const { name, unique } = index;
-  const columns = index.columns.flatMap((stored) => table.columns.filter((other) => other.name === stored));
-  const fitting = columns.slice(0, countFitting(dialect, columns, unique));
+  const fitting = keyColumnsOf(dialect, table, index);
   const keys = fitting.map((column) => operandOf(dialect, column));
   const { longText: long } = dialect;
   if (!unique) keys.push(...dialect.tieBreaker.map(quoteName));
-  else if (long !== undefined && fitting.length < columns.length)
+  else if (long !== undefined && fitting.length < index.columns.length)
     keys.push(long.digest(long.join(index.columns.map(quoteName))));
-  else keys.push(...columns.flatMap((one) => longTextOf(dialect, one)?.digest(quoteName(one.name)) ?? []));
+  else keys.push(...fitting.flatMap((one) => longTextOf(dialect, one)?.digest(quoteName(one.name)) ?? []));
   return `CREATE ${unique ? "UNIQUE " : ""}INDEX ${quoteName(name)} ON ${quoteName(table.name)} (${[TENANT, ...keys].join(", ")})`;
 }
 
@@ -69,8 +79,8 @@ export function narrowTo(
   return `${long.head(quoteName(column.name))} ${operator === "=" ? "" : operator}= ${long.head("?")} AND `;
 }
 
-/** The terms of ORDER BY for a column, each followed by a comma. */
-export function orderBy(dialect: Dialect, column: Column, direction: string): string {
+/** What to put after ORDER BY for a column. */
+export function sortKeysOf(dialect: Dialect, column: Column): string[] {
   const [name, long] = [quoteName(column.name), longTextOf(dialect, column)];
-  return `${long === undefined ? "" : `${long.head(name)} ${direction}, `}${name} ${direction}, `;
+  return long === undefined ? [name] : [long.head(name), name];
 }

@@ -77,6 +77,10 @@ function columnsOf(field: Field): Column[] {
     : [own, { ...own, name: orderColumnName(name), type: "text", encode: orderKey }];
 }
 
+export function hasFewValues({ type }: Field): boolean {
+  return type.kind === "boolean" || (type.kind === "string" && type.enum !== undefined);
+}
+
 function indexesOf(resource: Resource, { field, name }: Column): Omit<Index, "name">[] {
   const { type } = field;
   if (field.role === "id" || field.unique === true) return [{ columns: [name], unique: true }];
@@ -84,7 +88,7 @@ function indexesOf(resource: Resource, { field, name }: Column): Omit<Index, "na
     return [{ columns: resource.commitOrdered === true ? [] : [name], unique: false }];
   const indexes = field.sort === true ? [[name]] : [];
   // With few distinct values, a match is many rows, which should come in the default order already.
-  const few = type.kind === "boolean" || (type.kind === "string" && type.enum !== undefined);
+  const few = hasFewValues(field);
   // A ref is indexed so that deleting its target can look for it.
   if ((type.kind === "ref" || (field.filter === true && !isNested(type))) && (few || field.sort !== true)) {
     indexes.push(resource.commitOrdered === true ? [name] : [name, resource.createdField]);

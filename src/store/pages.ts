@@ -1,12 +1,16 @@
-// The statements of a list: its pages and its total.
+// A list's pages and its total. search/ finds the index for each.
 import { mustGet } from "../core/model/model.js";
 import type { Observer } from "../core/model/observation.js";
 import { allOf, type Condition, type Query } from "../core/model/query.js";
 import type { Resource } from "../core/model/resource.js";
-import { toWhere } from "./conditions.js";
-import { COUNT, quoteName, type Cell, type Row, type Sql } from "./database.js";
-import { narrowTo, operandOf, orderBy } from "./indexes.js";
+import { quoteName, type Cell, type Row, type Sql } from "./database.js";
+import { narrowTo, operandOf } from "./indexes.js";
 import { SEQ, tableOf } from "./layout.js";
+import { listTests } from "./search/clues.js";
+import { capture, type Phrase } from "./search/phrase.js";
+import { findPage, findTotal, type Found } from "./search/race.js";
+import { watchSpeed } from "./search/slow.js";
+import type { Way } from "./search/ways.js";
 
 export interface PageOptions {
   /** `SELECT … FROM` the resource's table, without an alias. It takes no parameters. */
@@ -14,82 +18,122 @@ export interface PageOptions {
   readonly observe: Observer;
 }
 
-export async function countMatches(
+/** `observe` hears of it if it is slow. */
+export function countMatches(
   sql: Sql,
   resource: Resource,
   tenant: string,
   where: Condition,
+  observe?: Observer,
 ): Promise<number> {
-  const table = tableOf(resource);
-  const parameters: Cell[] = [];
-  const text = `SELECT COUNT(*) FROM ${quoteName(table.name)} ${toWhere(tenant, where, table, sql.dialect, parameters)}`;
-  return Number((await sql.rows(text, parameters))[0]?.[0]);
+  const count = (): Promise<number> => findTotal({ sql, table: tableOf(resource), tenant, where });
+  return observe ? watchSpeed({ dialect: sql.dialect, resource, tenant, where }, observe, count) : count();
+}
+
+/** Whether every match has the field, or none has, if the condition plainly says so. */
+function findPresence(where: Condition, field: string): boolean | undefined {
+  const test = listTests(where)?.find((one) => "field" in one && one.field === field && one.op !== "ne");
+  return test && test.op !== "unset";
 }
 
 /**
- * One page. Records without the sort field come last in both directions; they are read by a second
- * statement, so that each of the two can walk an index.
+ * Records without the sort field come last in both directions; they are read by a second
+ * search, so that each of the two can walk an index.
  */
-export async function listRows(
+async function readPage(
   sql: Sql,
   resource: Resource,
   tenant: string,
   query: Query,
-  { select }: PageOptions,
+  select: string,
 ): Promise<Row[]> {
   const table = tableOf(resource);
-  const { order, limit, offset = 0 } = query;
+  const { where, order, limit, offset = 0 } = query;
   const backwards = query.before !== undefined;
   const from = query.before ?? query.after;
-  const shared: Cell[] = [];
-  const matching = `${select} ${toWhere(tenant, query.where, table, sql.dialect, shared)}`;
   const [direction, beyond] =
     order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
-  const read = async (
-    where: string,
-    parameters: Cell[],
-    by: string,
-    count: number,
-    skip = 0,
-  ): Promise<Row[]> => {
-    if (count === 0) return [];
-    const text = `${matching}${where} ORDER BY ${by}${SEQ} ${direction} LIMIT ${COUNT}${skip > 0 ? ` OFFSET ${COUNT}` : ""}`;
-    return await sql.rows(text, [...shared, ...parameters, count, ...(skip > 0 ? [skip] : [])]);
-  };
-  const readBySeq = (where: string, seq: number | undefined, count: number, skip = 0): Promise<Row[]> =>
-    seq === undefined
-      ? read(where, [], "", count, skip)
-      : read(`${where} AND ${SEQ} ${beyond} ?`, [seq], "", count, skip);
+  const column = mustGet(table.compared, order.field);
+  const { name, field, encode } = column;
+  const isUnset: Condition = { op: "unset", field: field.name };
   const inOrder = (records: Row[]): Row[] => (backwards ? records.toReversed() : records);
 
-  const compared = mustGet(table.compared, order.field);
-  const { name, field, encode } = compared;
-  if (resource.commitOrdered === true && field.role === "created")
-    return inOrder(await readBySeq("", from?.seq, limit, offset));
-  const operand = operandOf(sql.dialect, compared);
-  const [isSet, isUnset] = [` AND ${operand} IS NOT NULL`, ` AND ${operand} IS NULL`];
-  const by = orderBy(sql.dialect, compared, direction);
-  const readBeyond = (cell: Cell, seq: number): Promise<Row[]> => {
-    const cells: Cell[] = [];
-    const narrow = narrowTo(sql.dialect, compared, beyond, cell, cells);
-    return read(
-      ` AND ${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ?)`,
-      [...cells, cell, seq],
-      by,
-      limit,
-    );
+  const readBySeq = async (
+    matching: Condition,
+    seq: number | undefined,
+    count: number,
+    skip = 0,
+    way?: Way,
+  ): Promise<Row[]> => {
+    const within = seq === undefined ? "" : { text: ` AND ${SEQ} ${beyond} ?`, cells: [seq] };
+    const span = { column: undefined, direction, within };
+    const search = {
+      sql,
+      table,
+      tenant,
+      select,
+      where: matching,
+      span,
+      limit: count,
+      offset: skip,
+      resumed: seq !== undefined,
+    };
+    return (await findPage(search, way)).rows;
   };
+  const readSet = (count: number, skip: number, after?: Phrase): Promise<Found> => {
+    const span = { column, direction, within: after ?? ` AND ${operandOf(sql.dialect, column)} IS NOT NULL` };
+    return findPage({
+      sql,
+      table,
+      tenant,
+      select,
+      where,
+      span,
+      limit: count,
+      offset: skip,
+      resumed: after !== undefined,
+    });
+  };
+  const past = (cell: Cell, seq: number): Phrase =>
+    capture((cells) => {
+      const narrow = narrowTo(sql.dialect, column, beyond, cell, cells);
+      cells.push(cell, seq);
+      return ` AND ${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ?)`;
+    });
+
+  const lacks = from?.value === undefined && findPresence(where, field.name) === false;
+  if (lacks || (resource.commitOrdered === true && field.role === "created"))
+    return inOrder(await readBySeq(where, from?.seq, limit, offset));
   if (from !== undefined && from.value === undefined) {
-    const unset = await readBySeq(isUnset, from.seq, limit);
-    return backwards ? inOrder([...unset, ...(await read(isSet, [], by, limit - unset.length))]) : unset;
+    const unset = await readBySeq(allOf([where, isUnset]), from.seq, limit);
+    if (!backwards || unset.length === limit) return inOrder(unset);
+    return inOrder([...unset, ...(await readSet(limit - unset.length, 0)).rows]);
   }
-  const set = await (from?.value === undefined
-    ? read(isSet, [], by, limit, offset)
-    : readBeyond(encode(from.value), from.seq));
-  if (set.length === limit || field.role !== "data" || backwards) return inOrder(set);
+  const { rows: set, short } = await (from?.value === undefined
+    ? readSet(limit, offset)
+    : readSet(limit, 0, past(encode(from.value), from.seq)));
+  if (set.length === limit || field.role !== "data" || backwards || findPresence(where, field.name) === true)
+    return inOrder(set);
   const skipped =
     offset === 0 || set.length > 0
       ? offset
-      : await countMatches(sql, resource, tenant, allOf([query.where, { op: "set", field: field.name }]));
-  return [...set, ...(await readBySeq(isUnset, undefined, limit - set.length, offset - skipped))];
+      : await countMatches(sql, resource, tenant, allOf([where, { op: "set", field: field.name }]));
+  const way = short && { ...short, residue: allOf([short.residue, isUnset]) };
+  return [
+    ...set,
+    ...(await readBySeq(allOf([where, isUnset]), undefined, limit - set.length, offset - skipped, way)),
+  ];
+}
+
+/** One page. */
+export function listRows(
+  sql: Sql,
+  resource: Resource,
+  tenant: string,
+  query: Query,
+  { select, observe }: PageOptions,
+): Promise<Row[]> {
+  const { where, order, offset = 0 } = query;
+  const watched = { dialect: sql.dialect, resource, tenant, where, order, skips: offset > 0 };
+  return watchSpeed(watched, observe, () => readPage(sql, resource, tenant, query, select));
 }

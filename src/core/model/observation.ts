@@ -29,6 +29,21 @@ export type Observation =
       readonly outcome: "fired" | "dropped" | "retrying" | "parked" | "abandoned";
       readonly reason?: string;
     }
+  /** A list was slow, or ran out of time. Those of one shape are announced at most once a minute. */
+  | {
+      readonly kind: "slow_query";
+      readonly resource: string;
+      readonly tenant: string;
+      readonly milliseconds: number;
+      readonly timedOut: boolean;
+      /** Its filters and row rules, without their values. */
+      readonly where: string;
+      /** Absent for a total. */
+      readonly sort?: string;
+      /** The entry of the resource's `indexes` that would help, if any would. */
+      readonly index?: readonly string[];
+      readonly advice: string;
+    }
   /** A token was refused, for a reason that may be the operator's to mend. */
   | { readonly kind: "credential"; readonly scheme: string; readonly reason: string }
   | { readonly kind: "fault"; readonly during: string; readonly error: unknown; readonly requestId?: string };

@@ -30,7 +30,7 @@ const FLUSH_MS = 20;
 
 function levelOf(observation: Observation): Level {
   if (observation.kind === "fault") return "error";
-  if (observation.kind === "credential") return "warn";
+  if (observation.kind === "credential" || observation.kind === "slow_query") return "warn";
   if (observation.kind === "request") {
     const { status, route, path } = observation;
     if (status >= 500) return status === 503 ? "warn" : "error";

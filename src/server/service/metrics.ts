@@ -20,6 +20,7 @@ export class Metrics {
   readonly #deliveries = this.#counter("deliveries_total", "Attempts to deliver an event.", ["outcome"]);
   readonly #timers = this.#counter("timers_total", "Attempts to fire a timer.", ["operation", "outcome"]);
   readonly #faults = this.#counter("faults_total", "Errors that were logged.", ["during"]);
+  readonly #slowQueries = this.#counter("slow_queries_total", "Slow lists that were logged.", ["resource"]);
   readonly #inProgress = this.#gauge("requests_in_progress", "Requests that this node is working on.");
   readonly #ready = this.#gauge("ready", "1 if this node is ready, else 0.");
   readonly #waiting = this.#gauge("backlog_waiting", "Work that will be tried, now or later.", ["queue"]);
@@ -48,6 +49,8 @@ export class Metrics {
       this.#deliveries.inc({ outcome: observation.outcome });
     } else if (observation.kind === "timer") {
       this.#timers.inc({ operation: observation.operation, outcome: observation.outcome });
+    } else if (observation.kind === "slow_query") {
+      this.#slowQueries.inc({ resource: observation.resource });
     } else if (observation.kind === "fault") {
       this.#faults.inc({ during: observation.during });
     }

@@ -1,0 +1,238 @@
+// The statements that follow a way. Each run is a subquery with its index's order and a LIMIT, which leaves neither
+// database a choice of plan.
+import { mustGet } from "../../core/model/model.js";
+import type { Condition } from "../../core/model/query.js";
+import { toSieve } from "../conditions.js";
+import { COUNT, quoteName, type Dialect } from "../database.js";
+import { operandOf, sortKeysOf } from "../indexes.js";
+import { SEQ, TENANT, type Column, type Table } from "../layout.js";
+import { among, boundsOf, sourceOf, typed, veil, type Scope } from "./bounds.js";
+import { capture, joinPhrases, phrase, type Phrase } from "./phrase.js";
+import { isSeveral, isUnset, type Key, type Run, type Way } from "./ways.js";
+
+/** A stretch of a list's order. */
+export interface Span {
+  /** Without it, rows are in the order of `SEQ`. */
+  readonly column: Column | undefined;
+  readonly direction: "ASC" | "DESC";
+  /** Tests of that column and `SEQ`, each of which starts with AND. */
+  readonly within: Phrase | string;
+}
+
+export interface Frame extends Scope {
+  /** Absent where order does not matter. */
+  readonly span?: Span;
+}
+
+/** The rows of a page. */
+export interface Slice {
+  readonly limit: number;
+  readonly offset: number;
+}
+
+const ALL = Number.MAX_SAFE_INTEGER;
+/** How many entries of an index can be read in the time that it takes to find a place in it. */
+export const SEEK = 4;
+/** With up to so many stretches, it is not worth finding out which of them can reach the page. */
+const FEW_STRETCHES = 3;
+
+// PostgreSQL takes a number that it cannot see to be small, and so prefers the plan that starts soonest.
+function amount(dialect: Dialect, count: number): Phrase {
+  return dialect.name === "postgres" ? veil(dialect, "integer", count) : { text: COUNT, cells: [count] };
+}
+
+function sortTerms({ dialect, span }: Frame): string[] {
+  const keys = span?.column === undefined ? [] : sortKeysOf(dialect, span.column);
+  return [...keys, SEQ].map((key) => `${key} ${span?.direction ?? "ASC"}`);
+}
+
+function orderBy(terms: readonly string[]): string {
+  return terms.length === 0 ? "" : ` ORDER BY ${terms.join(", ")}`;
+}
+
+/** The order in which a run's index has one stretch. */
+function indexOrder(frame: Frame, { keys, rest, ordered, unique }: Run): string {
+  const { dialect, span } = frame;
+  // PostgreSQL does not see that a column which is unset is the same in all rows.
+  const unset =
+    dialect.name === "postgres" ? keys.filter(isUnset).map(({ column }) => operandOf(dialect, column)) : [];
+  if (ordered)
+    return orderBy([...unset.map((key) => `${key} ${span?.direction ?? "ASC"}`), ...sortTerms(frame)]);
+  return orderBy([...unset, ...rest.map((column) => operandOf(dialect, column)), ...(unique ? [] : [SEQ])]);
+}
+
+/** The fields of a row that a condition reads. */
+function listFields(condition: Condition): string[] {
+  if (typeof condition === "boolean") return [];
+  if ("of" in condition) return condition.of.flatMap(listFields);
+  if (condition.op === "not") return listFields(condition.condition);
+  if (condition.op === "related") return [condition.own];
+  if (condition.op === "under") return [condition.resource.id.field];
+  if (condition.op !== "compare") return [condition.field];
+  return [condition.left, condition.right].map(({ through, field }) => through[0]?.field ?? field);
+}
+
+/** What a way's rows must bring along: `also`, and what its residue reads. */
+function listColumns({ table, residue }: Way, also: Column | undefined): string[] {
+  const tested =
+    residue === true
+      ? []
+      : [TENANT, ...listFields(residue).map((field) => mustGet(table.compared, field).name)];
+  return [...new Set([SEQ, ...(also === undefined ? [] : [also.name]), ...tested])];
+}
+
+function selectList(table: Table, run: Run, columns: readonly string[]): string {
+  const fetch = (name: string): string =>
+    `(SELECT nf_row.${name} FROM ${quoteName(table.name)} nf_row WHERE nf_row.${SEQ} = ${sourceOf(table, run)}.${SEQ}) AS ${name}`;
+  const isAtHand = (name: string): boolean =>
+    run.items === undefined || name === SEQ || name === table.created.name;
+  return columns.map((name) => (isAtHand(name) ? quoteName(name) : fetch(quoteName(name)))).join(", ");
+}
+
+function passing({ dialect }: Scope, { table, residue }: Way): Phrase {
+  return capture((cells) => toSieve(residue, table, dialect, cells));
+}
+
+/** Gives each value of the key once, as `nf_key`. */
+function selectValues({ dialect, tenant }: Scope, { column, cells = [], parents }: Key): Phrase {
+  if (parents === undefined) {
+    const values = cells.map(() => `(${typed(dialect, column.type)})`).join(", ");
+    return { text: `SELECT column1 AS nf_key FROM (VALUES ${values}) nf_values`, cells };
+  }
+  const { way } = parents;
+  const value = operandOf(dialect, { ...column, name: parents.column.name });
+  const repeats = parents.column.field.role !== "id" || value !== quoteName(parents.column.name);
+  const rows = selectRuns({ dialect, tenant }, way, listColumns(way, parents.column), undefined);
+  return phrase`SELECT ${repeats ? "DISTINCT " : ""}${value} AS nf_key FROM (${rows}) ${quoteName(way.table.name)} WHERE ${passing({ dialect, tenant }, way)}`;
+}
+
+function whereOf(frame: Frame, table: Table, run: Run): Phrase {
+  const watch = frame.dialect.watch(`${sourceOf(table, run)}.${SEQ}`);
+  const within = run.ordered ? (frame.span?.within ?? "") : "";
+  return phrase`WHERE ${watch}${boundsOf(frame, run, () => "= nf_keys.nf_key")}${within}`;
+}
+
+/** At most `limit` rows of a run. With `first`, they are its first in the span's order, which the run must have. */
+function selectRun(
+  frame: Frame,
+  table: Table,
+  run: Run,
+  columns: readonly string[],
+  limit: number,
+  first: boolean,
+): Phrase {
+  const { dialect } = frame;
+  const [list, source, where] = [
+    selectList(table, run, columns),
+    sourceOf(table, run),
+    whereOf(frame, table, run),
+  ];
+  const most = amount(dialect, limit);
+  const stretch = (count: Phrase): Phrase =>
+    phrase`SELECT ${list} FROM ${source} ${where}${indexOrder(frame, run)} LIMIT ${count}`;
+  const key = run.keys.find(isSeveral);
+  if (key === undefined) return stretch(most);
+  const keys = phrase`(${selectValues(frame, key)}) nf_keys`;
+  const order = first ? orderBy(sortTerms(frame)) : "";
+  // One record may have several of the items. Who counts the entries must count it for each.
+  const distinct = run.items !== undefined && (first || limit === ALL) ? "DISTINCT " : "";
+  // SQLite leaves a stretch by itself, at the first row that cannot be among those wanted.
+  if (dialect.name === "sqlite")
+    return phrase`SELECT ${distinct}${list} FROM ${keys} CROSS JOIN ${source} ${where}${order} LIMIT ${most}`;
+  const beside = (values: Phrase, count: Phrase): Phrase =>
+    phrase`${values} CROSS JOIN LATERAL (${stretch(count)}) nf_stretch`;
+  let rows = beside(keys, most);
+  if (first && run.items === undefined && (key.cells?.length ?? Infinity) > FEW_STRETCHES) {
+    // The stretch whose first row is the nth of all first rows has n - 1 rows ahead of it.
+    const ranked = phrase`(SELECT nf_key, row_number() OVER (${order}) AS nf_rank FROM ${beside(keys, amount(dialect, 1))}) nf_keys`;
+    rows = beside(ranked, phrase`greatest(${most} + 1 - nf_keys.nf_rank, 0)`);
+  }
+  return phrase`SELECT ${distinct}nf_stretch.* FROM ${rows}${order} LIMIT ${most}`;
+}
+
+/** The rows of a way's runs, each once. With `first`, a run that is in order gives only that many. */
+function selectRuns(
+  frame: Frame,
+  { table, runs }: Way,
+  columns: readonly string[],
+  first: number | undefined,
+): Phrase {
+  const selects = runs.map((run) => {
+    const cuts = run.ordered && first !== undefined;
+    const rows = selectRun(frame, table, run, columns, cuts ? first : ALL, cuts);
+    const within = run.ordered ? "" : (frame.span?.within ?? "");
+    return runs.length === 1 && within === ""
+      ? rows
+      : phrase`SELECT * FROM (${rows}) nf_run WHERE 1 = 1${within}`;
+  });
+  return joinPhrases(selects, " UNION ");
+}
+
+/**
+ * A page of the matches, after `select`. With `depth`, only that many of the way's rows are looked at, in order. The
+ * page is then right if it is full.
+ */
+export function selectPage(
+  frame: Frame,
+  way: Way,
+  select: string,
+  { limit, offset }: Slice,
+  depth?: number,
+): Phrase {
+  const { dialect } = frame;
+  const { table, runs } = way;
+  const slice = phrase` LIMIT ${amount(dialect, limit)}${offset > 0 ? phrase` OFFSET ${amount(dialect, offset)}` : ""}`;
+  const [only, second] = runs;
+  const isWalk = only?.ordered === true && second === undefined;
+  if (isWalk && depth === undefined && only.items === undefined && !only.keys.some(isSeveral))
+    return phrase`${select} ${whereOf(frame, table, only)} AND ${passing(frame, way)}${indexOrder(frame, only)}${slice}`;
+  const order = orderBy(sortTerms(frame));
+  const columns = listColumns(way, frame.span?.column);
+  let rows = selectRuns(frame, way, columns, depth ?? (way.residue === true ? limit + offset : undefined));
+  if (depth !== undefined && !isWalk)
+    rows = phrase`SELECT * FROM (${rows}) nf_runs${order} LIMIT ${amount(dialect, depth)}`;
+  const page = phrase`SELECT ${SEQ} FROM (${rows}) ${quoteName(table.name)} WHERE ${passing(frame, way)}${order}${slice}`;
+  return phrase`${select} WHERE ${dialect.watch(`${quoteName(table.name)}.${SEQ}`)}${SEQ} ${among(dialect, page)}${order}`;
+}
+
+export function selectCount(scope: Scope, way: Way): Phrase {
+  const rows = selectRuns(scope, way, listColumns(way, undefined), undefined);
+  return phrase`SELECT COUNT(*) FROM (${rows}) ${quoteName(way.table.name)} WHERE ${passing(scope, way)}`;
+}
+
+/** The cost of finding where a run's stretches start. */
+function weighSeeks({ dialect, tenant }: Scope, { keys }: Run, budget: number): Phrase {
+  const { cells = [], parents } = keys.find(isSeveral) ?? {};
+  if (parents === undefined) return amount(dialect, SEEK * cells.length);
+  return phrase`${String(SEEK)} * (${weigh({ dialect, tenant }, parents.way, Math.ceil(budget / SEEK), false)})`;
+}
+
+/**
+ * An expression for what it costs to read a way's runs, in entries of an index; with `headsOnly`, to start on those that
+ * are in order. It stops counting at about `budget`, so it costs no more itself.
+ */
+function weigh(frame: Frame, { table, runs }: Way, budget: number, headsOnly: boolean): Phrase {
+  const most = amount(frame.dialect, budget);
+  const costs = runs.map((run) => {
+    if (headsOnly && run.ordered) return weighSeeks(frame, run, budget);
+    const entries = phrase`(SELECT COUNT(*) FROM (${selectRun(frame, table, run, [SEQ], budget, false)}) nf_entries)`;
+    if (!run.keys.some(isSeveral)) return entries;
+    return phrase`CASE WHEN ${weighSeeks(frame, run, budget)} < ${most} THEN ${entries} ELSE ${most} END`;
+  });
+  return joinPhrases(costs, " + ");
+}
+
+/** Gives the place of the first way that costs less than `budget` to follow, if any does. */
+export function selectCheap(frame: Frame, ways: readonly Way[], budget: number): Phrase {
+  const most = amount(frame.dialect, budget);
+  const cases = ways.map(
+    (way, place) =>
+      phrase`WHEN ${weigh(frame, way, budget, way.residue === true)} < ${most} THEN ${String(place)}`,
+  );
+  return phrase`SELECT CASE ${joinPhrases(cases, " ")} END`;
+}
+
+/** Gives what it costs to start a walk along the way, or at least `budget` if that is more. */
+export function selectStart(frame: Frame, way: Way, budget: number): Phrase {
+  return phrase`SELECT ${weigh(frame, way, budget, true)}`;
+}

@@ -1,0 +1,270 @@
+// The ways in which a table's indexes can find the rows that a condition matches. No data is read here.
+import { mustGet } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
+import { allOf, type Condition } from "../../core/model/query.js";
+import type { Cell, Dialect } from "../database.js";
+import { headLengthOf, keyColumnsOf } from "../indexes.js";
+import { hasFewValues, tableOf, type Column, type ItemIndex, type Table } from "../layout.js";
+import { listBranches, listTests, readClue, type Clue, type Limit, type Test } from "./clues.js";
+
+/** What one column of an index must be: one of `cells`, a value that `parents` give, or else unset. */
+export interface Key {
+  readonly column: Column;
+  readonly cells?: readonly Cell[];
+  readonly parents?: { readonly way: Way; readonly column: Column };
+}
+
+/** A stretch of one index, or one stretch for each value of a key. At most one key has several values. */
+export interface Run {
+  readonly items?: ItemIndex;
+  readonly keys: readonly Key[];
+  /** The index's columns after the keys. */
+  readonly rest: readonly Column[];
+  /** On the first of those. With none in the list, it only has to be set. */
+  readonly limits?: readonly Limit[];
+  readonly unique: boolean;
+  /** Whether each stretch is in the order that was asked for. */
+  readonly ordered: boolean;
+}
+
+/** The matches are the rows of any of the runs that pass the residue. */
+export interface Way {
+  readonly table: Table;
+  readonly runs: readonly Run[];
+  readonly residue: Condition;
+}
+
+export interface Goal {
+  /** The column to sort by, or "seq" for the order of rows alone. */
+  readonly order?: Column | "seq";
+  /** Leaves out the ways that start from related records. */
+  readonly direct?: boolean;
+}
+
+interface Draft {
+  readonly runs: readonly Run[];
+  /** The tests that narrow it, and whether they need no testing afterwards. */
+  readonly uses: ReadonlyMap<Test, boolean>;
+  /** A guess at how narrow it is. */
+  readonly score: number;
+}
+
+interface Task extends Goal {
+  readonly dialect: Dialect;
+  readonly table: Table;
+}
+
+type Layout = Pick<Run, "rest" | "unique">;
+
+const MOST_WAYS = 6;
+/** For each test of related records. */
+const MOST_PARENT_WAYS = 2;
+const MOST_RUNS = 16;
+/** Each run of a way may repeat the values of a list, and a statement takes only so many. */
+const MOST_CELLS = 2000;
+const SCORES = {
+  point: 1000,
+  ref: 30,
+  value: 20,
+  related: 18,
+  items: 16,
+  from: 8,
+  unset: 8,
+  until: 7,
+  few: 5,
+  set: 1,
+};
+
+const layoutsOf = once((dialect: Dialect) =>
+  once((table: Table): Layout[] =>
+    [...table.indexes, ...table.ruleIndexes].map((index) => {
+      const rest = keyColumnsOf(dialect, table, index);
+      return { rest, unique: index.unique && rest.length === index.columns.length };
+    }),
+  ),
+);
+
+export function isSeveral({ cells, parents }: Key): boolean {
+  return parents !== undefined || (cells !== undefined && cells.length > 1);
+}
+
+export function isUnset({ cells, parents }: Key): boolean {
+  return cells === undefined && parents === undefined;
+}
+
+/** Whether each stretch has one row at most. */
+export function isPoint({ unique, rest, keys }: Run): boolean {
+  return unique && rest.length === 0 && !keys.some(isUnset);
+}
+
+function hasParents({ keys }: Run): boolean {
+  return keys.some(({ parents }) => parents !== undefined);
+}
+
+function isOrdered({ order, dialect }: Task, keys: readonly Key[], [next]: readonly Column[]): boolean {
+  if (order === undefined || next !== undefined) return next !== undefined && next === order;
+  return (
+    order === "seq" || keys.some((key) => key.column === order && headLengthOf(dialect, order) === Infinity)
+  );
+}
+
+function scoreOf(clue: Clue): number {
+  if (clue.kind === "range")
+    return Math.max(
+      SCORES.set,
+      ...clue.limits.map(({ operator }) => (operator.startsWith(">") ? SCORES.from : SCORES.until)),
+    );
+  if (clue.kind !== "values") return SCORES[clue.kind];
+  const { field } = clue.column;
+  return (
+    (field.type.kind === "ref" ? SCORES.ref : hasFewValues(field) ? SCORES.few : SCORES.value) -
+    Number(clue.cells.length > 1)
+  );
+}
+
+/** Ends a run after its keys, with the ranges that its next column has. */
+function finish(
+  task: Task,
+  clues: readonly Clue[],
+  start: Omit<Run, "ordered">,
+  taken: readonly Clue[],
+): Draft {
+  const ranges = clues.flatMap((clue) =>
+    clue.kind === "range" && clue.column === start.rest[0] ? clue : [],
+  );
+  const limits = ranges.length === 0 ? undefined : ranges.flatMap((range) => range.limits);
+  const run = { ...start, limits, ordered: isOrdered(task, start.keys, start.rest) };
+  const used = [...taken, ...ranges];
+  const point = isPoint(run) && !hasParents(run) ? SCORES.point : 0;
+  // Among equals: one that is in order, and then one with no more columns to get in that order's way.
+  const tie = Number(run.ordered) / 2 - run.rest.length / 100;
+  return {
+    runs: [run],
+    uses: new Map(used.map(({ test, exact }) => [test, exact])),
+    score: used.reduce((sum, clue) => sum + scoreOf(clue), point + tie),
+  };
+}
+
+function toKeys(task: Task, clue: Clue): Key[] {
+  const { column } = clue;
+  if (clue.kind === "values") return [{ column, cells: clue.cells }];
+  if (clue.kind === "unset") return [{ column }];
+  if (clue.kind !== "related" || task.direct === true) return [];
+  const table = tableOf(clue.related.resource);
+  return listWays(task.dialect, table, clue.related.where, {})
+    .slice(0, MOST_PARENT_WAYS)
+    .map((way) => ({ column, parents: { way, column: mustGet(table.compared, clue.related.other) } }));
+}
+
+function draftRuns(task: Task, clues: readonly Clue[]): Draft[] {
+  const offers = clues.flatMap((clue) => toKeys(task, clue).map((key) => ({ key, clue })));
+  // With no key, an index is of use for a range, for its order, or as the one by which to read all rows.
+  const isOfUse = (first: Column | undefined): boolean =>
+    first === undefined ||
+    first === task.order ||
+    first === task.table.created ||
+    clues.some(({ kind, column }) => kind === "range" && column === first);
+  const extend = ({ rest, unique }: Layout, taken: typeof offers): Draft[] => {
+    const fitting = offers.filter(({ key }) => key.column === rest[0]);
+    const single = fitting.find(({ key }) => !isSeveral(key));
+    const next = single ? [single] : taken.some(({ key }) => isSeveral(key)) ? [] : fitting;
+    const longer = next.flatMap((offer) => extend({ rest: rest.slice(1), unique }, [...taken, offer]));
+    // Parents may be too many to start from, so the run without them stays.
+    if (next.some(({ key }) => key.parents === undefined)) return longer;
+    if (taken.length === 0 && !isOfUse(rest[0])) return longer;
+    const start = { keys: taken.map(({ key }) => key), rest, unique };
+    return [
+      ...longer,
+      finish(
+        task,
+        clues,
+        start,
+        taken.map(({ clue }) => clue),
+      ),
+    ];
+  };
+  const byItems = clues.flatMap((clue) => {
+    if (clue.kind !== "items") return [];
+    const start = {
+      items: clue.index,
+      keys: [{ column: clue.column, cells: clue.cells }],
+      rest: [task.table.created],
+      unique: false,
+    };
+    return finish(task, clues, start, [clue]);
+  });
+  return [...layoutsOf(task.dialect)(task.table).flatMap((layout) => extend(layout, [])), ...byItems];
+}
+
+function countCells({ keys }: Run): number {
+  const ofParents = ({ parents }: Key): Run[] => [...(parents?.way.runs ?? [])];
+  return keys.flatMap(ofParents).reduce(
+    (sum, run) => sum + countCells(run),
+    keys.reduce((sum, { cells }) => sum + (cells?.length ?? 0), 0),
+  );
+}
+
+/** One run or more for each alternative of `test`, narrowed by the `clues` beside it. */
+function draftUnion(task: Task, test: Test, clues: readonly Clue[]): Draft[] {
+  const alternatives = listBranches(test);
+  const branches = alternatives.map(listTests).filter((tests) => tests !== undefined);
+  // Alternatives of one family are a clue, or of no use.
+  if (alternatives.length < 2 || branches.length === 0 || branches.length > MOST_RUNS) return [];
+  const parts: Draft[] = [];
+  let exact = true;
+  for (const tests of branches) {
+    const best = draftAll(task, tests, clues).find(({ uses }) => tests.some((one) => uses.has(one)));
+    if (best === undefined) return [];
+    exact &&= tests.every((one) => best.uses.get(one) === true);
+    parts.push(best);
+  }
+  const runs = parts.flatMap((part) => part.runs);
+  if (runs.length > MOST_RUNS || runs.reduce((sum, run) => sum + countCells(run), 0) > MOST_CELLS) return [];
+  const shared = clues.filter((clue) => parts.every(({ uses }) => uses.has(clue.test)));
+  const uses = new Map(shared.map((clue) => [clue.test, clue.exact])).set(test, exact);
+  return [{ runs, uses, score: Math.min(...parts.map(({ score }) => score)) - 1 }];
+}
+
+/** The best first. */
+function draftAll(task: Task, tests: readonly Test[], beside: readonly Clue[]): Draft[] {
+  const own = tests.flatMap((test) => readClue(task.dialect, task.table, test) ?? []);
+  const clues = [...own, ...beside];
+  const split = tests.filter(
+    (test) => (test.op === "or" || test.op === "ne") && !own.some((clue) => clue.test === test),
+  );
+  const unions = split.slice(0, MOST_WAYS).flatMap((test) => draftUnion(task, test, clues));
+  return [...draftRuns(task, clues), ...unions].toSorted((a, b) => b.score - a.score);
+}
+
+/** Whether `better` never costs more than `other`, whatever the data. */
+function outdoes(better: Draft, other: Draft): boolean {
+  if (better.runs.some(hasParents) || ![...other.uses.keys()].every((test) => better.uses.has(test)))
+    return false;
+  const [run, second] = better.runs;
+  const walks = run?.ordered === true && second === undefined && !run.keys.some(isSeveral);
+  return walks || !other.runs.some(({ ordered }) => ordered);
+}
+
+function toWay(table: Table, tests: readonly Test[], { runs, uses }: Draft): Way {
+  return { table, runs, residue: allOf(tests.filter((test) => uses.get(test) !== true)) };
+}
+
+/** Those worth trying, the likeliest first. There is none only if nothing can match. */
+export function listWays(dialect: Dialect, table: Table, where: Condition, goal: Goal): Way[] {
+  const tests = listTests(where);
+  if (tests === undefined) return [];
+  const kept: Draft[] = [];
+  for (const draft of draftAll({ ...goal, dialect, table }, tests, [])) {
+    const isWalk = draft.runs.every(({ keys, ordered }) => ordered && keys.length === 0);
+    if ((kept.length < MOST_WAYS || isWalk) && !kept.some((better) => outdoes(better, draft)))
+      kept.push(draft);
+  }
+  return kept.map((draft) => toWay(table, tests, draft));
+}
+
+/** The likeliest way that reads only this table, if any index narrows the search. */
+export function guessWay(dialect: Dialect, table: Table, where: Condition): Way | undefined {
+  const tests = listTests(where) ?? [];
+  const [best] = draftAll({ dialect, table, direct: true }, tests, []);
+  return best === undefined || best.uses.size === 0 ? undefined : toWay(table, tests, best);
+}
