@@ -18,6 +18,21 @@ const ROUND_MS = 1000;
 const CHECKS_IN_A_ROUND = 50;
 const MOST_STREAMS_PER_CALLER = 100;
 
+type Groups = Map<string, Set<StreamFollower>>;
+
+function joinUntilClosed(groups: Groups, name: string, follower: StreamFollower): void {
+  const group = groups.get(name) ?? new Set();
+  groups.set(name, group.add(follower));
+  follower.output.once("close", () => {
+    group.delete(follower);
+    if (group.size === 0) groups.delete(name);
+  });
+}
+
+function nameCaller(tenant: string, id: string): string {
+  return JSON.stringify([tenant, id]);
+}
+
 function tooMany(who: string, most: number): Refusal {
   return new Refusal("rate_limited", `A ${who} may have ${most} streams open.`, { retryAfter: 1 });
 }
@@ -28,7 +43,8 @@ export class EventStreams {
   readonly #parts: StreamParts;
   readonly #mostPerTenant: number;
   readonly #all = new Set<StreamFollower>();
-  readonly #byTenant = new Map<string, Set<StreamFollower>>();
+  readonly #byTenant: Groups = new Map();
+  readonly #byCaller: Groups = new Map();
   readonly #watch: StreamWatch;
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
@@ -39,7 +55,8 @@ export class EventStreams {
     this.#mostPerTenant = mostPerTenant;
     this.#watch = new StreamWatch(engine, {
       logged: (tenant, position): void => this.#byTenant.get(tenant)?.forEach((one) => one.notice(position)),
-      keyEnded: (tenant, subject): void => this.#listOf(tenant, subject).forEach((one) => one.verify()),
+      keyEnded: (tenant, subject): void =>
+        this.#byCaller.get(nameCaller(tenant, subject))?.forEach((one) => one.verify()),
     });
   }
 
@@ -50,10 +67,6 @@ export class EventStreams {
     return this.#watch.stop();
   }
 
-  #listOf(tenant: string, callerId: string): StreamFollower[] {
-    return [...(this.#byTenant.get(tenant) ?? [])].filter(({ caller }) => caller.id === callerId);
-  }
-
   #checkRoom({ tenant, id }: Caller): void {
     // Nothing would feed or end a stream that opened now.
     if (this.#closed) throw new Refusal("unavailable", "The service is stopping.", { retryAfter: 1 });
@@ -61,15 +74,15 @@ export class EventStreams {
       throw tooMany("tenant", this.#mostPerTenant);
     if (
       this.#engine.model.auth.mode === "schemes" &&
-      this.#listOf(tenant, id).length >= MOST_STREAMS_PER_CALLER
+      (this.#byCaller.get(nameCaller(tenant, id))?.size ?? 0) >= MOST_STREAMS_PER_CALLER
     )
       throw tooMany("caller", MOST_STREAMS_PER_CALLER);
   }
 
   #add(follower: StreamFollower): void {
-    const { tenant } = follower.caller;
-    const followers = this.#byTenant.get(tenant) ?? new Set();
-    this.#byTenant.set(tenant, followers.add(follower));
+    const { tenant, id } = follower.caller;
+    joinUntilClosed(this.#byTenant, tenant, follower);
+    joinUntilClosed(this.#byCaller, nameCaller(tenant, id), follower);
     this.#all.add(follower);
     this.#watch.add(tenant);
     this.#timer ??= setInterval(() => {
@@ -78,10 +91,7 @@ export class EventStreams {
     }, ROUND_MS);
     follower.output.once("close", () => {
       this.#all.delete(follower);
-      followers.delete(follower);
-      if (followers.size > 0) return;
-      this.#byTenant.delete(tenant);
-      this.#watch.delete(tenant);
+      if (!this.#byTenant.has(tenant)) this.#watch.delete(tenant);
     });
   }
 

@@ -21,7 +21,8 @@ const MOST_READS = 8;
 const MOST_READS_PER_TENANT = 4;
 /** After a longer read, its tenant reads one at a time, and rests for as long as each took. */
 const QUICK_MS = 20;
-/** The longest rest. A read that takes longer waits for the database, and leaves its place to another tenant. */
+const LONGEST_REST_MS = 1000;
+/** A read that takes longer waits for the database, and leaves its place to another tenant. */
 const SLOW_MS = 250;
 const SHARE = 32 * MB;
 /** Past this in all, a tenant has the small share. */
@@ -127,6 +128,6 @@ export class StreamTurns {
     lane.width = took < QUICK_MS ? MOST_READS_PER_TENANT : 1;
     vacate();
     if (took < QUICK_MS) leave();
-    else setTimeout(leave, Math.min(took, SLOW_MS));
+    else setTimeout(leave, Math.min(took, LONGEST_REST_MS));
   }
 }
