@@ -13,13 +13,8 @@ import { findField, type Context } from "../language/context.js";
 const MOST_INDEXES = 16;
 
 export const indexesSchema = z
-  .array(
-    z
-      .array(z.string(), "must be a list of fields, as in indexes: [[customer, amount]]")
-      .min(1, "must name a field")
-      .max(WIDEST_INDEX, `must name at most ${WIDEST_INDEX} fields`),
-  )
-  .max(MOST_INDEXES, `must have at most ${MOST_INDEXES} entries`);
+  .array(z.array(z.string()).min(1).meta({ maxItems: WIDEST_INDEX }))
+  .meta({ maxItems: MOST_INDEXES });
 
 function checkField(context: Context, resource: Resource, name: string, at: Path): void {
   const refuse = (reason: string, hint?: string): void =>
@@ -38,6 +33,10 @@ function checkIndexes(context: Context, resource: Resource, indexes: readonly (r
   const { reporter } = context;
   for (const [place, fields] of indexes.entries()) {
     const at = ["resources", resource.name, "indexes", place];
+    if (place === MOST_INDEXES)
+      reporter.report(at, "too_large", `A resource may declare at most ${MOST_INDEXES} indexes.`);
+    if (fields.length > WIDEST_INDEX)
+      reporter.report(at, "too_large", `An index may have at most ${WIDEST_INDEX} fields.`);
     for (const [index, name] of fields.entries()) {
       if (fields.indexOf(name) === index) checkField(context, resource, name, [...at, index]);
       else reporter.report([...at, index], "duplicate", `"${name}" is in this index already.`);

@@ -20,7 +20,7 @@ const LEAST = {
 } as const;
 
 /** A parameter in a place where PostgreSQL cannot tell its type. */
-export function typed({ name }: Dialect, type: ColumnType): string {
+function typed({ name }: Dialect, type: ColumnType): string {
   return name === "postgres" ? `CAST(? AS ${POSTGRES_TYPES[type]})` : "?";
 }
 
@@ -47,20 +47,24 @@ export function sourceOf(table: Table, { items }: Run): string {
   return quoteName((items ?? table).name);
 }
 
-/** `several` is what follows the column of the key that has several values. */
-export function boundsOf(
-  { dialect, tenant }: Scope,
-  run: Run,
-  several: (key: Key) => Phrase | string,
-): Phrase {
+/** Gives each of a key's cells as `nf_key`. */
+export function selectCells(dialect: Dialect, { column, cells = [] }: Key): Phrase {
+  const values = cells.map(() => `(${typed(dialect, column.type)})`).join(", ");
+  return { text: `SELECT column1 AS nf_key FROM (VALUES ${values}) nf_values`, cells };
+}
+
+/** A key with several values takes them one at a time from `nf_keys`, or with `listed`, all at once. */
+export function boundsOf({ dialect, tenant }: Scope, run: Run, listed = false): Phrase {
   const { items, keys, rest, limits } = run;
   const tests: (Phrase | string)[] = [phrase`${items ? OWNER : TENANT} = ${veil(dialect, "text", tenant)}`];
   for (const key of keys) {
-    const { column, cells: [cell = null] = [] } = key;
+    const { column, cells = [] } = key;
     const [operand, lure] = items ? [ITEM, ""] : [operandOf(dialect, column), favour(dialect, column)];
     if (isUnset(key)) tests.push(`${operand} IS NULL`);
-    else if (isSeveral(key)) tests.push(phrase`${operand} ${several(key)}${lure}`);
-    else tests.push(phrase`${operand} = ${veil(dialect, column.type, cell)}${lure}`);
+    else if (!isSeveral(key))
+      tests.push(phrase`${operand} = ${veil(dialect, column.type, cells[0] ?? null)}${lure}`);
+    else if (listed) tests.push({ text: `${operand} IN (${placeholders(cells.length)})`, cells });
+    else tests.push(`${operand} = nf_keys.nf_key${lure}`);
   }
   const [next] = rest;
   // The primary key has this order too, and with one large tenant PostgreSQL would walk that for the small ones.
@@ -75,28 +79,36 @@ export function boundsOf(
   return joinPhrases(tests, " AND ");
 }
 
-function listValues({ cells = [] }: Key): Phrase {
-  return { text: `IN (${placeholders(cells.length)})`, cells };
-}
-
-/** Where a value is common and one row is enough, PostgreSQL would read the table for any value. It takes a range to be narrow. */
-function pinch({ dialect }: Scope, run: Run): Phrase | string {
-  const key = run.keys.findLast(({ cells }) => cells?.length === 1);
-  if (dialect.name !== "postgres" || key === undefined || run.items !== undefined || isPoint(run)) return "";
-  const [operand, value] = [
-    operandOf(dialect, key.column),
-    veil(dialect, key.column.type, key.cells?.[0] ?? null),
-  ];
-  return phrase` AND ${operand} BETWEEN ${value} AND ${value}`;
+/** Where one value is common, PostgreSQL would read the whole table for any value. It takes a range to be narrow. */
+function pinch({ dialect }: Scope, run: Run, listed: boolean): Phrase | string {
+  const key = run.keys.findLast((one) => !isUnset(one) && !(listed && isSeveral(one)));
+  if (dialect.name !== "postgres" || key === undefined || isPoint(run)) return "";
+  const value = isSeveral(key) ? "nf_keys.nf_key" : veil(dialect, key.column.type, key.cells?.[0] ?? null);
+  return phrase` AND ${run.items ? ITEM : operandOf(dialect, key.column)} BETWEEN ${value} AND ${value}`;
 }
 
 /** One test for the rows of all these runs, in no order. None of them may start from parents. */
 export function confine(scope: Scope, table: Table, runs: readonly Run[]): Phrase {
-  const test = (run: Run): Phrase => phrase`${boundsOf(scope, run, listValues)}${pinch(scope, run)}`;
+  const { dialect } = scope;
+  const test = (run: Run, listed: boolean): Phrase =>
+    phrase`${boundsOf(scope, run, listed)}${pinch(scope, run, listed)}`;
+  // PostgreSQL may test a list on all of a tenant's rows, if it takes them to be few.
+  const listIn = (run: Run): Key | undefined =>
+    dialect.name === "postgres" ? run.keys.find(isSeveral) : undefined;
   const [only, second] = runs;
-  if (only !== undefined && second === undefined && only.items === undefined) return test(only);
-  const selects = runs.map(
-    (run) => phrase`SELECT ${SEQ} FROM ${sourceOf(table, run)} WHERE ${scope.dialect.watch(SEQ)}${test(run)}`,
-  );
-  return phrase`${SEQ} ${among(scope.dialect, joinPhrases(selects, " UNION ALL "))}`;
+  // This form stops at a LIMIT. The other finds all rows first, which does no harm where each value has one.
+  if (
+    only !== undefined &&
+    second === undefined &&
+    only.items === undefined &&
+    !(isPoint(only) && listIn(only))
+  )
+    return test(only, true);
+  const selects = runs.map((run) => {
+    const key = listIn(run);
+    const rows = phrase`SELECT ${SEQ} FROM ${sourceOf(table, run)} WHERE ${dialect.watch(SEQ)}${test(run, key === undefined)}`;
+    if (key === undefined) return rows;
+    return phrase`SELECT ${SEQ} FROM (${selectCells(dialect, key)}) nf_keys CROSS JOIN LATERAL (${rows} OFFSET 0) nf_stretch`;
+  });
+  return phrase`${SEQ} ${among(dialect, joinPhrases(selects, " UNION ALL "))}`;
 }

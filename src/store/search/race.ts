@@ -81,6 +81,12 @@ function keyOf({ table, tenant, where }: Search, purpose: string): string {
   return JSON.stringify([table.name, tenant, purpose]) + toKey(where);
 }
 
+function readsOthers(condition: Condition): boolean {
+  if (typeof condition === "boolean") return false;
+  if ("of" in condition) return condition.of.some(readsOthers);
+  return condition.op === "not" ? readsOthers(condition.condition) : !("field" in condition);
+}
+
 /** How far a walk along the way can go for `budget`, if it can start. */
 async function findDepth(
   sql: Sql,
@@ -89,10 +95,12 @@ async function findDepth(
   budget: number,
   least: number,
 ): Promise<number | undefined> {
-  if (way.runs.every(({ ordered, keys }) => ordered && !keys.some(isSeveral))) return budget;
-  const cost = (await askNumber(sql, selectStart(frame, way, budget))) ?? budget;
-  // Each stretch may have to be read that far.
-  return cost < budget ? Math.max(least, Math.floor(budget / Math.max(1, cost / SEEK))) : undefined;
+  const isPlain = way.runs.every(({ ordered, keys }) => ordered && !keys.some(isSeveral));
+  const start = isPlain ? 0 : ((await askNumber(sql, selectStart(frame, way, budget))) ?? budget);
+  if (start >= budget) return undefined;
+  // Each stretch may have to be read that far, and each row may have to be looked up elsewhere.
+  const rowCost = Math.max(start / SEEK, readsOthers(way.residue) ? SEEK : 1);
+  return Math.max(least, Math.floor(budget / rowCost));
 }
 
 async function race(search: PageSearch, frame: Frame, ways: readonly Way[]): Promise<Found> {
@@ -129,7 +137,7 @@ async function race(search: PageSearch, frame: Frame, ways: readonly Way[]): Pro
       return whole;
     }
     for (const [place, way] of walks) {
-      const depth = await findDepth(sql, frame, way, budget, 3 * (limit + offset));
+      const depth = await findDepth(sql, frame, way, budget, GROWTH * (limit + offset));
       if (depth === undefined || depth <= (walked.get(place) ?? 0)) continue;
       walked.set(place, depth);
       const found = await follow({ place, depth });

@@ -6,7 +6,7 @@ import { toSieve } from "../conditions.js";
 import { COUNT, quoteName, type Dialect } from "../database.js";
 import { operandOf, sortKeysOf } from "../indexes.js";
 import { SEQ, TENANT, type Column, type Table } from "../layout.js";
-import { among, boundsOf, sourceOf, typed, veil, type Scope } from "./bounds.js";
+import { among, boundsOf, selectCells, sourceOf, veil, type Scope } from "./bounds.js";
 import { capture, joinPhrases, phrase, type Phrase } from "./phrase.js";
 import { isSeveral, isUnset, type Key, type Run, type Way } from "./ways.js";
 
@@ -94,11 +94,9 @@ function passing({ dialect }: Scope, { table, residue }: Way): Phrase {
 }
 
 /** Gives each value of the key once, as `nf_key`. */
-function selectValues({ dialect, tenant }: Scope, { column, cells = [], parents }: Key): Phrase {
-  if (parents === undefined) {
-    const values = cells.map(() => `(${typed(dialect, column.type)})`).join(", ");
-    return { text: `SELECT column1 AS nf_key FROM (VALUES ${values}) nf_values`, cells };
-  }
+function selectValues({ dialect, tenant }: Scope, key: Key): Phrase {
+  const { column, parents } = key;
+  if (parents === undefined) return selectCells(dialect, key);
   const { way } = parents;
   const value = operandOf(dialect, { ...column, name: parents.column.name });
   const repeats = parents.column.field.role !== "id" || value !== quoteName(parents.column.name);
@@ -109,7 +107,7 @@ function selectValues({ dialect, tenant }: Scope, { column, cells = [], parents 
 function whereOf(frame: Frame, table: Table, run: Run): Phrase {
   const watch = frame.dialect.watch(`${sourceOf(table, run)}.${SEQ}`);
   const within = run.ordered ? (frame.span?.within ?? "") : "";
-  return phrase`WHERE ${watch}${boundsOf(frame, run, () => "= nf_keys.nf_key")}${within}`;
+  return phrase`WHERE ${watch}${boundsOf(frame, run)}${within}`;
 }
 
 /** At most `limit` rows of a run. With `first`, they are its first in the span's order, which the run must have. */
@@ -204,22 +202,31 @@ export function selectCount(scope: Scope, way: Way): Phrase {
 function weighSeeks({ dialect, tenant }: Scope, { keys }: Run, budget: number): Phrase {
   const { cells = [], parents } = keys.find(isSeveral) ?? {};
   if (parents === undefined) return amount(dialect, SEEK * cells.length);
-  return phrase`${String(SEEK)} * (${weigh({ dialect, tenant }, parents.way, Math.ceil(budget / SEEK), false)})`;
+  const { table, runs } = parents.way;
+  const counts = runs.map((run) =>
+    countEntries({ dialect, tenant }, table, run, budget, Math.ceil(budget / SEEK)),
+  );
+  return phrase`${String(SEEK)} * (${joinPhrases(counts, " + ")})`;
+}
+
+/** Counts a run's entries up to `enough`. It gives that too if finding them would cost `budget`. */
+function countEntries(frame: Frame, table: Table, run: Run, budget: number, enough: number): Phrase {
+  const { dialect } = frame;
+  const entries = phrase`(SELECT COUNT(*) FROM (${selectRun(frame, table, run, [SEQ], enough, false)}) nf_entries)`;
+  if (!run.keys.some(isSeveral)) return entries;
+  return phrase`CASE WHEN ${weighSeeks(frame, run, budget)} < ${amount(dialect, budget)} THEN ${entries} ELSE ${amount(dialect, enough)} END`;
 }
 
 /**
- * An expression for what it costs to read a way's runs, in entries of an index; with `headsOnly`, to start on those that
- * are in order. It stops counting at about `budget`, so it costs no more itself.
+ * What it costs to read a way's runs, in entries of an index; with `headsOnly`, to start on those that are in order.
+ * It stops counting at about `budget`, so it costs no more itself.
  */
 function weigh(frame: Frame, { table, runs }: Way, budget: number, headsOnly: boolean): Phrase {
-  const most = amount(frame.dialect, budget);
-  const costs = runs.map((run) => {
-    if (headsOnly && run.ordered) return weighSeeks(frame, run, budget);
-    const entries = phrase`(SELECT COUNT(*) FROM (${selectRun(frame, table, run, [SEQ], budget, false)}) nf_entries)`;
-    if (!run.keys.some(isSeveral)) return entries;
-    return phrase`CASE WHEN ${weighSeeks(frame, run, budget)} < ${most} THEN ${entries} ELSE ${most} END`;
-  });
-  return joinPhrases(costs, " + ");
+  const cost = (run: Run): Phrase =>
+    headsOnly && run.ordered
+      ? weighSeeks(frame, run, budget)
+      : countEntries(frame, table, run, budget, budget);
+  return joinPhrases(runs.map(cost), " + ");
 }
 
 /** Gives the place of the first way that costs less than `budget` to follow, if any does. */

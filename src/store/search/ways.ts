@@ -37,7 +37,7 @@ export interface Way {
 export interface Goal {
   /** The column to sort by, or "seq" for the order of rows alone. */
   readonly order?: Column | "seq";
-  /** Leaves out the ways that start from related records. */
+  /** Leaves out the ways that are worth taking only after a trial, such as those from related records. */
   readonly direct?: boolean;
 }
 
@@ -222,16 +222,17 @@ function draftUnion(task: Task, test: Test, clues: readonly Clue[]): Draft[] {
   if (runs.length > MOST_RUNS || runs.reduce((sum, run) => sum + countCells(run), 0) > MOST_CELLS) return [];
   const shared = clues.filter((clue) => parts.every(({ uses }) => uses.has(clue.test)));
   const uses = new Map(shared.map((clue) => [clue.test, clue.exact])).set(test, exact);
-  return [{ runs, uses, score: Math.min(...parts.map(({ score }) => score)) - 1 }];
+  const score = test.op === "ne" ? SCORES.set : Math.min(...parts.map((part) => part.score)) - 1;
+  return [{ runs, uses, score }];
 }
 
 /** The best first. */
 function draftAll(task: Task, tests: readonly Test[], beside: readonly Clue[]): Draft[] {
   const own = tests.flatMap((test) => readClue(task.dialect, task.table, test) ?? []);
   const clues = [...own, ...beside];
-  const split = tests.filter(
-    (test) => (test.op === "or" || test.op === "ne") && !own.some((clue) => clue.test === test),
-  );
+  // Most rows differ from any one value, so only a search that can try it starts from `ne`.
+  const splits = ({ op }: Test): boolean => op === "or" || (op === "ne" && task.direct !== true);
+  const split = tests.filter((test) => splits(test) && !own.some((clue) => clue.test === test));
   const unions = split.slice(0, MOST_WAYS).flatMap((test) => draftUnion(task, test, clues));
   return [...draftRuns(task, clues), ...unions].toSorted((a, b) => b.score - a.score);
 }

@@ -52,6 +52,11 @@ const AUTH_RULES: Rules = {
 const LIMIT_RULES: Rules = {
   body: ceiling(["breaking", "Larger requests are refused"]),
   nesting: ceiling(["breaking", "Deeper requests are refused"]),
+  record: ceiling(["breaking", "Larger records are refused"]),
+  reply: ceiling(["breaking", "Larger replies are refused, and pages end sooner"]),
+  records: ceiling(["breaking", "Requests that load more records are refused"]),
+  subscriptions: ceiling(["breaking", "Further subscriptions are refused"]),
+  deliveries: ceiling(["breaking", "Writes that make more deliveries are refused"]),
   timeout: ceiling(["risky", "Slow requests fail sooner"]),
   "rates.*": presence(["breaking", "Clients that send more are refused"], "safe"),
   "rates.*.requests": ceiling(["breaking", "Clients that send more are refused"]),

@@ -30,6 +30,7 @@ const TABLE: [string, unknown, string][] = [
   [`${FIELDS} > note > writeOnly`, true, "breaking"],
   [`${FIELDS} > note > filter`, true, "safe"],
   [`${FIELDS} > amount > sort`, undefined, "breaking"],
+  ["resources > order > indexes", [["customer", "amount"]], "safe"],
   [`${FIELDS} > amount > minimum`, 5, "breaking"],
   [`${FIELDS} > currency > enum`, without("gbp"), "breaking"],
   [`${FIELDS} > currency > enum`, adding("chf"), "risky"],
