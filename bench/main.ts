@@ -9,6 +9,7 @@ import { deliveries } from "./sections/deliveries.js";
 import { features } from "./sections/features.js";
 import { million } from "./sections/million.js";
 import { neighbours } from "./sections/neighbours.js";
+import { queries } from "./sections/queries.js";
 import { platformatic, postgres, sqlite } from "./sections/rivals.js";
 import { check, startup } from "./sections/startup.js";
 import { tenants } from "./sections/tenants.js";
@@ -20,6 +21,7 @@ const SECTIONS = {
   platformatic,
   features,
   million,
+  queries,
   aggregates,
   neighbours,
   deliveries,
