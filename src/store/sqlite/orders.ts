@@ -1,4 +1,5 @@
 // What the event loop and a connection's thread say to each other.
+import { availableParallelism } from "node:os";
 import type { MessagePort } from "node:worker_threads";
 import type { Cell, Row } from "../database.js";
 import type { Fault } from "./failure.js";
@@ -20,22 +21,19 @@ export interface Question {
   readonly milliseconds: number;
 }
 
-/** Orders that get no answer. If one fails, the transaction is lost, and the next answer says so. */
-export type Notice =
-  | Deferred
-  | { readonly kind: "open"; readonly opening: Opening }
-  /** With `unchanged`, it fails if another connection has committed since this one last began. */
-  | { readonly kind: "begin"; readonly unchanged: boolean };
-
-/** `sync` only waits for the orders before it. */
+/** `sync` only waits for the statements before it. */
 export type Request = Question | { readonly kind: "sync" | "commit" | "rollback" | "checkpoint" | "close" };
+
+/** Only a request is answered. If a statement before it fails, the transaction is lost, and the next answer says so. */
+export type Order = Opening | readonly [Deferred, Request?];
 
 export type Answer =
   | { readonly result: Row[] | number; readonly milliseconds: number }
   /** `lost` says that the transaction is, and not only this statement. */
   | { readonly fault: Fault; readonly lost: boolean };
 
-/** The code with which `begin` fails where `unchanged` does not hold. */
+/** With the parameter 1, it fails with `CHANGED` if another connection has committed since this one last began. */
+export const BEGIN = "BEGIN IMMEDIATE";
 export const CHANGED = "SQLITE_BUSY_SNAPSHOT";
 
 export interface Line {
@@ -47,7 +45,7 @@ export interface Line {
 export const [ORDERS, ANSWERS, HALT] = [0, 16, 32];
 
 /** Sleeping and waking take longer than most statements, so a wait that is likely to be short starts awake. */
-const AWAKE_MS = 0.1;
+const AWAKE_MS = availableParallelism() > 1 ? 0.1 : 0;
 
 /** Blocks until the count at `index` is no longer `seen`, and tells whether that happened in time. */
 export function awaitSignal(
@@ -63,7 +61,7 @@ export function awaitSignal(
   return Atomics.wait(signals, index, seen, milliseconds) !== "timed-out";
 }
 
-export function post({ port, signals }: Line, index: number, message: Notice | Request | Answer): void {
+export function post({ port, signals }: Line, index: number, message: Order | Answer): void {
   port.postMessage(message);
   Atomics.add(signals, index, 1);
   Atomics.notify(signals, index);

@@ -1,5 +1,4 @@
 // Runs in a thread, and holds one connection at a time: the one that writes, or one for long reads.
-import { availableParallelism } from "node:os";
 import { receiveMessageOnPort, workerData } from "node:worker_threads";
 import Sqlite from "better-sqlite3";
 import type { Cell, Row } from "../database.js";
@@ -9,20 +8,21 @@ import { toFault, type Fault } from "./failure.js";
 import {
   ANSWERS,
   awaitSignal,
+  BEGIN,
   CHANGED,
   HALT,
   ORDERS,
   post,
   type Answer,
+  type Deferred,
   type Line,
-  type Notice,
   type Opening,
+  type Order,
   type Question,
   type Request,
 } from "./orders.js";
 
 const CATCH_UP_MS = 1000;
-const SEVERAL_CORES = availableParallelism() > 1;
 
 const line = workerData as Line;
 let opening: Opening;
@@ -59,20 +59,19 @@ function connect(): Connection {
 
 function begin(unchanged: boolean): void {
   const [connection, before] = [connect(), version];
-  connection.run("BEGIN IMMEDIATE");
+  connection.run(BEGIN);
   begun = true;
   version = connection.rows("PRAGMA data_version")[0]?.[0];
   if (unchanged && version !== before) throw new Sqlite.SqliteError("the database has changed", CHANGED);
 }
 
-function heed(notice: Notice): void {
-  if (lost !== undefined) return;
+function runDeferred(statements: Deferred): void {
   try {
-    if (Array.isArray(notice))
-      for (let at = 0; at < notice.length; at += 2)
-        connect().run(notice[at] as string, notice[at + 1] as Cell[]);
-    else if (notice.kind === "begin") begin(notice.unchanged);
-    else opening = notice.opening;
+    for (let at = 0; lost === undefined && at < statements.length; at += 2) {
+      const [text, parameters] = [statements[at] as string, statements[at + 1] as Cell[]];
+      if (text === BEGIN) begin(parameters[0] === 1);
+      else connect().run(text, parameters);
+    }
   } catch (error) {
     lost = toFault(error);
   }
@@ -120,18 +119,22 @@ function answer(request: Request): Answer {
   }
 }
 
+/** Tells whether a further question is likely to follow at once. */
+function follow([statements, request]: readonly [Deferred, Request?]): boolean {
+  runDeferred(statements);
+  if (request === undefined) return false;
+  post(line, ANSWERS, answer(request));
+  if (request.kind === "commit" && !begun) checkpoints?.afterCommit();
+  return begun && "text" in request;
+}
+
 // Without an event loop, which would add to each answer's time.
-for (let asked = false; ;) {
+for (let soon = false; ;) {
   const seen = Atomics.load(line.signals, ORDERS);
-  const order = receiveMessageOnPort(line.port)?.message as Notice | Request | undefined;
+  const order = receiveMessageOnPort(line.port)?.message as Order | undefined;
   if (order === undefined) {
     const patience = !begun && checkpoints?.behind === true ? CATCH_UP_MS : Infinity;
-    if (!awaitSignal(line.signals, ORDERS, seen, patience, SEVERAL_CORES && begun && asked))
-      checkpoints?.catchUp();
-  } else if (Array.isArray(order) || order.kind === "open" || order.kind === "begin") heed(order);
-  else {
-    post(line, ANSWERS, answer(order));
-    asked = "text" in order;
-    if (order.kind === "commit" && !begun) checkpoints?.afterCommit();
-  }
+    if (!awaitSignal(line.signals, ORDERS, seen, patience, soon)) checkpoints?.catchUp();
+  } else if ("file" in order) opening = order;
+  else soon = follow(order);
 }

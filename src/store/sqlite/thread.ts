@@ -1,5 +1,4 @@
 import { createRequire } from "node:module";
-import { availableParallelism } from "node:os";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
@@ -11,14 +10,13 @@ import {
   ORDERS,
   post,
   type Answer,
+  type Deferred,
   type Line,
-  type Notice,
   type Opening,
   type Request,
 } from "./orders.js";
 
 const SPARE_MS = 5000;
-const SEVERAL_CORES = availableParallelism() > 1;
 const FROM_SOURCE = `const { jiti, entry } = require("node:worker_threads").workerData;
 require(jiti).createJiti(entry).import(entry);`;
 
@@ -62,7 +60,7 @@ export class Thread {
     clearTimeout(spares.get(thread));
     spares.delete(thread);
     Atomics.store(thread.#line.signals, HALT, 0);
-    thread.tell({ kind: "open", opening });
+    post(thread.#line, ORDERS, opening);
     return thread;
   }
 
@@ -70,18 +68,18 @@ export class Thread {
     return this.#end !== undefined;
   }
 
-  tell(notice: Notice): void {
-    post(this.#line, ORDERS, notice);
+  tell(statements: Deferred): void {
+    post(this.#line, ORDERS, [statements]);
   }
 
   /** For up to `milliseconds`, it holds the event loop for the answer, which then waits behind nothing else. */
-  ask(request: Request, milliseconds = 0): Promise<Answer> {
+  ask(request: Request, before: Deferred = [], milliseconds = 0): Promise<Answer> {
     if (this.#end !== undefined) return Promise.resolve(this.#end);
     const { port, signals } = this.#line;
     const seen = Atomics.load(signals, ANSWERS);
-    post(this.#line, ORDERS, request);
+    post(this.#line, ORDERS, [before, request]);
     if (milliseconds > 0 && this.#waiting.length === 0) {
-      awaitSignal(signals, ANSWERS, seen, milliseconds, SEVERAL_CORES);
+      awaitSignal(signals, ANSWERS, seen, milliseconds, true);
       const received = receiveMessageOnPort(port);
       if (received !== undefined) return Promise.resolve(received.message as Answer);
     }

@@ -8,11 +8,11 @@ import type { Failure } from "../write-queue.js";
 import { dialect, TICK } from "./dialect.js";
 import { toError } from "./failure.js";
 import type { Glance } from "./glance.js";
-import type { Deferred, Question, Request } from "./orders.js";
+import { BEGIN, type Deferred, type Question, type Request } from "./orders.js";
 import type { Thread } from "./thread.js";
 
 /** So many statements make a message. The thread runs them while the next writes are worked out. */
-const PARCEL = 12;
+const PARCEL = 64;
 /** How far a write may get ahead of the thread. */
 const MOST_UNHEARD_BYTES = 2 ** 20;
 const HOLD_MS = 1;
@@ -27,7 +27,7 @@ export class Transaction implements Channel {
   deadline = Infinity;
   readonly #thread: Thread;
   readonly #glance: Glance;
-  #unsent: Deferred = [];
+  readonly #unsent: Deferred = [];
   #unheardBytes = 0;
   #sliceEnd = performance.now() + SLICE_MS;
 
@@ -36,7 +36,7 @@ export class Transaction implements Channel {
     this.#thread = thread;
     this.#glance = glance;
     this.vault = vault;
-    thread.tell({ kind: "begin", unchanged });
+    this.defer(BEGIN, [unchanged ? 1 : 0]);
   }
 
   async untouchedRows(text: string, parameters: readonly Cell[] = []): Promise<Row[]> {
@@ -67,7 +67,7 @@ export class Transaction implements Channel {
 
   defer(text: string, parameters: readonly Cell[] = []): void {
     this.#unheardBytes += weigh(parameters);
-    if (this.#unsent.push(text, parameters) >= 2 * PARCEL) this.#flush();
+    if (this.#unsent.push(text, parameters) >= 2 * PARCEL) this.#thread.tell(this.#unsent.splice(0));
   }
 
   /** Settles once all before it has run. */
@@ -94,9 +94,8 @@ export class Transaction implements Channel {
 
   async #request(request: Request, hold: number): Promise<Row[] | number> {
     if (this.failure !== undefined) throw this.failure.error;
-    this.#flush();
     this.#unheardBytes = 0;
-    const answer = await this.#thread.ask(request, hold);
+    const answer = await this.#thread.ask(request, this.#unsent.splice(0), hold);
     if ("result" in answer) {
       if (hold > 0 && performance.now() > this.#sliceEnd) await this.#giveWay();
       return answer.result;
@@ -110,11 +109,6 @@ export class Transaction implements Channel {
       };
     }
     throw error;
-  }
-
-  #flush(): void {
-    if (this.#unsent.length > 0) this.#thread.tell(this.#unsent);
-    this.#unsent = [];
   }
 
   async #giveWay(): Promise<void> {
