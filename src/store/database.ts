@@ -110,6 +110,7 @@ export interface Database {
    *
    * Where each read is a round trip, those that `foresee` names for a batch of writes share one. Past its
    * `deadline`, as an `Errand` has it, a write that has not run to its end is dropped, and rejects with `Expired`.
+   * `sql` also throws that at a write which is in others' way. Such a write is undone, and runs again.
    */
   write<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T>;
   /** Runs `work` on the data as it stood at one moment. It only reads, and holds up no write. */

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { Expired } from "../../src/core/model/errors.js";
 import { runSql } from "../support/database.js";
 import { endless, keysLike, mark, NOTES, within } from "../support/drivers.js";
+import { times } from "../support/nodes.js";
 import { serve } from "../support/service.js";
 
 async function start(more = "") {
@@ -65,6 +66,17 @@ test("no change by another process is lost to a write that read before it", asyn
   ]);
 });
 
+test("a statement that a write leaves behind is refused, and the next write reads what is current", async () => {
+  const { database, db, other } = await start();
+  const count = (sql) => sql.rows("SELECT count(*) FROM nf_meta WHERE key LIKE 't %'");
+  const left = await database.write(async (sql) => sql, "acme");
+  await expect(count(left)).rejects.toThrow("has ended");
+  await expect(mark(left, "t stray")).rejects.toThrow("has ended");
+  other.exec("INSERT INTO nf_meta VALUES ('t other', '')");
+  expect(await database.write(count, "acme")).toEqual([[1]]);
+  expect(await keysLike(db, "t %")).toEqual(["t other"]);
+});
+
 test("the log shrinks again after a long read, with no further write", async () => {
   const { database, other, db } = await start();
   other.exec("BEGIN; SELECT * FROM nf_meta");
@@ -89,4 +101,40 @@ test("closing stops a long read, and leaves one file", async () => {
   await stop();
   expect(await long).toBeInstanceOf(Expired);
   expect(existsSync(`${db}-wal`)).toBe(false);
+});
+
+test("writes that keep reading their batch's changes stay whole, and a long one among them still leaves the event loop", async () => {
+  const { database, db, other } = await start();
+  await database.write((sql) => sql.run("INSERT INTO nf_meta (key, value) VALUES ('n', '0')"), "acme");
+  const read = async (sql) => Number((await sql.rows("SELECT value FROM nf_meta WHERE key = 'n'"))[0][0]);
+  const add = async (sql) =>
+    sql.send("UPDATE nf_meta SET value = ? WHERE key = 'n'", [String((await read(sql)) + 1)]);
+  const addOften = (count) => times(count, () => database.write(add, "acme"));
+  await addOften(100);
+  // Lone writes go back to the thread.
+  for (let round = 0; round < 30; round++) await addOften(1);
+  await database.write(async (sql) => {
+    for (let round = 0; round < 500; round++) await add(sql);
+  }, "acme");
+
+  let ticks = 0;
+  const timer = setInterval(() => ticks++, 1);
+  onTestFinished(() => clearInterval(timer));
+  const scan = async (sql) => {
+    await add(sql);
+    const before = ticks;
+    await sql.rows(endless(sql, 500_000));
+    return ticks - before;
+  };
+  const [, ticked] = await Promise.all([addOften(10), database.write(scan, "acme"), addOften(10)]);
+  expect(ticked).toBeGreaterThan(3);
+
+  const large = "x".repeat(2 ** 20);
+  for (let round = 0; round < 20; round++) {
+    const store = (sql) => sql.send("INSERT INTO nf_meta VALUES (?, ?)", [`t ${round}`, large + large]);
+    await Promise.all([addOften(5), database.write(store, "acme")]);
+  }
+  expect(statSync(`${db}-wal`).size).toBeLessThan(30 * 2 ** 20);
+  expect(await read(database.reader)).toBe(100 + 30 + 500 + 21 + 100);
+  expect(other.pragma("quick_check", { simple: true })).toBe("ok");
 });

@@ -20,38 +20,44 @@ export class Checkpoints {
     connection.handle.pragma(`journal_size_limit = ${KEPT_BYTES}`);
   }
 
+  isLong(): boolean {
+    return this.#countPages() >= PAGES;
+  }
+
   afterCommit(): void {
-    this.#try(() => {
-      const pages = Number(this.#connection.rows("PRAGMA wal_checkpoint(NOOP)", [], true)[0]?.[1]);
-      if (pages < PAGES) this.#dueAt = PAGES;
-      if (pages < this.#dueAt) return;
-      // While a long read is in the way, not every commit is to wait for it.
-      this.#dueAt = pages + PAGES / 4;
-      this.behind = !this.#run("RESTART") || pages > 1.5 * PAGES;
-    });
+    const pages = this.#countPages();
+    if (pages < this.#dueAt) return;
+    const done = this.#run("RESTART");
+    // While a long read is in the way, not every commit is to wait for it.
+    if (!done) this.#dueAt = pages + PAGES / 4;
+    this.behind = !done || pages > 1.5 * PAGES;
   }
 
   /** Empties the log, unless a reader is in the way. */
   catchUp(): void {
-    this.#try(() => (this.behind = !this.#run("TRUNCATE")));
+    this.behind = !this.#run("TRUNCATE");
   }
 
-  #run(mode: "RESTART" | "TRUNCATE"): boolean {
-    const { handle } = this.#connection;
-    handle.pragma(`busy_timeout = ${WAIT_MS}`);
+  #countPages(): number {
     try {
-      return handle.pragma(`wal_checkpoint(${mode})`, { simple: true }) === 0;
-    } finally {
-      handle.pragma("busy_timeout = 0");
+      return Number(this.#connection.rows("PRAGMA wal_checkpoint(NOOP)", [], true)[0]?.[1]);
+    } catch {
+      return 0;
     }
   }
 
   /** One that fails, as on a full disk, loses nothing: the pages stay in the log. */
-  #try(work: () => unknown): void {
+  #run(mode: "RESTART" | "TRUNCATE"): boolean {
+    const { handle } = this.#connection;
+    handle.pragma(`busy_timeout = ${WAIT_MS}`);
     try {
-      work();
+      if (handle.pragma(`wal_checkpoint(${mode})`, { simple: true }) !== 0) return false;
+      this.#dueAt = PAGES;
+      return true;
     } catch {
-      this.behind = true;
+      return false;
+    } finally {
+      handle.pragma("busy_timeout = 0");
     }
   }
 }

@@ -21,11 +21,15 @@ export interface Question {
   readonly milliseconds: number;
 }
 
-/** `sync` only waits for the statements before it. */
-export type Request = Question | { readonly kind: "sync" | "commit" | "rollback" | "checkpoint" | "close" };
+/** `sync` only waits for the statements before it. `tidy` makes a checkpoint if one is due, and `checkpoint` at once. */
+export type Request =
+  | Question
+  | { readonly kind: "sync" | "commit" | "rollback" | "tidy" | "checkpoint" | "close" };
 
 /** Only a request is answered. If a statement before it fails, the transaction is lost, and the next answer says so. */
-export type Order = Opening | readonly [Deferred, Request?];
+export type Parcel = readonly [Deferred, Request?];
+
+export type Order = Opening | Parcel;
 
 export type Answer =
   | { readonly result: Row[] | number; readonly milliseconds: number }
@@ -35,6 +39,13 @@ export type Answer =
 /** With the parameter 1, it fails with `CHANGED` if another connection has committed since this one last began. */
 export const BEGIN = "BEGIN IMMEDIATE";
 export const CHANGED = "SQLITE_BUSY_SNAPSHOT";
+
+/** A connection that follows orders in turn. */
+export interface Link {
+  tell(statements: Deferred): void;
+  /** For up to `milliseconds`, it holds the event loop for the answer, which then waits behind nothing else. */
+  ask(request: Request, before?: Deferred, milliseconds?: number): Promise<Answer>;
+}
 
 export interface Line {
   readonly port: MessagePort;

@@ -12,6 +12,7 @@ import {
   type Answer,
   type Deferred,
   type Line,
+  type Link,
   type Opening,
   type Request,
 } from "./orders.js";
@@ -37,8 +38,8 @@ function startWorker(line: Line): Worker {
   return new Worker(FROM_SOURCE, { ...options, eval: true, workerData: { ...line, jiti, entry } });
 }
 
-/** A connection in a thread of its own, which follows orders in turn. It keeps the process alive only while it owes an answer. */
-export class Thread {
+/** A connection in a thread of its own. It keeps the process alive only while it owes an answer. */
+export class Thread implements Link {
   readonly #line: Line;
   readonly #worker: Worker;
   readonly #waiting: ((answer: Answer) => void)[] = [];
@@ -72,7 +73,6 @@ export class Thread {
     post(this.#line, ORDERS, [statements]);
   }
 
-  /** For up to `milliseconds`, it holds the event loop for the answer, which then waits behind nothing else. */
   ask(request: Request, before: Deferred = [], milliseconds = 0): Promise<Answer> {
     if (this.#end !== undefined) return Promise.resolve(this.#end);
     const { port, signals } = this.#line;

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { Unavailable } from "../../core/model/errors.js";
+import { Expired, Unavailable } from "../../core/model/errors.js";
 import type { Channel } from "../batch.js";
 import type { Cell, Row } from "../database.js";
 import type { Vault } from "../vault.js";
@@ -8,8 +8,7 @@ import type { Failure } from "../write-queue.js";
 import { dialect, TICK } from "./dialect.js";
 import { toError } from "./failure.js";
 import type { Glance } from "./glance.js";
-import { BEGIN, type Deferred, type Question, type Request } from "./orders.js";
-import type { Thread } from "./thread.js";
+import { BEGIN, type Deferred, type Link, type Question, type Request } from "./orders.js";
 
 /** So many statements make a message. The thread runs them while the next writes are worked out. */
 const PARCEL = 64;
@@ -19,27 +18,43 @@ const HOLD_MS = 1;
 /** After this long, the event loop gets a turn. */
 const SLICE_MS = 5;
 
-/** One transaction of the writing thread. Rows that it has not changed are read without the thread. */
+export interface Terms {
+  /** It need not wait for the lock, but is lost if another connection has committed since this one last did. */
+  readonly unchanged: boolean;
+  /** Past so many bytes of statements, the running write is stopped. */
+  readonly mostBytes: number;
+  /** Past so many statements that are waited for, the transaction is given up. */
+  readonly mostQuestions: number;
+}
+
+/** Rows that it has not changed are read from what is committed, without its own connection. */
 export class Transaction implements Channel {
   readonly dialect = dialect;
   readonly vault: Vault;
   failure: Failure | undefined;
   deadline = Infinity;
-  readonly #thread: Thread;
+  /** How many statements were waited for. */
+  questions = 0;
+  readonly #terms: Terms;
+  readonly #link: Link;
   readonly #glance: Glance;
   readonly #unsent: Deferred = [];
-  #unheardBytes = 0;
+  #ended = false;
+  #bytes = 0;
+  /** How many of those the last answer was for. */
+  #heardBytes = 0;
   #sliceEnd = performance.now() + SLICE_MS;
 
-  /** With `unchanged`, it need not be waited for: it is lost if another process has committed since the last one. */
-  constructor(thread: Thread, glance: Glance, vault: Vault, unchanged: boolean) {
-    this.#thread = thread;
+  constructor(link: Link, glance: Glance, vault: Vault, terms: Terms) {
+    this.#terms = terms;
+    this.#link = link;
     this.#glance = glance;
     this.vault = vault;
-    this.defer(BEGIN, [unchanged ? 1 : 0]);
+    this.defer(BEGIN, [terms.unchanged ? 1 : 0]);
   }
 
   async untouchedRows(text: string, parameters: readonly Cell[] = []): Promise<Row[]> {
+    this.#checkOpen();
     const rows = this.#glance.rows(text, parameters, true) ?? (await this.rows(text, parameters));
     if (performance.now() > this.#sliceEnd) await this.#giveWay();
     return rows;
@@ -60,14 +75,17 @@ export class Transaction implements Channel {
   async send(text: string, parameters?: readonly Cell[]): Promise<void> {
     // Only a statement that is waited for has a deadline.
     if (text.includes(TICK)) return this.run(text, parameters).then(() => undefined);
+    this.#checkOpen();
     this.defer(text, parameters);
-    if (this.#unheardBytes > MOST_UNHEARD_BYTES) await this.sync();
+    if (this.#bytes > this.#terms.mostBytes) throw new Expired();
+    if (this.#bytes - this.#heardBytes > MOST_UNHEARD_BYTES) await this.sync();
     else if (performance.now() > this.#sliceEnd) await this.#giveWay();
   }
 
   defer(text: string, parameters: readonly Cell[] = []): void {
-    this.#unheardBytes += weigh(parameters);
-    if (this.#unsent.push(text, parameters) >= 2 * PARCEL) this.#thread.tell(this.#unsent.splice(0));
+    if (this.#ended) return;
+    this.#bytes += weigh(parameters);
+    if (this.#unsent.push(text, parameters) >= 2 * PARCEL) this.#link.tell(this.#unsent.splice(0));
   }
 
   /** Settles once all before it has run. */
@@ -77,15 +95,26 @@ export class Transaction implements Channel {
 
   async commit(): Promise<void> {
     this.#glance.letGo();
-    await this.#request({ kind: "commit" }, 0);
+    const committed = this.#request({ kind: "commit" }, 0);
+    this.#ended = true;
+    await committed;
   }
 
   async rollback(): Promise<void> {
     this.#glance.letGo();
-    await this.#thread.ask({ kind: "rollback" });
+    this.#ended = true;
+    await this.#link.ask({ kind: "rollback" });
+  }
+
+  /** A failed write may leave reads behind. They must not keep the next transaction at this one's moment. */
+  #checkOpen(): void {
+    if (this.failure !== undefined) throw this.failure.error;
+    if (this.#ended) throw new Error("The transaction has ended.");
   }
 
   #ask(kind: Question["kind"], text: string, parameters: readonly Cell[] = []): Promise<Row[] | number> {
+    if (++this.questions > this.#terms.mostQuestions)
+      this.failure ??= { error: new Unavailable("SQLite: a write was moved too often"), kind: "passing" };
     return this.#request(
       { kind, text, parameters, milliseconds: this.deadline - performance.now() },
       HOLD_MS,
@@ -93,9 +122,9 @@ export class Transaction implements Channel {
   }
 
   async #request(request: Request, hold: number): Promise<Row[] | number> {
-    if (this.failure !== undefined) throw this.failure.error;
-    this.#unheardBytes = 0;
-    const answer = await this.#thread.ask(request, this.#unsent.splice(0), hold);
+    this.#checkOpen();
+    this.#heardBytes = this.#bytes;
+    const answer = await this.#link.ask(request, this.#unsent.splice(0), hold);
     if ("result" in answer) {
       if (hold > 0 && performance.now() > this.#sliceEnd) await this.#giveWay();
       return answer.result;

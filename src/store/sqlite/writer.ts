@@ -3,20 +3,30 @@ import { Expired } from "../../core/model/errors.js";
 import { Batch } from "../batch.js";
 import type { Task } from "../database.js";
 import type { Vault } from "../vault.js";
-import { recover, WriteQueue, type Group } from "../write-queue.js";
+import { recover, WriteQueue, type Group, type Write } from "../write-queue.js";
 import { BUSY_MS } from "./connection.js";
 import type { Glance } from "./glance.js";
-import type { Opening } from "./orders.js";
+import { OnLoop } from "./on-loop.js";
+import type { Link, Opening } from "./orders.js";
 import { Thread } from "./thread.js";
-import { Transaction } from "./transaction.js";
+import { Transaction, type Terms } from "./transaction.js";
 
 const LARGEST_BATCH = 200;
 const LONGEST_BATCH_MS = 20;
 const LONGEST_PAUSE_MS = 20;
+/** A write that changes more than this would hold the event loop with its commit. */
+const MOST_BYTES_ON_LOOP = 4 * 2 ** 20;
+/** A batch that has asked the thread this often starts again on the event loop. */
+const MOST_QUESTIONS = LARGEST_BATCH;
+const OPEN_TERMS: Terms = { unchanged: false, mostBytes: Infinity, mostQuestions: Infinity };
+
+function isLong({ scope, slow }: Write): boolean {
+  return slow || scope === undefined;
+}
 
 /**
  * Lets waiting writes share one transaction, and so one sync of the disk. They are worked out on the event loop, while
- * a thread runs their statements.
+ * a thread runs their statements. While batches keep reading what they have changed, short ones run on the loop too.
  */
 export class Writer {
   fence: Task<void> | undefined;
@@ -25,13 +35,19 @@ export class Writer {
   readonly #vault: Vault;
   readonly #queue = new WriteQueue();
   #thread: Thread | undefined;
-  /** Whether the last transaction committed. Then the next counts on getting the lock, and starts without waiting. */
-  #undisturbed = false;
+  readonly #onLoop: OnLoop;
+  /** Where the last transaction ran, if it committed. The thread's next one then counts on getting the lock. */
+  #undisturbed: Link | undefined;
+  #lockedSince: number | undefined;
+  /** How many statements a batch has had to wait for of late, and whether that is many. */
+  #questions = 0;
+  #talkative = false;
   #draining: Promise<void> | undefined;
   #closed = false;
 
   constructor(opening: Opening, glance: Glance, vault: Vault) {
     this.#opening = opening;
+    this.#onLoop = new OnLoop(opening);
     this.#glance = glance;
     this.#vault = vault;
   }
@@ -55,6 +71,7 @@ export class Writer {
     const thread = this.#thread;
     this.#thread = undefined;
     await thread?.close();
+    await this.#onLoop.ask({ kind: "close" });
   }
 
   async #drain(): Promise<void> {
@@ -67,52 +84,64 @@ export class Writer {
   }
 
   async #runNext(): Promise<void> {
-    let transaction: Transaction | undefined;
-    if (!this.#undisturbed && (transaction = await this.#lock()) === undefined) return;
     const group = this.#queue.take(LARGEST_BATCH) as Group;
-    // A migration or a load is not worth starting on a guess.
-    if (transaction === undefined && group.scopes[0] === undefined) this.#undisturbed = false;
-    else await this.#runBatch(transaction ?? this.#begin(), group);
-    this.#queue.finish(group);
-  }
-
-  #begin(): Transaction {
-    if (this.#thread === undefined || this.#thread.ended) this.#thread = Thread.open(this.#opening);
-    return new Transaction(this.#thread, this.#glance, this.#vault, this.#undisturbed);
-  }
-
-  /** Waits for another process to let go of the write lock. Gives nothing once no write is left to wait for it. */
-  async #lock(): Promise<Transaction | undefined> {
-    const start = performance.now();
-    for (let pause = 1; this.#queue.waiting > 0; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
-      let transaction: Transaction | undefined;
-      try {
-        await (transaction = this.#begin()).sync();
-        return transaction;
-      } catch (error) {
-        await transaction?.rollback();
-        const [locked, now] = [transaction?.failure?.kind === "passing", performance.now()];
-        this.#queue.fail(({ deadline, queuedAt }) => {
-          if (deadline < now) return new Expired();
-          return locked && now - Math.max(start, queuedAt) < BUSY_MS ? undefined : error;
-        });
-        if (locked) await sleep(pause);
-      }
+    let transaction: Transaction | undefined;
+    try {
+      const [link, terms] = this.#place(group);
+      this.#undisturbed = undefined;
+      transaction = new Transaction(link, this.#glance, this.#vault, terms);
+      if (!terms.unchanged) await transaction.sync();
+      this.#lockedSince = undefined;
+      if (await this.#runBatch(transaction, group)) this.#undisturbed = link;
+    } catch (error) {
+      await transaction?.rollback();
+      this.#queue.finish(group);
+      return this.#awaitLock(error, transaction?.failure?.kind === "passing");
     }
-    return undefined;
+    this.#queue.finish(group);
+    if (group.writes[0] !== undefined && !isLong(group.writes[0])) this.#learn(transaction.questions);
+    if (this.#undisturbed === this.#onLoop && this.#onLoop.needsCheckpoint)
+      await this.#thread?.ask({ kind: "tidy" });
   }
 
-  async #runBatch(transaction: Transaction, group: Group): Promise<void> {
+  #place({ writes }: Group): [Link, Terms] {
+    if (this.#thread === undefined || this.#thread.ended) this.#thread = Thread.open(this.#opening);
+    // Nor is a long write worth starting on a guess.
+    if (writes.some(isLong)) return [this.#thread, OPEN_TERMS];
+    if (this.#talkative) return [this.#onLoop, { ...OPEN_TERMS, mostBytes: MOST_BYTES_ON_LOOP }];
+    const unchanged = this.#undisturbed === this.#thread && writes.every(({ setbacks }) => setbacks === 0);
+    return [this.#thread, { unchanged, mostBytes: Infinity, mostQuestions: MOST_QUESTIONS }];
+  }
+
+  /** With a gap between the two marks, since each move costs a connection its cache. */
+  #learn(questions: number): void {
+    this.#questions += (Math.min(questions, 16) - this.#questions) / 4;
+    this.#talkative = this.#questions > (this.#talkative ? 0.25 : 1.5);
+  }
+
+  /** Fails the writes that can wait no longer for another process to let go of the lock, and pauses. */
+  async #awaitLock(error: unknown, locked: boolean): Promise<void> {
+    const now = performance.now();
+    const since = (this.#lockedSince ??= now);
+    this.#queue.fail(({ deadline, queuedAt }) => {
+      if (deadline < now) return new Expired();
+      return locked && now - Math.max(since, queuedAt) < BUSY_MS ? undefined : error;
+    });
+    if (this.#queue.waiting > 0) await sleep(Math.min(1 + now - since, LONGEST_PAUSE_MS));
+  }
+
+  /** Tells whether it committed. */
+  async #runBatch(transaction: Transaction, group: Group): Promise<boolean> {
     const batch = new Batch(transaction);
     try {
       await this.fence?.(batch);
       await batch.attempt(group.writes, group.patient, LONGEST_BATCH_MS);
       await transaction.commit();
-      this.#undisturbed = true;
+      return true;
     } catch (error) {
-      this.#undisturbed = false;
       await transaction.rollback();
       recover(group, transaction.failure ?? { error, kind: "outage" });
+      return false;
     }
   }
 }
