@@ -55,6 +55,7 @@ async function readPage(
     order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
   const column = mustGet(table.compared, order.field);
   const { name, field, encode } = column;
+  const shared = { sql, table, tenant, select };
   const isUnset: Condition = { op: "unset", field: field.name };
   const inOrder = (records: Row[]): Row[] => (backwards ? records.toReversed() : records);
 
@@ -65,40 +66,23 @@ async function readPage(
     skip = 0,
     way?: Way,
   ): Promise<Row[]> => {
-    const within = seq === undefined ? "" : { text: ` AND ${SEQ} ${beyond} ?`, cells: [seq] };
+    const within = seq === undefined ? "" : { text: `${SEQ} ${beyond} ? AND `, cells: [seq] };
     const span = { column: undefined, direction, within };
-    const search = {
-      sql,
-      table,
-      tenant,
-      select,
-      where: matching,
-      span,
-      limit: count,
-      offset: skip,
-      resumed: seq !== undefined,
-    };
-    return (await findPage(search, way)).rows;
+    const resumed = seq !== undefined;
+    return (await findPage({ ...shared, where: matching, span, limit: count, offset: skip, resumed }, way))
+      .rows;
   };
   const readSet = (count: number, skip: number, after?: Phrase): Promise<Found> => {
-    const span = { column, direction, within: after ?? ` AND ${operandOf(sql.dialect, column)} IS NOT NULL` };
-    return findPage({
-      sql,
-      table,
-      tenant,
-      select,
-      where,
-      span,
-      limit: count,
-      offset: skip,
-      resumed: after !== undefined,
-    });
+    const span = { column, direction, within: after ?? `${operandOf(sql.dialect, column)} IS NOT NULL AND ` };
+    return findPage({ ...shared, where, span, limit: count, offset: skip, resumed: after !== undefined });
   };
   const past = (cell: Cell, seq: number): Phrase =>
     capture((cells) => {
       const narrow = narrowTo(sql.dialect, column, beyond, cell, cells);
       cells.push(cell, seq);
-      return ` AND ${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ?)`;
+      // Without a collation, SQLite would seek by the value alone, and walk through all rows that tie with it.
+      const place = sql.dialect.name === "sqlite" ? "? COLLATE BINARY" : "?";
+      return `${narrow}(${quoteName(name)}, ${SEQ}) ${beyond} (?, ${place}) AND `;
     });
 
   const lacks = from?.value === undefined && findPresence(where, field.name) === false;

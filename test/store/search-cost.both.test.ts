@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import type { Condition } from "../../src/core/model/query.js";
 import { pointingTo } from "../../src/runtime/engine/referrers.js";
 import { findRecords, UNMETERED } from "../../src/store/find.js";
-import { countMatches } from "../../src/store/pages.js";
+import { countMatches, listRows } from "../../src/store/pages.js";
 import { toPostgres } from "../../src/store/postgres/dialect.js";
 import { TICK } from "../../src/store/sqlite/dialect.js";
 import { onPostgres, runSql } from "../support/database.js";
@@ -106,5 +106,22 @@ test("a list that one index serves takes one statement, and a declared index is 
     const { result, statements, visits } = await measure(() => api.get(`/v1/orders?${filters}`));
     expect([result.body.data.length, statements], filters).toEqual([20, 1]);
     expect(visits, filters).toBeLessThan(50);
+  }
+});
+
+test("a page deep among records that tie costs no more than the first", async () => {
+  const { db, measure, service } = await start(SKEWED, 2000);
+  await runSql(db, 'UPDATE "order" SET amount = 5');
+  const sql = service.engine.database.readerFor({ tenant: "acme", deadline: performance.now() + 20_000 });
+  const order = { field: "amount", descending: true };
+  const options = { select: 'SELECT id FROM "order"', observe() {} };
+  for (const where of [true, { op: "lt", field: "amount", value: 9 }] as const) {
+    for (const side of ["after", "before"]) {
+      const page = { where, order, limit: 20, [side]: { value: 5, seq: 1300 } };
+      const { result, visits } = await measure(() =>
+        listRows(sql, service.model.resources.get("order"), "acme", page, options),
+      );
+      expect([result.length, visits < 50], side).toEqual([20, true]);
+    }
   }
 });

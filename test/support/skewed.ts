@@ -64,7 +64,7 @@ export function fillSkewed(tenant: string, count: number): string[] {
     copies: `CASE WHEN n <= 3 THEN '["a0"]' WHEN n % 10 = 0 THEN '["a1","a2"]' END`,
   };
   const owner = `CASE WHEN n = 1 THEN 'few' WHEN n <= 11 THEN 'old' WHEN n BETWEEN 501 AND 505 THEN 'some'
-    WHEN n > 750 THEN 'many' ELSE 'user' || n END`;
+    WHEN n BETWEEN 506 AND 555 THEN 'tenth' WHEN n > 750 THEN 'many' ELSE 'user' || n END`;
   return [
     insert("order", 300, { ...order, readers: "NULL", copies: "NULL" }, "'small' || n % 100"),
     insert("firm", 1000, { id: "'f' || n", owner }),
@@ -94,6 +94,7 @@ export const SKEWED_LISTS: SkewedList[] = [
   ["two refs, 3 old", "owner", "few", "", 3],
   ["two refs, 10% old", "owner", "old", "", 20],
   ["two refs, 1%", "owner", "some", "", 20],
+  ["two refs, 9%", "owner", "tenth", "", 20],
   ["two refs, 45%", "owner", "many", "", 20],
   ["two refs, none", "owner", "nobody", "", 0],
 ];
@@ -103,6 +104,7 @@ export const MORE_SKEWED_LISTS: SkewedList[] = [
   ["rare value", "admin", "root", "kind=c", 3],
   ["rare and common", "admin", "root", "to=a1&kind=c", 1],
   ["in", "admin", "root", "to[in]=a0&to[in]=a5&to[in]=a6&to[in]=a7", 20],
+  ["range in its order", "admin", "root", "amount[gte]=5000&sort=amount", 3],
   ["unset", "admin", "root", "due[set]=false", 20],
   ["unset last", "admin", "root", "to=a0&sort=due", 6],
   ["has, 3 old", "admin", "root", "copies=a0", 3],

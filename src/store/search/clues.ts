@@ -1,6 +1,6 @@
 // What each test of a condition tells an index. A clue may admit more rows than its test does, but never fewer.
 import { mustGet } from "../../core/model/model.js";
-import { allOf, anyOf, type Condition } from "../../core/model/query.js";
+import { allOf, anyOf, toKey, type Condition } from "../../core/model/query.js";
 import { LONGEST_ID } from "../../core/model/resource.js";
 import type { Value } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
@@ -32,6 +32,13 @@ export type Clue = {
 const LIMITS = { gt: ">", gte: ">=", lt: "<", lte: "<=" } as const;
 const LAST_CODE_POINT = 0x10_ffff;
 
+/** The rules for `get` and for `list` are often the same. */
+function dropRepeats(tests: readonly Test[]): Test[] {
+  const alike = tests.filter((test) => tests.some((other) => other !== test && other.op === test.op));
+  const firsts = new Set(new Map(alike.toReversed().map((test) => [toKey(test), test])).values());
+  return [...new Set(tests)].filter((test) => firsts.has(test) || !alike.includes(test));
+}
+
 /** Tests of one and the same related record become one. */
 function joinRelated(tests: readonly Test[]): Test[] {
   const joined: Test[] = [];
@@ -62,7 +69,7 @@ export function listTests(where: Condition): Test[] | undefined {
       ? condition.values.length > 0
       : condition.op !== "refers" || condition.ids.length > 0;
   };
-  return add(where) ? joinRelated(tests) : undefined;
+  return add(where) ? joinRelated(dropRepeats(tests)) : undefined;
 }
 
 function listAlternatives(condition: Condition): Condition[] {

@@ -50,6 +50,8 @@ const GROWTH = 4;
 /** A list of values that is no longer than this is cheap to start on. */
 const FEW_VALUES = 32;
 const MOST_WALKS = 3;
+/** In pages. PostgreSQL reads a whole leaf of an index to start on a stretch, so there a walk is more often the quicker. */
+const LEAST_WALK = { sqlite: 4, postgres: 16 } as const;
 
 /** What won lately, for the very same search. One that is out of date is only slower. */
 const winners = new LRUCache<string, Choice>({
@@ -93,13 +95,14 @@ async function findDepth(
   frame: Frame,
   way: Way,
   budget: number,
-  least: number,
+  wanted: number,
 ): Promise<number | undefined> {
   const isPlain = way.runs.every(({ ordered, keys }) => ordered && !keys.some(isSeveral));
   const start = isPlain ? 0 : ((await askNumber(sql, selectStart(frame, way, budget))) ?? budget);
   if (start >= budget) return undefined;
   // Each stretch may have to be read that far, and each row may have to be looked up elsewhere.
   const rowCost = Math.max(start / SEEK, readsOthers(way.residue) ? SEEK : 1);
+  const least = wanted * (isPlain ? LEAST_WALK[sql.dialect.name] : GROWTH);
   return Math.max(least, Math.floor(budget / rowCost));
 }
 
@@ -137,7 +140,7 @@ async function race(search: PageSearch, frame: Frame, ways: readonly Way[]): Pro
       return whole;
     }
     for (const [place, way] of walks) {
-      const depth = await findDepth(sql, frame, way, budget, GROWTH * (limit + offset));
+      const depth = await findDepth(sql, frame, way, budget, limit + offset);
       if (depth === undefined || depth <= (walked.get(place) ?? 0)) continue;
       walked.set(place, depth);
       const found = await follow({ place, depth });

@@ -15,7 +15,7 @@ export interface Span {
   /** Without it, rows are in the order of `SEQ`. */
   readonly column: Column | undefined;
   readonly direction: "ASC" | "DESC";
-  /** Tests of that column and `SEQ`, each of which starts with AND. */
+  /** Tests of that column and `SEQ`, each of which ends in AND. */
   readonly within: Phrase | string;
 }
 
@@ -107,7 +107,8 @@ function selectValues({ dialect, tenant }: Scope, key: Key): Phrase {
 function whereOf(frame: Frame, table: Table, run: Run): Phrase {
   const watch = frame.dialect.watch(`${sourceOf(table, run)}.${SEQ}`);
   const within = run.ordered ? (frame.span?.within ?? "") : "";
-  return phrase`WHERE ${watch}${boundsOf(frame, run)}${within}`;
+  // Of two limits on one side, SQLite seeks to the first, and a cursor is the nearer.
+  return phrase`WHERE ${watch}${within}${boundsOf(frame, run)}`;
 }
 
 /** At most `limit` rows of a run. With `first`, they are its first in the span's order, which the run must have. */
@@ -161,7 +162,7 @@ function selectRuns(
     const within = run.ordered ? "" : (frame.span?.within ?? "");
     return runs.length === 1 && within === ""
       ? rows
-      : phrase`SELECT * FROM (${rows}) nf_run WHERE 1 = 1${within}`;
+      : phrase`SELECT * FROM (${rows}) nf_run WHERE ${within}1 = 1`;
   });
   return joinPhrases(selects, " UNION ");
 }

@@ -6,6 +6,7 @@ import type { Observer } from "../../core/model/observation.js";
 import { once } from "../../core/model/once.js";
 import type { Condition, Order } from "../../core/model/query.js";
 import { WIDEST_INDEX, type Resource } from "../../core/model/resource.js";
+import { isSecret } from "../../core/model/value.js";
 import { isNested } from "../../core/values/types/table.js";
 import type { Dialect } from "../database.js";
 import { hasFewValues, tableOf, type Column } from "../layout.js";
@@ -49,7 +50,7 @@ function shapeOf(condition: Condition): string {
 function listWanted({ resource, order }: Watched, clues: readonly Clue[]): Column[] {
   const table = tableOf(resource);
   const isKey = ({ kind, column }: Clue): boolean =>
-    kind !== "range" && !isNested(column.field.type) && column.field.role !== "id";
+    kind !== "range" && !isNested(column.field.type) && !isSecret(column.field) && column.field.role !== "id";
   const isSeveral = (clue: Clue): boolean =>
     clue.kind === "related" || (clue.kind === "values" && clue.cells.length > 1);
   const rank = ({ column }: Clue): number => Number(hasFewValues(column.field));
@@ -99,6 +100,10 @@ function advise(watched: Watched): { index?: string[]; advice: string } {
     [bare.length > 0, `no single one serves ${shapeOf({ op: "and", of: bare }).slice(0, LONGEST_SHAPE)}`],
     [skips === true, "an offset reads all that it skips, and a cursor does not"],
     [order === undefined, "a total counts every match"],
+    [
+      clues.some(({ kind }) => kind === "related"),
+      "it goes through other records, and a copy of their field in this one would be quicker",
+    ],
     [
       clues.some(({ column }) => !wanted.includes(column)),
       "no single one serves all of these filters in this order",

@@ -151,7 +151,10 @@ function toKeys(task: Task, clue: Clue): Key[] {
   if (clue.kind === "unset") return [{ column }];
   if (clue.kind !== "related" || task.direct === true) return [];
   const table = tableOf(clue.related.resource);
+  const narrows = ({ runs }: Way): boolean =>
+    runs.every(({ keys, limits }) => keys.length > 0 || limits !== undefined);
   return listWays(task.dialect, table, clue.related.where, {})
+    .filter((way, place) => place === 0 || narrows(way))
     .slice(0, MOST_PARENT_WAYS)
     .map((way) => ({ column, parents: { way, column: mustGet(table.compared, clue.related.other) } }));
 }

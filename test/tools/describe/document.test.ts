@@ -165,6 +165,13 @@ test("a default is shown as it was written, not as it is stored", () => {
   expect(markdown).not.toContain(String(Date.parse("2030-01-31T09:30:00Z")));
 });
 
+test("a declared index is shown with its resource", () => {
+  const task = "{ fields: { due: { type: date } }, indexes: [[due, created_at]] }";
+  expect(document(`ninefold: 1\nresources: { task: ${task} }`)).toContain(
+    "an index on (`due`, `created_at`).",
+  );
+});
+
 describe("ninefold describe", () => {
   test("describes a spec with all nine parts open", async () => {
     const { code, stdout, stderr } = await ninefold(["describe", scratchFile("blank.md", "# Nothing yet\n")]);
