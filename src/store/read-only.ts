@@ -10,6 +10,9 @@ export interface Read {
   readonly reject: (error: unknown) => void;
 }
 
+/** Reads that are answered together give about so many rows at most: to show those takes longer than to read them. */
+export const MOST_ROWS_IN_GROUP = 350;
+
 function refuse(): Promise<never> {
   return Promise.reject(new Error("The reader cannot write."));
 }

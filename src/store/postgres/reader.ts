@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import { Expired } from "../../core/model/errors.js";
 import { Rota } from "../../core/model/shares.js";
 import type { Cell, Errand, Row } from "../database.js";
-import type { Read } from "../read-only.js";
+import { MOST_ROWS_IN_GROUP, type Read } from "../read-only.js";
 import { Crowded } from "./failure.js";
 import type { Pool } from "./pool.js";
 import type { Session } from "./session.js";
@@ -57,7 +57,8 @@ export class Reader {
   readonly #pool: Pool;
   readonly #own: Side;
   readonly #tenants: Side;
-  readonly #quick = new LRUCache<string, true>({ max: MOST_KNOWN });
+  /** With the number of rows that each gave last. */
+  readonly #quick = new LRUCache<string, number>({ max: MOST_KNOWN });
   readonly #slow = new LRUCache<string, true>({ max: MOST_KNOWN, ttl: 5000 });
   #scheduled = false;
 
@@ -65,7 +66,7 @@ export class Reader {
     this.#pool = pool;
     const total = Math.max(1, pool.size - 1);
     this.#own = createSide(pool.size, pool.size);
-    this.#tenants = createSide(total, Math.max(1, total >> 1));
+    this.#tenants = createSide(total, Math.ceil(total / 2));
   }
 
   rows(text: string, parameters: readonly Cell[], errand: Errand | undefined): Promise<Row[]> {
@@ -114,9 +115,14 @@ export class Reader {
       const leader = tenantOf(reads[0]);
       return isQuick(read) && (leader === tenant || !(this.#slow.has(leader) || this.#slow.has(tenant)));
     };
-    for (let read; reads.length < LARGEST_GROUP && (read = waiting.take(joins)) !== undefined;) {
-      if (isLate(read)) read.reject(new Expired());
-      else if (reads.push(read) === 1 && !isQuick(read)) break;
+    for (let read, rows = 0; reads.length < LARGEST_GROUP && (read = waiting.take(joins)) !== undefined;) {
+      if (isLate(read)) {
+        read.reject(new Expired());
+        continue;
+      }
+      reads.push(read);
+      rows += this.#quick.get(read.text) ?? 0;
+      if (!isQuick(read) || rows > MOST_ROWS_IN_GROUP) break;
     }
     return reads;
   }
@@ -148,15 +154,20 @@ export class Reader {
         return read.reject(error);
       this.#add(read);
     };
-    await Promise.all(
+    const counts = await Promise.all(
       reads.map((read) =>
-        session.rows(read.text, read.parameters).then(read.resolve, (error: unknown) => retry(read, error)),
+        session.rows(read.text, read.parameters).then(
+          (rows) => (read.resolve(rows), rows.length),
+          (error: unknown) => retry(read, error),
+        ),
       ),
     );
     const each = (performance.now() - start) / reads.length;
-    for (const { text } of reads)
-      if (each < QUICK_MS && session.failure === undefined) this.#quick.set(text, true);
+    reads.forEach(({ text }, at) => {
+      const rows = counts[at];
+      if (each < QUICK_MS && typeof rows === "number") this.#quick.set(text, rows);
       else this.#quick.delete(text);
+    });
     if (!several && each > SLOW_MS) this.#slow.set(tenantOf(first), true);
   }
 }

@@ -62,7 +62,7 @@ export class LongReads {
     const thread = [...this.#idle.keys()].at(-1) ?? Thread.open(this.#opening);
     clearTimeout(this.#idle.get(thread));
     this.#idle.delete(thread);
-    const asked = thread.ask({ kind: "rows", text, parameters, milliseconds });
+    const asked = Promise.resolve(thread.ask({ kind: "rows", text, parameters, milliseconds }));
     this.#busy.set(thread, asked);
     const answer = await asked;
     if (this.#busy.delete(thread) && !thread.ended)

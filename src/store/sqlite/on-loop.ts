@@ -23,9 +23,9 @@ export class OnLoop implements Link {
     this.#follower.run(statements);
   }
 
-  ask(request: Request, before: Deferred = []): Promise<Answer> {
+  ask(request: Request, before: Deferred = []): Answer {
     this.#follower.run(before);
     const brief = "text" in request && request.milliseconds > LONGEST_MS;
-    return Promise.resolve(this.#follower.answer(brief ? { ...request, milliseconds: LONGEST_MS } : request));
+    return this.#follower.answer(brief ? { ...request, milliseconds: LONGEST_MS } : request);
   }
 }

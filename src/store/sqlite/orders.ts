@@ -44,7 +44,7 @@ export const CHANGED = "SQLITE_BUSY_SNAPSHOT";
 export interface Link {
   tell(statements: Deferred): void;
   /** For up to `milliseconds`, it holds the event loop for the answer, which then waits behind nothing else. */
-  ask(request: Request, before?: Deferred, milliseconds?: number): Promise<Answer>;
+  ask(request: Request, before?: Deferred, milliseconds?: number): Answer | Promise<Answer>;
 }
 
 export interface Line {

@@ -1,7 +1,7 @@
 import { Expired } from "../../core/model/errors.js";
 import { Rota } from "../../core/model/shares.js";
 import type { Cell, Errand, Row } from "../database.js";
-import type { Read } from "../read-only.js";
+import { MOST_ROWS_IN_GROUP, type Read } from "../read-only.js";
 import { GLANCE_MS, type Glance } from "./glance.js";
 import type { LongReads } from "./long-reads.js";
 
@@ -54,25 +54,29 @@ export class Reader {
     const several = this.#waiting > 1;
     // A write that is under way may have left it at an earlier moment.
     this.#glance.letGo();
-    for (let taken = 0, now = start; taken < LARGEST_GROUP && now - start < LONGEST_GROUP_MS; taken++) {
+    for (let taken = 0, rows = 0, now = start; taken < LARGEST_GROUP; taken++) {
       const read = this.#own.shift() ?? this.#tenants.take();
       if (read === undefined) break;
       if (read.errand !== undefined && read.errand.deadline < now) read.reject(new Expired());
-      else this.#answer(read, several);
+      else rows += this.#answer(read, several);
       now = performance.now();
+      if (now - start > LONGEST_GROUP_MS || rows > MOST_ROWS_IN_GROUP) break;
     }
     this.#glance.letGo();
     if (this.#waiting > 0) setImmediate(this.#answerGroup);
   };
 
-  #answer(read: Read, several: boolean): void {
+  /** Gives the number of rows that it found at once. */
+  #answer(read: Read, several: boolean): number {
     try {
       const long = this.#long.size > 0 && this.#long.has(nameOf(read));
       const rows = long ? undefined : this.#glance.rows(read.text, read.parameters, several);
       if (rows === undefined) this.#handOver(read).then(read.resolve, read.reject);
       else read.resolve(rows);
+      return rows?.length ?? 0;
     } catch (error) {
       read.reject(error);
+      return 0;
     }
   }
 

@@ -73,15 +73,15 @@ export class Thread implements Link {
     post(this.#line, ORDERS, [statements]);
   }
 
-  ask(request: Request, before: Deferred = [], milliseconds = 0): Promise<Answer> {
-    if (this.#end !== undefined) return Promise.resolve(this.#end);
+  ask(request: Request, before: Deferred = [], milliseconds = 0): Answer | Promise<Answer> {
+    if (this.#end !== undefined) return this.#end;
     const { port, signals } = this.#line;
     const seen = Atomics.load(signals, ANSWERS);
     post(this.#line, ORDERS, [before, request]);
     if (milliseconds > 0 && this.#waiting.length === 0) {
       awaitSignal(signals, ANSWERS, seen, milliseconds, true);
       const received = receiveMessageOnPort(port);
-      if (received !== undefined) return Promise.resolve(received.message as Answer);
+      if (received !== undefined) return received.message as Answer;
     }
     this.#worker.ref();
     return new Promise((resolve) => this.#waiting.push(resolve));

@@ -15,8 +15,10 @@ const PARCEL = 64;
 /** How far a write may get ahead of the thread. */
 const MOST_UNHEARD_BYTES = 2 ** 20;
 const HOLD_MS = 1;
-/** After this long, the event loop gets a turn. */
-const SLICE_MS = 5;
+/** An answer that takes longer waits for a turn of the event loop, and counts as so many. */
+const LATE_ANSWER = 4;
+/** After this long, the event loop gets a turn. It is longer than a batch of short writes takes. */
+const SLICE_MS = 16;
 
 export interface Terms {
   /** It need not wait for the lock, but is lost if another connection has committed since this one last did. */
@@ -124,9 +126,14 @@ export class Transaction implements Channel {
   async #request(request: Request, hold: number): Promise<Row[] | number> {
     this.#checkOpen();
     this.#heardBytes = this.#bytes;
-    const answer = await this.#link.ask(request, this.#unsent.splice(0), hold);
+    const asked = this.#link.ask(request, this.#unsent.splice(0), hold);
+    const answer = await asked;
+    if (asked instanceof Promise) {
+      this.#sliceEnd = performance.now() + SLICE_MS;
+      if (hold > 0) this.questions += LATE_ANSWER - 1;
+    }
     if ("result" in answer) {
-      if (hold > 0 && performance.now() > this.#sliceEnd) await this.#giveWay();
+      if (request.kind !== "commit" && performance.now() > this.#sliceEnd) await this.#giveWay();
       return answer.result;
     }
     const error = toError(answer.fault);

@@ -12,7 +12,7 @@ import { Thread } from "./thread.js";
 import { Transaction, type Terms } from "./transaction.js";
 
 const LARGEST_BATCH = 200;
-const LONGEST_BATCH_MS = 20;
+const LONGEST_BATCH_MS = 12;
 const LONGEST_PAUSE_MS = 20;
 /** A write that changes more than this would hold the event loop with its commit. */
 const MOST_BYTES_ON_LOOP = 4 * 2 ** 20;
@@ -71,7 +71,7 @@ export class Writer {
     const thread = this.#thread;
     this.#thread = undefined;
     await thread?.close();
-    await this.#onLoop.ask({ kind: "close" });
+    this.#onLoop.ask({ kind: "close" });
   }
 
   async #drain(): Promise<void> {
