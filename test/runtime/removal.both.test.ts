@@ -198,3 +198,150 @@ test("a removal whose effect is refused is reported, stays hidden, and goes on o
   await finish();
   expect(await countRows(db, "line")).toBe(1);
 });
+
+const BANK = `
+ninefold: 1
+auth:
+  schemes: { key: { type: apiKey } }
+  allow: { "*": true, $event.*: true }
+resources:
+  store:
+    fields:
+      sold: { type: integer, required: true, default: 0 }
+      left: { type: integer }
+      worth: { type: integer, computed: "=self.orders.sum(o, o.worth * 1)" }
+    children: { orders: { resource: order } }
+    invariants: { covered: { that: "=self.orders.sum(o, o.worth * 1) >= 0" } }
+  order:
+    fields:
+      code: { type: string }
+      store: { type: ref, to: store }
+      worth: { type: integer, required: true, default: 0 }
+      share: { type: integer, computed: "=self.worth == 0 ? 0 : 600 / self.lines.count()" }
+    children: { lines: { resource: line } }
+    operations:
+      delete: { effects: [{ update: =self.store, set: { left: =self.lines.count() } }] }
+  line:
+    fields:
+      order: { type: ref, to: order, required: true, onDelete: cascade }
+      store: { type: ref, to: store, required: true }
+    operations: { delete: { effects: [{ update: =self.store, set: { sold: =self.store.sold + 1 } }] } }
+  claim: { fields: { order: { type: ref, to: order } } }
+  pin:
+    fields: { order: { type: ref, to: order, onDelete: unset }, firm: { type: boolean, required: true, default: false } }
+    invariants: { attached: { that: "=!self.firm || has(self.order)" } }
+  note:
+    fields: { order: { type: ref, to: order, onDelete: unset }, step: { type: integer, required: true, default: 0 } }
+    operations:
+      update:
+        effects:
+          - { delete: =self.order, when: =self.step == 1 }
+          - { create: claim, set: { order: =self.order }, when: =self.step == 2 }
+events: { types: { order.deleted: order.delete } }
+limits: { records: 100 }`;
+
+const withoutPins = BANK.replace(/    invariants: { attached.*\n/, "");
+
+test("a deleted record no longer covers its parent's invariant, and the total still runs", async () => {
+  const { api, db, store, order, kept, finish } = await stock(withoutPins);
+  await api.patch(`/orders/${kept}`, { store });
+  await copyRecord(db, "order", kept, 250);
+  await api.patch(`/orders/${order}`, { store, worth: 100 });
+  expect((await api.delete(`/orders/${order}`)).status).toBe(204);
+  expect((await api.get(`/stores/${store}`)).body.worth).toBe(0);
+  expectError(await api.patch(`/orders/${kept}`, { worth: -50 }), 422, "validation_failed");
+  expect((await api.patch(`/orders/${kept}`, { worth: 5 })).status).toBe(200);
+  await finish();
+  expect((await api.get(`/stores/${store}`)).body.worth).toBe(5);
+  expect(await countRows(db, "nf_timer")).toBe(0);
+});
+
+test("the effects of a deletion find no children left, however many there were", async () => {
+  const { api, store, order } = await stock(withoutPins);
+  await api.patch(`/orders/${order}`, { store });
+  expect((await api.delete(`/orders/${order}`)).status).toBe(204);
+  expect((await api.get(`/stores/${store}`)).body.left).toBe(0);
+});
+
+test("effects of other records neither delete a deleted one again nor point to it", async () => {
+  const { api, db, order, finish } = await stock(withoutPins);
+  const note = await api.create("/notes", { order });
+  await api.delete(`/orders/${order}`);
+  expect((await api.patch(`/notes/${note.id}`, { step: 1 })).status).toBe(200);
+  expect(await countRows(db, "nf_event")).toBe(1);
+  expectError(await api.patch(`/notes/${note.id}`, { step: 2 }), 422, "validation_failed");
+  await finish();
+  expect(await countRows(db, "nf_timer")).toBe(0);
+});
+
+test("a last child that deletes its parent does not delete it twice", async () => {
+  const effect = `{ delete: =self.order, when: "=self.order.lines.count() == 0" }`;
+  const { api, db, order, finish } = await stock(
+    specWith({ line: `operations: { delete: { effects: [${effect}] } }` }).replace(/ +invariants: .*\n/, ""),
+  );
+  await api.delete(`/orders/${order}`);
+  await finish();
+  const counts = ["line", "nf_timer", "nf_event WHERE type = 'order.deleted'"].map((from) =>
+    countRows(db, from),
+  );
+  expect(await Promise.all(counts)).toEqual([1, 0, 1]);
+});
+
+test("what the effects of a removal may read stays until they have run", async () => {
+  const { api, store, order, keptLine, finish } = await stock(withoutPins);
+  await api.delete(`/lines/${keptLine}`);
+  await api.delete(`/orders/${order}`);
+  const refused = await api.delete(`/stores/${store}`);
+  expectError(refused, 409, "still_referenced");
+  expect(refused.body.detail).toContain("still being removed");
+  await finish();
+  expect((await api.get(`/stores/${store}`)).body.sold).toBe(301);
+  expect((await api.delete(`/stores/${store}`)).status).toBe(204);
+});
+
+test("what only quiet rows point to can be deleted at once", async () => {
+  const { api, store, order, keptLine } = await stock(specWith());
+  await api.delete(`/lines/${keptLine}`);
+  await api.delete(`/orders/${order}`);
+  expect((await api.delete(`/stores/${store}`)).status).toBe(204);
+});
+
+test("an invariant that may need an unset ref refuses the deletion", async () => {
+  const stocked = await stock(BANK);
+  const { api, order } = stocked;
+  const pin = await api.create("/pins", { order, firm: true });
+  await expectRefused(stocked, 422, "validation_failed", "the rule attached of pin");
+  await api.delete(`/pins/${pin.id}`);
+  expect((await api.delete(`/orders/${order}`)).status).toBe(204);
+});
+
+test("events show the same during a removal as after it", async () => {
+  const spec = withoutPins.replace(
+    "order.deleted: order.delete }",
+    `order.deleted: order.delete, line.deleted: { on: line.delete, body: { code: =self.order.code } } }`,
+  );
+  const { api, order, step, finish, faults } = await stock(spec, 120);
+  await api.patch(`/orders/${order}`, { worth: 1 });
+  await api.delete(`/orders/${order}`);
+  await step();
+  const during = await api.get("/events?limit=100");
+  expect([during.status, faults()]).toEqual([200, []]);
+  expect(during.body.data).toContainEqual({ code: "a" });
+  await finish();
+  expect(await api.all("/events?limit=100")).toEqual(expect.arrayContaining(during.body.data));
+});
+
+test("a tree that is deeper than a request may load is removed, with refs to its root", async () => {
+  const { api, db, finish } = await stock(
+    specWith().replace("      reply_to:", "      top: { type: ref, to: remark }\n      reply_to:"),
+    2,
+  );
+  const { id } = await api.create("/remarks");
+  await copyRecord(db, "remark", id, 150, {
+    reply_to: "CASE WHEN nf_n = 1 THEN id ELSE id || '_' || (nf_n - 1) END",
+    top: "id",
+  });
+  expect((await api.delete(`/remarks/${id}`)).status).toBe(204);
+  await finish();
+  expect([await countRows(db, "remark"), await countRows(db, "nf_timer")]).toEqual([0, 0]);
+});

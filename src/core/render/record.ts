@@ -36,13 +36,19 @@ export function writingOf(model: Model): Writing {
   return { time: model.endpoints.time.output, unset: model.endpoints.unset };
 }
 
+export interface ShownRecords extends Lookup {
+  /** `find`, but nothing for a deleted record whose row is still to be removed. */
+  findPresent(resource: string, id: Id): Values | undefined;
+}
+
 /** The view of a work's caller. `variables` are for computed fields and shapes, such as `request`. */
 export function viewOf(
-  { model, records, guard }: { readonly model: Model; readonly records: Lookup; readonly guard: Guard },
+  { model, records, guard }: { readonly model: Model; readonly records: ShownRecords; readonly guard: Guard },
   version: Version,
   variables?: Variables,
 ): View {
   const lookup = withGuard(records, guard, variables);
+  lookup.find = (resource, id): Values | undefined => records.findPresent(resource, id);
   const size = new ReplySize(model.limits);
   return { model, version, lookup, writing: writingOf(model), size, expanded: undefined };
 }

@@ -210,7 +210,8 @@ export class Sight implements Guard {
   }
 
   sees(resource: Resource, record: Values): boolean {
-    if (!isVisible(this.#viewer, resource, record)) return false;
+    if (this.#viewer.records.isLeftOver(resource, record) || !isPermitted(this.#viewer, resource, record))
+      return false;
     if (readRule(this.#viewer, resource) !== true) this.#note([resource.name, idOf(resource, record)]);
     return true;
   }

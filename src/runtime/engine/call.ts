@@ -1,6 +1,6 @@
 // What goes into `Engine.execute` and what comes out. It is data, free of any wire format and of the database.
 import type { Variables } from "../../core/expression/evaluate.js";
-import type { Guard, Lookup } from "../../core/expression/lookup.js";
+import type { Guard } from "../../core/expression/lookup.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal, type Violation } from "../../core/model/errors.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
@@ -9,6 +9,7 @@ import type { Observer } from "../../core/model/observation.js";
 import type { Condition, Order, Position, Query } from "../../core/model/query.js";
 import { wordOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Id, Value, Values } from "../../core/model/value.js";
+import type { ShownRecords } from "../../core/render/record.js";
 import { readText } from "../../core/values/read.js";
 import type { Cursor, Listing } from "../../core/wire/cursor.js";
 import type { StoredTimer } from "../../store/timers.js";
@@ -205,7 +206,7 @@ export interface Scene {
   readonly guard: Guard;
   /** `hold` makes sure of the memory for a reply of so many bytes. It may throw, and the call is then run again. */
   readonly meter: { hold(bytes: number): void };
-  readonly records: Lookup & {
+  readonly records: ShownRecords & {
     /** Maps `items` so that the records which they all need are loaded together. */
     each<Item, T>(items: readonly Item[], compute: (item: Item) => T): T[];
   };

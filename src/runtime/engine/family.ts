@@ -77,13 +77,12 @@ export function toGone(
   const values = removals.get(name);
   const where = anyOf([
     values !== undefined && { op: "in", field: id.field, values },
-    ...parents.map(({ name: own, to }) =>
-      toPointing(
-        own,
-        mustGet(resources, to),
-        toGone(resources, removals, mustGet(resources, to), [...path, name]),
-      ),
-    ),
+    ...parents.map(({ name: own, to }): Condition => {
+      // The write that deletes the root of a tree has taken its row away.
+      if (to === name) return values !== undefined && { op: "in", field: own, values };
+      const parent = mustGet(resources, to);
+      return toPointing(own, parent, toGone(resources, removals, parent, [...path, name]));
+    }),
   ]);
   const refs = parents.filter(({ to }) => to === name).map((ref) => ref.name);
   return where === false || refs.length === 0 ? where : { op: "under", resource, refs, where };

@@ -16,12 +16,20 @@ import type { Id } from "../../core/model/value.js";
 import { findRecords, listIds } from "../../store/find.js";
 import { insertRecord } from "../../store/records.js";
 import { putRemoval } from "../../store/timers.js";
-import { isDependent, listFamily, listParents, listPointers, toGone, toPointing } from "./family.js";
+import {
+  isDependent,
+  listFamily,
+  listParents,
+  listPointers,
+  toGone,
+  toPointing,
+  type Pointer,
+} from "./family.js";
 import { sharing } from "./invariants.js";
 import { completeInput } from "./nested.js";
 import { toRefusal } from "./objections.js";
 import { pointingTo } from "./referrers.js";
-import { refuseReferenced } from "./settle.js";
+import { findExcused, refuseReferenced } from "./settle.js";
 import { EFFECT_LIMITS } from "./step.js";
 import type { Work } from "./work.js";
 
@@ -115,18 +123,45 @@ async function checkRequirements(work: Work, resource: Resource, going: Conditio
   }
 }
 
+async function mayPoint(
+  work: Work,
+  { source, field: { name, type } }: Pointer,
+  resource: Resource,
+  going: Condition,
+  among: Condition,
+): Promise<boolean> {
+  const points: Condition =
+    type.kind === "ref" ? toPointing(name, resource, going) : { op: "set", field: name };
+  return (await listIds(work, source, allOf([points, among]), 1)).length > 0;
+}
+
+/** Refuses if a record that stays would lose a ref which one of its invariants reads. */
+async function checkUnneeded(work: Work, resource: Resource, going: Condition): Promise<void> {
+  const { resources } = work.model;
+  for (const pointer of listPointers(resources, resource)) {
+    const { source, field } = pointer;
+    if (field.onDelete !== "unset") continue;
+    const reads = (read: Dependency): boolean =>
+      read.resource === source.name && read.fields.includes(field.name);
+    const stays = not(toGone(resources, work.records.removals(), source));
+    for (const { name: owner, invariants } of resources.values()) {
+      const rule = invariants.find(
+        ({ kind, dependencies }) => kind === "condition" && dependencies.some(reads),
+      );
+      if (rule !== undefined && (await mayPoint(work, pointer, resource, going, stays)))
+        throw refuse(`the rule ${rule.name} of ${owner} reads ${source.name}.${field.name}`);
+    }
+  }
+}
+
 /** Refuses if a record that stays points to one of the rows that are `going`. */
 async function checkUnrestricted(work: Work, resource: Resource, going: Condition): Promise<void> {
-  const { model, records } = work;
-  for (const pointer of listPointers(model.resources, resource)) {
+  for (const pointer of listPointers(work.model.resources, resource)) {
     const { source, field } = pointer;
     if (isDependent(pointer) || field.onDelete === "keep") continue;
-    const stays = not(toGone(model.resources, records.removals(), source));
+    const stays = not(await findExcused(work, source));
     const isSingle = field.type.kind === "ref";
-    const points: Condition = isSingle
-      ? toPointing(field.name, resource, going)
-      : { op: "set", field: field.name };
-    if ((await listIds(work, source, allOf([points, stays]), 1)).length === 0) continue;
+    if (!(await mayPoint(work, pointer, resource, going, stays))) continue;
     throw isSingle
       ? refuseReferenced(resource, pointer)
       : refuse(`${source.name}.${field.name} may point to them`);
@@ -144,16 +179,17 @@ export async function postpone(work: Work, root: Resource, target: StoredRecord)
   if ([...earlier.values()].flat().length >= MOST_UNDER_WAY)
     throw refuse(`${MOST_UNDER_WAY} such deletions are under way`);
   records.noteRemoval(root, id);
+  work.postponed.push({ resource: root, record: target });
   for (const member of family) {
     const own: Condition = member === root && { op: "eq", field: root.id.field, value: id };
     const taken = toGone(resources, new Map([[root.name, [id]]]), member);
+    await checkUnneeded(work, member, taken);
     if (member === root && !listParents(root).some(({ to }) => to === root.name)) continue;
     const going = allOf([taken, not(own), not(toGone(resources, earlier, member))]);
     await checkRequirements(work, member, going);
     await checkUnrestricted(work, member, going);
   }
   await putRemoval(sql, tenant, root.name, id, now);
-  work.postponed.push({ resource: root, record: target });
 }
 
 /** Once a write has been judged without them, puts their rows back: their children's effects and events may read them. */

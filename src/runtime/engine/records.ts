@@ -8,15 +8,24 @@ import {
 import { computeValue } from "../../core/expression/template.js";
 import { Expired, TooCostly } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { toKey, type Brood, type Census, type Condition, type Tally } from "../../core/model/query.js";
+import {
+  allOf,
+  not,
+  toKey,
+  type Brood,
+  type Census,
+  type Condition,
+  type Tally,
+} from "../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Field, Id, Value, Values } from "../../core/model/value.js";
+import { targetsOf } from "../../core/model/walk.js";
 import { findChildren, findOverdueChildren, listOverdueTimers, tallyChildren } from "../../store/children.js";
 import type { Sql } from "../../store/database.js";
 import { findRecord, findRecords, UNMETERED, type Meter, type Source } from "../../store/find.js";
 import { listRemovals } from "../../store/timers.js";
 import { parseId } from "./call.js";
-import type { Removals } from "./family.js";
+import { isGone, mayLinger, toGone, type Removals } from "./family.js";
 import { hasTimers, type Overdue } from "./overdue.js";
 import type { Totals } from "./totals.js";
 
@@ -60,6 +69,8 @@ export class Records implements Lookup, Derivation {
   #wanted: Map<string, Set<Id>> | undefined;
   #inquiries: Map<string, Inquiry<unknown>> | undefined;
 
+  /** Set where the work removes the rows of deleted records, whose effects still find each other. */
+  isRemoving = false;
   #removals: Removals | undefined;
   #wantsRemovals = false;
   #loadingRemovals: Promise<void> | undefined;
@@ -83,6 +94,22 @@ export class Records implements Lookup, Derivation {
     this.#wanted ??= new Map();
     this.#wanted.set(resource, (this.#wanted.get(resource) ?? new Set<Id>()).add(id));
     throw NOT_LOADED;
+  }
+
+  /** The same, but nothing for a deleted record that still has a row. */
+  findPresent(resource: string, id: Id): Values | undefined {
+    const values = this.find(resource, id);
+    return values && !isGone(this, mustGet(this.resources, resource), values) ? values : undefined;
+  }
+
+  /** Whether these values are the row of a deleted record, and no copy from an event. Run it in `resolve`. */
+  isLeftOver(resource: Resource, values: Values): boolean {
+    return isGone(this, resource, values) && this.find(resource.name, idOf(resource, values)) === values;
+  }
+
+  /** Whether effects take this record to be missing, although it has a row. Run it in `resolve`. */
+  isOutOfReach(resource: Resource, values: Values): boolean {
+    return !this.isRemoving && isGone(this, resource, values);
   }
 
   removals(): Removals {
@@ -116,7 +143,19 @@ export class Records implements Lookup, Derivation {
     this.#removals = new Map(earlier).set(name, [...(earlier.get(name) ?? []), id]);
   }
 
-  children(brood: Brood, parent: Id): readonly Values[] {
+  /** Leaves out deleted children, unless their parent waits to be removed with them. */
+  #present<T extends Brood>(brood: T, parent: Id): T {
+    const { resources } = this;
+    const { resource, by, where } = brood;
+    const gone = mayLinger(resources, resource) && toGone(resources, this.removals(), resource);
+    if (gone === false) return brood;
+    const [owner = ""] = targetsOf(mustGet(resource.fields, by).type);
+    if (this.find(owner, parent) !== this.findPresent(owner, parent)) return brood;
+    return { ...brood, where: allOf([where, not(gone)]) };
+  }
+
+  children(all: Brood, parent: Id): readonly Values[] {
+    const brood = this.#present(all, parent);
     return this.#ask<Values[]>(brood, parent, async (parents, answers) => {
       const records = await findChildren(this.#source, brood, parents);
       await this.#take(brood.resource, records);
@@ -125,7 +164,8 @@ export class Records implements Lookup, Derivation {
     });
   }
 
-  total(total: Total, brood: Brood, parent: Id): Sum | undefined {
+  total(total: Total, all: Brood, parent: Id): Sum | undefined {
+    const brood = this.#present(all, parent);
     const totals = this.#totals;
     if (totals?.keeps(total, brood.where) !== true) return undefined;
     const question = { ...brood, total: total.key };
@@ -146,7 +186,8 @@ export class Records implements Lookup, Derivation {
     for (const { record } of timers) await this.get(brood.resource, parseId(brood.resource, record));
   }
 
-  tally(census: Census, parent: Id): Tally {
+  tally(all: Census, parent: Id): Tally {
+    const census = this.#present(all, parent);
     return this.#ask<Tally>(census, parent, async (parents, answers) => {
       if (this.overdue !== undefined && hasTimers(census.resource)) {
         const { by, tries } = this.overdue;
@@ -218,6 +259,13 @@ export class Records implements Lookup, Derivation {
     const found = await findRecord(this.#source, resource, id, by !== undefined);
     if (found !== undefined && found.quietUntil <= (by ?? 0)) await this.#admit(resource, found.record);
     return this.#keep(resource.name, id, found?.record);
+  }
+
+  /** The same, without a look at its timers. */
+  async getAsStored(resource: Resource, id: Id): Promise<StoredRecord | undefined> {
+    const known = this.#recall(resource.name, id);
+    if (known !== undefined) return known ?? undefined;
+    return this.#keep(resource.name, id, (await findRecord(this.#source, resource, id))?.record);
   }
 
   /** The records that match, in no particular order. */

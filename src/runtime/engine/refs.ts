@@ -54,7 +54,9 @@ export async function checkRefs(
     await work.records.get(mustGet(work.model.resources, only.to), only.id);
   const found = await work.records.resolveEach(refs, ({ to, id }) => {
     const values: Values | undefined = work.records.find(to, id);
-    return values !== undefined && (!supplied || isVisible(work, mustGet(work.model.resources, to), values));
+    if (values === undefined) return false;
+    const resource = mustGet(work.model.resources, to);
+    return supplied ? isVisible(work, resource, values) : !work.records.isOutOfReach(resource, values);
   });
   refs.forEach(({ to, path }, index) => {
     if (found[index] !== true)

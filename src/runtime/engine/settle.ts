@@ -4,6 +4,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { not, type Condition } from "../../core/model/query.js";
 import {
+  cascadeOf,
   idOf,
   memberOf,
   type Dependency,
@@ -13,7 +14,16 @@ import {
   type Transition,
 } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
-import { isDependent, isGone, listPointers, mayLinger, toGone, type Pointer } from "./family.js";
+import {
+  isDependent,
+  isGone,
+  listFamily,
+  listParents,
+  listPointers,
+  mayLinger,
+  toGone,
+  type Pointer,
+} from "./family.js";
 import { checkInvariant } from "./invariants.js";
 import { findReferrers } from "./referrers.js";
 import { moveTimer } from "./timers.js";
@@ -108,8 +118,8 @@ async function findOwners(work: Work, watch: Watch, changes: readonly Moved[]): 
   return records.map((values) => idOf(resource, values));
 }
 
-export function refuseReferenced({ name }: Resource, { source, field }: Pointer): Refusal {
-  const message = `This ${name} is still the ${field.name} of a record of ${source.name}.`;
+export function refuseReferenced({ name }: Resource, { source, field }: Pointer, lingers = false): Refusal {
+  const message = `This ${name} is still the ${field.name} of a record of ${source.name}.${lingers ? " That is deleted, and still being removed." : ""}`;
   return new Refusal("still_referenced", message, { resource: name });
 }
 
@@ -117,6 +127,28 @@ function findGone({ model: { resources }, records }: Work, resource: Resource): 
   return records.resolve(
     () => mayLinger(resources, resource) && toGone(resources, records.removals(), resource),
   );
+}
+
+/** Whether removing these rows evaluates anything, which might follow their refs. */
+function readsAsItGoes({ resources, events }: Model, resource: Resource): boolean {
+  return [...listFamily(resources, resource)].some((member) => {
+    const { id, effects } = cascadeOf(member, "cascade");
+    const reads = (events.emittedBy.get(id) ?? []).some(
+      ({ when, matches, vars, targets }) => (when ?? matches) !== undefined || vars.size + targets.length > 0,
+    );
+    return listParents(member).length > 0 && (reads || effects.length > 0);
+  });
+}
+
+/** The rows whose refs keep nothing from being deleted. */
+export async function findExcused(work: Work, source: Resource): Promise<Condition> {
+  const { model, records, postponed } = work;
+  const gone = await findGone(work, source);
+  if (gone === false || records.isRemoving || !readsAsItGoes(model, source)) return gone;
+  const own = new Map<string, Id[]>();
+  for (const { resource, record } of postponed)
+    own.set(resource.name, [...(own.get(resource.name) ?? []), idOf(resource, record.values)]);
+  return toGone(model.resources, own, source);
 }
 
 function isPostponed({ postponed }: Work, { resource, before }: Moved): boolean {
@@ -131,9 +163,11 @@ async function checkUnreferenced(work: Work, change: Moved, id: Id): Promise<voi
   for (const pointer of listPointers(work.model.resources, resource)) {
     const { source, field } = pointer;
     if (field.onDelete === "keep" || (isDependent(pointer) && isPostponed(work, change))) continue;
-    const stays = not(await findGone(work, source));
-    if ((await findReferrers(work, source, field, resource.name, id, 1, stays)).length > 0)
-      throw refuseReferenced(resource, pointer);
+    const stays = not(await (isDependent(pointer) ? findGone : findExcused)(work, source));
+    const [one] = await findReferrers(work, source, field, resource.name, id, 1, stays);
+    if (one === undefined) continue;
+    const lingers = await work.records.resolve(() => isGone(work.records, source, one.values));
+    throw refuseReferenced(resource, pointer, lingers);
   }
 }
 

@@ -4,7 +4,7 @@ import { NO_SUM, totalsOf } from "../../core/expression/total.js";
 import { isSame } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
-import { allOf, type Brood, type Condition } from "../../core/model/query.js";
+import { allOf, not, type Brood, type Condition } from "../../core/model/query.js";
 import { idOf } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { listWithMore } from "../../store/children.js";
@@ -108,6 +108,19 @@ function isOfParent(where: Condition, by: string): boolean {
   return where.op === "related" ? where.own === by : "field" in where && where.field === by;
 }
 
+/** Splits a condition into the children that it leaves out by id, as it does deleted ones, and the rest. */
+function splitOff(where: Condition, id: string): { readonly ids: readonly Id[]; readonly rest: Condition } {
+  if (typeof where === "boolean") return { ids: [], rest: where };
+  const inner = where.op === "not" ? where.condition : undefined;
+  if (typeof inner === "object" && inner.op === "in" && inner.field === id)
+    return { ids: inner.values as Id[], rest: true };
+  const all =
+    where.op === "and" ? where.of : typeof inner === "object" && inner.op === "or" && inner.of.map(not);
+  if (all === false) return { ids: [], rest: where };
+  const parts = all.map((part) => splitOff(part, id));
+  return { ids: [...new Set(parts.flatMap(({ ids }) => ids))], rest: allOf(parts.map(({ rest }) => rest)) };
+}
+
 type Moved = Pick<Change, "resource" | "before" | "after" | "seq">;
 
 /** The totals as one piece of work sees them. */
@@ -134,7 +147,8 @@ export class Totals {
 
   /** Whether `find` can answer this, of the children that `where` lets through. */
   keeps({ key, resource, by }: Total, where: Condition): boolean {
-    return totalsOf(this.#model, resource, by).some((total) => total.key === key) && isOfParent(where, by);
+    const { rest } = splitOff(where, resource.id.field);
+    return totalsOf(this.#model, resource, by).some((total) => total.key === key) && isOfParent(rest, by);
   }
 
   /** The sums of those parents that have many children. It throws `Uncounted` if one of them has none yet. */
@@ -147,17 +161,30 @@ export class Totals {
       listWithMore(sql, tenant, total, parents, FEW + this.#changes.length),
     ]);
     const sums = new Map<Id, Sum>();
+    const { ids, rest } = splitOff(where, total.resource.id.field);
     for (const parent of parents) {
       const tally = tallies.get(String(parent));
       const sum = tally?.upTo === undefined ? tally?.sums[total.key] : undefined;
-      if (sum !== undefined && (await this.#letsThrough(total, where, parent))) sums.set(parent, sum);
-      else if (sum !== undefined) sums.set(parent, NO_SUM);
+      if (sum === undefined) continue;
+      const isShown = await this.#letsThrough(total, rest, parent);
+      sums.set(parent, isShown ? await this.#without(total, sum, parent, ids, lookup) : NO_SUM);
     }
     const missing = large.filter(
       (parent) => !sums.has(parent) && this.#counted?.has(countKeyOf(total, parent)) !== true,
     );
     if (missing.length > 0) throw new Uncounted(total, missing);
     return sums;
+  }
+
+  async #without(total: Total, sum: Sum, parent: Id, ids: readonly Id[], lookup: Lookup): Promise<Sum> {
+    if (ids.length === 0) return sum;
+    const { resource, by } = total;
+    const where = allOf([
+      { op: "in", field: resource.id.field, values: ids },
+      { op: "eq", field: by, value: parent },
+    ]);
+    const children = await findRecords(this.#source, resource, where);
+    return children.reduce((sofar, { values }) => total.add(sofar, values, -1, lookup), sum);
   }
 
   async #letsThrough({ resource, by }: Family, where: Condition, parent: Id): Promise<boolean> {

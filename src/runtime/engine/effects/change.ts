@@ -16,10 +16,15 @@ async function run(work: Work, effect: ChangeEffect, turn: Turn): Promise<void> 
     pointer.type.kind === "array"
       ? turn.variables.item
       : await records.resolve(() => evaluateValue(pointer, pointer.type, turn.variables, records));
-  const resource = mustGet(model.resources, mustGet(model.operations, operation).resource);
+  const { resource: name, does } = mustGet(model.operations, operation);
+  const resource = mustGet(model.resources, name);
   const target = id === undefined ? undefined : await records.get(resource, id as Id);
   // An optional ref that is unset leaves nothing to change.
-  if (target !== undefined) await callOperation(work, effect, turn, target);
+  if (target === undefined) return;
+  // Nor does one that is yet to be unset.
+  if (await records.resolve(() => records.isOutOfReach(resource, target.values))) return;
+  if (does === "removes" && records.isBeingRemoved(resource, id as Id)) return;
+  await callOperation(work, effect, turn, target);
 }
 
 export const changeRunner: EffectRunner<ChangeEffect> = { listOf, run };

@@ -1,16 +1,16 @@
 // Removes the rows of a deleted record's family, some in each commit, and at last its own.
 import { mustGet } from "../../../core/model/model.js";
-import { allOf, not } from "../../../core/model/query.js";
+import { allOf, not, type Condition } from "../../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../../core/model/resource.js";
 import type { Id } from "../../../core/model/value.js";
-import { findPage } from "../../../store/find.js";
+import { findPage, listIds } from "../../../store/find.js";
 import { countMatches } from "../../../store/pages.js";
 import { deleteRecord } from "../../../store/records.js";
 import { deleteRemoval, putRemoval, type StoredTimer } from "../../../store/timers.js";
 import { applyStep } from "../apply.js";
 import { parseId } from "../call.js";
 import { toRelease } from "../cascade.js";
-import { isDependent, listPointers } from "../family.js";
+import { isDependent, listPointers, type Pointer } from "../family.js";
 import { pointingTo } from "../referrers.js";
 import { settle } from "../settle.js";
 import type { Work } from "../work.js";
@@ -39,50 +39,77 @@ async function dropRow(work: Work, resource: Resource, { values, seq }: StoredRe
   await settle(work, [{ resource, before: values, changed: [] }]);
 }
 
-/** Clears what depends on the last record of `path`, deepest first. Tells whether nothing is left. */
-async function prune(work: Work, path: readonly (readonly [Resource, Id])[], size: number): Promise<boolean> {
-  const { records, model, meter } = work;
-  const [resource, id] = path.at(-1) as [Resource, Id];
-  const bytes = Math.min(BATCH.bytes, model.limits.reply / 8);
-  const isFull = (): boolean =>
-    work.changes.length >= size || (work.changes.length > 0 && meter.bytes > bytes);
-  for (const pointer of listPointers(model.resources, resource).filter(isDependent)) {
+interface Batch {
+  readonly size: number;
+  readonly bytes: number;
+  /** The records whose dependents are being cleared, by `RESOURCE ID`. */
+  readonly path: Set<string>;
+}
+
+function isFull({ changes, meter }: Work, { size, bytes }: Batch): boolean {
+  return changes.length >= size || (changes.length > 0 && meter.bytes > bytes);
+}
+
+function hasDependents({ model }: Work, { source, field }: Pointer): boolean {
+  return field.onDelete === "cascade" && listPointers(model.resources, source).some(isDependent);
+}
+
+/** Some that match. Those with dependents are loaded only once these have gone, however deep they go. */
+async function listNext(
+  work: Work,
+  pointer: Pointer,
+  where: Condition,
+  { size, bytes }: Batch,
+): Promise<Id[]> {
+  const { source } = pointer;
+  if (hasDependents(work, pointer)) return await listIds(work, source, where, size);
+  const query = { where, order: { field: source.createdField, descending: false }, limit: size };
+  const { records } = await findPage(work, source, query, bytes);
+  work.records.adopt(source, records);
+  return records.map(({ values }) => idOf(source, values));
+}
+
+/** Deletes the record `own`, or takes `id` out of its field. */
+async function release(work: Work, pointer: Pointer, id: Id, own: Id, { path }: Batch): Promise<void> {
+  const { source, field } = pointer;
+  const target = await work.records.getAsStored(source, own);
+  if (target === undefined) return;
+  if (field.onDelete === "cascade" && work.records.isBeingRemoved(source, own))
+    return await dropRow(work, source, target);
+  const step = toRelease(pointer, id, target, 1, new Set(path));
+  // They were held to it when the deletion was asked for.
+  await applyStep(work, { ...step, operation: { ...step.operation, require: [] } });
+}
+
+/** Clears what depends on a record, deepest first. Tells whether nothing is left. */
+async function prune(work: Work, resource: Resource, id: Id, batch: Batch): Promise<boolean> {
+  const { path } = batch;
+  path.add(`${resource.name} ${id}`);
+  await work.meter.breathe();
+  for (const pointer of listPointers(work.model.resources, resource).filter(isDependent)) {
     const { source, field } = pointer;
-    // Records may point to each other in a circle.
-    const above = path.flatMap(([one, own]) => (one === source ? [own] : []));
-    const where = allOf([
-      pointingTo(field, resource.name, [id]),
-      above.length === 0 || not({ op: "in", field: source.id.field, values: above }),
-    ]);
-    for (let hasMore = true; hasMore;) {
-      if (isFull()) return false;
-      const query = { where, order: { field: source.createdField, descending: false }, limit: size };
-      const page = await findPage(work, source, query, bytes);
-      records.adopt(source, page.records);
-      hasMore = page.hasMore;
-      for (const { values } of page.records) {
-        const own = idOf(source, values);
-        if (isFull()) return false;
-        if (field.onDelete === "cascade" && !(await prune(work, [...path, [source, own]], size)))
-          return false;
-        const target = await records.get(source, own);
-        if (target === undefined) continue;
-        if (field.onDelete === "cascade" && records.isBeingRemoved(source, own)) {
-          await dropRow(work, source, target);
-          continue;
+    // Those that stay as they are, as where records point to each other in a circle.
+    const passed: Id[] = [];
+    for (;;) {
+      if (isFull(work, batch)) return false;
+      const where = allOf([
+        pointingTo(field, resource.name, [id]),
+        passed.length === 0 || not({ op: "in", field: source.id.field, values: passed }),
+      ]);
+      const next = await listNext(work, pointer, where, batch);
+      if (next.length === 0) break;
+      for (const own of next) {
+        if (isFull(work, batch)) return false;
+        const earlier = work.changes.length;
+        if (!path.has(`${source.name} ${own}`)) {
+          if (hasDependents(work, pointer) && !(await prune(work, source, own, batch))) return false;
+          await release(work, pointer, id, own, batch);
         }
-        const step = toRelease(
-          pointer,
-          id,
-          target,
-          1,
-          new Set(path.map(([one, its]) => `${one.name} ${its}`)),
-        );
-        // They were held to it when the deletion was asked for.
-        await applyStep(work, { ...step, operation: { ...step.operation, require: [] } });
+        if (work.changes.length === earlier) passed.push(own);
       }
     }
   }
+  path.delete(`${resource.name} ${id}`);
   return true;
 }
 
@@ -92,7 +119,9 @@ export async function removeSome(work: Work, timer: StoredTimer): Promise<boolea
   const resource = mustGet(work.model.resources, timer.transition);
   const id = parseId(resource, timer.record);
   await records.loadRemovals();
-  if (!(await prune(work, [[resource, id]], await findBatchSize(work)))) {
+  records.isRemoving = true;
+  const bytes = Math.min(BATCH.bytes, work.model.limits.reply / 8);
+  if (!(await prune(work, resource, id, { size: await findBatchSize(work), bytes, path: new Set() }))) {
     await putRemoval(sql, tenant, resource.name, id, work.now);
     return false;
   }
