@@ -111,6 +111,37 @@ function whereOf(frame: Frame, table: Table, run: Run): Phrase {
   return phrase`WHERE ${watch}${within}${boundsOf(frame, run)}`;
 }
 
+function selectStretch(
+  frame: Frame,
+  table: Table,
+  run: Run,
+  list: string,
+  count: Phrase,
+  more: Phrase | string = "",
+): Phrase {
+  return phrase`SELECT ${list} FROM ${sourceOf(table, run)} ${whereOf(frame, table, run)}${more}${indexOrder(frame, run)} LIMIT ${count}`;
+}
+
+/**
+ * For PostgreSQL: gives each of `values` as `nf_key`, and as `nf_rank` the place of its stretch's first row among all
+ * first rows. It may leave out those that cannot be among the first `limit` rows.
+ */
+function rankStretches(frame: Frame, table: Table, run: Run, values: Phrase, limit: number): Phrase {
+  const { dialect, span } = frame;
+  const [column, one] = [span?.column, amount(dialect, 1)];
+  const list = [...(column ? [quoteName(column.name)] : []), SEQ].join(", ");
+  let near: Phrase | string = "";
+  // It reads all that a leaf of the index has of a stretch. No row beyond the `limit`th of any one stretch is needed.
+  if (column?.type === "integer") {
+    const [name, descends] = [quoteName(column.name), span?.direction === "DESC"];
+    const last = phrase`SELECT ${name} FROM (${values} LIMIT 1) nf_keys
+      CROSS JOIN LATERAL (${selectStretch(frame, table, run, name, one)} OFFSET ${amount(dialect, limit - 1)}) nf_stretch`;
+    near = phrase` AND ${name} ${descends ? ">=" : "<="} coalesce((${last}), ${descends ? "-" : ""}9223372036854775807)`;
+  }
+  return phrase`SELECT nf_key, row_number() OVER (${orderBy(sortTerms(frame))}) AS nf_rank
+    FROM (${values}) nf_keys CROSS JOIN LATERAL (${selectStretch(frame, table, run, list, one, near)}) nf_stretch`;
+}
+
 /** At most `limit` rows of a run. With `first`, they are its first in the span's order, which the run must have. */
 function selectRun(
   frame: Frame,
@@ -121,32 +152,25 @@ function selectRun(
   first: boolean,
 ): Phrase {
   const { dialect } = frame;
-  const [list, source, where] = [
-    selectList(table, run, columns),
-    sourceOf(table, run),
-    whereOf(frame, table, run),
-  ];
-  const most = amount(dialect, limit);
-  const stretch = (count: Phrase): Phrase =>
-    phrase`SELECT ${list} FROM ${source} ${where}${indexOrder(frame, run)} LIMIT ${count}`;
+  const [list, most] = [selectList(table, run, columns), amount(dialect, limit)];
   const key = run.keys.find(isSeveral);
-  if (key === undefined) return stretch(most);
-  const keys = phrase`(${selectValues(frame, key)}) nf_keys`;
+  if (key === undefined) return selectStretch(frame, table, run, list, most);
+  const values = selectValues(frame, key);
   const order = first ? orderBy(sortTerms(frame)) : "";
   // One record may have several of the items. Who counts the entries must count it for each.
   const distinct = run.items !== undefined && (first || limit === ALL) ? "DISTINCT " : "";
   // SQLite leaves a stretch by itself, at the first row that cannot be among those wanted.
-  if (dialect.name === "sqlite")
-    return phrase`SELECT ${distinct}${list} FROM ${keys} CROSS JOIN ${source} ${where}${order} LIMIT ${most}`;
-  const beside = (values: Phrase, count: Phrase): Phrase =>
-    phrase`${values} CROSS JOIN LATERAL (${stretch(count)}) nf_stretch`;
-  let rows = beside(keys, most);
-  if (first && run.items === undefined && (key.cells?.length ?? Infinity) > FEW_STRETCHES) {
-    // The stretch whose first row is the nth of all first rows has n - 1 rows ahead of it.
-    const ranked = phrase`(SELECT nf_key, row_number() OVER (${order}) AS nf_rank FROM ${beside(keys, amount(dialect, 1))}) nf_keys`;
-    rows = beside(ranked, phrase`greatest(${most} + 1 - nf_keys.nf_rank, 0)`);
+  if (dialect.name === "sqlite") {
+    return phrase`SELECT ${distinct}${list} FROM (${values}) nf_keys CROSS JOIN ${sourceOf(table, run)}
+      ${whereOf(frame, table, run)}${order} LIMIT ${most}`;
   }
-  return phrase`SELECT ${distinct}nf_stretch.* FROM ${rows}${order} LIMIT ${most}`;
+  const ranks = first && run.items === undefined && (key.cells?.length ?? Infinity) > FEW_STRETCHES;
+  // The stretch of rank n has n - 1 rows ahead of it.
+  const [keys, count] = ranks
+    ? [rankStretches(frame, table, run, values, limit), phrase`greatest(${most} + 1 - nf_keys.nf_rank, 0)`]
+    : [values, most];
+  return phrase`SELECT ${distinct}nf_stretch.* FROM (${keys}) nf_keys
+    CROSS JOIN LATERAL (${selectStretch(frame, table, run, list, count)}) nf_stretch${order} LIMIT ${most}`;
 }
 
 /** The rows of a way's runs, each once. With `first`, a run that is in order gives only that many. */
