@@ -13,6 +13,8 @@ export interface Meter {
   /** How many more records it may load. */
   readonly room: number;
   load(records: number, bytes: number): void;
+  /** One of those records takes so many bytes more, once it is parsed. */
+  swell(bytes: number): void;
   checkTime(): void;
   /** The same, and lets other work run if it is time to. */
   breathe(): Promise<void> | undefined;
@@ -21,6 +23,7 @@ export interface Meter {
 export const UNMETERED: Meter = {
   room: Number.MAX_SAFE_INTEGER - 1,
   load: (): void => undefined,
+  swell: (): void => undefined,
   checkTime: (): void => undefined,
   breathe: (): undefined => undefined,
 };
@@ -35,6 +38,11 @@ export interface Source {
 /** More rows than this are counted before they are read. */
 const MOST_UNCOUNTED = 500;
 
+function swell(meter: Meter, resource: Resource, rows: readonly Row[]): void {
+  const { excess } = statementsOf(resource);
+  for (const row of rows) meter.swell(excess(row));
+}
+
 async function decodeAll(
   { sql, meter }: Source,
   resource: Resource,
@@ -42,6 +50,7 @@ async function decodeAll(
 ): Promise<StoredRecord[]> {
   const { decode, isLarge } = statementsOf(resource);
   const records: StoredRecord[] = [];
+  swell(meter, resource, rows);
   for (const row of rows)
     if (records.push(decode(row, sql.vault)) % MOST_UNCOUNTED === 0 || isLarge(row)) await meter.breathe();
   return records;
@@ -95,6 +104,7 @@ export async function findRecord(
   const { glance, whole, decode } = statementsOf(resource);
   let rows = await readRow(sql, glance, resource, tenant, id, timed);
   if (!weigh(meter, resource, rows)) rows = await readRow(sql, whole, resource, tenant, id, timed);
+  swell(meter, resource, rows);
   const [row] = rows;
   return (
     row && { record: decode(row, sql.vault), quietUntil: ((timed ? row.at(-1) : null) ?? Infinity) as number }
@@ -188,7 +198,7 @@ export async function glanceAt(
   resource: Resource,
   ids: readonly Id[],
 ): Promise<Map<Id, { readonly bytes: number; readonly record?: StoredRecord }>> {
-  const { glance, table, sizeOf, isLarge, decode } = statementsOf(resource);
+  const { glance, table, sizeOf, excess, isLarge, decode } = statementsOf(resource);
   const { field } = resource.id;
   const parameters: Cell[] = [];
   const where = toWhere(tenant, { op: "in", field, values: ids }, table, sql.dialect, parameters);
@@ -197,7 +207,7 @@ export async function glanceAt(
   return new Map(
     rows.map((row) => [
       row[idAt] as Id,
-      { bytes: sizeOf(row), record: isLarge(row) ? undefined : decode(row, sql.vault) },
+      { bytes: sizeOf(row) + excess(row), record: isLarge(row) ? undefined : decode(row, sql.vault) },
     ]),
   );
 }

@@ -1,5 +1,6 @@
 // The statements on a resource's table that are worked out once.
 import { LRUCache } from "lru-cache";
+import { excessOf } from "../core/model/bulk.js";
 import { once } from "../core/model/once.js";
 import type { Resource, StoredRecord } from "../core/model/resource.js";
 import type { Field, Value } from "../core/model/value.js";
@@ -42,6 +43,8 @@ interface Statements {
   /** A row's size in bytes, as SQL. Neither database reads long text to measure it. */
   readonly size: string;
   readonly sizeOf: (row: Row) => number;
+  /** What a whole row counts as besides, once its JSON is parsed. */
+  readonly excess: (row: Row) => number;
   /** Whether a row from `glance` may lack something. */
   readonly isLarge: (row: Row) => boolean;
   readonly insert: Write;
@@ -106,6 +109,7 @@ function prepare(resource: Resource): Statements {
       findAll: keyed.select(selected, [TENANT]),
     };
   };
+  const parsed = fields.flatMap((field, at) => (mayBeLong(field) && decoderOf(field.type) ? at : []));
   const sizeOf = (row: Row): number => row[fields.length + 2] as number;
   return {
     table,
@@ -116,6 +120,7 @@ function prepare(resource: Resource): Statements {
     whole: readsOf((_, column) => column),
     size,
     sizeOf,
+    excess: (row) => parsed.reduce((sum, at) => sum + excessOf((row[at] ?? "") as string), 0),
     isLarge: (row) => sizeOf(row) > fixed + longest,
     insert: keyed.insert([TENANT, REVISION, ...table.columns.map(({ name }) => name)]),
     remove: keyed.delete(byId),

@@ -199,3 +199,17 @@ test("large events reach each receiver whole", async () => {
     .toEqual([1, 1, 1, 5, 5, 5, 300, 300, 300]);
   expect(faults()).toEqual([]);
 });
+
+test("JSON of very many small objects counts as the memory that it takes", async () => {
+  const { api } = await serveOpen(`
+resources:
+  box: { children: { items: { resource: item } } }
+  item: { fields: { box: { type: ref, to: box }, data: { type: json } } }
+limits: { body: 64kb, record: 64kb, reply: 256kb }`);
+  const { id: box } = await api.create("/boxes");
+  const data = Array.from({ length: 20_000 }, () => ({}));
+  for (let count = 0; count < 3; count++) await api.create("/items", { box, data });
+  const refused = await api.get(`/boxes/${box}?expand=items`);
+  expect([refused.status, refused.body.detail]).toEqual([400, expect.stringContaining("limits.reply")]);
+  expect(await api.all("/items")).toMatchObject([{ box }, { box }, { box }]);
+});

@@ -1,5 +1,6 @@
 // What one tenant has piled up does not come before another's.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { Expired } from "../../src/core/model/errors.js";
 import { expectError } from "../support/client.js";
 import { runSql } from "../support/database.js";
 import { receiver } from "../support/receiver.js";
@@ -95,4 +96,42 @@ test("a tenant that has all the requests in progress shuts no other out", async 
   expect((await quiet.get("/boxes")).status).toBe(200);
   release();
   expect(new Set((await Promise.all(waiting)).map(({ status }) => status))).toEqual(new Set([200]));
+});
+
+/** Takes all of the tenant's share, and gives a function that gives it back. */
+function exhaust(shares) {
+  shares.add("acme", 2 ** 30);
+  return () => shares.give("acme", 2 ** 30);
+}
+
+test("a request that waits for memory leaves when its time is up", async () => {
+  const { api, service } = await serve(SPEC.replace("body: 4mb", "timeout: 2s"));
+  const { id } = await api.create("/boxes", { text: "x".repeat(100_000) });
+  const { replies } = service.engine.memory;
+  exhaust(replies);
+  await expect(replies.take("acme", 1, performance.now() + 10)).rejects.toBeInstanceOf(Expired);
+  expect((await api.get(`/boxes/${id}`)).status).toBeGreaterThan(500);
+});
+
+test("timers do not wait for clients that leave their replies untaken", async () => {
+  const { api, service, clock, observed } = await serve(
+    SPEC.replace("hold: { fields: {", "hold: { fields: { text: { type: string },"),
+  );
+  await api.create("/boxes", { holds: [{ text: "x".repeat(100_000) }] });
+  const giveBack = exhaust(service.engine.memory.replies);
+  onTestFinished(giveBack);
+  clock.advance(7_200_000);
+  await expect.poll(() => observed.some(({ kind }) => kind === "timer")).toBe(true);
+});
+
+test("a short body that is large once parsed waits for memory", async () => {
+  const { api, service } = await serve(SPEC.replace("text: { type: string }", "data: { type: json }"));
+  const giveBack = exhaust(service.engine.memory.parsed);
+  let answered = false;
+  const data = Array.from({ length: 400 }, () => ({}));
+  const waiting = api.create("/boxes", { data }).finally(() => (answered = true));
+  for (let count = 0; count < 3; count++) await api.create("/boxes", { data: {} });
+  expect(answered).toBe(false);
+  giveBack();
+  expect((await waiting).data).toEqual(data);
 });

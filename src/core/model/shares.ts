@@ -21,6 +21,19 @@ export class Rota<T> {
     this.#size++;
   }
 
+  /** Takes out all that match, wherever they stand. */
+  remove(matches: (item: T) => boolean): T[] {
+    const removed: T[] = [];
+    for (const [tenant, queue] of this.#queues) {
+      const kept: T[] = [];
+      for (const item of queue) (matches(item) ? removed : kept).push(item);
+      if (kept.length > 0) this.#queues.set(tenant, kept);
+      else this.#queues.delete(tenant);
+    }
+    this.#size -= removed.length;
+    return removed;
+  }
+
   /** The next item, of the first tenant whose next item `accepts` takes. */
   take(accepts?: (item: T, tenant: string) => boolean): T | undefined {
     for (const [tenant, queue] of this.#queues) {
@@ -33,6 +46,9 @@ export class Rota<T> {
     return undefined;
   }
 }
+
+/** How often those who wait are checked for a time that is up. */
+const SWEEP_MS = 250;
 
 interface Waiter {
   readonly tenant: string;
@@ -54,6 +70,7 @@ export class Shares {
   readonly #held = new Map<string, number>();
   readonly #waiting = new Rota<Waiter>();
   #used = 0;
+  #sweeper: NodeJS.Timeout | undefined;
 
   constructor(total: number, each: number, spare = 0) {
     this.#total = total;
@@ -68,12 +85,22 @@ export class Shares {
     return true;
   }
 
-  /** Rejects with `Expired` if its turn comes after `deadline`, a time of `performance.now()`. */
+  /** Rejects with `Expired` if its turn has not come by `deadline`, a time of `performance.now()`. */
   take(tenant: string, amount = 1, deadline = Infinity): Promise<void> {
     if (this.tryTake(tenant, amount)) return Promise.resolve();
+    this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_MS).unref();
     return new Promise((resolve, reject) =>
       this.#waiting.push(tenant, { tenant, amount, deadline, resolve, reject }),
     );
+  }
+
+  #sweep(): void {
+    const now = performance.now();
+    for (const { reject } of this.#waiting.remove(({ deadline }) => deadline < now)) reject(new Expired());
+    this.#serve();
+    if (this.#waiting.size > 0) return;
+    clearInterval(this.#sweeper);
+    this.#sweeper = undefined;
   }
 
   /** Counts what is in use already, whether it fits or not. */
@@ -86,6 +113,10 @@ export class Shares {
 
   give(tenant: string, amount = 1): void {
     this.add(tenant, -amount);
+    this.#serve();
+  }
+
+  #serve(): void {
     while (this.#waiting.size > 0 && (this.#used < this.#total || this.#spare > 0)) {
       const now = performance.now();
       const next = this.#waiting.take((one) => one.deadline < now || this.#fits(one.tenant, one.amount));

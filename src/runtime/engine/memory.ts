@@ -1,6 +1,7 @@
 // Bounds in bytes what a node holds at once. What is small counts in none of these: its number is bounded elsewhere.
 import { getHeapStatistics } from "node:v8";
 import { Shares } from "../../core/model/shares.js";
+import type { Errand } from "../../store/database.js";
 
 const MEGABYTE = 1024 * 1024;
 
@@ -15,8 +16,10 @@ function share(total: number): Shares {
 export class Memory {
   /** Parsed and written out again, a byte takes several of the heap. */
   readonly #part = Math.min(getHeapStatistics().heap_size_limit / 16, 256 * MEGABYTE);
-  /** The bodies of requests, until they are answered. */
+  /** The long bodies of requests, until they are answered. */
   readonly bodies = share(this.#part);
+  /** The short ones, and what any takes besides once it is parsed. */
+  readonly parsed = share(this.#part);
   /** The records that operations have loaded or are showing. */
   readonly records = share(this.#part);
   /** Replies that their clients have not taken yet. These are outside the heap. */
@@ -25,21 +28,26 @@ export class Memory {
   readonly deliveries = share(this.#part);
 
   /** Trades `held` bytes of records for more, unless the tenant would have to wait, or has left too many replies untaken. */
-  tryReserve(tenant: string, held: number, bytes: number): boolean {
+  tryReserve({ tenant, deadline }: Errand, held: number, bytes: number): boolean {
     this.records.add(tenant, -held);
-    if (this.replies.tryTake(tenant, 0) && this.records.tryTake(tenant, bytes)) return true;
+    if (this.#mayReply(tenant, deadline) && this.records.tryTake(tenant, bytes)) return true;
     this.records.add(tenant, held);
     return false;
   }
 
   async reserve(tenant: string, bytes: number, deadline: number): Promise<void> {
     for (;;) {
-      await this.replies.take(tenant, 0, deadline);
+      if (!this.#mayReply(tenant, deadline)) await this.replies.take(tenant, 0, deadline);
       await this.records.take(tenant, bytes, deadline);
       // The reply of the work that has just made way is counted by now.
       await new Promise((resolve) => setImmediate(resolve));
-      if (this.replies.tryTake(tenant, 0)) return;
+      if (this.#mayReply(tenant, deadline)) return;
       this.records.give(tenant, bytes);
     }
+  }
+
+  /** Work without a deadline, such as a timer's, has no client and adds no reply. */
+  #mayReply(tenant: string, deadline: number): boolean {
+    return deadline === Infinity || this.replies.tryTake(tenant, 0);
   }
 }

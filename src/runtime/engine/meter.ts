@@ -58,6 +58,19 @@ export class WorkMeter implements Meter {
     this.#records += records;
     this.#bytes += bytes;
     this.#counted += records === 1 ? Math.min(bytes, limits.record) : bytes;
+    this.#check();
+  }
+
+  swell(bytes: number): void {
+    if (this.#closed || bytes === 0) return;
+    this.#bytes += bytes;
+    // Whatever has been stored can be loaded, with room to spare.
+    this.#counted += Math.min(bytes, this.#limits.reply - this.#limits.record);
+    this.#check();
+  }
+
+  #check(): void {
+    const limits = this.#limits;
     if (this.#records > limits.records)
       throw new TooCostly(`needs more than ${limits.records} records at once (limits.records)`);
     if (this.#counted > 2 * limits.reply)
@@ -71,7 +84,7 @@ export class WorkMeter implements Meter {
   hold(bytes: number): void {
     if (bytes <= SMALL || bytes <= this.#held || this.#closed) return;
     // Twice as much, so that work which grows by steps starts again only a few times.
-    if (!this.#memory.tryReserve(this.#errand.tenant, this.#held, bytes)) throw new Crowded(2 * bytes);
+    if (!this.#memory.tryReserve(this.#errand, this.#held, bytes)) throw new Crowded(2 * bytes);
     this.#held = bytes;
   }
 
