@@ -213,3 +213,21 @@ limits: { body: 64kb, record: 64kb, reply: 256kb }`);
   expect([refused.status, refused.body.detail]).toEqual([400, expect.stringContaining("limits.reply")]);
   expect(await api.all("/items")).toMatchObject([{ box }, { box }, { box }]);
 });
+
+test("events that each copy a large record count towards what a write holds", async () => {
+  const { api } = await serveOpen(`
+resources:
+  box:
+    fields: { text: { type: string }, size: { type: integer, required: true, default: 0 } }
+    children: { items: { resource: item, create: true } }
+  item:
+    fields: { box: { type: ref, to: box, required: true } }
+    operations: { create: { effects: [{ update: =self.box, set: { size: =self.box.size + 1 } }] } }
+events: { types: { grown: box.update } }
+limits: { body: 64kb, record: 64kb, reply: 256kb }`);
+  const boxOf = (length) => ({ text: "x".repeat(50_000), items: Array.from({ length }, () => ({})) });
+  expect((await api.create("/boxes", boxOf(5))).size).toBe(5);
+  const refused = await api.post("/boxes", boxOf(20));
+  expectError(refused, 422, "validation_failed");
+  expect(refused.text).toContain("limits.reply");
+});

@@ -345,3 +345,19 @@ test("a tree that is deeper than a request may load is removed, with refs to its
   await finish();
   expect([await countRows(db, "remark"), await countRows(db, "nf_timer")]).toEqual([0, 0]);
 });
+
+test("a removal whose events each copy a large record takes smaller batches", async () => {
+  const spec = specWith({ limits: "{ body: 64kb, record: 64kb, reply: 128kb, records: 100 }" }).replace(
+    "line.deleted: line.delete",
+    "line.deleted: { on: line.delete, body: { code: =self.order.code } }",
+  );
+  const { api, db, order, finish } = await stock(spec.replace(/, unique: true| +invariants: .*\n/g, ""), 110);
+  await api.patch(`/orders/${order}`, { code: "x".repeat(30_000) });
+  expect((await api.delete(`/orders/${order}`)).status).toBe(204);
+  expect(await countRows(db, "line")).toBe(111);
+  await finish();
+  const counts = ["line", "nf_timer", "nf_event WHERE type = 'line.deleted'"].map((from) =>
+    countRows(db, from),
+  );
+  expect(await Promise.all(counts)).toEqual([1, 0, 110]);
+});

@@ -36,12 +36,14 @@ export class Obstacles {
   async clear(error: unknown, stopped: Stopped): Promise<number> {
     const { actor, tries } = stopped;
     const { caller, deadline = Infinity } = actor;
+    const { batch = 1 } = tries;
     if (error instanceof Crowded) {
       await this.#engine.memory.reserve(caller.tenant, error.bytes, deadline);
       return error.bytes;
     }
     if (error instanceof OverdueTimer) await this.#fire(error, stopped);
     else if (error instanceof Uncounted) await this.#count(error, stopped);
+    else if (error instanceof TooCostly && batch > 1) tries.batch = Math.ceil(batch / 4);
     else if (error instanceof TooCostly && tries.cascaded && !tries.postponing) tries.postponing = true;
     else throw error;
     return 0;

@@ -41,6 +41,8 @@ export class Tries {
   /** Whether a deletion has had records to take along, and whether that has proved too much for one commit. */
   cascaded = false;
   postponing = false;
+  /** How many changes a removal takes on in its commit. */
+  batch: number | undefined;
   /** The revision that each one's record had. */
   #revisions: Map<string, number> | undefined;
   #early = 0;

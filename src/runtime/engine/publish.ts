@@ -2,7 +2,7 @@ import { evaluateCondition, type Variables } from "../../core/expression/evaluat
 import { renderTemplate } from "../../core/expression/template.js";
 import { TooCostly } from "../../core/model/errors.js";
 import type { Emitter, Related } from "../../core/model/events.js";
-import type { Json } from "../../core/model/json.js";
+import { roughSize, type Json } from "../../core/model/json.js";
 import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
@@ -148,6 +148,8 @@ async function emit(
         );
   if (decision === undefined) return [];
   values.context = decision.context;
+  // Each event is a copy, so many about one large record hold far more than the write has loaded.
+  if (work.changes.length > 1) work.meter.load(0, Math.min(roughSize(values), model.limits.record));
   await insertRecord(work.sql, log, work.tenant, { seq: 0, revision: 1, values });
   return decision.addressed.map((addressed) => ({ event: id, type: emitter.type, addressed }));
 }

@@ -121,7 +121,8 @@ export async function removeSome(work: Work, timer: StoredTimer): Promise<boolea
   await records.loadRemovals();
   records.isRemoving = true;
   const bytes = Math.min(BATCH.bytes, work.model.limits.reply / 8);
-  if (!(await prune(work, resource, id, { size: await findBatchSize(work), bytes, path: new Set() }))) {
+  const size = (work.tries.batch ??= await findBatchSize(work));
+  if (!(await prune(work, resource, id, { size, bytes, path: new Set() }))) {
     await putRemoval(sql, tenant, resource.name, id, work.now);
     return false;
   }
