@@ -55,7 +55,6 @@ async function readPage(
     order.descending === backwards ? (["ASC", ">"] as const) : (["DESC", "<"] as const);
   const column = mustGet(table.compared, order.field);
   const { name, field, encode } = column;
-  const shared = { sql, table, tenant, select };
   const isUnset: Condition = { op: "unset", field: field.name };
   const inOrder = (records: Row[]): Row[] => (backwards ? records.toReversed() : records);
 
@@ -69,12 +68,26 @@ async function readPage(
     const within = seq === undefined ? "" : { text: `${SEQ} ${beyond} ? AND `, cells: [seq] };
     const span = { column: undefined, direction, within };
     const resumed = seq !== undefined;
-    return (await findPage({ ...shared, where: matching, span, limit: count, offset: skip, resumed }, way))
-      .rows;
+    return (
+      await findPage(
+        { sql, table, tenant, select, where: matching, span, limit: count, offset: skip, resumed },
+        way,
+      )
+    ).rows;
   };
   const readSet = (count: number, skip: number, after?: Phrase): Promise<Found> => {
     const span = { column, direction, within: after ?? `${operandOf(sql.dialect, column)} IS NOT NULL AND ` };
-    return findPage({ ...shared, where, span, limit: count, offset: skip, resumed: after !== undefined });
+    return findPage({
+      sql,
+      table,
+      tenant,
+      select,
+      where,
+      span,
+      limit: count,
+      offset: skip,
+      resumed: after !== undefined,
+    });
   };
   const past = (cell: Cell, seq: number): Phrase =>
     capture((cells) => {

@@ -69,7 +69,8 @@ export function listTests(where: Condition): Test[] | undefined {
       ? condition.values.length > 0
       : condition.op !== "refers" || condition.ids.length > 0;
   };
-  return add(where) ? joinRelated(dropRepeats(tests)) : undefined;
+  if (!add(where)) return undefined;
+  return tests.length < 2 ? tests : joinRelated(dropRepeats(tests));
 }
 
 function listAlternatives(condition: Condition): Condition[] {

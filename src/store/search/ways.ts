@@ -129,12 +129,15 @@ function finish(
   start: Omit<Run, "ordered">,
   taken: readonly Clue[],
 ): Draft {
-  const ranges = clues.flatMap((clue) =>
-    clue.kind === "range" && clue.column === start.rest[0] ? clue : [],
-  );
-  const limits = ranges.length === 0 ? undefined : ranges.flatMap((range) => range.limits);
-  const run = { ...start, limits, ordered: isOrdered(task, start.keys, start.rest) };
-  const used = [...taken, ...ranges];
+  const { items, keys, rest, unique } = start;
+  const used = [...taken];
+  let limits: Limit[] | undefined;
+  for (const clue of clues) {
+    if (clue.kind !== "range" || clue.column !== rest[0]) continue;
+    used.push(clue);
+    (limits ??= []).push(...clue.limits);
+  }
+  const run = { items, keys, rest, unique, limits, ordered: isOrdered(task, keys, rest) };
   const point = isPoint(run) && !hasParents(run) ? SCORES.point : 0;
   // Among equals: one that is in order, and then one with no more columns to get in that order's way.
   const tie = Number(run.ordered) / 2 - run.rest.length / 100;
@@ -159,44 +162,40 @@ function toKeys(task: Task, clue: Clue): Key[] {
     .map((way) => ({ column, parents: { way, column: mustGet(table.compared, clue.related.other) } }));
 }
 
+// Every list and search passes here, so this loops where `flatMap` would be several times slower.
 function draftRuns(task: Task, clues: readonly Clue[]): Draft[] {
-  const offers = clues.flatMap((clue) => toKeys(task, clue).map((key) => ({ key, clue })));
-  // With no key, an index is of use for a range, for its order, or as the one by which to read all rows.
-  const isOfUse = (first: Column | undefined): boolean =>
-    first === undefined ||
-    first === task.order ||
-    first === task.table.created ||
-    clues.some(({ kind, column }) => kind === "range" && column === first);
-  const extend = ({ rest, unique }: Layout, taken: typeof offers): Draft[] => {
+  const { dialect, table, order } = task;
+  const offers: { key: Key; clue: Clue }[] = [];
+  for (const clue of clues) for (const key of toKeys(task, clue)) offers.push({ key, clue });
+  const drafts: Draft[] = [];
+  const extend = (
+    rest: readonly Column[],
+    unique: boolean,
+    keys: readonly Key[],
+    taken: readonly Clue[],
+  ): void => {
     const fitting = offers.filter(({ key }) => key.column === rest[0]);
     const single = fitting.find(({ key }) => !isSeveral(key));
-    const next = single ? [single] : taken.some(({ key }) => isSeveral(key)) ? [] : fitting;
-    const longer = next.flatMap((offer) => extend({ rest: rest.slice(1), unique }, [...taken, offer]));
+    const next = single ? [single] : keys.some(isSeveral) ? [] : fitting;
+    for (const { key, clue } of next) extend(rest.slice(1), unique, [...keys, key], [...taken, clue]);
     // Parents may be too many to start from, so the run without them stays.
-    if (next.some(({ key }) => key.parents === undefined)) return longer;
-    if (taken.length === 0 && !isOfUse(rest[0])) return longer;
-    const start = { keys: taken.map(({ key }) => key), rest, unique };
-    return [
-      ...longer,
-      finish(
-        task,
-        clues,
-        start,
-        taken.map(({ clue }) => clue),
-      ),
-    ];
+    if (next.every(({ key }) => key.parents !== undefined) && (keys.length > 0 || isOfUse(rest[0])))
+      drafts.push(finish(task, clues, { keys, rest, unique }, taken));
   };
-  const byItems = clues.flatMap((clue) => {
-    if (clue.kind !== "items") return [];
-    const start = {
-      items: clue.index,
-      keys: [{ column: clue.column, cells: clue.cells }],
-      rest: [task.table.created],
-      unique: false,
-    };
-    return finish(task, clues, start, [clue]);
-  });
-  return [...layoutsOf(task.dialect)(task.table).flatMap((layout) => extend(layout, [])), ...byItems];
+  // With no key, an index is of use for a range, for its order, or as the one by which to read all rows.
+  const isOfUse = (first: Column | undefined): boolean =>
+    (task.direct !== true && (first === undefined || first === order || first === table.created)) ||
+    clues.some(({ kind, column }) => kind === "range" && column === first);
+  for (const { rest, unique } of layoutsOf(dialect)(table))
+    if (offers.some(({ key }) => key.column === rest[0]) || isOfUse(rest[0])) extend(rest, unique, [], []);
+  for (const clue of clues) {
+    if (clue.kind !== "items") continue;
+    const keys = [{ column: clue.column, cells: clue.cells }];
+    drafts.push(
+      finish(task, clues, { items: clue.index, keys, rest: [table.created], unique: false }, [clue]),
+    );
+  }
+  return drafts;
 }
 
 function countCells({ keys }: Run): number {
@@ -231,13 +230,16 @@ function draftUnion(task: Task, test: Test, clues: readonly Clue[]): Draft[] {
 
 /** The best first. */
 function draftAll(task: Task, tests: readonly Test[], beside: readonly Clue[]): Draft[] {
-  const own = tests.flatMap((test) => readClue(task.dialect, task.table, test) ?? []);
+  const own = tests
+    .map((test) => readClue(task.dialect, task.table, test))
+    .filter((clue) => clue !== undefined);
   const clues = [...own, ...beside];
   // Most rows differ from any one value, so only a search that can try it starts from `ne`.
   const splits = ({ op }: Test): boolean => op === "or" || (op === "ne" && task.direct !== true);
   const split = tests.filter((test) => splits(test) && !own.some((clue) => clue.test === test));
-  const unions = split.slice(0, MOST_WAYS).flatMap((test) => draftUnion(task, test, clues));
-  return [...draftRuns(task, clues), ...unions].toSorted((a, b) => b.score - a.score);
+  const drafts = draftRuns(task, clues);
+  for (const test of split.slice(0, MOST_WAYS)) drafts.push(...draftUnion(task, test, clues));
+  return drafts.length > 1 ? drafts.toSorted((a, b) => b.score - a.score) : drafts;
 }
 
 /** Whether `better` never costs more than `other`, whatever the data. */
@@ -258,7 +260,7 @@ export function listWays(dialect: Dialect, table: Table, where: Condition, goal:
   const tests = listTests(where);
   if (tests === undefined) return [];
   const kept: Draft[] = [];
-  for (const draft of draftAll({ ...goal, dialect, table }, tests, [])) {
+  for (const draft of draftAll({ dialect, table, order: goal.order, direct: goal.direct }, tests, [])) {
     const isWalk = draft.runs.every(({ keys, ordered }) => ordered && keys.length === 0);
     if ((kept.length < MOST_WAYS || isWalk) && !kept.some((better) => outdoes(better, draft)))
       kept.push(draft);
@@ -269,6 +271,6 @@ export function listWays(dialect: Dialect, table: Table, where: Condition, goal:
 /** The likeliest way that reads only this table, if any index narrows the search. */
 export function guessWay(dialect: Dialect, table: Table, where: Condition): Way | undefined {
   const tests = listTests(where) ?? [];
-  const [best] = draftAll({ dialect, table, direct: true }, tests, []);
-  return best === undefined || best.uses.size === 0 ? undefined : toWay(table, tests, best);
+  const [best] = draftAll({ dialect, table, order: undefined, direct: true }, tests, []);
+  return best && toWay(table, tests, best);
 }
