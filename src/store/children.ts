@@ -3,7 +3,7 @@ import { mustGet } from "../core/model/model.js";
 import { allOf, type Brood, type Census, type Condition, type Tally } from "../core/model/query.js";
 import type { StoredRecord } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
-import { toSql, toWhere } from "./conditions.js";
+import { toSieve, toSql, toWhere } from "./conditions.js";
 import { COUNT, placeholders, quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
 import { findWhere, type Source } from "./find.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
@@ -47,7 +47,8 @@ function toFirstOfEach(
   const table = tableOf(brood.resource);
   const list = listParents(brood, parents);
   cells.push(tenant, ...parents);
-  const first = `SELECT ${SEQ} FROM ${quoteName(table.name)} ${toWhere(tenant, brood.where, table, sql.dialect, cells)}
+  const first = `SELECT ${SEQ} FROM ${quoteName(table.name)} ${toWhere(tenant, true, table, sql.dialect, cells)}
+    AND ${toSieve(brood.where, table, sql.dialect, cells)}
     AND ${quoteName(brood.by)} = nf_parents.column1 ORDER BY ${order} LIMIT ${COUNT}`;
   cells.push(brood.limit ?? 0);
   // Where it has the rows' keys, it must not walk the tenant's index.

@@ -15,6 +15,8 @@ export interface Meter {
   load(records: number, bytes: number): void;
   /** One of those records takes so many bytes more, once it is parsed. */
   swell(bytes: number): void;
+  /** `known` gives the part of what was loaded, from 0 to 1, that the work had already. */
+  reload<T>(load: () => Promise<T>, known: (loaded: T) => number): Promise<T>;
   checkTime(): void;
   /** The same, and lets other work run if it is time to. */
   breathe(): Promise<void> | undefined;
@@ -24,6 +26,7 @@ export const UNMETERED: Meter = {
   room: Number.MAX_SAFE_INTEGER - 1,
   load: (): void => undefined,
   swell: (): void => undefined,
+  reload: (load) => load(),
   checkTime: (): void => undefined,
   breathe: (): undefined => undefined,
 };

@@ -4,7 +4,9 @@ import { fireTimer } from "../../src/runtime/engine/fire.js";
 import { listDueTimers } from "../../src/store/timers.js";
 import { expectError } from "../support/client.js";
 import { copyRecord, countRows } from "../support/copies.js";
+import { freshDatabase } from "../support/database.js";
 import { serve } from "../support/service.js";
+import { exportOf, loadInto } from "../support/transfer.js";
 
 const DAY = 86_400_000;
 
@@ -360,4 +362,21 @@ test("a removal whose events each copy a large record takes smaller batches", as
     countRows(db, from),
   );
   expect(await Promise.all(counts)).toEqual([1, 0, 110]);
+});
+
+test("an export from the middle of a removal loads, and the removal goes on from there", async () => {
+  const spec = specWith().replace("count() != 7", "count() != 280");
+  const stocked = await stock(spec);
+  const { api, service, order, keptLine, step } = stocked;
+  await api.delete(`/orders/${order}`);
+  await step();
+  await step();
+  expect(await countRows(stocked.db, `line WHERE "order" = '${order}'`)).toBe(280);
+  const db = await freshDatabase();
+  await loadInto(db, service.model, await exportOf(stocked));
+  const loaded = await serve(spec, { db });
+  expect(await idsOf(loaded.api, "/lines")).toEqual([keptLine]);
+  loaded.clock.advance(2 * DAY);
+  await expect.poll(() => countRows(db, '"order"')).toBe(1);
+  expect([await countRows(db, "line"), loaded.faults()]).toEqual([1, []]);
 });

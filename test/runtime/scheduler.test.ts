@@ -68,7 +68,7 @@ test("a tenant whose lanes never end leaves room for the others", async () => {
     width: 256,
     async *findDue() {
       for (let lane = 0; lane < 300; lane++) yield { tenant: "busy", name: String(lane) };
-      yield { tenant: "quiet", name: "" };
+      if (started.length >= 192) yield { tenant: "quiet", name: "" };
     },
     async run({ tenant }, turn) {
       started.push(tenant);

@@ -199,3 +199,18 @@ states:
   expect(await countRows(db, "hold WHERE status = 'held'")).toBe(3);
   expect(faults()).toEqual([]);
 });
+
+test("children that one write loads again and again count for little", async () => {
+  const { api } = await serveOpen(`
+resources:
+  order:
+    fields: { squares: { type: integer, readOnly: true } }
+    children: { lines: { resource: line, create: true } }
+  line:
+    fields: { order: { type: ref, to: order, required: true }, q: { type: integer, required: true } }
+    operations:
+      create: { effects: [{ update: =self.order, set: { squares: "=self.order.lines.sum(l, l.q * l.q)" } }] }
+limits: { records: 400 }`);
+  const lines = Array.from({ length: 80 }, () => ({ q: 3 }));
+  expect((await api.create("/orders", { lines })).squares).toBe(720);
+});

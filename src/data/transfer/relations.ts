@@ -165,12 +165,17 @@ async function checkResource(load: Load, stored: Stored, progress: (table: strin
   const conditions = [...invariants.keys()].filter((rule): rule is RecordRule => !rule.fields);
   const finders = [...invariants.keys()].flatMap((rule) => (rule.fields ? [new ClashFinder(rule)] : []));
   for await (const [view, batch] of readBack(load, stored)) {
-    const found = await view.records.resolveEach(batch, (record) => [
-      ...pointing.flatMap((field) => findDangling(table.name, field, record.values, view)),
-      ...conditions.flatMap((rule) =>
-        checkRule(rule, record, view).map(({ what }) => breach(rule, what, record.values)),
-      ),
-    ]);
+    // A family that is half removed keeps no rules.
+    const found = await view.records.resolveEach(batch, (record) =>
+      view.records.isOutOfReach(resource, record.values)
+        ? []
+        : [
+            ...pointing.flatMap((field) => findDangling(table.name, field, record.values, view)),
+            ...conditions.flatMap((rule) =>
+              checkRule(rule, record, view).map(({ what }) => breach(rule, what, record.values)),
+            ),
+          ],
+    );
     for (const [index, { id }] of batch.entries())
       for (const one of found[index] ?? []) verdict.note(id, one);
     for (const finder of finders) await finder.see(view, batch);

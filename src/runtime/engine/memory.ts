@@ -2,6 +2,7 @@
 import { getHeapStatistics } from "node:v8";
 import { Shares } from "../../core/model/shares.js";
 import type { Errand } from "../../store/database.js";
+import { HEAVY, Pace } from "./pace.js";
 
 const MEGABYTE = 1024 * 1024;
 
@@ -27,8 +28,11 @@ export class Memory {
   /** The events of deliveries that are under way. */
   readonly deliveries = share(this.#part);
 
+  readonly pace = new Pace();
+
   /** Trades `held` bytes of records for more, unless the tenant would have to wait, or has left too many replies untaken. */
   tryReserve({ tenant, deadline }: Errand, held: number, bytes: number): boolean {
+    if (held < HEAVY && !this.pace.tryStart(tenant, bytes)) return false;
     this.records.add(tenant, -held);
     if (this.#mayReply(tenant, deadline) && this.records.tryTake(tenant, bytes)) return true;
     this.records.add(tenant, held);
@@ -41,9 +45,13 @@ export class Memory {
       await this.records.take(tenant, bytes, deadline);
       // The reply of the work that has just made way is counted by now.
       await new Promise((resolve) => setImmediate(resolve));
-      if (this.#mayReply(tenant, deadline)) return;
+      if (this.#mayReply(tenant, deadline)) break;
       this.records.give(tenant, bytes);
     }
+    await this.pace.start(tenant, bytes, deadline).catch((error: unknown) => {
+      this.records.give(tenant, bytes);
+      throw error;
+    });
   }
 
   /** Work without a deadline, such as a timer's, has no client and adds no reply. */

@@ -7,7 +7,9 @@ import type { Errand } from "../../store/database.js";
 import { UNMETERED, type Meter } from "../../store/find.js";
 import { SMALL, type Memory } from "./memory.js";
 
-const BREATH_MS = 10;
+const BREATH_MS = 5;
+/** What a record counts as that is loaded once more. It takes time, but no memory. */
+const RELOADED = 1 / 20;
 
 /** Stops work for which there is no memory just now. It starts again when there is, so it holds none while it waits. */
 export class Crowded extends Error {
@@ -37,6 +39,7 @@ export class WorkMeter implements Meter {
     this.#memory = memory;
     this.#errand = errand;
     this.#held = reserved;
+    memory.pace.noteWork(errand.tenant);
   }
 
   get room(): number {
@@ -67,6 +70,17 @@ export class WorkMeter implements Meter {
     // Whatever has been stored can be loaded, with room to spare.
     this.#counted += Math.min(bytes, this.#limits.reply - this.#limits.record);
     this.#check();
+  }
+
+  /** Runs a load, and takes most of it off again as far as `known` says that the work had those records already. */
+  async reload<T>(load: () => Promise<T>, known: (loaded: T) => number): Promise<T> {
+    const [records, bytes, counted] = [this.#records, this.#bytes, this.#counted];
+    const loaded = await load();
+    const forgiven = known(loaded) * (1 - RELOADED);
+    this.#records -= Math.floor((this.#records - records) * forgiven);
+    this.#bytes -= Math.floor((this.#bytes - bytes) * forgiven);
+    this.#counted -= Math.floor((this.#counted - counted) * forgiven);
+    return loaded;
   }
 
   #check(): void {
@@ -106,7 +120,10 @@ export class WorkMeter implements Meter {
 
   /** Gives its memory back. It counts nothing after this. */
   close(): void {
-    if (!this.#closed && this.#held > 0) this.#memory.records.give(this.#errand.tenant, this.#held);
+    if (!this.#closed && this.#held > 0) {
+      this.#memory.pace.rest(this.#errand.tenant, this.#held);
+      this.#memory.records.give(this.#errand.tenant, this.#held);
+    }
     this.#closed = true;
   }
 }

@@ -115,6 +115,9 @@ interface Due {
   readonly addressed: Addressed;
 }
 
+/** About what the rows of a delivery take. */
+const DELIVERY_BYTES = 500;
+
 const NOWHERE: Decision = { addressed: [] };
 
 /** Stores an event, and gives the deliveries that it needs. */
@@ -158,7 +161,7 @@ function checkDeliveries({ model, meter }: Work, earlier: number, more: readonly
   const { deliveries } = model.limits;
   if (meter.isOpen && earlier + more.length > deliveries)
     throw new TooCostly(`would cause more than ${deliveries} deliveries (limits.deliveries)`);
-  for (const { addressed } of more) meter.load(0, addressed.payload?.length ?? 0);
+  for (const { addressed } of more) meter.load(0, DELIVERY_BYTES + (addressed.payload?.length ?? 0));
 }
 
 /** Writes the work's changes to the event log and the outbox. Gives the lanes in which there is something to deliver. */

@@ -157,7 +157,13 @@ export class Records implements Lookup, Derivation {
   children(all: Brood, parent: Id): readonly Values[] {
     const brood = this.#present(all, parent);
     return this.#ask<Values[]>(brood, parent, async (parents, answers) => {
-      const records = await findChildren(this.#source, brood, parents);
+      const { resource } = brood;
+      const isKnown = ({ values }: StoredRecord): boolean =>
+        this.#recall(resource.name, idOf(resource, values)) !== undefined;
+      const records = await this.#source.meter.reload(
+        () => findChildren(this.#source, brood, parents),
+        (found) => found.filter(isKnown).length / Math.max(1, found.length),
+      );
       await this.#take(brood.resource, records);
       for (const id of parents) answers.set(id, []);
       for (const { values } of records) answers.get(values[brood.by] as Id)?.push(values);

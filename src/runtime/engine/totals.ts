@@ -131,6 +131,8 @@ export class Totals {
   /** The parents that the work has had counted already. If one still has no tally, it goes without. */
   readonly #counted: ReadonlySet<string> | undefined;
   #followed = 0;
+  /** The tallies that it has brought up to date, which need not be read again. */
+  #stored: Map<string, Tally | undefined> | undefined;
   #unannounced: Moved[] | undefined;
 
   constructor(
@@ -155,11 +157,16 @@ export class Totals {
   async find(total: Total, where: Condition, parents: readonly Id[], lookup: Lookup): Promise<Map<Id, Sum>> {
     const { sql, tenant } = this.#source;
     await this.follow(lookup);
+    const [only] = parents;
+    const own = parents.length === 1 ? this.#stored?.get(countKeyOf(total, only as Id)) : undefined;
+    const isAtHand = own?.sums[total.key] !== undefined && own.upTo === undefined;
     // Another commit, which would count them, could not see those that this work has added.
-    const [tallies, large] = await Promise.all([
-      findTallies(sql, tenant, total, parents),
-      listWithMore(sql, tenant, total, parents, FEW + this.#changes.length),
-    ]);
+    const [tallies, large] = isAtHand
+      ? [new Map([[String(only), own]]), []]
+      : await Promise.all([
+          findTallies(sql, tenant, total, parents),
+          listWithMore(sql, tenant, total, parents, FEW + this.#changes.length),
+        ]);
     const sums = new Map<Id, Sum>();
     const { ids, rest } = splitOff(where, total.resource.id.field);
     for (const parent of parents) {
@@ -242,6 +249,7 @@ export class Totals {
       await meter.breathe();
     }
     for (const [parent, tally] of tallies) {
+      (this.#stored ??= new Map()).set(countKeyOf(family, parent), tally?.children === 0 ? undefined : tally);
       if (tally === undefined || tally.children === 0) await deleteTally(sql, tenant, family, parent);
       else if (!isSame(tally, stored.get(parent))) await putTally(sql, tenant, family, parent, tally);
     }

@@ -153,6 +153,7 @@ export class LaneRunner {
     const { engine, work } = courier;
     const { deliveries: memory } = engine.memory;
     if (known === undefined) await memory.take(work.tenant, bytes);
+    if (bytes > 0) await engine.memory.pace.start(work.tenant, bytes);
     const at = engine.clock.now(work.tenant);
     const started = performance.now();
     const result = this.#turn.cut ? undefined : await loadAndSend(courier, queued, known);

@@ -9,6 +9,11 @@ const LONGEST_BREATH_MS = 100;
 /** How long a stop waits for turns that are under way, so that few deliveries are sent twice. */
 const GRACE_MS = 1000;
 
+/** In one turn of the event loop, which so stays short when a commit has woken thousands of lanes. */
+const STARTED_AT_ONCE = 4;
+/** With more lanes running than this, a look tells each that it is due only so often. */
+const [CROWD, RETELL_MS] = [64, 5000];
+
 function keyOf({ tenant, name }: Lane): string {
   return `${tenant}\0${name}`;
 }
@@ -21,12 +26,17 @@ export class Scheduler implements Worker {
   readonly #waitingKeys = new Set<string>();
   /** How many lanes of each tenant are running. */
   readonly #counts = new Map<string, number>();
-  readonly #running = new Map<string, { readonly turn: Turn; readonly done: Promise<void> }>();
+  readonly #running = new Map<
+    string,
+    { readonly turn: Turn; readonly done: Promise<void>; toldAt: number }
+  >();
   readonly #finder: Loop;
   readonly #unsubscribe: (() => void) | undefined;
   /** When the database is away every lane fails, so one fault is told for each look. */
   #faulted = false;
   #stopping = false;
+  /** In this turn of the event loop. */
+  #started = 0;
 
   constructor(engine: Engine, kind: JobKind) {
     const { name, pause, lanesOf } = kind;
@@ -62,6 +72,10 @@ export class Scheduler implements Worker {
   async #admit(lanes: AsyncIterable<Lane>): Promise<void> {
     for await (const lane of lanes) {
       if (this.#stopping) return;
+      // What a lane has in hand stays due, so many that wait on their receivers would read again after every look.
+      const running = this.#running.size > CROWD ? this.#running.get(keyOf(lane)) : undefined;
+      if (running !== undefined && performance.now() - running.toldAt < RETELL_MS) continue;
+      if (running !== undefined) running.toldAt = performance.now();
       this.#offer(lane);
     }
   }
@@ -80,15 +94,21 @@ export class Scheduler implements Worker {
     const { width } = this.#kind;
     const hasRoom = ({ tenant }: Lane): boolean =>
       this.#running.size < (3 * width) / 4 || (this.#counts.get(tenant) ?? 0) < width / 256;
-    while (!this.#stopping && this.#running.size < width) {
+    while (!this.#stopping && this.#running.size < width && this.#started < STARTED_AT_ONCE) {
       const lane = this.#waiting.take(hasRoom);
       if (lane === undefined) return;
       const [key, turn] = [keyOf(lane), new Turn()];
+      if (this.#started++ === 0) setImmediate(this.#startMore);
       this.#waitingKeys.delete(key);
       this.#count(lane, 1);
-      this.#running.set(key, { turn, done: this.#run(key, lane, turn) });
+      this.#running.set(key, { turn, done: this.#run(key, lane, turn), toldAt: performance.now() });
     }
   }
+
+  readonly #startMore = (): void => {
+    this.#started = 0;
+    this.#startTurns();
+  };
 
   #count({ tenant }: Lane, change: number): void {
     const count = (this.#counts.get(tenant) ?? 0) + change;
