@@ -1,7 +1,11 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from "node:v8";
 import { CommanderError } from "commander";
 import { Refusal, SetupError, Unavailable } from "../core/model/errors.js";
 import { createProgram } from "./program.js";
+
+// Requests that wait together look long-lived to V8, which then makes all later ones where only a full collection frees them.
+setFlagsFromString("--no-allocation-site-pretenuring");
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

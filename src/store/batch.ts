@@ -1,6 +1,5 @@
 import { Expired } from "../core/model/errors.js";
 import type { Cell, Dialect, Extent, Row, Sql } from "./database.js";
-import { Footprint } from "./footprint.js";
 import { Memo } from "./memo.js";
 import type { Vault } from "./vault.js";
 import { weigh } from "./weight.js";
@@ -14,8 +13,6 @@ export interface Channel extends Sql {
   deadline: number;
   /** Runs a statement, now or before the next one. If it fails, the transaction is lost. */
   defer(text: string, parameters?: readonly Cell[]): void;
-  /** Reads rows that the transaction has not changed. Present where that is quicker. */
-  untouchedRows?(text: string, parameters: readonly Cell[]): Promise<Row[]>;
 }
 
 interface Held {
@@ -51,7 +48,6 @@ export class Batch implements Sql {
   readonly vault: Vault;
   readonly #channel: Channel;
   readonly #memo = new Memo();
-  readonly #changed = new Footprint();
   #bytes = 0;
   // The rest is about the running write.
   #held: Held[] = [];
@@ -142,8 +138,6 @@ export class Batch implements Sql {
 
   #read(text: string, parameters: readonly Cell[], extents?: readonly Extent[]): Promise<Row[]> {
     const channel = this.#channel;
-    if (channel.untouchedRows !== undefined && shortcuts.holdBack && !this.#changed.overlaps(extents))
-      return channel.untouchedRows(text, parameters).catch(this.#noteStop);
     if (this.#held.some((held) => extents?.some((extent) => overlaps(held.extent, extent)) ?? true)) {
       this.#mark();
       this.#release();
@@ -162,7 +156,6 @@ export class Batch implements Sql {
 
   #note(extent: Extent | undefined, bytes: number): void {
     this.#memo.forget(extent);
-    this.#changed.add(extent);
     this.#bytes += bytes;
   }
 

@@ -24,6 +24,9 @@ const MOST_UPDATES = 100;
 const CELL = 24;
 const GLANCE = { least: 1024, most: 16 * 1024, row: 128 * 1024 } as const;
 
+/** So few bytes take little memory, whatever they hold. */
+const SHORT_JSON = 128;
+
 /** Ways to read records. Each row has the fields, its place, its revision and its size. */
 export interface Reads {
   /** A WHERE clause follows. */
@@ -120,7 +123,10 @@ function prepare(resource: Resource): Statements {
     whole: readsOf((_, column) => column),
     size,
     sizeOf,
-    excess: (row) => parsed.reduce((sum, at) => sum + excessOf((row[at] ?? "") as string), 0),
+    excess: (row) =>
+      sizeOf(row) <= fixed + SHORT_JSON
+        ? 0
+        : parsed.reduce((sum, at) => sum + excessOf((row[at] ?? "") as string), 0),
     isLarge: (row) => sizeOf(row) > fixed + longest,
     insert: keyed.insert([TENANT, REVISION, ...table.columns.map(({ name }) => name)]),
     remove: keyed.delete(byId),

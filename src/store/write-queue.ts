@@ -46,6 +46,8 @@ export interface Failure {
   readonly kind: "passing" | "outage" | "statement" | "stopped" | "doubt";
 }
 
+/** How many writes of a scope come together. With one, a steady tenant would fall behind among many that write once. */
+const HAND = 8;
 const MOST_SETBACKS = 4;
 /** A scope whose writes took this long each stays apart for a while. */
 const SLOW_MS = 50;
@@ -161,19 +163,22 @@ export class WriteQueue {
     return scope === undefined || (this.#laneOf(scope)[0] as Write).slow;
   }
 
-  /** One write of each scope, and round again. Those whose time is up fail at once, and take no place. */
+  /** A few writes of each scope, and round again. Those whose time is up fail at once, and take no place. */
   #deal(scopes: readonly Scope[], most: number): Write[] {
     const writes: Write[] = [];
     const now = performance.now();
     for (let lanes = scopes.map((scope) => this.#laneOf(scope)); lanes.length > 0;) {
       lanes = lanes.filter((lane) => {
-        while (lane[0] !== undefined && lane[0].deadline < now) lane.shift()?.reject(new Expired());
-        const [next] = lane;
-        if (next === undefined || writes.length === most) return false;
-        if ((isLone(next) && writes.length > 0) || ((next.apart || next.slow) && scopes.length > 1))
-          return false;
-        writes.push(lane.shift() as Write);
-        return !isLone(next);
+        for (let dealt = 0; dealt < HAND; dealt++) {
+          while (lane[0] !== undefined && lane[0].deadline < now) lane.shift()?.reject(new Expired());
+          const [next] = lane;
+          if (next === undefined || writes.length === most) return false;
+          if ((isLone(next) && writes.length > 0) || ((next.apart || next.slow) && scopes.length > 1))
+            return false;
+          writes.push(lane.shift() as Write);
+          if (isLone(next)) return false;
+        }
+        return true;
       });
     }
     return writes;

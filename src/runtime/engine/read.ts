@@ -43,5 +43,11 @@ export async function readPage(work: Work, resource: Resource, query: Query, roo
 
 /** How many of the records that the caller can see match. */
 export async function countRecords(work: Work, resource: Resource, where: Condition): Promise<number> {
-  return await countMatches(work.sql, resource, work.tenant, await toVisible(work, resource, where), work.observe);
+  return await countMatches(
+    work.sql,
+    resource,
+    work.tenant,
+    await toVisible(work, resource, where),
+    work.observe,
+  );
 }

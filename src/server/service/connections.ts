@@ -1,6 +1,7 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { Server as NetServer, type Socket } from "node:net";
 import type { Readable } from "node:stream";
+import { noteConnection } from "../../core/model/arrivals.js";
 
 const SWEEP_MS = 10;
 /** How long a stream's client gets to take the end of it. */
@@ -20,6 +21,7 @@ export class Connections {
       streams.set(this, stream);
     }
     server.on("connection", (socket: Socket) => {
+      noteConnection();
       this.#sockets.set(socket, undefined);
       socket.once("close", () => this.#sockets.delete(socket));
     });

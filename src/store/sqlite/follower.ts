@@ -1,17 +1,8 @@
-import Sqlite from "better-sqlite3";
 import type { Cell, Row } from "../database.js";
 import { Checkpoints } from "./checkpoints.js";
 import { Connection } from "./connection.js";
 import { toFault, type Fault } from "./failure.js";
-import {
-  BEGIN,
-  CHANGED,
-  type Answer,
-  type Deferred,
-  type Opening,
-  type Question,
-  type Request,
-} from "./orders.js";
+import { BEGIN, type Answer, type Deferred, type Opening, type Question, type Request } from "./orders.js";
 
 /** Follows orders on one connection, which it opens with the first of them. */
 export class Follower {
@@ -24,8 +15,6 @@ export class Follower {
   #connection: Connection | undefined;
   /** Why the transaction is lost. Nothing runs until it is rolled back, or each statement would commit alone. */
   #lost: Fault | undefined;
-  /** It changes when another connection commits. */
-  #version: Cell | undefined;
 
   constructor(opening: Opening, isHalted = (): boolean => false) {
     this.#opening = opening;
@@ -36,8 +25,8 @@ export class Follower {
     try {
       for (let at = 0; this.#lost === undefined && at < statements.length; at += 2) {
         const [text, parameters] = [statements[at] as string, statements[at + 1] as Cell[]];
-        if (text === BEGIN) this.#begin(parameters[0] === 1);
-        else this.#connect().run(text, parameters);
+        this.#connect().run(text, parameters);
+        this.begun ||= text === BEGIN;
       }
     } catch (error) {
       this.#lost = toFault(error);
@@ -80,15 +69,6 @@ export class Follower {
       throw error;
     }
     return (this.#connection = connection);
-  }
-
-  #begin(unchanged: boolean): void {
-    const [connection, before] = [this.#connect(), this.#version];
-    connection.run(BEGIN);
-    this.begun = true;
-    this.#version = connection.rows("PRAGMA data_version")[0]?.[0];
-    if (unchanged && this.#version !== before)
-      throw new Sqlite.SqliteError("the database has changed", CHANGED);
   }
 
   #ask({ kind, text, parameters, milliseconds }: Question): Row[] | number {

@@ -5,8 +5,8 @@ import type { Answer, Deferred, Link, Opening, Request } from "./orders.js";
 const LONGEST_MS = 5;
 
 /**
- * A writing connection on the event loop, for short writes that read what their batch has changed. To ask a thread
- * each time would cost them more than their statements do. It waits for no lock and makes no checkpoint.
+ * A writing connection on the event loop, for short writes. To ask a thread would cost them more than their statements
+ * do. It waits for no lock and makes no checkpoint.
  */
 export class OnLoop implements Link {
   readonly #follower: Follower;

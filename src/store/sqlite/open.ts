@@ -45,7 +45,7 @@ function assemble(name: string, connection: Connection, { vault, durable }: Driv
   // Threads open it later, when the working directory may be another.
   const file = realpathSync(name);
   const glance = new Glance(connection);
-  const writer = new Writer({ file, writes: true, durable }, glance, vault);
+  const writer = new Writer({ file, writes: true, durable }, vault);
   const reader = new Reader(
     glance,
     new LongReads({ file, writes: false, durable }, () => writer.checkpoint()),

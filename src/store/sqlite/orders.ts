@@ -36,9 +36,7 @@ export type Answer =
   /** `lost` says that the transaction is, and not only this statement. */
   | { readonly fault: Fault; readonly lost: boolean };
 
-/** With the parameter 1, it fails with `CHANGED` if another connection has committed since this one last began. */
 export const BEGIN = "BEGIN IMMEDIATE";
-export const CHANGED = "SQLITE_BUSY_SNAPSHOT";
 
 /** A connection that follows orders in turn. */
 export interface Link {

@@ -1,3 +1,4 @@
+import { areArriving } from "../../core/model/arrivals.js";
 import { Expired } from "../../core/model/errors.js";
 import { Rota } from "../../core/model/shares.js";
 import type { Cell, Errand, Row } from "../database.js";
@@ -7,6 +8,7 @@ import type { LongReads } from "./long-reads.js";
 
 // A group holds the event loop, and its rows are in memory together.
 const LARGEST_GROUP = 64;
+const SMALL_GROUP = 2;
 const LONGEST_GROUP_MS = 5;
 
 function nameOf({ errand, text }: Read): string {
@@ -52,9 +54,8 @@ export class Reader {
   readonly #answerGroup = (): void => {
     const start = performance.now();
     const several = this.#waiting > 1;
-    // A write that is under way may have left it at an earlier moment.
-    this.#glance.letGo();
-    for (let taken = 0, rows = 0, now = start; taken < LARGEST_GROUP; taken++) {
+    const most = areArriving(start) ? SMALL_GROUP : LARGEST_GROUP;
+    for (let taken = 0, rows = 0, now = start; taken < most; taken++) {
       const read = this.#own.shift() ?? this.#tenants.take();
       if (read === undefined) break;
       if (read.errand !== undefined && read.errand.deadline < now) read.reject(new Expired());

@@ -7,7 +7,6 @@ import { weigh } from "../weight.js";
 import type { Failure } from "../write-queue.js";
 import { dialect, TICK } from "./dialect.js";
 import { toError } from "./failure.js";
-import type { Glance } from "./glance.js";
 import { BEGIN, type Deferred, type Link, type Question, type Request } from "./orders.js";
 
 /** So many statements make a message. The thread runs them while the next writes are worked out. */
@@ -15,31 +14,17 @@ const PARCEL = 64;
 /** How far a write may get ahead of the thread. */
 const MOST_UNHEARD_BYTES = 2 ** 20;
 const HOLD_MS = 1;
-/** An answer that takes longer waits for a turn of the event loop, and counts as so many. */
-const LATE_ANSWER = 4;
 /** After this long, the event loop gets a turn. It is longer than a batch of short writes takes. */
 const SLICE_MS = 16;
 
-export interface Terms {
-  /** It need not wait for the lock, but is lost if another connection has committed since this one last did. */
-  readonly unchanged: boolean;
-  /** Past so many bytes of statements, the running write is stopped. */
-  readonly mostBytes: number;
-  /** Past so many statements that are waited for, the transaction is given up. */
-  readonly mostQuestions: number;
-}
-
-/** Rows that it has not changed are read from what is committed, without its own connection. */
+/** Past `mostBytes` of statements, the running write is stopped. */
 export class Transaction implements Channel {
   readonly dialect = dialect;
   readonly vault: Vault;
   failure: Failure | undefined;
   deadline = Infinity;
-  /** How many statements were waited for. */
-  questions = 0;
-  readonly #terms: Terms;
+  readonly #mostBytes: number;
   readonly #link: Link;
-  readonly #glance: Glance;
   readonly #unsent: Deferred = [];
   #ended = false;
   #bytes = 0;
@@ -47,19 +32,11 @@ export class Transaction implements Channel {
   #heardBytes = 0;
   #sliceEnd = performance.now() + SLICE_MS;
 
-  constructor(link: Link, glance: Glance, vault: Vault, terms: Terms) {
-    this.#terms = terms;
+  constructor(link: Link, vault: Vault, mostBytes: number) {
+    this.#mostBytes = mostBytes;
     this.#link = link;
-    this.#glance = glance;
     this.vault = vault;
-    this.defer(BEGIN, [terms.unchanged ? 1 : 0]);
-  }
-
-  async untouchedRows(text: string, parameters: readonly Cell[] = []): Promise<Row[]> {
-    this.#checkOpen();
-    const rows = this.#glance.rows(text, parameters, true) ?? (await this.rows(text, parameters));
-    if (performance.now() > this.#sliceEnd) await this.#giveWay();
-    return rows;
+    this.defer(BEGIN);
   }
 
   rows(text: string, parameters?: readonly Cell[]): Promise<Row[]> {
@@ -79,7 +56,7 @@ export class Transaction implements Channel {
     if (text.includes(TICK)) return this.run(text, parameters).then(() => undefined);
     this.#checkOpen();
     this.defer(text, parameters);
-    if (this.#bytes > this.#terms.mostBytes) throw new Expired();
+    if (this.#bytes > this.#mostBytes) throw new Expired();
     if (this.#bytes - this.#heardBytes > MOST_UNHEARD_BYTES) await this.sync();
     else if (performance.now() > this.#sliceEnd) await this.#giveWay();
   }
@@ -96,27 +73,23 @@ export class Transaction implements Channel {
   }
 
   async commit(): Promise<void> {
-    this.#glance.letGo();
     const committed = this.#request({ kind: "commit" }, 0);
     this.#ended = true;
     await committed;
   }
 
   async rollback(): Promise<void> {
-    this.#glance.letGo();
     this.#ended = true;
     await this.#link.ask({ kind: "rollback" });
   }
 
-  /** A failed write may leave reads behind. They must not keep the next transaction at this one's moment. */
+  /** A failed write may leave reads behind. They must not run in the next transaction. */
   #checkOpen(): void {
     if (this.failure !== undefined) throw this.failure.error;
     if (this.#ended) throw new Error("The transaction has ended.");
   }
 
   #ask(kind: Question["kind"], text: string, parameters: readonly Cell[] = []): Promise<Row[] | number> {
-    if (++this.questions > this.#terms.mostQuestions)
-      this.failure ??= { error: new Unavailable("SQLite: a write was moved too often"), kind: "passing" };
     return this.#request(
       { kind, text, parameters, milliseconds: this.deadline - performance.now() },
       HOLD_MS,
@@ -128,10 +101,7 @@ export class Transaction implements Channel {
     this.#heardBytes = this.#bytes;
     const asked = this.#link.ask(request, this.#unsent.splice(0), hold);
     const answer = await asked;
-    if (asked instanceof Promise) {
-      this.#sliceEnd = performance.now() + SLICE_MS;
-      if (hold > 0) this.questions += LATE_ANSWER - 1;
-    }
+    if (asked instanceof Promise) this.#sliceEnd = performance.now() + SLICE_MS;
     if ("result" in answer) {
       if (request.kind !== "commit" && performance.now() > this.#sliceEnd) await this.#giveWay();
       return answer.result;

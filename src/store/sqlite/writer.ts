@@ -5,63 +5,55 @@ import type { Task } from "../database.js";
 import type { Vault } from "../vault.js";
 import { recover, WriteQueue, type Group, type Write } from "../write-queue.js";
 import { BUSY_MS } from "./connection.js";
-import type { Glance } from "./glance.js";
 import { OnLoop } from "./on-loop.js";
-import type { Link, Opening } from "./orders.js";
+import type { Opening } from "./orders.js";
 import { Thread } from "./thread.js";
-import { Transaction, type Terms } from "./transaction.js";
+import { Transaction } from "./transaction.js";
 
 const LARGEST_BATCH = 200;
 const LONGEST_BATCH_MS = 12;
 const LONGEST_PAUSE_MS = 20;
 /** A write that changes more than this would hold the event loop with its commit. */
 const MOST_BYTES_ON_LOOP = 4 * 2 ** 20;
-/** A batch that has asked the thread this often starts again on the event loop. */
-const MOST_QUESTIONS = LARGEST_BATCH;
-const OPEN_TERMS: Terms = { unchanged: false, mostBytes: Infinity, mostQuestions: Infinity };
+const MOST_TURNS = 4;
 
 function isLong({ scope, slow }: Write): boolean {
   return slow || scope === undefined;
 }
 
 /**
- * Lets waiting writes share one transaction, and so one sync of the disk. They are worked out on the event loop, while
- * a thread runs their statements. While batches keep reading what they have changed, short ones run on the loop too.
+ * Lets waiting writes share one transaction, and so one sync of the disk. Short ones run on the event loop, where they
+ * are quickest. One that turns out long starts again, with its statements in a thread.
  */
 export class Writer {
   fence: Task<void> | undefined;
   readonly #opening: Opening;
-  readonly #glance: Glance;
   readonly #vault: Vault;
   readonly #queue = new WriteQueue();
   #thread: Thread | undefined;
   readonly #onLoop: OnLoop;
-  /** Where the last transaction ran, if it committed. The thread's next one then counts on getting the lock. */
-  #undisturbed: Link | undefined;
   #lockedSince: number | undefined;
-  /** How many statements a batch has had to wait for of late, and whether that is many. */
-  #questions = 0;
-  #talkative = false;
   #draining: Promise<void> | undefined;
+  #added = 0;
   #closed = false;
 
-  constructor(opening: Opening, glance: Glance, vault: Vault) {
+  constructor(opening: Opening, vault: Vault) {
     this.#opening = opening;
     this.#onLoop = new OnLoop(opening);
-    this.#glance = glance;
     this.#vault = vault;
   }
 
   write<T>(work: Task<T>, scope?: string, deadline?: number): Promise<T> {
     if (this.#closed) return Promise.reject(new Error("The database is closed."));
     const written = this.#queue.add(work, scope, undefined, deadline);
+    this.#added++;
     this.#draining ??= this.#drain();
     return written;
   }
 
   /** Empties the log if it can, between two transactions. */
   async checkpoint(): Promise<void> {
-    await this.#thread?.ask({ kind: "checkpoint" });
+    await this.#openThread().ask({ kind: "checkpoint" });
   }
 
   /** Lets waiting writes finish first. */
@@ -76,8 +68,16 @@ export class Writer {
 
   async #drain(): Promise<void> {
     do {
-      // The other writes of this turn of the event loop get to join.
-      await nextTurn();
+      // While each turn of the event loop brings more writes, they get to join the batch.
+      for (
+        let turn = 0, seen = -1;
+        turn < MOST_TURNS && seen < this.#added && this.#queue.waiting < 2;
+        turn++
+      ) {
+        seen = this.#added;
+        await nextTurn();
+      }
+      if (this.#queue.waiting >= 2) await nextTurn();
       await this.#runNext();
     } while (this.#queue.waiting > 0);
     this.#draining = undefined;
@@ -85,38 +85,27 @@ export class Writer {
 
   async #runNext(): Promise<void> {
     const group = this.#queue.take(LARGEST_BATCH) as Group;
+    const long = group.writes.some(isLong);
     let transaction: Transaction | undefined;
     try {
-      const [link, terms] = this.#place(group);
-      this.#undisturbed = undefined;
-      transaction = new Transaction(link, this.#glance, this.#vault, terms);
-      if (!terms.unchanged) await transaction.sync();
+      transaction = long
+        ? new Transaction(this.#openThread(), this.#vault, Infinity)
+        : new Transaction(this.#onLoop, this.#vault, MOST_BYTES_ON_LOOP);
+      await transaction.sync();
       this.#lockedSince = undefined;
-      if (await this.#runBatch(transaction, group)) this.#undisturbed = link;
+      await this.#runBatch(transaction, group);
     } catch (error) {
       await transaction?.rollback();
       this.#queue.finish(group);
       return this.#awaitLock(error, transaction?.failure?.kind === "passing");
     }
     this.#queue.finish(group);
-    if (group.writes[0] !== undefined && !isLong(group.writes[0])) this.#learn(transaction.questions);
-    if (this.#undisturbed === this.#onLoop && this.#onLoop.needsCheckpoint)
-      await this.#thread?.ask({ kind: "tidy" });
+    if (!long && this.#onLoop.needsCheckpoint) await this.#openThread().ask({ kind: "tidy" });
   }
 
-  #place({ writes }: Group): [Link, Terms] {
+  #openThread(): Thread {
     if (this.#thread === undefined || this.#thread.ended) this.#thread = Thread.open(this.#opening);
-    // Nor is a long write worth starting on a guess.
-    if (writes.some(isLong)) return [this.#thread, OPEN_TERMS];
-    if (this.#talkative) return [this.#onLoop, { ...OPEN_TERMS, mostBytes: MOST_BYTES_ON_LOOP }];
-    const unchanged = this.#undisturbed === this.#thread && writes.every(({ setbacks }) => setbacks === 0);
-    return [this.#thread, { unchanged, mostBytes: Infinity, mostQuestions: MOST_QUESTIONS }];
-  }
-
-  /** With a gap between the two marks, since each move costs a connection its cache. */
-  #learn(questions: number): void {
-    this.#questions += (Math.min(questions, 16) - this.#questions) / 4;
-    this.#talkative = this.#questions > (this.#talkative ? 0.25 : 1.5);
+    return this.#thread;
   }
 
   /** Fails the writes that can wait no longer for another process to let go of the lock, and pauses. */
@@ -130,18 +119,15 @@ export class Writer {
     if (this.#queue.waiting > 0) await sleep(Math.min(1 + now - since, LONGEST_PAUSE_MS));
   }
 
-  /** Tells whether it committed. */
-  async #runBatch(transaction: Transaction, group: Group): Promise<boolean> {
+  async #runBatch(transaction: Transaction, group: Group): Promise<void> {
     const batch = new Batch(transaction);
     try {
       await this.fence?.(batch);
       await batch.attempt(group.writes, group.patient, LONGEST_BATCH_MS);
       await transaction.commit();
-      return true;
     } catch (error) {
       await transaction.rollback();
       recover(group, transaction.failure ?? { error, kind: "outage" });
-      return false;
     }
   }
 }
