@@ -6,6 +6,8 @@ const PAGES = 4000;
 const KEPT_BYTES = 24 * 2 ** 20;
 /** Long enough for the event loop's reads to end. */
 const WAIT_MS = 15;
+/** How soon a log that is too long is tried again. */
+export const CATCH_UP_MS = 1000;
 
 /** Keeps the write-ahead log short. It runs between transactions, once their writes have been answered. */
 export class Checkpoints {
@@ -13,6 +15,7 @@ export class Checkpoints {
   behind = false;
   readonly #connection: Connection;
   #dueAt = PAGES;
+  #triedAt = 0;
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -26,6 +29,7 @@ export class Checkpoints {
 
   afterCommit(): void {
     const pages = this.#countPages();
+    if (this.behind && performance.now() - this.#triedAt > CATCH_UP_MS) return this.catchUp();
     if (pages < this.#dueAt) return;
     const done = this.#run("RESTART");
     // While a long read is in the way, not every commit is to wait for it.
@@ -49,6 +53,7 @@ export class Checkpoints {
   /** One that fails, as on a full disk, loses nothing: the pages stay in the log. */
   #run(mode: "RESTART" | "TRUNCATE"): boolean {
     const { handle } = this.#connection;
+    this.#triedAt = performance.now();
     handle.pragma(`busy_timeout = ${WAIT_MS}`);
     try {
       if (handle.pragma(`wal_checkpoint(${mode})`, { simple: true }) !== 0) return false;

@@ -1,9 +1,8 @@
 // Runs in a thread, and holds one connection at a time: the one that writes, or one for long reads.
 import { receiveMessageOnPort, workerData } from "node:worker_threads";
+import { CATCH_UP_MS } from "./checkpoints.js";
 import { Follower } from "./follower.js";
 import { ANSWERS, awaitSignal, HALT, ORDERS, post, type Line, type Order, type Parcel } from "./orders.js";
-
-const CATCH_UP_MS = 1000;
 
 const line = workerData as Line;
 
