@@ -35,6 +35,8 @@ export interface Dialect extends Traits {
    * row's `nf_seq`, stands first in a WHERE clause, and ends in AND. It is empty where statements can be cancelled.
    */
   watch(seq: string): string;
+  /** A NULL by which it notices the same, for a row that is slow to read by itself. */
+  readonly slowNull: string;
   /** Present where an index cannot hold text of any length. Its functions take and give SQL expressions. */
   readonly longText?: {
     readonly headLength: number;

@@ -2,6 +2,7 @@
 import { COUNT, placeholders, type Row, type Sql } from "./database.js";
 
 const DROPPED_AT_ONCE = 500;
+const DROPPED_BYTES = 2 * 2 ** 20;
 
 /** Where an event stands in the log. */
 export interface Mark {
@@ -84,10 +85,20 @@ export async function listOldEvents(
   cutoff: number,
   after: number,
 ): Promise<number[]> {
-  const rows = await sql.rows(
-    `SELECT nf_seq, created_at FROM nf_event WHERE nf_tenant = ? AND nf_seq > ? ORDER BY nf_seq LIMIT ${DROPPED_AT_ONCE}`,
+  // SQLite reads all of a long event to get at its time, but none of it to measure it.
+  const range = "FROM nf_event WHERE nf_tenant = ? AND nf_seq > ?";
+  const sizes = await sql.rows(
+    `SELECT nf_seq, octet_length(data) + coalesce(octet_length(previous), 0) ${range} ORDER BY nf_seq LIMIT ${DROPPED_AT_ONCE}`,
     [tenant, after],
   );
+  let bytes = 0;
+  const last = sizes.find(([, size]) => (bytes += size as number) > DROPPED_BYTES) ?? sizes.at(-1);
+  if (last === undefined) return [];
+  const rows = await sql.rows(`SELECT nf_seq, created_at ${range} AND nf_seq <= ? ORDER BY nf_seq`, [
+    tenant,
+    after,
+    last[0] ?? null,
+  ]);
   return rows.filter(([, time]) => (time as number) < cutoff).map(([seq]) => seq as number);
 }
 

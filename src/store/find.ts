@@ -89,7 +89,7 @@ export function foreseeRecord(
   id: Id,
   timed: boolean,
 ): Promise<unknown> {
-  return readRow(sql, statementsOf(resource).glance, resource, tenant, id, timed);
+  return readRow(sql, statementsOf(resource).glance(sql.dialect), resource, tenant, id, timed);
 }
 
 export interface Found {
@@ -105,7 +105,7 @@ export async function findRecord(
   timed = false,
 ): Promise<Found | undefined> {
   const { glance, whole, decode } = statementsOf(resource);
-  let rows = await readRow(sql, glance, resource, tenant, id, timed);
+  let rows = await readRow(sql, glance(sql.dialect), resource, tenant, id, timed);
   if (!weigh(meter, resource, rows)) rows = await readRow(sql, whole, resource, tenant, id, timed);
   swell(meter, resource, rows);
   const [row] = rows;
@@ -116,7 +116,7 @@ export async function findRecord(
 
 /** Starts the read that `findEvery` begins with. */
 export function foreseeEvery(sql: Sql, resource: Resource, tenant: string): Promise<Row[]> {
-  return statementsOf(resource).glance.findAll.rows(sql, [tenant]);
+  return statementsOf(resource).glance(sql.dialect).findAll.rows(sql, [tenant]);
 }
 
 /** All of the tenant's, of a resource whose records have a limit of their own. */
@@ -145,7 +145,7 @@ export async function findWhere(
   const read = ({ select }: Reads, most: number): Promise<Row[]> =>
     sql.rows(`${select} ${where}${order ? ` ORDER BY ${order}` : ""} LIMIT ${COUNT}`, [...parameters, most]);
   const most = Math.min(limit, meter.room + 1);
-  let rows = await read(glance, Math.min(limit, MOST_UNCOUNTED + 1));
+  let rows = await read(glance(sql.dialect), Math.min(limit, MOST_UNCOUNTED + 1));
   if (rows.length > MOST_UNCOUNTED) {
     const sizes = `SELECT ${size} AS nf_size FROM ${quoteName(table.name)} ${where} LIMIT ${COUNT}`;
     const [[count, bytes] = []] = await sql.rows(`SELECT COUNT(*), SUM(nf_size) FROM (${sizes}) nf_sizes`, [
@@ -206,7 +206,7 @@ export async function glanceAt(
   const parameters: Cell[] = [];
   const where = toWhere(tenant, { op: "in", field, values: ids }, table, sql.dialect, parameters);
   const idAt = [...resource.fields.keys()].indexOf(field);
-  const rows = await sql.rows(`${glance.select} ${where}`, parameters);
+  const rows = await sql.rows(`${glance(sql.dialect).select} ${where}`, parameters);
   return new Map(
     rows.map((row) => [
       row[idAt] as Id,
@@ -234,7 +234,7 @@ export async function findPage(
   const backwards = query.before !== undefined;
   const read = ({ select }: Reads, limit: number): Promise<Row[]> =>
     listRows(sql, resource, tenant, { ...query, limit }, { select, observe });
-  const seen = await read(glance, query.limit + 1);
+  const seen = await read(glance(sql.dialect), query.limit + 1);
   let [count, bytes, isWhole] = [0, 0, true];
   for (const row of backwards ? seen.toReversed() : seen) {
     if (count === query.limit || (count > 0 && bytes + sizeOf(row) > room)) break;

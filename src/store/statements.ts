@@ -5,7 +5,7 @@ import { once } from "../core/model/once.js";
 import type { Resource, StoredRecord } from "../core/model/resource.js";
 import type { Field, Value } from "../core/model/value.js";
 import { columnFormOf } from "../core/values/types/table.js";
-import { quoteName, type Row } from "./database.js";
+import { quoteName, type Dialect, type Row } from "./database.js";
 import { KeyedTable, type Read, type Write } from "./keyed-table.js";
 import { decoderOf, REVISION, SEQ, tableOf, TENANT, type Column, type Table } from "./layout.js";
 import { FIRST_DUE } from "./timers.js";
@@ -41,7 +41,7 @@ interface Statements {
   readonly table: Table;
   readonly keyed: KeyedTable;
   /** These leave out long text, so that a large record's size is known before it takes up memory. */
-  readonly glance: Reads;
+  readonly glance: (dialect: Dialect) => Reads;
   readonly whole: Reads;
   /** A row's size in bytes, as SQL. Neither database reads long text to measure it. */
   readonly size: string;
@@ -117,8 +117,12 @@ function prepare(resource: Resource): Statements {
   return {
     table,
     keyed,
-    glance: readsOf((field, column) =>
-      mayBeLong(field) ? `CASE WHEN ${lengthOf(field)} <= ${longest} THEN ${column} END` : column,
+    glance: once(({ slowNull }: Dialect) =>
+      readsOf((field, column) =>
+        mayBeLong(field)
+          ? `CASE WHEN ${lengthOf(field)} > ${longest} THEN ${slowNull} ELSE ${column} END`
+          : column,
+      ),
     ),
     whole: readsOf((_, column) => column),
     size,

@@ -44,11 +44,11 @@ async function postgres(parent = tmpdir()) {
 const sqlite = (parent = folder()) => join(parent, "data.db");
 
 const TRIALS: Record<string, () => Promise<[string, any]>> = {
-  "SQLite: 100 kill -9": async () => [sqlite(), killNodes(100)],
+  "SQLite: 1,000 kill -9": async () => [sqlite(), killNodes(1000)],
   "SQLite: disk full 5 times": async (disk = smallDisk()) => [sqlite(disk), fillDisk(disk, 5)],
   "SQLite: file size limit 5 times": async () => [sqlite(), limitFileSize(5)],
   "SQLite: bad receivers": async () => [sqlite(), misbehave(200)],
-  "PostgreSQL: 100 kill -9": async () => [(await postgres()).url, killNodes(100)],
+  "PostgreSQL: 1,000 kill -9": async () => [(await postgres()).url, killNodes(1000)],
   "PostgreSQL: 4 frozen nodes": async () => [(await postgres()).url, freezeNodes(4)],
   "PostgreSQL: 6 restarts": async () => {
     const server = await postgres();

@@ -19,6 +19,7 @@ export const dialect: Dialect = {
   // Its statistics tell it which index is better.
   unindexed: (column: string): string => column,
   watch: (): string => "",
+  slowNull: "NULL",
   longText: {
     headLength: HEAD_LENGTH,
     room: { bytes: 2128, columns: 30 },

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { areArriving } from "../../core/model/arrivals.js";
 import { Expired } from "../../core/model/errors.js";
 import { Rota } from "../../core/model/shares.js";
 import type { Cell, Errand, Row } from "../database.js";
@@ -27,6 +28,7 @@ interface Side {
 
 const MOST_ATTEMPTS = 3;
 const LARGEST_GROUP = 16;
+const SMALL_GROUP = 2;
 /** A statement that last took longer than this travels alone, so that no read waits behind it. */
 const QUICK_MS = 5;
 /** A tenant with a read this slow shares with no other for a while: the same statement may be quick for them. */
@@ -106,16 +108,21 @@ export class Reader {
   #gather({ waiting, held, each }: Side): Waiting[] {
     const reads: Waiting[] = [];
     const now = performance.now();
+    const hurried = areArriving(now);
     const isLate = ({ errand }: Read): boolean => errand !== undefined && errand.deadline < now;
     const isQuick = ({ alone, text }: Waiting): boolean => !alone && this.#quick.has(text);
     const joins = (read: Waiting, tenant: string): boolean => {
       if (isLate(read)) return true;
-      if ((held.get(tenant) ?? 0) >= each) return false;
+      if ((held.get(tenant) ?? 0) >= (hurried || this.#slow.has(tenant) ? Math.ceil(each / 2) : each))
+        return false;
       if (reads[0] === undefined) return true;
       const leader = tenantOf(reads[0]);
       return isQuick(read) && (leader === tenant || !(this.#slow.has(leader) || this.#slow.has(tenant)));
     };
-    for (let read, rows = 0; reads.length < LARGEST_GROUP && (read = waiting.take(joins)) !== undefined;) {
+    for (
+      let read, rows = 0;
+      reads.length < (hurried ? SMALL_GROUP : LARGEST_GROUP) && (read = waiting.take(joins)) !== undefined;
+    ) {
       if (isLate(read)) {
         read.reject(new Expired());
         continue;

@@ -21,4 +21,5 @@ export const dialect: Dialect = {
   // At random, since a call costs as much as a row, and a tenant's rows may fall into any pattern. The argument ties
   // the test to the loop over that table.
   watch: (seq: string): string => `(random() & 31 OR ${TICK}(${seq})) AND `,
+  slowNull: `nullif(${TICK}(), 1)`,
 };
