@@ -70,6 +70,19 @@ test.each([
   expect(await keysLike(db, "t locked %")).toHaveLength(5);
 });
 
+test("a write that is undone does not leave its time limit to the next", async () => {
+  const database = await open(await freshPostgres());
+  const refused = async (sql) => {
+    await mark(sql, "t refused");
+    throw new Error("refused");
+  };
+  const outcomes = await Promise.allSettled([
+    database.write(refused, "acme", undefined, within(500)),
+    database.write((sql) => sql.rows("SELECT current_setting('statement_timeout')"), "acme"),
+  ]);
+  expect(outcomes).toMatchObject([{ status: "rejected" }, { value: [["25s"]] }]);
+});
+
 test("with one connection for reads, tenants and the runtime take turns at it", async () => {
   const database = await open(await freshPostgres(), 2);
   const read = (tenant) => database.readerFor({ tenant, deadline: Infinity }).rows("SELECT pg_sleep(0.02)");

@@ -32,6 +32,9 @@ export class TimeLimit {
       this.#milliseconds = Math.min(wanted + SLACK_MS / 2, LONGEST_STATEMENT_MS);
       statements.splice(start, 0, limitTo(this.#milliseconds));
     }
+    // Going back to a savepoint also brings back the limit of that time.
+    const undone = statements.findIndex(({ text }) => text.startsWith("ROLLBACK TO"));
+    if (undone >= 0) statements.splice(undone + 1, 0, limitTo(this.#milliseconds));
     // A commit that is cancelled would be in doubt.
     if (this.#milliseconds < LONGEST_STATEMENT_MS && statements.at(-1)?.text === "COMMIT")
       statements.splice(-1, 0, limitTo(LONGEST_STATEMENT_MS));
