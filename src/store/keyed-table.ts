@@ -1,6 +1,22 @@
 // The statements that a batch may hold back or remember. Each one's text and its extents come from the same
 // parts, so they cannot disagree. Nothing else makes an extent.
-import { placeholders, quoteName, type Cell, type Extent, type Row, type Sql } from "./database.js";
+import {
+  placeholders,
+  quoteName,
+  type Cell,
+  type ColumnType,
+  type Dialect,
+  type Extent,
+  type Row,
+  type Sql,
+} from "./database.js";
+import { favourOnPostgres } from "./search/bounds.js";
+
+type Texts = Readonly<Record<Dialect["name"], string>>;
+
+function toTexts(print: (dialect: Dialect["name"]) => string): Texts {
+  return { sqlite: print("sqlite"), postgres: print("postgres") };
+}
 
 /** A table that a statement touches, and which parameter, if any, names the key of the rows. */
 interface Reach {
@@ -13,39 +29,39 @@ function toExtent({ table, keyAt }: Reach, parameters: readonly Cell[]): Extent 
 }
 
 class Read {
-  readonly text: string;
+  readonly texts: Texts;
   readonly reaches: readonly Reach[];
   /** How many parameters it takes. */
   readonly arity: number;
 
-  constructor(text: string, reaches: readonly Reach[], arity: number) {
-    this.text = text;
+  constructor(texts: Texts, reaches: readonly Reach[], arity: number) {
+    this.texts = texts;
     this.reaches = reaches;
     this.arity = arity;
   }
 
   rows(sql: Sql, parameters: readonly Cell[]): Promise<Row[]> {
     const extents = this.reaches.map((reach) => toExtent(reach, parameters));
-    return sql.rows(this.text, parameters, extents);
+    return sql.rows(this.texts[sql.dialect.name], parameters, extents);
   }
 }
 
 class Write {
-  readonly #text: string;
+  readonly #texts: Texts;
   readonly #reach: Reach;
 
-  constructor(text: string, reach: Reach) {
-    this.#text = text;
+  constructor(texts: Texts, reach: Reach) {
+    this.#texts = texts;
     this.#reach = reach;
   }
 
   send(sql: Sql, parameters: readonly Cell[]): Promise<void> {
-    return sql.send(this.#text, parameters, toExtent(this.#reach, parameters));
+    return sql.send(this.#texts[sql.dialect.name], parameters, toExtent(this.#reach, parameters));
   }
 
   /** Runs it now, and gives a column of the rows that it wrote. */
   returning(sql: Sql, parameters: readonly Cell[], column: string): Promise<Row[]> {
-    const text = `${this.#text} RETURNING ${quoteName(column)}`;
+    const text = `${this.#texts[sql.dialect.name]} RETURNING ${quoteName(column)}`;
     return sql.returning(text, parameters, toExtent(this.#reach, parameters));
   }
 }
@@ -70,16 +86,19 @@ function equate(columns: Columns, separator: string): string {
 export class KeyedTable {
   readonly #name: string;
   readonly #key: string;
+  readonly #lure: string;
 
-  constructor(name: string, key: string) {
+  /** `keyType` is for a table where several indexes start with the tenant. It keeps PostgreSQL on the key's. */
+  constructor(name: string, key: string, keyType?: ColumnType) {
     this.#name = name;
     this.#key = key;
+    this.#lure = keyType === undefined ? "" : favourOnPostgres(quoteName(key), keyType);
   }
 
   /** `columns` may be expressions over one row, as text. `extra` is one more, from a read of one value. Its parameters come first. */
   select(columns: Columns | string, where: Columns, extra?: Read): Read {
     const selected = typeof columns === "string" ? columns : list(columns);
-    return this.#read(extra === undefined ? selected : `${selected}, (${extra.text})`, where, extra);
+    return this.#read(selected, where, extra);
   }
 
   least(column: string, where: Columns): Read {
@@ -87,7 +106,10 @@ export class KeyedTable {
   }
 
   insert(columns: Columns): Write {
-    return new Write(this.#insert(columns), this.#reach(columns));
+    return new Write(
+      toTexts(() => this.#insert(columns)),
+      this.#reach(columns),
+    );
   }
 
   /**
@@ -98,23 +120,32 @@ export class KeyedTable {
     const assignments = changes
       ? Object.entries(changes).map(([column, value]) => `${quoteName(column)} = ${value}`)
       : others.map((column) => `${quoteName(column)} = excluded.${quoteName(column)}`);
+    const text = `${this.#insert([...primary, ...others])} ON CONFLICT (${list(primary)}) DO UPDATE SET ${assignments.join(", ")}`;
     return new Write(
-      `${this.#insert([...primary, ...others])} ON CONFLICT (${list(primary)}) DO UPDATE SET ${assignments.join(", ")}`,
+      toTexts(() => text),
       this.#reach(changes && this.#key in changes ? [] : primary),
     );
   }
 
   update(columns: Columns, where: Columns): Write {
     return new Write(
-      `UPDATE ${quoteName(this.#name)} SET ${equate(columns, ", ")} WHERE ${equate(where, " AND ")}`,
+      toTexts(
+        (dialect) =>
+          `UPDATE ${quoteName(this.#name)} SET ${equate(columns, ", ")} ${this.#where(dialect, where)}`,
+      ),
       // A row that gets another key belongs to two.
       this.#reach(columns.includes(this.#key) ? [] : where, columns.length),
     );
   }
 
   delete(where: Columns): Write {
-    const text = `DELETE FROM ${quoteName(this.#name)} WHERE ${equate(where, " AND ")}`;
-    return new Write(text, this.#reach(where));
+    const texts = toTexts((dialect) => `DELETE FROM ${quoteName(this.#name)} ${this.#where(dialect, where)}`);
+    return new Write(texts, this.#reach(where));
+  }
+
+  #where(dialect: Dialect["name"], columns: Columns): string {
+    const lure = dialect === "postgres" && columns.includes(this.#key) ? this.#lure : "";
+    return `WHERE ${equate(columns, " AND ")}${lure}`;
   }
 
   #insert(columns: Columns): string {
@@ -124,7 +155,10 @@ export class KeyedTable {
   #read(selected: string, where: Columns, inner?: Read): Read {
     const before = inner?.arity ?? 0;
     return new Read(
-      `SELECT ${selected} FROM ${quoteName(this.#name)} WHERE ${equate(where, " AND ")}`,
+      toTexts((dialect) => {
+        const extra = inner === undefined ? "" : `, (${inner.texts[dialect]})`;
+        return `SELECT ${selected}${extra} FROM ${quoteName(this.#name)} ${this.#where(dialect, where)}`;
+      }),
       [this.#reach(where, before), ...(inner?.reaches ?? [])],
       before + where.length,
     );

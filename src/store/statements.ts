@@ -93,7 +93,7 @@ function decoderFor({ fields: declared }: Resource): Statements["decode"] {
 
 function prepare(resource: Resource): Statements {
   const table = tableOf(resource);
-  const keyed = new KeyedTable(table.name, resource.id.field);
+  const keyed = new KeyedTable(table.name, resource.id.field, table.compared.get(resource.id.field)?.type);
   const fields = [...resource.fields.values()];
   const lengthOf = ({ name }: Field): string => `octet_length(${quoteName(name)})`;
   const long = fields.filter(mayBeLong);

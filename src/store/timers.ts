@@ -48,7 +48,7 @@ export function subjectOf({ resource, transition }: TimerKey): Pick<TimerKey, "r
   return resource === REMOVAL ? { resource: transition, transition: "delete" } : { resource, transition };
 }
 
-const TIMERS = new KeyedTable("nf_timer", "record");
+const TIMERS = new KeyedTable("nf_timer", "record", "text");
 const OF_RECORD = ["nf_tenant", "resource", "record"];
 const KEY = [...OF_RECORD, "transition"];
 const STATE = ["due", "run_at", "attempts", "error"];

@@ -34,8 +34,11 @@ export function veil(dialect: Dialect, type: ColumnType, cell: Cell): Phrase {
  * column to have one value, all indexes look alike to it. This makes those that hold the column look the cheapest.
  */
 export function favour(dialect: Dialect, column: Column): string {
-  if (dialect.name !== "postgres") return "";
-  return ` AND (${operandOf(dialect, column)}, ${TENANT}) >= ((SELECT ${LEAST[column.type]}), '')`;
+  return dialect.name === "postgres" ? favourOnPostgres(operandOf(dialect, column), column.type) : "";
+}
+
+export function favourOnPostgres(operand: string, type: ColumnType): string {
+  return ` AND (${operand}, ${TENANT}) >= ((SELECT ${LEAST[type]}), '')`;
 }
 
 /** For after a value, such as a row's `SEQ`: tests that it is among those that `select` gives, which runs first. */
