@@ -2,6 +2,7 @@
 import { SetupError } from "../core/model/errors.js";
 import { counterTables } from "./counters.js";
 import type { Database, Dialect, Sql, Task } from "./database.js";
+import { endedKeyIndexes } from "./ended-keys.js";
 import { keyTables } from "./keys.js";
 import { outboxTables } from "./outbox.js";
 import { rateTables } from "./rate-windows.js";
@@ -12,7 +13,7 @@ import { timerIndexes, timerTables } from "./timers.js";
 type Statements = readonly ((dialect: Dialect) => string[])[];
 
 const SINCE_1: Statements = [keyTables, timerTables, outboxTables, replayTables, rateTables, counterTables];
-const SINCE_2: Statements = [timerIndexes, tallyTables];
+const SINCE_2: Statements = [timerIndexes, tallyTables, endedKeyIndexes];
 
 async function create(sql: Sql, statements: Statements): Promise<void> {
   for (const statement of statements.flatMap((list) => list(sql.dialect))) await sql.run(statement);

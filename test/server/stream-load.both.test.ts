@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
+import { listHoldersOfEndedKeys } from "../../src/store/ended-keys.js";
 import { expectError } from "../support/client.js";
-import { runSql } from "../support/database.js";
+import { onPostgres, runSql } from "../support/database.js";
 import { times } from "../support/nodes.js";
 import { watchReads } from "../support/reads.js";
 import { serve } from "../support/service.js";
@@ -62,6 +63,16 @@ test("idle streams read nothing for themselves, while another tenant writes and 
   expect(looks.mock.calls.filter(([text]) => text.includes("nf_event")).length).toBeLessThan(20 * seconds);
   expect(streams.filter(({ ended }) => ended)).toHaveLength(1);
   expect(faults()).toEqual([]);
+});
+
+test("the look for ended keys walks no others", async () => {
+  const { service } = await start();
+  const { reader } = service.engine.database;
+  const explain = onPostgres ? "EXPLAIN" : "EXPLAIN QUERY PLAN";
+  let plan;
+  const rows = async (text, cells) => (plan = await reader.rows(`${explain} ${text}`, cells));
+  await listHoldersOfEndedKeys({ ...reader, rows }, Date.now() - 5000, Date.now());
+  expect(plan.join()).toContain("nf_key_ends_at");
 });
 
 test("no event leaves under a key that is gone, or with a role that it has lost", async () => {
