@@ -120,7 +120,9 @@ test("a tenant's streams are limited, and no other's by them", async () => {
 test("readers who take nothing hold only their tenant's share, and make room for one who reads", async () => {
   const { join, faults } = await start();
   const [noisy, quiet] = [await join("noisy"), await join("quiet")];
-  const unread = await times(18, noisy.openUnread);
+  // One by one, as they are fed in the order in which they were admitted.
+  const unread: Awaited<ReturnType<typeof noisy.openUnread>>[] = [];
+  while (unread.length < 18) unread.push(await noisy.openUnread());
   const [reader, neighbour] = [await noisy.open(), await quiet.open()];
   const countFed = () => unread.filter(({ readableLength }) => readableLength > 1000).length;
   let fedAtFirstDrop;
