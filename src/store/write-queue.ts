@@ -127,12 +127,16 @@ export class WriteQueue {
     const [first] = scopes;
     if (patient && first !== undefined && performance.now() - takenAt > SLOW_MS * Math.max(1, settled))
       this.#slow.set(first, true);
+    const unserved: Scope[] = [];
     for (const scope of scopes) {
       const [next] = this.#laneOf(scope);
       if (next === undefined) this.#lanes.delete(scope);
       else if (patient || next.apart || next.slow || served.has(scope)) this.#line.push(scope);
-      else this.#line.unshift(scope);
+      else unserved.push(scope);
     }
+    // In their order, and behind one that was passed over as it runs apart, or some would never get a turn.
+    const passed = unserved.length > 0 && this.#line.length > 0 && this.#isApart(this.#line[0]);
+    this.#line.splice(passed ? 1 : 0, 0, ...unserved);
   }
 
   /** Fails each write that waits for its turn, and for which `reasonFor` gives an error. */
