@@ -92,6 +92,17 @@ test("the log shrinks again after a long read, with no further write", async () 
   expect(await keysLike(db, "t %")).toHaveLength(30);
 });
 
+test("after a restart, the log stays short although no write is long", async () => {
+  const { db, stop } = await serve(NOTES);
+  await stop();
+  const { database } = (await serve(NOTES, { db })).service.engine;
+  const text = "x".repeat(2 ** 16);
+  const store = (key) => (sql) => sql.send("INSERT INTO nf_meta VALUES (?, ?)", [key, text]);
+  for (let at = 0; at < 600; at++) await database.write(store(`t ${at}`), "acme");
+  expect(statSync(`${db}-wal`).size).toBeLessThan(25 * 2 ** 20);
+  expect(await keysLike(db, "t %")).toHaveLength(600);
+});
+
 test("closing stops a long read, and leaves one file", async () => {
   const { service, stop, db, api } = await serve(NOTES);
   await api.create("/notes");

@@ -89,8 +89,11 @@ export class Follower {
       case "sync":
         return;
       case "tidy":
+        // The log may be all another connection's doing, and this the first order.
+        this.#connect();
         return this.checkpoints?.afterCommit();
       case "checkpoint":
+        this.#connect();
         return this.begun ? undefined : this.checkpoints?.catchUp();
       case "commit":
         this.#connect().run("COMMIT");

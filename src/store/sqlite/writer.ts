@@ -53,7 +53,7 @@ export class Writer {
 
   /** Empties the log if it can, between two transactions. */
   async checkpoint(): Promise<void> {
-    await this.#openThread().ask({ kind: "checkpoint" });
+    if (!this.#closed) await this.#openThread().ask({ kind: "checkpoint" });
   }
 
   /** Lets waiting writes finish first. */
