@@ -128,6 +128,7 @@ export class WriteQueue {
     if (patient && first !== undefined && performance.now() - takenAt > SLOW_MS * Math.max(1, settled))
       this.#slow.set(first, true);
     const unserved: Scope[] = [];
+    const passed = this.#line.length > 0 && this.#isApart(this.#line[0]);
     for (const scope of scopes) {
       const [next] = this.#laneOf(scope);
       if (next === undefined) this.#lanes.delete(scope);
@@ -135,7 +136,6 @@ export class WriteQueue {
       else unserved.push(scope);
     }
     // In their order, and behind one that was passed over as it runs apart, or some would never get a turn.
-    const passed = unserved.length > 0 && this.#line.length > 0 && this.#isApart(this.#line[0]);
     this.#line.splice(passed ? 1 : 0, 0, ...unserved);
   }
 
