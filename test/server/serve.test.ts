@@ -78,8 +78,10 @@ test("metrics go by route template, on their own port, and show the backlog", as
   await api.get(`/items/${id}`);
   expect((await api.get("/metrics")).status).toBe(404);
   await runSql(db, `UPDATE nf_timer SET run_at = NULL WHERE record = '${id}'`);
-  // A timer that cannot be taken stays due.
-  await runSql(db, "CREATE TRIGGER stuck BEFORE DELETE ON nf_timer BEGIN SELECT RAISE(ABORT, 'stuck'); END");
+  // A timer that can be neither taken nor put off stays due.
+  const refuse = "BEGIN SELECT RAISE(ABORT, 'stuck'); END";
+  await runSql(db, `CREATE TRIGGER stuck BEFORE DELETE ON nf_timer ${refuse}`);
+  await runSql(db, `CREATE TRIGGER held BEFORE UPDATE ON nf_timer WHEN NEW.run_at > OLD.run_at ${refuse}`);
   await api.create("/items");
   await runSql(
     db,
