@@ -30,7 +30,9 @@ test("slow reads of one tenant hold up no other tenant, nor health, and end at t
 
   expect((await slow).filter((error) => !(error instanceof Expired))).toEqual([]);
   const running = "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query LIKE 'WITH RECURSIVE n %'";
-  expect(onPostgres ? await runSql(db, `${running} AND datname = current_database()`) : []).toEqual([]);
+  // The server reports a cancelled statement before it has cleaned up after it.
+  const stillRunning = () => (onPostgres ? runSql(db, `${running} AND datname = current_database()`) : []);
+  await expect.poll(stillRunning).toEqual([]);
 });
 
 test("a long read gives its rows, and the event loop goes on meanwhile", async () => {
