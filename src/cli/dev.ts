@@ -1,6 +1,6 @@
-import { unwatchFile, watchFile } from "node:fs";
 import { Option, type Command } from "commander";
 import { messageOf, SetupError, SpecFault } from "../core/model/errors.js";
+import type { Model } from "../core/model/model.js";
 import type { Observation } from "../core/model/observation.js";
 import type { Sandbox } from "../testing/sandbox/sandbox.js";
 import { randomText } from "../core/values/random.js";
@@ -14,6 +14,7 @@ import {
   type ServerFlags,
 } from "./options.js";
 import { describeSeeded, prepareSeed, seedOption } from "./seed.js";
+import { watchFiles } from "./watch.js";
 
 interface DevFlags extends ServerFlags {
   readonly db?: string;
@@ -40,13 +41,15 @@ function describe(observation: Observation): string {
   }
 }
 
-async function reload(sandbox: Sandbox, file: string, flags: DevFlags): Promise<void> {
+async function reload(sandbox: Sandbox, load: () => Promise<Model>, flags: DevFlags): Promise<void> {
   try {
-    const model = await loadModel(file);
+    const model = await load();
     const seed = await prepareSeed(model, flags.seed);
     const { keptData } = await sandbox.reload(model);
     const seeded = await seed(sandbox.service.engine, {});
-    console.log(`Reloaded ${file}.${keptData ? "" : " The throwaway data did not fit it and was dropped."}`);
+    console.log(
+      `Reloaded ${model.file}.${keptData ? "" : " The throwaway data did not fit it and was dropped."}`,
+    );
     if (seeded !== undefined)
       console.log(
         `${describeSeeded(seeded)}${seeded.skipped > 0 ? " Those stay as they are, even if the file has changed." : ""}`,
@@ -59,7 +62,10 @@ async function reload(sandbox: Sandbox, file: string, flags: DevFlags): Promise<
 }
 
 async function dev(spec: string, flags: DevFlags): Promise<void> {
-  const model = await loadModel(spec);
+  let listSpecFiles = (): string[] => [];
+  const load = (): Promise<Model> => loadModel(spec, ({ listFiles }) => (listSpecFiles = listFiles));
+  const loadedAt = Date.now();
+  const model = await load();
   const seed = await prepareSeed(model, flags.seed);
   const [{ Sandbox }, { isLoopback }, { listen }, { describeFirstRequest }, { withConsole }] =
     await Promise.all([
@@ -80,18 +86,13 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     env: process.env,
     encryptionKeys: encryptionKeys(),
   });
-  let reloading = Promise.resolve();
-  const watched = new Set<string>();
-  const watch = (): void => {
-    for (const file of [model.file, flags.seed, ...(sandbox.service.model.code?.sources ?? [])]) {
-      if (file === undefined || watched.has(file)) continue;
-      watched.add(file);
-      // Polling sees a file that an editor replaced, on every kind of file system.
-      watchFile(file, { interval: 100 }, () => {
-        reloading = reloading.then(() => reload(sandbox, model.file, flags)).then(watch);
-      });
-    }
-  };
+  const listFiles = (): string[] => [
+    ...listSpecFiles(),
+    ...(sandbox.service.model.code?.sources ?? []),
+    ...(flags.seed === undefined ? [] : [flags.seed]),
+  ];
+  const ending = new AbortController();
+  let watching: Promise<void> | undefined;
   try {
     await seed(sandbox.service.engine, {});
     const handle = withConsole(sandbox.handle, {
@@ -101,14 +102,15 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     });
     const server = await listen(handle, flags);
     const stopped = untilStopped();
-    watch();
+    watching = watchFiles(listFiles, () => reload(sandbox, load, flags), loadedAt, ending.signal);
+    const others = listSpecFiles().length > 1 ? ", or any other file of the spec" : "";
     const lines = [
       `${model.service.name} is listening on ${server.url}`,
       `Its console is at ${server.url}/_console`,
       flags.db === undefined
         ? "Its data is thrown away when it stops; --db FILE keeps it."
         : `Its data is in ${flags.db}.`,
-      `It reloads when you save ${model.file}${flags.seed === undefined ? "" : ` or ${flags.seed}`}.`,
+      `It reloads when you save ${model.file}${flags.seed === undefined ? "" : ` or ${flags.seed}`}${others}.`,
       `POST ${server.url}/_sandbox/tenants makes a tenant with a clock of its own.`,
       ...(sandbox.token === flags.sandboxToken ? [] : [`Sandbox token: ${sandbox.token}`]),
       `\nKey: ${sandbox.key.secret}`,
@@ -118,8 +120,8 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     await stopped;
     await Promise.all([sandbox.interrupt(), server.close()]);
   } finally {
-    await reloading;
-    for (const file of watched) unwatchFile(file);
+    ending.abort();
+    await watching;
     await sandbox.close();
   }
 }

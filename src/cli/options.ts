@@ -1,5 +1,6 @@
 // The arguments and options that several commands share. Each can come from the environment too.
 import { Argument, InvalidArgumentError, Option } from "commander";
+import type { Compilation } from "../compiler/compile.js";
 import type { Model } from "../core/model/model.js";
 import { parseDuration } from "../core/values/units.js";
 
@@ -10,13 +11,21 @@ export function specArgument(): Argument {
   );
 }
 
-/** Loads the spec and prints its warnings. A spec with mistakes throws, before anything else is touched. */
-export async function loadModel(spec: string): Promise<Model> {
+/**
+ * Loads the spec and prints its warnings. A spec with mistakes throws, before anything else is touched.
+ * `onChecked` hears of the outcome either way.
+ */
+export async function loadModel(
+  spec: string,
+  onChecked?: (compilation: Compilation) => void,
+): Promise<Model> {
   const [{ checkSpecFile }, { formatDiagnostics, SpecError }] = await Promise.all([
     import("../compiler/load.js"),
     import("../compiler/language/diagnostic.js"),
   ]);
-  const { model, diagnostics } = checkSpecFile(spec);
+  const compilation = checkSpecFile(spec);
+  const { model, diagnostics } = compilation;
+  onChecked?.(compilation);
   if (model === undefined) throw new SpecError(diagnostics);
   if (diagnostics.length > 0) console.error(`${formatDiagnostics(diagnostics)}\n`);
   return model;

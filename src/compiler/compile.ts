@@ -19,7 +19,8 @@ import { compileIndexes } from "./resources/indexes.js";
 import { addTimeFields, declareResources } from "./resources/resources.js";
 import { specSchema, type Spec } from "./schema.js";
 import { checkShape } from "./language/shape.js";
-import { Source } from "./language/source.js";
+import { SpecSource } from "./language/include.js";
+import type { Source } from "./language/source.js";
 import { declareStateFields } from "./states/states.js";
 import { checkUnevaluated } from "./language/unevaluated.js";
 import { compileVersions } from "./versions/versions.js";
@@ -33,8 +34,10 @@ export interface Compilation {
   readonly model?: Model;
   /** The parts that the spec wrote. Absent if its text could not be parsed. */
   readonly declared?: ReadonlySet<Part>;
-  /** In the order of the file. */
+  /** By file, in the order that they are included, and then by place. */
   readonly diagnostics: readonly Diagnostic[];
+  /** The files that decide the outcome: those that were read or looked for, and any that a pattern finds by now. */
+  readonly listFiles: () => string[];
 }
 
 const FIRST_RESOURCE = `Write "resources" first; the other eight parts have defaults. For example:
@@ -130,6 +133,7 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
 
 /**
  * Checks a spec's text. `file` names it in diagnostics, and its ending says whether it is Markdown.
+ * The files that it includes are read from beside `file`.
  * `allowEmpty` accepts a spec without resources, which can be described but not served.
  *
  * @example
@@ -140,11 +144,13 @@ export function compileSpec(
   file = "service.yaml",
   { allowEmpty = false }: { readonly allowEmpty?: boolean } = {},
 ): Compilation {
-  const source = new Source(file, text);
-  const inOrder = (): Diagnostic[] =>
-    source.diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column);
+  const source = new SpecSource(file, text);
+  const conclude = (): Compilation => ({
+    diagnostics: source.listInOrder(),
+    listFiles: () => source.listFiles(),
+  });
   const { data } = source;
-  if (data === undefined) return { diagnostics: inOrder() };
+  if (data === undefined) return conclude();
   const written = new Set(Object.keys(data).filter((key) => data[key] !== null));
   const declared = new Set((Object.keys(PARTS) as Part[]).filter((part) => written.has(part)));
   const reporter = new Reporter(source);
@@ -152,7 +158,7 @@ export function compileSpec(
     reporter.report([], "not_a_spec", "This is an OpenAPI document, not a spec.", {
       hint: 'A spec starts with "ninefold: 1".',
     });
-    return { diagnostics: inOrder() };
+    return conclude();
   }
   const spec = checkShape(specSchema, data, reporter);
   checkBasics(spec, source, reporter, written, allowEmpty);
@@ -164,5 +170,5 @@ export function compileSpec(
     checkWireReads(reporter, model);
     checkWireNames(reporter, model);
   }
-  return { model: reporter.failed ? undefined : model, declared, diagnostics: inOrder() };
+  return { model: reporter.failed ? undefined : model, declared, ...conclude() };
 }

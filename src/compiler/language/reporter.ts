@@ -127,8 +127,7 @@ export class Reporter {
 
   /** `FILE:LINE:COLUMN`. */
   placeOf(path: Path): string {
-    const { line, column } = this.#source.position(this.#source.locate(this.#asWritten(path)).start);
-    return `${this.#source.file}:${line}:${column}`;
+    return this.#source.placeOf(this.#source.locate(this.#asWritten(path)));
   }
 
   /** A scalar exactly as it was typed, such as `1.10`. */

@@ -1,7 +1,7 @@
 import { PARTS, type Model, type Part } from "../../core/model/model.js";
 import { compileSpec } from "../../compiler/compile.js";
 import { SpecError } from "../../compiler/language/diagnostic.js";
-import { Source } from "../../compiler/language/source.js";
+import { SpecSource } from "../../compiler/language/include.js";
 import { findCover, toLine, type Cover } from "./cover.js";
 import { SEVERITIES, type Comparison, type Finding, type Severity } from "./findings.js";
 import { compareOperations } from "./operations.js";
@@ -37,6 +37,8 @@ export interface Diff {
   /** Worst first. */
   readonly changes: readonly Change[];
   readonly cover?: Cover;
+  /** The files that both specs include, if any. A change in one of them cannot show. */
+  readonly shared?: readonly string[];
 }
 
 function compile({ file, text }: SpecText): Model {
@@ -103,7 +105,7 @@ function nameAll(subjects: ReadonlySet<string>): string {
  */
 export function diffSpecs(old: SpecText, next: SpecText, now = Date.now()): Diff {
   const [before, after] = [compile(old), compile(next)];
-  const sources = [new Source(old.file, old.text), new Source(next.file, next.text)] as const;
+  const sources = [new SpecSource(old.file, old.text), new SpecSource(next.file, next.text)] as const;
   const edits = listEdits(sources[0].data, sources[1].data);
   const pairs = pairVersions(before, after, now);
   let cover: Cover | undefined;
@@ -142,5 +144,13 @@ export function diffSpecs(old: SpecText, next: SpecText, now = Date.now()): Diff
   const versions = names.map(
     (name) => [name, worstOf(changes.filter((change) => change.versions.includes(name)))] as const,
   );
-  return { verdict: worstOf(changes), versions: Object.fromEntries(versions), changes, cover };
+  const included = new Set(sources[0].included);
+  const shared = sources[1].included.filter((file) => included.has(file));
+  return {
+    verdict: worstOf(changes),
+    versions: Object.fromEntries(versions),
+    changes,
+    cover,
+    ...(shared.length > 0 && { shared }),
+  };
 }

@@ -53,6 +53,5 @@ export function findPlace(edits: readonly Edit[], wanted: Path, before: Source, 
     if (points > most) [best, most] = [edit, points];
   }
   const source = best.removed ? before : after;
-  const { line, column } = source.position(source.locate(best.path, true).start);
-  return { path: best.path, place: `${source.file}:${line}:${column}` };
+  return { path: best.path, place: source.placeOf(source.locate(best.path, true)) };
 }

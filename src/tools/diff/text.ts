@@ -1,8 +1,12 @@
 import type { Diff } from "./diff.js";
 import { SEVERITIES } from "./findings.js";
 
-export function formatDiff({ changes, versions, cover }: Diff): string {
-  if (changes.length === 0) return "No change that a client could meet.";
+export function formatDiff({ changes, versions, cover, shared }: Diff): string {
+  const warning = shared
+    ? `Warning: both specs include the very same ${shared.join(", ")}, so no change there can show. ` +
+      "Put the old spec in a folder of its own, with the files that it had.\n\n"
+    : "";
+  if (changes.length === 0) return `${warning}No change that a client could meet.`;
   const entries = changes.map(({ severity, place, path, reason, versions: affected }) => {
     const whose =
       affected.length === 0
@@ -20,7 +24,10 @@ export function formatDiff({ changes, versions, cover }: Diff): string {
     (severity) => `${changes.filter((change) => change.severity === severity).length} ${severity}`,
   );
   const verdicts = Object.entries(versions).map(([name, severity]) => `Version ${name}: ${severity}.`);
-  return [entries.join("\n"), advice?.join("\n"), [...verdicts, `${counts.join(", ")}.`].join("\n")]
-    .filter(Boolean)
-    .join("\n\n");
+  return (
+    warning +
+    [entries.join("\n"), advice?.join("\n"), [...verdicts, `${counts.join(", ")}.`].join("\n")]
+      .filter(Boolean)
+      .join("\n\n")
+  );
 }
