@@ -3,6 +3,7 @@ import type { JsonObject } from "../core/model/json.js";
 import { PARTS, type Model, type Part } from "../core/model/model.js";
 import { hasBuiltInName } from "../core/model/resource.js";
 import { compileAuth } from "./auth/auth.js";
+import { withRoutes } from "./auth/routes.js";
 import { BUILT_IN } from "./built-in.js";
 import { compileCode, declareCode } from "./service/code.js";
 import type { Context } from "./language/context.js";
@@ -14,6 +15,7 @@ import { compileEvents, declareEventOperations } from "./events/events.js";
 import { checkIdleKeys } from "./endpoints/idle-keys.js";
 import { compileLimits } from "./limits/limits.js";
 import { compileOperations } from "./service/operations.js";
+import type { RecipeSpec } from "./language/recipes.js";
 import { Reporter } from "./language/reporter.js";
 import { compileIndexes } from "./resources/indexes.js";
 import { addTimeFields, declareResources } from "./resources/resources.js";
@@ -106,10 +108,13 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
   checkWidths(context);
   compileOperations(context, resources, states, records);
   declareEventOperations(context, spec.events);
-  const auth = compileAuth(context, spec.auth ?? undefined);
-  compileIndexes(context, resources, auth);
+  const standard = loadDefaults().events?.webhooks?.signature as RecipeSpec;
+  const rules = compileAuth(context, spec.auth ?? undefined, standard);
+  compileIndexes(context, resources, rules);
+  const endpoints = compileEndpoints(context, given(spec.endpoints ?? undefined), resources);
+  const auth = withRoutes(context, rules, endpoints);
   const parts = {
-    endpoints: compileEndpoints(context, given(spec.endpoints ?? undefined), resources),
+    endpoints,
     auth,
     events: compileEvents(context, given(spec.events ?? undefined), auth),
     errors: compileErrors(

@@ -31,7 +31,7 @@ test.each([
     route("PUT /books/{id}: { operation: book.update, replace: true, request: { only: [title] } }"),
     /would unset/,
   ],
-  [route("GET /books/{id}: { operation: book.get, public: true }"), /without an operation/],
+  [route("GET /books/{id}: { operation: book.get, allow: true }"), /without an operation/],
   [route("GET /books: { description: Nothing }"), /needs an "operation"/],
   [route("GET /page: { mediaType: text/html, body: =request.path }"), /must be constant/],
   [route("DELETE /books/{id}: { operation: book.delete, body: {} }"), /cannot have a body/],

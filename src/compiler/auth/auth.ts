@@ -2,6 +2,7 @@ import { z } from "zod";
 import { DEFAULT_TENANT, type Auth, type Cors, type PublicAccess } from "../../core/model/auth.js";
 import { compileAllow, allowAll, allowSchema } from "./allow.js";
 import { findOperations, type Context } from "../language/context.js";
+import type { RecipeSpec } from "../language/recipes.js";
 import { tenantName } from "./schemes/common.js";
 import { compileScheme, schemeSchema } from "./schemes/table.js";
 import {
@@ -20,7 +21,7 @@ const patterns = z.array(z.string()).describe("Operations, each as `thing.get` o
 const publicSchema = z.union([
   patterns,
   keys({
-    operations: patterns,
+    operations: patterns.optional(),
     tenant: tenantName.optional().describe("Whose records they reach. Default: default."),
   }),
 ]);
@@ -112,20 +113,13 @@ function compileCors({ reporter }: Context, spec: z.output<typeof corsSchema>): 
   return { origins, headers, credentials, maxAge: toMilliseconds(maxAge) };
 }
 
-export function compileAuth(context: Context, spec: AuthSpec | undefined): Auth {
+export function compileAuth(context: Context, spec: AuthSpec | undefined, standard: RecipeSpec): Auth {
   if (spec === undefined || spec === "none") {
     return { mode: spec ?? "open", schemes: [], roles: [], allow: allowAll(context) };
   }
   const schemes = Object.entries(spec.schemes ?? {}).map(([name, scheme]) =>
-    compileScheme(context, name, scheme),
+    compileScheme(context, name, scheme, standard),
   );
-  if (schemes.length === 0 && spec.public === undefined && !context.reporter.failed) {
-    const hint = 'Add "schemes: { key: { type: apiKey } }", or write "auth: none".';
-    context.reporter.report(["auth"], "missing_key", "No scheme is named, so nobody could sign in.", {
-      hint,
-      onKey: true,
-    });
-  }
   if (spec.allow === undefined) {
     const hint = 'To admit every key of a tenant, add allow: { "*": true }.';
     context.reporter.report(["auth"], "unreachable", 'Without "allow", every request is refused.', {

@@ -25,7 +25,7 @@ export const endpointsSchema = keys({
     .regex(/^(\/([\w.~:@-]|\{[\w.-]+\}(?!\{))+)*\/?$/, "must be a path such as /v1")
     .optional()
     .describe("A path before every route. It may hold parameters."),
-  routes: named(z.union([z.string(), routeSchema]))
+  routes: named(routeSchema)
     .optional()
     .describe("From `METHOD /path` to an operation. If given, these are all the routes."),
   time: keys({
@@ -84,9 +84,10 @@ export function compileEndpoints(context: Context, spec: EndpointsSpec, resource
   const byShape = new Map<string, Route | PlainRoute>();
   for (const [key, entry] of entries) {
     for (const route of compileRoutes(context, key, entry, service, ["endpoints", "routes", key])) {
-      const twin = byShape.get(shapeOf(route));
-      byShape.set(shapeOf(route), route);
-      if (twin === undefined) continue;
+      const shape = `${shapeOf(route)} ${route.entry?.index ?? 0}`;
+      const twin = byShape.get(shape);
+      byShape.set(shape, route);
+      if (twin === undefined || (route.entry?.index ?? 0) > 0) continue;
       const at = spec.routes ? ["endpoints", "routes", key] : ["resources", route.operation?.resource ?? ""];
       const taken = twin.operation === undefined ? "has a reply" : `leads to ${twin.operation.id}`;
       context.reporter.report(at, "duplicate", `${route.method} ${route.path} ${taken} already.`, {

@@ -67,7 +67,7 @@ function checkEndpoints(reporter: Reporter, spec: NonNullable<Spec["endpoints"]>
     );
   for (const route of routes) {
     const at = reporter.pathOf(route) ?? [];
-    const own = spec.routes?.[at.at(-1) ?? ""];
+    const own = [spec.routes?.[at[2] ?? ""]].flat()[route.entry?.index ?? 0];
     if (typeof own !== "object") continue;
     checkList(reporter, own.list, at, [route]);
     for (const key of route.operation.output === "stream" ? (["status", "mediaType", "body"] as const) : [])

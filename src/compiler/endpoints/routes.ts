@@ -1,12 +1,13 @@
 import { METHODS } from "node:http";
 import { z } from "zod";
-import { readsMember } from "../../core/expression/reads.js";
+import { membersRead, readsMember } from "../../core/expression/reads.js";
 import {
   hasBody,
   type Nouns,
   type PlainRoute,
   type Route,
   type RouteAddress,
+  type Selector,
 } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
@@ -14,9 +15,12 @@ import { creationOf, wordOf, type Operation } from "../../core/model/resource.js
 import { suggest } from "../../core/model/suggest.js";
 import {
   ANY_JSON,
+  expressionsOf,
   expressionsOfMessage,
   objectOf,
   TIMESTAMP,
+  type Expression,
+  type Scope,
   type Template,
   type TimeFormat,
 } from "../../core/model/value.js";
@@ -38,7 +42,7 @@ import { compileRequest, requestSchema } from "./requests.js";
 import { callerScope } from "../language/scopes.js";
 import { compileSelector } from "./selectors.js";
 import { compileCondition, compileTemplate, type Site } from "../language/templates.js";
-import { description, expression, keys, named, template } from "../language/words.js";
+import { description, expression, keys, listOf, named, oneOrMore, template } from "../language/words.js";
 
 /** What the service, a resource and a route can each say. */
 export const layeredKeys = {
@@ -63,7 +67,8 @@ export const resourceSettingsSchema = keys({
   errors: casesSchema.optional().describe("Error cases for its routes, before those of the service."),
 });
 
-export const routeSchema = keys({
+const entrySchema = keys({
+  when: expression.optional().describe("It takes only the requests that this is true of."),
   operation: z.string().optional().describe("The operation to run. Without one, the reply is all there is."),
   description,
   base: z.literal(false).optional().describe("Puts the route outside the base."),
@@ -76,10 +81,20 @@ export const routeSchema = keys({
   errors: casesSchema.optional().describe("Error cases for this route, before those of its resource."),
   error: z.string().optional().describe("Without an operation: the error to answer with."),
   allow: z.union([z.boolean(), expression]).optional().describe("Without an operation: who may call it."),
-  public: z.boolean().optional().describe("Without an operation: whether it needs no credentials."),
+  public: z.boolean().optional().describe("Whether it needs no credentials."),
+  schemes: oneOrMore(z.string()).optional().describe("The only schemes whose credentials count here."),
 });
 
-export type RouteSpec = z.output<typeof routeSchema>;
+export const routeSchema = z.union([
+  z.string(),
+  entrySchema,
+  z
+    .array(z.union([z.string(), entrySchema]))
+    .min(1)
+    .describe("A request gets the first entry whose `when` holds."),
+]);
+
+export type RouteSpec = z.output<typeof entrySchema>;
 type Settings = z.output<typeof resourceSettingsSchema>;
 
 /** What the routes of a service share. */
@@ -93,7 +108,9 @@ const SERVED_METHODS = METHODS.filter((method) => method !== "CONNECT");
 const OWN_PATHS = /^\/_(health|ready|metrics|openapi\.json|sandbox|console)(\/|$)/;
 const ROUTE = /^(\w[\w-]*(?:, *[\w-]+)*) +(\/(?:[^\s?#{}]|\{[^\s{}/+]+\}(?!\{)|(?<=\/)\{[^\s{}/+]+\+\}$)*)$/;
 const FOR_OPERATIONS = ["where", "first", "input", "replace", "request", "expand", "list", "errors"] as const;
-const FOR_PLAIN_ROUTES = ["error", "allow", "public"] as const;
+const FOR_PLAIN_ROUTES = ["error", "allow"] as const;
+
+const BODY_SCOPE: Scope = { request: objectOf({ ...ROUTED_REQUEST, body: ANY_JSON }) };
 
 export function nounsOf({ resources }: Pick<RouteSetting, "resources">, name: string): Nouns {
   const own = resources !== undefined && Object.hasOwn(resources, name) ? resources[name] : undefined;
@@ -130,6 +147,17 @@ function compileInput(
 
 type Address = Omit<RouteAddress, "parameters">;
 
+function listValues({ matches }: Selector): Template[] {
+  return [...matches.values()].flatMap((match) =>
+    match.kind === "parent" ? listValues(match.parent) : match.kind === "value" ? [match.value] : [],
+  );
+}
+
+function compileWhen(context: Context, { when }: RouteSpec, at: Path, scope: Scope): Expression | undefined {
+  if (when === undefined) return undefined;
+  return compileCondition(context, when, [...at, "when"], { scope: { ...scope, ...BODY_SCOPE } }).expression;
+}
+
 function compileOperationRoute(
   context: Context,
   address: Address,
@@ -161,7 +189,10 @@ function compileOperationRoute(
   const parameters = compileParameters(context, operation, address.path, within(layers, "params"), at, site);
   if (parameters === undefined) return undefined;
   const request = compileRequest(context, resource, operation, within(layers, "request"), nouns);
-  const input = compileInput(context, operation, spec, at, site);
+  const withBody = { scope: { ...site.scope, ...BODY_SCOPE } };
+  const input = compileInput(context, operation, spec, at, withBody);
+  const selector = compileSelector(context, operation, parameters, spec, at, withBody);
+  const values = [...listValues(selector), ...input.values()].flatMap(expressionsOf);
   // A route that is about a few fields must not wipe the others.
   const partial =
     input.size > 0 || request.only !== undefined || parameters.some((one) => one.input !== undefined);
@@ -180,7 +211,7 @@ function compileOperationRoute(
     ...address,
     parameters,
     operation,
-    selector: compileSelector(context, operation, parameters, spec, at, site),
+    selector,
     input,
     replace,
     request,
@@ -194,6 +225,10 @@ function compileOperationRoute(
       ([cases, where]) => compileCases(context, cases, where),
     ),
     nouns,
+    when: compileWhen(context, spec, at, site.scope),
+    public: spec.public,
+    // By its name only: `=request` as a whole has never held the body.
+    readsBody: membersRead(values, "request").has("body") || undefined,
   };
   if (operation.takes === "filters") checkListNames(context, route, at);
   return reporter.notePath(route, at);
@@ -217,7 +252,7 @@ function compilePlainRoute(
     );
   const isPublic = spec.public ?? false;
   refuseKeys(context, spec, FOR_OPERATIONS, at, "needs an operation");
-  if (isPublic) refuseKeys(context, spec, ["allow"], at, "does not apply to a public route");
+  if (isPublic) refuseKeys(context, spec, ["allow", "schemes"], at, "does not apply to a public route");
   if (spec.error !== undefined)
     refuseKeys(context, spec, ["status", "mediaType", "headers", "body"], at, 'comes from the "error"');
   const caller = isPublic ? { now: TIMESTAMP } : callerScope(context);
@@ -234,11 +269,12 @@ function compilePlainRoute(
       [spec, at],
       [usual, at],
     ],
-    { ...caller, request: objectOf({ ...ROUTED_REQUEST, body: ANY_JSON }) },
+    { ...caller, ...BODY_SCOPE },
   );
   const { allow = true } = spec;
-  return {
+  const route = {
     ...address,
+    when: compileWhen(context, spec, at, caller),
     parameters: compileParameters(context, undefined, address.path, params, at, site) ?? [],
     public: isPublic,
     allow:
@@ -249,31 +285,72 @@ function compilePlainRoute(
     reply,
     readsBody: readsMember(expressionsOfMessage(reply), "request", ["body"]),
   };
+  return context.reporter.notePath(route, at);
 }
 
-/** The routes for one entry, `key: written`, which stands at `at`: one for each of its methods. */
+interface Entry {
+  readonly spec: RouteSpec;
+  readonly operation: Operation | undefined;
+  readonly at: Path;
+}
+
+function readEntry(context: Context, written: string | RouteSpec, at: Path): Entry {
+  const spec = typeof written === "string" ? { operation: written } : written;
+  const operationAt = typeof written === "string" ? at : [...at, "operation"];
+  const operation =
+    spec.operation === undefined ? undefined : findOperation(context, spec.operation, operationAt);
+  return { spec, operation, at };
+}
+
+function checkList({ reporter }: Context, entries: readonly Entry[]): void {
+  // A `when` that was cut out as a mistake would make the entries after it look unreachable.
+  const last = reporter.failed ? -1 : entries.findIndex(({ spec }) => spec.when === undefined);
+  const unreached = last < 0 ? undefined : entries[last + 1];
+  if (unreached !== undefined)
+    reporter.report(
+      unreached.at,
+      "unreachable",
+      'No request comes this far: the entry before has no "when".',
+    );
+  const apart = entries.find(({ spec }) => spec.base !== entries[0]?.spec.base);
+  if (apart !== undefined)
+    reporter.report(apart.at, "conflict", 'These entries share a path, so all or none have "base: false".');
+}
+
+/** The routes for `key: written`, which stands at `at`: for each of its methods, one for each of its entries. */
 export function compileRoutes(
   context: Context,
   key: string,
-  written: string | RouteSpec,
+  written: z.output<typeof routeSchema>,
   service: RouteSetting,
   at: Path,
 ): (Route | PlainRoute)[] {
   const refuse = (message: string, hint?: string): [] =>
     context.reporter.report(at, "invalid_route", message, { hint, onKey: true }) ?? [];
-  const spec = typeof written === "string" ? { operation: written } : written;
-  const operationAt = typeof written === "string" ? at : [...at, "operation"];
-  const operation =
-    spec.operation === undefined ? undefined : findOperation(context, spec.operation, operationAt);
+  const entries = listOf<string | RouteSpec>(written, at).map(([one, where]) =>
+    readEntry(context, one, where),
+  );
+  checkList(context, entries);
+  const chooses = entries.length > 1 || entries[0]?.spec.when !== undefined;
   const [, methods = "", tail] = ROUTE.exec(key) ?? [];
   if (tail === undefined) return refuse("A route is a method and a path, such as GET /things/{id}.");
-  const path = ((spec.base === false ? "" : service.base) + tail).replace(/(?<=.)\/$/, "");
+  const path = ((entries[0]?.spec.base === false ? "" : service.base) + tail).replace(/(?<=.)\/$/, "");
   if (OWN_PATHS.test(path)) return refuse(`${path} is kept for the runtime.`);
   return methods.split(/, */).flatMap((method) => {
     if (!SERVED_METHODS.includes(method))
       return refuse(`"${method}" is not an HTTP method.`, suggest(method, SERVED_METHODS));
-    const address = { method, path, description: spec.description, place: context.reporter.placeOf(at) };
-    if (spec.operation === undefined) return compilePlainRoute(context, address, spec, service, at) ?? [];
-    return (operation && compileOperationRoute(context, address, operation, spec, service, at)) ?? [];
+    return entries.flatMap(({ spec, operation, at: where }, index) => {
+      const address = {
+        method,
+        path,
+        description: spec.description,
+        place: context.reporter.placeOf(where),
+        schemes: spec.schemes === undefined ? undefined : [spec.schemes].flat(),
+        entry: chooses ? { list: `${method} ${path}`, index } : undefined,
+      };
+      if (spec.operation === undefined)
+        return compilePlainRoute(context, address, spec, service, where) ?? [];
+      return (operation && compileOperationRoute(context, address, operation, spec, service, where)) ?? [];
+    });
   });
 }

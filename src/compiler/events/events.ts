@@ -16,6 +16,7 @@ import {
 } from "./targets.js";
 import { commitScope, findRelated, isSpecific, Shapes, varsType } from "./templates.js";
 import { addOperation, compileSubscriptions, declareRotation } from "./subscriptions.js";
+import { compileRecipe } from "../language/recipes.js";
 import { compileCondition, compileTemplate } from "../language/templates.js";
 import { given, listOf, toMilliseconds } from "../language/words.js";
 
@@ -40,14 +41,7 @@ function compileWebhooks(context: Context, spec: WebhooksSpec, used: boolean): W
   return {
     ...compileRetrying(spec),
     format: given(spec.format),
-    signature:
-      recipe === "none"
-        ? undefined
-        : {
-            hash: recipe.hash ?? "sha256",
-            key: { strip: recipe.key?.strip ?? "", decode: recipe.key?.decode ?? "utf8" },
-            encoding: recipe.encoding ?? "hex",
-          },
+    signature: recipe === "none" ? undefined : compileRecipe(recipe),
     subscriptions: used ? compileSubscriptions(context, spec) : undefined,
     destinations: new Map(destinations),
   };

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { idSchema } from "../resources/identity.js";
+import { recipeSchema } from "../language/recipes.js";
 import {
   description,
   duration,
@@ -35,24 +36,6 @@ const typeSchema = keys({
     .describe("Refs, such as =self.project, whose records templates read in wire form as `records`."),
   body: template.optional().describe("Replaces `events.body` for this type."),
   headers: headers.optional().describe("Added to `webhooks.headers` for this type."),
-});
-
-const signatureSchema = keys({
-  text: expression.describe("The text that is signed."),
-  hash: z.enum(["sha1", "sha256", "sha512"]).optional().describe("The hash of the HMAC. Default sha256."),
-  key: keys({
-    strip: z.string().optional().describe("A prefix to take off the secret."),
-    decode: z
-      .enum(["utf8", "base64", "hex"])
-      .optional()
-      .describe("How the rest becomes bytes. Default utf8."),
-  })
-    .optional()
-    .describe("How the secret becomes the key."),
-  encoding: z
-    .enum(["base64", "base64url", "hex"])
-    .optional()
-    .describe("How the signature is written. Default hex."),
 });
 
 const subscriptionsSchema = keys({
@@ -116,7 +99,7 @@ const webhooksSchema = keys({
   timeout: timeout.optional().describe("How long a receiver may take to answer."),
   headers: headers.optional().describe("Header templates for each delivery."),
   signature: z
-    .union([z.literal("none"), signatureSchema])
+    .union([z.literal("none"), recipeSchema])
     .optional()
     .describe("The recipe for `signature` in the headers."),
   subscriptions: z

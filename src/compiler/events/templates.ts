@@ -20,6 +20,7 @@ import {
 import { itemOf } from "../../core/model/walk.js";
 import type { Context } from "../language/context.js";
 import type { EventsSpec, EventTypeSpec } from "./schema.js";
+import { MESSAGE_SCOPE } from "../language/recipes.js";
 import { callerScope } from "../language/scopes.js";
 import { compileExpression, compileHeaders, compileTemplate, mentionsAny } from "../language/templates.js";
 import { given } from "../language/words.js";
@@ -35,9 +36,7 @@ const EVENT = objectOf({
 });
 
 const REQUEST_SCOPE: Scope = {
-  body: STRING,
-  form: arrayOf(objectOf({ name: STRING, value: STRING })),
-  url: STRING,
+  ...MESSAGE_SCOPE,
   sent_at: TIMESTAMP,
   delivery: objectOf({ id: STRING, destination: STRING, attempt: INTEGER }),
 };

@@ -1,4 +1,4 @@
-import type { Caller, KeyScheme, Scheme } from "./scheme.js";
+import type { Caller, Door, KeyScheme, Scheme, SignatureScheme } from "./scheme.js";
 import type { Expression } from "./value.js";
 
 export type { Caller };
@@ -21,7 +21,7 @@ export type Rule = boolean | Expression;
 /** The operations that need no credentials. `allow` still decides. */
 export interface PublicAccess {
   readonly operations: ReadonlySet<string>;
-  /** The resources of those operations. */
+  /** The resources of those operations, and of routes that are public by themselves. */
   readonly resources: ReadonlySet<string>;
   readonly tenant: string;
 }
@@ -38,6 +38,29 @@ export interface Cors {
 
 export function listKeySchemes({ schemes }: Auth): KeyScheme[] {
   return schemes.filter((scheme): scheme is KeyScheme => scheme.kind.issuesKeys === true);
+}
+
+export function isSigning(scheme: Scheme): scheme is SignatureScheme {
+  return scheme.kind.signs === true;
+}
+
+export function admits({ schemes }: Door, scheme: Scheme): boolean {
+  return schemes?.includes(scheme.name) ?? !isSigning(scheme);
+}
+
+/** The schemes that count on a route, in the order in which they are tried. */
+export function schemesOf(auth: Auth, door: Door): Scheme[] {
+  return auth.schemes.filter((scheme) => admits(door, scheme));
+}
+
+/** Whether a route takes requests without credentials. */
+export function isPublic(auth: Auth, door: Door): boolean {
+  return door.public ?? auth.public?.operations.has(door.operation?.id ?? "") === true;
+}
+
+/** Whether only signed messages come in by this route. */
+export function isSignedOnly(auth: Auth, door: Door): boolean {
+  return door.schemes !== undefined && !isPublic(auth, door) && schemesOf(auth, door).every(isSigning);
 }
 
 /** The subject that timers run as. It skips `allow`, so no credential may carry it. */

@@ -3,7 +3,7 @@ import type { ErrorCase } from "./errors.js";
 import type { ListSettings } from "./lists.js";
 import type { RequestFormat } from "./requests.js";
 import type { Operation } from "./resource.js";
-import type { Template, Templates, TimeFormat, ValueType } from "./value.js";
+import type { Expression, Template, Templates, TimeFormat, ValueType } from "./value.js";
 
 export interface Endpoints {
   /** It may hold parameters. */
@@ -29,6 +29,12 @@ export interface RouteAddress {
   /** Every parameter of the path in order, then the keys that come in the query or body. */
   readonly parameters: readonly Parameter[];
   readonly place: string;
+  /** The names of the only schemes that count here. */
+  readonly schemes?: readonly string[];
+  /** Where it is one of several for its method and path: the name that they share, and its place among them. */
+  readonly entry?: { readonly list: string; readonly index: number };
+  /** It takes only requests that this is true of. */
+  readonly when?: Expression;
 }
 
 /** A route with the settings of its service and its resource folded in, so nothing needs looking up. */
@@ -52,6 +58,10 @@ export interface Route extends RouteAddress {
   readonly errors: readonly ErrorCase[];
   /** The `resource` and `plural` variables of its templates. */
   readonly nouns: Nouns;
+  /** Whether it runs without credentials, where that is not left to `auth.public`. */
+  readonly public?: boolean;
+  /** Whether `selector` or `input` reads `request.body`. */
+  readonly readsBody?: boolean;
 }
 
 export interface Nouns {
@@ -70,6 +80,11 @@ export interface PlainRoute extends RouteAddress {
   readonly reply: Reply;
   /** Whether its templates read the request's body, which is otherwise left unread. */
   readonly readsBody: boolean;
+}
+
+/** The entries for one method and path. A request gets the first whose `when` holds. */
+export interface Choice extends Pick<RouteAddress, "method" | "path"> {
+  readonly entries: readonly (Route | PlainRoute)[];
 }
 
 /** A required value in a request that is no part of the operation's body. With no use given, any value will do. */
@@ -117,4 +132,36 @@ export const PATH_PARAMETER = /\{([^{}+]+)(\+?)\}/g;
 /** Whether requests with this method have a body that means something. */
 export function hasBody(method: string): boolean {
   return method !== "GET" && method !== "HEAD";
+}
+
+/** One item for each method and path. Entries without an operation follow the others to where a version has moved them. */
+export function gatherChoices(routes: readonly (Route | PlainRoute)[]): (Route | PlainRoute | Choice)[] {
+  const listed = routes.filter(({ entry }) => entry !== undefined);
+  const seen = new Set<Route | PlainRoute>();
+  return routes.flatMap((route): (Route | PlainRoute | Choice)[] => {
+    const { method, path, entry } = route;
+    if (entry === undefined) return [route];
+    if (seen.has(route)) return [];
+    const entries = listed
+      .filter((other) => other.entry?.list === entry.list)
+      .filter((other) => other.operation === undefined || (other.method === method && other.path === path))
+      .toSorted((a, b) => (a.entry?.index ?? 0) - (b.entry?.index ?? 0));
+    for (const one of entries) seen.add(one);
+    return [{ method, path, entries }];
+  });
+}
+
+export function entriesOf(route: Route | PlainRoute | Choice): readonly (Route | PlainRoute)[] {
+  return "entries" in route ? route.entries : [route];
+}
+
+/** The reply to a signed message that comes again. It shows no data: some senders insist on a constant body, none on a record. */
+export function acknowledgementOf({ reply: { status, mediaType, body } }: Route): Reply {
+  const constant = status < 300 && (body === undefined || body.kind === "literal");
+  return {
+    status: constant ? status : 204,
+    mediaType,
+    headers: new Map(),
+    body: constant ? body : undefined,
+  };
 }

@@ -1,6 +1,8 @@
 // A way to sign in, and what each kind of scheme says of itself. The kinds are in compiler/auth/schemes/.
 import type { IncomingHttpHeaders } from "node:http";
+import type { Signature } from "./events.js";
 import type { Json, JsonObject } from "./json.js";
+import type { Expression, Values } from "./value.js";
 
 /** Where in a request a scheme's credential may be. */
 export interface Carrier {
@@ -32,6 +34,8 @@ export interface SchemeKind<Own extends Scheme = Scheme> {
   readonly issuesKeys?: boolean;
   /** Its check may read a second secret from the request, so a credential that has worked can carry a guess. */
   readonly readsRequest?: boolean;
+  /** Its credential is a signature over the message, which covers no path. So it counts only on routes that name it. */
+  readonly signs?: boolean;
   /** Settings, by path, that lock callers out when they change, or when their list loses an item. */
   readonly locksOut?: Readonly<Record<string, "changed" | "narrowed">>;
   /** Those that may name an environment variable. */
@@ -63,6 +67,8 @@ export interface CheckSetup {
   readonly sandbox: boolean;
   /** An unset variable keeps a service from starting, and a sandbox from using the scheme. */
   readonly read: (setting: Configured) => string;
+  /** A check of signatures. It is the runtime's, which signs by the same recipes. */
+  readonly openSignatures: (scheme: SignatureScheme) => Check;
   /** A check of JSON Web Tokens. It is the runtime's, which fetches their keys. */
   readonly openTokens: (scheme: JwtScheme) => Promise<Check>;
 }
@@ -96,7 +102,40 @@ export interface Presented {
   readonly path: string;
   /** Credentials are taken out of it. */
   query: string;
-  readonly route?: { readonly operation: { readonly id: string } };
+  readonly route?: Door;
+  /** Present where a scheme that signs may count. */
+  readonly message?: Message;
+}
+
+/** What a route says of who may come in. */
+export interface Door {
+  readonly schemes?: readonly string[];
+  readonly public?: boolean;
+  readonly operation?: { readonly id: string };
+}
+
+/** A request as its sender signed it. Each part is worked out when it is first asked for, and may be refused. */
+export interface Message {
+  /** With scheme, host and query. */
+  readonly url: string;
+  /** Its body takes little time and memory. */
+  readonly short: boolean;
+  readonly read: () => Promise<Buffer>;
+  /** The `request` variable, with or without the parsed `body`. */
+  readonly describe: (parsed: boolean) => Promise<Values>;
+  /** Nothing if the body is not a form. */
+  readonly readForm: () => Promise<readonly (readonly [name: string, value: string])[] | undefined>;
+}
+
+/** What a signed message is known by, should it come again. Either digest is enough. */
+export interface Receipt {
+  readonly scheme: string;
+  /** Of what stays the same when its sender tries again. */
+  readonly id: string;
+  /** Of the signed text, which stays the same in a copy whose id was changed. */
+  readonly text: string;
+  /** On the real clock. */
+  readonly keepUntil: number;
 }
 
 /** What a check may ask of the running service. */
@@ -129,6 +168,9 @@ export interface Identity {
   readonly caller: Caller;
   /** The API version that the credentials are pinned to. */
   readonly version?: string;
+  readonly receipt?: Receipt;
+  /** The scheme that accepted them, where a request may yet come to a route that does not take it. */
+  readonly scheme?: Scheme;
 }
 
 /** Why a scheme refuses a credential. */
@@ -169,4 +211,17 @@ export interface JwtScheme extends Scheme {
   };
   /** Serves where no claim is named for it. */
   readonly tenant: string;
+}
+
+export interface SignatureScheme extends Scheme {
+  readonly secret: Configured;
+  readonly signature: Signature & { readonly text?: Expression };
+  /** Absent, like `text`, only from a spec with mistakes. */
+  readonly signatures?: Expression;
+  readonly sentAt?: Expression;
+  readonly id?: Expression;
+  /** Milliseconds. */
+  readonly leeway: number;
+  readonly tenant: string | Expression;
+  readonly roles: readonly string[];
 }

@@ -1,18 +1,30 @@
 import { runnerOf } from "../code/runners.js";
 import type { Engine } from "../engine/engine.js";
-import { listKeySchemes, unnamedCaller } from "../../core/model/auth.js";
+import {
+  admits,
+  isPublic,
+  isSigning,
+  listKeySchemes,
+  schemesOf,
+  unnamedCaller,
+} from "../../core/model/auth.js";
 import { Refusal, SetupError } from "../../core/model/errors.js";
 import { getOwn, type Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
+import { once } from "../../core/model/once.js";
 import type {
   Check,
   CheckService,
   CheckSetup,
   Configured,
+  Credential,
+  Door,
   Identity,
   JwtScheme,
+  Message,
   Presented,
   Scheme,
+  SignatureScheme,
 } from "../../core/model/scheme.js";
 import { takeFromQuery } from "../../core/wire/pairs.js";
 import type { Call } from "../code/thread.js";
@@ -20,8 +32,12 @@ import { describeCarrier, findCredential, SANDBOX_SCHEME } from "./credentials.j
 import { FailureLimit } from "./failures.js";
 import type { Keyring, StoredKey } from "./keyring.js";
 import { openRefusalLog, type Refused } from "./refusal-log.js";
+import { openSignatures } from "./signatures.js";
 
-export type Authenticate = (presented: Presented) => Promise<Identity>;
+/** `way` is a route, by default that of the request, or routes of which it has yet to choose one. */
+export type Authenticate = (presented: Presented, way?: Way) => Promise<Identity>;
+
+type Way = Door | { readonly entries: readonly Door[] };
 
 export interface AuthOptions {
   /** Admits its own keys whatever the schemes are, and leaves out a scheme whose variables are unset. */
@@ -50,6 +66,7 @@ async function openCheck(
         `The scheme ${scheme.name} needs the environment variable ${setting.env}, which is not set.`,
       );
     },
+    openSignatures: (own: SignatureScheme): Check => openSignatures(own, setup, env),
     // Late, since most services have no use for the library.
     openTokens: async (own: JwtScheme): Promise<Check> =>
       (await import("./tokens.js")).openTokens(own, setup, env),
@@ -69,11 +86,33 @@ export async function checkAuthSettings(model: Model, options: AuthOptions): Pro
 
 function describeChallenge(schemes: readonly Scheme[], service: string): string {
   const realm = service.replace(/[^\w .-]/g, "_");
-  const words = schemes.flatMap(({ scheme, basic }) => {
+  const words = schemes.flatMap(({ scheme, basic, kind }) => {
+    if (kind.signs === true) return ["Signature"];
     const all = [...scheme, ...(basic === undefined ? [] : [`Basic realm="${realm}"`])];
     return all.length === 0 ? ["ApiKey"] : all;
   });
   return [...new Set(words)].join(", ") || "Bearer";
+}
+
+/** Every signature is new, so the limit on failures knows a sender by their scheme. */
+function toSender({ name }: Scheme): Credential {
+  return { secret: `signed ${name}`, digest: `signed ${name}` };
+}
+
+const NOBODY: Credential = { secret: "", digest: "" };
+
+const ANY_ROUTE: Door = {};
+
+/** The same message, which calls `check` before a long body is read. */
+function guardReading(message: Message | undefined, check: () => void): Message | undefined {
+  if (message === undefined || message.short) return message;
+  const after = <T>(next: () => Promise<T>): Promise<T> => Promise.resolve().then(check).then(next);
+  return {
+    ...message,
+    read: () => after(message.read),
+    readForm: () => after(message.readForm),
+    describe: (parsed) => (parsed ? after(() => message.describe(true)) : message.describe(false)),
+  };
 }
 
 /** Throws a `SetupError` if a scheme's settings cannot be used. */
@@ -85,7 +124,7 @@ export async function openAuthenticator(
   const { auth, service } = engine.model;
   const lacksKeys = options.sandbox === true && listKeySchemes(auth).length === 0;
   const schemes = lacksKeys ? [SANDBOX_SCHEME, ...auth.schemes] : auth.schemes;
-  const doors = await Promise.all(
+  const checks = await Promise.all(
     schemes.map(async (scheme) => ({ scheme, check: await openCheck(scheme, engine.model, options) })),
   );
   const running: CheckService = {
@@ -93,15 +132,33 @@ export async function openAuthenticator(
     callCode: (call: Call): Promise<Json | undefined> => runnerOf(engine, "credentials").call(call),
   };
   const queryNames = new Set(schemes.flatMap(({ query }) => query ?? []));
-  const challenge = describeChallenge(auth.schemes, service.name);
-  const ways = new Set(auth.schemes.flatMap((scheme) => describeCarrier(scheme, scheme.kind.noun)));
-  const advice = ways.size === 0 ? "This operation is not public." : `Send ${[...ways].join(" or ")}.`;
   const failures = auth.failures && new FailureLimit(auth.failures.limit, auth.failures.per);
   const secretsSuffice = schemes.every(({ kind }) => kind.readsRequest !== true);
   const logRefusals = openRefusalLog(engine.observe);
   const unnamed = { caller: unnamedCaller(auth) };
+  const planFor = once((way: Way) => {
+    const doors = "entries" in way ? way.entries : [way];
+    // A public route without an operation looks at no credentials.
+    const guarded = doors.filter((door) => door.operation !== undefined || door.public !== true);
+    const own = auth.schemes.filter((scheme) => guarded.some((door) => admits(door, scheme)));
+    // A sandbox's keys stand in for any credential but a signature.
+    const standsIn = guarded.some(
+      (door) => door.schemes === undefined || !schemesOf(auth, door).every(isSigning),
+    );
+    const ways = own.flatMap((scheme) =>
+      isSigning(scheme) ? "a signed request" : describeCarrier(scheme, scheme.kind.noun),
+    );
+    return {
+      tried: checks.filter(({ scheme }) => (scheme === SANDBOX_SCHEME ? standsIn : own.includes(scheme))),
+      open: doors.some((door) => isPublic(auth, door)),
+      challenge: describeChallenge(own, service.name),
+      advice:
+        ways.length === 0 ? "This operation is not public." : `Send ${[...new Set(ways)].join(" or ")}.`,
+    };
+  });
 
-  return async (presented) => {
+  return async (presented, way = presented.route ?? ANY_ROUTE) => {
+    const { tried, open, challenge, advice } = planFor(way);
     const split = queryNames.size === 0 ? undefined : takeFromQuery(presented.query, queryNames);
     if (split !== undefined) presented.query = split.rest;
     const { headers, address } = presented.request;
@@ -109,31 +166,44 @@ export async function openAuthenticator(
     /** Each secret that was sent, and whether a scheme found that it was no guess. */
     const sent = new Map<string, boolean>();
     let trouble: { readonly error: unknown } | undefined;
-    for (const { scheme, check } of doors) {
-      const credential = findCredential(scheme, headers, split?.taken);
+    let forged = false;
+    for (const { scheme, check } of tried) {
+      const signs = isSigning(scheme);
+      const credential = signs ? toSender(scheme) : findCredential(scheme, headers, split?.taken);
       if (credential === undefined) continue;
-      failures?.check(address, credential);
+      // A short message costs little to verify, so forgeries from its address never shut a true one out.
+      if (!signs) failures?.check(address, credential);
+      const shown = signs
+        ? {
+            ...presented,
+            message: guardReading(presented.message, () => failures?.check(address, credential)),
+          }
+        : presented;
       let outcome: Awaited<ReturnType<Check>>;
       try {
-        outcome = await check(credential, presented, running);
+        outcome = await check(credential, shown, running);
       } catch (error) {
         // One scheme's outage must not shut out the callers of the next.
         trouble ??= { error };
       }
       if (outcome !== undefined && "caller" in outcome) {
         failures?.accept(address, credential);
-        return outcome;
+        return "entries" in way ? { ...outcome, scheme } : outcome;
       }
+      if (signs && outcome === undefined) continue;
       if (outcome !== undefined) refusals.push({ ...outcome, scheme: scheme.name });
-      const stale = outcome?.told !== undefined || (secretsSuffice && failures?.knows(credential) === true);
+      const known = !signs && secretsSuffice && failures?.knows(credential) === true;
+      const stale = outcome?.told !== undefined || known;
+      forged ||= signs && !stale;
       sent.set(credential.secret, stale || sent.get(credential.secret) === true);
     }
     if (trouble !== undefined) throw trouble.error;
     if (auth.mode !== "schemes") return unnamed;
     if (sent.size === 0) {
-      if (auth.public?.operations.has(presented.route?.operation.id ?? "") === true) return unnamed;
+      if (open) return unnamed;
       throw new Refusal("unauthenticated", advice, { challenge });
     }
+    if (forged) failures?.check(address, NOBODY);
     if ([...sent.values()].includes(false)) failures?.count(address);
     logRefusals(refusals);
     const told = refusals.findLast((refusal) => refusal.told !== undefined)?.told;

@@ -8,6 +8,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import type { Condition, Order, Position, Query } from "../../core/model/query.js";
 import { wordOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import type { Receipt } from "../../core/model/scheme.js";
 import type { Id, Value, Values } from "../../core/model/value.js";
 import type { ShownRecords } from "../../core/render/record.js";
 import { readText } from "../../core/values/read.js";
@@ -97,6 +98,8 @@ export interface RecordCall {
   readonly excluded?: Revisions;
   /** Needs a renderer with `repeats`. */
   readonly repeatable?: Repeatable;
+  /** In its place, for a signed message. Needs a renderer with `acknowledge`. */
+  readonly receipt?: Receipt;
   /** What the operation's expressions see as `caller.id`. Events and history still name the actor. */
   readonly subject?: string;
 }
@@ -233,4 +236,6 @@ export interface Renderer<Result, T> {
   render(result: Result, scene: Scene): T;
   readonly echo?: Echo;
   readonly repeats?: Repeats<T>;
+  /** The reply to a signed message that has had its effect already. */
+  readonly acknowledge?: () => T;
 }

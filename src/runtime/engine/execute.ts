@@ -3,6 +3,7 @@ import { Refusal, TooCostly } from "../../core/model/errors.js";
 import type { Call, Calls, Output, RecordCall, RecordResult, Renderer, Repeatable, Results } from "./call.js";
 import { mayLinger } from "./family.js";
 import { RUNNERS } from "./kinds/index.js";
+import { isRepeat } from "./receipts.js";
 import { findRepeat, keepForRepeat } from "./repeats.js";
 import type { Work } from "./work.js";
 
@@ -40,6 +41,11 @@ export async function answer<O extends Output, T>(
   const asked: Calls[Output] = call;
   if (asked.output === "record" && asked.repeatable !== undefined)
     return await answerOnce(work, asked, asked.repeatable, renderer as Renderer<RecordResult, T>);
+  if (asked.output === "record" && asked.receipt !== undefined) {
+    if (renderer.acknowledge === undefined)
+      throw new Error("A signed message needs a way to acknowledge it.");
+    if (await isRepeat(work, asked.receipt)) return renderer.acknowledge();
+  }
   // Beside a read of one record, so that it costs no round trip of its own.
   const early =
     asked.output === "record" &&

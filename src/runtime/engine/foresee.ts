@@ -9,6 +9,7 @@ import { isUnstorable } from "../../core/values/text.js";
 import { parseId, type Actor, type Calls, type Output, type RecordCall, type TimerCall } from "./call.js";
 import { mayLinger } from "./family.js";
 import { hasTimers } from "./overdue.js";
+import { findNotes } from "./receipts.js";
 import { foreseeReplay } from "./replay.js";
 
 function isId(value: Value | undefined, kind: string): value is Id {
@@ -23,7 +24,7 @@ function foreseeWrite(
   sql: Sql,
   model: Model,
   actor: Actor,
-  { operation, selection, body, repeatable }: RecordCall,
+  { operation, selection, body, repeatable, receipt }: RecordCall,
 ): Promise<unknown>[] {
   const { resources } = model;
   const { tenant } = actor.caller;
@@ -40,6 +41,7 @@ function foreseeWrite(
     for (const { name, type } of fields.values())
       if (type.kind === "ref" && isObject(body)) read(type.to, getOwn(body, name));
   if (repeatable !== undefined) reads.push(foreseeReplay(sql, model, actor, repeatable));
+  if (receipt !== undefined) reads.push(findNotes(sql, tenant, receipt));
   return reads;
 }
 

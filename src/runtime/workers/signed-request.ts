@@ -8,7 +8,7 @@ import type { Version } from "../../core/model/versions.js";
 import type { Outgoing } from "../net/client.js";
 import { eventVariables, findShape, renderEvent, viewAtEvent } from "../../core/render/event.js";
 import { viewOf } from "../../core/render/record.js";
-import { signAll } from "./signing.js";
+import { signAll, sortForm } from "../net/signing.js";
 
 /** Where a webhook goes, as things stand at this attempt. */
 export interface Endpoint {
@@ -35,10 +35,6 @@ function toPairs(value: Json | undefined, name = ""): Pair[] {
   return Object.entries(value).flatMap(([key, item]) => toPairs(item, name === "" ? key : `${name}[${key}]`));
 }
 
-function compare(left: string, right: string): number {
-  return left < right ? -1 : Number(left > right);
-}
-
 /** Whether an unsigned delivery lacks what this header reads. */
 function lacksValue(template: Template, hasSecret: boolean): boolean {
   if (template.kind !== "expression") return false;
@@ -62,7 +58,7 @@ export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, deli
     format === "form"
       ? new URLSearchParams(pairs.map(({ name, value }): [string, string] => [name, value])).toString()
       : JSON.stringify(tree);
-  const form = pairs.toSorted((a, b) => compare(a.name, b.name) || compare(a.value, b.value));
+  const form = sortForm(pairs);
   // The real clock, because the receiver checks this time against its own.
   const variables = merge(shown, { body, form, url, delivery, sent_at: Date.now() });
   const text = shape.signed && (evaluateValue(shape.signed, STRING, variables, lookup) as string | undefined);

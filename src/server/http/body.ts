@@ -22,6 +22,10 @@ const PATTERNS: Readonly<Record<BodyFormat, RegExp>> = {
   multipart: /^multipart\/form-data\s*;/i,
 };
 
+function tooLarge({ body }: Limits): Refusal {
+  return new Refusal("body_too_large", `The body may have at most ${formatSize(body)}.`);
+}
+
 export function tooDeep(limit: number): Refusal {
   return malformed(`The body may nest at most ${limit} levels deep.`);
 }
@@ -71,6 +75,16 @@ async function parseMultipart(bytes: Buffer, type: string): Promise<Pair[]> {
   return pairs;
 }
 
+export async function readBytes(request: WireRequest, limits: Limits): Promise<Buffer> {
+  const bytes = await request.readBody(limits.body);
+  if (bytes !== undefined) return bytes;
+  throw tooLarge(limits);
+}
+
+export function hasFormat(request: WireRequest, format: BodyFormat): boolean {
+  return PATTERNS[format].test(headerOf(request, "content-type") ?? "");
+}
+
 /** Checks size, media type and syntax, in that order. An empty body is `{}`, whatever its media type. */
 export async function readBody(
   request: WireRequest,
@@ -78,8 +92,7 @@ export async function readBody(
   formats: readonly BodyFormat[],
 ): Promise<Body> {
   const bytes = await request.readBody(limits.body);
-  if (bytes === undefined)
-    throw new Refusal("body_too_large", `The body may have at most ${formatSize(limits.body)}.`);
+  if (bytes === undefined) throw tooLarge(limits);
   if (bytes.length === 0) return NO_BODY;
   const type = headerOf(request, "content-type") ?? "";
   const format = formats.find((known) => PATTERNS[known].test(type));

@@ -2,23 +2,35 @@ import type { Authenticate } from "../../runtime/auth/authenticator.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderHeaders } from "../../core/expression/template.js";
+import { admits, type Caller } from "../../core/model/auth.js";
+import {
+  entriesOf,
+  gatherChoices,
+  type Choice,
+  type PlainRoute,
+  type Route,
+} from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { RateCounter } from "../../core/model/limits.js";
+import type { Identity } from "../../core/model/scheme.js";
+import { VERSION_PARAMETER, type Version } from "../../core/model/versions.js";
 import { writingOf } from "../../core/render/record.js";
 import { createId } from "../../core/values/random.js";
 import { formatDuration } from "../../core/values/units.js";
 import { allRoutes } from "../../core/versions/view.js";
 import { cacheGuardFor } from "./caching.js";
+import { chooseEntry } from "./choose.js";
 import { replyWithError } from "./errors.js";
 import type { EventStreams } from "./event-stream.js";
-import { countReply, mayHaveLargeBody, withBody } from "./memory.js";
+import { BodyHold, countReply, mayHaveLargeBody } from "./memory.js";
 import type { Admitted, Enter, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
 import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
 import { checkAdmission, listClaims } from "./rate.js";
 import { acceptsStream, askToReconnect, listsEvents } from "./reconnect.js";
 import { Router } from "./router.js";
-import { describerFor } from "./variables.js";
+import { toMessage } from "./signed.js";
+import { describerFor, loadBody } from "./variables.js";
 import { checkVersion, findVersion } from "./version.js";
 
 export interface HandlerParts {
@@ -51,6 +63,9 @@ function openExchange(request: WireRequest): Exchange {
     parameters: undefined,
     actor: undefined,
     version: undefined,
+    body: undefined,
+    message: undefined,
+    receipt: undefined,
   };
 }
 
@@ -62,7 +77,7 @@ function timedOut(milliseconds: number): Refusal {
 export function createHandler(parts: HandlerParts): Handler {
   const { engine, authenticate, rates, streams, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
-  const router = new Router([...allRoutes(model), ...model.endpoints.plainRoutes]);
+  const router = new Router(gatherChoices([...allRoutes(model), ...model.endpoints.plainRoutes]));
   const writing = writingOf(model);
   const describe = describerFor(model.endpoints.headers);
   const guardFromCaches = cacheGuardFor(model);
@@ -89,36 +104,86 @@ export function createHandler(parts: HandlerParts): Handler {
     return gate(exchange, (enter) => admit(exchange, enter));
   }
 
+  /** The sender of a signed message knows nothing of our versions, unless its address names one. */
+  function versionOf(exchange: Exchange, { version, receipt }: Identity): Version | undefined {
+    return receipt === undefined || exchange.parameters?.has(VERSION_PARAMETER) === true
+      ? findVersion(model.versions, exchange, version)
+      : model.versions.current;
+  }
+
+  /** Credentials come first, so that nothing is parsed for a stranger. They are given if they count for the entry too. */
+  async function choose(
+    exchange: Exchange,
+    choice: Choice,
+    enter: Enter,
+    hold: BodyHold | undefined,
+  ): Promise<[Route | PlainRoute, Identity?]> {
+    const { query } = exchange;
+    const identity = await authenticate(exchange, choice);
+    const { caller, scheme } = identity;
+    enter(caller.tenant);
+    const asker = { caller, version: versionOf(exchange, identity)?.name ?? "" };
+    const entry = await chooseEntry(engine, exchange, choice, asker, hold).catch(async (error: unknown) => {
+      await countRequest(exchange, caller);
+      throw error;
+    });
+    if (scheme !== undefined && admits(entry, scheme)) return [entry, identity];
+    // The next check needs the credentials that the first took out of it.
+    if (entry.operation !== undefined || !entry.public) exchange.query = query;
+    return [entry];
+  }
+
+  function countRequest(exchange: Exchange, caller: Caller): Promise<void> | undefined {
+    const claims = listClaims(model, exchange, exchange.route?.operation, caller);
+    if (claims.length === 0) return undefined;
+    return Promise.resolve(rates.take(claims)).then((admission) =>
+      checkAdmission(model, exchange, admission),
+    );
+  }
+
   // The order of these checks decides which refusal a request gets.
   async function admit(exchange: Exchange, enter: Enter): Promise<WireReply> {
     const { request } = exchange;
-    const { route, parameters } = router.match(request.method, exchange.path);
+    const { route: found, parameters } = router.match(request.method, exchange.path);
     exchange.parameters = parameters;
-    if (route.operation !== undefined) exchange.route = route;
-    else if (route.public) return answerPlainly(engine, exchange, route);
-    const { caller, version: pinned } = await authenticate(exchange);
-    enter(caller.tenant);
-    const version = findVersion(model.versions, exchange, pinned);
-    exchange.actor = {
-      caller,
-      version: version?.name ?? "",
-      requestId: exchange.id,
-      origin: request.origin,
-      deadline: exchange.started + model.limits.timeout,
-    };
-    const claims = listClaims(model, exchange, route.operation, caller);
-    if (claims.length > 0) checkAdmission(model, exchange, await rates.take(claims));
-    if (route.operation !== undefined) engine.checkCaller(exchange.actor, route.operation);
-    exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
-    const next = (): Promise<WireReply> =>
-      route.operation === undefined ? answerPlainly(engine, exchange, route) : operate(exchange as Admitted);
-    return await (mayHaveLargeBody(exchange) ? withBody(engine, exchange, next) : next());
+    const hold = mayHaveLargeBody(exchange) ? new BodyHold(engine, exchange) : undefined;
+    if ("entries" in found || found.schemes !== undefined)
+      exchange.message = toMessage(model, exchange, enter, hold);
+    try {
+      const [route, known] = "entries" in found ? await choose(exchange, found, enter, hold) : [found];
+      if (route.operation !== undefined) exchange.route = route;
+      else if (route.public) return await answerPlainly(engine, exchange, route);
+      const identity = known ?? (await authenticate(exchange, route));
+      const { caller } = identity;
+      enter(caller.tenant);
+      const version = versionOf(exchange, identity);
+      exchange.receipt = identity.receipt;
+      exchange.actor = {
+        caller,
+        version: version?.name ?? "",
+        requestId: exchange.id,
+        origin: request.origin,
+        deadline: exchange.started + model.limits.timeout,
+      };
+      const counting = countRequest(exchange, caller);
+      if (counting !== undefined) await counting;
+      if (route.operation !== undefined) engine.checkCaller(exchange.actor, route.operation);
+      exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
+      if (hold !== undefined) await hold.take(caller.tenant);
+      if (route.operation === undefined) return await answerPlainly(engine, exchange, route);
+      if (route.readsBody === true) await loadBody(model.limits, exchange, route.request.formats);
+      return await operate(exchange as Admitted);
+    } finally {
+      hold?.release();
+    }
   }
 
   /** An overloaded node refuses a request before it has looked for the route. */
   function wantsStream({ request, path }: Exchange): boolean {
     try {
-      return acceptsStream(request) && listsEvents(model, router.match(request.method, path).route.operation);
+      if (!acceptsStream(request)) return false;
+      const { route } = router.match(request.method, path);
+      return entriesOf(route).some(({ operation }) => listsEvents(model, operation));
     } catch {
       return false;
     }

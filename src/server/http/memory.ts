@@ -1,7 +1,6 @@
 // Counts large bodies and replies in the node's memory, for as long as it holds them.
 import { excessOf } from "../../core/model/bulk.js";
 import type { Shares } from "../../core/model/shares.js";
-import type { Actor } from "../../runtime/engine/call.js";
 import { SMALL, type Engine } from "../../runtime/engine/engine.js";
 import { headerOf, type Exchange, type WireReply } from "./message.js";
 
@@ -10,40 +9,48 @@ const TINY = 256;
 /** Nor does one that counts as no more than this. */
 const SLIGHT = 2048;
 
-type Next = () => Promise<WireReply>;
+/** The memory that a request's body takes, from when it is first needed until the request is answered. */
+export class BodyHold {
+  readonly #engine: Engine;
+  readonly #exchange: Exchange;
+  readonly #held: [shares: Shares, holder: string, bytes: number][] = [];
+  #taking: Promise<void> | undefined;
 
-async function holding(
-  shares: Shares,
-  { caller, deadline }: Actor,
-  bytes: number,
-  next: Next,
-): Promise<WireReply> {
-  if (bytes <= SLIGHT) return await next();
-  await shares.take(caller.tenant, bytes, deadline);
-  try {
-    return await next();
-  } finally {
-    shares.give(caller.tenant, bytes);
+  constructor(engine: Engine, exchange: Exchange) {
+    this.#engine = engine;
+    this.#exchange = exchange;
   }
-}
 
-/** Runs `next` once there is memory for the request's body, which stays in its socket until then. */
-export async function withBody(
-  { memory, model }: Engine,
-  { request, actor }: Exchange,
-  next: Next,
-): Promise<WireReply> {
-  const most = model.limits.body;
-  const announced = Number(headerOf(request, "content-length") ?? most);
-  if (actor === undefined || announced > most) return await next();
-  const short = announced === most && most > SMALL ? await request.readBody(SMALL) : undefined;
-  const isShort = short !== undefined || announced <= SMALL;
-  return await holding(memory.bodies, actor, isShort ? 0 : announced, async () => {
+  /** Waits until there is memory for the body, which stays in its socket until then. The first holder pays. */
+  take(holder: string): Promise<void> {
+    return (this.#taking ??= this.#take(holder));
+  }
+
+  /** Nothing is taken after this. */
+  release(): void {
+    this.#taking ??= Promise.resolve();
+    for (const [shares, holder, bytes] of this.#held.splice(0)) shares.give(holder, bytes);
+  }
+
+  async #take(holder: string): Promise<void> {
+    const { memory, model } = this.#engine;
+    const { request } = this.#exchange;
+    const most = model.limits.body;
+    const announced = Number(headerOf(request, "content-length") ?? most);
+    if (announced > most) return;
+    const short = announced === most && most > SMALL ? await request.readBody(SMALL) : undefined;
+    const isShort = short !== undefined || announced <= SMALL;
+    if (!isShort) await this.#hold(memory.bodies, holder, announced);
     const body = await request.readBody(most);
     // A short one is counted only now, so that it never waits for a slow upload.
     const bytes = body === undefined ? 0 : excessOf(body.toString("latin1")) + (isShort ? body.length : 0);
-    return await holding(memory.parsed, actor, bytes, next);
-  });
+    if (bytes > SLIGHT) await this.#hold(memory.parsed, holder, bytes);
+  }
+
+  async #hold(shares: Shares, holder: string, bytes: number): Promise<void> {
+    await shares.take(holder, bytes, this.#exchange.started + this.#engine.model.limits.timeout);
+    this.#held.push([shares, holder, bytes]);
+  }
 }
 
 export function mayHaveLargeBody({ request: { headers } }: Exchange): boolean {

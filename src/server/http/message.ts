@@ -2,6 +2,8 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import type { Route } from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
+import type { Json } from "../../core/model/json.js";
+import type { Message, Receipt } from "../../core/model/scheme.js";
 import type { Values } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import type { Actor } from "../../runtime/engine/call.js";
@@ -65,6 +67,11 @@ export interface Exchange {
   parameters?: ReadonlyMap<string, string>;
   actor?: Actor;
   version?: Version;
+  /** What expressions see as `request.body`, once one needs it. */
+  body?: Json;
+  message?: Message;
+  /** It is a signed message, and this is what a repeat is known by. */
+  receipt?: Receipt;
 }
 
 /** An exchange that has passed the checks up to the version. */

@@ -17,6 +17,7 @@ import { repeatsOf } from "./repeats.js";
 import { replyWithPage, replyWithRecord } from "./reply.js";
 import { checkParameters, readSelection } from "./select.js";
 import { readInputs, readKeys, readParameters, readSent } from "./sent.js";
+import { acknowledge } from "./signed.js";
 import { describeUpdate } from "./shown.js";
 import { describeRequest } from "./variables.js";
 
@@ -65,13 +66,13 @@ async function read(engine: Engine, exchange: Admitted): Promise<WireReply> {
 
 async function write(engine: Engine, exchange: Admitted): Promise<WireReply> {
   const { model } = engine;
-  const { request, actor, route, version } = exchange;
+  const { request, actor, route, version, receipt } = exchange;
   const variables = variablesOf(engine, exchange);
   const sent = readSent(model, exchange, await readBody(request, model.limits, route.request.formats));
   readKeys(exchange, sent.query, sent.body);
   checkParameters(route, exchange, variables);
   const expansion = readExpansion(model, exchange, sent.query);
-  const key = readIdempotencyKey(model, exchange, sent);
+  const key = receipt === undefined ? readIdempotencyKey(model, exchange, sent) : undefined;
   const inputs = readInputs(model, exchange, sent, variables);
   sent.query.finish(route.request, () => [...layoutOf(model, route, version).query.members.keys()]);
   const selection = readSelection(model, exchange, variables);
@@ -88,11 +89,13 @@ async function write(engine: Engine, exchange: Admitted): Promise<WireReply> {
     revisions: readRevisions(request, "if-match"),
     excluded: readRevisions(request, "if-none-match"),
     repeatable: key === undefined ? undefined : toRepeatable(key, exchange, inputs),
+    receipt,
   };
   return await engine.execute(actor, call, {
     render: (result, scene) => replyWithRecord(scene, exchange, resource, result, expansion),
     echo,
     repeats: key === undefined ? undefined : repeatsOf(model, exchange, resource),
+    acknowledge: receipt && ((): WireReply => acknowledge(model, exchange)),
   });
 }
 

@@ -4,23 +4,11 @@ import type { Engine } from "../../runtime/engine/engine.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import type { PlainRoute } from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
-import type { Json } from "../../core/model/json.js";
-import type { Model } from "../../core/model/model.js";
-import { ANY_JSON } from "../../core/model/value.js";
 import { writingOf } from "../../core/render/record.js";
-import { readBody } from "./body.js";
-import { decodeForm } from "./form.js";
 import type { Exchange, WireReply } from "./message.js";
 import { fillReply } from "./reply.js";
 import { checkParameters } from "./select.js";
-import { describeRequest } from "./variables.js";
-
-async function readAnyBody({ limits }: Model, { request }: Exchange): Promise<Json> {
-  const body = await readBody(request, limits, ["json", "form", "multipart"]);
-  return body.form === undefined
-    ? body.json
-    : decodeForm(ANY_JSON, body.form, { empty: "text" }, limits.nesting);
-}
+import { describeRequest, loadBody } from "./variables.js";
 
 /** Unless the route is public, the exchange has passed the checks up to the version. */
 export async function answerPlainly(
@@ -36,8 +24,7 @@ export async function answerPlainly(
   checkParameters(route, exchange, () => variables);
   if (route.error !== undefined)
     throw new Refusal(route.error, `This service does not carry out ${route.method} ${route.path}.`);
-  const full = route.readsBody
-    ? { ...variables, request: { ...request, body: await readAnyBody(model, exchange) } }
-    : variables;
+  if (route.readsBody) await loadBody(model.limits, exchange);
+  const full = route.readsBody ? { ...variables, request: describeRequest(exchange) } : variables;
   return fillReply(route.reply, full, { lookup: NO_RECORDS, writing: writingOf(model) });
 }

@@ -6,14 +6,30 @@ import { computeValue } from "../../core/expression/template.js";
 import type { RouteAddress, Selector } from "../../core/model/endpoints.js";
 import { Refusal, SpecFault } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { STRING, type Template, type Value, type ValueType } from "../../core/model/value.js";
+import {
+  STRING,
+  type Template,
+  type TimeFormat,
+  type Value,
+  type ValueType,
+} from "../../core/model/value.js";
 import { readText } from "../../core/values/read.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
 import type { Admitted, Exchange } from "./message.js";
+import { pickAsSent } from "./picked.js";
 
 /** An expression that fails, as on a claim that this caller lacks, has named nothing. */
-function tryValue(template: Template, type: ValueType, variables: Variables): Value | undefined {
+function tryValue(
+  template: Template,
+  type: ValueType,
+  variables: Variables,
+  time?: TimeFormat,
+): Value | undefined {
   try {
+    const { sent } = (time && pickAsSent(template, variables)) ?? {};
+    // As a path would give it: a form has an id as text, and JSON may have one as a number.
+    if (time !== undefined && type.kind !== "json" && (typeof sent === "string" || typeof sent === "number"))
+      return readText(type, String(sent), time);
     const value = computeValue(template, type, variables, NO_RECORDS);
     return typeof value === "string" && isUnstorable(value) ? undefined : value;
   } catch (error) {
@@ -48,7 +64,8 @@ export function readSelection(
     const { type, time = model.endpoints.time.input } = mustGet(resource.fields, field);
     if (match.kind === "parent")
       matches.push({ field, parent: readSelection(model, exchange, variables, match.parent) });
-    else if (match.kind === "value") matches.push({ field, value: tryValue(match.value, type, variables()) });
+    else if (match.kind === "value")
+      matches.push({ field, value: tryValue(match.value, type, variables(), time) });
     else matches.push({ field, value: readText(type, mustGet(exchange.parameters, match.name), time) });
   }
   return { resource, matches, unique: selector.unique };

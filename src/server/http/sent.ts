@@ -3,7 +3,7 @@ import type { Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
 import type { Route } from "../../core/model/endpoints.js";
-import { refuseInput, type Violation } from "../../core/model/errors.js";
+import { refuseInput, SpecFault, type Violation } from "../../core/model/errors.js";
 import { getOwn, isObject, type Json } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, toBodyPath, type RequestFormat } from "../../core/model/requests.js";
@@ -15,6 +15,7 @@ import { readBody, type Body } from "./body.js";
 import { decodeForm } from "./form.js";
 import { layoutOf, placesOf, toWrittenPath, type Layout } from "../../core/wire/layout.js";
 import { malformed, type Admitted, type Exchange } from "./message.js";
+import { pickAsSent, picksFromBody } from "./picked.js";
 import { headOf, QueryParameters, toPairs, withoutIndex } from "./query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
 import { translate } from "./translate.js";
@@ -125,6 +126,8 @@ function supplyInputs(
   model: Model,
   { route, parameters }: Admitted,
   variables: () => Variables,
+  { textual }: Sent,
+  violations: Violation[],
 ): Record<string, Json> {
   const { operation } = route;
   const usual = model.endpoints.time.input;
@@ -136,9 +139,18 @@ function supplyInputs(
       inputs[input] = coerce(type, parameters.get(name) ?? "", inputOf(input).time ?? usual);
   for (const [name, template] of route.input) {
     const { type, time = usual } = inputOf(name);
-    const value = computeValue(template, type, variables(), NO_RECORDS);
-    inputs[name] =
-      value === undefined ? null : writeValue(type, value, { time, unset: "omit", asSent: true });
+    try {
+      const picked = pickAsSent(template, variables());
+      const value =
+        picked === undefined ? computeValue(template, type, variables(), NO_RECORDS) : picked.sent;
+      if (value === undefined) inputs[name] = null;
+      else if (picked === undefined)
+        inputs[name] = writeValue(type, value, { time, unset: "omit", asSent: true });
+      else inputs[name] = textual || route.request.coerce ? coerce(type, value, time) : value;
+    } catch (error) {
+      if (!(error instanceof SpecFault && picksFromBody(template))) throw error;
+      violations.push({ path: [name], code: "type", detail: "cannot be worked out from this body" });
+    }
   }
   return inputs;
 }
@@ -168,7 +180,7 @@ export function readInputs(model: Model, exchange: Admitted, sent: Sent, variabl
   const supplies = !layout.direct && isObject(current);
   return {
     own,
-    body: supplies ? { ...current, ...supplyInputs(model, exchange, variables) } : current,
+    body: supplies ? { ...current, ...supplyInputs(model, exchange, variables, sent, violations) } : current,
     violations,
   };
 }

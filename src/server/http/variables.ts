@@ -1,10 +1,26 @@
 import { namesRead } from "../../core/expression/reads.js";
-import { expressionsOf, type Templates, type Values } from "../../core/model/value.js";
+import { ANY_JSON, expressionsOf, type Templates, type Values } from "../../core/model/value.js";
+import type { Limits } from "../../core/model/limits.js";
+import type { BodyFormat } from "../../core/model/requests.js";
 import { readPairs } from "../../core/wire/pairs.js";
+import { readBody } from "./body.js";
+import { decodeForm } from "./form.js";
 import { headerOf, type Exchange } from "./message.js";
 
 function headersOf({ request }: Exchange): Values {
   return Object.fromEntries(Object.keys(request.headers).map((name) => [name, headerOf(request, name)]));
+}
+
+/** Parses the body, once, for `describeRequest`. */
+export async function loadBody(
+  limits: Limits,
+  exchange: Exchange,
+  formats: readonly BodyFormat[] = ["json", "form", "multipart"],
+): Promise<void> {
+  if (exchange.body !== undefined) return;
+  const body = await readBody(exchange.request, limits, formats);
+  exchange.body =
+    body.form === undefined ? body.json : decodeForm(ANY_JSON, body.form, { empty: "text" }, limits.nesting);
 }
 
 /** The `request` variable of a route's templates. What they do not read is not worked out. */
@@ -15,6 +31,7 @@ export function describeRequest(exchange: Exchange): Values {
     method: request.method,
     path,
     origin: request.origin,
+    body: exchange.body,
     get url(): string {
       return exchange.query === "" ? path : `${path}?${exchange.query}`;
     },

@@ -11,7 +11,7 @@ import { hasFormat, WEBHOOK_URL } from "../../core/values/formats.js";
 import { ownUrlOf, type OutgoingWebhook, type Transports } from "../../runtime/workers/courier.js";
 import { startJobs } from "../../runtime/workers/jobs/index.js";
 import type { Worker } from "../../runtime/workers/loop.js";
-import { findSecretProblem } from "../../runtime/workers/signing.js";
+import { findSecretProblem } from "../../runtime/net/signing.js";
 
 export interface EventOptions {
   /** The environment variables that the spec names, and those that name a proxy. */

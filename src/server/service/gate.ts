@@ -34,11 +34,16 @@ export class Gate {
     if (this.#inProgress >= most + (most >> 2)) return Promise.reject(tooBusy());
     const isExtra = this.#inProgress >= most;
     let entered: string | undefined;
+    let left = false;
+    // A signed request enters as a stranger's, and again once its tenant is known.
     const reply = next((tenant) => {
+      if (left || tenant === entered) return;
       if (isExtra && (this.#byTenant.get(tenant) ?? 0) >= most / 16) throw tooBusy();
+      if (entered !== undefined) this.#count(entered, -1);
       this.#count((entered = tenant), 1);
     });
     const leave = (): void => {
+      left = true;
       this.#inProgress--;
       if (entered !== undefined) this.#count(entered, -1);
     };

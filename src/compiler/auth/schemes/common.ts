@@ -4,6 +4,7 @@ import { isCallerName } from "../../../core/model/auth.js";
 import type { Path } from "../../../core/model/json.js";
 import type { Carrier, Scheme, SchemeKind } from "../../../core/model/scheme.js";
 import type { Context } from "../../language/context.js";
+import type { RecipeSpec } from "../../language/recipes.js";
 import { description, headerName, keys, oneOrMore } from "../../language/words.js";
 
 export const tenantName = z
@@ -42,5 +43,6 @@ export interface SchemeEntry<
 > extends SchemeKind<Own> {
   /** Its keys. `type` is a literal, which selects it. */
   readonly schema: z.ZodType<Spec> & z.core.$ZodTypeDiscriminable;
-  compile(context: Context, spec: Spec, at: Path): Settings<Own>;
+  /** `standard` is the default recipe for signatures. */
+  compile(context: Context, spec: Spec, at: Path, standard: RecipeSpec): Settings<Own>;
 }

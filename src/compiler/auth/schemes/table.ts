@@ -2,13 +2,15 @@
 import { z } from "zod";
 import type { Carrier, Scheme } from "../../../core/model/scheme.js";
 import type { Context } from "../../language/context.js";
+import type { RecipeSpec } from "../../language/recipes.js";
 import { apiKey } from "./api-key.js";
 import type { CommonSpec, SchemeEntry } from "./common.js";
 import { custom } from "./custom.js";
 import { jwt } from "./jwt.js";
 import { oidc } from "./oidc.js";
+import { signature } from "./signature.js";
 
-const KINDS = { apiKey, jwt, oidc, custom };
+const KINDS = { apiKey, jwt, oidc, custom, signature };
 
 type Schema = (typeof KINDS)[keyof typeof KINDS]["schema"];
 
@@ -25,9 +27,15 @@ function compileCarrier({ header, scheme, query, basic }: CommonSpec): Carrier {
     : { scheme: [], query, basic };
 }
 
-export function compileScheme(context: Context, name: string, spec: z.output<Schema>): Scheme {
+export function compileScheme(
+  context: Context,
+  name: string,
+  spec: z.output<Schema>,
+  standard: RecipeSpec,
+): Scheme {
   const { type, description } = spec;
   const kind: SchemeEntry = KINDS[type];
-  const settings = kind.compile(context, spec, ["auth", "schemes", name]);
-  return { name, description, ...compileCarrier(spec), type, kind, ...settings };
+  const settings = kind.compile(context, spec, ["auth", "schemes", name], standard);
+  const carrier = kind.signs === true ? { scheme: [] } : compileCarrier(spec);
+  return { name, description, ...carrier, type, kind, ...settings };
 }

@@ -44,13 +44,15 @@ export class History {
   readonly #errors = new Map<string, ErrorCode>();
   #routes: readonly Route[];
   /** The routes of all versions so far, by pattern. */
-  readonly #everRouted: Map<string, Route>;
+  readonly #everRouted: Map<string, readonly Route[]>;
 
   constructor(context: Context, parts: Parts) {
     this.#context = context;
     this.#parts = parts;
     this.#routes = parts.endpoints.routes;
-    this.#everRouted = new Map(this.#routes.map((route) => [patternOf(route), route]));
+    this.#everRouted = new Map();
+    for (const route of this.#routes)
+      this.#everRouted.set(patternOf(route), [...(this.#everRouted.get(patternOf(route)) ?? []), route]);
   }
 
   get routesDiffer(): boolean {
@@ -143,13 +145,14 @@ export class History {
       return method === undefined ? undefined : { method, path: (base + path).replace(/(?<=.)\/$/, "") };
     };
     const wanted = read(written);
-    const route = wanted && this.#routes.find((other) => patternOf(other) === patternOf(wanted));
+    const entries = this.#routes.filter((other) => wanted && patternOf(other) === patternOf(wanted));
+    const [route] = entries;
     if (route === undefined) {
       const known = this.#routes.map(({ method, path }) => `${method} ${path.slice(base.length) || "/"}`);
       return reporter.reportUnknown([...at, "route"], "route", written, known);
     }
     if (spec.named === undefined)
-      return void (this.#routes = this.#routes.filter((other) => other !== route));
+      return void (this.#routes = this.#routes.filter((other) => !entries.includes(other)));
     const where = [...at, "named"];
     const older = read(spec.named);
     if (older === undefined)
@@ -165,15 +168,16 @@ export class History {
     const byName = needed.every((parameter) => given.includes(parameter));
     const path = byName ? older.path : older.path.replace(PARAMETER, () => needed.shift() ?? "");
     // Credentials are checked against the route before the version is known.
-    const twin = this.#everRouted.get(patternOf(older));
+    const twins = this.#everRouted.get(patternOf(older));
+    const twin = twins?.[0];
     if (twin !== undefined && (twin.place !== route.place || twin.operation !== route.operation)) {
       return reporter.report(where, "duplicate", `${spec.named} leads to ${twin.operation.id} already.`, {
         hint: "A method and path stand for the same route in every version.",
       });
     }
-    const renamed = twin ?? { ...route, method: older.method, path };
-    this.#everRouted.set(patternOf(renamed), renamed);
-    return void (this.#routes = this.#routes.map((other) => (other === route ? renamed : other)));
+    const renamed = twins ?? entries.map((entry) => ({ ...entry, method: older.method, path }));
+    this.#everRouted.set(patternOf(older), renamed);
+    return void (this.#routes = this.#routes.map((other) => renamed[entries.indexOf(other)] ?? other));
   }
 
   #changeEvent(name: string, { named }: DifferenceSpec, at: Path): void {

@@ -4,7 +4,7 @@ import { actorFor, identifyCallback, seenBy, seenByAll } from "../../engine/reci
 import type { Values } from "../../../core/model/value.js";
 import type { Outgoing } from "../../net/client.js";
 import { NO_EVENT, skip, type Courier, type Receiver, type Result } from "../courier.js";
-import { findSecretProblem } from "../signing.js";
+import { findSecretProblem } from "../../net/signing.js";
 import { buildWebhook } from "../signed-request.js";
 
 const LONGEST_RETRY_AFTER = 86_400_000;

@@ -1,0 +1,58 @@
+// A request as a signed message: what its check reads, and the answer to a repeat.
+import { NO_RECORDS } from "../../core/expression/lookup.js";
+import { renderHeaders } from "../../core/expression/template.js";
+import { acknowledgementOf } from "../../core/model/endpoints.js";
+import type { Model } from "../../core/model/model.js";
+import type { Message } from "../../core/model/scheme.js";
+import type { Values } from "../../core/model/value.js";
+import { writingOf } from "../../core/render/record.js";
+import { SMALL } from "../../runtime/engine/engine.js";
+import { hasFormat, readBody, readBytes } from "./body.js";
+import type { BodyHold } from "./memory.js";
+import type { Admitted, Enter, Exchange, WireReply } from "./message.js";
+import type { Pair } from "./query.js";
+import { fillReply } from "./reply.js";
+import { describeRequest, loadBody } from "./variables.js";
+
+/** All who have yet to prove themselves count as one tenant, so that they cannot crowd out the others. */
+const UNVERIFIED = "$unverified";
+
+export function toMessage(
+  { limits }: Model,
+  exchange: Exchange,
+  enter: Enter,
+  hold: BodyHold | undefined,
+): Message {
+  const { request } = exchange;
+  const { "transfer-encoding": chunked, "content-length": length = "0" } = request.headers;
+  let bytes: Promise<Buffer> | undefined;
+  const readOnce = async (): Promise<Buffer> => {
+    enter(UNVERIFIED);
+    await hold?.take(UNVERIFIED);
+    return await readBytes(request, limits);
+  };
+  const read = (): Promise<Buffer> => (bytes ??= readOnce());
+  return {
+    url: request.origin + request.url,
+    short: chunked === undefined && Number(length) <= SMALL,
+    read,
+    describe: async (parsed): Promise<Values> => {
+      if (parsed) await read().then(() => loadBody(limits, exchange));
+      return describeRequest(exchange);
+    },
+    readForm: async (): Promise<readonly Pair[] | undefined> => {
+      await read();
+      return hasFormat(request, "form") ? (await readBody(request, limits, ["form"])).form : undefined;
+    },
+  };
+}
+
+export function acknowledge(model: Model, exchange: Admitted): WireReply {
+  const writing = writingOf(model);
+  const reply = fillReply(acknowledgementOf(exchange.route), {}, { lookup: NO_RECORDS, writing });
+  const marks = model.limits.idempotency.headers;
+  const headers = renderHeaders(marks, { request: exchange.variable }, NO_RECORDS, writing, {
+    ...reply.headers,
+  });
+  return { ...reply, headers };
+}
