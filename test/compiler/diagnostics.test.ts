@@ -61,7 +61,7 @@ test.each([
   ["=self.status == 'pending'", "=amount > 1", /Did you mean "self.amount"/],
   ["=self.status == 'pending'", "=self.note == null", /Use has/],
   ["=self.status == 'pending'", "self.amount > 1", /starts with "="/],
-  ["=self.status == 'pending'", "=now < self.created_at + duration('3d')", /'72h'/],
+  ["=self.status == 'pending'", "=now < self.created_at + duration('3 days')", /'1d12h'/],
   ["=self.status == 'pending'", "=[1].all(a, [1].all(b, [1].all(c, [1].all(d, true))))", /more than 3 deep/],
   ["=self.status == 'pending'", `=${"(".repeat(200)}true${")".repeat(200)}`, /maxDepth/],
   ["paid_at: =now", "status: paid", /only through a transition/],

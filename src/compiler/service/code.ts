@@ -4,7 +4,7 @@ import { z } from "zod";
 import { loadNow } from "../code/awaiting.js";
 import { wrapFunction } from "../code/functions.js";
 import type { LoadedModule } from "../code/load.js";
-import { language } from "../../core/expression/language.js";
+import { listGlobalFunctions } from "../../core/expression/language.js";
 import { describeThrown, listUserFrames, type Code, type CodeHandler } from "../../core/model/code.js";
 import type { Path } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
@@ -157,7 +157,7 @@ export function declareCode(
 ): LoadedCode | undefined {
   if (spec === undefined) return undefined;
   const code = load(context, spec, specFile);
-  const taken = new Set([...MACROS, ...language.getDefinitions().functions.map(({ name }) => name)]);
+  const taken = new Set([...MACROS, ...listGlobalFunctions()]);
   for (const [name, written] of Object.entries(spec.functions ?? {})) {
     const at = [...AT, "functions", name];
     if (taken.has(name)) {

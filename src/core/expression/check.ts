@@ -14,7 +14,17 @@ import { baseOf, entryOf, FIELD_TYPES } from "../values/types/table.js";
 import { fieldsOf, guardsOf, Inspection, type Problem, type Setting } from "./inspect.js";
 import { addRecordEquality, EXPRESSION_LIMITS, language } from "./language.js";
 import { findReads } from "./reads.js";
-import { blankComments, parseSource, pathOf, textOf, treeOf, tryParse, walk, type Node } from "./syntax.js";
+import {
+  blankComments,
+  LOOPS,
+  parseSource,
+  pathOf,
+  textOf,
+  treeOf,
+  tryParse,
+  walk,
+  type Node,
+} from "./syntax.js";
 
 export type { Problem, Setting } from "./inspect.js";
 
@@ -37,6 +47,8 @@ class TypeTable {
   readonly #names = new Map<unknown, string>();
   readonly #types = new Map<string, ValueType>();
   readonly #mentioned: ReadonlySet<string>;
+  /** The methods that it calls. */
+  readonly #methods: ReadonlySet<string>;
   readonly #setting: Setting;
 
   constructor(root: Node, variables: Scope, setting: Setting) {
@@ -46,6 +58,7 @@ class TypeTable {
         node.op === "." || node.op === ".?" ? node.args[1] : (textOf(node) ?? ""),
       ),
     );
+    this.#methods = new Set([...walk(root)].flatMap((node) => (node.op === "rcall" ? [node.args[0]] : [])));
     for (const [name, type] of Object.entries(variables))
       this.environment.registerVariable(name, this.#declare(type));
     this.environment.registerVariable(NOTHING, "dyn");
@@ -79,8 +92,18 @@ class TypeTable {
       for (const test of [`${name} in list<${id}>`, `${id} in list<${name}>`]) {
         this.environment.registerOperator(test, () => false);
       }
+      this.#declareWithId(name, id);
     }
     return name;
+  }
+
+  /** A list of refs takes an id, and is then a list of ids. */
+  #declareWithId(record: string, id: string): void {
+    for (const [name, items] of Object.entries({ with: id, without: record })) {
+      if (!this.#methods.has(name)) continue;
+      const types = { receiverType: `list<${record}>`, params: [{ type: id }], returnType: `list<${items}>` };
+      this.environment.registerFunction({ name, ...types, handler: () => undefined });
+    }
   }
 
   /** From the library's name for a type back to ours. */
@@ -112,9 +135,24 @@ interface Edit {
   readonly text: string;
 }
 
-/** The checker knows neither `count` nor `sum`, so it is shown something of the same type. */
+/** Shows `sortBy(x, KEY)` as `filter(x, [KEY].size() > 0)`. */
+function editSorting(
+  { args: [name, receiver, [variable, key, extra]], end }: Node & { op: "rcall" },
+  source: string,
+): Edit[] {
+  if (variable === undefined || key === undefined || extra !== undefined) return [];
+  const [start, comma] = [source.indexOf(name, receiver.end), source.indexOf(",", variable.end)];
+  return [
+    { start, end: start + name.length, text: "filter" },
+    { start: comma, end: comma + 1, text: ",[" },
+    { start: end - 1, end, text: "].size() > 0)" },
+  ];
+}
+
+/** The checker knows none of `count`, `sum` and `sortBy`, so it is shown something of the same type. */
 function editAggregates(root: Node, source: string): Edit[] {
   return [...walk(root)].flatMap((node): Edit[] => {
+    if (node.op === "rcall" && node.args[0] === "sortBy") return editSorting(node, source);
     if (node.op !== "rcall" || (node.args[0] !== "count" && node.args[0] !== "sum")) return [];
     const [name, receiver, { length: loops }] = node.args;
     const start = source.indexOf(name, receiver.end);
@@ -129,13 +167,27 @@ function editAggregates(root: Node, source: string): Edit[] {
   });
 }
 
+function findHint(summary: string): string | undefined {
+  if (/list<record\.\w+> [+-] |[+-] list<record\./.test(summary))
+    return "Add a ref or its id with .with(…), and take it out with .without(…).";
+  const [, receiver, called] = /no matching overload for '(?:([^(]*)\.)?(\w+)\(/.exec(summary) ?? [];
+  if (called === undefined) return undefined;
+  if (called === "sortBy") return "Write it as in .sortBy(item, item.name).";
+  const { functions } = language.getDefinitions();
+  const receivers = functions.filter(({ name }) => name === called).map(({ receiverType }) => receiverType);
+  if (receivers.length === 0)
+    return suggest(called, new Set([...functions.map(({ name }) => name), ...LOOPS]));
+  if (receiver === undefined)
+    return receivers.includes(null) ? undefined : `It follows its value, as in value.${called}(…).`;
+  if (receiver === "string" && receivers.includes(CEL_TIMESTAMP))
+    return "A date is text: convert it with timestamp(…), and back with date(…).";
+  return called === "round" && receiver !== "Decimal" ? "Convert it with decimal(…) first." : undefined;
+}
+
 function toProblem(error: unknown, source: string): Problem {
   if (!(error instanceof ParseError || error instanceof CelTypeError)) throw error;
   const { start, end } = error.range ?? { start: 0, end: source.length };
-  const called = /no matching overload for '(?:[^(]*\.)?(\w+)\(/.exec(error.summary)?.[1];
-  const functions = called === undefined ? [] : language.getDefinitions().functions.map(({ name }) => name);
-  const hint =
-    called === undefined || functions.includes(called) ? undefined : suggest(called, new Set(functions));
+  const hint = findHint(error.summary);
   const [code, kind] =
     error instanceof ParseError
       ? (["invalid_expression", "This is not valid CEL"] as const)
@@ -192,7 +244,7 @@ export function checkExpression(
   const edits = [
     ...emptyBranches.map(({ start, end }) => ({ start, end, text: NOTHING.padEnd(end - start) })),
     ...editAggregates(root, blankComments(source, root)),
-  ].toSorted((a, b) => b.start - a.start);
+  ].toSorted((a, b) => b.start - a.start || b.end - a.end);
   const checkable = edits.reduce(
     (whole, { start, end, text }) => whole.slice(0, start) + text + whole.slice(end),
     source,

@@ -3,7 +3,7 @@ import { mustGet } from "../model/model.js";
 import { memberOf, type Dependency, type Link, type Resource } from "../model/resource.js";
 import { expressionsOf, type Expression, type Field } from "../model/value.js";
 import { itemOf, targetsOf } from "../model/walk.js";
-import { childrenOf, LOOPS, textOf, treeOf, type Node } from "./syntax.js";
+import { childrenOf, LOOPS, SELECTING, textOf, treeOf, type Node } from "./syntax.js";
 
 /** Records that a value may hold, and the way to them from `self`. */
 interface Trail {
@@ -89,7 +89,7 @@ class Tracer {
     ) {
       const items = this.#visit(node.args[0] === "bind" ? (rest.shift() ?? variable) : node.args[1], scope);
       const results = rest.flatMap((body) => this.#visit(body, new Map(scope).set(variable.args, items)));
-      return node.args[0] === "filter" ? items : results;
+      return SELECTING.has(node.args[0]) ? items : results;
     }
     const trails = childrenOf(node).flatMap((child) => this.#visit(child, scope));
     return node.op === "map" ? trails.map((trail) => ({ ...trail, enclosed: true })) : trails;

@@ -78,7 +78,9 @@ function run<T>(
         ? new UnfitValue(expression, reason)
         : new SpecFault(expression.place, `${reason} in =${expression.source}`, { cause: error });
   }
-  throw refuseInput([{ path: [], code: "cost", detail: "holds lists too long for this service's rules" }]);
+  throw refuseInput([
+    { path: [], code: "cost", detail: "holds lists or text too long for this service's rules" },
+  ]);
 }
 
 /** Evaluates to a value of `type`, or to nothing where the result is unset. */

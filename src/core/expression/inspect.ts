@@ -3,6 +3,8 @@ import { membersOf, memberOf, type Resource } from "../model/resource.js";
 import { suggest } from "../model/suggest.js";
 import {
   ANY_JSON,
+  arrayOf,
+  idOr,
   isSecret,
   STRING,
   type Field,
@@ -12,8 +14,9 @@ import {
   type ValueType,
 } from "../model/value.js";
 import { EXPRESSION_LIMITS } from "./language.js";
-import { findLiteralProblem } from "./literals.js";
-import { childrenOf, LOOPS, pathOf, textOf, type Node } from "./syntax.js";
+import { REARRANGING } from "./lists.js";
+import { findLiteralProblems } from "./literals.js";
+import { childrenOf, LOOPS, pathOf, SELECTING, textOf, type Node } from "./syntax.js";
 
 export interface Problem {
   readonly code: DiagnosticCode;
@@ -246,8 +249,19 @@ export class Inspection {
   #visitCall(node: Node & { op: "call" }, context: Context): undefined {
     const [name, args] = node.args;
     for (const arg of args) this.#visit(arg, context, name === "has");
-    const problem = findLiteralProblem(node);
-    return problem && this.#report(node, { ...problem, code: "invalid_value" });
+    return this.#checkLiterals(node);
+  }
+
+  #checkLiterals(node: Node & { op: "call" | "rcall" }): undefined {
+    for (const { at = node, ...flaw } of findLiteralProblems(node))
+      this.#report(at, { ...flaw, code: "invalid_value" });
+    return undefined;
+  }
+
+  #checkOrdered(node: Node, type: ValueType | undefined): void {
+    if (type?.kind !== "object" && type?.kind !== "map") return;
+    const hint = "Order them by a member, as in .sortBy(item, item.name).";
+    this.#report(node, { code: "wrong_type", message: "Objects and maps have no order.", hint });
   }
 
   #visitMethod(node: Node & { op: "rcall" }, context: Context): ValueType | undefined {
@@ -265,12 +279,22 @@ export class Inspection {
       const bound = name === "bind" && rest[0] ? this.#visit(rest.shift() as Node, context) : undefined;
       const item = owner?.kind === "array" ? owner.items : owner?.kind === "map" ? STRING : bound;
       const inner = { ...context, loops, locals: new Map(context.locals).set(variable.args, item) };
-      for (const arg of rest) this.#visit(arg, inner);
-      return name === "filter" && owner?.kind === "array" ? owner : undefined;
+      const results = rest.map((arg) => this.#visit(arg, inner));
+      if (name === "sortBy") this.#checkOrdered(node, results[0]);
+      return SELECTING.has(name) && owner?.kind === "array" ? owner : undefined;
     }
-    for (const arg of args) this.#visit(arg, context);
-    const problem = findLiteralProblem(node);
-    if (problem !== undefined) this.#report(node, { ...problem, code: "invalid_value" });
+    const types = args.map((arg) => this.#visit(arg, context));
+    this.#checkLiterals(node);
+    if (owner?.kind === "array") {
+      const { items } = owner;
+      if (name === "sort" || name === "min" || name === "max") this.#checkOrdered(node, items);
+      if ((name === "with" || name === "without") && args[0]) this.#checkEnum(items, args[0]);
+      if (name === "min" || name === "max") return items;
+      // With an id among them, refs are ids.
+      if (name === "with")
+        return items.kind === "ref" && types[0]?.kind !== "ref" ? arrayOf(idOr(items)) : owner;
+      if (REARRANGING.has(name)) return owner;
+    }
     return name === "orValue" || name === "value" ? owner : undefined;
   }
 }

@@ -6,7 +6,8 @@ import type { Expression } from "../model/value.js";
 import { CEL_TIMESTAMP } from "../values/types/cel-form.js";
 import type { Problem } from "./inspect.js";
 import { language } from "./language.js";
-import { childrenOf, LOOPS, pathOf, textOf, treeOf, type Node } from "./syntax.js";
+import { REARRANGING } from "./lists.js";
+import { childrenOf, LOOPS, pathOf, SELECTING, textOf, treeOf, type Node } from "./syntax.js";
 
 /** What is known of a value. The empty outline is anything. */
 export interface Outline {
@@ -264,20 +265,21 @@ class Reading {
       if (name === "sum") return this.#checkSum(node, results[0] ?? {}, sure);
       return name === "map"
         ? listOutline(results.at(-1) ?? {})
-        : name === "filter"
+        : SELECTING.has(name)
           ? listOutline(owner.items ?? {})
           : {};
     }
     if (name === "sum") return this.#checkSum(node, owner.items ?? {}, sure);
     const outlines = [owner, ...args.map((arg) => this.visit(arg, known, sure))];
     if (owner.types === undefined) return {};
-    return this.#apply(
+    const result = this.#apply(
       node,
       [receiver, ...args],
       outlines,
       ([on, ...all]) => `${on}.${name}(${all.join(", ")})`,
       sure,
     );
+    return REARRANGING.has(name) && owner.items !== undefined ? listOutline(owner.items) : result;
   }
 }
 

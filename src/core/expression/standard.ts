@@ -1,13 +1,14 @@
 // Where the library departs from CEL, `toRunnable` calls what is here: the library lets nothing of its own be replaced.
 import type { Environment } from "@marcbachmann/cel-js";
-import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
+import { Duration } from "@marcbachmann/cel-js/evaluator";
 import { matchesPattern } from "../values/pattern.js";
 import { quote } from "../values/text.js";
 import { CEL_TIMESTAMP, OwnValue } from "../values/types/cel-form.js";
 import { Unfit, type Builtins } from "./builtin.js";
-import { CelRecord } from "./convert.js";
+import { CALENDAR } from "./calendar.js";
+import { LISTS, sortByKeys, toPlain } from "./lists.js";
 import { NUMBERS, toInt } from "./numbers.js";
-import { TEXT, toOrdered } from "./text.js";
+import { MORE_TEXT, TEXT, toOrdered } from "./text.js";
 import { CEL_DURATION, nanosecondsOf, showTimestamp, TIMES, toDuration } from "./times.js";
 
 const UTF_8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
@@ -17,6 +18,14 @@ function decode(bytes: Uint8Array): string {
     return UTF_8.decode(bytes);
   } catch {
     throw new Unfit("the bytes are not UTF-8");
+  }
+}
+
+function parseJson(bytes: Uint8Array): unknown {
+  try {
+    return JSON.parse(Buffer.from(bytes).toString());
+  } catch {
+    throw new Unfit("the bytes are not JSON");
   }
 }
 
@@ -34,16 +43,6 @@ class Subtrahend {
   constructor(time: Date) {
     this.time = time.getTime();
   }
-}
-
-/** The library's `in` knows nothing of how records and our own values compare, so it gets plain values that compare alike. */
-export function toPlain(value: unknown): unknown {
-  if (value instanceof CelRecord) return typeof value.id === "number" ? BigInt(value.id) : value.id;
-  if (value instanceof UnsignedInt) return value.value;
-  if (value instanceof OwnValue) return value.toPlain();
-  const isOurs = (item: unknown): boolean =>
-    item instanceof CelRecord || item instanceof OwnValue || item instanceof UnsignedInt;
-  return Array.isArray(value) && value.some(isOurs) ? value.map(toPlain) : value;
 }
 
 /** Values that are equal are one key, whatever their type. */
@@ -69,12 +68,21 @@ function matches(text: string, pattern: string): boolean {
   }
 }
 
+/** The items of a list were checked at load. The library would tell a record from its id, and an int from a decimal. */
+function eraseItems([signature, run]: [string, Builtins[string]]): [string, Builtins[string]] {
+  return [signature.replace("list<list<A>>", "list").replaceAll(/\bA\b/g, "dyn"), run];
+}
+
 const REPLACEMENTS: Builtins = {
+  ...Object.fromEntries(Object.entries(LISTS).map(eraseItems)),
+  ...MORE_TEXT,
+  ...CALENDAR,
   ...NUMBERS,
   ...TEXT,
   ...TIMES,
   "string.matches(string): bool": matches,
   "bytes.string(): string": decode,
+  "bytes.json(): map": parseJson,
 };
 
 const NAME = /\.?\w+(?=\()/;
@@ -102,6 +110,7 @@ export function addStandard(environment: Environment): void {
     "order(dyn): dyn": (value: unknown) => (typeof value === "string" ? toOrdered(value) : value),
     "key(dyn): dyn": toKey,
     "map(list): dyn": toMap,
+    "sorted(list): dyn": sortByKeys,
     "text(dyn): dyn": (value: unknown) => (value instanceof Uint8Array ? decode(value) : value),
   };
   for (const [signature, run] of Object.entries({ ...REPLACEMENTS, ...operators }))

@@ -15,7 +15,11 @@ export const LOOPS: ReadonlySet<string> = new Set([
   "filter",
   "count",
   "sum",
+  "sortBy",
 ]);
+
+/** Those that give items of their receiver. */
+export const SELECTING: ReadonlySet<string> = new Set(["filter", "sortBy"]);
 
 export function parseSource(source: string): Node {
   return language.parse(source).ast;
@@ -176,6 +180,8 @@ export function toRunnable(node: Node, replaced?: ReadonlyMap<Node, string>): st
       const [list, each] = [print(receiver), printed.join(", ")];
       if (name === "count") return each === "" ? `size(${list})` : `size(${list}.filter(${each}))`;
       if (name === "sum") return each === "" ? `sumOf(${list})` : `sumOf(${list}.map(${each}))`;
+      if (name === "sortBy")
+        return `_sorted(${list}.map(${printed[0]}, [dyn(${printed[0]}), ${printed[1]}]))`;
       return `${list}${toRunnableName(`.${name}`)}(${each})`;
     }
     case "in":

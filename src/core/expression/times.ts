@@ -1,8 +1,10 @@
 // Times and durations in CEL. The library reads clocks in the host's zone, and adds negative fractions wrongly.
 import { Duration } from "@marcbachmann/cel-js/evaluator";
 import type { TimeFormat } from "../model/value.js";
+import { fromIso8601 } from "../values/calendar.js";
 import { Decimal } from "../values/decimal.js";
 import { quote } from "../values/text.js";
+import { dayOfYear } from "../values/time-pattern.js";
 import { formatTime, isTime, parseTimeOrDate } from "../values/time.js";
 import { CEL_TIMESTAMP } from "../values/types/cel-form.js";
 import { findOffset } from "../values/zone.js";
@@ -10,9 +12,10 @@ import { Unfit, type Builtins } from "./builtin.js";
 
 export const CEL_DURATION = "google.protobuf.Duration";
 
-const DAY = 86_400_000;
 const SECOND = 1_000_000_000n;
 const NANOSECONDS: Readonly<Record<string, bigint>> = {
+  w: 604_800n * SECOND,
+  d: 86_400n * SECOND,
   h: 3600n * SECOND,
   m: 60n * SECOND,
   s: SECOND,
@@ -24,7 +27,7 @@ const NANOSECONDS: Readonly<Record<string, bigint>> = {
 };
 /** 10,000 years. */
 const LONGEST = 315_576_000_000n * SECOND;
-const TERM = /(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})([nuµμm]s|[hms])/gy;
+const TERM = /(\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})([nuµμm]s|[wdhms])/gy;
 
 function toTimestamp(milliseconds: number): Date {
   if (!isTime(milliseconds)) throw new Unfit("a time must be in the years 0000 to 9999");
@@ -53,7 +56,8 @@ export function formatDuration(duration: Duration): string {
 }
 
 function readDuration(text: string): Duration {
-  const unsigned = text.replace(/^[+-]/, "");
+  // ISO 8601 is often written in full, with no years and no months.
+  const unsigned = fromIso8601(text.replace(/(?<=^[+-]?P)(?:0Y)?(?:0M)?(?=.)/, "")).replace(/^[+-]/, "");
   let [total, length] = [new Decimal(0), 0];
   for (const [term, amount = "", unit = ""] of unsigned.matchAll(TERM)) {
     total = total.plus(new Decimal(amount).times(NANOSECONDS[unit] ?? 0));
@@ -71,7 +75,7 @@ function readTimestamp(text: string): Date {
 }
 
 /** A time whose reading in UTC is what a clock in `zone` shows. */
-function toWallClock(time: Date, zone: string): Date {
+export function toWallClock(time: Date, zone: string): Date {
   const offset = findOffset(zone, time.getTime());
   if (offset === undefined) throw new Unfit(`${quote(zone)} is not a time zone`);
   return new Date(time.getTime() + offset);
@@ -80,7 +84,7 @@ function toWallClock(time: Date, zone: string): Date {
 export const TIME_PARTS: Readonly<Record<string, (time: Date) => number>> = {
   getFullYear: (time) => time.getUTCFullYear(),
   getMonth: (time) => time.getUTCMonth(),
-  getDayOfYear: (time) => (time.getTime() - new Date(time).setUTCMonth(0, 1)) / DAY,
+  getDayOfYear: dayOfYear,
   getDate: (time) => time.getUTCDate(),
   getDayOfMonth: (time) => time.getUTCDate() - 1,
   getDayOfWeek: (time) => time.getUTCDay(),

@@ -31,6 +31,31 @@ export function matchesPattern(pattern: string, text: string, dialect: Dialect =
   return compilePattern(pattern, dialect).matcher(text).find();
 }
 
+export interface Match {
+  readonly start: number;
+  readonly end: number;
+  /** The whole match, then each group's text. */
+  readonly groups: readonly string[];
+}
+
+function* walkMatches(matcher: Re2.Matcher): Generator<Match> {
+  while (matcher.find()) {
+    const groups = Array.from({ length: matcher.groupCount() + 1 }, (_, index) => matcher.group(index) ?? "");
+    yield { start: Number(matcher.start()), end: Number(matcher.end()), groups };
+  }
+}
+
+/** The matches of an RE2 pattern, one by one. Nothing if it is no such pattern. */
+export function findMatches(pattern: string, text: string): Iterable<Match> | undefined {
+  if (findPatternProblem(pattern, "re2") !== undefined) return undefined;
+  return walkMatches(compilePattern(pattern, "re2").matcher(text));
+}
+
+/** Of an RE2 pattern that can be used. */
+export function countGroups(pattern: string): number {
+  return compilePattern(pattern, "re2").groupCount();
+}
+
 /** Why a pattern cannot be used, if it cannot. */
 export function findPatternProblem(pattern: string, dialect: Dialect = "json-schema"): string | undefined {
   try {

@@ -27,3 +27,14 @@ export function findOffset(zone: string, time: number): number | undefined {
   const shown = findFormat(zone)?.format(time).split("GMT")[1];
   return shown === "" ? 0 : parseOffset(shown ?? zone);
 }
+
+export function isZone(text: string): boolean {
+  return isFixedZone(text) || findFormat(text) !== undefined;
+}
+
+/** Whether a zone is written as an offset. */
+export function isFixedZone(zone: string): boolean {
+  return OFFSET.test(zone);
+}
+
+export const ZONE_HINT = "Write a name such as 'Europe/Berlin', or an offset such as '+05:30'.";

@@ -3,8 +3,8 @@ import { targetsOf } from "../../core/model/walk.js";
 import { Records } from "../../runtime/engine/records.js";
 import { listRefs } from "../../runtime/engine/refs.js";
 import { traceReading } from "../../core/expression/dependencies.js";
+import { readsZone } from "../../core/expression/literals.js";
 import { treeOf, walk } from "../../core/expression/syntax.js";
-import { TIME_PARTS } from "../../core/expression/times.js";
 import { ClashFinder } from "../migrate/clashes.js";
 import type { View } from "../migrate/pass.js";
 import { listRules, type RecordRule, type Rule } from "../migrate/rules.js";
@@ -112,8 +112,7 @@ function findExcuse({ resources }: Model, resource: Resource, invariant: Invaria
     .filter((node) => node.op === "call" || node.op === "rcall");
   const drifts =
     rule.reads?.some((name) => resources.get(name)?.historyOf !== undefined) === true ||
-    // The rules of time zones change.
-    calls.some((call) => call.op === "rcall" && call.args[0] in TIME_PARTS && call.args[2].length > 0) ||
+    calls.some(readsZone) ||
     // A migration tests a rule again only if its signature changes.
     expressions.some(
       ({ source, functions = [] }) =>

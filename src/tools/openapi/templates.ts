@@ -1,7 +1,8 @@
 // What a template gives. The checker types `record` and its kin as any JSON, so expressions are followed here
 // with schemas in place of values.
+import { REARRANGING } from "../../core/expression/lists.js";
 import { namesRead } from "../../core/expression/reads.js";
-import { selectionOf, textOf, treeOf, walk, type Node } from "../../core/expression/syntax.js";
+import { SELECTING, selectionOf, textOf, treeOf, walk, type Node } from "../../core/expression/syntax.js";
 import { getOwn, isList, isObject, type Json } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { memberOf } from "../../core/model/resource.js";
@@ -88,7 +89,8 @@ function inferMethod(context: Context, node: Node & { op: "rcall" }, known: Know
   const target = infer(context, receiver, known);
   if (name === "orValue" && first !== undefined)
     return { schema: union(target.schema, infer(context, first, known).schema) };
-  if (name === "filter") return { schema: { type: "array", items: findItems(context, target) } };
+  if (SELECTING.has(name) || (REARRANGING.has(name) && name !== "take"))
+    return { schema: { type: "array", items: findItems(context, target) } };
   if (name !== "map" || first?.op !== "id" || last === undefined) return UNKNOWN;
   const { schema } = infer(context, last, { ...known, [first.args]: findItems(context, target) });
   return { schema: { type: "array", items: schema } };
