@@ -44,6 +44,10 @@ endpoints:
         data: =items
         has_more: =page.has_more
         next_cursor: =page.next_cursor
+    result:
+      status: 200
+      mediaType: application/json
+      body: =result
     deleted:
       status: 204
       mediaType: application/json

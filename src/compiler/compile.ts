@@ -74,7 +74,11 @@ function checkBasics(
     );
     delete spec.resources?.[name];
   }
-  if (!allowEmpty && Object.keys(spec.resources ?? {}).length === 0 && !reporter.failed) {
+  if (
+    !allowEmpty &&
+    Object.keys({ ...spec.resources, ...spec.service?.actions }).length === 0 &&
+    !reporter.failed
+  ) {
     const where = /\.(md|markdown)$/i.test(source.file)
       ? "In Markdown, the spec is its yaml code blocks. "
       : "";
@@ -100,13 +104,13 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
     errors: Object.keys(spec.errors?.codes ?? {}),
   };
   const [resources, states] = [spec.resources ?? {}, spec.states ?? {}];
-  const { code: codeSpec, records, ...service } = spec.service ?? {};
+  const { code: codeSpec, records, actions, ...service } = spec.service ?? {};
   const code = declareCode(context, codeSpec, file);
   declareResources(context, resources, records);
   declareStateFields(context, states);
   addTimeFields(context);
   checkWidths(context);
-  compileOperations(context, resources, states, records);
+  compileOperations(context, resources, states, records, actions);
   declareEventOperations(context, spec.events);
   const standard = loadDefaults().events?.webhooks?.signature as RecipeSpec;
   const rules = compileAuth(context, spec.auth ?? undefined, standard);

@@ -10,6 +10,7 @@ import { recordsSchema, resourcesSchema } from "./resources/resources.js";
 import { statesSchema } from "./states/states.js";
 import { versionsSchema } from "./versions/versions.js";
 import { keys } from "./language/words.js";
+import { actionsSchema } from "./service/actions.js";
 
 const serviceSchema = keys({
   name: z
@@ -23,6 +24,7 @@ const serviceSchema = keys({
   records: recordsSchema
     .optional()
     .describe("Ids, times, shape and history for every resource that does not have its own."),
+  actions: actionsSchema.optional().describe("Operations that belong to no record, by name."),
   code: codeSchema.optional().describe("Functions, handlers and credential checks in TypeScript."),
 });
 

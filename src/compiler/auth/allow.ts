@@ -3,7 +3,9 @@ import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
 import type { Rule } from "../../core/model/auth.js";
 import {
   listingOf,
+  listServiceActions,
   readsRecord,
+  SERVICE,
   viewingIdOf,
   viewingOf,
   type Operation,
@@ -24,11 +26,8 @@ function listGuarded(resource: Resource): Operation[] {
 }
 
 export function allowAll(context: Context): Map<string, Rule> {
-  return new Map(
-    [...context.resources.values()].flatMap((resource) =>
-      listGuarded(resource).map(({ name }): [string, Rule] => [`${resource.name}.${name}`, true]),
-    ),
-  );
+  const guarded = [...[...context.resources.values()].flatMap(listGuarded), ...context.operations.values()];
+  return new Map(guarded.map(({ id }) => [id, true]));
 }
 
 function compileRule(
@@ -94,6 +93,10 @@ export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rul
         warning: true,
       });
     }
+  }
+  for (const action of listServiceActions(context.operations)) {
+    const rule = compileRule(context, SERVICE, action, spec);
+    if (rule !== undefined) allow.set(action.id, rule);
   }
   checkWholeTenant(context, spec, allow);
   return allow;

@@ -1,5 +1,5 @@
 import { kindOf } from "../../core/model/operation-kinds.js";
-import { creationOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { creationOf, SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
 
 const IRREGULAR: Readonly<Record<string, string>> = { person: "people", child: "children" };
@@ -30,10 +30,11 @@ export function listConventionalRoutes(
   resources: Iterable<Resource>,
   specs: ResourcesSpec,
   pluralOf: (resource: string) => string,
+  actions: readonly Operation[],
 ): [string, string][] {
   const all = [...resources];
   const taken = new Set(all.filter(({ builtIn }) => !builtIn).map(({ name }) => pluralOf(name)));
-  return all.flatMap((resource) => {
+  const routes = all.flatMap((resource) => {
     // A spec's own `event` keeps /events.
     const displaced = resource.builtIn && taken.has(pluralOf(resource.name));
     const { historyOf } = resource;
@@ -51,4 +52,6 @@ export function listConventionalRoutes(
       ]);
     return [...own, ...nested];
   });
+  const offered = actions.filter((action) => isOffered(SERVICE, action, specs));
+  return [...routes, ...offered.map(({ id }): [string, string] => [`POST /${id}`, id])];
 }

@@ -16,6 +16,7 @@ import {
 } from "./routes.js";
 import { compileHeaders } from "../language/templates.js";
 import { given, headers, keys, named } from "../language/words.js";
+import { SERVICE, listServiceActions } from "../../core/model/resource.js";
 
 const timeFormat = z.enum(["rfc3339", "rfc3339-seconds", "rfc2822", "unix", "unix-ms"]).optional();
 
@@ -74,7 +75,12 @@ export function compileEndpoints(context: Context, spec: EndpointsSpec, resource
   const service = settingOfRoutes(spec);
   const entries = spec.routes
     ? Object.entries(spec.routes)
-    : listConventionalRoutes(context.resources.values(), resources, (name) => nounsOf(spec, name).plural);
+    : listConventionalRoutes(
+        context.resources.values(),
+        resources,
+        (name) => nounsOf(spec, name).plural,
+        listServiceActions(context.operations),
+      );
   const paths = entries.map(([key]) => service.base + key);
   checkParametersUsed(context, spec.params, paths, ["endpoints"]);
   for (const [name, { params }] of Object.entries(spec.resources ?? {})) {
@@ -88,7 +94,9 @@ export function compileEndpoints(context: Context, spec: EndpointsSpec, resource
       const twin = byShape.get(shape);
       byShape.set(shape, route);
       if (twin === undefined || (route.entry?.index ?? 0) > 0) continue;
-      const at = spec.routes ? ["endpoints", "routes", key] : ["resources", route.operation?.resource ?? ""];
+      const { resource = "", declaredAt = [] } = route.operation ?? {};
+      const owner = resource === SERVICE.name ? declaredAt : ["resources", resource];
+      const at = spec.routes ? ["endpoints", "routes", key] : owner;
       const taken = twin.operation === undefined ? "has a reply" : `leads to ${twin.operation.id}`;
       context.reporter.report(at, "duplicate", `${route.method} ${route.path} ${taken} already.`, {
         onKey: true,

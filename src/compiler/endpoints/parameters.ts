@@ -2,8 +2,7 @@
 import { z } from "zod";
 import { PATH_PARAMETER, type Parameter } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { mustGet } from "../../core/model/model.js";
-import type { Operation, Resource } from "../../core/model/resource.js";
+import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { STRING, type Field } from "../../core/model/value.js";
 import { isNested } from "../../core/values/types/table.js";
 import { findField, type Context } from "../language/context.js";
@@ -70,7 +69,7 @@ function guessField(
   name: string,
   before: string,
 ): string[] | undefined {
-  const resource = mustGet(context.resources, operation.resource);
+  const resource = resourceOf(context.resources, operation);
   const own = [...resource.fields.values()].find((field) => flatten(field.name) === flatten(name));
   const hasOwnId = operation.target === "one" || (operation.takes === "fields" && own?.readOnly !== true);
   if (own !== undefined && (own.role !== "id" || hasOwnId)) return [own.name];
@@ -124,7 +123,7 @@ function compileUse(
         };
   const common = { type: STRING, description: spec.description, equals };
   if (operation === undefined) return common;
-  const resource = mustGet(context.resources, operation.resource);
+  const resource = resourceOf(context.resources, operation);
   if (spec.input !== undefined) {
     const input = findInput(context, operation, spec.input, [...at, "input"]);
     return { ...common, type: input?.type ?? STRING, input: input?.name };
@@ -142,7 +141,7 @@ export function findInput(
   at: Path,
   onKey = false,
 ): Field | undefined {
-  const inputs = inputsOf(mustGet(context.resources, operation.resource), operation);
+  const inputs = inputsOf(resourceOf(context.resources, operation), operation);
   const input = inputs.get(name);
   if (input === undefined)
     return context.reporter.reportUnknown(at, `input of ${operation.id} named`, name, inputs.keys(), onKey);
@@ -188,7 +187,7 @@ export function compileParameters(
     else if (operation.input.has(name)) add(name, { input: name }, at);
     else {
       const field = guessField(context, operation, name, before);
-      const { id } = mustGet(context.resources, operation.resource);
+      const { id } = resourceOf(context.resources, operation);
       const hint = `Name its field under "params", as in params: { ${name}: ${operation.target === "one" ? id.field : "FIELD"} }.`;
       if (field === undefined)
         return refuse(`It is not clear what the path parameter {${name}} means to ${operation.id}.`, hint);

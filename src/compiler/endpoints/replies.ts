@@ -35,9 +35,10 @@ const replySchema = keys(replyKeys).optional();
 export const repliesSchema = keys({
   record: replySchema.describe("The reply to get, and what `created` and `updated` leave out."),
   created: replySchema.describe("The reply to create."),
-  updated: replySchema.describe("The reply to update and to a transition."),
+  updated: replySchema.describe("The reply to update, a transition and an action on a record."),
   list: replySchema.describe("The reply to list."),
   deleted: replySchema.describe("The reply to delete."),
+  result: replySchema.describe("The reply to an action with `returns`."),
 });
 
 export type ReplySpec = z.output<z.ZodObject<typeof replyKeys>>;
@@ -147,6 +148,8 @@ export function compileReply(
   return context.reporter.notePath(reply, pick(layers, "mediaType")[1]);
 }
 
+const NO_CONTENT: ReplySpec = { status: 204, mediaType: "application/json" };
+
 /** The reply to an operation: what the route says, over `replies` of its resource and service. */
 export function compileOperationReply(
   context: Context,
@@ -155,17 +158,26 @@ export function compileOperationReply(
   route: Layer<ReplySpec>,
   replies: Layers<RepliesSpec>,
 ): Reply {
-  const layers = [route, ...kindOf(operation).replies.flatMap((name) => within(replies, name))];
+  const { returns, target, output } = operation;
+  const names = returns === undefined ? kindOf(operation).replies : (["result"] as const);
+  const layers = [route, ...names.flatMap((name) => within(replies, name))];
+  if (names.length === 0) layers.push([NO_CONTENT, route[1]]);
   const common = { ...callerScope(context), ...ROUTE_SCOPE, resource: STRING, plural: STRING };
+  const ofValue = {
+    ...(target === "one" && { self: refTo(resource) }),
+    ...(returns && { result: ANY_JSON }),
+  };
   const reply =
-    operation.target === "many"
-      ? compileReply(context, layers, { ...common, items: arrayOf(ANY_JSON), page: pageOf(resource) })
-      : compileReply(
-          context,
-          layers,
-          { ...common, self: refTo(resource), record: ANY_JSON, location: STRING },
-          { etag: STRING },
-        );
+    output === "value"
+      ? compileReply(context, layers, { ...common, ...ofValue })
+      : target === "many"
+        ? compileReply(context, layers, { ...common, items: arrayOf(ANY_JSON), page: pageOf(resource) })
+        : compileReply(
+            context,
+            layers,
+            { ...common, self: refTo(resource), record: ANY_JSON, location: STRING },
+            { etag: STRING },
+          );
   const readsLocation = expressionsOfMessage(reply).some(({ variables }) => "location" in variables);
   const body = reply.body && nameKeys(context, reply.body, nouns, pick(layers, "body")[1]);
   return context.reporter.notePath({ ...reply, body, readsLocation }, pick(layers, "mediaType")[1]);

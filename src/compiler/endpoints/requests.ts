@@ -80,13 +80,14 @@ function checkName(
   onKey = false,
 ): void {
   const resources = level === SERVICE_LEVEL ? [...context.resources.values()] : [resource];
+  const operations = level === SERVICE_LEVEL ? context.operations : resource.operations;
   const known =
     level === ROUTE_LEVEL
       ? [...(operation.takes === "filters" ? resource.fields : inputsOf(resource, operation)).keys()]
-      : resources.flatMap(({ fields, operations }) => [
-          ...fields.keys(),
+      : [
+          ...resources.flatMap(({ fields }) => [...fields.keys()]),
           ...[...operations.values()].flatMap(({ input }) => [...input.keys()]),
-        ]);
+        ];
   if (!known.includes(name))
     context.reporter.reportUnknown(at, "field or input", name, new Set(known), onKey);
 }

@@ -10,8 +10,7 @@ import {
   type Selector,
 } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { mustGet } from "../../core/model/model.js";
-import { creationOf, wordOf, type Operation } from "../../core/model/resource.js";
+import { creationOf, resourceOf, wordOf, type Operation } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import {
   ANY_JSON,
@@ -167,7 +166,7 @@ function compileOperationRoute(
   at: Path,
 ): Route | undefined {
   const { reporter } = context;
-  const resource = mustGet(context.resources, operation.resource);
+  const resource = resourceOf(context.resources, operation);
   const nouns = nounsOf(service, resource.name);
   const wider: Layers<Settings> = [
     [service.resources?.[resource.name], ["endpoints", "resources", resource.name]],
@@ -178,7 +177,9 @@ function compileOperationRoute(
   refuseKeys(context, spec, FOR_PLAIN_ROUTES, at, "is for a route without an operation");
   if (operation.takes !== "filters") refuseKeys(context, spec, ["list"], at, "is for a list");
   if (operation.takes !== "patch") refuseKeys(context, spec, ["replace"], at, "is for an update");
-  if (operation.writes && !hasBody(address.method)) {
+  if (operation.output === "value") refuseKeys(context, spec, ["expand"], at, "is for a reply with records");
+  const isInert = operation.does === "nothing" && operation.effects.length === 0;
+  if (operation.writes && !isInert && !hasBody(address.method)) {
     const hint = "Crawlers, caches and link previews repeat such requests freely.";
     reporter.report(at, "insecure", `${address.method} changes data here.`, {
       hint,
@@ -215,7 +216,7 @@ function compileOperationRoute(
     input,
     replace,
     request,
-    expand: unlessOff(settingOf(layers, "expand")),
+    expand: operation.output === "value" ? undefined : unlessOff(settingOf(layers, "expand")),
     list: compileList(context, resource, listLayers, reply, service.inputTime),
     reply,
     created: replace

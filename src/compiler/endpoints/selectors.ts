@@ -2,7 +2,7 @@
 import type { Match, Parameter, Selector } from "../../core/model/endpoints.js";
 import type { JsonObject, Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import type { Operation, Resource } from "../../core/model/resource.js";
+import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { isSecret } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
 import { followFields } from "./parameters.js";
@@ -52,7 +52,7 @@ function findProblem(
   selector: Selector,
   first: boolean,
 ): [string, string] | [] {
-  const resource = mustGet(context.resources, selector.resource);
+  const resource = resourceOf(context.resources, selector);
   if (operation.target === "one" && selector.unique) return [];
   if (operation.target === "one" && !first) {
     return [
@@ -90,7 +90,7 @@ export function compileSelector(
   at: Path,
   site: Site,
 ): Selector {
-  const resource = mustGet(context.resources, operation.resource);
+  const resource = resourceOf(context.resources, operation);
   const bindings = parameters.flatMap(({ name, field }): Binding[] =>
     field === undefined ? [] : [[field, { kind: "parameter", name }]],
   );

@@ -77,6 +77,11 @@ export class WireOutlines {
     return this.record(resource);
   }
 
+  /** What an action returns. */
+  result(returns: Field): Outline {
+    return this.#type(returns.type, returns);
+  }
+
   template(template: Template, known: Outlines): Outline {
     return foldTemplate<Outline>(template, {
       literal: (value) => outlineLiteral(value),

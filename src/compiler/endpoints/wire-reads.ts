@@ -25,6 +25,7 @@ import { itemOf } from "../../core/model/walk.js";
 import { routesOf } from "../../core/versions/view.js";
 import type { Reporter } from "../language/reporter.js";
 import { openOutline, WireOutlines } from "./wire-outlines.js";
+import { SERVICE } from "../../core/model/resource.js";
 
 type Readers = readonly (Template | Expression | boolean | undefined)[];
 
@@ -166,8 +167,10 @@ class WireCheck {
           ];
     const address = `${route.method} ${route.path}`;
     this.#read([...own, ...route.parameters.map(({ equals }) => equals?.value)], request, address);
-    const record = route.operation === undefined ? {} : outlines.record(route.operation.resource);
-    const known = { ...request, record, items: listOutline(record) };
+    const { resource, output, returns } = route.operation ?? {};
+    const record = resource === undefined || output === "value" ? {} : outlines.record(resource);
+    const result = returns === undefined ? {} : outlines.result(returns);
+    const known = { ...request, record, result, items: listOutline(record) };
     const where = this.#where(
       route.operation === undefined ? address : `${route.operation.resource} at ${address}`,
       version,
@@ -229,7 +232,7 @@ class WireCheck {
     const violations = listOutline(openOutline({ data: dataOf(errors.violations) }));
     const failing = new Set(
       [...operations.values()].flatMap(({ resource, failures = [] }) =>
-        failures.length > 0 ? [resource] : [],
+        failures.length > 0 && resource !== SERVICE.name ? [resource] : [],
       ),
     );
     const readers = [...new Set([...all, ...errors.violations].flatMap(listErrorReaders))];

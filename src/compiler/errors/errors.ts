@@ -162,10 +162,10 @@ function compileCode(context: Context, written: Json, at: Path, site: Site): Tem
 }
 
 function checkField(context: Context, name: string, at: Path): string {
-  const known = [...context.resources.values()].flatMap(({ fields, operations }) => [
-    ...fields.keys(),
-    ...[...operations.values()].flatMap(({ input }) => [...input.keys()]),
-  ]);
+  const known = [
+    ...[...context.resources.values()].flatMap(({ fields }) => [...fields.keys()]),
+    ...[...context.operations.values()].flatMap(({ input }) => [...input.keys()]),
+  ];
   // It may still be a key in the query or body, or a name that the service does not know.
   if (!known.includes(name.split(".")[0] ?? ""))
     context.reporter.report(at, "unknown_name", `No field or input is named "${name}".`, {

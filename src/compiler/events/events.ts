@@ -2,7 +2,13 @@ import type { Auth } from "../../core/model/auth.js";
 import type { Emitter, Events, EventShape, Subscriptions, Webhooks } from "../../core/model/events.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { EVENT_RESOURCE, refTo, type Operation, type Resource } from "../../core/model/resource.js";
+import {
+  EVENT_RESOURCE,
+  refTo,
+  resourceOf,
+  type Operation,
+  type Resource,
+} from "../../core/model/resource.js";
 import { ANY_JSON } from "../../core/model/value.js";
 import { checkAudience } from "./audience.js";
 import { findOperations, type Context } from "../language/context.js";
@@ -51,7 +57,7 @@ function findEmitting(context: Context, on: string | string[], at: Path): Operat
   const found = listOf(on, at).flatMap(([pattern, where]) => {
     const operations = findOperations(context, pattern, where);
     const emitting = operations.filter(
-      ({ writes, resource }) => writes && !mustGet(context.resources, resource).silent,
+      (operation) => operation.writes && !resourceOf(context.resources, operation).silent,
     );
     if (operations.length > 0 && emitting.length === 0)
       context.reporter.report(

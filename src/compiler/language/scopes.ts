@@ -35,6 +35,7 @@ export function operationScope(context: Context, resource: Resource, operation: 
     const required = takes === "fields" && field.required && field.default === undefined;
     sent.set(field.name, { name: field.name, type: field.type, role: "data", required });
   }
-  const scope: Scope = { ...common, self, input: { kind: "object", fields: new Map([...sent, ...input]) } };
-  return does === "changes" ? { ...scope, next: self } : scope;
+  const scope: Scope = { ...common, input: { kind: "object", fields: new Map([...sent, ...input]) } };
+  if (does === "nothing") return scope;
+  return does === "changes" ? { ...scope, self, next: self } : { ...scope, self };
 }

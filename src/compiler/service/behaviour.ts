@@ -4,11 +4,11 @@ import type { Path } from "../../core/model/json.js";
 import type { Failure, Operation, Requirement, Resource } from "../../core/model/resource.js";
 import type { Context } from "../language/context.js";
 import { compileSet } from "./assignments.js";
-import { compileEffect, effectSchema } from "./effects/table.js";
-import { fieldsSchema } from "../resources/field-schema.js";
+import { compileEffects, effectSchema } from "./effects/table.js";
+import { fieldsSchema, type FieldSpec } from "../resources/field-schema.js";
 import { compileObjection, objectionKeys } from "../language/objections.js";
 import { operationScope } from "../language/scopes.js";
-import { compileCondition } from "../language/templates.js";
+import { compileCondition, compileTemplate } from "../language/templates.js";
 import { description, expression, keys, named, template } from "../language/words.js";
 
 export const behaviourKeys = {
@@ -46,14 +46,19 @@ export const behaviourKeys = {
 
 export type BehaviourSpec = z.output<z.ZodObject<typeof behaviourKeys>>;
 
+const UNSETTABLE: Partial<Record<Operation["does"], string>> = {
+  removes: 'A deleted record has nothing to "set".',
+  nothing: 'An action of the service has no record to "set". Its "effects" can change records.',
+};
+
 /** Compiles the parts of an operation that may refer to any other. */
 export function compileBehaviour(
   context: Context,
   resource: Resource,
   operation: Operation,
-  spec: BehaviourSpec,
+  spec: BehaviourSpec & { readonly returns?: FieldSpec },
   at: Path,
-): Pick<Operation, "require" | "set" | "effects" | "failures"> {
+): Pick<Operation, "require" | "set" | "effects" | "failures" | "returns"> {
   const guarded = new Set<string>();
   const site = { scope: operationScope(context, resource, operation), guarded };
   const blamable = [...resource.fields.keys(), ...operation.input.keys()];
@@ -75,32 +80,39 @@ export function compileBehaviour(
     for (const guard of guards) guarded.add(guard);
     return that === undefined ? [] : [{ that, else: error, ...objection }];
   });
+  const { effects, after } = compileEffects(context, spec.effects ?? [], [...at, "effects"], site);
   const failures = spec.failAfter?.flatMap((entry, index): Failure[] => {
     const where = [...at, "failAfter", index];
     const { expression: when, guards } = compileCondition(context, entry.when, [...where, "when"], {
-      scope: site.scope,
+      scope: after.scope,
     });
     const objection = compileObjection(
       context,
       [entry.error, "error"],
       entry,
       where,
-      { ...site, guarded: new Set(guards) },
+      { ...after, guarded: new Set(guards) },
       blamable,
     );
     return when === undefined ? [] : [{ when, ...objection }];
   });
-  if (operation.does === "removes" && spec.set !== undefined) {
-    context.reporter.report([...at, "set"], "misplaced_key", 'A deleted record has nothing to "set".', {
-      onKey: true,
-    });
-  }
+  const noSet = UNSETTABLE[operation.does];
+  if (noSet !== undefined && spec.set !== undefined)
+    context.reporter.report([...at, "set"], "misplaced_key", noSet, { onKey: true });
+  const { returns } = operation;
+  const computed = spec.returns?.computed;
+  const shown = { ...after, public: true };
   return {
     require,
     failures,
-    set: compileSet(context, resource, spec.set, [...at, "set"], site),
-    effects: (spec.effects ?? []).flatMap(
-      (effect, index) => compileEffect(context, effect, [...at, "effects", index], site) ?? [],
-    ),
+    set: compileSet(context, resource, noSet === undefined ? spec.set : {}, [...at, "set"], site),
+    effects,
+    returns:
+      returns === undefined || computed === undefined
+        ? returns
+        : {
+            ...returns,
+            computed: compileTemplate(context, computed, [...at, "returns", "computed"], shown, returns.type),
+          },
   };
 }

@@ -6,6 +6,7 @@ import type { Resource } from "../../core/model/resource.js";
 import type { Context } from "../language/context.js";
 import { description, keys } from "../language/words.js";
 import { behaviourKeys, type BehaviourSpec } from "./behaviour.js";
+import { actionsSchema, type ActionSpec } from "./actions.js";
 
 const reading = z.union([z.boolean(), keys({ description })]).optional();
 const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
@@ -18,6 +19,7 @@ export const operationKeys = {
   operations: keys(standardKeys)
     .optional()
     .describe("The five standard operations. Transitions are declared under states."),
+  actions: actionsSchema.optional().describe("Operations on one record that change no state, by name."),
 };
 
 type Machines = Readonly<Record<string, { readonly transitions?: Record<string, BehaviourSpec> }>>;
@@ -28,7 +30,7 @@ const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.length > 0).map(
 interface Declaration {
   readonly name: string;
   readonly kind: OperationKind;
-  readonly spec: BehaviourSpec;
+  readonly spec: ActionSpec;
   readonly at: Path;
 }
 
@@ -44,7 +46,7 @@ export function listDeclarations(
     const at = ["resources", resource.name, "operations", name];
     return spec === false ? [] : [{ name, kind: name, spec: spec === true ? {} : spec, at }];
   });
-  const addNamed = (kind: OperationKind, within: Path, specs: Record<string, BehaviourSpec> = {}): void => {
+  const addNamed = (kind: OperationKind, within: Path, specs: Record<string, ActionSpec> = {}): void => {
     for (const [name, spec] of Object.entries(specs)) {
       const at = [...within, name];
       if ([...RESERVED, ...declarations.map((other) => other.name)].includes(name))
@@ -56,5 +58,6 @@ export function listDeclarations(
   };
   for (const [field, { transitions }] of Object.entries(machines))
     addNamed("transition", ["states", resource.name, field, "transitions"], transitions);
+  addNamed("action", ["resources", resource.name, "actions"], written.actions);
   return declarations;
 }

@@ -16,6 +16,8 @@ import { checkSetOrder } from "./set-order.js";
 import { compileMachine, type StatesSpec } from "../states/states.js";
 import { compileTemplate } from "../language/templates.js";
 import { compileTriggers, inputsForTriggers, listTriggers, TRIGGER_HOSTS } from "./triggers.js";
+import { declareAction, declareServiceActions, type ActionSpec } from "./actions.js";
+import { checkEffectKeys } from "./effects/create.js";
 
 /** The stored record's type is known only to the database, so `old` is checked when a migration is planned. */
 const BACKFILL_SCOPE = { old: ANY_JSON, now: TIMESTAMP };
@@ -125,6 +127,7 @@ export function compileOperations(
   resources: ResourcesSpec,
   states: StatesSpec,
   shared: RecordsSpec = {},
+  actions?: Record<string, ActionSpec>,
 ): void {
   const all = [...context.resources.values()];
   const declared = all.map((resource) => {
@@ -141,10 +144,12 @@ export function compileOperations(
         declaredAt: at,
         description: spec.description,
         input,
+        ...declareAction(context, spec, at),
       });
     }
     return { resource, declarations };
   });
+  const compileServiceActions = declareServiceActions(context, actions);
   for (const resource of all) compileDefaults(context, resource, resources);
   for (const resource of all) compileMembers(context, resource, resources[resource.name]?.fields);
   for (const resource of all) compileStates(context, resource, getOwn(states, resource.name));
@@ -159,6 +164,7 @@ export function compileOperations(
       checkSetOrder(context, resource, mustGet(resource.operations, name), at);
     }
   }
+  compileServiceActions();
   const targets = new Set(
     [...context.operations.values()].flatMap(({ effects }) =>
       effects.flatMap((effect) => outlineEffect(effect).runs),
@@ -174,4 +180,5 @@ export function compileOperations(
     checkMembers(context, resource);
     checkRequiredFields(context, resource, targets);
   }
+  checkEffectKeys(context);
 }

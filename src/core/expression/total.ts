@@ -138,9 +138,9 @@ function listWatched({ resources, operations }: Model): Expression[] {
       ...invariants.flatMap((rule) => [rule.when ?? [], rule.kind === "condition" ? rule.that : []].flat()),
       ...[...computed.values()].flatMap((field) => expressionsOf(field.computed)),
     ]),
-    ...[...operations.values()].flatMap(({ require, set }) => [
+    ...[...operations.values()].flatMap(({ require, set, returns }) => [
       ...require.map(({ that }) => that),
-      ...[...set.values()].flatMap(expressionsOf),
+      ...[...set.values(), returns?.computed].flatMap(expressionsOf),
     ]),
   ];
 }
@@ -158,7 +158,7 @@ const totalsByModel = once((model: Model): ReadonlyMap<string, readonly Total[]>
   return totals;
 });
 
-/** The totals that a model keeps of the children by one ref: those in invariants, computed fields, `require` and `set`. */
+/** The totals that a model keeps of the children by one ref: those in invariants, computed fields, `require`, `set` and `returns`. */
 export function totalsOf(model: Model, resource: Resource, by: string): readonly Total[] {
   return totalsByModel(model).get(`${resource.name} ${by}`) ?? [];
 }

@@ -4,6 +4,8 @@ import { expressionsOf, type Expression, type Templates } from "./value.js";
 interface AnyEffect {
   readonly when?: Expression;
   readonly place: string;
+  /** What later expressions call its record, among `effects`. */
+  readonly as?: string;
 }
 
 /** What an effect hands to the operation that it runs. */
@@ -18,12 +20,14 @@ export interface CreateEffect extends AnyEffect, EffectCall {
   readonly kind: "create";
   /** A list, with one record to make for each item. */
   readonly each?: Expression;
+  /** Entries of `set` that identify a record. If there is one with these values, none is made. */
+  readonly key?: readonly string[];
 }
 
 export interface ChangeEffect extends AnyEffect, EffectCall {
-  readonly kind: "update" | "transition" | "delete";
-  /** The record, or list of records, to change. */
-  readonly target: Expression;
+  readonly kind: "update" | "transition" | "action" | "delete";
+  /** The record, or list of records, to change. An action of the service has none. */
+  readonly target?: Expression;
 }
 
 export type Effect = CreateEffect | ChangeEffect;
@@ -59,12 +63,13 @@ function expressionsIn({ set, input }: EffectCall): Expression[] {
 }
 
 function outlineCreate(effect: CreateEffect): EffectOutline {
-  const { operation, each } = effect;
+  const { operation, each, key } = effect;
   return {
     runs: [operation],
     errors: [],
     expressions: [...(each ? [each] : []), ...expressionsIn(effect)],
-    say: ({ code, rule }) => `runs ${code(operation)}${each ? ` for each of ${rule(each)}` : ""}`,
+    say: ({ code, rule }) =>
+      `runs ${code(operation)}${each ? ` for each of ${rule(each)}` : ""}${key ? `, unless there is one with that ${key.map(code).join(" and ")}` : ""}`,
   };
 }
 
@@ -72,9 +77,9 @@ function outlineChange(effect: ChangeEffect): EffectOutline {
   const { operation, target } = effect;
   return {
     runs: [operation],
-    errors: ["not_found"],
-    expressions: [target, ...expressionsIn(effect)],
-    say: ({ code, rule }) => `runs ${code(operation)} on ${rule(target)}`,
+    errors: target ? ["not_found"] : [],
+    expressions: [...(target ? [target] : []), ...expressionsIn(effect)],
+    say: ({ code, rule }) => `runs ${code(operation)}${target ? ` on ${rule(target)}` : ""}`,
   };
 }
 
@@ -82,6 +87,7 @@ const OUTLINES: { readonly [Kind in EffectKind]: (effect: EffectOf<Kind>) => Eff
   create: outlineCreate,
   update: outlineChange,
   transition: outlineChange,
+  action: outlineChange,
   delete: outlineChange,
 };
 

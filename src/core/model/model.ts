@@ -31,7 +31,7 @@ export interface Model {
   /** The user's own file, where the spec names one. */
   readonly code?: Code;
   readonly resources: ReadonlyMap<string, Resource>;
-  /** Every resource's operations, by id. */
+  /** Every resource's operations and the service's actions, by id. */
   readonly operations: ReadonlyMap<string, Operation>;
   readonly endpoints: Endpoints;
   readonly auth: Auth;

@@ -12,12 +12,13 @@ export interface OperationFacts {
   readonly takes: "fields" | "patch" | "input" | "filters" | "nothing";
   /** What becomes of the record that it answers with. */
   readonly does: "makes" | "changes" | "removes" | "nothing";
-  readonly output: "record" | "page" | "stream";
+  /** A `value` is what the operation `returns`, or else nothing. */
+  readonly output: "record" | "page" | "stream" | "value";
   /** The errors of its own work, besides those of reading a request, finding a target and the spec's rules. */
   readonly errors: readonly string[];
 }
 
-export type ReplyName = "record" | "created" | "updated" | "deleted" | "list";
+export type ReplyName = "record" | "created" | "updated" | "deleted" | "list" | "result";
 
 export interface OperationKindEntry {
   readonly facts: OperationFacts;
@@ -122,6 +123,27 @@ const ENTRIES = {
     called: "An update or transition",
     summarise: (noun, name): string => `Runs ${name} on one ${noun}.`,
   },
+  action: {
+    facts: {
+      writes: true,
+      target: "one",
+      takes: "input",
+      does: "changes",
+      output: "record",
+      errors: ["already_exists"],
+    },
+    route: { method: "POST", endsInName: true },
+    replies: ["updated", "record"],
+    called: "An action",
+    summarise: (noun, name): string => `Runs ${name} on one ${noun}.`,
+  },
+  serviceAction: {
+    facts: { writes: true, target: "none", takes: "input", does: "nothing", output: "value", errors: [] },
+    route: { method: "POST", endsInName: true },
+    replies: [],
+    called: "An action",
+    summarise: (_, name): string => `Runs ${name}.`,
+  },
   stream: {
     facts: {
       writes: false,
@@ -151,7 +173,7 @@ export const STANDARD_KINDS = Object.entries(OPERATION_KINDS).flatMap(([kind, { 
   standard === undefined ? [] : [{ kind: kind as OperationKind, writes: facts.writes, ...standard }],
 );
 
-/** Whether it acts on a record by the spec's own rules: the caller neither edits the record nor removes it. */
+/** Whether it acts by the spec's own rules: the caller neither edits a record nor removes one. */
 export function isAction({ takes, does }: Pick<OperationFacts, "takes" | "does">): boolean {
   return takes === "input" && does !== "removes";
 }

@@ -155,8 +155,9 @@ export interface Transition {
 }
 
 export interface Operation extends OperationFacts {
-  /** `RESOURCE.NAME`. */
+  /** `RESOURCE.NAME`, or the name alone for an action of the service. */
   readonly id: string;
+  /** Look it up with `resourceOf`. */
   readonly resource: string;
   readonly name: string;
   readonly kind: OperationKind;
@@ -173,6 +174,8 @@ export interface Operation extends OperationFacts {
   readonly triggers?: readonly Trigger[];
   /** Errors to answer with although the write commits. */
   readonly failures?: readonly Failure[];
+  /** What an action answers with, in place of its record. */
+  readonly returns?: Field;
 }
 
 export interface Trigger {
@@ -213,6 +216,38 @@ export function storedTypeOf({ role, type }: Field): ValueType {
 
 export const EVENT_RESOURCE = "$event";
 
+/** Stands in for the resource of an action that has no record. It is no part of the model, and nothing of it is stored. */
+export const SERVICE: Resource = {
+  name: "$service",
+  silent: true,
+  id: { field: "id", kind: "random", prefix: "" },
+  createdField: "",
+  fields: new Map(),
+  computed: new Map(),
+  declared: [],
+  keys: [],
+  invariants: [],
+  states: [],
+  operations: new Map(),
+};
+
+/** Likewise for its record. */
+export const NO_RECORD: StoredRecord = { seq: 0, revision: 0, values: {} };
+
+/** The resource of an operation or a selector. */
+export function resourceOf(
+  resources: ReadonlyMap<string, Resource>,
+  { resource }: { readonly resource: string },
+): Resource {
+  const found = resources.get(resource) ?? (resource === SERVICE.name ? SERVICE : undefined);
+  if (found === undefined) throw new Error(`The model has no "${resource}".`);
+  return found;
+}
+
+export function listServiceActions(operations: ReadonlyMap<string, Operation>): Operation[] {
+  return [...operations.values()].filter(({ resource }) => resource === SERVICE.name);
+}
+
 /** For where there is only a name, as in a spec's text or a stored schema. A resource has its facts. */
 export function hasBuiltInName(resource: string): boolean {
   return resource.startsWith("$");
@@ -228,7 +263,7 @@ export function bareOperation(resource: string, kind: OperationKind, name: strin
   const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
   const declaredAt = ["resources", resource, "operations", name];
   return {
-    id: `${resource}.${name}`,
+    id: resource === SERVICE.name ? name : `${resource}.${name}`,
     resource,
     name,
     kind,

@@ -1,19 +1,19 @@
 import { mustGet, type Model } from "../model/model.js";
 import { takesFields } from "../model/operation-kinds.js";
-import { memberOf, membersOf, type Operation } from "../model/resource.js";
+import { memberOf, membersOf, resourceOf, type Operation } from "../model/resource.js";
 import type { Children, Field, Fields } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
 import { follow, startsWith } from "./paths.js";
 
 /** The inputs that stand for a field of the record: a state that is set by value, or children. */
 export function sharedInputs(model: Model, operation: Operation): string[] {
-  const resource = mustGet(model.resources, operation.resource);
+  const resource = resourceOf(model.resources, operation);
   return takesFields(operation) ? [...operation.input.keys()].filter((name) => memberOf(resource, name)) : [];
 }
 
 /** All that a request's body may name, in the current version. */
 export function currentBodyOf(model: Model, operation: Operation): Fields {
-  const own = takesFields(operation) ? membersOf(mustGet(model.resources, operation.resource)) : [];
+  const own = takesFields(operation) ? membersOf(resourceOf(model.resources, operation)) : [];
   return new Map([...own, ...operation.input]);
 }
 
@@ -50,7 +50,7 @@ function childrenIn(
 export function bodyOf(model: Model, version: Version, operation: Operation): Shape {
   const input = version.inputs.get(operation.id) ?? { fields: operation.input, steps: [] };
   if (!takesFields(operation)) return input;
-  const resource = mustGet(model.resources, operation.resource);
+  const resource = resourceOf(model.resources, operation);
   const record = version.records.get(resource.name) ?? { fields: membersOf(resource), steps: [] };
   const shared = sharedInputs(model, operation);
   const fields = new Map([...record.fields, ...[...input.fields].filter(([name]) => !shared.includes(name))]);

@@ -1,9 +1,9 @@
 import { memberType } from "../expression/template.js";
 import type { Violation } from "../model/errors.js";
 import { isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
-import { mustGet, type Model } from "../model/model.js";
+import type { Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
-import { membersOf, type Operation } from "../model/resource.js";
+import { membersOf, resourceOf, type Operation } from "../model/resource.js";
 import type { Fields, Value, ValueType } from "../model/value.js";
 import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
 import { elementOf } from "../model/walk.js";
@@ -223,7 +223,7 @@ function onlyKnownEvents({ versions }: Model, { events }: Version): Condition {
 /** The lens for a resource's records. */
 export function lensOf(model: Model, version: Version, resource: string): Lens {
   return remember(version, resource, () => {
-    const declared = mustGet(model.resources, resource);
+    const declared = resourceOf(model.resources, { resource });
     const fields = membersOf(declared);
     const always = declared.holds === "events" ? onlyKnownEvents(model, version) : true;
     return new Lens(model, fields, version.records.get(resource) ?? { fields, steps: [] }, always);
@@ -234,5 +234,6 @@ export function lensOf(model: Model, version: Version, resource: string): Lens {
 export function inputLensOf(model: Model, version: Version, operation: Operation): Lens {
   const build = (): Lens =>
     new Lens(model, currentBodyOf(model, operation), bodyOf(model, version, operation));
-  return remember(version, operation.id, build);
+  // An action of the service may have the name of a resource.
+  return remember(version, `${operation.id}()`, build);
 }

@@ -1,7 +1,7 @@
 // Where a route's requests have each input, in one version.
 import type { Route } from "../model/endpoints.js";
 import type { Path } from "../model/json.js";
-import { mustGet, type Model } from "../model/model.js";
+import type { Model } from "../model/model.js";
 import {
   bodyPath,
   isPointer,
@@ -10,7 +10,7 @@ import {
   toBodyPath,
   type RequestFormat,
 } from "../model/requests.js";
-import { membersOf } from "../model/resource.js";
+import { membersOf, resourceOf } from "../model/resource.js";
 import { ANY_JSON, type Field, type ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { mapType, partOf } from "../model/walk.js";
@@ -95,7 +95,7 @@ function buildLayout(model: Model, route: Route, version: Version): Layout {
     for (const field of lens.fields.values())
       if (field.readOnly === true) passOver(bodyPath(format, field), false);
     // A client may send back a record as it was shown.
-    for (const field of membersOf(mustGet(model.resources, operation.resource)).values()) {
+    for (const field of membersOf(resourceOf(model.resources, operation)).values()) {
       if (field.readOnly !== true && field.computed === undefined && field.children === undefined) continue;
       for (const name of [memberName(format, field), field.wireName ?? field.name])
         passOver([...format.wrap, name], false);

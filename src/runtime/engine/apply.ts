@@ -2,9 +2,10 @@
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
 import type { Refusal } from "../../core/model/errors.js";
 import { merge } from "../../core/model/merge.js";
-import { mustGet } from "../../core/model/model.js";
 import {
   idOf,
+  NO_RECORD,
+  resourceOf,
   statesOf,
   type Objection,
   type Resource,
@@ -24,6 +25,7 @@ import { removeRecord, saveRecord } from "./save.js";
 import { isUnsettled, settle } from "./settle.js";
 import type { Outcome, Step } from "./step.js";
 import type { Work } from "./work.js";
+import { computeResult } from "./result.js";
 
 /** Whether the step is a transition that has nothing to do, and is content with that. */
 function isIgnoredRepeat({ operation: { transition }, target }: Step): boolean {
@@ -47,8 +49,9 @@ function findObjection(
   }
   if (depth > 0 && operation.takes === "patch") return undefined;
   const unmet = operation.require.find(({ that }) => !evaluateCondition(that, variables, work.records));
+  const subject = operation.does === "nothing" ? "request" : resource;
   return (
-    unmet && { ...unmet, error: unmet.else, reason: `The ${resource} does not meet a condition of ${name}.` }
+    unmet && { ...unmet, error: unmet.else, reason: `The ${subject} does not meet a condition of ${name}.` }
   );
 }
 
@@ -79,7 +82,7 @@ async function findFailure(
   const failure = await work.records.resolve(() =>
     failures.find(({ when }) => evaluateCondition(when, variables, work.records)),
   );
-  const message = `The ${name} of this ${resource} failed.`;
+  const message = `The ${name}${operation.does === "nothing" ? "" : ` of this ${resource}`} failed.`;
   return failure && (await toRefusal(work, failure, { resource, variables, message }));
 }
 
@@ -109,20 +112,26 @@ async function follow(
   triggered: readonly Trigger[],
 ): Promise<Outcome> {
   const { operation, target, depth } = step;
-  const resource = mustGet(work.model.resources, operation.resource);
+  const resource = resourceOf(work.model.resources, operation);
   const id = idOf(resource, stored.values);
   let record = stored;
   let failure = target === undefined ? await createChildren(work, resource, step, id, perform) : undefined;
+  let effects: Values | undefined;
+  const latest = async (): Promise<StoredRecord> =>
+    stored === NO_RECORD ? stored : ((await work.records.get(resource, id)) ?? record);
   const current = async (): Promise<Variables> => {
-    record = (await work.records.get(resource, id)) ?? record;
-    return variablesOf(work, input, record.values, record.values);
+    record = await latest();
+    const variables = variablesOf(work, input, record.values, record.values);
+    return effects === undefined ? variables : merge(variables, { effects });
   };
   const idle =
     operation.takes === "patch" &&
     record === target &&
     Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
-  if (!idle)
-    for (const effect of operation.effects) await runEffect(work, effect, current, depth + 1, perform);
+  for (const effect of idle ? [] : operation.effects) {
+    const reached = await runEffect(work, effect, current, depth + 1, perform);
+    if (effect.as !== undefined) effects = { ...effects, [effect.as]: reached };
+  }
   for (const trigger of triggered) {
     const outcome = await runTriggered(work, step, trigger, record, perform);
     record = outcome.record;
@@ -130,15 +139,20 @@ async function follow(
   }
   if (depth === 0 && operation.failures !== undefined)
     failure ??= await findFailure(work, step, await current());
-  return { record: (await work.records.get(resource, id)) ?? record, failure };
+  const answers = depth === 0 && operation.returns !== undefined && failure === undefined;
+  const value = answers ? await computeResult(work, operation, await current()) : undefined;
+  return { record: await latest(), failure, value };
 }
 
 async function perform(work: Work, step: Step): Promise<Outcome> {
   const { operation, target, depth } = step;
   const { transition } = operation;
-  const resource = mustGet(work.model.resources, operation.resource);
+  const resource = resourceOf(work.model.resources, operation);
   const input = merge(step.fields, step.extra);
-  const self = target?.values ?? (await draftRecord(work, resource, step.fields, variablesOf(work, input)));
+  const self =
+    operation.does === "makes"
+      ? await draftRecord(work, resource, step.fields, variablesOf(work, input))
+      : (target ?? NO_RECORD).values;
   let next = target === undefined ? self : merge(self, step.fields);
   if (transition !== undefined && typeof transition.to !== "object")
     next = { ...next, [transition.field]: transition.to };
@@ -163,6 +177,7 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
       state,
     });
   }
+  if (operation.does === "nothing") return await follow(work, step, input, NO_RECORD, []);
   const triggered = operation.triggers === undefined ? [] : await findTriggered(work, step, variables);
 
   if (operation.does !== "removes" && (operation.set.size > 0 || typeof transition?.to === "object"))
@@ -172,7 +187,7 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
     : saveRecord(work, resource, operation, target, next));
   const alone =
     operation.effects.length + triggered.length + resource.computed.size === 0 &&
-    operation.failures === undefined;
+    (operation.failures ?? operation.returns) === undefined;
   return alone ? { record } : await follow(work, step, input, record, triggered);
 }
 
@@ -180,7 +195,7 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
 export async function applyStep(work: Work, step: Step): Promise<Outcome> {
   const first = work.changes.length;
   const outcome = await perform(work, step);
-  const resource = mustGet(work.model.resources, step.operation.resource);
+  const resource = resourceOf(work.model.resources, step.operation);
   const changes = work.changes.slice(first);
   if (work.addresses !== undefined)
     for (const change of changes)

@@ -109,6 +109,8 @@ export interface RecordResult {
   readonly created: boolean;
   /** The operation commits, and yet is to be answered with this error. */
   readonly failure?: Refusal;
+  /** What an action `returns`. */
+  readonly value?: Value;
 }
 
 /** Where a page starts. */

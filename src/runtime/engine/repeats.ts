@@ -1,6 +1,6 @@
 // Keeps the reply to a call with an idempotency key, and gives it again to a caller who may see all that it shows.
 import { findRuled } from "../../core/expression/gates.js";
-import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { idOf, SERVICE, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { parseId, type RecordCall, type RecordResult, type Renderer, type Repeatable } from "./call.js";
 import {
   checkGrants,
@@ -51,18 +51,19 @@ export async function findRepeat<T>(
   if (replay === undefined) return undefined;
   const first = JSON.parse(replay.reply) as T & Marks;
   const { standpoint = assumeStandpoint(work), grants = [], failed = false } = first;
-  const id = parseId(resource, replay.record);
+  const id = resource === SERVICE ? undefined : parseId(resource, replay.record);
   const { caller } = work.actor;
   const own = standpoint.caller === caller.id;
   await checkGrants(
     work,
-    own || !repeats.showsRecord(first) ? grants : [...grants, [resource.name, id]],
+    own || id === undefined || !repeats.showsRecord(first) ? grants : [...grants, [resource.name, id]],
     own,
   );
   const same = own && standpoint.roles.every((role) => caller.roles.includes(role));
   if ((!same && repeats.personal) || !seesSameChildren(work, standpoint)) {
     // It might hold more than they may see, and does not if it is what they would be shown now.
-    const record = await work.records.get(resource, id);
+    // A result cannot be had again without running the action.
+    const record = id === undefined || operation.returns ? undefined : await work.records.get(resource, id);
     if (record === undefined) throw refuseRepeat();
     const result = { record: afterShownOnce(resource, record), created: operation.does === "makes" };
     const fresh = await work.records.resolve(() => renderer.render(result, work));
@@ -87,7 +88,7 @@ export function keepForRepeat(
   return rememberReply(
     work,
     repeatable,
-    idOf(resource, record.values),
+    resource === SERVICE ? "" : idOf(resource, record.values),
     JSON.stringify(Object.assign({}, reply, marks)),
   );
 }

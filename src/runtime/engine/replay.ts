@@ -1,7 +1,7 @@
 import { ANONYMOUS } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import type { Resource } from "../../core/model/resource.js";
+import { SERVICE, type Resource } from "../../core/model/resource.js";
 import type { Id } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
 import { findReplay, putReplay, type Replay, type ReplayKey } from "../../store/replays.js";
@@ -55,6 +55,7 @@ export async function recallReply(
     throw new Refusal("idempotency_mismatch", "This idempotency key was used for a different request.");
   }
   if (repeat === "refuse") throw new Refusal("idempotency_repeated", "This request was carried out already.");
+  if (resource === SERVICE) return replay;
   const record = await work.records.get(resource, parseId(resource, replay.record));
   if (record !== undefined && !(await work.records.resolve(() => isPermitted(work, resource, record.values))))
     throw notFound(resource);

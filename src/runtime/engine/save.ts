@@ -14,6 +14,7 @@ import { firstRevision } from "./revisions.js";
 import { checkSize } from "./size.js";
 import { scheduleTimers } from "./timers.js";
 import type { Change, Work } from "./work.js";
+import { isAction } from "../../core/model/operation-kinds.js";
 
 function listChanged(resource: Resource, before: Values | undefined, after: Values): string[] {
   const changed: string[] = [];
@@ -70,7 +71,7 @@ async function noteChange(work: Work, change: Change): Promise<void> {
   await scheduleTimers(work, change);
 }
 
-/** Stores a record's new values. An update that changes nothing stores nothing, and gives back `stored` itself. */
+/** Stores a record's new values. An update or action that changes nothing stores nothing, and gives back `stored` itself. */
 export async function saveRecord(
   work: Work,
   resource: Resource,
@@ -80,7 +81,12 @@ export async function saveRecord(
 ): Promise<StoredRecord> {
   const before = stored?.values;
   const changed = listChanged(resource, before, values);
-  if (stored !== undefined && changed.length === 0 && operation.takes === "patch") return stored;
+  if (stored !== undefined && changed.length === 0 && operation.transition === undefined) {
+    // That an action ran is news, also where its record stays as it was.
+    if (isAction(operation))
+      await noteChange(work, { operation, resource, before, after: before, seq: stored.seq, changed });
+    return stored;
+  }
   checkRequired(resource, before, values);
   for (const key of resource.keys)
     if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);

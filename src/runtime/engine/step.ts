@@ -1,6 +1,6 @@
 import type { Refusal } from "../../core/model/errors.js";
 import type { Operation, StoredRecord } from "../../core/model/resource.js";
-import type { Values } from "../../core/model/value.js";
+import type { Value, Values } from "../../core/model/value.js";
 import type { Work } from "./work.js";
 
 /** What a request, or an effect, brings to an operation. */
@@ -16,7 +16,7 @@ export interface Input {
 /** One operation on one record. */
 export interface Step extends Input {
   readonly operation: Operation;
-  /** Absent for `create`. */
+  /** Absent for `create`, and for an action of the service. */
   readonly target?: StoredRecord;
   /** Zero for what the caller asked for, which `allow` guards; effects count up from there. */
   readonly depth: number;
@@ -29,6 +29,8 @@ export interface Outcome {
   readonly record: StoredRecord;
   /** The error that the caller is to get, although the step commits. */
   readonly failure?: Refusal;
+  /** What an action `returns`, if the caller asked for it. */
+  readonly value?: Value;
 }
 
 export type Perform = (work: Work, step: Step) => Promise<Outcome>;

@@ -17,6 +17,7 @@ export async function submit(own: Work, call: RecordCall, submission: Submission
   const violations = call.violations?.slice() ?? [];
   const { fields, extra, guessed } = await readInput(work, call, submission, violations);
   if (violations.length > 0) throw refuseInput(violations, selection.resource.name);
-  const { record, failure } = await applyStep(work, { operation, target, fields, extra, guessed, depth: 0 });
-  return { record, created: target === undefined, failure };
+  const step = { operation, target, fields, extra, guessed, depth: 0 };
+  const { record, failure, value } = await applyStep(work, step);
+  return { record, created: operation.does === "makes", failure, value };
 }

@@ -4,11 +4,11 @@ import type { Engine } from "./engine.js";
 import { readId, selectAll, selectById } from "./call.js";
 import { Refusal, refuseInput, SetupError, type Violation } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
-import { mustGet, type Model } from "../../core/model/model.js";
+import type { Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import type { Operation, Resource, StoredRecord } from "../../core/model/resource.js";
+import { resourceOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
-import type { Field, Id, Values } from "../../core/model/value.js";
+import type { Field, Id, Value, Values } from "../../core/model/value.js";
 import { readValue, unknownField } from "../../core/values/read.js";
 import { writeValue } from "../../core/values/write.js";
 
@@ -38,6 +38,15 @@ export function showValues(
     return [name, value === null ? null : writeValue(type, value, writing)];
   });
   return Object.fromEntries(entries);
+}
+
+/** The same for what an action returns. A record in it is its id. */
+export function showResult(model: Model, { returns }: Operation, value: Value | undefined): Json {
+  if (returns === undefined || value === undefined) return null;
+  return writeValue(returns.type, value, {
+    time: returns.time ?? model.endpoints.time.output,
+    unset: "null",
+  });
 }
 
 /** Refuses what the spec has no place for. It needs no database. */
@@ -72,7 +81,7 @@ async function runCall(engine: Engine, operation: Operation, request: SystemRun)
   const { model } = engine;
   const { tenant, id, input: body = {}, secrets = false } = request;
   const actor = engine.system(tenant);
-  const resource = mustGet(model.resources, operation.resource);
+  const resource = resourceOf(model.resources, operation);
   const isShown = ({ writeOnly, shownOnce }: Field): boolean =>
     secrets || (writeOnly !== true && (shownOnce !== true || operation.does === "makes"));
   const show = ({ values }: StoredRecord): Json => showValues(model, resource, values, isShown);
@@ -89,9 +98,10 @@ async function runCall(engine: Engine, operation: Operation, request: SystemRun)
     return records.map(show);
   }
   const selection = id === undefined ? all : selectById(resource, readId(resource, String(id)));
-  const { record, failure } = await engine.execute(actor, { output: "record", operation, selection, body });
+  const call = { output: "record", operation, selection, body } as const;
+  const { record, failure, value } = await engine.execute(actor, call);
   if (failure !== undefined) throw failure;
-  return show(record);
+  return operation.output === "value" ? showResult(model, operation, value) : show(record);
 }
 
 /** There is no error template here to show the violations, so the message does. */

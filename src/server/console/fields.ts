@@ -2,7 +2,7 @@
 import { outlineEffect } from "../../core/model/effects.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isAction, takesFields } from "../../core/model/operation-kinds.js";
-import { listRunAfter, type Operation, type Resource } from "../../core/model/resource.js";
+import { listRunAfter, resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   expressionsOf,
   isSecret,
@@ -75,7 +75,7 @@ export function isRouted(model: Model, operation: Operation): boolean {
 /** A create, update or delete without a route is for effects alone: by hand, it could unbalance what they keep. */
 export function isOffered(model: Model, operation: Operation): boolean {
   if (!operation.writes) return false;
-  if (mustGet(model.resources, operation.resource).builtIn || isRouted(model, operation)) return true;
+  if (resourceOf(model.resources, operation).builtIn || isRouted(model, operation)) return true;
   return isAction(operation) && operation.transition?.timer === undefined;
 }
 
@@ -84,7 +84,7 @@ export function readsCaller(model: Model, operation: Operation, seen = new Set<O
   if (seen.has(operation)) return false;
   seen.add(operation);
   const { does, require, set, effects } = operation;
-  const fields = does === "makes" ? [...mustGet(model.resources, operation.resource).fields.values()] : [];
+  const fields = does === "makes" ? [...resourceOf(model.resources, operation).fields.values()] : [];
   const templates = [...fields.flatMap((field) => field.default ?? []), ...set.values()];
   const expressions = [
     ...templates.flatMap(expressionsOf),

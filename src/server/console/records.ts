@@ -13,11 +13,12 @@ import { evaluateCondition } from "../../core/expression/evaluate.js";
 import { malformed } from "../http/message.js";
 import { Refusal, SpecFault } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
-import { mustGet, type Model } from "../../core/model/model.js";
+import type { Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
 import {
   idOf,
   listingOf,
+  resourceOf,
   viewingOf,
   type Operation,
   type Resource,
@@ -201,7 +202,7 @@ export async function runOperation(engine: Engine, tenant: string, run: Run): Pr
   const operation = model.operations.get(run.operation);
   if (operation === undefined || !isOffered(model, operation))
     throw new Refusal("not_found", `The console offers no operation ${quote(run.operation)}.`);
-  const resource = mustGet(model.resources, operation.resource);
+  const resource = resourceOf(model.resources, operation);
   const { time } = model.endpoints;
   const call: RecordCall = {
     output: "record",

@@ -1,5 +1,5 @@
 // The routes, with their inputs under the names that clients use.
-import { refTo } from "../../core/model/resource.js";
+import { refTo, resourceOf, SERVICE } from "../../core/model/resource.js";
 import { sample } from "../../core/values/samples.js";
 import { toPairs } from "../http/query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
@@ -58,7 +58,7 @@ function describeParameter({ name, type, description, in: where }: Parameter): R
 }
 
 function describeListQuery(model: Model, { operation, list }: Route): RouteView["inputs"] {
-  const { fields } = mustGet(model.resources, operation.resource);
+  const { fields } = resourceOf(model.resources, operation);
   const within = list.fieldFilters?.within;
   const parameter = (
     name: string | undefined,
@@ -95,7 +95,7 @@ function describeRoute(model: Model, route: Route): RouteView {
   const { method, path, operation, request, parameters, selector } = route;
   const supplied = (name: string): boolean =>
     route.input.has(name) || selector.matches.has(name) || parameters.some(({ input }) => input === name);
-  const fields = listInputs(mustGet(model.resources, operation.resource), operation).filter(
+  const fields = listInputs(resourceOf(model.resources, operation), operation).filter(
     ({ name }) => !supplied(name) && request.only?.has(name) !== false,
   );
   const inBody = hasBody(method);
@@ -108,7 +108,7 @@ function describeRoute(model: Model, route: Route): RouteView {
   return {
     method,
     path,
-    group: operation.resource,
+    group: operation.resource === SERVICE.name ? "actions" : operation.resource,
     operation: operation.id,
     description: route.description ?? operation.description,
     status: route.reply.status,

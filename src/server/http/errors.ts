@@ -31,6 +31,7 @@ import {
   type ShownViolation,
   type Subject,
 } from "./violations.js";
+import { SERVICE } from "../../core/model/resource.js";
 
 /** What an error can be said to be about: one of its violations, or else the request as a whole. */
 interface Focus {
@@ -96,7 +97,7 @@ function describeError(
     param: violation === undefined ? parameter : violation.param || undefined,
     rule: violation?.rule,
     value,
-    resource: facts.resource,
+    resource: facts.resource === SERVICE.name ? undefined : facts.resource,
     operation: subject.operation,
     state: facts.state,
     retry_after: facts.retryAfter,

@@ -26,8 +26,11 @@ const hasPersonalRecords = once(({ resources }: Model) =>
   ),
 );
 
-const hasPersonalReply = once(({ reply, created }: Route) =>
-  readCaller([reply, created ?? reply].flatMap(({ body, headers }) => [body, ...headers.values()])),
+const hasPersonalReply = once(({ reply, created, operation }: Route) =>
+  readCaller([
+    operation.returns?.computed,
+    ...[reply, created ?? reply].flatMap(({ body, headers }) => [body, ...headers.values()]),
+  ]),
 );
 
 function mayBePersonal(model: Model, route: Route, { fields }: Resource): boolean {

@@ -7,7 +7,7 @@ import type { Json } from "../../core/model/json.js";
 import { writeBody } from "../../core/model/media.js";
 import { merge } from "../../core/model/merge.js";
 import { once } from "../../core/model/once.js";
-import type { Resource } from "../../core/model/resource.js";
+import { SERVICE, type Resource } from "../../core/model/resource.js";
 import { expressionsOfMessage, type Value, type Values } from "../../core/model/value.js";
 import { eventVariables, renderEvent } from "../../core/render/event.js";
 import { renderLogged } from "../../core/render/event-log.js";
@@ -20,6 +20,7 @@ import { locationOf } from "./location.js";
 import type { Admitted, WireReply } from "./message.js";
 import { describePage } from "./page.js";
 import { describeRequest } from "./variables.js";
+import { renderResult } from "../../core/render/result.js";
 
 /** Whose eyes the records of a reply are shown to. */
 export function viewOf(scene: Scene, exchange: Admitted): View {
@@ -88,14 +89,30 @@ export function previewRecord(
   return renderTemplate(reply.body, variables, view.lookup, view.writing);
 }
 
+/** For an action that answers with something else than its record. */
+function replyWithValue(scene: Scene, exchange: Admitted, { record, value }: RecordResult): WireReply {
+  const { reply, operation } = exchange.route;
+  const view = viewOf(scene, exchange);
+  const variables = variablesFor(scene, exchange, reply);
+  variables.self = record.values;
+  variables.result = operation.returns && renderResult(view, operation.returns, value);
+  scene.meter.hold(view.size.bytes);
+  return fillReply(reply, variables, view);
+}
+
 export function replyWithRecord(
   scene: Scene,
   exchange: Admitted,
   resource: Resource,
-  { record: { values, revision }, created, failure }: RecordResult,
+  result: RecordResult,
   expansion: Expansion,
 ): WireReply {
   const { route } = exchange;
+  const { created, failure } = result;
+  const { values, revision } = result.record;
+  if (route.operation.output === "value" && failure === undefined)
+    return replyWithValue(scene, exchange, result);
+  if (resource === SERVICE && failure !== undefined) return replyWithRefusal(scene.model, exchange, failure);
   const view = viewOf(scene, exchange);
   const reply = (created ? route.created : undefined) ?? route.reply;
   const expanded = expansion.size === 0 ? "" : [...expansion.keys()].join();

@@ -17,6 +17,7 @@ import { readText } from "../../core/values/read.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
 import type { Admitted, Exchange } from "./message.js";
 import { pickAsSent } from "./picked.js";
+import { resourceOf } from "../../core/model/resource.js";
 
 /** An expression that fails, as on a claim that this caller lacks, has named nothing. */
 function tryValue(
@@ -58,7 +59,7 @@ export function readSelection(
   variables: () => Variables,
   selector: Selector = exchange.route.selector,
 ): Selection {
-  const resource = mustGet(model.resources, selector.resource);
+  const resource = resourceOf(model.resources, selector);
   const matches: FieldMatch[] = [];
   for (const [field, match] of selector.matches) {
     const { type, time = model.endpoints.time.input } = mustGet(resource.fields, field);

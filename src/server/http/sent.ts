@@ -19,6 +19,7 @@ import { pickAsSent, picksFromBody } from "./picked.js";
 import { headOf, QueryParameters, toPairs, withoutIndex } from "./query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
 import { translate } from "./translate.js";
+import { isAction } from "../../core/model/operation-kinds.js";
 
 /** What a write brings, in the client's own words. */
 export interface Sent {
@@ -117,7 +118,7 @@ function collectInputs(
   translate(layout.query, fromQuery, [], { ...translation, textual: true }, inputs);
   // Or a body that forgot its wrapper would look like a success where unknown fields are ignored.
   const unwrapped = isObject(sent.body) && valueAt(sent.body, format.wrap) === undefined;
-  if (unwrapped && Object.keys(inputs).length === 0 && operation.transition === undefined)
+  if (unwrapped && Object.keys(inputs).length === 0 && !isAction(operation))
     violations.push({ ...missing(format.wrap), asSent: true });
   return inputs;
 }

@@ -136,6 +136,7 @@ function describeTarget({ model, version }: Subject, id: string): string {
 function describeBehaviour(subject: Subject, operation: Operation): Block[] {
   const { model, version } = subject;
   const lens = lensOf(model, version, operation.resource);
+  const { returns } = operation;
   const emitters = model.events.emittedBy.get(operation.id) ?? [];
   const emitted = [...eventTypesOf(model, version)].flatMap(([name, current]) =>
     emitters
@@ -161,6 +162,8 @@ function describeBehaviour(subject: Subject, operation: Operation): Block[] {
       ({ when, error }) =>
         `If ${rule(when)}, the change is kept but the answer is ${errorName(subject, error)}.`,
     ),
+    returns &&
+      `Its result is of the type ${nameType(returns.type)}${returns.computed ? `: ${value(returns.computed)}` : ""}.`,
     emitted.length > 0 && `Emits ${series(emitted)}.`,
   ];
 }
@@ -176,6 +179,8 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
   const lists = operation.output === "page";
+  const returned = operation.returns?.type;
+  const results = returned?.kind === "object" ? flatten(returned.fields) : [];
   const extras = listAccepted(subject, route).filter(({ extra }) => extra);
   const inputs = flatten(
     new Map(
@@ -204,6 +209,10 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
     table(
       ["Input", "Type", "Notes"],
       inputs.map(([name, field]) => [code(name), nameType(field.type), describeField(field)]),
+    ),
+    table(
+      ["Result", "Type", "Notes"],
+      results.map(([name, field]) => [code(name), nameType(field.type), describeField(field)]),
     ),
     writeExample(subject, route),
   );

@@ -5,7 +5,7 @@ import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/js
 import { mustGet } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { bodyPath, MEDIA_TYPES, queryName, toBodyPath } from "../../core/model/requests.js";
-import { memberOf } from "../../core/model/resource.js";
+import { memberOf, resourceOf } from "../../core/model/resource.js";
 import { isNeeded, STRING, type Field } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { sample, type Examples } from "../../core/values/samples.js";
@@ -69,7 +69,7 @@ function sampleParameter(
   if (parameter.equals?.value.kind === "literal") return parameter.equals.value.value;
   if (parameter.input !== undefined && parameter.type.kind !== "string")
     return sample(parameter.type, parameter, sampling);
-  let resource = mustGet(model.resources, route.operation.resource);
+  let resource = resourceOf(model.resources, route.operation);
   for (const name of parameter.field ?? []) {
     const type = memberOf(resource, name)?.type;
     if (type?.kind !== "ref") return placeholder(resource.name, name);
@@ -184,8 +184,7 @@ export function writeExample(subject: Subject, route: Route): string {
   }
   for (const filter of operation.takes === "filters" ? route.list.filters.values() : []) {
     if (!filter.required) continue;
-    const type =
-      memberOf(mustGet(model.resources, operation.resource), filter.fields[0] ?? "")?.type ?? STRING;
+    const type = memberOf(resourceOf(model.resources, operation), filter.fields[0] ?? "")?.type ?? STRING;
     const [word] = filter.values?.keys() ?? [];
     query.push(
       ...toPairs(

@@ -2,7 +2,7 @@
 import { toRunnable, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
-import { viewingIdOf, type Operation } from "../../core/model/resource.js";
+import { SERVICE, viewingIdOf, type Operation } from "../../core/model/resource.js";
 import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -109,6 +109,37 @@ function ownInputOf({ model, version }: Side, operation: Operation): Fields {
   return new Map([...inputOf(version, operation)].filter(([name]) => !shared.includes(name)));
 }
 
+/** No entry of `differs` covers a result, so the findings lose their remedies. */
+function compareResults(comparison: Comparison, before: Operation, after: Operation): void {
+  const [old, now] = [before.returns, after.returns];
+  const report = reporterFor(comparison, after.id, after.declaredAt);
+  if (old === undefined && now === undefined) return;
+  if (old === undefined || now === undefined)
+    return report(
+      "breaking",
+      `${now ? "now has" : "no longer has"} "returns". Clients get another reply.`,
+      "returns",
+    );
+  const own: Comparison = { ...comparison, findings: [] };
+  compareFields(
+    {
+      comparison: own,
+      subject: "field",
+      owner: after.id,
+      created: false,
+      updated: false,
+      replaced: false,
+      listed: false,
+      isSet: () => false,
+      placeOf: (names) => placeOfMember(after.declaredAt, names),
+      isSameResource: (one, other) => successorOf(comparison, one)?.name === other,
+    },
+    new Map([[old.name, old]]),
+    new Map([[now.name, now]]),
+  );
+  for (const finding of own.findings) comparison.findings.push({ ...finding, remedy: undefined });
+}
+
 function compareOperation(
   comparison: Comparison,
   before: Operation,
@@ -168,7 +199,18 @@ function compareOperation(
         taken.length < sent.length ? ["breaking", "Requests that send it are refused"] : undefined,
     },
   );
-  const handled = ["id", "resource", "name", "declaredAt", "input", "require", "transition"];
+  if (called) compareResults(comparison, before, after);
+  const handled = [
+    "id",
+    "resource",
+    "name",
+    "declaredAt",
+    "input",
+    "require",
+    "transition",
+    "returns",
+    "output",
+  ];
   comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled));
   // The rule for `get` also decides what lists, refs and expansions show.
   if (!called && before.id !== viewingIdOf(before.resource)) return;
@@ -187,6 +229,7 @@ function compareOperation(
 
 /** The operation that seems to be this one under a new name. */
 function findRenamed(comparison: Comparison, old: Operation): Operation | undefined {
+  if (old.resource === SERVICE.name) return comparison.after.model.operations.get(old.id);
   const resource = successorOf(comparison, old.resource);
   const [before, others] = [
     comparison.before.model.resources.get(old.resource),
@@ -208,7 +251,7 @@ export function compareOperations(comparison: Comparison): void {
   for (const old of comparison.before.model.operations.values()) {
     const now = called.has(old) ? undefined : findRenamed(comparison, old);
     if (now !== undefined) pairs.push([old, now]);
-    else if (!called.has(old) && successorOf(comparison, old.resource) !== undefined)
+    else if (!called.has(old) && (old.resource === SERVICE.name || successorOf(comparison, old.resource)))
       reporterFor(
         comparison,
         old.id,
@@ -222,7 +265,7 @@ export function compareOperations(comparison: Comparison): void {
     seen.add(`${old.id} ${now.id}`);
   }
   const kept = new Set(pairs.map(([, now]) => now));
-  const resources = new Set([...kept].map(({ resource }) => resource));
+  const resources = new Set([SERVICE.name, ...[...kept].map(({ resource }) => resource)]);
   for (const operation of comparison.after.model.operations.values()) {
     if (kept.has(operation) || !resources.has(operation.resource)) continue;
     const report = reporterFor(comparison, operation.id, operation.declaredAt);

@@ -1,7 +1,7 @@
 import type { Route, RouteAddress } from "../../core/model/endpoints.js";
 import { isObject, toPointer, type JsonObject } from "../../core/model/json.js";
 import { bodyPath } from "../../core/model/requests.js";
-import type { Operation } from "../../core/model/resource.js";
+import { SERVICE, type Operation } from "../../core/model/resource.js";
 import { expressionsOfMessage } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { inputLensOf } from "../../core/versions/lens.js";
@@ -19,6 +19,7 @@ import {
   type Rules,
 } from "./plain.js";
 import { successorOf } from "./resources.js";
+import { isAction } from "../../core/model/operation-kinds.js";
 
 const ANOTHER_NAME = ["breaking", "Requests that use the old name are refused"] as const;
 
@@ -86,7 +87,9 @@ function keyOf({ model }: Side, { method, path }: RouteAddress): string {
 }
 
 function isSuccessor(comparison: Comparison, before: Operation, after: Operation): boolean {
-  return successorOf(comparison, before.resource)?.name === after.resource && before.kind === after.kind;
+  if (before.resource === SERVICE.name) return after.resource === SERVICE.name;
+  const isAlike = before.kind === after.kind || (isAction(before) && isAction(after));
+  return successorOf(comparison, before.resource)?.name === after.resource && isAlike;
 }
 
 function describeRoute({ model, version }: Side, route: Route): JsonObject {

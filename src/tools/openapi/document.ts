@@ -4,7 +4,7 @@ import { SetupError } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { changeCase, MEDIA_TYPES } from "../../core/model/requests.js";
-import { statesOf, wordOf, type State } from "../../core/model/resource.js";
+import { SERVICE, statesOf, wordOf, type State } from "../../core/model/resource.js";
 import { prose } from "../../core/model/schema.js";
 import type { Version } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -32,7 +32,8 @@ function summarise(route: Route | PlainRoute): string {
   if (route.operation === undefined) return `${route.method} ${route.path}`;
   const { operation, nouns } = route;
   const noun = operation.target === "many" ? nouns.plural : operation.resource;
-  const words = changeCase(toName(operation.name, noun), "snake").replaceAll("_", " ");
+  const name = noun === SERVICE.name ? toName(operation.name) : toName(operation.name, noun);
+  const words = changeCase(name, "snake").replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
@@ -157,7 +158,7 @@ export function createOpenApi(model: Model, versionName?: string): JsonObject {
   const paths = describePaths(context, [...routes, ...model.endpoints.plainRoutes], ids);
   const webhooks = describeWebhooks(context, ids);
   const schemes = describeSchemes(model.auth);
-  const tags = resources
+  const tags = [...resources, { ...SERVICE, description: "Actions that belong to no record." }]
     .filter(({ name }) => routes.some(({ operation }) => operation.resource === name))
     .map(({ name, description }) => ({
       name: wordOf(name),

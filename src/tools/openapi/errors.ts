@@ -128,7 +128,7 @@ function listFacts(context: Context, route: Route | PlainRoute, name: string): [
       resource === route.operation?.resource && failures.some(({ error }) => error === name),
   );
   const record: [string, Member][] =
-    commits && route.operation !== undefined
+    commits && route.operation !== undefined && route.operation.does !== "nothing"
       ? [["record", { schema: recordSchema(context, route.operation.resource), optional: true }]]
       : [];
   return [

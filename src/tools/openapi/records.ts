@@ -9,7 +9,7 @@ import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
-import { ANY, constant, described, TEXT, toObject, union, type Member } from "./schema.js";
+import { ANY, constant, described, NULL, TEXT, toObject, union, type Member } from "./schema.js";
 import { describeTemplate, mayBeWithheld, writingIn } from "./templates.js";
 import { orUnset, shownType } from "./types.js";
 
@@ -75,6 +75,14 @@ export function recordSchema(context: Context, name: string): Schema {
     const events = [...eventTypesOf(model, version)].map((names) => eventSchema(context, ...names));
     return described(union(...events), resource.description);
   });
+}
+
+/** What an action returns. */
+export function resultSchema(context: Context, returns: Field): Schema {
+  const { type, embed, required, description } = returns;
+  const plain = shownType(type, writingFor(returns, writingIn(context.model)));
+  const schema = embed === true ? describeExpandable(context, type, plain) : plain;
+  return described(required ? schema : union(schema, NULL), description);
 }
 
 /** The templates of an event type, for each resource that emits it. */

@@ -8,6 +8,7 @@ import {
   cascadeOf,
   creationOf,
   listRunAfter,
+  resourceOf,
   type Operation,
   type Resource,
 } from "../../core/model/resource.js";
@@ -38,7 +39,7 @@ function mayClash({ id, keys, fields, invariants }: Resource): boolean {
 function listOwnErrors({ auth, resources }: Model, operation: Operation): string[] {
   const writesFields = operation.does === "makes" || takesFields(operation) || operation.set.size > 0;
   const possible: Record<string, boolean> = {
-    already_exists: writesFields && mayClash(mustGet(resources, operation.resource)),
+    already_exists: writesFields && mayClash(resourceOf(resources, operation)),
     rate_limited: auth.mode === "schemes",
   };
   return operation.errors.filter((name) => possible[name] ?? true);
@@ -47,15 +48,15 @@ function listOwnErrors({ auth, resources }: Model, operation: Operation): string
 function listWriteRefusals(model: Model, { operation: first, created }: Route): Names {
   const reached = new Set([
     first.id,
-    ...(created === undefined ? [] : [creationOf(mustGet(model.resources, first.resource)).id]),
+    ...(created === undefined ? [] : [creationOf(resourceOf(model.resources, first)).id]),
   ]);
   const written = new Set<string>();
   const names: Names = [];
   for (const id of reached) {
     // A cascade also reaches resources that have no operation for it.
-    const resource = mustGet(model.resources, id.slice(0, id.lastIndexOf(".")));
-    written.add(resource.name);
     const operation = model.operations.get(id);
+    const resource = resourceOf(model.resources, operation ?? { resource: id.slice(0, id.lastIndexOf(".")) });
+    written.add(resource.name);
     if (operation === undefined) continue;
     const { transition, failures = [], effects } = operation;
     for (const next of listFollowing(model, operation)) reached.add(next);
@@ -81,7 +82,7 @@ function listOperationRefusals({ model }: Context, route: Route): Names {
   const { idempotency } = model.limits;
   const writes = operation.writes;
   const keyed = writes && idempotency.operations.has(operation.id);
-  const { operations } = mustGet(model.resources, operation.resource);
+  const { operations } = resourceOf(model.resources, operation);
   const stream =
     operation.output === "page" && [...operations.values()].find(({ output }) => output === "stream");
   return [

@@ -54,6 +54,7 @@ function findOwner(model: Model, resource: string, path: readonly string[]): Res
 }
 
 function describeExpand({ model, version }: Context, { expand, operation, list }: Route): Parameter[] {
+  if (expand === undefined) return [];
   const lens = lensOf(model, version, operation.resource);
   const prefix = operation.output === "page" ? list.expandPrefix : "";
   const refs = [...membersOf(mustGet(model.resources, operation.resource)).values()].flatMap((field) => {

@@ -1,15 +1,15 @@
 // All that a route may answer, by status.
 import type { PlainRoute, Reply, Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
-import { mustGet } from "../../core/model/model.js";
 import type { Schema } from "../../core/model/schema.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
-import { recordSchema } from "./records.js";
+import { recordSchema, resultSchema } from "./records.js";
 import { listRates } from "./refusals.js";
-import { constant, distinct, TEXT, union } from "./schema.js";
+import { ANY, constant, distinct, TEXT, union } from "./schema.js";
 import { describeTemplate, type Known } from "./templates.js";
+import { resourceOf } from "../../core/model/resource.js";
 
 const STREAM: Answer = {
   status: 200,
@@ -32,14 +32,18 @@ function describeReply(context: Context, reply: Reply, known: Known, name: strin
 function listSuccesses(context: Context, route: Route): Answer[] {
   const { operation, nouns, reply, created } = route;
   if (operation.output === "stream") return [STREAM];
-  const record = recordSchema(context, operation.resource);
+  const { returns } = operation;
+  const isValue = operation.output === "value";
+  const record = isValue ? ANY : recordSchema(context, operation.resource);
+  const result = returns === undefined ? ANY : resultSchema(context, returns);
   const items: Schema = { type: "array", items: record };
-  const known = { record, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
+  const known = { record, result, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
   const kind = operation.output === "page" ? "page" : operation.does === "removes" ? "deleted" : "reply";
+  const name = isValue ? toName(operation.id, "result") : toName(operation.resource, kind);
   const answers = [reply, ...(created === undefined ? [] : [created])].flatMap((one) =>
-    describeReply(context, one, known, toName(operation.resource, kind)),
+    describeReply(context, one, known, name),
   );
-  if (mustGet(context.model.resources, operation.resource).holds === "events" && operation.output === "page")
+  if (resourceOf(context.model.resources, operation).holds === "events" && operation.output === "page")
     answers.push(STREAM);
   if (!operation.writes && operation.output === "record" && reply.headers.has("etag"))
     answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });

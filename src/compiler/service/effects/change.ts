@@ -7,12 +7,19 @@ import { findOperation, findResource, type Context } from "../../language/contex
 import { compileExpression, type Site } from "../../language/templates.js";
 import { expression } from "../../language/words.js";
 import { compileValues, compileWhen, type SpecWith } from "./common.js";
+import { listServiceActions } from "../../../core/model/resource.js";
 
 export const changeKeys = {
   update: expression.optional().describe("The record, or list of records, to update, such as =self.owner."),
   transition: expression.optional().describe("The record, or list of records, to run a transition on."),
+  action: z
+    .string()
+    .optional()
+    .describe(
+      "The record, or list of records, to run an action on. Or the name of an action of the service.",
+    ),
   delete: expression.optional().describe("The record, or list of records, to delete."),
-  name: z.string().optional().describe("The transition to run."),
+  name: z.string().optional().describe("The transition or action to run on the record."),
 };
 
 /** The site, knowing the paths that are set whenever `condition` is true. */
@@ -47,7 +54,38 @@ export function compileChange(
   const operation = resource && findOperation(context, `${resource.name}.${spec.name ?? kind}`, namedAt);
   if (operation === undefined) return undefined;
   if (operation.kind !== kind)
-    return reporter.report(namedAt, "unsuitable", `${operation.id} is not a transition.`);
+    return reporter.report(
+      namedAt,
+      "unsuitable",
+      `${operation.id} is not ${kind === "action" ? "an" : "a"} ${kind}.`,
+    );
   const values = compileValues(context, operation, spec, at, site);
   return { kind, operation: operation.id, target, when, ...values, place: reporter.placeOf(at) };
+}
+
+export function compileAction(
+  context: Context,
+  spec: SpecWith<typeof changeKeys>,
+  at: Path,
+  outer: Site,
+): ChangeEffect | undefined {
+  const { reporter, operations } = context;
+  const { action: name = "" } = spec;
+  if (name.startsWith("=")) return compileChange(context, spec, at, outer, "action");
+  const actions = listServiceActions(operations);
+  const operation = actions.find(({ id }) => id === name);
+  if (operation === undefined && operations.has(name))
+    return reporter.report([...at, "action"], "unsuitable", `${name} is not an action of the service.`, {
+      hint: "For a record's, write { action: =RECORD, name: NAME }.",
+    });
+  if (operation === undefined)
+    return reporter.reportUnknown(
+      [...at, "action"],
+      "action",
+      name,
+      actions.map(({ id }) => id),
+    );
+  const { when, site } = compileWhen(context, spec, at, outer);
+  const values = compileValues(context, operation, spec, at, site);
+  return { kind: "action", operation: name, when, ...values, place: reporter.placeOf(at) };
 }

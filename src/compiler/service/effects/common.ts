@@ -2,8 +2,7 @@
 import type { z } from "zod";
 import type { EffectCall } from "../../../core/model/effects.js";
 import type { Path } from "../../../core/model/json.js";
-import { mustGet } from "../../../core/model/model.js";
-import type { Operation } from "../../../core/model/resource.js";
+import { resourceOf, type Operation } from "../../../core/model/resource.js";
 import type { Expression, ValueType } from "../../../core/model/value.js";
 import type { Context } from "../../language/context.js";
 import { compileCondition, type Site } from "../../language/templates.js";
@@ -43,7 +42,7 @@ export function compileValues(
   at: Path,
   site: Site,
 ): Pick<EffectCall, "set" | "input"> {
-  const resource = mustGet(context.resources, operation.resource);
+  const resource = resourceOf(context.resources, operation);
   return {
     set: compileSet(context, resource, spec.set, [...at, "set"], site, operation.does === "makes"),
     input: compileInput(context, operation.input, spec.input, [...at, "input"], site),

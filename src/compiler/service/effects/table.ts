@@ -3,11 +3,13 @@ import type { z } from "zod";
 import type { Effect, EffectKind, EffectOf } from "../../../core/model/effects.js";
 import type { Path } from "../../../core/model/json.js";
 import type { Context } from "../../language/context.js";
-import type { Site } from "../../language/templates.js";
+import { isExpression, type Site } from "../../language/templates.js";
 import { keys } from "../../language/words.js";
-import { changeKeys, compileChange } from "./change.js";
+import { changeKeys, compileAction, compileChange } from "./change.js";
 import { commonKeys } from "./common.js";
 import { compileCreate, createKeys } from "./create.js";
+import { refTo } from "../../../core/model/resource.js";
+import { ANY_JSON, arrayOf, type Field } from "../../../core/model/value.js";
 
 export const effectSchema = keys({ ...createKeys, ...changeKeys, ...commonKeys });
 
@@ -26,9 +28,10 @@ interface EffectCompiler<Kind extends EffectKind> {
 }
 
 const COMPILERS: { readonly [Kind in EffectKind]: EffectCompiler<Kind> } = {
-  create: { takes: ["each", "set", "input"], compile: compileCreate },
+  create: { takes: ["each", "key", "as", "set", "input"], compile: compileCreate },
   update: { takes: ["set", "input"], compile: compileChange },
   transition: { takes: ["name", "input"], compile: compileChange },
+  action: { takes: ["name", "input"], compile: compileAction },
   delete: { takes: ["input"], compile: compileChange },
 };
 
@@ -37,7 +40,7 @@ const KINDS = Object.keys(COMPILERS) as EffectKind[];
 function explainStray(kind: EffectKind, key: string): string {
   if (key === "each") return `Only "create" takes "each". Give "${kind}" the list itself.`;
   const taken = COMPILERS[kind].takes.filter((other) => other !== "name");
-  return `A "${kind}" effect takes "${taken.join('", "')}", not "${key}".`;
+  return `${kind === "action" ? "An" : "A"} "${kind}" effect takes "${taken.join('", "')}", not "${key}".`;
 }
 
 function compileAs<Kind extends EffectKind>(
@@ -48,8 +51,8 @@ function compileAs<Kind extends EffectKind>(
   kind: Kind,
 ): EffectOf<Kind> | undefined {
   const { takes, compile } = COMPILERS[kind];
-  if (takes.includes("name") !== (spec.name !== undefined)) {
-    const message = 'A "transition" effect, and no other, has a "name": the transition to run.';
+  if ((takes.includes("name") && isExpression(spec[kind])) !== (spec.name !== undefined)) {
+    const message = 'An effect has a "name" if it runs a transition or an action on a record, and only then.';
     return context.reporter.report([...at, "name"], "missing_key", message);
   }
   const known: readonly string[] = [kind, "when", ...takes];
@@ -59,7 +62,7 @@ function compileAs<Kind extends EffectKind>(
     : context.reporter.report([...at, stray], "misplaced_key", explainStray(kind, stray), { onKey: true });
 }
 
-export function compileEffect(context: Context, spec: EffectSpec, at: Path, site: Site): Effect | undefined {
+function compileEffect(context: Context, spec: EffectSpec, at: Path, site: Site): Effect | undefined {
   const [kind, second] = KINDS.filter((key) => spec[key] !== undefined);
   if (kind !== undefined && second === undefined) return compileAs(context, spec, at, site, kind);
   const others = KINDS.slice(0, -1).join('", "');
@@ -68,4 +71,30 @@ export function compileEffect(context: Context, spec: EffectSpec, at: Path, site
     "missing_key",
     `An effect has exactly one of "${others}" and "${KINDS.at(-1)}".`,
   );
+}
+
+/** `after` is the site of what follows them all. Each sees, as `effects`, the records that earlier ones have named. */
+export function compileEffects(
+  context: Context,
+  specs: readonly EffectSpec[],
+  at: Path,
+  site: Site,
+): { readonly effects: Effect[]; readonly after: Site } {
+  const effects: Effect[] = [];
+  const named = new Map<string, Field>();
+  let after = site;
+  for (const [index, spec] of specs.entries()) {
+    const effect = compileEffect(context, spec, [...at, index], after);
+    if (effect !== undefined) effects.push(effect);
+    const { as: name, each, when } = spec;
+    if (name === undefined) continue;
+    if (named.has(name))
+      context.reporter.report([...at, index, "as"], "duplicate", `An earlier effect is "${name}" already.`);
+    const resource = context.resources.get(spec.create ?? "");
+    const one = resource === undefined ? ANY_JSON : refTo(resource);
+    const type = each === undefined ? one : arrayOf(one);
+    named.set(name, { name, type, role: "data", required: each !== undefined || when === undefined });
+    after = { ...site, scope: { ...site.scope, effects: { kind: "object", fields: new Map(named) } } };
+  }
+  return { effects, after };
 }

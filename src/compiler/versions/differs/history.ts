@@ -105,10 +105,14 @@ export class History {
 
   #changeInput(written: string, spec: DifferenceSpec, at: Path): void {
     const where = [...at, "input"];
-    const [resource, name, ...names] = written.split(".");
+    const steps = written.split(".");
+    // An action of the service may have the name of a resource.
+    const { operations } = this.#context;
+    const length = operations.has(steps[0] ?? "") && !operations.has(steps.slice(0, 2).join(".")) ? 1 : 2;
+    const names = steps.slice(length);
     if (names.length === 0)
       return this.#context.reporter.report(where, "invalid_value", "Write RESOURCE.OPERATION.FIELD.");
-    const operation = findOperation(this.#context, `${resource}.${name}`, where);
+    const operation = findOperation(this.#context, steps.slice(0, length).join("."), where);
     if (operation === undefined) return undefined;
     const newer = this.#inputs.get(operation.id) ?? { fields: operation.input, steps: [] };
     const target = { owner: operation.id, names, at: where, isSupplied: (): boolean => false };

@@ -6,12 +6,13 @@ import type { Work } from "../work.js";
 import { callOperation, type EffectRunner, type Turn } from "./common.js";
 
 function listOf({ target }: ChangeEffect): Expression | undefined {
-  return target.type.kind === "array" ? target : undefined;
+  return target?.type.kind === "array" ? target : undefined;
 }
 
-async function run(work: Work, effect: ChangeEffect, turn: Turn): Promise<void> {
+async function run(work: Work, effect: ChangeEffect, turn: Turn): Promise<Id | undefined> {
   const { records, model } = work;
   const { target: pointer, operation } = effect;
+  if (pointer === undefined) return await callOperation(work, effect, turn);
   const id =
     pointer.type.kind === "array"
       ? turn.variables.item
@@ -20,11 +21,11 @@ async function run(work: Work, effect: ChangeEffect, turn: Turn): Promise<void> 
   const resource = mustGet(model.resources, name);
   const target = id === undefined ? undefined : await records.get(resource, id as Id);
   // An optional ref that is unset leaves nothing to change.
-  if (target === undefined) return;
+  if (target === undefined) return undefined;
   // Nor does one that is yet to be unset.
-  if (await records.resolve(() => records.isOutOfReach(resource, target.values))) return;
-  if (does === "removes" && records.isBeingRemoved(resource, id as Id)) return;
-  await callOperation(work, effect, turn, target);
+  if (await records.resolve(() => records.isOutOfReach(resource, target.values))) return undefined;
+  if (does === "removes" && records.isBeingRemoved(resource, id as Id)) return undefined;
+  return await callOperation(work, effect, turn, target);
 }
 
 export const changeRunner: EffectRunner<ChangeEffect> = { listOf, run };

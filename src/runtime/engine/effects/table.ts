@@ -14,31 +14,37 @@ const RUNNERS: { readonly [Kind in EffectKind]: EffectRunner<EffectOf<Kind>> } =
   create: createRunner,
   update: changeRunner,
   transition: changeRunner,
+  action: changeRunner,
   delete: changeRunner,
 };
 
-/** Runs an effect once, or once for each item of its list. `current` gives the variables as the effects so far leave them. */
+/**
+ * Runs an effect once, or once for each item of its list, and gives the id or ids that it reached. `current` gives
+ * the variables as the effects so far leave them.
+ */
 export async function runEffect<Kind extends EffectKind>(
   work: Work,
   effect: Effect & EffectOf<Kind> & { kind: Kind },
   current: () => Promise<Variables>,
   depth: number,
   perform: Perform,
-): Promise<void> {
+): Promise<Value | undefined> {
   const { records } = work;
   const { when, place } = effect;
   const { listOf, run } = RUNNERS[effect.kind];
-  const runOnce = async (variables: Variables): Promise<void> => {
+  const runOnce = async (variables: Variables): Promise<Value | undefined> => {
     if (when !== undefined && !(await records.resolve(() => evaluateCondition(when, variables, records))))
-      return;
+      return undefined;
     if (depth > EFFECT_LIMITS.depth)
       throw new SpecFault(place, `effects go more than ${EFFECT_LIMITS.depth} deep`);
     checkRoom(work);
-    await run(work, effect, { variables, depth, perform });
+    return await run(work, effect, { variables, depth, perform });
   };
   const list = listOf(effect);
   const first = await current();
   if (list === undefined) return runOnce(first);
   const items = (await records.resolve(() => evaluateValue(list, list.type, first, records))) ?? [];
-  for (const item of items as readonly Value[]) await runOnce({ ...(await current()), item });
+  const reached: (Value | undefined)[] = [];
+  for (const item of items as readonly Value[]) reached.push(await runOnce({ ...(await current()), item }));
+  return reached.filter((id) => id !== undefined);
 }

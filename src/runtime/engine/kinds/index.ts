@@ -9,6 +9,7 @@ import { listPage } from "./list.js";
 import { followLog } from "./stream.js";
 import { runTimer } from "./timer.js";
 import { updateRecord } from "./update.js";
+import { submit } from "../submit.js";
 
 /** By the form of result that a call asks for. */
 type Runners = {
@@ -21,6 +22,8 @@ export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
   update: { record: updateRecord },
   delete: { record: changeRecord },
   transition: { record: changeRecord, firing: runTimer },
+  action: { record: changeRecord },
+  serviceAction: { record: (work, call) => submit(work, call, {}) },
   // The event log can be read either way, by either operation.
   list: { page: listPage, stream: followLog },
   stream: { stream: followLog, page: listPage },
