@@ -9,8 +9,9 @@ function quoteForShell(text: string): string {
 /** A `curl` line that succeeds on an empty service. */
 export function describeFirstRequest(model: Model, url: string, secret: string): string {
   const lists = model.endpoints.routes.filter(
-    ({ method, operation, path }) =>
+    ({ method, operation, path, schemes, when }) =>
       method === "GET" &&
+      (schemes ?? when) === undefined &&
       operation.target === "many" &&
       !path.includes("{") &&
       (model.auth.allow.get(operation.id) ?? false) !== false,

@@ -79,6 +79,11 @@ export interface RouteView {
   readonly description?: string;
   readonly status: number;
   readonly allow: string;
+  /** Its place, from 1, among the entries for its method and path. */
+  readonly entry?: number;
+  readonly when?: string;
+  /** Who may come in, where the route has a say in that. */
+  readonly credentials?: string;
   readonly inputs: readonly (FieldView & { readonly in: "path" | "query" | "body" })[];
   /** A body to start from. */
   readonly example?: { readonly mediaType: string; readonly body: string };

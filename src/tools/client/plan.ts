@@ -1,7 +1,14 @@
 // What a generated client needs to know of its service.
-import { PATH_PARAMETER, type PlainRoute, type Route } from "../../core/model/endpoints.js";
+import { isSignedOnly, schemesOf } from "../../core/model/auth.js";
+import {
+  entriesOf,
+  gatherChoices,
+  PATH_PARAMETER,
+  type PlainRoute,
+  type Route,
+} from "../../core/model/endpoints.js";
 import type { ErrorCode } from "../../core/model/errors.js";
-import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
+import { getOwn, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { isPointer, toBodyPath } from "../../core/model/requests.js";
 import type { Template } from "../../core/model/value.js";
@@ -91,6 +98,11 @@ function planKey({ limits: { idempotency } }: Model, route: Route | PlainRoute):
   return { header, query, body };
 }
 
+function listStatuses(route: Route | PlainRoute): (number | undefined)[] {
+  if (route.operation !== undefined) return [route.reply.status, route.created?.status];
+  return route.error === undefined ? [route.reply.status] : [];
+}
+
 /** A built-in resource loses its `$`, unless the spec has one of that name. */
 function nameGroup(model: Model, resource: string): string {
   const bare = resource.replace(/^\$/, "");
@@ -102,9 +114,17 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
   const spellings = new Map(Object.keys(paths).map((path) => [toForm(path), path]));
   const [named, addressed] = [new Set<string>(), new Set<string>()];
   const gaps: string[] = [];
-  const routes = [...routesOf(model, version), ...model.endpoints.plainRoutes].flatMap(
-    (route): PlannedRoute[] => {
-      const { method, operation } = route;
+  const routes = gatherChoices([...routesOf(model, version), ...model.endpoints.plainRoutes]).flatMap(
+    (found): PlannedRoute[] => {
+      const entries = entriesOf(found).filter((entry) => !isSignedOnly(model.auth, entry));
+      const route = entries.find((entry) => entry.operation !== undefined) ?? entries[0];
+      if (route === undefined) {
+        gaps.push(`There is no call for ${found.method} ${found.path}: it takes only signed requests.`);
+        return [];
+      }
+      const { method } = route;
+      // Where the request chooses, the call is no one operation's.
+      const operation = "entries" in found ? undefined : route.operation;
       const documented = spellings.get(toForm(route.path)) ?? "";
       const [address, item] = [`${method} ${documented}`, getOwn(paths, documented)];
       if (!isObject(item) || item[method.toLowerCase()] === undefined || addressed.has(address)) {
@@ -115,25 +135,24 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
       const names = [...documented.matchAll(PATH_PARAMETER)].map(([, name]) => name);
       const streams = operation?.output === "stream";
       const paging =
-        route.operation !== undefined && route.operation.output === "page"
+        route.operation !== undefined && operation?.output === "page"
           ? planPaging(model, version, route)
           : undefined;
       if (typeof paging === "string") gaps.push(`There are no iterators for ${address}: ${paging}.`);
       const first = operation !== undefined && !named.has(operation.id);
       if (first) named.add(operation.id);
       const formats = route.operation === undefined ? [] : route.request.formats;
+      const writes = entries.filter((entry) => entry.operation?.writes === true);
+      const keys = writes.map((entry) => planKey(model, entry));
       const settings: RouteSettings = {
         address,
         name: first ? [nameGroup(model, operation.resource), operation.name] : undefined,
         method,
         path: route.path.replace(PATH_PARAMETER, (_, __, rest: string) => `{${names.shift()}${rest}}`),
         format: formats.includes("json") ? "json" : (formats[0] ?? "json"),
-        statuses:
-          route.operation === undefined && route.error !== undefined
-            ? []
-            : distinct([route.reply.status, route.operation && route.created?.status]),
-        safe: operation === undefined || !operation.writes,
-        key: planKey(model, route),
+        statuses: distinct(entries.flatMap(listStatuses)),
+        safe: writes.length === 0,
+        key: keys.every((key) => isSame(key, keys[0])) ? keys[0] : undefined,
         expand: route.operation && route.expand,
         paging: typeof paging === "string" ? undefined : paging,
         streams: streams || undefined,
@@ -144,12 +163,13 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
   const errors = planErrors(model, version);
   if (errors.codeAt.length === 0) gaps.push("Errors have no `code`: the spec's error body does not show it.");
   const { versions, auth, limits } = model;
+  const schemes = schemesOf(auth, {});
   const settings: Settings = {
     version: versions.declared ? { name: version.name, header: versions.header } : undefined,
     schemes:
-      auth.schemes.length === 0
+      schemes.length === 0
         ? [{ name: "sandbox", header: "Authorization", word: "Bearer" }]
-        : auth.schemes.map(({ name, header, scheme: [word], query, basic }) => ({
+        : schemes.map(({ name, header, scheme: [word], query, basic }) => ({
             name,
             header,
             word,

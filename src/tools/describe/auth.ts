@@ -1,6 +1,7 @@
-import type { Rule } from "../../core/model/auth.js";
-import type { Scheme } from "../../core/model/scheme.js";
+import { isPublic, isSigning, type Rule } from "../../core/model/auth.js";
+import type { Scheme, SignatureScheme } from "../../core/model/scheme.js";
 import { routesOf } from "../../core/versions/view.js";
+import { listSpots } from "../../core/wire/spots.js";
 import { bullets, code, codes, sentence, sentences, series, table, type Block } from "./markdown.js";
 import { count, DEFAULT, duration, errorName, rule, stated, type Subject } from "./words.js";
 
@@ -22,6 +23,13 @@ function describeCarrier({ kind, header, scheme, query, basic }: Scheme): string
   );
 }
 
+function describeSigned({ signatures }: SignatureScheme): string {
+  const spots = listSpots(signatures).map(
+    (spot) => `the ${spot.in === "header" ? "header" : "parameter"} ${code(spot.name)}`,
+  );
+  return `A signature${spots.length === 0 ? "" : ` in ${series(spots, "or")}`}, as ${code(signatures?.source ?? "")} finds it`;
+}
+
 function describeRule(allowed: Rule, open: boolean): string {
   if (allowed === false) return "nobody";
   const who = open ? "anyone, even without credentials" : "any caller";
@@ -36,10 +44,9 @@ export function describeAuth(subject: Subject): Block[] {
   if (auth.mode === "none")
     return ["There are no credentials. Anyone may do anything, and all callers share the same records."];
   const groups = new Map<string, string[]>();
-  for (const {
-    operation: { id },
-  } of routesOf(model, version)) {
-    const who = describeRule(auth.allow.get(id) ?? false, auth.public?.operations.has(id) === true);
+  for (const route of routesOf(model, version)) {
+    const { id } = route.operation;
+    const who = describeRule(auth.allow.get(id) ?? false, isPublic(auth, route));
     groups.set(who, [...(groups.get(who) ?? []), id]);
   }
   return [
@@ -48,7 +55,7 @@ export function describeAuth(subject: Subject): Block[] {
       auth.schemes.map((scheme) => [
         code(scheme.name),
         scheme.kind.title,
-        describeCarrier(scheme),
+        isSigning(scheme) ? describeSigned(scheme) : describeCarrier(scheme),
         sentences(
           sentence(scheme.description),
           ...(scheme.kind.describe?.(scheme, { code, series, duration }) ?? []),

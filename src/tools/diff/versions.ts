@@ -70,7 +70,7 @@ function compareService(comparison: Comparison, known: boolean, now: number): bo
   const pinned =
     before.model.auth.mode === "schemes" &&
     before.model.auth.public === undefined &&
-    before.model.auth.schemes.every(({ kind }) => kind.issuesKeys === true);
+    before.model.auth.schemes.every(({ kind }) => kind.issuesKeys === true || kind.signs === true);
   if (
     before.version === had.default &&
     had.header !== undefined &&

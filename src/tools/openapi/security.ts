@@ -1,8 +1,9 @@
-import type { Auth } from "../../core/model/auth.js";
+import { admits, isPublic, isSigning, type Auth } from "../../core/model/auth.js";
 import type { PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { prose } from "../../core/model/schema.js";
-import type { Scheme } from "../../core/model/scheme.js";
+import type { Scheme, SignatureScheme } from "../../core/model/scheme.js";
+import { listSpots } from "../../core/wire/spots.js";
 import { toUnique } from "./components.js";
 
 const BASIC = {
@@ -41,28 +42,45 @@ function listCarriers({
   return carriers;
 }
 
-export function describeSchemes({ schemes }: Auth): Map<string, JsonObject> {
-  const described = new Map<string, JsonObject>();
-  for (const scheme of schemes)
-    for (const [at, [place, value]] of listCarriers(scheme).entries()) {
+/** OpenAPI has no type for a signature, so it is shown as a key in its place. */
+function describeSignature({ signature, signatures, description }: SignatureScheme): JsonObject {
+  const { hash, encoding, text } = signature;
+  const recipe = `An HMAC-${hash.toUpperCase()} of \`${text?.source ?? ""}\`, in ${encoding}.`;
+  const [spot] = listSpots(signatures);
+  const place = spot === undefined ? { type: "http", scheme: "signature" } : { type: "apiKey", ...spot };
+  return { ...place, description: prose(description, recipe) };
+}
+
+/** By the names that the document gives them. */
+function listSchemes({ schemes }: Auth): Map<string, [Scheme, JsonObject]> {
+  const described = new Map<string, [Scheme, JsonObject]>();
+  for (const scheme of schemes) {
+    const carriers = isSigning(scheme) ? [["", describeSignature(scheme)] as const] : listCarriers(scheme);
+    for (const [at, [place, value]] of carriers.entries()) {
       const name = scheme.name.replace(/[^\w.-]/g, "_") + (at === 0 ? "" : place);
       described.set(
         toUnique(name, (taken) => described.has(taken)),
-        value,
+        [scheme, value],
       );
     }
+  }
   return described;
 }
 
+export function describeSchemes(auth: Auth): Map<string, JsonObject> {
+  return new Map([...listSchemes(auth)].map(([name, [, value]]) => [name, value]));
+}
+
 /** Any one scheme will do. */
-export function describeSecurity(auth: Auth): JsonObject[] {
-  return [...describeSchemes(auth).keys()].map((name) => ({ [name]: [] }));
+export function describeSecurity(auth: Auth, route: Pick<Route, "schemes"> = {}): JsonObject[] {
+  return [...listSchemes(auth)].flatMap(([name, [scheme]]) =>
+    admits(route, scheme) ? [{ [name]: [] }] : [],
+  );
 }
 
 /** Nothing where the route asks for what the whole document does. */
 export function describeRouteSecurity(auth: Auth, route: Route | PlainRoute): JsonObject[] | undefined {
-  if (route.operation === undefined) return route.public ? [] : undefined;
-  return auth.public?.operations.has(route.operation.id) === true
-    ? [{}, ...describeSecurity(auth)]
-    : undefined;
+  if (route.operation === undefined && route.public) return [];
+  if (isPublic(auth, route)) return [{}, ...describeSecurity(auth, route)];
+  return route.schemes && describeSecurity(auth, route);
 }

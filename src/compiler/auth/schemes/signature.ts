@@ -13,6 +13,7 @@ import {
   type ValueType,
 } from "../../../core/model/value.js";
 import { itemOf } from "../../../core/model/walk.js";
+import { checkHeaderNames } from "../../endpoints/header-names.js";
 import { ROUTED_REQUEST } from "../../endpoints/replies.js";
 import type { Context } from "../../language/context.js";
 import { compileRecipe, MESSAGE_SCOPE, recipeSchema, type RecipeSpec } from "../../language/recipes.js";
@@ -146,6 +147,8 @@ function compile(context: Context, spec: Spec, at: Path, standard: RecipeSpec): 
     tenant: find("tenant", "text or an integer", isName) ?? spec.tenant ?? DEFAULT_TENANT,
     roles: spec.roles ?? [],
   };
+  for (const read of [scheme.signature.text, scheme.signatures, scheme.sentAt, scheme.id, scheme.tenant])
+    if (typeof read === "object") checkHeaderNames(context, read);
   checkCoverage(context, scheme, at);
   return scheme;
 }

@@ -150,8 +150,8 @@ function Trial({ route }: { route: RouteView }): VNode {
 }
 
 function Route({ route }: { route: RouteView }): VNode {
-  const { method, path, operation, description, status, allow, inputs } = route;
-  const name = `${method} ${path}`;
+  const { method, path, operation, description, status, allow, inputs, entry, when, credentials } = route;
+  const name = `${method} ${path}${entry === undefined ? "" : ` (${entry})`}`;
   const open = useSession().place.query.get("route") === name;
   const item = useRef<HTMLLIElement>(null);
   useEffect(() => {
@@ -169,6 +169,18 @@ function Route({ route }: { route: RouteView }): VNode {
         <div class="route-body">
           <div>
             {description && <p>{description}</p>}
+            {entry !== undefined && (
+              <p>
+                Entry {entry} for this path. It takes what no earlier one has
+                {when !== undefined && (
+                  <>
+                    , if <code>{when}</code>
+                  </>
+                )}
+                .
+              </p>
+            )}
+            {credentials && <p>{credentials}</p>}
             <p class="muted">
               Answers {status}. Allowed: {allow.startsWith("=") ? <code>{allow.slice(1)}</code> : allow}
             </p>
@@ -220,7 +232,7 @@ export function Reference(): VNode {
             {routes
               .filter((route) => route.group === group)
               .map((route) => (
-                <Route key={route.method + route.path} route={route} />
+                <Route key={`${route.method} ${route.path} ${route.entry}`} route={route} />
               ))}
           </ul>
         </Card>
