@@ -8,6 +8,7 @@ import { TALLY_TABLE } from "./tallies.js";
 
 export const KEY_TABLE = "nf_key";
 export const RATE_TABLE = "nf_rate";
+export const TENANT_TABLE = "nf_tenant";
 
 export interface CatalogueColumn {
   readonly name: string;

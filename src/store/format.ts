@@ -8,12 +8,13 @@ import { outboxTables } from "./outbox.js";
 import { rateTables } from "./rate-windows.js";
 import { replayTables } from "./replays.js";
 import { tallyTables } from "./tallies.js";
-import { timerIndexes, timerTables } from "./timers.js";
+import { adoptTenants, tenantTables } from "./tenants.js";
+import { scheduleColumns, timerIndexes, timerTables } from "./timers.js";
 
 type Statements = readonly ((dialect: Dialect) => string[])[];
 
 const SINCE_1: Statements = [keyTables, timerTables, outboxTables, replayTables, rateTables, counterTables];
-const SINCE_2: Statements = [timerIndexes, tallyTables, endedKeyIndexes];
+const SINCE_2: Statements = [timerIndexes, scheduleColumns, tallyTables, endedKeyIndexes, tenantTables];
 
 async function create(sql: Sql, statements: Statements): Promise<void> {
   for (const statement of statements.flatMap((list) => list(sql.dialect))) await sql.run(statement);
@@ -23,7 +24,12 @@ async function create(sql: Sql, statements: Statements): Promise<void> {
  * The first takes format 1 to 2, and so on. A release adds one whenever it changes what is stored: the runtime's
  * own tables, the layout of resources, or the stored schema. test/fixtures/storage keeps a database of each format.
  */
-const UPGRADES: readonly Task<void>[] = [(sql): Promise<void> => create(sql, SINCE_2)];
+const UPGRADES: readonly Task<void>[] = [
+  async (sql): Promise<void> => {
+    await create(sql, SINCE_2);
+    await adoptTenants(sql, Date.now());
+  },
+];
 
 export const STORAGE_FORMAT = UPGRADES.length + 1;
 

@@ -1,21 +1,7 @@
 // What an operator asks of the database, across tables and records.
-import { quoteName, type Sql } from "./database.js";
+import type { Sql } from "./database.js";
 import { TENANT } from "./layout.js";
 import { listTimersOf, type StoredTimer } from "./timers.js";
-
-/** The first tenants by name that have a key or a row in `tables`, one step along an index at a time. */
-export async function listTenants(sql: Sql, tables: readonly string[], limit: number): Promise<string[]> {
-  const found = new Set<string>();
-  for (const table of ["nf_key", ...tables]) {
-    const text = `SELECT min(${TENANT}) FROM ${quoteName(table)} WHERE ${TENANT} > ?`;
-    for (let last = "", count = 0; count < limit; count++) {
-      const tenant = (await sql.rows(text, [last]))[0]?.[0];
-      if (typeof tenant !== "string") break;
-      found.add((last = tenant));
-    }
-  }
-  return [...found].toSorted().slice(0, limit);
-}
 
 /** A tenant's timers that wait, or those that are parked; earliest first. */
 export async function listTimers(

@@ -19,6 +19,8 @@ export interface StoredTimer extends TimerKey {
   readonly runAt?: number;
   readonly attempts: number;
   readonly error?: string;
+  /** Of a record's schedule: no run is owed up to this time. Absent until the first. */
+  readonly doneUntil?: number;
 }
 
 export function timerTables({ types: { text, integer }, tableOptions, name }: Dialect): string[] {
@@ -40,6 +42,10 @@ export function timerIndexes(): string[] {
   ];
 }
 
+export function scheduleColumns({ types }: Dialect): string[] {
+  return [`ALTER TABLE nf_timer ADD COLUMN done_until ${types.integer}`];
+}
+
 /** In place of a resource, in the timer that removes a deleted record's family. Its `transition` names the resource. */
 export const REMOVAL = "$removal";
 
@@ -51,7 +57,7 @@ export function subjectOf({ resource, transition }: TimerKey): Pick<TimerKey, "r
 const TIMERS = new KeyedTable("nf_timer", "record", "text");
 const OF_RECORD = ["nf_tenant", "resource", "record"];
 const KEY = [...OF_RECORD, "transition"];
-const STATE = ["due", "run_at", "attempts", "error"];
+const STATE = ["due", "run_at", "attempts", "error", "done_until"];
 const SELECT = `SELECT ${[...KEY, ...STATE].join(", ")} FROM nf_timer`;
 const LIST = TIMERS.select([...KEY, ...STATE], OF_RECORD);
 const PUT = TIMERS.upsert(KEY, STATE);
@@ -60,7 +66,17 @@ const DELETE = TIMERS.delete(KEY);
 /** When the first of one record's timers is due. Its parameters are the tenant, the resource and the id as text. */
 export const FIRST_DUE = TIMERS.least("due", OF_RECORD);
 
-function decode([tenant, resource, record, transition, due, runAt, attempts, error]: Row): StoredTimer {
+function decode([
+  tenant,
+  resource,
+  record,
+  transition,
+  due,
+  runAt,
+  attempts,
+  error,
+  doneUntil,
+]: Row): StoredTimer {
   return {
     tenant,
     resource,
@@ -70,6 +86,7 @@ function decode([tenant, resource, record, transition, due, runAt, attempts, err
     runAt: runAt ?? undefined,
     attempts,
     error: error ?? undefined,
+    doneUntil: doneUntil ?? undefined,
   } as StoredTimer;
 }
 
@@ -99,9 +116,9 @@ export function deleteRemoval(sql: Sql, tenant: string, resource: string, id: Id
 }
 
 export function putTimer(sql: Sql, timer: StoredTimer): Promise<void> {
-  const { tenant, resource, record, transition, due, runAt = null, attempts } = timer;
+  const { tenant, resource, record, transition, due, runAt = null, attempts, doneUntil = null } = timer;
   const error = timer.error === undefined ? null : toStorable(timer.error);
-  return PUT.send(sql, [tenant, resource, record, transition, due, runAt, attempts, error]);
+  return PUT.send(sql, [tenant, resource, record, transition, due, runAt, attempts, error, doneUntil]);
 }
 
 export function deleteTimer(sql: Sql, { tenant, resource, record, transition }: TimerKey): Promise<void> {

@@ -238,7 +238,8 @@ resources:
 test("a service without events or history is exported and loaded, empty or not", async () => {
   const spec = "resources: { note: {} }";
   const source = await serveOpen(spec);
-  for (const count of [0, 1]) {
+  // A note brings the row of its tenant.
+  for (const count of [0, 2]) {
     const db = await freshDatabase();
     expect(await loadInto(db, source.service.model, await exportOf(source))).toMatchObject({ rows: count });
     const target = await serveOpen(spec, { db });

@@ -174,7 +174,7 @@ test("only the sandbox's own tenants can be changed, and the default one is not 
   expectError(await control.post("/tenants/acme/reset"), 404, "not_found");
   expectError(await control.delete("/tenants/default"), 409, "invalid_state");
   expect((await control.post("/tenants/default/clock", { advance: "1m" })).status).toBe(200);
-  expect(await countRows(sandbox, "acme")).toEqual({ nf_key: 1 });
+  expect(await countRows(sandbox, "acme")).toEqual({ nf_key: 1, nf_tenant: 1 });
 });
 
 test("restore brings back records, their order, timers and the clock, as often as asked", async () => {
@@ -213,7 +213,7 @@ test("reset leaves only the keys", async () => {
   expectError(await own.api.post("/v1/refunds"), 429, "rate_limited");
   await own.addFault({ operation: "*", error: "internal", times: "always" });
   await own.reset();
-  expect([await countRows(sandbox, own.id), await own.requests()]).toEqual([{ nf_key: 1 }, []]);
+  expect([await countRows(sandbox, own.id), await own.requests()]).toEqual([{ nf_key: 1, nf_tenant: 1 }, []]);
   expect((await own.now()).getTime()).toBeLessThanOrEqual(Date.now());
   expectError(await own.api.post("/v1/refunds"), 422, "validation_failed");
 });

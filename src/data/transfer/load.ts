@@ -10,12 +10,14 @@ import {
   raiseSequence,
   readSequence,
   respell,
+  TENANT_TABLE,
   type CatalogueTable,
 } from "../../store/catalogue.js";
 import { raiseCount, shortenKey, type CountKey } from "../../store/counters.js";
 import type { Database, Row, Sql } from "../../store/database.js";
 import { STORAGE_FORMAT, writeMeta } from "../../store/format.js";
 import { findOccupied } from "../../store/tenant-rows.js";
+import { adoptTenants, forgetTenants } from "../../store/tenants.js";
 import { SEQ, tableName, TENANT } from "../../store/layout.js";
 import { checkKeys, readKeyIds, VAULT_MARK } from "../../store/vault-mark.js";
 import {
@@ -81,7 +83,7 @@ function readHeader(line: Line | undefined, model: Model): z.infer<typeof Header
   const header = Header.safeParse(line.content).data;
   if (header === undefined)
     throw new BadLine(line.number, 'it is not the header that "ninefold export" writes.');
-  // The tables that an export holds are the same in every storage format so far.
+  // Later storage formats have only added to what an export holds.
   if (header.ninefold_export !== EXPORT_FORMAT || header.storage_format > STORAGE_FORMAT)
     throw new BadLine(line.number, `another release of Ninefold wrote this file. ${SAME_SPEC}`);
   if (header.service !== model.service.name)
@@ -98,13 +100,16 @@ function readHeader(line: Line | undefined, model: Model): z.infer<typeof Header
 }
 
 function takeTable({ tables }: Job, name: string, columns: readonly string[], line: number): CatalogueTable {
-  const table = tables.get(name);
-  if (table === undefined)
+  const stored = tables.get(name);
+  if (stored === undefined)
     throw new BadLine(
       line,
       `the table ${name} is not in this database, or came earlier in the file. ${SAME_SPEC}`,
     );
   tables.delete(name);
+  // Release 0.1.0 had no schedules.
+  const lacking = name === "nf_timer" && !columns.includes("done_until") ? "done_until" : undefined;
+  const table = { ...stored, columns: stored.columns.filter((column) => column.name !== lacking) };
   const names = table.columns.map((column) => column.name);
   const odd = [...names, ...columns].find((one) => names.includes(one) !== columns.includes(one));
   if (odd === undefined) return table;
@@ -203,13 +208,19 @@ async function loadLines(job: Job, lines: AsyncIterable<Line>): Promise<Loaded> 
   return { rows, renumbered, warnings: job.verdict.listWarnings() };
 }
 
+/** A tenant of which only its name is left is in nobody's way. */
+async function findData(sql: Sql, model: Model, tenant?: string): Promise<string | undefined> {
+  const tables = (await listDataTables(sql, model)).filter(({ name }) => name !== TENANT_TABLE);
+  return findOccupied(sql, tables, tenant);
+}
+
 async function checkVacant(
   sql: Sql,
   database: string,
   model: Model,
   tenant: string | undefined,
 ): Promise<void> {
-  const table = await findOccupied(sql, await listDataTables(sql, model), tenant);
+  const table = await findData(sql, model, tenant);
   if (table === undefined) return;
   const problem =
     tenant === undefined
@@ -234,8 +245,7 @@ export async function loadData(
     );
     checkKeys(database.reader.vault, keys, source);
     await checkVacant(database.reader, database.name, model, tenant);
-    const isEmpty =
-      (await findOccupied(database.reader, await listDataTables(database.reader, model))) === undefined;
+    const isEmpty = (await findData(database.reader, model)) === undefined;
     if (isEmpty) await runMigration(database, model, { revert: true });
     let begun = false;
     return await database.write(async (sql) => {
@@ -250,7 +260,10 @@ export async function loadData(
       if (keyIds.size > 0) await writeMeta(sql, VAULT_MARK, [...keyIds].join(","));
       const tables = new Map((await listDataTables(sql, model)).map((table) => [table.name, table]));
       const verdict = new Verdict(allowInvalid);
-      return loadLines({ sql, model, tenant, tables, progress, verdict, stored: [] }, lines);
+      await forgetTenants(sql, tenant);
+      const loaded = await loadLines({ sql, model, tenant, tables, progress, verdict, stored: [] }, lines);
+      if (tables.has(TENANT_TABLE)) await adoptTenants(sql, Date.now());
+      return loaded;
     });
   } catch (error) {
     if (!(error instanceof BadLine)) throw error;

@@ -7,6 +7,7 @@ import type { Model } from "../../core/model/model.js";
 import { suggest } from "../../core/model/suggest.js";
 import type { Database, Sql } from "../../store/database.js";
 import { deleteKey, endKey, findKey, insertKey, listKeys, type StoredKey } from "../../store/keys.js";
+import { addTenant } from "../../store/tenants.js";
 import { createId, randomText } from "../../core/values/random.js";
 import { isTime, LATEST } from "../../core/values/time.js";
 import { hashSecret, SANDBOX_SCHEME } from "./credentials.js";
@@ -82,6 +83,7 @@ export async function issueKey(
   const expiresAt = expires === undefined ? undefined : Math.min(now + expires, LATEST);
   const facts = { id, tenant, subject, roles, claims, scheme: scheme.name, version, hint: secret.slice(-4) };
   const key = { ...facts, createdAt: now, endsAt: expiresAt, expiresAt };
+  await addTenant(sql, tenant, now);
   await insertKey(sql, key, hashSecret(secret), scheme.recoverable ? secret : undefined);
   return { ...key, secret };
 }

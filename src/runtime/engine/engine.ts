@@ -5,6 +5,7 @@ import type { Observer } from "../../core/model/observation.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import type { Database, Errand, Foresight, Sql } from "../../store/database.js";
+import { addTenant } from "../../store/tenants.js";
 import { REMOVAL } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
@@ -23,6 +24,8 @@ import { Totals } from "./totals.js";
 import type { Change, Work } from "./work.js";
 
 export { SMALL } from "./memory.js";
+
+const MOST_REMEMBERED_TENANTS = 100_000;
 
 const AS_IT_IS = { render: (result: unknown): unknown => result };
 
@@ -59,6 +62,8 @@ export class Engine {
   readonly #obstacles = new Obstacles(this);
   readonly #addresses: AddressGuard | undefined;
   readonly #listeners = new Set<(commit: Commit) => void>();
+  /** Those that are known to be in the table of tenants. */
+  readonly #tenants = new Set<string>();
 
   constructor(model: Model, database: Database, clock: Clock, observe: Observer, addresses?: AddressGuard) {
     this.model = model;
@@ -191,6 +196,12 @@ export class Engine {
     );
   }
 
+  #announce(commit: Commit): void {
+    if (this.#tenants.size > MOST_REMEMBERED_TENANTS) this.#tenants.clear();
+    this.#tenants.add(commit.tenant);
+    for (const listener of this.#listeners) listener(commit);
+  }
+
   #commit<T>(job: Job<T>, reserved = 0): Promise<T> {
     const { actor, task, tries, due } = job;
     const errand = errandOf(actor);
@@ -207,13 +218,14 @@ export class Engine {
       const lanes = await publishChanges(work);
       if (work.postponed.length > 0) await restorePostponed(work);
       await work.totals.follow(work.records);
+      if (work.changes.length > 0 && !this.#tenants.has(tenant)) await addTenant(sql, tenant, now);
       return { result, commit: { tenant, changes: work.changes, lanes }, overdue };
     };
     return this.database.write(attempt, tenant, job.foresee, actor.deadline).then(
       ({ result, commit, overdue }) => {
         meter.close();
         for (const timer of overdue.abandoned) this.observe(reportTimer(timer, "abandoned", timer.error));
-        if (commit.changes.length > 0) for (const listener of this.#listeners) listener(commit);
+        if (commit.changes.length > 0) this.#announce(commit);
         return result;
       },
       async (error: unknown) => {

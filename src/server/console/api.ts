@@ -8,8 +8,8 @@ import { Refusal, refuseInput } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import type { Resource } from "../../core/model/resource.js";
 import type { Service } from "../service/service.js";
-import { tableName } from "../../store/layout.js";
-import { listTenants, listTimers } from "../../store/overview.js";
+import { listTimers } from "../../store/overview.js";
+import { listTenants } from "../../store/tenants.js";
 import { isUnstorable } from "../../core/values/text.js";
 import { DURATION, parseDuration } from "../../core/values/units.js";
 import { listEvents, readHistory } from "./events.js";
@@ -108,12 +108,8 @@ function readStatus({ service, sandbox, tenant }: Call): Status {
 export const ROUTES: Readonly<Record<string, (call: Call) => object | Promise<object>>> = {
   "GET status": readStatus,
   "GET spec": ({ service }) => describeSpec(service.model),
-  "GET tenants": async ({ service: { model, engine }, sandbox }) => {
-    const stored = await listTenants(
-      engine.database.reader,
-      [...model.resources.keys()].map(tableName),
-      MOST_TENANTS,
-    );
+  "GET tenants": async ({ service, sandbox }) => {
+    const stored = await listTenants(service.engine.database.reader, MOST_TENANTS);
     return { data: [...new Set([...(sandbox?.tenants.list().slice(0, MOST_TENANTS) ?? []), ...stored])] };
   },
   "GET counts": ({ service, tenant }) => countAll(service.engine, tenant),

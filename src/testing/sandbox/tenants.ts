@@ -8,6 +8,7 @@ import { KEY_TABLE, listTenantTables, RATE_TABLE, type CatalogueTable } from "..
 import type { Sql } from "../../store/database.js";
 import { deleteMeta, listMeta, writeMeta } from "../../store/format.js";
 import { deleteTenantRows, insertTenantRows } from "../../store/tenant-rows.js";
+import { addTenant } from "../../store/tenants.js";
 import { listDueTimers } from "../../store/timers.js";
 import { createId } from "../../core/values/random.js";
 import { quote } from "../../core/values/text.js";
@@ -88,6 +89,7 @@ export class Tenants {
       copies.push(await copyRows(from.engine.database.reader, tables, tenant));
     await to.engine.database.write(async (sql) => {
       for (const copy of copies) await insertTenantRows(sql, copy.rows);
+      for (const tenant of this.list()) await addTenant(sql, tenant, this.#parts.clocks.now(tenant));
     });
   }
 
@@ -238,6 +240,7 @@ export class Tenants {
       if (copy !== undefined) await checkFits(sql, copy);
       await deleteTenantRows(sql, [...tables, ...windows], tenant);
       if (copy !== undefined) await insertTenantRows(sql, copy.rows);
+      await addTenant(sql, tenant, Date.now() + offset);
       await writeMeta(sql, MARK + tenant, String(offset));
     }, tenant);
     this.#parts.clocks.set(tenant, offset);

@@ -1,0 +1,45 @@
+// The table of tenants. One enters it with its first key or its first change.
+import { listTenantTables, RATE_TABLE, TENANT_TABLE } from "./catalogue.js";
+import { COUNT, quoteName, type Dialect, type Sql } from "./database.js";
+import { KeyedTable } from "./keyed-table.js";
+import { TENANT } from "./layout.js";
+
+export function tenantTables({ types: { text, integer }, tableOptions }: Dialect): string[] {
+  return [
+    `CREATE TABLE ${TENANT_TABLE} (${TENANT} ${text} PRIMARY KEY, created_at ${integer} NOT NULL)${tableOptions}`,
+  ];
+}
+
+const ADD = new KeyedTable(TENANT_TABLE, TENANT).upsert([TENANT], ["created_at"], {
+  created_at: `${TENANT_TABLE}.created_at`,
+});
+
+/** Changes nothing for one that is known. */
+export function addTenant(sql: Sql, tenant: string, now: number): Promise<void> {
+  return ADD.send(sql, [tenant, now]);
+}
+
+/** Adds those that have rows anywhere, as in data of storage format 1, which had no such table. */
+export async function adoptTenants(sql: Sql, now: number): Promise<void> {
+  for (const { name } of await listTenantTables(sql)) {
+    if (name === TENANT_TABLE || name === RATE_TABLE) continue;
+    // Without WHERE, SQLite would read ON as part of a join.
+    await sql.run(
+      `INSERT INTO ${TENANT_TABLE} SELECT ${TENANT}, CAST(? AS BIGINT) FROM ${quoteName(name)}
+       WHERE 1 = 1 GROUP BY ${TENANT} ON CONFLICT DO NOTHING`,
+      [now],
+    );
+  }
+}
+
+/** Removes one tenant from the table, or all. */
+export async function forgetTenants(sql: Sql, tenant?: string): Promise<void> {
+  const where = tenant === undefined ? "" : ` WHERE ${TENANT} = ?`;
+  await sql.run(`DELETE FROM ${TENANT_TABLE}${where}`, tenant === undefined ? [] : [tenant]);
+}
+
+/** By name, from the first that follows `after`. */
+export async function listTenants(sql: Sql, limit: number, after = ""): Promise<string[]> {
+  const text = `SELECT ${TENANT} FROM ${TENANT_TABLE} WHERE ${TENANT} > ? ORDER BY ${TENANT} LIMIT ${COUNT}`;
+  return (await sql.rows(text, [after, limit])).flat() as string[];
+}
