@@ -18,6 +18,7 @@ const TRICKS = {
   "a lone ref read by id": ["runtime/engine/refs.js", "refs.length === 1", "false"],
   "a lone match": ["runtime/engine/selection.js", "matches.length !== 1", "true"],
   "the request's log line": ["server/service/log.js", 'observation.kind !== "request"', "true"],
+  "reading ahead": ["store/sqlite/writer.js", "batch.readAhead(group.writes,", "batch.readAhead([],"],
   "plain events": ["runtime/engine/publish.js", "isPlain(emitter)", "false"],
 };
 

@@ -90,11 +90,17 @@ export class Batch implements Sql {
     }
   }
 
-  /** Asks for the reads that writes expect all at once, so that they find the answers remembered. */
-  async readAhead(writes: readonly Write[]): Promise<void> {
+  /**
+   * Asks for the reads that writes expect all at once, so that they find the answers remembered. Where asking takes
+   * time, it stops after `milliseconds`.
+   */
+  async readAhead(writes: readonly Write[], milliseconds = Infinity): Promise<void> {
     if (!shortcuts.holdBack) return;
+    const end = performance.now() + milliseconds;
     await Promise.allSettled(
-      writes.flatMap(({ suspect, foresee }) => (suspect ? [] : (foresee?.(this) ?? []))),
+      writes.flatMap(({ suspect, foresee }) =>
+        suspect || performance.now() > end ? [] : (foresee?.(this) ?? []),
+      ),
     );
   }
 

@@ -110,7 +110,7 @@ export interface Database {
    * A `scope`, such as a tenant, lets writes of other scopes run beside it, so what it decides must rest
    * only on rows that they leave alone. Without one, it holds up every write on every node.
    *
-   * Where each read is a round trip, those that `foresee` names for a batch of writes share one. Past its
+   * The reads that `foresee` names for a batch of writes are made together, in one round trip. Past its
    * `deadline`, as an `Errand` has it, a write that has not run to its end is dropped, and rejects with `Expired`.
    * `sql` also throws that at a write which is in others' way. Such a write is undone, and runs again.
    */

@@ -1,6 +1,13 @@
 // How tenants share what is scarce: in turn, and none takes all of it.
 import { Expired } from "./errors.js";
 
+/** Changes a tenant's count. One that falls to zero is dropped. */
+export function addTo(counts: Map<string, number>, tenant: string, change: number): void {
+  const count = (counts.get(tenant) ?? 0) + change;
+  if (count > 0) counts.set(tenant, count);
+  else counts.delete(tenant);
+}
+
 /** A queue for each tenant. Whoever has been served goes to the back. */
 export class Rota<T> {
   readonly #queues = new Map<string, T[]>();
@@ -105,9 +112,7 @@ export class Shares {
 
   /** Counts what is in use already, whether it fits or not. */
   add(tenant: string, amount: number): void {
-    const held = (this.#held.get(tenant) ?? 0) + amount;
-    if (held > 0) this.#held.set(tenant, held);
-    else this.#held.delete(tenant);
+    addTo(this.#held, tenant, amount);
     this.#used += amount;
   }
 

@@ -1,6 +1,6 @@
 import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.js";
-import { Rota } from "../../core/model/shares.js";
+import { addTo, Rota } from "../../core/model/shares.js";
 import type { Lane } from "../../store/outbox.js";
 import { Turn, type JobKind } from "./job.js";
 import { Loop, type Worker } from "./loop.js";
@@ -100,7 +100,7 @@ export class Scheduler implements Worker {
       const [key, turn] = [keyOf(lane), new Turn()];
       if (this.#started++ === 0) setImmediate(this.#startMore);
       this.#waitingKeys.delete(key);
-      this.#count(lane, 1);
+      addTo(this.#counts, lane.tenant, 1);
       this.#running.set(key, { turn, done: this.#run(key, lane, turn), toldAt: performance.now() });
     }
   }
@@ -109,12 +109,6 @@ export class Scheduler implements Worker {
     this.#started = 0;
     this.#startTurns();
   };
-
-  #count({ tenant }: Lane, change: number): void {
-    const count = (this.#counts.get(tenant) ?? 0) + change;
-    if (count > 0) this.#counts.set(tenant, count);
-    else this.#counts.delete(tenant);
-  }
 
   async #run(key: string, lane: Lane, turn: Turn): Promise<void> {
     const kind = this.#kind;
@@ -126,7 +120,7 @@ export class Scheduler implements Worker {
     // SQLite answers without yielding, so requests get their turn here.
     if (rest !== undefined || this.#waiting.size > 0) await nextTick();
     this.#running.delete(key);
-    this.#count(lane, -1);
+    addTo(this.#counts, lane.tenant, -1);
     if (typeof rest === "object") this.#offer(rest);
     this.#startTurns();
     if (kind.inRounds === true && rest === undefined && this.#running.size === 0) this.#finder.wake();

@@ -1,6 +1,7 @@
 // Node's requests and responses as ours. A service's own server and a mounted one both come through here.
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { finished, type Readable } from "node:stream";
+import { gather } from "../../core/model/arrivals.js";
 import type { Client, FindClient } from "./forwarded.js";
 import { IncomingBody } from "./incoming-body.js";
 import type { Handler, WireReply, WireRequest } from "./message.js";
@@ -51,7 +52,9 @@ function send(response: ServerResponse, reply: WireReply): void {
 /** Answers every request from a service. */
 export function createListener(handle: Handler, findClient: FindClient): RequestListener {
   return (request, response) => {
-    handle(toWireRequest(request, response, findClient(request)))
+    const sent = toWireRequest(request, response, findClient(request));
+    gather()
+      .then(() => handle(sent))
       .then((reply) => send(response, reply))
       .catch(() => response.destroy());
   };

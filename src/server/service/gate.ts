@@ -1,5 +1,6 @@
 import type { Enter, Exchange, WireReply } from "../http/message.js";
 import { Refusal } from "../../core/model/errors.js";
+import { addTo } from "../../core/model/shares.js";
 import { traceRequest } from "./tracing.js";
 
 function tooBusy(): Refusal {
@@ -39,22 +40,16 @@ export class Gate {
     const reply = next((tenant) => {
       if (left || tenant === entered) return;
       if (isExtra && (this.#byTenant.get(tenant) ?? 0) >= most / 16) throw tooBusy();
-      if (entered !== undefined) this.#count(entered, -1);
-      this.#count((entered = tenant), 1);
+      if (entered !== undefined) addTo(this.#byTenant, entered, -1);
+      addTo(this.#byTenant, (entered = tenant), 1);
     });
     const leave = (): void => {
       left = true;
       this.#inProgress--;
-      if (entered !== undefined) this.#count(entered, -1);
+      if (entered !== undefined) addTo(this.#byTenant, entered, -1);
     };
     this.#inProgress++;
     reply.then(leave, leave);
     return reply;
-  }
-
-  #count(tenant: string, change: number): void {
-    const count = (this.#byTenant.get(tenant) ?? 0) + change;
-    if (count > 0) this.#byTenant.set(tenant, count);
-    else this.#byTenant.delete(tenant);
   }
 }

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
-import { areArriving } from "../../core/model/arrivals.js";
+import { areArriving, endOfTurn } from "../../core/model/arrivals.js";
 import { Expired } from "../../core/model/errors.js";
-import { Rota } from "../../core/model/shares.js";
+import { addTo, Rota } from "../../core/model/shares.js";
 import type { Cell, Errand, Row } from "../database.js";
 import { MOST_ROWS_IN_GROUP, type Read } from "../read-only.js";
 import { Crowded } from "./failure.js";
@@ -43,14 +43,6 @@ function tenantOf({ errand }: Read): string {
   return errand?.tenant ?? "";
 }
 
-function count(held: Map<string, number>, tenants: ReadonlySet<string>, change: number): void {
-  for (const tenant of tenants) {
-    const groups = (held.get(tenant) ?? 0) + change;
-    if (groups > 0) held.set(tenant, groups);
-    else held.delete(tenant);
-  }
-}
-
 /**
  * Reads what is committed. Tenants take turns at all connections but one, which leaves room for the runtime's own
  * reads. Quick reads that wait together share a round trip.
@@ -85,7 +77,7 @@ export class Reader {
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
-    setImmediate(() => {
+    void endOfTurn().then(() => {
       this.#scheduled = false;
       this.#dispatch(this.#own);
       this.#dispatch(this.#tenants);
@@ -96,10 +88,10 @@ export class Reader {
     for (let reads; side.busy < side.total && (reads = this.#gather(side)).length > 0;) {
       const tenants = new Set(reads.map(tenantOf));
       side.busy++;
-      count(side.held, tenants, 1);
+      for (const tenant of tenants) addTo(side.held, tenant, 1);
       void this.#send(side, reads).then(() => {
         side.busy--;
-        count(side.held, tenants, -1);
+        for (const tenant of tenants) addTo(side.held, tenant, -1);
         if (side.waiting.size > 0) this.#schedule();
       });
     }

@@ -37,14 +37,19 @@ export class Checkpoints {
     this.behind = !done || pages > 1.5 * PAGES;
   }
 
+  /** Does most of a checkpoint's work, beside other connections' writes. */
+  copy(): void {
+    this.#countPages("PASSIVE");
+  }
+
   /** Empties the log, unless a reader is in the way. */
   catchUp(): void {
     this.behind = !this.#run("TRUNCATE");
   }
 
-  #countPages(): number {
+  #countPages(mode: "NOOP" | "PASSIVE" = "NOOP"): number {
     try {
-      return Number(this.#connection.rows("PRAGMA wal_checkpoint(NOOP)", [], true)[0]?.[1]);
+      return Number(this.#connection.rows(`PRAGMA wal_checkpoint(${mode})`, [], true)[0]?.[1]);
     } catch {
       return 0;
     }
@@ -53,6 +58,7 @@ export class Checkpoints {
   /** One that fails, as on a full disk, loses nothing: the pages stay in the log. */
   #run(mode: "RESTART" | "TRUNCATE"): boolean {
     const { handle } = this.#connection;
+    this.copy();
     this.#triedAt = performance.now();
     handle.pragma(`busy_timeout = ${WAIT_MS}`);
     try {

@@ -88,9 +88,11 @@ export class Follower {
     switch (kind) {
       case "sync":
         return;
-      case "tidy":
+      case "copy":
         // The log may be all another connection's doing, and this the first order.
         this.#connect();
+        return this.checkpoints?.copy();
+      case "tidy":
         return this.checkpoints?.afterCommit();
       case "checkpoint":
         this.#connect();

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { messageOf, SetupError } from "../../core/model/errors.js";
-import type { Database, DriverOptions, Errand, Foresight, Sql, Task } from "../database.js";
+import type { Database, DriverOptions, Errand, Sql, Task } from "../database.js";
 import { readOnly } from "../read-only.js";
 import type { Vault } from "../vault.js";
 import { Connection } from "./connection.js";
@@ -57,8 +57,7 @@ function assemble(name: string, connection: Connection, { vault, durable }: Driv
     file: name,
     reader: readerFor(),
     readerFor,
-    write: <T>(work: Task<T>, scope?: string, _?: Foresight, deadline?: number): Promise<T> =>
-      writer.write(work, scope, deadline),
+    write: writer.write.bind(writer),
     snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(file, vault, work),
     fence: (check: Task<void>): void => void (writer.fence = check),
     async close(): Promise<void> {

@@ -21,10 +21,13 @@ export interface Question {
   readonly milliseconds: number;
 }
 
-/** `sync` only waits for the statements before it. `tidy` makes a checkpoint if one is due, and `checkpoint` at once. */
+/**
+ * `sync` only waits for the statements before it. `copy` prepares a checkpoint, `tidy` makes one if it is due, and
+ * `checkpoint` at once.
+ */
 export type Request =
   | Question
-  | { readonly kind: "sync" | "commit" | "rollback" | "tidy" | "checkpoint" | "close" };
+  | { readonly kind: "sync" | "commit" | "rollback" | "copy" | "tidy" | "checkpoint" | "close" };
 
 /** Only a request is answered. If a statement before it fails, the transaction is lost, and the next answer says so. */
 export type Parcel = readonly [Deferred, Request?];

@@ -1,4 +1,4 @@
-import { areArriving } from "../../core/model/arrivals.js";
+import { areArriving, endOfTurn } from "../../core/model/arrivals.js";
 import { Expired } from "../../core/model/errors.js";
 import { Rota } from "../../core/model/shares.js";
 import type { Cell, Errand, Row } from "../database.js";
@@ -38,7 +38,7 @@ export class Reader {
       const read = { text, parameters, errand, resolve, reject };
       if (errand === undefined) this.#own.push(read);
       else this.#tenants.push(errand.tenant, read);
-      if (this.#waiting === 1) setImmediate(this.#answerGroup);
+      if (this.#waiting === 1) void endOfTurn().then(this.#answerGroup);
     });
   }
 

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { Expired } from "../../core/model/errors.js";
 import { Batch } from "../batch.js";
-import type { Task } from "../database.js";
+import type { Foresight, Task } from "../database.js";
 import type { Vault } from "../vault.js";
 import { recover, WriteQueue, type Group, type Write } from "../write-queue.js";
 import { BUSY_MS } from "./connection.js";
@@ -34,6 +34,7 @@ export class Writer {
   readonly #onLoop: OnLoop;
   #lockedSince: number | undefined;
   #draining: Promise<void> | undefined;
+  #log: "growing" | "copying" | "copied" = "growing";
   #added = 0;
   #closed = false;
 
@@ -43,9 +44,9 @@ export class Writer {
     this.#vault = vault;
   }
 
-  write<T>(work: Task<T>, scope?: string, deadline?: number): Promise<T> {
+  write<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T> {
     if (this.#closed) return Promise.reject(new Error("The database is closed."));
-    const written = this.#queue.add(work, scope, undefined, deadline);
+    const written = this.#queue.add(work, scope, foresee, deadline);
     this.#added++;
     this.#draining ??= this.#drain();
     return written;
@@ -100,7 +101,18 @@ export class Writer {
       return this.#awaitLock(error, transaction?.failure?.kind === "passing");
     }
     this.#queue.finish(group);
-    if (!long && this.#onLoop.needsCheckpoint) await this.#openThread().ask({ kind: "tidy" });
+    if (!long) await this.#tidy();
+  }
+
+  /** Writes go on while a long log is copied, and wait only for what they have added to it meanwhile. */
+  async #tidy(): Promise<void> {
+    if (this.#log === "copied") {
+      this.#log = "growing";
+      await this.#openThread().ask({ kind: "tidy" });
+    } else if (this.#log === "growing" && this.#onLoop.needsCheckpoint) {
+      this.#log = "copying";
+      void Promise.resolve(this.#openThread().ask({ kind: "copy" })).then(() => (this.#log = "copied"));
+    }
   }
 
   #openThread(): Thread {
@@ -123,6 +135,8 @@ export class Writer {
     const batch = new Batch(transaction);
     try {
       await this.fence?.(batch);
+      // Statements of one kind are quicker in a row, while their code is in the processor's cache.
+      await batch.readAhead(group.writes, LONGEST_BATCH_MS / 4);
       await batch.attempt(group.writes, group.patient, LONGEST_BATCH_MS);
       await transaction.commit();
     } catch (error) {
