@@ -212,6 +212,7 @@ endpoints:
 
 test.each([
   ["POST /x: [ticket.close, { status: 204 }]", 'No request comes this far: the entry before has no "when".'],
+  [`POST /x: { when: "=request.headers['X-Kind'] == 'a'", status: 204 }`, 'Write "x-kind".'],
   ["POST /x: []", '"POST /x" must not be empty.'],
   ["POST /x: [{ when: =true }]", 'A route needs an "operation"'],
   ["POST /x: [{ when: =true, status: 204, shemes: key }]", 'Did you mean "schemes"?'],

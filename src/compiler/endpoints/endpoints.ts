@@ -4,6 +4,7 @@ import type { Path } from "../../core/model/json.js";
 import { suggest } from "../../core/model/suggest.js";
 import { findResource, type Context } from "../language/context.js";
 import { listConventionalRoutes } from "./conventional.js";
+import { checkHeaderNames } from "./header-names.js";
 import { COMMON_HEADER_SCOPE, repliesSchema } from "./replies.js";
 import type { ResourcesSpec } from "../resources/resources.js";
 import {
@@ -90,6 +91,7 @@ export function compileEndpoints(context: Context, spec: EndpointsSpec, resource
   const byShape = new Map<string, Route | PlainRoute>();
   for (const [key, entry] of entries) {
     for (const route of compileRoutes(context, key, entry, service, ["endpoints", "routes", key])) {
+      if (route.when !== undefined) checkHeaderNames(context, route.when);
       const shape = `${shapeOf(route)} ${route.entry?.index ?? 0}`;
       const twin = byShape.get(shape);
       byShape.set(shape, route);

@@ -3,7 +3,7 @@ import { refTo, resourceOf, SERVICE } from "../../core/model/resource.js";
 import { sample } from "../../core/values/samples.js";
 import { toPairs } from "../http/query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
-import type { Rule } from "../../core/model/auth.js";
+import { isPublic, isSigning, schemesOf, type Rule } from "../../core/model/auth.js";
 import { hasBody, type Parameter, type PlainRoute, type Route } from "../../core/model/endpoints.js";
 import { getOwn, setOwn, type Json } from "../../core/model/json.js";
 import { positionNames } from "../../core/model/lists.js";
@@ -43,6 +43,25 @@ function writeExample(model: Model, { request }: Route, fields: readonly Field[]
 function describeRule(rule: Rule | undefined): string {
   if (typeof rule === "object") return `=${rule.source}`;
   return rule === true ? "any caller" : "nobody";
+}
+
+/** What a route says of the requests that it takes. */
+function describeEntry(
+  { auth }: Model,
+  route: Route | PlainRoute,
+): Pick<RouteView, "entry" | "when" | "credentials"> {
+  const names = schemesOf(auth, route).map(
+    (scheme) => `${scheme.name}${isSigning(scheme) ? " (signed)" : ""}`,
+  );
+  const credentials = [
+    ...(route.operation !== undefined && isPublic(auth, route) ? ["It needs no credentials."] : []),
+    ...(route.schemes === undefined ? [] : [`Only these schemes count: ${names.join(", ")}.`]),
+  ];
+  return {
+    entry: route.entry && route.entry.index + 1,
+    when: route.when?.source,
+    credentials: credentials.join(" ") || undefined,
+  };
 }
 
 function describeParameter({ name, type, description, in: where }: Parameter): RouteView["inputs"][number] {
@@ -112,17 +131,21 @@ function describeRoute(model: Model, route: Route): RouteView {
     operation: operation.id,
     description: route.description ?? operation.description,
     status: route.reply.status,
+    ...describeEntry(model, route),
     allow: auth.mode === "schemes" ? describeRule(auth.allow.get(operation.id)) : "anyone",
     inputs: [
       ...parameters.map(describeParameter),
       ...inputs,
       ...(operation.takes === "filters" ? describeListQuery(model, route) : []),
     ],
-    example: inBody && fields.length > 0 ? writeExample(model, route, fields) : undefined,
+    example:
+      inBody && (fields.length > 0 || (route.readsBody ?? route.when) !== undefined)
+        ? writeExample(model, route, fields)
+        : undefined,
   };
 }
 
-function describePlainRoute(route: PlainRoute): RouteView {
+function describePlainRoute(model: Model, route: PlainRoute): RouteView {
   const { method, path, description, reply, parameters } = route;
   return {
     method,
@@ -130,13 +153,20 @@ function describePlainRoute(route: PlainRoute): RouteView {
     description,
     group: "other",
     status: reply.status,
+    ...describeEntry(model, route),
     allow: route.public ? "anyone" : describeRule(route.allow),
     inputs: parameters.map(describeParameter),
-    example: route.readsBody ? { mediaType: MEDIA_TYPES.json, body: "{}" } : undefined,
+    example:
+      route.readsBody || (route.when !== undefined && hasBody(method))
+        ? { mediaType: MEDIA_TYPES.json, body: "{}" }
+        : undefined,
   };
 }
 
 export function describeRoutes(model: Model): RouteView[] {
   const { routes, plainRoutes } = model.endpoints;
-  return [...routes.map((route) => describeRoute(model, route)), ...plainRoutes.map(describePlainRoute)];
+  return [
+    ...routes.map((route) => describeRoute(model, route)),
+    ...plainRoutes.map((route) => describePlainRoute(model, route)),
+  ];
 }

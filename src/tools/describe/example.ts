@@ -1,6 +1,7 @@
 // One request for a route, in the syntax of `.http` files: `{{name}}` stands for a value of the reader's.
 import { membersRead } from "../../core/expression/reads.js";
 import { hasBody, PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
+import { isPublic, isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
 import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
@@ -128,8 +129,8 @@ function presentCredentials(
   headers: Pair[],
   query: Pair[],
 ): void {
-  const [scheme] = auth.schemes;
-  if (scheme === undefined || auth.public?.operations.has(route.operation.id) === true) return;
+  const scheme = schemesOf(auth, route).find((one) => !isSigning(one));
+  if (scheme === undefined || isPublic(auth, route)) return;
   const secret = placeholder(scheme.kind.issuesKeys === true ? "key" : "token");
   if (scheme.header !== undefined)
     headers.push([scheme.header, [...scheme.scheme.slice(0, 1), secret].join(" ")]);
@@ -140,6 +141,8 @@ function presentCredentials(
 
 export function writeExample(subject: Subject, route: Route): string {
   const { model, version } = subject;
+  // No example could be sent as it is: only its sender can sign one, and expressions do not say what they would take.
+  if (isSignedOnly(model.auth, route) || route.when !== undefined || route.readsBody === true) return "";
   const { request, operation } = route;
   const numbers = new Set<string>();
   const refer = (name: string): string => {

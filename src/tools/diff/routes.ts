@@ -1,12 +1,22 @@
-import type { Route, RouteAddress } from "../../core/model/endpoints.js";
+import type { PlainRoute, Route } from "../../core/model/endpoints.js";
 import { isObject, toPointer, type JsonObject } from "../../core/model/json.js";
 import { bodyPath } from "../../core/model/requests.js";
 import { SERVICE, type Operation } from "../../core/model/resource.js";
 import { expressionsOfMessage } from "../../core/model/value.js";
-import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { inputLensOf } from "../../core/versions/lens.js";
 import { routesOf } from "../../core/versions/view.js";
-import { reporterFor, type Comparison, type Side } from "./findings.js";
+import {
+  addressOf,
+  compareOrder,
+  describeDoor,
+  keyOf,
+  nameOf,
+  pairEntries,
+  TAKES_OVER,
+  takesOver,
+  type AnyRoute,
+} from "./entries.js";
+import { reporterFor, type Comparison, type Report, type Side } from "./findings.js";
 import {
   ceiling,
   comparePlain,
@@ -63,6 +73,12 @@ const ROUTE_RULES: Rules = {
   "list.linked": "ignore",
   "list.counted": "ignore",
   public: (_, after) => (after === true ? "safe" : REFUSED),
+  schemes: offer(["breaking", "Credentials that worked here are refused"]),
+  when: presence(
+    REFUSED,
+    ["risky", "It takes more requests"],
+    ["risky", "Check that it takes the requests that it took"],
+  ),
   "created.status": ["breaking", "Clients check the status"],
   "created.body.**": READ,
   "reply.status": ["breaking", "Clients check the status"],
@@ -76,15 +92,6 @@ const ROUTE_RULES: Rules = {
   expand: presence("safe", ANOTHER_NAME, ANOTHER_NAME),
   replace: ["breaking", "Fields that a request leaves out are treated in another way"],
 };
-
-function addressOf({ version }: Side, { method, path }: RouteAddress): string {
-  return `${method} ${path.replace(`{${VERSION_PARAMETER}}`, version.name).replace(/\{[^}+]*/g, "{")}`;
-}
-
-/** As the spec writes it: without the base. */
-function keyOf({ model }: Side, { method, path }: RouteAddress): string {
-  return `${method} ${path.slice(model.endpoints.base.length) || "/"}`;
-}
 
 function isSuccessor(comparison: Comparison, before: Operation, after: Operation): boolean {
   if (before.resource === SERVICE.name) return after.resource === SERVICE.name;
@@ -105,6 +112,8 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
     "method",
     "path",
     "operation",
+    "entry",
+    "readsBody",
     ...(operation.target === "many" ? [] : ["list"]),
     ...(named ? [] : ["nouns"]),
   ];
@@ -114,25 +123,27 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
   };
 }
 
-function comparePlainRoutes(comparison: Comparison): void {
-  const [had, has] = [comparison.before, comparison.after].map((side) =>
-    side.model.endpoints.plainRoutes.map((route) => ({
-      address: addressOf(side, route),
-      plain: membersOf(route, ["method", "path"]),
-      report: reporterFor(comparison, `${route.method} ${route.path}`, [
-        "endpoints",
-        "routes",
-        keyOf(side, route),
-      ]),
-    })),
-  );
-  for (const { address, plain, report } of had ?? []) {
-    const now = has?.find((other) => other.address === address);
+function comparePlainRoutes(comparison: Comparison): Map<PlainRoute, PlainRoute> {
+  const { before, after } = comparison;
+  const [had, has] = [before.model.endpoints.plainRoutes, after.model.endpoints.plainRoutes];
+  const pairs = pairEntries(comparison, had, has);
+  const reportOn = (side: Side, route: PlainRoute): Report =>
+    reporterFor(comparison, nameOf(route), ["endpoints", "routes", keyOf(side, route)]);
+  const describe = (side: Side, route: PlainRoute, other: PlainRoute): JsonObject => ({
+    ...membersOf(route, ["method", "path", "entry"]),
+    ...describeDoor(side, route, other),
+  });
+  for (const old of had) {
+    const [now, report] = [pairs.get(old), reportOn(before, old)];
     if (now === undefined) report("breaking", "is removed.");
-    else comparePlain(comparison, report, plain, now.plain, ROUTE_RULES);
+    else comparePlain(comparison, report, describe(before, old, now), describe(after, now, old), ROUTE_RULES);
   }
-  for (const { address, report } of has ?? [])
-    if (!had?.some((other) => other.address === address)) report("safe", "is a new route.");
+  const kept = new Set(pairs.values());
+  for (const route of has.filter((one) => !kept.has(one))) {
+    if (takesOver(comparison, route)) reportOn(after, route)("risky", TAKES_OVER);
+    else reportOn(after, route)("safe", "is a new route.");
+  }
+  return pairs;
 }
 
 /** Compares the routes, and gives the pairs of operations that the client reaches through them. */
@@ -142,16 +153,17 @@ export function compareRoutes(
 ): [Operation, Operation][] {
   const { before, after } = comparison;
   const had = routesOf(before.model, before.version);
-  const has = new Map(routesOf(after.model, after.version).map((route) => [addressOf(after, route), route]));
+  const has = routesOf(after.model, after.version);
+  const paired = pairEntries(comparison, had, has);
+  const kept = new Set(paired.values());
   const known = new Set(had.map((route) => addressOf(before, route)));
-  const added = new Set([...has].flatMap(([address, route]) => (known.has(address) ? [] : [route])));
+  const added = new Set(has.filter((route) => !kept.has(route)));
   const pairs: [Operation, Operation][] = [];
   for (const old of had) {
     const successor = findRenamed(old.operation);
-    const now =
-      has.get(addressOf(before, old)) ?? [...added].find(({ operation }) => operation === successor);
+    const now = paired.get(old) ?? [...added].find(({ operation }) => operation === successor);
     const key = now === undefined ? keyOf(before, old) : keyOf(after, now);
-    const report = reporterFor(comparison, `${old.method} ${old.path}`, ["endpoints", "routes", key]);
+    const report = reporterFor(comparison, nameOf(old), ["endpoints", "routes", key]);
     if (now === undefined) {
       report("breaking", "is removed.");
     } else if (!isSuccessor(comparison, old.operation, now.operation)) {
@@ -162,27 +174,32 @@ export function compareRoutes(
       if (added.delete(now))
         report("breaking", `is now ${now.method} ${now.path}.`, [], sameBase ? remedy : undefined);
 
-      comparePlain(comparison, report, describeRoute(before, old), describeRoute(after, now), ROUTE_RULES);
+      const was = { ...describeRoute(before, old), ...describeDoor(before, old, now) };
+      comparePlain(
+        comparison,
+        report,
+        was,
+        { ...describeRoute(after, now), ...describeDoor(after, now, old) },
+        ROUTE_RULES,
+      );
       pairs.push([old.operation, now.operation]);
     }
   }
   for (const route of added) {
     const steps = addressOf(after, route).split("/");
     const hidden = [...known]
+      .filter((address) => address !== addressOf(after, route))
       .map((address) => address.split("/"))
       .find(
         (other) =>
           other.length === steps.length &&
           other.every((step, index) => step === steps[index] || step === "{}"),
       );
-    const report = reporterFor(comparison, `${route.method} ${route.path}`, [
-      "endpoints",
-      "routes",
-      keyOf(after, route),
-    ]);
-    if (hidden === undefined) report("safe", "is a new route.");
+    const report = reporterFor(comparison, nameOf(route), ["endpoints", "routes", keyOf(after, route)]);
+    if (takesOver(comparison, route)) report("risky", TAKES_OVER);
+    else if (hidden === undefined) report("safe", "is a new route.");
     else report("risky", `is new, and takes requests that went to ${hidden.join("/")}.`);
   }
-  comparePlainRoutes(comparison);
+  compareOrder(comparison, new Map<AnyRoute, AnyRoute>([...paired, ...comparePlainRoutes(comparison)]));
   return pairs;
 }

@@ -1,5 +1,13 @@
 // The OpenAPI 3.1 document of one API version.
-import { PATH_PARAMETER, type PlainRoute, type Route } from "../../core/model/endpoints.js";
+import {
+  entriesOf,
+  gatherChoices,
+  PATH_PARAMETER,
+  type Choice,
+  type PlainRoute,
+  type Route,
+} from "../../core/model/endpoints.js";
+import { toLine } from "../../core/expression/syntax.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
@@ -28,8 +36,8 @@ function findVersion({ versions }: Model, name: string | undefined): Version {
   throw new SetupError(`There is no API version ${JSON.stringify(name)}. ${choices}`);
 }
 
-function summarise(route: Route | PlainRoute): string {
-  if (route.operation === undefined) return `${route.method} ${route.path}`;
+function summarise(route: Route | PlainRoute | Choice): string {
+  if ("entries" in route || route.operation === undefined) return `${route.method} ${route.path}`;
   const { operation, nouns } = route;
   const noun = operation.target === "many" ? nouns.plural : operation.resource;
   const name = noun === SERVICE.name ? toName(operation.name) : toName(operation.name, noun);
@@ -38,11 +46,11 @@ function summarise(route: Route | PlainRoute): string {
 }
 
 /** The first route to an operation is named after it. The others add their address. */
-function nameRoute(model: Model, route: Route | PlainRoute, taken: Set<string>): string {
+function nameRoute(model: Model, route: Route | PlainRoute | Choice, taken: Set<string>): string {
   const { base } = model.endpoints;
   const path = route.path.startsWith(base) ? route.path.slice(base.length) : route.path;
   const address = toName(route.method.toLowerCase(), path.replaceAll("{", "by_"));
-  const own = route.operation === undefined ? address : toName(summarise(route));
+  const own = "entries" in route || route.operation === undefined ? address : toName(summarise(route));
   const toId = (name: string): string => name.charAt(0).toLowerCase() + name.slice(1);
   const id = toUnique(taken.has(toId(own)) ? `${toId(own)}Via${address}` : toId(own), (one) =>
     taken.has(one),
@@ -67,6 +75,17 @@ function explain(
   );
 }
 
+function explainChoice({ entries }: Choice, context: Context): string {
+  const lines = entries.map((entry, index) => {
+    const { when, operation, reply } = entry;
+    const condition = when === undefined ? "Otherwise" : `If \`${toLine(when)}\``;
+    const answer = (operation === undefined && entry.error) || reply.status;
+    const does = operation === undefined ? `answers ${answer}` : `runs \`${operation.id}\``;
+    return `${index + 1}. ${prose(`${condition}, it ${does}.`, explain(entry, context))}`;
+  });
+  return ["The first of these that applies takes the request.", "", ...lines].join("\n");
+}
+
 function describePaths(
   context: Context,
   routes: readonly (Route | PlainRoute)[],
@@ -78,7 +97,9 @@ function describePaths(
   const spellings = new Map<string, string>();
   const listNames = (path: string): string[] =>
     [...path.matchAll(PATH_PARAMETER)].map(([, name = ""]) => name);
-  for (const route of routes) {
+  for (const route of gatherChoices(routes)) {
+    const entries = entriesOf(route);
+    const operations = entries.flatMap((entry) => entry.operation ?? []);
     const form = route.path.replace(PATH_PARAMETER, "{}");
     const path = spellings.get(form) ?? route.path.replace(PATH_PARAMETER, "{$1}");
     spellings.set(form, path);
@@ -87,13 +108,14 @@ function describePaths(
     const operation = {
       operationId: id,
       summary: summarise(route),
-      description: explain(route, context),
-      tags: route.operation && [wordOf(route.operation.resource)],
+      description: "entries" in route ? explainChoice(route, context) : explain(route, context),
+      tags:
+        operations.length === 0 ? undefined : distinct(operations.map(({ resource }) => wordOf(resource))),
       deprecated: version.deprecated === undefined ? undefined : true,
-      security: describeRouteSecurity(model.auth, route),
-      ...describeRequest(context, route, id, names),
-      responses: describeResponses(context, route, id),
-      "x-ninefold-operation": route.operation?.id,
+      security: describeRouteSecurity(model.auth, entries),
+      ...describeRequest(context, entries, id, names),
+      responses: describeResponses(context, entries, id),
+      "x-ninefold-operation": "entries" in route ? undefined : route.operation?.id,
     };
     const method = route.method.toLowerCase();
     (paths[path] ??= {})[METHODS.has(method) ? method : `x-ninefold-${method}`] ??= operation;

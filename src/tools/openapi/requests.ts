@@ -1,21 +1,24 @@
 // The parameters and the body of a route.
+import { isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
 import { hasBody, type PlainRoute, type Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, MEDIA_TYPES, toBodyPath } from "../../core/model/requests.js";
 import { membersOf, type Resource } from "../../core/model/resource.js";
-import { prose } from "../../core/model/schema.js";
+import { prose, type Schema } from "../../core/model/schema.js";
 import { isSecret } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { itemOf } from "../../core/model/walk.js";
 import { toBrackets } from "../../core/wire/brackets.js";
+import { listSpots } from "../../core/wire/spots.js";
+import { readsMember } from "../../core/expression/reads.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf } from "../../core/versions/view.js";
 import { describeQueryInputs, describeReadBody, describeWriteBody } from "./bodies.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { describeListing, inQuery, type Parameter } from "./lists.js";
-import { ANY, constant, TEXT } from "./schema.js";
+import { ANY, constant, distinct, TEXT, union } from "./schema.js";
 import { shownType } from "./types.js";
 
 /** The parameters of the path, and the keys in the query. */
@@ -70,9 +73,10 @@ function describeExpand({ model, version }: Context, { expand, operation, list }
     : inQuery(expand, { type: "array", items: { type: "string", examples: refs } }, description);
 }
 
-function describeIdempotency({ model }: Context, { operation }: Route): Parameter[] {
+function describeIdempotency({ model }: Context, route: Route): Parameter[] {
+  const { operation } = route;
   const { header, query, operations, required, maxLength } = model.limits.idempotency;
-  if (!operation.writes || !operations.has(operation.id)) return [];
+  if (!operation.writes || !operations.has(operation.id) || isSignedOnly(model.auth, route)) return [];
   const key = {
     description: "A request that repeats this key does not run again.",
     schema: { type: "string", minLength: 1, maxLength },
@@ -90,9 +94,14 @@ function inHeader(name: string, description: string): Parameter {
   return { name, in: "header", description, schema: TEXT };
 }
 
-function describeVersion({ model: { versions }, version }: Context, route: Route | PlainRoute): Parameter[] {
+function describeVersion(
+  { model: { auth, versions }, version }: Context,
+  route: Route | PlainRoute,
+): Parameter[] {
   const skipped =
-    route.path.includes(`{${VERSION_PARAMETER}}`) || (route.operation === undefined && route.public);
+    route.path.includes(`{${VERSION_PARAMETER}}`) ||
+    (route.operation === undefined && route.public) ||
+    isSignedOnly(auth, route);
   if (!versions.declared || versions.header === undefined || skipped) return [];
   const required = versions.required || version !== versions.default || undefined;
   return [{ ...inHeader(versions.header, "The API version."), required, schema: constant(version.name) }];
@@ -140,25 +149,78 @@ const ANY_BODY = {
   content: Object.fromEntries(Object.values(MEDIA_TYPES).map((type) => [type, { schema: ANY }])),
 };
 
-/** `names` gives what the document's path calls each of the route's parameters. */
+/** The headers that a route's signatures, or its `when`, are read with. The one with the signature is the scheme's. */
+function describeSpots({ model }: Context, route: Route | PlainRoute): Parameter[] {
+  const schemes = schemesOf(model.auth, route).filter(isSigning);
+  const own = schemes.flatMap(({ signatures }) => listSpots(signatures)).map(({ name }) => name);
+  const read = schemes.flatMap(({ signature, sentAt, id }) => [signature.text, id, sentAt]);
+  return listSpots(...read, route.when)
+    .filter(({ name }) => !own.includes(name))
+    .map((spot) => ({ ...spot, schema: TEXT }));
+}
+
+type Body = {
+  readonly required: boolean;
+  readonly content: Readonly<Record<string, { readonly schema: Schema }>>;
+};
+
+/** Where expressions pick from the body, it has more than the operation's inputs, and nothing says what. */
+function widenBody(route: Route | PlainRoute, own: JsonObject | undefined): Body | undefined {
+  const picks =
+    route.readsBody === true || (route.when !== undefined && readsMember([route.when], "request", ["body"]));
+  if (!picks || !hasBody(route.method)) return own as Body | undefined;
+  if (route.operation === undefined) return ANY_BODY;
+  const content = route.request.formats.map((format) => [MEDIA_TYPES[format], { schema: ANY }] as const);
+  return { required: false, content: Object.fromEntries(content) };
+}
+
+function joinBodies(bodies: readonly (Body | undefined)[]): Body | undefined {
+  const all = bodies.filter((body) => body !== undefined);
+  if (bodies.length === 1 || all.length === 0) return all[0];
+  const content = distinct(all.flatMap((body) => Object.keys(body.content))).map((type) => {
+    const media = all.flatMap((body) => body.content[type] ?? []);
+    return [type, { ...media[0], schema: union(...media.map(({ schema }) => schema)) }] as const;
+  });
+  return { required: bodies.every((body) => body?.required === true), content: Object.fromEntries(content) };
+}
+
+/** What any of a path's entries takes. `names` gives what the document's path calls each of their parameters. */
 export function describeRequest(
   context: Context,
-  route: Route | PlainRoute,
+  entries: readonly (Route | PlainRoute)[],
   id: string,
   names: ReadonlyMap<string, string>,
 ): JsonObject {
-  const [own, requestBody] =
-    route.operation === undefined
-      ? [[], route.readsBody && hasBody(route.method) ? ANY_BODY : undefined]
-      : describeOwn(context, route, id);
-  const keys = describeKeys(context, route).map((key) =>
-    key.in === "path" ? { ...key, name: names.get(key.name) ?? key.name } : key,
-  );
-  const all = [...keys, ...own, ...describeVersion(context, route)];
+  const each = entries.map((route) => {
+    const [own, body] = route.operation === undefined ? [[], undefined] : describeOwn(context, route, id);
+    const keys = describeKeys(context, route).map((key) =>
+      key.in === "path" ? { ...key, name: names.get(key.name) ?? key.name } : key,
+    );
+    const parameters = [
+      ...keys,
+      ...own,
+      ...describeVersion(context, route),
+      ...describeSpots(context, route),
+    ];
+    return { parameters, body: widenBody(route, body) };
+  });
+  const all = each.flatMap(({ parameters }) => parameters);
+  const isLike =
+    (one: Parameter) =>
+    (other: Parameter): boolean =>
+      other.name === one.name && other.in === one.in;
   const parameters = all
-    .filter((one, at) => at === all.findIndex((other) => other.name === one.name && other.in === one.in))
+    .filter((one, at) => at === all.findIndex(isLike(one)))
+    .map((one) =>
+      one.required === true && each.some((entry) => entry.parameters.find(isLike(one))?.required !== true)
+        ? { ...one, required: undefined }
+        : one,
+    )
     .map((one) =>
       one.in === "header" ? context.components.share("parameters", toName(one.name), one) : one,
     );
-  return { parameters: parameters.length === 0 ? undefined : parameters, requestBody };
+  return {
+    parameters: parameters.length === 0 ? undefined : parameters,
+    requestBody: joinBodies(each.map(({ body }) => body)),
+  };
 }

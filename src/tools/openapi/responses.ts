@@ -1,5 +1,6 @@
 // All that a route may answer, by status.
-import type { PlainRoute, Reply, Route } from "../../core/model/endpoints.js";
+import { isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
+import { acknowledgementOf, type PlainRoute, type Reply, type Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Schema } from "../../core/model/schema.js";
 import { toName } from "./components.js";
@@ -48,13 +49,19 @@ function listSuccesses(context: Context, route: Route): Answer[] {
   if (!operation.writes && operation.output === "record" && reply.headers.has("etag"))
     answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });
   const { operations, status, headers } = context.model.limits.idempotency;
-  if (!operation.writes || !operations.has(operation.id)) return answers;
+  const { auth } = context.model;
+  const acknowledged = operation.writes && schemesOf(auth, route).some(isSigning);
+  const repeats = (acknowledged ? describeReply(context, acknowledgementOf(route), known, name) : []).map(
+    (answer) => ({ ...answer, headers: [...headers.keys()] }),
+  );
+  if (!operation.writes || !operations.has(operation.id) || isSignedOnly(auth, route))
+    return [...answers, ...repeats];
   const replays = answers.map((answer) => ({
     ...answer,
     status: status ?? answer.status,
     headers: [...answer.headers, ...headers.keys()],
   }));
-  return [...answers, ...replays];
+  return [...answers, ...replays, ...repeats];
 }
 
 /** The headers that any of a route's replies may have. */
@@ -96,15 +103,35 @@ function describeResponse({ components }: Context, answers: readonly Answer[], c
     : response;
 }
 
-export function describeResponses(context: Context, route: Route | PlainRoute, id: string): JsonObject {
+function listAnswers(context: Context, route: Route | PlainRoute, id: string): Answer[] {
   const successes =
     route.operation !== undefined
       ? listSuccesses(context, route)
       : route.error === undefined
         ? describeReply(context, route.reply, {}, toName(id, "reply"))
         : [];
-  const answers = [...successes, ...listErrorAnswers(context, route)];
-  const common = listCommonHeaders(context, route);
+  return [...successes, ...listErrorAnswers(context, route)];
+}
+
+/** A request may be refused while its signature is checked or its entry chosen, as by a route that only reads its body. */
+function listEarlyAnswers(context: Context, route: Route | PlainRoute, isLast: boolean): Answer[] {
+  const { method, path, place, reply, when } = route;
+  if (when === undefined && !schemesOf(context.model.auth, route).some(isSigning)) return [];
+  const error = isLast && when !== undefined ? "not_found" : undefined;
+  const reading = { parameters: [], public: false, allow: true, readsBody: true };
+  return listErrorAnswers(context, { method, path, place, reply, error, ...reading });
+}
+
+export function describeResponses(
+  context: Context,
+  entries: readonly (Route | PlainRoute)[],
+  id: string,
+): JsonObject {
+  const answers = entries.flatMap((route) => [
+    ...listAnswers(context, route, id),
+    ...listEarlyAnswers(context, route, route === entries.at(-1)),
+  ]);
+  const common = entries.flatMap((route) => listCommonHeaders(context, route));
   const respond = (status: number): JsonObject =>
     describeResponse(
       context,

@@ -5,6 +5,7 @@ import { prose } from "../../core/model/schema.js";
 import type { Scheme, SignatureScheme } from "../../core/model/scheme.js";
 import { listSpots } from "../../core/wire/spots.js";
 import { toUnique } from "./components.js";
+import { distinct } from "./schema.js";
 
 const BASIC = {
   key: "The user name is the key.",
@@ -78,9 +79,14 @@ export function describeSecurity(auth: Auth, route: Pick<Route, "schemes"> = {})
   );
 }
 
-/** Nothing where the route asks for what the whole document does. */
-export function describeRouteSecurity(auth: Auth, route: Route | PlainRoute): JsonObject[] | undefined {
-  if (route.operation === undefined && route.public) return [];
-  if (isPublic(auth, route)) return [{}, ...describeSecurity(auth, route)];
-  return route.schemes && describeSecurity(auth, route);
+/** What any of a path's entries takes. Nothing where that is what the whole document asks for. */
+export function describeRouteSecurity(
+  auth: Auth,
+  entries: readonly (Route | PlainRoute)[],
+): JsonObject[] | undefined {
+  const guarded = entries.filter((route) => route.operation !== undefined || !route.public);
+  if (guarded.length === 0) return [];
+  const schemes = distinct(guarded.flatMap((route) => describeSecurity(auth, route)));
+  if (entries.some((route) => isPublic(auth, route))) return [{}, ...schemes];
+  return guarded.some((route) => route.schemes !== undefined) ? schemes : undefined;
 }

@@ -289,6 +289,7 @@ test.each([
   ["signature: { text: =body }", "error", 'With its own "signature", a scheme needs "signatures".'],
   ["signatures: =size(body)", "error", "This gives an integer, but text or a list of it is needed."],
   ["signatures: =url, signature: { text: =event.id + body }", "error", "event"],
+  [`id: "=request.headers['Svix-Id']"`, "error", 'in lower case. Write "svix-id".'],
   ["header: X-Sig", "error", 'Unknown key "header".'],
   ["sentAt: =true", "error", "but a time or Unix seconds is needed"],
   ["tenant: $system", "error", "tenant"],
