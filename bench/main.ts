@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { cpus, loadavg } from "node:os";
 import { stopAll } from "./harness/servers.js";
 import { settings } from "./harness/settings.js";
+import { actions } from "./sections/actions.js";
 import { aggregates } from "./sections/aggregates.js";
 import { deliveries } from "./sections/deliveries.js";
 import { features } from "./sections/features.js";
@@ -20,6 +21,7 @@ const SECTIONS = {
   tenants,
   platformatic,
   features,
+  actions,
   million,
   queries,
   aggregates,

@@ -1,5 +1,8 @@
 export type { IssuedKey, KeyRequest } from "./runtime/auth/keyring.js";
 export type {
+  Action,
+  ActionContext,
+  ActionRequest,
   CheckedCaller,
   CredentialCheck,
   CredentialRequest,

@@ -4,6 +4,8 @@ import { realClock } from "../core/model/clock.js";
 import type { Model } from "../core/model/model.js";
 import { openDatabase } from "../store/open.js";
 import { encryptionKeys } from "./encryption.js";
+import { runAction } from "../runtime/code/actions.js";
+import { stopCode } from "../runtime/code/runners.js";
 
 /** Lends an engine that has no workers. A running server, or the next to start, sees to timers and deliveries. */
 export async function withEngine<T>(
@@ -14,7 +16,8 @@ export async function withEngine<T>(
   const database = await openDatabase(db, model.service.name, { encryptionKeys: encryptionKeys() });
   try {
     const fence = await attach(database, model);
-    return await use(new Engine(model, fence.database, realClock, () => undefined));
+    const engine = new Engine(model, fence.database, realClock, () => undefined, { runCode: runAction });
+    return await use(engine).finally(() => stopCode(engine));
   } finally {
     await database.close();
   }

@@ -60,7 +60,7 @@ export function addRun(program: Command): void {
     .command("run")
     .summary("run one operation as the system, with or without a route")
     .description(
-      "Runs an operation without its allow rule, and prints the record as JSON. A server may be running.",
+      "Runs an operation without its allow rule, and prints the record, or an action's result, as JSON. A server may be running.",
     )
     .argument("<spec>", "the spec's file")
     .argument("<operation>", "such as thing.create")

@@ -25,7 +25,7 @@ const serviceSchema = keys({
     .optional()
     .describe("Ids, times, shape and history for every resource that does not have its own."),
   actions: actionsSchema.optional().describe("Operations that belong to no record, by name."),
-  code: codeSchema.optional().describe("Functions, handlers and credential checks in TypeScript."),
+  code: codeSchema.optional().describe("Functions, actions, handlers and credential checks in TypeScript."),
 });
 
 export const specSchema = keys({

@@ -7,6 +7,7 @@ import { placeInputs } from "../../core/versions/places.js";
 import type { ListSpec } from "./lists.js";
 import type { Reporter } from "../language/reporter.js";
 import type { Spec } from "../schema.js";
+import { formatDuration } from "../../core/values/units.js";
 
 function checkList(reporter: Reporter, spec: ListSpec | undefined, at: Path, routes: readonly Route[]): void {
   const lists = routes.filter(({ operation }) => operation.target === "many");
@@ -106,9 +107,22 @@ function checkEvents(reporter: Reporter, spec: NonNullable<Spec["events"]>, { ev
     );
 }
 
+/** A request's own time-out would end the code first. */
+function checkTimeouts(reporter: Reporter, { endpoints, limits }: Model): void {
+  for (const { code, declaredAt } of new Set(endpoints.routes.map(({ operation }) => operation))) {
+    const at = [...declaredAt, "timeout"];
+    if (code !== undefined && code.timeout > limits.timeout && reporter.textOf(at) !== undefined)
+      reporter.reportIdle(
+        at,
+        `on a request, which limits.timeout ends after ${formatDuration(limits.timeout)}`,
+      );
+  }
+}
+
 /** `spec` is what was written, without the defaults. */
 export function checkIdleKeys(reporter: Reporter, spec: Spec, model: Model): void {
   checkEndpoints(reporter, spec.endpoints ?? {}, model);
   checkLimits(reporter, spec.limits ?? {}, model);
+  checkTimeouts(reporter, model);
   checkEvents(reporter, spec.events ?? {}, model);
 }

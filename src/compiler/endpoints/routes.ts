@@ -178,7 +178,7 @@ function compileOperationRoute(
   if (operation.takes !== "filters") refuseKeys(context, spec, ["list"], at, "is for a list");
   if (operation.takes !== "patch") refuseKeys(context, spec, ["replace"], at, "is for an update");
   if (operation.output === "value") refuseKeys(context, spec, ["expand"], at, "is for a reply with records");
-  const isInert = operation.does === "nothing" && operation.effects.length === 0;
+  const isInert = operation.does === "nothing" && operation.effects.length === 0 && !operation.code;
   if (operation.writes && !isInert && !hasBody(address.method)) {
     const hint = "Crawlers, caches and link previews repeat such requests freely.";
     reporter.report(at, "insecure", `${address.method} changes data here.`, {

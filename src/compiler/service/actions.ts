@@ -6,7 +6,7 @@ import { bareOperation, SERVICE, type Operation } from "../../core/model/resourc
 import type { Field } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
 import type { Context } from "../language/context.js";
-import { identifier, keys, named } from "../language/words.js";
+import { identifier, keys, named, timeout, toMilliseconds } from "../language/words.js";
 import { fieldSchema, type FieldSpec } from "../resources/field-schema.js";
 import { compileFields } from "../resources/fields.js";
 import { behaviourKeys, compileBehaviour } from "./behaviour.js";
@@ -16,7 +16,9 @@ const actionSchema = keys({
   returns: z
     .lazy(() => fieldSchema)
     .optional()
-    .describe("The type of the answer, written as a field. Its `computed` gives the value."),
+    .describe("The type of the answer, written as a field. Its `computed`, or the code, gives the value."),
+  code: identifier.optional().describe("The export of `service.code.file` that does the work."),
+  timeout: timeout.optional().describe("How long the code may take. Default 30s."),
 });
 
 export const actionsSchema = named(actionSchema, identifier);
@@ -24,7 +26,7 @@ export const actionsSchema = named(actionSchema, identifier);
 export type ActionSpec = z.output<typeof actionSchema>;
 
 /** The type alone. Its value is compiled with the behaviour. */
-function declareResult(context: Context, written: FieldSpec, at: Path): Field {
+function declareResult(context: Context, written: FieldSpec, at: Path, inCode: boolean): Field {
   const { reporter } = context;
   const { computed, embed, default: fallback, required = true, ...spec } = written;
   const where = [...at, "returns"];
@@ -35,17 +37,42 @@ function declareResult(context: Context, written: FieldSpec, at: Path): Field {
     reporter.report([...where, "embed"], "misplaced_key", '"embed" needs a ref, or an array of refs.', {
       onKey: true,
     });
-  if (computed === undefined)
+  if (computed !== undefined && inCode)
+    reporter.report(
+      [...where, "computed"],
+      "conflict",
+      'The code gives this result, so it has no "computed".',
+      { onKey: true },
+    );
+  if (computed === undefined && !inCode)
     reporter.report(where, "missing_key", "Nothing gives this result its value.", {
-      hint: 'Add "computed" to it.',
+      hint: 'Add "computed" to it, or "code" to the action.',
       onKey: true,
     });
   return { ...field, required, embed };
 }
 
 /** What an action has besides the name and input of any operation. */
-export function declareAction(context: Context, { returns }: ActionSpec, at: Path): Partial<Operation> {
-  return returns === undefined ? {} : { output: "value", returns: declareResult(context, returns, at) };
+export function declareAction(context: Context, spec: ActionSpec, at: Path): Partial<Operation> {
+  const { reporter } = context;
+  const { returns, code: name } = spec;
+  if (name === undefined && spec.timeout !== undefined)
+    reporter.report([...at, "timeout"], "misplaced_key", '"timeout" goes with "code".', { onKey: true });
+  for (const key of name === undefined ? [] : (["set", "effects", "failAfter"] as const))
+    if (spec[key] !== undefined)
+      reporter.report(
+        [...at, key],
+        "conflict",
+        `"${key}" cannot go with "code", which runs outside any commit.`,
+        {
+          hint: "Put it in another action, and run that from the code.",
+          onKey: true,
+        },
+      );
+  return {
+    ...(name !== undefined && { code: { name, timeout: toMilliseconds(spec.timeout ?? "30s") } }),
+    ...(returns && { output: "value", returns: declareResult(context, returns, at, name !== undefined) }),
+  };
 }
 
 /** Adds the names and inputs of the service's actions. Gives what compiles the rest, once all operations are known. */

@@ -178,21 +178,30 @@ export function declareCode(
   return code;
 }
 
-/** Compiles the handlers, and checks that the exports which schemes name are there. */
+/** Compiles the handlers, and checks that the exports which schemes and actions name are there. */
 export function compileCode(
   context: Context,
   code: LoadedCode | undefined,
   { auth, events }: Pick<Model, "auth" | "events">,
 ): Code | undefined {
-  for (const scheme of auth.schemes)
-    for (const [key, name] of Object.entries(scheme.kind.listExports?.(scheme) ?? {})) {
-      const at = ["auth", "schemes", scheme.name, key];
-      if (code !== undefined) findExport(context, code, name, at, false);
-      else if (!context.reporter.failed)
-        context.reporter.report(at, "missing_key", "The spec names no code.", {
-          hint: "Add service: { code: { file: code.ts } }.",
-        });
-    }
+  const named = [
+    ...auth.schemes.flatMap((scheme) =>
+      Object.entries(scheme.kind.listExports?.(scheme) ?? {}).map(([key, name]): [string, Path] => [
+        name,
+        ["auth", "schemes", scheme.name, key],
+      ]),
+    ),
+    ...[...context.operations.values()].flatMap(({ code: own, declaredAt }): [string, Path][] =>
+      own === undefined ? [] : [[own.name, [...declaredAt, "code"]]],
+    ),
+  ];
+  for (const [name, at] of named) {
+    if (code !== undefined) findExport(context, code, name, at, false);
+    else if (!context.reporter.failed)
+      context.reporter.report(at, "missing_key", "The spec names no code.", {
+        hint: "Add service: { code: { file: code.ts } }.",
+      });
+  }
   if (code === undefined) return undefined;
   const handlers = new Map<string, CodeHandler>();
   for (const [name, spec] of Object.entries(code.spec.handlers ?? {})) {

@@ -176,6 +176,8 @@ export interface Operation extends OperationFacts {
   readonly failures?: readonly Failure[];
   /** What an action answers with, in place of its record. */
   readonly returns?: Field;
+  /** The export that does an action's work, outside any transaction, and the milliseconds that it may take. */
+  readonly code?: { readonly name: string; readonly timeout: number };
 }
 
 export interface Trigger {

@@ -1,4 +1,4 @@
-import { isList, setOwn, type Json } from "../model/json.js";
+import { isList, setOwn, type Json, type JsonObject } from "../model/json.js";
 import {
   isUnshown,
   type Field,
@@ -73,4 +73,15 @@ export function showLeaf(type: ValueType, value: Value): Json {
 export function defaultOf({ type, default: fallback }: Field): Template | undefined {
   if (fallback?.kind !== "literal") return fallback;
   return { kind: "literal", value: mapValue(type, fallback.value, [], { leaf: showLeaf }) };
+}
+
+/** Writes RFC 3339 times as the engine expects them from a request. What does not fit its type stays as it is. */
+export function toInput(fields: Fields, sent: JsonObject, usual: TimeFormat): JsonObject {
+  return mapValue({ kind: "object", fields }, sent, [], {
+    leaf(type, given, _, field) {
+      const entry = entryOf(type);
+      const value = entry.held && entry.read(type, given, "rfc3339");
+      return value === undefined ? given : (entry.held?.write(type, value, field?.time ?? usual) ?? given);
+    },
+  }) as JsonObject;
 }

@@ -6,6 +6,7 @@ import { describeThrown } from "../../core/model/code.js";
 import { importModule } from "../../compiler/code/load.js";
 import type { FromThread, RunFailure, ToThread } from "./messages.js";
 import type { ThreadData } from "../../compiler/code/start.js";
+import { createContext, RAISED } from "./context.js";
 
 const { exports: exported } = await importModule((workerData as ThreadData).file);
 const currentCall = new AsyncLocalStorage<number>();
@@ -21,10 +22,20 @@ function reportStray(error: unknown): void {
   send({ kind: "threw", call: currentCall.getStore(), thrown: describeThrown(error) });
 }
 
-async function perform({ call, name, argument, attempt }: ToThread & { kind: "call" }): Promise<void> {
+/** More operations wait here, so that a loop cannot flood the service with them. */
+const MOST_AT_ONCE = 32;
+
+async function perform({
+  call,
+  name,
+  argument,
+  attempt,
+  action,
+}: ToThread & { kind: "call" }): Promise<void> {
   const controller = new AbortController();
   const { signal } = controller;
   const unfinished = new Set<Promise<void>>();
+  const waiting: FromThread[] = [];
   const run = (operation: unknown, options: unknown = {}): Promise<unknown> =>
     new Promise((resolve, reject) => {
       // Made now, while the stack still shows the user's line.
@@ -33,27 +44,41 @@ async function perform({ call, name, argument, attempt }: ToThread & { kind: "ca
       const json = JSON.stringify(options);
       const finished = new Promise<void>((finish) => {
         runs.set(++lastRun, (result, failure) => {
+          const { raised, ...told } = failure ?? {};
+          if (raised !== undefined) RAISED.set(error, raised);
           if (failure === undefined) resolve(result);
-          else reject(Object.assign(error, failure, { stack }));
+          else reject(Object.assign(error, told, { stack }));
           unfinished.delete(finished);
+          const next = waiting.shift();
+          if (next !== undefined) send(next);
           finish();
         });
       });
       unfinished.add(finished);
-      send({ kind: "run", call, run: lastRun, operation: String(operation), json });
+      const message: FromThread = { kind: "run", call, run: lastRun, operation: String(operation), json };
+      if (unfinished.size > MOST_AT_ONCE) waiting.push(message);
+      else send(message);
     });
   controllers.set(call, controller);
+  if (action !== undefined) send({ kind: "began" });
   try {
     const target = exported[name] as (argument: unknown, context: unknown) => unknown;
-    const result = await target(argument, attempt === undefined ? { signal } : { signal, attempt, run });
+    const usual = attempt === undefined ? { signal } : { signal, attempt, run };
+    const result = await target(argument, action ? createContext(action.mark, signal, run) : usual);
     // A forgotten `await` must not turn a failure into a success.
     do {
       await Promise.all(unfinished);
       await nextTurn();
     } while (unfinished.size > 0);
-    send({ kind: "returned", call, json: attempt === undefined ? JSON.stringify(result) : undefined });
+    send({
+      kind: "returned",
+      call,
+      json: (action?.returns ?? attempt === undefined) ? JSON.stringify(result) : undefined,
+    });
   } catch (error) {
-    if (!signal.aborted) send({ kind: "threw", call, thrown: describeThrown(error) });
+    const raised = action && error instanceof Error ? RAISED.get(error) : undefined;
+    if (signal.aborted) return;
+    send(raised ? { kind: "refused", call, raised } : { kind: "threw", call, thrown: describeThrown(error) });
   } finally {
     controllers.delete(call);
   }

@@ -2,8 +2,10 @@ import type { Engine } from "../engine/engine.js";
 import type { Code } from "../../core/model/code.js";
 import type { Model } from "../../core/model/model.js";
 import { CodeRunner } from "./thread.js";
+import { ActionPool } from "./pool.js";
 
 const runners = new WeakMap<Engine, Map<string, CodeRunner>>();
+const pools = new WeakMap<Engine, ActionPool>();
 
 export function codeOf({ code }: Model): Code {
   if (code === undefined) throw new Error("The model has no code.");
@@ -19,7 +21,14 @@ export function runnerOf(engine: Engine, lane: "handlers" | "credentials"): Code
   return runner;
 }
 
+export function poolOf(engine: Engine): ActionPool {
+  const pool = pools.get(engine) ?? new ActionPool(codeOf(engine.model).file, engine.observe);
+  pools.set(engine, pool);
+  return pool;
+}
+
 /** Ends the threads that run the user's code for this engine. */
 export async function stopCode(engine: Engine): Promise<void> {
-  await Promise.all([...(runners.get(engine)?.values() ?? [])].map((runner) => runner.close()));
+  const all = [...(runners.get(engine)?.values() ?? []), ...(engine.model.code ? [poolOf(engine)] : [])];
+  await Promise.all(all.map((runner) => runner.close()));
 }

@@ -1,11 +1,11 @@
-// Handlers and credential checks run in threads, where an endless loop or a crash cannot stop the service.
+// Actions, handlers and credential checks run in threads, where an endless loop or a crash cannot stop the service.
 import type { Worker } from "node:worker_threads";
 import { CodeFault, describeThrown, type Thrown } from "../../core/model/code.js";
 import { messageOf, Refusal } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
 import type { Observer } from "../../core/model/observation.js";
 import { formatDuration } from "../../core/values/units.js";
-import type { FromThread, ToThread } from "./messages.js";
+import { PassedOn, type ActionSetting, type FromThread, type ToThread } from "./messages.js";
 import { LONGEST_START, startThread } from "../../compiler/code/start.js";
 
 export interface Call {
@@ -15,17 +15,25 @@ export interface Call {
   readonly name: string;
   readonly argument: unknown;
   readonly timeout: number;
+  /** A time of `performance.now()` at which it ends, even if `timeout` has not passed. */
+  readonly deadline?: number;
   readonly attempt?: number;
+  readonly action?: ActionSetting;
   readonly run?: (operation: string, options: Json) => Promise<Json>;
 }
 
 interface Pending extends Call {
   readonly resolve: (result: Json | undefined) => void;
-  readonly reject: (fault: CodeFault) => void;
+  readonly reject: (fault: CodeFault | PassedOn) => void;
   timer?: NodeJS.Timeout;
 }
 
-class Thread {
+export class TimedOut extends CodeFault {}
+
+/** A thread that has not taken up a call for this long is busy, or stuck. */
+const SILENCE_MS = 100;
+
+export class Thread {
   /** It takes no more calls, and ends with the last one that it has. */
   retired = false;
   readonly ended: Promise<void>;
@@ -35,6 +43,8 @@ class Thread {
   readonly #pending = new Map<number, Pending>();
   #starting: NodeJS.Timeout | undefined;
   #lastCall = 0;
+  /** When each action's call was sent that it has not taken up. */
+  readonly #unanswered: number[] = [];
 
   constructor(file: string, observe: Observer) {
     this.#file = file;
@@ -50,6 +60,14 @@ class Thread {
       () => this.stop({ message: "its file did not finish loading" }),
       LONGEST_START,
     );
+  }
+
+  get load(): number {
+    return this.#pending.size;
+  }
+
+  get isAnswering(): boolean {
+    return !this.retired && performance.now() - (this.#unanswered[0] ?? Infinity) < SILENCE_MS;
   }
 
   call(call: Call): Promise<Json | undefined> {
@@ -73,13 +91,20 @@ class Thread {
   }
 
   #begin(call: number, pending: Pending): void {
-    const { name, argument, attempt, timeout } = pending;
+    const { name, argument, attempt, action, deadline = Infinity } = pending;
+    const timeout = Math.min(pending.timeout, Math.ceil(deadline - performance.now()));
+    // Its time went by while the thread started.
+    if (timeout <= 0)
+      return this.#take(call)?.reject(
+        this.#blame(pending, { message: "it could not start in time" }, TimedOut),
+      );
     pending.timer = setTimeout(() => {
       // Only the end of its thread stops code that ignores the signal.
       this.retired = true;
-      this.#fail(call, { message: `it did not finish within ${formatDuration(timeout)}` });
+      this.#fail(call, { message: `it did not finish within ${formatDuration(timeout)}` }, TimedOut);
     }, timeout);
-    this.#send({ kind: "call", call, name, argument, attempt });
+    if (action !== undefined) this.#unanswered.push(performance.now());
+    this.#send({ kind: "call", call, name, argument, attempt, action });
   }
 
   #take(call: number): Pending | undefined {
@@ -90,11 +115,14 @@ class Thread {
     return pending;
   }
 
-  #fail(call: number, thrown: Thrown): void {
+  #blame({ role, name }: Call, thrown: Thrown, Fault: typeof CodeFault): CodeFault {
+    return new Fault(this.#file, `${role} ${name}`, thrown);
+  }
+
+  #fail(call: number, thrown: Thrown, Fault = CodeFault): void {
     this.#send({ kind: "abort", call });
     const pending = this.#take(call);
-    if (pending !== undefined)
-      return pending.reject(new CodeFault(this.#file, `${pending.role} ${pending.name}`, thrown));
+    if (pending !== undefined) return pending.reject(this.#blame(pending, thrown, Fault));
     this.#observe({ kind: "fault", during: "user code", error: new CodeFault(this.#file, "code", thrown) });
   }
 
@@ -104,8 +132,9 @@ class Thread {
       if (perform === undefined) throw new Error(`This attempt has ended, so it cannot run ${operation}.`);
       this.#send({ kind: "ran", run, result: await perform(operation, JSON.parse(json) as Json) });
     } catch (error) {
-      const code = error instanceof Refusal ? error.code : undefined;
-      this.#send({ kind: "ran", run, failure: { message: messageOf(error), code } });
+      const raised = error instanceof PassedOn ? error.raised : undefined;
+      const code = error instanceof Refusal ? error.code : raised?.code;
+      this.#send({ kind: "ran", run, failure: { message: messageOf(error), code, raised } });
     }
   }
 
@@ -116,6 +145,11 @@ class Thread {
         this.#starting = undefined;
         for (const [call, pending] of this.#pending) this.#begin(call, pending);
         return;
+      case "began":
+        return void this.#unanswered.shift();
+      case "refused":
+        this.#send({ kind: "abort", call: message.call });
+        return this.#take(message.call)?.reject(new PassedOn(message.raised.message, message.raised));
       case "returned":
         return this.#take(message.call)?.resolve(message.json && (JSON.parse(message.json) as Json));
       case "threw":

@@ -177,6 +177,8 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
       state,
     });
   }
+  // The code runs once this commit has ended.
+  if (operation.code !== undefined) return { record: target ?? NO_RECORD };
   if (operation.does === "nothing") return await follow(work, step, input, NO_RECORD, []);
   const triggered = operation.triggers === undefined ? [] : await findTriggered(work, step, variables);
 

@@ -102,6 +102,12 @@ export interface RecordCall {
   readonly receipt?: Receipt;
   /** What the operation's expressions see as `caller.id`. Events and history still name the actor. */
   readonly subject?: string;
+  /**
+   * Names a run of an action in code that no request asked for, as when it has fallen due. It and its operations
+   * run at the moment `due`. While it goes on, a call with the same `key` gets `idempotency_in_progress`. If it fails,
+   * the next goes on past its commits. Once it has succeeded, the next gets what it was rendered as, which must be JSON.
+   */
+  readonly occasion?: { readonly key: string; readonly due?: number };
 }
 
 export interface RecordResult {
@@ -111,6 +117,8 @@ export interface RecordResult {
   readonly failure?: Refusal;
   /** What an action `returns`. */
   readonly value?: Value;
+  /** The operation's declared input, as it was read. */
+  readonly input?: Values;
 }
 
 /** Where a page starts. */

@@ -9,7 +9,7 @@ import { addTenant } from "../../store/tenants.js";
 import { REMOVAL } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
-import type { Actor, Call, Calls, Output, Renderer, Results } from "./call.js";
+import type { Actor, Call, Calls, Output, RecordCall, RecordResult, Renderer, Results } from "./call.js";
 import { answer, shorten } from "./execute.js";
 import { reportTimer } from "./fire.js";
 import { foreseeCall } from "./foresee.js";
@@ -22,6 +22,7 @@ import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
 import { Totals } from "./totals.js";
 import type { Change, Work } from "./work.js";
+import type { Violation } from "../../core/model/errors.js";
 
 export { SMALL } from "./memory.js";
 
@@ -48,6 +49,21 @@ interface Job<T> {
   readonly foresee: Foresight | undefined;
 }
 
+/** Runs an action in code. The threads for that are no part of the engine. */
+export type RunCode = <T>(
+  engine: Engine,
+  actor: Actor,
+  call: RecordCall,
+  renderer: Renderer<RecordResult, T>,
+) => Promise<T>;
+
+/** What an engine needs from outside. */
+export interface Surroundings {
+  readonly runCode: RunCode;
+  /** Absent where the networks that webhooks may reach are not known. */
+  readonly addresses?: AddressGuard;
+}
+
 function errandOf({ caller, deadline = Infinity }: Actor): Errand {
   return { tenant: caller.tenant, deadline };
 }
@@ -61,16 +77,24 @@ export class Engine {
   readonly memory = new Memory();
   readonly #obstacles = new Obstacles(this);
   readonly #addresses: AddressGuard | undefined;
+  readonly #runCode: RunCode;
   readonly #listeners = new Set<(commit: Commit) => void>();
   /** Those that are known to be in the table of tenants. */
   readonly #tenants = new Set<string>();
 
-  constructor(model: Model, database: Database, clock: Clock, observe: Observer, addresses?: AddressGuard) {
+  constructor(
+    model: Model,
+    database: Database,
+    clock: Clock,
+    observe: Observer,
+    { runCode, addresses }: Surroundings,
+  ) {
     this.model = model;
     this.database = database;
     this.clock = clock;
     this.observe = observe;
     this.#addresses = addresses;
+    this.#runCode = runCode;
   }
 
   /** Calls `listener` after each commit of this process that changed something. Gives a function that stops it. */
@@ -115,9 +139,16 @@ export class Engine {
     const asked: Calls[Output] = call;
     const sent = asked.output === "record" ? asked : undefined;
     // Slow work comes before the commit opens.
-    const checking = sent && this.#addresses && checkAddresses(this.#addresses, sent);
+    const checking = sent && this.checkAddresses(sent);
     const violations = checking && (await checking);
     const checked = violations === undefined ? call : { ...call, violations };
+    if (sent?.operation.code !== undefined)
+      return await this.#runCode(
+        this,
+        actor,
+        checked as RecordCall,
+        renderer as Renderer<RecordResult, unknown>,
+      );
     return await this.#commit({
       actor,
       task: (work) => answer(work, checked, renderer),
@@ -127,6 +158,16 @@ export class Engine {
       due: asked.output === "firing" && asked.timer.resource !== REMOVAL ? asked.timer.due : undefined,
       foresee: (sql) => foreseeCall(sql, this.model, actor, asked),
     });
+  }
+
+  /** A call's violations, with its webhook URLs that may not be reached. Nothing if it has no URL. It may wait on DNS. */
+  checkAddresses(call: RecordCall): Promise<Violation[]> | undefined {
+    return this.#addresses && checkAddresses(this.#addresses, call);
+  }
+
+  /** One of the commits of an action in code, under the limits of a request. `task` may run more than once. */
+  commit<T>(actor: Actor, task: (work: Work) => Promise<T>, due?: number): Promise<T> {
+    return this.#commit({ actor, task, tries: new Tries(), metered: true, due, foresee: undefined });
   }
 
   /** For the runtime's own work that is no operation, such as rendering a delivery. It may run more than once. */

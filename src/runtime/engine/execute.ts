@@ -7,10 +7,16 @@ import { isRepeat } from "./receipts.js";
 import { findRepeat, keepForRepeat } from "./repeats.js";
 import type { Work } from "./work.js";
 
-function run<O extends Output>(
+export type Run<O extends Output> = (
   work: Work,
   call: Call<O>,
-  { echo }: Renderer<never, unknown>,
+  renderer: Pick<Renderer<never, unknown>, "echo">,
+) => Promise<Results[O]>;
+
+export function runKind<O extends Output>(
+  work: Work,
+  call: Call<O>,
+  { echo }: Pick<Renderer<never, unknown>, "echo">,
 ): Promise<Results[O]> {
   const { operation, output } = call;
   const runner = RUNNERS[operation.kind][output];
@@ -23,6 +29,7 @@ async function answerOnce<T>(
   call: RecordCall,
   repeatable: Repeatable,
   renderer: Renderer<RecordResult, T>,
+  run: Run<"record">,
 ): Promise<T> {
   const repeated = await findRepeat(work, call, repeatable, renderer);
   if (repeated !== undefined) return repeated;
@@ -37,10 +44,17 @@ export async function answer<O extends Output, T>(
   work: Work,
   call: Call<O>,
   renderer: Renderer<Results[O], T>,
+  run: Run<O> = runKind,
 ): Promise<T> {
   const asked: Calls[Output] = call;
   if (asked.output === "record" && asked.repeatable !== undefined)
-    return await answerOnce(work, asked, asked.repeatable, renderer as Renderer<RecordResult, T>);
+    return await answerOnce(
+      work,
+      asked,
+      asked.repeatable,
+      renderer as Renderer<RecordResult, T>,
+      run as unknown as Run<"record">,
+    );
   if (asked.output === "record" && asked.receipt !== undefined) {
     if (renderer.acknowledge === undefined)
       throw new Error("A signed message needs a way to acknowledge it.");

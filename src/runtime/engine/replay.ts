@@ -9,7 +9,7 @@ import { isPermitted } from "./access.js";
 import { notFound, parseId, type Actor, type Repeatable } from "./call.js";
 import type { Work } from "./work.js";
 
-function toReplayKey(
+export function toReplayKey(
   { model, actor }: Pick<Work, "model" | "actor">,
   { key, visitor }: Repeatable,
 ): ReplayKey {

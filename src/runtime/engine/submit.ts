@@ -19,5 +19,5 @@ export async function submit(own: Work, call: RecordCall, submission: Submission
   if (violations.length > 0) throw refuseInput(violations, selection.resource.name);
   const step = { operation, target, fields, extra, guessed, depth: 0 };
   const { record, failure, value } = await applyStep(work, step);
-  return { record, created: operation.does === "makes", failure, value };
+  return { record, created: operation.does === "makes", failure, value, input: extra };
 }

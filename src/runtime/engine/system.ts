@@ -1,7 +1,7 @@
 // Runs an operation as the system, for `ninefold run` and for handlers.
 import { isNested } from "../../core/values/types/table.js";
 import type { Engine } from "./engine.js";
-import { readId, selectAll, selectById } from "./call.js";
+import { readId, selectAll, selectById, type PageCall, type PageResult, type RecordCall } from "./call.js";
 import { Refusal, refuseInput, SetupError, type Violation } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
@@ -50,7 +50,10 @@ export function showResult(model: Model, { returns }: Operation, value: Value | 
 }
 
 /** Refuses what the spec has no place for. It needs no database. */
-export function findRunnable(model: Model, { operation: name, id }: SystemRun): Operation {
+export function findRunnable(
+  model: Model,
+  { operation: name, id }: Pick<SystemRun, "operation" | "id">,
+): Operation {
   const operation = model.operations.get(name);
   if (operation === undefined)
     throw new SetupError(
@@ -77,35 +80,44 @@ function toCondition(model: Model, resource: Resource, input: Json): Condition {
   return allOf(conditions);
 }
 
+/** The call that `SystemRun`'s `id` and `input` ask for. */
+export function toCall(
+  model: Model,
+  operation: Operation,
+  id: Id | undefined,
+  body: Json,
+): RecordCall | PageCall {
+  const resource = resourceOf(model.resources, operation);
+  const selection =
+    id === undefined ? selectAll(resource) : selectById(resource, readId(resource, String(id)));
+  if (operation.target !== "many") return { output: "record", operation, selection, body };
+  const order = { field: resource.createdField, descending: false };
+  const where = toCondition(model, resource, body);
+  return { output: "page", operation, selection, where, order, limit: MOST_LISTED };
+}
+
+export function listWhole({ records, hasMore }: PageResult): readonly StoredRecord[] {
+  if (hasMore) throw new SetupError(`More than ${MOST_LISTED} records match. Name more fields in the input.`);
+  return records;
+}
+
 async function runCall(engine: Engine, operation: Operation, request: SystemRun): Promise<Json> {
   const { model } = engine;
-  const { tenant, id, input: body = {}, secrets = false } = request;
+  const { tenant, id, input = {}, secrets = false } = request;
   const actor = engine.system(tenant);
-  const resource = resourceOf(model.resources, operation);
+  const call = toCall(model, operation, id, input);
   const isShown = ({ writeOnly, shownOnce }: Field): boolean =>
     secrets || (writeOnly !== true && (shownOnce !== true || operation.does === "makes"));
-  const show = ({ values }: StoredRecord): Json => showValues(model, resource, values, isShown);
-  const all = selectAll(resource);
-  if (operation.target === "many") {
-    const [where, order] = [
-      toCondition(model, resource, body),
-      { field: resource.createdField, descending: false },
-    ];
-    const call = { output: "page", operation, selection: all, where, order, limit: MOST_LISTED } as const;
-    const { records, hasMore } = await engine.execute(actor, call);
-    if (hasMore)
-      throw new SetupError(`More than ${MOST_LISTED} records match. Name more fields in the input.`);
-    return records.map(show);
-  }
-  const selection = id === undefined ? all : selectById(resource, readId(resource, String(id)));
-  const call = { output: "record", operation, selection, body } as const;
+  const show = ({ values }: StoredRecord): Json =>
+    showValues(model, call.selection.resource, values, isShown);
+  if (call.output === "page") return listWhole(await engine.execute(actor, call)).map(show);
   const { record, failure, value } = await engine.execute(actor, call);
   if (failure !== undefined) throw failure;
   return operation.output === "value" ? showResult(model, operation, value) : show(record);
 }
 
 /** There is no error template here to show the violations, so the message does. */
-function spellOut(error: unknown, operation: Operation): unknown {
+export function spellOut(error: unknown, operation: Operation): unknown {
   if (!(error instanceof Refusal)) return error;
   const details = error.facts.violations?.map(
     ({ path, detail }) => `${path.join(".") || "The input"} ${detail}.`,

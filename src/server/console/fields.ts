@@ -83,9 +83,14 @@ export function isOffered(model: Model, operation: Operation): boolean {
 export function readsCaller(model: Model, operation: Operation, seen = new Set<Operation>()): boolean {
   if (seen.has(operation)) return false;
   seen.add(operation);
+  if (operation.code !== undefined) return true;
   const { does, require, set, effects } = operation;
   const fields = does === "makes" ? [...resourceOf(model.resources, operation).fields.values()] : [];
-  const templates = [...fields.flatMap((field) => field.default ?? []), ...set.values()];
+  const templates = [
+    ...fields.flatMap((field) => field.default ?? []),
+    ...set.values(),
+    operation.returns?.computed,
+  ];
   const expressions = [
     ...templates.flatMap(expressionsOf),
     ...require.map(({ that }) => that),

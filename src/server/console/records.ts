@@ -35,7 +35,8 @@ import { parseTimeOrDate } from "../../core/values/time.js";
 import { isBrowsable, isOffered } from "./fields.js";
 import { showTimer } from "./timers.js";
 import type { Counts, Listed, RecordView } from "./types.js";
-import { showFields, toInput } from "./values.js";
+import { showField, showFields } from "./values.js";
+import { toInput } from "../../core/values/write.js";
 
 export const PAGE = 25;
 const COMPARISONS = ["eq", "ne", "gt", "gte", "lt", "lte"] as const;
@@ -196,7 +197,7 @@ export interface Run {
   readonly subject?: string;
 }
 
-/** Gives the record's id, and what a client would see only in the reply to `create`. */
+/** Gives the record's id, an action's result, and what a client would see only in the reply to `create`. */
 export async function runOperation(engine: Engine, tenant: string, run: Run): Promise<JsonObject> {
   const { model } = engine;
   const operation = model.operations.get(run.operation);
@@ -217,6 +218,7 @@ export async function runOperation(engine: Engine, tenant: string, run: Run): Pr
   const {
     record: { values },
     failure,
+    value,
   } = await engine.execute(actor, call, {
     render: (result) => result,
     // An operator sees more than a client does, so what looks unchanged on the wire may be an edit.
@@ -229,7 +231,9 @@ export async function runOperation(engine: Engine, tenant: string, run: Run): Pr
       (operation.does === "makes" || operation.id === model.events.webhooks.subscriptions?.rotate),
   );
   return {
-    id: String(idOf(resource, values)),
+    id: operation.does === "nothing" ? "" : String(idOf(resource, values)),
+    result:
+      operation.returns && failure === undefined ? (showField(operation.returns, value) ?? null) : undefined,
     shownOnce: Object.fromEntries(once.map(({ name }) => [name, values[name]])),
     // It has committed, so this is no refusal: sending the form again would do it twice.
     failure: failure?.message,

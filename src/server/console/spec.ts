@@ -2,8 +2,11 @@
 import { listKeySchemes } from "../../core/model/auth.js";
 import { PARTS, type Model, type Part } from "../../core/model/model.js";
 import {
+  listServiceActions,
   membersOf,
+  resourceOf,
   statesOf,
+  type Operation,
   type Resource,
   type StateMachine,
   type Timer,
@@ -11,7 +14,7 @@ import {
 import { formatDuration, formatSize } from "../../core/values/units.js";
 import { describeField, isBrowsable, isOffered, isRouted, listInputs, readsCaller } from "./fields.js";
 import { describeRoutes } from "./reference.js";
-import type { MachineView, ResourceView, SpecView } from "./types.js";
+import type { MachineView, OperationView, ResourceView, SpecView } from "./types.js";
 
 function describeTimer(timer: Timer): string {
   return timer.kind === "after" ? `after ${formatDuration(timer.milliseconds)}` : `at ${timer.time.source}`;
@@ -31,8 +34,23 @@ function describeMachine({ field, values, initial, transitions }: StateMachine):
   };
 }
 
+function describeOperations(model: Model, operations: Iterable<Operation>): OperationView[] {
+  return [...operations]
+    .filter((operation) => isOffered(model, operation))
+    .map((operation) => ({
+      id: operation.id,
+      name: operation.name,
+      takes: operation.takes,
+      does: operation.does,
+      description: operation.description,
+      routed: isRouted(model, operation),
+      readsCaller: readsCaller(model, operation),
+      answers: operation.returns !== undefined,
+      inputs: listInputs(resourceOf(model.resources, operation), operation).map(describeField),
+    }));
+}
+
 function describeResource(model: Model, resource: Resource): ResourceView {
-  const offered = [...resource.operations.values()].filter((operation) => isOffered(model, operation));
   return {
     name: resource.name,
     description: resource.description,
@@ -41,16 +59,7 @@ function describeResource(model: Model, resource: Resource): ResourceView {
     createdField: resource.createdField,
     fields: [...membersOf(resource).values()].filter(({ role }) => role !== "children").map(describeField),
     machines: resource.states.map(describeMachine),
-    operations: offered.map((operation) => ({
-      id: operation.id,
-      name: operation.name,
-      takes: operation.takes,
-      does: operation.does,
-      description: operation.description,
-      routed: isRouted(model, operation),
-      readsCaller: readsCaller(model, operation),
-      inputs: listInputs(resource, operation).map(describeField),
-    })),
+    operations: describeOperations(model, resource.operations.values()),
   };
 }
 
@@ -112,6 +121,7 @@ export function describeSpec(model: Model): SpecView {
       facts: facts[key],
     })),
     resources: [...model.resources.values()].filter(isBrowsable).map((one) => describeResource(model, one)),
+    actions: describeOperations(model, listServiceActions(model.operations)),
     routes: describeRoutes(model),
     eventTypes: [...events.types.keys()],
     subscriptions: subscriptions && { resource: subscriptions.resource, url: subscriptions.url },

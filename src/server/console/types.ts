@@ -42,6 +42,8 @@ export interface OperationView extends Pick<OperationFacts, "takes" | "does"> {
   readonly routed: boolean;
   /** Whether its outcome depends on `caller`. */
   readonly readsCaller: boolean;
+  /** Whether it has a result to show. */
+  readonly answers: boolean;
   readonly inputs: readonly FieldView[];
 }
 
@@ -101,6 +103,8 @@ export interface SpecView {
   readonly summary?: string;
   readonly parts: readonly PartView[];
   readonly resources: readonly ResourceView[];
+  /** Those of the service. */
+  readonly actions: readonly OperationView[];
   readonly routes: readonly RouteView[];
   readonly eventTypes: readonly string[];
   /** The resource that webhooks are registered in, and its field for the address. */

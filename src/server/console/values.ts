@@ -1,8 +1,7 @@
 // Values as the console shows and takes them: under the spec's own names, with RFC 3339 times, whatever the wire has.
 import { getOwn, type Json, type JsonObject } from "../../core/model/json.js";
-import { isSecret, type Field, type Fields, type TimeFormat } from "../../core/model/value.js";
+import { isSecret, type Field, type Fields } from "../../core/model/value.js";
 import { mapValue } from "../../core/model/walk.js";
-import { entryOf } from "../../core/values/types/table.js";
 import { showLeaf } from "../../core/values/write.js";
 
 export function showTime(milliseconds: number): string {
@@ -21,15 +20,4 @@ export function showFields(fields: Fields, values: JsonObject): JsonObject {
 
 export function showField(field: Field, value: Json | undefined): Json | undefined {
   return getOwn(showFields(new Map([[field.name, field]]), { [field.name]: value }), field.name);
-}
-
-/** Writes a form's times as the engine expects them from a request. */
-export function toInput(fields: Fields, sent: JsonObject, usual: TimeFormat): JsonObject {
-  return mapValue({ kind: "object", fields }, sent, [], {
-    leaf(type, given, _, field) {
-      const entry = entryOf(type);
-      const value = entry.held && entry.read(type, given, "rfc3339");
-      return value === undefined ? given : (entry.held?.write(type, value, field?.time ?? usual) ?? given);
-    },
-  }) as JsonObject;
 }

@@ -39,6 +39,7 @@ function mayBePersonal(model: Model, route: Route, { fields }: Resource): boolea
     operation.does === "makes" || replace || operation.id === model.events.webhooks.subscriptions?.rotate;
   return (
     (reveals && [...fields.values()].some(({ shownOnce }) => shownOnce === true)) ||
+    operation.code !== undefined ||
     hasPersonalRecords(model) ||
     hasPersonalReply(route)
   );

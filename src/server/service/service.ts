@@ -22,6 +22,7 @@ import { Health } from "./health.js";
 import { checkEventOptions, startWorkers, type EventOptions } from "./events.js";
 import { createOwnRoutes } from "./own-routes.js";
 import { withSpans } from "./tracing.js";
+import { runAction } from "../../runtime/code/actions.js";
 
 export interface ServiceOptions extends EventOptions {
   /** The path of a SQLite file, or a `postgres://` URL. */
@@ -60,7 +61,7 @@ export interface Service {
   readonly health: Health;
   /**
    * Runs any operation as the system, whether it has a route or not. It skips `allow` and nothing else. Gives the
-   * record, or for `list` the records, oldest first. A refusal rejects, with the error's name as its `code`.
+   * record, an action's result, or for `list` the records, oldest first. A refusal rejects, with the error's name as its `code`.
    *
    * @example
    * await service.run({ tenant: "acme", operation: "order.ship", id, input: { carrier: "post" } });
@@ -88,7 +89,10 @@ async function startOn(
   const { clock = realClock, sandbox = false, env, report } = options;
   const fence = await migrate(opened, model, { report, revert: sandbox });
   const { database } = fence;
-  const engine = new Engine(model, database, clock, withSpans(options.observe), guard);
+  const engine = new Engine(model, database, clock, withSpans(options.observe), {
+    runCode: runAction,
+    addresses: guard,
+  });
   const keys = new Keyring(model, database, clock);
   const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
   const rates = new SharedRates(database, clock);

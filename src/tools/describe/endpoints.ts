@@ -23,7 +23,7 @@ import {
   text,
   type Block,
 } from "./markdown.js";
-import { DEFAULT, errorName, noun, rule, value, type Subject } from "./words.js";
+import { DEFAULT, duration, errorName, noun, rule, value, type Subject } from "./words.js";
 
 const OPERATORS: Readonly<Record<Operator, string>> = {
   eq: "equals it",
@@ -162,6 +162,8 @@ function describeBehaviour(subject: Subject, operation: Operation): Block[] {
       ({ when, error }) =>
         `If ${rule(when)}, the change is kept but the answer is ${errorName(subject, error)}.`,
     ),
+    operation.code &&
+      `Runs code for up to ${duration(Math.min(operation.code.timeout, model.limits.timeout))}. If it fails, it may have done a part of its work: repeat it with the same idempotency key.`,
     returns &&
       `Its result is of the type ${nameType(returns.type)}${returns.computed ? `: ${value(returns.computed)}` : ""}.`,
     emitted.length > 0 && `Emits ${series(emitted)}.`,

@@ -11,7 +11,7 @@ import { isEquivalent } from "./aliases.js";
 import { compareFields } from "./fields.js";
 import { listed, reporterFor, type Comparison, type Report, type Side } from "./findings.js";
 import { compareSteps } from "./keeping.js";
-import { comparePlain, membersOf, offer, presence, toPlain, type Rules } from "./plain.js";
+import { ceiling, comparePlain, membersOf, offer, presence, toPlain, type Rules } from "./plain.js";
 import { placeOfMember, successorOf } from "./resources.js";
 import { compareRoutes } from "./routes.js";
 
@@ -211,7 +211,14 @@ function compareOperation(
     "returns",
     "output",
   ];
-  comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled));
+  comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled), {
+    code: presence(
+      ["risky", "Its work is no longer one commit"],
+      ["risky", "Check that it does what the code did"],
+    ),
+    "code.name": ["risky", "Check that it does what the other did"],
+    "code.timeout": ceiling(["risky", "Slow runs now fail"]),
+  });
   // The rule for `get` also decides what lists, refs and expansions show.
   if (!called && before.id !== viewingIdOf(before.resource)) return;
   const [had, has] = [

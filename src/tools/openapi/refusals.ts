@@ -95,6 +95,8 @@ function listOperationRefusals({ model }: Context, route: Route): Names {
     ...(writes || hasBody(method) ? ["body_too_large", "unsupported_media_type"] : []),
     (writes || parameters.some((parameter) => parameter.in !== "path")) && "validation_failed",
     ...operation.require.map((requirement) => requirement.else),
+    // Code may raise any error, or pass on that of any operation.
+    ...(operation.code === undefined ? [] : model.errors.codes.keys()),
     ...(writes ? listWriteRefusals(model, route) : listOwnErrors(model, operation)),
     keyed && idempotency.required.has(operation.id) && "idempotency_required",
     keyed && "idempotency_in_progress",

@@ -43,6 +43,15 @@ export function compileValues(
   site: Site,
 ): Pick<EffectCall, "set" | "input"> {
   const resource = resourceOf(context.resources, operation);
+  if (operation.code !== undefined)
+    context.reporter.report(
+      at,
+      "unsuitable",
+      `${operation.id} is in code, which cannot run inside a commit.`,
+      {
+        hint: "Emit an event, and run it from a handler.",
+      },
+    );
   return {
     set: compileSet(context, resource, spec.set, [...at, "set"], site, operation.does === "makes"),
     input: compileInput(context, operation.input, spec.input, [...at, "input"], site),

@@ -1,7 +1,9 @@
 import type { VNode } from "preact";
-import type { MachineView, PartView } from "../../types.js";
+import { useState } from "preact/hooks";
+import type { MachineView, OperationView, PartView } from "../../types.js";
 import { Badge, Card, Empty, Page, Table } from "../parts/basics.js";
 import { Diagram } from "../parts/diagram.js";
+import { labelOf, OperationDialog } from "../parts/operation.js";
 import { linkTo } from "../place.js";
 import { listOwnResources, useSession } from "../session.js";
 
@@ -44,6 +46,7 @@ export function Overview(): VNode {
   const [first, ...rest] = useMachines().toSorted(
     (a, b) => b.machine.values.length - a.machine.values.length,
   );
+  const [open, setOpen] = useState<OperationView>();
   return (
     <Page title={spec.name} lead={spec.summary}>
       <div class="parts">
@@ -51,6 +54,23 @@ export function Overview(): VNode {
           <Part part={part} />
         ))}
       </div>
+      {spec.actions.length > 0 && (
+        <Card title="Actions">
+          <Table head={["Action", "Does"]}>
+            {spec.actions.map((action) => (
+              <tr key={action.id}>
+                <td>
+                  <button class="tinted" onClick={() => setOpen(action)}>
+                    {labelOf(action)}
+                  </button>
+                </td>
+                <td>{action.description}</td>
+              </tr>
+            ))}
+          </Table>
+        </Card>
+      )}
+      {open && <OperationDialog operation={open} onClose={() => setOpen(undefined)} />}
       {first && (
         <Card
           title={`${first.resource}.${first.machine.field}`}

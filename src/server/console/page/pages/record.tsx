@@ -154,7 +154,8 @@ export function RecordPage({ resource, id }: Props): VNode {
       operation.routed &&
       resource.name !== spec.subscriptions?.resource;
     setFailure(undefined);
-    if (!harmless || operation.readsCaller || operation.inputs.length > 0) setOpen(operation);
+    if (!harmless || operation.readsCaller || operation.answers || operation.inputs.length > 0)
+      setOpen(operation);
     else
       run(async () =>
         setFailure((await runOperation(operation.id, { id, revision: record?.revision })).failure),

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { OperationView, RecordView, ResourceView } from "../../types.js";
-import type { JsonObject } from "../../../../core/model/json.js";
+import type { Json, JsonObject } from "../../../../core/model/json.js";
 import { apiUrl, Failure, post, useAction } from "../api.js";
 import { toTitle, toWords } from "../session.js";
-import { Alert, Buttons, Dialog, Form, Secret, textOf } from "./basics.js";
+import { Alert, Buttons, Code, Dialog, Form, Secret, textOf } from "./basics.js";
 import { BadJson, extend, fromDraft, toDraft, toObjectType, toPatch, type Draft } from "./draft.js";
 import { Members } from "./inputs.js";
 import { toText } from "./values.js";
@@ -13,6 +13,7 @@ export interface Outcome {
   readonly id: string;
   readonly shownOnce: Readonly<Record<string, string>>;
   readonly failure?: string;
+  readonly result?: Json;
 }
 
 export function runOperation(
@@ -27,7 +28,8 @@ export function labelOf({ takes, name }: OperationView): string {
 }
 
 interface Props {
-  readonly resource: ResourceView;
+  /** Absent for an action of the service. */
+  readonly resource?: ResourceView;
   readonly operation: OperationView;
   readonly record?: RecordView;
   /** With the record's id, if the operation ran. */
@@ -60,14 +62,15 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
     }
   };
   const submit = async (subject: string): Promise<void> => {
-    const id = opened && toText(opened.values[resource.idField]);
+    const id = opened && resource && toText(opened.values[resource.idField]);
     const result = await runOperation(operation.id, {
       id,
       revision: opened?.revision,
       subject: subject || undefined,
       input: toPatch(read(first), read(draft)),
     });
-    if (result.failure === undefined && Object.keys(result.shownOnce).length === 0) onClose(result.id);
+    const isSilent = result.failure === undefined && !operation.answers;
+    if (isSilent && Object.keys(result.shownOnce).length === 0) onClose(result.id);
     else setOutcome(result);
   };
 
@@ -76,7 +79,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
   const close = (): void => onClose(outcome?.id);
   return (
     <Dialog
-      title={`${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource.name)}`}
+      title={`${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource?.name ?? "")}`.trim()}
       onClose={close}
     >
       {outcome ? (
@@ -89,6 +92,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
           {Object.entries(outcome.shownOnce).map(([name, value]) => (
             <Secret name={name} value={value} />
           ))}
+          {outcome.result !== undefined && <Code text={JSON.stringify(outcome.result, null, 2)} />}
           <footer>
             <button class="primary">Done</button>
           </footer>
@@ -96,12 +100,12 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
       ) : (
         <Form onSubmit={(data) => run(() => submit(textOf(data, "subject")))}>
           {operation.description && <p class="muted">{operation.description}</p>}
-          {!operation.routed && !resource.builtIn && (
+          {!operation.routed && !resource?.builtIn && (
             <p class="alert warn">
               No route runs this, so the spec may mean it for its own effects and handlers only.
             </p>
           )}
-          {opened && (
+          {opened && resource && (
             <p class="muted">
               <span class="mono">{toText(opened.values[resource.idField])}</span>
               {operation.does === "removes" && " will be gone for good."}

@@ -1,0 +1,142 @@
+// The TypeScript types that a spec's actions in code are written against.
+import { isFilledBySet } from "../../core/model/filled.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
+import { membersOf, resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { isNeeded, isSecret, type Field, type ValueType } from "../../core/model/value.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { isNested, wireTypeOf } from "../../core/values/types/table.js";
+
+export const TYPES_MARK = "// Written by `ninefold types`.";
+
+/** Whether the code gets a value, sends one, or sends a part of one. */
+type Way = "shown" | "sent" | "patched";
+
+const SCALARS: Readonly<Record<string, string>> = {
+  string: "string",
+  integer: "number",
+  number: "number",
+  boolean: "boolean",
+};
+
+function quote(text: string | number): string {
+  return JSON.stringify(text);
+}
+
+function writeObject(members: readonly string[]): string {
+  return members.length === 0 ? "Record<string, never>" : `{ ${members.join("; ")} }`;
+}
+
+function writeMember({ name, type, required }: Field, way: Way, needed: boolean): string {
+  const unsets = way !== "shown" && !required ? " | null" : "";
+  return `${quote(name)}${needed ? "" : "?"}: ${writeType(type, way)}${unsets}`;
+}
+
+function writeMembers(fields: Iterable<Field>, way: Way): string[] {
+  return [...fields].flatMap((field) => {
+    if (way === "shown")
+      return writeMember(
+        field,
+        way,
+        (field.required || field.default?.kind === "literal") && !isSecret(field),
+      );
+    return field.readOnly === true ? [] : writeMember(field, way, way === "sent" && isNeeded(field));
+  });
+}
+
+function writeType(type: ValueType, way: Way): string {
+  if (type.kind === "array")
+    return `${way === "shown" ? "" : "Readonly"}Array<${writeType(type.items, way === "shown" ? way : "sent")}>`;
+  if (type.kind === "map")
+    return `Record<string, ${writeType(type.values, way)}${way === "patched" ? " | null" : ""}>`;
+  if (type.kind === "object") return writeObject(writeMembers(type.fields.values(), way));
+  if ("enum" in type && type.enum !== undefined) return type.enum.map(quote).join(" | ");
+  const scalar = SCALARS[String(wireTypeOf(type, "rfc3339"))] ?? "unknown";
+  return type.kind === "timestamp" && way !== "shown" ? `${scalar} | Date` : scalar;
+}
+
+/** What a rule or a secret may keep from a caller is optional. */
+function writeRecord(resource: Resource): string {
+  const fields = [...membersOf(resource).values()].filter(({ children }) => children === undefined);
+  return writeObject(
+    fields.map((field) =>
+      writeMember(field, "shown", field.required && !isSecret(field) && field.read === undefined),
+    ),
+  );
+}
+
+function writeInput(resource: Resource, operation: Operation): string {
+  const { takes, input } = operation;
+  const fields = [...resource.fields.values()].filter(({ name }) => !input.has(name));
+  if (takes === "filters")
+    return writeObject(
+      fields.filter(({ type }) => !isNested(type)).map((field) => writeMember(field, "sent", false)),
+    );
+  const own = (takesFields(operation) ? fields : [])
+    .filter(({ readOnly }) => readOnly !== true)
+    .map((field) =>
+      takes === "patch"
+        ? writeMember(field, "patched", false)
+        : writeMember(field, "sent", isNeeded(field) && !isFilledBySet(operation, field.name)),
+    );
+  return writeObject([...own, ...writeMembers(input.values(), "sent")]);
+}
+
+function writeResult({ type, required }: Field, way: Way): string {
+  return `${writeType(type, way)}${required ? "" : way === "shown" ? " | null" : " | null | undefined"}`;
+}
+
+function recordOf({ resource }: Operation): string {
+  return `Records[${quote(resource)}]`;
+}
+
+function writeOperation({ resources }: Model, operation: Operation): string {
+  const { id, target, output, returns } = operation;
+  const resource = resourceOf(resources, operation);
+  const record = `${recordOf(operation)}${target === "many" ? "[]" : ""}`;
+  const members = [
+    ...(target === "one"
+      ? [`id: ${writeType(mustGet(resource.fields, resource.id.field).type, "shown")}`]
+      : []),
+    `input: ${writeInput(resource, operation)}`,
+    `result: ${returns ? writeResult(returns, "shown") : output === "value" ? "null" : record}`,
+  ];
+  return `  ${quote(id)}: ${writeObject(members)};`;
+}
+
+function writeAction(operation: Operation): string {
+  const { id, input, target, returns } = operation;
+  const parts = [
+    writeObject(writeMembers(input.values(), "shown")),
+    target === "one" ? recordOf(operation) : "undefined",
+    returns === undefined ? "void" : writeResult(returns, "sent"),
+  ];
+  return `  ${quote(id)}: Action<${parts.join(", ")}, Service>;`;
+}
+
+export function generateCodeTypes(model: Model): string {
+  const operations = [...model.operations.values()].filter(({ output }) => output !== "stream");
+  return [
+    `${TYPES_MARK} Run it again after a change to the spec.`,
+    'import type { Action } from "ninefold";',
+    "",
+    "export type Records = {",
+    ...[...model.resources.values()].map(
+      (resource) => `  ${quote(resource.name)}: ${writeRecord(resource)};`,
+    ),
+    "};",
+    "",
+    "export type Operations = {",
+    ...operations.map((operation) => writeOperation(model, operation)),
+    "};",
+    "",
+    "export type Service = {",
+    "  operations: Operations;",
+    `  errors: ${[...model.errors.codes.keys()].map(quote).join(" | ")};`,
+    "};",
+    "",
+    "export type Actions = {",
+    ...operations.filter(({ code }) => code !== undefined).map(writeAction),
+    "};",
+    "",
+  ].join("\n");
+}
