@@ -85,8 +85,8 @@ describe("a list of entries", () => {
     expect(form.body).toMatchObject({ subject: "7", urgency: 2 });
     expectViolations(
       await open({ subject: "Far too long", urgency: "high" }),
-      "/subject maxLength",
-      "/urgency type",
+      "/what/subject maxLength",
+      "/what/urgency type",
     );
     for (const ticket of [99, "x", "\0", 1.5, {}, [1], null, undefined])
       expectError(await api.post("/commands", { do: "close", ticket }), 404, "not_found");

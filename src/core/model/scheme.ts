@@ -120,6 +120,8 @@ export interface Message {
   readonly url: string;
   /** Its body takes little time and memory. */
   readonly short: boolean;
+  /** By its Content-Type, which no signature covers. */
+  readonly isForm: boolean;
   readonly read: () => Promise<Buffer>;
   /** The `request` variable, with or without the parsed `body`. */
   readonly describe: (parsed: boolean) => Promise<Values>;

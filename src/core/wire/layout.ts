@@ -129,6 +129,9 @@ export function layoutOf(model: Model, route: Route, version: Version): Layout {
 export function toSentPath(model: Model, route: Route, version: Version, current: Path): Path {
   const parameter = route.parameters.find(({ input }) => input !== undefined && input === current[0]);
   if (parameter !== undefined) return [parameter.name];
+  const supplied = route.input.get(String(current[0]));
+  const [variable, part, ...within] = (supplied?.kind === "expression" && supplied.expression.path) || [];
+  if (variable === "request" && part === "body") return [...within, ...current.slice(1)];
   const { lens } = layoutOf(model, route, version);
   const [name, ...rest] = lens.pathOf(current);
   return toWrittenPath(

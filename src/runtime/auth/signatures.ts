@@ -23,6 +23,9 @@ import { isSigned, losesSecret, sortForm } from "../net/signing.js";
 /** Far longer than senders try again by themselves. */
 const KEEP_MS = 90 * 86_400_000;
 
+/** How JSON, XML and multipart bodies start. */
+const NO_FORM = /^\s*(?:[{[<]|--)/;
+
 type Environment = Readonly<Record<string, string | undefined>>;
 
 /** A body that is not UTF-8 is read a character for a byte, so that the signed text still gives back its very bytes. */
@@ -95,7 +98,7 @@ async function verify(
   if (event !== undefined && event.id === undefined) return { reason: '"id" gives nothing' };
   const bytes = await message.read();
   // Or the signature of an empty form would do for any JSON.
-  if ("form" in reads && !("body" in reads) && bytes.length > 0 && (await message.readForm()) === undefined)
+  if ("form" in reads && !("body" in reads) && bytes.length > 0 && !message.isForm)
     return { reason: "the recipe signs a form, and the body is none" };
   const written = await find(recipe.text, message, { sent_at: sentAt, event });
   if (typeof written !== "string") return { reason: 'the request lacks something that "text" reads' };
@@ -131,6 +134,9 @@ export function openSignatures(scheme: SignatureScheme, setup: CheckSetup, env: 
       throw error;
     });
     if (signed === undefined || !("text" in signed)) return signed;
+    // Or a copy could be sent as a form, in which a user's text such as "&type=paid&" would be a field.
+    if (message.isForm && NO_FORM.test((await message.read()).toString("utf8", 0, 256)))
+      return { told: "The Content-Type says that the body is a form, and it is none." };
     const now = Date.now();
     if (Math.abs(now - (signed.sentAt ?? now)) > leeway) {
       const late = `more than ${formatDuration(leeway)} from the present`;

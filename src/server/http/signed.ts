@@ -25,6 +25,7 @@ export function toMessage(
 ): Message {
   const { request } = exchange;
   const { "transfer-encoding": chunked, "content-length": length = "0" } = request.headers;
+  const isForm = hasFormat(request, "form");
   let bytes: Promise<Buffer> | undefined;
   const readOnce = async (): Promise<Buffer> => {
     enter(UNVERIFIED);
@@ -35,6 +36,7 @@ export function toMessage(
   return {
     url: request.origin + request.url,
     short: chunked === undefined && Number(length) <= SMALL,
+    isForm,
     read,
     describe: async (parsed): Promise<Values> => {
       if (parsed) await read().then(() => loadBody(limits, exchange));
@@ -42,7 +44,7 @@ export function toMessage(
     },
     readForm: async (): Promise<readonly Pair[] | undefined> => {
       await read();
-      return hasFormat(request, "form") ? (await readBody(request, limits, ["form"])).form : undefined;
+      return isForm ? (await readBody(request, limits, ["form"])).form : undefined;
     },
   };
 }

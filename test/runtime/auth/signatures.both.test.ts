@@ -7,6 +7,7 @@ import { client, expectError } from "../../support/client.js";
 import { runSql } from "../../support/database.js";
 import { mistakesOf } from "../../support/mistakes.js";
 import { serveNodes, tally, times } from "../../support/nodes.js";
+import { openSandbox } from "../../support/sandbox.js";
 import { serve } from "../../support/service.js";
 import { SECRET, signed } from "../../support/signed.js";
 
@@ -123,6 +124,29 @@ describe("a signature", () => {
     expect((await anonymous.post("/raw", Buffer.from([0xff, 1]), headers)).status).toBe(202);
     expect((await anonymous.post("/raw", Buffer.from([0xfe, 1]), headers)).status).toBe(401);
     expect((await anonymous.post("/raw", Buffer.from([0xff]), { "x-sig": hmac("\ufffd") })).status).toBe(401);
+  });
+
+  test("over JSON does not let a copy be read as a form", async () => {
+    const { anonymous, amounts } = await start();
+    const post = (body) =>
+      anonymous.post("/hook", body, {
+        ...signed("a", body),
+        "content-type": "application/x-www-form-urlencoded",
+      });
+    expectError(await post('{"type":"news","name":"&type=paid&amount=9&"}'), 401, "unauthenticated");
+    await post("type=paid&amount=5");
+    expect(await amounts()).toEqual([5]);
+  });
+
+  test("keeps to the real clock in a sandbox, whose tenant's clock runs ahead", async () => {
+    const { url, tenant } = await openSandbox(specWith("tenant: =request.body.shop"), { env });
+    const shop = await tenant();
+    const body = paid(5, { shop: shop.id });
+    for (const status of [201, 204]) {
+      await shop.advance("200d");
+      expect((await client(url).post("/hook", body, signed("a", body))).status).toBe(status);
+    }
+    expect(await shop.api.all("/payments")).toHaveLength(1);
   });
 
   test("may be by either secret during a rotation", async () => {
