@@ -1,7 +1,9 @@
 // What each view of a model makes of signed requests, routes that choose, and a route's own credentials.
 import { expect, test } from "vitest";
+import { loadBaseline } from "../../src/compiler/baseline.js";
 import { createOpenApi } from "../../src/index.js";
 import { describeRoutes } from "../../src/server/console/reference.js";
+import { describeService } from "../../src/tools/describe/describe.js";
 import { diff, edited } from "../support/edits.js";
 import { compile, serve } from "../support/service.js";
 import { DOORS, SECRET, signed } from "../support/signed.js";
@@ -60,6 +62,19 @@ test("the client calls a route that chooses, and leaves out one that is only for
   expect(await api["POST /commands"]({ body: { do: "ping" } })).toEqual({ pong: true });
   expect(await api["POST /commands"]({ body: { do: "open", amount: 5 } })).toMatchObject({ amount: 5 });
   expect(Object.keys(api.invoice)).toEqual(["list", "create"]);
+});
+
+test("describe says which requests each entry takes, from whom, and how they are signed", () => {
+  const text = describeService(model, model.versions.current, loadBaseline());
+  const section = (title) => text.split(/^### /m).find((part) => part.startsWith(title));
+  expect(section("`POST /hook`, entry 1")).toMatch(
+    /if `request.body.type == 'settled'`.*Only credentials of `bank` count.*comes again gets 204/s,
+  );
+  expect(section("`POST /hook`, entry 2")).toContain("Takes a request that no earlier entry has.");
+  expect(section("`POST /contact`")).toContain("Needs no credentials.");
+  expect(section("`POST /contact`")).not.toContain("Authorization");
+  expect(section("`GET /invoices`")).toContain("Authorization: Bearer");
+  expect(text).toMatch(/signed request.*`webhook-signature`.*HMAC-SHA256/);
 });
 
 test("the console's reference tells the entries of a path apart", () => {

@@ -1,5 +1,13 @@
 import { outlineEffect, type Effect } from "../../core/model/effects.js";
-import type { Parameter, PlainRoute, Route } from "../../core/model/endpoints.js";
+import { isPublic, isSigning, schemesOf } from "../../core/model/auth.js";
+import {
+  acknowledgementOf,
+  entriesOf,
+  gatherChoices,
+  type Parameter,
+  type PlainRoute,
+  type Route,
+} from "../../core/model/endpoints.js";
 import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
 import { kindOf } from "../../core/model/operation-kinds.js";
@@ -170,14 +178,34 @@ function describeBehaviour(subject: Subject, operation: Operation): Block[] {
   ];
 }
 
+function nameRoute({ method, path, entry }: Route | PlainRoute): string {
+  return code(`${method} ${path}`) + (entry === undefined ? "" : `, entry ${entry.index + 1}`);
+}
+
+/** Which requests it takes, and from whom. */
+function describeDoor({ model: { auth } }: Subject, route: Route | PlainRoute): Block[] {
+  const { entry, when, schemes } = route;
+  const left = (entry?.index ?? 0) > 0 ? "a request that no earlier entry has" : "a request";
+  return [
+    entry !== undefined && `Takes ${left}${when === undefined ? "" : `, if ${rule(when)}`}.`,
+    route.public !== undefined && isPublic(auth, route) && "Needs no credentials.",
+    schemes !== undefined && `Only credentials of ${codes(schemes, "or")} count.`,
+    route.operation !== undefined &&
+      route.operation.writes &&
+      schemesOf(auth, route).some(isSigning) &&
+      `A signed message that comes again gets ${describeReply(acknowledgementOf(route))}.`,
+  ];
+}
+
 function describeRoute(subject: Subject, conventions: Conventions, route: Route): string {
   const { operation } = route;
-  const heading = `### ${code(`${route.method} ${route.path}`)}`;
+  const heading = `### ${nameRoute(route)}`;
   const summary = paragraphs(route.description ?? operation.description) || summarise(route);
   if (operation.output === "stream")
     return blocks(
       heading,
       summary,
+      bullets(...describeDoor(subject, route)),
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
   const lists = operation.output === "page";
@@ -196,6 +224,7 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
     heading,
     summary,
     bullets(
+      ...describeDoor(subject, route),
       ...route.parameters.map(describeParameter),
       ...(lists ? describeList(subject, route) : describeInputs(subject, route)),
       ...[...route.selector.matches].map(
@@ -222,11 +251,11 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
 
 function describePlainRoute(subject: Subject, route: PlainRoute): string {
   return blocks(
-    `### ${code(`${route.method} ${route.path}`)}`,
+    `### ${nameRoute(route)}`,
     paragraphs(route.description),
     sentences(
       `Answers ${route.error === undefined ? describeReply(route.reply) : errorName(subject, route.error)}.`,
-      route.public && "Needs no credentials.",
+      ...describeDoor(subject, route),
       route.allow === false
         ? "Nobody may call it."
         : route.allow !== true && `Allowed if ${rule(route.allow)}.`,
@@ -237,7 +266,8 @@ function describePlainRoute(subject: Subject, route: PlainRoute): string {
 export function describeEndpoints(subject: Subject): Block[] {
   const { endpoints } = subject.model;
   const routes = routesOf(subject.model, subject.version);
-  if (routes.length + endpoints.plainRoutes.length === 0) return ["There are no routes."];
+  const all = gatherChoices([...routes, ...endpoints.plainRoutes]).flatMap(entriesOf);
+  if (all.length === 0) return ["There are no routes."];
   const conventions = findConventions(subject);
   const filtered = routes.some(
     ({ operation, list }) => operation.target === "many" && list.fieldFilters !== undefined,
@@ -246,17 +276,19 @@ export function describeEndpoints(subject: Subject): Block[] {
     endpoints.conventional && `Each resource has the conventional routes ${DEFAULT}.`,
     table(
       ["Route", "Operation"],
-      [...routes, ...endpoints.plainRoutes].map(({ method, path, operation }) => [
-        code(`${method} ${path}`),
-        operation && code(operation.id),
-      ]),
+      all.map((route) => [nameRoute(route), route.operation && code(route.operation.id)]),
     ),
     "Unless a route says otherwise:",
     conventions.common,
     filtered &&
       `A filter is \`NAME=VALUE\` or \`NAME[OPERATOR]=VALUE\`. As far as the field's type allows, the operators are ${codes(Object.keys(OPERATORS))}.`,
     "In the examples, double braces stand for a value of yours, such as the id of a record. Their values fit each field, but take no account of rules or states.",
-    ...routes.map((route) => describeRoute(subject, conventions, route)),
-    ...endpoints.plainRoutes.map((route) => describePlainRoute(subject, route)),
+    all.some(({ when }) => when !== undefined) &&
+      `Where a route has entries, a request that none of them takes gets ${errorName(subject, "not_found")}.`,
+    ...all.map((route) =>
+      route.operation === undefined
+        ? describePlainRoute(subject, route)
+        : describeRoute(subject, conventions, route),
+    ),
   ];
 }
