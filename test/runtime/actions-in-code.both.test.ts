@@ -58,7 +58,7 @@ async function gate() {
   let isOpen = false;
   const server = createServer((_, response) => (held.push(response), isOpen && response.end()));
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const open = () => ((isOpen = true), held.forEach((response) => response.end()));
   const reached = (count = 1) => expect.poll(() => held.length).toBe(count);
   return { url: `http://127.0.0.1:${(server.address() as any).port}`, open, reached };
@@ -223,7 +223,7 @@ test("a loop, an exit and a hang harm no other run", async () => {
 
 test("one tenant's waiting runs are bounded, and leave room for another's", async () => {
   const [{ api, as }, { url, open, reached }] = [await serve(SPEC), await gate()];
-  const wait = script(async () => void (await fetch(url)), { url });
+  const wait = script(async () => (await fetch(url)).status, { url });
   const replies = times(256, () => api.post("/do", wait));
   await reached(256);
   expectError(await api.post("/do", wait), 503, "unavailable");
@@ -264,7 +264,7 @@ test("a key lets one run through, and a second attempt passes over the first's c
   expectError(await send(script(() => 1)), 422, "idempotency_mismatch");
   await api.create("/accounts");
   const second = await send();
-  expect((await api.all("/entries")).map(({ id }) => id).toSorted()).toEqual(second.body.toSorted());
+  expect((await api.all("/entries")).map(({ id }): string => id).toSorted()).toEqual(second.body.toSorted());
   expect([(await send()).body, second.body.length]).toEqual([second.body, 2]);
   await reached(2);
 
@@ -318,7 +318,7 @@ test("after a kill midway, the same key finishes the work without doing it twice
   expectError(await api.post("/do", body), 409, "idempotency_in_progress");
   vi.spyOn(Date, "now").mockReturnValue(Date.now() + 36_000);
   expect((await api.post("/do", body)).status).toBe(200);
-  expect((await api.all("/entries")).map(({ text }) => text).toSorted()).toEqual(["after", "before"]);
+  expect((await api.all("/entries")).map(({ text }): string => text).toSorted()).toEqual(["after", "before"]);
 
   const input = JSON.stringify(script(({ caller }) => caller.id));
   const ran = await ninefold(["run", spec, "do", "--db", db, "--tenant", "acme", "--input", input]);

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { expectError, expectViolations } from "../support/client.js";
 import { mistakesOf } from "../support/mistakes.js";
 import { serveNodes, times } from "../support/nodes.js";
+import { openSandbox } from "../support/sandbox.js";
 import { serve, serveOpen } from "../support/service.js";
 
 const SPEC = `
@@ -167,6 +168,19 @@ versions:
     expectError(await api.post("/price", { km: 13 }), 409, "invalid_state");
     expectError(await api.post("/fare", { km: 1 }), 404, "not_found");
   });
+});
+
+test("a sandbox serves a spec that has only actions, on its clock and with its faults", async () => {
+  const { tenant } = await openSandbox(`
+ninefold: 1
+service:
+  actions: { time: { returns: { type: timestamp, computed: =now } } }
+`);
+  const { api, control } = await tenant();
+  await control.post("/clock", { advance: "400d" });
+  expect(Date.parse((await api.post("/time")).body)).toBeGreaterThan(Date.now() + 399 * 86_400_000);
+  await control.create("/faults", { operation: "time", error: "unavailable" });
+  expectError(await api.post("/time"), 503, "unavailable");
 });
 
 describe("an effect with a key", () => {

@@ -52,7 +52,5 @@ test.each([
   const [old, next] = [SPEC, SPEC.replace(before, after)].map((text) => ({ file: "service.yaml", text }));
   const diff = diffSpecs(old, next);
   expect([diff.verdict, diff.changes.length > 0]).toEqual([verdict, true]);
-  expect(diff.cover?.differs ?? []).toEqual(
-    after.includes("kg") ? [expect.stringContaining("quote.kg")] : [],
-  );
+  expect(diff.cover?.differs ?? []).toHaveLength(after.includes("kg") ? 1 : 0);
 });

@@ -1,6 +1,6 @@
 // Keeps the reply to a call with an idempotency key, and gives it again to a caller who may see all that it shows.
 import { findRuled } from "../../core/expression/gates.js";
-import { idOf, SERVICE, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { idOf, NO_RECORD, SERVICE, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { parseId, type RecordCall, type RecordResult, type Renderer, type Repeatable } from "./call.js";
 import {
   checkGrants,
@@ -63,7 +63,8 @@ export async function findRepeat<T>(
   if ((!same && repeats.personal) || !seesSameChildren(work, standpoint)) {
     // It might hold more than they may see, and does not if it is what they would be shown now.
     // A result cannot be had again without running the action.
-    const record = id === undefined || operation.returns ? undefined : await work.records.get(resource, id);
+    if (operation.returns !== undefined) throw refuseRepeat();
+    const record = id === undefined ? NO_RECORD : await work.records.get(resource, id);
     if (record === undefined) throw refuseRepeat();
     const result = { record: afterShownOnce(resource, record), created: operation.does === "makes" };
     const fresh = await work.records.resolve(() => renderer.render(result, work));

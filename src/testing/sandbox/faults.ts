@@ -34,7 +34,7 @@ const LONGEST_DELAY_MS = 600_000;
 const DROPPED: WireReply = { status: 0, headers: {}, drop: true };
 
 function covers(pattern: string, operation: string): boolean {
-  return pattern === "*" || pattern === operation || pattern === `${operation.split(".")[0]}.*`;
+  return pattern === "*" || pattern === operation || pattern === operation.replace(/\..*/, ".*");
 }
 
 function findViolations(model: Model, { operation, error, delay, drop }: FaultRequest): Violation[] {

@@ -185,3 +185,28 @@ test.for(readdirSync(join(ROOT, "examples")))("every page is drawn for the examp
     expect(await page.getByRole("alert").allInnerTexts()).toEqual([]);
   }
 });
+
+test("actions are run from the overview and from their record, and show their results", async () => {
+  const spec = `ninefold: 1
+service:
+  actions:
+    start:
+      input: { km: { type: integer, required: true } }
+      effects: [{ create: trip, set: { id: first, km: =input.km } }]
+      returns: { type: decimal, scale: 2, computed: =input.km * 2 }
+resources:
+  trip:
+    id: { kind: client }
+    fields: { km: { type: integer, required: true } }
+    actions: { extend: { set: { km: =self.km + 1 } } }
+`;
+  const { url } = await startServer(["dev", scratchFile("service.yaml", spec)]);
+  const { page, click, submit, fill, expectText } = await openConsole(url);
+  await click("Start");
+  await fill("km", "7");
+  await submit("Start");
+  await expectText('"14.00"', page.getByRole("dialog"));
+  const record = await openConsole(url, "records/trip/first");
+  await record.click("Extend");
+  await record.expectText(/km\s+8/);
+});
