@@ -7,6 +7,7 @@ export type {
   CredentialCheck,
   CredentialRequest,
   EventHandler,
+  FunctionContext,
   HandledEvent,
   HandlerContext,
   RunArguments,
@@ -31,6 +32,6 @@ export type { Handler, WireReply, WireRequest } from "./server/http/message.js";
 export { fastifyPlugin } from "./server/service/mount.js";
 export { listen, type Server, type ServerOptions } from "./server/service/server.js";
 export { openService, type Service, type ServiceOptions } from "./server/service/service.js";
-export { compileSpec, type Compilation } from "./compiler/compile.js";
+export { compileSpec, type Compilation, type CompileOptions } from "./compiler/compile.js";
 export { formatDiagnostics, SpecError, type Diagnostic } from "./compiler/language/diagnostic.js";
 export { loadSpec } from "./compiler/load.js";

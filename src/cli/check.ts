@@ -1,13 +1,18 @@
 import type { Command } from "commander";
 import { specArgument } from "./options.js";
 
-async function check(spec: string, flags: { readonly json?: boolean }): Promise<void> {
+async function check(
+  spec: string,
+  flags: { readonly json?: boolean; readonly runCode?: boolean },
+): Promise<void> {
   const [{ checkSpecFile }, { formatDiagnostics }, { summarise }] = await Promise.all([
     import("../compiler/load.js"),
     import("../compiler/language/diagnostic.js"),
     import("./summary.js"),
   ]);
-  const { model, declared, diagnostics } = checkSpecFile(spec);
+  const { model, declared, diagnostics } = checkSpecFile(spec, {
+    code: flags.runCode === true ? "run" : "read",
+  });
   if (model === undefined) process.exitCode = 1;
   if (flags.json === true) {
     console.log(
@@ -31,5 +36,6 @@ export function addCheck(program: Command): void {
     )
     .addArgument(specArgument())
     .option("--json", "print the result as JSON")
+    .option("--run-code", "load the spec's code as serve does, instead of only reading it")
     .action(check);
 }

@@ -6,7 +6,7 @@ import type { Model } from "../core/model/model.js";
 import type { Database } from "../store/database.js";
 import type { Progress } from "../data/transfer/format.js";
 import { encryptionKeys } from "./encryption.js";
-import { dbOption, loadModel, specArgument } from "./options.js";
+import { dbOption, loadForData, loadModel, specArgument } from "./options.js";
 
 interface DataFlags {
   readonly db: string;
@@ -89,7 +89,7 @@ async function* readInput(input: string): AsyncGenerator<Buffer> {
 async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags): Promise<void> {
   if (input === "-" && process.stdin.isTTY)
     throw new SetupError("Name the export with --input, or pipe it in.");
-  const model = await loadModel(spec);
+  const model = await loadForData(spec);
   const [{ loadData }, { prepareDiscard }] = await Promise.all([
     import("../data/transfer/load.js"),
     import("../store/open.js"),

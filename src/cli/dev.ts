@@ -114,7 +114,7 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
       `POST ${server.url}/_sandbox/tenants makes a tenant with a clock of its own.`,
       ...(sandbox.token === flags.sandboxToken ? [] : [`Sandbox token: ${sandbox.token}`]),
       `\nKey: ${sandbox.key.secret}`,
-      describeFirstRequest(model, server.url, sandbox.key.secret),
+      describeFirstRequest(sandbox.service.model, server.url, sandbox.key.secret),
     ];
     console.log(lines.join("\n"));
     await stopped;

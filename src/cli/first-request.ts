@@ -1,4 +1,5 @@
 import { presentKey } from "../runtime/auth/credentials.js";
+import { environmentOf } from "../compiler/configure.js";
 import { DEFAULT_TENANT } from "../core/model/auth.js";
 import type { Model } from "../core/model/model.js";
 
@@ -21,9 +22,10 @@ export function describeFirstRequest(model: Model, url: string, secret: string):
   const sends = model.auth.mode === "schemes";
   const target = `${url}${route?.path ?? "/_health"}${query === "" ? "" : `?${query}`}`;
   const flags = Object.entries(sends ? headers : {}).flatMap(([name, value]) => ["-H", `${name}: ${value}`]);
+  const env = environmentOf(model, process.env);
   const idle = model.auth.schemes.flatMap((scheme) => {
     const settings = scheme.kind.listSettings?.(scheme) ?? [];
-    const unset = settings.find((setting) => typeof setting !== "string" && !process.env[setting.env]);
+    const unset = settings.find((setting) => typeof setting !== "string" && !env[setting.env]);
     return typeof unset === "object"
       ? [`${unset.env} is not set, so the scheme ${scheme.name} admits nobody.\n`]
       : [];

@@ -5,7 +5,7 @@ import { SetupError } from "../core/model/errors.js";
 import type { Model } from "../core/model/model.js";
 import type { Database } from "../store/database.js";
 import { encryptionKeys } from "./encryption.js";
-import { dbOption, loadModel, specArgument } from "./options.js";
+import { dbOption, loadForData, specArgument } from "./options.js";
 
 interface MigrateFlags {
   readonly db: string;
@@ -66,7 +66,7 @@ async function apply(database: Database, model: Model, { allowLoss, convert }: M
 }
 
 async function migrate(spec: string, flags: MigrateFlags): Promise<void> {
-  const model = await loadModel(spec);
+  const model = await loadForData(spec);
   const { openDatabase } = await import("../store/open.js");
   const { db, plan = false } = flags;
   const options = { create: !plan, upgrade: !plan, encryptionKeys: encryptionKeys() };

@@ -31,6 +31,16 @@ export async function loadModel(
   return model;
 }
 
+/** The same for a command that applies the spec's rules to stored data. It needs only the settings that those read. */
+export async function loadForData(spec: string): Promise<Model> {
+  const [model, { configure }, { isSpare }] = await Promise.all([
+    loadModel(spec),
+    import("../compiler/configure.js"),
+    import("../data/migrate/settings.js"),
+  ]);
+  return configure(model, process.env, (setting) => isSpare(model, setting));
+}
+
 export function dbOption(description = "the path of a SQLite file, or a postgres:// URL"): Option {
   return new Option("--db <db>", description).env("NINEFOLD_DB");
 }

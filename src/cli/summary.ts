@@ -52,5 +52,11 @@ export function summarise(declared: ReadonlySet<Part>, model: Model | undefined)
   const listed = routes.map(
     ({ method, path, operation }) => `  ${`${method} ${path}`.padEnd(width)}  ${operation.id}`,
   );
+  const settings = [...(model?.settings?.declared.values() ?? [])].map(({ name, env, required, secret }) =>
+    [`  ${env}: settings.${name}`, ...(required ? ["required"] : []), ...(secret ? ["secret"] : [])].join(
+      ", ",
+    ),
+  );
+  if (settings.length > 0) lines.push("", "Settings, from the environment:", ...settings);
   return [...lines, ...(routes.length === 0 ? [] : ["", "Conventional routes:", ...listed])].join("\n");
 }

@@ -2,13 +2,17 @@ import { basename, dirname, resolve } from "node:path";
 import type { JsonObject } from "../core/model/json.js";
 import { PARTS, type Model, type Part } from "../core/model/model.js";
 import { hasBuiltInName } from "../core/model/resource.js";
+import type { Deployment } from "../core/model/settings.js";
 import { compileAuth } from "./auth/auth.js";
 import { withRoutes } from "./auth/routes.js";
 import { BUILT_IN } from "./built-in.js";
+import { createOpener, type CodeUse, type OpenCode } from "./code/open.js";
 import { compileCode, declareCode } from "./service/code.js";
+import { declareSettings } from "./service/settings.js";
 import type { Context } from "./language/context.js";
 import { loadDefaults, withDefaults } from "./defaults.js";
-import type { Diagnostic } from "./language/diagnostic.js";
+import { applySettings } from "./deployment.js";
+import { SpecError, type Diagnostic } from "./language/diagnostic.js";
 import { compileEndpoints } from "./endpoints/endpoints.js";
 import { compileErrors } from "./errors/errors.js";
 import { compileEvents, declareEventOperations } from "./events/events.js";
@@ -40,6 +44,13 @@ export interface Compilation {
   readonly diagnostics: readonly Diagnostic[];
   /** The files that decide the outcome: those that were read or looked for, and any that a pattern finds by now. */
   readonly listFiles: () => string[];
+}
+
+export interface CompileOptions {
+  /** Accepts a spec without resources, which can be described but not served. */
+  readonly allowEmpty?: boolean;
+  /** What is done with the spec's code file. Default `run`, without which the model cannot be served. */
+  readonly code?: CodeUse;
 }
 
 const FIRST_RESOURCE = `Write "resources" first; the other eight parts have defaults. For example:
@@ -93,8 +104,33 @@ function nameAfter(file: string): string {
   return name === "" ? basename(dirname(resolve(file))) : name;
 }
 
-function compileParts(spec: Spec, reporter: Reporter, file: string, declared: ReadonlySet<Part>): Model {
-  const context: Context = {
+/** A spec whose shape has been checked, which can be compiled once for each deployment. */
+interface Checked {
+  readonly spec: Spec;
+  readonly source: Source;
+  readonly declared: ReadonlySet<Part>;
+  readonly openCode: OpenCode;
+}
+
+/** Throws what is wrong with the spec only now that its settings have values. */
+function compileFor(checked: Checked, deployment: Deployment): Model {
+  const { diagnostics } = checked.source;
+  const earlier = diagnostics.length;
+  const model = compileParts(checked, new Reporter(checked.source), deployment);
+  const mistakes = diagnostics.splice(earlier).filter(({ severity }) => severity === "error");
+  if (mistakes.length > 0) throw new SpecError(mistakes);
+  return model;
+}
+
+function compileParts(checked: Checked, reporter: Reporter, deployment?: Deployment): Model {
+  const {
+    source: { file },
+    declared,
+    openCode,
+  } = checked;
+  // `applySettings` writes into it.
+  const spec = withDefaults(checked.spec.service?.settings ? structuredClone(checked.spec) : checked.spec);
+  const bare: Context = {
     reporter,
     builtIn: BUILT_IN,
     resources: new Map(),
@@ -104,8 +140,14 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
     errors: Object.keys(spec.errors?.codes ?? {}),
   };
   const [resources, states] = [spec.resources ?? {}, spec.states ?? {}];
-  const { code: codeSpec, records, actions, ...service } = spec.service ?? {};
-  const code = declareCode(context, codeSpec, file);
+  const { code: codeSpec, settings: settingSpecs = {}, records, actions, ...service } = spec.service ?? {};
+  const settings =
+    Object.keys(settingSpecs).length === 0
+      ? undefined
+      : { declared: declareSettings(bare, settingSpecs), deployment, variables: {} };
+  const context = { ...bare, settings };
+  const code = declareCode(context, codeSpec, file, openCode);
+  applySettings(context, spec);
   declareResources(context, resources, records);
   declareStateFields(context, states);
   addTimeFields(context);
@@ -137,13 +179,13 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
     ...parts,
     versions: compileVersions(context, spec.versions ?? undefined, parts),
     code: compileCode(context, code, parts),
+    settings: settings && { ...settings, compileFor: (own: Deployment): Model => compileFor(checked, own) },
   });
 }
 
 /**
  * Checks a spec's text. `file` names it in diagnostics, and its ending says whether it is Markdown.
  * The files that it includes are read from beside `file`.
- * `allowEmpty` accepts a spec without resources, which can be described but not served.
  *
  * @example
  * const { model, diagnostics } = compileSpec(text, "service.yaml");
@@ -151,7 +193,7 @@ function compileParts(spec: Spec, reporter: Reporter, file: string, declared: Re
 export function compileSpec(
   text: string,
   file = "service.yaml",
-  { allowEmpty = false }: { readonly allowEmpty?: boolean } = {},
+  { allowEmpty = false, code = "run" }: CompileOptions = {},
 ): Compilation {
   const source = new SpecSource(file, text);
   const conclude = (): Compilation => ({
@@ -171,7 +213,7 @@ export function compileSpec(
   }
   const spec = checkShape(specSchema, data, reporter);
   checkBasics(spec, source, reporter, written, allowEmpty);
-  const model = compileParts(withDefaults(spec), reporter, file, declared);
+  const model = compileParts({ spec, source, declared, openCode: createOpener(code) }, reporter);
   // These only warn, and would say much that is untrue of a model with holes.
   if (!reporter.failed) {
     checkUnevaluated(reporter, specSchema, spec as JsonObject);

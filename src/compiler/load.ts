@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Model } from "../core/model/model.js";
-import { compileSpec, type Compilation } from "./compile.js";
+import { compileSpec, type Compilation, type CompileOptions } from "./compile.js";
 import { SpecError } from "./language/diagnostic.js";
 import { readTextFile } from "./language/files.js";
 import { SPEC_LIMITS } from "./language/source.js";
@@ -14,9 +14,9 @@ export function findSpecFile(path: string): string {
 }
 
 /** Reads and checks a spec file. Throws only if the file cannot be read. */
-export function checkSpecFile(path: string): Compilation {
+export function checkSpecFile(path: string, options?: CompileOptions): Compilation {
   const file = findSpecFile(path);
-  return compileSpec(readTextFile(file, SPEC_LIMITS.bytes), file);
+  return compileSpec(readTextFile(file, SPEC_LIMITS.bytes), file, options);
 }
 
 /**

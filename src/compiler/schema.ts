@@ -9,6 +9,8 @@ import { limitsSchema } from "./limits/limits.js";
 import { recordsSchema, resourcesSchema } from "./resources/resources.js";
 import { statesSchema } from "./states/states.js";
 import { versionsSchema } from "./versions/versions.js";
+import { includeSchema } from "./language/include.js";
+import { settingsSchema } from "./service/settings.js";
 import { keys } from "./language/words.js";
 import { actionsSchema } from "./service/actions.js";
 
@@ -25,11 +27,17 @@ const serviceSchema = keys({
     .optional()
     .describe("Ids, times, shape and history for every resource that does not have its own."),
   actions: actionsSchema.optional().describe("Operations that belong to no record, by name."),
+  settings: settingsSchema
+    .optional()
+    .describe("Fields that are read from the environment at start. Expressions see them as `settings`."),
   code: codeSchema.optional().describe("Functions, actions, handlers and credential checks in TypeScript."),
 });
 
 export const specSchema = keys({
   ninefold: z.literal(1).optional().describe("The version of the spec format."),
+  include: includeSchema
+    .optional()
+    .describe("Other files of this spec, by path or pattern. They are merged into it."),
   service: serviceSchema.nullish().describe("What the service does."),
   resources: resourcesSchema.nullish().describe("Resources and their fields, by name."),
   states: statesSchema.nullish().describe("States and transitions, by resource and then by state field."),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DEFAULT_TENANT, type Auth, type Cors, type PublicAccess } from "../../core/model/auth.js";
+import { DEFAULT_TENANT, ORIGIN, type Auth, type Cors, type PublicAccess } from "../../core/model/auth.js";
 import { compileAllow, allowAll, allowSchema } from "./allow.js";
 import { findOperations, type Context } from "../language/context.js";
 import type { RecipeSpec } from "../language/recipes.js";
@@ -29,12 +29,14 @@ const publicSchema = z.union([
 const origin = z
   .string()
   .regex(
-    /^(\*|[a-z][a-z\d+.-]*:\/\/((\*\.)?[a-z\d_.-]+|\[[\da-f:]+\])(:\d+)?)$/,
+    new RegExp(`^=(?!=)|${ORIGIN.source}`),
     'must be "*" or an origin in lower case without a path, such as https://app.example.com or https://*.example.com',
   );
 
 const corsSchema = keys({
-  origins: oneOrMore(origin).describe("The origins whose pages may call the service."),
+  origins: oneOrMore(origin).describe(
+    "The origins whose pages may call the service, or expressions over `settings` that give them.",
+  ),
   headers: z.array(headerName).optional().describe("The request headers that they may send. Default: any."),
   credentials: z.boolean().optional().describe("Lets the browser send cookies."),
   maxAge: duration.optional().describe("How long a browser may keep a preflight's answer. Default 10m."),

@@ -3,6 +3,7 @@ import { createContext, Script, type Context } from "node:vm";
 import { CodeFault, describeThrown } from "../../core/model/code.js";
 import type { Violation } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
+import { refuseSecrets, type Deployment } from "../../core/model/settings.js";
 import type { UserFunction, Value, ValueType } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
 import { formatDuration } from "../../core/values/units.js";
@@ -44,11 +45,12 @@ function readResult(type: ValueType, json: string): Value {
   return value ?? null;
 }
 
-/** Gives `target` plain JSON, and holds its result to the declared type. */
+/** Gives `target` plain JSON, with the settings last if the spec has any, and holds its result to the declared type. */
 export function wrapFunction(
   file: string,
   signature: Omit<UserFunction, "call">,
   target: (...values: unknown[]) => unknown,
+  deployment?: Deployment,
 ): UserFunction {
   const { name, parameters, returns } = signature;
   const call = (values: readonly (Value | undefined)[]): Value => {
@@ -57,9 +59,11 @@ export function wrapFunction(
       return value === undefined ? undefined : writeValue(type, value, PLAIN);
     });
     try {
-      return readResult(returns, callForJson(target, plain));
+      const json = callForJson(target, deployment ? [...plain, { settings: deployment.plain }] : plain);
+      refuseSecrets(deployment, json);
+      return readResult(returns, json);
     } catch (error) {
-      throw new CodeFault(file, `function ${name}`, describeThrown(error));
+      throw new CodeFault(file, `function ${name}`, describeThrown(error), deployment);
     }
   };
   return { ...signature, call };

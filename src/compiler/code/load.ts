@@ -6,15 +6,21 @@ export interface LoadedModule {
   readonly exports: Readonly<Record<string, unknown>>;
   /** The user's files that were read. */
   readonly sources: readonly string[];
+  /** Stands for any other export, where the file was not run and its text does not tell. */
+  readonly unseen?: () => never;
 }
 
 const require = createRequire(import.meta.url);
 
-/** `finish` lists the user's files that were read, and forgets them. */
-function prepare(file: string): { readonly jiti: Jiti.Jiti; readonly finish: () => string[] } {
+export function createLoader(file: string): Jiti.Jiti {
   // Required here, so that a spec without code never pays for a TypeScript compiler.
   const { createJiti } = require("jiti") as typeof Jiti;
-  const jiti = createJiti(file, { fsCache: false, interopDefault: true });
+  return createJiti(file, { fsCache: false, interopDefault: true });
+}
+
+/** `finish` lists the user's files that were read, and forgets them. */
+function prepare(file: string): { readonly jiti: Jiti.Jiti; readonly finish: () => string[] } {
+  const jiti = createLoader(file);
   const earlier = new Set(Object.keys(jiti.cache));
   const finish = (): string[] => {
     const read = Object.keys(jiti.cache).filter(

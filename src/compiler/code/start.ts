@@ -2,10 +2,12 @@ import { createRequire } from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Worker, type MessagePort } from "node:worker_threads";
+import type { JsonObject } from "../../core/model/json.js";
 
 export interface ThreadData {
   /** The user's file. */
   readonly file: string;
+  readonly settings?: JsonObject;
 }
 
 /** How long a thread may take to load the user's file. */

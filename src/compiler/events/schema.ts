@@ -81,16 +81,26 @@ const destinationSchema = keys({
         optional: z.boolean().optional().describe("The service starts without it, and then sends nothing."),
       }),
     ])
-    .describe("A URL, a variable that holds one, or a field of the record such as =self.callback."),
-  secret: keys({
-    env: variable.optional().describe("The environment variable with the secret."),
-    apiKey: z
-      .union([z.literal(true), expression])
-      .optional()
-      .describe("Signs with an API secret: the caller's, or that of the subject that an expression gives."),
-  })
+    .describe(
+      "A URL, a variable or setting that holds one, or a field of the record such as =self.callback.",
+    ),
+  secret: z
+    .union([
+      expression,
+      keys({
+        env: variable.optional().describe("The environment variable with the secret."),
+        apiKey: z
+          .union([z.literal(true), expression])
+          .optional()
+          .describe(
+            "Signs with an API secret: the caller's, or that of the subject that an expression gives.",
+          ),
+      }),
+    ])
     .optional()
-    .describe("Where the signing secret comes from."),
+    .describe(
+      "Where the signing secret comes from: a variable, an API key, or a setting such as =settings.key.",
+    ),
 });
 
 const webhooksSchema = keys({

@@ -34,11 +34,13 @@ export function compileRetrying(spec: { retries?: string[]; timeout?: string }):
 export function compileDestination(
   context: Context,
   name: string,
-  { url, secret }: DestinationSpec,
+  { url, secret: written }: DestinationSpec,
   signed: boolean,
 ): Destination {
   const { reporter } = context;
   const at = ["events", "webhooks", "destinations", name];
+  // A setting has been made into a variable by now.
+  const secret = typeof written === "string" ? undefined : written;
   if (secret === undefined && signed) {
     const hint = 'Write "secret: { env: NAME }", or "signature: none".';
     reporter.report(at, "missing_key", 'Deliveries are signed, so this needs a "secret".', {
@@ -72,6 +74,10 @@ function compileUrl(context: Context, text: string, at: Path, site: Site): Expre
   return url;
 }
 
+export function isSender(text: string): boolean {
+  return hasFormat("email", /<([^<>]+)>$/.exec(text)?.[1] ?? text);
+}
+
 function compileEmail(context: Context, spec: EmailSpec, at: Path, site: Site): EmailTemplates {
   const compile = (key: "to" | "cc" | "bcc" | "replyTo" | "subject" | "text" | "html"): Template[] =>
     listOf(spec[key], [...at, key]).map(([text, where]) => compileTemplate(context, text, where, site));
@@ -84,8 +90,7 @@ function compileEmail(context: Context, spec: EmailSpec, at: Path, site: Site): 
   };
   if (spec.text === undefined && spec.html === undefined)
     context.reporter.report(at, "missing_key", 'An email needs "text", "html" or both.', { onKey: true });
-  const sender = /<([^<>]+)>$/.exec(spec.from)?.[1] ?? spec.from;
-  if (!spec.from.startsWith("=") && !hasFormat("email", sender))
+  if (!spec.from.startsWith("=") && !isSender(spec.from))
     context.reporter.report(
       [...at, "from"],
       "invalid_value",
@@ -143,7 +148,7 @@ export function planTargets(context: Context, spec: EventsSpec): TargetPlan[] {
           ? compileUrl(context, url, [...at, "url"], site)
           : undefined,
       keyHolder:
-        typeof secret?.apiKey === "string"
+        typeof secret === "object" && typeof secret.apiKey === "string"
           ? compileExpression(context, secret.apiKey, [...at, "secret", "apiKey"], site, STRING)
           : undefined,
     }));

@@ -6,6 +6,7 @@ import type {
   ResourceFacts,
   StateMachine,
 } from "../../core/model/resource.js";
+import type { Deployment, Setting } from "../../core/model/settings.js";
 import type { Field, Template, UserFunction } from "../../core/model/value.js";
 import type { Reporter } from "./reporter.js";
 
@@ -36,6 +37,12 @@ export interface Context {
   readonly resources: Map<string, DraftResource>;
   readonly operations: Map<string, Operation>;
   readonly functions: Map<string, UserFunction>;
+  /** Absent if the spec declares none. */
+  readonly settings?: {
+    readonly declared: ReadonlyMap<string, Setting>;
+    readonly deployment?: Deployment;
+    readonly variables: Record<string, string>;
+  };
   readonly roles: readonly string[];
   /** The names of all errors, built-in or declared. */
   readonly errors: readonly string[];

@@ -18,9 +18,13 @@ import { itemOf } from "../../core/model/walk.js";
 import { readValue } from "../../core/values/read.js";
 import { entryOf } from "../../core/values/types/table.js";
 import type { Context } from "./context.js";
+import { fixSettings, withSettings } from "./settings.js";
 
 /** Where an expression stands: what it sees, and what is known there. */
-export type Site = Omit<Setting, "resources">;
+export type Site = Omit<Setting, "resources"> & {
+  /** The result is kept secret, so a secret setting may be part of it. */
+  readonly secret?: boolean;
+};
 
 const NOTHING: Template = { kind: "literal", value: null };
 
@@ -64,13 +68,18 @@ function compile(
   const { reporter, resources, functions } = context;
   const source = text.slice(1);
   reporter.markEvaluated(at);
-  const { expression, problems, guards } = checkExpression(
+  const {
+    expression: checked,
+    problems,
+    guards,
+  } = checkExpression(
     source,
     reporter.placeOf(at),
-    { ...site, resources, functions },
+    { ...site, scope: withSettings(context, site.scope), resources, functions },
     mayBeUnset,
   );
   for (const problem of problems) reporter.reportInExpression(at, source, problem);
+  const expression = checked && fixSettings(context, checked, at, site.secret === true);
   if (expression !== undefined) reporter.notePath(expression, at);
   if (expression === undefined || isAssignable(expression.type, type)) return { expression, guards };
   reporter.report(

@@ -1,9 +1,7 @@
-import { statSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { z } from "zod";
-import { loadNow } from "../code/awaiting.js";
 import { wrapFunction } from "../code/functions.js";
-import type { LoadedModule } from "../code/load.js";
+import type { OpenCode, OpenedCode } from "../code/open.js";
 import { listGlobalFunctions } from "../../core/expression/language.js";
 import { describeThrown, listUserFrames, type Code, type CodeHandler } from "../../core/model/code.js";
 import type { Path } from "../../core/model/json.js";
@@ -47,8 +45,8 @@ export const codeSchema = keys({
 
 type CodeSpec = z.output<typeof codeSchema>;
 
-/** The user's file, once it has run. */
-export interface LoadedCode extends LoadedModule {
+/** The user's file, once it has been run or read. */
+export interface LoadedCode extends OpenedCode {
   readonly file: string;
   readonly spec: CodeSpec;
 }
@@ -70,12 +68,12 @@ function explainFailure(error: unknown, folder: string): string {
   return `${place === undefined ? "" : `${relative(folder, place)}: `}${cause}`;
 }
 
-function load(context: Context, spec: CodeSpec, specFile: string): LoadedCode | undefined {
+function load(context: Context, spec: CodeSpec, specFile: string, open: OpenCode): LoadedCode | undefined {
   const folder = dirname(resolve(specFile));
   const file = resolve(folder, spec.file);
   try {
-    if (statSync(file, { throwIfNoEntry: false })?.isFile() === true)
-      return { ...loadNow(file, Object.keys(spec.functions ?? {}).length > 0), file, spec };
+    const opened = open(file, Object.keys(spec.functions ?? {}).length > 0);
+    if (opened !== undefined) return { ...opened, file, spec };
     return context.reporter.report([...AT, "file"], "code_not_loaded", `There is no file ${file}.`);
   } catch (error) {
     return context.reporter.report(
@@ -93,7 +91,7 @@ function findExport(
   at: Path,
   onKey = true,
 ): ((...values: unknown[]) => unknown) | undefined {
-  const found = name in Object.prototype ? undefined : code.exports[name];
+  const found = name in Object.prototype ? undefined : (code.exports[name] ?? code.unseen);
   if (typeof found === "function") return found as (...values: unknown[]) => unknown;
   const hint = suggest(name, Object.keys(code.exports));
   return context.reporter.report(at, "unknown_name", `${code.spec.file} exports no function "${name}".`, {
@@ -149,14 +147,15 @@ function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueTyp
   return compileType(context, spec, at, (members, where) => compileFields(context, members, where, "object"));
 }
 
-/** Runs the user's file and makes its functions known. It comes before any expression is compiled. */
+/** Opens the user's file and makes its functions known. It comes before any expression is compiled. */
 export function declareCode(
   context: Context,
   spec: CodeSpec | undefined,
   specFile: string,
+  open: OpenCode,
 ): LoadedCode | undefined {
   if (spec === undefined) return undefined;
-  const code = load(context, spec, specFile);
+  const code = load(context, spec, specFile, open);
   const taken = new Set([...MACROS, ...listGlobalFunctions()]);
   for (const [name, written] of Object.entries(spec.functions ?? {})) {
     const at = [...AT, "functions", name];
@@ -173,7 +172,11 @@ export function declareCode(
     const returns = compileValueType(context, written.returns, [...at, "returns"]);
     // Declared even without its export, so that its uses are checked in the same run.
     const target = (code && findExport(context, code, name, at)) ?? ((): undefined => undefined);
-    context.functions.set(name, wrapFunction(code?.file ?? spec.file, { name, parameters, returns }, target));
+    const signature = { name, parameters, returns, absent: code?.ran !== true };
+    context.functions.set(
+      name,
+      wrapFunction(code?.file ?? spec.file, signature, target, context.settings?.deployment),
+    );
   }
   return code;
 }
@@ -215,5 +218,5 @@ export function compileCode(
     const retries = spec.retries?.map(toMilliseconds);
     handlers.set(name, { name, on: new Set(on), timeout: toMilliseconds(spec.timeout ?? "30s"), retries });
   }
-  return { file: code.file, sources: code.sources, handlers };
+  return { file: code.file, sources: code.sources, ran: code.ran, handlers };
 }

@@ -21,6 +21,7 @@ import { fieldOf } from "./inspect.js";
 import { joinText } from "./joined.js";
 import { NOT_LOADED, unlessWithheld, type Lookup } from "./lookup.js";
 import { bind, type Variables } from "./program.js";
+import { settingsOf } from "./settings.js";
 
 export type { Variables } from "./program.js";
 
@@ -34,8 +35,9 @@ function follow(
   lookup: Lookup,
 ): [Value | undefined, Field | undefined] {
   const root = path[0] ?? "";
-  let type = expression.variables[root] ?? ANY_JSON;
-  let value = variables[root];
+  // A bare path has one root, so if it reads settings, they are that.
+  let type = expression.settings?.type ?? expression.variables[root] ?? ANY_JSON;
+  let value = expression.settings === undefined ? variables[root] : settingsOf(expression);
   let field: Field | undefined;
   for (let step = 1; step < path.length && value !== undefined; step++) {
     const name = path[step] ?? "";

@@ -46,7 +46,9 @@ function traceComputed(
   const own = fields.flatMap(({ computed }) => expressionsOf(computed));
   const { dependencies, variables, expressions } = traceReading(resources, resource.name, own);
   const isClosed = variables.size === 0 && dependencies.every(({ links }) => links.length === 0);
-  if (!isClosed || [...expressions].some(hasFunctions)) return undefined;
+  // A total is stored, and would outlast the value of a setting.
+  if (!isClosed || [...expressions].some((one) => hasFunctions(one) || one.settings !== undefined))
+    return undefined;
   const stored = dependencies.flatMap((one) => one.fields.map((name) => mustGet(resource.fields, name)));
   const sources = own.length === 0 ? [] : [...resource.computed.values()].map(describeComputed);
   return { sources, stored };

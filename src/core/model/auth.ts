@@ -26,8 +26,10 @@ export interface PublicAccess {
   readonly tenant: string;
 }
 
+export const ORIGIN = /^(\*|[a-z][a-z\d+.-]*:\/\/((\*\.)?[a-z\d_.-]+|\[[\da-f:]+\])(:\d+)?)$/;
+
 export interface Cors {
-  /** Each is an origin, `*`, or an origin whose host starts with `*.`. */
+  /** Each is an origin, `*`, or an origin whose host starts with `*.`. Until settings have values, it may be an expression. */
   readonly origins: readonly string[];
   /** The request headers that a page may send. Absent for any. */
   readonly headers?: readonly string[];

@@ -1,4 +1,5 @@
 import { SpecFault } from "./errors.js";
+import { conceal, type Deployment } from "./settings.js";
 
 /** The user's own TypeScript file, as far as the spec makes use of it. */
 export interface Code {
@@ -6,6 +7,8 @@ export interface Code {
   readonly file: string;
   /** That file, and the user's other files that it imports. */
   readonly sources: readonly string[];
+  /** False in a model that was only checked. */
+  readonly ran: boolean;
   readonly handlers: ReadonlyMap<string, CodeHandler>;
 }
 
@@ -48,8 +51,11 @@ export function listUserFrames(stack = ""): string[] {
 
 /** The user's code failed. The message ends with their part of the stack. */
 export class CodeFault extends SpecFault {
-  constructor(file: string, what: string, { message, stack }: Thrown) {
-    super(file, [`Your ${what} failed: ${message}`, ...listUserFrames(stack)].join("\n"));
+  constructor(file: string, what: string, { message, stack }: Thrown, deployment?: Deployment) {
+    super(
+      file,
+      conceal(deployment, [`Your ${what} failed: ${message}`, ...listUserFrames(stack)].join("\n")),
+    );
     this.stack = this.message;
   }
 }

@@ -5,6 +5,7 @@ import type { Errors } from "./errors.js";
 import type { Events } from "./events.js";
 import type { Limits } from "./limits.js";
 import type { Operation, Resource } from "./resource.js";
+import type { Settings } from "./settings.js";
 import type { Versions } from "./versions.js";
 
 /** The nine parts, by their key in a spec. */
@@ -30,6 +31,8 @@ export interface Model {
   readonly service: { readonly name: string; readonly summary?: string; readonly description?: string };
   /** The user's own file, where the spec names one. */
   readonly code?: Code;
+  /** Absent if the spec declares none. */
+  readonly settings?: Settings<Model>;
   readonly resources: ReadonlyMap<string, Resource>;
   /** Every resource's operations and the service's actions, by id. */
   readonly operations: ReadonlyMap<string, Operation>;

@@ -158,6 +158,8 @@ export interface UserFunction {
   readonly parameters: readonly ValueType[];
   readonly returns: ValueType;
   readonly call: (values: readonly (Value | undefined)[]) => Value;
+  /** Its code was not run, so a call fails. */
+  readonly absent?: boolean;
 }
 
 /** One place where an expression names a variable or a member. `self.owner.name` is three. */
@@ -192,6 +194,8 @@ export interface Expression {
   readonly path?: readonly string[];
   /** The user's functions that it calls. */
   readonly functions?: readonly UserFunction[];
+  /** The settings that it reads, which are not among `variables`. `lacking` names a variable that one still needs. */
+  readonly settings?: { readonly type: ObjectType; readonly values: Values; readonly lacking?: string };
   /** Whether it may give no value. */
   readonly optional: boolean;
 }

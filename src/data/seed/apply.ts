@@ -182,7 +182,13 @@ async function addKeys(work: Work, seed: Seed): Promise<number> {
  * @example
  * await applySeed(service.engine, loadSeed(service.model, "seed.yaml"), { tenant: "acme" });
  */
-export async function applySeed(engine: Engine, seed: Seed, options: SeedOptions = {}): Promise<Seeded> {
+export async function applySeed(engine: Engine, parsed: Seed, options: SeedOptions = {}): Promise<Seeded> {
+  // It may have been checked against the model before that had its settings.
+  const own = parsed.records.map((one) => ({
+    ...one,
+    resource: engine.model.resources.get(one.resource.name) ?? one.resource,
+  }));
+  const seed = { ...parsed, records: own };
   const { tenant = seed.tenant ?? DEFAULT_TENANT, keys: withKeys = true } = options;
   checkName("tenant", tenant);
   const offered = seed.records.length + (withKeys ? seed.keys.length : 0);

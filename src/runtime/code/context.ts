@@ -22,7 +22,7 @@ export function createContext(
   mark: string,
   signal: AbortSignal,
   ask: (verb: "run" | "commit", asked: unknown) => Promise<unknown>,
-): Record<keyof ActionContext, unknown> {
+): Record<Exclude<keyof ActionContext, "settings">, unknown> {
   const runnerFor = (system: boolean): Record<"run" | "commit", unknown> => ({
     run: (operation: unknown, options: unknown = {}) => {
       const step = typeof options === "object" ? { ...options, operation } : options;

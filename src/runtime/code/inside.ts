@@ -8,7 +8,8 @@ import type { FromThread, RunFailure, ToThread } from "./messages.js";
 import type { ThreadData } from "../../compiler/code/start.js";
 import { createContext, RAISED } from "./context.js";
 
-const { exports: exported } = await importModule((workerData as ThreadData).file);
+const { file, settings = {} } = workerData as ThreadData;
+const { exports: exported } = await importModule(file);
 const currentCall = new AsyncLocalStorage<number>();
 const controllers = new Map<number, AbortController>();
 const runs = new Map<number, (result: unknown, failure?: RunFailure) => void>();
@@ -64,7 +65,9 @@ async function perform({
   try {
     const target = exported[name] as (argument: unknown, context: unknown) => unknown;
     const usual = attempt === undefined ? { signal } : { signal, attempt, run };
-    const result = await target(argument, action ? createContext(action.mark, signal, run) : usual);
+    const context = action ? createContext(action.mark, signal, run) : usual;
+    // A copy, so that no call can change what the next one gets.
+    const result = await target(argument, { ...context, settings: structuredClone(settings) });
     // A forgotten `await` must not turn a failure into a success.
     do {
       await Promise.all(unfinished);

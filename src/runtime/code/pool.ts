@@ -5,7 +5,7 @@ import { Expired, Unavailable } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
 import type { Observer } from "../../core/model/observation.js";
 import { Shares } from "../../core/model/shares.js";
-import { Thread, type Call } from "./thread.js";
+import { Thread, type Call, type Program } from "./thread.js";
 
 const THREADS = { total: 16, alone: 4, tenant: 8 } as const;
 const RUNS = { total: 1024, tenant: 256, spare: 4 } as const;
@@ -22,13 +22,13 @@ interface Use {
 export class ActionPool {
   /** One for each run in progress. */
   readonly places = new Shares(RUNS.total, RUNS.tenant, RUNS.spare);
-  readonly #file: string;
+  readonly #program: Program;
   readonly #observe: Observer;
   readonly #threads = new Map<Thread, Use>();
   #closed = false;
 
-  constructor(file: string, observe: Observer) {
-    this.#file = file;
+  constructor(program: Program, observe: Observer) {
+    this.#program = program;
     this.#observe = observe;
   }
 
@@ -69,7 +69,7 @@ export class ActionPool {
   }
 
   #start(): Thread {
-    const thread = new Thread(this.#file, this.#observe);
+    const thread = new Thread(this.#program, this.#observe);
     void thread.ended.then(() => {
       clearTimeout(this.#threads.get(thread)?.idle);
       return this.#threads.delete(thread);

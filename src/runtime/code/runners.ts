@@ -1,7 +1,7 @@
 import type { Engine } from "../engine/engine.js";
 import type { Code } from "../../core/model/code.js";
 import type { Model } from "../../core/model/model.js";
-import { CodeRunner } from "./thread.js";
+import { CodeRunner, type Program } from "./thread.js";
 import { ActionPool } from "./pool.js";
 
 const runners = new WeakMap<Engine, Map<string, CodeRunner>>();
@@ -12,17 +12,20 @@ export function codeOf({ code }: Model): Code {
   return code;
 }
 
+function programOf({ model }: Engine): Program {
+  return { file: codeOf(model).file, deployment: model.settings?.deployment };
+}
+
 /** Each lane has a thread of its own, so that a stuck handler keeps nobody from signing in. */
 export function runnerOf(engine: Engine, lane: "handlers" | "credentials"): CodeRunner {
-  const code = codeOf(engine.model);
   const lanes = runners.get(engine) ?? new Map<string, CodeRunner>();
-  const runner = lanes.get(lane) ?? new CodeRunner(code.file, engine.observe);
+  const runner = lanes.get(lane) ?? new CodeRunner(programOf(engine), engine.observe);
   runners.set(engine, lanes.set(lane, runner));
   return runner;
 }
 
 export function poolOf(engine: Engine): ActionPool {
-  const pool = pools.get(engine) ?? new ActionPool(codeOf(engine.model).file, engine.observe);
+  const pool = pools.get(engine) ?? new ActionPool(programOf(engine), engine.observe);
   pools.set(engine, pool);
   return pool;
 }

@@ -4,6 +4,7 @@ import { CodeFault, describeThrown, type Thrown } from "../../core/model/code.js
 import { messageOf, Refusal } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
 import type { Observer } from "../../core/model/observation.js";
+import { refuseSecrets, type Deployment } from "../../core/model/settings.js";
 import { formatDuration } from "../../core/values/units.js";
 import { PassedOn, type ActionSetting, type FromThread, type ToThread } from "./messages.js";
 import { LONGEST_START, startThread } from "../../compiler/code/start.js";
@@ -28,6 +29,12 @@ interface Pending extends Call {
   timer?: NodeJS.Timeout;
 }
 
+/** The user's file, and the settings that it runs with. */
+export interface Program {
+  readonly file: string;
+  readonly deployment?: Deployment;
+}
+
 export class TimedOut extends CodeFault {}
 
 /** A thread that has not taken up a call for this long is busy, or stuck. */
@@ -37,7 +44,7 @@ export class Thread {
   /** It takes no more calls, and ends with the last one that it has. */
   retired = false;
   readonly ended: Promise<void>;
-  readonly #file: string;
+  readonly #program: Program;
   readonly #observe: Observer;
   readonly #worker: Worker;
   readonly #pending = new Map<number, Pending>();
@@ -46,10 +53,11 @@ export class Thread {
   /** When each action's call was sent that it has not taken up. */
   readonly #unanswered: number[] = [];
 
-  constructor(file: string, observe: Observer) {
-    this.#file = file;
+  constructor(program: Program, observe: Observer) {
+    const { file, deployment } = program;
+    this.#program = program;
     this.#observe = observe;
-    this.#worker = startThread(new URL("inside", import.meta.url), { file })
+    this.#worker = startThread(new URL("inside", import.meta.url), { file, settings: deployment?.plain })
       .on("message", (message: FromThread) => this.#receive(message))
       .on("error", (error) => this.stop(describeThrown(error)));
     this.ended = new Promise((resolve) => {
@@ -116,25 +124,42 @@ export class Thread {
   }
 
   #blame({ role, name }: Call, thrown: Thrown, Fault: typeof CodeFault): CodeFault {
-    return new Fault(this.#file, `${role} ${name}`, thrown);
+    return new Fault(this.#program.file, `${role} ${name}`, thrown, this.#program.deployment);
   }
 
   #fail(call: number, thrown: Thrown, Fault = CodeFault): void {
     this.#send({ kind: "abort", call });
     const pending = this.#take(call);
     if (pending !== undefined) return pending.reject(this.#blame(pending, thrown, Fault));
-    this.#observe({ kind: "fault", during: "user code", error: new CodeFault(this.#file, "code", thrown) });
+    const { file, deployment } = this.#program;
+    this.#observe({
+      kind: "fault",
+      during: "user code",
+      error: new CodeFault(file, "code", thrown, deployment),
+    });
   }
 
   async #run({ call, run, operation, json }: FromThread & { kind: "run" }): Promise<void> {
     try {
       const perform = this.#pending.get(call)?.run;
       if (perform === undefined) throw new Error(`This attempt has ended, so it cannot run ${operation}.`);
+      refuseSecrets(this.#program.deployment, json);
       this.#send({ kind: "ran", run, result: await perform(operation, JSON.parse(json) as Json) });
     } catch (error) {
       const raised = error instanceof PassedOn ? error.raised : undefined;
       const code = error instanceof Refusal ? error.code : raised?.code;
       this.#send({ kind: "ran", run, failure: { message: messageOf(error), code, raised } });
+    }
+  }
+
+  /** Fails the call if its outcome, as JSON, holds a secret. */
+  #leaks(call: number, json = ""): boolean {
+    try {
+      refuseSecrets(this.#program.deployment, json);
+      return false;
+    } catch (error) {
+      this.#fail(call, { message: messageOf(error) });
+      return true;
     }
   }
 
@@ -148,9 +173,11 @@ export class Thread {
       case "began":
         return void this.#unanswered.shift();
       case "refused":
+        if (this.#leaks(message.call, JSON.stringify(message.raised))) return;
         this.#send({ kind: "abort", call: message.call });
         return this.#take(message.call)?.reject(new PassedOn(message.raised.message, message.raised));
       case "returned":
+        if (this.#leaks(message.call, message.json)) return;
         return this.#take(message.call)?.resolve(message.json && (JSON.parse(message.json) as Json));
       case "threw":
         return this.#fail(message.call ?? 0, message.thrown);
@@ -162,20 +189,20 @@ export class Thread {
 
 /** Calls the exports of the user's file in a thread, which starts with the first call and is replaced after a time-out. */
 export class CodeRunner {
-  readonly #file: string;
+  readonly #program: Program;
   readonly #observe: Observer;
   readonly #threads = new Set<Thread>();
   #current: Thread | undefined;
 
-  constructor(file: string, observe: Observer) {
-    this.#file = file;
+  constructor(program: Program, observe: Observer) {
+    this.#program = program;
     this.#observe = observe;
   }
 
   /** Rejects with a `CodeFault`. */
   call(call: Call): Promise<Json | undefined> {
     if (this.#current === undefined || this.#current.retired) {
-      const thread = (this.#current = new Thread(this.#file, this.#observe));
+      const thread = (this.#current = new Thread(this.#program, this.#observe));
       this.#threads.add(thread);
       void thread.ended.then(() => this.#threads.delete(thread));
     }

@@ -31,7 +31,13 @@ export interface RunRefusal extends Error {
   readonly code: string;
 }
 
-export interface HandlerContext {
+/** What a function gets after its parameters, in a spec that has settings. */
+export interface FunctionContext<Settings = JsonObject> {
+  /** The values of `service.settings`, secret ones included. */
+  readonly settings: Settings;
+}
+
+export interface HandlerContext<Settings = JsonObject> extends FunctionContext<Settings> {
   /** From 1. */
   readonly attempt: number;
   /** Aborts when the attempt has failed or its time is up. */
@@ -46,9 +52,9 @@ export interface HandlerContext {
 }
 
 /** Runs after the commit, at least once. If it throws or takes too long, it is tried again. */
-export type EventHandler<Data = JsonObject> = (
+export type EventHandler<Data = JsonObject, Settings = JsonObject> = (
   event: HandledEvent<Data>,
-  context: HandlerContext,
+  context: HandlerContext<Settings>,
 ) => void | Promise<void>;
 
 /** One operation's part in `ServiceTypes`. `id` is there if it works on a stored record. */
@@ -62,6 +68,7 @@ export interface OperationTypes {
 export interface ServiceTypes {
   readonly operations: Readonly<Record<string, OperationTypes>>;
   readonly errors: string;
+  readonly settings: Readonly<Record<string, unknown>>;
 }
 
 type Operations = ServiceTypes["operations"];
@@ -122,6 +129,8 @@ export interface ActionRequest<Input = JsonObject, Self = JsonObject> {
 export interface ActionContext<Service extends ServiceTypes = ServiceTypes> extends OperationRunner<
   Service["operations"]
 > {
+  /** The values of `service.settings`, secret ones included. */
+  readonly settings: Service["settings"];
   /** The same as `$system`, which skips `allow` and sees everything. */
   readonly system: OperationRunner<Service["operations"]>;
   /** Within a `commit`, stands for the id of an earlier step's record. Steps count from 0. */
@@ -163,7 +172,7 @@ export interface CheckedCaller {
 }
 
 /** Gives the caller, or nothing for credentials that are not valid. */
-export type CredentialCheck = (
+export type CredentialCheck<Settings = JsonObject> = (
   request: CredentialRequest,
-  context: Pick<HandlerContext, "signal">,
+  context: Pick<HandlerContext<Settings>, "signal" | "settings">,
 ) => CheckedCaller | null | undefined | Promise<CheckedCaller | null | undefined>;

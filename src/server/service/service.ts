@@ -7,6 +7,7 @@ import { withCors } from "../http/cors.js";
 import { EventStreams } from "../http/event-stream.js";
 import { createHandler } from "../http/handler.js";
 import type { Handler, Interceptor } from "../http/message.js";
+import { configure, environmentOf } from "../../compiler/configure.js";
 import { migrate } from "../../data/migrate/migrate.js";
 import { realClock, type Clock } from "../../core/model/clock.js";
 import { SetupError } from "../../core/model/errors.js";
@@ -38,7 +39,7 @@ export interface ServiceOptions extends EventOptions {
   readonly maxRequests?: number;
   /** The event streams that one tenant may have open. Default 2000. */
   readonly maxStreams?: number;
-  /** The environment variables that the spec may name. */
+  /** The environment variables that the spec may name, those of its settings among them. */
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** Hears of a migration's progress, a line at a time. */
   readonly report?: (line: string) => void;
@@ -126,9 +127,16 @@ async function startOn(
  * @example
  * const service = await openService(loadSpec("service.yaml"), { db: "data.db" });
  */
-export async function openService(model: Model, options: ServiceOptions): Promise<Service> {
-  if (options.sandbox !== true) checkAuthIsDecided(model);
+export async function openService(spec: Model, given: ServiceOptions): Promise<Service> {
+  if (spec.code?.ran === false)
+    throw new SetupError(`${spec.file} was compiled without running its code, so it cannot be served.`);
+  if (given.sandbox !== true) checkAuthIsDecided(spec);
   // A wrong setting is found before the database is touched.
+  const model = configure(spec, given.env, (_, problem) => {
+    if (given.sandbox === true) given.report?.(`Warning: ${problem} What reads it will fail.`);
+    return given.sandbox === true;
+  });
+  const options = { ...given, env: environmentOf(model, given.env) };
   checkEventOptions(model, options);
   await checkAuthSettings(model, { sandbox: options.sandbox ?? false, env: options.env });
   const guard = new AddressGuard(options.webhookNetworks);

@@ -2,6 +2,7 @@
 import type { Clock } from "../../core/model/clock.js";
 import { messageOf } from "../../core/model/errors.js";
 import type { EmailMessage } from "../../core/model/events.js";
+import { conceal, type Deployment } from "../../core/model/settings.js";
 import type { Answer } from "../../runtime/net/client.js";
 import type { OutgoingEmail } from "../../runtime/net/mailer.js";
 import type { OutgoingWebhook } from "../../runtime/workers/courier.js";
@@ -52,9 +53,13 @@ export class Inbox extends Journal<Webhook | Email> {
     this.#clock = clock;
   }
 
-  async takeWebhook(webhook: OutgoingWebhook, send: () => Promise<Answer>): Promise<Answer> {
-    const { tenant, delivery, url, headers, body } = webhook;
-    const own = answerFor(url);
+  async takeWebhook(
+    webhook: OutgoingWebhook,
+    send: () => Promise<Answer>,
+    deployment?: Deployment,
+  ): Promise<Answer> {
+    const { tenant, delivery, headers, body } = webhook;
+    const [own, url] = [answerFor(webhook.url), conceal(deployment, webhook.url)];
     const at = this.#timeOf(tenant);
     const facts = { kind: "webhook", at, delivery, url, headers, body, caught: own !== undefined } as const;
     try {

@@ -9,6 +9,7 @@ import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import { LOOPBACK } from "../../runtime/net/address-guard.js";
 import { openService, type Service, type ServiceOptions } from "../../server/service/service.js";
+import { configure } from "../../compiler/configure.js";
 import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
 import { deleteKey } from "../../store/keys.js";
 import { Loop } from "../../runtime/workers/loop.js";
@@ -215,11 +216,13 @@ export class Sandbox {
     });
   }
 
-  #openService(model: Model, generation: number): Promise<Service> {
+  async #openService(model: Model, generation: number): Promise<Service> {
     const options = this.#options;
     const { db = join(this.#folder ?? "", `${generation}.db`), smtp, sendEmail, sendWebhook } = options;
     const { webhookNetworks = [], interceptors = [] } = options;
-    return openService(model, {
+    // A delivery that is due may start before the service is returned, so the secrets must be known by then.
+    const deployment = configure(model, options.env, () => true).settings?.deployment;
+    return await openService(model, {
       ...options,
       db,
       webhookNetworks: [...LOOPBACK, ...webhookNetworks],
@@ -229,7 +232,11 @@ export class Sandbox {
       observe: this.#observe,
       interceptors: [(exchange, next) => this.#intercept(exchange, next), ...interceptors],
       sendWebhook: (webhook, send) =>
-        this.inbox.takeWebhook(webhook, sendWebhook === undefined ? send : () => sendWebhook(webhook, send)),
+        this.inbox.takeWebhook(
+          webhook,
+          sendWebhook === undefined ? send : () => sendWebhook(webhook, send),
+          deployment,
+        ),
       sendEmail:
         smtp !== undefined && sendEmail === undefined
           ? undefined

@@ -113,6 +113,14 @@ function writeAction(operation: Operation): string {
   return `  ${quote(id)}: Action<${parts.join(", ")}, Service>;`;
 }
 
+function writeSettings({ settings }: Model): string {
+  const members = [...(settings?.declared.values() ?? [])].map(
+    ({ name, type, required, default: fallback }) =>
+      `${quote(name)}${required || fallback !== undefined ? "" : "?"}: ${writeType(type, "shown")}`,
+  );
+  return writeObject(members);
+}
+
 export function generateCodeTypes(model: Model): string {
   const operations = [...model.operations.values()].filter(({ output }) => output !== "stream");
   return [
@@ -129,7 +137,10 @@ export function generateCodeTypes(model: Model): string {
     ...operations.map((operation) => writeOperation(model, operation)),
     "};",
     "",
+    `export type Settings = ${writeSettings(model)};`,
+    "",
     "export type Service = {",
+    "  settings: Settings;",
     "  operations: Operations;",
     `  errors: ${[...model.errors.codes.keys()].map(quote).join(" | ")};`,
     "};",

@@ -94,7 +94,10 @@ export function findCover(
       source.data as Json,
     );
     const text = JSON.stringify(withOlder(base, version, differs));
-    return compileSpec(text, source.file.replace(/\.(md|markdown)$/i, ".yaml")).model !== undefined;
+    return (
+      compileSpec(text, source.file.replace(/\.(md|markdown)$/i, ".yaml"), { code: "skip" }).model !==
+      undefined
+    );
   };
   // With a version in between, the older ones meet the old names again.
   const rewritten = findRewritten(old, source).filter(([name]) => name !== version);

@@ -42,7 +42,7 @@ export interface Diff {
 }
 
 function compile({ file, text }: SpecText): Model {
-  const { model, diagnostics } = compileSpec(text, file);
+  const { model, diagnostics } = compileSpec(text, file, { code: "skip" });
   if (model === undefined) throw new SpecError(diagnostics);
   return model;
 }

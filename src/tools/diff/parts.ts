@@ -275,6 +275,13 @@ function describeAuth({ model: { auth } }: Side): Json {
   return membersOf({ ...auth, schemes: new Map(schemes) }, ["allow"]);
 }
 
+/** Their declarations. The values are each deployment's own. */
+function describeSettings({ model }: Side): Json {
+  const declared = [...(model.settings?.declared.values() ?? [])];
+  const entries = declared.map((one) => [one.name, membersOf(one, one.secret ? ["default"] : [])] as const);
+  return { settings: Object.fromEntries(entries) };
+}
+
 function listSchemeRules({ before, after }: Comparison): Rules {
   return Object.fromEntries(
     [...before.model.auth.schemes, ...after.model.auth.schemes]
@@ -292,7 +299,17 @@ export function compareRest(comparison: Comparison): void {
     ({ model }) => membersOf(model.endpoints, ["routes", "plainRoutes", "base", "conventional"]),
     ENDPOINT_RULES,
   );
+  comparePart(comparison, "service", describeSettings, {
+    "settings.*": (before, after) =>
+      isObject(after) && after.required === true && before === undefined
+        ? ["risky", "The service does not start without it"]
+        : before === undefined || after === undefined
+          ? "safe"
+          : undefined,
+    "settings.*.**": ["risky", "Check the environment of each deployment"],
+  });
   const handled = [
+    "settings",
     "file",
     "declared",
     "resources",

@@ -150,11 +150,11 @@ export function mayBeWithheld({ resources }: Model, expression: Expression): boo
 /** The fields along a path through typed variables, or nothing where it leaves them. */
 function listFields(
   { resources }: Model,
-  { variables }: Expression,
+  { variables, settings }: Expression,
   path: readonly string[],
 ): Field[] | undefined {
   const fields: Field[] = [];
-  let type: ValueType | undefined = variables[path[0] ?? ""];
+  let type: ValueType | undefined = settings?.type ?? variables[path[0] ?? ""];
   for (const name of path.slice(1)) {
     const field: Field | undefined =
       type?.kind === "ref"

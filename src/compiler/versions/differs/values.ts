@@ -1,6 +1,7 @@
 // Differences in what a field holds: its listed values, or its type.
 import { evaluateValue } from "../../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../../core/expression/lookup.js";
+import { canEvaluate } from "../../../core/expression/settings.js";
 import { SpecFault } from "../../../core/model/errors.js";
 import { isSame, type Path } from "../../../core/model/json.js";
 import type { Expression, Field, Value, ValueType } from "../../../core/model/value.js";
@@ -156,7 +157,7 @@ export function compileConversion(
     readOnly,
     standIn: samplesOf(newer)[0],
   } as const;
-  if (up !== undefined) checkPair(context, { ...step, up }, at);
+  if (up !== undefined && canEvaluate(up) && canEvaluate(down)) checkPair(context, { ...step, up }, at);
   const description = defined?.description ?? field.description;
   return [
     { ...step, up },
