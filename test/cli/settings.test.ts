@@ -48,6 +48,8 @@ service:
     file: code.js
     functions: { label: { parameters: { plan: { type: string } }, returns: { type: string } } }
     handlers: { work: { on: made, retries: [] } }
+  actions:
+    ask: { input: { plan: { type: string } }, returns: { type: json }, code: ask }
 resources:
   job:
     fields:
@@ -66,6 +68,10 @@ export async function work({ data: { id, plan } }, { settings, run }) {
   if (plan === "handler throws") throw { url: "/?key=" + encodeURIComponent(settings.bank_key), ...settings };
   await run("job.update", { id, input: { done: plan === "handler gives" ? settings : settings.bank_key.length } });
 }
+export function ask({ input: { plan } }, { settings, refuse }) {
+  if (plan === "refuses") throw refuse("forbidden", { message: "Not " + settings.bank_key });
+  return plan === "gives" ? settings : ++settings.most;
+}
 export const check = ({ credential }, { settings }) => credential === String(settings.most) && { subject: "ada" };`;
 
 test("code reads settings, and a secret that it lets slip reaches no reply, record or log", async () => {
@@ -75,6 +81,8 @@ test("code reads settings, and a secret that it lets slip reaches no reply, reco
   const api = client(url, { authorization: "Bearer 3" });
   for (const plan of ["function throws", "function gives"])
     expectError(await api.post("/jobs", { plan }), 500, "internal");
+  for (const plan of ["refuses", "gives"]) expectError(await api.post("/ask", { plan }), 500, "internal");
+  for (const plan of ["counts", "counts"]) expect((await api.post("/ask", { plan })).body).toBe(4);
   for (const plan of ["handler throws", "handler gives", "sound"]) await api.create("/jobs", { plan });
   const statuses = async () => (await api.all("/deliveries")).map(({ status }) => status);
   await expect.poll(statuses).toEqual(["delivered", "failed", "failed"]);

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { configure } from "../../src/compiler/configure.js";
 import { compileSpec, createOpenApi } from "../../src/index.js";
+import { generateCodeTypes } from "../../src/tools/client/code-types.js";
 import { diff } from "../support/edits.js";
 import { mistakesOf } from "../support/mistakes.js";
 import { compile } from "../support/service.js";
@@ -160,6 +161,11 @@ test("the OpenAPI document needs no values and holds none", () => {
   const model = compile(DEPLOYED);
   const configured = configure(model, { KEY: "hunter2", PIN: "1", APP: "https://b.example" });
   expect(createOpenApi(configured)).toEqual(createOpenApi(model));
+});
+
+test("the types for code have the settings", () => {
+  const model = compile(declaring("a: { type: integer, default: 1 }, b: { type: string, enum: [x, y] }"));
+  expect(generateCodeTypes(model)).toContain('export type Settings = { "a": number; "b"?: "x" | "y" };');
 });
 
 test("diff tells of a setting that a deployment must give, and never of a secret's default", () => {
