@@ -162,6 +162,16 @@ test("origins, issuers, destinations, secrets and senders come from settings", a
   await expect.poll(() => emails).toMatchObject([{ from: env.SENDER, text: "https://app.example" }]);
 });
 
+test("in a sandbox, what reads a missing setting fails by its name, and lets nobody in", async () => {
+  const { api, faults } = await serve(
+    SHOP.replace('"*": true,', '"*": true, order.create: "=size(settings.regions) == 0",'),
+    { sandbox: true },
+  );
+  expectError(await api.post("/orders", { region: "eu", amount: 1 }), 403, "forbidden");
+  expectError(await api.get("/orders"), 500, "internal");
+  expect(faults()).toEqual([expect.stringContaining("the environment variable REGIONS is not set")]);
+});
+
 test("a sandbox starts without a required setting, says so, and shows no secret", async () => {
   const reported: string[] = [];
   const env = { ...environment("https://inbox.localhost"), TOKEN_KEY: undefined };

@@ -1,6 +1,7 @@
 // Finds what the user's file exports without running it, with the parser that would load it.
 import { readFileSync } from "node:fs";
 import { extname } from "node:path";
+import { compileFunction } from "node:vm";
 import { createLoader, type LoadedModule } from "./load.js";
 
 /** The little that is needed of Babel's tree. */
@@ -8,6 +9,7 @@ interface Syntax {
   readonly type: string;
   readonly name?: string;
   readonly value?: string;
+  readonly kind?: string;
   readonly exportKind?: string;
   readonly id?: Syntax;
   readonly init?: Syntax | null;
@@ -38,6 +40,16 @@ function fail(message: string, file: string, line: number, column: number): neve
   throw Object.assign(new Error(`${message}\n${file}:${line}:${column}`), { stack: "" });
 }
 
+/** Node loads CommonJS by itself, and allows there what a module may not have. Compiling runs nothing. */
+function isPlainScript(source: string): boolean {
+  try {
+    compileFunction(source);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** The statements of a file, without the imports that are only of types. `assigns` is for CommonJS. */
 function parse(file: string): { statements: readonly Syntax[]; assigns: boolean } {
   let parsed = { statements: [] as readonly Syntax[], assigns: true };
@@ -46,8 +58,9 @@ function parse(file: string): { statements: readonly Syntax[]; assigns: boolean 
     const statements = node.body.map((one) => ({ ...one, declaration: summarise(one.declaration) }));
     parsed = { statements, assigns: scope.hasGlobal("module") || scope.hasGlobal("exports") };
   };
+  const source = readFileSync(file, "utf8");
   const output = createLoader(file).transform({
-    source: readFileSync(file, "utf8"),
+    source,
     filename: file,
     ts: /\.[cm]?tsx?$/.test(file),
     async: true,
@@ -55,6 +68,7 @@ function parse(file: string): { statements: readonly Syntax[]; assigns: boolean 
   });
   const failure = /^exports\.__JITI_ERROR__ = (.*)$/s.exec(output)?.[1];
   if (failure === undefined) return parsed;
+  if (isPlainScript(source)) return { statements: [], assigns: true };
   const { message, line, column } = JSON.parse(failure) as { message: string; line: number; column: number };
   return fail(message, file, line, column);
 }
@@ -67,7 +81,7 @@ function summarise(declaration: Syntax | null | undefined): Syntax | undefined {
 function noteNamed(outline: Outline, { declaration, specifiers = [] }: Syntax): void {
   for (const { id, init } of declaration?.declarations ?? (declaration ? [declaration] : [])) {
     if (id?.name === undefined) outline.open = true;
-    else if (!NO_FUNCTION.test(init?.type ?? "")) outline.names.add(id.name);
+    else if (declaration?.kind !== "const" || !NO_FUNCTION.test(init?.type ?? "")) outline.names.add(id.name);
   }
   for (const { exported, exportKind } of specifiers) {
     const name = exported?.name ?? exported?.value ?? "";

@@ -54,7 +54,10 @@ export function findFiles(start: string, steps: readonly string[]): string[] {
   let seen = 0;
   const visit = (path: string, index: number, known?: Dirent[]): void => {
     const step = steps[index];
-    if (step === undefined) return void (SPEC_ENDING.test(path) && found.add(path));
+    if (step === undefined) {
+      if (SPEC_ENDING.test(path)) found.add(path);
+      return;
+    }
     const entries = step === ".." ? [] : (known ?? listFolder(path));
     if (known === undefined && (seen += entries.length) > MOST_NAMES)
       throw new RangeError(`A pattern may look at no more than ${MOST_NAMES} names.`);

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { compileSpec, openService } from "../../../src/index.js";
-import { ninefold } from "../../support/process.js";
-import { project } from "../../support/project.js";
+import { compileSpec, openService } from "../../src/index.js";
+import { ninefold } from "../support/process.js";
+import { project } from "../support/project.js";
 
 const SPEC = `ninefold: 1
 auth: none
@@ -69,6 +69,8 @@ test.each([
   'export * from "not-installed";',
   "export default { twice() {} };",
   "exports.twice = () => 1;",
+  "var package = 010; exports.twice = () => package; return;",
+  "export let twice = null; twice = () => 1;",
   'import { Shape } from "./gone.js"; import data from "./data.json"; export const twice = (a: Shape) => data;',
 ])("reading accepts %s", (code) => {
   const more = 'export * from "./code.js"; export const twice = () => { throw 1; };';
