@@ -1,4 +1,5 @@
 import type { Sql } from "./database.js";
+import { NEVER } from "./timers.js";
 
 /** The state of one queue of stored work, over all tenants and nodes. */
 export interface Backlog {
@@ -23,7 +24,7 @@ export async function readBacklogAge(sql: Sql, queue: Queue, now: number): Promi
 
 export async function readBacklog(sql: Sql, queue: Queue, now: number): Promise<Backlog> {
   const count = (where: string): string => `(SELECT count(*) FROM ${QUEUES[queue]} WHERE run_at ${where})`;
-  const [row = []] = await sql.rows(`SELECT ${count("IS NOT NULL")}, ${count("<= ?")}, ${count("IS NULL")}`, [
+  const [row = []] = await sql.rows(`SELECT ${count(`< ${NEVER}`)}, ${count("<= ?")}, ${count("IS NULL")}`, [
     now,
   ]);
   const [waiting = 0, due = 0, parked = 0] = row.map(Number);

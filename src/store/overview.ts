@@ -1,7 +1,7 @@
 // What an operator asks of the database, across tables and records.
 import type { Sql } from "./database.js";
 import { TENANT } from "./layout.js";
-import { listTimersOf, type StoredTimer } from "./timers.js";
+import { listTimersOf, NEVER, type StoredTimer } from "./timers.js";
 
 /** A tenant's timers that wait, or those that are parked; earliest first. */
 export async function listTimers(
@@ -11,7 +11,7 @@ export async function listTimers(
   limit: number,
 ): Promise<StoredTimer[]> {
   const rows = await sql.rows(
-    `SELECT resource, record, transition FROM nf_timer WHERE ${TENANT} = ? AND run_at IS ${parked ? "" : "NOT "}NULL
+    `SELECT resource, record, transition FROM nf_timer WHERE ${TENANT} = ? AND run_at ${parked ? "IS NULL" : `< ${NEVER}`}
      ORDER BY ${parked ? "due" : "run_at"} LIMIT ?`,
     [tenant, limit],
   );

@@ -1,8 +1,12 @@
 // The table of tenants. One enters it with its first key or its first change.
+import type { Model } from "../core/model/model.js";
+import { listCrons } from "../core/model/schedule.js";
+import { findNextCron } from "../core/values/cron.js";
 import { listTenantTables, RATE_TABLE, TENANT_TABLE } from "./catalogue.js";
 import { COUNT, quoteName, type Dialect, type Sql } from "./database.js";
 import { KeyedTable } from "./keyed-table.js";
 import { TENANT } from "./layout.js";
+import { insertTimers } from "./timers.js";
 
 export function tenantTables({ types: { text, integer }, tableOptions }: Dialect): string[] {
   return [
@@ -14,9 +18,21 @@ const ADD = new KeyedTable(TENANT_TABLE, TENANT).upsert([TENANT], ["created_at"]
   created_at: `${TENANT_TABLE}.created_at`,
 });
 
-/** Changes nothing for one that is known. */
-export function addTenant(sql: Sql, tenant: string, now: number): Promise<void> {
-  return ADD.send(sql, [tenant, now]);
+/** Starts its schedules too. It changes nothing for one that is known. */
+export async function addTenant(sql: Sql, model: Model, tenant: string, now: number): Promise<void> {
+  await ADD.send(sql, [tenant, now]);
+  const timers = listCrons(model).map(({ resource, name, schedule }) => ({
+    tenant,
+    resource,
+    record: "",
+    transition: name,
+    due: findNextCron(schedule, now),
+  }));
+  await insertTimers(sql, timers);
+}
+
+export async function hasTenant(sql: Sql, tenant: string): Promise<boolean> {
+  return (await sql.rows(`SELECT 1 FROM ${TENANT_TABLE} WHERE ${TENANT} = ?`, [tenant])).length > 0;
 }
 
 /** Adds those that have rows anywhere, as in data of storage format 1, which had no such table. */

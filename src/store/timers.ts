@@ -1,4 +1,6 @@
+import { SERVICE } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
+import type { Progress } from "../core/values/series.js";
 import { toStorable } from "../core/values/text.js";
 import { inChunks, insertNewRows } from "./bulk.js";
 import { COUNT, placeholders, type Cell, type Dialect, type Row, type Sql } from "./database.js";
@@ -21,6 +23,18 @@ export interface StoredTimer extends TimerKey {
   readonly error?: string;
   /** Of a record's schedule: no run is owed up to this time. Absent until the first. */
   readonly doneUntil?: number;
+}
+
+/** The `due` of a schedule that has run, and has no next run for now. */
+export const NEVER = Number.MAX_SAFE_INTEGER;
+
+export function progressOf(timer: StoredTimer | undefined): Progress {
+  return { due: timer?.due === NEVER ? undefined : timer?.due, doneUntil: timer?.doneUntil };
+}
+
+/** Whether the code of a schedule's run has been started. That run is then finished, whatever the schedule becomes. */
+export function hasBegun({ due, doneUntil }: StoredTimer): boolean {
+  return due === doneUntil;
 }
 
 export function timerTables({ types: { text, integer }, tableOptions, name }: Dialect): string[] {
@@ -52,6 +66,12 @@ export const REMOVAL = "$removal";
 /** The resource that a timer is about, and the name of the operation that it runs. */
 export function subjectOf({ resource, transition }: TimerKey): Pick<TimerKey, "resource" | "transition"> {
   return resource === REMOVAL ? { resource: transition, transition: "delete" } : { resource, transition };
+}
+
+/** The id of that operation. */
+export function operationOf(timer: TimerKey): string {
+  const { resource, transition } = subjectOf(timer);
+  return resource === SERVICE.name ? transition : `${resource}.${transition}`;
 }
 
 const TIMERS = new KeyedTable("nf_timer", "record", "text");
@@ -176,12 +196,30 @@ export async function deleteTimers(
   );
 }
 
-/** Sets many timers that do not exist yet. */
+/** One timer of each of these tenants. */
+export function listTenantsTimers(
+  sql: Sql,
+  { resource, record, transition }: Omit<TimerKey, "tenant">,
+  tenants: readonly string[],
+): Promise<StoredTimer[]> {
+  const clauses = `nf_tenant IN (${placeholders(tenants.length)}) AND resource = ? AND record = ? AND transition = ?`;
+  return listTimersWhere(sql, clauses, [...tenants, resource, record, transition]);
+}
+
+/** Removes one operation's timers from all tenants. */
+export async function deleteEveryTimer(
+  sql: Sql,
+  { resource, transition }: Pick<TimerKey, "resource" | "transition">,
+): Promise<void> {
+  await sql.run("DELETE FROM nf_timer WHERE resource = ? AND transition = ?", [resource, transition]);
+}
+
+/** Sets many timers. One that exists stays as it is. */
 export async function insertTimers(
   sql: Sql,
-  timers: readonly (TimerKey & { readonly due: number })[],
+  timers: readonly (TimerKey & Pick<StoredTimer, "due" | "doneUntil">)[],
 ): Promise<void> {
-  const rows = timers.map(({ tenant, resource, record, transition, due }) => [
+  const rows = timers.map(({ tenant, resource, record, transition, due, doneUntil = null }) => [
     tenant,
     resource,
     record,
@@ -189,9 +227,10 @@ export async function insertTimers(
     due,
     due,
     0,
+    doneUntil,
   ]);
   for (const chunk of inChunks(rows))
-    await insertNewRows(sql, "nf_timer", [...KEY, "due", "run_at", "attempts"], chunk);
+    await insertNewRows(sql, "nf_timer", [...KEY, "due", "run_at", "attempts", "done_until"], chunk);
 }
 
 /** Earliest first. */

@@ -31,6 +31,7 @@ test.each(FORMATS)("a kept database of format %i goes on where it stopped", asyn
   const { kept, spec, options } = await restore(format);
   const { anonymous, faults } = await serve(spec, options);
   const api = anonymous.with({ "x-key": kept.key });
+  expect(await runSql(options.db, "SELECT nf_tenant FROM nf_tenant")).toEqual([{ nf_tenant: "acme" }]);
   expectError(await anonymous.get("/invoices", { "x-key": kept.revokedKey }), 401, "unauthenticated");
   expect(await api.all("/invoices?sort=total")).toEqual(kept.invoices);
   expect(await api.all("/events")).toEqual(kept.events);

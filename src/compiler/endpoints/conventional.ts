@@ -1,6 +1,7 @@
 import { kindOf } from "../../core/model/operation-kinds.js";
 import { creationOf, SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
+import { runsByItself } from "../../core/model/schedule.js";
 
 const IRREGULAR: Readonly<Record<string, string>> = { person: "people", child: "children" };
 
@@ -18,7 +19,7 @@ function routeOf(resource: Resource, operation: Operation, plural: string): stri
 }
 
 function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpec): boolean {
-  if (kindOf(operation).standard === undefined) return operation.transition?.timer === undefined;
+  if (kindOf(operation).standard === undefined) return !runsByItself(operation);
   if (operation.does !== "changes" && operation.does !== "removes") return true;
   // Changing or deleting the record would not undo what its creation did elsewhere.
   const causedEffects = creationOf(resource).effects.length > 0;

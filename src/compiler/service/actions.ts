@@ -10,6 +10,7 @@ import { identifier, keys, named, timeout, toMilliseconds } from "../language/wo
 import { fieldSchema, type FieldSpec } from "../resources/field-schema.js";
 import { compileFields } from "../resources/fields.js";
 import { behaviourKeys, compileBehaviour } from "./behaviour.js";
+import { scheduleSchema } from "./schedules.js";
 
 const actionSchema = keys({
   ...behaviourKeys,
@@ -17,6 +18,7 @@ const actionSchema = keys({
     .lazy(() => fieldSchema)
     .optional()
     .describe("The type of the answer, written as a field. Its `computed`, or the code, gives the value."),
+  schedule: scheduleSchema.optional().describe("Runs it by itself, in place of giving it a route."),
   code: identifier.optional().describe("The export of `service.code.file` that does the work."),
   timeout: timeout.optional().describe("How long the code may take. Default 30s."),
 });

@@ -10,6 +10,7 @@ import { compileObjection, objectionKeys } from "../language/objections.js";
 import { operationScope } from "../language/scopes.js";
 import { compileCondition, compileTemplate } from "../language/templates.js";
 import { description, expression, keys, named, template } from "../language/words.js";
+import { compileSchedule, type ScheduleSpec } from "./schedules.js";
 
 export const behaviourKeys = {
   description,
@@ -56,9 +57,9 @@ export function compileBehaviour(
   context: Context,
   resource: Resource,
   operation: Operation,
-  spec: BehaviourSpec & { readonly returns?: FieldSpec },
+  spec: BehaviourSpec & { readonly returns?: FieldSpec; readonly schedule?: ScheduleSpec },
   at: Path,
-): Pick<Operation, "require" | "set" | "effects" | "failures" | "returns"> {
+): Pick<Operation, "require" | "set" | "effects" | "failures" | "returns" | "schedule"> {
   const guarded = new Set<string>();
   const site = { scope: operationScope(context, resource, operation), guarded };
   const blamable = [...resource.fields.keys(), ...operation.input.keys()];
@@ -105,6 +106,7 @@ export function compileBehaviour(
   return {
     require,
     failures,
+    ...compileSchedule(context, resource, operation, spec.schedule, at),
     set: compileSet(context, resource, noSet === undefined ? spec.set : {}, [...at, "set"], site),
     effects,
     returns:

@@ -26,7 +26,15 @@ export type Observation =
       readonly tenant: string;
       readonly operation: string;
       readonly record: string;
-      readonly outcome: "fired" | "dropped" | "retrying" | "parked" | "abandoned";
+      readonly outcome:
+        | "fired"
+        | "dropped"
+        | "retrying"
+        | "parked"
+        | "abandoned"
+        | "skipped"
+        | "stuck"
+        | "lapsed";
       readonly reason?: string;
     }
   /** A list was slow, or ran out of time. Those of one shape are announced at most once a minute. */

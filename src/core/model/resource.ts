@@ -142,6 +142,24 @@ export type Timer =
   | { readonly kind: "after"; readonly milliseconds: number }
   | { readonly kind: "at"; readonly time: Expression; readonly dependencies: readonly Dependency[] };
 
+/** Runs an action on each record, at whole periods from its start. */
+export interface RecordSchedule {
+  readonly kind: "every";
+  /** A period such as `1mo`. */
+  readonly every: string | Expression;
+  /** A time or a date. By default, when the record was created. */
+  readonly start?: Expression;
+  readonly zone: string | Expression;
+  readonly dependencies: readonly Dependency[];
+}
+
+/** Runs an action of the service for each tenant. */
+export interface TenantSchedule {
+  readonly kind: "cron";
+  readonly cron: string;
+  readonly zone: string;
+}
+
 export interface Transition {
   readonly name: string;
   readonly field: string;
@@ -176,6 +194,7 @@ export interface Operation extends OperationFacts {
   readonly failures?: readonly Failure[];
   /** What an action answers with, in place of its record. */
   readonly returns?: Field;
+  readonly schedule?: RecordSchedule | TenantSchedule;
   /** The export that does an action's work, outside any transaction, and the milliseconds that it may take. */
   readonly code?: { readonly name: string; readonly timeout: number };
 }

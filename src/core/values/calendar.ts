@@ -108,14 +108,17 @@ export function addPeriod(time: number, { months, days, milliseconds }: Period, 
 const DAY = 86_400_000;
 const USUAL_MONTH = (365.2425 / 12) * DAY;
 
+/** In milliseconds, on average. */
+export function usualLength({ months, days, milliseconds }: Period): number {
+  return months * USUAL_MONTH + days * DAY + milliseconds;
+}
+
 /** How many whole periods lie between two times, counted from `from`. Negative if `to` is earlier. */
 export function countPeriods(from: number, to: number, period: Period, zone: string): number {
   const step = to < from ? -1 : 1;
   const fits = (count: number): boolean =>
     step * (to - addPeriod(from, multiplyPeriod(period, count), zone)) >= 0;
-  let count = Math.trunc(
-    (to - from) / (period.months * USUAL_MONTH + period.days * DAY + period.milliseconds),
-  );
+  let count = Math.trunc((to - from) / usualLength(period));
   while (!fits(count)) count -= step;
   while (fits(count + step)) count += step;
   return count + 0;

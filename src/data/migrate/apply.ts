@@ -83,7 +83,7 @@ async function rewriteRecords(pass: Pass, change: ResourceChange, counts: Counts
   for await (const [view, records] of pass.records(change, "Migrating")) {
     if (spares.length > 0) await updateRows(sql, table, spares, records.map(toCells), true);
     if (counts.timers.size > 0)
-      await writeTimers(sql, change, view, await planTimers(sql, change, view, records));
+      await writeTimers(sql, change, view, await planTimers(pass, change, view, records));
   }
 }
 

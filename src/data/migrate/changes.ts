@@ -7,6 +7,7 @@ import { targetsOf } from "../../core/model/walk.js";
 import { isSealed } from "../../store/vault.js";
 import { checkConstraints } from "../../core/values/constraints.js";
 import { bindBackfill, isSameBackfill, listReads, templateText } from "./backfill.js";
+import { listRecurring } from "../../core/model/schedule.js";
 import { chooseCourse, type Course } from "./course.js";
 import { findReaders, recall, type Account } from "./lineage.js";
 import { listRules, type Rule } from "./rules.js";
@@ -197,9 +198,12 @@ function compareRules(change: FieldsChange, reworked: ReadonlySet<string>): Reso
         ? [resource.name, ...(timer.kind === "at" ? timer.dependencies.map((read) => read.resource) : [])]
         : [],
     );
+  const scheduled = listRecurring(resource).flatMap(({ schedule }) =>
+    schedule.dependencies.map((read) => read.resource),
+  );
   const retimed =
     JSON.stringify(listTimers(resource)) !== JSON.stringify(stored.timers) ||
-    timed.some((name) => reworked.has(name));
+    [...timed, ...scheduled].some((name) => reworked.has(name));
   return { ...change, rules, retimed };
 }
 

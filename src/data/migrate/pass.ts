@@ -1,5 +1,6 @@
 // Shows the stored tables as the new model will see them, without changing anything.
 import { Records } from "../../runtime/engine/records.js";
+import { realClock, type Clock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/model.js";
 import type { Brood, Tally } from "../../core/model/query.js";
 import type { Id, Value, Values } from "../../core/model/value.js";
@@ -28,14 +29,21 @@ export class Pass {
   readonly report: Report;
   readonly now: number;
   readonly #stored: Model;
+  readonly #clock: Clock;
 
-  constructor(sql: Sql, changes: Changes, report: Report, now: number) {
+  constructor(sql: Sql, changes: Changes, report: Report, now: number, clock = realClock) {
+    this.#clock = clock;
     this.sql = sql;
     this.changes = changes;
     this.report = report;
     this.now = now;
     const resources = new Map([...changes.schema].map(([name, { resource }]) => [name, resource]));
     this.#stored = { ...changes.model, resources };
+  }
+
+  /** On a tenant's own clock, which in a sandbox may be ahead. */
+  nowOf(tenant: string): number {
+    return this.#clock === realClock ? this.now : this.#clock.now(tenant);
   }
 
   /** Splits rows that start with their tenant. A view lasts for one batch, so what it loads does not pile up. */

@@ -1,3 +1,4 @@
+import type { Clock } from "../../core/model/clock.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import type { StringType } from "../../core/model/value.js";
@@ -14,7 +15,8 @@ import { formatFinding, type Finding } from "./findings.js";
 import { extend, readAccount, writeAccount, type Account, type Lineage } from "./lineage.js";
 import { Pass } from "./pass.js";
 import type { Report } from "./rows.js";
-import { decodeSchema, encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
+import { applyCrons, compareCrons, listCronSteps, type CronChange } from "./schedules.js";
+import { decodeCrons, decodeSchema, listCronRules, encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
 import { listSteps, type Step } from "./steps.js";
 import { survey, type Survey } from "./survey.js";
 
@@ -36,6 +38,7 @@ export interface Prepared {
   readonly plan: Plan;
   readonly pass: Pass;
   readonly surveyed: Survey;
+  readonly crons: readonly CronChange[];
   /** The fingerprints that the account covers afterwards. */
   readonly schemas: readonly string[];
 }
@@ -45,6 +48,8 @@ export interface PlanOptions {
   readonly report?: Report;
   /** Fields, as `RESOURCE.FIELD`, whose backfills run although the values may have been converted before. */
   readonly convert?: readonly string[];
+  /** Schedules start by it. */
+  readonly clock?: Clock;
 }
 
 function checkOrdered(model: Model, ordered: readonly string[]): void {
@@ -69,19 +74,20 @@ export async function prepare(sql: Sql, model: Model, options: PlanOptions): Pro
   // An order holds for one migration. Given again, it finds that done.
   const ordered = stored === schema ? [] : convert;
   const changes = compareSchemas(decodeSchema(stored), model, { account, revisited, ordered });
-  const pass = new Pass(sql, changes, report, Date.now());
+  const pass = new Pass(sql, changes, report, Date.now(), options.clock);
   const surveyed = await survey(pass);
-  const steps = await listSteps(sql, changes, surveyed);
+  const crons = compareCrons(decodeCrons(stored), listCronRules(model));
+  const steps = [...(await listSteps(sql, changes, surveyed)), ...(await listCronSteps(pass, crons))];
   const { findings } = surveyed;
   const plan = {
     steps,
     findings,
-    additive: isAdditive(changes),
+    additive: isAdditive(changes) && crons.length === 0,
     from: stored,
     altered: listAltered(changes, surveyed),
     ordered,
   };
-  return { plan, pass, surveyed, schemas: [...new Set([...covered, fingerprint])] };
+  return { plan, pass, surveyed, crons, schemas: [...new Set([...covered, fingerprint])] };
 }
 
 /** What `migrate` would do now. It changes nothing and holds up no write. */
@@ -141,9 +147,10 @@ function traceFields({ counts }: Survey): Account["fields"] {
   return lineages;
 }
 
-export async function carryOut({ plan, pass, surveyed, schemas }: Prepared): Promise<void> {
+export async function carryOut({ plan, pass, surveyed, crons, schemas }: Prepared): Promise<void> {
   const { sql, changes } = pass;
   await applyChanges(pass, surveyed);
+  await applyCrons(pass, crons);
   await dropTallies(sql);
   const schema = encodeSchema(changes.model);
   await writeMeta(sql, SCHEMA, schema);

@@ -1,7 +1,8 @@
 // What a database remembers of the spec that it was last migrated to.
 import { hash } from "node:crypto";
 import { mustGet, type Model } from "../../core/model/model.js";
-import type { Resource } from "../../core/model/resource.js";
+import { SERVICE, type Resource } from "../../core/model/resource.js";
+import { listCrons, listRecurring } from "../../core/model/schedule.js";
 import type { Field, ValueType } from "../../core/model/value.js";
 import { mapType } from "../../core/model/walk.js";
 import { tableOf, type Index } from "../../store/layout.js";
@@ -15,13 +16,21 @@ export const SCHEMA = "schema";
 export const CONVERSIONS = "conversions";
 
 export interface TimerRule {
-  /** The transition that it runs. */
+  /** The transition or action that it runs. */
   readonly name: string;
   readonly field: string;
   readonly from: readonly string[];
   readonly after?: number;
   /** The source of the expression. */
   readonly at?: string;
+  /** The period, start and zone of an action's, which has no `field` and no `from`. */
+  readonly schedule?: readonly string[];
+}
+
+export interface CronRule {
+  readonly name: string;
+  readonly cron: string;
+  readonly zone: string;
 }
 
 /** All of a resource that stored data depends on, and nothing else: other edits to a spec are no migration. */
@@ -52,14 +61,31 @@ export function bareType(type: ValueType): ValueType {
   return mapType(type, { member: bareField });
 }
 
-export function listTimers({ states }: Resource): TimerRule[] {
-  return states
+export function listTimers(resource: Resource): TimerRule[] {
+  const scheduled = listRecurring(resource).map(({ name, schedule: { every, start = "", zone } }) => ({
+    name,
+    field: "",
+    from: [],
+    schedule: [every, start, zone].map((part) => (typeof part === "string" ? part : `=${part.source}`)),
+  }));
+  const timed = resource.states
     .flatMap(({ transitions }) => transitions)
     .flatMap(({ name, field, from, timer }): TimerRule[] => {
       if (timer === undefined) return [];
       const when = timer.kind === "after" ? { after: timer.milliseconds } : { at: timer.time.source };
       return [{ name, field, from: from.map(String).toSorted(), ...when }];
     });
+  return [...timed, ...scheduled.toSorted(byName)];
+}
+
+function byName(a: { readonly name: string }, b: { readonly name: string }): number {
+  return a.name < b.name ? -1 : 1;
+}
+
+export function listCronRules(model: Model): CronRule[] {
+  return listCrons(model)
+    .map(({ name, schedule: { cron, zone } }) => ({ name, cron, zone }))
+    .toSorted(byName);
 }
 
 function shapeOf(resource: Resource): Shape {
@@ -105,11 +131,20 @@ export function decode(text: string): unknown {
 
 export function encodeSchema(model: Model): string {
   const names = [...model.resources.keys()].toSorted();
-  return encode(new Map(names.map((name) => [name, shapeOf(mustGet(model.resources, name))])));
+  const entries = new Map<string, unknown>(
+    names.map((name) => [name, shapeOf(mustGet(model.resources, name))]),
+  );
+  const crons = listCronRules(model);
+  return encode(crons.length === 0 ? entries : entries.set(SERVICE.name, crons));
 }
 
 export function decodeSchema(text: string | undefined): Schema {
-  return text === undefined ? new Map() : (decode(text) as Schema);
+  const entries = text === undefined ? [] : [...(decode(text) as Schema)];
+  return new Map(entries.filter(([name]) => name !== SERVICE.name));
+}
+
+export function decodeCrons(text: string | undefined): readonly CronRule[] {
+  return (text && (decode(text) as ReadonlyMap<string, CronRule[]>).get(SERVICE.name)) || [];
 }
 
 export function fingerprintOf(encoded: string): string {

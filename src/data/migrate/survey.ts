@@ -143,7 +143,7 @@ async function surveyRecords(
         records.filter((record) => isChanged(one, record)),
       );
     for (const finder of finders) await finder.see(view, records);
-    for (const edit of change.retimed ? await planTimers(pass.sql, change, view, records) : []) {
+    for (const edit of change.retimed ? await planTimers(pass, change, view, records) : []) {
       const verb = edit.due === undefined ? "remove" : edit.existed ? "move" : "set";
       if (edit.problem === undefined)
         counts.timers.count(`${verb} the timer ${change.resource.name}.${edit.transition}`);

@@ -1,22 +1,24 @@
 // Brings the timers of stored records in line with the model.
 import { evaluateValue } from "../../core/expression/evaluate.js";
-import { messageOf } from "../../core/model/errors.js";
 import { statesOf, type State, type Transition } from "../../core/model/resource.js";
+import { listRecurring } from "../../core/model/schedule.js";
 import { TIMESTAMP } from "../../core/model/value.js";
+import { explainFailure } from "../../runtime/engine/objections.js";
+import type { Progress } from "../../core/values/series.js";
 import type { Sql } from "../../store/database.js";
-import { deleteTimers, insertTimers, listTimersOfMany } from "../../store/timers.js";
+import { deleteTimers, insertTimers, listTimersOfMany, type StoredTimer } from "../../store/timers.js";
 import type { ResourceChange } from "./changes.js";
 import { MEND, type Problem } from "./convert.js";
-import type { Migrated, View } from "./pass.js";
+import type { Migrated, Pass, View } from "./pass.js";
+import { planSchedule } from "./schedules.js";
 
-/** From transition to due time. */
-type Dues = ReadonlyMap<string, number>;
+/** One record's timers, by what they run. */
+type Dues = ReadonlyMap<string, StoredTimer>;
 
 /** One timer that is set, moved or, without `due`, removed. */
-export interface TimerEdit {
+export interface TimerEdit extends Progress {
   readonly record: Migrated;
   readonly transition: string;
-  readonly due?: number;
   readonly existed: boolean;
   readonly problem?: Problem;
 }
@@ -27,16 +29,14 @@ async function readDues(
   view: View,
   records: Migrated[],
 ): Promise<Map<string, Dues>> {
-  const dues = new Map<string, Map<string, number>>();
+  const dues = new Map<string, Map<string, StoredTimer>>();
   if (change.stored.timers.length === 0) return dues;
   const ids = records.map(({ id }) => String(id));
-  for (const { record, transition, due } of await listTimersOfMany(
-    sql,
-    view.tenant,
-    change.stored.resource.name,
-    ids,
-  ))
-    dues.set(record, (dues.get(record) ?? new Map<string, number>()).set(transition, due));
+  for (const timer of await listTimersOfMany(sql, view.tenant, change.stored.resource.name, ids))
+    dues.set(
+      timer.record,
+      (dues.get(timer.record) ?? new Map<string, StoredTimer>()).set(timer.transition, timer),
+    );
   return dues;
 }
 
@@ -50,7 +50,7 @@ function findEntry(
 ): number {
   const source = fields.find((change) => change.field.name === field)?.source?.name;
   for (const { name, after, field: counted } of stored.timers) {
-    const due = dues.get(name);
+    const due = dues.get(name)?.due;
     if (counted === source && after !== undefined && due !== undefined) return due - after;
   }
   const { updatedField } = stored.resource;
@@ -67,7 +67,7 @@ function findDue(
   const { name, field, from, to, timer } = transition;
   if (timer === undefined || !from.includes(record.values[field] as State)) return undefined;
   const { now } = view;
-  const had = dues.get(name);
+  const had = dues.get(name)?.due;
   const rule = change.stored.timers.find((stored) => stored.name === name);
   const waited = rule?.from.includes(String(record.old[rule.field] as State)) === true;
   if (timer.kind === "after") {
@@ -89,28 +89,47 @@ function findDue(
 }
 
 export async function planTimers(
-  sql: Sql,
+  pass: Pass,
   change: ResourceChange,
   view: View,
   records: Migrated[],
 ): Promise<TimerEdit[]> {
-  const stored = await readDues(sql, change, view, records);
-  const timed = change.resource.states.flatMap(({ transitions }) => transitions).filter(({ timer }) => timer);
+  const { resource } = change;
+  const stored = await readDues(pass.sql, change, view, records);
+  const now = pass.nowOf(view.tenant);
+  const planners = [
+    ...resource.states
+      .flatMap(({ transitions }) => transitions)
+      .filter(({ timer }) => timer)
+      .map((transition) => ({
+        name: transition.name,
+        key: "at",
+        plan: (record: Migrated, dues: Dues): Progress => ({
+          due: findDue(change, transition, record, dues, view),
+        }),
+      })),
+    ...listRecurring(resource).map((action) => ({
+      name: action.name,
+      key: "schedule",
+      plan: ({ values }: Migrated, dues: Dues): Progress =>
+        planSchedule(resource, action, values, view.migrated, dues.get(action.name), now),
+    })),
+  ];
   const edits = await view.records.resolveEach(records, (record) => {
-    const dues = stored.get(String(record.id)) ?? new Map<string, number>();
-    const removed = [...dues.keys()].filter((name) => !timed.some((transition) => transition.name === name));
+    const dues = stored.get(String(record.id)) ?? new Map<string, StoredTimer>();
+    const removed = [...dues.keys()].filter((name) => !planners.some((planner) => planner.name === name));
     const found: TimerEdit[] = removed.map((transition) => ({ record, transition, existed: true }));
-    for (const transition of timed) {
-      const edit = { record, transition: transition.name, existed: dues.has(transition.name) };
+    for (const { name, key, plan } of planners) {
+      const edit = { record, transition: name, existed: dues.has(name) };
       try {
-        const due = findDue(change, transition, record, dues, view);
-        if (due !== dues.get(transition.name)) found.push({ ...edit, due });
+        const { due, doneUntil } = plan(record, dues);
+        if (due !== dues.get(name)?.due) found.push({ ...edit, due, doneUntil });
       } catch (error) {
-        const place = `${change.resource.name}.${transition.name}`;
-        const what = `would fail the timer's "at" (${messageOf(error)})`;
+        const place = `${resource.name}.${name}`;
+        const what = `would fail the timer's "${key}" (${explainFailure(error, resource.name)})`;
         found.push({
           ...edit,
-          problem: { kind: "breach", place, what, remedy: `${MEND}, or correct "at".` },
+          problem: { kind: "breach", place, what, remedy: `${MEND}, or correct "${key}".` },
         });
       }
     }
@@ -133,8 +152,8 @@ export async function writeTimers(
       .map(({ record }) => String(record.id));
     if (ids.length > 0) await deleteTimers(sql, { tenant, resource, transition }, ids);
   }
-  const timers = edits.flatMap(({ record, transition, due }) =>
-    due === undefined ? [] : { tenant, resource, record: String(record.id), transition, due },
+  const timers = edits.flatMap(({ record, transition, due, doneUntil }) =>
+    due === undefined ? [] : { tenant, resource, record: String(record.id), transition, due, doneUntil },
   );
   await insertTimers(sql, timers);
 }

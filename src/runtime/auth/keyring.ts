@@ -83,7 +83,7 @@ export async function issueKey(
   const expiresAt = expires === undefined ? undefined : Math.min(now + expires, LATEST);
   const facts = { id, tenant, subject, roles, claims, scheme: scheme.name, version, hint: secret.slice(-4) };
   const key = { ...facts, createdAt: now, endsAt: expiresAt, expiresAt };
-  await addTenant(sql, tenant, now);
+  await addTenant(sql, model, tenant, now);
   await insertKey(sql, key, hashSecret(secret), scheme.recoverable ? secret : undefined);
   return { ...key, secret };
 }

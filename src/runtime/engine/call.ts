@@ -188,7 +188,14 @@ export interface TimerCall {
   readonly output: "firing";
   readonly operation: Operation;
   readonly timer: StoredTimer;
+  /** The tenant's time. The call itself runs at the timer's. */
+  readonly present: number;
 }
+
+/** Nothing, where the timer had changed or its record was gone. */
+export type Firing =
+  | { readonly outcome: "fired" | "skipped" | "lapsed"; readonly reason?: string }
+  | undefined;
 
 export interface Calls {
   readonly record: RecordCall;
@@ -201,8 +208,7 @@ export interface Results {
   readonly record: RecordResult;
   readonly page: PageResult;
   readonly stream: StreamResult;
-  /** Whether the transition ran. It does not if the timer has changed since it was read. */
-  readonly firing: boolean;
+  readonly firing: Firing;
 }
 
 export type Output = keyof Calls;

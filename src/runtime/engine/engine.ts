@@ -11,7 +11,6 @@ import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
 import type { Actor, Call, Calls, Output, RecordCall, RecordResult, Renderer, Results } from "./call.js";
 import { answer, shorten } from "./execute.js";
-import { reportTimer } from "./fire.js";
 import { foreseeCall } from "./foresee.js";
 import { Memory } from "./memory.js";
 import { WorkMeter } from "./meter.js";
@@ -20,6 +19,7 @@ import { Overdue, Tries } from "./overdue.js";
 import { restorePostponed } from "./postpone.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
+import { reportTimer } from "./timer-outcomes.js";
 import { Totals } from "./totals.js";
 import type { Change, Work } from "./work.js";
 import type { Violation } from "../../core/model/errors.js";
@@ -259,7 +259,8 @@ export class Engine {
       const lanes = await publishChanges(work);
       if (work.postponed.length > 0) await restorePostponed(work);
       await work.totals.follow(work.records);
-      if (work.changes.length > 0 && !this.#tenants.has(tenant)) await addTenant(sql, tenant, now);
+      if (work.changes.length > 0 && !this.#tenants.has(tenant))
+        await addTenant(sql, this.model, tenant, now);
       return { result, commit: { tenant, changes: work.changes, lanes }, overdue };
     };
     return this.database.write(attempt, tenant, job.foresee, actor.deadline).then(

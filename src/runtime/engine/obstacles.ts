@@ -1,10 +1,12 @@
 // What stops an attempt at a read or a write without refusing it. Each is dealt with outside, and the work starts again.
 import { TooCostly, Unavailable } from "../../core/model/errors.js";
 import type { Actor } from "./call.js";
-import { fireTimer, type Host } from "./fire.js";
+import { findInCode } from "./fire-code.js";
+import { fireTimer } from "./fire.js";
 import type { Memory } from "./memory.js";
 import { Crowded } from "./meter.js";
 import { OverdueTimer, type Tries } from "./overdue.js";
+import type { Host } from "./timer-outcomes.js";
 import { countKeyOf, countOn, Uncounted } from "./totals.js";
 import type { Work } from "./work.js";
 
@@ -52,7 +54,8 @@ export class Obstacles {
   /** In commits of their own, so that they stand even if the write is then refused. */
   async #fire(overdue: OverdueTimer, { actor, tries, due }: Stopped): Promise<void> {
     const engine = this.#engine;
-    const { met, early, next } = overdue;
+    const { met, early } = overdue;
+    const next = overdue.next.filter((timer) => findInCode(engine.model, timer) === undefined);
     const { tenant } = actor.caller;
     const first = tries.make(overdue, () => fireTimer(engine, met.timer, tries, early));
     // A timer might be one of those that it would wait for.

@@ -1,6 +1,7 @@
 // Timers that are due go before a write that meets their record, even those that have failed.
 import { once } from "../../core/model/once.js";
 import { idOf, type Resource, type State, type StoredRecord } from "../../core/model/resource.js";
+import { listRecurring } from "../../core/model/schedule.js";
 import type { Values } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
 import { listTimersOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
@@ -68,9 +69,17 @@ export class Tries {
   }
 }
 
+/** No write waits for code, which may take long and write to the record itself. */
+const hasDeclaredSchedule = once((resource: Resource) =>
+  listRecurring(resource).some(({ code }) => code === undefined),
+);
+
 function mayHaveTimers(resource: Resource, values: Values): boolean {
-  return resource.states.some(({ field, transitions }) =>
-    transitions.some(({ timer, from }) => timer !== undefined && from.includes(values[field] as State)),
+  return (
+    hasDeclaredSchedule(resource) ||
+    resource.states.some(({ field, transitions }) =>
+      transitions.some(({ timer, from }) => timer !== undefined && from.includes(values[field] as State)),
+    )
   );
 }
 
@@ -99,6 +108,7 @@ export class Overdue {
     if (!mayHaveTimers(resource, values)) return undefined;
     return listTimersOf(sql, tenant, resource.name, String(idOf(resource, values))).then((timers) => {
       for (const timer of timers.filter(({ due }) => due <= this.by).toSorted((a, b) => a.due - b.due)) {
+        if (resource.operations.get(timer.transition)?.code !== undefined) continue;
         const early = (timer.runAt ?? Infinity) > this.by;
         if (!early || (!this.tries.exhausted && this.tries.revisionOf(timer) === undefined))
           throw new OverdueTimer(
@@ -122,6 +132,8 @@ export class Overdue {
   }
 }
 
-export const hasTimers = once(({ states }: Resource) =>
-  states.some(({ transitions }) => transitions.some(({ timer }) => timer !== undefined)),
+export const hasTimers = once(
+  (resource: Resource) =>
+    hasDeclaredSchedule(resource) ||
+    resource.states.some(({ transitions }) => transitions.some(({ timer }) => timer !== undefined)),
 );

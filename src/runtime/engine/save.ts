@@ -91,8 +91,11 @@ export async function saveRecord(
   for (const key of resource.keys)
     if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);
   const { updatedField } = resource;
+  // A schedule may run at a time before the record was last changed.
   const after =
-    stored === undefined || updatedField === undefined ? values : { ...values, [updatedField]: work.now };
+    stored === undefined || updatedField === undefined
+      ? values
+      : { ...values, [updatedField]: Math.max(work.now, stored.values[updatedField] as number) };
   const change = { operation, resource, before, after, seq: stored?.seq, changed };
   checkSize(work, change);
   const revision = stored === undefined ? firstRevision(work.model, resource) : stored.revision + 1;

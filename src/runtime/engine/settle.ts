@@ -1,4 +1,4 @@
-// What waits until an operation and all its effects are done: refs to deleted records, invariants, and timers that read other records.
+// What waits until an operation and all its effects are done: refs to deleted records, invariants, schedules, and timers that read other records.
 import { Refusal } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
@@ -13,6 +13,7 @@ import {
   type Resource,
   type Transition,
 } from "../../core/model/resource.js";
+import { listRecurring, type Recurring } from "../../core/model/schedule.js";
 import type { Id, Values } from "../../core/model/value.js";
 import {
   isDependent,
@@ -26,6 +27,7 @@ import {
 } from "./family.js";
 import { checkInvariant } from "./invariants.js";
 import { findReferrers } from "./referrers.js";
+import { moveSchedule } from "./schedules.js";
 import { moveTimer } from "./timers.js";
 import type { Change, Work } from "./work.js";
 
@@ -34,7 +36,7 @@ type Moved = Omit<Change, "operation">;
 /** A rule of `owner`'s records, and one of the things that it reads. */
 interface Watch extends Dependency {
   readonly owner: Resource;
-  readonly rule: Invariant | Transition;
+  readonly rule: Invariant | Transition | Recurring;
 }
 
 function listWatches(model: Model): Watch[] {
@@ -54,6 +56,9 @@ function listWatches(model: Model): Watch[] {
       )
       // A record's own changes move its timers as they are saved.
       .filter(({ links }) => links.length > 0),
+    ...listRecurring(owner).flatMap((rule) =>
+      rule.schedule.dependencies.map((dependency) => ({ ...dependency, owner, rule })),
+    ),
   ]);
 }
 
@@ -198,7 +203,7 @@ export async function settle(
       (change) => concerns(watch, change) && !(waits && isPostponed(work, change)),
     );
     for (const id of relevant.length === 0 ? [] : await findOwners(work, watch, relevant)) {
-      const key = `${owner.name} ${"kind" in rule} ${rule.name} ${id}`;
+      const key = `${owner.name} ${"objection" in rule} ${rule.name} ${id}`;
       const record = done.has(key) ? undefined : await work.records.get(owner, id);
       done.add(key);
       if (record === undefined) continue;
@@ -209,9 +214,9 @@ export async function settle(
       )
         continue;
       const own = asked?.resource === owner && asked.id === id;
-      await ("kind" in rule
-        ? checkInvariant(work, owner, rule, record.values, own)
-        : moveTimer(work, owner, rule, record.values));
+      if ("objection" in rule) await checkInvariant(work, owner, rule, record.values, own);
+      else if ("schedule" in rule) await moveSchedule(work, owner, rule, record.values);
+      else await moveTimer(work, owner, rule, record.values);
     }
   }
 }

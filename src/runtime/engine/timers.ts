@@ -4,6 +4,7 @@ import { once } from "../../core/model/once.js";
 import { idOf, type Resource, type State, type Timer, type Transition } from "../../core/model/resource.js";
 import { TIMESTAMP, type Values } from "../../core/model/value.js";
 import { deleteTimer, listTimersOf, putTimer } from "../../store/timers.js";
+import { endSchedules } from "./schedules.js";
 import type { Change, Work } from "./work.js";
 
 async function findDue(work: Work, timer: Timer, values: Values): Promise<number | undefined> {
@@ -45,6 +46,7 @@ function mayMove(change: Change, transition: Transition): boolean {
 
 export async function scheduleTimers(work: Work, change: Change): Promise<void> {
   const { resource, operation, before, after } = change;
+  if (after === undefined) await endSchedules(work, change);
   for (const transition of listTransitions(resource)) {
     if (!mayMove(change, transition)) continue;
     const { name } = transition;

@@ -21,6 +21,8 @@ export interface JobKind<L extends Lane = Lane> {
   findDue(now: number, tenant?: string): AsyncIterable<L>;
   /** Gives what is left of the lane, which goes to the back of the queue. */
   run(lane: L, turn: Turn): Promise<L | undefined>;
+  /** Called at a stop. It settles when the work that turns have left running has ended. */
+  finish?(): Promise<unknown>;
 }
 
 /** What a lane hears while it runs. One whose turns are short can ignore it. */

@@ -53,7 +53,10 @@ export class Scheduler implements Worker {
     const running = [...this.#running.values()];
     for (const { turn } of running) turn.tell("stopping");
     const ended = Promise.all([this.#finder.stop(), ...running.map(({ done }) => done)]);
-    await Promise.race([ended, sleep(GRACE_MS, undefined, { ref: false })]);
+    await Promise.race([
+      Promise.all([ended, this.#kind.finish?.()]),
+      sleep(GRACE_MS, undefined, { ref: false }),
+    ]);
     for (const { turn } of running) turn.tell("cut");
     await ended;
   }

@@ -14,6 +14,7 @@ import { elementOf } from "../../core/model/walk.js";
 import { briefsOf, entryOf, wireTypeOf } from "../../core/values/types/table.js";
 import { defaultOf } from "../../core/values/write.js";
 import type { FieldView, TypeView } from "./types.js";
+import { runsByItself } from "../../core/model/schedule.js";
 
 export function describeType(type: ValueType): TypeView {
   const { control, nested, operators } = entryOf(type);
@@ -76,7 +77,7 @@ export function isRouted(model: Model, operation: Operation): boolean {
 export function isOffered(model: Model, operation: Operation): boolean {
   if (!operation.writes) return false;
   if (resourceOf(model.resources, operation).builtIn || isRouted(model, operation)) return true;
-  return isAction(operation) && operation.transition?.timer === undefined;
+  return isAction(operation) && !runsByItself(operation);
 }
 
 /** Whether a default, a condition or an assignment reads `caller`, here or in an operation that this one sets off. */

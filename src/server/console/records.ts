@@ -27,7 +27,7 @@ import {
 } from "../../core/model/resource.js";
 import { isSecret, type Field, type Values } from "../../core/model/value.js";
 import { renderFields, viewOf } from "../../core/render/record.js";
-import { listTimersOf } from "../../store/timers.js";
+import { listTimersOf, NEVER } from "../../store/timers.js";
 import { createId } from "../../core/values/random.js";
 import { readText } from "../../core/values/read.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
@@ -184,7 +184,7 @@ export async function readRecord(
     { render: ({ record }, scene) => showRecord(scene, resource, record) },
   );
   const timers = await listTimersOf(engine.database.reader, tenant, resource.name, String(id));
-  return { ...shown, timers: timers.map(showTimer) };
+  return { ...shown, timers: timers.filter(({ due }) => due !== NEVER).map(showTimer) };
 }
 
 export interface Run {

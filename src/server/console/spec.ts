@@ -11,6 +11,7 @@ import {
   type StateMachine,
   type Timer,
 } from "../../core/model/resource.js";
+import { saySchedule } from "../../core/model/schedule.js";
 import { formatDuration, formatSize } from "../../core/values/units.js";
 import { describeField, isBrowsable, isOffered, isRouted, listInputs, readsCaller } from "./fields.js";
 import { describeRoutes } from "./reference.js";
@@ -122,6 +123,15 @@ export function describeSpec(model: Model): SpecView {
     })),
     resources: [...model.resources.values()].filter(isBrowsable).map((one) => describeResource(model, one)),
     actions: describeOperations(model, listServiceActions(model.operations)),
+    schedules: [...model.operations.values()].flatMap(({ id, resource, schedule }) =>
+      schedule === undefined
+        ? []
+        : {
+            operation: id,
+            each: schedule.kind === "cron" ? "tenant" : resource,
+            times: saySchedule(schedule, String),
+          },
+    ),
     routes: describeRoutes(model),
     eventTypes: [...events.types.keys()],
     subscriptions: subscriptions && { resource: subscriptions.resource, url: subscriptions.url },

@@ -1,13 +1,21 @@
 import type { Engine } from "../../runtime/engine/engine.js";
 import { fireTimer } from "../../runtime/engine/fire.js";
 import { Refusal } from "../../core/model/errors.js";
-import { listTimersOf, subjectOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
+import { listTimersOf, operationOf, subjectOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
 import type { TimerView } from "./types.js";
 import { showTime } from "./values.js";
 
 export function showTimer(timer: StoredTimer): TimerView {
   const { record, due, runAt, attempts, error } = timer;
-  return { ...subjectOf(timer), record, due: showTime(due), parked: runAt === undefined, attempts, error };
+  return {
+    ...subjectOf(timer),
+    operation: operationOf(timer),
+    record,
+    due: showTime(due),
+    parked: runAt === undefined,
+    attempts,
+    error,
+  };
 }
 
 /** Fires a parked timer once more. If it fails again, it stays parked, and this says why. */

@@ -105,6 +105,12 @@ export interface SpecView {
   readonly resources: readonly ResourceView[];
   /** Those of the service. */
   readonly actions: readonly OperationView[];
+  /** `times` is in words. */
+  readonly schedules: readonly {
+    readonly operation: string;
+    readonly each: string;
+    readonly times: string;
+  }[];
   readonly routes: readonly RouteView[];
   readonly eventTypes: readonly string[];
   /** The resource that webhooks are registered in, and its field for the address. */
@@ -158,6 +164,7 @@ export type Counts = Readonly<
 >;
 
 export interface TimerView {
+  readonly operation: string;
   readonly resource: string;
   readonly record: string;
   readonly transition: string;

@@ -22,6 +22,8 @@ const OUTCOME_LEVELS: Readonly<Record<string, Level>> = {
   failed: "error",
   parked: "error",
   abandoned: "error",
+  stuck: "error",
+  lapsed: "error",
 };
 const DEEPEST_CAUSE = 4;
 const BATCH_BYTES = 64 * 1024;

@@ -9,6 +9,8 @@ import { createHandler } from "../http/handler.js";
 import type { Handler, Interceptor } from "../http/message.js";
 import { configure, environmentOf } from "../../compiler/configure.js";
 import { migrate } from "../../data/migrate/migrate.js";
+import { DEFAULT_TENANT } from "../../core/model/auth.js";
+import { listCrons } from "../../core/model/schedule.js";
 import { realClock, type Clock } from "../../core/model/clock.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
@@ -18,6 +20,7 @@ import { AddressGuard } from "../../runtime/net/address-guard.js";
 import type { Database } from "../../store/database.js";
 import { openDatabase } from "../../store/open.js";
 import { SharedRates } from "../../store/shared-rates.js";
+import { addTenant, hasTenant } from "../../store/tenants.js";
 import { Gate } from "./gate.js";
 import { Health } from "./health.js";
 import { checkEventOptions, startWorkers, type EventOptions } from "./events.js";
@@ -81,6 +84,16 @@ function checkAuthIsDecided(model: Model): void {
   );
 }
 
+/** Without auth there is one tenant, whose schedules need not wait for its first write. */
+async function addSoleTenant(database: Database, model: Model, clock: Clock): Promise<void> {
+  if (model.auth.mode !== "none" || listCrons(model).length === 0) return;
+  if (await hasTenant(database.reader, DEFAULT_TENANT)) return;
+  await database.write(
+    (sql) => addTenant(sql, model, DEFAULT_TENANT, clock.now(DEFAULT_TENANT)),
+    DEFAULT_TENANT,
+  );
+}
+
 async function startOn(
   opened: Database,
   model: Model,
@@ -88,8 +101,9 @@ async function startOn(
   options: ServiceOptions,
 ): Promise<Service> {
   const { clock = realClock, sandbox = false, env, report } = options;
-  const fence = await migrate(opened, model, { report, revert: sandbox });
+  const fence = await migrate(opened, model, { report, revert: sandbox, clock });
   const { database } = fence;
+  await addSoleTenant(database, model, clock);
   const engine = new Engine(model, database, clock, withSpans(options.observe), {
     runCode: runAction,
     addresses: guard,

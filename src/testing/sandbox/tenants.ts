@@ -89,7 +89,8 @@ export class Tenants {
       copies.push(await copyRows(from.engine.database.reader, tables, tenant));
     await to.engine.database.write(async (sql) => {
       for (const copy of copies) await insertTenantRows(sql, copy.rows);
-      for (const tenant of this.list()) await addTenant(sql, tenant, this.#parts.clocks.now(tenant));
+      for (const tenant of this.list())
+        await addTenant(sql, to.model, tenant, this.#parts.clocks.now(tenant));
     });
   }
 
@@ -240,7 +241,7 @@ export class Tenants {
       if (copy !== undefined) await checkFits(sql, copy);
       await deleteTenantRows(sql, [...tables, ...windows], tenant);
       if (copy !== undefined) await insertTenantRows(sql, copy.rows);
-      await addTenant(sql, tenant, Date.now() + offset);
+      await addTenant(sql, service.model, tenant, Date.now() + offset);
       await writeMeta(sql, MARK + tenant, String(offset));
     }, tenant);
     this.#parts.clocks.set(tenant, offset);

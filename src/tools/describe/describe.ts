@@ -7,6 +7,7 @@ import { describeEvents } from "./events.js";
 import { describeLimits } from "./limits.js";
 import { blocks, code, paragraphs, sentences, text, type Block } from "./markdown.js";
 import { describeResources } from "./resources.js";
+import { describeSchedules } from "./schedules.js";
 import { describeStates } from "./states.js";
 import { describeVersions } from "./versions.js";
 import { DEFAULT, type Subject } from "./words.js";
@@ -21,7 +22,7 @@ function describePurpose({ model: { service, declared } }: Subject): Block[] {
 }
 
 const SECTIONS: Readonly<Record<Part, (subject: Subject) => Block[]>> = {
-  service: describePurpose,
+  service: (subject) => [...describePurpose(subject), ...describeSchedules(subject)],
   resources: (subject) =>
     subject.model.resources.size === 0 ? ["There is nothing to serve."] : describeResources(subject),
   states: describeStates,

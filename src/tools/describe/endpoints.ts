@@ -141,7 +141,7 @@ function describeTarget({ model, version }: Subject, id: string): string {
   return `${code(lens.nameOf(transition.field) ?? transition.field)} as ${codes(states, "or")}`;
 }
 
-function describeBehaviour(subject: Subject, operation: Operation): Block[] {
+export function describeBehaviour(subject: Subject, operation: Operation): Block[] {
   const { model, version } = subject;
   const lens = lensOf(model, version, operation.resource);
   const { returns } = operation;

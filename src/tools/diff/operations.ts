@@ -3,6 +3,7 @@ import { toRunnable, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import { SERVICE, viewingIdOf, type Operation } from "../../core/model/resource.js";
+import { runsByItself } from "../../core/model/schedule.js";
 import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -149,7 +150,7 @@ function compareOperation(
   const at = after.declaredAt;
   const report = reporterFor(comparison, after.id, at);
   if (before.name !== after.name) {
-    const timed = after.transition?.timer !== undefined;
+    const timed = runsByItself(after);
     report(
       timed ? "risky" : "safe",
       `takes the place of ${before.id}.${timed ? " Check what becomes of its timers." : ""}`,
@@ -216,6 +217,8 @@ function compareOperation(
       ["risky", "Its work is no longer one commit"],
       ["risky", "Check that it does what the code did"],
     ),
+    schedule: presence(["risky", "It runs by itself from now on"], ["risky", "It no longer runs by itself"]),
+    "schedule.*": ["risky", "Its next runs are at other times"],
     "code.name": ["risky", "Check that it does what the other did"],
     "code.timeout": ceiling(["risky", "Slow runs now fail"]),
   });
@@ -276,7 +279,8 @@ export function compareOperations(comparison: Comparison): void {
   for (const operation of comparison.after.model.operations.values()) {
     if (kept.has(operation) || !resources.has(operation.resource)) continue;
     const report = reporterFor(comparison, operation.id, operation.declaredAt);
-    if (operation.transition?.timer === undefined) report("safe", "is a new operation.");
+    if (!runsByItself(operation)) report("safe", "is a new operation.");
+    else if (operation.schedule !== undefined) report("risky", "is new, and runs by itself from now on.");
     else report("risky", "is new, and moves records by itself.");
   }
 }

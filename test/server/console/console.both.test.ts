@@ -230,3 +230,24 @@ test("bad input is refused, and is never a fault", async () => {
   expect(replies.filter(({ status }) => status < 400 || status >= 500).map(({ text }) => text)).toEqual([]);
   expect(faults()).toEqual([]);
 });
+
+test("schedules show with their next runs, and are not offered", async () => {
+  const { api, read, run, advance } = await openApi(`ninefold: 1
+service: { actions: { tidy: { schedule: { cron: "@yearly" } } } }
+resources:
+  plan:
+    fields: { at: { type: timestamp } }
+    actions: { bill: { schedule: { every: 1w, start: =self.at } } }`);
+  const id = await run("plan.create", { at: new Date().toISOString() });
+  await advance("1s");
+  expect((await read("/spec")).schedules).toEqual([
+    { operation: "plan.bill", each: "plan", times: "every 1w from self.at, in UTC" },
+    { operation: "tidy", each: "tenant", times: "at the cron times @yearly, in UTC" },
+  ]);
+  const waiting = async () => (await read("/timers")).data.map(({ operation }) => operation).toSorted();
+  expect(await waiting()).toEqual(["plan.bill", "tidy"]);
+  expect((await api.post("/run", { operation: "tidy", input: {} })).status).toBe(404);
+  await run("plan.update", { at: null }, { id });
+  expect(await waiting()).toEqual(["tidy"]);
+  expect((await read(`/record?resource=plan&id=${id}`)).timers).toEqual([]);
+});

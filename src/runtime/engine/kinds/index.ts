@@ -6,6 +6,7 @@ import { changeRecord } from "./change.js";
 import { createRecord } from "./create.js";
 import { getRecord } from "./get.js";
 import { listPage } from "./list.js";
+import { runSchedule } from "./schedule.js";
 import { followLog } from "./stream.js";
 import { runTimer } from "./timer.js";
 import { updateRecord } from "./update.js";
@@ -22,8 +23,8 @@ export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
   update: { record: updateRecord },
   delete: { record: changeRecord },
   transition: { record: changeRecord, firing: runTimer },
-  action: { record: changeRecord },
-  serviceAction: { record: (work, call) => submit(work, call, {}) },
+  action: { record: changeRecord, firing: runSchedule },
+  serviceAction: { record: (work, call) => submit(work, call, {}), firing: runSchedule },
   // The event log can be read either way, by either operation.
   list: { page: listPage, stream: followLog },
   stream: { stream: followLog, page: listPage },

@@ -1,8 +1,10 @@
 import type { Engine } from "../../engine/engine.js";
+import { findInCode } from "../../engine/fire-code.js";
 import { fireTimer } from "../../engine/fire.js";
 import type { Lane } from "../../../store/outbox.js";
 import { listDueTenants, listDueTimers } from "../../../store/timers.js";
 import type { JobKind } from "../job.js";
+import { CodeRuns } from "./code-runs.js";
 
 /** How many of a tenant's timers fire in a turn. Its own requests wait behind no more than these. */
 const BATCH = 100;
@@ -12,9 +14,10 @@ interface DueTimers extends Lane {
   readonly until?: number;
 }
 
-/** Runs the transitions whose time has come. Each tenant has one lane. */
+/** Runs the transitions and schedules whose time has come. Each tenant has one lane. */
 export function timers(engine: Engine): JobKind<DueTimers> {
-  const { database } = engine;
+  const { database, model } = engine;
+  const runs = new CodeRuns(engine);
   return {
     name: "timers",
     pause: 100,
@@ -34,9 +37,14 @@ export function timers(engine: Engine): JobKind<DueTimers> {
         tenant,
       );
       // Together, so that they share a commit. Each gives way to any earlier timer of a record that it meets.
-      const outcomes = await Promise.allSettled(due.map((timer) => fireTimer(engine, timer)));
+      const started = due.flatMap((timer): Promise<unknown> | [] => {
+        const inCode = findInCode(model, timer);
+        return inCode === undefined ? fireTimer(engine, timer) : (runs.start(inCode, timer) ?? []);
+      });
+      const outcomes = await Promise.allSettled(started);
       for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-      return due.length === 0 ? undefined : lane;
+      return started.length === 0 ? undefined : lane;
     },
+    finish: () => runs.finish(),
   };
 }

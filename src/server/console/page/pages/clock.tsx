@@ -9,6 +9,7 @@ const STEPS = ["1m", "15m", "1h", "1d", "7d"];
 
 export function Clock(): VNode {
   const { now, aheadMs, sandbox } = useSession().status;
+  const { schedules } = useSession().spec;
   const timers = useData<Listed<TimerView>>(apiUrl("timers"));
   const { run, busy, problem } = useAction();
   const movable = sandbox?.ownsTenant === true;
@@ -52,18 +53,14 @@ export function Clock(): VNode {
           {({ data }) =>
             data.length === 0 ? (
               <Empty title="No timer is waiting">
-                A transition with <code>after</code> or <code>at</code> sets one.
+                A transition with <code>after</code> or <code>at</code> sets one, and so does a schedule.
               </Empty>
             ) : (
-              <Table head={["Transition", "Record", "Due", "At", ""]}>
-                {data.map(({ resource, record, transition, due, error }) => (
-                  <tr key={`${resource} ${transition} ${record}`}>
-                    <td>
-                      {resource}.{transition}
-                    </td>
-                    <td>
-                      <RecordLink resource={resource} id={record} />
-                    </td>
+              <Table head={["Operation", "Record", "Due", "At", ""]}>
+                {data.map(({ resource, record, operation, due, error }) => (
+                  <tr key={`${operation} ${record}`}>
+                    <td>{operation}</td>
+                    <td>{record !== "" && <RecordLink resource={resource} id={record} />}</td>
                     <td>
                       <Due at={due} />
                     </td>
@@ -85,6 +82,19 @@ export function Clock(): VNode {
           }
         </Await>
       </Card>
+      {schedules.length > 0 && (
+        <Card title="Schedules">
+          <Table head={["Action", "For each", "Runs"]}>
+            {schedules.map(({ operation, each, times }) => (
+              <tr key={operation}>
+                <td>{operation}</td>
+                <td>{each}</td>
+                <td class="whole">{times}</td>
+              </tr>
+            ))}
+          </Table>
+        </Card>
+      )}
     </Page>
   );
 }
