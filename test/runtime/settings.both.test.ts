@@ -7,7 +7,7 @@ import { startSandbox } from "../../src/testing/index.js";
 import { client, expectError } from "../support/client.js";
 import { freshDatabase } from "../support/database.js";
 import { receiver } from "../support/receiver.js";
-import { compile, serve } from "../support/service.js";
+import { compile, serve, testClock } from "../support/service.js";
 
 const SHOP = `ninefold: 1
 service:
@@ -92,6 +92,29 @@ resources:
   expect((await one.api.get(`/carts/${id}`)).body.total).toBe(422);
   const two = await serve(spec, { db: one.db, env: { FACTOR: "3" } });
   expect((await two.api.get(`/carts/${id}`)).body.total).toBe(633);
+});
+
+test("a schedule keeps its next run when a setting changes, and then follows the new value", async () => {
+  const spec = `ninefold: 1
+auth: none
+service: { settings: { zone: { type: string, required: true } } }
+resources:
+  plan:
+    fields: { day: { type: date, required: true } }
+    actions:
+      bill:
+        schedule: { every: 1d, start: =self.day, zone: =settings.zone }
+        effects: [{ create: bill, set: { at: =now } }]
+  bill: { fields: { at: { type: timestamp, sort: true } } }`;
+  const one = await serve(spec, { env: { ZONE: "UTC" } });
+  await one.api.create("/plans", { day: "2091-01-10" });
+  await one.stop();
+  const clock = testClock();
+  clock.advance(Date.parse("2091-01-12T12:00:00Z") - clock.now());
+  const two = await serve(spec, { db: one.db, clock, env: { ZONE: "Europe/Berlin" } });
+  await expect
+    .poll(async () => (await two.api.all("/bills?sort=at")).map(({ at }) => at.slice(5, 16)))
+    .toEqual(["01-10T00:00", "01-10T23:00", "01-11T23:00"]);
 });
 
 const DEPLOYED = `ninefold: 1
