@@ -9,7 +9,7 @@ const SLOW = [
   "cli/*",
   "compiler/text-keys",
   "data/migration-{conversions,edits,walks}.both",
-  "examples/{github,ledger.both,stripe,twilio}",
+  "examples/{github,ledger.both,shop,stripe,twilio}",
   "faults/*",
   "runtime/actions-in-code.both",
   "runtime/auth/{awaiting-code,code}",

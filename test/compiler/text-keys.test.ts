@@ -57,6 +57,8 @@ versions: { current: v2, older: { v1: { differs: [{ field: thing.name, named: ti
 
 const [thing, part] = Object.values<any>(HOST.resources);
 const bare = { effects: [{}] };
+const naming = { effects: [{ name: "age" }] };
+const mapped = { input: { why: { type: "map", values: { type: "string" } } } };
 const differing = (difference) => ({ versions: { current: "v2", older: { v1: { differs: [difference] } } } });
 const token = { issuer: "https://example.com", audience: "a" };
 const signingIn = (key) => ({
@@ -90,6 +92,30 @@ const VARIANTS = [
   signingIn({ type: "oidc", ...token }),
   signingIn({ type: "jwt", ...token, secret: { env: "SECRET" } }),
   signingIn({ type: "custom", check: "note" }),
+  signingIn({
+    type: "signature",
+    secret: { env: "SECRET" },
+    signature: { text: "=body" },
+    signatures: "=url",
+  }),
+  ...[thing.operations.create, bare, naming, mapped, { returns: { type: "string", computed: "a" } }].flatMap(
+    (act) => [
+      { service: { actions: { act } } },
+      { resources: { thing: { ...thing, actions: { act } }, part } },
+    ],
+  ),
+  ...[naming, mapped].flatMap((act) => [
+    { resources: { thing: { ...thing, operations: { create: act, update: act, delete: act } }, part } },
+    {
+      states: {
+        thing: {
+          status: { ...HOST.states.thing.status, transitions: { age: { ...act, from: "new", to: "old" } } },
+        },
+      },
+    },
+  ]),
+  { service: { settings: { list: { type: "array", items: { type: "string" } } } } },
+  { service: { settings: { map: { type: "map", values: { type: "string" } } } } },
   { events: { ...HOST.events, webhooks: { signature: { text: "=body" } } } },
   differing({ absent: true }),
   differing({ field: "thing.gone", removed: { type: "string" } }),
@@ -173,7 +199,8 @@ test("an expression in any key that takes text is evaluated, refused or warned o
   ).replace(/code\.ts$/, "service.json");
   expect(compileSpec(JSON.stringify(HOST), file).diagnostics).toEqual([]);
   const verdicts = [...places(SCHEMA, "")]
-    .filter(([name]) => name !== ".$schema")
+    // An entry in a route's list has the keys of a route, and goes the same way.
+    .filter(([name]) => name !== ".$schema" && !name.startsWith(".endpoints.routes.*.0."))
     .map(([name, put]) => {
       const top = name.split(".")[1];
       // Loading the code takes long.

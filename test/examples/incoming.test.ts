@@ -114,10 +114,9 @@ test.each(Object.keys(SENDERS))(
     expect(await hook.post(body.replace(/\d/, "$&0"), headers)).toBe(401);
     const other = vendor === "twilio" ? "b=1+%2B+1&B=%E2%98%95&a=" : '{"id":"other","text":"☕"}';
     expect(await hook.post(other, await headersFor(other))).toBe(201);
-    if (vendor === "twilio")
-      expect(
-        await hook.post('{"any":1}', { ...(await headersFor("")), "content-type": "application/json" }),
-      ).toBe(401);
+    expect(
+      await hook.post('{"any":1}', { ...(await headersFor("=")), "content-type": "application/json" }),
+    ).toBe(401);
     expect(await hook.notes()).toHaveLength(2);
   },
 );

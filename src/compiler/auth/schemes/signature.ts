@@ -89,7 +89,9 @@ function checkSettings({ reporter, roles }: Context, spec: Spec, at: Path): void
     );
   const hint = "Write { env: NAME } to read it from the environment.";
   if (isExpression(spec.secret))
-    reporter.report([...at, "secret"], "not_evaluated", '"secret" takes no expression.', { hint });
+    reporter.report([...at, "secret"], "not_evaluated", '"secret" takes only an expression over settings.', {
+      hint,
+    });
   else if (typeof spec.secret === "string")
     reporter.report([...at, "secret"], "insecure", "Whoever reads the spec can sign with this secret.", {
       hint,
