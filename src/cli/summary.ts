@@ -3,7 +3,7 @@ import { formatDuration, formatSize } from "../core/values/units.js";
 
 const WHEN_OPEN: Readonly<Record<Part, string>> = {
   service: "named after the file",
-  resources: "nothing to serve",
+  resources: "none",
   states: "none",
   endpoints: "conventional routes",
   auth: "dev admits anyone; serve refuses to start",

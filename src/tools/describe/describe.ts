@@ -24,7 +24,7 @@ function describePurpose({ model: { service, declared } }: Subject): Block[] {
 const SECTIONS: Readonly<Record<Part, (subject: Subject) => Block[]>> = {
   service: (subject) => [...describePurpose(subject), ...describeSchedules(subject)],
   resources: (subject) =>
-    subject.model.resources.size === 0 ? ["There is nothing to serve."] : describeResources(subject),
+    subject.model.resources.size === 0 ? ["There are no resources."] : describeResources(subject),
   states: describeStates,
   endpoints: describeEndpoints,
   auth: describeAuth,
