@@ -15,7 +15,7 @@ import { formatFinding, type Finding } from "./findings.js";
 import { extend, readAccount, writeAccount, type Account, type Lineage } from "./lineage.js";
 import { Pass } from "./pass.js";
 import type { Report } from "./rows.js";
-import { applyCrons, compareCrons, listCronSteps, type CronChange } from "./schedules.js";
+import { applyCrons, compareCrons, listCronSteps, type CronChange } from "./crons.js";
 import { decodeCrons, decodeSchema, listCronRules, encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
 import { listSteps, type Step } from "./steps.js";
 import { survey, type Survey } from "./survey.js";
