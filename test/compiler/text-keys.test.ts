@@ -104,6 +104,8 @@ const VARIANTS = [
       { resources: { thing: { ...thing, actions: { act } }, part } },
     ],
   ),
+  { service: { actions: { act: { schedule: { cron: "@daily" } } } } },
+  { resources: { thing: { ...thing, actions: { act: { schedule: { every: "1d" } } } }, part } },
   ...[naming, mapped].flatMap((act) => [
     { resources: { thing: { ...thing, operations: { create: act, update: act, delete: act } }, part } },
     {
