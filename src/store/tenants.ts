@@ -42,7 +42,7 @@ export async function adoptTenants(sql: Sql, now: number): Promise<void> {
     // Without WHERE, SQLite would read ON as part of a join.
     await sql.run(
       `INSERT INTO ${TENANT_TABLE} SELECT ${TENANT}, CAST(? AS BIGINT) FROM ${quoteName(name)}
-       WHERE 1 = 1 GROUP BY ${TENANT} ON CONFLICT DO NOTHING`,
+       WHERE substr(${TENANT}, 1, 1) <> '$' GROUP BY ${TENANT} ON CONFLICT DO NOTHING`,
       [now],
     );
   }

@@ -38,6 +38,11 @@ function checkPublic({ reporter, resources }: Context, auth: Auth, route: Route)
 export function withRoutes(context: Context, auth: Auth, { routes, plainRoutes }: Endpoints): Auth {
   const open = routes.filter((route) => route.public === true);
   checkSchemes(context, auth, [...routes, ...plainRoutes]);
+  for (const route of auth.mode === "none" ? routes.filter((one) => one.public === false) : [])
+    context.reporter.reportIdle(
+      [...(context.reporter.pathOf(route) ?? []), "public"],
+      'with "auth: none", which admits anyone',
+    );
   if (auth.mode !== "schemes") return auth;
   if (auth.schemes.length + open.length === 0 && auth.public === undefined && !context.reporter.failed) {
     context.reporter.report(["auth"], "missing_key", "No scheme is named, so nobody could sign in.", {

@@ -55,9 +55,12 @@ export function schemesOf(auth: Auth, door: Door): Scheme[] {
   return auth.schemes.filter((scheme) => admits(door, scheme));
 }
 
-/** Whether a route takes requests without credentials. */
+/** Whether a route takes requests without credentials. One that asks for a signature does only by its own word. */
 export function isPublic(auth: Auth, door: Door): boolean {
-  return door.public ?? auth.public?.operations.has(door.operation?.id ?? "") === true;
+  if (door.public !== undefined) return door.public;
+  return (
+    auth.public?.operations.has(door.operation?.id ?? "") === true && !schemesOf(auth, door).some(isSigning)
+  );
 }
 
 /** Whether only signed messages come in by this route. */

@@ -144,6 +144,8 @@ export interface Receipt {
 export interface CheckService {
   /** The key with this hash, if it still works. */
   readonly findKey: (digest: string) => Promise<KeyHolder | undefined>;
+  /** Gives a message to the first tenant that it comes to. False if that was another. */
+  readonly bindMessage: (receipt: Receipt, tenant: string) => Promise<boolean>;
   /** Calls an export of the user's file, in a thread. */
   readonly callCode: (call: {
     readonly role: string;

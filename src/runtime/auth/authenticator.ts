@@ -1,5 +1,6 @@
 import { runnerOf } from "../code/runners.js";
 import type { Engine } from "../engine/engine.js";
+import { bindMessage } from "../engine/receipts.js";
 import {
   admits,
   isPublic,
@@ -23,6 +24,7 @@ import type {
   JwtScheme,
   Message,
   Presented,
+  Receipt,
   Scheme,
   SignatureScheme,
 } from "../../core/model/scheme.js";
@@ -129,6 +131,8 @@ export async function openAuthenticator(
   );
   const running: CheckService = {
     findKey: (digest: string): Promise<StoredKey | undefined> => keys.findByHash(digest),
+    bindMessage: (receipt: Receipt, tenant: string): Promise<boolean> =>
+      bindMessage(engine.database, receipt, tenant),
     callCode: (call: Call): Promise<Json | undefined> => runnerOf(engine, "credentials").call(call),
   };
   const queryNames = new Set(schemes.flatMap(({ query }) => query ?? []));

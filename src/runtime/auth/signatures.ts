@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { evaluateValue, type Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
-import { membersRead, readsMember } from "../../core/expression/reads.js";
+import { readsMember } from "../../core/expression/reads.js";
 import { isCallerName } from "../../core/model/auth.js";
 import { Refusal, SetupError, SpecFault } from "../../core/model/errors.js";
 import { getOwn } from "../../core/model/json.js";
@@ -18,6 +18,7 @@ import type {
 import { ANY_JSON, type Expression, type Value } from "../../core/model/value.js";
 import { parseTime } from "../../core/values/time.js";
 import { formatDuration } from "../../core/values/units.js";
+import { listEnvelopeReads } from "../../core/wire/envelope.js";
 import { isSigned, losesSecret, sortForm } from "../net/signing.js";
 
 /** Far longer than senders try again by themselves. */
@@ -77,9 +78,7 @@ function digest(...parts: readonly (string | Buffer)[]): string {
 /** Whether a copy of a message is sure to go stale. */
 function expires({ sentAt, signature: { text } }: SignatureScheme): boolean {
   if (sentAt === undefined || text === undefined) return false;
-  const inBody =
-    !("url" in sentAt.variables) && [...membersRead([sentAt], "request")].every((name) => name === "body");
-  return "sent_at" in text.variables || (inBody && "body" in text.variables);
+  return "sent_at" in text.variables || (listEnvelopeReads(sentAt).length === 0 && "body" in text.variables);
 }
 
 /** The signed text if the signature is true, and nothing if there is none. */
@@ -124,7 +123,9 @@ export function openSignatures(scheme: SignatureScheme, setup: CheckSetup, env: 
   const { name, roles, leeway } = scheme;
   const secrets = readSecrets(scheme, setup, env);
   const keep = expires(scheme) ? KEEP_MS : Infinity;
-  return async (_, { message, request }): Promise<Identity | Rejection | undefined> => {
+  // Also where the recipe reads that part: it may sign only a piece of it.
+  const canBeRedirected = listEnvelopeReads(scheme.tenant).length > 0;
+  return async (_, { message, request }, { bindMessage }): Promise<Identity | Rejection | undefined> => {
     if (message === undefined) return undefined;
     const signed = await verify(scheme, secrets, message).catch((error: unknown) => {
       // What is wrong with a body is told only to those who could sign it.
@@ -156,6 +157,8 @@ export function openSignatures(scheme: SignatureScheme, setup: CheckSetup, env: 
       text: digest("text\n", signed.text),
       keepUntil: Math.min(now + keep, Number.MAX_SAFE_INTEGER),
     };
+    if (canBeRedirected && !(await bindMessage(receipt, tenant)))
+      return { told: "This message was sent to another tenant.", reason: "it is a copy of another tenant's" };
     return { caller: { id: name, tenant, roles, claims: {} }, receipt };
   };
 }

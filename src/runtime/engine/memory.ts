@@ -19,6 +19,8 @@ export class Memory {
   readonly #part = Math.min(getHeapStatistics().heap_size_limit / 16, 256 * MEGABYTE);
   /** The long bodies of requests, until they are answered. */
   readonly bodies = share(this.#part);
+  /** Those that have yet to be verified, by the network that they come from. */
+  readonly unverified = new Shares(this.#part / 4, this.#part / 64);
   /** The short ones, and what any takes besides once it is parsed. */
   readonly parsed = share(this.#part);
   /** The records that operations have loaded or are showing. */

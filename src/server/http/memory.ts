@@ -1,8 +1,12 @@
 // Counts large bodies and replies in the node's memory, for as long as it holds them.
 import { excessOf } from "../../core/model/bulk.js";
 import type { Shares } from "../../core/model/shares.js";
+import { networkOf } from "../../runtime/auth/failures.js";
 import { SMALL, type Engine } from "../../runtime/engine/engine.js";
 import { headerOf, type Exchange, type WireReply } from "./message.js";
+
+/** All who have yet to prove themselves count as one tenant, so that they cannot crowd out the others. */
+export const UNVERIFIED = "$unverified";
 
 /** A body as short as this takes little memory, whatever it holds. */
 const TINY = 256;
@@ -40,7 +44,10 @@ export class BodyHold {
     if (announced > most) return;
     const short = announced === most && most > SMALL ? await request.readBody(SMALL) : undefined;
     const isShort = short !== undefined || announced <= SMALL;
-    if (!isShort) await this.#hold(memory.bodies, holder, announced);
+    // Apart by address, so that slow strangers do not keep a true sender waiting.
+    if (!isShort && holder === UNVERIFIED)
+      await this.#hold(memory.unverified, networkOf(request.address), announced);
+    else if (!isShort) await this.#hold(memory.bodies, holder, announced);
     const body = await request.readBody(most);
     // A short one is counted only now, so that it never waits for a slow upload.
     const bytes = body === undefined ? 0 : excessOf(body.toString("latin1")) + (isShort ? body.length : 0);

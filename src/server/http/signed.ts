@@ -8,14 +8,24 @@ import type { Values } from "../../core/model/value.js";
 import { writingOf } from "../../core/render/record.js";
 import { SMALL } from "../../runtime/engine/engine.js";
 import { hasFormat, readBody, readBytes } from "./body.js";
-import type { BodyHold } from "./memory.js";
-import type { Admitted, Enter, Exchange, WireReply } from "./message.js";
+import { UNVERIFIED, type BodyHold } from "./memory.js";
+import type { Admitted, Enter, Exchange, WireReply, WireRequest } from "./message.js";
 import type { Pair } from "./query.js";
 import { fillReply } from "./reply.js";
 import { describeRequest, loadBody } from "./variables.js";
 
-/** All who have yet to prove themselves count as one tenant, so that they cannot crowd out the others. */
-const UNVERIFIED = "$unverified";
+/** Time for a short body to follow its headers from anywhere on earth. */
+const PROMPT_MS = 300;
+
+function comesPromptly(request: WireRequest, limit: number): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, PROMPT_MS, false);
+    void request
+      .readBody(limit)
+      .then((bytes) => resolve(bytes !== undefined), reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
 
 export function toMessage(
   { limits }: Model,
@@ -28,7 +38,8 @@ export function toMessage(
   const isForm = hasFormat(request, "form");
   let bytes: Promise<Buffer> | undefined;
   const readOnce = async (): Promise<Buffer> => {
-    enter(UNVERIFIED);
+    // A true message seldom waits for a place among the slow.
+    if (!(await comesPromptly(request, Math.min(SMALL, limits.body)))) enter(UNVERIFIED);
     await hold?.take(UNVERIFIED);
     return await readBytes(request, limits);
   };

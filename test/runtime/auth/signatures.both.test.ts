@@ -2,14 +2,16 @@ import { createHmac } from "node:crypto";
 import { request as httpRequest } from "node:http";
 import Fastify from "fastify";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { listen } from "../../../src/index.js";
 import { fastifyPlugin } from "../../../src/server/service/mount.js";
 import { client, expectError } from "../../support/client.js";
-import { runSql } from "../../support/database.js";
+import { freshDatabase, runSql } from "../../support/database.js";
 import { mistakesOf } from "../../support/mistakes.js";
 import { serveNodes, tally, times } from "../../support/nodes.js";
 import { openSandbox } from "../../support/sandbox.js";
 import { serve } from "../../support/service.js";
 import { SECRET, signed } from "../../support/signed.js";
+import { exportOf, loadInto } from "../../support/transfer.js";
 
 const MINUTE = 60_000;
 const DAY = 1440 * MINUTE;
@@ -149,6 +151,14 @@ describe("a signature", () => {
     expect(await shop.api.all("/payments")).toHaveLength(1);
   });
 
+  test("is needed on its route even where the operation is public on others", async () => {
+    const spec = specWith().replace(/allow: .*/, 'allow: { "*": true }\n  public: [payment.create]');
+    const { anonymous } = await serve(spec, { env });
+    for (const path of ["/hook", "/other"])
+      expectError(await anonymous.post(path, paid(5)), 401, "unauthenticated");
+    expect((await anonymous.post("/payments", paid(5))).status).toBe(201);
+  });
+
   test("may be by either secret during a rotation", async () => {
     const next = "whsec_bmV4dCBzZWNyZXQ=";
     const { send, amounts } = await start(undefined, "", {
@@ -193,6 +203,42 @@ describe("a signature", () => {
     const post = (path) => client(url).post("/api/hook", paid(5), { "x-sig": hmac(url + path + paid(5)) });
     expect([(await post("/hook")).status, (await post("/api/hook")).status]).toEqual([401, 201]);
     expect(await amounts()).toEqual([5]);
+  });
+});
+
+describe("a message whose tenant is outside its body", () => {
+  const BY_HEADER = `tenant: "=request.headers['x-shop']"`;
+  const post = (api, shop, headers, body = paid(5)) =>
+    api.post("/hook", body, { ...headers, "x-shop": shop });
+
+  test("belongs to the first tenant that it comes to, also if it had no effect there, and after a load", async () => {
+    const { anonymous, as, service } = await start(BY_HEADER);
+    const refund = '{"type":"refunded","payment":9}';
+    const [first, refused] = [signed("a", paid(5)), signed("r", refund)];
+    expect((await post(anonymous, "north", first)).status).toBe(201);
+    expect((await post(anonymous, "north", refused, refund)).status).toBe(404);
+    const copy = await post(anonymous, "south", first);
+    expect([copy.status, copy.body.detail]).toEqual([401, "This message was sent to another tenant."]);
+    expect((await post(anonymous, "south", refused, refund)).status).toBe(401);
+    expect((await post(anonymous, "north", first)).status).toBe(204);
+    expect((await post(anonymous, "south", signed("a", paid(6)), paid(6))).status).toBe(201);
+    expect(await (await as({ tenant: "south" })).all("/payments")).toMatchObject([{ amount: 6 }]);
+
+    const other = await freshDatabase();
+    await loadInto(other, service.model, await exportOf({ service }));
+    const tenants = await runSql(other, "SELECT nf_tenant FROM nf_tenant ORDER BY 1");
+    expect(tenants.map((row) => row.nf_tenant)).toEqual(["acme", "north", "south"]);
+    const moved = await start(BY_HEADER, "", { db: other });
+    expect((await post(moved.anonymous, "south", first)).status).toBe(401);
+  });
+
+  test("reaches one tenant when its copies come at once, to two nodes", async () => {
+    const { api } = await serveNodes(specWith(BY_HEADER), { env });
+    const headers = signed("a", paid(5));
+    expect(tally(await times(20, (index) => post(api, `shop${index}`, headers)))).toEqual({
+      201: 1,
+      401: 19,
+    });
   });
 });
 
@@ -290,8 +336,8 @@ describe("strangers", () => {
     expect((await send("b", paid(6, { note: "x".repeat(500_000) }))).status).toBe(201);
   });
 
-  test("who send slowly leave room for tenants", async () => {
-    const { url, api, service } = await start(undefined, "", { maxRequests: 32 });
+  test("who send slowly leave room for tenants and for true messages", async () => {
+    const { url, api, send, service } = await start(undefined, "", { maxRequests: 32 });
     const headers = { ...signed("a", ""), "content-length": 100 };
     const slow = Array.from({ length: 45 }, () =>
       httpRequest(`${url}/hook`, { method: "POST", headers, agent: false }),
@@ -304,8 +350,27 @@ describe("strangers", () => {
         .flushHeaders();
     await expect.poll(() => refused).toBe(13);
     expect((await api.get("/payments")).status).toBe(200);
+    expect((await send("a", paid(5))).status).toBe(201);
     for (const one of slow) one.destroy();
     await expect.poll(() => service.gate.inProgress).toBe(0);
+  });
+
+  test("who announce long bodies leave memory for those of other addresses", async () => {
+    const { service } = await start();
+    const server = await listen(service.handle, { trustProxy: ["127.0.0.1"] });
+    onTestFinished(() => server.close());
+    const headers = { ...signed("a", ""), "content-length": 1_000_000, "x-forwarded-for": "192.0.2.1" };
+    const slow = Array.from({ length: 70 }, () =>
+      httpRequest(`${server.url}/hook`, { method: "POST", headers, agent: false }).on(
+        "error",
+        () => undefined,
+      ),
+    );
+    for (const one of slow) one.flushHeaders();
+    await expect.poll(() => service.gate.inProgress).toBe(70);
+    const body = paid(5, { note: "x".repeat(500_000) });
+    expect((await client(server.url).post("/hook", body, signed("a", body))).status).toBe(201);
+    for (const one of slow) one.destroy();
   });
 });
 
@@ -318,7 +383,17 @@ test.each([
   ["sentAt: =true", "error", "but a time or Unix seconds is needed"],
   ["tenant: $system", "error", "tenant"],
   ["signatures: =url, signature: { text: =url }", "warning", "This leaves out the body"],
-  ["tenant: =request.query.shop", "warning", "a copy of a message could be sent to another tenant"],
+  ["tenant: =request.query.shop", "warning", "could send it to another tenant"],
+  [
+    `signatures: =url, signature: { text: =url + body }, tenant: "=request.headers['x-shop']"`,
+    "warning",
+    "could send it to another tenant",
+  ],
+  [
+    `signatures: =url, signature: { text: =url + body }, tenant: =request.query.shop, sentAt: "=request.headers['x-at']"`,
+    "warning",
+    "so it never expires",
+  ],
   [
     "signatures: =url, sentAt: =request.query.t, signature: { text: =body }",
     "warning",

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { readsOf } from "../../../core/expression/reads.js";
 import { DEFAULT_TENANT, isCallerName } from "../../../core/model/auth.js";
 import type { Path } from "../../../core/model/json.js";
 import type { Check, CheckSetup, Configured, SignatureScheme, Words } from "../../../core/model/scheme.js";
@@ -13,6 +12,7 @@ import {
   type ValueType,
 } from "../../../core/model/value.js";
 import { itemOf } from "../../../core/model/walk.js";
+import { isCovered } from "../../../core/wire/envelope.js";
 import { checkHeaderNames } from "../../endpoints/header-names.js";
 import { ROUTED_REQUEST } from "../../endpoints/replies.js";
 import type { Context } from "../../language/context.js";
@@ -49,13 +49,6 @@ const STANDARD = {
 
 const REQUEST: Scope = { ...MESSAGE_SCOPE, request: objectOf({ ...ROUTED_REQUEST, body: ANY_JSON }) };
 
-/** Whether it reads a part of the request that is outside the body. */
-function readsEnvelope(read: Expression | undefined): boolean {
-  if (read === undefined) return false;
-  const paths = readsOf([read], "request").filter(({ path, use }) => path.length > 0 || use !== "step");
-  return "url" in read.variables || paths.some(({ path }) => path[0] !== "body");
-}
-
 /** Warns of what whoever has a copy of a message could change. */
 function checkCoverage({ reporter }: Context, scheme: Settings<SignatureScheme>, at: Path): void {
   const { text } = scheme.signature;
@@ -68,14 +61,13 @@ function checkCoverage({ reporter }: Context, scheme: Settings<SignatureScheme>,
       "This leaves out the body, which anyone could then change.",
       "Add body or form.",
     );
-  if (readsEnvelope(text)) return;
-  if (typeof scheme.tenant === "object" && readsEnvelope(scheme.tenant))
+  if (!isCovered(scheme.tenant, text))
     warn(
       ["tenant"],
-      "The signature does not cover this, so a copy of a message could be sent to another tenant.",
+      "The signature does not cover this, so whoever intercepts a message could send it to another tenant.",
       "Take the tenant from the body.",
     );
-  if (readsEnvelope(scheme.sentAt) && !("sent_at" in text.variables))
+  if (!isCovered(scheme.sentAt, text) && !("sent_at" in text.variables))
     warn(["sentAt"], "The signature does not cover this, so it never expires.", 'Add sent_at to "text".');
 }
 
