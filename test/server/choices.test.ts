@@ -1,6 +1,8 @@
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { expectError, expectViolations } from "../support/client.js";
 import { mistakesOf } from "../support/mistakes.js";
+import { project } from "../support/project.js";
 import { openSandbox } from "../support/sandbox.js";
 import { serve } from "../support/service.js";
 
@@ -92,6 +94,75 @@ describe("a list of entries", () => {
       expectError(await api.post("/commands", { do: "close", ticket }), 404, "not_found");
     expect((await api.all("/tickets")).map(({ status }) => status)).toEqual(["open", "open"]);
     expect(faults()).toEqual([]);
+  });
+
+  test("leaves a field alone if the body lacks its member, and unsets it for a null", async () => {
+    const { api } = await serve(
+      specWith(`
+    POST /edit:
+      operation: ticket.update
+      where: { id: =request.body.ticket }
+      input: { subject: =request.body.to.subject, urgency: =request.body.?urgency }
+      request: { only: [], unknownFields: ignore }`),
+    );
+    const { id: ticket } = await api.create("/tickets", { subject: "Fire", urgency: 3 });
+    const edit = async (body) => (await api.post("/edit", { ticket, ...body })).body;
+    expect(await edit({})).toMatchObject({ subject: "Fire", urgency: 3 });
+    expect(await edit({ to: {}, urgency: null })).toMatchObject({ subject: "Fire", urgency: null });
+    expect(await edit({ to: { subject: null } })).toMatchObject({ subject: null });
+  });
+
+  test("picks from a body that is a list, or lacks the wrapper of the service's own requests", async () => {
+    const { api } = await serve(
+      specWith(`
+    POST /batch:
+      operation: ticket.create
+      input: { urgency: =size(request.body) }
+      request: { only: [], unknownFields: ignore }
+  request: { wrap: =resource }`),
+    );
+    for (const body of [[{}, {}], { a: 1, b: 2 }])
+      expect((await api.post("/batch", body)).body.urgency).toBe(2);
+  });
+
+  test("tells requests under one idempotency key apart by their entry, and by what it picks", async () => {
+    const { api } = await serve(
+      specWith(`${COMMANDS}
+    POST /level:
+      - { when: "=request.body.to == 'high'", operation: ticket.create, input: { urgency: 9 }, request: *loose }
+      - { operation: ticket.create, input: { urgency: 1 }, request: *loose }`),
+    );
+    for (let count = 0; count < 2; count++) await api.create("/tickets");
+    for (const [path, first, second] of [
+      ["/commands", { do: "close", ticket: 1 }, { do: "close", ticket: 2 }],
+      ["/commands", { do: "open", what: { urgency: 1 } }, { do: "open", what: { urgency: 2 } }],
+      ["/level", { to: "high" }, { to: "low" }],
+    ] as const) {
+      const send = (body) => api.post(path, body, { "idempotency-key": JSON.stringify(first) });
+      const { text } = await send(first);
+      expect((await send(first)).text).toBe(text);
+      expect((await send(second)).body.code).toBe("idempotency_mismatch");
+    }
+  });
+
+  test("does not hand a request to the next entry when a function in `when` fails", async () => {
+    const folder = project({ "code.js": "export const isUrgent = (text) => JSON.parse(text).urgent;" });
+    const { api, faults } = await serve(
+      specWith(
+        `
+    POST /hook:
+      - { when: "=isUrgent(request.body.text)", status: 201 }
+      - { status: 204 }`,
+        "",
+        "service: { code: { file: code.js, functions: { isUrgent: { parameters: { text: { type: string } }, returns: { type: boolean } } } } }",
+      ),
+      { file: join(folder, "service.yaml") },
+    );
+    const statuses: number[] = [];
+    for (const text of ['{"urgent":true}', '{"urgent":false}', undefined, 5, "{"])
+      statuses.push((await api.post("/hook", { text })).status);
+    expect(statuses).toEqual([201, 204, 204, 204, 500]);
+    expect(faults()).toEqual([expect.stringContaining("Your function isUrgent failed")]);
   });
 
   test("refuses a body that an input cannot be worked out from", async () => {
@@ -224,4 +295,14 @@ test.each([
   ["POST /tickets/: [{ when: =true, status: 204 }]", "POST /tickets leads to ticket.create already."],
 ])("%s is a mistake", (route, message) => {
   expect(mistakesOf(specWith(`    ${route}`))).toContainEqual(expect.stringContaining(message));
+});
+
+test("check warns that no route is closed under auth: none", () => {
+  const spec = `ninefold: 1
+auth: none
+resources: { note: {} }
+endpoints: { routes: { GET /notes: { operation: note.list, public: false } } }`;
+  expect(mistakesOf(spec, "warning")).toEqual([
+    expect.stringContaining('"public" has no effect with "auth: none"'),
+  ]);
 });

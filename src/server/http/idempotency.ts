@@ -50,17 +50,24 @@ const remember = oncePerRoute<string>();
 /** A key, with what makes this request this one and no other. */
 export function toRepeatable(
   key: string,
-  { route, version, parameters, actor, request }: Admitted,
+  { route, version, parameters, actor, request, body = {} }: Admitted,
   inputs: Inputs,
 ): Repeatable {
+  const entry = route.when === undefined ? [] : [route.when.source];
   const digestAddress = (): string =>
-    digest([route.operation.id, route.method, route.path, [...parameters.values()], version.name]).slice(
-      0,
-      22,
-    );
+    digest([
+      route.operation.id,
+      route.method,
+      route.path,
+      [...parameters.values()],
+      version.name,
+      ...entry,
+    ]).slice(0, 22);
   const address = parameters.size === 0 ? remember(route, version, digestAddress) : digestAddress();
+  // What `where` and `input` take from the body need not be among the inputs.
+  const picked = route.readsBody === true ? [body] : [];
   // What was refused on the way is not among the inputs, but makes it another request.
-  const fingerprint = `${address}.${digest([inputs.own, inputs.violations.map(({ path }) => path)])}`;
+  const fingerprint = `${address}.${digest([inputs.own, inputs.violations.map(({ path }) => path), ...picked])}`;
   if (actor.caller.id !== ANONYMOUS) return { key, fingerprint };
   // Strangers may pick the same key, unless it is random, and then it must still work after a change of network.
   return { key, fingerprint, visitor: digest([fingerprint, looksRandom(key) ? "" : request.address]) };

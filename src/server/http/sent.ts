@@ -101,6 +101,8 @@ function collectInputs(
   violations: Violation[],
 ): Json {
   const { request: format, operation } = route;
+  // Such a route picks what it needs, so the body may have any shape, as a batch of events does.
+  if (route.readsBody === true && format.only?.size === 0 && format.unknownFields === "ignore") return {};
   const pairs = sent.query.takeWhere((name) => layout.query.members.has(headOf(name)));
   if (layout.direct && !sent.textual && pairs.length === 0) return sent.body;
   const patch = operation.takes === "patch" && !route.replace;
@@ -144,6 +146,8 @@ function supplyInputs(
       const picked = pickAsSent(template, variables());
       const value =
         picked === undefined ? computeValue(template, type, variables(), NO_RECORDS) : picked.sent;
+      // What the sender left out is not sent, and so must not unset a field.
+      if (value === undefined && picksFromBody(template)) continue;
       if (value === undefined) inputs[name] = null;
       else if (picked === undefined)
         inputs[name] = writeValue(type, value, { time, unset: "omit", asSent: true });
