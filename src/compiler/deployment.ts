@@ -23,14 +23,18 @@ import type { Spec } from "./schema.js";
 interface Key {
   /** Its value is never shown, so it may come from a secret. */
   readonly secret?: boolean;
+  /** Whoever has its value can sign, so it should come from a secret. */
+  readonly signs?: boolean;
   /** An expression may give several values. */
   readonly several?: boolean;
   /** What each must be, and the test of it. */
   readonly must?: readonly [string, (text: string) => boolean];
 }
 
+const SECRET_KEY: Key = { secret: true, signs: true };
+
 const SCHEME_KEYS: Readonly<Record<string, Key>> = {
-  secret: { secret: true },
+  secret: SECRET_KEY,
   publicKey: { secret: true },
   jwks: { must: ["an https URL, or http on loopback", isTrustedUrl] },
   issuer: {},
@@ -54,7 +58,12 @@ interface Resolved {
   readonly texts?: string[];
 }
 
-function resolve(context: Context, written: string, at: Path, { secret, several, must }: Key): Resolved {
+function resolve(
+  context: Context,
+  written: string,
+  at: Path,
+  { secret, signs, several, must }: Key,
+): Resolved {
   const { reporter, settings } = context;
   const expression = compileExpression(
     context,
@@ -67,8 +76,19 @@ function resolve(context: Context, written: string, at: Path, { secret, several,
   const { type } = expression;
   if (!["string", "json"].includes(itemOf(type).kind))
     reporter.report(at, "wrong_type", `This gives ${nameType(type)}, but text or a list of it is needed.`);
+  const read = listRead(context, expression);
+  if (signs === true && !reporter.failed && !read.some((setting) => setting.secret))
+    reporter.report(
+      at,
+      "insecure",
+      "This secret comes from no secret setting, so nothing keeps it out of replies and logs.",
+      {
+        hint: 'Give its setting "writeOnly: true".',
+        warning: true,
+      },
+    );
   if (!canEvaluate(expression) || reporter.failed) return { expression };
-  const sources = listRead(context, expression).map(({ name, env }) => `${env} (settings.${name})`);
+  const sources = read.map(({ name, env }) => `${env} (settings.${name})`);
   const refuse = (problem: string): Resolved =>
     reporter.report(
       at,
@@ -132,7 +152,7 @@ function applyToEvents(context: Context, { webhooks, emails = {} }: EventsSpec):
     const at = ["events", "webhooks", "destinations", name];
     if (readsSettingsAlone(url)) destination.url = toVariable(context, url, [...at, "url"], URL_KEY);
     if (typeof secret === "string")
-      destination.secret = toVariable(context, secret, [...at, "secret"], { secret: true });
+      destination.secret = toVariable(context, secret, [...at, "secret"], SECRET_KEY);
   }
   // A sender is evaluated for each email. It is only tried here.
   for (const [name, { from }] of Object.entries(emails))

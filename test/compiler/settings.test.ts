@@ -113,8 +113,22 @@ test.each([
   ["a: { type: string, filter: true }", "error", /Unknown key "filter"/],
   ["a: { type: string }, b: { type: string, env: A }", "error", /The setting a reads A already/],
   ["a: { type: string, writeOnly: true, default: b }", "warning", /Whoever reads the spec knows this secret/],
+  [
+    "lang: { type: string }, user: { type: string, env: USER }",
+    "warning",
+    /reads the variable LANG, which systems set/,
+  ],
 ])("%s gets an %s", (settings, severity, message) => {
   expect(mistakesOf(declaring(settings), severity)).toEqual([expect.stringMatching(message)]);
+});
+
+test.each([
+  "resources: { note: {} }\nauth: { schemes: { k: { type: jwt, secret: =settings.a, issuer: a, audience: a } }, allow: {} }",
+  withEvents("webhooks: { destinations: { a: { url: 'https://a.example', secret: =settings.a } } }"),
+])("a signing secret from an open setting gets a warning in %s", (rest) => {
+  expect(mistakesOf(declaring("a: { type: string, required: true }", rest), "warning")).toEqual([
+    expect.stringContaining("This secret comes from no secret setting"),
+  ]);
 });
 
 test("a setting that may be unset must be tested, and one that is not declared is unknown", () => {

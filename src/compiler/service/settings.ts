@@ -29,6 +29,10 @@ export const settingsSchema = named(
   identifier.refine((name) => !(name in Object.prototype), "is reserved by JavaScript; choose another name"),
 );
 
+/** Shells and containers set these by themselves. */
+const SYSTEM_VARIABLE =
+  /^(HOME|HOSTNAME|LANG|LANGUAGE|LOGNAME|MAIL|OS|PATH|PWD|SHELL|TEMP|TERM|TMP|USER|USERNAME)$/;
+
 const AT: Path = ["service", "settings"];
 
 /** The spec of a field, and those of its parts. */
@@ -53,6 +57,17 @@ export function declareSettings(context: Context, specs: Record<string, SettingS
     const twin = [...settings.values()].find((other) => other.env === env);
     if (twin !== undefined)
       reporter.report([...at, "env"], "duplicate", `The setting ${twin.name} reads ${env} already.`);
+    if (spec.env === undefined && SYSTEM_VARIABLE.test(env))
+      reporter.report(
+        at,
+        "reserved_name",
+        `This reads the variable ${env}, which systems set by themselves.`,
+        {
+          hint: `Name another, as in "env: APP_${env}", or this one if it is meant.`,
+          onKey: true,
+          warning: true,
+        },
+      );
     const secret = parts.some(({ writeOnly }) => writeOnly === true);
     for (const field of compileFields(context, { [name]: spec }, AT, "object").values()) {
       const fallback = field.default?.kind === "literal" ? field.default.value : undefined;
