@@ -2,11 +2,13 @@ import { createRequire } from "node:module";
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Worker, type MessagePort } from "node:worker_threads";
+import type { Compiled } from "../../core/model/code.js";
 import type { JsonObject } from "../../core/model/json.js";
 
 export interface ThreadData {
   /** The user's file. */
   readonly file: string;
+  readonly compiled?: Compiled;
   readonly settings?: JsonObject;
 }
 

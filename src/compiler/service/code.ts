@@ -218,5 +218,5 @@ export function compileCode(
     const retries = spec.retries?.map(toMilliseconds);
     handlers.set(name, { name, on: new Set(on), timeout: toMilliseconds(spec.timeout ?? "30s"), retries });
   }
-  return { file: code.file, sources: code.sources, ran: code.ran, handlers };
+  return { file: code.file, sources: code.sources, compiled: code.compiled, ran: code.ran, handlers };
 }

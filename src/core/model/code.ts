@@ -2,11 +2,16 @@ import { SpecFault } from "./errors.js";
 import { conceal, type Deployment } from "./settings.js";
 
 /** The user's own TypeScript file, as far as the spec makes use of it. */
+/** The JavaScript that the user's files were compiled to, by path. */
+export type Compiled = ReadonlyMap<string, string>;
+
 export interface Code {
   /** An absolute path. */
   readonly file: string;
   /** That file, and the user's other files that it imports. */
   readonly sources: readonly string[];
+  /** A thread starts from it, which spares it the compiler: two thirds of its time and memory. */
+  readonly compiled?: Compiled;
   /** False in a model that was only checked. */
   readonly ran: boolean;
   readonly handlers: ReadonlyMap<string, CodeHandler>;

@@ -8,8 +8,8 @@ import type { FromThread, RunFailure, ToThread } from "./messages.js";
 import type { ThreadData } from "../../compiler/code/start.js";
 import { createContext, RAISED } from "./context.js";
 
-const { file, settings = {} } = workerData as ThreadData;
-const { exports: exported } = await importModule(file);
+const { file, compiled, settings = {} } = workerData as ThreadData;
+const { exports: exported } = await importModule(file, compiled);
 const currentCall = new AsyncLocalStorage<number>();
 const controllers = new Map<number, AbortController>();
 const runs = new Map<number, (result: unknown, failure?: RunFailure) => void>();

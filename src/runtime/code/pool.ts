@@ -1,5 +1,5 @@
 // The threads of actions. An endless loop or an exit takes its thread with it, so a run has one to itself where
-// there is room. A thread costs some 40mb, so past that runs share: with the same action, and if possible tenant.
+// there is room. A thread costs some 12mb, so past that runs share: with the same action, and if possible tenant.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Expired, Unavailable } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";

@@ -13,7 +13,8 @@ export function codeOf({ code }: Model): Code {
 }
 
 function programOf({ model }: Engine): Program {
-  return { file: codeOf(model).file, deployment: model.settings?.deployment };
+  const { file, compiled } = codeOf(model);
+  return { file, compiled, deployment: model.settings?.deployment };
 }
 
 /** Each lane has a thread of its own, so that a stuck handler keeps nobody from signing in. */

@@ -1,6 +1,6 @@
 // Actions, handlers and credential checks run in threads, where an endless loop or a crash cannot stop the service.
 import type { Worker } from "node:worker_threads";
-import { CodeFault, describeThrown, type Thrown } from "../../core/model/code.js";
+import { CodeFault, describeThrown, type Compiled, type Thrown } from "../../core/model/code.js";
 import { messageOf, Refusal } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
 import type { Observer } from "../../core/model/observation.js";
@@ -32,6 +32,7 @@ interface Pending extends Call {
 /** The user's file, and the settings that it runs with. */
 export interface Program {
   readonly file: string;
+  readonly compiled?: Compiled;
   readonly deployment?: Deployment;
 }
 
@@ -54,10 +55,14 @@ export class Thread {
   readonly #unanswered: number[] = [];
 
   constructor(program: Program, observe: Observer) {
-    const { file, deployment } = program;
+    const { file, compiled, deployment } = program;
     this.#program = program;
     this.#observe = observe;
-    this.#worker = startThread(new URL("inside", import.meta.url), { file, settings: deployment?.plain })
+    this.#worker = startThread(new URL("inside", import.meta.url), {
+      file,
+      compiled,
+      settings: deployment?.plain,
+    })
       .on("message", (message: FromThread) => this.#receive(message))
       .on("error", (error) => this.stop(describeThrown(error)));
     this.ended = new Promise((resolve) => {
