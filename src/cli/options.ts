@@ -1,6 +1,6 @@
 // The arguments and options that several commands share. Each can come from the environment too.
 import { Argument, InvalidArgumentError, Option } from "commander";
-import type { Compilation } from "../compiler/compile.js";
+import type { Compilation, CompileOptions } from "../compiler/compile.js";
 import type { Model } from "../core/model/model.js";
 import { parseDuration } from "../core/values/units.js";
 
@@ -18,12 +18,13 @@ export function specArgument(): Argument {
 export async function loadModel(
   spec: string,
   onChecked?: (compilation: Compilation) => void,
+  options?: CompileOptions,
 ): Promise<Model> {
   const [{ checkSpecFile }, { formatDiagnostics, SpecError }] = await Promise.all([
     import("../compiler/load.js"),
     import("../compiler/language/diagnostic.js"),
   ]);
-  const compilation = checkSpecFile(spec);
+  const compilation = checkSpecFile(spec, options);
   const { model, diagnostics } = compilation;
   onChecked?.(compilation);
   if (model === undefined) throw new SpecError(diagnostics);

@@ -8,7 +8,8 @@ async function types(spec: string, { output }: { readonly output: string }): Pro
     throw new SetupError(
       `Types are TypeScript source, so ${output} cannot hold them. Name a file that ends in .ts.`,
     );
-  const model = await loadModel(spec);
+  // The code is written against these types, so it need not exist yet.
+  const model = await loadModel(spec, undefined, { code: "skip" });
   const { generateCodeTypes, TYPES_MARK } = await import("../tools/client/code-types.js");
   writeGenerated(output, generateCodeTypes(model), TYPES_MARK);
   console.log(`Wrote ${output}.`);

@@ -54,9 +54,9 @@ test("the types of an action hold its code to the spec", async () => {
     "service.yaml",
     SPEC.replace("service:", "service:\n  code: { file: code.ts }") + action,
   );
-  const code = write("code.ts", CODE);
   const output = join(folder, "types.ts");
   expect(await ninefold(["types", spec, "-o", output])).toMatchObject({ code: 0 });
+  const code = write("code.ts", CODE);
   const own = JSON.stringify(join(ROOT, "dist/runtime/code/types.js"));
   write("types.ts", readFileSync(output, "utf8").replace('"ninefold"', own));
   const manual = readFileSync(join(ROOT, "docs/spec/billing.ts"), "utf8").replace('"ninefold"', own);
