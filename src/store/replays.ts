@@ -57,6 +57,12 @@ export function deleteReplay(sql: Sql, { tenant, caller, key }: ReplayKey): Prom
   return DELETE.send(sql, [tenant, caller, key]);
 }
 
+/** Gives all of one caller's records a new time to expire. */
+export function keepReplays(sql: Sql, tenant: string, caller: string, expiresAt: number): Promise<void> {
+  const text = "UPDATE nf_replay SET expires_at = ? WHERE nf_tenant = ? AND caller = ?";
+  return sql.send(text, [expiresAt, tenant, caller]);
+}
+
 export async function hasExpiredReplays(sql: Sql, now: number): Promise<boolean> {
   return (await sql.rows("SELECT 1 FROM nf_replay WHERE expires_at <= ? LIMIT 1", [now])).length > 0;
 }

@@ -64,7 +64,7 @@ export function scheduleColumns({ types }: Dialect): string[] {
 export const REMOVAL = "$removal";
 
 /** The resource that a timer is about, and the name of the operation that it runs. */
-export function subjectOf({ resource, transition }: TimerKey): Pick<TimerKey, "resource" | "transition"> {
+export function subjectOf({ resource, transition }: TimerKey): TimerKind {
   return resource === REMOVAL ? { resource: transition, transition: "delete" } : { resource, transition };
 }
 
@@ -207,10 +207,7 @@ export function listTenantsTimers(
 }
 
 /** Removes one operation's timers from all tenants. */
-export async function deleteEveryTimer(
-  sql: Sql,
-  { resource, transition }: Pick<TimerKey, "resource" | "transition">,
-): Promise<void> {
+export async function deleteEveryTimer(sql: Sql, { resource, transition }: TimerKind): Promise<void> {
   await sql.run("DELETE FROM nf_timer WHERE resource = ? AND transition = ?", [resource, transition]);
 }
 
@@ -233,15 +230,26 @@ export async function insertTimers(
     await insertNewRows(sql, "nf_timer", [...KEY, "due", "run_at", "attempts", "done_until"], chunk);
 }
 
+/** What a timer runs. */
+export type TimerKind = Pick<TimerKey, "resource" | "transition">;
+
+/** One operation's timers, in all tenants, for which `hasBegun`. */
+export function listBegunTimers(sql: Sql, { resource, transition }: TimerKind): Promise<StoredTimer[]> {
+  return listTimersWhere(sql, "resource = ? AND transition = ? AND due = done_until", [resource, transition]);
+}
+
 /** Earliest first. */
 export async function listDueTimers(
   sql: Sql,
   now: number,
   limit: number,
   tenant: string,
+  except: readonly TimerKind[] = [],
 ): Promise<StoredTimer[]> {
-  const text = `${SELECT} WHERE nf_tenant = ? AND run_at <= ? ORDER BY run_at LIMIT ${COUNT}`;
-  return (await sql.rows(text, [tenant, now, limit])).map(decode);
+  const others = " AND NOT (resource = ? AND transition = ?)".repeat(except.length);
+  const names = except.flatMap(({ resource, transition }) => [resource, transition]);
+  const clauses = `nf_tenant = ? AND run_at <= ?${others} ORDER BY run_at LIMIT ${COUNT}`;
+  return await listTimersWhere(sql, clauses, [tenant, now, ...names, limit]);
 }
 
 const SCANNED_AT_ONCE = 200;

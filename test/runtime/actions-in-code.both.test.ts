@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Unavailable } from "../../src/core/model/errors.js";
 import { client, expectError, expectViolations } from "../support/client.js";
 import { freshDatabase } from "../support/database.js";
 import { ROOT, scratchFile } from "../support/files.js";
@@ -34,6 +35,7 @@ resources:
       do: { input: *script, require: [{ that: =self.balance < 100, else: too_rich }], code: onRecord }
   entry:
     fields: { account: { type: ref, to: account }, text: { type: string } }
+    actions: { decline: { set: { text: declined }, failAfter: [{ when: =true, error: too_rich }] } }
 endpoints:
   time: { input: unix, output: unix }
 events:
@@ -120,6 +122,76 @@ test("code runs operations as the caller or the system, and sees what each may",
   expect(await api.all("/entries")).toEqual([]);
   const nested = (_, { run }) => run("count", { input: { script: "() => 7" } });
   expect((await api.post("/do", script(nested))).body).toBe(7);
+});
+
+test("as the caller, code finds nothing hidden in a history, an event or a filter", async () => {
+  const { api, as } = await serve(
+    SPEC.replace('$event.list: ="admin" in caller.roles', '$event.list: =caller.id == "ann"').replace(
+      "account.done: account.do",
+      "account.done: account.update",
+    ),
+  );
+  const { id } = await api.create("/accounts", { pin: "1234" });
+  await api.patch(`/accounts/${id}`, { risk: 731_000, balance: 5 });
+  const copies = script(async (_, { run }) => [await run("account_history.list"), await run("$event.list")]);
+  const [entries, events] = (await (await as({ subject: "ann" })).post("/do", copies)).body;
+  expect(entries.map(({ changes }) => Object.keys(changes))).toEqual([["balance", "pin"], ["balance"]]);
+  expect(events).toMatchObject([{ data: { balance: 5 } }]);
+  expect(JSON.stringify(events)).not.toContain("risk");
+  const [whole, [event]] = (await (await as({ subject: "ann", roles: ["admin"] })).post("/do", copies)).body;
+  expect([whole[1].changes.risk.to, event.data.risk]).toEqual([731_000, 731_000]);
+
+  const guess = (_, { run, system }) =>
+    Promise.all(
+      [run, system.run].map((one) =>
+        one("account.list", { input: { pin: "1234" } }).then(
+          ({ length }) => length,
+          ({ code }) => code,
+        ),
+      ),
+    );
+  expect((await api.post("/do", script(guess))).body).toEqual(["forbidden", 1]);
+});
+
+test("a failAfter stands where its operation runs alone, and undoes a commit", async () => {
+  const { api } = await serve(SPEC);
+  const { id } = await api.create("/entries");
+  const both = (_, { commit }) =>
+    commit([{ operation: "entry.decline", id }, { operation: "account.create" }]);
+  expectError(await api.post("/do", script(both, { id })), 402, "too_rich");
+  expect([(await api.get(`/entries/${id}`)).body.text, await api.all("/accounts")]).toEqual([null, []]);
+  expectError(
+    await api.post(
+      "/do",
+      script((_, { run }) => run("entry.decline", { id }), { id }),
+    ),
+    402,
+    "too_rich",
+  );
+  expect((await api.get(`/entries/${id}`)).body.text).toBe("declined");
+});
+
+test("a database that is away midway is no fault of the code", async () => {
+  const [{ api, service, faults }, { url, open, reached }] = [await serve(SPEC), await gate()];
+  const body = script(async (_, { run }) => (await fetch(url), run("entry.create")), { url });
+  const send = () => api.post("/do", body, { "idempotency-key": "k" });
+  const first = send();
+  await reached();
+  vi.spyOn(service.engine, "commit").mockRejectedValueOnce(new Unavailable("It is away."));
+  open();
+  expectError(await first, 503, "unavailable");
+  expect([(await send()).status, (await api.all("/entries")).length, faults()]).toEqual([200, 1, []]);
+});
+
+test("a thread runs the code that the service started with", async () => {
+  const file = scratchFile("code.ts", "export const version = (): number => 1;");
+  const { api } = await serve(`ninefold: 1
+auth: none
+service:
+  code: { file: ${JSON.stringify(file)} }
+  actions: { version: { code: version, returns: { type: integer } } }`);
+  writeFileSync(file, "export const version = (): number => 2;");
+  expect((await api.post("/version")).body).toBe(1);
 });
 
 test("a commit holds all of its steps or none, and later ones can name earlier records", async () => {

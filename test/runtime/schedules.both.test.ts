@@ -274,6 +274,16 @@ test("runs that were due at a migration are still made up for", async () => {
     .toEqual(["03-31T08:00", "04-01T06:00", "04-30T08:00", "05-01T06:00"]);
 });
 
+test("a renamed action takes over the runs that were due", async () => {
+  const spec = withCron('schedule: { cron: "0 0 1 * *" }');
+  const server = await inMarch(spec);
+  await server.stop();
+  server.clock.moveTo("2091-04-15");
+  const { api } = await redeploy(server, spec.replace("bill:", "charge:").replace("tidy:", "sweep:"));
+  await expect.poll(() => nextRuns(server)).toEqual(["04-30T07:00", "05-01T00:00"]);
+  expect((await billed(api)).slice(2)).toEqual(["03-31T07:00", "04-01T00:00"]);
+});
+
 test("schedules go on after an export and a load", async () => {
   const spec = withCron('schedule: { cron: "0 0 1 * *" }');
   const source = await inMarch(spec);
@@ -333,6 +343,59 @@ test("code runs once across nodes, and no write or other run waits for it", asyn
   await expect.poll(() => nextRuns({ db })).toEqual(["03-01T00:00", "03-31T08:00"]);
   expect((await billed(api)).toSorted()).toEqual(["01-31T08:00", "02-01T00:00", "02-28T09:00"]);
   expect([bank.requests.length, faults()]).toEqual([3, []]);
+});
+
+test("code that has begun commits once, through a long outage and a change of its times", async () => {
+  let status = 500;
+  const bank = await receiver(() => status);
+  const spec = inCode(bank.url);
+  const server = await serve(spec, { clock: clockAt("2091-01-02") });
+  await server.api.create("/plans", JANUARY);
+  server.clock.moveTo("2091-02-02");
+  await expect.poll(() => outcomesOf(server).length).toBeGreaterThan(1);
+  await server.stop();
+  const renamed = await refusalOf(spec.replace("bill:", "collect:").replace("tidy:", "sweep:"), server.db);
+  expect(renamed).toMatch(/plan\.bill: 1 run would start afresh[^]*tidy: 1 run would start afresh/);
+  const moved = spec.replace("  plan:\n", "  contract:\n    was: plan\n");
+  expect(await refusalOf(moved, server.db)).toContain("plan.bill: 1 run");
+
+  server.clock.moveTo("2091-02-20");
+  status = 200;
+  const { api } = await redeploy(server, spec.replace("0 0 1 * *", "0 6 28 * *"));
+  await expect.poll(() => nextRuns(server)).toEqual(["02-28T06:00", "02-28T08:00"]);
+  expect((await billed(api)).toSorted()).toEqual(["01-31T08:00", "02-01T00:00"]);
+  expect(new Set(bank.requests.map(({ body }) => JSON.parse(body).key)).size).toBe(2);
+  const kept = `SELECT 1 FROM nf_replay WHERE expires_at > ${server.clock.now() + 8 * DAY}`;
+  expect(await runSql(server.db, kept)).toEqual([]);
+});
+
+test("a record with the id of a deleted one has its own runs in code, and their history", async () => {
+  const bank = await receiver(() => 200);
+  const spec = inCode(bank.url).replace(
+    "  plan:\n",
+    "  plan:\n    id: { kind: client }\n    history: true\n",
+  );
+  const { api } = await serve(spec.replace('"*": true', '"*": true, plan.get: =self.amount > 0'), {
+    clock: clockAt("2091-02-10"),
+  });
+  const history = async () => (await api.all("/plans/a/history")).map(({ operation }) => operation);
+  for (const count of [1, 2]) {
+    await api.create("/plans", { id: "a", ...JANUARY });
+    await expect.poll(history).toEqual(["plan.bill", "plan.create"]);
+    expect(await billed(api)).toHaveLength(count);
+    await api.delete("/plans/a");
+  }
+});
+
+test("code that has no room holds up no other schedule", async () => {
+  const bank = await receiver(() => undefined);
+  const spec = inCode(bank.url).replace("code: charge", "effects: [{ create: invoice, set: { amount: 7 } }]");
+  const { api, clock } = await serve(spec, { clock: clockAt("2091-01-02") });
+  await Promise.all(Array.from({ length: 34 }, () => api.create("/plans", JANUARY)));
+  clock.moveTo("2091-02-02");
+  await expect
+    .poll(async () => (await api.all("/invoices")).filter(({ amount }) => amount === 7))
+    .toHaveLength(1);
 });
 
 test("a run in the past does not take its record's time of change back", async () => {

@@ -5,9 +5,16 @@ import { findNextCron } from "../../core/values/cron.js";
 import { countRows } from "../../store/bulk.js";
 import { TENANT_TABLE } from "../../store/catalogue.js";
 import { listTenants } from "../../store/tenants.js";
-import { deleteEveryTimer, insertTimers, listTenantsTimers, putTimer } from "../../store/timers.js";
+import {
+  deleteEveryTimer,
+  hasBegun,
+  insertTimers,
+  listTenantsTimers,
+  putTimer,
+  type TimerKind,
+} from "../../store/timers.js";
 import type { Pass } from "./pass.js";
-import { owedAfter } from "./schedules.js";
+import { matchRenamed, owedAfter } from "./schedules.js";
 import type { CronRule } from "./schema.js";
 import type { Step } from "./steps.js";
 
@@ -16,16 +23,29 @@ const TENANTS_AT_ONCE = 500;
 export interface CronChange {
   readonly verb: "start" | "change" | "end";
   readonly name: string;
+  /** The action whose runs it takes over. */
+  readonly was?: string;
+}
+
+function timerOf(name: string): TimerKind {
+  return { resource: SERVICE.name, transition: name };
+}
+
+export function listRenamedCrons(crons: readonly CronChange[]): TimerKind[] {
+  return crons.flatMap(({ was }) => (was === undefined ? [] : timerOf(was)));
 }
 
 export function compareCrons(stored: readonly CronRule[], wanted: readonly CronRule[]): CronChange[] {
   const ended = stored.filter(({ name }) => !wanted.some((rule) => rule.name === name));
+  const former = matchRenamed(stored, wanted, ({ cron, zone }) => [cron, zone]);
   return [
-    ...ended.map(({ name }): CronChange => ({ verb: "end", name })),
     ...wanted.flatMap(({ name, cron, zone }): CronChange[] => {
       const old = stored.find((rule) => rule.name === name);
-      return old?.cron === cron && old.zone === zone ? [] : [{ verb: old ? "change" : "start", name }];
+      return old?.cron === cron && old.zone === zone
+        ? []
+        : [{ verb: old ? "change" : "start", name, was: former.get(name) }];
     }),
+    ...ended.map(({ name }): CronChange => ({ verb: "end", name })),
   ];
 }
 
@@ -36,31 +56,33 @@ export async function listCronSteps({ sql }: Pass, crons: readonly CronChange[])
 
 async function setCrons(
   pass: Pass,
-  { resource, name, schedule }: Cron,
+  { name, schedule }: Cron,
+  was: string,
   tenants: readonly string[],
 ): Promise<void> {
   const { sql } = pass;
-  const subject = { resource, record: "", transition: name };
-  const dues = new Map(
-    (await listTenantsTimers(sql, subject, tenants)).map(({ tenant, due }) => [tenant, due]),
-  );
+  const found = await listTenantsTimers(sql, { ...timerOf(was), record: "" }, tenants);
+  const stored = new Map(found.map((timer) => [timer.tenant, timer]));
   const timers = tenants.map((tenant) => {
-    const due = findNextCron(schedule, owedAfter(dues.get(tenant), pass.nowOf(tenant)));
-    return { ...subject, tenant, due, runAt: due, attempts: 0 };
+    const old = stored.get(tenant);
+    // At another time, it would be another run.
+    const due =
+      old && hasBegun(old) ? old.due : findNextCron(schedule, owedAfter(old?.due, pass.nowOf(tenant)));
+    return { ...timerOf(name), record: "", tenant, due, runAt: due, attempts: 0 };
   });
   await insertTimers(sql, timers);
   for (const timer of timers)
-    if ((dues.get(timer.tenant) ?? timer.due) !== timer.due) await putTimer(sql, timer);
+    if ((stored.get(timer.tenant) ?? timer).due !== timer.due) await putTimer(sql, timer);
 }
 
 export async function applyCrons(pass: Pass, crons: readonly CronChange[]): Promise<void> {
   const { sql, changes } = pass;
-  for (const { name } of crons) {
+  for (const { name, was = name } of crons) {
     const action = listCrons(changes.model).find((one) => one.name === name);
-    if (action === undefined) await deleteEveryTimer(sql, { resource: SERVICE.name, transition: name });
+    if (action === undefined) await deleteEveryTimer(sql, timerOf(name));
     for (let last: string | undefined = ""; action !== undefined && last !== undefined;) {
       const tenants = await listTenants(sql, TENANTS_AT_ONCE, last);
-      if (tenants.length > 0) await setCrons(pass, action, tenants);
+      if (tenants.length > 0) await setCrons(pass, action, was, tenants);
       last = tenants.at(-1);
     }
   }

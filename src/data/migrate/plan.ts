@@ -15,7 +15,8 @@ import { formatFinding, type Finding } from "./findings.js";
 import { extend, readAccount, writeAccount, type Account, type Lineage } from "./lineage.js";
 import { Pass } from "./pass.js";
 import type { Report } from "./rows.js";
-import { applyCrons, compareCrons, listCronSteps, type CronChange } from "./crons.js";
+import { applyCrons, compareCrons, listCronSteps, listRenamedCrons, type CronChange } from "./crons.js";
+import { listRenamed, surveyBegun } from "./schedules.js";
 import { decodeCrons, decodeSchema, listCronRules, encodeSchema, fingerprintOf, SCHEMA } from "./schema.js";
 import { listSteps, type Step } from "./steps.js";
 import { survey, type Survey } from "./survey.js";
@@ -78,7 +79,8 @@ export async function prepare(sql: Sql, model: Model, options: PlanOptions): Pro
   const surveyed = await survey(pass);
   const crons = compareCrons(decodeCrons(stored), listCronRules(model));
   const steps = [...(await listSteps(sql, changes, surveyed)), ...(await listCronSteps(pass, crons))];
-  const { findings } = surveyed;
+  const renamed = [...[...changes.kept.values()].flatMap(listRenamed), ...listRenamedCrons(crons)];
+  const findings = [...surveyed.findings, ...(await surveyBegun(sql, renamed))];
   const plan = {
     steps,
     findings,

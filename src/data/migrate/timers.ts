@@ -10,7 +10,7 @@ import { deleteTimers, insertTimers, listTimersOfMany, type StoredTimer } from "
 import type { ResourceChange } from "./changes.js";
 import { MEND, type Problem } from "./convert.js";
 import type { Migrated, Pass, View } from "./pass.js";
-import { planSchedule } from "./schedules.js";
+import { findFormerNames, planSchedule } from "./schedules.js";
 
 /** One record's timers, by what they run. */
 type Dues = ReadonlyMap<string, StoredTimer>;
@@ -97,6 +97,7 @@ export async function planTimers(
   const { resource } = change;
   const stored = await readDues(pass.sql, change, view, records);
   const now = pass.nowOf(view.tenant);
+  const former = findFormerNames(change);
   const planners = [
     ...resource.states
       .flatMap(({ transitions }) => transitions)
@@ -112,7 +113,14 @@ export async function planTimers(
       name: action.name,
       key: "schedule",
       plan: ({ values }: Migrated, dues: Dues): Progress =>
-        planSchedule(resource, action, values, view.migrated, dues.get(action.name), now),
+        planSchedule(
+          resource,
+          action,
+          values,
+          view.migrated,
+          dues.get(former.get(action.name) ?? action.name),
+          now,
+        ),
     })),
   ];
   const edits = await view.records.resolveEach(records, (record) => {

@@ -213,11 +213,7 @@ export async function runAction<T>(
   // Only work that no request waits for can wait for a place.
   if (actor.deadline === undefined) await places.take(tenant);
   else if (!places.tryTake(tenant))
-    throw new Refusal(
-      "unavailable",
-      "Too many actions are running, and this one did nothing. Try again shortly.",
-      { retryAfter: 1 },
-    );
+    throw new Refusal("unavailable", "Too many actions are running. Try again shortly.", { retryAfter: 1 });
   try {
     return await carryOut({ engine, actor, call, renderer, code, journal: openJournal(engine, actor, call) });
   } finally {

@@ -4,13 +4,14 @@ import { hash, randomUUID } from "node:crypto";
 import { Refusal } from "../../core/model/errors.js";
 import { roughSize, toCanonicalJson, type Json } from "../../core/model/json.js";
 import { deleteReplay, findReplay, putReplay, type ReplayKey } from "../../store/replays.js";
-import type { Actor, RecordCall } from "../engine/call.js";
+import type { Actor, RecordCall, Shelf } from "../engine/call.js";
 import type { Engine } from "../engine/engine.js";
 import { toReplayKey } from "../engine/replay.js";
 import type { Work } from "../engine/work.js";
 
-/** For a run without an idempotency key, whose sender or scheduler may come back much later. */
-const KEPT = 7 * 86_400_000;
+const REQUESTS = "$action";
+/** The sender of a signed message may come back much later. */
+const FOR_MESSAGES: Shelf = { name: REQUESTS, keep: 7 * 86_400_000 };
 
 type Claim = {
   readonly key: string;
@@ -26,7 +27,7 @@ interface Identity {
   readonly names: readonly Json[];
   /** Tells it from another request under the same name. */
   readonly fingerprint: string;
-  readonly keep: number;
+  readonly shelf: Shelf;
 }
 
 function digest(...parts: Json[]): string {
@@ -40,12 +41,12 @@ function identify({ model }: Engine, actor: Actor, call: RecordCall): Identity |
     const { mismatch, keep } = model.limits.idempotency;
     const [address = ""] = repeatable.fingerprint.split(".");
     const fingerprint = mismatch === "replay" ? address : repeatable.fingerprint;
-    return { names: [["key", caller, key]], fingerprint, keep };
+    return { names: [["key", caller, key]], fingerprint, shelf: { name: REQUESTS, keep } };
   }
   const names = receipt
     ? [receipt.id, receipt.text].map((name) => ["message", operation.id, receipt.scheme, name])
     : occasion && [["occasion", operation.id, occasion.key]];
-  return names && { names, fingerprint: "", keep: KEPT };
+  return names && { names, fingerprint: "", shelf: occasion?.shelf ?? FOR_MESSAGES };
 }
 
 /** Nothing for a call that cannot be told from a new one. */
@@ -74,6 +75,10 @@ export class Journal {
     this.#identity = identity;
     this.#claims = identity.names.map((name) => digest(name));
     this.key = digest(engine.model.service.name, tenant, identity.names, identity.fingerprint);
+  }
+
+  get shelf(): Shelf {
+    return this.#identity.shelf;
   }
 
   /** Refuses while another attempt runs, or if the key is bound to another request. Gives what `conclude` has kept. */
@@ -158,13 +163,13 @@ export class Journal {
   }
 
   #put({ sql }: Work, entry: string, content: Json): Promise<void> {
-    const { fingerprint, keep } = this.#identity;
+    const { fingerprint, shelf } = this.#identity;
     const replay = { fingerprint, record: "", reply: JSON.stringify(content) };
-    return putReplay(sql, this.#keyOf(entry), replay, this.#engine.clock.now(this.#tenant) + keep);
+    return putReplay(sql, this.#keyOf(entry), replay, this.#engine.clock.now(this.#tenant) + shelf.keep);
   }
 
   #keyOf(key: string): ReplayKey {
-    return { tenant: this.#tenant, caller: "$action", key };
+    return { tenant: this.#tenant, caller: this.shelf.name, key };
   }
 
   async #find({ sql }: Work, entry: string): Promise<{ fingerprint: string; content: Json } | undefined> {

@@ -1,11 +1,11 @@
 // The operations that one run of an action's code asks for.
 import { randomUUID } from "node:crypto";
-import { ANONYMOUS, systemCaller } from "../../core/model/auth.js";
-import { Refusal, type Violation } from "../../core/model/errors.js";
+import { ANONYMOUS, SYSTEM, systemCaller } from "../../core/model/auth.js";
+import { Refusal, Unavailable, type Violation } from "../../core/model/errors.js";
 import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { idOf, resourceOf, type Operation } from "../../core/model/resource.js";
-import type { Id } from "../../core/model/value.js";
+import { isSecret, type Id } from "../../core/model/value.js";
 import { toInput } from "../../core/values/write.js";
 import type { Actor, PageCall, RecordCall, RecordResult, Scene } from "../engine/call.js";
 import type { Engine } from "../engine/engine.js";
@@ -18,6 +18,12 @@ import { PassedOn, toRaised, type Raised } from "./messages.js";
 import { showRecord, showValue } from "./plain.js";
 
 const MOST_STEPS = 1000;
+
+const UNAVAILABLE: Raised = {
+  code: "unavailable",
+  message: "The service cannot finish this request now. Try again shortly.",
+  facts: { retryAfter: 1 },
+};
 
 interface Step {
   readonly operation: Operation;
@@ -119,11 +125,16 @@ export class Steps {
     const progress = { operation: first.operation };
     let done: readonly Done[];
     try {
-      for (const { operation } of steps) this.#admit(actor, (progress.operation = operation));
+      for (const step of steps) {
+        progress.operation = step.operation;
+        this.#admit(actor, step);
+      }
       if (alone && !first.operation.writes) done = await this.#read(actor, first, entry);
       else if (apart !== undefined) done = [await this.#runCode(actor, apart, entry)];
-      else done = await this.#commit(actor, entry, await this.#plan(steps, progress));
+      else done = await this.#commit(actor, entry, await this.#plan(steps, progress, alone));
     } catch (error) {
+      // That is no fault of the code.
+      if (error instanceof Unavailable) throw new PassedOn(error.message, UNAVAILABLE);
       if (!(error instanceof Refusal)) throw error;
       done = [
         { result: null, resource: "", revision: 0, failure: this.#blame(error, actor, progress.operation) },
@@ -138,12 +149,17 @@ export class Steps {
     return first.operation.target === "many" ? [results] : results;
   }
 
-  #admit(actor: Actor, operation: Operation): void {
+  #admit(actor: Actor, { operation, input }: Step): void {
     const { engine } = this.#setting;
     // "*" in `allow` is not meant for strangers.
     if (actor.caller.id === ANONYMOUS && engine.model.auth.public?.operations.has(operation.id) !== true)
       throw new Refusal("forbidden", `${operation.id} needs credentials.`);
     engine.checkCaller(actor, operation);
+    if (operation.takes !== "filters" || actor.caller.id === SYSTEM) return;
+    // A match would confirm a guess.
+    for (const field of resourceOf(engine.model.resources, operation).fields.values())
+      if (isSecret(field) && Object.hasOwn(input, field.name))
+        throw new Refusal("forbidden", `These credentials do not allow filtering by ${field.name}.`);
   }
 
   /** The code gets a refusal in full. Its caller gets it as that of an effect, and no words that only the system may see. */
@@ -200,11 +216,11 @@ export class Steps {
 
   /** The other action keeps a journal of its own, under this one's entry. */
   async #runCode(actor: Actor, step: Step, entry: string | undefined): Promise<Done> {
-    const { engine, due } = this.#setting;
+    const { engine, journal, due } = this.#setting;
     // It counts as a write, so what has been read so far is stored first.
     const [refused] = await this.#commit(actor, entry, () => Promise.resolve([]));
     if (refused !== undefined) return refused;
-    const occasion = entry === undefined ? undefined : { key: entry, due };
+    const occasion = journal && entry !== undefined ? { key: entry, due, shelf: journal.shelf } : undefined;
     const call = { ...(this.#toCall(step, []) as RecordCall), occasion };
     return await engine.execute(actor, call, {
       render: (result, scene) => describe(scene, step.operation, result),
@@ -215,6 +231,7 @@ export class Steps {
   async #plan(
     steps: readonly Step[],
     progress: { operation: Operation },
+    alone: boolean,
   ): Promise<(work: Work) => Promise<Done[]>> {
     const refused: (Violation[] | undefined)[] = [];
     for (const step of steps)
@@ -226,6 +243,8 @@ export class Steps {
         checkRoom(work);
         const call = { ...(this.#toCall(step, done) as RecordCall), violations: refused[index] };
         const result = await runKind(work, call, {});
+        // All or none: the other steps must not stand as if this one had succeeded.
+        if (!alone && result.failure !== undefined) throw result.failure;
         done.push(await work.records.resolve(() => describe(work, step.operation, result)));
         await work.meter.breathe();
       }

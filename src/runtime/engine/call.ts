@@ -76,6 +76,13 @@ export interface Repeatable {
   readonly visitor?: string;
 }
 
+/** Where the journals of an action in code and of those that it runs are stored, and for how many milliseconds. */
+export interface Shelf {
+  /** In place of a caller, among the idempotency records. */
+  readonly name: string;
+  readonly keep: number;
+}
+
 export interface RecordCall {
   readonly output: "record";
   readonly operation: Operation;
@@ -107,7 +114,7 @@ export interface RecordCall {
    * run at the moment `due`. While it goes on, a call with the same `key` gets `idempotency_in_progress`. If it fails,
    * the next goes on past its commits. Once it has succeeded, the next gets what it was rendered as, which must be JSON.
    */
-  readonly occasion?: { readonly key: string; readonly due?: number };
+  readonly occasion?: { readonly key: string; readonly due?: number; readonly shelf: Shelf };
 }
 
 export interface RecordResult {

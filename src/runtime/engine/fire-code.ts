@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { resourceOf, type Operation } from "../../core/model/resource.js";
-import { isUnchanged, listTimersOf, putTimer, type StoredTimer } from "../../store/timers.js";
+import { keepReplays } from "../../store/replays.js";
+import { hasBegun, isUnchanged, listTimersOf, putTimer, type StoredTimer } from "../../store/timers.js";
 import { parseId, selectAll, selectById, type Firing } from "./call.js";
 import { lapse } from "./kinds/schedule.js";
 import { explainFailure, Unmet } from "./objections.js";
@@ -13,6 +14,15 @@ import { findOperation, noteFailure, reportTimer, type Host } from "./timer-outc
 /** The lease outlasts the code's time by this much, and so the claim that the run itself makes. */
 const GRACE_MS = 6000;
 const POLL_MS = 100;
+const DAY = 86_400_000;
+/** A run's journal must outlast any wait for its next attempt. Once it has ended, only a slow node may still ask. */
+const KEPT = { afterAttempt: 366 * DAY, afterEnd: 7 * DAY } as const;
+
+export interface Lease {
+  readonly timer: StoredTimer;
+  /** Tells its run from any other, also from one of a deleted record that had the same id. */
+  readonly name: string;
+}
 
 export type InCode = Operation & Required<Pick<Operation, "code">>;
 
@@ -22,17 +32,17 @@ export function findInCode(model: Model, timer: StoredTimer): InCode | undefined
   return operation?.code && operation.schedule && (operation as InCode);
 }
 
-/** Gives the timer as it is leased, unless another node was first or it has nothing to run. */
+/** Gives nothing if another node was first, or the timer has nothing to run. */
 export async function leaseTimer(
   host: Host,
   operation: InCode,
   timer: StoredTimer,
-): Promise<StoredTimer | undefined> {
+): Promise<Lease | undefined> {
   const { tenant, resource, record, transition, due } = timer;
   try {
     const { leased, lapsed } = await host.commit(
       host.system(tenant),
-      async (work): Promise<{ leased?: StoredTimer; lapsed?: Firing }> => {
+      async (work): Promise<{ leased?: Lease; lapsed?: Firing }> => {
         const stored = (await listTimersOf(work.sql, tenant, resource, record)).find(
           (one) => one.transition === transition,
         );
@@ -45,7 +55,10 @@ export async function leaseTimer(
         if (run === undefined || given !== undefined) return { lapsed: given };
         const taken = { ...timer, runAt: now + operation.code.timeout + GRACE_MS, doneUntil: due };
         await putTimer(work.sql, taken);
-        return { leased: taken };
+        const { createdField } = resourceOf(host.model.resources, operation);
+        const name = `$run ${JSON.stringify([operation.id, record, run.target?.values[createdField], due])}`;
+        if (hasBegun(timer)) await keepReplays(work.sql, tenant, name, now + KEPT.afterAttempt);
+        return { leased: { timer: taken, name } };
       },
       due,
     );
@@ -62,12 +75,12 @@ export async function leaseTimer(
 async function call(
   host: Host,
   operation: InCode,
-  { tenant, record, due }: StoredTimer,
+  { timer: { tenant, record, due }, name }: Lease,
 ): Promise<NonNullable<Firing>> {
   const resource = resourceOf(host.model.resources, operation);
   const selection =
     operation.target === "one" ? selectById(resource, parseId(resource, record)) : selectAll(resource);
-  const occasion = { key: `${record} ${due}`, due };
+  const occasion = { key: name, due, shelf: { name, keep: KEPT.afterAttempt } };
   for (const end = Date.now() + operation.code.timeout + GRACE_MS; ; await sleep(POLL_MS)) {
     try {
       await host.execute(
@@ -85,14 +98,16 @@ async function call(
   }
 }
 
-export async function runLeased(host: Host, operation: InCode, timer: StoredTimer): Promise<void> {
+export async function runLeased(host: Host, operation: InCode, lease: Lease): Promise<void> {
+  const { timer, name } = lease;
   try {
-    const { outcome, reason } = await call(host, operation, timer);
+    const { outcome, reason } = await call(host, operation, lease);
     const moved = await host.commit(
       host.system(timer.tenant),
       async (work) => {
         if (!(await isUnchanged(work.sql, timer))) return false;
         await (await findRun(work, operation, timer))?.pass();
+        await keepReplays(work.sql, timer.tenant, name, host.clock.now(timer.tenant) + KEPT.afterEnd);
         return true;
       },
       timer.due,

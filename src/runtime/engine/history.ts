@@ -18,14 +18,17 @@ export function writeHistory(
     if (field.role === "data" || field.role === "state")
       changes[name] = isSecret(field) ? {} : { from: before?.[name], to: after?.[name] };
   }
+  const record = after ?? before ?? {};
+  // A schedule may run at a time before its record was made. Such an entry would count as an earlier record's.
+  const time = Math.max(work.now, record[resource.createdField] as number);
   const values = {
     id: createId(history.id.prefix),
-    [SUBJECT_FIELD]: idOf(resource, after ?? before ?? {}),
+    [SUBJECT_FIELD]: idOf(resource, record),
     operation: operation.id,
     actor: work.actor.caller.id,
     request_id: work.actor.requestId,
     [CHANGES_FIELD]: changes,
-    [TIME_FIELD]: work.now,
+    [TIME_FIELD]: time,
   };
   return insertRecord(work.sql, history, work.tenant, { seq: 0, revision: 1, values });
 }

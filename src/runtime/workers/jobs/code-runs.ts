@@ -1,3 +1,4 @@
+import { addTo } from "../../../core/model/shares.js";
 import type { StoredTimer } from "../../../store/timers.js";
 import type { Engine } from "../../engine/engine.js";
 import { leaseTimer, runLeased, type InCode } from "../../engine/fire-code.js";
@@ -16,16 +17,16 @@ export class CodeRuns {
     this.#engine = engine;
   }
 
-  /** Settles once the timer is leased, and so no longer due. Gives nothing if there is no room for now. */
-  start(operation: InCode, timer: StoredTimer): Promise<unknown> | undefined {
+  hasRoom(tenant: string): boolean {
+    return (
+      !this.#stopping && this.#running.size < MOST.ofNode && (this.#counts.get(tenant) ?? 0) < MOST.ofTenant
+    );
+  }
+
+  /** Settles once the timer is leased, and so no longer due. */
+  start(operation: InCode, timer: StoredTimer): Promise<unknown> {
     const engine = this.#engine;
     const { tenant } = timer;
-    if (
-      this.#stopping ||
-      this.#running.size >= MOST.ofNode ||
-      (this.#counts.get(tenant) ?? 0) >= MOST.ofTenant
-    )
-      return undefined;
     const leasing = leaseTimer(engine, operation, timer);
     const run = leasing
       .then(
@@ -38,21 +39,15 @@ export class CodeRuns {
       })
       .finally(() => {
         this.#running.delete(run);
-        this.#count(tenant, -1);
+        addTo(this.#counts, tenant, -1);
       });
     this.#running.add(run);
-    this.#count(tenant, 1);
+    addTo(this.#counts, tenant, 1);
     return leasing;
   }
 
   finish(): Promise<unknown> {
     this.#stopping = true;
     return Promise.all(this.#running);
-  }
-
-  #count(tenant: string, change: number): void {
-    const count = (this.#counts.get(tenant) ?? 0) + change;
-    if (count > 0) this.#counts.set(tenant, count);
-    else this.#counts.delete(tenant);
   }
 }

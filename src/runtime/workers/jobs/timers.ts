@@ -18,6 +18,9 @@ interface DueTimers extends Lane {
 export function timers(engine: Engine): JobKind<DueTimers> {
   const { database, model } = engine;
   const runs = new CodeRuns(engine);
+  const inCode = [...model.operations.values()]
+    .filter(({ code, schedule }) => code !== undefined && schedule !== undefined)
+    .map(({ resource, name }) => ({ resource, transition: name }));
   return {
     name: "timers",
     pause: 100,
@@ -35,11 +38,14 @@ export function timers(engine: Engine): JobKind<DueTimers> {
         until ?? Date.now(),
         until === undefined ? BATCH : 1,
         tenant,
+        // Or a backlog of code that has to wait would hide all timers behind it.
+        runs.hasRoom(tenant) ? [] : inCode,
       );
       // Together, so that they share a commit. Each gives way to any earlier timer of a record that it meets.
       const started = due.flatMap((timer): Promise<unknown> | [] => {
-        const inCode = findInCode(model, timer);
-        return inCode === undefined ? fireTimer(engine, timer) : (runs.start(inCode, timer) ?? []);
+        const action = findInCode(model, timer);
+        if (action === undefined) return fireTimer(engine, timer);
+        return runs.hasRoom(tenant) ? runs.start(action, timer) : [];
       });
       const outcomes = await Promise.allSettled(started);
       for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
