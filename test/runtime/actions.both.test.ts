@@ -170,6 +170,74 @@ versions:
   });
 });
 
+describe("a result in an older version", () => {
+  const versioned = (differs) => `
+service:
+  actions:
+    fare: { returns: { type: integer, computed: 250 } }
+    plain: {}
+resources:
+  plan:
+    actions:
+      self: { returns: { type: ref, to: plan, embed: true, computed: =self } }
+      preview:
+        returns:
+          type: object
+          fields:
+            cents: { type: integer, required: true }
+            tax: { type: integer, required: true }
+            tier: { type: string, enum: [basic, gold] }
+            lines: { type: array, items: { type: object, fields: { text: { type: string } } } }
+          computed: { cents: 1250, tax: 1, tier: gold, lines: [{ text: a }] }
+versions:
+  current: "2"
+  older: { "1": { differs: [${differs}] } }
+`;
+
+  test("is translated, for a repeat too", async () => {
+    const { api } = await serveOpen(
+      versioned(
+        `
+        { result: fare, as: { type: string }, down: =string(value) },
+        { result: plan.preview.cents, at: price.total, as: { type: decimal, scale: 2 }, down: =decimal(value) / 100 },
+        { result: plan.preview.tax, absent: true },
+        { result: plan.preview.tier, shownAs: { gold: basic } },
+        { result: plan.preview.lines.text, named: label },
+        { result: plan.preview.free, removed: { type: boolean }, value: "=has(self.tier)" }`.replaceAll(
+          "\n",
+          "",
+        ),
+      ),
+    );
+    const path = `/plans/${(await api.create("/plans")).id}/preview`;
+    const old = api.with({ "api-version": "1" });
+    expect([(await api.post("/fare")).body, (await old.post("/fare")).body]).toEqual([250, "250"]);
+    expect((await api.post(path)).body).toEqual({
+      cents: 1250,
+      tax: 1,
+      tier: "gold",
+      lines: [{ text: "a" }],
+    });
+    for (const _ of [1, 2])
+      expect((await old.post(path, {}, { "idempotency-key": "k" })).body).toEqual({
+        price: { total: "12.50" },
+        tier: "basic",
+        lines: [{ label: "a" }],
+        free: true,
+      });
+  });
+
+  test.each([
+    ["{ result: plain.a, named: b }", 'has no "returns"'],
+    ["{ result: plan.self.id, named: b }", 'differ by "field"'],
+    ["{ result: fare, named: b }", "needs a member"],
+    ["{ result: plan.preview.taxes, named: b }", "taxes"],
+    ["{ result: plan.preview.tax, fill: 1 }", 'does not apply to "result"'],
+  ])("cannot differ by %s", (entry, message) => {
+    expect(mistakesOf(`ninefold: 1${versioned(entry)}`)).toEqual([expect.stringContaining(message)]);
+  });
+});
+
 test("a sandbox serves a spec that has only actions, on its clock and with its faults", async () => {
   const { tenant } = await openSandbox(`
 ninefold: 1

@@ -52,5 +52,18 @@ test.each([
   const [old, next] = [SPEC, SPEC.replace(before, after)].map((text) => ({ file: "service.yaml", text }));
   const diff = diffSpecs(old, next);
   expect([diff.verdict, diff.changes.length > 0]).toEqual([verdict, true]);
-  expect(diff.cover?.differs ?? []).toHaveLength(after.includes("kg") ? 1 : 0);
+  expect(diff.cover?.differs ?? []).toHaveLength(/kg|number/.test(after) ? 1 : 0);
+});
+
+test("diff covers a changed result, and the older version's documents show it as it was", () => {
+  const renamed = SPEC.replaceAll("price:", "cost:");
+  const diffTo = (text) => diffSpecs({ file: "service.yaml", text: SPEC }, { file: "service.yaml", text });
+  const { cover } = diffTo(renamed);
+  expect(cover?.differs).toEqual(["- { result: quote.cost, named: price }"]);
+  const covered = renamed + cover?.yaml;
+  expect(diffTo(covered).changes.filter(({ severity }) => severity === "breaking")).toEqual([]);
+  const model = compile(covered);
+  const { components } = createOpenApi(model, "1") as any;
+  expect(Object.keys(components.schemas.QuoteResult.properties)).toEqual(["price"]);
+  expect(describeService(model, model.versions.all.get("1")!, loadBaseline())).toContain("| `price` |");
 });

@@ -22,7 +22,7 @@ import {
 } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import { itemOf } from "../../core/model/walk.js";
-import { routesOf } from "../../core/versions/view.js";
+import { resultOf, routesOf } from "../../core/versions/view.js";
 import type { Reporter } from "../language/reporter.js";
 import { openOutline, WireOutlines } from "./wire-outlines.js";
 import { SERVICE } from "../../core/model/resource.js";
@@ -167,7 +167,8 @@ class WireCheck {
           ];
     const address = `${route.method} ${route.path}`;
     this.#read([...own, ...route.parameters.map(({ equals }) => equals?.value)], request, address);
-    const { resource, output, returns } = route.operation ?? {};
+    const { resource, output } = route.operation ?? {};
+    const returns = route.operation && resultOf(version, route.operation);
     const record = resource === undefined || output === "value" ? {} : outlines.record(resource);
     const result = returns === undefined ? {} : outlines.result(returns);
     const known = { ...request, record, result, items: listOutline(record) };

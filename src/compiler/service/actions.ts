@@ -4,6 +4,7 @@ import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { bareOperation, SERVICE, type Operation } from "../../core/model/resource.js";
 import type { Field } from "../../core/model/value.js";
+import { RESULT } from "../../core/model/versions.js";
 import { itemOf } from "../../core/model/walk.js";
 import type { Context } from "../language/context.js";
 import { identifier, keys, named, timeout, toMilliseconds } from "../language/words.js";
@@ -32,7 +33,7 @@ function declareResult(context: Context, written: FieldSpec, at: Path, inCode: b
   const { reporter } = context;
   const { computed, embed, default: fallback, required = true, ...spec } = written;
   const where = [...at, "returns"];
-  const field = mustGet(compileFields(context, { returns: spec }, at, "input"), "returns");
+  const field = mustGet(compileFields(context, { [RESULT]: spec }, at, "input"), RESULT);
   if (fallback !== undefined)
     reporter.report([...where, "default"], "misplaced_key", 'A result has no "default".', { onKey: true });
   if (embed === true && field.type.kind === spec.type && itemOf(field.type).kind !== "ref")

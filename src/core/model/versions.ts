@@ -33,6 +33,8 @@ export interface Version {
   readonly records: ReadonlyMap<string, Shape>;
   /** The inputs that differ, by operation id. */
   readonly inputs: ReadonlyMap<string, Shape>;
+  /** The results that differ, by operation id. Each is the one field of its shape, named `RESULT`. */
+  readonly results: ReadonlyMap<string, Shape>;
   /** Absent where they are the current ones. */
   readonly routes?: readonly Route[];
   /** The event types that differ, by current name: this version's name, or null if it lacks the type. */
@@ -40,6 +42,9 @@ export interface Version {
   /** The errors that differ, by current name. */
   readonly errors: ReadonlyMap<string, ErrorCode>;
 }
+
+/** The name of the field that an action returns. */
+export const RESULT = "returns";
 
 export interface Shape {
   readonly fields: Fields;

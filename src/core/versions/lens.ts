@@ -5,7 +5,7 @@ import type { Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
 import { membersOf, resourceOf, type Operation } from "../model/resource.js";
 import type { Fields, Value, ValueType } from "../model/value.js";
-import { EACH, type Shape, type Step, type Version } from "../model/versions.js";
+import { EACH, RESULT, type Shape, type Step, type Version } from "../model/versions.js";
 import { elementOf } from "../model/walk.js";
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
 import { bodyOf, currentBodyOf } from "./body.js";
@@ -228,6 +228,16 @@ export function lensOf(model: Model, version: Version, resource: string): Lens {
     const always = declared.holds === "events" ? onlyKnownEvents(model, version) : true;
     return new Lens(model, fields, version.records.get(resource) ?? { fields, steps: [] }, always);
   });
+}
+
+/** The lens for an object that holds an action's result, if that differs in the version. */
+export function resultLensOf(model: Model, version: Version, { id, returns }: Operation): Lens | undefined {
+  const shape = version.results.get(id);
+  return (
+    shape &&
+    returns &&
+    remember(version, `${id}()=`, () => new Lens(model, new Map([[RESULT, returns]]), shape))
+  );
 }
 
 /** The lens for an operation's body: its input, and for `create` and `update` the record's fields. */

@@ -3,8 +3,8 @@ import type { Route } from "../model/endpoints.js";
 import type { ErrorCode } from "../model/errors.js";
 import { mustGet, type Model } from "../model/model.js";
 import { membersOf, type Operation } from "../model/resource.js";
-import type { Fields } from "../model/value.js";
-import type { Version } from "../model/versions.js";
+import type { Field, Fields } from "../model/value.js";
+import { RESULT, type Version } from "../model/versions.js";
 
 /** A resource's fields, stored or not, in wire order, under the version's names and with its types. */
 export function fieldsOf(model: Model, version: Version, resource: string): Fields {
@@ -14,6 +14,11 @@ export function fieldsOf(model: Model, version: Version, resource: string): Fiel
 /** What an operation takes besides the record's own fields. */
 export function inputOf(version: Version, operation: Operation): Fields {
   return version.inputs.get(operation.id)?.fields ?? operation.input;
+}
+
+/** What an action returns. */
+export function resultOf(version: Version, operation: Operation): Field | undefined {
+  return version.results.get(operation.id)?.fields.get(RESULT) ?? operation.returns;
 }
 
 /** Their paths may hold `{version}`. */

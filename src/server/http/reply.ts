@@ -95,7 +95,7 @@ function replyWithValue(scene: Scene, exchange: Admitted, { record, value }: Rec
   const view = viewOf(scene, exchange);
   const variables = variablesFor(scene, exchange, reply);
   variables.self = record.values;
-  variables.result = operation.returns && renderResult(view, operation.returns, value);
+  variables.result = operation.returns && renderResult(view, operation, value);
   scene.meter.hold(view.size.bytes);
   return fillReply(reply, variables, view);
 }

@@ -14,7 +14,7 @@ import { kindOf } from "../../core/model/operation-kinds.js";
 import { bodyPath, queryName } from "../../core/model/requests.js";
 import { statesOf, type Operation, type Requirement, type State } from "../../core/model/resource.js";
 import { lensOf } from "../../core/versions/lens.js";
-import { eventTypesOf, routesOf } from "../../core/versions/view.js";
+import { eventTypesOf, resultOf, routesOf } from "../../core/versions/view.js";
 import { describeReply, findConventions, type Conventions } from "./conventions.js";
 import { listAccepted, writeExample } from "./example.js";
 import { describeField, flatten, nameType } from "./fields.js";
@@ -144,7 +144,7 @@ function describeTarget({ model, version }: Subject, id: string): string {
 export function describeBehaviour(subject: Subject, operation: Operation): Block[] {
   const { model, version } = subject;
   const lens = lensOf(model, version, operation.resource);
-  const { returns } = operation;
+  const returns = resultOf(version, operation);
   const emitters = model.events.emittedBy.get(operation.id) ?? [];
   const emitted = [...eventTypesOf(model, version)].flatMap(([name, current]) =>
     emitters
@@ -209,7 +209,7 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
   const lists = operation.output === "page";
-  const returned = operation.returns?.type;
+  const returned = resultOf(subject.version, operation)?.type;
   const results = returned?.kind === "object" ? flatten(returned.fields) : [];
   const extras = listAccepted(subject, route).filter(({ extra }) => extra);
   const inputs = flatten(

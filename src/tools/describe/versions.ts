@@ -36,7 +36,7 @@ function describeDifferences({ model }: Subject, version: Version): string {
     routes.map(({ method, path }) => `${method} ${path}`);
   const [own, current] = [addresses(routesOf(model, version)), addresses(model.endpoints.routes)];
   const differences = bullets(
-    ...[...version.records, ...version.inputs].flatMap(([owner, { steps }]) =>
+    ...[...version.records, ...version.inputs, ...version.results].flatMap(([owner, { steps }]) =>
       steps.map((step) => describeStep(owner, step)),
     ),
     ...current.map((route) => !own.includes(route) && `There is no ${code(route)}.`),

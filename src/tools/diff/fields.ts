@@ -12,7 +12,7 @@ import { COMPARED_KEYS, compareKinds, compareOwn, toSpec, type Use } from "./typ
 export interface Holder {
   readonly comparison: Comparison;
   /** The key of `differs` for them, and what its value starts with. */
-  readonly subject: "field" | "input";
+  readonly subject: "field" | "input" | "result";
   readonly owner: string;
   readonly created: boolean;
   readonly updated: boolean;
@@ -43,14 +43,19 @@ interface Walk {
 const RANKS = { change: 0, absent: 1, rename: 2, removed: 3 };
 const MOVE_RANK = 100;
 
-function remedyFor(
-  { subject, owner }: Holder,
-  names: readonly string[],
-  entry: JsonObject,
-  rank: number,
-): Remedy {
+/** As `differs` writes them: a result is no member of anything. */
+function toWritten({ subject }: Holder, names: readonly string[]): readonly string[] {
+  return subject === "result" ? names.slice(1) : names;
+}
+
+function remedyFor(holder: Holder, names: readonly string[], entry: JsonObject, rank: number): Remedy {
+  const { subject, owner } = holder;
   return {
-    entry: { [subject]: [owner, ...names].join("."), ...entry },
+    entry: {
+      [subject]: [owner, ...toWritten(holder, names)].join("."),
+      ...entry,
+      ...(subject === "result" && { up: undefined }),
+    },
     rank: rank - (rank < MOVE_RANK ? names.length * 10 : 0),
   };
 }
@@ -234,7 +239,7 @@ function reportMoves(walk: Walk): Set<Field> {
     );
     if (to === undefined || moved.has(from.field)) continue;
     for (const { field } of [...unfold(from), ...unfold(to)]) moved.add(field);
-    const remedy = remedyFor(holder, to.names, { at: from.names.join(".") }, MOVE_RANK);
+    const remedy = remedyFor(holder, to.names, { at: toWritten(holder, from.names).join(".") }, MOVE_RANK);
     reportOn(holder, from.names, to.names)("breaking", `has moved to ${to.names.join(".")}.`, [], remedy);
     compareField(walk, from, to);
   }
@@ -310,7 +315,7 @@ function reportGained(holder: Holder, member: Member): void {
 export function compareFields(holder: Holder, before: Fields, after: Fields): void {
   const walk: Walk = { holder, lost: [], gained: [] };
   const sent = holder.created || holder.updated;
-  const root = { names: [], sent, shown: holder.subject === "field" };
+  const root = { names: [], sent, shown: holder.subject !== "input" };
   compareMembers(walk, root, root, before, after);
   const moved = reportMoves(walk);
   for (const member of walk.lost.flatMap((one) => remainsOf(one, moved))) reportLost(holder, member);

@@ -6,8 +6,9 @@ import { SERVICE, viewingIdOf, type Operation } from "../../core/model/resource.
 import { runsByItself } from "../../core/model/schedule.js";
 import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";
+import type { Step } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
-import { errorOf, inputOf } from "../../core/versions/view.js";
+import { errorOf, inputOf, resultOf } from "../../core/versions/view.js";
 import { isEquivalent } from "./aliases.js";
 import { compareFields } from "./fields.js";
 import { listed, reporterFor, type Comparison, type Report, type Side } from "./findings.js";
@@ -110,9 +111,8 @@ function ownInputOf({ model, version }: Side, operation: Operation): Fields {
   return new Map([...inputOf(version, operation)].filter(([name]) => !shared.includes(name)));
 }
 
-/** No entry of `differs` covers a result, so the findings lose their remedies. */
 function compareResults(comparison: Comparison, before: Operation, after: Operation): void {
-  const [old, now] = [before.returns, after.returns];
+  const [old, now] = [resultOf(comparison.before.version, before), resultOf(comparison.after.version, after)];
   const report = reporterFor(comparison, after.id, after.declaredAt);
   if (old === undefined && now === undefined) return;
   if (old === undefined || now === undefined)
@@ -121,11 +121,10 @@ function compareResults(comparison: Comparison, before: Operation, after: Operat
       `${now ? "now has" : "no longer has"} "returns". Clients get another reply.`,
       "returns",
     );
-  const own: Comparison = { ...comparison, findings: [] };
   compareFields(
     {
-      comparison: own,
-      subject: "field",
+      comparison,
+      subject: "result",
       owner: after.id,
       created: false,
       updated: false,
@@ -138,7 +137,9 @@ function compareResults(comparison: Comparison, before: Operation, after: Operat
     new Map([[old.name, old]]),
     new Map([[now.name, now]]),
   );
-  for (const finding of own.findings) comparison.findings.push({ ...finding, remedy: undefined });
+  const stepsOf = ({ version }: Side, { id }: Operation): readonly Step[] =>
+    version.results.get(id)?.steps ?? [];
+  compareSteps(comparison, after.id, stepsOf(comparison.before, before), stepsOf(comparison.after, after));
 }
 
 function compareOperation(

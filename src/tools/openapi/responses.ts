@@ -3,6 +3,7 @@ import { isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
 import { acknowledgementOf, type PlainRoute, type Reply, type Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Schema } from "../../core/model/schema.js";
+import { resultOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
@@ -33,7 +34,7 @@ function describeReply(context: Context, reply: Reply, known: Known, name: strin
 function listSuccesses(context: Context, route: Route): Answer[] {
   const { operation, nouns, reply, created } = route;
   if (operation.output === "stream") return [STREAM];
-  const { returns } = operation;
+  const returns = resultOf(context.version, operation);
   const isValue = operation.output === "value";
   const record = isValue ? ANY : recordSchema(context, operation.resource);
   const result = returns === undefined ? ANY : resultSchema(context, returns);

@@ -1,4 +1,4 @@
-// One difference in a record or an input, as steps.
+// One difference in a record, an input or a result, as steps.
 import type { Path } from "../../../core/model/json.js";
 import { isSecret, type Field, type Fields, type Scope, type Template } from "../../../core/model/value.js";
 import type { Shape, Step } from "../../../core/model/versions.js";
@@ -214,7 +214,12 @@ export function applyToShape(
   }
   if (spec.absent === true) {
     const supplied = field.readOnly === true || field.default !== undefined || field.generate !== undefined;
-    if (field.required && !supplied && !(names.length === 1 && target.isSupplied(field))) {
+    if (
+      field.required &&
+      !supplied &&
+      spec.result === undefined &&
+      !(names.length === 1 && target.isSupplied(field))
+    ) {
       const action = spec.input === undefined ? "create a record" : `run ${owner}`;
       reporter.report(
         [...at, "absent"],

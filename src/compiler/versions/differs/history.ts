@@ -6,7 +6,7 @@ import { mustGet } from "../../../core/model/model.js";
 import { takesFields } from "../../../core/model/operation-kinds.js";
 import { creatorOf, EVENT_RESOURCE, membersOf, type Operation } from "../../../core/model/resource.js";
 import type { Field } from "../../../core/model/value.js";
-import type { Shape, Version } from "../../../core/model/versions.js";
+import { RESULT, type Shape, type Version } from "../../../core/model/versions.js";
 import { innermost, withInnermost } from "../../../core/model/walk.js";
 import { findOperation, findResource, type Context } from "../../language/context.js";
 import { applyToShape } from "./fields.js";
@@ -20,7 +20,7 @@ export interface Parts {
   readonly errors: Errors;
 }
 
-export type Seen = Pick<Version, "records" | "inputs" | "routes" | "events" | "errors">;
+export type Seen = Pick<Version, "records" | "inputs" | "results" | "routes" | "events" | "errors">;
 
 const PARAMETER = /\{([^}]*)\}/g;
 
@@ -40,6 +40,7 @@ export class History {
   readonly #parts: Parts;
   readonly #records = new Map<string, Shape>();
   readonly #inputs = new Map<string, Shape>();
+  readonly #results = new Map<string, Shape>();
   readonly #events = new Map<string, string | null>();
   readonly #errors = new Map<string, ErrorCode>();
   #routes: readonly Route[];
@@ -64,6 +65,7 @@ export class History {
     return {
       records: new Map(this.#records),
       inputs: new Map(this.#inputs),
+      results: new Map(this.#results),
       routes: this.#routes,
       events: new Map(this.#events),
       errors: new Map(this.#errors),
@@ -75,6 +77,7 @@ export class History {
     const name = (subject && spec[subject]) ?? "";
     if (subject === "field") this.#changeField(name, spec, at);
     else if (subject === "input") this.#changeInput(name, spec, at);
+    else if (subject === "result") this.#changeResult(name, spec, at);
     else if (subject === "route") this.#changeRoute(name, spec, at);
     else if (subject === "event") this.#changeEvent(name, spec, at);
     else if (subject === "error") this.#changeError(name, spec, at);
@@ -103,16 +106,45 @@ export class History {
     return undefined;
   }
 
-  #changeInput(written: string, spec: DifferenceSpec, at: Path): void {
-    const where = [...at, "input"];
+  /** An operation's id, and the names that follow it. */
+  #split(written: string): [id: string, names: string[]] {
     const steps = written.split(".");
     // An action of the service may have the name of a resource.
     const { operations } = this.#context;
     const length = operations.has(steps[0] ?? "") && !operations.has(steps.slice(0, 2).join(".")) ? 1 : 2;
-    const names = steps.slice(length);
+    return [steps.slice(0, length).join("."), steps.slice(length)];
+  }
+
+  #changeResult(written: string, spec: DifferenceSpec, at: Path): void {
+    const { reporter } = this.#context;
+    const where = [...at, "result"];
+    const [owner, members] = this.#split(written);
+    const operation = findOperation(this.#context, owner, where);
+    if (operation === undefined) return undefined;
+    const { returns } = operation;
+    if (returns === undefined) return reporter.report(where, "unsuitable", `${owner} has no "returns".`);
+    if (returns.embed === true)
+      return reporter.report(where, "unsuitable", `${owner} returns records, which differ by "field".`);
+    const ofMember = (["named", "at", "absent", "removed", "value"] as const).find((key) => key in spec);
+    if (members.length === 0 && ofMember !== undefined)
+      return reporter.report(
+        [...at, ofMember],
+        "misplaced_key",
+        `"${ofMember}" needs a member of the result.`,
+        { onKey: true },
+      );
+    const newer = this.#results.get(owner) ?? { fields: new Map([[RESULT, returns]]), steps: [] };
+    const target = { owner, names: [RESULT, ...members], at: where, isSupplied: (): boolean => true };
+    const within = { ...spec, at: spec.at && `${RESULT}.${spec.at}` };
+    return void this.#results.set(owner, applyToShape(this.#context, within, at, newer, target));
+  }
+
+  #changeInput(written: string, spec: DifferenceSpec, at: Path): void {
+    const where = [...at, "input"];
+    const [id, names] = this.#split(written);
     if (names.length === 0)
       return this.#context.reporter.report(where, "invalid_value", "Write RESOURCE.OPERATION.FIELD.");
-    const operation = findOperation(this.#context, steps.slice(0, length).join("."), where);
+    const operation = findOperation(this.#context, id, where);
     if (operation === undefined) return undefined;
     const newer = this.#inputs.get(operation.id) ?? { fields: operation.input, steps: [] };
     const target = { owner: operation.id, names, at: where, isSupplied: (): boolean => false };

@@ -9,6 +9,7 @@ const values = z.record(z.string(), z.union([z.string(), z.number()]));
 export const differenceSchema = keys({
   field: z.string().optional().describe("RESOURCE.FIELD, with more dots for a nested field."),
   input: z.string().optional().describe("RESOURCE.OPERATION.FIELD: a field of an operation's input."),
+  result: z.string().optional().describe("An action, with more dots for a member of what it returns."),
   route: z.string().optional().describe("METHOD /path, without the base."),
   event: z.string().optional().describe("An event type."),
   error: z.string().optional().describe("An error's name."),
@@ -56,6 +57,7 @@ const FIELD_KEYS: readonly Key[] = [
 const SUBJECTS = {
   field: FIELD_KEYS,
   input: FIELD_KEYS.filter((key) => key !== "value" && key !== "shownAs"),
+  result: FIELD_KEYS.filter((key) => key !== "fill" && key !== "readAs" && key !== "up"),
   route: ["named", "absent"],
   event: ["named", "absent"],
   error: ["named", "shownAs", "status"],

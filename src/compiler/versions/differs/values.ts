@@ -129,7 +129,7 @@ export function compileConversion(
   field: Field,
 ): Changed | undefined {
   const { reporter } = context;
-  const readOnly = field.readOnly === true;
+  const readOnly = field.readOnly === true || spec.result !== undefined;
   const defined = spec.as && compileDefinition(context, spec.as, at, "as");
   const [newer, older] = [withoutRefs(field.type), withoutRefs(defined?.type ?? field.type)];
   if (innermost(field.type).kind === "ref")
