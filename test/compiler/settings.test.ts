@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { configure } from "../../src/compiler/configure.js";
+import { conceal } from "../../src/core/model/settings.js";
 import { compileSpec, createOpenApi } from "../../src/index.js";
 import { generateCodeTypes } from "../../src/tools/client/code-types.js";
 import { diff } from "../support/edits.js";
@@ -60,6 +61,16 @@ test("every missing or wrong setting is named at once, and no value is shown", (
     expect.stringMatching(/ F: item 2 must be true or false\.$/),
   ]);
   expect(message).not.toContain("hunter2");
+});
+
+test("a secret is concealed without the space around it, and a short one leaves the names of others whole", () => {
+  const model = compile(
+    declaring("key_2: { type: string, writeOnly: true }, pin: { type: integer, writeOnly: true }"),
+  );
+  const { deployment } = configure(model, { KEY_2: "hunter2 ", PIN: "2" }).settings ?? {};
+  expect(conceal(deployment, "Bad key: hunter2, or pin: 2")).toBe(
+    "Bad key: [settings.key_2], or pin: [settings.pin]",
+  );
 });
 
 const SECRET =

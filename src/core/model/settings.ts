@@ -43,6 +43,8 @@ export function listSecrets(declared: Iterable<Setting>, plain: JsonObject): Dep
     .filter(({ secret }) => secret)
     .flatMap(({ name }) =>
       listTexts(plain[name])
+        // Headers and URLs drop the white space around one.
+        .flatMap((text) => [text, text.trim()])
         .flatMap((text) => [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text.toWellFormed())])
         .filter((text, index, all) => text !== "" && all.indexOf(text) === index)
         .map((text) => [text, name] as const),
@@ -52,10 +54,18 @@ export function listSecrets(declared: Iterable<Setting>, plain: JsonObject): Dep
 
 /** Puts its setting's name in place of each secret. */
 export function conceal(deployment: Deployment | undefined, text: string): string {
-  return (deployment?.secrets ?? []).reduce(
-    (sofar, [secret, name]) => sofar.replaceAll(secret, `[settings.${name}]`),
-    text,
-  );
+  // What is put in is not searched again, as a short secret may be part of a name.
+  const hide = (part: string, secrets: Deployment["secrets"]): string => {
+    const at = secrets.findIndex(([secret]) => part.includes(secret));
+    const [secret, name] = secrets[at] ?? [];
+    if (secret === undefined) return part;
+    const rest = secrets.slice(at + 1);
+    return part
+      .split(secret)
+      .map((piece) => hide(piece, rest))
+      .join(`[settings.${name}]`);
+  };
+  return hide(text, deployment?.secrets ?? []);
 }
 
 /** A shorter text may well be in data by chance. */
