@@ -117,6 +117,30 @@ resources:
     .toEqual(["01-10T00:00", "01-10T23:00", "01-11T23:00"]);
 });
 
+test("a conversion that read a setting is not repeated", async () => {
+  const spec = (field, settings = "factor: { type: integer, required: true }") =>
+    `ninefold: 1\nauth: none\nservice: { settings: { ${settings} } }\nresources: { item: { fields: { amount: { ${field} } } } }`;
+  const first = await serve(spec("type: decimal, scale: 2"), { env: { FACTOR: "100" } });
+  await first.api.create("/items", { amount: "12.34" });
+  await first.stop();
+  const amountUnder = async (text) => {
+    const { api, stop } = await serve(text, { db: first.db, env: { FACTOR: "100" } });
+    const [{ amount }] = await api.all("/items");
+    await stop();
+    return amount;
+  };
+  expect(await amountUnder(spec('type: integer, backfill: "=int(old.amount * settings.factor)"'))).toBe(1234);
+  for (const again of [
+    spec('type: string, backfill: "=string(old.amount * settings.factor)"'),
+    spec('type: string, backfill: "=string(old.amount * 100)"'),
+    spec('type: string, backfill: "=string(old.amount * 100)"', ""),
+  ])
+    await expect(amountUnder(again)).rejects.toThrow("may be converted a second time");
+  const respelled = 'type: integer, minimum: 0, backfill: "=settings.factor * old.amount"';
+  expect(await amountUnder(spec(respelled))).toBe(1234);
+  expect(await amountUnder(spec('type: string, backfill: "=string(old.amount * 2)"'))).toBe("2468");
+});
+
 const DEPLOYED = `ninefold: 1
 service:
   settings:

@@ -1,11 +1,14 @@
 // Backfills: their text as a database remembers it, what they read, and their types.
 import { findReads, membersRead, readsMember, readsWhole } from "../../core/expression/reads.js";
+import { SETTINGS } from "../../core/expression/settings.js";
 import { parseSource, toRunnable, treeOf, tryParse } from "../../core/expression/syntax.js";
+import type { Model } from "../../core/model/model.js";
 import {
   ANY_JSON,
   COPY,
   expressionsOf,
   foldTemplate,
+  objectOf,
   TIMESTAMP,
   type Expression,
   type Fields,
@@ -32,6 +35,18 @@ export function bindBackfill(template: Template, old: ValueType, fields: Fields)
     const source = `old${steps.join("")}`;
     return { ...typed, path: undefined, source, reads: findReads(parseSource(source)) };
   });
+}
+
+/** Gives a remembered backfill today's values of the settings that it reads. Nothing if one has none. */
+export function bindSettings(template: Template, settings: Model["settings"]): Template | undefined {
+  const names = [...membersRead(expressionsOf(template), SETTINGS)];
+  if (names.length === 0) return template;
+  const { values = {} } = settings?.deployment ?? {};
+  const read = names.flatMap((name) => settings?.declared.get(name) ?? []);
+  if (read.filter(({ name, required }) => !required || values[name] !== undefined).length < names.length)
+    return undefined;
+  const type = objectOf(Object.fromEntries(read.map((one) => [`${one.name}?`, one.type])));
+  return mapExpressions(template, (expression) => ({ ...expression, settings: { type, values } }));
 }
 
 export function templateText(template: Template): string {

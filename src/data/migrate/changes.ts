@@ -76,6 +76,7 @@ interface Pairing {
   readonly past: Past;
   /** The names of all fields that hold a secret, under either schema. */
   readonly secrets: ReadonlySet<string>;
+  readonly settings: Model["settings"];
 }
 
 /** Whether the backfill is run on values that the records have. */
@@ -119,7 +120,11 @@ function addField(field: Field, { resource, stored }: Pairing): FieldChange {
   return { field, fill, reworked: fill !== undefined || field.required };
 }
 
-function keepField(field: Field, source: Field, { resource, stored, renames, past }: Pairing): FieldChange {
+function keepField(
+  field: Field,
+  source: Field,
+  { resource, stored, renames, past, settings }: Pairing,
+): FieldChange {
   // A subscription may go on naming an event type that the spec has dropped: it just matches nothing.
   const subscribes = field.name === resource.eventTypesField;
   const retyped = !subscribes && !admits(source.type, field.type, renames);
@@ -133,6 +138,7 @@ function keepField(field: Field, source: Field, { resource, stored, renames, pas
     lineage,
     revisited: past.revisited,
     ordered,
+    settings,
   });
   const reworked =
     retyped ||
@@ -222,7 +228,7 @@ export function compareSchemas(schema: Schema, model: Model, past: Past): Change
     ...[...schema.values()].map(({ resource }) => resource),
   ]);
   const compared = pairs.map(([stored, resource]) =>
-    compareFields({ stored, resource, renames, past, secrets }),
+    compareFields({ stored, resource, renames, past, secrets, settings: model.settings }),
   );
   const reworked = new Set(
     compared.filter(({ fields }) => fields.some((one) => one.reworked)).map(({ resource }) => resource.name),

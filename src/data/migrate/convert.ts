@@ -162,7 +162,7 @@ function vet(
   if (course.kind === "edited") {
     if (again.some(({ to }) => to === course.lineage.unit)) return carryOver(change, stored, place);
     if (listArrivals(course).some((earlier) => undoes(earlier, trial))) return undefined;
-  } else if (again.length === 0) return undefined;
+  } else if (again.length === 0 && !course.done.some(({ untried }) => untried)) return undefined;
   return doubting(
     change,
     place,

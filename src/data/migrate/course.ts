@@ -9,9 +9,17 @@ import {
   type Values,
   type ValueType,
 } from "../../core/model/value.js";
+import type { Model } from "../../core/model/model.js";
 import { hasBuiltInName } from "../../core/model/resource.js";
 import { spellAmount } from "../../core/values/types/numeric.js";
-import { bindBackfill, isSameBackfill, parseTemplate, readsField, templateText } from "./backfill.js";
+import {
+  bindBackfill,
+  bindSettings,
+  isSameBackfill,
+  parseTemplate,
+  readsField,
+  templateText,
+} from "./backfill.js";
 import { extend, newUnit, type Conversion, type Form, type Lineage } from "./lineage.js";
 import { bareType, type Shape } from "./schema.js";
 import { admits, returnsTo, typeText, type Renames } from "./types.js";
@@ -20,6 +28,8 @@ import { admits, returnsTo, typeText, type Renames } from "./types.js";
 export interface Earlier extends Conversion {
   readonly onStored?: Template;
   readonly onConverted?: Template;
+  /** It reads a setting that has no value now, so nobody can tell what it did. */
+  readonly untried: boolean;
 }
 
 export interface Course {
@@ -50,18 +60,21 @@ export interface Situation {
   readonly revisited: boolean;
   /** The operator has asked for the backfill to run. */
   readonly ordered: boolean;
+  readonly settings: Model["settings"];
 }
 
-function prepare({ field, source, stored }: Situation, conversion: Conversion): Earlier {
+function prepare({ field, source, stored, settings }: Situation, conversion: Conversion): Earlier {
   const functions = field.backfill && expressionsOf(field.backfill).flatMap((one) => one.functions ?? []);
-  const template = parseTemplate(conversion.backfill, [
+  const parsed = parseTemplate(conversion.backfill, [
     ...new Map(functions?.map((one) => [one.name, one])).values(),
   ]);
+  const template = parsed && bindSettings(parsed, settings);
+  const untried = parsed !== undefined && template === undefined;
   const bind = (own: Field): Template | undefined => {
     const fields = new Map(stored.resource.fields).set(conversion.name, own);
     return template && bindBackfill(template, { kind: "object", fields }, fields);
   };
-  return { ...conversion, onStored: bind(source), onConverted: bind(field) };
+  return { ...conversion, onStored: bind(source), onConverted: bind(field), untried };
 }
 
 function isTyped(form: Form, type: ValueType): boolean {
