@@ -52,8 +52,6 @@ const PROJECTS = {
   },
 };
 
-if (process.env.QUICK_HAS_RUN) delete PROJECTS.quick;
-
 export default defineConfig({
   test: {
     // Tests spend much of their time waiting, so no core is kept free.
