@@ -1,15 +1,8 @@
 // The resources that defaults/ declares: which services have each, and how it differs from a spec's own.
-import type { JsonObject } from "../core/model/json.js";
 import { EVENT_RESOURCE, type ResourceFacts } from "../core/model/resource.js";
 import { DELIVERY_RESOURCE } from "../core/model/events.js";
-import type { BuiltInResource } from "./language/context.js";
+import { listFeatures, OF_ACCOUNTS, type Entry } from "./built-in-accounts.js";
 import type { Spec } from "./schema.js";
-
-interface Entry extends BuiltInResource {
-  readonly isWanted: (spec: Spec) => boolean;
-  /** What the spec lays over its declaration. */
-  readonly adapt?: (spec: Spec) => JsonObject;
-}
 
 const WEBHOOK_RESOURCE = "$webhook";
 
@@ -19,6 +12,11 @@ function listEventTypes({ events }: Spec): string[] {
 
 function declaresEvents(spec: Spec): boolean {
   return listEventTypes(spec).length > 0;
+}
+
+/** The mails of accounts go through the outbox too. Without events, its resources have no conventional routes. */
+function deliversAnything(spec: Spec): boolean {
+  return declaresEvents(spec) || listFeatures(spec).mail === true;
 }
 
 /** Whether subscriptions are neither off nor kept in a resource of the spec's own. */
@@ -48,7 +46,7 @@ export const BUILT_IN: ReadonlyMap<string, Entry> = new Map<string, Entry>([
         showsTenant: "Each gets only the events of resources whose records they may all get.",
       },
       onlyIn: "declares events",
-      isWanted: declaresEvents,
+      isWanted: deliversAnything,
       // A UUID has no prefix, unless the spec gives it one.
       adapt: ({ events }) => ({ id: { ...(events?.id?.kind === "uuid" && { prefix: "" }), ...events?.id } }),
     },
@@ -71,7 +69,8 @@ export const BUILT_IN: ReadonlyMap<string, Entry> = new Map<string, Entry>([
     {
       facts: { ...CARRIER, holds: "deliveries", showsTenant: "All see where the whole tenant's events go." },
       onlyIn: "declares events",
-      isWanted: declaresEvents,
+      isWanted: deliversAnything,
     },
   ],
+  ...OF_ACCOUNTS,
 ]);

@@ -10,7 +10,7 @@ import { createOpener, type CodeUse, type OpenCode } from "./code/open.js";
 import { compileCode, declareCode } from "./service/code.js";
 import { declareSettings } from "./service/settings.js";
 import type { Context } from "./language/context.js";
-import { loadDefaults, withDefaults } from "./defaults.js";
+import { loadDefaults, selectDefaults, withDefaults } from "./defaults.js";
 import { applySettings } from "./deployment.js";
 import { SpecError, type Diagnostic } from "./language/diagnostic.js";
 import { compileEndpoints } from "./endpoints/endpoints.js";
@@ -157,7 +157,8 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
   const standard = loadDefaults().events?.webhooks?.signature as RecipeSpec;
   const rules = compileAuth(context, spec.auth ?? undefined, standard);
   compileIndexes(context, resources, rules);
-  const endpoints = compileEndpoints(context, given(spec.endpoints ?? undefined), resources);
+  const hasEvents = Object.keys(spec.events?.types ?? {}).length > 0;
+  const endpoints = compileEndpoints(context, given(spec.endpoints ?? undefined), resources, hasEvents);
   const auth = withRoutes(context, rules, endpoints);
   const parts = {
     endpoints,
@@ -166,7 +167,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
     errors: compileErrors(
       context,
       given(spec.errors ?? undefined),
-      given(loadDefaults().errors ?? undefined),
+      given(selectDefaults(checked.spec).errors ?? undefined),
     ),
     limits: compileLimits(context, given(spec.limits ?? undefined)),
   };

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { isObject, type Json, type JsonObject } from "../core/model/json.js";
+import { findAccounts, listFeatures } from "./built-in-accounts.js";
 import { BUILT_IN, keepsDefaultSubscriptions } from "./built-in.js";
 import type { Spec } from "./schema.js";
 
@@ -10,7 +11,7 @@ let parsed: Spec | undefined;
 export function loadDefaults(): Spec {
   const folder = new URL("../../defaults/", import.meta.url);
   return (parsed ??= readdirSync(folder)
-    .map((name) => parse(readFileSync(new URL(name, folder), "utf8")) as Json | undefined)
+    .map((name) => parse(readFileSync(new URL(name, folder), "utf8"), { merge: true }) as Json | undefined)
     .reduce(merge) as Spec);
 }
 
@@ -32,23 +33,45 @@ function withoutSubscriptionFields(events: JsonObject): JsonObject {
   return { ...events, webhooks: { ...webhooks, subscriptions: { overlap, disableAfter } } };
 }
 
-/** The defaults with only the built-in resources that this spec needs. */
-function selectDefaults(spec: Spec): JsonObject {
-  const defaults = loadDefaults() as JsonObject;
+/** A resource without the operations that need a feature which the spec lacks. */
+function keepNeeded(resource: Json | undefined, features: Readonly<Record<string, boolean>>): Json {
+  const { operations = {}, flows = {} } = resource as Record<string, JsonObject | undefined>;
+  const isKept = (one: Json | undefined): boolean => !isObject(one) || features[one.needs as string] !== false;
+  return {
+    ...(resource as JsonObject),
+    operations: Object.fromEntries(Object.entries(operations).map(([name, one]) => [name, isKept(one) && one])),
+    flows: Object.fromEntries(Object.entries(flows).filter(([, one]) => isKept(one))),
+  };
+}
+
+function selectForAccounts(spec: Spec, { errors: codes, mail }: JsonObject): JsonObject {
+  const [name, scheme] = findAccounts(spec) ?? [];
+  if (name === undefined) return {};
+  return { errors: { codes }, ...(scheme?.mail && { auth: { schemes: { [name]: { mail } } } }) };
+}
+
+/** The defaults with only the built-in resources and errors that this spec needs. */
+export function selectDefaults(spec: Spec): Spec {
+  const { accounts, "x-fields": _, ...defaults } = loadDefaults() as JsonObject;
   const { resources, states, events } = defaults as Record<"resources" | "states" | "events", JsonObject>;
   const wanted = new Map([...BUILT_IN].filter(([, { isWanted }]) => isWanted(spec)));
-  return {
+  const features = listFeatures(spec);
+  const selected = {
     ...defaults,
     resources: Object.fromEntries(
-      Array.from(wanted, ([name, { adapt }]) => [name, merge(resources[name], adapt?.(spec))]),
+      Array.from(wanted, ([name, { adapt }]) => [
+        name,
+        keepNeeded(merge(resources[name], adapt?.(spec, resources[name] as JsonObject)), features),
+      ]),
     ),
     states: Object.fromEntries(Object.entries(states).filter(([name]) => wanted.has(name))),
     events: keepsDefaultSubscriptions(spec) ? events : withoutSubscriptionFields(events),
   };
+  return merge(selectForAccounts(spec, accounts as JsonObject), selected) as Spec;
 }
 
 /** The spec over the defaults. */
 export function withDefaults(spec: Spec): Spec {
   const written = Object.fromEntries(Object.entries(spec).filter(([, part]) => part !== null));
-  return merge(selectDefaults(spec), written as JsonObject) as Spec;
+  return merge(selectDefaults(spec) as JsonObject, written as JsonObject) as Spec;
 }

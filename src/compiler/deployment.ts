@@ -13,6 +13,7 @@ import { itemOf } from "../core/model/walk.js";
 import { hasFormat, WEBHOOK_URL } from "../core/values/formats.js";
 import type { AuthSpec } from "./auth/auth.js";
 import type { EventsSpec } from "./events/schema.js";
+import { isPages, PAGES } from "./auth/mail.js";
 import { isSender } from "./events/targets.js";
 import type { Context } from "./language/context.js";
 import { listRead } from "./language/settings.js";
@@ -42,6 +43,7 @@ const SCHEME_KEYS: Readonly<Record<string, Key>> = {
 };
 
 const URL_KEY: Key = { secret: true, must: ["an http or https URL", (text) => hasFormat(WEBHOOK_URL, text)] };
+const PAGES_KEY: Key = { must: [PAGES, isPages] };
 const SENDER_KEY: Key = { must: ['an email address, or "Name <address>"', isSender] };
 
 function readsSettingsAlone(written: unknown): written is string {
@@ -135,6 +137,12 @@ function applyToAuth(context: Context, { schemes = {}, cors }: Exclude<AuthSpec,
           : item,
       );
       if (key in scheme) scheme[key] = Array.isArray(scheme[key]) ? replaced : replaced[0];
+    }
+  // These are evaluated for each mail. They are only tried here.
+  for (const [name, scheme] of Object.entries(schemes))
+    for (const [key, facts] of [["from", SENDER_KEY], ["pages", PAGES_KEY]] as const) {
+      const text = "mail" in scheme ? scheme.mail?.[key] : undefined;
+      if (readsSettingsAlone(text)) resolve(context, text, ["auth", "schemes", name, "mail", key], facts);
     }
   if (cors === undefined) return;
   const fits = (text: string): boolean =>

@@ -1,10 +1,10 @@
 // The indexes that a model needs beyond its stored schema. The schema's fingerprint must not change with them,
 // so the database's own catalogue says which there are.
-import type { Model } from "../core/model/model.js";
+import { mustGet, type Model } from "../core/model/model.js";
 import { quoteName, type Dialect, type Sql } from "./database.js";
 import { createIndexSql } from "./indexes.js";
 import { createItemIndexSql, dropItemIndexSql } from "./items.js";
-import { markOf, tableOf } from "./layout.js";
+import { markOf, nameAutomatic, tableOf } from "./layout.js";
 
 interface Wanted {
   readonly name: string;
@@ -38,6 +38,11 @@ function listWanted(dialect: Dialect, model: Model): Wanted[] {
         resource,
         statements: () => [createIndexSql(dialect, table, index)],
       })),
+      ...(declared.foundBy ?? []).map((field): Wanted => {
+        const name = nameAutomatic(table.name, mustGet(table.compared, field), "everywhere");
+        const text = `CREATE INDEX ${quoteName(name)} ON ${quoteName(table.name)} (${quoteName(field)})`;
+        return { name, resource, statements: () => [text] };
+      }),
       ...table.itemIndexes.map((index): Wanted => ({
         name: index.name,
         resource,

@@ -37,6 +37,8 @@ export interface Dialect extends Traits {
   watch(seq: string): string;
   /** A NULL by which it notices the same, for a row that is slow to read by itself. */
   readonly slowNull: string;
+  /** Takes one more scope's lock, the one parameter, inside a write. Absent where writes never run side by side. */
+  readonly lockScope?: string;
   /** Present where an index cannot hold text of any length. Its functions take and give SQL expressions. */
   readonly longText?: {
     readonly headLength: number;
@@ -147,4 +149,9 @@ export interface DriverOptions {
   readonly vault: Vault;
   /** Looks at the database before anything in it is changed, and throws to refuse it. */
   readonly inspect: (sql: Sql, tables: readonly string[], name: string) => Promise<void>;
+}
+
+/** Lets a write work in a second scope too. Writes of that scope must never do the same, or they could deadlock. */
+export async function joinScope(sql: Sql, scope: string): Promise<void> {
+  if (sql.dialect.lockScope !== undefined) await sql.run(sql.dialect.lockScope, [scope]);
 }

@@ -55,8 +55,12 @@ export interface Table {
   readonly itemIndexes: readonly ItemIndex[];
 }
 
+/** The runtime has tables of its own by these words. */
+const TAKEN: ReadonlySet<string> = new Set(["key", "tenant"]);
+
 export function tableName(resource: string): string {
-  return hasBuiltInName(resource) ? `nf_${wordOf(resource)}` : resource;
+  const word = wordOf(resource);
+  return hasBuiltInName(resource) ? `nf_${word}${TAKEN.has(word) ? "_record" : ""}` : resource;
 }
 
 /** A field whose cells do not sort as its values do has a second column that does. */
@@ -120,7 +124,7 @@ export function markOf(table: string): string {
 }
 
 /** It changes whenever what the index holds does. */
-function nameAutomatic(table: string, column: Column, form: unknown): string {
+export function nameAutomatic(table: string, column: Column, form: unknown): string {
   const readable = `${table}_${column.member}`.replace(/\W/g, "_").slice(0, 32);
   return `nf__${readable}_${markOf(table)}${hash("sha256", JSON.stringify([column.name, form])).slice(0, 8)}`;
 }

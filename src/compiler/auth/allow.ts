@@ -11,6 +11,7 @@ import {
   type Operation,
   type Resource,
 } from "../../core/model/resource.js";
+import type { Expression } from "../../core/model/value.js";
 import { findOperations, type Context } from "../language/context.js";
 import { checkFilterable } from "../resources/invariants.js";
 import { operationScope } from "../language/scopes.js";
@@ -40,18 +41,24 @@ function compileRule(
   const entries = [operation.id, `${resource.name}.*`, ...(unlessNamed === undefined ? ["*"] : [])];
   const entry = entries.find((key) => Object.hasOwn(spec, key));
   const written = entry === undefined ? unlessNamed === "allowed" || undefined : spec[entry];
-  if (entry === undefined || typeof written !== "string") return written as boolean | undefined;
-  const at = ["auth", "allow", entry];
-  const rule = compileCondition(context, written, at, {
-    scope: operationScope(context, resource, operation),
-  }).expression;
+  const { only } = operation.usual ?? {};
+  if (written === false || (only === undefined && typeof written !== "string")) return written as boolean | undefined;
+  const at = ["auth", "allow", entry ?? operation.id];
+  const compile = (text: string): Expression | undefined =>
+    compileCondition(context, text, at, { scope: operationScope(context, resource, operation) }).expression;
+  // The spec's own comes first, so that a mistake in it is shown where it stands.
+  const own = typeof written === "string" ? compile(written) : true;
+  const rule =
+    only === undefined || own === undefined
+      ? (own as Expression | undefined)
+      : compile(own === true ? `=${only}` : `=(${own.source}\n) && (${only})`);
   if (!operation.writes && readsRecord(rule)) checkFilterable(context, rule, resource, at);
   return rule ?? false;
 }
 
 /** Events and webhooks show the whole tenant, so they would be a way around row and field rules. */
 function checkWholeTenant(context: Context, spec: AllowSpec, allow: ReadonlyMap<string, Rule>): void {
-  const guarded = findRuled(allow, context.resources);
+  const guarded = findRuled(allow, new Map([...context.resources].filter(([, { builtIn }]) => !builtIn)));
   for (const [entry, rule] of guarded === undefined ? [] : Object.entries(spec)) {
     const [owner = "", name] = entry.split(".");
     const resource = context.resources.get(owner);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isAccountScheme } from "../../core/model/accounts.js";
 import { DEFAULT_TENANT, ORIGIN, type Auth, type Cors, type PublicAccess } from "../../core/model/auth.js";
 import { compileAllow, allowAll, allowSchema } from "./allow.js";
 import { findOperations, type Context } from "../language/context.js";
@@ -60,6 +61,7 @@ export const authSchema = z.union([
     allow: allowSchema.optional().describe("Who may run what. An operation without an entry is refused."),
     public: publicSchema.optional().describe("Operations that need no credentials. `allow` still decides."),
     failures: failuresSchema.optional().describe("Limits wrong credentials from one address."),
+    tenantHeader: headerName.optional().describe("The header that chooses a tenant. Default Tenant."),
     cors: corsSchema.optional().describe("Lets pages on other origins call the service."),
   }),
 ]);
@@ -122,6 +124,11 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined, standa
   const schemes = Object.entries(spec.schemes ?? {}).map(([name, scheme]) =>
     compileScheme(context, name, scheme, standard),
   );
+  const [accounts, second] = schemes.filter(isAccountScheme);
+  if (second !== undefined)
+    context.reporter.report(["auth", "schemes", second.name], "duplicate", "A service has one set of accounts.", { onKey: true });
+  if (accounts === undefined && spec.tenantHeader !== undefined)
+    context.reporter.reportIdle(["auth", "tenantHeader"], "without accounts");
   if (spec.allow === undefined) {
     const hint = 'To admit every key of a tenant, add allow: { "*": true }.';
     context.reporter.report(["auth"], "unreachable", 'Without "allow", every request is refused.', {
@@ -142,5 +149,6 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined, standa
       ? { limit: failures.limit ?? 100, per: toMilliseconds(failures.per ?? "1m") }
       : undefined,
     cors: spec.cors && compileCors(context, spec.cors),
+    tenantHeader: accounts && (spec.tenantHeader ?? "Tenant"),
   };
 }

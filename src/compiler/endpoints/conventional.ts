@@ -36,6 +36,10 @@ export function listConventionalRoutes(
   const all = [...resources];
   const taken = new Set(all.filter(({ builtIn }) => !builtIn).map(({ name }) => pluralOf(name)));
   const routes = all.flatMap((resource) => {
+    if (resource.namesRoutes === true)
+      return [...resource.operations.values()].flatMap(({ id, usual }): [string, string][] =>
+        usual?.at === undefined ? [] : [[usual.at, id]],
+      );
     // A spec's own `event` keeps /events.
     const displaced = resource.builtIn && taken.has(pluralOf(resource.name));
     const { historyOf } = resource;

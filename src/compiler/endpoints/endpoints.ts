@@ -72,12 +72,12 @@ function checkParametersUsed(
   }
 }
 
-export function compileEndpoints(context: Context, spec: EndpointsSpec, resources: ResourcesSpec): Endpoints {
+export function compileEndpoints(context: Context, spec: EndpointsSpec, resources: ResourcesSpec, hasEvents: boolean): Endpoints {
   const service = settingOfRoutes(spec);
   const entries = spec.routes
     ? Object.entries(spec.routes)
     : listConventionalRoutes(
-        context.resources.values(),
+        [...context.resources.values()].filter(({ showsTenant }) => hasEvents || showsTenant === undefined),
         resources,
         (name) => nounsOf(spec, name).plural,
         listServiceActions(context.operations),

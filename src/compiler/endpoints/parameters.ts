@@ -1,6 +1,7 @@
 // What each parameter of a route is for.
 import { z } from "zod";
-import { PATH_PARAMETER, type Parameter } from "../../core/model/endpoints.js";
+import { ACCOUNT } from "../../core/model/accounts.js";
+import { namesTenant, PATH_PARAMETER, type Parameter } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { STRING, type Field } from "../../core/model/value.js";
@@ -30,6 +31,8 @@ export type ParametersSpec = z.output<typeof parametersSchema>;
 
 /** Kept for the part that serves versions by path. */
 const VERSION = "version";
+/** With accounts, it chooses the tenant. */
+const TENANT = "tenant";
 const DEEPEST_PARENT = 5;
 
 /** The field at the end of a path through refs. Reports a path that leads to no single value. */
@@ -121,7 +124,9 @@ function compileUse(
           value: compileTemplate(context, spec.equals, place("equals"), site, STRING),
           else: findError(context, spec.else ?? "not_found", [...at, "else"]) ?? "not_found",
         };
-  const common = { type: STRING, description: spec.description, equals };
+  // An operation of the directory is in no tenant, though its path may name one.
+  const isMoot = operation?.realm !== undefined && namesTenant({ equals });
+  const common = { type: STRING, description: spec.description, equals: isMoot ? undefined : equals };
   if (operation === undefined) return common;
   const resource = resourceOf(context.resources, operation);
   if (spec.input !== undefined) {
@@ -183,6 +188,7 @@ export function compileParameters(
     if (typeof spec === "object" && (spec.in ?? "path") !== "path")
       return refuse(`{${name}} is in the path, so it cannot be in the ${spec.in}.`);
     if (spec !== undefined) add(name, spec, where);
+    else if (name === TENANT && context.resources.has(ACCOUNT)) add(name, "=caller.tenant", at);
     else if (operation === undefined || name === VERSION) add(name, { any: true }, at);
     else if (operation.input.has(name)) add(name, { input: name }, at);
     else {

@@ -300,7 +300,7 @@ function readEntry(context: Context, written: string | RouteSpec, at: Path): Ent
   const operationAt = typeof written === "string" ? at : [...at, "operation"];
   const operation =
     spec.operation === undefined ? undefined : findOperation(context, spec.operation, operationAt);
-  return { spec, operation, at };
+  return { spec: { ...(operation?.usual?.route as RouteSpec | undefined), ...spec }, operation, at };
 }
 
 function checkList({ reporter }: Context, entries: readonly Entry[]): void {

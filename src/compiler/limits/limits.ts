@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { ACCOUNT } from "../../core/model/accounts.js";
 import type { Path } from "../../core/model/json.js";
 import type { Idempotency, Limits, RateLimit } from "../../core/model/limits.js";
 import { INTEGER, objectOf, STRING, TIMESTAMP } from "../../core/model/value.js";
@@ -128,7 +129,10 @@ function compileIdempotency(context: Context, spec: z.output<typeof idempotencyS
       hint: 'Give "field" or "query", or write "idempotency: false".',
     });
   }
-  const writes = [...context.operations.values()].filter((operation) => operation.writes).map(({ id }) => id);
+  // A stored fingerprint or reply would hold what is as good as a password.
+  const writes = [...context.operations.values()]
+    .filter((operation) => operation.writes && operation.resource !== ACCOUNT)
+    .map(({ id }) => id);
   const chosen =
     spec.operations === undefined ? writes : listIds(context, spec.operations, [...at, "operations"]);
   const needing =

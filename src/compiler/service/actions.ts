@@ -56,7 +56,7 @@ function declareResult(context: Context, written: FieldSpec, at: Path, inCode: b
 }
 
 /** What an action has besides the name and input of any operation. */
-export function declareAction(context: Context, spec: ActionSpec, at: Path): Partial<Operation> {
+export function declareAction(context: Context, spec: ActionSpec, at: Path, flow = false): Partial<Operation> {
   const { reporter } = context;
   const { returns, code: name } = spec;
   if (name === undefined && spec.timeout !== undefined)
@@ -74,7 +74,7 @@ export function declareAction(context: Context, spec: ActionSpec, at: Path): Par
       );
   return {
     ...(name !== undefined && { code: { name, timeout: toMilliseconds(spec.timeout ?? "30s") } }),
-    ...(returns && { output: "value", returns: declareResult(context, returns, at, name !== undefined) }),
+    ...(returns && { output: "value", returns: declareResult(context, returns, at, flow || name !== undefined) }),
   };
 }
 

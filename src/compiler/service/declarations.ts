@@ -1,8 +1,8 @@
 // The places where a spec declares a resource's operations, and the kind that each place gives.
 import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
-import { STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
-import type { Resource } from "../../core/model/resource.js";
+import { OPERATION_KINDS, STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
+import type { Operation, Resource, Usual } from "../../core/model/resource.js";
 import type { Context } from "../language/context.js";
 import { description, keys } from "../language/words.js";
 import { behaviourKeys, type BehaviourSpec } from "./behaviour.js";
@@ -27,17 +27,40 @@ type Machines = Readonly<Record<string, { readonly transitions?: Record<string, 
 /** No operation takes the name of one that a resource has by default, even where that is removed. */
 const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.length > 0).map(({ kind }) => kind);
 
+/** The keys that only defaults/ can give an operation. */
+export interface BuiltInKeys extends Usual, Pick<Operation, "realm" | "flow"> {
+  /** In place of `serviceAction`, for one under `flows`. */
+  readonly kind?: OperationKind;
+  /** Besides those of its kind. */
+  readonly errors?: readonly string[];
+  /** It exists only where the spec has this feature. */
+  readonly needs?: string;
+}
+
+/** What those keys add to an operation. */
+export function declareBuiltIn(
+  { kind }: Pick<Operation, "kind">,
+  { realm, flow, errors = [], at, route, only, takesProfile }: BuiltInKeys,
+): Partial<Operation> {
+  return {
+    realm,
+    flow,
+    errors: [...OPERATION_KINDS[kind].facts.errors, ...errors],
+    usual: { at, route: realm === "open" ? { public: true, ...route } : route, only, takesProfile },
+  };
+}
+
 interface Declaration {
   readonly name: string;
   readonly kind: OperationKind;
-  readonly spec: ActionSpec;
+  readonly spec: ActionSpec & BuiltInKeys;
   readonly at: Path;
 }
 
 export function listDeclarations(
   { reporter }: Context,
   resource: Resource,
-  written: z.output<z.ZodObject<typeof operationKeys>> = {},
+  written: z.output<z.ZodObject<typeof operationKeys>> & { flows?: Record<string, Declaration["spec"]> } = {},
   machines: Machines = {},
 ): Declaration[] {
   const holds = resource.historyOf === undefined ? "records" : "history";
@@ -59,5 +82,10 @@ export function listDeclarations(
   for (const [field, { transitions }] of Object.entries(machines))
     addNamed("transition", ["states", resource.name, field, "transitions"], transitions);
   addNamed("action", ["resources", resource.name, "actions"], written.actions);
+  // Built-in operations that name no record.
+  for (const [name, spec] of Object.entries(written.flows ?? {})) {
+    const at = ["resources", resource.name, "flows", name];
+    declarations.push({ name, kind: spec.kind ?? "serviceAction", spec: { ...spec, flow: true }, at });
+  }
   return declarations;
 }

@@ -4,7 +4,7 @@ import { mustGet } from "../../core/model/model.js";
 import { bareOperation, creationOf, creatorOf, type Operation } from "../../core/model/resource.js";
 import { ANY_JSON, TIMESTAMP } from "../../core/model/value.js";
 import { compileBehaviour } from "./behaviour.js";
-import { listDeclarations } from "./declarations.js";
+import { declareBuiltIn, listDeclarations } from "./declarations.js";
 import type { Context, DraftResource } from "../language/context.js";
 import { compileFields, withDefault } from "../resources/fields.js";
 import { compileInvariants } from "../resources/invariants.js";
@@ -144,7 +144,8 @@ export function compileOperations(
         declaredAt: at,
         description: spec.description,
         input,
-        ...declareAction(context, spec, at),
+        ...declareAction(context, spec, at, spec.flow),
+        ...(resource.namesRoutes && declareBuiltIn({ kind }, spec)),
       });
     }
     return { resource, declarations };

@@ -14,6 +14,8 @@ export interface Auth {
   /** How many credentials one address may get wrong in a window of `per` milliseconds. */
   readonly failures?: { readonly limit: number; readonly per: number };
   readonly cors?: Cors;
+  /** The header that names a tenant. Absent where every caller has only one. */
+  readonly tenantHeader?: string;
 }
 
 export type Rule = boolean | Expression;

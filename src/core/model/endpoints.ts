@@ -165,3 +165,8 @@ export function acknowledgementOf({ reply: { status, mediaType, body } }: Route)
     body: constant ? body : undefined,
   };
 }
+
+/** Whether a parameter must be the caller's tenant. For someone who has several, it chooses one. */
+export function namesTenant({ equals }: Pick<Parameter, "equals">): boolean {
+  return equals?.value.kind === "expression" && equals.value.expression.path?.join() === "caller,tenant";
+}

@@ -144,6 +144,13 @@ const ENTRIES = {
     called: "An action",
     summarise: (_, name): string => `Runs ${name}.`,
   },
+  lookup: {
+    facts: { writes: false, target: "none", takes: "nothing", does: "nothing", output: "value", errors: [] },
+    route: { method: "GET", endsInName: true },
+    replies: [],
+    called: "A read",
+    summarise: (noun): string => `Reads the caller's ${noun}.`,
+  },
   stream: {
     facts: {
       writes: false,

@@ -1,5 +1,6 @@
+import type { Realm } from "./accounts.js";
 import { outlineEffect, type Effect } from "./effects.js";
-import type { Path } from "./json.js";
+import type { JsonObject, Path } from "./json.js";
 import { OPERATION_KINDS, type OperationFacts, type OperationKind } from "./operation-kinds.js";
 import type {
   Expression,
@@ -17,8 +18,16 @@ import type {
 export interface ResourceFacts {
   /** defaults/ declares it. `service.records` passes it by, and a spec's own resource has the first pick of names. */
   readonly builtIn?: true;
-  /** Events are shown by `events.body` and judged by what they are about. A change to a delivery moves the outbox. */
-  readonly holds?: "events" | "deliveries";
+  /** Events are shown by `events.body` and judged by what they are about. A change to one of the others has consequences. */
+  readonly holds?: "events" | "deliveries" | "members" | "invitations";
+  /** Its records belong to no tenant, and are kept in the directory. */
+  readonly inDirectory?: true;
+  /** Its records are dropped once their `expires_at` has passed. */
+  readonly lapses?: true;
+  /** The fields by which a record is looked for in every tenant at once. */
+  readonly foundBy?: readonly string[];
+  /** It has only the conventional routes that its operations name. */
+  readonly namesRoutes?: true;
   /** The resource whose history this one holds. */
   readonly historyOf?: string;
   /** Creation order is the order of commits, whatever the records' times say. */
@@ -197,6 +206,23 @@ export interface Operation extends OperationFacts {
   readonly schedule?: RecordSchedule | TenantSchedule;
   /** The export that does an action's work, outside any transaction, and the milliseconds that it may take. */
   readonly code?: { readonly name: string; readonly timeout: number };
+  /** Set where it works in the directory, and so needs no tenant. */
+  readonly realm?: Realm;
+  /** The runtime does its work, some of it before the commit. So it cannot be an effect, or a step of another commit. */
+  readonly flow?: true;
+  readonly usual?: Usual;
+}
+
+/** What defaults/ says of a built-in operation, for the other parts of a spec to use. */
+export interface Usual {
+  /** Its conventional route, as `METHOD /path`. */
+  readonly at?: string;
+  /** What any route to it says, unless that says otherwise. */
+  readonly route?: JsonObject;
+  /** A condition that must hold beside its entry in `allow`. */
+  readonly only?: string;
+  /** It takes the fields of a person's profile: all that one needs, or any of them. */
+  readonly takesProfile?: "needed" | "optional";
 }
 
 export interface Trigger {

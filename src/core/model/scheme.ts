@@ -1,5 +1,7 @@
 // A way to sign in, and what each kind of scheme says of itself. The kinds are in compiler/auth/schemes/.
 import type { IncomingHttpHeaders } from "node:http";
+import type { Pass, Realm } from "./accounts.js";
+import type { Parameter } from "./endpoints.js";
 import type { Signature } from "./events.js";
 import type { Json, JsonObject } from "./json.js";
 import type { Expression, Values } from "./value.js";
@@ -36,6 +38,8 @@ export interface SchemeKind<Own extends Scheme = Scheme> {
   readonly readsRequest?: boolean;
   /** Its credential is a signature over the message, which covers no path. So it counts only on routes that name it. */
   readonly signs?: boolean;
+  /** Its credentials are the sessions of the service's own accounts, and its scheme is an `AccountScheme`. */
+  readonly keepsAccounts?: boolean;
   /** Settings, by path, that lock callers out when they change, or when their list loses an item. */
   readonly locksOut?: Readonly<Record<string, "changed" | "narrowed">>;
   /** Those that may name an environment variable. */
@@ -96,6 +100,8 @@ export interface Presented {
     readonly url: string;
     readonly headers: IncomingHttpHeaders;
     readonly address: string;
+    /** Scheme and host, as the client knows them. */
+    readonly origin: string;
     /** The bytes as sent, or nothing if there are more than `limit`. The operation still gets them. */
     readBody(limit: number): Promise<Buffer | undefined>;
   };
@@ -103,6 +109,8 @@ export interface Presented {
   /** Credentials are taken out of it. */
   query: string;
   readonly route?: Door;
+  /** The route's path parameters, decoded. */
+  readonly parameters?: ReadonlyMap<string, string>;
   /** Present where a scheme that signs may count. */
   readonly message?: Message;
 }
@@ -111,7 +119,8 @@ export interface Presented {
 export interface Door {
   readonly schemes?: readonly string[];
   readonly public?: boolean;
-  readonly operation?: { readonly id: string };
+  readonly operation?: { readonly id: string; readonly writes?: boolean; readonly realm?: Realm };
+  readonly parameters?: readonly Parameter[];
 }
 
 /** A request as its sender signed it. Each part is worked out when it is first asked for, and may be refused. */
@@ -144,6 +153,8 @@ export interface Receipt {
 export interface CheckService {
   /** The key with this hash, if it still works. */
   readonly findKey: (digest: string) => Promise<KeyHolder | undefined>;
+  /** The person whose session has this hash, if it still works. They are in no tenant yet. */
+  readonly findPerson: (digest: string) => Promise<Identity | undefined>;
   /** Gives a message to the first tenant that it comes to. False if that was another. */
   readonly bindMessage: (receipt: Receipt, tenant: string) => Promise<boolean>;
   /** Calls an export of the user's file, in a thread. */
@@ -159,6 +170,8 @@ export interface KeyHolder extends Omit<Caller, "id"> {
   readonly subject: string;
   readonly scheme: string;
   readonly version: string;
+  /** Absent from a key of the keyring. */
+  readonly pass?: Pass;
 }
 
 export type Caller = {
@@ -173,6 +186,7 @@ export interface Identity {
   /** The API version that the credentials are pinned to. */
   readonly version?: string;
   readonly receipt?: Receipt;
+  readonly pass?: Pass;
   /** The scheme that accepted them, where a request may yet come to a route that does not take it. */
   readonly scheme?: Scheme;
 }

@@ -4,6 +4,11 @@ import type { Dialect } from "../database.js";
 // An index entry holds 2,704 bytes, and a character takes up to four.
 const HEAD_LENGTH = 100;
 
+// Advisory locks belong to the whole database, so the schema tells services apart. The forms with one key and
+// with two never meet.
+export const SERVICE = "hashtext('ninefold ' || current_schema())";
+export const LOCK_SCOPE = `SELECT pg_advisory_xact_lock(${SERVICE}, hashtext(?))`;
+
 export const dialect: Dialect = {
   name: "postgres",
   severalNodes: true,
@@ -20,6 +25,7 @@ export const dialect: Dialect = {
   unindexed: (column: string): string => column,
   watch: (): string => "",
   slowNull: "NULL",
+  lockScope: LOCK_SCOPE,
   longText: {
     headLength: HEAD_LENGTH,
     room: { bytes: 2128, columns: 30 },

@@ -1,12 +1,9 @@
 import type { Group } from "../write-queue.js";
+import { LOCK_SCOPE, SERVICE } from "./dialect.js";
 import type { Session } from "./session.js";
 
-// Advisory locks belong to the whole database, so the schema tells services apart. The forms with one key and
-// with two never meet.
-const SERVICE = "hashtext('ninefold ' || current_schema())";
 const LOCK_SERVICE = `SELECT pg_advisory_xact_lock(${SERVICE})`;
 const SHARE_SERVICE = `SELECT pg_advisory_xact_lock_shared(${SERVICE})`;
-const LOCK_SCOPE = `SELECT pg_advisory_xact_lock(${SERVICE}, hashtext(?))`;
 const TRY_SCOPES = `SELECT place - 1 FROM unnest(CAST(? AS text[])) WITH ORDINALITY AS scopes (scope, place)
   WHERE NOT pg_try_advisory_xact_lock(${SERVICE}, hashtext(scope))`;
 const TAKE_TIME =
@@ -18,7 +15,7 @@ function toArray(texts: readonly string[]): string {
 
 /**
  * Begins a transaction that holds a group's scopes, or for a write without one, the whole service. Only a patient
- * group waits for a scope, and it holds no other, so nodes cannot deadlock. Gives the scopes that another node has.
+ * group waits for a scope, and it holds no other, so nodes cannot deadlock here. Gives the scopes that another node has.
  */
 export async function begin(session: Session, { scopes, patient }: Group): Promise<(string | undefined)[]> {
   const [first] = scopes;

@@ -65,6 +65,8 @@ function describe({ prefix, expires }: KeyScheme, { code, duration }: Words): (s
   ];
 }
 
+const ISSUED = { issued: true } as const;
+
 function open({ name, basic }: KeyScheme, { sandbox }: CheckSetup): Check {
   const must = basic?.user;
   return async ({ digest, user }, _, { findKey }) => {
@@ -72,8 +74,8 @@ function open({ name, basic }: KeyScheme, { sandbox }: CheckSetup): Check {
     if (key === undefined || (!sandbox && key.scheme !== name)) return undefined;
     if (user !== undefined && (must === "tenant" || must === "subject") && user !== key[must])
       return undefined;
-    const { subject: id, tenant, roles, claims, version } = key;
-    return { caller: { id, tenant, roles, claims }, version };
+    const { subject: id, tenant, roles, claims, version, pass = ISSUED } = key;
+    return { caller: { id, tenant, roles, claims }, version, pass };
   };
 }
 

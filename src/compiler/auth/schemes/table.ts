@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Carrier, Scheme } from "../../../core/model/scheme.js";
 import type { Context } from "../../language/context.js";
 import type { RecipeSpec } from "../../language/recipes.js";
+import { account } from "./account.js";
 import { apiKey } from "./api-key.js";
 import type { CommonSpec, SchemeEntry } from "./common.js";
 import { custom } from "./custom.js";
@@ -10,7 +11,7 @@ import { jwt } from "./jwt.js";
 import { oidc } from "./oidc.js";
 import { signature } from "./signature.js";
 
-const KINDS = { apiKey, jwt, oidc, custom, signature };
+const KINDS = { apiKey, jwt, oidc, custom, signature, account };
 
 type Schema = (typeof KINDS)[keyof typeof KINDS]["schema"];
 

@@ -52,6 +52,8 @@ export function compileValues(
         hint: "Emit an event, and run it from a handler.",
       },
     );
+  if (operation.flow === true || resource.inDirectory === true)
+    context.reporter.report(at, "unsuitable", `${operation.id} cannot run inside another operation's commit.`);
   return {
     set: compileSet(context, resource, spec.set, [...at, "set"], site, operation.does === "makes"),
     input: compileInput(context, operation.input, spec.input, [...at, "input"], site),

@@ -1,0 +1,112 @@
+import { z } from "zod";
+import { SESSION_PREFIX, type AccountScheme } from "../../../core/model/accounts.js";
+import type { Path } from "../../../core/model/json.js";
+import type { Check, Words } from "../../../core/model/scheme.js";
+import type { Context } from "../../language/context.js";
+import { headerName, keys, positiveDuration, toMilliseconds } from "../../language/words.js";
+import { compileMail, mailSchema } from "../mail.js";
+import { declareProfile } from "../profile.js";
+import { carrierKeys, tenantName, type SchemeEntry, type Settings } from "./common.js";
+
+const cookieSchema = keys({
+  name: headerName.optional().describe("Default __Host-session."),
+  sameSite: z
+    .enum(["lax", "strict", "none"])
+    .optional()
+    .describe("Default lax. Pages on another site than the service's need none."),
+});
+
+const totpSchema = keys({
+  expires: positiveDuration.optional().describe("How long a session with a second factor lasts. Default 24h."),
+  idle: positiveDuration.optional().describe("How long it may go unused. Default 1h."),
+});
+
+const schema = keys({
+  type: z.literal("account").describe("People who sign up and log in."),
+  description: carrierKeys.description,
+  header: carrierKeys.header,
+  scheme: carrierKeys.scheme,
+  owner: z.string().optional().describe("The role of whoever creates a tenant. The last one cannot leave."),
+  members: z.string().optional().describe("Your resource for a person in a tenant. Its id is the account's."),
+  tenant: tenantName.optional().describe("In place of many tenants: the one that every account belongs to."),
+  verify: z
+    .enum(["required", "optional"])
+    .optional()
+    .describe("Whether an address must be proved before its account can be used. Default required."),
+  mail: mailSchema.optional().describe("The sender, the pages that links lead to, and the mails' texts."),
+  expires: positiveDuration.optional().describe("How long a session lasts. Default 30d."),
+  password: keys({ minLength: z.int().min(8).max(64).optional().describe("In code points. Default 15.") })
+    .optional()
+    .describe("What a password must be."),
+  link: z.boolean().optional().describe("Lets people log in with a mailed link or code."),
+  totp: z
+    .union([z.boolean(), totpSchema])
+    .optional()
+    .describe("Lets people add an authenticator app as a second factor."),
+  cookie: z.union([z.boolean(), cookieSchema]).optional().describe("Keeps the session in a cookie too."),
+});
+
+export type AccountSpec = z.output<typeof schema>;
+
+function checkSettings({ reporter, roles }: Context, spec: AccountSpec, at: Path): void {
+  const lacks = (key: string, why: string, hint: string): void =>
+    reporter.report(at, "missing_key", `${why}, so this needs "${key}".`, { hint, onKey: true });
+  if (spec.owner !== undefined && !roles.includes(spec.owner))
+    reporter.reportUnknown([...at, "owner"], "role", spec.owner, roles);
+  if (reporter.failed) return;
+  if (spec.owner === undefined && spec.tenant === undefined)
+    lacks("owner", "People create tenants", 'Name one of "roles". Or give all accounts one "tenant".');
+  const mail = 'Write mail: { from: hello@example.com, pages: "https://app.example.com/auth" }.';
+  if (spec.mail !== undefined) return;
+  if (spec.verify !== "optional") lacks("mail", "Addresses are verified by a link", mail);
+  else if (spec.link === true) lacks("mail", "People log in by a link", mail);
+}
+
+/** The settings of a key that may also be just `true`. */
+function ifOn<T extends object>(written: T | boolean | undefined): Partial<T> | undefined {
+  return written === true ? {} : written || undefined;
+}
+
+function compile(context: Context, spec: AccountSpec, at: Path): Settings<AccountScheme> {
+  const { owner, members, tenant, verify = "required", link = false } = spec;
+  const [totp, cookie] = [ifOn(spec.totp), ifOn(spec.cookie)];
+  checkSettings(context, spec, at);
+  if (members !== undefined) declareProfile(context, members, [...at, "members"]);
+  return {
+    owner,
+    members,
+    tenant,
+    verify,
+    link,
+    expires: toMilliseconds(spec.expires ?? "30d"),
+    password: { minLength: spec.password?.minLength ?? 15 },
+    totp: totp && { expires: toMilliseconds(totp.expires ?? "24h"), idle: toMilliseconds(totp.idle ?? "1h") },
+    cookie: cookie && { name: cookie.name ?? "__Host-session", sameSite: cookie.sameSite ?? "lax" },
+    mail: spec.mail && compileMail(context, spec.mail, [...at, "mail"]),
+  };
+}
+
+function describe(scheme: AccountScheme, { code, duration }: Words): (string | false)[] {
+  const { expires, cookie, totp, password } = scheme;
+  return [
+    `Logging in gives a session, which lasts ${duration(expires)}.`,
+    totp !== undefined &&
+      `With a second factor it lasts ${duration(totp.expires)}, and ends after ${duration(totp.idle)} without use.`,
+    cookie !== undefined && `Browsers get it as the cookie ${code(cookie.name)}.`,
+    `A password has at least ${password.minLength} characters.`,
+  ];
+}
+
+const check: Check = ({ secret, digest }, _, { findPerson }) =>
+  secret.startsWith(SESSION_PREFIX) ? findPerson(digest) : Promise.resolve(undefined);
+
+export const account: SchemeEntry<AccountSpec, AccountScheme> = {
+  title: "session of an account",
+  noun: "TOKEN",
+  keepsAccounts: true,
+  locksOut: { tenant: "changed", "cookie.name": "changed" },
+  schema,
+  compile,
+  describe,
+  open: (): Check => check,
+};

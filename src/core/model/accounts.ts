@@ -1,0 +1,115 @@
+// People who log in. Their accounts span tenants, so they live in a tenant of their own, the directory.
+import type { Auth } from "./auth.js";
+import type { EmailTemplates } from "./events.js";
+import type { Resource } from "./resource.js";
+import type { Caller, Scheme } from "./scheme.js";
+import { isSecret, type Field, type Template } from "./value.js";
+import { someType } from "./walk.js";
+
+export const DIRECTORY = "$accounts";
+
+/** In the directory. */
+export const ACCOUNT = "$account";
+export const SESSION = "$session";
+export const TOKEN = "$token";
+export const FACTOR = "$factor";
+export const THROTTLE = "$throttle";
+export const TENANT_RESOURCE = "$tenant";
+
+/** In each tenant. */
+export const MEMBER = "$member";
+export const INVITATION = "$invitation";
+export const KEY = "$key";
+
+export const SESSION_PREFIX = "ses_";
+
+/** Who may run an operation of the directory: anyone, a person who is logged in, or whoever runs the platform. */
+export type Realm = "open" | "session" | "operator";
+
+/** The mails. Each links to the page of its name, except the last two, which carry no token. */
+export const PURPOSES = ["verify", "reset", "login", "confirm", "accept", "taken", "changed"] as const;
+
+export type Purpose = (typeof PURPOSES)[number];
+
+export interface AccountScheme extends Scheme {
+  readonly owner?: string;
+  /** The spec's own resource for a person in a tenant. */
+  readonly members?: string;
+  /** The only tenant, if people make none. */
+  readonly tenant?: string;
+  readonly verify: "required" | "optional";
+  /** Milliseconds. */
+  readonly expires: number;
+  readonly password: { readonly minLength: number };
+  readonly link: boolean;
+  /** For sessions that were opened with a second factor, in milliseconds. */
+  readonly totp?: { readonly expires: number; readonly idle: number };
+  readonly cookie?: { readonly name: string; readonly sameSite: "lax" | "strict" | "none" };
+  readonly mail?: {
+    readonly from: Template;
+    readonly pages: Template;
+    readonly letters: Readonly<Record<Purpose, EmailTemplates>>;
+  };
+}
+
+/** What credentials say besides who the caller is. */
+export interface Pass {
+  /** The id of a person's session. */
+  readonly session?: string;
+  /** Of the person's account, when they logged in. */
+  readonly era?: number;
+  /** The id of a `$key`. */
+  readonly key?: string;
+  /** All that the key may run. */
+  readonly operations?: ReadonlySet<string>;
+  /** It is a key from the keyring. */
+  readonly issued?: true;
+}
+
+/** What a `$key` keeps of its maker's credentials. */
+export type KeyOrigin = {
+  readonly scheme: string;
+  readonly version: string;
+  readonly claims: Caller["claims"];
+  /** Set for a person's. It has no more than their membership has. */
+  readonly era?: number;
+  /** It has no more than its subject's keys in the keyring have. */
+  readonly issued?: true;
+  /** How many keys lie between it and its first maker. */
+  readonly depth: number;
+};
+
+export function isAccountScheme(scheme: Scheme): scheme is AccountScheme {
+  return scheme.kind.keepsAccounts === true;
+}
+
+export function accountsOf({ schemes }: Auth): AccountScheme | undefined {
+  return schemes.find(isAccountScheme);
+}
+
+/** The form in which addresses are compared. They are ASCII, so no other letter folds into one of theirs. */
+export function foldAddress(email: string): string {
+  return email.toLowerCase();
+}
+
+/** The ids among `all` that patterns such as `thing.get` and `thing.*` stand for. */
+export function matchOperations(all: Iterable<string>, patterns: readonly string[]): Set<string> {
+  const named = new Set(patterns);
+  return new Set([...all].filter((id) => named.has(id) || named.has(id.replace(/\..*/, ".*"))));
+}
+
+/** The field of a profile that gets the account's address. */
+export const EMAIL_FIELD = "email";
+
+/** The fields of their profile that a person gives for themselves. A rule, a secret or a ref needs a tenant. */
+export function listProfileFields({ fields }: Resource): Field[] {
+  return [...fields.values()].filter(
+    (field) =>
+      field.role === "data" &&
+      field.readOnly !== true &&
+      field.write === undefined &&
+      !isSecret(field) &&
+      !someType(field.type, ({ kind }) => kind === "ref") &&
+      ![EMAIL_FIELD, "password", "token"].includes(field.name),
+  );
+}
