@@ -144,7 +144,7 @@ resources:
       confirm:
         description: Moves the account to its new address.
         at: POST /auth/confirm
-        realm: open
+        realm: session
         needs: mail
         errors: [already_exists]
         input: { token: *token }

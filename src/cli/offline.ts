@@ -5,6 +5,7 @@ import { realClock } from "../core/model/clock.js";
 import type { Model } from "../core/model/model.js";
 import { openDatabase } from "../store/open.js";
 import { encryptionKeys } from "./encryption.js";
+import { runFlow } from "../runtime/accounts/run.js";
 import { runAction } from "../runtime/code/actions.js";
 import { stopCode } from "../runtime/code/runners.js";
 
@@ -18,7 +19,10 @@ export async function withEngine<T>(
   const database = await openDatabase(db, model.service.name, { encryptionKeys: encryptionKeys() });
   try {
     const fence = await attach(database, model);
-    const engine = new Engine(model, fence.database, realClock, () => undefined, { runCode: runAction });
+    const engine = new Engine(model, fence.database, realClock, () => undefined, {
+      runCode: runAction,
+      runFlow,
+    });
     return await use(engine).finally(() => stopCode(engine));
   } finally {
     await database.close();

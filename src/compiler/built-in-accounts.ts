@@ -109,7 +109,11 @@ const WITH_ACCOUNTS = {
 export const OF_ACCOUNTS: readonly [string, Entry][] = [
   [
     ACCOUNT,
-    { ...WITH_ACCOUNTS, facts: { ...IN_DIRECTORY, unlessNamed: "allowed", lapses: true }, adapt: adaptAccount },
+    {
+      ...WITH_ACCOUNTS,
+      facts: { ...IN_DIRECTORY, unlessNamed: "allowed", lapses: true },
+      adapt: adaptAccount,
+    },
   ],
   [SESSION, { ...WITH_ACCOUNTS, facts: { ...IN_DIRECTORY, unlessNamed: "allowed", lapses: true } }],
   [TOKEN, { ...WITH_ACCOUNTS, facts: { ...INNER, lapses: true } }],

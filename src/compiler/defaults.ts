@@ -36,10 +36,13 @@ function withoutSubscriptionFields(events: JsonObject): JsonObject {
 /** A resource without the operations that need a feature which the spec lacks. */
 function keepNeeded(resource: Json | undefined, features: Readonly<Record<string, boolean>>): Json {
   const { operations = {}, flows = {} } = resource as Record<string, JsonObject | undefined>;
-  const isKept = (one: Json | undefined): boolean => !isObject(one) || features[one.needs as string] !== false;
+  const isKept = (one: Json | undefined): boolean =>
+    !isObject(one) || features[one.needs as string] !== false;
   return {
     ...(resource as JsonObject),
-    operations: Object.fromEntries(Object.entries(operations).map(([name, one]) => [name, isKept(one) && one])),
+    operations: Object.fromEntries(
+      Object.entries(operations).map(([name, one]) => [name, isKept(one) && one]),
+    ),
     flows: Object.fromEntries(Object.entries(flows).filter(([, one]) => isKept(one))),
   };
 }

@@ -140,7 +140,10 @@ function applyToAuth(context: Context, { schemes = {}, cors }: Exclude<AuthSpec,
     }
   // These are evaluated for each mail. They are only tried here.
   for (const [name, scheme] of Object.entries(schemes))
-    for (const [key, facts] of [["from", SENDER_KEY], ["pages", PAGES_KEY]] as const) {
+    for (const [key, facts] of [
+      ["from", SENDER_KEY],
+      ["pages", PAGES_KEY],
+    ] as const) {
       const text = "mail" in scheme ? scheme.mail?.[key] : undefined;
       if (readsSettingsAlone(text)) resolve(context, text, ["auth", "schemes", name, "mail", key], facts);
     }

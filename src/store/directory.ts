@@ -1,7 +1,7 @@
 // What reaches across tenants, for accounts and their keys.
 import type { Resource, StoredRecord } from "../core/model/resource.js";
 import { COUNT, quoteName, type Sql } from "./database.js";
-import { findRecord, UNMETERED } from "./find.js";
+import { findRecord, findRecords, UNMETERED } from "./find.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
 
 export interface Placed {
@@ -30,6 +30,23 @@ export async function peek(
   { tenant, id }: Placed,
 ): Promise<StoredRecord["values"] | undefined> {
   return (await findRecord({ sql, tenant, meter: UNMETERED }, resource, id))?.record.values;
+}
+
+/** The same, by a unique field. */
+export async function peekBy(
+  sql: Sql,
+  resource: Resource,
+  tenant: string,
+  field: string,
+  value: string,
+): Promise<StoredRecord["values"] | undefined> {
+  const [found] = await findRecords(
+    { sql, tenant, meter: UNMETERED },
+    resource,
+    { op: "eq", field, value },
+    1,
+  );
+  return found?.values;
 }
 
 /** It is no change: the record keeps its revision, and nothing hears of it. */

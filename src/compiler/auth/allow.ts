@@ -42,7 +42,8 @@ function compileRule(
   const entry = entries.find((key) => Object.hasOwn(spec, key));
   const written = entry === undefined ? unlessNamed === "allowed" || undefined : spec[entry];
   const { only } = operation.usual ?? {};
-  if (written === false || (only === undefined && typeof written !== "string")) return written as boolean | undefined;
+  if (written === false || (only === undefined && typeof written !== "string"))
+    return written as boolean | undefined;
   const at = ["auth", "allow", entry ?? operation.id];
   const compile = (text: string): Expression | undefined =>
     compileCondition(context, text, at, { scope: operationScope(context, resource, operation) }).expression;

@@ -126,7 +126,12 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined, standa
   );
   const [accounts, second] = schemes.filter(isAccountScheme);
   if (second !== undefined)
-    context.reporter.report(["auth", "schemes", second.name], "duplicate", "A service has one set of accounts.", { onKey: true });
+    context.reporter.report(
+      ["auth", "schemes", second.name],
+      "duplicate",
+      "A service has one set of accounts.",
+      { onKey: true },
+    );
   if (accounts === undefined && spec.tenantHeader !== undefined)
     context.reporter.reportIdle(["auth", "tenantHeader"], "without accounts");
   if (spec.allow === undefined) {

@@ -36,7 +36,8 @@ export function declareProfile(context: Context, name: string, at: Path): void {
     const input = new Map(operation.input);
     for (const field of fields) {
       const { type, description, time } = field;
-      const required = takesProfile === "needed" && isNeeded(field) && !creationOf(resource).set.has(field.name);
+      const required =
+        takesProfile === "needed" && isNeeded(field) && !creationOf(resource).set.has(field.name);
       input.set(field.name, { name: field.name, role: "data", type, description, time, required });
     }
     accounts.operations.set(operation.name, { ...operation, input });

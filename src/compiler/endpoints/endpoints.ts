@@ -72,7 +72,12 @@ function checkParametersUsed(
   }
 }
 
-export function compileEndpoints(context: Context, spec: EndpointsSpec, resources: ResourcesSpec, hasEvents: boolean): Endpoints {
+export function compileEndpoints(
+  context: Context,
+  spec: EndpointsSpec,
+  resources: ResourcesSpec,
+  hasEvents: boolean,
+): Endpoints {
   const service = settingOfRoutes(spec);
   const entries = spec.routes
     ? Object.entries(spec.routes)

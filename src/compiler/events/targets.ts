@@ -78,7 +78,12 @@ export function isSender(text: string): boolean {
   return hasFormat("email", /<([^<>]+)>$/.exec(text)?.[1] ?? text);
 }
 
-export function compileEmail(context: Context, spec: Omit<EmailSpec, "on">, at: Path, site: Site): EmailTemplates {
+export function compileEmail(
+  context: Context,
+  spec: Omit<EmailSpec, "on">,
+  at: Path,
+  site: Site,
+): EmailTemplates {
   const compile = (key: "to" | "cc" | "bcc" | "replyTo" | "subject" | "text" | "html"): Template[] =>
     listOf(spec[key], [...at, key]).map(([text, where]) => compileTemplate(context, text, where, site));
   const recipients = (key: "to" | "cc" | "bcc" | "replyTo"): Template[] => {

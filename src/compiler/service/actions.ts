@@ -56,7 +56,12 @@ function declareResult(context: Context, written: FieldSpec, at: Path, inCode: b
 }
 
 /** What an action has besides the name and input of any operation. */
-export function declareAction(context: Context, spec: ActionSpec, at: Path, flow = false): Partial<Operation> {
+export function declareAction(
+  context: Context,
+  spec: ActionSpec,
+  at: Path,
+  flow = false,
+): Partial<Operation> {
   const { reporter } = context;
   const { returns, code: name } = spec;
   if (name === undefined && spec.timeout !== undefined)
@@ -74,7 +79,10 @@ export function declareAction(context: Context, spec: ActionSpec, at: Path, flow
       );
   return {
     ...(name !== undefined && { code: { name, timeout: toMilliseconds(spec.timeout ?? "30s") } }),
-    ...(returns && { output: "value", returns: declareResult(context, returns, at, flow || name !== undefined) }),
+    ...(returns && {
+      output: "value",
+      returns: declareResult(context, returns, at, flow || name !== undefined),
+    }),
   };
 }
 

@@ -62,8 +62,8 @@ export interface Pass {
   readonly key?: string;
   /** All that the key may run. */
   readonly operations?: ReadonlySet<string>;
-  /** It is a key from the keyring. */
-  readonly issued?: true;
+  /** For any API key, its scheme's name. Without `key`, it is the keyring's. */
+  readonly scheme?: string;
 }
 
 /** What a `$key` keeps of its maker's credentials. */
@@ -112,4 +112,26 @@ export function listProfileFields({ fields }: Resource): Field[] {
       !someType(field.type, ({ kind }) => kind === "ref") &&
       ![EMAIL_FIELD, "password", "token"].includes(field.name),
   );
+}
+
+/** A mail that waits in the outbox. Its token is drawn as it is sent, so that it is stored nowhere. */
+export interface Letter {
+  readonly purpose: Purpose;
+  readonly email: string;
+  /** The id of the `$token` or `$invitation` that its link is for. Once that is gone, it is not sent. */
+  readonly record?: string;
+  /** For a notice: the account's id, and what has changed. */
+  readonly account?: string;
+  readonly change?: "password" | "address" | "second factor";
+}
+
+/** Whether a caller's id is of the form that accounts have. */
+export function isAccountId(id: string): boolean {
+  return /^acc_[\dA-Za-z]{24}$/.test(id);
+}
+
+/** Whether someone may give and take these roles: an owner any, and others those that they hold. */
+export function mayGrant(auth: Auth, held: readonly string[], roles: readonly string[]): boolean {
+  const owner = accountsOf(auth)?.owner;
+  return (owner !== undefined && held.includes(owner)) || roles.every((role) => held.includes(role));
 }

@@ -40,6 +40,20 @@ export interface Cors {
   readonly maxAge: number;
 }
 
+function matchesOrigin(pattern: string, origin: string): boolean {
+  const [start = "", end] = pattern.split("*");
+  if (end === undefined) return origin === pattern;
+  return (
+    origin.startsWith(start) &&
+    origin.endsWith(end) &&
+    /^[\w.-]+$/.test(origin.slice(start.length, -end.length))
+  );
+}
+
+export function allowsOrigin({ origins }: Cors, origin: string): boolean {
+  return origins.some((pattern) => pattern === "*" || matchesOrigin(pattern, origin));
+}
+
 export function listKeySchemes({ schemes }: Auth): KeyScheme[] {
   return schemes.filter((scheme): scheme is KeyScheme => scheme.kind.issuesKeys === true);
 }

@@ -9,6 +9,7 @@ import {
   schemesOf,
   unnamedCaller,
 } from "../../core/model/auth.js";
+import { accountsOf, KEY } from "../../core/model/accounts.js";
 import { Refusal, SetupError } from "../../core/model/errors.js";
 import { getOwn, type Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
@@ -19,11 +20,10 @@ import type {
   CheckSetup,
   Configured,
   Credential,
-  Door,
   Identity,
   JwtScheme,
+  KeyHolder,
   Message,
-  Presented,
   Receipt,
   Scheme,
   SignatureScheme,
@@ -32,14 +32,14 @@ import { takeFromQuery } from "../../core/wire/pairs.js";
 import type { Call } from "../code/thread.js";
 import { describeCarrier, findCredential, SANDBOX_SCHEME } from "./credentials.js";
 import { FailureLimit } from "./failures.js";
-import type { Keyring, StoredKey } from "./keyring.js";
+import type { Keyring } from "./keyring.js";
+import { OwnKeys } from "./own-keys.js";
+import { People } from "./people.js";
 import { openRefusalLog, type Refused } from "./refusal-log.js";
 import { openSignatures } from "./signatures.js";
+import { ANY_ROUTE, withAccounts, type Authenticate, type Way } from "./with-accounts.js";
 
-/** `way` is a route, by default that of the request, or routes of which it has yet to choose one. */
-export type Authenticate = (presented: Presented, way?: Way) => Promise<Identity>;
-
-type Way = Door | { readonly entries: readonly Door[] };
+export type { Authenticate };
 
 export interface AuthOptions {
   /** Admits its own keys whatever the schemes are, and leaves out a scheme whose variables are unset. */
@@ -103,8 +103,6 @@ function toSender({ name }: Scheme): Credential {
 
 const NOBODY: Credential = { secret: "", digest: "" };
 
-const ANY_ROUTE: Door = {};
-
 /** The same message, which calls `check` before a long body is read. */
 function guardReading(message: Message | undefined, check: () => void): Message | undefined {
   if (message === undefined || message.short) return message;
@@ -115,6 +113,13 @@ function guardReading(message: Message | undefined, check: () => void): Message 
     readForm: () => after(message.readForm),
     describe: (parsed) => (parsed ? after(() => message.describe(true)) : message.describe(false)),
   };
+}
+
+function findKey(keys: Keyring, own: OwnKeys | undefined, digest: string): Promise<KeyHolder | undefined> {
+  if (own === undefined) return keys.findByHash(digest);
+  return own.knows(digest)
+    ? own.find(digest)
+    : keys.findByHash(digest).then((key) => key ?? own.find(digest));
 }
 
 /** Throws a `SetupError` if a scheme's settings cannot be used. */
@@ -129,8 +134,13 @@ export async function openAuthenticator(
   const checks = await Promise.all(
     schemes.map(async (scheme) => ({ scheme, check: await openCheck(scheme, engine.model, options) })),
   );
+  const accounts = accountsOf(auth);
+  const people = accounts && new People(engine, accounts);
+  const ownKeys = engine.model.resources.has(KEY) ? new OwnKeys(engine) : undefined;
   const running: CheckService = {
-    findKey: (digest: string): Promise<StoredKey | undefined> => keys.findByHash(digest),
+    findKey: (digest: string): Promise<KeyHolder | undefined> => findKey(keys, ownKeys, digest),
+    findPerson: (digest: string): Promise<Identity | undefined> =>
+      people?.find(digest) ?? Promise.resolve(undefined),
     bindMessage: (receipt: Receipt, tenant: string): Promise<boolean> =>
       bindMessage(engine.database, receipt, tenant),
     callCode: (call: Call): Promise<Json | undefined> => runnerOf(engine, "credentials").call(call),
@@ -161,7 +171,7 @@ export async function openAuthenticator(
     };
   });
 
-  return async (presented, way = presented.route ?? ANY_ROUTE) => {
+  const identify: Authenticate = async (presented, way = presented.route ?? ANY_ROUTE) => {
     const { tried, open, challenge, advice } = planFor(way);
     const split = queryNames.size === 0 ? undefined : takeFromQuery(presented.query, queryNames);
     if (split !== undefined) presented.query = split.rest;
@@ -213,4 +223,5 @@ export async function openAuthenticator(
     const told = refusals.findLast((refusal) => refusal.told !== undefined)?.told;
     throw new Refusal("unauthenticated", told ?? "These credentials are not valid.", { challenge });
   };
+  return accounts && people ? withAccounts(auth, accounts, people, identify) : identify;
 }

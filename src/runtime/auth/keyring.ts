@@ -1,9 +1,9 @@
-import { LRUCache } from "lru-cache";
 import { isCallerName, listKeySchemes } from "../../core/model/auth.js";
 import type { Clock } from "../../core/model/clock.js";
 import { SetupError } from "../../core/model/errors.js";
 import { nestsDeeper, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
+import type { KeyScheme } from "../../core/model/scheme.js";
 import { suggest } from "../../core/model/suggest.js";
 import type { Database, Sql } from "../../store/database.js";
 import { deleteKey, endKey, findKey, insertKey, listKeys, type StoredKey } from "../../store/keys.js";
@@ -11,6 +11,7 @@ import { addTenant } from "../../store/tenants.js";
 import { createId, randomText } from "../../core/values/random.js";
 import { isTime, LATEST } from "../../core/values/time.js";
 import { hashSecret, SANDBOX_SCHEME } from "./credentials.js";
+import { Recent } from "./recent.js";
 
 export type { StoredKey } from "../../store/keys.js";
 
@@ -34,9 +35,6 @@ export interface IssuedKey extends StoredKey {
   readonly secret: string;
 }
 
-/** How long a revocation by another process can go unnoticed. */
-const CACHE_MS = 1000;
-const MOST_CACHED = 10_000;
 const DEEPEST_CLAIMS = 100;
 
 export function checkName(what: string, name: string): void {
@@ -67,6 +65,10 @@ export function checkKeyRequest({ auth }: Model, request: KeyRequest): void {
   checkEnd("A key must expire", request.expires);
 }
 
+export function drawSecret({ prefix, length, alphabet }: KeyScheme): string {
+  return prefix + randomText(length, alphabet);
+}
+
 /** Makes a key inside a transaction, for a request that `checkKeyRequest` has passed. */
 export async function issueKey(
   sql: Sql,
@@ -79,7 +81,7 @@ export async function issueKey(
   const scheme = schemes.find(({ name }) => name === request.scheme) ?? schemes[0] ?? SANDBOX_SCHEME;
   const id = createId("key_");
   const { tenant, subject = id, roles = [], claims = {}, expires = scheme.expires } = request;
-  const secret = request.secret ?? scheme.prefix + randomText(scheme.length, scheme.alphabet);
+  const secret = request.secret ?? drawSecret(scheme);
   const expiresAt = expires === undefined ? undefined : Math.min(now + expires, LATEST);
   const facts = { id, tenant, subject, roles, claims, scheme: scheme.name, version, hint: secret.slice(-4) };
   const key = { ...facts, createdAt: now, endsAt: expiresAt, expiresAt };
@@ -93,9 +95,7 @@ export class Keyring {
   readonly #model: Model;
   readonly #database: Database;
   readonly #clock: Clock;
-  readonly #cache = new LRUCache<string, { readonly key: StoredKey; readonly until: number }>({
-    max: MOST_CACHED,
-  });
+  readonly #cache = new Recent<StoredKey>();
 
   constructor(model: Model, database: Database, clock: Clock) {
     this.#model = model;
@@ -152,14 +152,8 @@ export class Keyring {
   }
 
   async findByHash(digest: string): Promise<StoredKey | undefined> {
-    const now = Date.now();
-    let entry = this.#cache.get(digest);
-    if (entry === undefined || entry.until < now) {
-      const key = await findKey(this.#database.reader, "hash", digest);
-      if (key === undefined) return undefined;
-      this.#cache.set(digest, (entry = { key, until: now + CACHE_MS }));
-    }
-    return this.#hasEnded(entry.key) ? undefined : entry.key;
+    const key = await this.#cache.get(digest, () => findKey(this.#database.reader, "hash", digest));
+    return key === undefined || this.#hasEnded(key) ? undefined : key;
   }
 
   #hasEnded(key: StoredKey): boolean {

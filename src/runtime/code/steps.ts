@@ -118,7 +118,10 @@ export class Steps {
     const apart = steps.find(({ operation }) => operation.target === "many" || operation.code !== undefined);
     if (apart !== undefined && !alone)
       throw new Error(`${apart.operation.id} cannot be a step of a commit. Use run.`);
-    const actor = system ? { ...own, caller: systemCaller(own.caller.tenant) } : own;
+    const flow = steps.find(({ operation }) => operation.flow === true || operation.realm !== undefined);
+    if (flow !== undefined) throw new Error(`${flow.operation.id} cannot be run from an action's code.`);
+    // A key that may run the action may run what the action does.
+    const actor = { ...own, caller: system ? systemCaller(own.caller.tenant) : own.caller, pass: undefined };
     // The mark differs from one attempt to the next.
     const entry = journal?.nameEntry(JSON.parse(JSON.stringify(asked).replaceAll(this.mark, "#")) as Json);
     // The engine must meet its own obstacles as they are, so the blame is laid out here.

@@ -2,6 +2,7 @@ import { passes, type Variables } from "../../core/expression/evaluate.js";
 import { findFilterProblem, toFilter } from "../../core/expression/filter.js";
 import { isOpenToAll, needsMoreThanCaller } from "../../core/expression/gates.js";
 import { NO_RECORDS, type Guard } from "../../core/expression/lookup.js";
+import { DIRECTORY } from "../../core/model/accounts.js";
 import { isClosedTo, SYSTEM, type Rule } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import { entriesOf, findSubject } from "../../core/model/history.js";
@@ -10,6 +11,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { allOf, not, type Condition, type Order } from "../../core/model/query.js";
 import {
+  hasBuiltInName,
   idOf,
   listingOf,
   readsRecord,
@@ -32,8 +34,17 @@ function forbid(operation: Operation): Refusal {
   });
 }
 
+/** The directory's operations run only there, and all others only in a tenant. */
+function isInReach({ caller, pass }: Actor, { id, realm }: Operation): boolean {
+  if (pass?.operations?.has(id) === false) return false;
+  if (caller.tenant !== DIRECTORY) return realm === undefined;
+  if (caller.id === SYSTEM) return realm !== undefined || hasBuiltInName(id);
+  return realm === "open" || (realm === "session" && pass?.session !== undefined);
+}
+
 /** Applies the operation's rule if it needs neither record nor input, so that a refusal costs no lookup. */
 export function checkCaller(model: Model, actor: Actor, operation: Operation, now: number): void {
+  if (!isInReach(actor, operation)) throw forbid(operation);
   const rule = ruleFor(model, actor, operation.id);
   if (rule === true || needsMoreThanCaller(rule)) return;
   if (!passes(rule, { caller: actor.caller, version: actor.version, now }, NO_RECORDS))

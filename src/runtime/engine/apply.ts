@@ -20,6 +20,7 @@ import { chooseState, completeDraft, computeFields, draftRecord } from "./assign
 import { releaseReferrers } from "./cascade.js";
 import { createChildren, findTriggered, runTriggered } from "./effects.js";
 import { runEffect } from "./effects/table.js";
+import { checkGrant } from "./members.js";
 import { toRefusal } from "./objections.js";
 import { removeRecord, saveRecord } from "./save.js";
 import { isUnsettled, settle } from "./settle.js";
@@ -199,6 +200,8 @@ export async function applyStep(work: Work, step: Step): Promise<Outcome> {
   const outcome = await perform(work, step);
   const resource = resourceOf(work.model.resources, step.operation);
   const changes = work.changes.slice(first);
+  if (resource.holds !== undefined && step.depth === 0)
+    for (const change of changes) if (change.operation === step.operation) checkGrant(work, change);
   if (work.addresses !== undefined)
     for (const change of changes)
       checkStoredAddresses(work.addresses, change, change.operation === step.operation);

@@ -1,6 +1,7 @@
 // What goes into `Engine.execute` and what comes out. It is data, free of any wire format and of the database.
 import type { Variables } from "../../core/expression/evaluate.js";
 import type { Guard } from "../../core/expression/lookup.js";
+import type { Pass } from "../../core/model/accounts.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal, type Violation } from "../../core/model/errors.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
@@ -24,6 +25,13 @@ export interface Actor {
   readonly origin?: string;
   /** When its work stops, on `performance.now()`. */
   readonly deadline?: number;
+  readonly pass?: Pass;
+}
+
+/** Where a request came from. */
+export interface Visit {
+  readonly address: string;
+  readonly agent?: string;
 }
 
 /** Picks records of one resource by their fields. */
@@ -107,6 +115,8 @@ export interface RecordCall {
   readonly repeatable?: Repeatable;
   /** In its place, for a signed message. Needs a renderer with `acknowledge`. */
   readonly receipt?: Receipt;
+  /** For a flow that a request runs. */
+  readonly visit?: Visit;
   /** What the operation's expressions see as `caller.id`. Events and history still name the actor. */
   readonly subject?: string;
   /**
@@ -126,6 +136,8 @@ export interface RecordResult {
   readonly value?: Value;
   /** The operation's declared input, as it was read. */
   readonly input?: Values;
+  /** The session that the caller has from now on, and for how many milliseconds. One that has ended has no time left. */
+  readonly session?: { readonly token: string; readonly lasts: number };
 }
 
 /** Where a page starts. */

@@ -1,5 +1,6 @@
 // Decides, in an event's commit, where it goes.
 import { evaluateCondition, evaluateValue, type Variables } from "../../core/expression/evaluate.js";
+import type { Letter } from "../../core/model/accounts.js";
 import { DELIVERY_RESOURCE, type DeliveryKind, type Emitter, type Target } from "../../core/model/events.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { idOf, type StoredRecord } from "../../core/model/resource.js";
@@ -27,17 +28,25 @@ export interface NamedWebhook {
   readonly subject?: string;
 }
 
-export type ChannelName = DeliveryKind | "subscription";
+export type ChannelName = DeliveryKind | "subscription" | "letter";
+
+/** No name in a spec starts with it. */
+const LETTER_MARK = "$";
+
+export function addressLetter(letter: Letter): Addressed {
+  return { kind: "email", destination: LETTER_MARK + letter.purpose, payload: JSON.stringify(letter) };
+}
 
 /** The API shows both kinds of webhook as `webhook`. Only one that the spec names takes anything from the commit. */
-export function channelOf({ kind, payload }: Addressed): ChannelName {
+export function channelOf({ kind, destination, payload }: Addressed): ChannelName {
+  if (kind === "email" && destination.startsWith(LETTER_MARK)) return "letter";
   return kind === "webhook" && payload === undefined ? "subscription" : kind;
 }
 
 /** Deliveries share a lane if they wait for the same receiver. */
 function laneOf(addressed: Addressed): string {
   const [channel, { destination, payload }] = [channelOf(addressed), addressed];
-  if (channel === "email") return channel;
+  if (addressed.kind === "email") return channel;
   const { url } = JSON.parse(payload ?? "{}") as NamedWebhook;
   const origin = url !== undefined && URL.canParse(url) ? ` ${new URL(url).origin.slice(0, 300)}` : "";
   return `${channel} ${destination}${origin}`;

@@ -1,10 +1,11 @@
+import { DIRECTORY } from "../../core/model/accounts.js";
 import { systemCaller } from "../../core/model/auth.js";
 import type { Clock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { AddressGuard } from "../net/address-guard.js";
-import type { Database, Errand, Foresight, Sql } from "../../store/database.js";
+import { joinScope, type Database, type Errand, type Foresight, type Sql } from "../../store/database.js";
 import { addTenant } from "../../store/tenants.js";
 import { REMOVAL } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
@@ -40,7 +41,9 @@ export interface Commit {
 /** A read or a write, over all its attempts. */
 interface Job<T> {
   readonly actor: Actor;
-  readonly task: (work: Work) => Promise<T>;
+  readonly task: (work: Work, directory: Work) => Promise<T>;
+  /** Who acts in the directory, for a write that works there too. Otherwise the task's two are the same. */
+  readonly inDirectory?: Actor;
   readonly tries: Tries;
   /** Whether the limits of a request apply. */
   readonly metered: boolean;
@@ -49,8 +52,8 @@ interface Job<T> {
   readonly foresee: Foresight | undefined;
 }
 
-/** Runs an action in code. The threads for that are no part of the engine. */
-export type RunCode = <T>(
+/** Runs an operation whose slow work is no part of the engine. */
+export type RunOutside = <T>(
   engine: Engine,
   actor: Actor,
   call: RecordCall,
@@ -59,7 +62,8 @@ export type RunCode = <T>(
 
 /** What an engine needs from outside. */
 export interface Surroundings {
-  readonly runCode: RunCode;
+  readonly runCode: RunOutside;
+  readonly runFlow: RunOutside;
   /** Absent where the networks that webhooks may reach are not known. */
   readonly addresses?: AddressGuard;
 }
@@ -77,7 +81,8 @@ export class Engine {
   readonly memory = new Memory();
   readonly #obstacles = new Obstacles(this);
   readonly #addresses: AddressGuard | undefined;
-  readonly #runCode: RunCode;
+  readonly #runCode: RunOutside;
+  readonly #runFlow: RunOutside;
   readonly #listeners = new Set<(commit: Commit) => void>();
   /** Those that are known to be in the table of tenants. */
   readonly #tenants = new Set<string>();
@@ -87,7 +92,7 @@ export class Engine {
     database: Database,
     clock: Clock,
     observe: Observer,
-    { runCode, addresses }: Surroundings,
+    { runCode, runFlow, addresses }: Surroundings,
   ) {
     this.model = model;
     this.database = database;
@@ -95,6 +100,7 @@ export class Engine {
     this.observe = observe;
     this.#addresses = addresses;
     this.#runCode = runCode;
+    this.#runFlow = runFlow;
   }
 
   /** Calls `listener` after each commit of this process that changed something. Gives a function that stops it. */
@@ -131,6 +137,13 @@ export class Engine {
     tries?: Tries,
   ): Promise<unknown> {
     this.checkCaller(actor, call.operation);
+    if (call.operation.flow === true)
+      return await this.#runFlow(
+        this,
+        actor,
+        call as RecordCall,
+        renderer as Renderer<RecordResult, unknown>,
+      );
     if (!call.operation.writes) {
       return await this.read(actor, (work) => answer(work, call, renderer)).catch((error: unknown) =>
         this.execute(actor, shorten(call, error), renderer),
@@ -168,6 +181,20 @@ export class Engine {
   /** One of the commits of an action in code, under the limits of a request. `task` may run more than once. */
   commit<T>(actor: Actor, task: (work: Work) => Promise<T>, due?: number): Promise<T> {
     return this.#commit({ actor, task, tries: new Tries(), metered: true, due, foresee: undefined });
+  }
+
+  /** Likewise, for one commit that works both in the actor's tenant and in the directory. */
+  commitAcross<T>(actor: Actor, task: (work: Work, directory: Work) => Promise<T>): Promise<T> {
+    const inDirectory = { ...actor, caller: { ...actor.caller, tenant: DIRECTORY, roles: [] } };
+    return this.#commit({
+      actor,
+      inDirectory,
+      task,
+      tries: new Tries(),
+      metered: true,
+      due: undefined,
+      foresee: undefined,
+    });
   }
 
   /** For the runtime's own work that is no operation, such as rendering a delivery. It may run more than once. */
@@ -217,6 +244,7 @@ export class Engine {
       addresses: this.#addresses,
       changes,
       postponed: [],
+      letters: [],
       tries,
     };
   }
@@ -225,7 +253,7 @@ export class Engine {
     const errand = errandOf(job.actor);
     const meter = new WorkMeter(this.model.limits, this.memory, errand, reserved);
     const work = this.#begin(this.database.readerFor(errand), job, this.clock.now(errand.tenant), meter);
-    return job.task(work).then(
+    return job.task(work, work).then(
       (result) => {
         meter.close();
         return result;
@@ -243,31 +271,47 @@ export class Engine {
     for (const listener of this.#listeners) listener(commit);
   }
 
+  /** Stores what follows from the work's changes. */
+  async #conclude(work: Work): Promise<Commit> {
+    const { sql, tenant, now, changes } = work;
+    const lanes = await publishChanges(work);
+    if (work.postponed.length > 0) await restorePostponed(work);
+    await work.totals.follow(work.records);
+    if (changes.length > 0 && !this.#tenants.has(tenant) && tenant !== DIRECTORY)
+      await addTenant(sql, this.model, tenant, now);
+    return { tenant, changes, lanes };
+  }
+
+  async #enterDirectory(sql: Sql, job: Job<unknown>, meter: WorkMeter): Promise<Work> {
+    await joinScope(sql, DIRECTORY);
+    return this.#begin(sql, job, this.clock.now(DIRECTORY), meter);
+  }
+
   #commit<T>(job: Job<T>, reserved = 0): Promise<T> {
-    const { actor, task, tries, due } = job;
+    const { actor, inDirectory, task, tries, due } = job;
     const errand = errandOf(actor);
     const { tenant } = errand;
     const meter = new WorkMeter(this.model.limits, this.memory, errand, reserved);
     if (!job.metered) meter.close();
-    const attempt = async (sql: Sql): Promise<{ result: T; commit: Commit; overdue: Overdue }> => {
+    const attempt = async (sql: Sql): Promise<{ result: T; commits: Commit[]; overdue: Overdue }> => {
       const now = due ?? this.clock.now(tenant);
       // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
       const overdue = new Overdue(due === undefined ? now : due - 1, tries);
       meter.restart();
       const work = this.#begin(sql, job, now, meter, overdue);
-      const result = await task(work);
-      const lanes = await publishChanges(work);
-      if (work.postponed.length > 0) await restorePostponed(work);
-      await work.totals.follow(work.records);
-      if (work.changes.length > 0 && !this.#tenants.has(tenant))
-        await addTenant(sql, this.model, tenant, now);
-      return { result, commit: { tenant, changes: work.changes, lanes }, overdue };
+      const directory = inDirectory
+        ? await this.#enterDirectory(sql, { ...job, actor: inDirectory }, meter)
+        : work;
+      const result = await task(work, directory);
+      const commits = [await this.#conclude(work)];
+      if (directory !== work) commits.push(await this.#conclude(directory));
+      return { result, commits, overdue };
     };
     return this.database.write(attempt, tenant, job.foresee, actor.deadline).then(
-      ({ result, commit, overdue }) => {
+      ({ result, commits, overdue }) => {
         meter.close();
         for (const timer of overdue.abandoned) this.observe(reportTimer(timer, "abandoned", timer.error));
-        if (commit.changes.length > 0) this.#announce(commit);
+        for (const commit of commits) if (commit.changes.length > 0) this.#announce(commit);
         return result;
       },
       async (error: unknown) => {

@@ -4,7 +4,7 @@ import type { Call, Calls, Output, RecordCall, RecordResult, Renderer, Repeatabl
 import { mayLinger } from "./family.js";
 import { RUNNERS } from "./kinds/index.js";
 import { isRepeat } from "./receipts.js";
-import { findRepeat, keepForRepeat } from "./repeats.js";
+import { afterShownOnce, findRepeat, keepForRepeat } from "./repeats.js";
 import type { Work } from "./work.js";
 
 export type Run<O extends Output> = (
@@ -35,7 +35,13 @@ async function answerOnce<T>(
   if (repeated !== undefined) return repeated;
   const result = await run(work, call, renderer);
   const reply = await work.records.resolve(() => renderer.render(result, work));
-  await keepForRepeat(work, call, repeatable, result, reply);
+  // A flow's secret is a credential, so it is not stored even for this.
+  const kept = call.operation.flow
+    ? await work.records.resolve(() =>
+        renderer.render({ ...result, record: afterShownOnce(call.selection.resource, result.record) }, work),
+      )
+    : reply;
+  await keepForRepeat(work, call, repeatable, result, kept);
   return reply;
 }
 

@@ -11,8 +11,16 @@ import { isSecret, type Id, type Value, type Values } from "../../core/model/val
 import { itemOf } from "../../core/model/walk.js";
 import { findEvery } from "../../store/find.js";
 import { insertRecord } from "../../store/records.js";
-import { addDelivery, addressEvent, followDelivery, listListening, type Addressed } from "./deliver.js";
+import {
+  addDelivery,
+  addressEvent,
+  addressLetter,
+  followDelivery,
+  listListening,
+  type Addressed,
+} from "./deliver.js";
 import { drawId } from "./ids.js";
+import { checkOwnerRemains, followInvitation } from "./members.js";
 import { followSubscriber } from "./recipients.js";
 import { checkSubscriptionCount, followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
@@ -178,6 +186,8 @@ export async function publishChanges(work: Work): Promise<string[]> {
   for (const change of changes) {
     const { name, holds } = change.resource;
     if (holds === "deliveries") lanes.push(...(await followDelivery(work, change)));
+    else if (holds === "members") await checkOwnerRemains(work, change);
+    else if (holds === "invitations") await followInvitation(work, change);
     else if (name === subscriptions?.resource) {
       await followSubscription(work, subscriptions, change);
       await followSubscriber(work, subscriptions, change);
@@ -198,6 +208,15 @@ export async function publishChanges(work: Work): Promise<string[]> {
       for (const one of more) due.push(one);
     }
     if (changes.length > 1) await meter.breathe();
+  }
+  if (work.letters.length > 0) {
+    const letters = work.letters.map((letter) => ({
+      event: "",
+      type: letter.purpose,
+      addressed: addressLetter(letter),
+    }));
+    checkDeliveries(work, due.length, letters);
+    for (const one of letters) due.push(one);
   }
   if (due.length === 0) return lanes;
   for (const { event, type, addressed } of due) lanes.push(await addDelivery(work, event, type, addressed));

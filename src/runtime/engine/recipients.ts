@@ -7,6 +7,7 @@ import {
   isWritableByAll,
   listWritersRoles,
 } from "../../core/expression/gates.js";
+import { isAccountId, MEMBER } from "../../core/model/accounts.js";
 import { SYSTEM, type Caller } from "../../core/model/auth.js";
 import type { Subscriptions } from "../../core/model/events.js";
 import { getOwn, isSame, toCanonicalJson, type Json } from "../../core/model/json.js";
@@ -26,6 +27,8 @@ import { listKeysOf } from "../../store/keys.js";
 import { findRecord } from "../../store/find.js";
 import { findSubscriber, forgetSubscriber, keepSubscriber } from "../../store/subscribers.js";
 import { Sight } from "./access.js";
+import { Book } from "./books.js";
+import { rolesOf } from "./members.js";
 import { readFact } from "./subscriptions.js";
 import type { Actor } from "./call.js";
 import type { Change, Work } from "./work.js";
@@ -126,9 +129,14 @@ export async function followSubscriber(
   return subscriber && (await isActingFor(work, subscriber)) ? keep(subscriber, caller) : keep(caller);
 }
 
-/** A subject with API keys keeps only the roles and claims that a working one still has, and nothing without one. */
-async function limitToKeys({ sql, tenant, now }: Work, known: Recipient): Promise<Recipient | undefined> {
+/** A subject keeps only the roles and claims that their membership or a working key still has, and nothing without one. */
+async function limitToKeys(work: Work, known: Recipient): Promise<Recipient | undefined> {
+  const { sql, tenant, now, model } = work;
   const { id, roles, claims } = known;
+  if (id !== undefined && isAccountId(id) && model.resources.has(MEMBER)) {
+    const member = await new Book(work, MEMBER).get(id);
+    return member && { ...known, roles: rolesOf(member).filter((role) => roles?.includes(role) ?? true) };
+  }
   const keys = id === undefined ? [] : await listKeysOf(sql, tenant, id);
   if (keys.length === 0) return known;
   const working = keys.filter(({ endsAt = Infinity }) => endsAt > now);
@@ -166,7 +174,10 @@ export async function identifySubscriber(
   const limited = await Promise.all(known.map((one) => limitToKeys(work, one)));
   const recipients = limited.map((one) => one ?? {});
   if (limited.includes(undefined))
-    return { recipients, doubt: `the subscriber has no working key. ${ADVICE}` };
+    return {
+      recipients,
+      doubt: `the subscriber has no working key${model.resources.has(MEMBER) ? " or membership" : ""}. ${ADVICE}`,
+    };
   return { recipients, doubt: noted ? undefined : `it is not known who made the subscription. ${ADVICE}` };
 }
 

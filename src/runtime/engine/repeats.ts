@@ -22,7 +22,7 @@ interface Marks {
   readonly standpoint?: Standpoint;
 }
 
-function afterShownOnce({ fields }: Resource, record: StoredRecord): StoredRecord {
+export function afterShownOnce({ fields }: Resource, record: StoredRecord): StoredRecord {
   const kept = Object.entries(record.values).filter(([name]) => fields.get(name)?.shownOnce !== true);
   return { ...record, values: Object.fromEntries(kept) };
 }

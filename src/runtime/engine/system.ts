@@ -2,6 +2,7 @@
 import { isNested } from "../../core/values/types/table.js";
 import type { Engine } from "./engine.js";
 import { readId, selectAll, selectById, type PageCall, type PageResult, type RecordCall } from "./call.js";
+import { DIRECTORY } from "../../core/model/accounts.js";
 import { Refusal, refuseInput, SetupError, type Violation } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
@@ -104,7 +105,7 @@ export function listWhole({ records, hasMore }: PageResult): readonly StoredReco
 async function runCall(engine: Engine, operation: Operation, request: SystemRun): Promise<Json> {
   const { model } = engine;
   const { tenant, id, input = {}, secrets = false } = request;
-  const actor = engine.system(tenant);
+  const actor = engine.system(operation.realm === undefined ? tenant : DIRECTORY);
   const call = toCall(model, operation, id, input);
   const isShown = ({ writeOnly, shownOnce }: Field): boolean =>
     secrets || (writeOnly !== true && (shownOnce !== true || operation.does === "makes"));

@@ -1,4 +1,5 @@
 import type { Guard } from "../../core/expression/lookup.js";
+import type { Letter } from "../../core/model/accounts.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Id } from "../../core/model/value.js";
 import type { AddressGuard } from "../net/address-guard.js";
@@ -36,5 +37,7 @@ export interface Work extends Scene {
   readonly changes: Change[];
   /** The records that it has deleted without their families. */
   readonly postponed: { readonly resource: Resource; readonly record: StoredRecord }[];
+  /** They enter the outbox with the events. */
+  readonly letters: Letter[];
   readonly tries: Tries;
 }

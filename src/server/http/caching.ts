@@ -1,3 +1,4 @@
+import { accountsOf } from "../../core/model/accounts.js";
 import type { Model } from "../../core/model/model.js";
 
 /**
@@ -7,6 +8,8 @@ import type { Model } from "../../core/model/model.js";
 export function cacheGuardFor({ auth, versions }: Model): (headers: Record<string, string>) => void {
   const deciding = [
     ...auth.schemes.flatMap(({ header, basic }) => [header, basic && "Authorization"]),
+    accountsOf(auth)?.cookie && "Cookie",
+    auth.tenantHeader,
     versions.header,
   ].filter((name) => name !== undefined);
   return (headers) => {

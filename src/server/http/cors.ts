@@ -1,17 +1,7 @@
-import type { Cors } from "../../core/model/auth.js";
+import { allowsOrigin, type Cors } from "../../core/model/auth.js";
 import { headerOf, type Handler, type WireReply } from "./message.js";
 
 const NAMES = /^[\w!#$%&'*+.^`|~, -]+$/;
-
-function matches(pattern: string, origin: string): boolean {
-  const [start = "", end] = pattern.split("*");
-  if (end === undefined) return origin === pattern;
-  return (
-    origin.startsWith(start) &&
-    origin.endsWith(end) &&
-    /^[\w.-]+$/.test(origin.slice(start.length, -end.length))
-  );
-}
 
 function withHeaders(reply: WireReply, added: Readonly<Record<string, string>>): WireReply {
   const { vary } = reply.headers;
@@ -27,8 +17,7 @@ export function withCors(cors: Cors | undefined, handle: Handler): Handler {
   const anyOrigin = cors.origins.includes("*");
   return async (request) => {
     const origin = headerOf(request, "origin");
-    if (origin === undefined || !(anyOrigin || cors.origins.some((pattern) => matches(pattern, origin))))
-      return withHeaders(await handle(request), {});
+    if (origin === undefined || !allowsOrigin(cors, origin)) return withHeaders(await handle(request), {});
     const granted = {
       "access-control-allow-origin": anyOrigin ? "*" : origin,
       ...(cors.credentials && { "access-control-allow-credentials": "true" }),

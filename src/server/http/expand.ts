@@ -1,6 +1,6 @@
 import { Refusal } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { memberOf, membersOf } from "../../core/model/resource.js";
+import { memberOf, membersOf, viewingIdOf } from "../../core/model/resource.js";
 import { isSecret } from "../../core/model/value.js";
 import { NO_EXPANSION, type Expansion } from "../../core/render/record.js";
 import { quote } from "../../core/values/text.js";
@@ -13,7 +13,11 @@ const DEEPEST = 4;
 type Draft = Map<string, Draft>;
 
 /** Reads `expand=owner,items.product`. The parameter may repeat, with or without brackets. */
-export function readExpansion(model: Model, { route, version }: Admitted, query: QueryParameters): Expansion {
+export function readExpansion(
+  model: Model,
+  { route, version, actor }: Admitted,
+  query: QueryParameters,
+): Expansion {
   const { expand: parameter, operation } = route;
   const lists = parameter === undefined ? [] : query.takeAll(parameter);
   if (lists.length === 0) return NO_EXPANSION;
@@ -39,6 +43,10 @@ export function readExpansion(model: Model, { route, version }: Admitted, query:
       const type = field?.type.kind === "array" ? field.type.items : field?.type;
       if (field === undefined || type?.kind !== "ref" || isSecret(field))
         throw refuse(`cannot be expanded: ${resource} has no ref named ${quote(name)}`);
+      if (actor.pass?.operations?.has(viewingIdOf(type.to)) === false)
+        throw new Refusal("forbidden", `These credentials do not allow ${viewingIdOf(type.to)}.`, {
+          parameter,
+        });
       if (!level.has(field.name)) level.set(field.name, new Map());
       [level, resource] = [mustGet(level, field.name), type.to];
     }

@@ -164,6 +164,7 @@ export function createHandler(parts: HandlerParts): Handler {
         requestId: exchange.id,
         origin: request.origin,
         deadline: exchange.started + model.limits.timeout,
+        pass: identity.pass,
       };
       const counting = countRequest(exchange, caller);
       if (counting !== undefined) await counting;

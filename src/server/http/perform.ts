@@ -10,7 +10,7 @@ import type { EventStreams } from "./event-stream.js";
 import { readExpansion } from "./expand.js";
 import { readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { readPageRequest } from "./list.js";
-import type { Admitted, WireReply } from "./message.js";
+import { headerOf, type Admitted, type WireReply } from "./message.js";
 import { QueryParameters } from "./query.js";
 import { asksForStream } from "./reconnect.js";
 import { repeatsOf } from "./repeats.js";
@@ -90,6 +90,7 @@ async function write(engine: Engine, exchange: Admitted): Promise<WireReply> {
     excluded: readRevisions(request, "if-none-match"),
     repeatable: key === undefined ? undefined : toRepeatable(key, exchange, inputs),
     receipt,
+    visit: route.operation.flow && { address: request.address, agent: headerOf(request, "user-agent") },
   };
   return await engine.execute(actor, call, {
     render: (result, scene) => replyWithRecord(scene, exchange, resource, result, expansion),

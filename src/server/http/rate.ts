@@ -1,6 +1,7 @@
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderHeaders } from "../../core/expression/template.js";
-import type { Caller } from "../../core/model/auth.js";
+import { DIRECTORY } from "../../core/model/accounts.js";
+import { ANONYMOUS, type Caller } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import { getOwn } from "../../core/model/json.js";
 import type { Admission, Claim, RateLimit, RateWindow } from "../../core/model/limits.js";
@@ -8,9 +9,13 @@ import type { Model } from "../../core/model/model.js";
 import type { Operation } from "../../core/model/resource.js";
 import { writingOf } from "../../core/render/record.js";
 import { formatDuration } from "../../core/values/units.js";
+import { networkOf } from "../../runtime/auth/failures.js";
 import type { Exchange } from "./message.js";
 
 function toClaim(limit: RateLimit, caller: Caller, address: string): Claim {
+  // Those who are in no tenant have nothing in common, and one must not use up the others' logins.
+  if (caller.tenant === DIRECTORY && (limit.by === "caller" || limit.by === "tenant"))
+    return { limit, tenant: DIRECTORY, who: caller.id === ANONYMOUS ? networkOf(address) : caller.id };
   switch (limit.by) {
     case "caller":
       return { limit, tenant: caller.tenant, who: caller.id };

@@ -1,7 +1,9 @@
+import { writeCookie } from "../../runtime/auth/cookies.js";
 import type { Scene, PageResult, RecordResult } from "../../runtime/engine/call.js";
 import type { Variables } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../../core/expression/template.js";
+import { accountsOf } from "../../core/model/accounts.js";
 import type { Reply } from "../../core/model/endpoints.js";
 import type { Json } from "../../core/model/json.js";
 import { writeBody } from "../../core/model/media.js";
@@ -100,7 +102,7 @@ function replyWithValue(scene: Scene, exchange: Admitted, { record, value }: Rec
   return fillReply(reply, variables, view);
 }
 
-export function replyWithRecord(
+function replyWithOutcome(
   scene: Scene,
   exchange: Admitted,
   resource: Resource,
@@ -116,7 +118,10 @@ export function replyWithRecord(
   const view = viewOf(scene, exchange);
   const reply = (created ? route.created : undefined) ?? route.reply;
   const expanded = expansion.size === 0 ? "" : [...expansion.keys()].join();
-  const reveals = created || route.operation.id === scene.model.events.webhooks.subscriptions?.rotate;
+  const reveals =
+    created ||
+    route.operation.flow === true ||
+    route.operation.id === scene.model.events.webhooks.subscriptions?.rotate;
   const record = show(view, resource, values, expansion, reveals);
   scene.meter.hold(view.size.bytes);
   if (failure !== undefined) return replyWithRefusal(scene.model, exchange, failure, record);
@@ -128,6 +133,20 @@ export function replyWithRecord(
   return fillReply(reply, variables, view, (body) => {
     variables.etag = createEtag(revision, `${view.version.name} ${expanded}`, body);
   });
+}
+
+export function replyWithRecord(
+  scene: Scene,
+  exchange: Admitted,
+  resource: Resource,
+  result: RecordResult,
+  expansion: Expansion,
+): WireReply {
+  const reply = replyWithOutcome(scene, exchange, resource, result, expansion);
+  if (exchange.route.operation.flow !== true) return reply;
+  const [{ session }, cookie] = [result, accountsOf(scene.model.auth)?.cookie];
+  const set = session && cookie && { "set-cookie": writeCookie(cookie, session.token, session.lasts) };
+  return { ...reply, headers: { ...reply.headers, "cache-control": "no-store", ...set } };
 }
 
 export function replyWithPage(

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Actor, Scene, StreamCall } from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
+import { accountsOf } from "../../core/model/accounts.js";
 import { listKeySchemes, type Caller } from "../../core/model/auth.js";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
 import type { Values } from "../../core/model/value.js";
@@ -55,7 +56,8 @@ export class StreamFollower {
     this.#parts = parts;
     this.#exchange = exchange;
     this.#types = types;
-    this.#trustedMs = listKeySchemes(auth).length > 0 ? TRUSTED_MS.withKeys : TRUSTED_MS.without;
+    this.#trustedMs =
+      listKeySchemes(auth).length > 0 || accountsOf(auth) ? TRUSTED_MS.withKeys : TRUSTED_MS.without;
     // A stream outlasts the time of its request.
     this.#actor = { ...exchange.actor, deadline: undefined };
     this.#position = position;

@@ -1,6 +1,7 @@
 import type { Engine } from "../../runtime/engine/engine.js";
+import { accountsOf } from "../../core/model/accounts.js";
 import { SetupError } from "../../core/model/errors.js";
-import type { Destination, Webhooks } from "../../core/model/events.js";
+import { DELIVERY_RESOURCE, type Destination, type Webhooks } from "../../core/model/events.js";
 import { getOwn } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import type { AddressGuard } from "../../runtime/net/address-guard.js";
@@ -56,7 +57,7 @@ function listSecretWarnings({ destinations, signature }: Webhooks, env: Transpor
 
 /** Refuses to start without what deliveries need. A sandbox starts anyway, and its delivery log says what is missing. */
 export function checkEventOptions(
-  { events }: Model,
+  { events, auth }: Model,
   options: EventOptions & { readonly sandbox?: boolean; readonly report?: (line: string) => void },
 ): void {
   if (options.smtp !== undefined) void new Mailer(options.smtp).close();
@@ -64,7 +65,8 @@ export function checkEventOptions(
   if (options.sandbox === true) return;
   for (const destination of events.webhooks.destinations.values())
     checkDestination(destination, options.env ?? {});
-  if (events.emails.size > 0 && options.smtp === undefined && options.sendEmail === undefined)
+  const mails = events.emails.size > 0 || accountsOf(auth)?.mail !== undefined;
+  if (mails && options.smtp === undefined && options.sendEmail === undefined)
     throw new SetupError(
       "The spec sends email, so it needs a mail server. Give --smtp URL, or set NINEFOLD_SMTP_URL.",
     );
@@ -87,7 +89,7 @@ function prepareOnDemand(engine: Engine, client: GuardedClient): Worker {
 
 /** Starts the durable jobs, with the ways out that deliveries need. */
 export function startWorkers(engine: Engine, guard: AddressGuard, options: EventOptions): Worker {
-  if (engine.model.events.types.size === 0) return startJobs(engine);
+  if (!engine.model.resources.has(DELIVERY_RESOURCE)) return startJobs(engine);
   const { env = {}, smtp, sendEmail, sendWebhook } = options;
   const ownUrls = [...engine.model.events.webhooks.destinations.values()].flatMap(
     (one) => ownUrlOf(one, env) ?? [],

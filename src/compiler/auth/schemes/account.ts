@@ -17,7 +17,9 @@ const cookieSchema = keys({
 });
 
 const totpSchema = keys({
-  expires: positiveDuration.optional().describe("How long a session with a second factor lasts. Default 24h."),
+  expires: positiveDuration
+    .optional()
+    .describe("How long a session with a second factor lasts. Default 24h."),
   idle: positiveDuration.optional().describe("How long it may go unused. Default 1h."),
 });
 

@@ -65,16 +65,15 @@ function describe({ prefix, expires }: KeyScheme, { code, duration }: Words): (s
   ];
 }
 
-const ISSUED = { issued: true } as const;
-
 function open({ name, basic }: KeyScheme, { sandbox }: CheckSetup): Check {
   const must = basic?.user;
+  const issued = { scheme: name };
   return async ({ digest, user }, _, { findKey }) => {
     const key = await findKey(digest);
     if (key === undefined || (!sandbox && key.scheme !== name)) return undefined;
     if (user !== undefined && (must === "tenant" || must === "subject") && user !== key[must])
       return undefined;
-    const { subject: id, tenant, roles, claims, version, pass = ISSUED } = key;
+    const { subject: id, tenant, roles, claims, version, pass = issued } = key;
     return { caller: { id, tenant, roles, claims }, version, pass };
   };
 }

@@ -53,7 +53,11 @@ export function compileValues(
       },
     );
   if (operation.flow === true || resource.inDirectory === true)
-    context.reporter.report(at, "unsuitable", `${operation.id} cannot run inside another operation's commit.`);
+    context.reporter.report(
+      at,
+      "unsuitable",
+      `${operation.id} cannot run inside another operation's commit.`,
+    );
   return {
     set: compileSet(context, resource, spec.set, [...at, "set"], site, operation.does === "makes"),
     input: compileInput(context, operation.input, spec.input, [...at, "input"], site),

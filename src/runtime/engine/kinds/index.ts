@@ -25,6 +25,8 @@ export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
   transition: { record: changeRecord, firing: runTimer },
   action: { record: changeRecord, firing: runSchedule },
   serviceAction: { record: (work, call) => submit(work, call, {}), firing: runSchedule },
+  // Only flows are of this kind.
+  lookup: {},
   // The event log can be read either way, by either operation.
   list: { page: listPage, stream: followLog },
   stream: { stream: followLog, page: listPage },

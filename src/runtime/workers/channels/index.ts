@@ -6,10 +6,11 @@ import { isRejection } from "../../net/mailer.js";
 import type { Channel, Courier, Result } from "../courier.js";
 import { email } from "./email.js";
 import { handler } from "./handler.js";
+import { letter } from "./letter.js";
 import { subscription } from "./subscription.js";
 import { webhook } from "./webhook.js";
 
-const CHANNELS: Readonly<Record<ChannelName, Channel>> = { subscription, webhook, email, handler };
+const CHANNELS: Readonly<Record<ChannelName, Channel>> = { subscription, webhook, email, letter, handler };
 
 export function channelFor(delivery: Values): Channel {
   return CHANNELS[channelOf(delivery as Addressed)];

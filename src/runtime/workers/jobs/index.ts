@@ -5,6 +5,7 @@ import type { JobKind } from "../job.js";
 import type { Worker } from "../loop.js";
 import { Scheduler } from "../scheduler.js";
 import { deliveries } from "./deliveries.js";
+import { lapsed } from "./lapsed.js";
 import { oldEvents } from "./old-events.js";
 import { oldReplays } from "./old-replays.js";
 import { timers } from "./timers.js";
@@ -15,6 +16,7 @@ const JOB_KINDS: readonly ((engine: Engine, transports?: Transports) => JobKind 
   deliveries,
   oldEvents,
   oldReplays,
+  lapsed,
 ];
 
 /** A service without events has no `transports`. */

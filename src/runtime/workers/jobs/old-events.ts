@@ -1,3 +1,4 @@
+import { EVENT_RESOURCE } from "../../../core/model/resource.js";
 import type { Engine } from "../../engine/engine.js";
 import {
   dropDeliveries,
@@ -19,8 +20,8 @@ interface Sweep extends Lane {
 
 /** Drops finished deliveries, and then old events. A turn is one small commit, so that requests never wait long. */
 export function oldEvents({ database, clock, model }: Engine): JobKind<Sweep> | undefined {
-  const { keep, types } = model.events;
-  if (types.size === 0) return undefined;
+  const { keep } = model.events;
+  if (!model.resources.has(EVENT_RESOURCE)) return undefined;
   const interval = Math.max(PAUSE_MS, Math.min(LONGEST_INTERVAL_MS, keep.events / 2, keep.deliveries / 2));
   let sweptAt = 0;
   /** When each tenant whose clock runs ahead was last swept, on that clock. */

@@ -1,0 +1,72 @@
+// A person's own account.
+import { ACCOUNT, MEMBER } from "../../../core/model/accounts.js";
+import { Refusal } from "../../../core/model/errors.js";
+import { mustGet } from "../../../core/model/model.js";
+import type { Values } from "../../../core/model/value.js";
+import { peek } from "../../../store/directory.js";
+import { Book } from "../../engine/books.js";
+import { lastOwner } from "../../engine/members.js";
+import { endCredentials } from "../accounts.js";
+import { announce, schemeOf, type Outcome, type Plan, type Request } from "../flow.js";
+import { describeMembership, leave, listTenantsOf, readProfile } from "../memberships.js";
+import { ENDED, findHolder, reauthenticate } from "../sessions.js";
+
+export function getAccount(request: Request): Plan {
+  return {
+    async commit(work): Promise<Outcome> {
+      const { sql, model } = work;
+      const { account } = await findHolder(work, request);
+      const id = account.id as string;
+      const tenants: Values[] = [];
+      for (const tenant of await listTenantsOf(sql, model, id)) {
+        const member = await peek(sql, mustGet(model.resources, MEMBER), { tenant, id });
+        if (member !== undefined) tenants.push(await describeMembership(work, tenant, member));
+        await work.meter.breathe();
+      }
+      return { value: { id, email: account.email, tenants } };
+    },
+  };
+}
+
+export function setProfile(request: Request): Plan {
+  return {
+    async commit(work): Promise<undefined> {
+      const { account } = await findHolder(work, request);
+      await announce(work, request, account, { profile: readProfile(request, account.profile) });
+    },
+  };
+}
+
+/** So that they leave none, if there is one that they cannot leave. */
+async function checkMayLeave({ engine, actor }: Request, tenant: string): Promise<void> {
+  const { owner } = schemeOf(engine.model);
+  if (owner === undefined) return;
+  const holds = { op: "has", field: "roles", value: owner } as const;
+  const owners = await engine.read(engine.system(tenant), (work) =>
+    work.records.where(mustGet(work.model.resources, MEMBER), holds, 2),
+  );
+  if (owners.length === 1 && owners[0]?.values.id === actor.caller.id) throw lastOwner(owner, tenant);
+}
+
+/** Each tenant is left in a commit of its own, and the account goes last. So it is safe to repeat. */
+export async function deleteAccount(request: Request): Promise<Plan> {
+  const { engine, actor } = request;
+  const { id } = actor.caller;
+  const check = await reauthenticate(request, () => Promise.resolve(undefined));
+  const refusal = await engine.commit(actor, (work) => check(work, work));
+  if (refusal instanceof Refusal) throw refusal;
+  const tenants = await listTenantsOf(engine.database.reader, engine.model, id);
+  for (const tenant of tenants) await checkMayLeave(request, tenant);
+  for (const tenant of tenants)
+    await engine.commit({ ...actor, caller: { ...actor.caller, tenant } }, (work) => leave(work, id));
+  return {
+    async commit(work): Promise<Outcome> {
+      const { account } = await findHolder(work, request);
+      if ((await listTenantsOf(work.sql, work.model, id)).length > 0)
+        throw new Refusal("invalid_state", "The account has joined a tenant meanwhile. Try again.");
+      await endCredentials(work, account);
+      await new Book(work, ACCOUNT).drop([account], request.operation);
+      return ENDED;
+    },
+  };
+}

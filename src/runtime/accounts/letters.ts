@@ -1,0 +1,96 @@
+// Draws a letter's token, and writes its mail.
+import { NO_RECORDS } from "../../core/expression/lookup.js";
+import { renderTemplate } from "../../core/expression/template.js";
+import {
+  ACCOUNT,
+  DIRECTORY,
+  INVITATION,
+  TENANT_RESOURCE,
+  TOKEN,
+  type Letter,
+} from "../../core/model/accounts.js";
+import type { EmailMessage } from "../../core/model/events.js";
+import type { Values } from "../../core/model/value.js";
+import { writingOf } from "../../core/render/record.js";
+import { randomText } from "../../core/values/random.js";
+import { hashSecret } from "../auth/credentials.js";
+import { Book } from "../engine/books.js";
+import { renderEmail } from "../engine/email.js";
+import type { Engine } from "../engine/engine.js";
+import { schemeOf } from "./flow.js";
+import { spreadAddress } from "./memberships.js";
+import { take } from "./throttle.js";
+import { drawToken, LIFETIMES, MAILS_FROM_ONE, mayMail, type TokenPurpose } from "./tokens.js";
+
+export interface Unsent {
+  readonly outcome: "failed" | "canceled";
+  readonly error: string;
+}
+
+const VOID: Unsent = { outcome: "canceled", error: "its link no longer counts" };
+
+type Filled = { readonly variables: Values } | Unsent;
+
+async function fillToken(engine: Engine, { purpose, record }: Letter): Promise<Filled> {
+  const token = drawToken();
+  const code = purpose === "login" ? randomText(8, "0123456789") : undefined;
+  const hashed = code && (await (await import("./passwords.js")).hashPassword(code));
+  return await engine.commit(engine.system(DIRECTORY), async (work): Promise<Filled> => {
+    const tokens = new Book(work, TOKEN);
+    const stored = await tokens.get(record);
+    if (stored === undefined || (stored.expires_at as number) <= work.now) return VOID;
+    const expires_at = work.now + LIFETIMES[purpose as TokenPurpose];
+    await tokens.change(stored, { digest: hashSecret(token), code: hashed, expires_at });
+    return { variables: { token, code } };
+  });
+}
+
+function fillInvitation(engine: Engine, tenant: string, { email, record }: Letter): Promise<Filled> {
+  const token = drawToken();
+  return engine.commitAcross(engine.system(tenant), async (work, directory): Promise<Filled> => {
+    const invitations = new Book(work, INVITATION);
+    const stored = await invitations.get(record);
+    if (stored === undefined || (stored.expires_at as number) <= work.now) return VOID;
+    const by = stored.invited_by as string;
+    const isAllowed =
+      stored.digest !== undefined ||
+      ((await take(directory, ["invitations", by], MAILS_FROM_ONE)) === 0 &&
+        (await mayMail(directory, "accept", email)));
+    if (!isAllowed)
+      return {
+        outcome: "failed",
+        error: "too many invitations within an hour, from its sender or to its address",
+      };
+    await invitations.change(stored, { digest: hashSecret(token) });
+    const name = (await new Book(directory, TENANT_RESOURCE).get(tenant))?.name ?? tenant;
+    const inviter = (await new Book(directory, ACCOUNT).get(by))?.email ?? by;
+    return { variables: { token, tenant: name, inviter } };
+  });
+}
+
+async function fill(engine: Engine, tenant: string, letter: Letter): Promise<Filled> {
+  const { purpose, record, account, change } = letter;
+  if (purpose === "accept") return await fillInvitation(engine, tenant, letter);
+  if (record !== undefined) return await fillToken(engine, letter);
+  // This delivery is what outlasts a crash in the middle of that.
+  if (change === "address" && account !== undefined) await spreadAddress(engine, account);
+  return { variables: { change } };
+}
+
+export async function writeLetter(
+  engine: Engine,
+  tenant: string,
+  letter: Letter,
+): Promise<EmailMessage | Unsent> {
+  const { model } = engine;
+  const mail = model.resources.has(ACCOUNT) ? schemeOf(model).mail : undefined;
+  if (mail === undefined) return { outcome: "canceled", error: "the spec sends no such mail" };
+  const filled = await fill(engine, tenant, letter);
+  if ("error" in filled) return filled;
+  const { purpose, email } = letter;
+  const { token } = filled.variables;
+  const pages = (renderTemplate(mail.pages, {}, NO_RECORDS, writingOf(model)) as string).replace(/\/$/, "");
+  const link = token === undefined ? `${pages}/login` : `${pages}/${purpose}?token=${token as string}`;
+  const variables = { ...filled.variables, service: model.service.name, email, link };
+  return renderEmail(mail.letters[purpose], variables, NO_RECORDS) ?? VOID;
+}

@@ -1,0 +1,52 @@
+import { Refusal } from "../../core/model/errors.js";
+import { mustGet } from "../../core/model/model.js";
+import { NO_RECORD } from "../../core/model/resource.js";
+import type { Actor, RecordCall, RecordResult, Renderer } from "../engine/call.js";
+import type { Engine } from "../engine/engine.js";
+import { answer } from "../engine/execute.js";
+import { submit } from "../engine/submit.js";
+import type { Work } from "../engine/work.js";
+
+/** An operation that names no record can be checked before its slow work. */
+async function readInput(engine: Engine, actor: Actor, call: RecordCall): Promise<RecordResult["input"]> {
+  return call.operation.does === "nothing"
+    ? (await engine.read(actor, (work) => submit(work, call, {}))).input
+    : undefined;
+}
+
+export async function runFlow<T>(
+  engine: Engine,
+  actor: Actor,
+  call: RecordCall,
+  renderer: Renderer<RecordResult, T>,
+): Promise<T> {
+  const { operation } = call;
+  // Late, since most services have no use for their libraries.
+  const { FLOWS } = await import("./table.js");
+  const input = (await readInput(engine, actor, call)) ?? {};
+  const { across, commit, after } = await mustGet(
+    FLOWS,
+    operation.id,
+  )({ engine, actor, call, operation, input });
+  const conclude = (tenant: Work, directory = tenant): Promise<T | Refusal> => {
+    const render = (result: RecordResult, work: Parameters<typeof renderer.render>[1]): T | Refusal =>
+      result.failure ?? renderer.render(result, work);
+    const home = operation.realm === undefined ? tenant : directory;
+    return answer(home, call, { ...(renderer as Renderer<RecordResult, T | Refusal>), render }, async () => {
+      const outcome = await commit(directory, tenant);
+      return {
+        record: NO_RECORD,
+        created: false,
+        ...(outcome instanceof Refusal ? { failure: outcome } : outcome),
+      };
+    });
+  };
+  const reply = await (across !== undefined
+    ? engine.commitAcross({ ...actor, caller: across }, conclude)
+    : operation.writes
+      ? engine.commit(actor, conclude)
+      : engine.read(actor, conclude));
+  if (reply instanceof Refusal) throw reply;
+  await after?.();
+  return reply;
+}

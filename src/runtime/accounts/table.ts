@@ -1,0 +1,40 @@
+// The flows that defaults/accounts.yaml declares, by their operations' ids.
+import type { Flow } from "./flow.js";
+import { changeEmail, changePassword, confirm, override, reset } from "./flows/credentials.js";
+import { createKey, rotateKey } from "./flows/keys.js";
+import { askForLink, logIn, logOut, redeem } from "./flows/login.js";
+import { add, resend, signUp, verify } from "./flows/registration.js";
+import { deleteAccount, getAccount, setProfile } from "./flows/self.js";
+import { accept, addMember, createTenant, leaveTenant } from "./flows/tenants.js";
+import { confirmTotp, removeTotp, startTotp } from "./flows/totp.js";
+
+export const FLOWS: ReadonlyMap<string, Flow> = new Map(
+  Object.entries({
+    "$account.signup": signUp,
+    "$account.verify": verify,
+    "$account.resend": resend,
+    "$account.add": add,
+    "$account.login": logIn,
+    "$account.send_link": askForLink("login"),
+    "$account.redeem": redeem,
+    "$account.logout": logOut,
+    "$account.recover": askForLink("reset"),
+    "$account.reset": reset,
+    "$account.change_password": changePassword,
+    "$account.override": override,
+    "$account.change_email": changeEmail,
+    "$account.confirm": confirm,
+    "$account.start_totp": startTotp,
+    "$account.confirm_totp": confirmTotp,
+    "$account.remove_totp": removeTotp,
+    "$account.get": getAccount,
+    "$account.set_profile": setProfile,
+    "$account.delete": deleteAccount,
+    "$account.accept": accept,
+    "$account.leave": leaveTenant,
+    "$tenant.create": createTenant,
+    "$member.create": addMember,
+    "$key.create": createKey,
+    "$key.rotate": rotateKey,
+  }),
+);

@@ -1,0 +1,86 @@
+// What accounts add to authentication: cookies, the directory, and the choice of a tenant.
+import { DIRECTORY, type AccountScheme } from "../../core/model/accounts.js";
+import { admits, ANONYMOUS, isPublic, unnamedCaller, type Auth } from "../../core/model/auth.js";
+import { Refusal } from "../../core/model/errors.js";
+import type { Door, Identity, Presented } from "../../core/model/scheme.js";
+import { checkSite, readCookie } from "./cookies.js";
+import { findCredential } from "./credentials.js";
+import type { People } from "./people.js";
+import { checkNamedTenant, placePerson } from "./placement.js";
+
+/** A route, or routes of which the request has yet to choose one. */
+export type Way = Door | { readonly entries: readonly Door[] };
+
+export type Authenticate = (presented: Presented, way?: Way) => Promise<Identity>;
+
+export const ANY_ROUTE: Door = {};
+
+const STRANGER: Identity = { caller: { id: ANONYMOUS, tenant: DIRECTORY, roles: [], claims: {} } };
+
+function isSafe({ request: { method } }: Presented, { operation }: Door): boolean {
+  return operation === undefined ? method === "GET" || method === "HEAD" : operation.writes !== true;
+}
+
+export function withAccounts(
+  auth: Auth,
+  scheme: AccountScheme,
+  people: People,
+  identify: Authenticate,
+): Authenticate {
+  const { cookie } = scheme;
+
+  /** A cookie counts only where no credential was sent on purpose. */
+  async function findByCookie(presented: Presented, doors: readonly Door[]): Promise<Identity | undefined> {
+    const credential = cookie && readCookie(cookie, presented);
+    if (credential === undefined || !doors.some((door) => admits(door, scheme))) return undefined;
+    const { headers } = presented.request;
+    const query = new Map(new URLSearchParams(presented.query));
+    if (auth.schemes.some((one) => findCredential(one, headers, query) !== undefined)) return undefined;
+    return await people.find(credential.digest);
+  }
+
+  /** Someone whose session has ended must be able to log in again, so what does not work is passed over. */
+  async function enterOpenly(presented: Presented, door: Door): Promise<Identity> {
+    // Or another site could log the browser in to an account of its choosing.
+    if (cookie !== undefined && !isSafe(presented, door)) checkSite(auth, presented);
+    const sent = findCredential(scheme, presented.request.headers, undefined);
+    return (await (sent ? people.find(sent.digest) : findByCookie(presented, [door]))) ?? STRANGER;
+  }
+
+  async function enter(presented: Presented, door: Door): Promise<Identity> {
+    const browser = cookie && (await findByCookie(presented, [door]));
+    if (browser !== undefined && !isSafe(presented, door)) checkSite(auth, presented);
+    const identity = browser ?? (await identify(presented, door));
+    if (door.operation?.realm !== undefined) return identity;
+    if (identity.pass?.session === undefined) {
+      if (identity.receipt === undefined && identity.caller.id !== ANONYMOUS)
+        checkNamedTenant(auth, presented, identity);
+      return identity;
+    }
+    const placed = await placePerson(auth, people, presented, door, identity);
+    if (!(placed instanceof Refusal)) return placed;
+    // Being logged in takes nothing away that a stranger may do.
+    if (isPublic(auth, door)) return { caller: unnamedCaller(auth) };
+    throw placed;
+  }
+
+  /** Without its `scheme`, the identity is worked out again for the entry that is chosen. */
+  async function enterChoice(
+    presented: Presented,
+    way: { readonly entries: readonly Door[] },
+  ): Promise<Identity> {
+    const { entries } = way;
+    const [first = ANY_ROUTE] = entries;
+    if (entries.every(({ operation }) => operation?.realm === "open"))
+      return await enterOpenly(presented, first);
+    const identity = (await findByCookie(presented, entries)) ?? (await identify(presented, way));
+    if (identity.receipt !== undefined) return identity;
+    const placed = identity.pass?.session && (await placePerson(auth, people, presented, first, identity));
+    return { ...(placed && !(placed instanceof Refusal) ? placed : identity), scheme: undefined };
+  }
+
+  return (presented, way = presented.route ?? ANY_ROUTE) => {
+    if ("entries" in way) return enterChoice(presented, way);
+    return way.operation?.realm === "open" ? enterOpenly(presented, way) : enter(presented, way);
+  };
+}

@@ -1,0 +1,57 @@
+// What must hold of a tenant's members and invitations, whichever operation changes them.
+import { accountsOf, foldAddress, INVITATION, mayGrant } from "../../core/model/accounts.js";
+import { SYSTEM } from "../../core/model/auth.js";
+import { Refusal, TooCostly } from "../../core/model/errors.js";
+import type { Values } from "../../core/model/value.js";
+import { Book } from "./books.js";
+import type { Change, Work } from "./work.js";
+
+const MOST_INVITATIONS = 1000;
+
+export function rolesOf(record: Values | undefined): readonly string[] {
+  return (record?.roles ?? []) as string[];
+}
+
+/** For the change that a caller asked for. What a spec's effect grants is the spec's own doing. */
+export function checkGrant({ model, actor: { caller } }: Work, { resource, before, after }: Change): void {
+  if (resource.holds !== "members" && resource.holds !== "invitations") return;
+  const [had, has] = [rolesOf(before), rolesOf(after)];
+  const moved = [...had, ...has].filter((role) => had.includes(role) !== has.includes(role));
+  if (caller.id === SYSTEM || mayGrant(model.auth, caller.roles, moved)) return;
+  throw new Refusal("forbidden", "These credentials cannot give or take a role that they do not hold.", {
+    resource: resource.name,
+  });
+}
+
+export function lastOwner(owner: string, tenant: string): Refusal {
+  return new Refusal(
+    "last_owner",
+    `The tenant ${tenant} must keep a member with the role ${owner}. Give it to another first.`,
+  );
+}
+
+/** A tenant's writes run in turn, so of two owners who leave at once, the second finds that they are the last. */
+export async function checkOwnerRemains(work: Work, { resource, before, after }: Change): Promise<void> {
+  const owner = accountsOf(work.model.auth)?.owner;
+  if (owner === undefined || !rolesOf(before).includes(owner) || rolesOf(after).includes(owner)) return;
+  const left = await work.records.where(resource, { op: "has", field: "roles", value: owner }, 1);
+  if (left.length === 0) throw lastOwner(owner, work.tenant);
+}
+
+/** A new invitation is mailed. It takes the place of others to its address, and of those that have expired. */
+export async function followInvitation(work: Work, { before, after }: Change): Promise<void> {
+  if (before !== undefined || after === undefined) return;
+  const invitations = new Book(work, INVITATION);
+  const all = await invitations.where(true);
+  if (!all.some(({ id }) => id === after.id)) return;
+  const email = after.email as string;
+  const spent = all.filter(
+    (one) =>
+      one.id !== after.id &&
+      ((one.expires_at as number) <= work.now || foldAddress(one.email as string) === foldAddress(email)),
+  );
+  if (all.length - spent.length > MOST_INVITATIONS)
+    throw new TooCostly(`would leave more than ${MOST_INVITATIONS} invitations open`, INVITATION);
+  await invitations.drop(spent);
+  work.letters.push({ purpose: "accept", email, record: after.id as string });
+}
