@@ -11,6 +11,7 @@ const SLOW = [
   "data/migration-{conversions,edits,walks}.both",
   "examples/{github,ledger.both,shop,stripe,twilio}",
   "faults/*",
+  "runtime/accounts/{browser,providers.both}",
   "runtime/actions-in-code.both",
   "runtime/auth/{awaiting-code,code}",
   "server/console/{access,browser}",

@@ -93,6 +93,28 @@ resources:
           code: { type: string, maxLength: 100 }
           otp: *otp
         returns: *session
+      authorize:
+        description: Sends a browser to a provider, to log in there.
+        at: GET /auth/providers/{provider}
+        realm: open
+        needs: providers
+        route: &redirect
+          status: 303
+          headers: { Location: =result.url }
+          body: null
+          request: { query: true, unknownFields: ignore, unknownParameters: ignore }
+        input:
+          provider: &provider { type: string, required: true }
+          return_to: { type: string, maxLength: 2000, description: "Handed to your login page, once checked." }
+        returns: &onward { type: object, fields: { url: { type: string, required: true } } }
+      callback:
+        description: Takes the browser back from a provider, and sends it to your login page with a token.
+        at: GET /auth/providers/{provider}/callback
+        realm: open
+        needs: providers
+        route: *redirect
+        input: { provider: *provider }
+        returns: *onward
       logout:
         description: Ends this session.
         at: POST /auth/logout
@@ -257,6 +279,22 @@ resources:
       step: { type: integer }
       recovery: { type: array, items: { type: string }, writeOnly: true }
     operations: *none
+  $identity:
+    description: Who the caller is at a provider.
+    id: { prefix: idn_ }
+    timestamps: { updated: false }
+    fields:
+      account: *owned
+      # Of the issuer and the subject.
+      digest: *digest
+      provider: { type: string, required: true }
+      email: { type: string, required: true }
+    operations:
+      create: false
+      update: false
+      get: { realm: session, only: self.account == caller.id }
+      list: { realm: session, at: GET /auth/identities }
+      delete: { realm: session, at: "DELETE /auth/identities/{id}" }
   $throttle:
     description: A count of wrong guesses or of mails.
     id: { kind: client }

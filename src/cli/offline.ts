@@ -5,7 +5,7 @@ import { realClock } from "../core/model/clock.js";
 import type { Model } from "../core/model/model.js";
 import { openDatabase } from "../store/open.js";
 import { encryptionKeys } from "./encryption.js";
-import { runFlow } from "../runtime/accounts/run.js";
+import { flowsWith } from "../runtime/accounts/run.js";
 import { runAction } from "../runtime/code/actions.js";
 import { stopCode } from "../runtime/code/runners.js";
 
@@ -21,7 +21,7 @@ export async function withEngine<T>(
     const fence = await attach(database, model);
     const engine = new Engine(model, fence.database, realClock, () => undefined, {
       runCode: runAction,
-      runFlow,
+      runFlow: flowsWith(process.env),
     });
     return await use(engine).finally(() => stopCode(engine));
   } finally {

@@ -2,6 +2,7 @@
 import {
   ACCOUNT,
   FACTOR,
+  IDENTITY,
   INVITATION,
   KEY,
   MEMBER,
@@ -36,13 +37,16 @@ export function findAccounts(spec: Spec): [string, AccountSpec] | undefined {
 
 /** What the `needs` of a built-in operation can name, and whether the spec has it. */
 export function listFeatures(spec: Spec): Readonly<Record<string, boolean>> {
-  const [, { mail, verify, link = false, totp = false, tenant, members } = {} as AccountSpec] =
-    findAccounts(spec) ?? [];
+  const [
+    ,
+    { mail, verify, link = false, totp = false, tenant, members, providers = {} } = {} as AccountSpec,
+  ] = findAccounts(spec) ?? [];
   return {
     mail: mail !== undefined,
     resend: mail !== undefined && verify === "optional",
     link,
-    redeem: link,
+    providers: Object.keys(providers).length > 0,
+    redeem: link || Object.keys(providers).length > 0,
     totp: totp !== false,
     tenants: tenant === undefined,
     members: members !== undefined,
@@ -55,7 +59,8 @@ function withRoles(spec: Spec): JsonObject {
 }
 
 function adaptAccount(spec: Spec, { flows }: JsonObject): JsonObject {
-  const { verify } = findAccounts(spec)?.[1] ?? {};
+  const { verify, providers = {} } = findAccounts(spec)?.[1] ?? {};
+  const named = { input: { provider: { enum: Object.keys(providers) } } };
   const { returns } = (flows as Record<string, JsonObject>).login ?? {};
   const signup = {
     ...(verify === "optional" && {
@@ -66,7 +71,7 @@ function adaptAccount(spec: Spec, { flows }: JsonObject): JsonObject {
     }),
     ...(listFeatures(spec).link && { input: { password: { required: false } } }),
   };
-  return { flows: { signup } };
+  return { flows: { signup, authorize: named, callback: named } };
 }
 
 function adaptKey(spec: Spec, { operations }: JsonObject): JsonObject {
@@ -118,6 +123,14 @@ export const OF_ACCOUNTS: readonly [string, Entry][] = [
   [SESSION, { ...WITH_ACCOUNTS, facts: { ...IN_DIRECTORY, unlessNamed: "allowed", lapses: true } }],
   [TOKEN, { ...WITH_ACCOUNTS, facts: { ...INNER, lapses: true } }],
   [FACTOR, { ...WITH_ACCOUNTS, facts: INNER }],
+  [
+    IDENTITY,
+    {
+      facts: { ...IN_DIRECTORY, unlessNamed: "allowed" },
+      onlyIn: 'has a scheme of the type "account", with "providers"',
+      isWanted: (spec) => listFeatures(spec).providers === true,
+    },
+  ],
   [THROTTLE, { ...WITH_ACCOUNTS, facts: { ...INNER, lapses: true } }],
   [TENANT_RESOURCE, { ...WITH_ACCOUNTS, facts: IN_DIRECTORY }],
   [MEMBER, { ...WITH_ACCOUNTS, facts: { ...COMMON, holds: "members", foundBy: ["id"] }, adapt: withRoles }],

@@ -42,6 +42,8 @@ const SCHEME_KEYS: Readonly<Record<string, Key>> = {
   audience: {},
 };
 
+const PROVIDER_KEYS: Readonly<Record<string, Key>> = { issuer: {}, clientId: {}, clientSecret: SECRET_KEY };
+
 const URL_KEY: Key = { secret: true, must: ["an http or https URL", (text) => hasFormat(WEBHOOK_URL, text)] };
 const PAGES_KEY: Key = { must: [PAGES, isPages] };
 const SENDER_KEY: Key = { must: ['an email address, or "Name <address>"', isSender] };
@@ -127,17 +129,24 @@ function toOrigin(text: string): string {
     .replace(/^(?:(http:.*):80|(https:.*):443)$/, "$1$2");
 }
 
-function applyToAuth(context: Context, { schemes = {}, cors }: Exclude<AuthSpec, string>): void {
-  for (const [name, scheme] of Object.entries<Record<string, unknown>>(schemes))
-    for (const [key, facts] of Object.entries(SCHEME_KEYS)) {
+function applyToKeys(context: Context, all: object, place: Path, table: Readonly<Record<string, Key>>): void {
+  for (const [name, scheme] of Object.entries(all as Record<string, Record<string, unknown>>))
+    for (const [key, facts] of Object.entries(table)) {
       // Without settings, such text may be a secret that happens to start with "=".
-      const replaced = listOf<unknown>(scheme[key], ["auth", "schemes", name, key]).map(([item, at]) =>
+      const replaced = listOf<unknown>(scheme[key], [...place, name, key]).map(([item, at]) =>
         readsSettingsAlone(item) || (context.settings && typeof item === "string" && isExpression(item))
           ? toVariable(context, item, at, facts)
           : item,
       );
       if (key in scheme) scheme[key] = Array.isArray(scheme[key]) ? replaced : replaced[0];
     }
+}
+
+function applyToAuth(context: Context, { schemes = {}, cors }: Exclude<AuthSpec, string>): void {
+  applyToKeys(context, schemes, ["auth", "schemes"], SCHEME_KEYS);
+  for (const [name, scheme] of Object.entries(schemes))
+    if ("providers" in scheme)
+      applyToKeys(context, scheme.providers ?? {}, ["auth", "schemes", name, "providers"], PROVIDER_KEYS);
   // These are evaluated for each mail. They are only tried here.
   for (const [name, scheme] of Object.entries(schemes))
     for (const [key, facts] of [

@@ -48,7 +48,9 @@ export async function serveAccounts(spec = desk(), options = {}) {
   const using = (headers = {}): ReturnType<typeof client> =>
     new Proxy(client(""), {
       get: (_, name) =>
-        name === "with" ? (more) => using({ ...headers, ...more }) : client(nodes[turn++ % nodes.length].url, headers)[name],
+        name === "with"
+          ? (more) => using({ ...headers, ...more })
+          : client(nodes[turn++ % nodes.length].url, headers)[name],
     });
   const bearer = (token) => using({ authorization: `Bearer ${token}` });
   const anyone = using();
@@ -68,7 +70,9 @@ export async function serveAccounts(spec = desk(), options = {}) {
   async function person(email, profile = {}) {
     const reply = await anyone.post("/auth/signup", { email, password: PASSWORD, ...profile });
     expect(reply.status, reply.text).toBeLessThan(300);
-    await succeed(anyone.post("/auth/verify", { token: await takeToken(email, "verify"), password: PASSWORD }));
+    await succeed(
+      anyone.post("/auth/verify", { token: await takeToken(email, "verify"), password: PASSWORD }),
+    );
     return logIn(email);
   }
 

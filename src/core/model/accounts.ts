@@ -2,7 +2,7 @@
 import type { Auth } from "./auth.js";
 import type { EmailTemplates } from "./events.js";
 import type { Resource } from "./resource.js";
-import type { Caller, Scheme } from "./scheme.js";
+import type { Caller, Configured, Scheme } from "./scheme.js";
 import { isSecret, type Field, type Template } from "./value.js";
 import { someType } from "./walk.js";
 
@@ -13,6 +13,7 @@ export const ACCOUNT = "$account";
 export const SESSION = "$session";
 export const TOKEN = "$token";
 export const FACTOR = "$factor";
+export const IDENTITY = "$identity";
 export const THROTTLE = "$throttle";
 export const TENANT_RESOURCE = "$tenant";
 
@@ -23,13 +24,20 @@ export const KEY = "$key";
 
 export const SESSION_PREFIX = "ses_";
 
-/** Who may run an operation of the directory: anyone, a person who is logged in, or whoever runs the platform. */
-export type Realm = "open" | "session" | "operator";
-
 /** The mails. Each links to the page of its name, except the last two, which carry no token. */
 export const PURPOSES = ["verify", "reset", "login", "confirm", "accept", "taken", "changed"] as const;
 
 export type Purpose = (typeof PURPOSES)[number];
+
+/** Where people can log in with OpenID Connect. */
+export interface Provider {
+  readonly issuer: Configured;
+  readonly clientId: Configured;
+  readonly clientSecret?: Configured;
+  readonly scopes: readonly string[];
+  /** Its addresses count as verified without its saying so. */
+  readonly trustEmail: boolean;
+}
 
 export interface AccountScheme extends Scheme {
   readonly owner?: string;
@@ -42,6 +50,7 @@ export interface AccountScheme extends Scheme {
   readonly expires: number;
   readonly password: { readonly minLength: number };
   readonly link: boolean;
+  readonly providers: Readonly<Record<string, Provider>>;
   /** For sessions that were opened with a second factor, in milliseconds. */
   readonly totp?: { readonly expires: number; readonly idle: number };
   readonly cookie?: { readonly name: string; readonly sameSite: "lax" | "strict" | "none" };
@@ -50,20 +59,6 @@ export interface AccountScheme extends Scheme {
     readonly pages: Template;
     readonly letters: Readonly<Record<Purpose, EmailTemplates>>;
   };
-}
-
-/** What credentials say besides who the caller is. */
-export interface Pass {
-  /** The id of a person's session. */
-  readonly session?: string;
-  /** Of the person's account, when they logged in. */
-  readonly era?: number;
-  /** The id of a `$key`. */
-  readonly key?: string;
-  /** All that the key may run. */
-  readonly operations?: ReadonlySet<string>;
-  /** For any API key, its scheme's name. Without `key`, it is the keyring's. */
-  readonly scheme?: string;
 }
 
 /** What a `$key` keeps of its maker's credentials. */

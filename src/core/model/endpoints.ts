@@ -167,6 +167,6 @@ export function acknowledgementOf({ reply: { status, mediaType, body } }: Route)
 }
 
 /** Whether a parameter must be the caller's tenant. For someone who has several, it chooses one. */
-export function namesTenant({ equals }: Pick<Parameter, "equals">): boolean {
+export function namesTenant({ equals }: { readonly equals?: { readonly value: Template } }): boolean {
   return equals?.value.kind === "expression" && equals.value.expression.path?.join() === "caller,tenant";
 }

@@ -189,3 +189,6 @@ export function isAction({ takes, does }: Pick<OperationFacts, "takes" | "does">
 export function takesFields({ takes }: Pick<OperationFacts, "takes">): boolean {
   return takes === "fields" || takes === "patch";
 }
+
+/** Who may run an operation of the directory: anyone, a person who is logged in, or whoever runs the platform. */
+export type Realm = "open" | "session" | "operator";

@@ -1,7 +1,6 @@
-import type { Realm } from "./accounts.js";
 import { outlineEffect, type Effect } from "./effects.js";
 import type { JsonObject, Path } from "./json.js";
-import { OPERATION_KINDS, type OperationFacts, type OperationKind } from "./operation-kinds.js";
+import { OPERATION_KINDS, type OperationFacts, type OperationKind, type Realm } from "./operation-kinds.js";
 import type {
   Expression,
   Field,

@@ -1,10 +1,9 @@
 // A way to sign in, and what each kind of scheme says of itself. The kinds are in compiler/auth/schemes/.
 import type { IncomingHttpHeaders } from "node:http";
-import type { Pass, Realm } from "./accounts.js";
-import type { Parameter } from "./endpoints.js";
 import type { Signature } from "./events.js";
 import type { Json, JsonObject } from "./json.js";
-import type { Expression, Values } from "./value.js";
+import type { Realm } from "./operation-kinds.js";
+import type { Expression, Template, Values } from "./value.js";
 
 /** Where in a request a scheme's credential may be. */
 export interface Carrier {
@@ -120,7 +119,11 @@ export interface Door {
   readonly schemes?: readonly string[];
   readonly public?: boolean;
   readonly operation?: { readonly id: string; readonly writes?: boolean; readonly realm?: Realm };
-  readonly parameters?: readonly Parameter[];
+  readonly parameters?: readonly {
+    readonly name: string;
+    readonly in: string;
+    readonly equals?: { readonly value: Template };
+  }[];
 }
 
 /** A request as its sender signed it. Each part is worked out when it is first asked for, and may be refused. */
@@ -180,6 +183,20 @@ export type Caller = {
   readonly roles: readonly string[];
   readonly claims: JsonObject;
 };
+
+/** What credentials say besides who the caller is. */
+export interface Pass {
+  /** The id of a person's session. */
+  readonly session?: string;
+  /** Of the person's account, when they logged in. */
+  readonly era?: number;
+  /** The id of a `$key`. */
+  readonly key?: string;
+  /** All that the key may run. */
+  readonly operations?: ReadonlySet<string>;
+  /** For any API key, its scheme's name. Without `key`, it is the keyring's. */
+  readonly scheme?: string;
+}
 
 export interface Identity {
   readonly caller: Caller;

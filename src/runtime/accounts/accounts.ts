@@ -1,5 +1,5 @@
 // An account's life: it is registered, its address is proved, and its credentials end.
-import { ACCOUNT, FACTOR, foldAddress, SESSION } from "../../core/model/accounts.js";
+import { ACCOUNT, FACTOR, foldAddress, IDENTITY, SESSION } from "../../core/model/accounts.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Values } from "../../core/model/value.js";
@@ -42,6 +42,9 @@ export async function endLogins(work: Work, account: Values, spared?: string): P
 export async function endCredentials(work: Work, account: Values): Promise<void> {
   await endLogins(work, account);
   await new Book(work, FACTOR).drop([account]);
+  if (!work.model.resources.has(IDENTITY)) return;
+  const identities = new Book(work, IDENTITY);
+  await identities.drop(await identities.having("account", account.id));
 }
 
 /** Where all accounts share a tenant, a commit that may put one to use spans it. */

@@ -1,10 +1,20 @@
 // A flow is a built-in operation with slow work, such as hashing. It does that first, and checks again in its commit.
-import { ACCOUNT, accountsOf, DIRECTORY, type AccountScheme } from "../../core/model/accounts.js";
+import { NO_RECORDS } from "../../core/expression/lookup.js";
+import { renderTemplate } from "../../core/expression/template.js";
+import {
+  ACCOUNT,
+  accountsOf,
+  DIRECTORY,
+  type AccountScheme,
+  type Purpose,
+} from "../../core/model/accounts.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
+import { writingOf } from "../../core/render/record.js";
+import type { Environment } from "../net/proxy.js";
 import { networkOf } from "../auth/failures.js";
 import { Book } from "../engine/books.js";
 import type { Actor, RecordCall, RecordResult } from "../engine/call.js";
@@ -13,6 +23,8 @@ import type { Work } from "../engine/work.js";
 
 export interface Request {
   readonly engine: Engine;
+  /** The environment variables that the spec may name. */
+  readonly env: Environment;
   readonly actor: Actor;
   readonly call: RecordCall;
   readonly operation: Operation;
@@ -38,6 +50,13 @@ export function schemeOf({ auth }: Model): AccountScheme {
   const scheme = accountsOf(auth);
   if (scheme === undefined) throw new Error("The service has no accounts.");
   return scheme;
+}
+
+/** The address of one of the spec's own pages. */
+export function pageOf(model: Model, name: Purpose): string {
+  const { mail } = schemeOf(model);
+  const pages = mail && renderTemplate(mail.pages, {}, NO_RECORDS, writingOf(model));
+  return `${(pages as string).replace(/\/$/, "")}/${name}`;
 }
 
 export function textOf({ input }: Request, name: string): string | undefined {

@@ -1,6 +1,5 @@
 // Draws a letter's token, and writes its mail.
 import { NO_RECORDS } from "../../core/expression/lookup.js";
-import { renderTemplate } from "../../core/expression/template.js";
 import {
   ACCOUNT,
   DIRECTORY,
@@ -11,13 +10,12 @@ import {
 } from "../../core/model/accounts.js";
 import type { EmailMessage } from "../../core/model/events.js";
 import type { Values } from "../../core/model/value.js";
-import { writingOf } from "../../core/render/record.js";
 import { randomText } from "../../core/values/random.js";
 import { hashSecret } from "../auth/credentials.js";
 import { Book } from "../engine/books.js";
 import { renderEmail } from "../engine/email.js";
 import type { Engine } from "../engine/engine.js";
-import { schemeOf } from "./flow.js";
+import { pageOf, schemeOf } from "./flow.js";
 import { spreadAddress } from "./memberships.js";
 import { take } from "./throttle.js";
 import { drawToken, LIFETIMES, MAILS_FROM_ONE, mayMail, type TokenPurpose } from "./tokens.js";
@@ -89,8 +87,8 @@ export async function writeLetter(
   if ("error" in filled) return filled;
   const { purpose, email } = letter;
   const { token } = filled.variables;
-  const pages = (renderTemplate(mail.pages, {}, NO_RECORDS, writingOf(model)) as string).replace(/\/$/, "");
-  const link = token === undefined ? `${pages}/login` : `${pages}/${purpose}?token=${token as string}`;
+  const link =
+    token === undefined ? pageOf(model, "login") : `${pageOf(model, purpose)}?token=${token as string}`;
   const variables = { ...filled.variables, service: model.service.name, email, link };
   return renderEmail(mail.letters[purpose], variables, NO_RECORDS) ?? VOID;
 }

@@ -9,10 +9,11 @@ import {
 } from "../../core/model/accounts.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal, refuseInput, TooCostly, type Violation } from "../../core/model/errors.js";
-import type { Json, JsonObject } from "../../core/model/json.js";
+import { getOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { bareOperation, creationOf, type Resource } from "../../core/model/resource.js";
-import type { Values } from "../../core/model/value.js";
+import type { Value, Values } from "../../core/model/value.js";
+import { readValue } from "../../core/values/read.js";
 import { toInput, writeValue } from "../../core/values/write.js";
 import type { Sql } from "../../store/database.js";
 import { listEverywhere, peek } from "../../store/directory.js";
@@ -53,13 +54,30 @@ function profileResourceOf(model: Model): Resource | undefined {
 }
 
 /** The request's fields of a profile, over those that are `kept`. They are kept as JSON, which outlasts a change of spec. */
-export function readProfile({ engine: { model }, input }: Request, kept: unknown = {}): JsonObject {
+export function readProfile(
+  { engine: { model }, input }: Pick<Request, "engine" | "input">,
+  kept: unknown = {},
+): JsonObject {
   const resource = profileResourceOf(model);
   const sent = (resource ? listProfileFields(resource) : []).flatMap(({ name, type }): [string, Json][] => {
     const value = input[name];
     return value === undefined ? [] : [[name, writeValue(type, value, { time: "rfc3339", unset: "omit" })]];
   });
   return { ...(kept as JsonObject), ...Object.fromEntries(sent) };
+}
+
+/** The fields of a profile that a provider's claims of the same names can fill. */
+export function pickProfile(engine: Engine, claims: JsonObject): JsonObject {
+  const resource = profileResourceOf(engine.model);
+  const fitting = (resource ? listProfileFields(resource) : []).flatMap(
+    ({ name, type }): [string, Value][] => {
+      const [sent, violations] = [getOwn(claims, name) ?? undefined, [] as Violation[]];
+      const value =
+        sent === undefined ? sent : readValue(type, sent, [], { time: "rfc3339", patch: false, violations });
+      return value === undefined || violations.length > 0 ? [] : [[name, value]];
+    },
+  );
+  return readProfile({ engine, input: Object.fromEntries(fitting) });
 }
 
 /** Someone who comes back finds their profile as they left it. */

@@ -5,6 +5,7 @@ import { refuseInput } from "../../core/model/errors.js";
 import { Shares } from "../../core/model/shares.js";
 import { missing } from "../../core/values/constraints.js";
 import { randomText } from "../../core/values/random.js";
+import { countCodePoints } from "../../core/values/text.js";
 import { networkOfRequest, schemeOf, textOf, type Request } from "./flow.js";
 
 /** Argon2id is the library's default. */
@@ -47,7 +48,7 @@ async function isGuessable(password: string, known: readonly string[]): Promise<
   );
   const [folded, list] = [password.toLowerCase(), await common];
   const unit = folded.slice(0, (folded + folded).indexOf(folded, 1));
-  return [...unit].length < 4 || list.has(unit) || known.some((text) => text.toLowerCase() === folded);
+  return countCodePoints(unit) < 4 || list.has(unit) || known.some((text) => text.toLowerCase() === folded);
 }
 
 /** Gives the input of this name, or refuses it as a new password of the account with this address. */
@@ -56,7 +57,7 @@ export async function readNewPassword(request: Request, name: string, email: unk
   if (sent === undefined) throw refuseInput([missing([name])]);
   const { model } = request.engine;
   const [password, { minLength }] = [normalise(sent), schemeOf(model).password];
-  if ([...password].length < minLength)
+  if (countCodePoints(password) < minLength)
     throw refuseInput([
       { path: [name], code: "minLength", detail: `must have at least ${minLength} characters` },
     ]);

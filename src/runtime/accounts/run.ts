@@ -2,10 +2,11 @@ import { Refusal } from "../../core/model/errors.js";
 import { mustGet } from "../../core/model/model.js";
 import { NO_RECORD } from "../../core/model/resource.js";
 import type { Actor, RecordCall, RecordResult, Renderer } from "../engine/call.js";
-import type { Engine } from "../engine/engine.js";
+import type { Engine, RunOutside } from "../engine/engine.js";
 import { answer } from "../engine/execute.js";
 import { submit } from "../engine/submit.js";
 import type { Work } from "../engine/work.js";
+import type { Environment } from "../net/proxy.js";
 
 /** An operation that names no record can be checked before its slow work. */
 async function readInput(engine: Engine, actor: Actor, call: RecordCall): Promise<RecordResult["input"]> {
@@ -14,7 +15,8 @@ async function readInput(engine: Engine, actor: Actor, call: RecordCall): Promis
     : undefined;
 }
 
-export async function runFlow<T>(
+async function runFlow<T>(
+  env: Environment,
   engine: Engine,
   actor: Actor,
   call: RecordCall,
@@ -27,7 +29,7 @@ export async function runFlow<T>(
   const { across, commit, after } = await mustGet(
     FLOWS,
     operation.id,
-  )({ engine, actor, call, operation, input });
+  )({ engine, env, actor, call, operation, input });
   const conclude = (tenant: Work, directory = tenant): Promise<T | Refusal> => {
     const render = (result: RecordResult, work: Parameters<typeof renderer.render>[1]): T | Refusal =>
       result.failure ?? renderer.render(result, work);
@@ -49,4 +51,8 @@ export async function runFlow<T>(
   if (reply instanceof Refusal) throw reply;
   await after?.();
   return reply;
+}
+
+export function flowsWith(env: Environment): RunOutside {
+  return (engine, actor, call, renderer) => runFlow(env, engine, actor, call, renderer);
 }

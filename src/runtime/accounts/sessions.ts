@@ -5,7 +5,7 @@ import type { Values } from "../../core/model/value.js";
 import { missing } from "../../core/values/constraints.js";
 import { hashSecret } from "../auth/credentials.js";
 import { Book } from "../engine/books.js";
-import type { RecordResult } from "../engine/call.js";
+import type { Cookie, RecordResult } from "../engine/call.js";
 import type { Work } from "../engine/work.js";
 import { challenge } from "./factors.js";
 import { look, schemeOf, textOf, unauthenticated, type Outcome, type Plan, type Request } from "./flow.js";
@@ -16,7 +16,11 @@ import { drawToken } from "./tokens.js";
 const MOST_SESSIONS = 100;
 const FRESH_MS = 600_000;
 
-export const ENDED: Partial<RecordResult> = { session: { token: "", lasts: 0 } };
+/** Without a token, it removes the cookie. */
+export function sessionCookie({ model }: Work, value = "", lasts = 0): Cookie | undefined {
+  const { cookie } = schemeOf(model);
+  return cookie && { ...cookie, value, lasts };
+}
 
 /** Past the limit, the one that has gone unused for longest ends. */
 export async function openSession(
@@ -42,7 +46,7 @@ export async function openSession(
     last_used_at: work.now,
     expires_at: work.now + lasts,
   });
-  return { value: { token, expires_at }, session: { token, lasts } };
+  return { value: { token, expires_at }, cookie: sessionCookie(work, token, lasts) };
 }
 
 export interface Holder {

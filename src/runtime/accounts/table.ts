@@ -3,6 +3,7 @@ import type { Flow } from "./flow.js";
 import { changeEmail, changePassword, confirm, override, reset } from "./flows/credentials.js";
 import { createKey, rotateKey } from "./flows/keys.js";
 import { askForLink, logIn, logOut, redeem } from "./flows/login.js";
+import { authorize, callback } from "./flows/providers.js";
 import { add, resend, signUp, verify } from "./flows/registration.js";
 import { deleteAccount, getAccount, setProfile } from "./flows/self.js";
 import { accept, addMember, createTenant, leaveTenant } from "./flows/tenants.js";
@@ -17,6 +18,8 @@ export const FLOWS: ReadonlyMap<string, Flow> = new Map(
     "$account.login": logIn,
     "$account.send_link": askForLink("login"),
     "$account.redeem": redeem,
+    "$account.authorize": authorize,
+    "$account.callback": callback,
     "$account.logout": logOut,
     "$account.recover": askForLink("reset"),
     "$account.reset": reset,

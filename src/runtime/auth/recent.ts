@@ -23,7 +23,9 @@ export class Recent<T> {
     const known = this.#entries.get(key);
     if (known !== undefined && known.until > now) return known.found;
     const entry = { found: load(), until: now + TRUSTED_MS };
-    const discard = (): void => void (this.#entries.peek(key) === entry && this.#entries.delete(key));
+    const discard = (): void => {
+      if (this.#entries.peek(key) === entry) this.#entries.delete(key);
+    };
     entry.found.then((found) => found ?? discard(), discard);
     this.#entries.set(key, entry);
     return entry.found;

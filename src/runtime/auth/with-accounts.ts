@@ -41,8 +41,10 @@ export function withAccounts(
 
   /** Someone whose session has ended must be able to log in again, so what does not work is passed over. */
   async function enterOpenly(presented: Presented, door: Door): Promise<Identity> {
+    // That is how a browser comes back from a provider.
+    if (presented.request.method === "GET") return STRANGER;
     // Or another site could log the browser in to an account of its choosing.
-    if (cookie !== undefined && !isSafe(presented, door)) checkSite(auth, presented);
+    if (cookie !== undefined) checkSite(auth, presented);
     const sent = findCredential(scheme, presented.request.headers, undefined);
     return (await (sent ? people.find(sent.digest) : findByCookie(presented, [door]))) ?? STRANGER;
   }

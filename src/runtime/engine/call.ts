@@ -1,7 +1,6 @@
 // What goes into `Engine.execute` and what comes out. It is data, free of any wire format and of the database.
 import type { Variables } from "../../core/expression/evaluate.js";
 import type { Guard } from "../../core/expression/lookup.js";
-import type { Pass } from "../../core/model/accounts.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal, type Violation } from "../../core/model/errors.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
@@ -9,7 +8,7 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import type { Condition, Order, Position, Query } from "../../core/model/query.js";
 import { wordOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
-import type { Receipt } from "../../core/model/scheme.js";
+import type { Pass, Receipt } from "../../core/model/scheme.js";
 import type { Id, Value, Values } from "../../core/model/value.js";
 import type { ShownRecords } from "../../core/render/record.js";
 import { readText } from "../../core/values/read.js";
@@ -32,6 +31,18 @@ export interface Actor {
 export interface Visit {
   readonly address: string;
   readonly agent?: string;
+  /** As they were sent. */
+  readonly cookies?: string;
+  readonly url: string;
+}
+
+/** One that has no time left is removed. */
+export interface Cookie {
+  readonly name: string;
+  readonly value: string;
+  readonly sameSite: "lax" | "strict" | "none";
+  /** Milliseconds. */
+  readonly lasts: number;
 }
 
 /** Picks records of one resource by their fields. */
@@ -136,8 +147,8 @@ export interface RecordResult {
   readonly value?: Value;
   /** The operation's declared input, as it was read. */
   readonly input?: Values;
-  /** The session that the caller has from now on, and for how many milliseconds. One that has ended has no time left. */
-  readonly session?: { readonly token: string; readonly lasts: number };
+  /** What a flow gives the caller's browser to keep. */
+  readonly cookie?: Cookie;
 }
 
 /** Where a page starts. */

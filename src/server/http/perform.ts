@@ -90,7 +90,12 @@ async function write(engine: Engine, exchange: Admitted): Promise<WireReply> {
     excluded: readRevisions(request, "if-none-match"),
     repeatable: key === undefined ? undefined : toRepeatable(key, exchange, inputs),
     receipt,
-    visit: route.operation.flow && { address: request.address, agent: headerOf(request, "user-agent") },
+    visit: route.operation.flow && {
+      address: request.address,
+      agent: headerOf(request, "user-agent"),
+      cookies: request.headers.cookie,
+      url: request.url,
+    },
   };
   return await engine.execute(actor, call, {
     render: (result, scene) => replyWithRecord(scene, exchange, resource, result, expansion),

@@ -3,7 +3,6 @@ import type { Scene, PageResult, RecordResult } from "../../runtime/engine/call.
 import type { Variables } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { renderHeaders, renderTemplate } from "../../core/expression/template.js";
-import { accountsOf } from "../../core/model/accounts.js";
 import type { Reply } from "../../core/model/endpoints.js";
 import type { Json } from "../../core/model/json.js";
 import { writeBody } from "../../core/model/media.js";
@@ -144,8 +143,7 @@ export function replyWithRecord(
 ): WireReply {
   const reply = replyWithOutcome(scene, exchange, resource, result, expansion);
   if (exchange.route.operation.flow !== true) return reply;
-  const [{ session }, cookie] = [result, accountsOf(scene.model.auth)?.cookie];
-  const set = session && cookie && { "set-cookie": writeCookie(cookie, session.token, session.lasts) };
+  const set = result.cookie && { "set-cookie": writeCookie(result.cookie) };
   return { ...reply, headers: { ...reply.headers, "cache-control": "no-store", ...set } };
 }
 

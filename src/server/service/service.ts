@@ -26,7 +26,7 @@ import { Health } from "./health.js";
 import { checkEventOptions, startWorkers, type EventOptions } from "./events.js";
 import { createOwnRoutes } from "./own-routes.js";
 import { withSpans } from "./tracing.js";
-import { runFlow } from "../../runtime/accounts/run.js";
+import { flowsWith } from "../../runtime/accounts/run.js";
 import { runAction } from "../../runtime/code/actions.js";
 
 export interface ServiceOptions extends EventOptions {
@@ -107,7 +107,7 @@ async function startOn(
   await addSoleTenant(database, model, clock);
   const engine = new Engine(model, database, clock, withSpans(options.observe), {
     runCode: runAction,
-    runFlow,
+    runFlow: flowsWith(env ?? {}),
     addresses: guard,
   });
   const keys = new Keyring(model, database, clock);

@@ -10,7 +10,9 @@ test("a cookie counts for a write only from the service's own origin, or one tha
   await found(await person(LOGIN.email));
   const login = await anyone.post("/auth/login", LOGIN);
   const cookie = `__Host-session=${login.body.token}`;
-  expect(login.headers.get("set-cookie")).toBe(`${cookie}; Max-Age=2592000; Path=/; HttpOnly; Secure; SameSite=Lax`);
+  expect(login.headers.get("set-cookie")).toBe(
+    `${cookie}; Max-Age=2592000; Path=/; HttpOnly; Secure; SameSite=Lax`,
+  );
   const ann = anyone.with({ cookie: `theme=dark; ${cookie}` });
   for (const [headers, status] of [
     [{}, 201],
@@ -22,7 +24,9 @@ test("a cookie counts for a write only from the service's own origin, or one tha
     [{ origin: "null" }, 403],
     [{ origin: nodes[0].url.slice(0, -1) }, 403],
   ] as const) {
-    expect((await ann.post("/tickets", { subject: "x" }, headers)).status, JSON.stringify(headers)).toBe(status);
+    expect((await ann.post("/tickets", { subject: "x" }, headers)).status, JSON.stringify(headers)).toBe(
+      status,
+    );
     expect((await anyone.post("/auth/login", LOGIN, headers)).status, JSON.stringify(headers)).toBe(status);
     await succeed(ann.get("/tickets", headers));
   }

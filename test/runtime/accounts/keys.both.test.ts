@@ -21,12 +21,21 @@ async function openTeam() {
 test("a key acts as its maker, shows its secret once, and notes its last use", async () => {
   const { bob, make, tenant } = await openTeam();
   const [api, key] = await make(bob, { name: "ci" });
-  expect(key).toMatchObject({ name: "ci", roles: ["agent", "recruiter"], hint: key.secret.slice(-4), last_used_at: null });
+  expect(key).toMatchObject({
+    name: "ci",
+    roles: ["agent", "recruiter"],
+    hint: key.secret.slice(-4),
+    last_used_at: null,
+  });
   expect((await api.create("/tickets", { subject: "x" })).author).toBe(await idOf(bob));
   await expect.poll(async () => (await bob.get(`/auth/keys/${key.id}`)).body.last_used_at).not.toBe(null);
   expect(JSON.stringify(await bob.all("/auth/keys"))).not.toContain(key.secret);
   await succeed(api.get("/tickets", { tenant }));
-  for (const reply of [await api.get("/tickets", { tenant: "acme" }), await api.get("/auth/me"), await api.post("/auth/tenants", { name: "x" })])
+  for (const reply of [
+    await api.get("/tickets", { tenant: "acme" }),
+    await api.get("/auth/me"),
+    await api.post("/auth/tenants", { name: "x" }),
+  ])
     expectError(reply, 403, "forbidden");
 });
 
@@ -60,7 +69,10 @@ test("a key never has more roles than its maker has now, and ends with the membe
 test("a key runs only its operations, and so do the keys that it makes", async () => {
   const { ann, make, clock } = await openTeam();
   expectViolations(await ann.post("/auth/keys", { operations: ["ticket.lsit"] }), "/operations/0 enum");
-  expectViolations(await ann.post("/auth/keys", { expires_at: "2020-01-01T00:00:00Z" }), "/expires_at minimum");
+  expectViolations(
+    await ann.post("/auth/keys", { expires_at: "2020-01-01T00:00:00Z" }),
+    "/expires_at minimum",
+  );
   const [, strong] = await make(ann);
   const expires_at = new Date(clock.now() + HOUR).toISOString();
   const [api, key] = await make(ann, { operations: ["ticket.list", "$key.*"], expires_at });
@@ -82,7 +94,8 @@ test("a key runs only its operations, and so do the keys that it makes", async (
 test("a rotated secret works through its overlap, and a key until it expires", async () => {
   const { ann, make, bearer, clock } = await openTeam();
   const [first, key] = await make(ann, { expires_at: new Date(clock.now() + 3 * HOUR).toISOString() });
-  const rotate = async (body) => bearer((await succeed(ann.post(`/auth/keys/${key.id}/rotate`, body))).secret);
+  const rotate = async (body) =>
+    bearer((await succeed(ann.post(`/auth/keys/${key.id}/rotate`, body))).secret);
   const second = await rotate({ overlap: 3600 });
   await expectSoon(first, "/tickets", 200);
   clock.advance(HOUR + 1000);
@@ -114,7 +127,14 @@ auth:
   roles: [admin]
   allow: { $key.*: true, note.*: '="admin" in caller.roles' }`;
   const { service, bearer } = await serveAccounts(spec, { env: { SECRET: secret } });
-  const token = await new SignJWT({ sub: "ann", org: "acme", roles: ["admin"], plan: "+", iss: "me", aud: "you" })
+  const token = await new SignJWT({
+    sub: "ann",
+    org: "acme",
+    roles: ["admin"],
+    plan: "+",
+    iss: "me",
+    aud: "you",
+  })
     .setProtectedHeader({ alg: "HS256" })
     .setExpirationTime("1h")
     .sign(Buffer.from(secret));

@@ -1,6 +1,14 @@
 import { expect, test } from "vitest";
 import { Secret, TOTP } from "otpauth";
-import { desk, expectSoon, idOf, OTHER_PASSWORD, PASSWORD, serveAccounts, succeed } from "../../support/accounts.js";
+import {
+  desk,
+  expectSoon,
+  idOf,
+  OTHER_PASSWORD,
+  PASSWORD,
+  serveAccounts,
+  succeed,
+} from "../../support/accounts.js";
 import { expectError, expectViolations } from "../../support/client.js";
 import { runSql } from "../../support/database.js";
 import { tally, times } from "../../support/nodes.js";
@@ -12,7 +20,11 @@ test("someone signs up, proves the address, logs in and out", async () => {
   const { anyone, takeMail, bearer } = await serveAccounts();
   const signup = await anyone.post("/auth/signup", { email: "Ann@example.com", password: OTHER_PASSWORD });
   expect([signup.status, signup.text]).toEqual([202, ""]);
-  expectError(await anyone.post("/auth/login", { email: ANN, password: OTHER_PASSWORD }), 401, "unauthenticated");
+  expectError(
+    await anyone.post("/auth/login", { email: ANN, password: OTHER_PASSWORD }),
+    401,
+    "unauthenticated",
+  );
   const mail = await takeMail("Ann@example.com", "https://app.example.com/auth/verify?token=");
   expect(mail).toMatchObject({ from: "hello@example.com", subject: "Confirm your address for desk" });
   const token = /token=(\w+)/.exec(mail.text)![1];
@@ -22,11 +34,23 @@ test("someone signs up, proves the address, logs in and out", async () => {
   const uses = await times(4, () => anyone.post("/auth/verify", { token, password: PASSWORD }));
   expect(tally(uses)).toEqual({ 204: 1, 422: 3 });
 
-  expectError(await anyone.post("/auth/login", { email: ANN, password: OTHER_PASSWORD }), 401, "unauthenticated");
+  expectError(
+    await anyone.post("/auth/login", { email: ANN, password: OTHER_PASSWORD }),
+    401,
+    "unauthenticated",
+  );
   const login = await anyone.post("/auth/login", { email: ANN, password: PASSWORD });
-  expect([login.status, Object.keys(login.body), login.headers.get("cache-control")]).toEqual([201, ["token", "expires_at"], "no-store"]);
+  expect([login.status, Object.keys(login.body), login.headers.get("cache-control")]).toEqual([
+    201,
+    ["token", "expires_at"],
+    "no-store",
+  ]);
   const ann = bearer(login.body.token);
-  expect((await ann.get("/auth/me")).body).toEqual({ id: expect.stringMatching(/^acc_/), email: "Ann@example.com", tenants: [] });
+  expect((await ann.get("/auth/me")).body).toEqual({
+    id: expect.stringMatching(/^acc_/),
+    email: "Ann@example.com",
+    tenants: [],
+  });
   expectError(await ann.get("/tickets"), 403, "forbidden");
   expectError(await anyone.get("/auth/me"), 401, "unauthenticated");
   expect((await ann.post("/auth/logout")).status).toBe(204);
@@ -74,26 +98,40 @@ test("the Kelvin sign gets nobody another's mail", async () => {
   expectViolations(await anyone.post("/auth/recover", { email: "\u212Aim@example.com" }), "/email format");
 });
 
-test.each(["reset", "change", "override"])("a password's %s ends other sessions and pending links", async (way) => {
-  const { anyone, person, logIn, takeToken, takeMail, service } = await serveAccounts();
-  const [here, there] = [await person(ANN), await logIn(ANN)];
-  await expectSoon(there, "/auth/sessions", 200);
-  await times(2, () => anyone.post("/auth/recover", { email: "ANN@example.com" }));
-  const [token, pending] = [await takeToken(ANN, "reset"), await takeToken(ANN, "reset")];
-  if (way === "reset") await succeed(anyone.post("/auth/reset", { token, password: OTHER_PASSWORD }));
-  else if (way === "override")
-    await service.run({ tenant: "acme", operation: "$account.override", input: { email: ANN, password: OTHER_PASSWORD } });
-  else {
-    expectError(await here.post("/auth/password", { password: "wrong", new_password: OTHER_PASSWORD }), 403, "forbidden");
-    await succeed(here.post("/auth/password", { password: PASSWORD, new_password: OTHER_PASSWORD }));
-  }
-  await expectSoon(there, "/auth/sessions", 401);
-  await expectSoon(here, "/auth/sessions", way === "change" ? 200 : 401);
-  expectViolations(await anyone.post("/auth/reset", { token: pending, password: PASSWORD }), "/token token");
-  expect((await anyone.post("/auth/login", { email: ANN, password: PASSWORD })).status).toBe(401);
-  await logIn(ANN, OTHER_PASSWORD);
-  await takeMail(ANN, "The password of your account was changed");
-});
+test.each(["reset", "change", "override"])(
+  "a password's %s ends other sessions and pending links",
+  async (way) => {
+    const { anyone, person, logIn, takeToken, takeMail, service } = await serveAccounts();
+    const [here, there] = [await person(ANN), await logIn(ANN)];
+    await expectSoon(there, "/auth/sessions", 200);
+    await times(2, () => anyone.post("/auth/recover", { email: "ANN@example.com" }));
+    const [token, pending] = [await takeToken(ANN, "reset"), await takeToken(ANN, "reset")];
+    if (way === "reset") await succeed(anyone.post("/auth/reset", { token, password: OTHER_PASSWORD }));
+    else if (way === "override")
+      await service.run({
+        tenant: "acme",
+        operation: "$account.override",
+        input: { email: ANN, password: OTHER_PASSWORD },
+      });
+    else {
+      expectError(
+        await here.post("/auth/password", { password: "wrong", new_password: OTHER_PASSWORD }),
+        403,
+        "forbidden",
+      );
+      await succeed(here.post("/auth/password", { password: PASSWORD, new_password: OTHER_PASSWORD }));
+    }
+    await expectSoon(there, "/auth/sessions", 401);
+    await expectSoon(here, "/auth/sessions", way === "change" ? 200 : 401);
+    expectViolations(
+      await anyone.post("/auth/reset", { token: pending, password: PASSWORD }),
+      "/token token",
+    );
+    expect((await anyone.post("/auth/login", { email: ANN, password: PASSWORD })).status).toBe(401);
+    await logIn(ANN, OTHER_PASSWORD);
+    await takeMail(ANN, "The password of your account was changed");
+  },
+);
 
 test("links and sessions expire, and their rows go", async () => {
   const { anyone, person, takeToken, clock, db } = await serveAccounts();
@@ -107,7 +145,8 @@ test("links and sessions expire, and their rows go", async () => {
   await succeed(ann.get("/auth/me"));
   clock.advance(30 * 24 * 60 * MINUTE);
   expect((await ann.get("/auth/me")).status).toBe(401);
-  const count = (tables) => runSql(db, tables.map((table) => `SELECT id FROM nf_${table}`).join(" UNION ALL "));
+  const count = (tables) =>
+    runSql(db, tables.map((table) => `SELECT id FROM nf_${table}`).join(" UNION ALL "));
   await expect.poll(() => count(["session", "token", "throttle", "account"])).toHaveLength(1);
 });
 
@@ -116,9 +155,16 @@ test("a person lists and ends their own sessions alone", async () => {
   const [ann, phone, bob] = [await person(ANN), await logIn(ANN), await person("bob@example.com")];
   const sessions = await ann.all("/auth/sessions");
   expect(sessions.map(({ current }) => current)).toEqual([false, true]);
-  expect(Object.keys(sessions[0]).toSorted()).toEqual(
-    ["address", "agent", "created_at", "current", "expires_at", "id", "last_used_at", "second_factor"],
-  );
+  expect(Object.keys(sessions[0]).toSorted()).toEqual([
+    "address",
+    "agent",
+    "created_at",
+    "current",
+    "expires_at",
+    "id",
+    "last_used_at",
+    "second_factor",
+  ]);
   expect((await bob.delete(`/auth/sessions/${sessions[0].id}`)).status).toBe(404);
   await succeed(ann.delete(`/auth/sessions/${sessions[0].id}`));
   await expectSoon(phone, "/auth/sessions", 401);
@@ -143,7 +189,9 @@ test("wrong passwords are throttled by account on all nodes, and a reset lifts t
   expectError(locked, 429, "rate_limited");
   expect(locked.body.detail).toContain("Reset the password");
   await anyone.post("/auth/recover", { email: ANN });
-  await succeed(anyone.post("/auth/reset", { token: await takeToken(ANN, "reset"), password: OTHER_PASSWORD }));
+  await succeed(
+    anyone.post("/auth/reset", { token: await takeToken(ANN, "reset"), password: OTHER_PASSWORD }),
+  );
   await logIn(ANN, OTHER_PASSWORD);
 });
 
@@ -183,28 +231,46 @@ test("a link or its code logs in, once", async () => {
   expect((await bearer(token).get("/auth/me")).body.email).toBe(ANN);
   const late = await ask();
   clock.advance(11 * MINUTE);
-  expect([(await redeem({ token: late.token })).status, (await redeem({ email: ANN, code: late.code })).status]).toEqual([422, 401]);
+  expect([
+    (await redeem({ token: late.token })).status,
+    (await redeem({ email: ANN, code: late.code })).status,
+  ]).toEqual([422, 401]);
 });
 
-test.each(["reset", "link", "verify"])("whoever registered another's address loses it when the owner comes by %s", async (way) => {
-  const { anyone, bearer, found, takeToken } = await serveAccounts(desk({ scheme: "verify: optional, link: true, totp: true" }));
-  const stranger = bearer((await anyone.create("/auth/signup", { email: ANN, password: PASSWORD })).token);
-  expectError(await anyone.post("/auth/signup", { email: ANN, password: OTHER_PASSWORD }), 409, "already_exists");
-  expectError(await stranger.post("/auth/totp", { password: PASSWORD }), 403, "forbidden");
-  await found(stranger);
-  const key = bearer((await stranger.create("/auth/keys", {})).secret);
-  await expectSoon(key, "/tickets", 200);
-  await stranger.post("/auth/email", { email: "thief@example.com", password: PASSWORD });
-  await anyone.post(way === "link" ? "/auth/link" : "/auth/recover", { email: ANN });
-  const token = await takeToken(ANN, way === "link" ? "login" : way);
-  await succeed(way === "link" ? anyone.post("/auth/redeem", { token }) : anyone.post(`/auth/${way}`, { token, password: OTHER_PASSWORD }));
-  await expectSoon(stranger, "/tickets", 401);
-  await expectSoon(key, "/tickets", 401);
-  expect((await anyone.post("/auth/login", { email: ANN, password: PASSWORD })).status).toBe(401);
-});
+test.each(["reset", "link", "verify"])(
+  "whoever registered another's address loses it when the owner comes by %s",
+  async (way) => {
+    const { anyone, bearer, found, takeToken } = await serveAccounts(
+      desk({ scheme: "verify: optional, link: true, totp: true" }),
+    );
+    const stranger = bearer((await anyone.create("/auth/signup", { email: ANN, password: PASSWORD })).token);
+    expectError(
+      await anyone.post("/auth/signup", { email: ANN, password: OTHER_PASSWORD }),
+      409,
+      "already_exists",
+    );
+    expectError(await stranger.post("/auth/totp", { password: PASSWORD }), 403, "forbidden");
+    await found(stranger);
+    const key = bearer((await stranger.create("/auth/keys", {})).secret);
+    await expectSoon(key, "/tickets", 200);
+    await stranger.post("/auth/email", { email: "thief@example.com", password: PASSWORD });
+    await anyone.post(way === "link" ? "/auth/link" : "/auth/recover", { email: ANN });
+    const token = await takeToken(ANN, way === "link" ? "login" : way);
+    await succeed(
+      way === "link"
+        ? anyone.post("/auth/redeem", { token })
+        : anyone.post(`/auth/${way}`, { token, password: OTHER_PASSWORD }),
+    );
+    await expectSoon(stranger, "/tickets", 401);
+    await expectSoon(key, "/tickets", 401);
+    expect((await anyone.post("/auth/login", { email: ANN, password: PASSWORD })).status).toBe(401);
+  },
+);
 
 test("someone who registers and then verifies keeps their credentials", async () => {
-  const { anyone, bearer, found, takeToken, logIn } = await serveAccounts(desk({ scheme: "verify: optional" }));
+  const { anyone, bearer, found, takeToken, logIn } = await serveAccounts(
+    desk({ scheme: "verify: optional" }),
+  );
   const ann = bearer((await anyone.create("/auth/signup", { email: ANN, password: PASSWORD })).token);
   await found(ann);
   const key = bearer((await ann.create("/auth/keys", {})).secret);
@@ -217,7 +283,9 @@ test("someone who registers and then verifies keeps their credentials", async ()
 });
 
 test("a second factor is asked for by every way in, and each code works once", async () => {
-  const { anyone, person, logIn, takeToken, clock } = await serveAccounts(desk({ scheme: "link: true, totp: true" }));
+  const { anyone, person, logIn, takeToken, clock } = await serveAccounts(
+    desk({ scheme: "link: true, totp: true" }),
+  );
   const [ann, other] = [await person(ANN), await logIn(ANN)];
   const { secret, uri } = await ann.create("/auth/totp", { password: PASSWORD });
   expect(uri).toContain(`secret=${secret}`);
@@ -231,10 +299,13 @@ test("a second factor is asked for by every way in, and each code works once", a
   await expectSoon(other, "/auth/sessions", 401);
 
   await anyone.post("/auth/recover", { email: ANN });
-  await succeed(anyone.post("/auth/reset", { token: await takeToken(ANN, "reset"), password: OTHER_PASSWORD }));
+  await succeed(
+    anyone.post("/auth/reset", { token: await takeToken(ANN, "reset"), password: OTHER_PASSWORD }),
+  );
   const login = (otp?) => anyone.post("/auth/login", { email: ANN, password: OTHER_PASSWORD, otp });
   expectError(await login(), 401, "otp_required");
-  for (const otp of [next(), spare[0].toUpperCase()]) expect(tally(await times(3, () => login(otp)))).toEqual({ 201: 1, 401: 2 });
+  for (const otp of [next(), spare[0].toUpperCase()])
+    expect(tally(await times(3, () => login(otp)))).toEqual({ 201: 1, 401: 2 });
   await anyone.post("/auth/link", { email: ANN });
   const token = await takeToken(ANN, "login");
   expectError(await anyone.post("/auth/redeem", { token }), 401, "otp_required");
@@ -265,14 +336,18 @@ test("a new address needs the password and its link, and reaches every tenant", 
   await takeMail(ANN, "The address of your account was changed");
   expect((await anyone.post("/auth/reset", { token: old, password: OTHER_PASSWORD })).status).toBe(422);
   const id = await idOf(await logIn("new@example.com"));
-  for (const path of ["/auth/members", "/members"]) expect((await ann.get(`${path}/${id}`)).body.email).toBe("new@example.com");
+  for (const path of ["/auth/members", "/members"])
+    expect((await ann.get(`${path}/${id}`)).body.email).toBe("new@example.com");
 });
 
 test("no password or token is stored, logged or put in an event", async () => {
   const parts = "events: { types: { all: [$account.*, $key.*, $invitation.*, $member.*] } }";
-  const { anyone, person, found, takeToken, db, nodes } = await serveAccounts(desk({ scheme: "totp: true", parts }), {
-    encryptionKeys: ["k".repeat(32)],
-  });
+  const { anyone, person, found, takeToken, db, nodes } = await serveAccounts(
+    desk({ scheme: "totp: true", parts }),
+    {
+      encryptionKeys: ["k".repeat(32)],
+    },
+  );
   const ann = await person(ANN);
   await found(ann);
   await anyone.post("/auth/recover", { email: ANN });
@@ -286,7 +361,9 @@ test("no password or token is stored, logged or put in an event", async () => {
     (await ann.create("/auth/totp", { password: PASSWORD })).secret,
     (await ann.create("/auth/keys", {})).secret,
   ];
-  const tables = "account session token factor throttle invitation key_record event delivery replay".split(" ");
+  const tables = "account session token factor throttle invitation key_record event delivery replay".split(
+    " ",
+  );
   const rows = await Promise.all(tables.map((table) => runSql(db, `SELECT * FROM nf_${table}`)));
   const kept = JSON.stringify([rows, nodes.map(({ observed }) => observed)]);
   expect(kept).toContain("$account.login");

@@ -1,5 +1,13 @@
 import { expect, test } from "vitest";
-import { desk, expectSoon, idOf, OTHER_PASSWORD, PASSWORD, serveAccounts, succeed } from "../../support/accounts.js";
+import {
+  desk,
+  expectSoon,
+  idOf,
+  OTHER_PASSWORD,
+  PASSWORD,
+  serveAccounts,
+  succeed,
+} from "../../support/accounts.js";
 import { expectError, expectViolations } from "../../support/client.js";
 import { runSql } from "../../support/database.js";
 import { tally, times } from "../../support/nodes.js";
@@ -24,14 +32,16 @@ test("one person is an admin in one tenant and an agent in another, and sees exa
   expect(own.author).toMatchObject({ id: await idOf(ann), name: "Ann", email: ANN });
   expect(await subjects(annAtAcme)).toEqual(["bob at acme", "the only tenant needs no header"]);
   expect(await subjects(annAtBeta)).toEqual(["ann at beta"]);
-  for (const caller of [annAtAcme, annAtBeta]) expect((await caller.get(`/tickets/${hidden.id}`)).status).toBe(404);
+  for (const caller of [annAtAcme, annAtBeta])
+    expect((await caller.get(`/tickets/${hidden.id}`)).status).toBe(404);
   expect((await annAtBeta.get("/auth/members")).status).toBe(403);
   expect((await ann.get("/auth/me")).body.tenants).toEqual([
     { id: acme, name: "Acme", roles: ["admin"] },
     { id: beta, name: "Beta", roles: ["agent"] },
   ]);
   await expectSoon(ann, "/tickets", 400);
-  for (const tenant of ["$accounts", "acme", "x".repeat(300)]) expectError(await ann.get("/tickets", { tenant }), 403, "forbidden");
+  for (const tenant of ["$accounts", "acme", "x".repeat(300)])
+    expectError(await ann.get("/tickets", { tenant }), 403, "forbidden");
 
   await succeed(bobAtBeta.patch(`/auth/members/${await idOf(ann)}`, { roles: ["admin"] }));
   await expectSoon(annAtBeta, "/auth/members", 200);
@@ -51,12 +61,16 @@ test("a path chooses the tenant, and routes, bodies and errors can be reshaped",
 errors:
   codes: { unauthenticated: { code: E_AUTH } }`;
   const mail = 'mail: { verify: { subject: Welcome, text: [Type, " ", =token] },';
-  const { anyone, bearer, takeMail } = await serveAccounts(desk({ scheme: "verify: optional", parts }).replace("mail: { from", `${mail} from`));
+  const { anyone, bearer, takeMail } = await serveAccounts(
+    desk({ scheme: "verify: optional", parts }).replace("mail: { from", `${mail} from`),
+  );
   await anyone.create("/users", { email: ANN, password: PASSWORD });
   expect(await takeMail(ANN, "Type ")).toMatchObject({ subject: "Welcome" });
   expectError(await anyone.post("/sessions", { email: ANN, password: "wrong" }), 401, "E_AUTH");
   expect((await anyone.post("/auth/login", { email: ANN, password: PASSWORD })).status).toBe(404);
-  const ann = bearer((await succeed(anyone.post("/sessions", { email: ANN, password: PASSWORD }))).access_token);
+  const ann = bearer(
+    (await succeed(anyone.post("/sessions", { email: ANN, password: PASSWORD }))).access_token,
+  );
   const [one, two] = [await ann.create("/orgs", { name: "1" }), await ann.create("/orgs", { name: "2" })];
   await succeed(ann.get(`/orgs/${two.id}/tickets`));
   expect((await ann.get(`/orgs/${two.id}/tickets`, { tenant: one.id })).status).toBe(400);
@@ -66,7 +80,9 @@ errors:
 test("a repeated request makes one tenant", async () => {
   const { person } = await serveAccounts();
   const ann = await person(ANN);
-  const replies = await times(4, () => ann.post("/auth/tenants", { name: "Acme" }, { "idempotency-key": "k" }));
+  const replies = await times(4, () =>
+    ann.post("/auth/tenants", { name: "Acme" }, { "idempotency-key": "k" }),
+  );
   expect(new Set(replies.map(({ status, body }) => `${status} ${body.id}`)).size).toBe(1);
   expect((await ann.get("/auth/me")).body.tenants).toHaveLength(1);
 });
@@ -150,7 +166,10 @@ test("the last owner cannot leave, be demoted or be deleted, also when two try a
   ])
     expectError(reply, 409, "last_owner");
   await hire(admin, bob, ["admin"]);
-  expect(tally(await Promise.all([ann, bob].map((one) => one.post("/auth/leave", { tenant }))))).toEqual({ 204: 1, 409: 1 });
+  expect(tally(await Promise.all([ann, bob].map((one) => one.post("/auth/leave", { tenant }))))).toEqual({
+    204: 1,
+    409: 1,
+  });
 });
 
 test("a deleted account leaves its tenants, and its address is free again", async () => {
@@ -164,12 +183,19 @@ test("a deleted account leaves its tenants, and its address is free again", asyn
   await succeed(bob.post("/auth/delete", { password: PASSWORD }));
   await expectSoon(bob, "/auth/sessions", 401);
   await expectSoon(key, "/tickets", 401);
-  expect(await runSql(db, `SELECT id FROM nf_member WHERE id = '${id}' UNION SELECT id FROM nf_account WHERE id = '${id}'`)).toEqual([]);
+  expect(
+    await runSql(
+      db,
+      `SELECT id FROM nf_member WHERE id = '${id}' UNION SELECT id FROM nf_account WHERE id = '${id}'`,
+    ),
+  ).toEqual([]);
   expect((await (await person(BOB)).get("/auth/me")).body.tenants).toEqual([]);
 });
 
 test("with one tenant, every account joins it, and the system names the first admin", async () => {
-  const { anyone, person, service, db } = await serveAccounts(desk({ scheme: "tenant: acme" }).replace("$tenant.create: true,", ""));
+  const { anyone, person, service, db } = await serveAccounts(
+    desk({ scheme: "tenant: acme" }).replace("$tenant.create: true,", ""),
+  );
   await anyone.post("/auth/signup", { email: BOB, password: PASSWORD });
   const ann = await person(ANN, { name: "Ann" });
   expect(await runSql(db, "SELECT name FROM member")).toEqual([{ name: "Ann" }]);
@@ -185,18 +211,25 @@ test("accounts and members emit events, and a tenant's log has only its own", as
   const hook = await receiver();
   const parts = `events:
   types: { account.created: $account.signup, member.joined: $member.create, member.left: $member.delete }
-  webhooks: { destinations: { crm: { url: "${hook.url}", on: [account.created], secret: false } } }`;
-  const { person, found } = await serveAccounts(desk({ parts, allow: "$event.list: '=\"admin\" in caller.roles'," }));
+  webhooks: { destinations: { crm: { url: "${hook.url}", on: [account.created] } }, signature: none }`;
+  const { person, found } = await serveAccounts(
+    desk({ parts, allow: "$event.list: '=\"admin\" in caller.roles'," }),
+  );
   const ann = await person(ANN);
   await found(ann);
   await found(await person(BOB));
-  expect((await ann.all("/events")).map(({ type, data }) => [type, data.email])).toEqual([["member.joined", ANN]]);
+  expect((await ann.all("/events")).map(({ type, data }) => [type, data.email])).toEqual([
+    ["member.joined", ANN],
+  ]);
   await expect.poll(() => hook.requests.length).toBe(2);
-  expect(hook.requests.map(({ body }) => JSON.parse(body).data.email).toSorted()).toEqual([ANN, BOB]);
+  expect(hook.requests.map(({ body }) => JSON.parse(body).data.email as string).toSorted()).toEqual([
+    ANN,
+    BOB,
+  ]);
 });
 
 test("a rate limit by tenant does not let one stranger use up everyone's logins", async () => {
-  const parts = "limits: { rates: { all: { requests: 6, per: 1h, by: tenant } } }";
+  const parts = "limits: { rate: { all: { requests: 6, per: 1h, by: tenant } } }";
   const { anyone, person } = await serveAccounts(desk({ parts }));
   const ann = await person(ANN);
   expect(tally(await times(8, () => anyone.post("/auth/recover", { email: BOB })))[429]).toBeGreaterThan(0);

@@ -1,12 +1,15 @@
 import { z } from "zod";
 import { SESSION_PREFIX, type AccountScheme } from "../../../core/model/accounts.js";
+import { isTrustedUrl } from "../../../core/model/auth.js";
+import { SetupError } from "../../../core/model/errors.js";
 import type { Path } from "../../../core/model/json.js";
-import type { Check, Words } from "../../../core/model/scheme.js";
+import type { Check, CheckSetup, Configured, Words } from "../../../core/model/scheme.js";
 import type { Context } from "../../language/context.js";
 import { headerName, keys, positiveDuration, toMilliseconds } from "../../language/words.js";
 import { compileMail, mailSchema } from "../mail.js";
 import { declareProfile } from "../profile.js";
-import { carrierKeys, tenantName, type SchemeEntry, type Settings } from "./common.js";
+import { carrierKeys, configured, tenantName, type SchemeEntry, type Settings } from "./common.js";
+import { checkKeysUrl } from "./tokens.js";
 
 const cookieSchema = keys({
   name: headerName.optional().describe("Default __Host-session."),
@@ -21,6 +24,17 @@ const totpSchema = keys({
     .optional()
     .describe("How long a session with a second factor lasts. Default 24h."),
   idle: positiveDuration.optional().describe("How long it may go unused. Default 1h."),
+});
+
+const providerSchema = keys({
+  issuer: configured.describe("Its URL, exactly as it stands in its tokens."),
+  clientId: configured.describe("What the provider calls your service."),
+  clientSecret: configured.optional().describe("Without one, the service is a public client."),
+  scopes: z
+    .array(z.string().regex(/^[!#-[\]-~]+$/, "must be one word"))
+    .optional()
+    .describe("What to ask for besides openid. Default email and profile."),
+  trustEmail: z.boolean().optional().describe("Takes its addresses as verified, though it does not say so."),
 });
 
 const schema = keys({
@@ -41,6 +55,13 @@ const schema = keys({
     .optional()
     .describe("What a password must be."),
   link: z.boolean().optional().describe("Lets people log in with a mailed link or code."),
+  providers: z
+    .record(
+      z.string().regex(/^[a-z][\w-]*$/, "must be a lower-case letter, then letters, digits, _ or -"),
+      providerSchema,
+    )
+    .optional()
+    .describe("OpenID Connect providers that people can log in with, by name."),
   totp: z
     .union([z.boolean(), totpSchema])
     .optional()
@@ -62,6 +83,36 @@ function checkSettings({ reporter, roles }: Context, spec: AccountSpec, at: Path
   if (spec.mail !== undefined) return;
   if (spec.verify !== "optional") lacks("mail", "Addresses are verified by a link", mail);
   else if (spec.link === true) lacks("mail", "People log in by a link", mail);
+  else if (spec.providers !== undefined) lacks("mail", "A provider's login ends at one of your pages", mail);
+}
+
+function compileProviders(
+  context: Context,
+  { providers = {} }: AccountSpec,
+  at: Path,
+): AccountScheme["providers"] {
+  const entries = Object.entries(providers).map(([name, spec]) => {
+    const { scopes = ["email", "profile"], trustEmail = false } = spec;
+    checkKeysUrl(context, spec.issuer, [...at, "providers", name, "issuer"]);
+    return [name, { ...spec, scopes, trustEmail }] as const;
+  });
+  return Object.fromEntries(entries);
+}
+
+function listSettings({ providers }: AccountScheme): Configured[] {
+  return Object.values(providers).flatMap(({ issuer, clientId, clientSecret = [] }) =>
+    [issuer, clientId, clientSecret].flat(),
+  );
+}
+
+/** A provider's settings are read at each login. That one is wrong is found here, at the start. */
+function open(scheme: AccountScheme, { sandbox, read }: CheckSetup): Check {
+  for (const setting of sandbox ? [] : listSettings(scheme)) read(setting);
+  for (const [name, { issuer }] of sandbox ? [] : Object.entries(scheme.providers))
+    if (!isTrustedUrl(read(issuer)))
+      throw new SetupError(`The issuer of the provider ${name} must be an https URL, or http on loopback.`);
+  return ({ secret, digest }, _, { findPerson }) =>
+    secret.startsWith(SESSION_PREFIX) ? findPerson(digest) : Promise.resolve(undefined);
 }
 
 /** The settings of a key that may also be just `true`. */
@@ -80,6 +131,7 @@ function compile(context: Context, spec: AccountSpec, at: Path): Settings<Accoun
     tenant,
     verify,
     link,
+    providers: compileProviders(context, spec, at),
     expires: toMilliseconds(spec.expires ?? "30d"),
     password: { minLength: spec.password?.minLength ?? 15 },
     totp: totp && { expires: toMilliseconds(totp.expires ?? "24h"), idle: toMilliseconds(totp.idle ?? "1h") },
@@ -99,9 +151,6 @@ function describe(scheme: AccountScheme, { code, duration }: Words): (string | f
   ];
 }
 
-const check: Check = ({ secret, digest }, _, { findPerson }) =>
-  secret.startsWith(SESSION_PREFIX) ? findPerson(digest) : Promise.resolve(undefined);
-
 export const account: SchemeEntry<AccountSpec, AccountScheme> = {
   title: "session of an account",
   noun: "TOKEN",
@@ -110,5 +159,6 @@ export const account: SchemeEntry<AccountSpec, AccountScheme> = {
   schema,
   compile,
   describe,
-  open: (): Check => check,
+  listSettings,
+  open,
 };

@@ -61,7 +61,8 @@ export async function changeEmail(request: Request): Promise<Plan> {
       const other = await findAccount(work, email);
       await announce(work, request, account);
       const isTaken = other !== undefined && other.id !== account.id && !isUnused(other);
-      return void (await (isTaken ? mailTaken(work, other) : mailToken(work, "confirm", account, { email })));
+      await (isTaken ? mailTaken(work, other) : mailToken(work, "confirm", account, { email }));
+      return undefined;
     }),
   };
 }

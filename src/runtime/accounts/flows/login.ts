@@ -19,7 +19,7 @@ import {
   type Request,
 } from "../flow.js";
 import { isPassword } from "../passwords.js";
-import { ENDED, findHolder, openSession } from "../sessions.js";
+import { sessionCookie, findHolder, openSession } from "../sessions.js";
 import { checkGuess, forgetGuesses, settleGuess } from "../throttle.js";
 import { countAsking, findClaim, mailToken, toClaim, type Claim, type TokenPurpose } from "../tokens.js";
 
@@ -128,7 +128,7 @@ export function logOut(request: Request): Plan {
       const { account, session } = await findHolder(work, request);
       await new Book(work, SESSION).drop([session]);
       await announce(work, request, account);
-      return ENDED;
+      return { cookie: sessionCookie(work) };
     },
   };
 }

@@ -30,7 +30,10 @@ async function register(request: Request): Promise<Plan> {
     async commit(work): Promise<undefined> {
       await countAsking(work, request);
       const [known, profile] = [await findAccount(work, email), readProfile(request)];
-      if (known?.verified_at !== undefined) return void (await mailTaken(work, known));
+      if (known?.verified_at !== undefined) {
+        await mailTaken(work, known);
+        return;
+      }
       const waiting = { expires_at: work.now + UNUSED_MS };
       const account =
         known === undefined
@@ -39,7 +42,7 @@ async function register(request: Request): Promise<Plan> {
               request.operation,
             )
           : await new Book(work, ACCOUNT).change(known, isUnused(known) ? waiting : {});
-      return void (await mailToken(work, "verify", account, { email, profile }));
+      await mailToken(work, "verify", account, { email, profile });
     },
   };
 }
@@ -105,10 +108,10 @@ export async function verify(request: Request): Promise<Plan> {
         profile: token.profile ?? account.profile,
         ...(!keeps && { password }),
       };
-      return void (await prove([work, tenant], request, account, {
+      await prove([work, tenant], request, account, {
         byRegistrant: isHolder || isSame,
         changes,
-      }));
+      });
     },
   };
 }

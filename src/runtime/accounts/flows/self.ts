@@ -9,7 +9,7 @@ import { lastOwner } from "../../engine/members.js";
 import { endCredentials } from "../accounts.js";
 import { announce, schemeOf, type Outcome, type Plan, type Request } from "../flow.js";
 import { describeMembership, leave, listTenantsOf, readProfile } from "../memberships.js";
-import { ENDED, findHolder, reauthenticate } from "../sessions.js";
+import { sessionCookie, findHolder, reauthenticate } from "../sessions.js";
 
 export function getAccount(request: Request): Plan {
   return {
@@ -66,7 +66,7 @@ export async function deleteAccount(request: Request): Promise<Plan> {
         throw new Refusal("invalid_state", "The account has joined a tenant meanwhile. Try again.");
       await endCredentials(work, account);
       await new Book(work, ACCOUNT).drop([account], request.operation);
-      return ENDED;
+      return { cookie: sessionCookie(work) };
     },
   };
 }
