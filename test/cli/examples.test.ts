@@ -118,7 +118,7 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
   for (const { path, command } of listCommands()) {
     const title = path.join(" ");
     if (path[0] === "keys" && !hasKeys) continue;
-    const [db, output] = [join(folder, `${title}.db`), join(folder, `${title}-output`)];
+    const [db, output] = [join(folder, `${title}.db`), join(folder, `${title}-output.ts`)];
     if (title === "client") mkdirSync(output);
     const offers = (flag) => command.options.some(({ long }) => long === flag);
     const values = { spec, old: spec, new: spec, file: seed, operation: `${resource}.get`, dir: output };

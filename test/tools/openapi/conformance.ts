@@ -60,10 +60,12 @@ export function createJudge(document) {
 export async function fuzz(spec, { file, version, rounds, seed }: any) {
   const hook = await receiver();
   const model = compile(spec, file);
-  const secrets = [...spec.matchAll(/env: (\w+)/g)].map(([, name]) => [
-    name,
-    /URL/.test(name) ? hook.url : "s".repeat(44),
-  ]);
+  const needed = [...(model.settings?.declared.values() ?? [])].filter(({ required }) => required);
+  const names = [
+    ...Array.from(spec.matchAll(/env: (\w+)/g), ([, name]) => name),
+    ...needed.map(({ env }) => env),
+  ];
+  const secrets = names.map((name) => [name, /URL/.test(name) ? new URL(hook.url).origin : "s".repeat(44)]);
   let refusal;
   const watch = (_, next) => next().catch((error) => Promise.reject((refusal = error)));
   const options = {
