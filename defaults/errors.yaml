@@ -18,6 +18,7 @@ errors:
     idempotency_required: { status: 400 }
     unauthenticated: { status: 401, headers: { WWW-Authenticate: =error.challenge } }
     forbidden: { status: 403 }
+    tenant_suspended: { status: 403 }
     not_found: { status: 404 }
     method_not_allowed: { status: 405, headers: { Allow: =error.allow } }
     invalid_state: { status: 409 }

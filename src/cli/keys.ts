@@ -7,6 +7,7 @@ import type { Json, JsonObject } from "../core/model/json.js";
 import type { Model } from "../core/model/model.js";
 import { encryptionKeys } from "./encryption.js";
 import { collect, dbOption, loadModel, parseDurationOption, specArgument } from "./options.js";
+import { printTable } from "./table.js";
 
 interface KeyFlags {
   readonly db: string;
@@ -98,23 +99,8 @@ function describeKey({
 async function list(spec: string, { db, tenant, json }: KeyFlags): Promise<void> {
   const keys = await withKeys(await loadModel(spec), db, false, (ring) => ring.list(tenant));
   if (json === true) return console.log(JSON.stringify(keys, null, 2));
-  const described = keys.map(describeKey);
-  if (described[0] === undefined) return console.error("There are no keys.");
-  const rows = [
-    Object.keys(described[0]).map((title) => title.toUpperCase()),
-    ...described.map((key) => Object.values(key)),
-  ];
-  const widths = rows.reduce(
-    (most, row) => row.map((cell, index) => Math.max(cell.length, most[index] ?? 0)),
-    [] as number[],
-  );
-  for (const row of rows)
-    console.log(
-      row
-        .map((cell, index) => (cell || "-").padEnd(widths[index] ?? 0))
-        .join("  ")
-        .trimEnd(),
-    );
+  if (keys.length === 0) return console.error("There are no keys.");
+  printTable(keys.map(describeKey));
 }
 
 async function revoke(spec: string, reference: string, { db }: KeyFlags): Promise<void> {

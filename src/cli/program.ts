@@ -14,6 +14,7 @@ import { addImport } from "./import.js";
 import { addRun } from "./run.js";
 import { addSeed } from "./seed.js";
 import { addServe } from "./serve.js";
+import { addTenants } from "./tenants.js";
 import { addTypes } from "./types.js";
 
 // Each command imports what it runs only when it is chosen, so that none pays for the others at start.
@@ -23,6 +24,7 @@ const COMMANDS = [
   addDev,
   addServe,
   addKeys,
+  addTenants,
   addSeed,
   addRun,
   addOpenApi,

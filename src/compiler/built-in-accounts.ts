@@ -35,6 +35,10 @@ export function findAccounts(spec: Spec): [string, AccountSpec] | undefined {
   );
 }
 
+export function hasOperators(spec: Spec): boolean {
+  return authOf(spec).operator !== undefined;
+}
+
 /** What the `needs` of a built-in operation can name, and whether the spec has it. */
 export function listFeatures(spec: Spec): Readonly<Record<string, boolean>> {
   const [
@@ -48,7 +52,7 @@ export function listFeatures(spec: Spec): Readonly<Record<string, boolean>> {
     providers: Object.keys(providers).length > 0,
     redeem: link || Object.keys(providers).length > 0,
     totp: totp !== false,
-    tenants: tenant === undefined,
+    tenants: findAccounts(spec) !== undefined && tenant === undefined,
     members: members !== undefined,
   };
 }
@@ -86,6 +90,13 @@ function adaptKey(spec: Spec, { operations }: JsonObject): JsonObject {
         operations: { get: { only: `${only as string} || ${JSON.stringify(owner)} in caller.roles` } },
       }),
   };
+}
+
+function adaptTenant(spec: Spec): JsonObject {
+  const { owner = "" } = findAccounts(spec)?.[1] ?? {};
+  if (authOf(spec).roles?.includes(owner) !== true) return {};
+  const forOwners = { only: `${JSON.stringify(owner)} in caller.roles` };
+  return { flows: { rename: forOwners, close: forOwners } };
 }
 
 function offersKeys(spec: Spec): boolean {
@@ -132,7 +143,15 @@ export const OF_ACCOUNTS: readonly [string, Entry][] = [
     },
   ],
   [THROTTLE, { ...WITH_ACCOUNTS, facts: { ...INNER, lapses: true } }],
-  [TENANT_RESOURCE, { ...WITH_ACCOUNTS, facts: IN_DIRECTORY }],
+  [
+    TENANT_RESOURCE,
+    {
+      facts: IN_DIRECTORY,
+      onlyIn: 'has a scheme of the type "account", or an "operator"',
+      isWanted: (spec) => findAccounts(spec) !== undefined || hasOperators(spec),
+      adapt: adaptTenant,
+    },
+  ],
   [MEMBER, { ...WITH_ACCOUNTS, facts: { ...COMMON, holds: "members", foundBy: ["id"] }, adapt: withRoles }],
   [
     INVITATION,

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { isObject, type Json, type JsonObject } from "../core/model/json.js";
-import { findAccounts, listFeatures } from "./built-in-accounts.js";
+import { findAccounts, hasOperators, listFeatures } from "./built-in-accounts.js";
 import { BUILT_IN, keepsDefaultSubscriptions } from "./built-in.js";
 import type { Spec } from "./schema.js";
 
@@ -55,7 +55,8 @@ function selectForAccounts(spec: Spec, { errors: codes, mail }: JsonObject): Jso
 
 /** The defaults with only the built-in resources and errors that this spec needs. */
 export function selectDefaults(spec: Spec): Spec {
-  const { accounts, "x-fields": _, ...defaults } = loadDefaults() as JsonObject;
+  const { accounts, operator, "x-fields": _, ...common } = loadDefaults() as JsonObject;
+  const defaults = merge(common, hasOperators(spec) ? operator : undefined) as JsonObject;
   const { resources, states, events } = defaults as Record<"resources" | "states" | "events", JsonObject>;
   const wanted = new Map([...BUILT_IN].filter(([, { isWanted }]) => isWanted(spec)));
   const features = listFeatures(spec);

@@ -4,7 +4,7 @@ import { NO_RECORDS } from "../core/expression/lookup.js";
 import { findReads } from "../core/expression/reads.js";
 import { canEvaluate, SETTINGS } from "../core/expression/settings.js";
 import { tryParse } from "../core/expression/syntax.js";
-import { isTrustedUrl, ORIGIN } from "../core/model/auth.js";
+import { isCallerName, isTrustedUrl, ORIGIN } from "../core/model/auth.js";
 import { messageOf } from "../core/model/errors.js";
 import type { Path } from "../core/model/json.js";
 import { conceal } from "../core/model/settings.js";
@@ -45,6 +45,7 @@ const SCHEME_KEYS: Readonly<Record<string, Key>> = {
 const PROVIDER_KEYS: Readonly<Record<string, Key>> = { issuer: {}, clientId: {}, clientSecret: SECRET_KEY };
 
 const URL_KEY: Key = { secret: true, must: ["an http or https URL", (text) => hasFormat(WEBHOOK_URL, text)] };
+const TENANT_KEY: Key = { must: ["the name of a tenant", isCallerName] };
 const PAGES_KEY: Key = { must: [PAGES, isPages] };
 const SENDER_KEY: Key = { must: ['an email address, or "Name <address>"', isSender] };
 
@@ -142,7 +143,7 @@ function applyToKeys(context: Context, all: object, place: Path, table: Readonly
     }
 }
 
-function applyToAuth(context: Context, { schemes = {}, cors }: Exclude<AuthSpec, string>): void {
+function applyToAuth(context: Context, { schemes = {}, cors, operator }: Exclude<AuthSpec, string>): void {
   applyToKeys(context, schemes, ["auth", "schemes"], SCHEME_KEYS);
   for (const [name, scheme] of Object.entries(schemes))
     if ("providers" in scheme)
@@ -156,6 +157,10 @@ function applyToAuth(context: Context, { schemes = {}, cors }: Exclude<AuthSpec,
       const text = "mail" in scheme ? scheme.mail?.[key] : undefined;
       if (readsSettingsAlone(text)) resolve(context, text, ["auth", "schemes", name, "mail", key], facts);
     }
+  if (operator !== undefined && isExpression(operator.tenant))
+    operator.tenant =
+      resolve(context, operator.tenant, ["auth", "operator", "tenant"], TENANT_KEY).texts?.[0] ??
+      operator.tenant;
   if (cors === undefined) return;
   const fits = (text: string): boolean =>
     ORIGIN.test(toOrigin(text)) && !(text === "*" && cors.credentials === true);

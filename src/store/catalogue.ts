@@ -10,6 +10,9 @@ export const KEY_TABLE = "nf_key";
 export const RATE_TABLE = "nf_rate";
 export const TENANT_TABLE = "nf_tenant";
 
+/** The test that a row is not among those of a deleted tenant, which are still to be removed. */
+export const NOT_LEFT_OVER = `${TENANT} NOT IN (SELECT ${TENANT} FROM ${TENANT_TABLE} WHERE status = 'deleting')`;
+
 export interface CatalogueColumn {
   readonly name: string;
   readonly type: ColumnType;
@@ -133,7 +136,9 @@ export async function* readPages(sql: Sql, table: CatalogueTable, tenant?: strin
   const key = table.key.map(quoteName).join(", ");
   // With the tenant's index, SQLite would sort all of the tenant's rows for each page.
   const own = table.key[0] === TENANT ? TENANT : sql.dialect.unindexed(TENANT);
-  const select = `SELECT ${names.map(quoteName).join(", ")} FROM ${quoteName(table.name)} WHERE ${tenant === undefined ? "1 = 1" : `${own} = ?`}`;
+  // What is left of a deleted tenant has refs that lead nowhere.
+  const kept = table.name === TENANT_TABLE ? "1 = 1" : NOT_LEFT_OVER;
+  const select = `SELECT ${names.map(quoteName).join(", ")} FROM ${quoteName(table.name)} WHERE ${kept}${tenant === undefined ? "" : ` AND ${own} = ?`}`;
   const shared: Cell[] = tenant === undefined ? [] : [tenant];
   if (key === "") {
     yield await sql.rows(select, shared);

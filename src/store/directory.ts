@@ -1,5 +1,6 @@
 // What reaches across tenants, for accounts and their keys.
 import type { Resource, StoredRecord } from "../core/model/resource.js";
+import { NOT_LEFT_OVER } from "./catalogue.js";
 import { COUNT, quoteName, type Sql } from "./database.js";
 import { findRecord, findRecords, UNMETERED } from "./find.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
@@ -18,7 +19,7 @@ export async function listEverywhere(
   limit: number,
 ): Promise<Placed[]> {
   const text = `SELECT ${TENANT}, ${quoteName(resource.id.field)} FROM ${quoteName(tableOf(resource).name)}
-    WHERE ${quoteName(field)} = ? ORDER BY ${SEQ} LIMIT ${COUNT}`;
+    WHERE ${quoteName(field)} = ? AND ${NOT_LEFT_OVER} ORDER BY ${SEQ} LIMIT ${COUNT}`;
   const rows = await sql.rows(text, [value, limit]);
   return rows.map(([tenant, id]) => ({ tenant: tenant as string, id: id as string }));
 }

@@ -123,7 +123,7 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
     const offers = (flag) => command.options.some(({ long }) => long === flag);
     const values = { spec, old: spec, new: spec, file: seed, operation: `${resource}.get`, dir: output };
     const valueOf = (wanted) =>
-      ({ ...values, db, output, tenant, key, openapi })[wanted] ?? lack(wanted, title);
+      ({ ...values, db, output, tenant, confirm: tenant, key, openapi })[wanted] ?? lack(wanted, title);
     // A server starts empty, as it would send what the samples have set off.
     if (!offers("--port") && title !== "load") copyFileSync(filled, db);
     const extra = { load: ["-i", exported], run: ["--tenant", tenant, "--id", String(id)] }[title] ?? [];
@@ -139,6 +139,7 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
     expect(stdout, title).toContain(["export", "run"].includes(title) ? JSON.stringify(id) : "");
     if (offers("--port")) continue;
     const found = await recordsIn(title === "backup" ? output : db);
-    expect(found, title).toEqual(expect.arrayContaining(await recordsIn(filled)));
+    if (title === "tenants delete") expect(found).toEqual([]);
+    else expect(found, title).toEqual(expect.arrayContaining(await recordsIn(filled)));
   }
 });

@@ -37,11 +37,13 @@ function compileRule(
   operation: Operation,
   spec: AllowSpec,
 ): Rule | undefined {
-  const { unlessNamed } = resource;
-  const entries = [operation.id, `${resource.name}.*`, ...(unlessNamed === undefined ? ["*"] : [])];
+  const { only, unlessNamed: ownDefault } = operation.usual ?? {};
+  const unlessNamed = ownDefault ?? resource.unlessNamed;
+  const wildcards = [`${resource.name}.*`, ...(unlessNamed === undefined ? ["*"] : [])];
+  const entries = [operation.id, ...(ownDefault === "refused" ? [] : wildcards)];
   const entry = entries.find((key) => Object.hasOwn(spec, key));
   const written = entry === undefined ? unlessNamed === "allowed" || undefined : spec[entry];
-  const { only } = operation.usual ?? {};
+  if (written === undefined && operation.writes) return undefined;
   if (written === false || (only === undefined && typeof written !== "string"))
     return written as boolean | undefined;
   const at = ["auth", "allow", entry ?? operation.id];

@@ -51,6 +51,11 @@ const failuresSchema = z.union([
   }),
 ]);
 
+const operatorSchema = keys({
+  role: z.string().describe("The role that makes an operator. It does so only in their own tenant."),
+  tenant: tenantName.describe("The operators' own tenant."),
+});
+
 export const authSchema = z.union([
   z.literal("none").describe("Anyone may do anything, in one tenant."),
   keys({
@@ -62,6 +67,7 @@ export const authSchema = z.union([
     public: publicSchema.optional().describe("Operations that need no credentials. `allow` still decides."),
     failures: failuresSchema.optional().describe("Limits wrong credentials from one address."),
     tenantHeader: headerName.optional().describe("The header that chooses a tenant. Default Tenant."),
+    operator: operatorSchema.optional().describe("Who may list, enter, suspend and delete any tenant."),
     cors: corsSchema.optional().describe("Lets pages on other origins call the service."),
   }),
 ]);
@@ -132,8 +138,12 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined, standa
       "A service has one set of accounts.",
       { onKey: true },
     );
-  if (accounts === undefined && spec.tenantHeader !== undefined)
-    context.reporter.reportIdle(["auth", "tenantHeader"], "without accounts");
+  const { operator } = spec;
+  const choosesTenants = accounts !== undefined || operator !== undefined;
+  if (!choosesTenants && spec.tenantHeader !== undefined)
+    context.reporter.reportIdle(["auth", "tenantHeader"], "without accounts or operators");
+  if (operator !== undefined && !context.roles.includes(operator.role))
+    context.reporter.reportUnknown(["auth", "operator", "role"], "role", operator.role, context.roles);
   if (spec.allow === undefined) {
     const hint = 'To admit every key of a tenant, add allow: { "*": true }.';
     context.reporter.report(["auth"], "unreachable", 'Without "allow", every request is refused.', {
@@ -154,6 +164,7 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined, standa
       ? { limit: failures.limit ?? 100, per: toMilliseconds(failures.per ?? "1m") }
       : undefined,
     cors: spec.cors && compileCors(context, spec.cors),
-    tenantHeader: accounts && (spec.tenantHeader ?? "Tenant"),
+    tenantHeader: choosesTenants ? (spec.tenantHeader ?? "Tenant") : undefined,
+    operator,
   };
 }

@@ -46,6 +46,14 @@ export function withRoutes(context: Context, auth: Auth, { routes, plainRoutes }
       'with "auth: none", which admits anyone',
     );
   if (auth.mode !== "schemes") return auth;
+  for (const route of auth.operator === undefined ? routes : [])
+    if (route.operation.realm === "operator")
+      context.reporter.report(
+        context.reporter.pathOf(route) ?? [],
+        "unreachable",
+        `${route.operation.id} is for operators, and the service has none.`,
+        { hint: 'Add "operator: { role, tenant }" to "auth".', warning: true },
+      );
   if (auth.schemes.length + open.length === 0 && auth.public === undefined && !context.reporter.failed) {
     context.reporter.report(["auth"], "missing_key", "No scheme is named, so nobody could sign in.", {
       hint: 'Add "schemes: { key: { type: apiKey } }", or write "auth: none".',

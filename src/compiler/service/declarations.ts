@@ -31,6 +31,8 @@ const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.length > 0).map(
 export interface BuiltInKeys extends Usual, Pick<Operation, "realm" | "flow"> {
   /** In place of `serviceAction`, for one under `flows`. */
   readonly kind?: OperationKind;
+  /** In place of `at` for a transition, where that is the time of its timer. */
+  readonly servedAt?: string;
   /** Besides those of its kind. */
   readonly errors?: readonly string[];
   /** It exists only where the spec has this feature. */
@@ -40,13 +42,19 @@ export interface BuiltInKeys extends Usual, Pick<Operation, "realm" | "flow"> {
 /** What those keys add to an operation. */
 export function declareBuiltIn(
   { kind }: Pick<Operation, "kind">,
-  { realm, flow, errors = [], at, route, only, takesProfile }: BuiltInKeys,
+  { realm, flow, errors = [], servedAt, at = servedAt, route, only, unlessNamed, takesProfile }: BuiltInKeys,
 ): Partial<Operation> {
   return {
     realm,
     flow,
     errors: [...OPERATION_KINDS[kind].facts.errors, ...errors],
-    usual: { at, route: realm === "open" ? { public: true, ...route } : route, only, takesProfile },
+    usual: {
+      at,
+      route: realm === "open" ? { public: true, ...route } : route,
+      only,
+      unlessNamed,
+      takesProfile,
+    },
   };
 }
 

@@ -1,4 +1,5 @@
 import type { Caller, Door, KeyScheme, Scheme, SignatureScheme } from "./scheme.js";
+import type { Operators } from "./tenants.js";
 import type { Expression } from "./value.js";
 
 export type { Caller };
@@ -16,6 +17,7 @@ export interface Auth {
   readonly cors?: Cors;
   /** The header that names a tenant. Absent where every caller has only one. */
   readonly tenantHeader?: string;
+  readonly operator?: Operators;
 }
 
 export type Rule = boolean | Expression;

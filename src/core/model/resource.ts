@@ -220,6 +220,8 @@ export interface Usual {
   readonly route?: JsonObject;
   /** A condition that must hold beside its entry in `allow`. */
   readonly only?: string;
+  /** In place of its resource's. One that is refused needs an entry of its own: `resource.*` does not cover it. */
+  readonly unlessNamed?: ResourceFacts["unlessNamed"];
   /** It takes the fields of a person's profile: all that one needs, or any of them. */
   readonly takesProfile?: "needed" | "optional";
 }

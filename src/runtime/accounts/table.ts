@@ -1,7 +1,8 @@
-// The flows that defaults/accounts.yaml declares, by their operations' ids.
+// The flows that defaults/ declares, by their operations' ids.
 import type { Flow } from "./flow.js";
 import { changeEmail, changePassword, confirm, override, reset } from "./flows/credentials.js";
 import { createKey, rotateKey } from "./flows/keys.js";
+import { closeTenant, moveTenant, renameTenant } from "./flows/lifecycle.js";
 import { askForLink, logIn, logOut, redeem } from "./flows/login.js";
 import { authorize, callback } from "./flows/providers.js";
 import { add, resend, signUp, verify } from "./flows/registration.js";
@@ -36,6 +37,11 @@ export const FLOWS: ReadonlyMap<string, Flow> = new Map(
     "$account.accept": accept,
     "$account.leave": leaveTenant,
     "$tenant.create": createTenant,
+    "$tenant.rename": renameTenant,
+    "$tenant.close": closeTenant,
+    "$tenant.suspend": moveTenant("suspended"),
+    "$tenant.resume": moveTenant("active"),
+    "$tenant.delete": moveTenant("deleting"),
     "$member.create": addMember,
     "$key.create": createKey,
     "$key.rotate": rotateKey,

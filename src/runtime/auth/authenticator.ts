@@ -35,9 +35,12 @@ import { FailureLimit } from "./failures.js";
 import type { Keyring } from "./keyring.js";
 import { OwnKeys } from "./own-keys.js";
 import { People } from "./people.js";
+import { Placement } from "./placement.js";
 import { openRefusalLog, type Refused } from "./refusal-log.js";
 import { openSignatures } from "./signatures.js";
+import { statusesOf } from "./statuses.js";
 import { ANY_ROUTE, withAccounts, type Authenticate, type Way } from "./with-accounts.js";
+import { withOperators, withStatuses } from "./with-tenants.js";
 
 export type { Authenticate };
 
@@ -223,5 +226,10 @@ export async function openAuthenticator(
     const told = refusals.findLast((refusal) => refusal.told !== undefined)?.told;
     throw new Refusal("unauthenticated", told ?? "These credentials are not valid.", { challenge });
   };
-  return accounts && people ? withAccounts(auth, accounts, people, identify) : identify;
+  const placement = new Placement(engine, people);
+  const placing =
+    accounts && people
+      ? withAccounts(auth, accounts, people, placement, identify)
+      : auth.operator && withOperators(placement, identify);
+  return withStatuses(statusesOf(engine), placing ?? identify);
 }

@@ -5,9 +5,10 @@ import { nestsDeeper, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import type { KeyScheme } from "../../core/model/scheme.js";
 import { suggest } from "../../core/model/suggest.js";
+import { isDeleted } from "../../core/model/tenants.js";
 import type { Database, Sql } from "../../store/database.js";
 import { deleteKey, endKey, findKey, insertKey, listKeys, type StoredKey } from "../../store/keys.js";
-import { addTenant } from "../../store/tenants.js";
+import { addTenant, readStatus } from "../../store/tenants.js";
 import { createId, randomText } from "../../core/values/random.js";
 import { isTime, LATEST } from "../../core/values/time.js";
 import { hashSecret, SANDBOX_SCHEME } from "./credentials.js";
@@ -85,6 +86,10 @@ export async function issueKey(
   const expiresAt = expires === undefined ? undefined : Math.min(now + expires, LATEST);
   const facts = { id, tenant, subject, roles, claims, scheme: scheme.name, version, hint: secret.slice(-4) };
   const key = { ...facts, createdAt: now, endsAt: expiresAt, expiresAt };
+  if (isDeleted(await readStatus(sql, tenant)))
+    throw new SetupError(
+      `The tenant "${tenant}" has been deleted. "ninefold tenants resume --empty" starts it anew.`,
+    );
   await addTenant(sql, model, tenant, now);
   await insertKey(sql, key, hashSecret(secret), scheme.recoverable ? secret : undefined);
   return { ...key, secret };

@@ -1,5 +1,12 @@
 // Who a session stands for, and what they are in each tenant.
-import { ACCOUNT, DIRECTORY, MEMBER, SESSION, type AccountScheme } from "../../core/model/accounts.js";
+import {
+  ACCOUNT,
+  DIRECTORY,
+  MEMBER,
+  SESSION,
+  TENANT_RESOURCE,
+  type AccountScheme,
+} from "../../core/model/accounts.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Identity } from "../../core/model/scheme.js";
@@ -95,6 +102,7 @@ export class People {
       } else if (tenant === DIRECTORY && before !== undefined) {
         if (resource.name === SESSION) this.#logins.forget(before.digest as string);
         else if (resource.name === ACCOUNT && changed.length > 0) this.#logins.clear();
+        else if (resource.name === TENANT_RESOURCE && after === undefined) this.#tenants.clear();
       }
     }
   }

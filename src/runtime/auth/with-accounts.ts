@@ -6,7 +6,7 @@ import type { Door, Identity, Presented } from "../../core/model/scheme.js";
 import { checkSite, readCookie } from "./cookies.js";
 import { findCredential } from "./credentials.js";
 import type { People } from "./people.js";
-import { checkNamedTenant, placePerson } from "./placement.js";
+import type { Placement } from "./placement.js";
 
 /** A route, or routes of which the request has yet to choose one. */
 export type Way = Door | { readonly entries: readonly Door[] };
@@ -25,6 +25,7 @@ export function withAccounts(
   auth: Auth,
   scheme: AccountScheme,
   people: People,
+  placement: Placement,
   identify: Authenticate,
 ): Authenticate {
   const { cookie } = scheme;
@@ -53,20 +54,13 @@ export function withAccounts(
     const browser = cookie && (await findByCookie(presented, [door]));
     if (browser !== undefined && !isSafe(presented, door)) checkSite(auth, presented);
     const identity = browser ?? (await identify(presented, door));
-    if (door.operation?.realm !== undefined) return identity;
-    if (identity.pass?.session === undefined) {
-      if (identity.receipt === undefined && identity.caller.id !== ANONYMOUS)
-        checkNamedTenant(auth, presented, identity);
-      return identity;
-    }
-    const placed = await placePerson(auth, people, presented, door, identity);
+    const placed = await placement.place(presented, door, identity);
     if (!(placed instanceof Refusal)) return placed;
     // Being logged in takes nothing away that a stranger may do.
-    if (isPublic(auth, door)) return { caller: unnamedCaller(auth) };
+    if (identity.pass?.session !== undefined && isPublic(auth, door)) return { caller: unnamedCaller(auth) };
     throw placed;
   }
 
-  /** Without its `scheme`, the identity is worked out again for the entry that is chosen. */
   async function enterChoice(
     presented: Presented,
     way: { readonly entries: readonly Door[] },
@@ -76,9 +70,7 @@ export function withAccounts(
     if (entries.every(({ operation }) => operation?.realm === "open"))
       return await enterOpenly(presented, first);
     const identity = (await findByCookie(presented, entries)) ?? (await identify(presented, way));
-    if (identity.receipt !== undefined) return identity;
-    const placed = identity.pass?.session && (await placePerson(auth, people, presented, first, identity));
-    return { ...(placed && !(placed instanceof Refusal) ? placed : identity), scheme: undefined };
+    return await placement.placeForChoice(presented, entries, identity);
   }
 
   return (presented, way = presented.route ?? ANY_ROUTE) => {

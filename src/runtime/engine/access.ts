@@ -19,6 +19,7 @@ import {
   type Operation,
   type Resource,
 } from "../../core/model/resource.js";
+import { isOperator } from "../../core/model/tenants.js";
 import { isSecret, type Expression, type Field, type Values } from "../../core/model/value.js";
 import type { Actor } from "./call.js";
 import { isGone, mayLinger, toGone } from "./family.js";
@@ -39,6 +40,7 @@ function isInReach({ caller, pass }: Actor, { id, realm }: Operation): boolean {
   if (pass?.operations?.has(id) === false) return false;
   if (caller.tenant !== DIRECTORY) return realm === undefined;
   if (caller.id === SYSTEM) return realm !== undefined || hasBuiltInName(id);
+  if (isOperator(caller)) return realm === "operator";
   return realm === "open" || (realm === "session" && pass?.session !== undefined);
 }
 

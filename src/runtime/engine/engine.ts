@@ -1,25 +1,29 @@
-import { DIRECTORY } from "../../core/model/accounts.js";
+import { DIRECTORY, TENANT_RESOURCE } from "../../core/model/accounts.js";
 import { systemCaller } from "../../core/model/auth.js";
 import type { Clock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import type { Operation } from "../../core/model/resource.js";
+import { isDeleted, isOperator, TenantDeleted } from "../../core/model/tenants.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { joinScope, type Database, type Errand, type Foresight, type Sql } from "../../store/database.js";
-import { addTenant } from "../../store/tenants.js";
+import { addTenant, readStatus } from "../../store/tenants.js";
 import { REMOVAL } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
 import type { Actor, Call, Calls, Output, RecordCall, RecordResult, Renderer, Results } from "./call.js";
 import { answer, shorten } from "./execute.js";
 import { foreseeCall } from "./foresee.js";
+import { checkNobodyJoins } from "./members.js";
 import { Memory } from "./memory.js";
 import { WorkMeter } from "./meter.js";
 import { Obstacles } from "./obstacles.js";
+import { checkLeavesNoWayIn } from "./outsiders.js";
 import { Overdue, Tries } from "./overdue.js";
 import { restorePostponed } from "./postpone.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
+import { findNamedTenant, recordTenants } from "./tenant-records.js";
 import { reportTimer } from "./timer-outcomes.js";
 import { Totals } from "./totals.js";
 import type { Change, Work } from "./work.js";
@@ -137,6 +141,13 @@ export class Engine {
     tries?: Tries,
   ): Promise<unknown> {
     this.checkCaller(actor, call.operation);
+    const asked: Calls[Output] = call;
+    if (
+      call.operation.realm === "operator" &&
+      call.operation.resource === TENANT_RESOURCE &&
+      "selection" in asked
+    )
+      await recordTenants(this, findNamedTenant(asked.selection));
     if (call.operation.flow === true)
       return await this.#runFlow(
         this,
@@ -149,7 +160,6 @@ export class Engine {
         this.execute(actor, shorten(call, error), renderer),
       );
     }
-    const asked: Calls[Output] = call;
     const sent = asked.output === "record" ? asked : undefined;
     // Slow work comes before the commit opens.
     const checking = sent && this.checkAddresses(sent);
@@ -185,7 +195,9 @@ export class Engine {
 
   /** Likewise, for one commit that works both in the actor's tenant and in the directory. */
   commitAcross<T>(actor: Actor, task: (work: Work, directory: Work) => Promise<T>): Promise<T> {
-    const inDirectory = { ...actor, caller: { ...actor.caller, tenant: DIRECTORY, roles: [] } };
+    // Roles are a tenant's own, except an operator's.
+    const roles = isOperator(actor.caller) ? actor.caller.roles : [];
+    const inDirectory = { ...actor, caller: { ...actor.caller, tenant: DIRECTORY, roles } };
     return this.#commit({
       actor,
       inDirectory,
@@ -274,6 +286,7 @@ export class Engine {
   /** Stores what follows from the work's changes. */
   async #conclude(work: Work): Promise<Commit> {
     const { sql, tenant, now, changes } = work;
+    if (isOperator(work.actor.caller)) checkLeavesNoWayIn(work);
     const lanes = await publishChanges(work);
     if (work.postponed.length > 0) await restorePostponed(work);
     await work.totals.follow(work.records);
@@ -294,6 +307,9 @@ export class Engine {
     const meter = new WorkMeter(this.model.limits, this.memory, errand, reserved);
     if (!job.metered) meter.close();
     const attempt = async (sql: Sql): Promise<{ result: T; commits: Commit[]; overdue: Overdue }> => {
+      // Under the tenant's lock, so that nothing which was admitted before its deletion is stored after it.
+      const status = await readStatus(sql, tenant);
+      if (isDeleted(status)) throw new TenantDeleted(tenant);
       const now = due ?? this.clock.now(tenant);
       // A timer gives way only to strictly earlier ones, so that two cannot wait for each other.
       const overdue = new Overdue(due === undefined ? now : due - 1, tries);
@@ -303,11 +319,13 @@ export class Engine {
         ? await this.#enterDirectory(sql, { ...job, actor: inDirectory }, meter)
         : work;
       const result = await task(work, directory);
+      if (status === "suspended") checkNobodyJoins(work);
       const commits = [await this.#conclude(work)];
       if (directory !== work) commits.push(await this.#conclude(directory));
       return { result, commits, overdue };
     };
-    return this.database.write(attempt, tenant, job.foresee, actor.deadline).then(
+    const foresee: Foresight = (sql) => [readStatus(sql, tenant), ...(job.foresee?.(sql) ?? [])];
+    return this.database.write(attempt, tenant, foresee, actor.deadline).then(
       ({ result, commits, overdue }) => {
         meter.close();
         for (const timer of overdue.abandoned) this.observe(reportTimer(timer, "abandoned", timer.error));

@@ -2,6 +2,7 @@
 import { accountsOf, foldAddress, INVITATION, mayGrant } from "../../core/model/accounts.js";
 import { SYSTEM } from "../../core/model/auth.js";
 import { Refusal, TooCostly } from "../../core/model/errors.js";
+import { tenantSuspended } from "../../core/model/tenants.js";
 import type { Values } from "../../core/model/value.js";
 import { Book } from "./books.js";
 import type { Change, Work } from "./work.js";
@@ -21,6 +22,12 @@ export function checkGrant({ model, actor: { caller } }: Work, { resource, befor
   throw new Refusal("forbidden", "These credentials cannot give or take a role that they do not hold.", {
     resource: resource.name,
   });
+}
+
+/** In a suspended tenant. An invitation is a credential too, though it comes in by the directory. */
+export function checkNobodyJoins({ actor, changes }: Work): void {
+  const joins = changes.some(({ resource, before }) => resource.holds === "members" && before === undefined);
+  if (joins && actor.caller.id !== SYSTEM) throw tenantSuspended();
 }
 
 export function lastOwner(owner: string, tenant: string): Refusal {

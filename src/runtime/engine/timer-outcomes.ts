@@ -3,6 +3,7 @@ import type { Clock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observation, Observer } from "../../core/model/observation.js";
 import type { Operation } from "../../core/model/resource.js";
+import { TenantDeleted } from "../../core/model/tenants.js";
 import type { Database } from "../../store/database.js";
 import {
   deleteTimer,
@@ -55,6 +56,7 @@ export function reportTimer(timer: StoredTimer, outcome: Report["outcome"], reas
  * or a schedule never is, as more work waits behind it.
  */
 export async function noteFailure(host: Host, timer: StoredTimer, error: unknown): Promise<void> {
+  if (error instanceof TenantDeleted) return;
   const { tenant, attempts } = timer;
   const isSchedule = findOperation(host.model, timer)?.schedule !== undefined;
   const persists = isSchedule || timer.resource === REMOVAL;

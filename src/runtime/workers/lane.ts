@@ -2,6 +2,8 @@ import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promi
 import type { Engine } from "../engine/engine.js";
 import { merge } from "../../core/model/merge.js";
 import { Shares } from "../../core/model/shares.js";
+import { isDeleted, TenantDeleted } from "../../core/model/tenants.js";
+import { statusesOf } from "../auth/statuses.js";
 import {
   changeLeases,
   LEASE_MS,
@@ -119,6 +121,7 @@ export class LaneRunner {
   async #findDue(room: number): Promise<Queued[]> {
     const { engine, node } = this.#dispatch;
     const { database } = engine;
+    if (isDeleted(await statusesOf(engine).of(this.#lane.tenant))) return [];
     const now = engine.clock.now(this.#lane.tenant);
     const reader = database.readerFor({ tenant: this.#lane.tenant, deadline: Infinity });
     if (!usesLeases(reader)) return listDue(reader, this.#lane, now, room + this.#held.size);
@@ -173,9 +176,15 @@ export class LaneRunner {
   async #settle(): Promise<void> {
     const { engine, node } = this.#dispatch;
     const attempts = [...this.#finished];
-    const observations = await engine.write(engine.system(this.#lane.tenant), (work) =>
-      settleAttempts(work, attempts, node),
-    );
+    const { tenant } = this.#lane;
+    const observations = await engine
+      .write(engine.system(tenant), (work) => settleAttempts(work, attempts, node))
+      .catch((error: unknown) => {
+        if (!(error instanceof TenantDeleted)) throw error;
+        // Or it would send them again, until it next asked.
+        statusesOf(engine).forget(tenant);
+        return [];
+      });
     this.#finished = this.#finished.slice(attempts.length);
     for (const { queued } of attempts) this.#held.delete(queued.id);
     for (const observation of observations) engine.observe(observation);

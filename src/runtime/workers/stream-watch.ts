@@ -3,6 +3,8 @@ import { listKeySchemes } from "../../core/model/auth.js";
 import { Unavailable } from "../../core/model/errors.js";
 import { listHoldersOfEndedKeys } from "../../store/ended-keys.js";
 import { listLastMarks, type Mark } from "../../store/event-log.js";
+import { listStopped } from "../../store/tenants.js";
+import { statusesOf } from "../auth/statuses.js";
 import type { Engine } from "../engine/engine.js";
 import { LogTail } from "./log-tail.js";
 import { Loop } from "./loop.js";
@@ -13,6 +15,8 @@ export interface News {
   logged(tenant: string, position: number): void;
   /** One of the subject's keys has just stopped working. It is told for some seconds. */
   keyEnded(tenant: string, subject: string): void;
+  /** Likewise, the tenant has just been suspended or deleted. */
+  tenantStopped(tenant: string): void;
 }
 
 const LOOK_MS = 200;
@@ -73,8 +77,12 @@ export class StreamWatch {
     const { database, model } = this.#engine;
     // Whatever the tail has missed is found here, so that it is only late.
     this.#tell(await listLastMarks(database.reader, takeInTurn(this.#tenants, TENANTS_IN_A_ROUND)));
-    if (listKeySchemes(model.auth).length === 0) return;
     const now = Date.now();
+    for (const tenant of await listStopped(database.reader, now - JUST_ENDED_MS)) {
+      statusesOf(this.#engine).forget(tenant);
+      this.#news.tenantStopped(tenant);
+    }
+    if (listKeySchemes(model.auth).length === 0) return;
     for (const { tenant, subject } of await listHoldersOfEndedKeys(database.reader, now - JUST_ENDED_MS, now))
       this.#news.keyEnded(tenant, subject);
   }

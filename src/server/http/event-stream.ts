@@ -57,6 +57,7 @@ export class EventStreams {
       logged: (tenant, position): void => this.#byTenant.get(tenant)?.forEach((one) => one.notice(position)),
       keyEnded: (tenant, subject): void =>
         this.#byCaller.get(nameCaller(tenant, subject))?.forEach((one) => one.verify()),
+      tenantStopped: (tenant): void => this.#byTenant.get(tenant)?.forEach((one) => one.verify()),
     });
   }
 

@@ -4,6 +4,7 @@ import type { Transports } from "../courier.js";
 import type { JobKind } from "../job.js";
 import type { Worker } from "../loop.js";
 import { Scheduler } from "../scheduler.js";
+import { deletedTenants } from "./deleted-tenants.js";
 import { deliveries } from "./deliveries.js";
 import { lapsed } from "./lapsed.js";
 import { oldEvents } from "./old-events.js";
@@ -17,6 +18,7 @@ const JOB_KINDS: readonly ((engine: Engine, transports?: Transports) => JobKind 
   oldEvents,
   oldReplays,
   lapsed,
+  deletedTenants,
 ];
 
 /** A service without events has no `transports`. */

@@ -1,3 +1,5 @@
+import { isDeleted } from "../../../core/model/tenants.js";
+import { statusesOf } from "../../auth/statuses.js";
 import type { Engine } from "../../engine/engine.js";
 import { findInCode } from "../../engine/fire-code.js";
 import { fireTimer } from "../../engine/fire.js";
@@ -33,6 +35,7 @@ export function timers(engine: Engine): JobKind<DueTimers> {
     },
     async run(lane): Promise<DueTimers | undefined> {
       const { tenant, until } = lane;
+      if (isDeleted(await statusesOf(engine).of(tenant))) return undefined;
       const due = await listDueTimers(
         database.reader,
         until ?? Date.now(),
