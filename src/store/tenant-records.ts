@@ -4,6 +4,7 @@ import type { Resource } from "../core/model/resource.js";
 import { TENANT_TABLE } from "./catalogue.js";
 import { COUNT, placeholders, quoteName, type Sql } from "./database.js";
 import { tableOf, TENANT } from "./layout.js";
+import { favourOnPostgres } from "./search/bounds.js";
 import { LIVING, toTenant, type StoredTenant } from "./tenants.js";
 
 function ownRecords(resource: Resource): string {
@@ -19,8 +20,10 @@ export async function listUnrecorded(
 ): Promise<StoredTenant[]> {
   const [test, names] =
     "after" in among ? ["> ?", [among.after]] : [`IN (${placeholders(among.length)})`, among];
+  // One step in the index for each tenant. A join would read all records for each batch of a long first run.
+  const lure = sql.dialect.name === "postgres" ? favourOnPostgres("r.id", "text") : "";
   const text = `SELECT t.${TENANT}, t.created_at, t.status FROM ${TENANT_TABLE} t WHERE t.${TENANT} ${test} AND t.${LIVING}
-    AND NOT EXISTS (SELECT 1 FROM ${ownRecords(resource)} AND r.id = t.${TENANT} AND r.status = t.status)
+    AND t.status <> coalesce((SELECT r.status FROM ${ownRecords(resource)} AND r.id = t.${TENANT}${lure}), '')
     ORDER BY t.${TENANT} LIMIT ${COUNT}`;
   return (await sql.rows(text, [...names, limit])).map(toTenant);
 }

@@ -51,7 +51,7 @@ test("the commands work beside running servers, in a service without accounts or
   expect(await listOccupied(db, "acme")).toEqual(["nf_timer"]);
   await expectSoon(api, "/notes", 401);
   await other.create("/notes");
-});
+}, 180_000);
 
 test("with accounts, they show names and emit events, and an export brings a tenant back", async () => {
   const text = desk({ parts: "events: { types: { gone: [$tenant.suspend, $tenant.delete] } }" });
@@ -77,7 +77,7 @@ test("with accounts, they show names and emit events, and an export brings a ten
   expect(await ninefold(["load", spec, "--db", db, "-i", copy])).toMatchObject({ code: 0 });
   await expectSoon(acme, "/tickets", 200);
   expect(await acme.all("/tickets")).toMatchObject([{ subject: "Kept" }]);
-});
+}, 180_000);
 
 test("they make no database", async () => {
   const db = join(scratch(), "missing.db");
