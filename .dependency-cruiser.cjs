@@ -5,7 +5,7 @@ const LAYERS = ["core", "compiler", "store", "runtime", "data", "tools", "server
 const INSIDE = {
   core: ["model", "values", "expression", "versions", "render", "wire"],
   runtime: ["net", "engine", "code", "auth", "accounts", "workers"],
-  data: ["migrate", "transfer", "seed"],
+  data: ["migrate", "transfer", "seed", "people"],
   tools: ["openapi", "describe", "client", "diff", "import"],
   server: ["http", "service", "console"],
 };

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { cpus, loadavg } from "node:os";
 import { stopAll } from "./harness/servers.js";
 import { settings } from "./harness/settings.js";
+import { accounts } from "./sections/accounts.js";
 import { actions } from "./sections/actions.js";
 import { aggregates } from "./sections/aggregates.js";
 import { deliveries } from "./sections/deliveries.js";
@@ -22,6 +23,7 @@ const SECTIONS = {
   platformatic,
   features,
   actions,
+  accounts,
   million,
   queries,
   aggregates,

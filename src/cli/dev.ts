@@ -2,6 +2,7 @@ import { Option, type Command } from "commander";
 import { messageOf, SetupError, SpecFault } from "../core/model/errors.js";
 import type { Model } from "../core/model/model.js";
 import type { Observation } from "../core/model/observation.js";
+import type { OutgoingEmail } from "../runtime/net/mailer.js";
 import type { Sandbox } from "../testing/sandbox/sandbox.js";
 import { randomText } from "../core/values/random.js";
 import { encryptionKeys } from "./encryption.js";
@@ -27,7 +28,8 @@ function describe(observation: Observation): string {
     case "request":
       return `${observation.status || "dropped"} ${observation.method} ${observation.path} (${observation.milliseconds.toFixed(0)} ms)`;
     case "delivery":
-      return `webhook ${observation.event} ${observation.outcome} ${observation.reason ?? ""}`;
+      // The mails of accounts are about no event.
+      return `${observation.event === "" ? "email" : `webhook ${observation.event}`} ${observation.outcome} ${observation.reason ?? ""}`;
     case "timer":
       return `timer ${observation.operation} ${observation.record} ${observation.outcome} ${observation.reason ?? ""}`;
     case "credential":
@@ -39,6 +41,12 @@ function describe(observation: Observation): string {
       return `error: ${error instanceof Error && !(error instanceof SpecFault) ? error.stack : messageOf(error)}`;
     }
   }
+}
+
+/** Callers choose much of its text, which must not steer the terminal. */
+function printEmail({ to, subject, text, html }: OutgoingEmail): void {
+  const lines = [`Email to ${to.join(", ")}: ${subject}`, ...(text ?? html ?? "").trimEnd().split(/\r?\n/)];
+  console.log(lines.map((line) => line.replace(/\p{Cc}/gu, " ")).join("\n  | "));
 }
 
 async function reload(sandbox: Sandbox, load: () => Promise<Model>, flags: DevFlags): Promise<void> {
@@ -81,6 +89,7 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
     token: flags.sandboxToken ?? (isLoopback(flags.host) ? undefined : `sbt_${randomText(32)}`),
     webhookNetworks: flags.allowWebhookNet,
     smtp: flags.smtp,
+    sendEmail: flags.smtp === undefined ? printEmail : undefined,
     observe,
     report: console.error,
     env: process.env,
@@ -114,7 +123,7 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
       `POST ${server.url}/_sandbox/tenants makes a tenant with a clock of its own.`,
       ...(sandbox.token === flags.sandboxToken ? [] : [`Sandbox token: ${sandbox.token}`]),
       `\nKey: ${sandbox.key.secret}`,
-      describeFirstRequest(sandbox.service.model, server.url, sandbox.key.secret),
+      describeFirstRequest(sandbox.service.model, server.url, sandbox.key, sandbox.token),
     ];
     console.log(lines.join("\n"));
     await stopped;

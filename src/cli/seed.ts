@@ -28,9 +28,10 @@ function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-export function describeSeeded({ tenant, records, keys, skipped }: Seeded): string {
+export function describeSeeded({ tenant, records, keys, people, skipped }: Seeded): string {
+  const joined = people === undefined ? "" : `${count(people, "member")}, `;
   const rest = skipped === 0 ? "" : ` It had ${skipped} already.`;
-  return `Added ${count(records, "record")} and ${count(keys, "key")} to the tenant ${tenant}.${rest}`;
+  return `Added ${joined}${count(records, "record")} and ${count(keys, "key")} to the tenant ${tenant}.${rest}`;
 }
 
 async function seed(
@@ -51,7 +52,7 @@ export function addSeed(program: Command): void {
     .summary("add records and keys from a file")
     .description("Adds the records and keys that are not there yet, in one commit and without events.")
     .argument("<spec>", "the spec's file")
-    .argument("<file>", "a YAML or JSON file with tenant, keys and records")
+    .argument("<file>", "a YAML or JSON file with tenant, keys, people and records")
     .addOption(dbOption().makeOptionMandatory())
     .option("--tenant <tenant>", "whose they become (default: the file's tenant, else default)")
     .action(seed);

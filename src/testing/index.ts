@@ -8,8 +8,11 @@ export { connectSandbox, SandboxError } from "./sandbox/client.js";
 export type {
   CallOptions,
   KeyOptions,
+  PersonOptions,
   SandboxClient,
+  TestAccounts,
   TestCaller,
+  TestPerson,
   TestTenant,
   WaitOptions,
 } from "./sandbox/client.js";

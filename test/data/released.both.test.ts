@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
+import { PASSWORD } from "../support/accounts.js";
 import { expectError } from "../support/client.js";
 import { freshDatabase, onPostgres } from "../support/database.js";
 import { ROOT } from "../support/files.js";
@@ -21,14 +22,14 @@ describe.each(readdirSync(FOLDER).filter((name) => /^\d/.test(name)))("release %
   const spec = readFileSync(join(FOLDER, release, "service.yaml"), "utf8");
   const seenOn = (origin) => JSON.parse(read(`${origin}-seen.json`).toString());
 
-  async function open(db, seen) {
+  async function open(db, seen, text = spec) {
     const clock = { time: seen.now, now: () => clock.time, ahead: () => ["acme"] };
-    return serve(spec, { db, clock, encryptionKeys: [seen.encryptionKey] });
+    return serve(text, { db, clock, encryptionKeys: [seen.encryptionKey] });
   }
 
   /** It answers as the release did, and goes on where that stopped. */
-  async function expectWhole(db, seen, tenants = ["other", "acme"]) {
-    const { anonymous, clock, faults, service } = await open(db, seen);
+  async function expectWhole(db, seen, tenants = ["other", "acme"], text = spec) {
+    const { anonymous, clock, faults, service } = await open(db, seen, text);
     expectError(await anonymous.get("/invoices", { "x-key": seen.revokedKey }), 401, "unauthenticated");
     for (const { key, pages, reply, etag } of tenants.map((tenant) => seen.tenants[tenant])) {
       const api = anonymous.with({ "x-key": key });
@@ -56,17 +57,31 @@ describe.each(readdirSync(FOLDER).filter((name) => /^\d/.test(name)))("release %
     expect(faults()).toEqual([]);
   }
 
-  test("its backup or dump is restored whole, and so is an export of that", async () => {
-    const [db, copy, seen] = [
-      await freshDatabase(),
-      await freshDatabase(),
-      seenOn(onPostgres ? "postgres" : "sqlite"),
-    ];
+  async function restore() {
+    const db = await freshDatabase();
     if (onPostgres)
       execFileSync(join(findPostgres()!, "psql"), ["-qX", "-v", "ON_ERROR_STOP=1", db], {
         input: read("postgres.sql"),
       });
     else writeFileSync(db, read("sqlite.db"));
+    return { db, seen: seenOn(onPostgres ? "postgres" : "sqlite") };
+  }
+
+  test("its database takes accounts and own keys", async () => {
+    const { db, seen } = await restore();
+    const next = spec
+      .replace("  schemes:\n", "$&    people: { type: account, tenant: acme, verify: optional }\n")
+      .replace('allow: { "*": true,', "$& $$key.*: true,");
+    const { anonymous, stop } = await open(db, seen, next);
+    const { token } = await anonymous.create("/auth/signup", { email: "a@example.com", password: PASSWORD });
+    const { secret } = await anonymous.with({ authorization: `Bearer ${token}` }).create("/auth/keys");
+    expect((await anonymous.get("/accounts/bob", { "x-key": secret })).body.id).toBe("bob");
+    await stop();
+    await expectWhole(db, seen, undefined, next);
+  });
+
+  test("its backup or dump is restored whole, and so is an export of that", async () => {
+    const [{ db, seen }, copy] = [await restore(), await freshDatabase()];
     const restored = await open(db, seen);
     const text = await exportOf(restored);
     await restored.stop();

@@ -22,6 +22,24 @@ export const MEMBER = "$member";
 export const INVITATION = "$invitation";
 export const KEY = "$key";
 
+const RESOURCES: ReadonlySet<string> = new Set([
+  ACCOUNT,
+  SESSION,
+  TOKEN,
+  FACTOR,
+  IDENTITY,
+  THROTTLE,
+  TENANT_RESOURCE,
+  MEMBER,
+  INVITATION,
+  KEY,
+]);
+
+/** Whether a resource is one of the above. */
+export function isOfAccounts(resource: string): boolean {
+  return RESOURCES.has(resource);
+}
+
 export const SESSION_PREFIX = "ses_";
 
 /** The mails. Each links to the page of its name, except the last two, which carry no token. */

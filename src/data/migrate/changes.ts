@@ -1,4 +1,5 @@
 // What differs between the stored schema and the model. No data is read here.
+import { accountsOf, isOfAccounts, MEMBER } from "../../core/model/accounts.js";
 import type { Violation } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { refTo, type Choice, type Resource } from "../../core/model/resource.js";
@@ -35,6 +36,8 @@ export interface FieldChange {
   readonly choice?: Choice;
   /** Stored records are numbered in the order of their creation. */
   readonly numbered?: boolean;
+  /** It holds the roles of a member, an invitation or a key, of which the spec may have dropped some. */
+  readonly holdsRoles?: boolean;
   /** For a state field. */
   readonly replaced?: ReadonlyMap<string, string>;
 }
@@ -159,6 +162,7 @@ function keepField(
     fill: reworked ? fill : undefined,
     course,
     replaced: machine?.replaced,
+    holdsRoles: isOfAccounts(resource.name) && field.name === "roles",
   };
 }
 
@@ -242,13 +246,15 @@ export function isRenamed({ stored, resource }: ResourceChange): boolean {
 }
 
 /** Whether a node that runs the stored spec still reads every record, and still writes them right. */
-export function isAdditive({ kept, added, dropped }: Changes): boolean {
+export function isAdditive({ model, kept, added, dropped }: Changes): boolean {
   const isHarmless = ({ field, source, reworked }: FieldChange): boolean =>
     !reworked && (source === undefined || (source.name === field.name && source.required === field.required));
   return (
     dropped.length === 0 &&
     // It would leave gaps in a history that it does not know of.
     !added.some(({ historyOf }) => historyOf !== undefined && kept.has(historyOf)) &&
+    // It would let people join without a profile.
+    !(kept.has(MEMBER) && added.some(({ name }) => name === accountsOf(model.auth)?.members)) &&
     [...kept.values()].every(
       (change) =>
         !isRenamed(change) &&

@@ -2,9 +2,10 @@
 import { evaluateValue } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
+import { IDENTITY, INVITATION, isOfAccounts, KEY } from "../../core/model/accounts.js";
 import { messageOf, type Violation } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
-import type { Value, Values } from "../../core/model/value.js";
+import type { Field, Value, Values } from "../../core/model/value.js";
 import { checkConstraints } from "../../core/values/constraints.js";
 import { generateText } from "../../core/values/random.js";
 import { isConverting, type FieldChange, type ResourceChange } from "./changes.js";
@@ -40,8 +41,31 @@ export const MEND = "Correct those records under the previous spec";
 export const RENAMED = 'If it was renamed, give its successor "was" with the old name.';
 const CONVERT = 'a "backfill" that works out the new value from the one in `old`';
 
+/** How to keep a resource or a field that the spec has no more. */
+export function describeKeeping(place: string): string {
+  if (!isOfAccounts(place.replace(/\..*/, ""))) return RENAMED;
+  if (place === INVITATION) return 'To keep them, leave the scheme of the type "account" its "mail".';
+  if (place === IDENTITY)
+    return 'To keep them, leave the scheme of the type "account" one of its "providers".';
+  if (place === KEY) return `To keep them, keep a scheme of the type "apiKey", and name ${KEY} in "allow".`;
+  return 'To keep them, keep the scheme of the type "account".';
+}
+
 export function dropping(place: string): Problem {
-  return { kind: "loss", place, what: "would lose a value that this spec has no field for", remedy: RENAMED };
+  const remedy = describeKeeping(place);
+  return { kind: "loss", place, what: "would lose a value that this spec has no field for", remedy };
+}
+
+/** Left in place, a role would count again if its name came back. */
+function shedRoles({ type }: Field, held: readonly string[], place: string): Outcome {
+  const known = (type.kind === "array" && type.items.kind === "string" && type.items.enum) || [];
+  const remedy = "Take it away under the previous spec, or keep it in auth.roles.";
+  return {
+    value: held.filter((role) => known.includes(role)),
+    problems: held
+      .filter((role) => !known.includes(role))
+      .map((role): Problem => ({ kind: "loss", place, what: `would lose the role "${role}"`, remedy })),
+  };
 }
 
 function doubting({ field, source = field, course }: FieldChange, place: string, what: string): Outcome {
@@ -178,6 +202,7 @@ function convertSet(
   around: Surroundings,
 ): Outcome {
   const { course } = change;
+  if (change.holdsRoles === true) return shedRoles(change.field, stored as string[], place);
   if (course?.kind === "doubt")
     return doubting(change, place, "may be read wrongly, as this spec goes back past a conversion");
   const converts = isConverting(change);

@@ -16,7 +16,9 @@ function withoutNulls(values: Values): Values {
 
 /** The past need not keep today's rules, so all that can go wrong is that a value is lost or misread. */
 export function convertSnapshot(change: ResourceChange, old: Values, view: View): Snapshot {
-  const { values, problems } = convertRecord(change, old, view);
+  // It keeps the roles that it had.
+  const fields = change.fields.map((one) => (one.holdsRoles === true ? { ...one, reworked: false } : one));
+  const { values, problems } = convertRecord({ ...change, fields }, old, view);
   const shown: Record<string, Value | undefined> = { ...values };
   const losses = problems.filter(({ kind }) => kind !== "breach");
   for (const { field, source } of change.fields) {

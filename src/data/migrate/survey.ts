@@ -1,6 +1,16 @@
 // Finds out what a migration would do to the stored data, and what stands in its way. It only reads.
 import { targetsOf } from "../../core/model/walk.js";
 import { listRefs } from "../../runtime/engine/refs.js";
+import {
+  accountsOf,
+  listProfileFields,
+  MEMBER,
+  SESSION,
+  THROTTLE,
+  TOKEN,
+} from "../../core/model/accounts.js";
+import { creationOf } from "../../core/model/resource.js";
+import { isNeeded } from "../../core/model/value.js";
 import { messageOf } from "../../core/model/errors.js";
 import { isSame } from "../../core/model/json.js";
 import { countRows, readFirstCells } from "../../store/bulk.js";
@@ -9,7 +19,7 @@ import { surveyArchives, type Archive } from "./archives.js";
 import type { FieldChange, ResourceChange } from "./changes.js";
 import { breaking, ClashFinder } from "./clashes.js";
 import { listArrivals, undoes, type Earlier } from "./course.js";
-import { MEND, RENAMED, type Problem } from "./convert.js";
+import { describeKeeping, MEND, type Problem } from "./convert.js";
 import { Findings, type Finding } from "./findings.js";
 import type { Migrated, Pass, View } from "./pass.js";
 import type { RecordRule } from "./rules.js";
@@ -158,13 +168,40 @@ async function surveyRecords(
   return counts;
 }
 
+/** They lapse anyway, and go only with the accounts, whose loss is told. */
+const FLEETING: ReadonlySet<string> = new Set([SESSION, TOKEN, THROTTLE]);
+
 async function surveyDropped({ sql }: Pass, { resource }: Shape, findings: Findings): Promise<void> {
+  if (FLEETING.has(resource.name)) return;
   const table = tableName(resource.name);
   const count = await countRows(sql, table);
   if (count === 0) return;
   const what = "would be deleted, as this spec has no such resource";
   const ids = (await readFirstCells(sql, table, resource.id.field, 3)).map(String);
-  findings.add({ kind: "loss", place: resource.name, what, remedy: RENAMED, noun: "record", count, ids });
+  findings.add({
+    kind: "loss",
+    place: resource.name,
+    what,
+    remedy: describeKeeping(resource.name),
+    noun: "record",
+    count,
+    ids,
+  });
+}
+
+/** Members get a record of a new `members` resource when a server starts, and nobody is there to fill it in. */
+async function surveyProfiles({ sql, changes }: Pass, findings: Findings): Promise<void> {
+  const resource = changes.added.find(({ name }) => name === accountsOf(changes.model.auth)?.members);
+  if (resource === undefined || !changes.kept.has(MEMBER)) return;
+  const table = tableName(MEMBER);
+  const [count, ids] = [await countRows(sql, table), (await readFirstCells(sql, table, "id", 3)).map(String)];
+  const what = "would have no value in their new profile, although it is required";
+  const remedy = 'Give it a "default", or leave out "required".';
+  for (const field of count === 0 ? [] : listProfileFields(resource)) {
+    if (!isNeeded(field) || creationOf(resource).set.has(field.name)) continue;
+    const place = `${resource.name}.${field.name}`;
+    findings.add({ kind: "breach", place, what, remedy, noun: "member", count, ids });
+  }
 }
 
 export async function survey(pass: Pass): Promise<Survey> {
@@ -175,5 +212,6 @@ export async function survey(pass: Pass): Promise<Survey> {
     counts.set(change, { ...ofRecords, copies: await surveyArchives(pass, change, findings) });
   }
   for (const shape of pass.changes.dropped) await surveyDropped(pass, shape, findings);
+  await surveyProfiles(pass, findings);
   return { counts, findings: findings.list() };
 }

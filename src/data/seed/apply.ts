@@ -7,16 +7,18 @@ import { sharing } from "../../runtime/engine/invariants.js";
 import { saveRecord } from "../../runtime/engine/save.js";
 import { settle } from "../../runtime/engine/settle.js";
 import type { Change, Work } from "../../runtime/engine/work.js";
+import { accountsOf } from "../../core/model/accounts.js";
 import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { Refusal, SpecFault, type Violation } from "../../core/model/errors.js";
-import type { Path } from "../../core/model/json.js";
 import { bareOperation, creationOf, idOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { findKey } from "../../store/keys.js";
+import { blame, locate } from "./mistakes.js";
 import { Reservations } from "./numbers.js";
-import { describeViolation, type Seed, type SeedRecord } from "./read.js";
+import { addPeople, hashPasswords } from "./people.js";
+import type { Seed, SeedRecord } from "./read.js";
 
 export interface SeedOptions {
-  /** Default: the file's, else `default`. */
+  /** Default: the file's, else the one `tenant` of the accounts, else `default`. */
   readonly tenant?: string;
   /** False leaves the keys out. A secret can belong to only one tenant. */
   readonly keys?: boolean;
@@ -27,6 +29,8 @@ export interface Seeded {
   readonly tenant: string;
   readonly records: number;
   readonly keys: number;
+  /** Absent if the seed has none. */
+  readonly people?: number;
   readonly skipped: number;
 }
 
@@ -94,23 +98,10 @@ async function addRecord(
   reserved.skip(resource, values, given);
 }
 
-function locate(violations: readonly Violation[], at: Path): { at: Path; message: string }[] {
-  return violations.map((violation) => ({
-    at: [...at, ...violation.path],
-    message: describeViolation(violation),
-  }));
-}
-
-function blame(seed: Seed, error: unknown, at: Path): unknown {
-  if (!(error instanceof Refusal || error instanceof SpecFault)) return error;
-  const violations = error instanceof Refusal ? (error.facts.violations ?? []) : [];
-  return seed.blame(violations.length > 0 ? locate(violations, at) : [{ at, message: error.message }]);
-}
-
 /** Invariants wait for all the records, as some hold only of several together. */
 async function checkInvariants(
   work: Work,
-  seed: Seed,
+  seed: Pick<Seed, "blame">,
   added: ReadonlyMap<SeedRecord, Change>,
 ): Promise<void> {
   try {
@@ -129,7 +120,12 @@ async function checkInvariants(
   }
 }
 
-async function addRecords(work: Work, seed: Seed): Promise<number> {
+/** Gives those that were not there. */
+export async function addRecords(
+  work: Work,
+  offered: readonly SeedRecord[],
+  seed: Pick<Seed, "blame">,
+): Promise<SeedRecord[]> {
   const added = new Map<SeedRecord, Change>();
   const findDangling = async (records: readonly SeedRecord[]): Promise<ReturnType<typeof locate>> => {
     const mistakes = [];
@@ -141,7 +137,7 @@ async function addRecords(work: Work, seed: Seed): Promise<number> {
     return mistakes;
   };
   const reserved = new Reservations(work);
-  const absent = await listAbsent(work, seed.records, reserved);
+  const absent = await listAbsent(work, offered, reserved);
   reserved.reserve(absent);
   for (const record of sortByRefs(absent)) {
     try {
@@ -159,7 +155,7 @@ async function addRecords(work: Work, seed: Seed): Promise<number> {
   const dangling = await findDangling([...added.keys()]);
   if (dangling.length > 0) throw seed.blame(dangling);
   await checkInvariants(work, seed, added);
-  return added.size;
+  return [...added.keys()];
 }
 
 async function addKeys(work: Work, seed: Seed): Promise<number> {
@@ -176,7 +172,7 @@ async function addKeys(work: Work, seed: Seed): Promise<number> {
 }
 
 /**
- * Adds the records and keys that the tenant does not have yet, in one commit that emits no events.
+ * Adds the records, keys and people that the tenant does not have yet, in one commit that emits no events.
  * A mistake rejects with a `SpecError`, and nothing is added.
  *
  * @example
@@ -189,15 +185,25 @@ export async function applySeed(engine: Engine, parsed: Seed, options: SeedOptio
     resource: engine.model.resources.get(one.resource.name) ?? one.resource,
   }));
   const seed = { ...parsed, records: own };
-  const { tenant = seed.tenant ?? DEFAULT_TENANT, keys: withKeys = true } = options;
+  const usual = seed.tenant ?? accountsOf(engine.model.auth)?.tenant ?? DEFAULT_TENANT;
+  const { tenant = usual, keys: withKeys = true } = options;
   checkName("tenant", tenant);
-  const offered = seed.records.length + (withKeys ? seed.keys.length : 0);
+  const offered = seed.records.length + seed.people.length + (withKeys ? seed.keys.length : 0);
+  const hashes = await hashPasswords(engine, seed);
+  const add = async (work: Work, directory = work): Promise<Seeded> => {
+    // A commit across has the limits of a request, and a seed has none.
+    work.meter.close();
+    const joined = await addPeople(engine, [work, directory], seed, hashes);
+    const profiles = new Set(joined.profiles);
+    const added = await addRecords(work, [...profiles, ...joined.records], seed);
+    const records = added.filter((record) => !profiles.has(record)).length;
+    const keys = withKeys ? await addKeys(work, seed) : 0;
+    const people = seed.people.length > 0 ? joined.added : undefined;
+    return { tenant, records, keys, people, skipped: offered - records - keys - joined.added };
+  };
   try {
-    return await engine.write(engine.system(tenant), async (work) => {
-      const records = await addRecords(work, seed);
-      const keys = withKeys ? await addKeys(work, seed) : 0;
-      return { tenant, records, keys, skipped: offered - records - keys };
-    });
+    const actor = engine.system(tenant);
+    return await (seed.people.length > 0 ? engine.commitAcross(actor, add) : engine.write(actor, add));
   } catch (error) {
     throw blame(seed, error, ["records"]);
   }

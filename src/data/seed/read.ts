@@ -1,11 +1,12 @@
 // A seed file's text to checked records and keys. All that needs no database is found here.
 import { z } from "zod";
+import { accountsOf, foldAddress, isOfAccounts, MEMBER } from "../../core/model/accounts.js";
 import { mapType, mapValue } from "../../core/model/walk.js";
 import { entryOf } from "../../core/values/types/table.js";
 import { checkKeyRequest, type KeyRequest } from "../../runtime/auth/keyring.js";
 import { messageOf, type Violation } from "../../core/model/errors.js";
 import type { Json, JsonObject, Path } from "../../core/model/json.js";
-import type { Model } from "../../core/model/model.js";
+import { mustGet, type Model } from "../../core/model/model.js";
 import { creatorOf, storedTypeOf, type Resource } from "../../core/model/resource.js";
 import type { Value, Values, ValueType } from "../../core/model/value.js";
 import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
@@ -16,6 +17,7 @@ import { checkShape } from "../../compiler/language/shape.js";
 import { Source } from "../../compiler/language/source.js";
 import { keys, named, positiveDuration, template, toMilliseconds } from "../../compiler/language/words.js";
 import { readValue, unknownField } from "../../core/values/read.js";
+import { describeViolation } from "./mistakes.js";
 
 const LARGEST_SEED = 16 * 1024 * 1024;
 
@@ -32,6 +34,16 @@ const seedSchema = keys({
         claims: z.record(z.string(), template).optional(),
         scheme: z.string().optional(),
         expires: positiveDuration.optional(),
+      }),
+    )
+    .nullish(),
+  people: z
+    .array(
+      keys({
+        email: z.string(),
+        password: z.string().max(1024).optional(),
+        roles: z.array(z.string()).optional(),
+        profile: z.record(z.string(), template).optional(),
       }),
     )
     .nullish(),
@@ -52,17 +64,23 @@ export interface SeedKey extends Omit<KeyRequest, "tenant"> {
   readonly at: Path;
 }
 
+export interface SeedPerson {
+  readonly email: string;
+  readonly password?: string;
+  readonly roles: readonly string[];
+  /** Their record of the scheme's `members`, but for its id and address. */
+  readonly profile: Values;
+  readonly at: Path;
+}
+
 export interface Seed {
   /** The tenant that the file names. */
   readonly tenant?: string;
   readonly records: readonly SeedRecord[];
   readonly keys: readonly SeedKey[];
+  readonly people: readonly SeedPerson[];
   /** An error that shows these mistakes at their lines. */
-  blame(mistakes: readonly { readonly at: Path; readonly message: string }[]): SpecError;
-}
-
-export function describeViolation({ path, detail }: Violation): string {
-  return `${path.length === 0 ? "This record" : `"${path.join(".")}"`} ${detail}.`;
+  blame(mistakes: readonly { readonly at: Path; readonly message: string }[]): Error;
 }
 
 /** The type with its read-only members open to writing. */
@@ -117,8 +135,13 @@ function readRecords(
   reporter: Reporter,
 ): SeedRecord[] {
   const canSeed = (one: Resource): boolean =>
-    one.historyOf === undefined && (!one.builtIn || creatorOf(one) !== undefined);
+    one.historyOf === undefined && !isOfAccounts(one.name) && (!one.builtIn || creatorOf(one) !== undefined);
   const resource = model.resources.get(name);
+  if (resource !== undefined && isOfAccounts(name)) {
+    const hint = 'Declare accounts and members under "people", and keys under "keys".';
+    const message = `A seed cannot write ${name}.`;
+    return reporter.report(["records", name], "unsuitable", message, { hint, onKey: true }) ?? [];
+  }
   if (resource === undefined || !canSeed(resource)) {
     const known = [...model.resources.values()].filter(canSeed).map((other) => other.name);
     const what = resource === undefined ? "resource" : "resource to seed named";
@@ -149,6 +172,46 @@ function readRecords(
   });
 }
 
+export function listPersonMistakes(model: Model, email: string, roles: readonly string[]): Violation[] {
+  const [{ fields }, violations] = [mustGet(model.resources, MEMBER), new Array<Violation>()];
+  for (const [name, sent] of Object.entries({ email, roles }))
+    readValue(mustGet(fields, name).type, sent, [name], { time: "rfc3339", patch: false, violations });
+  return violations;
+}
+
+function readPeople(
+  model: Model,
+  list: z.infer<typeof seedSchema>["people"],
+  reporter: Reporter,
+): SeedPerson[] {
+  const scheme = accountsOf(model.auth);
+  if (!list?.length) return [];
+  if (scheme === undefined) {
+    const message = 'People need a scheme of the type "account", and the spec has none.';
+    return reporter.report(["people"], "unsuitable", message, { onKey: true }) ?? [];
+  }
+  const [resource, seen] = [model.resources.get(scheme.members ?? ""), new Set<string>()];
+  return list.map(({ email, password, roles = [], profile }, index): SeedPerson => {
+    const at = ["people", index];
+    for (const violation of listPersonMistakes(model, email, roles))
+      reporter.report([...at, ...violation.path], "invalid_value", describeViolation(violation));
+    if (seen.has(foldAddress(email)))
+      reporter.report([...at, "email"], "duplicate", "An earlier person has this address.");
+    seen.add(foldAddress(email));
+    if (profile !== undefined && resource === undefined)
+      reporter.report(
+        [...at, "profile"],
+        "unsuitable",
+        `A profile needs "members" in the scheme ${scheme.name}.`,
+        {
+          onKey: true,
+        },
+      );
+    const values = resource && readRecord(model, resource, profile ?? {}, [...at, "profile"], reporter);
+    return { email, password, roles, profile: values ?? {}, at };
+  });
+}
+
 /** Checks a seed's text against a model. Throws a `SpecError` that lists its mistakes. */
 export function parseSeed(model: Model, text: string, file = "seed.yaml"): Seed {
   const source = new Source(file, text);
@@ -156,7 +219,7 @@ export function parseSeed(model: Model, text: string, file = "seed.yaml"): Seed 
   const fail = (diagnostics: readonly Diagnostic[]): SpecError =>
     new SpecError(diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column));
   if (source.data === undefined) {
-    const hint = 'Its keys are "tenant", "keys" and "records".';
+    const hint = 'Its keys are "tenant", "keys", "people" and "records".';
     const reworded = source.diagnostics.map((one) => ({
       ...one,
       message: one.message.replace("A spec", "A seed"),
@@ -183,12 +246,13 @@ export function parseSeed(model: Model, text: string, file = "seed.yaml"): Seed 
     }
     return key;
   });
+  const people = readPeople(model, written.people, reporter);
   if (reporter.failed) throw fail(source.diagnostics);
   const blame: Seed["blame"] = (mistakes) => {
     for (const { at, message } of mistakes) source.report(source.locate(at), "invalid_record", message);
     return fail(source.diagnostics.splice(0));
   };
-  return { tenant: written.tenant, records, keys: seedKeys, blame };
+  return { tenant: written.tenant, records, keys: seedKeys, people, blame };
 }
 
 /** Reads a YAML or JSON seed file. */

@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
+import { DIRECTORY } from "../../core/model/accounts.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import { hasSequence, listDataTables, readPages, readSequence } from "../../store/catalogue.js";
+import { hasSequence, listDataTables, readSequence } from "../../store/catalogue.js";
 import { traitsOf, type Database, type Row, type Sql } from "../../store/database.js";
 import { readStanding } from "../../store/fence.js";
 import { listMeta, readMeta, STORAGE_FORMAT } from "../../store/format.js";
@@ -18,6 +19,7 @@ import {
   type Progress,
   type TableStart,
 } from "./format.js";
+import { readOwnPages } from "./tenant.js";
 
 export interface ExportOptions {
   /** Only what this tenant owns. */
@@ -59,6 +61,8 @@ export async function exportData(
   write: (text: string) => Promise<void>,
   { tenant, progress }: ExportOptions = {},
 ): Promise<number> {
+  if (tenant === DIRECTORY)
+    throw new SetupError(`${DIRECTORY} is no tenant. Accounts are only in an export of everything.`);
   const digest = startDigest();
   const total = await database.snapshot(async (sql) => {
     await checkMigrated(sql, database.name, model);
@@ -71,7 +75,7 @@ export async function exportData(
       const columns = table.columns.map(({ name }) => name);
       const sequence = hasSequence(table) ? await readSequence(sql, table.name) : undefined;
       await write(toLine({ table: table.name, columns, sequence }));
-      for await (const page of readPages(sql, table, tenant)) {
+      for await (const page of readOwnPages(sql, table, tenant)) {
         const text = toRowLines(table.name, columns, page);
         digest.update(text);
         await write(text);

@@ -18,7 +18,7 @@ import type { Database, Row, Sql } from "../../store/database.js";
 import { STORAGE_FORMAT, writeMeta } from "../../store/format.js";
 import { findOccupied } from "../../store/tenant-rows.js";
 import { adoptTenants, forgetTenants } from "../../store/tenants.js";
-import { SEQ, tableName, TENANT } from "../../store/layout.js";
+import { SEQ, tableName } from "../../store/layout.js";
 import { checkKeys, readKeyIds, VAULT_MARK } from "../../store/vault-mark.js";
 import {
   checkMigrated,
@@ -34,6 +34,7 @@ import { BadLine, readLines, type Line } from "./lines.js";
 import { checkRelations, RowLines, type Stored } from "./relations.js";
 import { createRowReader } from "./rows.js";
 import { Inserter } from "./target.js";
+import { forgetName, isOwnRow, listStrays } from "./tenant.js";
 import { createValueCheck } from "./values.js";
 import { Verdict } from "./verdict.js";
 
@@ -49,7 +50,7 @@ export interface Loaded {
   readonly rows: number;
   /** The rows had to be numbered after those of other tenants, so cursors from before no longer hold. */
   readonly renumbered: boolean;
-  /** Of rows that were stored although they break a rule. */
+  /** Of rows that were stored although they break a rule, and of members without an account. */
   readonly warnings: readonly string[];
 }
 
@@ -152,7 +153,7 @@ async function openSection(job: Job, { number, content }: Line): Promise<Section
     offset,
     add: (row: JsonObject, line: number): boolean => {
       const cells = readRow(row, line);
-      if (tenant !== undefined && row[TENANT] !== tenant)
+      if (tenant !== undefined && !isOwnRow(name, row, tenant))
         throw new BadLine(
           line,
           `the file is an export of the tenant "${tenant}", and this row is another's.`,
@@ -205,7 +206,8 @@ async function loadLines(job: Job, lines: AsyncIterable<Line>): Promise<Loaded> 
     throw new BadLine(last, "the file stops here without its end line, so it was cut short.");
   const edited = end.digest !== undefined && end.digest !== digest.digest("hex");
   await checkRelations({ ...job, edited }, job.stored, (table) => job.progress?.(table, rows));
-  return { rows, renumbered, warnings: job.verdict.listWarnings() };
+  const strays = job.tenant === undefined ? [] : await listStrays(job.sql, job.model, job.tenant);
+  return { rows, renumbered, warnings: [...job.verdict.listWarnings(), ...strays] };
 }
 
 /** A tenant of which only its name is left is in nobody's way. */
@@ -261,6 +263,7 @@ export async function loadData(
       const tables = new Map((await listDataTables(sql, model)).map((table) => [table.name, table]));
       const verdict = new Verdict(allowInvalid);
       await forgetTenants(sql, tenant);
+      if (tenant !== undefined) await forgetName(sql, model, tenant);
       const loaded = await loadLines({ sql, model, tenant, tables, progress, verdict, stored: [] }, lines);
       if (tables.has(TENANT_TABLE)) await adoptTenants(sql, Date.now());
       return loaded;

@@ -1,4 +1,5 @@
 // Which resources, operations and fields the console offers, and how it describes them.
+import { MEMBER } from "../../core/model/accounts.js";
 import { outlineEffect } from "../../core/model/effects.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isAction, takesFields } from "../../core/model/operation-kinds.js";
@@ -64,9 +65,12 @@ export function listInputs(resource: Resource, operation: Operation): Field[] {
   return [...writable, ...input.values()];
 }
 
-/** Events and histories hold copies of other records, so they have views of their own, which know what is secret. */
-export function isBrowsable({ holds, historyOf }: Resource): boolean {
-  return holds !== "events" && historyOf === undefined;
+/**
+ * Events and histories hold copies of other records, so they have views of their own, which know what is secret.
+ * Accounts are in no tenant.
+ */
+export function isBrowsable({ holds, historyOf, inDirectory }: Resource): boolean {
+  return holds !== "events" && historyOf === undefined && inDirectory !== true;
 }
 
 export function isRouted(model: Model, operation: Operation): boolean {
@@ -75,7 +79,9 @@ export function isRouted(model: Model, operation: Operation): boolean {
 
 /** A create, update or delete without a route is for effects alone: by hand, it could unbalance what they keep. */
 export function isOffered(model: Model, operation: Operation): boolean {
-  if (!operation.writes) return false;
+  if (!operation.writes || operation.realm !== undefined) return false;
+  // The other flows act for their caller, and the console is none.
+  if (operation.flow === true) return operation.resource === MEMBER;
   if (resourceOf(model.resources, operation).builtIn || isRouted(model, operation)) return true;
   return isAction(operation) && !runsByItself(operation);
 }

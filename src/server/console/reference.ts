@@ -53,7 +53,9 @@ function describeEntry(
   const names = schemesOf(auth, route).map(
     (scheme) => `${scheme.name}${isSigning(scheme) ? " (signed)" : ""}`,
   );
+  const realm = route.operation?.realm;
   const credentials = [
+    ...(realm === "session" ? ["It needs a person's session, not a key."] : []),
     ...(route.operation !== undefined && isPublic(auth, route) ? ["It needs no credentials."] : []),
     ...(route.schemes === undefined ? [] : [`Only these schemes count: ${names.join(", ")}.`]),
   ];

@@ -9,6 +9,7 @@ import { createHandler } from "../http/handler.js";
 import type { Handler, Interceptor } from "../http/message.js";
 import { configure, environmentOf } from "../../compiler/configure.js";
 import { migrate } from "../../data/migrate/migrate.js";
+import { accountsOf } from "../../core/model/accounts.js";
 import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { listCrons } from "../../core/model/schedule.js";
 import { realClock, type Clock } from "../../core/model/clock.js";
@@ -110,6 +111,9 @@ async function startOn(
     runFlow: flowsWith(env ?? {}),
     addresses: guard,
   });
+  // Late, since most services have no accounts.
+  if (accountsOf(model.auth) !== undefined)
+    await (await import("../../data/seed/profiles.js")).completeProfiles(engine, report);
   const keys = new Keyring(model, database, clock);
   const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
   const rates = new SharedRates(database, clock);

@@ -1,5 +1,6 @@
 // A typed client for the routes under /_sandbox. It loads nothing of the service.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Purpose } from "../../core/model/accounts.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
 import type { LoggedEvent } from "./events.js";
 import type { Fault, FaultRequest } from "./faults.js";
@@ -16,6 +17,17 @@ export interface KeyOptions {
   readonly scheme?: string;
   /** How long it works, on the tenant's clock. Such as `1h`. */
   readonly expires?: string;
+}
+
+export interface PersonOptions {
+  /** Default: a random one. An address that has an account keeps it, and joins this tenant too. */
+  readonly email?: string;
+  /** Only for a test that logs in with it: hashing takes time. */
+  readonly password?: string;
+  /** Default: none. */
+  readonly roles?: readonly string[];
+  /** The fields of the spec's `members` that sign-up takes. */
+  readonly profile?: JsonObject;
 }
 
 export interface WaitOptions<T> {
@@ -49,6 +61,32 @@ interface Issued {
 type Control = <T>(method: string, path: string, body?: unknown) => Promise<T>;
 
 const POLL_MS = 15;
+
+const FEW_MAILS =
+  " An address gets at most 10 mails of one purpose an hour; clearThrottles() starts that afresh.";
+
+class Waits {
+  /** The events and messages that a wait has given already. */
+  readonly #taken = new Set<string | number>();
+
+  async next<T extends { readonly seq: number } | { readonly id: string }>(
+    what: string,
+    list: () => Promise<T[]>,
+    { where = (): boolean => true, timeout = 4000 }: WaitOptions<T>,
+    hint = "",
+  ): Promise<T> {
+    const nameOf = (one: T): string | number => ("seq" in one ? one.seq : one.id);
+    for (const deadline = performance.now() + timeout; ; await sleep(POLL_MS)) {
+      const all = await list();
+      const found = all.find((one) => !this.#taken.has(nameOf(one)) && where(one));
+      if (found !== undefined) return (this.#taken.add(nameOf(found)), found);
+      if (performance.now() < deadline) continue;
+      const others =
+        all.length === 0 ? "" : ` The ${all.length} so far did not match, or went to an earlier wait.`;
+      throw new SandboxError("timeout", `No ${what} came within ${timeout} ms.${others}${hint}`);
+    }
+  }
+}
 
 /** Someone with a key. */
 export class TestCaller {
@@ -85,25 +123,52 @@ export class TestCaller {
   }
 }
 
+interface LoggedIn extends Pick<Issued, "headers"> {
+  readonly id: string;
+  readonly email: string;
+  readonly token: string;
+}
+
+/** A member who is logged in. Their `headers` name the tenant too. */
+export class TestPerson extends TestCaller {
+  /** The account's, which is `caller.id`. */
+  readonly id: string;
+  readonly email: string;
+  /** The session's. */
+  readonly token: string;
+
+  constructor(url: string, { id, email, token, headers }: LoggedIn) {
+    super(url, { key: token, subject: id, headers, query: "" });
+    this.id = id;
+    this.email = email;
+    this.token = token;
+  }
+}
+
 /** A tenant of its own for one test: its data, clock, inbox and faults touch no other. */
 export class TestTenant extends TestCaller {
   readonly id: string;
   /** Webhooks to this URL land in the inbox. */
   readonly inboxUrl: string;
   readonly #control: Control;
-  /** The events and messages that a wait has given already. */
-  readonly #taken = new Set<string | number>();
+  readonly #waits = new Waits();
 
   constructor(url: string, control: Control, made: Issued & { tenant: string; inbox_url: string }) {
     super(url, made);
     this.id = made.tenant;
     this.inboxUrl = made.inbox_url;
-    this.#control = (method, path, body) => control(method, `/tenants/${made.tenant}${path}`, body);
+    this.#control = (method, path, body) =>
+      control(method, `/tenants/${encodeURIComponent(made.tenant)}${path}`, body);
   }
 
   /** Another caller in this tenant. */
   async createKey(options: KeyOptions = {}): Promise<TestCaller> {
     return new TestCaller(this.url, await this.#control<Issued>("POST", "/keys", options));
+  }
+
+  /** A member of this tenant with a verified address and a session. */
+  async createPerson(options: PersonOptions = {}): Promise<TestPerson> {
+    return new TestPerson(this.url, await this.#control<LoggedIn>("POST", "/people", options));
   }
 
   async now(): Promise<Date> {
@@ -134,7 +199,7 @@ export class TestTenant extends TestCaller {
     return this.#control("POST", "/restore", { snapshot });
   }
 
-  /** Back to how it began. Its keys and snapshots stay. */
+  /** Back to how it began. Its keys, members and snapshots stay. */
   reset(): Promise<void> {
     return this.#control("POST", "/reset");
   }
@@ -177,12 +242,12 @@ export class TestTenant extends TestCaller {
     type: string,
     options: WaitOptions<LoggedEvent<Data>> = {},
   ): Promise<LoggedEvent<Data>> {
-    return this.#wait(`${type} event`, () => this.events<Data>(type), options);
+    return this.#waits.next(`${type} event`, () => this.events<Data>(type), options);
   }
 
   /** The same for an attempt at a webhook. */
   waitForWebhook(options: WaitOptions<CaughtWebhook> = {}): Promise<CaughtWebhook> {
-    return this.#wait(
+    return this.#waits.next(
       "webhook",
       async () => (await this.inbox()).filter((one) => one.kind === "webhook"),
       options,
@@ -191,28 +256,62 @@ export class TestTenant extends TestCaller {
 
   /** The same for an email. */
   waitForEmail(options: WaitOptions<CaughtEmail> = {}): Promise<CaughtEmail> {
-    return this.#wait(
+    return this.#waits.next(
       "email",
       async () => (await this.inbox()).filter((one) => one.kind === "email"),
       options,
     );
   }
+}
 
-  async #wait<T extends { readonly seq: number } | { readonly id: string }>(
-    what: string,
-    list: () => Promise<T[]>,
-    { where = (): boolean => true, timeout = 4000 }: WaitOptions<T>,
-  ): Promise<T> {
-    const nameOf = (one: T): string | number => ("seq" in one ? one.seq : one.id);
-    for (const deadline = performance.now() + timeout; ; await sleep(POLL_MS)) {
-      const all = await list();
-      const found = all.find((one) => !this.#taken.has(nameOf(one)) && where(one));
-      if (found !== undefined) return (this.#taken.add(nameOf(found)), found);
-      if (performance.now() < deadline) continue;
-      const others =
-        all.length === 0 ? "" : ` The ${all.length} so far did not match, or went to an earlier wait.`;
-      throw new SandboxError("timeout", `No ${what} came within ${timeout} ms.${others}`);
-    }
+/** What belongs to no tenant: accounts, their mails and their clock. All tests of a sandbox share it. */
+export class TestAccounts {
+  readonly #control: Control;
+  readonly #waits = new Waits();
+
+  constructor(control: Control) {
+    this.#control = control;
+  }
+
+  /** Moves the clock by which everybody's sessions, links and throttles expire. */
+  async advance(duration: string): Promise<Date> {
+    return new Date(
+      (await this.#control<{ now: string }>("POST", "/accounts/clock", { advance: duration })).now,
+    );
+  }
+
+  /** Makes one person's sessions and links expire now. */
+  expire(email: string): Promise<void> {
+    return this.#control("POST", "/accounts/expire", { email });
+  }
+
+  /** Forgets all wrong passwords and codes, and how many mails each address has had. */
+  clearThrottles(): Promise<void> {
+    return this.#control("DELETE", "/accounts/throttles");
+  }
+
+  /** The mails to an address, whichever tenant they came from, oldest first. */
+  async inbox(to: string): Promise<CaughtEmail[]> {
+    return (await this.#control<{ data: CaughtEmail[] }>("GET", `/inbox?to=${encodeURIComponent(to)}`)).data;
+  }
+
+  /** The oldest of those that no earlier wait has given. */
+  waitForEmail(to: string, options: WaitOptions<CaughtEmail> = {}): Promise<CaughtEmail> {
+    return this.#waits.next(`email to ${to}`, () => this.inbox(to), options, FEW_MAILS);
+  }
+
+  /** The token of the next mailed link for this purpose, such as `verify`, `reset` or `accept`. */
+  async waitForToken(
+    to: string,
+    purpose: Purpose,
+    { timeout }: { readonly timeout?: number } = {},
+  ): Promise<string> {
+    const find = ({ text = "", html = "" }: CaughtEmail): string | undefined =>
+      /^\w+/.exec(`${text} ${html}`.split(`/${purpose}?token=`)[1] ?? "")?.[0];
+    const options = { timeout, where: (mail: CaughtEmail): boolean => find(mail) !== undefined };
+    return (
+      find(await this.#waits.next(`${purpose} link to ${to}`, () => this.inbox(to), options, FEW_MAILS)) ?? ""
+    );
   }
 }
 
@@ -221,6 +320,9 @@ export interface SandboxClient {
   readonly url: string;
   /** A fresh tenant. The options are for its first key. */
   createTenant(options?: KeyOptions): Promise<TestTenant>;
+  /** A tenant that is there already, such as one that a person has made. The options are for a new key in it. */
+  openTenant(id: string, options?: KeyOptions): Promise<TestTenant>;
+  readonly accounts: TestAccounts;
 }
 
 /**
@@ -250,5 +352,14 @@ export function connectSandbox(address: string, { token }: { readonly token?: st
     url,
     createTenant: async (options: KeyOptions = {}): Promise<TestTenant> =>
       new TestTenant(url, control, await control("POST", "/tenants", options)),
+    openTenant: async (id: string, options: KeyOptions = {}): Promise<TestTenant> => {
+      const path = `/tenants/${encodeURIComponent(id)}`;
+      const tenant = await control<{ tenant: string; inbox_url: string }>("GET", path);
+      return new TestTenant(url, control, {
+        ...tenant,
+        ...(await control<Issued>("POST", `${path}/keys`, options)),
+      });
+    },
+    accounts: new TestAccounts(control),
   };
 }

@@ -37,6 +37,13 @@ export function inboxUrlOf(tenant: string): string {
   return `https://${INBOX_HOST}/${encodeURIComponent(tenant)}`;
 }
 
+/** `address` is in lower case. A recipient may be written `Name <address>`. */
+export function isMailTo(message: Message, address: string): boolean {
+  if (message.kind !== "email") return false;
+  const { to, cc = [], bcc = [] } = message;
+  return [...to, ...cc, ...bcc].some((one) => (/<(.*)>$/.exec(one)?.[1] ?? one).toLowerCase() === address);
+}
+
 /** The inbox's answer, if the URL is its own. */
 function answerFor(text: string): Answer | undefined {
   const url = URL.canParse(text) ? new URL(text) : undefined;

@@ -1,3 +1,5 @@
+import { DIRECTORY } from "../../core/model/accounts.js";
+
 export interface Entry {
   /** Counts up, so a reader can ask for what came `after` one. */
   readonly seq: number;
@@ -32,7 +34,8 @@ export class Journal<T extends object> {
     this.#byTenant.set(tenant, own);
     this.#all.set(entry, size);
     this.#size += size;
-    if (own.length > this.#bounds.perTenant) this.#dropOldest(tenant);
+    // The directory stands for every test at once.
+    if (own.length > this.#bounds.perTenant && tenant !== DIRECTORY) this.#dropOldest(tenant);
     if (this.#size <= this.#bounds.characters) return;
     // A tenth at a time, as finding the head of a map after many deletions is not free.
     for (const oldest of this.#all.keys()) {

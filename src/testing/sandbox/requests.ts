@@ -5,6 +5,7 @@ import type { Clock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observation } from "../../core/model/observation.js";
 import { Journal, type Entry } from "./journal.js";
+import { maskSecrets } from "./masks.js";
 
 type Observed = Extract<Observation, { kind: "request" }>;
 
@@ -23,7 +24,7 @@ interface Facts {
   readonly query?: string;
   /** Credentials are masked. */
   readonly headers?: IncomingHttpHeaders;
-  /** As text, cut at 16 kB. Absent if it was never read. */
+  /** As text, cut at 16 kB. Absent if it was never read, and `***` where it may hold a password or a token. */
   readonly body?: string;
   readonly reply?: string;
 }
@@ -38,15 +39,6 @@ interface Open {
 }
 
 const LONGEST_BODY = 16 * 1024;
-
-function maskCredentials({ auth }: Model, headers: IncomingHttpHeaders): IncomingHttpHeaders {
-  const names = ["authorization", "proxy-authorization", "cookie"];
-  for (const { header } of auth.schemes) if (header !== undefined) names.push(header.toLowerCase());
-  return {
-    ...headers,
-    ...Object.fromEntries(names.flatMap((name) => (name in headers ? [[name, "***"]] : []))),
-  };
-}
 
 /** Through a buffer, because a slice of a string would keep the whole of it in memory. */
 function cut(body: string | Buffer | undefined): string | undefined {
@@ -76,13 +68,9 @@ export class RequestLog extends Journal<Facts> {
     const { exchange, observed } = open;
     if (exchange !== undefined) this.#byId.delete(exchange.id);
     if (exchange !== undefined && observed !== undefined) {
-      this.#note(observed, {
-        dropped: reply.drop === true,
-        query: exchange.query,
-        headers: maskCredentials(model, headers),
-        body: cut(open.body),
-        reply: cut(reply.body),
-      });
+      const seen = { query: exchange.query, headers, body: cut(open.body), reply: cut(reply.body) };
+      const shown = maskSecrets(model, exchange.route.operation, seen, reply.status);
+      this.#note(observed, { dropped: reply.drop === true, ...shown });
     }
     return reply;
   }

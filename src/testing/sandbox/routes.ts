@@ -9,13 +9,17 @@ import { QueryParameters } from "../../server/http/query.js";
 import { Refusal } from "../../core/model/errors.js";
 import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import { runAsSystem } from "../../runtime/engine/system.js";
+import { accountsOf, DIRECTORY, foldAddress, type AccountScheme } from "../../core/model/accounts.js";
+import { randomText } from "../../core/values/random.js";
+import { logInPerson } from "../../data/people/log-in.js";
+import { expireLogins, forgetThrottles } from "../../data/people/logins.js";
 import { applySeed } from "../../data/seed/apply.js";
 import { parseSeed } from "../../data/seed/read.js";
 import type { Service } from "../../server/service/service.js";
 import { DURATION, parseDuration } from "../../core/values/units.js";
 import { listEvents } from "./events.js";
 import type { Faults } from "./faults.js";
-import { inboxUrlOf, type Inbox } from "./inbox.js";
+import { inboxUrlOf, isMailTo, type Inbox, type Message } from "./inbox.js";
 import type { Entry } from "./journal.js";
 import type { RequestLog } from "./requests.js";
 import type { Tenants } from "./tenants.js";
@@ -55,6 +59,13 @@ const BODIES = {
     scheme: z.string().optional(),
     expires: duration.optional(),
   }),
+  person: z.strictObject({
+    email: z.string().optional(),
+    password: z.string().max(1024, "must have at most 1024 characters").optional(),
+    roles: z.array(z.string()).optional(),
+    profile: z.custom<JsonObject>(isObject, "must be an object").optional(),
+  }),
+  address: z.strictObject({ email: z.string() }),
   clock: z.strictObject({ advance: duration }),
   restore: z.strictObject({ snapshot: z.string() }),
   run: z.strictObject({
@@ -94,13 +105,46 @@ function listAfter(entries: readonly Entry[], query: QueryParameters): WireReply
   return json(200, { data: entries.filter(({ seq }) => seq > Number(after)) });
 }
 
+function listMessages(messages: readonly Message[], query: QueryParameters): WireReply {
+  const to = query.take("to");
+  // A plus in a query that was not encoded arrives as a space.
+  const wanted = foldAddress(to ?? "").replaceAll(" ", "+");
+  return listAfter(to === undefined ? messages : messages.filter((one) => isMailTo(one, wanted)), query);
+}
+
+function findScheme({ model }: Service): AccountScheme {
+  const scheme = accountsOf(model.auth);
+  if (scheme !== undefined) return scheme;
+  throw new Refusal("not_found", 'The spec has no scheme of the type "account", so it has no people.');
+}
+
+async function addPerson({ service }: RouteParts, { tenant, body }: Call): Promise<WireReply> {
+  const { header = "Authorization", scheme } = findScheme(service);
+  const { email = `${randomText(16).toLowerCase()}@example.com`, ...rest } = parse(BODIES.person, body);
+  const { expiresAt, ...person } = await logInPerson(service.engine, tenant, { ...rest, email });
+  const headers = {
+    [header]: [...scheme.slice(0, 1), person.token].join(" "),
+    [service.model.auth.tenantHeader ?? "Tenant"]: tenant,
+  };
+  return json(201, { ...person, expires_at: new Date(expiresAt).toISOString(), tenant, headers });
+}
+
+/** The routes of a tenant that `/accounts` has too. */
+const SHARED = /^\/(?:clock|events|faults|inbox|requests)\/?$/;
+
 const ROUTES: Readonly<Record<string, Readonly<Record<string, Route>>>> = {
   "": {
     GET: ({ service, revision, problem = null }) =>
       json(200, { service: service.model.service.name, revision, problem }),
   },
-  "/inbox": { GET: ({ inbox }, { query }) => listAfter(inbox.list(), query) },
+  "/inbox": { GET: ({ inbox }, { query }) => listMessages(inbox.list(), query) },
   "/requests": { GET: ({ requests }, { query }) => listAfter(requests.list(), query) },
+  "/accounts": { GET: ({ service }) => json(200, showTenant(service, DIRECTORY)) },
+  "/accounts/expire": {
+    POST: ({ service }, { body }) =>
+      expireLogins(service.engine, parse(BODIES.address, body).email).then(() => NO_CONTENT),
+  },
+  "/accounts/throttles": { DELETE: ({ service }) => forgetThrottles(service.engine).then(() => NO_CONTENT) },
   "/tenants": {
     GET: ({ service, tenants }) =>
       json(200, { data: tenants.list().map((name) => showTenant(service, name)) }),
@@ -125,6 +169,7 @@ const ROUTES: Readonly<Record<string, Readonly<Record<string, Route>>>> = {
       return json(201, { id: key.id, ...showKey(service, key) });
     },
   },
+  "/tenants/{}/people": { POST: addPerson },
   "/tenants/{}/seed": {
     POST: async ({ service: { model, engine } }, { tenant, body }) => {
       const seed = parseSeed(model, JSON.stringify(body, null, 1), "seed.json");
@@ -160,7 +205,7 @@ const ROUTES: Readonly<Record<string, Readonly<Record<string, Route>>>> = {
     },
   },
   "/tenants/{}/inbox": {
-    GET: ({ inbox }, { tenant, query }) => listAfter(inbox.list(tenant), query),
+    GET: ({ inbox }, { tenant, query }) => listMessages(inbox.list(tenant), query),
     DELETE: ({ inbox }, { tenant }) => (inbox.clear(tenant), NO_CONTENT),
   },
   "/tenants/{}/requests": {
@@ -181,7 +226,11 @@ export function isSandboxUrl(url: string): boolean {
 /** Answers a request that the guard has admitted, or throws. */
 export async function answerRoute(parts: RouteParts, request: WireRequest): Promise<WireReply> {
   const [, path = "", query = ""] = /^\/_sandbox([^?]*)\??(.*)$/s.exec(request.url) ?? [];
-  const [, name, below] = /^\/tenants\/([^/]+)(.*)$/s.exec(path) ?? [];
+  const [, ofAccounts] = /^\/accounts(\/.*|)$/s.exec(path) ?? [];
+  const isShared = SHARED.test(ofAccounts ?? "");
+  const [, name, below] = isShared
+    ? ["", DIRECTORY, ofAccounts]
+    : (/^\/tenants\/([^/]+)(.*)$/s.exec(path) ?? []);
   const methods = getOwn(ROUTES, (name === undefined ? path : `/tenants/{}${below}`).replace(/\/$/, ""));
   if (methods === undefined) throw new Refusal("not_found", "The sandbox has no such route.");
   const route = getOwn(methods, request.method === "HEAD" ? "GET" : request.method);
@@ -191,6 +240,9 @@ export async function answerRoute(parts: RouteParts, request: WireRequest): Prom
   }
   const tenant = unescape(name ?? "");
   const body = request.method === "POST" ? await readInput(parts.service.model, request) : {};
-  if (name !== undefined) parts.tenants.check(tenant);
+  if (ofAccounts !== undefined) findScheme(parts.service);
+  else if (tenant === DIRECTORY)
+    throw new Refusal("not_found", `${DIRECTORY} is no tenant. Its routes are under /_sandbox/accounts.`);
+  else if (name !== undefined) parts.tenants.check(tenant);
   return route(parts, { tenant, body, query: new QueryParameters(query), origin: request.origin });
 }

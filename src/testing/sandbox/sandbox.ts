@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { issueKey, type IssuedKey } from "../../runtime/auth/keyring.js";
 import type { Admitted, Handler, WireReply } from "../../server/http/message.js";
-import { DEFAULT_TENANT, listKeySchemes } from "../../core/model/auth.js";
+import { listKeySchemes } from "../../core/model/auth.js";
 import { messageOf, Refusal, SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
@@ -17,9 +17,11 @@ import { Clocks } from "./clocks.js";
 import { Faults } from "./faults.js";
 import { guardSandbox, type Visitor } from "./guard.js";
 import { Inbox } from "./inbox.js";
+import { maskPath } from "./masks.js";
+import { liftMailLimits } from "../../data/people/logins.js";
 import { RequestLog } from "./requests.js";
 import { answerRoute, isSandboxUrl } from "./routes.js";
-import { Tenants } from "./tenants.js";
+import { homeOf, Tenants } from "./tenants.js";
 import { refuse } from "./wire.js";
 
 export interface SandboxOptions extends Partial<Omit<ServiceOptions, "sandbox" | "durable" | "clock">> {
@@ -108,7 +110,7 @@ export class Sandbox {
     return this.#current().service;
   }
 
-  /** A key with every role, in the default tenant. Its secret stays the same across reloads. */
+  /** A key with every role, in the default tenant or the accounts' only one. Its secret stays the same across reloads. */
   get key(): IssuedKey {
     return this.#current().key;
   }
@@ -192,7 +194,8 @@ export class Sandbox {
     return this.#running;
   }
 
-  readonly #observe: Observer = (observation) => {
+  readonly #observe: Observer = (seen) => {
+    const observation = seen.kind === "request" ? maskPath(seen) : seen;
     if (observation.kind === "request") {
       this.requests.observe(observation);
       this.#tidyAfter(observation.tenant);
@@ -246,29 +249,36 @@ export class Sandbox {
 
   /** In one commit, so that there is no moment at which the secret does not work. */
   #renewKey({ model, engine }: Service, old: IssuedKey | undefined): Promise<IssuedKey> {
-    const request = { tenant: DEFAULT_TENANT, subject: "dev", roles: model.auth.roles, secret: old?.secret };
+    const tenant = homeOf(model);
+    const request = { tenant, subject: "dev", roles: model.auth.roles, secret: old?.secret };
     // It must outlast any advance of the clock, whatever the scheme's `expires` is.
     const expires = 2000 * 365 * 86_400_000;
     const lasting = listKeySchemes(model.auth).some((scheme) => scheme.expires !== undefined);
     return engine.database.write(async (sql) => {
       if (old !== undefined) await deleteKey(sql, old.id);
       return issueKey(sql, model, lasting ? { ...request, expires } : request, Date.now());
-    }, DEFAULT_TENANT);
+    }, tenant);
   }
 
   async #swap(model: Model, generation = this.#generation): Promise<void> {
     const previous = this.#running;
     const service = await this.#openService(model, generation);
     try {
-      if (previous === undefined) await this.tenants.load(service.engine.database.reader);
-      else if (generation !== this.#generation) await this.tenants.carryKeys(previous.service, service);
+      if (previous === undefined) await this.tenants.load(service);
+      else if (generation !== this.#generation)
+        await this.tenants.carryCredentials(previous.service, service);
       this.#running = { service, key: await this.#renewKey(service, previous?.key), answering: new Set() };
     } catch (error) {
       await service.close();
       throw error;
     }
     this.#generation = generation;
-    service.engine.onCommit(({ tenant }) => {
+    this.tenants.follow(service);
+    service.engine.onCommit((commit) => {
+      const { tenant } = commit;
+      liftMailLimits(service.engine, commit).catch((error: unknown) => {
+        if (this.#closing === undefined) this.#observe({ kind: "fault", during: "lifting a limit", error });
+      });
       this.#clocks.wake(tenant);
       this.#tidyAfter(tenant);
     });

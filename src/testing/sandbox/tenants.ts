@@ -1,6 +1,20 @@
-// The tenants that a sandbox has made, and what can be done to one as a whole.
+// The tenants that a sandbox or its people have made, and what can be done to one as a whole.
 import { fireTimer } from "../../runtime/engine/fire.js";
 import { checkKeyRequest, issueKey, type IssuedKey, type KeyRequest } from "../../runtime/auth/keyring.js";
+import { addMissingProfiles } from "../../data/seed/profiles.js";
+import { forgetTenantName, listMadeTenants, rewriteMembers } from "../../data/people/members.js";
+import {
+  accountsOf,
+  DIRECTORY,
+  INVITATION,
+  isOfAccounts,
+  KEY,
+  MEMBER,
+  TENANT_RESOURCE,
+  THROTTLE,
+} from "../../core/model/accounts.js";
+import type { Model } from "../../core/model/model.js";
+import { tableName } from "../../store/layout.js";
 import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { Refusal, refuseInput } from "../../core/model/errors.js";
 import type { Service } from "../../server/service/service.js";
@@ -40,6 +54,15 @@ function dropFirst(entries: Set<string> | Map<string, unknown>): void {
   for (const key of entries.keys()) return void entries.delete(key);
 }
 
+/** The tenant of the sandbox's own key. */
+export function homeOf({ auth }: Model): string {
+  return accountsOf(auth)?.tenant ?? DEFAULT_TENANT;
+}
+
+function pick(tables: readonly CatalogueTable[], resources: readonly string[]): CatalogueTable[] {
+  return tables.filter(({ name }) => resources.some((resource) => tableName(resource) === name));
+}
+
 export class Tenants {
   readonly #parts: TenantParts;
   readonly #states = new Map<string, State>();
@@ -50,6 +73,8 @@ export class Tenants {
   constructor(parts: TenantParts) {
     this.#parts = parts;
     this.#add(DEFAULT_TENANT);
+    // It is no tenant, but it has a clock like one.
+    this.#add(DIRECTORY);
   }
 
   has(tenant: string): boolean {
@@ -61,7 +86,7 @@ export class Tenants {
   }
 
   list(): string[] {
-    return [...this.#states.keys()];
+    return [...this.#states.keys()].filter((tenant) => tenant !== DIRECTORY);
   }
 
   check(tenant: string): State {
@@ -74,24 +99,49 @@ export class Tenants {
   }
 
   /** Takes up the tenants and clocks that an earlier run left in the database. */
-  async load(sql: Sql): Promise<void> {
-    for (const [tenant, offset] of await listMeta(sql, MARK)) {
+  async load({ engine }: Service): Promise<void> {
+    for (const tenant of await listMadeTenants(engine)) this.#add(tenant);
+    for (const [tenant, offset] of await listMeta(engine.database.reader, MARK)) {
       this.#add(tenant);
       this.#parts.clocks.set(tenant, Number(offset));
     }
   }
 
-  /** Gives the tenants their keys in a database that replaces the one they were in. */
-  async carryKeys(from: Service, to: Service): Promise<void> {
-    const tables = (await this.#tablesOf(to)).filter(({ name }) => name === KEY_TABLE);
+  /** Takes up the tenants that people are put in, or make from now on. */
+  follow({ model, engine }: Service): void {
+    this.#add(homeOf(model));
+    engine.onCommit(({ changes }) => {
+      for (const { resource, before, after } of changes)
+        if (resource.name === TENANT_RESOURCE && before === undefined) this.#add(after?.id as string);
+    });
+  }
+
+  /** Gives the tenants their keys and their people in a database that replaces the one they were in. */
+  async carryCredentials(from: Service, to: Service): Promise<void> {
+    const [had, has] = [await this.#tablesOf(from), await this.#tablesOf(to)];
+    const lasting = [...to.model.resources.keys()].filter(
+      (name) => isOfAccounts(name) && name !== INVITATION && name !== THROTTLE,
+    );
+    const fits = ({ name, columns }: CatalogueTable): boolean => {
+      const old = had.find((table) => table.name === name)?.columns;
+      return columns.every((column) => old?.some((one) => one.name === column.name));
+    };
+    const tables = [...has.filter(({ name }) => name === KEY_TABLE), ...pick(has, lasting).filter(fits)];
     const copies: Copy[] = [];
-    for (const tenant of this.list())
+    for (const tenant of this.#states.keys())
       copies.push(await copyRows(from.engine.database.reader, tables, tenant));
     await to.engine.database.write(async (sql) => {
       for (const copy of copies) await insertTenantRows(sql, copy.rows);
       for (const tenant of this.list())
         await addTenant(sql, to.model, tenant, this.#parts.clocks.now(tenant));
     });
+    for (const tenant of to.model.resources.has(MEMBER) ? this.list() : []) {
+      await rewriteMembers(to.engine, tenant, () => Promise.resolve());
+      // The spec may now ask more of a profile than its account has kept.
+      await addMissingProfiles(to.engine, tenant).catch((error: unknown) =>
+        to.engine.observe({ kind: "fault", during: "giving members their profiles", error }),
+      );
+    }
   }
 
   /** A fresh tenant, given as its first key. */
@@ -129,10 +179,13 @@ export class Tenants {
     });
   }
 
-  /** Back to how it began. Only its keys and snapshots stay. */
+  /** Back to how it began. Only its keys, members and snapshots stay. */
   reset(tenant: string): Promise<void> {
     return this.#change(tenant, async () => {
-      await this.#replace(tenant, 0);
+      const service = this.#parts.service();
+      const tables = pick(await this.#tablesOf(service), [MEMBER, KEY]);
+      await this.#replace(tenant, 0, (sql) => copyRows(sql, tables, tenant));
+      await addMissingProfiles(service.engine, tenant);
       this.#parts.forget(tenant);
     });
   }
@@ -157,21 +210,22 @@ export class Tenants {
         const reason = `The tenant has no snapshot ${quote(name)}. It keeps its last ${MOST_SNAPSHOTS}, until the sandbox stops.`;
         throw new Refusal("not_found", reason);
       }
-      await this.#replace(tenant, copy.offset, copy);
+      await this.#replace(tenant, copy.offset, () => Promise.resolve(copy));
     });
   }
 
   async delete(tenant: string): Promise<void> {
-    if (tenant === DEFAULT_TENANT)
-      throw new Refusal("invalid_state", "The default tenant holds the sandbox's own key. Reset it instead.");
+    if (tenant === DEFAULT_TENANT || tenant === homeOf(this.#parts.service().model))
+      throw new Refusal("invalid_state", `The ${tenant} tenant is the sandbox's own. Reset it instead.`);
     await this.#change(tenant, async () => {
-      const { keys } = this.#parts.service();
+      const { keys, engine } = this.#parts.service();
       const [key] = await keys.list(tenant);
       this.#gone.add(tenant);
-      await this.purge(tenant).catch((error: unknown) => {
+      await rewriteMembers(engine, tenant, () => this.purge(tenant)).catch((error: unknown) => {
         this.#gone.delete(tenant);
         throw error;
       });
+      await forgetTenantName(engine, tenant);
       if (this.#gone.size > MOST_REMEMBERED_GONE) dropFirst(this.#gone);
       this.#states.delete(tenant);
       this.#parts.clocks.set(tenant, 0);
@@ -232,18 +286,20 @@ export class Tenants {
     }
   }
 
-  async #replace(tenant: string, offset: number, copy?: Copy): Promise<void> {
+  async #replace(tenant: string, offset: number, readCopy: (sql: Sql) => Promise<Copy>): Promise<void> {
     const service = this.#parts.service();
     const tables = await this.#dataTablesOf(service);
     // A window's row counts what was granted, not what was used, so it is not brought back.
     const windows = (await this.#tablesOf(service)).filter(({ name }) => name === RATE_TABLE);
-    await service.engine.database.write(async (sql) => {
-      if (copy !== undefined) await checkFits(sql, copy);
+    const replace = async (sql: Sql): Promise<void> => {
+      const copy = await readCopy(sql);
+      await checkFits(sql, copy);
       await deleteTenantRows(sql, [...tables, ...windows], tenant);
-      if (copy !== undefined) await insertTenantRows(sql, copy.rows);
+      await insertTenantRows(sql, copy.rows);
       await addTenant(sql, service.model, tenant, Date.now() + offset);
       await writeMeta(sql, MARK + tenant, String(offset));
-    }, tenant);
+    };
+    await rewriteMembers(service.engine, tenant, () => service.engine.database.write(replace, tenant));
     this.#parts.clocks.set(tenant, offset);
     service.rates.forget(tenant);
   }

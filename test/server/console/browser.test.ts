@@ -2,6 +2,7 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
+import { desk } from "../../support/accounts.js";
 import { useBrowser } from "../../support/browser.js";
 import { client } from "../../support/client.js";
 import { example, examplePath, ROOT, scratch, scratchFile } from "../../support/files.js";
@@ -209,4 +210,25 @@ resources:
   const record = await openConsole(url, "records/trip/first");
   await record.click("Extend");
   await record.expectText(/km\s+8/);
+});
+
+test("a tenant's people have pages, from which someone is invited", async () => {
+  const { url } = await startServer(["dev", scratchFile("service.yaml", desk())]);
+  const ann = await client(url).create("/_sandbox/tenants/default/people", { email: "ann@example.com" });
+  await client(url, ann.headers).create("/auth/keys", { name: "Nightly job" });
+  const { page, open, click, submit, fill, expectText } = await openConsole(url);
+  await open("Members");
+  await expectText("ann@example.com");
+  await open("Own keys");
+  await expectText("Nightly job");
+  await open("Invitations");
+  await click("New invitation");
+  await fill("email", "bob@example.com");
+  await submit("Create");
+  await expectText("bob@example.com", page.getByRole("region", { name: "Fields" }));
+  await open("Deliveries");
+  await expectText("accept");
+  await page.screenshot({ path: "/tmp/sand-shot.png" });
+  await open("API");
+  await expectText("/auth/signup");
 });

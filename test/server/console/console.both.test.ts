@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { withConsole } from "../../../src/server/console/console.js";
 import { listen } from "../../../src/server/service/server.js";
+import { desk, PASSWORD } from "../../support/accounts.js";
 import { client, expectError } from "../../support/client.js";
 import { example } from "../../support/files.js";
 import { openSandbox } from "../../support/sandbox.js";
@@ -250,4 +251,40 @@ resources:
   await run("plan.update", { at: null }, { id });
   expect(await waiting()).toEqual(["tidy"]);
   expect((await read(`/record?resource=plan&id=${id}`)).timers).toEqual([]);
+});
+
+test("members, invitations and keys show like records, and nothing of an account does", async () => {
+  const { api, read, run, wire, faults } = await openApi(desk({ scheme: "totp: true" }));
+  const given = { email: "ann@example.com", password: PASSWORD, roles: ["admin"] };
+  const ann = await wire.create("/_sandbox/tenants/default/people", given);
+  const key = await wire.with(ann.headers).create("/auth/keys", { name: "Mine" });
+  const invitation = await run("$invitation.create", { email: "bob@example.com" });
+  await run("$member.update", { roles: ["admin", "agent"] }, { id: ann.id });
+  await run("$member.create", { email: ann.email, roles: ["recruiter"] });
+
+  const { resources } = await read("/spec");
+  const offered = resources.filter(({ builtIn }) => builtIn).flatMap(({ operations }) => operations);
+  expect(offered.map(({ id }) => id).filter((id) => !id.startsWith("$delivery"))).toEqual([
+    "$member.create",
+    "$member.update",
+    "$member.delete",
+    "$invitation.create",
+    "$invitation.delete",
+    "$key.delete",
+  ]);
+  expect(await read("/counts")).toMatchObject({ $member: { total: 1 }, $key: { total: 1 } });
+  for (const [resource, id] of Object.entries({ $member: ann.id, $key: key.id, $invitation: invitation })) {
+    const shown = [
+      await read(`/records?resource=${resource}`),
+      await read(`/record?resource=${resource}&id=${id}`),
+    ];
+    expect(shown[0].data).toMatchObject([{ id }]);
+    expect(JSON.stringify(shown)).not.toMatch(/digest|origin|secret/);
+  }
+  for (const name of ["account", "session", "token", "factor", "throttle", "tenant"])
+    expectError(await api.get(`/records?resource=$${name}`), 404, "not_found");
+  for (const operation of ["$account.override", "$session.delete", "$tenant.create", "$key.create"])
+    expectError(await api.post("/run", { operation }), 404, "not_found");
+  expectError(await api.get("/events?tenant=$accounts"), 400, "malformed_request");
+  expect(faults()).toEqual([]);
 });

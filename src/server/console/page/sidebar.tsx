@@ -7,6 +7,7 @@ import { go, linkTo } from "./place.js";
 import { findResource, listOwnResources, toTitle, useSession } from "./session.js";
 
 const THEME = "ninefold.theme";
+const OF_PEOPLE = { $member: "Members", $invitation: "Invitations", $key: "Own keys" };
 
 export function applyTheme(): void {
   document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "system";
@@ -97,6 +98,7 @@ function Item({
 export function Sidebar(): VNode {
   const { spec, status, counts } = useSession();
   const hooks = findResource(spec, spec.subscriptions?.resource);
+  const people = Object.entries(OF_PEOPLE).filter(([name]) => findResource(spec, name) !== undefined);
   const chooseTheme = (theme: string): void => {
     localStorage.setItem(THEME, theme);
     applyTheme();
@@ -115,6 +117,10 @@ export function Sidebar(): VNode {
         <h2>Records</h2>
         {listOwnResources(spec).map(({ name }) => (
           <Item key={name} path={["records", name]} label={toTitle(name)} note={counts?.[name]?.total} />
+        ))}
+        {people.length > 0 && <h2>People</h2>}
+        {people.map(([name, label]) => (
+          <Item key={name} path={["records", name]} label={label} note={counts?.[name]?.total} />
         ))}
         <h2>Activity</h2>
         <Item path={["events"]} label="Events" />
