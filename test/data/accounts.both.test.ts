@@ -20,6 +20,8 @@ const stopAll = ({ nodes }) => Promise.all(nodes.map(({ stop }) => stop()));
 /** Ann owns Acme, with a second factor and a key, and has invited Bob, who owns another tenant. */
 async function populate(spec = SPEC, options = {}) {
   const served = await serveAccounts(spec, options);
+  // SQLite takes one node.
+  if (onPostgres && !served.db.startsWith("postgres")) await served.nodes.pop()!.stop();
   const { anyone, bearer, person, found, takeToken } = served;
   const [ann, bob] = [await person(ANN), await person(BOB)];
   const [[acme, admin]] = [await found(ann), await found(bob, "Bobs")];
@@ -32,6 +34,8 @@ async function populate(spec = SPEC, options = {}) {
   const { recovery_codes } = await succeed(
     bearer(token).post("/auth/totp/confirm", { otp: totp.generate() }),
   );
+  // A mail that is still in the outbox would be sent again, with another token.
+  await expect.poll(() => runSql(served.db, "SELECT * FROM nf_outbox")).toEqual([]);
   return { ...served, acme, key, invitation, token, totp, recovery: recovery_codes[0] };
 }
 

@@ -12,7 +12,7 @@ import { DEFAULT_TENANT } from "../../core/model/auth.js";
 import { Refusal, SpecFault, type Violation } from "../../core/model/errors.js";
 import { bareOperation, creationOf, idOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { findKey } from "../../store/keys.js";
-import { blame, locate } from "./mistakes.js";
+import { blame, locate, type Blamer } from "./mistakes.js";
 import { Reservations } from "./numbers.js";
 import { addPeople, hashPasswords } from "./people.js";
 import type { Seed, SeedRecord } from "./read.js";
@@ -101,7 +101,7 @@ async function addRecord(
 /** Invariants wait for all the records, as some hold only of several together. */
 async function checkInvariants(
   work: Work,
-  seed: Pick<Seed, "blame">,
+  seed: Blamer,
   added: ReadonlyMap<SeedRecord, Change>,
 ): Promise<void> {
   try {
@@ -124,7 +124,7 @@ async function checkInvariants(
 export async function addRecords(
   work: Work,
   offered: readonly SeedRecord[],
-  seed: Pick<Seed, "blame">,
+  seed: Blamer,
 ): Promise<SeedRecord[]> {
   const added = new Map<SeedRecord, Change>();
   const findDangling = async (records: readonly SeedRecord[]): Promise<ReturnType<typeof locate>> => {

@@ -17,7 +17,7 @@ import { checkShape } from "../../compiler/language/shape.js";
 import { Source } from "../../compiler/language/source.js";
 import { keys, named, positiveDuration, template, toMilliseconds } from "../../compiler/language/words.js";
 import { readValue, unknownField } from "../../core/values/read.js";
-import { describeViolation } from "./mistakes.js";
+import { describeViolation, type Blamer } from "./mistakes.js";
 
 const LARGEST_SEED = 16 * 1024 * 1024;
 
@@ -73,14 +73,12 @@ export interface SeedPerson {
   readonly at: Path;
 }
 
-export interface Seed {
+export interface Seed extends Blamer {
   /** The tenant that the file names. */
   readonly tenant?: string;
   readonly records: readonly SeedRecord[];
   readonly keys: readonly SeedKey[];
   readonly people: readonly SeedPerson[];
-  /** An error that shows these mistakes at their lines. */
-  blame(mistakes: readonly { readonly at: Path; readonly message: string }[]): Error;
 }
 
 /** The type with its read-only members open to writing. */

@@ -14,9 +14,10 @@ const NAMES = tableName(TENANT_RESOURCE);
 
 /** All of a table's rows, or those of one tenant's export. */
 export async function* readOwnPages(sql: Sql, table: CatalogueTable, tenant?: string): AsyncGenerator<Row[]> {
-  if (tenant === undefined || table.name !== NAMES) return yield* readPages(sql, table, tenant);
+  const isName = tenant !== undefined && table.name === NAMES;
   const id = table.columns.findIndex(({ name }) => name === "id");
-  for await (const page of readPages(sql, table, DIRECTORY)) yield page.filter((row) => row[id] === tenant);
+  for await (const page of readPages(sql, table, isName ? DIRECTORY : tenant))
+    yield isName ? page.filter((row) => row[id] === tenant) : page;
 }
 
 export function isOwnRow(table: string, row: JsonObject, tenant: string): boolean {

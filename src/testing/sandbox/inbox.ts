@@ -40,7 +40,7 @@ export function inboxUrlOf(tenant: string): string {
 /** `address` is in lower case. A recipient may be written `Name <address>`. */
 export function isMailTo(message: Message, address: string): boolean {
   if (message.kind !== "email") return false;
-  const { to, cc = [], bcc = [] } = message;
+  const { to, cc, bcc } = message;
   return [...to, ...cc, ...bcc].some((one) => (/<(.*)>$/.exec(one)?.[1] ?? one).toLowerCase() === address);
 }
 

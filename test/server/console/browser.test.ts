@@ -228,7 +228,6 @@ test("a tenant's people have pages, from which someone is invited", async () => 
   await expectText("bob@example.com", page.getByRole("region", { name: "Fields" }));
   await open("Deliveries");
   await expectText("accept");
-  await page.screenshot({ path: "/tmp/sand-shot.png" });
   await open("API");
   await expectText("/auth/signup");
 });
