@@ -30,6 +30,7 @@ export const REFERENCE = readdirSync(join(ROOT, "docs/spec"))
 export function callsOut({ model: { auth, events } }) {
   return (
     auth.schemes.some(({ key }) => key?.from === "jwks" || key?.from === "discovery") ||
+    auth.schemes.some(({ providers = {} }) => Object.keys(providers).length > 0) ||
     [...events.webhooks.destinations.values()].some(({ url }) => url.from === "spec")
   );
 }
