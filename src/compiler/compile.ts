@@ -10,7 +10,8 @@ import { createOpener, type CodeUse, type OpenCode } from "./code/open.js";
 import { compileCode, declareCode } from "./service/code.js";
 import { declareSettings } from "./service/settings.js";
 import type { Context } from "./language/context.js";
-import { loadDefaults, selectDefaults, withDefaults } from "./defaults.js";
+import { checkAccountUses } from "./auth/account-uses.js";
+import { listLacking, loadDefaults, selectDefaults, withDefaults } from "./defaults.js";
 import { applySettings } from "./deployment.js";
 import { SpecError, type Diagnostic } from "./language/diagnostic.js";
 import { compileEndpoints } from "./endpoints/endpoints.js";
@@ -133,6 +134,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
   const bare: Context = {
     reporter,
     builtIn: BUILT_IN,
+    lacking: listLacking(checked.spec),
     resources: new Map(),
     operations: new Map(),
     functions: new Map(),
@@ -215,6 +217,7 @@ export function compileSpec(
   const spec = checkShape(specSchema, data, reporter);
   checkBasics(spec, source, reporter, written, allowEmpty);
   const model = compileParts({ spec, source, declared, openCode: createOpener(code) }, reporter);
+  if (!reporter.failed) checkAccountUses(reporter, spec, model);
   // These only warn, and would say much that is untrue of a model with holes.
   if (!reporter.failed) {
     checkUnevaluated(reporter, specSchema, spec as JsonObject);

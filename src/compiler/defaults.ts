@@ -47,6 +47,31 @@ function keepNeeded(resource: Json | undefined, features: Readonly<Record<string
   };
 }
 
+/** The services that have each feature, in words that follow "a service that". */
+const ONLY_IN: Readonly<Record<string, string>> = {
+  resend: 'has accounts with "mail" and "verify: optional"',
+  link: 'has accounts with "link: true"',
+  redeem: 'has accounts with "link: true" or "providers"',
+  tenants: 'has accounts without a single "tenant"',
+};
+
+/** The built-in operations that need a feature which the spec lacks, each with the services that have it. */
+export function listLacking(spec: Spec): Map<string, string> {
+  const features = listFeatures(spec);
+  const lacking = Object.entries((loadDefaults().resources ?? {}) as JsonObject).flatMap(
+    ([name, resource]) => {
+      const { operations, flows } = resource as Record<string, JsonObject | undefined>;
+      return Object.entries({ ...operations, ...flows }).flatMap(([operation, one]): [string, string][] => {
+        const needs = isObject(one) ? (one.needs as string) : "";
+        return features[needs] === false
+          ? [[`${name}.${operation}`, ONLY_IN[needs] ?? `has accounts with "${needs}"`]]
+          : [];
+      });
+    },
+  );
+  return new Map(lacking);
+}
+
 function selectForAccounts(spec: Spec, { errors: codes, mail }: JsonObject): JsonObject {
   const [name, scheme] = findAccounts(spec) ?? [];
   if (name === undefined) return {};

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
 import type { Rule } from "../../core/model/auth.js";
+import { isInner } from "../../core/model/reach.js";
 import {
   listingOf,
   listServiceActions,
@@ -81,7 +82,9 @@ function checkWholeTenant(context: Context, spec: AllowSpec, allow: ReadonlyMap<
 /** Finds the deciding entry for each operation. */
 export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rule> {
   for (const entry of Object.keys(spec)) {
-    const guardsReading = [...context.resources.keys()].some((name) => viewingIdOf(name) === entry);
+    const guardsReading = [...context.resources.values()].some(
+      (one) => !isInner(one) && viewingIdOf(one.name) === entry,
+    );
     if (entry !== "*" && !guardsReading) findOperations(context, entry, ["auth", "allow", entry], true);
   }
   const allow = new Map<string, Rule>();

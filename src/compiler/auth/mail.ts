@@ -1,9 +1,11 @@
 // The mails that accounts send.
 import { z } from "zod";
+import { readsOf } from "../../core/expression/reads.js";
 import { PURPOSES, type AccountScheme, type Purpose } from "../../core/model/accounts.js";
+import { isLoopbackHost } from "../../core/model/auth.js";
 import type { EmailTemplates } from "../../core/model/events.js";
 import type { Path } from "../../core/model/json.js";
-import { STRING, type Scope } from "../../core/model/value.js";
+import { expressionsOf, STRING, type Scope } from "../../core/model/value.js";
 import { hasFormat } from "../../core/values/formats.js";
 import { compileEmail, isSender } from "../events/targets.js";
 import type { Context } from "../language/context.js";
@@ -55,6 +57,31 @@ export function isPages(text: string): boolean {
   return hasFormat("url", text) && !text.includes("?");
 }
 
+/** Each body must let its reader do what the mail is for. */
+function checkUseful({ reporter }: Context, purpose: Purpose, letter: EmailTemplates, at: Path): void {
+  const ways =
+    "token" in SCOPES[purpose] ? ["link", "token", "code"].filter((name) => name in SCOPES[purpose]) : [];
+  for (const key of ways.length === 0 || reporter.failed ? [] : (["text", "html"] as const)) {
+    const expressions = letter[key].flatMap(expressionsOf);
+    if (letter[key].length > 0 && !ways.some((name) => readsOf(expressions, name).length > 0))
+      reporter.report(
+        [...at, key],
+        "unreachable",
+        "This leaves out the link, so its reader can do nothing.",
+        {
+          hint: `Write a list with one of: ${ways.map((name) => `=${name}`).join(", ")}.`,
+          warning: true,
+        },
+      );
+  }
+}
+
+function isInTheClear(pages: string): boolean {
+  return (
+    URL.canParse(pages) && new URL(pages).protocol === "http:" && !isLoopbackHost(new URL(pages).hostname)
+  );
+}
+
 export function compileMail(
   context: Context,
   spec: z.output<typeof mailSchema>,
@@ -66,11 +93,23 @@ export function compileMail(
   if (!context.reporter.failed) {
     if (!isExpression(from) && !isSender(from)) refuse("from", 'an address, or "Name <address>"');
     if (!isExpression(pages) && !isPages(pages)) refuse("pages", PAGES);
+    else if (isInTheClear(pages))
+      context.reporter.report(
+        [...at, "pages"],
+        "insecure",
+        "Links carry tokens, which http shows to anyone on the way.",
+        {
+          hint: "Use https.",
+          warning: true,
+        },
+      );
   }
   const sender = compileTemplate(context, from, [...at, "from"], { scope: {} }, STRING);
   const compileLetter = (purpose: Purpose): EmailTemplates => {
     const written = { from: "=email", to: "=email", subject: "", ...spec[purpose] };
-    return { ...compileEmail(context, written, [...at, purpose], { scope: SCOPES[purpose] }), from: sender };
+    const letter = compileEmail(context, written, [...at, purpose], { scope: SCOPES[purpose] });
+    checkUseful(context, purpose, letter, [...at, purpose]);
+    return { ...letter, from: sender };
   };
   return {
     from: sender,

@@ -1,9 +1,20 @@
 // The spec's own resource for a person in a tenant, whose fields some operations on accounts take.
 import { ACCOUNT, EMAIL_FIELD, listProfileFields } from "../../core/model/accounts.js";
+import type { Violation } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
 import { creationOf, refTo, type Resource } from "../../core/model/resource.js";
 import { isNeeded, type Field } from "../../core/model/value.js";
+import { readValue } from "../../core/values/read.js";
 import { findResource, type Context } from "../language/context.js";
+
+const ACCOUNT_ID = "acc_0aBcDeFgHiJkLmNoPqRsTuVw";
+
+function holdsAccountIds({ id, fields }: Resource): boolean {
+  const violations: Violation[] = [];
+  readValue(mustGet(fields, id.field).type, ACCOUNT_ID, [], { time: "rfc3339", patch: false, violations });
+  return violations.length === 0;
+}
 
 /** Why people could not join a tenant with this resource, if so. */
 function findProblem(resource: Resource, taken: readonly Field[]): string | undefined {
@@ -11,6 +22,7 @@ function findProblem(resource: Resource, taken: readonly Field[]): string | unde
   const create = creationOf(resource);
   if (builtIn === true || historyOf !== undefined) return `${name} is not a resource of your own.`;
   if (refTo(resource).id !== "string") return `The id of ${name} is an integer, and an account's is text.`;
+  if (!holdsAccountIds(resource)) return `The id of ${name} must take an account's, such as ${ACCOUNT_ID}.`;
   if ((fields.get(EMAIL_FIELD)?.type.kind ?? "string") !== "string")
     return `${name}.${EMAIL_FIELD} gets the account's address, so it must be a string.`;
   const unfilled = [...fields.values(), ...create.input.values()].find(
@@ -40,7 +52,8 @@ export function declareProfile(context: Context, name: string, at: Path): void {
         takesProfile === "needed" && isNeeded(field) && !creationOf(resource).set.has(field.name);
       input.set(field.name, { name: field.name, role: "data", type, description, time, required });
     }
-    accounts.operations.set(operation.name, { ...operation, input });
-    context.operations.set(operation.id, { ...operation, input });
+    const widened = { ...operation, input };
+    accounts.operations.set(operation.name, widened);
+    context.operations.set(operation.id, widened);
   }
 }

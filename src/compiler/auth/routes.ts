@@ -26,9 +26,7 @@ function checkSchemes({ reporter }: Context, auth: Auth, routes: readonly (Route
 function checkPublic({ reporter, resources }: Context, auth: Auth, route: Route): void {
   const { id, resource } = route.operation;
   const at = [...(reporter.pathOf(route) ?? []), "public"];
-  if (route.operation.realm !== undefined)
-    reporter.report(at, "conflict", `${id} needs to know its caller, so it cannot be public.`);
-  else if ((auth.allow.get(id) ?? false) === false)
+  if ((auth.allow.get(id) ?? false) === false)
     reporter.report(at, "conflict", `This route is public, but "allow" refuses ${id} to everyone.`, {
       hint: `Add "${id}: true" there, or a rule.`,
     });
@@ -53,7 +51,7 @@ export function withRoutes(context: Context, auth: Auth, { routes, plainRoutes }
     });
   }
   if (open.length === 0) return auth;
-  for (const route of open) if (route.operation.realm !== "open") checkPublic(context, auth, route);
+  for (const route of open) if (route.operation.realm === undefined) checkPublic(context, auth, route);
   const { operations = new Set<string>(), resources = [], tenant = DEFAULT_TENANT } = auth.public ?? {};
   const opened = open.map(({ operation }) => operation.resource);
   return { ...auth, public: { operations, resources: new Set([...resources, ...opened]), tenant } };

@@ -178,7 +178,11 @@ function compileOperationRoute(
   if (operation.takes !== "filters") refuseKeys(context, spec, ["list"], at, "is for a list");
   if (operation.takes !== "patch") refuseKeys(context, spec, ["replace"], at, "is for an update");
   if (operation.output === "value") refuseKeys(context, spec, ["expand"], at, "is for a reply with records");
-  const isInert = operation.does === "nothing" && operation.effects.length === 0 && !operation.code;
+  // Some flows are made for a browser's GET.
+  const isInert =
+    operation.flow === true
+      ? operation.usual?.at?.startsWith(`${address.method} `) === true
+      : operation.does === "nothing" && operation.effects.length === 0 && !operation.code;
   if (operation.writes && !isInert && !hasBody(address.method)) {
     const hint = "Crawlers, caches and link previews repeat such requests freely.";
     reporter.report(at, "insecure", `${address.method} changes data here.`, {
@@ -295,12 +299,22 @@ interface Entry {
   readonly at: Path;
 }
 
+/** A header that the spec adds must not take the `Location` from a redirect. */
+function withUsual(spec: RouteSpec, usual: RouteSpec = {}): RouteSpec {
+  return {
+    ...usual,
+    ...spec,
+    ...(usual.headers && { headers: { ...usual.headers, ...spec.headers } }),
+    ...(usual.request && { request: { ...usual.request, ...spec.request } }),
+  };
+}
+
 function readEntry(context: Context, written: string | RouteSpec, at: Path): Entry {
   const spec = typeof written === "string" ? { operation: written } : written;
   const operationAt = typeof written === "string" ? at : [...at, "operation"];
   const operation =
     spec.operation === undefined ? undefined : findOperation(context, spec.operation, operationAt);
-  return { spec: { ...(operation?.usual?.route as RouteSpec | undefined), ...spec }, operation, at };
+  return { spec: withUsual(spec, operation?.usual?.route), operation, at };
 }
 
 function checkList({ reporter }: Context, entries: readonly Entry[]): void {

@@ -1,4 +1,5 @@
 import type { Path } from "../../core/model/json.js";
+import { isInner } from "../../core/model/reach.js";
 import type {
   Invariant,
   Operation,
@@ -34,6 +35,8 @@ export interface Context {
   readonly reporter: Reporter;
   /** Every built-in resource, whether or not this service has it. */
   readonly builtIn: ReadonlyMap<string, BuiltInResource>;
+  /** The built-in operations that need a feature which this service lacks, each with its `onlyIn`. */
+  readonly lacking: ReadonlyMap<string, string>;
   readonly resources: Map<string, DraftResource>;
   readonly operations: Map<string, Operation>;
   readonly functions: Map<string, UserFunction>;
@@ -48,6 +51,18 @@ export interface Context {
   readonly errors: readonly string[];
 }
 
+/** A scheme with a mistake may have lost the very key that would bring what is named. */
+function reportAbsent(
+  { reporter }: Context,
+  name: string,
+  { facts, onlyIn }: BuiltInResource,
+  at: Path,
+  onKey: boolean,
+): undefined {
+  if (facts.namesRoutes === true && reporter.failedAt(["auth", "schemes"])) return undefined;
+  return reporter.report(at, "unknown_name", `"${name}" exists only in a service that ${onlyIn}.`, { onKey });
+}
+
 export function findResource(
   context: Context,
   name: string,
@@ -55,17 +70,21 @@ export function findResource(
   onKey = false,
 ): DraftResource | undefined {
   const { resources, reporter } = context;
-  return resources.get(name) ?? reporter.reportUnknown(at, "resource", name, resources.keys(), onKey);
+  const [found, builtIn] = [resources.get(name), context.builtIn.get(name)];
+  if (found !== undefined && !isInner(found)) return found;
+  if (builtIn !== undefined && !isInner(builtIn.facts))
+    return reportAbsent(context, name, builtIn, at, onKey);
+  const known = [...resources.values()].filter((one) => !isInner(one)).map((one) => one.name);
+  return reporter.reportUnknown(at, "resource", name, known, onKey);
 }
 
 export function findOperation(context: Context, id: string, at: Path, onKey = false): Operation | undefined {
   const { operations, reporter } = context;
   const [resource = ""] = id.split(".");
-  const absent = context.resources.has(resource) ? undefined : context.builtIn.get(resource);
-  if (absent !== undefined)
-    return reporter.report(at, "unknown_name", `"${id}" exists only in a service that ${absent.onlyIn}.`, {
-      onKey,
-    });
+  const builtIn = context.builtIn.get(resource);
+  const onlyIn = context.resources.has(resource) ? context.lacking.get(id) : builtIn?.onlyIn;
+  if (builtIn !== undefined && onlyIn !== undefined)
+    return reportAbsent(context, id, { ...builtIn, onlyIn }, at, onKey);
   return operations.get(id) ?? reporter.reportUnknown(at, "operation", id, operations.keys(), onKey);
 }
 

@@ -18,6 +18,8 @@ export class Reporter {
   readonly #reported = new Set<string>();
   /** Names whose definitions were wrong. That they cannot be found is no second mistake. */
   readonly #broken = new Set<string>();
+  /** Where `report` has found errors. */
+  readonly #wrong: Path[] = [];
   /** For each list, the indexes of the wrong items that were taken out of it. */
   readonly #removed = new Map<string, number[]>();
   /** The values and keys that were taken for expressions. */
@@ -31,6 +33,7 @@ export class Reporter {
   }
 
   report(path: Path, code: DiagnosticCode, message: string, advice: Advice = {}): undefined {
+    if (advice.warning !== true && this.#leniency === undefined) this.#wrong.push(path);
     return this.#add(this.#source.locate(this.#asWritten(path), advice.onKey), code, message, advice);
   }
 
@@ -123,6 +126,11 @@ export class Reporter {
 
   get failed(): boolean {
     return this.#source.diagnostics.some(({ severity }) => severity === "error");
+  }
+
+  /** Whether an error has been reported at or below this path. */
+  failedAt(path: Path): boolean {
+    return this.#wrong.some((wrong) => path.every((step, index) => step === wrong[index]));
   }
 
   /** `FILE:LINE:COLUMN`. */

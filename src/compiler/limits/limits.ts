@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ACCOUNT } from "../../core/model/accounts.js";
 import type { Path } from "../../core/model/json.js";
 import type { Idempotency, Limits, RateLimit } from "../../core/model/limits.js";
+import type { Operation } from "../../core/model/resource.js";
 import { INTEGER, objectOf, STRING, TIMESTAMP } from "../../core/model/value.js";
 import { formatSize } from "../../core/values/units.js";
 import { findOperations, type Context } from "../language/context.js";
@@ -116,6 +117,22 @@ function listIds(context: Context, patterns: string | string[], at: Path): strin
   );
 }
 
+/** A stored fingerprint or reply would hold what is as good as a password. */
+function takesKey({ writes, resource }: Operation): boolean {
+  return writes && resource !== ACCOUNT;
+}
+
+function listKeyed(context: Context, patterns: string | string[], at: Path): string[] {
+  for (const [pattern, where] of listOf(patterns, at))
+    if (pattern.startsWith(`${ACCOUNT}.`) && context.resources.has(ACCOUNT))
+      context.reporter.report(
+        where,
+        "unsuitable",
+        `${pattern} takes no idempotency key, as its request or reply may hold a secret.`,
+      );
+  return listIds(context, patterns, at);
+}
+
 function compileIdempotency(context: Context, spec: z.output<typeof idempotencySchema> | false): Idempotency {
   const at = ["limits", "idempotency"];
   if (spec === false) {
@@ -129,18 +146,15 @@ function compileIdempotency(context: Context, spec: z.output<typeof idempotencyS
       hint: 'Give "field" or "query", or write "idempotency: false".',
     });
   }
-  // A stored fingerprint or reply would hold what is as good as a password.
-  const writes = [...context.operations.values()]
-    .filter((operation) => operation.writes && operation.resource !== ACCOUNT)
-    .map(({ id }) => id);
+  const writes = [...context.operations.values()].filter(takesKey).map(({ id }) => id);
   const chosen =
-    spec.operations === undefined ? writes : listIds(context, spec.operations, [...at, "operations"]);
+    spec.operations === undefined ? writes : listKeyed(context, spec.operations, [...at, "operations"]);
   const needing =
     typeof required === "boolean"
       ? required
         ? chosen
         : []
-      : listIds(context, required, [...at, "required"]);
+      : listKeyed(context, required, [...at, "required"]);
   const onlyWrites = (ids: string[]): Set<string> => new Set(ids.filter((id) => writes.includes(id)));
   return {
     header,

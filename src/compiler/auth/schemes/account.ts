@@ -4,15 +4,20 @@ import { isTrustedUrl } from "../../../core/model/auth.js";
 import { SetupError } from "../../../core/model/errors.js";
 import type { Path } from "../../../core/model/json.js";
 import type { Check, CheckSetup, Configured, Words } from "../../../core/model/scheme.js";
+import { formatDuration } from "../../../core/values/units.js";
 import type { Context } from "../../language/context.js";
-import { headerName, keys, positiveDuration, toMilliseconds } from "../../language/words.js";
+import { keys, positiveDuration, toMilliseconds } from "../../language/words.js";
 import { compileMail, mailSchema } from "../mail.js";
 import { declareProfile } from "../profile.js";
 import { carrierKeys, configured, tenantName, type SchemeEntry, type Settings } from "./common.js";
 import { checkKeysUrl } from "./tokens.js";
 
 const cookieSchema = keys({
-  name: headerName.optional().describe("Default __Host-session."),
+  name: z
+    .string()
+    .regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not a possible cookie name")
+    .optional()
+    .describe("Default __Host-session."),
   sameSite: z
     .enum(["lax", "strict", "none"])
     .optional()
@@ -83,7 +88,23 @@ function checkSettings({ reporter, roles }: Context, spec: AccountSpec, at: Path
   if (spec.mail !== undefined) return;
   if (spec.verify !== "optional") lacks("mail", "Addresses are verified by a link", mail);
   else if (spec.link === true) lacks("mail", "People log in by a link", mail);
-  else if (spec.providers !== undefined) lacks("mail", "A provider's login ends at one of your pages", mail);
+  else if (Object.keys(spec.providers ?? {}).length > 0)
+    lacks("mail", "A provider's login ends at one of your pages", mail);
+}
+
+/** A session ends at the first of its bounds. */
+function compileTotp(
+  { reporter }: Context,
+  spec: z.output<typeof totpSchema>,
+  longest: number,
+  at: Path,
+): AccountScheme["totp"] {
+  const [expires, idle] = [toMilliseconds(spec.expires ?? "24h"), toMilliseconds(spec.idle ?? "1h")];
+  const lasts = Math.min(expires, longest);
+  const why = `on a session that ends after ${formatDuration(lasts)}`;
+  if (spec.expires !== undefined && expires > longest) reporter.reportIdle([...at, "expires"], why);
+  if (spec.idle !== undefined && idle > lasts) reporter.reportIdle([...at, "idle"], why);
+  return { expires: lasts, idle };
 }
 
 function compileProviders(
@@ -123,6 +144,7 @@ function ifOn<T extends object>(written: T | boolean | undefined): Partial<T> | 
 function compile(context: Context, spec: AccountSpec, at: Path): Settings<AccountScheme> {
   const { owner, members, tenant, verify = "required", link = false } = spec;
   const [totp, cookie] = [ifOn(spec.totp), ifOn(spec.cookie)];
+  const expires = toMilliseconds(spec.expires ?? "30d");
   checkSettings(context, spec, at);
   if (members !== undefined) declareProfile(context, members, [...at, "members"]);
   return {
@@ -132,9 +154,9 @@ function compile(context: Context, spec: AccountSpec, at: Path): Settings<Accoun
     verify,
     link,
     providers: compileProviders(context, spec, at),
-    expires: toMilliseconds(spec.expires ?? "30d"),
+    expires,
     password: { minLength: spec.password?.minLength ?? 15 },
-    totp: totp && { expires: toMilliseconds(totp.expires ?? "24h"), idle: toMilliseconds(totp.idle ?? "1h") },
+    totp: totp && compileTotp(context, totp, expires, [...at, "totp"]),
     cookie: cookie && { name: cookie.name ?? "__Host-session", sameSite: cookie.sameSite ?? "lax" },
     mail: spec.mail && compileMail(context, spec.mail, [...at, "mail"]),
   };
@@ -155,7 +177,6 @@ export const account: SchemeEntry<AccountSpec, AccountScheme> = {
   title: "session of an account",
   noun: "TOKEN",
   keepsAccounts: true,
-  locksOut: { tenant: "changed", "cookie.name": "changed" },
   schema,
   compile,
   describe,
