@@ -1,4 +1,5 @@
 // What a write takes: its body, and the inputs that may come in the query.
+import { KEY } from "../../core/model/accounts.js";
 import type { Schema } from "../../core/model/schema.js";
 import { layoutOf, placesOf, type Slot } from "../../core/wire/layout.js";
 import { hasBody, type Route } from "../../core/model/endpoints.js";
@@ -6,14 +7,25 @@ import { isFilledBySet } from "../../core/model/filled.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { isAction } from "../../core/model/operation-kinds.js";
 import { bodyPath, MEDIA_TYPES, toBodyPath, type BodyFormat } from "../../core/model/requests.js";
+import { hasBuiltInName } from "../../core/model/resource.js";
 import { isUnshown, type Field } from "../../core/model/value.js";
 import { startsWith } from "../../core/versions/paths.js";
 import { placeInputs } from "../../core/versions/places.js";
-import { eventTypesOf, inputOf } from "../../core/versions/view.js";
+import { eventTypesOf, inputOf, routesOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import type { Parameter } from "./lists.js";
-import { ANY, described, isAny, listMembers, NULL, toObject, union, type Member } from "./schema.js";
+import {
+  ANY,
+  described,
+  distinct,
+  isAny,
+  listMembers,
+  NULL,
+  toObject,
+  union,
+  type Member,
+} from "./schema.js";
 import { closing, sentField, sentType, type Sending } from "./types.js";
 
 export function sendingOf({ model }: Context, route: Route, textual: boolean): Sending {
@@ -36,6 +48,21 @@ function withEventTypes(
   return { ...schema, items: { ...items, examples: ["*", ...eventTypesOf(model, version).keys()] } };
 }
 
+/** What a key may be limited to. The service checks that by itself, so the field's type does not say. */
+function withOperations(
+  { model, version }: Context,
+  resource: string,
+  field: string,
+  schema: Schema,
+): Schema {
+  if (resource !== KEY || field !== "operations") return schema;
+  const routed = new Set(routesOf(model, version).map(({ operation }) => operation.id));
+  const names = [...model.operations.values()]
+    .filter(({ id, realm }) => realm === undefined && (routed.has(id) || !hasBuiltInName(id)))
+    .flatMap(({ id }) => [id.replace(/\..*/, ".*"), id]);
+  return { ...schema, items: { type: "string", enum: distinct(names) } };
+}
+
 function describeInput(context: Context, route: Route, field: Field, sending: Sending): Member {
   const { operation, selector, replace } = route;
   const name = layoutOf(context.model, route, context.version).lens.fieldOf(field.name) ?? field.name;
@@ -49,8 +76,9 @@ function describeInput(context: Context, route: Route, field: Field, sending: Se
   const note = creates
     ? given && "The route gives it. If sent, it must match."
     : field.immutable === true && "It cannot be changed.";
+  const sent = withOperations(context, operation.resource, name, sentField(field, sending));
   return {
-    schema: described(withEventTypes(context, operation.resource, name, sentField(field, sending)), note),
+    schema: described(withEventTypes(context, operation.resource, name, sent), note),
     optional: !needed,
   };
 }

@@ -18,7 +18,7 @@ import type { Version } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { Components, toName, toUnique } from "./components.js";
-import type { Context } from "./context.js";
+import { wordFor, type Context } from "./context.js";
 import { eventSchema, listShapes, recordSchema } from "./records.js";
 import { describeRequest } from "./requests.js";
 import { describeResponses } from "./responses.js";
@@ -36,21 +36,25 @@ function findVersion({ versions }: Model, name: string | undefined): Version {
   throw new SetupError(`There is no API version ${JSON.stringify(name)}. ${choices}`);
 }
 
-function summarise(route: Route | PlainRoute | Choice): string {
+function summarise(context: Context, route: Route | PlainRoute | Choice): string {
   if ("entries" in route || route.operation === undefined) return `${route.method} ${route.path}`;
   const { operation, nouns } = route;
-  const noun = operation.target === "many" ? nouns.plural : operation.resource;
-  const name = noun === SERVICE.name ? toName(operation.name) : toName(operation.name, noun);
+  const { resource, target, flow, does } = operation;
+  const noun = wordFor(context, resource, target === "many" ? nouns.plural : resource);
+  // The name of a flow is a whole phrase, to which the noun is no object.
+  const phrase = flow === true && does === "nothing" ? [noun, operation.name] : [operation.name, noun];
+  const name = noun === SERVICE.name ? toName(operation.name) : toName(...phrase);
   const words = changeCase(name, "snake").replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
 /** The first route to an operation is named after it. The others add their address. */
-function nameRoute(model: Model, route: Route | PlainRoute | Choice, taken: Set<string>): string {
-  const { base } = model.endpoints;
+function nameRoute(context: Context, route: Route | PlainRoute | Choice, taken: Set<string>): string {
+  const { base } = context.model.endpoints;
   const path = route.path.startsWith(base) ? route.path.slice(base.length) : route.path;
   const address = toName(route.method.toLowerCase(), path.replaceAll("{", "by_"));
-  const own = "entries" in route || route.operation === undefined ? address : toName(summarise(route));
+  const own =
+    "entries" in route || route.operation === undefined ? address : toName(summarise(context, route));
   const toId = (name: string): string => name.charAt(0).toLowerCase() + name.slice(1);
   const id = toUnique(taken.has(toId(own)) ? `${toId(own)}Via${address}` : toId(own), (one) =>
     taken.has(one),
@@ -104,13 +108,15 @@ function describePaths(
     const path = spellings.get(form) ?? route.path.replace(PATH_PARAMETER, "{$1}");
     spellings.set(form, path);
     const names = new Map(listNames(route.path).map((name, at) => [name, listNames(path)[at] ?? name]));
-    const id = nameRoute(model, route, ids);
+    const id = nameRoute(context, route, ids);
     const operation = {
       operationId: id,
-      summary: summarise(route),
+      summary: summarise(context, route),
       description: "entries" in route ? explainChoice(route, context) : explain(route, context),
       tags:
-        operations.length === 0 ? undefined : distinct(operations.map(({ resource }) => wordOf(resource))),
+        operations.length === 0
+          ? undefined
+          : distinct(operations.map(({ resource }) => wordFor(context, resource))),
       deprecated: version.deprecated === undefined ? undefined : true,
       security: describeRouteSecurity(model.auth, entries),
       ...describeRequest(context, entries, id, names),
@@ -183,7 +189,7 @@ export function createOpenApi(model: Model, versionName?: string): JsonObject {
   const tags = [...resources, { ...SERVICE, description: "Actions that belong to no record." }]
     .filter(({ name }) => routes.some(({ operation }) => operation.resource === name))
     .map(({ name, description }) => ({
-      name: wordOf(name),
+      name: wordFor(context, name),
       description: description ?? `Records of ${wordOf(name)}.`,
     }));
   const { name: title, summary, description } = model.service;

@@ -8,7 +8,7 @@ import { writingFor } from "../../core/values/write.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
-import type { Context } from "./context.js";
+import { wordFor, type Context } from "./context.js";
 import { ANY, constant, described, NULL, TEXT, toObject, union, type Member } from "./schema.js";
 import { describeTemplate, mayBeWithheld, writingIn } from "./templates.js";
 import { orUnset, shownType } from "./types.js";
@@ -70,7 +70,7 @@ function describeRecord(context: Context, resource: Resource): Schema {
 export function recordSchema(context: Context, name: string): Schema {
   const { model, version, components } = context;
   const resource = mustGet(model.resources, name);
-  return components.define("schemas", `record ${name}`, toName(name), () => {
+  return components.define("schemas", `record ${name}`, toName(wordFor(context, name)), () => {
     if (resource.holds !== "events") return describeRecord(context, resource);
     const events = [...eventTypesOf(model, version)].map((names) => eventSchema(context, ...names));
     return described(union(...events), resource.description);

@@ -1,9 +1,11 @@
 // Which errors a route can answer with, by their current names. It errs towards more.
+import { accountsOf } from "../../core/model/accounts.js";
 import { outlineEffect } from "../../core/model/effects.js";
 import { hasBody, type PlainRoute, type Route, type RouteAddress } from "../../core/model/endpoints.js";
 import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
+import { heedsSession } from "../../core/model/reach.js";
 import {
   cascadeOf,
   creationOf,
@@ -30,6 +32,17 @@ function listFollowing(model: Model, operation: Operation): string[] {
   return ids;
 }
 
+/** The spec's resource of profiles, if the operation may make someone a member and so create one. */
+function findProfiles(
+  { auth, resources }: Model,
+  { realm, flow, does, usual }: Operation,
+): Resource | undefined {
+  const { members = "", tenant } = accountsOf(auth) ?? {};
+  const joins =
+    usual?.takesProfile !== undefined || does === "makes" || (tenant !== undefined && realm === "open");
+  return flow === true && realm !== undefined && joins ? resources.get(members) : undefined;
+}
+
 function mayClash({ id, keys, fields, invariants }: Resource): boolean {
   const unique = [...fields.values()].some((field) => field.unique === true);
   return id.kind === "client" || keys.length > 1 || unique || invariants.length > 0;
@@ -38,20 +51,28 @@ function mayClash({ id, keys, fields, invariants }: Resource): boolean {
 /** The errors of the operation's kind, but for those that this spec rules out. */
 function listOwnErrors({ auth, resources }: Model, operation: Operation): string[] {
   const writesFields = operation.does === "makes" || takesFields(operation) || operation.set.size > 0;
+  const { totp, owner } = accountsOf(auth) ?? {};
   const possible: Record<string, boolean> = {
-    already_exists: writesFields && mayClash(resourceOf(resources, operation)),
+    // A flow that names no record has only the errors that it declares.
+    already_exists:
+      (operation.flow === true && operation.does === "nothing") ||
+      (writesFields && mayClash(resourceOf(resources, operation))),
+    otp_required: totp !== undefined,
+    last_owner: owner !== undefined,
     rate_limited: auth.mode === "schemes",
   };
   return operation.errors.filter((name) => possible[name] ?? true);
 }
 
 function listWriteRefusals(model: Model, { operation: first, created }: Route): Names {
+  const profiles = findProfiles(model, first);
   const reached = new Set([
     first.id,
+    ...(profiles === undefined ? [] : [creationOf(profiles).id]),
     ...(created === undefined ? [] : [creationOf(resourceOf(model.resources, first)).id]),
   ]);
   const written = new Set<string>();
-  const names: Names = [];
+  const names: Names = [profiles && mayClash(profiles) && "already_exists"];
   for (const id of reached) {
     // A cascade also reaches resources that have no operation for it.
     const operation = model.operations.get(id);
@@ -113,8 +134,13 @@ export function listRates({ limits }: Model, route: Route | PlainRoute): RateLim
 function listAdmissionRefusals({ model, version }: Context, route: Route | PlainRoute): Names {
   if (route.operation === undefined && route.public) return [];
   const { auth, versions } = model;
+  const { operation } = route;
   return [
-    auth.mode !== "none" && "unauthenticated",
+    auth.mode !== "none" && (operation?.realm !== "open" || heedsSession(operation)) && "unauthenticated",
+    // No tenant is named though there are several, or one that is not the caller's.
+    ...(auth.tenantHeader === undefined ? [] : ["malformed_request", "forbidden"]),
+    // Mails and guesses are counted, whatever the spec limits.
+    operation?.flow === true && operation.realm !== undefined && operation.writes && "rate_limited",
     auth.mode !== "none" && auth.failures !== undefined && "rate_limited",
     ...listRates(model, route).map((rate) => rate.else ?? "rate_limited"),
     versions.declared && "unknown_version",

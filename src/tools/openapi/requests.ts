@@ -1,8 +1,10 @@
 // The parameters and the body of a route.
+import { TENANT_RESOURCE } from "../../core/model/accounts.js";
 import { isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
 import { hasBody, type PlainRoute, type Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
+import { tenantHeaderOf } from "../../core/model/reach.js";
 import { isPointer, MEDIA_TYPES, toBodyPath } from "../../core/model/requests.js";
 import { membersOf, type Resource } from "../../core/model/resource.js";
 import { prose, type Schema } from "../../core/model/schema.js";
@@ -107,6 +109,13 @@ function describeVersion(
   return [{ ...inHeader(versions.header, "The API version."), required, schema: constant(version.name) }];
 }
 
+function describeTenant({ model: { auth } }: Context, route: Route | PlainRoute): Parameter[] {
+  const header = tenantHeaderOf(auth, route);
+  if (header === undefined) return [];
+  const description = "The id of the tenant to act in. A caller who has only one may leave it out.";
+  return [{ ...inHeader(header, description), schema: { ...TEXT, "x-ninefold-ref": TENANT_RESOURCE } }];
+}
+
 function describeStream({ model, version }: Context): Parameter[] {
   const types = { type: "array", items: { type: "string", enum: [...eventTypesOf(model, version).keys()] } };
   const resume = "The stream starts after this event. `0` starts at the oldest.";
@@ -199,6 +208,7 @@ export function describeRequest(
     const parameters = [
       ...keys,
       ...own,
+      ...describeTenant(context, route),
       ...describeVersion(context, route),
       ...describeSpots(context, route),
     ];

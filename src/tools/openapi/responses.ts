@@ -1,11 +1,12 @@
 // All that a route may answer, by status.
+import { accountsOf } from "../../core/model/accounts.js";
 import { isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
 import { acknowledgementOf, type PlainRoute, type Reply, type Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Schema } from "../../core/model/schema.js";
 import { resultOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
-import type { Context } from "./context.js";
+import { wordFor, type Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
 import { recordSchema, resultSchema } from "./records.js";
 import { listRates } from "./refusals.js";
@@ -31,6 +32,13 @@ function describeReply(context: Context, reply: Reply, known: Known, name: strin
   );
 }
 
+/** Besides a session's, there is one that lasts while a browser is away at a provider. */
+function maySetCookie({ model }: Context, { operation, reply }: Route): boolean {
+  const { flow, realm, writes, does } = operation;
+  const isSet = accountsOf(model.auth)?.cookie !== undefined || reply.headers.has("location");
+  return flow === true && realm !== undefined && writes && does === "nothing" && isSet;
+}
+
 function listSuccesses(context: Context, route: Route): Answer[] {
   const { operation, nouns, reply, created } = route;
   if (operation.output === "stream") return [STREAM];
@@ -41,10 +49,11 @@ function listSuccesses(context: Context, route: Route): Answer[] {
   const items: Schema = { type: "array", items: record };
   const known = { record, result, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
   const kind = operation.output === "page" ? "page" : operation.does === "removes" ? "deleted" : "reply";
-  const name = isValue ? toName(operation.id, "result") : toName(operation.resource, kind);
-  const answers = [reply, ...(created === undefined ? [] : [created])].flatMap((one) =>
-    describeReply(context, one, known, name),
-  );
+  const name = isValue ? toName(operation.id, "result") : toName(wordFor(context, operation.resource), kind);
+  const cookies = maySetCookie(context, route) ? ["set-cookie"] : [];
+  const answers = [reply, ...(created === undefined ? [] : [created])]
+    .flatMap((one) => describeReply(context, one, known, name))
+    .map((answer): Answer => ({ ...answer, headers: [...answer.headers, ...cookies] }));
   if (resourceOf(context.model.resources, operation).holds === "events" && operation.output === "page")
     answers.push(STREAM);
   if (!operation.writes && operation.output === "record" && reply.headers.has("etag"))

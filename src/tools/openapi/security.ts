@@ -1,8 +1,10 @@
-import { admits, isPublic, isSigning, type Auth } from "../../core/model/auth.js";
+import { isAccountScheme } from "../../core/model/accounts.js";
+import { isPublic, isSigning, type Auth } from "../../core/model/auth.js";
 import type { PlainRoute, Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
+import { heedsSession, usefulSchemes } from "../../core/model/reach.js";
 import { prose } from "../../core/model/schema.js";
-import type { Scheme, SignatureScheme } from "../../core/model/scheme.js";
+import type { Door, Scheme, SignatureScheme } from "../../core/model/scheme.js";
 import { listSpots } from "../../core/wire/spots.js";
 import { toUnique } from "./components.js";
 import { distinct } from "./schema.js";
@@ -43,6 +45,16 @@ function listCarriers({
   return carriers;
 }
 
+function listCookies(scheme: Scheme): [string, JsonObject][] {
+  const cookie = isAccountScheme(scheme) ? scheme.cookie : undefined;
+  if (cookie === undefined) return [];
+  const description = prose(
+    scheme.description,
+    "A login sets it. It counts where no other credential is sent.",
+  );
+  return [["Cookie", { type: "apiKey", in: "cookie", name: cookie.name, description }]];
+}
+
 /** OpenAPI has no type for a signature, so it is shown as a key in its place. */
 function describeSignature({ signature, signatures, description }: SignatureScheme): JsonObject {
   const { hash, encoding, text } = signature;
@@ -56,7 +68,9 @@ function describeSignature({ signature, signatures, description }: SignatureSche
 function listSchemes({ schemes }: Auth): Map<string, [Scheme, JsonObject]> {
   const described = new Map<string, [Scheme, JsonObject]>();
   for (const scheme of schemes) {
-    const carriers = isSigning(scheme) ? [["", describeSignature(scheme)] as const] : listCarriers(scheme);
+    const carriers = isSigning(scheme)
+      ? [["", describeSignature(scheme)] as const]
+      : [...listCarriers(scheme), ...listCookies(scheme)];
     for (const [at, [place, value]] of carriers.entries()) {
       const name = scheme.name.replace(/[^\w.-]/g, "_") + (at === 0 ? "" : place);
       described.set(
@@ -73,10 +87,15 @@ export function describeSchemes(auth: Auth): Map<string, JsonObject> {
 }
 
 /** Any one scheme will do. */
-export function describeSecurity(auth: Auth, route: Pick<Route, "schemes"> = {}): JsonObject[] {
+export function describeSecurity(auth: Auth, door: Door = {}): JsonObject[] {
+  const useful = usefulSchemes(auth, door);
   return [...listSchemes(auth)].flatMap(([name, [scheme]]) =>
-    admits(route, scheme) ? [{ [name]: [] }] : [],
+    useful.includes(scheme) ? [{ [name]: [] }] : [],
   );
+}
+
+function readsCredentials({ operation, public: open }: Route | PlainRoute): boolean {
+  return operation === undefined ? open !== true : operation.realm !== "open" || heedsSession(operation);
 }
 
 /** What any of a path's entries takes. Nothing where that is what the whole document asks for. */
@@ -84,9 +103,12 @@ export function describeRouteSecurity(
   auth: Auth,
   entries: readonly (Route | PlainRoute)[],
 ): JsonObject[] | undefined {
-  const guarded = entries.filter((route) => route.operation !== undefined || !route.public);
+  const guarded = entries.filter(readsCredentials);
   if (guarded.length === 0) return [];
   const schemes = distinct(guarded.flatMap((route) => describeSecurity(auth, route)));
   if (entries.some((route) => isPublic(auth, route))) return [{}, ...schemes];
-  return guarded.some((route) => route.schemes !== undefined) ? schemes : undefined;
+  const narrows = guarded.some(
+    (route) => route.schemes !== undefined || route.operation?.realm === "session",
+  );
+  return narrows ? schemes : undefined;
 }

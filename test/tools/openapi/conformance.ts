@@ -5,6 +5,7 @@ import { presentKey } from "../../../src/runtime/auth/credentials.js";
 import { receiver } from "../../support/receiver.js";
 import { compile, serve } from "../../support/service.js";
 import { createGenerator, listOperations, resolve } from "./generate.js";
+import { createPeople } from "./people.js";
 
 /** Headers of HTTP itself. */
 const FRAMING =
@@ -68,7 +69,9 @@ export async function fuzz(spec, { file, version, rounds, seed }: any) {
   const secrets = names.map((name) => [name, /URL/.test(name) ? new URL(hook.url).origin : "s".repeat(44)]);
   let refusal;
   const watch = (_, next) => next().catch((error) => Promise.reject((refusal = error)));
+  const people = createPeople(model);
   const options = {
+    ...people?.options,
     file,
     sandbox: true,
     durable: false,
@@ -77,11 +80,12 @@ export async function fuzz(spec, { file, version, rounds, seed }: any) {
   };
   const { url, service, anonymous, clock, observed } = await serve(spec, options);
   const { roles } = model.auth;
-  const callers = await Promise.all(
+  const keys = await Promise.all(
     [roles, [], ...roles.map((role) => [role])].map(async (held) =>
       presentKey(model.auth, await service.keys.create({ tenant: "acme", subject: "acme", roles: held })),
     ),
   );
+  const callers = people === undefined ? keys : [await people.arrive({ service, anonymous }), ...keys];
   // Each operation tries one caller after another, until it is let in.
   const turns = new Map<string, number>();
   const { body: document } = await anonymous.get(`/_openapi.json?version=${version}`);
@@ -97,13 +101,14 @@ export async function fuzz(spec, { file, version, rounds, seed }: any) {
   const counts = { requests: 0, refused: 0, webhooks: 0, operations: operations.length };
 
   async function send(operation, valid) {
-    const { json, ...request } = generator.request(operation, valid);
+    const told = await people?.prepare(operation["x-ninefold-operation"], valid);
+    const { json, ...request } = generator.request(operation, valid, told);
     const turn = turns.get(operation.operationId) ?? 0;
-    const credentials = callers[turn % callers.length];
+    const credentials = told?.credentials ?? callers[turn % callers.length];
     const signed = valid || generator.below(12) > 0;
     const query =
       signed && credentials.query ? (request.url.includes("?") ? "&" : "?") + credentials.query : "";
-    const headers = { ...request.headers, ...(signed && credentials.headers) };
+    const headers = { ...request.headers, ...told?.headers, ...(signed && credentials.headers) };
     refusal = undefined;
     const answer = await fetch(url + request.url + query, { ...request, headers, redirect: "manual" });
     const streams = answer.headers.get("content-type") === "text/event-stream";
@@ -142,6 +147,7 @@ export async function fuzz(spec, { file, version, rounds, seed }: any) {
       resolve(document, schema)?.additionalProperties === false;
     if (unfit && strict) report(`the document forbids it: ${unfit}`);
     succeeded.add(operation.operationId);
+    people?.succeeded(operation["x-ninefold-operation"]);
     const media = resolve(document, operation.responses[status])?.content?.["application/json"];
     if (media !== undefined && text !== "" && !streams) generator.learn(media.schema, JSON.parse(text));
   }

@@ -174,7 +174,8 @@ export function createGenerator(document, seed, { url, guesses }) {
     return known ?? (schema["x-ninefold-field"] === undefined ? pick(guesses) : valueOf(schema));
   }
 
-  function request(operation, valid) {
+  /** `told` has the members of a body, and the parameters of a path, that nobody could guess. */
+  function request(operation, valid, told: any = {}) {
     sparseness = pick([2, 4, 1000]);
     const declared = (operation.parameters ?? []).map((one) => resolve(document, one));
     // The version is always named, so that the reply is this document's.
@@ -183,9 +184,11 @@ export function createGenerator(document, seed, { url, guesses }) {
         (one) =>
           one.required || "const" in one.schema || below(Math.max(6, declared.length, sparseness)) === 0,
       )
-      .map((one) => ({ ...one, value: parameterOf(one) }));
+      .map((one) => ({ ...one, value: told.path?.[one.name] ?? parameterOf(one) }));
     const [mediaType, media] = pick(Object.entries<any>(operation.requestBody?.content ?? {})) ?? [];
     let value = media && valueOf(media.schema);
+    for (const [name, member] of Object.entries(told.members ?? {}))
+      if (resolve(document, media?.schema)?.properties?.[name] !== undefined) value[name] = member;
     const fault = valid ? "" : pick(media ? ["body", "body", "body", "parameter", "bytes"] : ["parameter"]);
     if (fault === "body") value = spoil(value);
     if (fault === "parameter") {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { deskWith } from "../../support/account-edits.js";
 import { fuzz } from "./conformance.js";
 import { AWKWARD, callsOut, EXAMPLES, REFERENCE } from "./specs.js";
 
@@ -17,3 +18,17 @@ test.each([...EXAMPLES, ...AWKWARD, ...REFERENCE].filter((one) => !callsOut(one)
   },
   600_000,
 );
+
+test("a person who logs in reaches every operation of accounts and keys", async () => {
+  const spec = deskWith({
+    "SCHEME > link": true,
+    "SCHEME > totp": true,
+    "SCHEME > cookie": true,
+    "MEMBER > operations": { create: false, delete: false },
+    "ALLOW > member.*": true,
+    "auth > failures": false,
+  });
+  const { problems, unreached } = await fuzz(spec, { version: "", rounds, seed });
+  expect(problems).toEqual([]);
+  expect(unreached).toEqual([]);
+}, 600_000);
