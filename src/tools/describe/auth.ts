@@ -1,7 +1,10 @@
+import { accountsOf } from "../../core/model/accounts.js";
 import { isPublic, isSigning, type Rule } from "../../core/model/auth.js";
+import type { Realm } from "../../core/model/operation-kinds.js";
 import type { Scheme, SignatureScheme } from "../../core/model/scheme.js";
 import { routesOf } from "../../core/versions/view.js";
 import { listSpots } from "../../core/wire/spots.js";
+import { describeAccounts } from "./accounts.js";
 import { bullets, code, codes, sentence, sentences, series, table, type Block } from "./markdown.js";
 import { count, DEFAULT, duration, errorName, rule, stated, type Subject } from "./words.js";
 
@@ -30,9 +33,15 @@ function describeSigned({ signatures }: SignatureScheme): string {
   return `A signature${spots.length === 0 ? "" : ` in ${series(spots, "or")}`}, as ${code(signatures?.source ?? "")} finds it`;
 }
 
-function describeRule(allowed: Rule, open: boolean): string {
+const CALLERS: Readonly<Record<Realm, string>> = {
+  open: "anyone, even without credentials",
+  session: "any person who is logged in",
+  operator: "whoever runs the platform",
+};
+
+function describeRule(allowed: Rule, realm: Realm | undefined): string {
   if (allowed === false) return "nobody";
-  const who = open ? "anyone, even without credentials" : "any caller";
+  const who = realm === undefined ? "any caller" : CALLERS[realm];
   return allowed === true ? who : `${who}, if ${rule(allowed)}`;
 }
 
@@ -45,8 +54,11 @@ export function describeAuth(subject: Subject): Block[] {
     return ["There are no credentials. Anyone may do anything, and all callers share the same records."];
   const groups = new Map<string, string[]>();
   for (const route of routesOf(model, version)) {
-    const { id } = route.operation;
-    const who = describeRule(auth.allow.get(id) ?? false, isPublic(auth, route));
+    const { id, realm } = route.operation;
+    const who = describeRule(
+      auth.allow.get(id) ?? false,
+      realm ?? (isPublic(auth, route) ? "open" : undefined),
+    );
     groups.set(who, [...(groups.get(who) ?? []), id]);
   }
   return [
@@ -63,7 +75,9 @@ export function describeAuth(subject: Subject): Block[] {
       ]),
     ),
     bullets(
-      "Credentials belong to one tenant, and reach only its records.",
+      accountsOf(auth) === undefined
+        ? "Credentials belong to one tenant, and reach only its records."
+        : "A request reaches the records of one tenant. A session works in each of its person's tenants, and other credentials in their own.",
       `Missing or wrong credentials get ${errorName(subject, "unauthenticated")}, and an operation that the caller may not run gets ${errorName(subject, "forbidden")}.`,
       "A record that a caller may not `get` is missing to them everywhere.",
       auth.roles.length > 0 && `Roles: ${codes(auth.roles)}.`,
@@ -79,5 +93,6 @@ export function describeAuth(subject: Subject): Block[] {
       ["Who", "May run"],
       [...groups].map(([who, ids]) => [who, codes(ids)]),
     ),
+    ...describeAccounts(subject),
   ];
 }

@@ -11,8 +11,15 @@ import {
 import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
 import { kindOf } from "../../core/model/operation-kinds.js";
+import { heedsSession, isInternal } from "../../core/model/reach.js";
 import { bodyPath, queryName } from "../../core/model/requests.js";
-import { statesOf, type Operation, type Requirement, type State } from "../../core/model/resource.js";
+import {
+  resourceOf,
+  statesOf,
+  type Operation,
+  type Requirement,
+  type State,
+} from "../../core/model/resource.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, resultOf, routesOf } from "../../core/versions/view.js";
 import { describeReply, findConventions, type Conventions } from "./conventions.js";
@@ -31,7 +38,7 @@ import {
   text,
   type Block,
 } from "./markdown.js";
-import { DEFAULT, duration, errorName, noun, rule, value, type Subject } from "./words.js";
+import { DEFAULT, duration, errorName, nounIn, rule, value, type Subject } from "./words.js";
 
 const OPERATORS: Readonly<Record<Operator, string>> = {
   eq: "equals it",
@@ -46,8 +53,8 @@ const OPERATORS: Readonly<Record<Operator, string>> = {
   set: "has a value (`true`) or has none (`false`)",
 };
 
-function summarise({ operation }: Route): string {
-  return kindOf(operation).summarise(noun(operation.resource), code(operation.name));
+function summarise(subject: Subject, { operation }: Route): string {
+  return kindOf(operation).summarise(nounIn(subject, operation.resource), code(operation.name));
 }
 
 function describeFilter({ name, fields, through, operator, values, ...filter }: Filter): Block[] {
@@ -151,9 +158,10 @@ export function describeBehaviour(subject: Subject, operation: Operation): Block
       .filter(({ type }) => type === current)
       .map(({ when }) => code(name) + (when ? ` (if ${rule(when)})` : "")),
   );
+  const resource = resourceOf(model.resources, operation);
   const set = [...operation.set].flatMap(([field, template]) => {
     const name = lens.nameOf(field);
-    if (name === undefined) return [];
+    if (name === undefined || isInternal(resource, resource.fields.get(field))) return [];
     return template.kind === "literal" && template.value === null
       ? `Unsets ${code(name)}.`
       : `Sets ${code(name)} to ${value(template)}.`;
@@ -172,7 +180,8 @@ export function describeBehaviour(subject: Subject, operation: Operation): Block
     ),
     operation.code &&
       `Runs code for up to ${duration(Math.min(operation.code.timeout, model.limits.timeout))}. If it fails, it may have done a part of its work: repeat it with the same idempotency key.`,
-    returns &&
+    operation.flow !== true &&
+      returns &&
       `Its result is of the type ${nameType(returns.type)}${returns.computed ? `: ${value(returns.computed)}` : ""}.`,
     emitted.length > 0 && `Emits ${series(emitted)}.`,
   ];
@@ -189,6 +198,10 @@ function describeDoor({ model: { auth } }: Subject, route: Route | PlainRoute): 
   return [
     entry !== undefined && `Takes ${left}${when === undefined ? "" : `, if ${rule(when)}`}.`,
     route.public !== undefined && isPublic(auth, route) && "Needs no credentials.",
+    route.operation !== undefined &&
+      heedsSession(route.operation) &&
+      "Someone who is logged in sends their session.",
+    route.operation?.realm === "session" && "Needs a session, and no tenant.",
     schemes !== undefined && `Only credentials of ${codes(schemes, "or")} count.`,
     route.operation !== undefined &&
       route.operation.writes &&
@@ -200,7 +213,7 @@ function describeDoor({ model: { auth } }: Subject, route: Route | PlainRoute): 
 function describeRoute(subject: Subject, conventions: Conventions, route: Route): string {
   const { operation } = route;
   const heading = `### ${nameRoute(route)}`;
-  const summary = paragraphs(route.description ?? operation.description) || summarise(route);
+  const summary = paragraphs(route.description ?? operation.description) || summarise(subject, route);
   if (operation.output === "stream")
     return blocks(
       heading,
@@ -209,7 +222,9 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
   const lists = operation.output === "page";
-  const returned = resultOf(subject.version, operation)?.type;
+  // A redirect shows nothing of its result.
+  const isShown = operation.flow !== true || route.reply.body !== undefined;
+  const returned = isShown ? resultOf(subject.version, operation)?.type : undefined;
   const results = returned?.kind === "object" ? flatten(returned.fields) : [];
   const extras = listAccepted(subject, route).filter(({ extra }) => extra);
   const inputs = flatten(

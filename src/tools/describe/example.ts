@@ -1,10 +1,12 @@
 // One request for a route, in the syntax of `.http` files: `{{name}}` stands for a value of the reader's.
+import { isAccountScheme, TENANT_RESOURCE } from "../../core/model/accounts.js";
 import { membersRead } from "../../core/expression/reads.js";
 import { hasBody, PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
-import { isPublic, isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
+import { isPublic, isSignedOnly, isSigning } from "../../core/model/auth.js";
 import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
+import { tenantHeaderOf, usefulSchemes } from "../../core/model/reach.js";
 import { bodyPath, MEDIA_TYPES, queryName, toBodyPath } from "../../core/model/requests.js";
 import { memberOf, resourceOf } from "../../core/model/resource.js";
 import { isNeeded, STRING, type Field } from "../../core/model/value.js";
@@ -129,7 +131,7 @@ function presentCredentials(
   headers: Pair[],
   query: Pair[],
 ): void {
-  const scheme = schemesOf(auth, route).find((one) => !isSigning(one));
+  const scheme = usefulSchemes(auth, route).find((one) => !isSigning(one));
   if (scheme === undefined || isPublic(auth, route)) return;
   const secret = placeholder(scheme.kind.issuesKeys === true ? "key" : "token");
   if (scheme.header !== undefined)
@@ -137,6 +139,8 @@ function presentCredentials(
   else if (scheme.basic !== undefined)
     headers.push(["Authorization", `Basic ${placeholder("base64_credentials")}`]);
   else if (scheme.query !== undefined) query.push([scheme.query, secret]);
+  const header = isAccountScheme(scheme) && scheme.tenant === undefined && tenantHeaderOf(auth, route);
+  if (header) headers.push([header, placeholder(TENANT_RESOURCE, "id")]);
 }
 
 export function writeExample(subject: Subject, route: Route): string {

@@ -1,3 +1,4 @@
+import { ACCOUNT } from "../../core/model/accounts.js";
 import type { Model } from "../../core/model/model.js";
 import { formatSize } from "../../core/values/units.js";
 import { bullets, code, codes, series, table, type Block } from "./markdown.js";
@@ -25,10 +26,10 @@ function describeKey({ limits: { idempotency }, operations }: Model): string {
     field && `${code(field)} in the body`,
     query && `${code(query)} in the query`,
   ].flatMap((place) => place || []);
-  const all = [...operations.values()]
-    .filter(({ writes }) => writes)
-    .every(({ id }) => idempotency.operations.has(id));
-  return `${all ? "A write" : `A request to ${codes(idempotency.operations, "or")}`} runs only once for each key in ${series(places, "or")}.`;
+  const left = [...operations.values()].filter(({ id, writes }) => writes && !idempotency.operations.has(id));
+  const all = left.every(({ resource }) => resource === ACCOUNT);
+  const write = left.length === 0 ? "A write" : `A write, other than an operation of ${code(ACCOUNT)},`;
+  return `${all ? write : `A request to ${codes(idempotency.operations, "or")}`} runs only once for each key in ${series(places, "or")}.`;
 }
 
 function describeIdempotency(subject: Subject): string {

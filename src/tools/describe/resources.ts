@@ -1,4 +1,7 @@
-import type { IdRule, Invariant, Resource } from "../../core/model/resource.js";
+import { accountsOf } from "../../core/model/accounts.js";
+import { takesFields } from "../../core/model/operation-kinds.js";
+import { withoutInternals } from "../../core/model/reach.js";
+import type { Invariant, Resource } from "../../core/model/resource.js";
 import type { Field } from "../../core/model/value.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
 import { describeField, flatten, nameType } from "./fields.js";
@@ -13,17 +16,26 @@ import {
   table,
   type Block,
 } from "./markdown.js";
-import { DEFAULT, errorName, noun, rule, shape, type Subject } from "./words.js";
+import { DEFAULT, errorName, nounIn, rule, shape, type Subject } from "./words.js";
 
-/** The spec's own resources, then the built-in ones that a route leads to. Events have a part of their own. */
+/** The spec's own resources, then the built-in ones that a route or an event shows. Events have a part of their own. */
 export function listResources({ model, version }: Subject): Resource[] {
-  const routed = new Set(routesOf(model, version).map(({ operation }) => operation.resource));
+  const operations = [
+    ...routesOf(model, version)
+      .map(({ operation }) => operation)
+      .filter(({ flow, output }) => flow !== true || output !== "value"),
+    ...[...model.operations.values()].filter(({ id }) => model.events.emittedBy.has(id)),
+  ];
+  const shown = new Set(operations.map(({ resource }) => resource));
   return [...model.resources.values()]
-    .filter(({ name, builtIn, holds }) => !builtIn || (routed.has(name) && holds !== "events"))
+    .filter(({ name, builtIn, holds }) => !builtIn || (shown.has(name) && holds !== "events"))
     .toSorted((a, b) => Number(a.builtIn ?? false) - Number(b.builtIn ?? false));
 }
 
-function describeId({ kind, prefix, length }: IdRule): string {
+function describeId({ model }: Subject, { name, holds, id }: Resource): string {
+  if (holds === "members" || name === accountsOf(model.auth)?.members)
+    return "The id of the person's account.";
+  const { kind, prefix, length } = id;
   const kinds = {
     random: length === undefined ? "Random" : `${length} random characters`,
     uuid: "A UUID",
@@ -62,13 +74,14 @@ function describeInvariant(subject: Subject, invariant: Invariant): string {
 }
 
 function describeResource(subject: Subject, resource: Resource): string {
-  const rows = flatten(fieldsOf(subject.model, subject.version, resource.name))
+  const isFixed = resource.namesRoutes === true && ![...resource.operations.values()].some(takesFields);
+  const rows = flatten(withoutInternals(resource, fieldsOf(subject.model, subject.version, resource.name)))
     .filter(([, field]) => !(field.readOnly === true && (field.writeOnly === true || field.hidden === true)))
     .map(([name, field]) => [
       code(name),
       nameType(field.type),
-      describeUse(field),
-      sentences(field.role === "id" && describeId(resource.id), describeField(field)),
+      isFixed ? "read-only" : describeUse(field),
+      sentences(field.role === "id" && describeId(subject, resource), describeField(field)),
     ]);
   const rules = bullets(
     ...resource.keys
@@ -77,7 +90,7 @@ function describeResource(subject: Subject, resource: Resource): string {
     ...resource.invariants.map((invariant) => describeInvariant(subject, invariant)),
   );
   return blocks(
-    `### ${noun(resource.name)}`,
+    `### ${nounIn(subject, resource.name)}`,
     resource.builtIn
       ? sentences(sentence(resource.description), `Built in ${DEFAULT}.`)
       : paragraphs(resource.description),

@@ -2,6 +2,7 @@
 import { toLine } from "../../core/expression/syntax.js";
 import type { Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
+import { hasNamesake } from "../../core/model/reach.js";
 import {
   foldTemplate,
   SPREAD_KEY,
@@ -68,6 +69,11 @@ export function duration(milliseconds: number): string {
 /** A resource's name in a sentence. */
 export function noun(resource: string): string {
   return code(resource.replace(/^\$/, ""));
+}
+
+/** The same, where a built-in one may have to be told from the spec's own. */
+export function nounIn({ model }: Subject, resource: string): string {
+  return hasNamesake(model.resources, resource) ? code(resource) : noun(resource);
 }
 
 export function rule(expression: Expression): string {
