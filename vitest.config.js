@@ -18,7 +18,7 @@ const SLOW = [
   "server/{extremes.both,proxies,serve}",
   "store/races.both",
   "testing/programs",
-  "tools/client/{calls,code-types,generate}",
+  "tools/client/{accounts,calls,code-types,generate}",
   "tools/diff/random-edits",
   "tools/import/command",
   "tools/openapi/{document,property}",

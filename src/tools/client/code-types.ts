@@ -1,7 +1,8 @@
 // The TypeScript types that a spec's actions in code are written against.
 import { isFilledBySet } from "../../core/model/filled.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
-import { membersOf, resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { withoutInternals } from "../../core/model/reach.js";
+import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { isNeeded, isSecret, type Field, type ValueType } from "../../core/model/value.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isNested, wireTypeOf } from "../../core/values/types/table.js";
@@ -56,7 +57,7 @@ function writeType(type: ValueType, way: Way): string {
 
 /** What a rule or a secret may keep from a caller is optional. */
 function writeRecord(resource: Resource): string {
-  const fields = [...membersOf(resource).values()].filter(({ children }) => children === undefined);
+  const fields = [...withoutInternals(resource).values()].filter(({ children }) => children === undefined);
   return writeObject(
     fields.map((field) =>
       writeMember(field, "shown", field.required && !isSecret(field) && field.read === undefined),
@@ -66,7 +67,9 @@ function writeRecord(resource: Resource): string {
 
 function writeInput(resource: Resource, operation: Operation): string {
   const { takes, input } = operation;
-  const fields = [...resource.fields.values()].filter(({ name }) => !input.has(name));
+  const fields = [...withoutInternals(resource, resource.fields).values()].filter(
+    ({ name }) => !input.has(name),
+  );
   if (takes === "filters")
     return writeObject(
       fields.filter(({ type }) => !isNested(type)).map((field) => writeMember(field, "sent", false)),
@@ -122,15 +125,17 @@ function writeSettings({ settings }: Model): string {
 }
 
 export function generateCodeTypes(model: Model): string {
-  const operations = [...model.operations.values()].filter(({ output }) => output !== "stream");
+  // Code runs in a tenant, and cannot run a flow.
+  const operations = [...model.operations.values()].filter(
+    ({ output, flow, realm }) => output !== "stream" && flow !== true && realm === undefined,
+  );
+  const resources = [...model.resources.values()].filter(({ inDirectory }) => inDirectory !== true);
   return [
     `${TYPES_MARK} Run it again after a change to the spec.`,
     'import type { Action } from "ninefold";',
     "",
     "export type Records = {",
-    ...[...model.resources.values()].map(
-      (resource) => `  ${quote(resource.name)}: ${writeRecord(resource)};`,
-    ),
+    ...resources.map((resource) => `  ${quote(resource.name)}: ${writeRecord(resource)};`),
     "};",
     "",
     "export type Operations = {",

@@ -1,4 +1,5 @@
 // What a generated client needs to know of its service.
+import { isAccountScheme, SESSION_PREFIX } from "../../core/model/accounts.js";
 import { isSignedOnly, schemesOf } from "../../core/model/auth.js";
 import {
   entriesOf,
@@ -10,6 +11,7 @@ import {
 import type { ErrorCode } from "../../core/model/errors.js";
 import { getOwn, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
+import { tenantHeaderOf } from "../../core/model/reach.js";
 import { isPointer, toBodyPath } from "../../core/model/requests.js";
 import type { Template } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
@@ -152,6 +154,7 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
         format: formats.includes("json") ? "json" : (formats[0] ?? "json"),
         statuses: distinct(entries.flatMap(listStatuses)),
         safe: writes.length === 0,
+        tenant: entries.map((entry) => tenantHeaderOf(model.auth, entry)).find(Boolean),
         key: keys.every((key) => isSame(key, keys[0])) ? keys[0] : undefined,
         expand: route.operation && route.expand,
         paging: typeof paging === "string" ? undefined : paging,
@@ -169,12 +172,13 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
     schemes:
       schemes.length === 0
         ? [{ name: "sandbox", header: "Authorization", word: "Bearer" }]
-        : schemes.map(({ name, header, scheme: [word], query, basic }) => ({
-            name,
-            header,
-            word,
-            query,
-            basic: basic?.user,
+        : schemes.map((one) => ({
+            name: one.name,
+            header: one.header,
+            word: one.scheme[0],
+            query: one.query,
+            basic: one.basic?.user,
+            prefix: isAccountScheme(one) ? SESSION_PREFIX : undefined,
           })),
     keyLength: limits.idempotency.maxLength,
     timeout: limits.timeout + GRACE,

@@ -1,7 +1,7 @@
 import createFetchClient from "openapi-fetch";
 import { encodeBody, encodeQuery, fillPath, present, withValue } from "./encoding.js";
 import { ConnectionError, findError, type ServiceError } from "./errors.js";
-import { toText, valueAt, type RouteSettings, type Settings } from "./settings.js";
+import { toText, valueAt, type RouteSettings, type SchemeSettings, type Settings } from "./settings.js";
 
 export interface RetryOptions {
   /** How often to try again after the first attempt. Default: 2. */
@@ -18,11 +18,15 @@ export interface ClientOptions extends RetryOptions {
   /** Where the service is, without the base path of its routes. */
   baseUrl: string;
   /** An API key or a token, or a function that gives one for each attempt. */
-  key?: string | (() => string | Promise<string>) | undefined;
-  /** The name of the scheme that the key belongs to. Default: the first. */
+  key?: string | (() => string | undefined | Promise<string | undefined>) | undefined;
+  /** The name of the scheme that the key belongs to. Default: that of accounts for a session, or else the first. */
   scheme?: string | undefined;
   /** The user name, where the key is the password of HTTP Basic. */
   user?: string | undefined;
+  /** The id of the tenant to act in, for a caller who has several. */
+  tenant?: string | undefined;
+  /** With `include`, a browser sends the session's cookie to another origin. */
+  credentials?: "include" | "same-origin" | "omit" | undefined;
   headers?: Record<string, string> | undefined;
   fetch?: ((request: Request) => Promise<Response>) | undefined;
 }
@@ -30,6 +34,8 @@ export interface ClientOptions extends RetryOptions {
 export interface CallOptions extends RetryOptions {
   /** Default: a new one, where the route takes one. */
   idempotencyKey?: string | undefined;
+  /** In place of the client's. */
+  tenant?: string | undefined;
   headers?: Record<string, string> | undefined;
   signal?: AbortSignal | undefined;
 }
@@ -118,11 +124,16 @@ type Fetcher = (
 
 export function createSend(settings: Settings, options: ClientOptions): Send {
   const { version, schemes, errors } = settings;
-  const scheme = schemes.find(({ name }) => name === (options.scheme ?? name));
-  if (scheme === undefined && options.scheme !== undefined)
+  const named = schemes.find(({ name }) => name === options.scheme);
+  if (named === undefined && options.scheme !== undefined)
     throw new TypeError(
       `There is no scheme "${options.scheme}". There are: ${schemes.map(({ name }) => name).join(", ")}.`,
     );
+  const findScheme = (secret: string): SchemeSettings | undefined =>
+    named ??
+    schemes.find(({ prefix }) => prefix !== undefined && secret.startsWith(prefix)) ??
+    schemes.find(({ prefix }) => prefix === undefined) ??
+    schemes[0];
   // A redirect would take the credentials to wherever it leads.
   const request = createFetchClient({ baseUrl: options.baseUrl, redirect: "manual" }).request as Fetcher;
 
@@ -132,7 +143,11 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
     if (typeof body === "string" && route.format === "form")
       headers.set("content-type", "application/x-www-form-urlencoded");
     if (version?.header !== undefined) headers.set(version.header, version.name);
+    const { tenant = options.tenant } = input;
+    if (route.tenant !== undefined && tenant !== undefined) headers.set(route.tenant, tenant);
+    else if (input.tenant !== undefined) throw new TypeError(`${route.address} takes no tenant in a header.`);
     const secret = typeof options.key === "function" ? await options.key() : options.key;
+    const scheme = findScheme(secret ?? "");
     const carried = scheme && secret !== undefined ? present(scheme, secret, options.user, headers) : {};
     for (const [name, value] of [options.headers, input.headers].flatMap((more) =>
       Object.entries(more ?? {}),
@@ -140,6 +155,7 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
       headers.set(name, value);
     const query = encodeQuery(route, { ...input.query, ...carried });
     return {
+      ...(options.credentials && { credentials: options.credentials }),
       headers,
       body,
       bodySerializer: () => body,

@@ -27,6 +27,8 @@ export interface RouteSettings {
   readonly statuses: readonly number[];
   /** It changes nothing. */
   readonly safe: boolean;
+  /** The header that chooses its tenant, if one does. */
+  readonly tenant?: string;
   /** Where it takes an idempotency key, if it does. */
   readonly key?: {
     readonly header?: string;
@@ -46,6 +48,8 @@ export interface SchemeSettings {
   readonly query?: string;
   /** What the user name of HTTP Basic is. */
   readonly basic?: string;
+  /** What its credentials start with, where that tells them from all others. */
+  readonly prefix?: string;
 }
 
 export interface ErrorSettings {
