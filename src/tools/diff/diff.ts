@@ -89,6 +89,16 @@ function readEdits(edits: readonly Edit[], before: Model, after: Model): Finding
   return findings;
 }
 
+/** Whether a change is to a resource or an error that a spec gets with its schemes. */
+function isOfAccounts([part, name, code]: Finding["at"], ...models: readonly Model[]): boolean {
+  if (part === "resources")
+    return models.some(({ resources }) => resources.get(String(name))?.namesRoutes === true);
+  return (
+    part === "errors" &&
+    models.filter(({ errors }) => errors.codes.get(String(code))?.builtIn === true).length === 1
+  );
+}
+
 function nameAll(subjects: ReadonlySet<string>): string {
   const [first = "", ...others] = subjects;
   return others.length === 0
@@ -120,7 +130,7 @@ export function diffSpecs(old: SpecText, next: SpecText, now = Date.now()): Diff
       ...comparison.findings,
       ...readEdits(edits, before, after),
     ]) {
-      const { path, place } = findPlace(edits, at, ...sources);
+      const { path, place } = findPlace(edits, at, sources, isOfAccounts(at, before, after));
       const part = [path[0], at[0]].find((key) => key !== undefined && key in PARTS) as Part;
       const differs = remedy && cover?.differs.find((line) => line === toLine(remedy.entry));
       const key = [severity, place, reason].join("\n");

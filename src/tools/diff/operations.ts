@@ -2,7 +2,7 @@
 import { toRunnable, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
-import { SERVICE, viewingIdOf, type Operation } from "../../core/model/resource.js";
+import { resourceOf, SERVICE, viewingIdOf, type Operation } from "../../core/model/resource.js";
 import { runsByItself } from "../../core/model/schedule.js";
 import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";
@@ -212,6 +212,8 @@ function compareOperation(
     "transition",
     "returns",
     "output",
+    // What defaults/ says shows in routes and rules.
+    ...(after.usual === undefined ? [] : ["usual", "errors"]),
   ];
   comparePlain(comparison, report, membersOf(before, handled), membersOf(after, handled), {
     code: presence(
@@ -247,7 +249,10 @@ function findRenamed(comparison: Comparison, old: Operation): Operation | undefi
     [...(resource?.operations.values() ?? [])],
   ];
   const moves = (side: Side, operation: Operation): Json => describeTransition(side, operation).to ?? null;
-  const fresh = others.filter(({ name }) => before?.operations.has(name) !== true);
+  // Nobody can rename those of accounts.
+  const fresh = others.filter(
+    ({ name }) => before?.namesRoutes !== true && before?.operations.has(name) !== true,
+  );
   return (
     resource?.operations.get(old.name) ??
     fresh.find(
@@ -256,10 +261,19 @@ function findRenamed(comparison: Comparison, old: Operation): Operation | undefi
   );
 }
 
+/** The operations of accounts and keys change nothing by themselves, so only their routes tell. */
+function listOwnOperations({ model }: Side): Operation[] {
+  return [...model.operations.values()].filter(
+    (operation) =>
+      resourceOf(model.resources, operation).namesRoutes !== true ||
+      operation.id === viewingIdOf(operation.resource),
+  );
+}
+
 export function compareOperations(comparison: Comparison): void {
   const pairs = compareRoutes(comparison, (old) => findRenamed(comparison, old));
   const called = new Set(pairs.map(([old]) => old));
-  for (const old of comparison.before.model.operations.values()) {
+  for (const old of listOwnOperations(comparison.before)) {
     const now = called.has(old) ? undefined : findRenamed(comparison, old);
     if (now !== undefined) pairs.push([old, now]);
     else if (!called.has(old) && (old.resource === SERVICE.name || successorOf(comparison, old.resource)))
@@ -277,7 +291,7 @@ export function compareOperations(comparison: Comparison): void {
   }
   const kept = new Set(pairs.map(([, now]) => now));
   const resources = new Set([SERVICE.name, ...[...kept].map(({ resource }) => resource)]);
-  for (const operation of comparison.after.model.operations.values()) {
+  for (const operation of listOwnOperations(comparison.after)) {
     if (kept.has(operation) || !resources.has(operation.resource)) continue;
     const report = reporterFor(comparison, operation.id, operation.declaredAt);
     if (!runsByItself(operation)) report("safe", "is a new operation.");

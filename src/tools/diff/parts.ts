@@ -1,6 +1,8 @@
 // Credentials, events, errors, limits, and whatever else a model holds.
+import { isAccountScheme } from "../../core/model/accounts.js";
 import { isList, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import { errorsOf, eventTypesOf } from "../../core/versions/view.js";
+import { compareAccounts, describeCarrying } from "./accounts.js";
 import { isEquivalent } from "./aliases.js";
 import { listed, reporterFor, type Comparison, type Side } from "./findings.js";
 import {
@@ -24,6 +26,12 @@ const RUNS_TWICE = ["breaking", "A repeated request runs twice"] as const;
 
 const carrier = presence("safe", LOCKED_OUT, LOCKED_OUT);
 
+function isSameHeader(before: Json | undefined, after: Json | undefined): boolean {
+  return (
+    typeof before === "string" && typeof after === "string" && before.toLowerCase() === after.toLowerCase()
+  );
+}
+
 const AUTH_RULES: Rules = {
   mode: (before, after) =>
     before === "open" && after === "none"
@@ -33,11 +41,7 @@ const AUTH_RULES: Rules = {
   "schemes.*": presence("safe", LOCKED_OUT),
   "schemes.*.type": LOCKED_OUT,
   "schemes.*.header": (before, after) =>
-    typeof before === "string" && typeof after === "string" && before.toLowerCase() === after.toLowerCase()
-      ? "ignore"
-      : before === undefined
-        ? "safe"
-        : LOCKED_OUT,
+    isSameHeader(before, after) ? "ignore" : before === undefined ? "safe" : LOCKED_OUT,
   "schemes.*.query": carrier,
   "schemes.*.basic": carrier,
   "schemes.*.scheme": (before, after) =>
@@ -45,6 +49,12 @@ const AUTH_RULES: Rules = {
   public: presence("safe", ["breaking", "Requests without credentials are refused"]),
   "public.operations": offer(["breaking", "Requests without credentials are refused"]),
   "public.resources": "ignore",
+  tenantHeader: (before, after) =>
+    isSameHeader(before, after)
+      ? "ignore"
+      : before === undefined
+        ? "safe"
+        : ["breaking", "The old header no longer chooses a tenant"],
   cors: presence("safe", ["breaking", "Pages on other origins are refused"]),
   "cors.origins": offer(["breaking", "Pages on that origin are refused"]),
 };
@@ -270,9 +280,18 @@ function describeLimits(comparison: Comparison, { model: { limits } }: Side): Js
   };
 }
 
-function describeAuth({ model: { auth } }: Side): Json {
-  const schemes = auth.schemes.map((scheme) => [scheme.name, membersOf(scheme, ["kind"])] as const);
-  return membersOf({ ...auth, schemes: new Map(schemes) }, ["allow"]);
+function describeAuth({ model: { auth, resources } }: Side): Json {
+  const schemes = auth.schemes.map(
+    (scheme) =>
+      [
+        scheme.name,
+        isAccountScheme(scheme) ? describeCarrying(scheme) : membersOf(scheme, ["kind"]),
+      ] as const,
+  );
+  // That anyone may log in goes without saying.
+  const opened = [...(auth.public?.resources ?? [])];
+  const isImplied = opened.length > 0 && opened.every((name) => resources.get(name)?.inDirectory === true);
+  return membersOf({ ...auth, schemes: new Map(schemes) }, ["allow", ...(isImplied ? ["public"] : [])]);
 }
 
 /** Their declarations. The values are each deployment's own. */
@@ -292,6 +311,7 @@ function listSchemeRules({ before, after }: Comparison): Rules {
 
 export function compareRest(comparison: Comparison): void {
   comparePart(comparison, "auth", describeAuth, { ...AUTH_RULES, ...listSchemeRules(comparison) });
+  compareAccounts(comparison);
   comparePart(comparison, "limits", (side) => describeLimits(comparison, side), LIMIT_RULES);
   comparePart(
     comparison,

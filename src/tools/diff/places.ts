@@ -44,10 +44,19 @@ export interface Place {
   readonly place: string;
 }
 
-export function findPlace(edits: readonly Edit[], wanted: Path, before: Source, after: Source): Place {
+/** `ofAccounts` says that no spec declares what has changed: its schemes bring it. */
+export function findPlace(
+  edits: readonly Edit[],
+  wanted: Path,
+  [before, after]: readonly [Source, Source],
+  ofAccounts: boolean,
+): Place {
   // A change that no edit of its own part explains comes from the history.
   const history = edits.find(({ path }) => path[0] === "versions" && path[3] === "differs");
-  let [best, most]: [Edit, number] = [history ?? { path: wanted, removed: false }, 0];
+  const scheme = ofAccounts
+    ? edits.find(({ path }) => path[0] === "auth" && path[1] === "schemes")
+    : undefined;
+  let [best, most]: [Edit, number] = [scheme ?? history ?? { path: wanted, removed: false }, 0];
   for (const edit of edits) {
     const points = score(edit, wanted);
     if (points > most) [best, most] = [edit, points];

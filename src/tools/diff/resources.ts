@@ -1,4 +1,5 @@
 import { isList, type Json, type Path } from "../../core/model/json.js";
+import { isInner, withoutInternals } from "../../core/model/reach.js";
 import {
   creationOf,
   membersOf as fieldsIn,
@@ -117,9 +118,9 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
   const takes = (input: Operation["takes"]): boolean =>
     routes.some(({ operation }) => operation.takes === input);
   const replaced = routes.some(({ replace }) => replace);
-  const [old, now] = Object.values(sides).map(([side, { name, builtIn }]) => {
-    const fields = fieldsOf(side.model, side.version, name);
-    return builtIn ? withoutEventTypes(side, fields) : fields;
+  const [old, now] = Object.values(sides).map(([side, resource]) => {
+    const fields = withoutInternals(resource, fieldsOf(side.model, side.version, resource.name));
+    return resource.builtIn ? withoutEventTypes(side, fields) : fields;
   }) as [Fields, Fields];
   const placeOf = ([first = "", ...rest]: readonly string[]): Path => {
     const name = storedName(comparison.after, after, first);
@@ -167,9 +168,9 @@ function compareResource(comparison: Comparison, before: Resource, after: Resour
 
 export function compareResources(comparison: Comparison): void {
   const { before, after } = comparison;
-  const pairs = [...before.model.resources.values()].map(
-    (resource) => [resource, successorOf(comparison, resource.name)] as const,
-  );
+  const pairs = [...before.model.resources.values()]
+    .filter((resource) => !isInner(resource))
+    .map((resource) => [resource, successorOf(comparison, resource.name)] as const);
   for (const [old, now] of pairs) if (now !== undefined) noteAliases(comparison, old, now);
   for (const [old, now] of pairs) {
     if (now !== undefined) compareResource(comparison, old, now);

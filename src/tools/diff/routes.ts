@@ -119,6 +119,8 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
   ];
   return {
     ...membersOf(route, handled),
+    // The providers that a path may name are compared as the input that they are.
+    ...(operation.flow && { parameters: route.parameters.map((one) => membersOf(one, ["type"])) }),
     request: { ...membersOf(request), inputs: Object.fromEntries(inputs) },
   };
 }
