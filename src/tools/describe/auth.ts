@@ -53,7 +53,8 @@ export function describeAuth(subject: Subject): Block[] {
   if (auth.mode === "none")
     return ["There are no credentials. Anyone may do anything, and all callers share the same records."];
   const groups = new Map<string, string[]>();
-  for (const route of routesOf(model, version)) {
+  const routes = routesOf(model, version);
+  for (const route of routes) {
     const { id, realm } = route.operation;
     const who = describeRule(
       auth.allow.get(id) ?? false,
@@ -78,6 +79,8 @@ export function describeAuth(subject: Subject): Block[] {
       accountsOf(auth) === undefined
         ? "Credentials belong to one tenant, and reach only its records."
         : "A request reaches the records of one tenant. A session works in each of its person's tenants, and other credentials in their own.",
+      routes.some(({ operation }) => operation.realm === "operator") &&
+        `Whoever runs the platform can act in any tenant, by naming it in the header ${code(auth.tenantHeader ?? "")}.`,
       `Missing or wrong credentials get ${errorName(subject, "unauthenticated")}, and an operation that the caller may not run gets ${errorName(subject, "forbidden")}.`,
       "A record that a caller may not `get` is missing to them everywhere.",
       auth.roles.length > 0 && `Roles: ${codes(auth.roles)}.`,

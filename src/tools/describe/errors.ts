@@ -12,6 +12,7 @@ const MEANINGS: Readonly<Record<string, string>> = {
   unauthenticated: "The credentials are missing or wrong.",
   otp_required: "The account has a second factor, and its code is missing or wrong.",
   forbidden: "The caller may not do this.",
+  tenant_suspended: "The tenant is suspended.",
   not_found: "There is no such route, or no such record for this caller.",
   method_not_allowed: "The path does not take this method.",
   invalid_state: "The record's state does not allow this.",

@@ -49,6 +49,11 @@ const AUTH_RULES: Rules = {
   public: presence("safe", ["breaking", "Requests without credentials are refused"]),
   "public.operations": offer(["breaking", "Requests without credentials are refused"]),
   "public.resources": "ignore",
+  operator: presence(
+    ["risky", "Whoever has the role in that tenant reaches every tenant"],
+    ["breaking", "Operators are refused"],
+  ),
+  "operator.*": ["breaking", "Today's operators are refused, and others take their place"],
   tenantHeader: (before, after) =>
     isSameHeader(before, after)
       ? "ignore"

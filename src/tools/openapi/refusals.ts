@@ -5,7 +5,7 @@ import { hasBody, type PlainRoute, type Route, type RouteAddress } from "../../c
 import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
-import { heedsSession } from "../../core/model/reach.js";
+import { heedsSession, tenantHeaderOf } from "../../core/model/reach.js";
 import {
   cascadeOf,
   creationOf,
@@ -138,7 +138,9 @@ function listAdmissionRefusals({ model, version }: Context, route: Route | Plain
   return [
     auth.mode !== "none" && (operation?.realm !== "open" || heedsSession(operation)) && "unauthenticated",
     // No tenant is named though there are several, or one that is not the caller's.
-    ...(auth.tenantHeader === undefined ? [] : ["malformed_request", "forbidden"]),
+    ...(auth.tenantHeader === undefined ? [] : ["malformed_request", "forbidden", "tenant_suspended"]),
+    // The tenant that is named may be gone.
+    tenantHeaderOf(auth, route) !== undefined && "not_found",
     // Mails and guesses are counted, whatever the spec limits.
     operation?.flow === true && operation.realm !== undefined && operation.writes && "rate_limited",
     auth.mode !== "none" && auth.failures !== undefined && "rate_limited",

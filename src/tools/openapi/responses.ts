@@ -36,7 +36,7 @@ function describeReply(context: Context, reply: Reply, known: Known, name: strin
 function maySetCookie({ model }: Context, { operation, reply }: Route): boolean {
   const { flow, realm, writes, does } = operation;
   const isSet = accountsOf(model.auth)?.cookie !== undefined || reply.headers.has("location");
-  return flow === true && realm !== undefined && writes && does === "nothing" && isSet;
+  return flow === true && (realm === "open" || realm === "session") && writes && does === "nothing" && isSet;
 }
 
 function listSuccesses(context: Context, route: Route): Answer[] {
