@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Ajv2020 } from "ajv/dist/2020.js";
+import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { createJsonSchema } from "../../src/compiler/schema.js";
@@ -222,7 +222,7 @@ test("every key at once is sound, for the compiler and for the JSON Schema", () 
     "auth > tenantHeader": "Org",
   };
   expect(diagnose(edits)).toEqual([]);
-  const fits = new Ajv2020({ strict: false }).compile(createJsonSchema());
+  const fits = new Ajv({ strict: false }).compile(createJsonSchema());
   expect(fits(parse(deskWith(edits))), JSON.stringify(fits.errors)).toBe(true);
   for (const wrong of [{ "SCHEME > verify": "never" }, { "SCHEME > query": "a" }, { "MEMBER > flows": {} }])
     expect(fits(parse(deskWith(wrong)))).toBe(false);
