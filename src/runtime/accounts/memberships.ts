@@ -3,6 +3,7 @@ import {
   ACCOUNT,
   DIRECTORY,
   EMAIL_FIELD,
+  isAccountId,
   listProfileFields,
   MEMBER,
   TENANT_RESOURCE,
@@ -11,7 +12,13 @@ import type { Caller } from "../../core/model/auth.js";
 import { Refusal, refuseInput, TooCostly, type Violation } from "../../core/model/errors.js";
 import { getOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { bareOperation, creationOf, type Resource } from "../../core/model/resource.js";
+import {
+  bareOperation,
+  creationOf,
+  idOf,
+  type Resource,
+  type StoredRecord,
+} from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
 import { toInput, writeValue } from "../../core/values/write.js";
@@ -80,12 +87,44 @@ export function pickProfile(engine: Engine, claims: JsonObject): JsonObject {
   return readProfile({ engine, input: Object.fromEntries(fitting) });
 }
 
+async function setAddress(
+  work: Work,
+  resource: Resource,
+  target: StoredRecord,
+  email: Value | undefined,
+): Promise<void> {
+  const operation = resource.operations.get("update") ?? bareOperation(resource.name, "update");
+  await applyStep(work, {
+    operation,
+    target,
+    fields: { [EMAIL_FIELD]: email },
+    extra: completeInput(operation, {}),
+    depth: 1,
+  });
+}
+
+/** A former member's profile stays. Where addresses are unique, it must not shut out the account that has theirs now. */
+async function freeAddress(work: Work, resource: Resource, { email }: Values): Promise<void> {
+  if (!resource.keys.some((key) => key.includes(EMAIL_FIELD))) return;
+  const { required } = mustGet(resource.fields, EMAIL_FIELD);
+  for (const rival of await work.records.where(resource, {
+    op: "eq",
+    field: EMAIL_FIELD,
+    value: email as string,
+  })) {
+    const id = idOf(resource, rival.values) as string;
+    if (isAccountId(id) && (await new Book(work, MEMBER).get(id)) === undefined)
+      await setAddress(work, resource, rival, required ? `${id}@former.invalid` : undefined);
+  }
+}
+
 /** Someone who comes back finds their profile as they left it. */
 async function addProfile(work: Work, account: Values): Promise<void> {
   const resource = profileResourceOf(work.model);
   if (resource === undefined) return;
   if ((await work.records.get(resource, account.id as string)) !== undefined)
     return await copyAddress(work, account);
+  await freeAddress(work, resource, account);
   const operation = creationOf(resource);
   const names = new Set(listProfileFields(resource).map(({ name }) => name));
   const kept = Object.entries((account.profile ?? {}) as JsonObject).filter(([name]) => names.has(name));
@@ -125,20 +164,15 @@ export async function leave(work: Work, account: string): Promise<boolean> {
   return target !== undefined;
 }
 
-async function copyAddress(work: Work, { id, email }: Values): Promise<void> {
+async function copyAddress(work: Work, account: Values): Promise<void> {
+  const { id, email } = account;
   const resource = profileResourceOf(work.model);
   const target = resource?.fields.has(EMAIL_FIELD)
     ? await work.records.get(resource, id as string)
     : undefined;
   if (resource === undefined || target === undefined || target.values[EMAIL_FIELD] === email) return;
-  const operation = resource.operations.get("update") ?? bareOperation(resource.name, "update");
-  await applyStep(work, {
-    operation,
-    target,
-    fields: { [EMAIL_FIELD]: email },
-    extra: completeInput(operation, {}),
-    depth: 1,
-  });
+  await freeAddress(work, resource, account);
+  await setAddress(work, resource, target, email);
 }
 
 /** Gives each of the account's tenants its present address, one commit at a time. It is safe to repeat. */

@@ -1,8 +1,9 @@
 // Keys that callers make for themselves. None is stronger than the credentials that it is made with.
-import { KEY, matchOperations, type KeyOrigin } from "../../../core/model/accounts.js";
+import { KEY, matchOperations, MEMBER, type KeyOrigin } from "../../../core/model/accounts.js";
 import { isCallerName, listKeySchemes } from "../../../core/model/auth.js";
 import { Refusal, refuseInput, TooCostly, type Violation } from "../../../core/model/errors.js";
-import type { StoredRecord } from "../../../core/model/resource.js";
+import { allOf } from "../../../core/model/query.js";
+import type { Resource, StoredRecord } from "../../../core/model/resource.js";
 import type { KeyScheme } from "../../../core/model/scheme.js";
 import { suggest } from "../../../core/model/suggest.js";
 import type { Values } from "../../../core/model/value.js";
@@ -88,6 +89,17 @@ function listMistakes({ model, now }: Work, { operations = [], expires_at: end }
   ];
 }
 
+/** At the limit, their expired keys go. */
+async function makeRoom(work: Work, resource: Resource, subject: string): Promise<void> {
+  const own = { op: "eq", field: "subject", value: subject } as const;
+  const isFull = async (): Promise<boolean> =>
+    (await listIds(work, resource, own, MOST_KEYS)).length === MOST_KEYS;
+  if (!(await isFull())) return;
+  const keys = new Book(work, KEY);
+  await keys.drop(await keys.where(allOf([own, { op: "lte", field: "expires_at", value: work.now }])));
+  if (await isFull()) throw new TooCostly(`would give one caller more than ${MOST_KEYS} keys`);
+}
+
 function withSecret(record: StoredRecord, secret: string): StoredRecord {
   return { ...record, values: { ...record.values, secret } };
 }
@@ -122,11 +134,10 @@ export function createKey({ call, operation }: Request): Plan {
         ...(origin.era !== undefined && { member: subject }),
       };
       checkWithin(work, fields, parent);
-      if (
-        (await listIds(work, resource, { op: "eq", field: "subject", value: subject }, MOST_KEYS)).length ===
-        MOST_KEYS
-      )
-        throw new TooCostly(`would give one caller more than ${MOST_KEYS} keys`);
+      // Their node may not know yet. The key would wait for them to come back.
+      if (origin.era !== undefined && (await new Book(work, MEMBER).get(subject)) === undefined)
+        throw new Refusal("forbidden", "These credentials are not for this tenant.");
+      await makeRoom(work, resource, subject);
       const { record } = await applyStep(work, { operation, fields, extra, depth: 0 });
       return { record: withSecret(record, secret), created: true };
     },
