@@ -341,6 +341,7 @@ resources:
       email: *email
       roles: *roles
       invited_by: { type: string, required: true, readOnly: true, default: =caller.id }
+      sender_roles: { <<: *roles, readOnly: true, hidden: true, default: =caller.roles }
       expires_at: { type: timestamp, required: true, readOnly: true, default: "=now + duration('168h')" }
       digest: *digest
     operations:

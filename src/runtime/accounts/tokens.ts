@@ -23,15 +23,18 @@ export type TokenPurpose = keyof typeof LIFETIMES;
 /** From one network, or one inviter. */
 export const MAILS_FROM_ONE = { limit: 1000, per: HOUR_MS };
 
+/** Of one purpose, to one address. */
+export const MAILS_TO_ONE = { limit: 10, per: HOUR_MS };
+
 /** 256 bits. */
 export function drawToken(): string {
   return randomText(43);
 }
 
 /** Whoever has had their ten still has a link that works, so a stranger cannot shut them out by asking. */
-export async function mayMail(work: Work, purpose: Purpose, email: string): Promise<boolean> {
-  const per = purpose === "login" ? LIFETIMES.login : HOUR_MS;
-  return (await take(work, ["mail", purpose, foldAddress(email)], { limit: 10, per })) === 0;
+async function mayMail(work: Work, purpose: Purpose, email: string): Promise<boolean> {
+  const per = purpose === "login" ? LIFETIMES.login : MAILS_TO_ONE.per;
+  return (await take(work, ["mail", purpose, foldAddress(email)], { ...MAILS_TO_ONE, per })) === 0;
 }
 
 /** Counts a request for a mail, whether or not one will be sent. */

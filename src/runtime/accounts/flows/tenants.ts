@@ -73,14 +73,14 @@ export function addMember({ actor, call, operation }: Request): Plan {
   };
 }
 
-/** It counts only while a person who sent it could send it still. */
+/** It counts only while a person who sent it is an owner, or has all the roles that they sent it with. */
 async function findInvitation(work: Work, digest: string): Promise<Values> {
   const [invitation] = await new Book(work, INVITATION).having("digest", digest);
   if (invitation === undefined || (invitation.expires_at as number) <= work.now) throw badToken();
   if (!isAccountId(invitation.invited_by as string)) return invitation;
   const inviter = await new Book(work, MEMBER).get(invitation.invited_by);
-  if (inviter === undefined || !mayGrant(work.model.auth, rolesOf(inviter), rolesOf(invitation)))
-    throw badToken();
+  const needed = invitation.sender_roles as string[];
+  if (inviter === undefined || !mayGrant(work.model.auth, rolesOf(inviter), needed)) throw badToken();
   return invitation;
 }
 
