@@ -40,6 +40,8 @@ export interface Plan {
   readonly across?: Caller;
   /** It may run more than once, and waits on nothing but the database. */
   readonly commit: (directory: Work, tenant: Work) => Promise<Outcome>;
+  /** Answers in place of a commit that was refused, and so undone. */
+  readonly otherwise?: Plan;
   /** Follows a commit that succeeded. */
   readonly after?: () => Promise<void>;
 }

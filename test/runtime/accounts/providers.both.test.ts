@@ -2,6 +2,7 @@ import { Secret, TOTP } from "otpauth";
 import { expect, test } from "vitest";
 import { desk, expectSoon, idOf, PASSWORD, serveAccounts, succeed } from "../../support/accounts.js";
 import { expectError, expectViolations } from "../../support/client.js";
+import { runSql } from "../../support/database.js";
 import { listenOnLoopback, startProvider } from "../../support/provider.js";
 import { serve } from "../../support/service.js";
 
@@ -10,14 +11,14 @@ const PAGE = "https://app.example.com/auth/login";
 const providers = (issuer, more = "") =>
   `providers: { work: { issuer: "${issuer}", clientId: desk, clientSecret: { env: SECRET }, ${more} } },`;
 
-async function openWithProvider({ scheme = "", allow = "", more = "" } = {}) {
+async function openWithProvider({ scheme = "", allow = "", more = "", edit = (spec) => spec } = {}) {
   const people = {
     ann: { email: "Ann@example.com", email_verified: true, name: "Ann" },
     liar: { email: ANN, email_verified: false },
     quiet: { email: "quiet@example.com", name: "x".repeat(51) },
   };
   const { issuer, open } = await startProvider(people);
-  const served = await serveAccounts(desk({ scheme: providers(issuer, more) + scheme, allow }), {
+  const served = await serveAccounts(edit(desk({ scheme: providers(issuer, more) + scheme, allow })), {
     env: { SECRET: "a secret" },
   });
   const [{ url }] = served.nodes;
@@ -82,6 +83,16 @@ test("trustEmail takes silence for a yes, and the rule of sign-up holds", async 
     "signup_refused",
   ]);
   await found(await enter("quiet"));
+});
+
+test("a newcomer whose claims make no profile ends at the login page, and nothing is kept", async () => {
+  const { visit, db } = await openWithProvider({
+    scheme: "tenant: acme",
+    more: "trustEmail: true",
+    edit: (spec) => spec.replace("$tenant.create: true,", "").replace("maxLength: 50", "$&, required: true"),
+  });
+  expect(await visit("quiet")).toMatchObject({ error: "signup_refused" });
+  expect(await runSql(db, "SELECT id FROM nf_account")).toEqual([]);
 });
 
 test("whoever registered the address loses it when its owner comes by a provider", async () => {

@@ -191,6 +191,8 @@ export async function callback(request: Request): Promise<Plan> {
   const token = drawToken();
   return {
     across: person && inSoleTenant(request, person),
+    // Their profile may break a rule of the tenant. A browser has no use for that error's body.
+    otherwise: settled(fail("signup_refused")),
     async commit(work, tenant): Promise<Outcome> {
       const account = await admit([work, tenant], request, arrival, draft);
       if (typeof account === "string") return fail(account);
