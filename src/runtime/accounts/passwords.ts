@@ -40,6 +40,18 @@ export async function isPassword(request: Request, stored: unknown, password: st
   return false;
 }
 
+/** Few of the common ones are long. What people type to fill the length is a run of keys, or a repeat. */
+const RUNS = ["0123456789", "abcdefghijklmnopqrstuvwxyz", "qwertyuiopasdfghjklzxcvbnm"].flatMap((run) =>
+  [run, Array.from(run).toReversed().join("")].map((one) => one + one),
+);
+
+/** The shortest start of the text that, repeated and cut off, gives all of it. */
+function findUnit(text: string): string {
+  let length = 1;
+  while (!text.startsWith(text.slice(length))) length++;
+  return text.slice(0, length);
+}
+
 let common: Promise<ReadonlySet<string>> | undefined;
 
 async function isGuessable(password: string, known: readonly string[]): Promise<boolean> {
@@ -47,8 +59,14 @@ async function isGuessable(password: string, known: readonly string[]): Promise<
     ({ dictionary }) => new Set(dictionary["passwords-common"]),
   );
   const [folded, list] = [password.toLowerCase(), await common];
-  const unit = folded.slice(0, (folded + folded).indexOf(folded, 1));
-  return countCodePoints(unit) < 4 || list.has(unit) || known.some((text) => text.toLowerCase() === folded);
+  const unit = findUnit(folded);
+  return (
+    countCodePoints(unit) < 4 ||
+    list.has(unit) ||
+    list.has(folded) ||
+    RUNS.some((run) => run.includes(unit)) ||
+    known.some((text) => text.toLowerCase() === folded)
+  );
 }
 
 /** Gives the input of this name, or refuses it as a new password of the account with this address. */
