@@ -1,0 +1,55 @@
+import { expect, test } from "vitest";
+import { compileSpec } from "../../../src/index.js";
+import { desk, idOf, serveAccounts, succeed } from "../../support/accounts.js";
+import { expectError } from "../../support/client.js";
+import { receiver } from "../../support/receiver.js";
+
+const [ANN, BOB] = ["ann", "bob"].map((name) => `${name}@example.com`);
+const ADMIN = `'="admin" in caller.roles'`;
+
+test.each([
+  ["only admins may subscribe", ADMIN, (spec) => spec],
+  ["the spec has no read rules", "true", (spec) => spec.replace(/ticket.get: '.*?',/, "")],
+])("a removed member's webhook gets nothing, where %s", async (_, rule, edit) => {
+  const hook = await receiver();
+  const allow = `$webhook.*: ${rule}, $delivery.*: ${ADMIN}`;
+  const parts = "events: { types: { ticket.made: ticket.create } }";
+  const { person, found, hire } = await serveAccounts(edit(desk({ allow, parts })));
+  const ann = await person(ANN);
+  await found(ann);
+  const bob = await hire(ann, await person(BOB), ["admin"]);
+  await bob.create("/webhooks", { url: hook.url, events: ["*"] });
+  await succeed(ann.delete(`/auth/members/${await idOf(bob)}`));
+  await ann.create("/tickets", { subject: "after bob" });
+  await expect.poll(async () => await ann.all("/deliveries?status=pending")).toEqual([]);
+  expect(hook.requests).toEqual([]);
+});
+
+test("people do not share idempotency keys outside a tenant", async () => {
+  const { person } = await serveAccounts(desk({ parts: "limits: { idempotency: { by: tenant } }" }));
+  const make = async (email) =>
+    (await person(email)).with({ "idempotency-key": "1" }).create("/auth/tenants", { name: "Home" });
+  expect((await make(ANN)).id).not.toBe((await make(BOB)).id);
+});
+
+test.each(["schemes: [key]", "public: false"])(
+  "%s on an operation that is open to all is a mistake",
+  (key) => {
+    const parts = `endpoints: { routes: { POST /users: { operation: $account.signup, ${key} } } }`;
+    expect(compileSpec(desk({ parts })).diagnostics.map(({ code }) => code)).toContain("conflict");
+  },
+);
+
+test("a key creates children with their parent only if it may create them", async () => {
+  const spec = desk({ allow: "line.*: true" }).replace(
+    "  ticket:\n",
+    `  line: { fields: { ticket: { type: ref, to: ticket, required: true } } }
+  ticket:
+    children: { lines: { resource: line, create: true } }\n`,
+  );
+  const { person, found, bearer } = await serveAccounts(spec);
+  const ann = await person(ANN);
+  await found(ann);
+  const key = bearer((await ann.create("/auth/keys", { operations: ["ticket.create"] })).secret);
+  expectError(await key.post("/tickets", { subject: "x", lines: [{}] }), 403, "forbidden");
+});
