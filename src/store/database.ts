@@ -115,8 +115,15 @@ export interface Database {
    * The reads that `foresee` names for a batch of writes are made together, in one round trip. Past its
    * `deadline`, as an `Errand` has it, a write that has not run to its end is dropped, and rejects with `Expired`.
    * `sql` also throws that at a write which is in others' way. Such a write is undone, and runs again.
+   * One that calls `joinScope` says so in `joins`, so that no other scope waits for that lock with it.
    */
-  write<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T>;
+  write<T>(
+    work: Task<T>,
+    scope?: string,
+    foresee?: Foresight,
+    deadline?: number,
+    joins?: boolean,
+  ): Promise<T>;
   /** Runs `work` on the data as it stood at one moment. It only reads, and holds up no write. */
   snapshot<T>(work: Task<T>): Promise<T>;
   /** From now on, `check` runs first in every transaction, under its locks. If it throws, the waiting writes fail. */

@@ -90,8 +90,13 @@ export class Fence {
       ...database,
       reader: explained(reader),
       readerFor: (errand): Sql => explained(database.readerFor(errand)),
-      write: <T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T> =>
-        database.write((sql) => work(restrict(sql)), scope, foresee, deadline),
+      write: <T>(
+        work: Task<T>,
+        scope?: string,
+        foresee?: Foresight,
+        deadline?: number,
+        joins?: boolean,
+      ): Promise<T> => database.write((sql) => work(restrict(sql)), scope, foresee, deadline, joins),
     };
   }
 

@@ -70,7 +70,7 @@ export class WriteQueue {
     return this.#line.length;
   }
 
-  add<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline = Infinity): Promise<T> {
+  add<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline = Infinity, slow = false): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       const write: Write = {
         work,
@@ -84,7 +84,7 @@ export class WriteQueue {
         setbacks: 0,
         suspect: false,
         apart: false,
-        slow: false,
+        slow,
       };
       const lane = this.#lanes.get(scope);
       if (lane !== undefined) return void lane.push(write);

@@ -2,6 +2,7 @@
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
 import { Expired } from "../../src/core/model/errors.js";
+import { joinScope } from "../../src/store/database.js";
 import { KeyedTable } from "../../src/store/keyed-table.js";
 import { freshPostgres, runSql } from "../support/database.js";
 import { endless, keysLike, mark, NOTES, within } from "../support/drivers.js";
@@ -68,6 +69,22 @@ test.each([
   await release();
   await locked;
   expect(await keysLike(db, "t locked %")).toHaveLength(5);
+});
+
+test("a write that waits for a second scope costs no other tenant its transaction", async () => {
+  const db = await freshPostgres();
+  const database = await open(db);
+  const release = await hold(
+    db,
+    "SELECT pg_advisory_xact_lock(hashtext('ninefold public'), hashtext('shared'))",
+  );
+  let runs = 0;
+  const other = database.write((sql) => mark(sql, `t run ${++runs}`), "other");
+  const joining = database.write((sql) => joinScope(sql, "shared"), "acme", undefined, undefined, true);
+  await other;
+  await release();
+  await joining;
+  expect(await keysLike(db, "t %")).toEqual(["t run 1"]);
 });
 
 test("a write that is undone does not leave its time limit to the next", async () => {

@@ -148,3 +148,8 @@ export function mayGrant(auth: Auth, held: readonly string[], roles: readonly st
   const owner = accountsOf(auth)?.owner;
   return (owner !== undefined && held.includes(owner)) || roles.every((role) => held.includes(role));
 }
+
+/** Whether an operation's requests or replies may hold a password or a token, which a spec can put anywhere. */
+export function carriesSecrets(operation: string): boolean {
+  return operation.startsWith(`${ACCOUNT}.`) && operation !== `${ACCOUNT}.get`;
+}

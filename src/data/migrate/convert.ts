@@ -2,7 +2,7 @@
 import { evaluateValue } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
-import { IDENTITY, INVITATION, isOfAccounts, KEY } from "../../core/model/accounts.js";
+import { IDENTITY, INVITATION, isOfAccounts, KEY, TENANT_RESOURCE } from "../../core/model/accounts.js";
 import { messageOf, type Violation } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
 import type { Field, Value, Values } from "../../core/model/value.js";
@@ -48,6 +48,8 @@ export function describeKeeping(place: string): string {
   if (place === IDENTITY)
     return 'To keep them, leave the scheme of the type "account" one of its "providers".';
   if (place === KEY) return `To keep them, keep a scheme of the type "apiKey", and name ${KEY} in "allow".`;
+  if (place === TENANT_RESOURCE)
+    return 'To keep them, keep "operator", or a scheme of the type "account" with an "owner".';
   return 'To keep them, keep the scheme of the type "account".';
 }
 

@@ -2,9 +2,8 @@
 import { DIRECTORY, SESSION, THROTTLE, TOKEN } from "../../core/model/accounts.js";
 import { Refusal } from "../../core/model/errors.js";
 import { findAccount } from "../../runtime/accounts/accounts.js";
-import { MAILS_FROM_ONE } from "../../runtime/accounts/tokens.js";
 import { Book } from "../../runtime/engine/books.js";
-import type { Commit, Engine } from "../../runtime/engine/engine.js";
+import type { Engine } from "../../runtime/engine/engine.js";
 
 /** One account's sessions and links expire now. Nobody else's do, as they would if the clock moved. */
 export function expireLogins(engine: Engine, email: string): Promise<void> {
@@ -22,16 +21,4 @@ export function forgetThrottles(engine: Engine): Promise<void> {
     const throttles = new Book(work, THROTTLE);
     await throttles.drop(await throttles.where(true));
   });
-}
-
-/**
- * All tests come from one address, so its count of mails starts afresh well before it is used up. No count of one
- * account's comes that far.
- */
-export async function liftMailLimits(engine: Engine, { changes }: Commit): Promise<void> {
-  const high = changes.flatMap(({ resource, after }) =>
-    resource.name === THROTTLE && after?.count === MAILS_FROM_ONE.limit / 4 ? [after] : [],
-  );
-  if (high.length > 0)
-    await engine.write(engine.system(DIRECTORY), (work) => new Book(work, THROTTLE).drop(high));
 }

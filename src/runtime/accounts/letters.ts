@@ -49,12 +49,18 @@ async function fillToken(engine: Engine, { purpose, record }: Letter): Promise<F
 }
 
 /** Counts one, or gives the time to wait. One sender cannot use up what an address may get from others. */
-async function countInvitation(directory: Work, tenant: string, by: string, email: string): Promise<number> {
+async function countInvitation(
+  engine: Engine,
+  directory: Work,
+  tenant: string,
+  by: string,
+  email: string,
+): Promise<number> {
   // Only an account's id means the same in every tenant.
   const [sender, address] = [isAccountId(by) ? by : `${tenant} ${by}`, foldAddress(email)];
   return (
     (await take(directory, ["invitations", sender, address], MAILS_TO_ONE)) ||
-    (await take(directory, ["invitations", sender], MAILS_FROM_ONE)) ||
+    (engine.trustsSenders ? 0 : await take(directory, ["invitations", sender], MAILS_FROM_ONE)) ||
     (await take(directory, ["invited", address], { ...MAILS_TO_ONE, limit: 100 }))
   );
 }
@@ -71,7 +77,7 @@ function fillInvitation(
     const stored = await invitations.get(record);
     if (stored === undefined || (stored.expires_at as number) <= work.now) return VOID;
     const by = stored.invited_by as string;
-    const retryAfter = counted ? 0 : await countInvitation(directory, tenant, by, email);
+    const retryAfter = counted ? 0 : await countInvitation(engine, directory, tenant, by, email);
     if (retryAfter > 0)
       return {
         outcome: "retry",

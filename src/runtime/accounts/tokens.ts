@@ -39,7 +39,7 @@ async function mayMail(work: Work, purpose: Purpose, email: string): Promise<boo
 
 /** Counts a request for a mail, whether or not one will be sent. */
 export async function countAsking(work: Work, request: Request): Promise<void> {
-  if (request.call.visit === undefined) return;
+  if (request.call.visit === undefined || request.engine.trustsSenders) return;
   const wait = await take(work, ["mails", networkOfRequest(request)], MAILS_FROM_ONE);
   if (wait > 0) throw tooMany("Too many mails were asked for from this address.", wait);
 }

@@ -47,8 +47,7 @@ export class Placement {
     if (realm !== undefined)
       return (realm === "operator" && (await this.#asOperator(identity, DIRECTORY))) || identity;
     const { operator, tenantHeader } = this.#auth;
-    const [inPath, inHeader] = [readPath(presented, door), readHeader(this.#auth, presented)];
-    const named = inPath ?? inHeader;
+    const [named, inHeader] = [this.named(presented, door), readHeader(this.#auth, presented)];
     const isPerson = identity.pass?.session !== undefined;
     // Someone whose credentials fix their tenant may name it too, but no other.
     const own = isPerson
@@ -66,6 +65,11 @@ export class Placement {
     return (await this.#exists(visitor.caller.tenant))
       ? visitor
       : new Refusal("not_found", "There is no such tenant.", { parameter: tenantHeader });
+  }
+
+  /** The tenant that a request asks for, if it does. */
+  named(presented: Presented, door: Door): string | undefined {
+    return readPath(presented, door) ?? readHeader(this.#auth, presented);
   }
 
   /** Without its `scheme`, the identity is worked out again for the entry that is chosen. */

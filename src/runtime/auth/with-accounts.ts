@@ -29,13 +29,14 @@ export function withAccounts(
   identify: Authenticate,
 ): Authenticate {
   const { cookie } = scheme;
+  const readsQuery = auth.schemes.some(({ query }) => query !== undefined);
 
   /** A cookie counts only where no credential was sent on purpose. */
   async function findByCookie(presented: Presented, doors: readonly Door[]): Promise<Identity | undefined> {
     const credential = cookie && readCookie(cookie, presented);
     if (credential === undefined || !doors.some((door) => admits(door, scheme))) return undefined;
     const { headers } = presented.request;
-    const query = new Map(new URLSearchParams(presented.query));
+    const query = readsQuery ? new Map(new URLSearchParams(presented.query)) : undefined;
     if (auth.schemes.some((one) => findCredential(one, headers, query) !== undefined)) return undefined;
     return await people.find(credential.digest);
   }
@@ -56,8 +57,11 @@ export function withAccounts(
     const identity = browser ?? (await identify(presented, door));
     const placed = await placement.place(presented, door, identity);
     if (!(placed instanceof Refusal)) return placed;
-    // Being logged in takes nothing away that a stranger may do.
-    if (identity.pass?.session !== undefined && isPublic(auth, door)) return { caller: unnamedCaller(auth) };
+    // A person may do what a stranger may, but what they meant for one tenant must not go to another.
+    const caller = unnamedCaller(auth);
+    const meansPublic =
+      placed.code === "forbidden" && (placement.named(presented, door) ?? caller.tenant) === caller.tenant;
+    if (identity.pass?.session !== undefined && isPublic(auth, door) && meansPublic) return { caller };
     throw placed;
   }
 

@@ -55,8 +55,10 @@ export function checkCaller(model: Model, actor: Actor, operation: Operation, no
 
 /** Applies the operation's rule, with the record and input in `variables`. Run it in `resolve`. */
 export function checkAllowed(work: Work, operation: Operation, variables: Variables): void {
-  if (!passes(ruleFor(work.model, work.actor, operation.id), variables, work.records))
-    throw forbid(operation);
+  const { model, actor, records } = work;
+  // Children that are created with their parent come only this way.
+  const withheld = actor.pass?.operations?.has(operation.id) === false;
+  if (withheld || !passes(ruleFor(model, actor, operation.id), variables, records)) throw forbid(operation);
 }
 
 /** All that a read rule needs. */

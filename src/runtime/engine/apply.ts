@@ -201,7 +201,7 @@ export async function applyStep(work: Work, step: Step): Promise<Outcome> {
   const resource = resourceOf(work.model.resources, step.operation);
   const changes = work.changes.slice(first);
   if (resource.holds !== undefined && step.depth === 0)
-    for (const change of changes) if (change.operation === step.operation) checkGrant(work, change);
+    for (const change of changes) if (change.operation === step.operation) await checkGrant(work, change);
   if (work.addresses !== undefined)
     for (const change of changes)
       checkStoredAddresses(work.addresses, change, change.operation === step.operation);

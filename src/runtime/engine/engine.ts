@@ -70,6 +70,8 @@ export interface Surroundings {
   readonly runFlow: RunOutside;
   /** Absent where the networks that webhooks may reach are not known. */
   readonly addresses?: AddressGuard;
+  /** As in a sandbox, where all tests come from one address: mails are not counted by who asks for them. */
+  readonly trustsSenders?: boolean;
 }
 
 function errandOf({ caller, deadline = Infinity }: Actor): Errand {
@@ -82,6 +84,7 @@ export class Engine {
   readonly database: Database;
   readonly clock: Clock;
   readonly observe: Observer;
+  readonly trustsSenders: boolean;
   readonly memory = new Memory();
   readonly #obstacles = new Obstacles(this);
   readonly #addresses: AddressGuard | undefined;
@@ -96,12 +99,13 @@ export class Engine {
     database: Database,
     clock: Clock,
     observe: Observer,
-    { runCode, runFlow, addresses }: Surroundings,
+    { runCode, runFlow, addresses, trustsSenders = false }: Surroundings,
   ) {
     this.model = model;
     this.database = database;
     this.clock = clock;
     this.observe = observe;
+    this.trustsSenders = trustsSenders;
     this.#addresses = addresses;
     this.#runCode = runCode;
     this.#runFlow = runFlow;
@@ -325,7 +329,7 @@ export class Engine {
       return { result, commits, overdue };
     };
     const foresee: Foresight = (sql) => [readStatus(sql, tenant), ...(job.foresee?.(sql) ?? [])];
-    return this.database.write(attempt, tenant, foresee, actor.deadline).then(
+    return this.database.write(attempt, tenant, foresee, actor.deadline, inDirectory !== undefined).then(
       ({ result, commits, overdue }) => {
         meter.close();
         for (const timer of overdue.abandoned) this.observe(reportTimer(timer, "abandoned", timer.error));

@@ -20,14 +20,30 @@ export function rolesOf(record: Values | undefined): readonly string[] {
   return (record?.roles ?? []) as string[];
 }
 
+/** A node remembers roles for a second. In that time, someone who was demoted or removed must not undo it. */
+async function checkStanding(work: Work): Promise<void> {
+  const { id, roles } = work.actor.caller;
+  if (!isAccountId(id)) return;
+  const own = work.changes.find(({ resource, before }) => resource.name === MEMBER && before?.id === id);
+  const member = own?.before ?? (await new Book(work, MEMBER).get(id));
+  if (member === undefined || roles.some((role) => !rolesOf(member).includes(role)))
+    throw new Refusal("forbidden", "The membership of these credentials has just changed.");
+}
+
 /** For the change that a caller asked for. What a spec's effect grants is the spec's own doing. */
-export function checkGrant({ model, actor: { caller } }: Work, { resource, before, after }: Change): void {
+export async function checkGrant(work: Work, change: Change): Promise<void> {
+  const {
+    model,
+    actor: { caller },
+  } = work;
+  const { resource, before, after } = change;
   if (resource.holds !== "members" && resource.holds !== "invitations") return;
   // A PUT would, for any id. People join only by the flows, which know that the account is there and has agreed.
   if (resource.holds === "members" && before === undefined)
     throw new Refusal("forbidden", "This tenant has no such member. Send an invitation.", {
       resource: resource.name,
     });
+  await checkStanding(work);
   const [had, has] = [rolesOf(before), rolesOf(after)];
   const moved = [...had, ...has].filter((role) => had.includes(role) !== has.includes(role));
   if (caller.id === SYSTEM || mayGrant(model.auth, caller.roles, moved)) return;
@@ -49,22 +65,8 @@ export function lastOwner(owner: string, tenant: string): Refusal {
   );
 }
 
-/** A node remembers roles for a second. In that time, someone who was demoted or removed must not undo it. */
-async function checkStanding(work: Work, { operation }: Change): Promise<void> {
-  const { id, roles } = work.actor.caller;
-  // Someone who joins acts with the roles that they are about to get, and by no declared update or deletion.
-  if (!isAccountId(id) || operation.does === "makes" || work.model.operations.get(operation.id) !== operation)
-    return;
-  const own = work.changes.find(({ resource, before }) => resource.name === MEMBER && before?.id === id);
-  const member = own?.before ?? (await new Book(work, MEMBER).get(id));
-  if (member === undefined || roles.some((role) => !rolesOf(member).includes(role)))
-    throw new Refusal("forbidden", "The membership of these credentials has just changed.");
-}
-
 /** A tenant's writes run in turn, so of two owners who leave at once, the second finds that they are the last. */
-export async function checkOwnerRemains(work: Work, change: Change): Promise<void> {
-  await checkStanding(work, change);
-  const { resource, before, after } = change;
+export async function checkOwnerRemains(work: Work, { resource, before, after }: Change): Promise<void> {
   const owner = accountsOf(work.model.auth)?.owner;
   if (owner === undefined || !rolesOf(before).includes(owner) || rolesOf(after).includes(owner)) return;
   const left = await work.records.where(resource, { op: "has", field: "roles", value: owner }, 1);

@@ -1,12 +1,15 @@
 // Whose eyes a webhook is rendered for, where a caller chose its URL.
 import { hash } from "node:crypto";
+import { passes } from "../../core/expression/evaluate.js";
 import {
   findRestricted,
   findRuled,
   findShownByEvents,
   isWritableByAll,
   listWritersRoles,
+  needsMoreThanCaller,
 } from "../../core/expression/gates.js";
+import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { isAccountId, MEMBER } from "../../core/model/accounts.js";
 import { SYSTEM, type Caller } from "../../core/model/auth.js";
 import type { Subscriptions } from "../../core/model/events.js";
@@ -15,6 +18,7 @@ import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { allOf } from "../../core/model/query.js";
 import {
+  creationOf,
   editorOf,
   idOf,
   readsRecord,
@@ -41,6 +45,8 @@ export interface Subscriber {
   readonly recipients: readonly Recipient[];
   /** Set where the subscription may be meant to get more, and an operator should look. */
   readonly doubt?: string;
+  /** Why it gets nothing at all. */
+  readonly barred?: string;
 }
 
 const ADVICE = "Have a caller who may see the record change its URL, then replay this delivery.";
@@ -62,6 +68,15 @@ const followsSubscribers = once((model: Model): boolean => {
       findRestricted(allow, findShownByEvents(model, events)) !== undefined)
   );
 });
+
+/** A member's subscription ends with their membership, also where it shows the whole tenant. */
+function notesSubscribers(model: Model): boolean {
+  return followsSubscribers(model) || model.resources.has(MEMBER);
+}
+
+function isPerson({ resources }: Model, { id }: Recipient): boolean {
+  return id !== undefined && isAccountId(id) && resources.has(MEMBER);
+}
 
 /** The caller who made a record, where a field that no request can write says so. */
 function findOwner({ fields }: Resource, values: Values): string | undefined {
@@ -117,7 +132,7 @@ export async function followSubscriber(
     before && stampOf(resource, subscriptions, before),
     stampOf(resource, subscriptions, after),
   ];
-  if (old === stamp || !followsSubscribers(model)) return;
+  if (old === stamp || !notesSubscribers(model)) return;
   const keep = (...callers: Recipient[]): Promise<void> => keepSubscriber(sql, tenant, id, stamp, callers);
   const ownerId = findOwner(resource, after);
   // It is someone else's, as when the console or an effect makes it.
@@ -125,7 +140,7 @@ export async function followSubscriber(
   if (old === undefined) return keep(owner ?? caller);
   const earlier = await findSubscriber(sql, tenant, id, old);
   if (caller.id === SYSTEM) return earlier && keep(...earlier);
-  const subscriber = earlier?.[0] ?? owner;
+  const subscriber = followsSubscribers(model) ? (earlier?.[0] ?? owner) : undefined;
   return subscriber && (await isActingFor(work, subscriber)) ? keep(subscriber, caller) : keep(caller);
 }
 
@@ -133,7 +148,7 @@ export async function followSubscriber(
 async function limitToKeys(work: Work, known: Recipient): Promise<Recipient | undefined> {
   const { sql, tenant, now, model } = work;
   const { id, roles, claims } = known;
-  if (id !== undefined && isAccountId(id) && model.resources.has(MEMBER)) {
+  if (isPerson(model, known)) {
     const member = await new Book(work, MEMBER).get(id);
     return member && { ...known, roles: rolesOf(member).filter((role) => roles?.includes(role) ?? true) };
   }
@@ -150,6 +165,30 @@ async function limitToKeys(work: Work, known: Recipient): Promise<Recipient | un
   };
 }
 
+/** Whether they could still make the subscription, as far as its rule tells from the caller alone. */
+function maySubscribe({ model, tenant, variables }: Work, resource: Resource, recipient: Recipient): boolean {
+  const rule = model.auth.allow.get(creationOf(resource).id) ?? true;
+  if (typeof rule === "boolean" || needsMoreThanCaller(rule)) return true;
+  return passes(rule, { ...variables, caller: { tenant, ...recipient } }, NO_RECORDS);
+}
+
+/** Where no rule hides a record or a field, keys and tokens count as they were. People count as they are now. */
+async function followPeople(
+  work: Work,
+  resource: Resource,
+  noted: readonly Recipient[],
+): Promise<Subscriber | undefined> {
+  const whole = !followsSubscribers(work.model);
+  const recipients: Recipient[] = [];
+  for (const one of noted) {
+    const present = isPerson(work.model, one) ? await limitToKeys(work, one) : one;
+    if (present === undefined || (whole && present !== one && !maySubscribe(work, resource, present)))
+      return { recipients, barred: `the subscriber has left, or may no longer subscribe. ${ADVICE}` };
+    recipients.push(present);
+  }
+  return whole ? undefined : { recipients };
+}
+
 /** Gives nothing for a subscription that gets the whole tenant. */
 export async function identifySubscriber(
   work: Work,
@@ -158,7 +197,7 @@ export async function identifySubscriber(
   { values, revision }: StoredRecord,
 ): Promise<Subscriber | undefined> {
   const { model, sql, tenant } = work;
-  if (!followsSubscribers(model)) return undefined;
+  if (!notesSubscribers(model)) return undefined;
   const id = String(idOf(resource, values));
   const noted = await findSubscriber(sql, tenant, id, stampOf(resource, subscriptions, values));
   // The two reads share no snapshot, and a change between them must not pass for a subscriber who is not known.
@@ -168,7 +207,8 @@ export async function identifySubscriber(
   )
     throw new Error("the subscription was being changed");
   if (noted?.[0]?.id === SYSTEM) return undefined;
-  if (!hasReadRules(model)) return noted && { recipients: noted };
+  if (!followsSubscribers(model) || !hasReadRules(model))
+    return noted && (await followPeople(work, resource, noted));
   const owner = revision === 1 || isPrivate(model, resource) ? findOwner(resource, values) : undefined;
   const known = noted ?? [guessWriter(model, resource, owner)];
   const limited = await Promise.all(known.map((one) => limitToKeys(work, one)));

@@ -1,3 +1,4 @@
+import { DIRECTORY } from "../../core/model/accounts.js";
 import { ANONYMOUS } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
@@ -15,7 +16,9 @@ export function toReplayKey(
 ): ReplayKey {
   const { tenant, id } = actor.caller;
   if (visitor !== undefined) return { tenant, caller: `${ANONYMOUS} ${visitor}`, key };
-  return { tenant, caller: model.limits.idempotency.by === "tenant" ? "" : id, key };
+  // The directory is everybody's.
+  const shared = model.limits.idempotency.by === "tenant" && tenant !== DIRECTORY;
+  return { tenant, caller: shared ? "" : id, key };
 }
 
 export function foreseeReplay(

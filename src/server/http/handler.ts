@@ -2,6 +2,7 @@ import type { Authenticate } from "../../runtime/auth/authenticator.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderHeaders } from "../../core/expression/template.js";
+import { carriesSecrets } from "../../core/model/accounts.js";
 import { admits, type Caller } from "../../core/model/auth.js";
 import {
   entriesOf,
@@ -193,13 +194,14 @@ export function createHandler(parts: HandlerParts): Handler {
   /** The log gets the status of `outcome`, also where the client is sent something else. */
   function finish(exchange: Exchange, outcome: WireReply, reply = outcome): WireReply {
     const { status, body, bytes, stream, drop } = reply;
+    const { route } = exchange;
     observe({
       kind: "request",
       requestId: exchange.id,
       method: exchange.request.method,
-      path: exchange.path,
-      route: exchange.route?.path,
-      operation: exchange.route?.operation.id,
+      path: route !== undefined && carriesSecrets(route.operation.id) ? route.path : exchange.path,
+      route: route?.path,
+      operation: route?.operation.id,
       tenant: exchange.actor?.caller.tenant,
       status: outcome.status,
       milliseconds: performance.now() - exchange.started,

@@ -110,6 +110,7 @@ async function startOn(
     runCode: runAction,
     runFlow: flowsWith(env ?? {}),
     addresses: guard,
+    trustsSenders: sandbox,
   });
   // Late, since most services have no accounts.
   if (accountsOf(model.auth) !== undefined)

@@ -1,5 +1,5 @@
 import { messageOf, SetupError } from "../../core/model/errors.js";
-import type { Database, DriverOptions, Errand, Foresight, Sql, Task } from "../database.js";
+import type { Database, DriverOptions, Errand, Sql, Task } from "../database.js";
 import { readOnly } from "../read-only.js";
 import { dialect } from "./dialect.js";
 import { parseLocation } from "./location.js";
@@ -125,8 +125,7 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
     name,
     reader,
     readerFor,
-    write: <T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T> =>
-      writer.write(work, scope, foresee, deadline),
+    write: writer.write.bind(writer),
     snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(reads, work),
     fence: (check: Task<void>): void => void (writer.fence = check),
     checkWrites: (): Promise<void> => writer.check(),

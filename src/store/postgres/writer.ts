@@ -41,8 +41,14 @@ export class Writer {
     this.#pool = pool;
   }
 
-  write<T>(work: Task<T>, scope?: string, foresee?: Foresight, deadline?: number): Promise<T> {
-    const written = this.#queue.add(work, scope, foresee, deadline);
+  write<T>(
+    work: Task<T>,
+    scope?: string,
+    foresee?: Foresight,
+    deadline?: number,
+    joins?: boolean,
+  ): Promise<T> {
+    const written = this.#queue.add(work, scope, foresee, deadline, joins);
     this.#dispatchSoon();
     return written;
   }

@@ -1,8 +1,7 @@
 // What the log of requests must not keep.
 import type { IncomingHttpHeaders } from "node:http";
-import { ACCOUNT, KEY } from "../../core/model/accounts.js";
+import { carriesSecrets, KEY } from "../../core/model/accounts.js";
 import type { Model } from "../../core/model/model.js";
-import type { Observation } from "../../core/model/observation.js";
 import type { Operation } from "../../core/model/resource.js";
 
 const MASK = "***";
@@ -17,10 +16,6 @@ export interface Seen {
   readonly reply: string | undefined;
 }
 
-function carriesSecrets(operation = ""): boolean {
-  return operation.startsWith(`${ACCOUNT}.`) && operation !== `${ACCOUNT}.get`;
-}
-
 function maskHeaders(headers: IncomingHttpHeaders, isSecret: (name: string) => boolean): IncomingHttpHeaders {
   const masked = Object.entries(headers).map(
     ([name, value]) => [name, isSecret(name) ? MASK : value] as const,
@@ -31,7 +26,6 @@ function maskHeaders(headers: IncomingHttpHeaders, isSecret: (name: string) => b
   return { ...Object.fromEntries(masked), ...referer };
 }
 
-/** A spec can put a password or a token anywhere in a request or a reply, so those of accounts are masked whole. */
 export function maskSecrets({ auth }: Model, operation: Operation, seen: Seen, status: number): Seen {
   const { query, headers, body, reply } = seen;
   if (carriesSecrets(operation.id)) {
@@ -45,11 +39,4 @@ export function maskSecrets({ auth }: Model, operation: Operation, seen: Seen, s
     headers: maskHeaders(headers, (name) => names.includes(name)),
     reply: showsKey ? reply && MASK : reply,
   };
-}
-
-/** A route may have a token in its path. */
-export function maskPath<T extends Extract<Observation, { kind: "request" }>>(observed: T): T {
-  return carriesSecrets(observed.operation)
-    ? { ...observed, path: observed.route ?? observed.path }
-    : observed;
 }

@@ -17,8 +17,6 @@ import { Clocks } from "./clocks.js";
 import { Faults } from "./faults.js";
 import { guardSandbox, type Visitor } from "./guard.js";
 import { Inbox } from "./inbox.js";
-import { maskPath } from "./masks.js";
-import { liftMailLimits } from "../../data/people/logins.js";
 import { RequestLog } from "./requests.js";
 import { answerRoute, isSandboxUrl } from "./routes.js";
 import { homeOf, Tenants } from "./tenants.js";
@@ -194,8 +192,7 @@ export class Sandbox {
     return this.#running;
   }
 
-  readonly #observe: Observer = (seen) => {
-    const observation = seen.kind === "request" ? maskPath(seen) : seen;
+  readonly #observe: Observer = (observation) => {
     if (observation.kind === "request") {
       this.requests.observe(observation);
       this.#tidyAfter(observation.tenant);
@@ -274,11 +271,7 @@ export class Sandbox {
     }
     this.#generation = generation;
     this.tenants.follow(service);
-    service.engine.onCommit((commit) => {
-      const { tenant } = commit;
-      liftMailLimits(service.engine, commit).catch((error: unknown) => {
-        if (this.#closing === undefined) this.#observe({ kind: "fault", during: "lifting a limit", error });
-      });
+    service.engine.onCommit(({ tenant }) => {
       this.#clocks.wake(tenant);
       this.#tidyAfter(tenant);
     });

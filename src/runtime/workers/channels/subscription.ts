@@ -28,6 +28,7 @@ async function findReceiver(work: Work, id: string): Promise<Receiver | Result> 
   const version = model.versions.all.get(readFact(values, subscriptions.version) as string);
   const secrets = [secret, previous].filter((text): text is string => Boolean(text));
   const subscriber = await identifySubscriber(work, subscriptions, resource, stored);
+  if (subscriber?.barred !== undefined) return skip("failed", subscriber.barred);
   return { url, secrets, version: version ?? model.versions.default, subscriber };
 }
 

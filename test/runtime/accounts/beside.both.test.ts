@@ -1,3 +1,4 @@
+// Accounts beside other features.
 import { expect, test } from "vitest";
 import { compileSpec } from "../../../src/index.js";
 import { desk, idOf, serveAccounts, succeed } from "../../support/accounts.js";
@@ -23,6 +24,47 @@ test.each([
   await ann.create("/tickets", { subject: "after bob" });
   await expect.poll(async () => await ann.all("/deliveries?status=pending")).toEqual([]);
   expect(hook.requests).toEqual([]);
+});
+
+test("a demoted member's webhook gets the tenant's events again once an admin takes it over", async () => {
+  const hook = await receiver();
+  const parts = "events: { types: { ticket.made: ticket.create } }";
+  const { person, found, hire } = await serveAccounts(
+    desk({ allow: `$webhook.*: ${ADMIN}, $delivery.*: ${ADMIN}`, parts }),
+  );
+  const ann = await person(ANN);
+  await found(ann);
+  const bob = await hire(ann, await person(BOB), ["admin"]);
+  const { id } = await bob.create("/webhooks", { url: hook.url, events: ["*"] });
+  await ann.create("/tickets", { subject: "before" });
+  await expect.poll(() => hook.requests).toHaveLength(1);
+
+  await succeed(ann.patch(`/auth/members/${await idOf(bob)}`, { roles: ["agent"] }));
+  await ann.create("/tickets", { subject: "withheld" });
+  await expect.poll(() => ann.all("/deliveries?status=failed")).toHaveLength(1);
+  expect(hook.requests).toHaveLength(1);
+
+  await succeed(ann.patch(`/webhooks/${id}`, { url: `${hook.url}?for=ann` }));
+  await ann.create("/tickets", { subject: "after" });
+  await expect.poll(() => hook.requests).toHaveLength(2);
+});
+
+test("on a public route, what a person means for one tenant does not go to the public one", async () => {
+  const spec = desk({ allow: "remark.*: true" })
+    .replace("  ticket:\n", "  remark: { fields: { text: { type: string } } }\n  ticket:\n")
+    .replace("\nauth:\n", "\nauth:\n  public: { operations: [remark.create, remark.list], tenant: lobby }\n");
+  const { anyone, person, found } = await serveAccounts(spec);
+  const [ann, bob] = [await person(ANN), await person(BOB)];
+  await bob.create("/remarks", { text: "without a tenant" });
+  const [id] = await found(ann, "One");
+  await found(ann);
+  expectError(await ann.post("/remarks", { text: "which?" }), 400, "malformed_request");
+  expectError(await bob.with({ tenant: id }).post("/remarks", { text: "not his" }), 403, "forbidden");
+  await ann.with({ tenant: "lobby" }).create("/remarks", { text: "as a stranger" });
+  expect((await anyone.all("/remarks")).map(({ text }) => text).toSorted()).toEqual([
+    "as a stranger",
+    "without a tenant",
+  ]);
 });
 
 test("people do not share idempotency keys outside a tenant", async () => {
