@@ -1,6 +1,13 @@
 // Questions about the children of many parents, each answered by one statement.
 import { mustGet } from "../core/model/model.js";
-import { allOf, type Brood, type Census, type Condition, type Tally } from "../core/model/query.js";
+import {
+  allOf,
+  type Brood,
+  type Census,
+  type Condition,
+  type Tally,
+  type Family,
+} from "../core/model/query.js";
 import type { StoredRecord } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
 import { toSieve, toSql, toWhere } from "./conditions.js";
@@ -8,8 +15,6 @@ import { COUNT, placeholders, quoteName, type Cell, type Dialect, type Row, type
 import { findWhere, type Source } from "./find.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
 import { listTimersWhere, type StoredTimer } from "./timers.js";
-
-type Family = Pick<Brood, "resource" | "by">;
 
 function ofParents({ by, where }: Brood, parents: readonly Id[]): Condition {
   return allOf([{ op: "in", field: by, values: parents }, where]);

@@ -1,6 +1,6 @@
 // The running counts and sums of parents with many children. They can be worked out again, so no export holds them.
 import type { Sum } from "../core/expression/lookup.js";
-import type { Brood } from "../core/model/query.js";
+import type { Family } from "../core/model/query.js";
 import type { Resource } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
 import { placeholders, type Dialect, type Sql } from "./database.js";
@@ -24,8 +24,6 @@ export type Tally = {
   /** While it is being made: the last child, in creation order, that it has got to. */
   readonly upTo?: { readonly value: number; readonly seq: number };
 };
-
-type Family = Pick<Brood, "resource" | "by">;
 
 const TALLIES = new KeyedTable(TALLY_TABLE, "parent");
 const FAMILY = ["nf_tenant", "resource", "ref"];

@@ -50,6 +50,9 @@ export interface Brood {
   readonly limit?: number;
 }
 
+/** All children of one kind. */
+export type Family = Pick<Brood, "resource" | "by">;
+
 /** A question about each parent's children that needs none of them loaded. */
 export interface Census extends Brood {
   readonly yes: Condition;

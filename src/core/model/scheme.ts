@@ -192,6 +192,8 @@ export interface Pass {
   readonly era?: number;
   /** The id of a `$key`. */
   readonly key?: string;
+  /** The key has been rotated, and this is its old secret. */
+  readonly outgoing?: boolean;
   /** All that the key may run. */
   readonly operations?: ReadonlySet<string>;
   /** For any API key, its scheme's name. Without `key`, it is the keyring's. */

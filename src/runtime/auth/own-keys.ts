@@ -77,7 +77,12 @@ export class OwnKeys {
     recordUse(this.#engine, this.#resource, tenant, key);
     const { scheme, version } = origin;
     const operations = key.operations && matchOperations(model.operations.keys(), key.operations as string[]);
-    const pass = { key: key.id as string, scheme, operations: operations || undefined };
+    const pass = {
+      key: key.id as string,
+      outgoing: key.digest !== digest,
+      scheme,
+      operations: operations || undefined,
+    };
     const roles = rolesOf(key).filter((role) => maker.roles.includes(role));
     return { holder: { subject, tenant, roles, claims: maker.claims, scheme, version, pass }, endsAt };
   }

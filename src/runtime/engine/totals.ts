@@ -4,7 +4,7 @@ import { NO_SUM, totalsOf } from "../../core/expression/total.js";
 import { isSame } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
-import { allOf, not, type Brood, type Condition } from "../../core/model/query.js";
+import { allOf, not, type Condition, type Family } from "../../core/model/query.js";
 import { idOf } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { listWithMore } from "../../store/children.js";
@@ -24,8 +24,6 @@ import type { Change } from "./change.js";
 const FEW = 200;
 /** How many are added in one commit while a tally is made, and their bytes. */
 const STEP = { records: 500, bytes: 1024 * 1024 } as const;
-
-type Family = Pick<Brood, "resource" | "by">;
 
 /** Stops work that needs the totals of parents whose children have yet to be counted. */
 export class Uncounted extends Error {

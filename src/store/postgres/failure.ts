@@ -7,7 +7,7 @@ import { remedyFor } from "./remedies.js";
 export class Silence extends Error {}
 
 /** A read shared its round trip with large rows, so its own were not kept. It can be asked again. */
-export class Crowded extends Error {}
+export class Displaced extends Error {}
 
 /** Its message has the remedy already. */
 export class Explained extends Error {}

@@ -4,7 +4,7 @@ import { Expired } from "../../core/model/errors.js";
 import { addTo, Rota } from "../../core/model/shares.js";
 import type { Cell, Errand, Row } from "../database.js";
 import { MOST_ROWS_IN_GROUP, type Read } from "../read-only.js";
-import { Crowded } from "./failure.js";
+import { Displaced } from "./failure.js";
 import type { Pool } from "./pool.js";
 import type { Session } from "./session.js";
 import { AT_ONCE } from "./time-limit.js";
@@ -149,7 +149,7 @@ export class Reader {
       const kind = session.failure?.kind;
       // One read's parameters must not fail the others.
       if (several && (kind === "statement" || kind === "stopped")) read.alone = true;
-      else if (!(error instanceof Crowded || (kind === "passing" && ++read.attempts < MOST_ATTEMPTS)))
+      else if (!(error instanceof Displaced || (kind === "passing" && ++read.attempts < MOST_ATTEMPTS)))
         return read.reject(error);
       this.#add(read);
     };

@@ -7,7 +7,7 @@ import { weigh } from "../weight.js";
 import type { Failure } from "../write-queue.js";
 import { Burst, type Prepared, type Result, type Statement } from "./burst.js";
 import { dialect } from "./dialect.js";
-import { classify, Crowded, doubt, isFromServer, Silence } from "./failure.js";
+import { classify, Displaced, doubt, isFromServer, Silence } from "./failure.js";
 import type { Role } from "./location.js";
 import { TimeLimit } from "./time-limit.js";
 
@@ -36,7 +36,7 @@ export class Session implements Channel {
   /** Whether an answer may take any time, as in a migration. */
   patient = false;
   deadline = Infinity;
-  /** Whether the reads that are asked for now may fail with `Crowded`. */
+  /** Whether the reads that are asked for now may fail with `Displaced`. */
   optional = false;
   readonly #limit = new TimeLimit();
   readonly #pooling: Pooling | undefined;
@@ -145,7 +145,7 @@ export class Session implements Channel {
   #answer(statements: readonly Statement[], results: readonly Result[]): void {
     results.forEach((result, index) => {
       const waiter = statements[index]?.waiter;
-      if (result.dropped) waiter?.reject(new Crowded());
+      if (result.dropped) waiter?.reject(new Displaced());
       else waiter?.resolve(result);
     });
     this.#flushIfAwaited();

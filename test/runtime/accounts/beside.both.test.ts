@@ -1,7 +1,7 @@
 // Accounts beside other features.
 import { expect, test } from "vitest";
 import { compileSpec } from "../../../src/index.js";
-import { desk, idOf, serveAccounts, succeed } from "../../support/accounts.js";
+import { desk, idOf, PASSWORD, serveAccounts, succeed } from "../../support/accounts.js";
 import { expectError } from "../../support/client.js";
 import { receiver } from "../../support/receiver.js";
 
@@ -65,6 +65,15 @@ test("on a public route, what a person means for one tenant does not go to the p
     "as a stranger",
     "without a tenant",
   ]);
+});
+
+test("a token in a route's path stays out of the log", async () => {
+  const parts = 'endpoints: { routes: { "POST /verify/{token}": $account.verify } }';
+  const { anyone, nodes } = await serveAccounts(desk({ parts }));
+  const seen = nodes[0].observed;
+  await anyone.post("/verify/hushhush", { password: PASSWORD });
+  expect(seen.filter(({ kind }) => kind === "request")).toMatchObject([{ path: "/verify/{token}" }]);
+  expect(JSON.stringify(seen)).not.toContain("hushhush");
 });
 
 test("people do not share idempotency keys outside a tenant", async () => {

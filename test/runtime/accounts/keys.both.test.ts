@@ -98,6 +98,8 @@ test("a rotated secret works through its overlap, and a key until it expires", a
     bearer((await succeed(ann.post(`/auth/keys/${key.id}/rotate`, body))).secret);
   const second = await rotate({ overlap: 3600 });
   await expectSoon(first, "/tickets", 200);
+  for (const path of ["/auth/keys", `/auth/keys/${key.id}/rotate`])
+    expectError(await first.post(path, {}), 403, "forbidden");
   clock.advance(HOUR + 1000);
   await expectSoon(first, "/tickets", 401);
   const third = await rotate({});

@@ -36,6 +36,9 @@ async function findParent(work: Work): Promise<Values | undefined> {
   const { caller, pass } = work.actor;
   if (!isCallerName(caller.id))
     throw new Refusal("forbidden", "A key acts as its maker, who must be a caller of this tenant.");
+  // It would outlast its overlap, in the new one.
+  if (pass?.outgoing === true)
+    throw new Refusal("forbidden", "A secret that has been replaced cannot get another.");
   const parent = await new Book(work, KEY).get(pass?.key);
   if (pass?.key !== undefined && parent === undefined)
     throw unauthenticated("These credentials are not valid.");
