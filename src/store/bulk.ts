@@ -1,4 +1,5 @@
-// Reads and writes whole tables, across tenants, a batch at a time.
+// Reads and writes whole tables, across tenants, a batch at a time. Reads pass over what is left of deleted tenants.
+import { NOT_LEFT_OVER } from "./catalogue.js";
 import { placeholders, quoteName, type Cell, type ColumnType, type Row, type Sql } from "./database.js";
 import { REVISION, SEQ } from "./layout.js";
 
@@ -16,8 +17,9 @@ export interface Selection {
 }
 
 export async function countRows(sql: Sql, table: string, only?: Selection["only"]): Promise<number> {
-  const where = only === undefined ? "" : ` WHERE ${quoteName(only[0])} = ?`;
-  const [row] = await sql.rows(`SELECT COUNT(*) FROM ${quoteName(table)}${where}`, only?.slice(1));
+  const where = only === undefined ? "" : ` AND ${quoteName(only[0])} = ?`;
+  const text = `SELECT COUNT(*) FROM ${quoteName(table)} WHERE ${NOT_LEFT_OVER}${where}`;
+  const [row] = await sql.rows(text, only?.slice(1));
   return Number(row?.[0]);
 }
 
@@ -27,7 +29,7 @@ export async function* scanTable(
   { table, columns, only, having }: Selection,
 ): AsyncGenerator<Row[]> {
   const text = `SELECT ${[...columns, SEQ].map(quoteName).join(", ")} FROM ${quoteName(table)}
-    WHERE ${SEQ} > ?${only === undefined ? "" : ` AND ${quoteName(only[0])} = ?`}
+    WHERE ${SEQ} > ? AND ${NOT_LEFT_OVER}${only === undefined ? "" : ` AND ${quoteName(only[0])} = ?`}
     ${having === undefined ? "" : `AND ${quoteName(having)} IS NOT NULL`} ORDER BY ${SEQ} LIMIT ${BATCH}`;
   for (let after: Cell = -1; ;) {
     const rows: Row[] = await sql.rows(text, only === undefined ? [after] : [after, only[1]]);
@@ -44,7 +46,7 @@ export async function readFirstCells(
   column: string,
   count: number,
 ): Promise<Cell[]> {
-  const text = `SELECT ${quoteName(column)} FROM ${quoteName(table)} ORDER BY ${SEQ} LIMIT ${count}`;
+  const text = `SELECT ${quoteName(column)} FROM ${quoteName(table)} WHERE ${NOT_LEFT_OVER} ORDER BY ${SEQ} LIMIT ${count}`;
   return (await sql.rows(text)).flat();
 }
 

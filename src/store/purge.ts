@@ -61,6 +61,12 @@ async function step(
   return { tenant, tables, batch: isBrief ? Math.min(2 * batch, BATCH.most) : Math.ceil(batch / 2) };
 }
 
+/** At once, for a migration, which has the table to itself. */
+export async function purgeTable(sql: Sql, table: string): Promise<void> {
+  const deleting = `SELECT ${TENANT} FROM ${TENANT_TABLE} WHERE status = 'deleting'`;
+  await sql.run(`DELETE FROM ${quoteName(table)} WHERE ${TENANT} IN (${deleting})`);
+}
+
 /** One commit. Gives nothing once no row is left. */
 export function purgeSome(database: Database, purge: Purge): Promise<Purge | undefined> {
   return database.write((sql) => step(sql, purge), purge.tenant);

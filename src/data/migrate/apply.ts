@@ -8,6 +8,7 @@ import { updateRows, type Target } from "../../store/bulk.js";
 import { dropCounts, moveCounts } from "../../store/counters.js";
 import type { Cell, Sql } from "../../store/database.js";
 import { tableName, tableOf, type Column, type Index } from "../../store/layout.js";
+import { purgeTable } from "../../store/purge.js";
 import {
   addColumn,
   createIndex,
@@ -156,6 +157,10 @@ function listReshaped({ dropped }: Changes, { counts }: Survey): string[] {
 export async function applyChanges(pass: Pass, surveyed: Survey): Promise<void> {
   const { sql, changes, report } = pass;
   const { counts } = surveyed;
+  // The rows of deleted tenants were not surveyed, and could break a unique index.
+  for (const [change, ofChange] of counts)
+    if (change.rules.some(({ fields }) => fields) || listRewritten(change, ofChange).length > 0)
+      await purgeTable(sql, tableName(change.stored.resource.name));
   // Servers of earlier specs go on after an additive change, and count on the automatic indexes that they know.
   await dropAutomatic(sql, listReshaped(changes, surveyed), isAdditive(changes) ? undefined : changes.model);
   for (const [change, ofChange] of counts) {

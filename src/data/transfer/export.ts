@@ -3,11 +3,13 @@ import { CONVERSIONS, encodeSchema, fingerprintOf } from "../migrate/schema.js";
 import { DIRECTORY } from "../../core/model/accounts.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
+import { isDeleted } from "../../core/model/tenants.js";
 import { hasSequence, listDataTables, readSequence } from "../../store/catalogue.js";
 import { traitsOf, type Database, type Row, type Sql } from "../../store/database.js";
 import { readStanding } from "../../store/fence.js";
 import { listMeta, readMeta, STORAGE_FORMAT } from "../../store/format.js";
 import { findOccupied } from "../../store/tenant-rows.js";
+import { readStatus } from "../../store/tenants.js";
 import { readKeyIds } from "../../store/vault-mark.js";
 import {
   checkMigrated,
@@ -66,6 +68,8 @@ export async function exportData(
   const digest = startDigest();
   const total = await database.snapshot(async (sql) => {
     await checkMigrated(sql, database.name, model);
+    if (tenant !== undefined && isDeleted(await readStatus(sql, tenant)))
+      throw new SetupError(`The tenant "${tenant}" has been deleted, so there is nothing to export.`);
     const tables = await listDataTables(sql, model);
     if (tenant !== undefined && (await findOccupied(sql, tables, tenant)) === undefined)
       throw new SetupError(`${database.name} holds nothing of the tenant "${tenant}".`);

@@ -1,10 +1,13 @@
 import { expect, test } from "vitest";
 import { desk, expectSoon, PASSWORD, serveAccounts, succeed } from "../../support/accounts.js";
 import { expectError } from "../../support/client.js";
+import { runSql } from "../../support/database.js";
+import { migrateTo, planOf } from "../../support/migration.js";
 import { times } from "../../support/nodes.js";
 import { expectPurged, listOccupied, notes, OPERATOR, serveTenants } from "../../support/operators.js";
 import { receiver } from "../../support/receiver.js";
 import { openStream } from "../../support/stream.js";
+import { exportOf } from "../../support/transfer.js";
 
 const [ANN, BOB] = ["ann@example.com", "bob@example.com"];
 const HOUR = 3_600_000;
@@ -142,6 +145,37 @@ test("of several deletions at once, one counts", async () => {
   expect(replies.map(({ status }) => status).toSorted((a, b) => a - b)).toEqual([
     204, 404, 404, 404, 404, 404,
   ]);
+});
+
+test("a deletion that is repeated with its idempotency key gets its first reply", async () => {
+  const { withKey } = await serveTenants();
+  const staff = await withKey("platform", ["staff"]);
+  const remove = (key) => staff.with({ "idempotency-key": key }).delete("/auth/tenants/acme");
+  expect([(await remove("once")).status, (await remove("once")).status]).toEqual([204, 204]);
+  expectError(await remove("another"), 404, "not_found");
+});
+
+test("a deleted tenant is not exported", async () => {
+  const served = await serveTenants();
+  await succeed((await served.withKey("platform", ["staff"])).delete("/auth/tenants/acme"));
+  await expect(exportOf(served, "acme")).rejects.toThrow("has been deleted");
+});
+
+test("what is left of a deleted tenant holds up no migration", async () => {
+  const { api, db, nodes, withKey } = await serveTenants();
+  const { id } = await api.create("/notes");
+  for (const text of ["twice", "twice", null]) await api.create("/notes", { text, parent: id });
+  await (await withKey("globex")).create("/notes", { text: "kept" });
+  await Promise.all(nodes.map(({ stop }) => stop()));
+  await runSql(db, "UPDATE nf_tenant SET status = 'deleting', status_at = 1 WHERE nf_tenant = 'acme'");
+  await runSql(db, `DELETE FROM note WHERE id = '${id}'`);
+
+  const next = notes()
+    .replace("text: { type: string }", "text: { type: string, required: true, unique: true }")
+    .replace("      parent: { type: ref, to: note }\n", "");
+  expect((await planOf(next, db)).findings).toEqual([]);
+  await migrateTo(next, db);
+  expect(await runSql(db, "SELECT text FROM note")).toEqual([{ text: "kept" }]);
 });
 
 test("an owner renames and closes their tenant, and can then delete their account", async () => {

@@ -23,7 +23,14 @@ function checkNotHome({ engine, actor }: Request, tenant: string): void {
 export function moveTenant(status: TenantStatus): Flow {
   return async (request) => {
     const { engine, actor, call } = request;
-    const id = (await engine.read(actor, (work) => selectRecord(work, call.selection))).values.id as string;
+    let id: string;
+    try {
+      id = (await engine.read(actor, (work) => selectRecord(work, call.selection))).values.id as string;
+    } catch (error) {
+      if (!(error instanceof Refusal) || call.repeatable === undefined) throw error;
+      // The same key may have deleted it, and then gets its reply again.
+      return { commit: (): Promise<Outcome> => Promise.reject(error) };
+    }
     if (status !== "active") checkNotHome(request, id);
     return {
       across: { ...actor.caller, tenant: id },
