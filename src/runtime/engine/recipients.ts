@@ -181,7 +181,9 @@ async function followPeople(
   const whole = !followsSubscribers(work.model);
   const recipients: Recipient[] = [];
   for (const one of noted) {
-    const present = isPerson(work.model, one) ? await limitToKeys(work, one) : one;
+    // For the whole tenant, any role that lets them subscribe will do, also one that they have got since.
+    const known = whole ? { ...one, roles: undefined } : one;
+    const present = isPerson(work.model, one) ? await limitToKeys(work, known) : one;
     if (present === undefined || (whole && present !== one && !maySubscribe(work, resource, present)))
       return { recipients, barred: `the subscriber has left, or may no longer subscribe. ${ADVICE}` };
     recipients.push(present);

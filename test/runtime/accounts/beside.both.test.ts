@@ -49,6 +49,20 @@ test("a demoted member's webhook gets the tenant's events again once an admin ta
   await expect.poll(() => hook.requests).toHaveLength(2);
 });
 
+test("a member's webhook goes on when their new role may subscribe too", async () => {
+  const hook = await receiver();
+  const allow = `$webhook.*: '="agent" in caller.roles || "recruiter" in caller.roles'`;
+  const parts = "events: { types: { ticket.made: ticket.create } }";
+  const { person, found, hire } = await serveAccounts(desk({ allow, parts }));
+  const ann = await person(ANN);
+  await found(ann);
+  const bob = await hire(ann, await person(BOB), ["agent"]);
+  await bob.create("/webhooks", { url: hook.url, events: ["*"] });
+  await succeed(ann.patch(`/auth/members/${await idOf(bob)}`, { roles: ["recruiter"] }));
+  await ann.create("/tickets", { subject: "after" });
+  await expect.poll(() => hook.requests).toHaveLength(1);
+});
+
 test("on a public route, what a person means for one tenant does not go to the public one", async () => {
   const spec = desk({ allow: "remark.*: true" })
     .replace("  ticket:\n", "  remark: { fields: { text: { type: string } } }\n  ticket:\n")
