@@ -48,6 +48,22 @@ test("one call makes a person who is logged in, and an address keeps its account
   expect(faults()).toEqual([]);
 });
 
+test("the operators' home is a tenant of the sandbox, and a reset ends a suspension at once", async () => {
+  const { tenant, control, anyone, bearer, faults } = await open(
+    desk({ auth: "operator: { role: agent, tenant: platform }" }),
+  );
+  const staff = anyone.with((await control.create("/tenants/platform/people", { roles: ["agent"] })).headers);
+  const key = bearer((await control.create("/tenants/platform/keys", { roles: ["agent"] })).key);
+  const acme = await tenant();
+  await succeed(staff.post(`/auth/tenants/${acme.id}/suspend`));
+  expectError(await acme.api.get("/tickets"), 403, "tenant_suspended");
+  await succeed(acme.control.post("/reset"));
+  await succeed(acme.api.get("/tickets"));
+  expect(await succeed(key.get(`/auth/tenants/${acme.id}`))).toMatchObject({ status: "active" });
+  expectError(await control.delete("/tenants/platform"), 409, "invalid_state");
+  expect(faults()).toEqual([]);
+});
+
 test("a missing field of a profile is named, and a spec without accounts has no people", async () => {
   const strict = await open(desk().replace("maxLength: 50", "required: true"));
   expectViolations(await (await strict.tenant()).control.post("/people", {}), "/profile/name required");

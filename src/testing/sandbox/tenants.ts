@@ -1,6 +1,7 @@
 // The tenants that a sandbox or its people have made, and what can be done to one as a whole.
 import { fireTimer } from "../../runtime/engine/fire.js";
 import { checkKeyRequest, issueKey, type IssuedKey, type KeyRequest } from "../../runtime/auth/keyring.js";
+import { statusesOf } from "../../runtime/auth/statuses.js";
 import { addMissingProfiles } from "../../data/seed/profiles.js";
 import { forgetTenantName, listMadeTenants, rewriteMembers } from "../../data/people/members.js";
 import {
@@ -59,6 +60,11 @@ export function homeOf({ auth }: Model): string {
   return accountsOf(auth)?.tenant ?? DEFAULT_TENANT;
 }
 
+/** Those that the spec counts on, and the sandbox itself. */
+function listLasting(model: Model): string[] {
+  return [DEFAULT_TENANT, homeOf(model), ...(model.auth.operator ? [model.auth.operator.tenant] : [])];
+}
+
 function pick(tables: readonly CatalogueTable[], resources: readonly string[]): CatalogueTable[] {
   return tables.filter(({ name }) => resources.some((resource) => tableName(resource) === name));
 }
@@ -107,9 +113,9 @@ export class Tenants {
     }
   }
 
-  /** Takes up the tenants that people are put in, or make from now on. */
+  /** Takes up the tenants that the spec names, and those that people make from now on. */
   follow({ model, engine }: Service): void {
-    this.#add(homeOf(model));
+    for (const tenant of listLasting(model)) this.#add(tenant);
     engine.onCommit(({ changes }) => {
       for (const { resource, before, after } of changes)
         if (resource.name === TENANT_RESOURCE && before === undefined) this.#add(after?.id as string);
@@ -215,7 +221,7 @@ export class Tenants {
   }
 
   async delete(tenant: string): Promise<void> {
-    if (tenant === DEFAULT_TENANT || tenant === homeOf(this.#parts.service().model))
+    if (listLasting(this.#parts.service().model).includes(tenant))
       throw new Refusal("invalid_state", `The ${tenant} tenant is the sandbox's own. Reset it instead.`);
     await this.#change(tenant, async () => {
       const { keys, engine } = this.#parts.service();
@@ -301,6 +307,7 @@ export class Tenants {
     };
     await rewriteMembers(service.engine, tenant, () => service.engine.database.write(replace, tenant));
     this.#parts.clocks.set(tenant, offset);
+    statusesOf(service.engine).forget(tenant);
     service.rates.forget(tenant);
   }
 
