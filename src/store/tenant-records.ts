@@ -35,7 +35,8 @@ export async function listOutlived(
   only: string | undefined,
   limit: number,
 ): Promise<string[]> {
+  // No NOT EXISTS: without statistics, PostgreSQL makes it a join that compares each record with every tenant.
   const text = `SELECT r.id FROM ${ownRecords(resource)}${only === undefined ? "" : " AND r.id = ?"}
-    AND NOT EXISTS (SELECT 1 FROM ${TENANT_TABLE} t WHERE t.${TENANT} = r.id AND t.${LIVING}) LIMIT ${COUNT}`;
+    AND (SELECT t.${LIVING} FROM ${TENANT_TABLE} t WHERE t.${TENANT} = r.id) IS NOT TRUE LIMIT ${COUNT}`;
   return (await sql.rows(text, only === undefined ? [limit] : [only, limit])).flat() as string[];
 }
