@@ -75,7 +75,7 @@ test("on a public route, what a person means for one tenant does not go to the p
   expectError(await ann.post("/remarks", { text: "which?" }), 400, "malformed_request");
   expectError(await bob.with({ tenant: id }).post("/remarks", { text: "not his" }), 403, "forbidden");
   await ann.with({ tenant: "lobby" }).create("/remarks", { text: "as a stranger" });
-  expect((await anyone.all("/remarks")).map(({ text }) => text).toSorted()).toEqual([
+  expect((await anyone.all("/remarks")).map(({ text }): string => text).toSorted()).toEqual([
     "as a stranger",
     "without a tenant",
   ]);

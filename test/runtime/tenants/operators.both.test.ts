@@ -21,7 +21,7 @@ async function serveDesk(allow = "", parts = "") {
 test("the role makes an operator only in the operators' tenant, with a key or a token", async () => {
   const { anyone, withKey, withToken } = await serveTenants();
   for (const operator of [await withKey("platform", ["staff"]), await withToken("platform", ["staff"])]) {
-    expect((await operator.all("/auth/tenants")).map(({ id }) => id).toSorted()).toEqual([
+    expect((await operator.all("/auth/tenants")).map(({ id }): string => id).toSorted()).toEqual([
       "acme",
       "platform",
     ]);
