@@ -139,7 +139,7 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
     expect(stdout, title).toContain(["export", "run"].includes(title) ? JSON.stringify(id) : "");
     if (offers("--port")) continue;
     const found = await recordsIn(title === "backup" ? output : db);
-    if (title === "tenants delete") expect(found).toEqual([]);
-    else expect(found, title).toEqual(expect.arrayContaining(await recordsIn(filled)));
+    const kept = expect.arrayContaining(await recordsIn(filled));
+    expect(found, title).toEqual(title === "tenants delete" ? [] : kept);
   }
 });

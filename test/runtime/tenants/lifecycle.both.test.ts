@@ -111,7 +111,10 @@ test("deletion removes the rows of every table, and nothing brings the tenant ba
   await expect(service.keys.create({ tenant: "acme" })).rejects.toThrow("has been deleted");
   await expect(service.run({ tenant: "acme", operation: "note.create" })).rejects.toThrow("has been deleted");
   clock.advance(48 * HOUR);
-  expect((await staff.all("/auth/tenants")).map(({ id }): string => id).toSorted()).toEqual(["globex", "platform"]);
+  expect((await staff.all("/auth/tenants")).map(({ id }): string => id).toSorted()).toEqual([
+    "globex",
+    "platform",
+  ]);
   // A node that had yet to hear of it may have counted a request.
   expect((await listOccupied(db, "acme")).filter((table) => table !== "nf_rate")).toEqual([]);
 });
