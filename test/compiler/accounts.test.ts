@@ -143,7 +143,13 @@ const ERRORS: [object, string, string, string][] = [
     routes({ "POST /in": { operation: "$account.login", public: false } }),
     "conflict",
     "false",
-    "always public",
+    "would not guard",
+  ],
+  [
+    routes({ "POST /in": { operation: "$account.login", schemes: "key" } }),
+    "conflict",
+    "key",
+    "would not guard",
   ],
   [
     routes({ "POST /out": { operation: "$account.logout", schemes: "key" } }),
@@ -186,12 +192,6 @@ const WARNINGS: typeof ERRORS = [
     "nobody can log in",
   ],
   [routes({ "POST /up": "$account.signup" }), "unreachable", "routes:", "$account.verify"],
-  [
-    routes({ "POST /in": { operation: "$account.login", schemes: "key" } }),
-    "no_effect",
-    "schemes:",
-    "no credentials",
-  ],
   [routes({ "GET /out": "$account.logout" }), "insecure", "GET /out", "changes data"],
 ];
 

@@ -19,17 +19,11 @@ const WARNING = { onKey: true, warning: true };
 function checkDoor(reporter: Reporter, { auth }: Model, { name }: AccountScheme, route: Route): void {
   const { id, realm } = route.operation;
   const at = reporter.pathOf(route) ?? [];
-  if (realm === "open" && route.public === false)
-    reporter.report(
-      [...at, "public"],
-      "conflict",
-      `${id} is for people who are not logged in, so it is always public.`,
-      {
-        hint: `To close it, write "${id}: false" in "allow".`,
-      },
-    );
-  if (realm === "open" && route.schemes !== undefined)
-    reporter.reportIdle([...at, "schemes"], `on ${id}, which needs no credentials`);
+  const guards = [...(route.schemes ? ["schemes"] : []), ...(route.public === false ? ["public"] : [])];
+  for (const key of realm === "open" ? guards : [])
+    reporter.report([...at, key], "conflict", `${id} takes no credentials, so this would not guard it.`, {
+      hint: `Give ${id} a rule in "allow", or leave out its route.`,
+    });
   if (realm === "session" && usefulSchemes(auth, route).length === 0)
     reporter.report(
       [...at, "schemes"],

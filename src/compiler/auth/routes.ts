@@ -34,19 +34,6 @@ function checkPublic({ reporter, resources }: Context, auth: Auth, route: Route)
     reporter.report(at, "exposes_data", `${id} shows the whole tenant to anyone.`, { warning: true });
 }
 
-/** Whoever signs up or logs in has no credentials yet, so none are asked for. */
-function checkOpen({ reporter }: Context, route: Route): void {
-  const keys = [...(route.schemes ? ["schemes"] : []), ...(route.public === false ? ["public"] : [])];
-  const { id } = route.operation;
-  for (const key of keys)
-    reporter.report(
-      [...(reporter.pathOf(route) ?? []), key],
-      "conflict",
-      `${id} takes no credentials, so this would not guard it.`,
-      { hint: `Give ${id} a rule in "allow", or leave out its route.` },
-    );
-}
-
 /** Checks the routes against `auth`, and adds to it what they make public. */
 export function withRoutes(context: Context, auth: Auth, { routes, plainRoutes }: Endpoints): Auth {
   const open = routes.filter((route) => route.public === true);
@@ -57,7 +44,6 @@ export function withRoutes(context: Context, auth: Auth, { routes, plainRoutes }
       'with "auth: none", which admits anyone',
     );
   if (auth.mode !== "schemes") return auth;
-  for (const route of routes) if (route.operation.realm === "open") checkOpen(context, route);
   for (const route of auth.operator === undefined ? routes : [])
     if (route.operation.realm === "operator")
       context.reporter.report(
