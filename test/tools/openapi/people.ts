@@ -40,6 +40,13 @@ export function createPeople(model) {
     return { token: /token=(\w+)/.exec(mails.splice(find(), 1)[0].text)![1] };
   }
 
+  /** Of a tenant made for it, so that the others' requests can go on. */
+  async function prepareClosing() {
+    guest ??= await add([]);
+    const { id } = await ask("$tenant.create", { name: "spare" });
+    return { credentials: guest, headers: { [model.auth.tenantHeader]: id }, members: { confirm: id } };
+  }
+
   const by = (operation) => (input) => run(operation, input);
   const steps = {
     "$account.signup": () => ({ email: address() }),
@@ -66,6 +73,7 @@ export function createPeople(model) {
     },
     /** For a request that should pass: its headers, the members of its body, and the parameters of its path. */
     async prepare(id, valid): Promise<any> {
+      if (id === "$tenant.close") return await prepareClosing();
       if (model.operations.get(id)?.realm === undefined)
         return valid ? { headers: { [model.auth.tenantHeader]: tenant } } : {};
       guest ??= await add([]);

@@ -26,6 +26,8 @@ test("a person who logs in reaches every operation of accounts and keys", async 
     "SCHEME > cookie": true,
     "MEMBER > operations": { create: false, delete: false },
     "ALLOW > member.*": true,
+    "ALLOW > $tenant.rename": true,
+    "ALLOW > $tenant.close": true,
     "auth > failures": false,
   });
   const { problems, unreached } = await fuzz(spec, { version: "", rounds, seed });
