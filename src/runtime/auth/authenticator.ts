@@ -141,7 +141,9 @@ export async function openAuthenticator(
   const people = accounts && new People(engine, accounts);
   const ownKeys = engine.model.resources.has(KEY) ? new OwnKeys(engine) : undefined;
   const running: CheckService = {
-    findKey: (digest: string): Promise<KeyHolder | undefined> => findKey(keys, ownKeys, digest),
+    // Sessions may come in the header of keys, and a search that finds nothing would be repeated for each request.
+    findKey: (digest: string): Promise<KeyHolder | undefined> =>
+      people?.knows(digest) === true ? Promise.resolve(undefined) : findKey(keys, ownKeys, digest),
     findPerson: (digest: string): Promise<Identity | undefined> =>
       people?.find(digest) ?? Promise.resolve(undefined),
     bindMessage: (receipt: Receipt, tenant: string): Promise<boolean> =>

@@ -45,6 +45,11 @@ export class People {
     engine.onCommit((commit) => this.#follow(commit));
   }
 
+  /** Whether it was a session's when it was last looked for. */
+  knows(digest: string): boolean {
+    return this.#logins.knows(digest);
+  }
+
   /** They are in the directory, until they are placed in a tenant. */
   async find(digest: string): Promise<Identity | undefined> {
     const login = await this.#logins.get(digest, () => this.#load(digest));
