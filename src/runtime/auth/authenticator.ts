@@ -118,7 +118,14 @@ function guardReading(message: Message | undefined, check: () => void): Message 
   };
 }
 
-function findKey(keys: Keyring, own: OwnKeys | undefined, digest: string): Promise<KeyHolder | undefined> {
+/** A search that finds nothing is repeated for each request, so a secret is looked for where it was last found. */
+function findKey(
+  keys: Keyring,
+  own: OwnKeys | undefined,
+  people: People | undefined,
+  digest: string,
+): Promise<KeyHolder | undefined> {
+  if (people?.knows(digest) === true) return Promise.resolve(undefined);
   if (own === undefined) return keys.findByHash(digest);
   return own.knows(digest)
     ? own.find(digest)
@@ -141,9 +148,7 @@ export async function openAuthenticator(
   const people = accounts && new People(engine, accounts);
   const ownKeys = engine.model.resources.has(KEY) ? new OwnKeys(engine) : undefined;
   const running: CheckService = {
-    // Sessions may come in the header of keys, and a search that finds nothing would be repeated for each request.
-    findKey: (digest: string): Promise<KeyHolder | undefined> =>
-      people?.knows(digest) === true ? Promise.resolve(undefined) : findKey(keys, ownKeys, digest),
+    findKey: (digest: string): Promise<KeyHolder | undefined> => findKey(keys, ownKeys, people, digest),
     findPerson: (digest: string): Promise<Identity | undefined> =>
       people?.find(digest) ?? Promise.resolve(undefined),
     bindMessage: (receipt: Receipt, tenant: string): Promise<boolean> =>
