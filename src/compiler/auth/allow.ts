@@ -2,16 +2,8 @@ import { z } from "zod";
 import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isInner } from "../../core/model/reach.js";
-import {
-  listingOf,
-  listServiceActions,
-  readsRecord,
-  SERVICE,
-  viewingIdOf,
-  viewingOf,
-  type Operation,
-  type Resource,
-} from "../../core/model/resource.js";
+import { listingOf, listServiceActions, viewingIdOf, viewingOf } from "../../core/model/operations.js";
+import { readsRecord, SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
 import type { Expression } from "../../core/model/value.js";
 import { findOperations, type Context } from "../language/context.js";
 import { checkFilterable } from "../resources/invariants.js";

@@ -3,7 +3,8 @@ import { ACCOUNT, EMAIL_FIELD, listProfileFields } from "../../core/model/accoun
 import type { Violation } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { creationOf, refTo, type Resource } from "../../core/model/resource.js";
+import { creationOf } from "../../core/model/operations.js";
+import { refTo, type Resource } from "../../core/model/resource.js";
 import { isNeeded, type Field } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
 import { findResource, type Context } from "../language/context.js";

@@ -1,5 +1,6 @@
 import { kindOf } from "../../core/model/operation-kinds.js";
-import { creationOf, SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
+import { creationOf } from "../../core/model/operations.js";
+import { SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
 import { runsByItself } from "../../core/model/schedule.js";
 

@@ -17,7 +17,8 @@ import {
 } from "./routes.js";
 import { compileHeaders } from "../language/templates.js";
 import { given, headers, keys, named } from "../language/words.js";
-import { SERVICE, listServiceActions } from "../../core/model/resource.js";
+import { listServiceActions } from "../../core/model/operations.js";
+import { SERVICE } from "../../core/model/resource.js";
 
 const timeFormat = z.enum(["rfc3339", "rfc3339-seconds", "rfc2822", "unix", "unix-ms"]).optional();
 

@@ -10,7 +10,8 @@ import {
   type Selector,
 } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { creationOf, resourceOf, wordOf, type Operation } from "../../core/model/resource.js";
+import { creationOf } from "../../core/model/operations.js";
+import { resourceOf, wordOf, type Operation } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import {
   ANY_JSON,

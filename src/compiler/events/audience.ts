@@ -8,7 +8,7 @@ import {
 import type { Auth } from "../../core/model/auth.js";
 import type { Events } from "../../core/model/events.js";
 import { mustGet } from "../../core/model/model.js";
-import { viewingIdOf } from "../../core/model/resource.js";
+import { viewingIdOf } from "../../core/model/operations.js";
 import type { Context } from "../language/context.js";
 
 function checkSubscriptions(context: Context, { allow }: Auth, events: Events): void {

@@ -1,7 +1,8 @@
 // The resource that clients register webhooks in.
 import type { Subscriptions } from "../../core/model/events.js";
 import type { Path } from "../../core/model/json.js";
-import { bareOperation, type Operation, type Resource } from "../../core/model/resource.js";
+import { bareOperation } from "../../core/model/operations.js";
+import type { Operation, Resource } from "../../core/model/resource.js";
 import { STRING, type Field, type UserFunction } from "../../core/model/value.js";
 import { WEBHOOK_URL } from "../../core/values/formats.js";
 import { generateText } from "../../core/values/random.js";

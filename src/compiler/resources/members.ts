@@ -1,14 +1,8 @@
 // The parts of fields that are expressions over records, which can be compiled only when every resource is declared.
 import { traceReading } from "../../core/expression/dependencies.js";
 import type { Json, Path } from "../../core/model/json.js";
-import {
-  creationOf,
-  editorOf,
-  membersOf,
-  readsRecord,
-  refTo,
-  type Resource,
-} from "../../core/model/resource.js";
+import { creationOf, editorOf } from "../../core/model/operations.js";
+import { membersOf, readsRecord, refTo, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   expressionsOf,

@@ -2,7 +2,8 @@
 import { z } from "zod";
 import { CHANGES_FIELD, SUBJECT_FIELD, TIME_FIELD } from "../../core/model/history.js";
 import type { Path } from "../../core/model/json.js";
-import { creatorOf, refTo, type Resource } from "../../core/model/resource.js";
+import { creatorOf } from "../../core/model/operations.js";
+import { refTo, type Resource } from "../../core/model/resource.js";
 import { ANY_JSON, arrayOf, STRING, type Field, type Fields } from "../../core/model/value.js";
 import { findResource, type Context, type DraftResource } from "../language/context.js";
 import { implied } from "./identity.js";

@@ -2,7 +2,8 @@
 import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { bareOperation, SERVICE, type Operation } from "../../core/model/resource.js";
+import { bareOperation } from "../../core/model/operations.js";
+import { SERVICE, type Operation } from "../../core/model/resource.js";
 import type { Field } from "../../core/model/value.js";
 import { RESULT } from "../../core/model/versions.js";
 import { itemOf } from "../../core/model/walk.js";

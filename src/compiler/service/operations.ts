@@ -1,7 +1,8 @@
 import { outlineEffect } from "../../core/model/effects.js";
 import { getOwn } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { bareOperation, creationOf, creatorOf, type Operation } from "../../core/model/resource.js";
+import { bareOperation, creationOf, creatorOf } from "../../core/model/operations.js";
+import type { Operation } from "../../core/model/resource.js";
 import { ANY_JSON, TIMESTAMP } from "../../core/model/value.js";
 import { compileBehaviour } from "./behaviour.js";
 import { declareBuiltIn, listDeclarations } from "./declarations.js";

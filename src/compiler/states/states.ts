@@ -1,9 +1,8 @@
 import { z } from "zod";
 import { listOutcomes } from "../../core/expression/check.js";
 import type { Path } from "../../core/model/json.js";
+import { bareOperation, creationOf } from "../../core/model/operations.js";
 import {
-  bareOperation,
-  creationOf,
   refTo,
   type Choice,
   type Resource,

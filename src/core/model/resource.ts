@@ -1,6 +1,6 @@
-import { outlineEffect, type Effect } from "./effects.js";
+import type { Effect } from "./effects.js";
 import type { JsonObject, Path } from "./json.js";
-import { OPERATION_KINDS, type OperationFacts, type OperationKind, type Realm } from "./operation-kinds.js";
+import type { OperationFacts, OperationKind, Realm } from "./operation-kinds.js";
 import type {
   Expression,
   Field,
@@ -292,10 +292,6 @@ export function resourceOf(
   return found;
 }
 
-export function listServiceActions(operations: ReadonlyMap<string, Operation>): Operation[] {
-  return [...operations.values()].filter(({ resource }) => resource === SERVICE.name);
-}
-
 /** For where there is only a name, as in a spec's text or a stored schema. A resource has its facts. */
 export function hasBuiltInName(resource: string): boolean {
   return resource.startsWith("$");
@@ -304,68 +300,6 @@ export function hasBuiltInName(resource: string): boolean {
 /** A resource's name without the mark of a built-in one. */
 export function wordOf(resource: string): string {
   return resource.replace("$", "");
-}
-
-/** An operation that does what its kind does, and no more. */
-export function bareOperation(resource: string, kind: OperationKind, name: string = kind): Operation {
-  const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
-  const declaredAt = ["resources", resource, "operations", name];
-  return {
-    id: resource === SERVICE.name ? name : `${resource}.${name}`,
-    resource,
-    name,
-    kind,
-    declaredAt,
-    ...OPERATION_KINDS[kind].facts,
-    ...rules,
-  };
-}
-
-/** A resource's standard operation, or a bare one where the spec removed it. */
-function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
-  return operations.get(kind) ?? bareOperation(name, kind);
-}
-
-/** The operation that makes a resource's records, unless the spec removed it. */
-export function creatorOf({ operations }: Resource): Operation | undefined {
-  return operations.get("create");
-}
-
-/** The same for editing them. */
-export function editorOf({ operations }: Resource): Operation | undefined {
-  return operations.get("update");
-}
-
-/** How its records are made, even if no caller can ask for that. */
-export function creationOf(resource: Resource): Operation {
-  return standardOperation(resource, "create");
-}
-
-/** The operation whose rule decides which records a caller can see, even if the spec removed it. */
-export function viewingOf(resource: Resource): Operation {
-  return standardOperation(resource, "get");
-}
-
-/** How its records are listed, likewise. */
-export function listingOf(resource: Resource): Operation {
-  return standardOperation(resource, "list");
-}
-
-export function viewingIdOf(resource: string): string {
-  return `${resource}.get`;
-}
-
-/** What runs on a record when the one that its ref points to is deleted. */
-export function cascadeOf(resource: Resource, onDelete: "cascade" | "unset"): Operation {
-  return standardOperation(resource, onDelete === "cascade" ? "delete" : "update");
-}
-
-/** The ids of the operations that its effects and triggers may run. */
-export function listRunAfter({ effects, triggers = [] }: Operation): string[] {
-  return [
-    ...effects.flatMap((effect) => outlineEffect(effect).runs),
-    ...triggers.map(({ operation }) => operation),
-  ];
 }
 
 export function idOf(resource: Resource, values: Values): Id {

@@ -9,7 +9,7 @@ import {
   THROTTLE,
   TOKEN,
 } from "../../core/model/accounts.js";
-import { creationOf } from "../../core/model/resource.js";
+import { creationOf } from "../../core/model/operations.js";
 import { isNeeded } from "../../core/model/value.js";
 import { messageOf } from "../../core/model/errors.js";
 import { isSame } from "../../core/model/json.js";

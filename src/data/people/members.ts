@@ -1,7 +1,7 @@
 // Keeps a tenant's people in step when a sandbox replaces its rows behind the engine's back.
 import { ACCOUNT, DIRECTORY, KEY, MEMBER, TENANT_RESOURCE } from "../../core/model/accounts.js";
 import { mustGet } from "../../core/model/model.js";
-import { bareOperation } from "../../core/model/resource.js";
+import { bareOperation } from "../../core/model/operations.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { Book } from "../../runtime/engine/books.js";
 import type { Engine } from "../../runtime/engine/engine.js";

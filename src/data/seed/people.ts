@@ -10,7 +10,8 @@ import {
 import { Refusal } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
-import { bareOperation, type Resource } from "../../core/model/resource.js";
+import { bareOperation } from "../../core/model/operations.js";
+import type { Resource } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import { mapValue } from "../../core/model/walk.js";
 import { readProfile } from "../../runtime/accounts/memberships.js";

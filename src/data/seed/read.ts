@@ -7,7 +7,8 @@ import { checkKeyRequest, type KeyRequest } from "../../runtime/auth/keyring.js"
 import { messageOf, type Violation } from "../../core/model/errors.js";
 import type { Json, JsonObject, Path } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { creatorOf, storedTypeOf, type Resource } from "../../core/model/resource.js";
+import { creatorOf } from "../../core/model/operations.js";
+import { storedTypeOf, type Resource } from "../../core/model/resource.js";
 import type { Value, Values, ValueType } from "../../core/model/value.js";
 import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
 import { readTextFile } from "../../compiler/load.js";

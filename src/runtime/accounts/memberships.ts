@@ -12,13 +12,8 @@ import type { Caller } from "../../core/model/auth.js";
 import { Refusal, refuseInput, TooCostly, type Violation } from "../../core/model/errors.js";
 import { getOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import {
-  bareOperation,
-  creationOf,
-  idOf,
-  type Resource,
-  type StoredRecord,
-} from "../../core/model/resource.js";
+import { bareOperation, creationOf } from "../../core/model/operations.js";
+import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
 import { toInput, writeValue } from "../../core/values/write.js";

@@ -10,12 +10,11 @@ import { isSame } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { allOf, not, type Condition, type Order } from "../../core/model/query.js";
+import { listingOf, viewingOf } from "../../core/model/operations.js";
 import {
   hasBuiltInName,
   idOf,
-  listingOf,
   readsRecord,
-  viewingOf,
   type Operation,
   type Resource,
 } from "../../core/model/resource.js";

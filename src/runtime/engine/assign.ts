@@ -6,7 +6,8 @@ import { refuseInput, SpecFault, type Violation } from "../../core/model/errors.
 import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { creationOf, type Choice, type Resource, type State } from "../../core/model/resource.js";
+import { creationOf } from "../../core/model/operations.js";
+import type { Choice, Resource, State } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   type Field,

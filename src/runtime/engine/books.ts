@@ -1,7 +1,8 @@
 // The built-in records of accounts, as the runtime reads and changes them itself. No rule applies.
 import { mustGet } from "../../core/model/model.js";
 import type { Condition } from "../../core/model/query.js";
-import { bareOperation, creationOf, type Operation, type StoredRecord } from "../../core/model/resource.js";
+import { bareOperation, creationOf } from "../../core/model/operations.js";
+import type { Operation, StoredRecord } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { draftRecord } from "./assign.js";
 import { removeRecord, saveRecord } from "./save.js";

@@ -1,7 +1,8 @@
 // What deleting a record does to the records that point to it.
 import { TooCostly } from "../../core/model/errors.js";
 import { isList } from "../../core/model/json.js";
-import { cascadeOf, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { cascadeOf } from "../../core/model/operations.js";
+import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { isDependent, listPointers, type Pointer } from "./family.js";
 import { blameEffect, checkRoom, completeInput } from "./nested.js";

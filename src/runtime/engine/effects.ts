@@ -4,8 +4,8 @@ import { evaluateCondition, type Variables } from "../../core/expression/evaluat
 import { refuseInput, type Refusal, type Violation } from "../../core/model/errors.js";
 import { isList, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
+import { creationOf } from "../../core/model/operations.js";
 import {
-  creationOf,
   idOf,
   statesOf,
   type Resource,

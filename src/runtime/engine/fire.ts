@@ -1,6 +1,6 @@
 // Fires one timer: for the worker whose turn it is, or for a write that finds it overdue.
 import { Unavailable } from "../../core/model/errors.js";
-import { bareOperation } from "../../core/model/resource.js";
+import { bareOperation } from "../../core/model/operations.js";
 import type { StoredTimer } from "../../store/timers.js";
 import type { Firing } from "./call.js";
 import { findInCode, leaseTimer, runLeased } from "./fire-code.js";

@@ -4,8 +4,8 @@ import { toFilter, findFilterProblem } from "../../core/expression/filter.js";
 import { TooCostly } from "../../core/model/errors.js";
 import { mustGet } from "../../core/model/model.js";
 import { allOf, not, type Condition } from "../../core/model/query.js";
+import { cascadeOf } from "../../core/model/operations.js";
 import {
-  cascadeOf,
   idOf,
   memberOf,
   type Dependency,

@@ -17,15 +17,8 @@ import { getOwn, isSame, toCanonicalJson, type Json } from "../../core/model/jso
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { allOf } from "../../core/model/query.js";
-import {
-  creationOf,
-  editorOf,
-  idOf,
-  readsRecord,
-  viewingOf,
-  type Resource,
-  type StoredRecord,
-} from "../../core/model/resource.js";
+import { creationOf, editorOf, viewingOf } from "../../core/model/operations.js";
+import { idOf, readsRecord, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import { listKeysOf } from "../../store/keys.js";
 import { findRecord } from "../../store/find.js";

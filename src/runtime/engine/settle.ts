@@ -3,8 +3,8 @@ import { Refusal } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { not, type Condition } from "../../core/model/query.js";
+import { cascadeOf } from "../../core/model/operations.js";
 import {
-  cascadeOf,
   idOf,
   memberOf,
   type Dependency,

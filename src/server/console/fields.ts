@@ -3,7 +3,8 @@ import { MEMBER } from "../../core/model/accounts.js";
 import { outlineEffect } from "../../core/model/effects.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isAction, takesFields } from "../../core/model/operation-kinds.js";
-import { listRunAfter, resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { listRunAfter } from "../../core/model/operations.js";
+import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   expressionsOf,
   isSecret,

@@ -15,11 +15,10 @@ import { Refusal, SpecFault } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
+import { listingOf, viewingOf } from "../../core/model/operations.js";
 import {
   idOf,
-  listingOf,
   resourceOf,
-  viewingOf,
   type Operation,
   type Resource,
   type State,

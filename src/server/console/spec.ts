@@ -1,8 +1,8 @@
 // The model, as plain data for the browser.
 import { listKeySchemes } from "../../core/model/auth.js";
 import { PARTS, type Model, type Part } from "../../core/model/model.js";
+import { listServiceActions } from "../../core/model/operations.js";
 import {
-  listServiceActions,
   membersOf,
   resourceOf,
   statesOf,

@@ -1,6 +1,7 @@
 import { Refusal } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { memberOf, membersOf, viewingIdOf } from "../../core/model/resource.js";
+import { viewingIdOf } from "../../core/model/operations.js";
+import { memberOf, membersOf } from "../../core/model/resource.js";
 import { isSecret } from "../../core/model/value.js";
 import { NO_EXPANSION, type Expansion } from "../../core/render/record.js";
 import { quote } from "../../core/values/text.js";

@@ -5,7 +5,8 @@ import { SpecFault, type Violation } from "../../core/model/errors.js";
 import { getOwn, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { bodyPath } from "../../core/model/requests.js";
-import { memberOf, viewingIdOf, type Resource } from "../../core/model/resource.js";
+import { viewingIdOf } from "../../core/model/operations.js";
+import { memberOf, type Resource } from "../../core/model/resource.js";
 import {
   foldTemplate,
   isSecret,

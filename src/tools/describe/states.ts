@@ -1,5 +1,5 @@
+import { listRunAfter } from "../../core/model/operations.js";
 import {
-  listRunAfter,
   statesOf,
   type Resource,
   type State,

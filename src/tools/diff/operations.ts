@@ -2,7 +2,8 @@
 import { toRunnable, treeOf, type Node } from "../../core/expression/syntax.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
-import { resourceOf, SERVICE, viewingIdOf, type Operation } from "../../core/model/resource.js";
+import { viewingIdOf } from "../../core/model/operations.js";
+import { resourceOf, SERVICE, type Operation } from "../../core/model/resource.js";
 import { runsByItself } from "../../core/model/schedule.js";
 import type { Expression, Fields } from "../../core/model/value.js";
 import { sharedInputs } from "../../core/versions/body.js";

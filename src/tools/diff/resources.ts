@@ -1,11 +1,7 @@
 import { isList, type Json, type Path } from "../../core/model/json.js";
 import { isInner, withoutInternals } from "../../core/model/reach.js";
-import {
-  creationOf,
-  membersOf as fieldsIn,
-  type Operation,
-  type Resource,
-} from "../../core/model/resource.js";
+import { creationOf } from "../../core/model/operations.js";
+import { membersOf as fieldsIn, type Operation, type Resource } from "../../core/model/resource.js";
 import type { Field, Fields } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
 import { lensOf } from "../../core/versions/lens.js";

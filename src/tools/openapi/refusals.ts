@@ -6,14 +6,8 @@ import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { heedsSession, tenantHeaderOf } from "../../core/model/reach.js";
-import {
-  cascadeOf,
-  creationOf,
-  listRunAfter,
-  resourceOf,
-  type Operation,
-  type Resource,
-} from "../../core/model/resource.js";
+import { cascadeOf, creationOf, listRunAfter } from "../../core/model/operations.js";
+import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { targetsOf } from "../../core/model/walk.js";
 import type { Context } from "./context.js";
 

@@ -7,7 +7,7 @@ import { findOperation, findResource, type Context } from "../../language/contex
 import { compileExpression, type Site } from "../../language/templates.js";
 import { expression } from "../../language/words.js";
 import { compileValues, compileWhen, type SpecWith } from "./common.js";
-import { listServiceActions } from "../../../core/model/resource.js";
+import { listServiceActions } from "../../../core/model/operations.js";
 
 export const changeKeys = {
   update: expression.optional().describe("The record, or list of records, to update, such as =self.owner."),

@@ -2,7 +2,8 @@
 import { z } from "zod";
 import type { CreateEffect } from "../../../core/model/effects.js";
 import type { Path } from "../../../core/model/json.js";
-import { creationOf, resourceOf } from "../../../core/model/resource.js";
+import { creationOf } from "../../../core/model/operations.js";
+import { resourceOf } from "../../../core/model/resource.js";
 import { ANY_JSON, arrayOf } from "../../../core/model/value.js";
 import { findOperation, findResource, type Context } from "../../language/context.js";
 import { compileExpression, type Site } from "../../language/templates.js";

@@ -1,4 +1,4 @@
-import { creatorOf } from "../../../core/model/resource.js";
+import { creatorOf } from "../../../core/model/operations.js";
 import type { Id } from "../../../core/model/value.js";
 import { checkCaller } from "../access.js";
 import type { Echo, RecordCall, RecordResult } from "../call.js";
