@@ -321,6 +321,27 @@ test("a second factor is asked for by every way in, and each code works once", a
   expect((await login()).status).toBe(201);
 });
 
+test("sessions last as long as the scheme says, with a second factor and without", async () => {
+  const scheme = "expires: 2h, totp: { expires: 40m, idle: 10m }";
+  const { anyone, person, bearer, clock } = await serveAccounts(desk({ scheme }));
+  const ann = await person(ANN);
+  async function logInFor(minutes, otp?) {
+    const { token, expires_at } = await anyone.create("/auth/login", { email: ANN, password: PASSWORD, otp });
+    expect(Math.round((Date.parse(expires_at) - clock.now()) / MINUTE)).toBe(minutes);
+    return bearer(token);
+  }
+  await logInFor(120);
+
+  const { secret } = await ann.create("/auth/totp", { password: PASSWORD });
+  const otp = new TOTP({ secret: Secret.fromBase32(secret) }).generate({ timestamp: clock.now() });
+  const { recovery_codes: spare } = await succeed(ann.post("/auth/totp/confirm", { otp }));
+  const [used, unused] = [await logInFor(40, spare[0]), await logInFor(40, spare[1])];
+  clock.advance(9 * MINUTE);
+  await succeed(used.get("/auth/me"));
+  clock.advance(2 * MINUTE);
+  expectError(await unused.get("/auth/me"), 401, "unauthenticated");
+});
+
 test("a new address needs the password and its link, and reaches every tenant", async () => {
   const { anyone, person, found, takeToken, takeMail, logIn } = await serveAccounts();
   const [ann, bob] = [await person(ANN), await person("bob@example.com")];

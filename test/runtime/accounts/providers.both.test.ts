@@ -61,6 +61,15 @@ test("a provider's person gets an account, and keeps it under another address", 
   expect(await idOf(await enter("ann"))).not.toBe(id);
 });
 
+test.each([
+  ["", "openid email profile"],
+  ["scopes: [email, phone]", "openid email phone"],
+])("with { %s }, the provider is asked for %s", async (more, scope) => {
+  const { url } = await openWithProvider({ more });
+  const { headers } = await fetch(`${url}/auth/providers/work`, { redirect: "manual" });
+  expect(new URL(headers.get("location")!).searchParams.get("scope")).toBe(scope);
+});
+
 test("only an address that the provider has verified is linked, and a second factor is still asked for", async () => {
   const { anyone, person, visit, enter, clock } = await openWithProvider({ scheme: "totp: true" });
   const ann = await person(ANN);
