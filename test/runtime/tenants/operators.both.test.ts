@@ -156,6 +156,16 @@ test("an own key is an operator's within its roles and operations, and ends with
   await expectSoon(full.with({ tenant: "acme" }), "/notes", 401);
 });
 
+test("an own key can hold one of the operators' operations, which makes nobody an operator", async () => {
+  const { api, withKey, bearer } = await serveTenants();
+  const make = async (maker) =>
+    bearer((await maker.create("/auth/keys", { operations: ["$tenant.list"] })).secret);
+  const lister = await make(await withKey("platform", ["staff"]));
+  await succeed(lister.get("/auth/tenants"));
+  expectError(await lister.delete("/auth/tenants/acme"), 403, "forbidden");
+  expectError(await (await make(api)).get("/auth/tenants"), 403, "forbidden");
+});
+
 test("an operator leaves no key and no subscription in a tenant", async () => {
   const { api, withKey } = await serveTenants();
   const staff = (await withKey("platform", ["staff", "admin"])).with({ tenant: "acme" });

@@ -78,7 +78,10 @@ function checkWithin({ model, actor }: Work, key: Values, parent: Values | undef
 }
 
 function listMistakes({ model, now }: Work, { operations = [], expires_at: end }: Values): Violation[] {
-  const known = [...model.operations.values()].filter(({ realm }) => realm === undefined).map(({ id }) => id);
+  const hasOperators = model.auth.operator !== undefined;
+  const known = [...model.operations.values()]
+    .filter(({ realm }) => realm === undefined || (realm === "operator" && hasOperators))
+    .map(({ id }) => id);
   const unknown = (operations as string[]).flatMap((name, index) => {
     const detail = `names no operation. ${suggest(name, known) ?? ""}`.trim().replace(/[.?]$/, "");
     return matchOperations(known, [name]).size > 0
