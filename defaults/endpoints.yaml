@@ -24,8 +24,10 @@ endpoints:
     page: { name: page, first: 1 }
     sort:
       name: sort
+      relevance: relevance
       direction: { ascending: asc, descending: desc, default: ascending }
     fieldFilters: true
+    search: true
     links: { absolute: false, relations: [next, prev] }
   replies:
     record:
@@ -44,6 +46,10 @@ endpoints:
         data: =items
         has_more: =page.has_more
         next_cursor: =page.next_cursor
+    report:
+      status: 200
+      mediaType: application/json
+      body: { data: =items }
     result:
       status: 200
       mediaType: application/json

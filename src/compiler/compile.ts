@@ -7,6 +7,8 @@ import { compileAuth } from "./auth/auth.js";
 import { withRoutes } from "./auth/routes.js";
 import { BUILT_IN } from "./built-in.js";
 import { createOpener, type CodeUse, type OpenCode } from "./code/open.js";
+import { declareBatch } from "./service/batch.js";
+import { compileReports } from "./resources/reports.js";
 import { compileCode, declareCode } from "./service/code.js";
 import { declareSettings } from "./service/settings.js";
 import type { Context } from "./language/context.js";
@@ -155,6 +157,8 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
   addTimeFields(context);
   checkWidths(context);
   compileOperations(context, resources, states, records, actions);
+  compileReports(context, resources);
+  declareBatch(context, spec);
   declareEventOperations(context, spec.events);
   const standard = loadDefaults().events?.webhooks?.signature as RecipeSpec;
   const rules = compileAuth(context, spec.auth ?? undefined, standard);

@@ -5,6 +5,7 @@ import { quoteName, type Dialect, type Sql } from "./database.js";
 import { createIndexSql } from "./indexes.js";
 import { createItemIndexSql, dropItemIndexSql } from "./items.js";
 import { markOf, nameAutomatic, tableOf } from "./layout.js";
+import { createWordIndexSql } from "./words.js";
 
 interface Wanted {
   readonly name: string;
@@ -21,7 +22,7 @@ const OBJECTS = {
     JOIN pg_namespace n ON n.oid = c.relnamespace AND n.nspname = current_schema() WHERE c.relkind IN ('r', 'i')`,
 };
 
-/** By name: whether it is an index of items. */
+/** By name: whether it is a table with triggers. */
 async function listBuilt(sql: Sql): Promise<Map<string, boolean>> {
   const rows = await sql.rows(OBJECTS[sql.dialect.name]);
   return new Map(
@@ -43,6 +44,11 @@ function listWanted(dialect: Dialect, model: Model): Wanted[] {
         const text = `CREATE INDEX ${quoteName(name)} ON ${quoteName(table.name)} (${quoteName(field)})`;
         return { name, resource, statements: () => [text] };
       }),
+      ...(table.wordIndex === undefined ? [] : [table.wordIndex]).map((index): Wanted => ({
+        name: index.name,
+        resource,
+        statements: () => createWordIndexSql(dialect, table, index),
+      })),
       ...table.itemIndexes.map((index): Wanted => ({
         name: index.name,
         resource,

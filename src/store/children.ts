@@ -11,9 +11,10 @@ import {
 import type { StoredRecord } from "../core/model/resource.js";
 import type { Id } from "../core/model/value.js";
 import { toSieve, toSql, toWhere } from "./conditions.js";
-import { COUNT, placeholders, quoteName, type Cell, type Dialect, type Row, type Sql } from "./database.js";
+import { COUNT, placeholders, quoteName, type Cell, type Row, type Sql } from "./database.js";
 import { findWhere, type Source } from "./find.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
+import { readSum, selectSum } from "./sums.js";
 import { listTimersWhere, type StoredTimer } from "./timers.js";
 
 function ofParents({ by, where }: Brood, parents: readonly Id[]): Condition {
@@ -125,24 +126,11 @@ export async function listOverdueTimers(
   return found.flat();
 }
 
-const BILLION = 1_000_000_000;
-
-/**
- * The sum of `nf_term` as billions and a rest, and the length of its longest term. SQLite has no exact
- * fractions, so it adds the digits as integers, in two parts that cannot overflow.
- */
-function sumColumns({ name }: Dialect): string {
-  if (name === "postgres") return "'0', CAST(SUM(CAST(REPLACE(nf_term, '.', '') AS NUMERIC)) AS TEXT), 0";
-  const digits = "CAST(REPLACE(nf_term, '.', '') AS INTEGER)";
-  return `CAST(SUM(${digits} / ${BILLION}) AS TEXT), CAST(SUM(${digits} % ${BILLION}) AS TEXT), MAX(LENGTH(nf_term))`;
-}
-
-function toTally({ sum }: Census, [, all, yes, no, terms, billions, rest, longest]: Row): Tally {
-  const added = sum === undefined || (terms === yes && Number(longest) <= 18);
+function toTally({ sum }: Census, [, all, yes, no, terms, ...parts]: Row): Tally {
   return {
     count: Number(yes),
-    sum: String(BigInt(billions ?? 0) * BigInt(BILLION) + BigInt(rest ?? 0)),
-    exact: Number(yes) + Number(no) === Number(all) && added,
+    sum: String(readSum(parts)),
+    exact: Number(yes) + Number(no) === Number(all) && (sum === undefined || terms === yes),
   };
 }
 
@@ -160,7 +148,7 @@ export async function tallyChildren(
   const answers = `CASE WHEN ${print(census.yes)} THEN 1 END AS nf_yes, CASE WHEN ${print(census.no)} THEN 1 END AS nf_no,
     CASE WHEN ${print(census.yes)} THEN CAST(${term} AS TEXT) END AS nf_term`;
   const where = toWhere(tenant, ofParents(census, parents), table, sql.dialect, parameters);
-  const text = `SELECT nf_parent, COUNT(*), COUNT(nf_yes), COUNT(nf_no), COUNT(nf_term), ${sumColumns(sql.dialect)} FROM (
+  const text = `SELECT nf_parent, COUNT(*), COUNT(nf_yes), COUNT(nf_no), COUNT(nf_term), ${selectSum(sql.dialect, "nf_term", true).join(", ")} FROM (
       SELECT ${quoteName(census.by)} AS nf_parent, ${answers} FROM ${quoteName(table.name)} ${where}
     ) nf_answers GROUP BY nf_parent`;
   return new Map((await sql.rows(text, parameters)).map((row) => [row[0] as Id, toTally(census, row)]));

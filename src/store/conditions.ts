@@ -1,10 +1,11 @@
 import { mustGet } from "../core/model/model.js";
-import type { Condition, Reach } from "../core/model/query.js";
+import type { Condition, Reach, Search } from "../core/model/query.js";
 import { countCodePoints } from "../core/values/text.js";
+import { WORD_START } from "../core/values/words.js";
 import { placeholders, quoteName, type Cell, type Dialect } from "./database.js";
 import { narrowTo, operandOf } from "./indexes.js";
 import { ITEM, selectItems } from "./items.js";
-import { SEQ, tableOf, TENANT, trailsTo, type Table } from "./layout.js";
+import { SEQ, tableOf, TENANT, trailsTo, valuesOf, wordsOf, type Table } from "./layout.js";
 import { confine, favour } from "./search/bounds.js";
 import { guessWay } from "./search/ways.js";
 
@@ -24,20 +25,30 @@ function columnOf(source: Source, field: string): string {
   return `${nameOf(source)}.${quoteName(mustGet(source.table.compared, field).name)}`;
 }
 
-/** The rows of `inner` whose field `other` has the value of the outer row's `own`. */
-function join(outer: Source, own: string, inner: Source, other: string): string {
+/** The rows of `inner`, in the outer row's tenant, whose field `other` has this value. */
+function join(outer: Source, value: string, inner: Source, other: string): string {
   const sameTenant = `${nameOf(inner)}.${TENANT} = ${nameOf(outer)}.${TENANT}`;
-  return `FROM ${quoteName(inner.table.name)} ${nameOf(inner)} WHERE ${sameTenant} AND ${columnOf(inner, other)} = ${columnOf(outer, own)}`;
+  return `FROM ${quoteName(inner.table.name)} ${nameOf(inner)} WHERE ${sameTenant} AND ${columnOf(inner, other)} = ${value}`;
 }
 
-function reach(source: Source, { through: [first, ...through], field }: Reach): string {
-  if (first === undefined) return columnOf(source, field);
+/** With `stored`, it is the field's own column, where another is the one to compare. */
+function reach(source: Source, { through: [first, ...through], field }: Reach, stored = false): string {
+  if (first === undefined)
+    return stored
+      ? `${nameOf(source)}.${quoteName(valuesOf(source.table, field).name)}`
+      : columnOf(source, field);
   const inner = { table: tableOf(first.resource), depth: source.depth + 1 };
-  return `(SELECT ${reach(inner, { through, field })} ${join(source, first.field, inner, first.resource.id.field)})`;
+  const row = join(source, columnOf(source, first.field), inner, first.resource.id.field);
+  return `(SELECT ${reach(inner, { through, field }, stored)} ${row})`;
+}
+
+/** The same, for a statement that names `table` without an alias. */
+export function toReach(way: Reach, table: Table, stored: boolean): string {
+  return reach({ table, depth: 0 }, way, stored);
 }
 
 // SQLite limits how deep an expression nests, and a chain counts as nesting.
-function chain(parts: readonly string[], operator: string): string {
+export function chain(parts: readonly string[], operator: string): string {
   if (parts.length <= 16) return `(${parts.join(operator)})`;
   const half = parts.length >> 1;
   return `(${chain(parts.slice(0, half), operator)}${operator}${chain(parts.slice(half), operator)})`;
@@ -61,6 +72,42 @@ function printUnder(
   return `EXISTS (WITH RECURSIVE ${line} (nf_id) AS (SELECT ${columnOf(source, id)} UNION
       SELECT ${columnOf(next, id)} ${onLine} CROSS JOIN ${table} ${nameOf(next)} WHERE ${found} AND ${pointed}
     ) SELECT 1 ${onLine} WHERE ${watch(one, dialect)}${found} AND ${print(where, one, dialect, parameters)})`;
+}
+
+function printRelated(
+  { resource, own, other, where, several }: Extract<Condition, { op: "related" }>,
+  source: Source,
+  dialect: Dialect,
+  parameters: Cell[],
+): string {
+  const inner = { table: tableOf(resource), depth: source.depth + 1 };
+  const key = mustGet(inner.table.compared, other);
+  // PostgreSQL would make a join or a hash of it, for which it may read whole tables.
+  const fence = dialect.name === "postgres" ? " OFFSET 0" : "";
+  const matches = (value: string): string =>
+    `EXISTS (SELECT 1 ${join(source, value, inner, other)}${favour(dialect, key)}
+      AND ${watch(inner, dialect)}${sieve(where, inner, dialect, parameters)}${fence})`;
+  if (several !== true) return matches(columnOf(source, own));
+  const held = `nf_held_${source.depth}`;
+  const id = key.type === "text" ? `${held}.${ITEM}` : `CAST(${held}.${ITEM} AS BIGINT)`;
+  return `EXISTS (SELECT 1 FROM (${selectItems(dialect, columnOf(source, own), [[null]])}) ${held} WHERE ${matches(id)}${fence})`;
+}
+
+function printSearch({ terms, among }: Search, source: Source, dialect: Dialect, parameters: Cell[]): string {
+  const has = (term: string, { field, where }: Search["among"][number]): string => {
+    parameters.push(WORD_START + term);
+    const found = dialect.contains(`${nameOf(source)}.${quoteName(wordsOf(source.table, field).name)}`);
+    return where === true ? found : `(${found} AND ${print(where, source, dialect, parameters)})`;
+  };
+  return chain(
+    terms.map((term) =>
+      chain(
+        among.map((one) => has(term, one)),
+        " OR ",
+      ),
+    ),
+    " AND ",
+  );
 }
 
 function watch(source: Source, dialect: Dialect): string {
@@ -87,14 +134,8 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
   if (condition.op === "compare")
     return `${reach(source, condition.left)} ${OPERATORS[condition.is]} ${reach(source, condition.right)}`;
   if (condition.op === "under") return printUnder(condition, source, dialect, parameters);
-  if (condition.op === "related") {
-    const inner = { table: tableOf(condition.resource), depth: source.depth + 1 };
-    const rows = join(source, condition.own, inner, condition.other);
-    const lure = favour(dialect, mustGet(inner.table.compared, condition.other));
-    // PostgreSQL would make a join or a hash of it, for which it may read whole tables.
-    const fence = dialect.name === "postgres" ? " OFFSET 0" : "";
-    return `EXISTS (SELECT 1 ${rows}${lure} AND ${watch(inner, dialect)}${sieve(condition.where, inner, dialect, parameters)}${fence})`;
-  }
+  if (condition.op === "related") return printRelated(condition, source, dialect, parameters);
+  if (condition.op === "search") return printSearch(condition, source, dialect, parameters);
   const compared = mustGet(source.table.compared, condition.field);
   const { encode } = compared;
   // Unqualified, it belongs to the innermost table.
@@ -112,7 +153,7 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
         : `${operandOf(dialect, compared, cells)} IN (${placeholders(cells.length)})`;
     }
     case "contains":
-      parameters.push(condition.text);
+      parameters.push(encode(condition.text));
       return dialect.contains(column);
     case "startsWith":
       parameters.push(countCodePoints(condition.text), condition.text);

@@ -96,6 +96,8 @@ export interface Errand {
   readonly deadline: number;
 }
 
+export const MOST_SNAPSHOTS = 8;
+
 export interface Database {
   /** For messages; it holds no password. */
   readonly name: string;
@@ -124,8 +126,11 @@ export interface Database {
     deadline?: number,
     joins?: boolean,
   ): Promise<T>;
-  /** Runs `work` on the data as it stood at one moment. It only reads, and holds up no write. */
-  snapshot<T>(work: Task<T>): Promise<T>;
+  /**
+   * Runs `work` on the data as it stood at one moment. It only reads, and holds up no write or other read. Each
+   * statement is stopped after `patience` milliseconds. `MOST_SNAPSHOTS` can be open at once.
+   */
+  snapshot<T>(work: Task<T>, patience?: number): Promise<T>;
   /** From now on, `check` runs first in every transaction, under its locks. If it throws, the waiting writes fail. */
   fence(check: Task<void>): void;
   /** Throws `Unavailable` if writes would fail. Present where they can while reads work, as on a standby. */

@@ -232,8 +232,8 @@ export async function findPage(
   const { sql, tenant, meter, observe } = source;
   const { glance, whole, sizeOf, isLarge } = statementsOf(resource);
   const backwards = query.before !== undefined;
-  const read = ({ select }: Reads, limit: number): Promise<Row[]> =>
-    listRows(sql, resource, tenant, { ...query, limit }, { select, observe });
+  const read = ({ selected }: Reads, limit: number): Promise<Row[]> =>
+    listRows(sql, resource, tenant, { ...query, limit }, { selected, observe });
   const seen = await read(glance(sql.dialect), query.limit + 1);
   let [count, bytes, isWhole] = [0, 0, true];
   for (const row of backwards ? seen.toReversed() : seen) {
@@ -246,7 +246,10 @@ export async function findPage(
   const rows = isWhole
     ? seen.slice(...(backwards ? [seen.length - count] : [0, count]))
     : await read(whole, count);
-  return { records: await decodeAll(source, resource, rows), hasMore: seen.length > count, bytes };
+  let records = await decodeAll(source, resource, rows);
+  if (query.order.relevance !== undefined)
+    records = records.map((record, at) => ({ ...record, rank: rows[at]?.at(-1) as number }));
+  return { records, hasMore: seen.length > count, bytes };
 }
 
 /** Whether any tenant has one. */

@@ -1,27 +1,20 @@
 // How a resource is laid out as a table.
 import { hash } from "node:crypto";
+import { asTyped } from "../core/model/facets.js";
 import { mustGet } from "../core/model/model.js";
 import { once } from "../core/model/once.js";
 import { hasBuiltInName, wordOf, type Resource } from "../core/model/resource.js";
 import { isSecret, type Field, type Value, type ValueType } from "../core/model/value.js";
 import { elementOf, targetsOf } from "../core/model/walk.js";
 import { columnFormOf, isNested, isSearchable } from "../core/values/types/table.js";
-import type { Cell, ColumnType } from "./database.js";
-import { isSealed } from "./vault.js";
+import { columnsOf, type Column } from "./columns.js";
+import type { Cell } from "./database.js";
+
+export type { Column };
 
 export const TENANT = "nf_tenant";
 export const SEQ = "nf_seq";
 export const REVISION = "nf_revision";
-
-export interface Column {
-  readonly name: string;
-  readonly type: ColumnType;
-  readonly field: Field;
-  /** The field's name, and whether it is stored sealed. Every write asks, and fields are slow to read: their shapes vary. */
-  readonly member: string;
-  readonly sealed: boolean;
-  readonly encode: (value: Value) => Cell;
-}
 
 export interface Index {
   readonly name: string;
@@ -42,10 +35,17 @@ export interface ItemIndex {
   readonly trails: readonly Trail[];
 }
 
+/** Finds records by the words in any of these columns. */
+export interface WordIndex {
+  readonly name: string;
+  /** By field. */
+  readonly columns: ReadonlyMap<string, Column>;
+}
+
 export interface Table {
   readonly name: string;
   readonly columns: readonly Column[];
-  /** For each field, the column to compare and order by. */
+  /** For each field and facet, the column to compare and order by. */
   readonly compared: ReadonlyMap<string, Column>;
   readonly created: Column;
   /** Those that the stored schema names. */
@@ -53,6 +53,7 @@ export interface Table {
   /** For the fields that row rules read. Like `itemIndexes`, they are no part of the stored schema: see automatic.ts. */
   readonly ruleIndexes: readonly Index[];
   readonly itemIndexes: readonly ItemIndex[];
+  readonly wordIndex: WordIndex | undefined;
 }
 
 /** The runtime has tables of its own by these words. */
@@ -63,22 +64,8 @@ export function tableName(resource: string): string {
   return hasBuiltInName(resource) ? `nf_${word}${TAKEN.has(word) ? "_record" : ""}` : resource;
 }
 
-/** A field whose cells do not sort as its values do has a second column that does. */
-export function orderColumnName(field: string): string {
-  return `nf_order_${field}`;
-}
-
 export function decoderOf(type: ValueType): ((cell: Cell) => Value) | undefined {
   return columnFormOf(type).decode;
-}
-
-function columnsOf(field: Field): Column[] {
-  const { name } = field;
-  const { type, encode = (value): Cell => value as Cell, orderKey } = columnFormOf(field.type);
-  const own = { name, type, field, member: name, sealed: isSealed(field), encode };
-  return orderKey === undefined
-    ? [own]
-    : [own, { ...own, name: orderColumnName(name), type: "text", encode: orderKey }];
 }
 
 export function hasFewValues({ type }: Field): boolean {
@@ -158,10 +145,12 @@ function itemIndexesOf({ ruled, createdField }: Resource, table: string, column:
 function buildTable(resource: Resource): Table {
   const name = tableName(resource.name);
   const columns = [...resource.fields.values()].flatMap(columnsOf);
-  const compared = new Map(columns.map((column) => [column.field.name, column]));
+  const holding = (test: (column: Column) => boolean): Map<string, Column> =>
+    new Map(columns.filter(test).map((column) => [column.field.name, column]));
+  const compared = holding(({ holds }) => holds !== "words");
   // An index holds only the head of text that may be long, so its form depends on this.
   const hasEnum = (column: string): boolean => {
-    const type = resource.fields.get(column)?.type;
+    const type = columns.find((one) => one.name === column)?.field.type;
     return type?.kind === "string" && type.enum !== undefined;
   };
   const wanted = [
@@ -193,7 +182,22 @@ function buildTable(resource: Resource): Table {
     });
   const itemIndexes = [...compared.values()].flatMap((column) => itemIndexesOf(resource, name, column));
   const created = mustGet(compared, resource.createdField);
-  return { name, columns, compared, created, indexes, ruleIndexes, itemIndexes };
+  const words = holding(({ holds }) => holds === "words");
+  const [first] = words.values();
+  const wordIndex = first && { name: nameAutomatic(name, first, [...words.keys()]), columns: words };
+  for (const column of holding(({ holds, field }) => holds === "value" && !!field.compare).values())
+    compared.set(asTyped(column.field), column);
+  return { name, columns, compared, created, indexes, ruleIndexes, itemIndexes, wordIndex };
 }
 
 export const tableOf = once(buildTable);
+
+/** The column with the words of a field that is marked `search`. */
+export function wordsOf({ wordIndex }: Table, field: string): Column {
+  return mustGet(wordIndex?.columns ?? new Map<string, Column>(), field);
+}
+
+/** The column that has a facet's values as they were given. */
+export function valuesOf({ columns }: Table, facet: string): Column {
+  return columns.find(({ holds, field }) => holds === "value" && field.name === facet) as Column;
+}

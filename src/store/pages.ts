@@ -9,12 +9,13 @@ import { SEQ, tableOf } from "./layout.js";
 import { listTests } from "./search/clues.js";
 import { capture, type Phrase } from "./search/phrase.js";
 import { findPage, findTotal, type Found } from "./search/race.js";
+import { findRanked } from "./search/relevance.js";
 import { watchSpeed } from "./search/slow.js";
 import type { Way } from "./search/ways.js";
 
 export interface PageOptions {
-  /** `SELECT … FROM` the resource's table, without an alias. It takes no parameters. */
-  readonly select: string;
+  /** Expressions over a row of the resource's table. They take no parameters. */
+  readonly selected: string;
   readonly observe: Observer;
 }
 
@@ -45,10 +46,13 @@ async function readPage(
   resource: Resource,
   tenant: string,
   query: Query,
-  select: string,
+  selected: string,
 ): Promise<Row[]> {
   const table = tableOf(resource);
   const { where, order, limit, offset = 0 } = query;
+  if (order.relevance !== undefined)
+    return await findRanked({ sql, table, tenant, where }, query, order.relevance, selected);
+  const select = `SELECT ${selected} FROM ${quoteName(table.name)}`;
   const backwards = query.before !== undefined;
   const from = query.before ?? query.after;
   const [direction, beyond] =
@@ -128,9 +132,9 @@ export function listRows(
   resource: Resource,
   tenant: string,
   query: Query,
-  { select, observe }: PageOptions,
+  { selected, observe }: PageOptions,
 ): Promise<Row[]> {
   const { where, order, offset = 0 } = query;
   const watched = { dialect: sql.dialect, resource, tenant, where, order, skips: offset > 0 };
-  return watchSpeed(watched, observe, () => readPage(sql, resource, tenant, query, select));
+  return watchSpeed(watched, observe, () => readPage(sql, resource, tenant, query, selected));
 }

@@ -8,7 +8,7 @@ import { statementsOf, type Update } from "./statements.js";
 function toCell(sql: Sql, column: Column, record: StoredRecord): Cell {
   const value = record.values[column.member];
   if (value === undefined) return null;
-  return column.sealed ? sql.vault.seal(value as string) : column.encode(value);
+  return column.sealed ? sql.vault.seal(value as string) : column.fill(value);
 }
 
 export function insertRecord(
@@ -28,7 +28,7 @@ function updateOf(resource: Resource, changed: readonly string[]): Update {
   const key = changed.join("\0");
   let update = updates.get(key);
   if (update === undefined) {
-    const columns = table.columns.filter((column) => changed.includes(column.field.name));
+    const columns = table.columns.filter((column) => changed.includes(column.member));
     const written = [REVISION, ...columns.map(({ name }) => name)];
     const byId = [TENANT, resource.id.field];
     update = { byId: keyed.update(written, byId), bySeq: keyed.update(written, [...byId, SEQ]), columns };

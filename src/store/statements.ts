@@ -29,7 +29,8 @@ const SHORT_JSON = 128;
 
 /** Ways to read records. Each row has the fields, its place, its revision and its size. */
 export interface Reads {
-  /** A WHERE clause follows. */
+  readonly selected: string;
+  /** Those from the table. A WHERE clause follows. */
   readonly select: string;
   readonly find: Read;
   /** With one more column: when the first of the record's timers is due. */
@@ -106,6 +107,7 @@ function prepare(resource: Resource): Statements {
       ", ",
     );
     return {
+      selected,
       select: `SELECT ${selected} FROM ${quoteName(table.name)}`,
       find: keyed.select(selected, byId),
       findTimed: keyed.select(selected, byId, FIRST_DUE),

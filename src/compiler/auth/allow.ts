@@ -2,7 +2,7 @@ import { z } from "zod";
 import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isInner } from "../../core/model/reach.js";
-import { listingOf, listServiceActions, viewingIdOf, viewingOf } from "../../core/model/operations.js";
+import { BATCH, listingOf, viewingIdOf, viewingOf } from "../../core/model/operations.js";
 import { readsRecord, SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
 import type { Expression } from "../../core/model/value.js";
 import { findOperations, type Context } from "../language/context.js";
@@ -32,7 +32,10 @@ function compileRule(
 ): Rule | undefined {
   const { only, unlessNamed: ownDefault } = operation.usual ?? {};
   const unlessNamed = ownDefault ?? resource.unlessNamed;
-  const wildcards = [`${resource.name}.*`, ...(unlessNamed === undefined ? ["*"] : [])];
+  const wildcards =
+    operation.id === BATCH
+      ? ["$batch.*"]
+      : [`${resource.name}.*`, ...(unlessNamed === undefined ? ["*"] : [])];
   const entries = [operation.id, ...(ownDefault === "refused" ? [] : wildcards)];
   const entry = entries.find((key) => Object.hasOwn(spec, key));
   const written = entry === undefined ? unlessNamed === "allowed" || undefined : spec[entry];
@@ -99,8 +102,8 @@ export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rul
       });
     }
   }
-  for (const action of listServiceActions(context.operations)) {
-    const rule = compileRule(context, SERVICE, action, spec);
+  for (const action of context.operations.values()) {
+    const rule = action.resource === SERVICE.name ? compileRule(context, SERVICE, action, spec) : undefined;
     if (rule !== undefined) allow.set(action.id, rule);
   }
   checkWholeTenant(context, spec, allow);

@@ -14,9 +14,9 @@ export function pluralise(name: string): string {
 }
 
 function routeOf(resource: Resource, operation: Operation, plural: string): string {
-  const { method, endsInName } = kindOf(operation).route;
+  const { method, under, endsInName } = kindOf(operation).route;
   const record = operation.target === "one" ? `/{${resource.id.field}}` : "";
-  return `${method} /${plural}${record}${endsInName ? `/${operation.name}` : ""}`;
+  return `${method} /${plural}${record}${under === undefined ? "" : `/${under}`}${endsInName ? `/${operation.name}` : ""}`;
 }
 
 function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpec): boolean {
@@ -59,5 +59,5 @@ export function listConventionalRoutes(
     return [...own, ...nested];
   });
   const offered = actions.filter((action) => isOffered(SERVICE, action, specs));
-  return [...routes, ...offered.map(({ id }): [string, string] => [`POST /${id}`, id])];
+  return [...routes, ...offered.map(({ id, usual }): [string, string] => [usual?.at ?? `POST /${id}`, id])];
 }

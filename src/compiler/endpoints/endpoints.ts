@@ -17,7 +17,6 @@ import {
 } from "./routes.js";
 import { compileHeaders } from "../language/templates.js";
 import { given, headers, keys, named } from "../language/words.js";
-import { listServiceActions } from "../../core/model/operations.js";
 import { SERVICE } from "../../core/model/resource.js";
 
 const timeFormat = z.enum(["rfc3339", "rfc3339-seconds", "rfc2822", "unix", "unix-ms"]).optional();
@@ -31,6 +30,10 @@ export const endpointsSchema = keys({
   routes: named(routeSchema)
     .optional()
     .describe("From `METHOD /path` to an operation. If given, these are all the routes."),
+  batch: z
+    .boolean()
+    .optional()
+    .describe("Offers $batch.run. Naming it in `allow` or in a route does so too."),
   time: keys({
     input: timeFormat.describe("The format of times in requests."),
     output: timeFormat.describe("The format of times in replies and events."),
@@ -86,7 +89,7 @@ export function compileEndpoints(
         [...context.resources.values()].filter(({ showsTenant }) => hasEvents || showsTenant === undefined),
         resources,
         (name) => nounsOf(spec, name).plural,
-        listServiceActions(context.operations),
+        [...context.operations.values()].filter(({ resource }) => resource === SERVICE.name),
       );
   const paths = entries.map(([key]) => service.base + key);
   checkParametersUsed(context, spec.params, paths, ["endpoints"]);

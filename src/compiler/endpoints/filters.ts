@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { isAssignable } from "../../core/expression/check.js";
+import { ownerOf } from "../../core/model/facets.js";
+import { needsKey, operandOf, type FieldPath } from "../../core/model/field-paths.js";
 import type { Json, Path } from "../../core/model/json.js";
 import type { Filter } from "../../core/model/lists.js";
 import type { Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   BOOLEAN,
-  isSecret,
   type Field,
   type Template,
   type TimeFormat,
@@ -15,8 +16,10 @@ import {
 } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
 import { describeType, readText } from "../../core/values/read.js";
-import { entryOf, isNested, isSearchable } from "../../core/values/types/table.js";
-import { findField, type Context } from "../language/context.js";
+import { isNested, isSearchable, operatorsOf } from "../../core/values/types/table.js";
+import type { Context } from "../language/context.js";
+import { noteRead } from "../resources/indexes.js";
+import { findPath } from "../resources/paths.js";
 import { mergeEntries, SERVICE_LEVEL, type Layers } from "./layers.js";
 import { ROUTE_SCOPE } from "./replies.js";
 import { callerScope } from "../language/scopes.js";
@@ -28,7 +31,7 @@ const word = z.union([z.string(), z.number(), z.boolean()]);
 const filterSchema = keys({
   field: oneOrMore(z.string())
     .optional()
-    .describe("The field to test, or several of which any may match. Default: the filter's name."),
+    .describe("The field or path to test, or several of which any may match. Default: the filter's name."),
   operator: z
     .enum(["eq", "ne", "gt", "gte", "lt", "lte", "in", "contains", "all", "set"])
     .optional()
@@ -51,32 +54,24 @@ export const filtersSchema = named(z.union([z.string(), z.literal(false), filter
 type FilterSpec = z.output<typeof filterSchema>;
 export type FiltersSpec = z.output<typeof filtersSchema>;
 
-/** The field that a filter's values are compared with: `name`, or the end of `ref.name`. */
-function findCompared(context: Context, resource: Resource, written: string, at: Path): Field | undefined {
-  const [name = "", through, more] = written.split(".");
-  let field = findField(context, resource, name, at);
-  if (field !== undefined && through !== undefined) {
-    const parent =
-      field.type.kind === "ref" && !isSecret(field) ? context.resources.get(field.type.to) : undefined;
-    const key = parent?.fields.get(through);
-    if (more !== undefined || key?.unique !== true)
-      return context.reporter.report(
-        at,
-        "unsuitable",
-        "A filter can go through one ref, to a unique field of its record.",
-      );
-    field = key;
-  }
-  if (field === undefined) return undefined;
-  if (isSecret(field))
-    return context.reporter.report(at, "exposes_data", `A filter would give the secret "${written}" away.`);
+function findCompared(
+  context: Context,
+  resource: Resource,
+  written: string,
+  at: Path,
+): FieldPath | undefined {
+  const path = findPath(context, resource, written, at, "A filter");
+  if (path === undefined) return undefined;
+  const { hops, field } = path;
   const { type } = field;
-  if (isSearchable(type) || !isNested(type)) return field;
-  return context.reporter.report(
-    at,
-    "unsuitable",
-    "A filter needs a single value, or an array of strings, integers or refs.",
-  );
+  if (isNested(type) && !isSearchable(type) && !(type.kind === "map" && field.filter === true))
+    return context.reporter.report(
+      at,
+      "unsuitable",
+      "A filter needs a single value, or an array of strings, integers or refs.",
+    );
+  if (hops.length > 0) noteRead(context, path.resource.name, [field.name]);
+  return path;
 }
 
 /** An expression may give a value of the filter's type, text as a request would send it, or a list of either. */
@@ -157,21 +152,24 @@ function compileFilter(
 ): Filter | undefined {
   const { reporter } = context;
   const written = listOf(spec.field ?? name, [...at, "field"]);
-  const fields = written.map(([field, where]) => findCompared(context, resource, field, where));
-  const [first] = fields;
-  if (first === undefined || !fields.every((field) => field !== undefined)) return undefined;
-  const paths = written.map(([field]) => field.split("."));
-  const through = paths.find((path) => path.length > 1)?.[1];
-  if ((through !== undefined || spec.values !== undefined) && paths.length > 1)
+  const paths = written.map(([field, where]) => findCompared(context, resource, field, where));
+  if (paths[0] === undefined || !paths.every((path) => path !== undefined)) return undefined;
+  const first = operandOf(paths[0]);
+  if (spec.values !== undefined && paths.length > 1)
+    return reporter.report([...at, "field"], "misplaced_key", "A filter with values tests one field.");
+  const isFixed = [spec.operator, spec.values, spec.default, spec.required].some((key) => key !== undefined);
+  if (paths.some(needsKey) && (isFixed || paths.length > 1))
     return reporter.report(
       [...at, "field"],
-      "misplaced_key",
-      "A filter through a ref, or one with values, tests one field.",
+      "unsuitable",
+      "Only a plain filter can leave a map's key to requests.",
+      {
+        hint: `Name the key, as in ${written[0]?.[0]}.KEY.`,
+      },
     );
-  const operator = spec.operator ?? (through !== undefined || spec.values !== undefined ? "eq" : undefined);
-  for (const { type } of fields) {
-    const fitting =
-      through !== undefined || spec.values !== undefined ? ["eq", "in"] : entryOf(type).operators;
+  const operator = spec.operator ?? (spec.values === undefined ? undefined : "eq");
+  for (const path of paths) {
+    const fitting = spec.values === undefined ? operatorsOf(path) : ["eq", "in"];
     if (operator !== undefined && !fitting.includes(operator))
       reporter.report(
         [...at, "operator"],
@@ -184,8 +182,7 @@ function compileFilter(
   const filter: Filter = {
     name,
     description: spec.description,
-    fields: paths.map(([field = ""]) => field),
-    through,
+    fields: written.map(([field]) => field),
     operator,
     required: spec.required ?? false,
     all: spec.all === undefined ? undefined : String(spec.all),
@@ -209,8 +206,13 @@ export function compileFilters(
   for (const [name, [written, at, level]] of mergeEntries(layers)) {
     if (written === false) continue;
     const spec = typeof written === "string" ? { field: written } : written;
-    const fits = ({ fields }: Resource): boolean =>
-      [spec.field ?? name].flat().every((field) => fields.has(field.split(".")[0] ?? ""));
+    const fits = ({ fields, computed }: Resource): boolean =>
+      [spec.field ?? name]
+        .flat()
+        .every(
+          (path) =>
+            fields.has(ownerOf(path)) || (path.includes(".") && !!computed.get(ownerOf(path))?.children),
+        );
     // The service's filters are for the lists that have their fields.
     if (level === SERVICE_LEVEL && !fits(resource) && [...context.resources.values()].some(fits)) continue;
     const filter = compileFilter(context, resource, [name, spec], time, at);

@@ -44,6 +44,14 @@ function checkList(reporter: Reporter, spec: ListSpec | undefined, at: Path, rou
     "without a parameter for the limit",
     ({ list }) => list.limit.name !== undefined,
   );
+  const searches = ({ list }: Route): boolean => list.search !== undefined;
+  needs(spec.search || undefined, ["search"], 'unless a field is marked "search"', searches);
+  needs(
+    spec.sort?.relevance || undefined,
+    ["sort", "relevance"],
+    "without a search, or with paging by id",
+    ({ list }) => list.sort.relevance !== undefined,
+  );
   needs(spec.links, ["links"], "unless the reply reads a link, such as page.next", ({ list }) => list.linked);
   for (const [name, filter] of Object.entries(spec.filters ?? {})) {
     const { separator, operator = "in" } = typeof filter === "object" ? filter : {};

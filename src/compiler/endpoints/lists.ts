@@ -2,8 +2,15 @@ import { z } from "zod";
 import { readsMember } from "../../core/expression/reads.js";
 import type { Reply, Route } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { positionNames, type ListSettings, type SortSettings } from "../../core/model/lists.js";
-import type { Resource } from "../../core/model/resource.js";
+import { facetsOf } from "../../core/model/facets.js";
+import {
+  optionalNames,
+  positionNames,
+  type ListSettings,
+  type SortSettings,
+} from "../../core/model/lists.js";
+import { queryName } from "../../core/model/requests.js";
+import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { expressionsOfMessage, isSecret, type TimeFormat } from "../../core/model/value.js";
 import { isNested } from "../../core/values/types/table.js";
 import { findField, type Context } from "../language/context.js";
@@ -13,6 +20,7 @@ import { given, keys, named, oneOrMore } from "../language/words.js";
 
 const name = z.string().min(1);
 const nameOrNone = z.union([name, z.literal(false)]).optional();
+const switchOrName = z.union([z.boolean(), name]).optional();
 
 const directionSchema = keys({
   name: nameOrNone.describe("A parameter of its own for the direction."),
@@ -33,6 +41,7 @@ const sortSchema = keys({
   values: named(name)
     .optional()
     .describe("What the parameter may be, each with its FIELD, +FIELD or -FIELD."),
+  relevance: nameOrNone.describe("The word that orders a search by relevance, or false for none."),
   direction: directionSchema.optional().describe("How a direction is asked for, besides a minus sign."),
 });
 
@@ -76,6 +85,12 @@ export const listSchema = keys({
     .union([z.boolean(), name])
     .optional()
     .describe("Whether each field marked `filter` is a parameter, or the NAME in NAME[field]."),
+  search: switchOrName.describe("The parameter that searches the fields marked `search`. Default q."),
+  or: switchOrName.describe("Lets a request give alternatives: true for or[0][FILTER], or another name."),
+  fields: switchOrName.describe(
+    "Lets a request pick what each record shows: true for `fields`, or another name.",
+  ),
+  export: z.boolean().optional().describe("Whether `Accept: text/csv` gets every match as CSV."),
   expandPrefix: z.string().optional().describe("What each path to expand starts with, such as `data.`."),
   links: keys({
     absolute: z.boolean().optional().describe("Whether links start with the scheme and host."),
@@ -108,6 +123,10 @@ function compileOrder(
   if (isNested(field.type) || (isSecret(field) && field.role !== "created"))
     return context.reporter.report(at, "unsuitable", `A list cannot be sorted by "${wanted}".`);
   return { field: wanted, descending: wanted === written ? undefined : written.startsWith("-") };
+}
+
+function isSearched({ fields }: Resource): boolean {
+  return [...fields.values()].some(({ search }) => search === true);
 }
 
 function compileSort(
@@ -143,6 +162,7 @@ function compileSort(
       ? { field: order.field, descending: order.descending ?? descendingByDefault }
       : { field: resource.createdField, descending: true },
     values: values && new Map(entries),
+    relevance: isSearched(resource) ? unlessOff(settingOf(layers, "relevance")) : undefined,
     direction: {
       name: unlessOff(settingOf(direction, "name")),
       separator: unlessOff(settingOf(direction, "separator")),
@@ -180,9 +200,20 @@ export function compileList(
   const relations = given(settingOf(links, "relations"));
   const fieldFilters = given(settingOf(layers, "fieldFilters"));
   const reads = (...members: string[]): boolean => readsMember(expressionsOfMessage(reply), "page", members);
+  const parameter = (key: "search" | "or" | "fields", usual: string): { name: string } | undefined => {
+    const setting = settingOf(layers, key) ?? false;
+    return setting === false ? undefined : { name: setting === true ? usual : setting };
+  };
+  const search = isSearched(resource) ? parameter("search", "q") : undefined;
+  const by = [given(settingOf(layers, "by"))].flat();
+  const sort = compileSort(context, resource, within(layers, "sort"));
   return {
+    search,
+    or: parameter("or", "or"),
+    fields: parameter("fields", "fields"),
+    export: settingOf(layers, "export") || undefined,
     limit: compileLimit(context, within(layers, "limit")),
-    by: [given(settingOf(layers, "by"))].flat(),
+    by,
     cursor: {
       name: given(settingOf(cursor, "name")),
       before: given(settingOf(cursor, "before") ?? settingOf(cursor, "name")),
@@ -191,7 +222,8 @@ export function compileList(
     id: { after: given(settingOf(id, "after")), before: unlessOff(settingOf(id, "before")) },
     offset: { name: given(settingOf(within(layers, "offset"), "name")) },
     page: { name: given(settingOf(page, "name")), first: given(settingOf(page, "first")) },
-    sort: compileSort(context, resource, within(layers, "sort")),
+    // A record's id does not say where it ranks.
+    sort: search === undefined || by.includes("id") ? { ...sort, relevance: undefined } : sort,
     filters: compileFilters(context, resource, within(layers, "filters"), time),
     fieldFilters: fieldFilters === false ? undefined : fieldFilters === true ? {} : { within: fieldFilters },
     expandPrefix: settingOf(layers, "expandPrefix") ?? "",
@@ -201,13 +233,32 @@ export function compileList(
   };
 }
 
+/** Without the parameters that this operation has no use for. A report has no pages, and an order of its own. */
+export function fitList({ output, writes, flow }: Operation, list: ListSettings): ListSettings {
+  if (output === "stream" || writes || flow === true)
+    return { ...list, search: undefined, or: undefined, fields: undefined, export: undefined };
+  if (output !== "report") return list;
+  const sort = { default: list.sort.default, direction: { ...list.sort.direction, name: undefined } };
+  return { ...list, by: [], limit: { ...list.limit, name: undefined }, sort, fields: undefined };
+}
+
 /** Reports two uses of one parameter. */
-export function checkListNames(context: Context, { list, expand }: Route, at: Path): void {
+export function checkListNames(context: Context, route: Route, at: Path): void {
+  const { list, expand, request, operation } = route;
   const own = [list.limit.name, ...positionNames(list), list.sort.name, list.sort.direction.name, expand];
-  const names = [...own, ...list.filters.keys()].filter((known) => known !== undefined);
+  const optional = optionalNames(list);
+  // With a parameter that a release had, a field's clash is only warned of.
+  const flagged = [...facetsOf(resourceOf(context.resources, operation)).values()]
+    .filter(({ filter }) => filter === true && list.fieldFilters !== undefined && !list.fieldFilters.within)
+    .map((field) => queryName(request, field))
+    .filter((known) => optional.includes(known));
+  const names = [...own, ...optional, ...flagged, ...list.filters.keys()].filter(
+    (known) => known !== undefined,
+  );
   const twice = names.find((known, index) => names.indexOf(known) !== index);
   if (twice !== undefined)
     context.reporter.report(at, "duplicate", `This list has two parameters named "${twice}".`, {
+      hint: optional.includes(twice) ? "Rename one under endpoints.list." : undefined,
       onKey: true,
     });
 }

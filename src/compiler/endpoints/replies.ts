@@ -37,6 +37,7 @@ export const repliesSchema = keys({
   created: replySchema.describe("The reply to create."),
   updated: replySchema.describe("The reply to update, a transition and an action on a record."),
   list: replySchema.describe("The reply to list."),
+  report: replySchema.describe("The reply to a report."),
   deleted: replySchema.describe("The reply to delete."),
   result: replySchema.describe("The reply to an action with `returns`."),
 });
@@ -171,7 +172,11 @@ export function compileOperationReply(
     output === "value"
       ? compileReply(context, layers, { ...common, ...ofValue })
       : target === "many"
-        ? compileReply(context, layers, { ...common, items: arrayOf(ANY_JSON), page: pageOf(resource) })
+        ? compileReply(context, layers, {
+            ...common,
+            items: arrayOf(ANY_JSON),
+            ...(output !== "report" && { page: pageOf(resource) }),
+          })
         : compileReply(
             context,
             layers,

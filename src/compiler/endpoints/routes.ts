@@ -28,7 +28,7 @@ import { findOperation, type Context } from "../language/context.js";
 import { pluralise } from "./conventional.js";
 import { casesSchema, compileCases, findError } from "../errors/errors.js";
 import { settingOf, unlessOff, within, type Layers } from "./layers.js";
-import { checkListNames, compileList, listSchema } from "./lists.js";
+import { checkListNames, compileList, fitList, listSchema } from "./lists.js";
 import { compileParameters, findInput, parametersSchema } from "./parameters.js";
 import {
   compileOperationReply,
@@ -72,7 +72,10 @@ const entrySchema = keys({
   operation: z.string().optional().describe("The operation to run. Without one, the reply is all there is."),
   description,
   base: z.literal(false).optional().describe("Puts the route outside the base."),
-  where: named(template).optional().describe("Values that its records have, by field."),
+  where: z
+    .union([named(template), expression])
+    .optional()
+    .describe("Values that its records have, by field, or a condition on `self`."),
   first: z.boolean().optional().describe("Work on the oldest record that matches, where several may."),
   input: named(template).optional().describe("Input that the route supplies and requests cannot."),
   replace: z.boolean().optional().describe("Whether an update's body is the whole record."),
@@ -178,7 +181,8 @@ function compileOperationRoute(
   refuseKeys(context, spec, FOR_PLAIN_ROUTES, at, "is for a route without an operation");
   if (operation.takes !== "filters") refuseKeys(context, spec, ["list"], at, "is for a list");
   if (operation.takes !== "patch") refuseKeys(context, spec, ["replace"], at, "is for an update");
-  if (operation.output === "value") refuseKeys(context, spec, ["expand"], at, "is for a reply with records");
+  const showsRecords = operation.output !== "value" && operation.output !== "report";
+  if (!showsRecords) refuseKeys(context, spec, ["expand"], at, "is for a reply with records");
   // Some flows are made for a browser's GET.
   const isInert =
     operation.flow === true
@@ -199,6 +203,7 @@ function compileOperationRoute(
   const input = compileInput(context, operation, spec, at, withBody);
   const selector = compileSelector(context, operation, parameters, spec, at, withBody);
   const values = [...listValues(selector), ...input.values()].flatMap(expressionsOf);
+  if (selector.condition !== undefined) values.push(selector.condition);
   // A route that is about a few fields must not wipe the others.
   const partial =
     input.size > 0 || request.only !== undefined || parameters.some((one) => one.input !== undefined);
@@ -221,8 +226,8 @@ function compileOperationRoute(
     input,
     replace,
     request,
-    expand: operation.output === "value" ? undefined : unlessOff(settingOf(layers, "expand")),
-    list: compileList(context, resource, listLayers, reply, service.inputTime),
+    expand: showsRecords ? unlessOff(settingOf(layers, "expand")) : undefined,
+    list: fitList(operation, compileList(context, resource, listLayers, reply, service.inputTime)),
     reply,
     created: replace
       ? compileOperationReply(context, [resource, nouns], creationOf(resource), [spec, at], replies)

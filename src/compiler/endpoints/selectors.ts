@@ -5,6 +5,7 @@ import { mustGet } from "../../core/model/model.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { isSecret } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
+import { compileRowCondition } from "../resources/indexes.js";
 import { followFields } from "./parameters.js";
 import { compileTemplate, type Site } from "../language/templates.js";
 
@@ -42,7 +43,7 @@ function gather(context: Context, resource: Resource, bindings: readonly Binding
 }
 
 export interface SelectorSpec {
-  readonly where?: JsonObject;
+  readonly where?: JsonObject | string;
   readonly first?: boolean;
 }
 
@@ -94,7 +95,7 @@ export function compileSelector(
   const bindings = parameters.flatMap(({ name, field }): Binding[] =>
     field === undefined ? [] : [[field, { kind: "parameter", name }]],
   );
-  for (const [name, value = null] of Object.entries(where)) {
+  for (const [name, value = null] of typeof where === "string" ? [] : Object.entries(where)) {
     const [path, place] = [name.split("."), [...at, "where", name]];
     const field = followFields(context, resource, path, place, true);
     if (value === null)
@@ -117,5 +118,16 @@ export function compileSelector(
         onKey: true,
       },
     );
+  if (typeof where !== "string") return selector;
+  if (operation.target !== "none" && operation.flow !== true && resource.holds !== "events")
+    return { ...selector, condition: compileRowCondition(context, resource, where, [...at, "where"], site) };
+  context.reporter.report(
+    [...at, "where"],
+    "misplaced_key",
+    `${operation.id} takes no condition in "where".`,
+    {
+      hint: "A condition picks among stored records. Give values by field, or use a rule.",
+    },
+  );
   return selector;
 }

@@ -1,7 +1,7 @@
 // Two things under one name on the wire. Names come from routes and versions alike, so this needs the whole model.
 import type { Route } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { positionNames } from "../../core/model/lists.js";
+import { optionalNames, positionNames } from "../../core/model/lists.js";
 import type { Model } from "../../core/model/model.js";
 import { bodyPath, memberName, queryName, toBodyPath } from "../../core/model/requests.js";
 import type { Field } from "../../core/model/value.js";
@@ -109,7 +109,14 @@ function checkRoute(reporter: Reporter, warn: Warn, model: Model, route: Route, 
       at,
     );
   }
-  const own = [list.limit.name, ...positionNames(list), list.sort.name, list.sort.direction.name, expand];
+  const own = [
+    list.limit.name,
+    ...positionNames(list),
+    list.sort.name,
+    list.sort.direction.name,
+    expand,
+    ...optionalNames(list),
+  ];
   for (const [sent, field] of list.fieldFilters?.within === undefined ? filters : []) {
     const flag = ["resources", operation.resource, "fields", field.name, "filter"];
     if (own.includes(sent))

@@ -7,6 +7,7 @@ import {
   type Outlines,
 } from "../../core/expression/outline.js";
 import { isList, isObject, type Json } from "../../core/model/json.js";
+import { shownTypeOf } from "../../core/model/resource.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import {
   foldTemplate,
@@ -118,7 +119,7 @@ export class WireOutlines {
     const filled =
       required || (computed ?? generate) !== undefined || (readOnly === true && field.default !== undefined);
     const withheld = read !== undefined || (children !== undefined && embed !== true);
-    const outline = this.#type(field.type, {
+    const outline = this.#type(shownTypeOf(this.#model.resources, field), {
       time: field.time,
       embed: embed === true || children !== undefined,
     });

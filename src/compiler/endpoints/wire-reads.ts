@@ -161,6 +161,7 @@ class WireCheck {
         : [
             ...route.input.values(),
             ...listMatches(route.selector),
+            route.selector.condition,
             ...(route.operation.target === "many"
               ? [...route.list.filters.values()].flatMap((filter) => filter.default ?? [])
               : []),
@@ -169,7 +170,8 @@ class WireCheck {
     this.#read([...own, ...route.parameters.map(({ equals }) => equals?.value)], request, address);
     const { resource, output } = route.operation ?? {};
     const returns = route.operation && resultOf(version, route.operation);
-    const record = resource === undefined || output === "value" ? {} : outlines.record(resource);
+    const record =
+      resource === undefined || output === "value" || output === "report" ? {} : outlines.record(resource);
     const result = returns === undefined ? {} : outlines.result(returns);
     const known = { ...request, record, result, items: listOutline(record) };
     const where = this.#where(

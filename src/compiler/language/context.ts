@@ -1,4 +1,5 @@
 import type { Path } from "../../core/model/json.js";
+import { BATCH } from "../../core/model/operations.js";
 import { isInner } from "../../core/model/reach.js";
 import type {
   Invariant,
@@ -90,6 +91,7 @@ export function findOperation(context: Context, id: string, at: Path, onKey = fa
 
 /** The operations that `thing.pay` or `thing.*` stands for. */
 export function findOperations(context: Context, pattern: string, at: Path, onKey = false): Operation[] {
+  if (pattern === "$batch.*") return findOperations(context, BATCH, at, onKey);
   if (pattern.endsWith(".*")) {
     return [...(findResource(context, pattern.slice(0, -2), at, onKey)?.operations.values() ?? [])];
   }

@@ -19,6 +19,11 @@ const plainKeys = {
   shownOnce: flag.describe("Shown in the reply to create, and never again."),
   filter: flag.describe("Lists can be filtered by it. Indexed."),
   sort: flag.describe("Lists can be sorted by it. Indexed."),
+  search: flag.describe("A list's search looks for words in it. Indexed."),
+  compare: z
+    .enum(["caseless"])
+    .optional()
+    .describe("Uniqueness, lookups, filters and order ignore letter case. It is stored as typed."),
   computed: template
     .optional()
     .describe("A value or template that gives the field whenever it is read. Nothing is stored."),

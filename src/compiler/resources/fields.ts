@@ -2,14 +2,15 @@ import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import type { Path } from "../../core/model/json.js";
 import type { Field, Scope } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
-import { isNested, isSearchable } from "../../core/values/types/table.js";
+import { entryOf, isNested, isSearchable, kindsThat } from "../../core/values/types/table.js";
 import type { Context } from "../language/context.js";
 import type { FieldSpec } from "./field-schema.js";
 import { compileType } from "./field-types.js";
 import { compileTemplate } from "../language/templates.js";
 
 type Flag = keyof FieldSpec;
-type Position = "record" | "object" | "input";
+/** A `member` is in an object that a record holds directly, or through other objects. An `object` is any other. */
+type Position = "record" | "member" | "object" | "input";
 
 const STORED_ONLY: readonly Flag[] = [
   "generate",
@@ -18,6 +19,8 @@ const STORED_ONLY: readonly Flag[] = [
   "shownOnce",
   "filter",
   "sort",
+  "search",
+  "compare",
   "was",
   "backfill",
   "computed",
@@ -30,6 +33,7 @@ const STORED_ONLY: readonly Flag[] = [
 
 const REFUSED: Readonly<Record<Position, readonly Flag[]>> = {
   record: [],
+  member: STORED_ONLY.filter((flag) => flag !== "was" && flag !== "filter" && flag !== "compare"),
   object: STORED_ONLY.filter((flag) => flag !== "was"),
   input: [...STORED_ONLY, "readOnly", "writeOnly", "hidden", "shownAs"],
 };
@@ -39,6 +43,10 @@ const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
   ["writeOnly", "sort", "an order would give the value away"],
   ["shownOnce", "filter", "a filter would give the value away"],
   ["shownOnce", "sort", "an order would give the value away"],
+  ...(["writeOnly", "shownOnce"] as const).flatMap((secret) => [
+    [secret, "search", "a search would give the value away"] as const,
+    [secret, "compare", "a secret is compared exactly"] as const,
+  ]),
   ["writeOnly", "shownOnce", "it is either never shown or shown once"],
   ["default", "generate", "only one can fill the field"],
   ["default", "counter", "only one can fill the field"],
@@ -58,6 +66,8 @@ const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
       "shownOnce",
       "filter",
       "sort",
+      "search",
+      "compare",
       "was",
       "backfill",
       "onDelete",
@@ -72,7 +82,11 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
   const refuse = (flag: Flag, reason: string, code: DiagnosticCode = "misplaced_key"): void => {
     if (isOn(flag)) context.reporter.report([...at, flag], code, `"${flag}" ${reason}.`, { onKey: true });
   };
-  for (const flag of REFUSED[position]) refuse(flag, "applies only to a resource's own fields");
+  for (const flag of REFUSED[position]) {
+    const also = position === "object" && !REFUSED.member.includes(flag);
+    const members = also ? ", and to members of their objects that are in no array, map or secret" : "";
+    refuse(flag, `applies only to a resource's own fields${members}`);
+  }
   for (const [one, other, why] of CONFLICTS)
     if (isOn(one)) refuse(other, `cannot go with "${one}": ${why}`, "conflict");
   for (const flag of ["shownAs", "embed"] as const)
@@ -88,9 +102,18 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
     refuse("onDelete", "can cascade only along a single ref");
   if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))
     refuse("onDelete", "cannot unset a field that must have a value", "conflict");
+  if (type.kind !== "string")
+    for (const flag of ["search", "compare"] as const) refuse(flag, "needs the type string");
+  else if (type.enum !== undefined)
+    refuse("compare", "does not apply to listed values, which have one spelling");
+  else if (position === "member" && !isOn("filter")) refuse("compare", 'needs "filter" on a member');
   if (!isNested(type)) return;
   for (const flag of ["unique", "sort"] as const) refuse(flag, `does not apply to the type ${type.kind}`);
-  if (!isSearchable(type)) refuse("filter", "needs a single value, or an array of strings, integers or refs");
+  if (type.kind === "object") refuse("filter", "belongs on the members of an object");
+  else if (type.kind === "map" && entryOf(type.values).discrete !== true)
+    refuse("filter", `needs a map of one of these types: ${kindsThat(({ discrete }) => discrete)}`);
+  else if (type.kind !== "map" && !isSearchable(type))
+    refuse("filter", "needs a single value, or an array of strings, integers or refs");
 }
 
 /** Compiles a field's `default`. Only a resource's own fields have a scope for expressions. */
@@ -115,10 +138,12 @@ export function compileFields(
     const { description, unique, immutable, readOnly, writeOnly, shownOnce, filter, sort, was } = spec;
     const { per = [], start = 1 } = typeof spec.counter === "object" ? spec.counter : {};
     const counter = spec.counter && { per: [per].flat(), start };
+    const isOpen = spec.type === "object" && spec.computed === undefined && !writeOnly && !shownOnce;
+    const inside = isOpen && (position === "record" || position === "member") ? "member" : "object";
     let field: Field = {
       name,
       type: compileType(context, spec, at, (members, where) =>
-        compileFields(context, members, where, "object"),
+        compileFields(context, members, where, inside),
       ),
       role: spec.computed === undefined ? "data" : "computed",
       required: spec.required ?? counter !== undefined,
@@ -137,6 +162,8 @@ export function compileFields(
       shownOnce,
       filter,
       sort,
+      search: spec.search,
+      compare: spec.compare,
       was,
     };
     checkFlags(context, spec, field, at, position);

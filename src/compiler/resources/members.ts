@@ -1,8 +1,9 @@
 // The parts of fields that are expressions over records, which can be compiled only when every resource is declared.
 import { traceReading } from "../../core/expression/dependencies.js";
+import { listFacets } from "../../core/model/facets.js";
 import type { Json, Path } from "../../core/model/json.js";
 import { creationOf, editorOf } from "../../core/model/operations.js";
-import { membersOf, readsRecord, refTo, type Resource } from "../../core/model/resource.js";
+import { membersOf, readsRecord, refTo, shownTypeOf, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   expressionsOf,
@@ -21,6 +22,9 @@ import type { FieldSpec } from "./field-schema.js";
 import { checkFilterable } from "./invariants.js";
 import { callerScope } from "../language/scopes.js";
 import { compileCondition, compileTemplate } from "../language/templates.js";
+
+/** Each is tested for each term of a search. */
+const MOST_SEARCHED = 16;
 
 function showingScope(context: Context, resource: Resource): Scope {
   return { ...callerScope(context), request: objectOf({ origin: STRING }), self: refTo(resource) };
@@ -43,7 +47,8 @@ function compileRules(
     context.reporter.report([...at, "read"], "unsuitable", "An id is seen by all who see its record.", {
       onKey: true,
     });
-  if (readsRecord(read) && field.filter === true) checkFilterable(context, read, resource, [...at, "read"]);
+  if (readsRecord(read) && (field.search === true || listFacets(field).some(({ filter }) => filter)))
+    checkFilterable(context, read, resource, [...at, "read"]);
   if (readsRecord(read) && field.sort === true) {
     const message =
       '"sort" cannot go with a read rule that depends on the record: an order would give the value away.';
@@ -73,7 +78,7 @@ export function compileMembers(
 }
 
 function embeds(context: Context, field: Field, goal: string, seen = new Set<string>()): boolean {
-  return targetsOf(field.type).some((name) => {
+  return targetsOf(shownTypeOf(context.resources, field)).some((name) => {
     const target = context.resources.get(name);
     if (field.embed !== true || target === undefined || seen.has(name)) return false;
     return (
@@ -98,6 +103,12 @@ function checkCounter(context: Context, resource: Resource, { counter }: Field, 
         [...at, "counter", "per"],
         "unsuitable",
         `"${name}" must be a plain field that is not secret, of one of these types: ${kindsThat(({ discrete }) => discrete)}.`,
+      );
+    else if (field?.compare !== undefined)
+      context.reporter.report(
+        [...at, "counter", "per"],
+        "unsuitable",
+        `"${name}" is caseless, and each spelling would count by itself.`,
       );
     else if (creationOf(resource).set.has(name))
       context.reporter.report(
@@ -140,6 +151,7 @@ function checkLosable({ reporter }: Context, resource: Resource, field: Field, a
 /** Finds what is wrong only among several fields. It runs last. */
 export function checkMembers(context: Context, resource: Resource): void {
   const shown = new Set<string>();
+  let searched = 0;
   for (const field of membersOf(resource).values()) {
     const { name, computed, children, wireName } = field;
     const at = ["resources", resource.name, children === undefined ? "fields" : "children", name];
@@ -162,6 +174,25 @@ export function checkMembers(context: Context, resource: Resource): void {
         at,
         "exposes_data",
         `Children would give away "${link.name}", which not everyone may read.`,
+        {
+          onKey: true,
+        },
+      );
+    if (field.role === "id" && field.compare !== undefined)
+      context.reporter.report(
+        [...at, "compare"],
+        "unsuitable",
+        "An id is compared exactly, as refs hold it.",
+        {
+          hint: 'Give the resource a caseless "unique" field, and name records by that in routes.',
+          onKey: true,
+        },
+      );
+    if (field.search === true && ++searched > MOST_SEARCHED)
+      context.reporter.report(
+        [...at, "search"],
+        "too_large",
+        `At most ${MOST_SEARCHED} fields can be searched.`,
         {
           onKey: true,
         },

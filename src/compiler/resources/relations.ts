@@ -4,7 +4,7 @@ import { CHANGES_FIELD, SUBJECT_FIELD, TIME_FIELD } from "../../core/model/histo
 import type { Path } from "../../core/model/json.js";
 import { creatorOf } from "../../core/model/operations.js";
 import { refTo, type Resource } from "../../core/model/resource.js";
-import { ANY_JSON, arrayOf, STRING, type Field, type Fields } from "../../core/model/value.js";
+import { ANY_JSON, arrayOf, isSecret, STRING, type Field, type Fields } from "../../core/model/value.js";
 import { findResource, type Context, type DraftResource } from "../language/context.js";
 import { implied } from "./identity.js";
 import { description, keys } from "../language/words.js";
@@ -13,6 +13,7 @@ export const childrenSchema = keys({
   description,
   resource: z.string().describe("The resource whose records point to this one."),
   by: z.string().optional().describe("Their ref field. Default: the only one that points here."),
+  as: z.string().optional().describe("Another ref of theirs. Each is shown as the record that it points to."),
   embed: z.boolean().optional().describe("Always show them in the parent. Otherwise a request expands them."),
   limit: z
     .int()
@@ -36,7 +37,7 @@ export function compileChildren(
   const child = findResource(context, spec.resource, [...at, "resource"]);
   if (child === undefined) return undefined;
   const refs = [...child.fields.values()]
-    .filter(({ type }) => type.kind === "ref" && type.to === parent.name)
+    .filter((field) => field.type.kind === "ref" && field.type.to === parent.name && field.name !== spec.as)
     .map((field) => field.name);
   const by = spec.by ?? (refs.length === 1 ? refs[0] : undefined);
   if (refs.length === 0)
@@ -51,6 +52,11 @@ export function compileChildren(
     });
   if (!refs.includes(by))
     return context.reporter.reportUnknown([...at, "by"], `ref to ${parent.name} named`, by, refs);
+  const others = [...child.fields.values()]
+    .filter((field) => field.type.kind === "ref" && field.name !== by && !isSecret(field))
+    .map((field) => field.name);
+  if (spec.as !== undefined && !others.includes(spec.as))
+    return context.reporter.reportUnknown([...at, "as"], `other ref of ${child.name} named`, spec.as, others);
   return {
     name,
     role: "children",
@@ -59,7 +65,13 @@ export function compileChildren(
     required: true,
     readOnly: true,
     embed: spec.embed,
-    children: { resource: child.name, by, limit: spec.limit ?? 100, create: spec.create ?? false },
+    children: {
+      resource: child.name,
+      by,
+      as: spec.as,
+      limit: spec.limit ?? 100,
+      create: spec.create ?? false,
+    },
   };
 }
 

@@ -1,4 +1,5 @@
 // Warns of a resource that SQLite can store and PostgreSQL may not.
+import { listFacets } from "../../core/model/facets.js";
 import type { Field } from "../../core/model/value.js";
 import { columnFormOf } from "../../core/values/types/table.js";
 import type { Context } from "../language/context.js";
@@ -15,12 +16,13 @@ const OWN_COLUMNS = [TEXT_BYTES, NUMBER_BYTES, NUMBER_BYTES];
 /** The most bytes that each of a field's columns needs in a row. */
 function sizesOf(field: Field): number[] {
   const { type, orderKey } = columnFormOf(field.type);
-  return [type === "text" ? TEXT_BYTES : NUMBER_BYTES, ...(orderKey === undefined ? [] : [TEXT_BYTES])];
+  const further = [orderKey ?? field.compare, field.search, field.type.kind === "map" && field.filter];
+  return [type === "text" ? TEXT_BYTES : NUMBER_BYTES, ...further.filter(Boolean).map(() => TEXT_BYTES)];
 }
 
 export function checkWidths({ resources, reporter }: Context): void {
   for (const { name, fields } of resources.values()) {
-    const sizes = [...OWN_COLUMNS, ...[...fields.values()].flatMap(sizesOf)];
+    const sizes = [...OWN_COLUMNS, ...[...fields.values()].flatMap(listFacets).flatMap(sizesOf)];
     const nullMarks = Math.ceil(sizes.length / 64) * 8;
     const bytes = sizes.reduce((sum, size) => sum + size, ROW_HEADER + nullMarks);
     if (bytes <= LARGEST_ROW) continue;

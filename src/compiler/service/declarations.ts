@@ -5,6 +5,7 @@ import { OPERATION_KINDS, STANDARD_KINDS, type OperationKind } from "../../core/
 import type { Operation, Resource, Usual } from "../../core/model/resource.js";
 import type { Context } from "../language/context.js";
 import { description, keys } from "../language/words.js";
+import { reportsSchema } from "../resources/reports.js";
 import { behaviourKeys, type BehaviourSpec } from "./behaviour.js";
 import { actionsSchema, type ActionSpec } from "./actions.js";
 
@@ -20,6 +21,7 @@ export const operationKeys = {
     .optional()
     .describe("The five standard operations. Transitions are declared under states."),
   actions: actionsSchema.optional().describe("Operations on one record that change no state, by name."),
+  reports: reportsSchema.optional().describe("Totals of its records, by name."),
 };
 
 type Machines = Readonly<Record<string, { readonly transitions?: Record<string, BehaviourSpec> }>>;
@@ -90,6 +92,10 @@ export function listDeclarations(
   for (const [field, { transitions }] of Object.entries(machines))
     addNamed("transition", ["states", resource.name, field, "transitions"], transitions);
   addNamed("action", ["resources", resource.name, "actions"], written.actions);
+  const reports = Object.entries(written.reports ?? {}).map(
+    ([name, report]) => [name, { description: report.description }] as const,
+  );
+  addNamed("report", ["resources", resource.name, "reports"], Object.fromEntries(reports));
   // Built-in operations that name no record.
   for (const [name, spec] of Object.entries(written.flows ?? {})) {
     const at = ["resources", resource.name, "flows", name];

@@ -1,4 +1,5 @@
 // One stored field against one known value, as CEL would judge it.
+import { asTyped } from "../model/facets.js";
 import { mustGet } from "../model/model.js";
 import { allOf, anyOf, not, type Comparison, type Condition } from "../model/query.js";
 import type { Resource } from "../model/resource.js";
@@ -90,6 +91,12 @@ function toCondition(
   return { op: test, field, text: value as string };
 }
 
+/** CEL minds case. The caseless test stays beside one of equality, for its index. */
+function toExact(field: Field, test: Condition): Condition {
+  if (typeof test === "boolean" || !("field" in test)) return test;
+  return allOf([(test.op !== "eq" && test.op !== "in") || test, { ...test, field: asTyped(field) }]);
+}
+
 /** Tests a field of `resources`' records against a known value. An unset field is an error, as it is in CEL. */
 export function testField(
   resources: ReadonlyMap<string, Resource>,
@@ -115,6 +122,7 @@ export function testField(
   } else {
     holds = toCondition(field, test, known) ?? usual === true;
   }
+  if (field.compare !== undefined) holds = toExact(field, holds);
   const set: Condition = { op: "set", field: field.name };
   return { yes: holds === true || test === "ne" ? allOf([set, holds]) : holds, no: allOf([set, not(holds)]) };
 }

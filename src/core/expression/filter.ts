@@ -1,4 +1,5 @@
 // Turns a condition on a record into one that the store can run, with the same answer as CEL for every record.
+import { asTyped } from "../model/facets.js";
 import { mustGet } from "../model/model.js";
 import { allOf, anyOf, not, type Comparison, type Condition, type Reach } from "../model/query.js";
 import { memberOf, type Resource } from "../model/resource.js";
@@ -235,8 +236,7 @@ export class Planner {
     const [left, right] = [one, other].map((side) => {
       const column = this.#column(side);
       this.#checkTestable(side, column, is);
-      const { type, name } = column.field;
-      return { through: column.through, field: name, family: familyOf(type) };
+      return { through: column.through, field: asTyped(column.field), family: familyOf(column.field.type) };
     });
     if (left === undefined || right?.family !== left.family)
       throw new Unfilterable(node, "the two fields are of different types");

@@ -49,7 +49,7 @@ export interface Route extends RouteAddress {
   readonly request: RequestFormat;
   /** The name of the parameter that expands refs. */
   readonly expand?: string;
-  /** It matters only where the operation is `list`. */
+  /** It matters where the operation takes filters. */
   readonly list: ListSettings;
   readonly reply: Reply;
   /** With `replace`: the reply where there was no record, and the request made it. */
@@ -108,6 +108,8 @@ export interface Selector {
   readonly matches: ReadonlyMap<string, Match>;
   /** Whether at most one record can match. */
   readonly unique: boolean;
+  /** What must hold of `self` besides, in the forms of a row rule. */
+  readonly condition?: Expression;
 }
 
 export type Match =

@@ -72,6 +72,8 @@ export interface RefusalFacts {
   readonly state?: string;
   /** The invariant that was broken, or else the error's name. Only the log shows it. */
   readonly rule?: string;
+  /** Which request of a batch it is about, from 0. */
+  readonly part?: number;
   /** The message is the spec's own, and wins over the code's. */
   readonly worded?: boolean;
 }

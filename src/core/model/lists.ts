@@ -30,6 +30,14 @@ export interface ListSettings {
   readonly filters: ReadonlyMap<string, Filter>;
   /** Each field marked `filter` is a parameter too: by its own name, or as `within[name]`. */
   readonly fieldFilters?: { readonly within?: string };
+  /** Takes words to look for, where the resource has fields marked `search`. */
+  readonly search?: { readonly name: string };
+  /** Takes alternatives, each a set of filters. */
+  readonly or?: { readonly name: string };
+  /** Picks what each record shows. A `get` has it too. */
+  readonly fields?: { readonly name: string };
+  /** Whether a request may ask for CSV. */
+  readonly export?: true;
   /** Each path to expand starts with this, such as `data.`. */
   readonly expandPrefix: string;
   readonly links: { readonly absolute: boolean; readonly relations: readonly Relation[] };
@@ -43,6 +51,8 @@ export interface SortSettings {
   readonly default: Order;
   /** What the parameter may be, in place of the names of the fields marked `sort`. */
   readonly values?: ReadonlyMap<string, { readonly field: string; readonly descending?: boolean }>;
+  /** The word that orders a search by relevance. */
+  readonly relevance?: string;
   readonly direction: {
     /** A parameter of its own for the direction. */
     readonly name?: string;
@@ -61,10 +71,8 @@ export type Operator = Comparison | "in" | "contains" | "all" | "set";
 export interface Filter {
   readonly name: string;
   readonly description?: string;
-  /** A record matches if any of these does. */
+  /** Paths, as field-paths.ts has them. A record matches if any does. */
   readonly fields: readonly string[];
-  /** Where the field is a ref: the unique field of its record that the value is compared with. */
-  readonly through?: string;
   /** Absent where requests choose it, as in `name[gte]`. */
   readonly operator?: Operator;
   readonly required: boolean;
@@ -87,3 +95,10 @@ export function positionNames({ by, cursor, id, offset, page }: ListSettings): s
   };
   return [...new Set(by.flatMap((way) => names[way]))].filter((name) => name !== undefined);
 }
+
+/** Those of its parameters that a spec has to ask for. */
+export function optionalNames({ search, or, fields }: ListSettings): string[] {
+  return [search, or, fields].flatMap((parameter) => parameter?.name ?? []);
+}
+
+export const MOST_ALTERNATIVES = 10;

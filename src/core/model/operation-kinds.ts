@@ -13,12 +13,12 @@ export interface OperationFacts {
   /** What becomes of the record that it answers with. */
   readonly does: "makes" | "changes" | "removes" | "nothing";
   /** A `value` is what the operation `returns`, or else nothing. */
-  readonly output: "record" | "page" | "stream" | "value";
+  readonly output: "record" | "page" | "report" | "stream" | "value";
   /** The errors of its own work, besides those of reading a request, finding a target and the spec's rules. */
   readonly errors: readonly string[];
 }
 
-export type ReplyName = "record" | "created" | "updated" | "deleted" | "list" | "result";
+export type ReplyName = "record" | "created" | "updated" | "deleted" | "list" | "report" | "result";
 
 export interface OperationKindEntry {
   readonly facts: OperationFacts;
@@ -29,7 +29,7 @@ export interface OperationKindEntry {
     readonly help: string;
   };
   /** The conventional route. Its path goes on from the collection's, or from the record's if it has one target. */
-  readonly route: { readonly method: string; readonly endsInName?: true };
+  readonly route: { readonly method: string; readonly under?: string; readonly endsInName?: true };
   /** The entries of `endpoints.replies` that make its reply, the nearest first. */
   readonly replies: readonly ReplyName[];
   /** What to call it in a sentence. Kinds that answer alike may share it. */
@@ -72,6 +72,13 @@ const ENTRIES = {
     replies: ["list"],
     called: "A list",
     summarise: (noun): string => `Lists ${noun} records.`,
+  },
+  report: {
+    facts: { writes: false, target: "many", takes: "filters", does: "nothing", output: "report", errors: [] },
+    route: { method: "GET", under: "reports", endsInName: true },
+    replies: ["report"],
+    called: "A report",
+    summarise: (noun, name): string => `Gives the report ${name} on ${noun} records.`,
   },
   update: {
     facts: {
@@ -143,6 +150,13 @@ const ENTRIES = {
     replies: [],
     called: "An action",
     summarise: (_, name): string => `Runs ${name}.`,
+  },
+  batch: {
+    facts: { writes: true, target: "none", takes: "input", does: "nothing", output: "value", errors: [] },
+    route: { method: "POST" },
+    replies: [],
+    called: "A batch",
+    summarise: (): string => "Runs several requests.",
   },
   lookup: {
     facts: { writes: false, target: "none", takes: "nothing", does: "nothing", output: "value", errors: [] },

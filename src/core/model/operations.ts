@@ -3,8 +3,15 @@ import { outlineEffect } from "./effects.js";
 import { OPERATION_KINDS, type OperationKind } from "./operation-kinds.js";
 import { SERVICE, type Operation, type Resource } from "./resource.js";
 
+/** It has no record either, and is no action: only a request can run it. */
+export const BATCH = "$batch.run";
+
 export function listServiceActions(operations: ReadonlyMap<string, Operation>): Operation[] {
-  return [...operations.values()].filter(({ resource }) => resource === SERVICE.name);
+  return [...operations.values()].filter(({ id, resource }) => resource === SERVICE.name && id !== BATCH);
+}
+
+export function listReports({ operations }: Resource): Operation[] {
+  return [...operations.values()].filter(({ report }) => report !== undefined);
 }
 
 /** An operation that does what its kind does, and no more. */

@@ -3,7 +3,10 @@ import type { Id, Value } from "./value.js";
 
 export type Comparison = "eq" | "ne" | "gt" | "gte" | "lt" | "lte";
 
-/** A test on records that the store can run. `ne` is true of an unset field; the other tests are not. */
+/**
+ * A test on records that the store can run. `ne` is true of an unset field; the other tests are not. A `field` may
+ * also be one of the names in facets.ts.
+ */
 export type Condition =
   | boolean
   | { readonly op: "and" | "or"; readonly of: readonly Condition[] }
@@ -17,13 +20,16 @@ export type Condition =
   | { readonly op: "refers"; readonly field: string; readonly to: string; readonly ids: readonly Id[] }
   | { readonly op: "set" | "unset"; readonly field: string }
   | { readonly op: "not"; readonly condition: Condition }
-  /** Some record of `resource` has this record's `own` in its field `other`, and matches. */
+  | Search
+  /** Some record of `resource` has this record's `own`, or one of its items, in its field `other`, and matches. */
   | {
       readonly op: "related";
       readonly resource: Resource;
       readonly own: string;
       readonly other: string;
       readonly where: Condition;
+      /** `own` is an array of refs. */
+      readonly several?: true;
     }
   /** The record matches, or one that its `refs` to its own resource lead to, in any number of steps. */
   | {
@@ -34,6 +40,13 @@ export type Condition =
     }
   /** Both fields are set, and compare so. */
   | { readonly op: "compare"; readonly is: Comparison; readonly left: Reach; readonly right: Reach };
+
+/** Each term starts a word in one of the fields. A field counts only in the records that match its `where`. */
+export interface Search {
+  readonly op: "search";
+  readonly terms: readonly string[];
+  readonly among: readonly { readonly field: string; readonly where: Condition }[];
+}
 
 /** A field of the record, or of one that its refs lead to. */
 export interface Reach {
@@ -65,13 +78,15 @@ export interface Tally {
   readonly count: number;
   /** Its digits, without the point. */
   readonly sum: string;
-  /** False if a child said neither yes nor no, or had nothing to add, or the database cannot add exactly. */
+  /** False if a child said neither yes nor no, or had nothing to add. */
   readonly exact: boolean;
 }
 
 export interface Order {
   readonly field: string;
   readonly descending: boolean;
+  /** In place of the field: how well a record matches this. */
+  readonly relevance?: Search;
 }
 
 /** A place in an order: the sort field's value, if set, and the position in creation order. */

@@ -1,6 +1,7 @@
 import type { Effect } from "./effects.js";
 import type { JsonObject, Path } from "./json.js";
 import type { OperationFacts, OperationKind, Realm } from "./operation-kinds.js";
+import type { Report } from "./report.js";
 import type {
   Expression,
   Field,
@@ -64,7 +65,7 @@ export interface Resource extends ResourceFacts {
   readonly keys: readonly (readonly string[])[];
   /** The indexes that the spec declares, each by its fields. */
   readonly indexes?: readonly (readonly string[])[];
-  /** The stored fields that row rules read, its own or those of other resources. */
+  /** The stored fields that row rules, conditions of routes, and filters of other resources read. */
   readonly ruled?: ReadonlySet<string>;
   /** A template for the record on the wire. It sees the usual form as `record`. */
   readonly shape?: Template;
@@ -202,6 +203,7 @@ export interface Operation extends OperationFacts {
   readonly failures?: readonly Failure[];
   /** What an action answers with, in place of its record. */
   readonly returns?: Field;
+  readonly report?: Report;
   readonly schedule?: RecordSchedule | TenantSchedule;
   /** The export that does an action's work, outside any transaction, and the milliseconds that it may take. */
   readonly code?: { readonly name: string; readonly timeout: number };
@@ -249,6 +251,8 @@ export interface StoredRecord {
   /** Counts changes, from 1. */
   readonly revision: number;
   readonly values: Values;
+  /** On a page that is ordered by relevance. */
+  readonly rank?: number;
 }
 
 /** In characters. Ids and refs are indexed whole. */
@@ -318,6 +322,13 @@ export function statesOf(target: State | Choice): readonly State[] {
 /** A field of either kind, stored or not. */
 export function memberOf(resource: Resource, name: string): Field | undefined {
   return resource.fields.get(name) ?? resource.computed.get(name);
+}
+
+/** A field's type on the wire, where children may be shown as what they point to. */
+export function shownTypeOf(resources: ReadonlyMap<string, Resource>, { type, children }: Field): ValueType {
+  const ref =
+    children?.as === undefined ? undefined : resources.get(children.resource)?.fields.get(children.as);
+  return ref === undefined ? type : { kind: "array", items: ref.type };
 }
 
 /** Every field, stored or not, in wire order. */

@@ -110,6 +110,10 @@ export interface Field {
   readonly shownOnce?: boolean;
   readonly filter?: boolean;
   readonly sort?: boolean;
+  /** Its words are indexed, for a list's search. */
+  readonly search?: boolean;
+  /** How keys, lookups, filters and orders compare it. */
+  readonly compare?: "caseless";
   readonly was?: string;
   /** Fills the field in stored records when it is new, newly required, or of a new type. */
   readonly backfill?: Template;
@@ -141,6 +145,8 @@ export interface Counter {
 export interface Children {
   readonly resource: string;
   readonly by: string;
+  /** A ref of theirs. The wire shows what it points to in place of each. */
+  readonly as?: string;
   /** The most that one parent shows. */
   readonly limit: number;
   /** Whether the parent's `create` takes them, as an input of the same name. */

@@ -2,13 +2,16 @@ import type { Variables } from "../expression/evaluate.js";
 import { NOT_LOADED, withGuard, type Guard, type Lookup } from "../expression/lookup.js";
 import { renderTemplate } from "../expression/template.js";
 import { SpecFault } from "../model/errors.js";
+import { alongHops } from "../model/field-paths.js";
 import { CHANGES_FIELD } from "../model/history.js";
 import { isObject, roughSize, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
 import { once } from "../model/once.js";
-import { idOf, memberOf, membersOf, type Resource } from "../model/resource.js";
+import { allOf } from "../model/query.js";
+import { idOf, memberOf, membersOf, shownTypeOf, type Resource } from "../model/resource.js";
 import type { Children, Field, Id, Value, Values, ValueType } from "../model/value.js";
 import type { Version } from "../model/versions.js";
+import { targetsOf } from "../model/walk.js";
 import { isVerbatim, writeValue, writingFor, type Writing } from "../values/write.js";
 import { lensOf } from "../versions/lens.js";
 import { renderChanges } from "./history.js";
@@ -94,11 +97,26 @@ export function expandValue(view: View, type: ValueType, value: Value, within: E
   return hidden ? value : expandRecord(view, resource, values, within);
 }
 
-function listChildren({ model, lookup }: View, { resource: name, by, limit }: Children, parent: Id): Id[] {
+function listChildren(
+  { model, lookup }: View,
+  { resource: name, by, as, limit }: Children,
+  parent: Id,
+): Id[] {
   const resource = mustGet(model.resources, name);
-  const where = lookup.guard?.rows(resource, true) ?? true;
-  const children = where === false ? [] : lookup.derive?.children({ resource, by, where, limit }, parent);
-  return (children ?? []).map((child) => idOf(resource, child));
+  const link = as === undefined ? undefined : mustGet(resource.fields, as);
+  const target = link && mustGet(model.resources, targetsOf(link.type).join());
+  const { guard, derive } = lookup;
+  // One whose record the caller cannot see takes no place among the first.
+  const leads =
+    link === undefined ||
+    target === undefined ||
+    alongHops([{ resource: target, own: link.name, other: target.id.field }], guard?.rows(target) ?? true);
+  const where = allOf([guard?.rows(resource, true) ?? true, leads]);
+  const children = (where === false ? [] : derive?.children({ resource, by, where, limit }, parent)) ?? [];
+  if (link === undefined) return children.map((child) => idOf(resource, child));
+  return children
+    .filter((child) => guard?.reads(resource, child, link) !== false)
+    .map((child) => child[link.name] as Id);
 }
 
 /** A deleted record has lost its children, so a computed field that fails for it is unset, and no fault of the spec. */
@@ -148,7 +166,8 @@ function renderField(
   if (value === undefined) return unset;
   if (resource.historyOf !== undefined && name === CHANGES_FIELD)
     return renderChanges(view, mustGet(view.model.resources, resource.historyOf), values);
-  return within === undefined ? writeValue(type, value, writing) : expandValue(view, type, value, within);
+  if (within === undefined) return writeValue(type, value, writing);
+  return expandValue(view, shownTypeOf(view.model.resources, field), value, within);
 }
 
 interface Member {

@@ -141,6 +141,15 @@ export function startOf(time: number, unit: Unit, zone: string): number {
   });
 }
 
+/** The times after `from` and before `to` at which a zone's clocks are set. */
+export function listClockChanges(from: number, to: number, zone: string): number[] {
+  const changes: number[] = [];
+  let next = isFixedZone(zone) ? null : toZoned(from, zone).getTimeZoneTransition("next");
+  for (; next !== null && next.epochMilliseconds < to; next = next.getTimeZoneTransition("next"))
+    changes.push(next.epochMilliseconds);
+  return changes;
+}
+
 /** The time at which a zone's clocks show what those of UTC do at `shown`. */
 export function fromWallClock(shown: number, zone: string): number {
   if (isFixedZone(zone)) return shown - (findOffset(zone, shown) ?? 0);

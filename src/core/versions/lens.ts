@@ -1,10 +1,11 @@
 import { memberType } from "../expression/template.js";
 import type { Violation } from "../model/errors.js";
+import { listFacets } from "../model/facets.js";
 import { isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import type { Model } from "../model/model.js";
 import { allOf, type Condition } from "../model/query.js";
 import { membersOf, resourceOf, type Operation } from "../model/resource.js";
-import type { Fields, Value, ValueType } from "../model/value.js";
+import { ANY_JSON, objectOf, type Fields, type Value, type ValueType } from "../model/value.js";
 import { EACH, RESULT, type Shape, type Step, type Version } from "../model/versions.js";
 import { elementOf } from "../model/walk.js";
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
@@ -23,12 +24,13 @@ interface Shown {
 }
 
 function findShown(field: string, { fields, steps }: Shape): Shown | undefined {
-  const { path, exact } = follow(steps, [field]);
+  const start = field.split(".");
+  const { path, exact } = follow(steps, start);
   if (!exact) return undefined;
   const chain = steps.filter((step, index) => {
-    if (step.within.length > 0 || (step.kind !== "values" && step.kind !== "convert")) return false;
-    const here = follow(steps.slice(0, index), [field]).path;
-    return here.length === step.path.length && startsWith(here, step.path);
+    if (step.kind !== "values" && step.kind !== "convert") return false;
+    const [here, place] = [follow(steps.slice(0, index), start).path, [...step.within, ...step.path]];
+    return here.length === place.length && startsWith(here, place);
   });
   const type = path.reduce<ValueType | undefined>((outer, name) => outer && memberType(outer, String(name)), {
     kind: "object",
@@ -82,10 +84,10 @@ export class Lens {
     this.#steps = steps;
     this.#always = always;
     this.#untouched = new Set([...current.values()].map(({ type }) => type));
-    for (const field of current.keys()) {
+    for (const { name: field } of [...current.values()].flatMap(listFacets)) {
       const shown = findShown(field, shape);
-      if (shown === undefined) continue;
-      this.#shown.set(field, shown);
+      if (shown !== undefined) this.#shown.set(field, shown);
+      if (shown === undefined || !current.has(field)) continue;
       this.#current.set(shown.name, field);
       const parent = shown.name.split(".").slice(0, -1);
       if (parent.length > 0 && current.get(field)?.readOnly === true) this.#enclosed.push([field, parent]);
@@ -122,6 +124,19 @@ export class Lens {
   /** What the version calls one of a field's listed values. */
   shownValue(field: string, stored: Value): Value {
     return this.#renamings(field).reduce((newer, down) => down.get(newer) ?? newer, stored);
+  }
+
+  /** Gives what turns a field's value on the wire into the version's, if they differ. */
+  converterOf(field: string): ((value: Json) => Json) | undefined {
+    const steps = (this.#shown.get(field)?.chain ?? []).map((step) => ({
+      ...step,
+      within: [],
+      path: [RESULT],
+    }));
+    if (steps.length === 0) return undefined;
+    const { fields } = objectOf({ [RESULT]: this.typeOf(field) ?? ANY_JSON });
+    const down = compileDown({ fields, steps }, { time: this.#model.endpoints.time.output, unset: "null" });
+    return (value) => down({ [RESULT]: value })[RESULT] ?? null;
   }
 
   #renamings(field: string): ReadonlyMap<Value, Value>[] {

@@ -1,5 +1,6 @@
 // Which input has which place in a route's requests, in one version.
 import type { Route } from "../model/endpoints.js";
+import { facetsOf } from "../model/facets.js";
 import { mustGet, type Model } from "../model/model.js";
 import { bodyPath, queryName } from "../model/requests.js";
 import type { Field } from "../model/value.js";
@@ -63,7 +64,7 @@ export function listFlagged(
   version: Version,
   flag: "filter" | "sort",
 ): [string, Field][] {
-  const { fields } = mustGet(model.resources, route.operation.resource);
+  const fields = facetsOf(mustGet(model.resources, route.operation.resource));
   const lens = lensOf(model, version, route.operation.resource);
   return [...fields.values()].flatMap((field): [string, Field][] => {
     const name = field[flag] === true ? lens.nameOf(field.name) : undefined;

@@ -4,7 +4,7 @@ import { isList, type Json } from "../model/json.js";
 import { mustGet } from "../model/model.js";
 import type { Position, Query } from "../model/query.js";
 import type { Resource, StoredRecord } from "../model/resource.js";
-import { idOr } from "../model/value.js";
+import { idOr, INTEGER } from "../model/value.js";
 import { readHeld } from "../values/read.js";
 
 /** A query parameter. */
@@ -44,7 +44,7 @@ export function writeCursor(
   bearing: Bearing,
 ): string {
   const { offset, backwards, carried } = bearing;
-  const place = [edge.seq, edge.values[listing.order.field] ?? null, offset, backwards ? 1 : 0];
+  const place = [edge.seq, edge.rank ?? edge.values[listing.order.field] ?? null, offset, backwards ? 1 : 0];
   return Buffer.from(JSON.stringify([fingerprint(resource, listing), ...place, ...carried])).toString(
     "base64url",
   );
@@ -86,13 +86,15 @@ export function parseCursor(parameter: string, text: string): Cursor {
 /** Where a cursor points, if it was made for this listing. */
 export function toPosition(resource: Resource, listing: Listing, cursor: Cursor): Position {
   const { parameter, value: sent } = cursor;
-  const { type } = mustGet(resource.fields, listing.order.field);
+  const { field, relevance } = listing.order;
+  const type = relevance === undefined ? mustGet(resource.fields, field).type : INTEGER;
   const violations: Violation[] = [];
   const value = sent === null ? undefined : readHeld(type, sent, [], violations);
   // A stored value may be older than its field's constraints, so only what the store cannot take counts.
   const unreadable =
     sent !== null && (value === undefined || violations.some(({ code }) => code === "characters"));
   const whole = idOr(type).kind === "integer";
+  if (relevance !== undefined && value === undefined) throw foreign(parameter);
   if (unreadable || (whole && value !== undefined && !Number.isSafeInteger(value))) throw foreign(parameter);
   if (cursor.made !== fingerprint(resource, listing))
     throw new Refusal("malformed_request", "A cursor must be sent with the same filters and sort.", {

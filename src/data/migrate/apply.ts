@@ -28,7 +28,7 @@ import { isChanged, type Counts, type Survey } from "./survey.js";
 import { planTimers, writeTimers } from "./timers.js";
 
 function columnsOf(resource: Resource, field: Field | undefined): Column[] {
-  return tableOf(resource).columns.filter((column) => column.field.name === field?.name);
+  return tableOf(resource).columns.filter((column) => column.member === field?.name);
 }
 
 function spareFor(resource: Resource, column: Column): Target {
@@ -43,7 +43,9 @@ function listRewritten({ stored, resource, fields }: ResourceChange, { changed }
       .join()} ${isSealed(field)} ${isNested(field.type)}`;
   return fields.filter(
     (one) =>
-      changed.has(one) || (one.source && layout(stored.resource, one.source) !== layout(resource, one.field)),
+      changed.has(one) ||
+      one.relaid === true ||
+      (one.source && layout(stored.resource, one.source) !== layout(resource, one.field)),
   );
 }
 
@@ -73,10 +75,10 @@ async function rewriteRecords(pass: Pass, change: ResourceChange, counts: Counts
   for (const spare of spares) await addColumn(sql, table, spare);
   const toCells = (record: Migrated): Cell[] => [
     record.seq,
-    ...columns.map(({ field, encode }): Cell => {
-      const value = record.values[field.name];
+    ...columns.map(({ member, sealed, fill }): Cell => {
+      const value = record.values[member];
       if (value === undefined) return null;
-      return isSealed(field) ? sql.vault.seal(value as string) : encode(value);
+      return sealed ? sql.vault.seal(value as string) : fill(value);
     }),
     // A client's ETag must not match a record whose values have changed.
     Number(rewritten.some((field) => isChanged(field, record))),
@@ -125,7 +127,7 @@ async function reshapeTable(sql: Sql, change: ResourceChange, counts: Counts): P
           sql,
           table,
           column,
-          one.constant === undefined ? undefined : column.encode(one.constant),
+          one.constant === undefined ? undefined : (column.fill(one.constant) ?? undefined),
         );
     }
   }

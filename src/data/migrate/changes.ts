@@ -5,6 +5,7 @@ import type { Model } from "../../core/model/model.js";
 import { refTo, type Choice, type Resource } from "../../core/model/resource.js";
 import type { Field, Template, Value } from "../../core/model/value.js";
 import { targetsOf } from "../../core/model/walk.js";
+import { describeDerived } from "../../store/columns.js";
 import { isSealed } from "../../store/vault.js";
 import { checkConstraints } from "../../core/values/constraints.js";
 import { bindBackfill, isSameBackfill, listReads, templateText } from "./backfill.js";
@@ -22,6 +23,8 @@ export interface FieldChange {
   readonly source?: Field;
   /** Whether each record's value has to be worked out and checked. */
   readonly reworked: boolean;
+  /** The columns that are worked out from it are others than before. */
+  readonly relaid?: boolean;
   /** Gives a value to a record that has none, or whose value no longer fits. */
   readonly fill?: Template;
   /** For a stored field: whether its values are converted. */
@@ -159,6 +162,7 @@ function keepField(
     field,
     source,
     reworked,
+    relaid: describeDerived(field) !== describeDerived(source),
     fill: reworked ? fill : undefined,
     course,
     replaced: machine?.replaced,
@@ -247,8 +251,10 @@ export function isRenamed({ stored, resource }: ResourceChange): boolean {
 
 /** Whether a node that runs the stored spec still reads every record, and still writes them right. */
 export function isAdditive({ model, kept, added, dropped }: Changes): boolean {
-  const isHarmless = ({ field, source, reworked }: FieldChange): boolean =>
-    !reworked && (source === undefined || (source.name === field.name && source.required === field.required));
+  const isHarmless = ({ field, source, reworked, relaid }: FieldChange): boolean =>
+    !reworked &&
+    relaid !== true &&
+    (source === undefined || (source.name === field.name && source.required === field.required));
   return (
     dropped.length === 0 &&
     // It would leave gaps in a history that it does not know of.

@@ -2,9 +2,11 @@
 import { hash } from "node:crypto";
 import { evaluateCondition, passes } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
+import { asTyped } from "../../core/model/facets.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Invariant, Resource } from "../../core/model/resource.js";
 import { expressionsOf, type Values } from "../../core/model/value.js";
+import { toCompared } from "../../core/values/words.js";
 import { tableOf } from "../../store/layout.js";
 
 interface RuleBase {
@@ -35,9 +37,14 @@ export type Rule = KeyRule | RecordRule;
 /** From its start up to, but without, its end. */
 export type Span = readonly [number | string, number | string];
 
-function keyOf(fields: readonly string[], values: Values): string | undefined {
-  const key = fields.map((name) => values[name]);
+function keyOf(resource: Resource, fields: readonly string[], values: Values): string | undefined {
+  const key = fields.map((name) => toCompared(mustGet(resource.fields, name), values[name]));
   return key.includes(undefined) ? undefined : JSON.stringify(key);
+}
+
+/** The fields of a rule for its signature. Ignoring case makes it another rule. */
+function sign(resource: Resource, fields: readonly string[]): string[] {
+  return fields.map((name) => asTyped(mustGet(resource.fields, name)));
 }
 
 function spanOf(resource: Resource, from: string, to: string, values: Values): Span {
@@ -72,15 +79,15 @@ function rulesOf(resource: Resource, invariant: Invariant): Rule[] {
   if (invariant.kind === "unique" && when === undefined) return [];
   const fields = invariant.kind === "unique" ? invariant.fields : invariant.per;
   const key = (values: Values, lookup: Lookup): string | undefined =>
-    applies(values, lookup) ? keyOf(fields, values) : undefined;
+    applies(values, lookup) ? keyOf(resource, fields, values) : undefined;
   if (invariant.kind === "unique")
-    return [{ ...base(`would share their ${fields.join(" and ")}`, fields), fields, key }];
+    return [{ ...base(`would share their ${fields.join(" and ")}`, sign(resource, fields)), fields, key }];
   const { from, to } = invariant;
   const span = (values: Values): Span => spanOf(resource, from, to, values);
   const isEmpty = (values: Values): boolean => span(values)[0] >= span(values)[1];
   return [
     {
-      ...base("would overlap one another", from, to, fields),
+      ...base("would overlap one another", from, to, sign(resource, fields)),
       fields: [...fields, from],
       key: (values: Values, lookup: Lookup): string | undefined =>
         values[from] === undefined || isEmpty(values) ? undefined : key(values, lookup),
@@ -103,11 +110,11 @@ export function listRules(resource: Resource): Rule[] {
         .filter(({ name }) => index.columns.includes(name))
         .map(({ field }) => field.name);
       return {
-        signature: JSON.stringify(["key", fields.toSorted()]),
+        signature: JSON.stringify(["key", sign(resource, fields).toSorted()]),
         place: `${resource.name}.${fields.join(" + ")}`,
         what: "would share a value that must be unique",
         fields,
-        key: (values: Values): string | undefined => keyOf(fields, values),
+        key: (values: Values): string | undefined => keyOf(resource, fields, values),
       };
     });
   return [...keys, ...resource.invariants.flatMap((invariant) => rulesOf(resource, invariant))];

@@ -49,7 +49,7 @@ export interface Shape {
 export type Schema = ReadonlyMap<string, Shape>;
 
 export function storedFields(resource: Resource): Field[] {
-  return [...tableOf(resource).compared.values()].map(({ field }) => field);
+  return [...resource.fields.values()];
 }
 
 function bareField(field: Field): Field {
@@ -59,6 +59,18 @@ function bareField(field: Field): Field {
 
 export function bareType(type: ValueType): ValueType {
   return mapType(type, { member: bareField });
+}
+
+/** A field with what decides its further columns. A `filter` that gives it none is left out, as releases have done. */
+function storedField(field: Field): Field {
+  const keep = (one: Field, filtered: boolean): Field => ({
+    ...bareField(one),
+    filter: (filtered && one.filter) || undefined,
+    search: one.search || undefined,
+    compare: one.compare,
+  });
+  const type = mapType(field.type, { member: (member) => keep(member, true) });
+  return keep({ ...field, type }, type.kind === "map");
 }
 
 export function listTimers(resource: Resource): TimerRule[] {
@@ -99,9 +111,7 @@ function shapeOf(resource: Resource): Shape {
       updatedField,
       commitOrdered,
       history,
-      fields: new Map(
-        fields.map((field) => [field.name, bareField({ ...field, type: bareType(field.type) })]),
-      ),
+      fields: new Map(fields.map((field) => [field.name, storedField(field)])),
       computed: new Map(),
       declared: [],
       keys: [],

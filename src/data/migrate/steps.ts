@@ -47,6 +47,7 @@ function* describeChange(change: ResourceChange, counts: Counts): Generator<[str
       skips && course.lineage.conversions.length > 0 ? ", without its backfill, which has run" : "";
     if (one.reworked)
       yield [describeRework(one, place, changed !== undefined) + note, changed, counts.samples.get(one)];
+    else if (one.relaid === true) yield [`store ${place} anew, for how it is searched, filtered or compared`];
     else if (one.constant !== undefined) yield [`add the field ${place} and fill it`];
     else if (source === undefined) yield [`add the field ${place}`, 0];
   }

@@ -4,8 +4,9 @@ import type { Resource } from "../../core/model/resource.js";
 import { arrayOf, objectOf, STRING, type Field } from "../../core/model/value.js";
 import { columnFormOf } from "../../core/values/types/table.js";
 import type { CatalogueColumn, CatalogueTable } from "../../store/catalogue.js";
+import { columnsOf } from "../../store/columns.js";
 import type { Cell } from "../../store/database.js";
-import { decoderOf, REVISION, SEQ, tableOf } from "../../store/layout.js";
+import { decoderOf, REVISION, SEQ } from "../../store/layout.js";
 import { toStorable } from "../../core/values/text.js";
 import { BadLine } from "./lines.js";
 
@@ -46,9 +47,11 @@ export function createRowReader(
 ): (row: JsonObject, line: number) => Cell[] {
   const names = table.columns.map(({ name }) => name);
   const fields = names.map((name) => resource?.fields.get(name) ?? OWN_JSON.get(`${table.name}.${name}`));
-  const ordering = (resource === undefined ? [] : [...tableOf(resource).compared.values()])
-    .filter(({ name, member }) => name !== member)
-    .map((column) => ({ ...column, decode: decoderOf(column.field.type) }));
+  const derived = [...(resource?.fields.values() ?? [])].flatMap((field) =>
+    columnsOf(field)
+      .filter(({ name, member }) => name !== member)
+      .map((column) => ({ ...column, decode: decoderOf(field.type) })),
+  );
   // On SQLite, release 0.1.0 stored whatever a timer's error quoted.
   const message = table.name === "nf_timer" ? names.indexOf("error") : -1;
   return (row, line) => {
@@ -63,10 +66,10 @@ export function createRowReader(
       if (problem !== undefined) throw new BadLine(line, `${table.name}.${column.name} ${problem}.`);
       return cell as Cell;
     });
-    // Worked out anew, so that a value that was edited in the file still sorts rightly.
-    for (const { name, member, encode, decode } of ordering) {
+    // Worked out anew, so that a value that was edited in the file is still sorted and found rightly.
+    for (const { name, member, fill, decode } of derived) {
       const cell = cells[names.indexOf(member)] ?? null;
-      cells[names.indexOf(name)] = cell === null ? null : encode(decode?.(cell) ?? cell);
+      cells[names.indexOf(name)] = cell === null ? null : fill(decode?.(cell) ?? cell);
     }
     return cells;
   };

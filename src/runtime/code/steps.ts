@@ -5,9 +5,10 @@ import { Refusal, Unavailable, type Violation } from "../../core/model/errors.js
 import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { idOf, resourceOf, type Operation } from "../../core/model/resource.js";
-import { isSecret, type Id } from "../../core/model/value.js";
+import { isSecret, type Id, type Values } from "../../core/model/value.js";
+import { listReportColumns } from "../../core/render/report.js";
 import { toInput } from "../../core/values/write.js";
-import type { Actor, PageCall, RecordCall, RecordResult, Scene } from "../engine/call.js";
+import type { Actor, PageCall, RecordCall, RecordResult, ReportCall, Scene } from "../engine/call.js";
 import type { Engine } from "../engine/engine.js";
 import { runKind } from "../engine/execute.js";
 import { blameEffect, checkRoom } from "../engine/nested.js";
@@ -73,6 +74,15 @@ function describe(scene: Scene, operation: Operation, outcome: Omit<RecordResult
       raised: toRaised(failure),
     },
   };
+}
+
+function describeRows(model: Model, operation: Operation, rows: readonly Values[]): Done[] {
+  const columns = listReportColumns(model, model.versions.current, operation);
+  return rows.map((row) => ({
+    result: Object.fromEntries(columns.map(({ name, type }) => [name, showValue(type, row[name])])),
+    resource: operation.resource,
+    revision: 0,
+  }));
 }
 
 export interface Setting {
@@ -178,7 +188,7 @@ export class Steps {
   #toCall(
     { operation, id: named, input: sent, unchanged }: Step,
     earlier?: readonly Done[],
-  ): RecordCall | PageCall {
+  ): RecordCall | PageCall | ReportCall {
     const { model } = this.#setting.engine;
     const fill = (_: string, value: Json): Json => {
       if (earlier === undefined || typeof value !== "string" || !value.includes(this.mark)) return value;
@@ -195,7 +205,7 @@ export class Steps {
     const call = toCall(model, operation, id, toInput(fields, input, model.endpoints.time.input));
     if (!unchanged) return call;
     const revision = this.#seen.get(`${resource.name} ${id}`);
-    if (revision === undefined || call.output === "page")
+    if (revision === undefined || call.output !== "record")
       throw new Error(`${operation.id} cannot be "unchanged": this run has not seen that record.`);
     return { ...call, revisions: [revision] };
   }
@@ -207,12 +217,14 @@ export class Steps {
     if (isList(earlier)) return earlier as Done[];
     const { operation } = step;
     const call = this.#toCall(step, []);
-    const done = await (call.output === "page"
-      ? engine.execute(actor, call, {
-          render: (page, scene) =>
-            scene.records.each(listWhole(page), (record) => describe(scene, operation, { record })),
-        })
-      : engine.execute(actor, call, { render: (result, scene) => [describe(scene, operation, result)] }));
+    const done = await (call.output === "report"
+      ? engine.execute(actor, call, { render: ({ rows }, { model }) => describeRows(model, operation, rows) })
+      : call.output === "page"
+        ? engine.execute(actor, call, {
+            render: (page, scene) =>
+              scene.records.each(listWhole(page), (record) => describe(scene, operation, { record })),
+          })
+        : engine.execute(actor, call, { render: (result, scene) => [describe(scene, operation, result)] }));
     if (entry !== undefined) journal?.noteRead(entry, done);
     return done;
   }

@@ -1,5 +1,5 @@
 import { passes, type Variables } from "../../core/expression/evaluate.js";
-import { findFilterProblem, toFilter } from "../../core/expression/filter.js";
+import { toFilter } from "../../core/expression/filter.js";
 import { isOpenToAll, needsMoreThanCaller } from "../../core/expression/gates.js";
 import { NO_RECORDS, type Guard } from "../../core/expression/lookup.js";
 import { DIRECTORY } from "../../core/model/accounts.js";
@@ -9,7 +9,7 @@ import { entriesOf, findSubject } from "../../core/model/history.js";
 import { isSame } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { allOf, not, type Condition, type Order } from "../../core/model/query.js";
+import { allOf, not, type Condition } from "../../core/model/query.js";
 import { listingOf, viewingOf } from "../../core/model/operations.js";
 import {
   hasBuiltInName,
@@ -24,7 +24,7 @@ import type { Actor } from "./call.js";
 import { isGone, mayLinger, toGone } from "./family.js";
 import type { Grant, Work } from "./work.js";
 
-function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
+export function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
   return actor.caller.id === SYSTEM || (model.auth.allow.get(operation) ?? fallback);
 }
 
@@ -76,7 +76,8 @@ function holdsFor(viewer: Viewer, rule: Rule, record: Values | undefined): boole
   );
 }
 
-function rowsOf(viewer: Viewer, resource: Resource, rule: Rule): Condition {
+/** The records that a rule lets through. Run it in `resolve`. */
+export function rowsOf(viewer: Viewer, resource: Resource, rule: Rule): Condition {
   return readsRecord(rule)
     ? toFilter(rule, resource, viewer.variables, viewer.records)
     : holdsFor(viewer, rule, undefined);
@@ -140,34 +141,6 @@ export function permittedRecords(viewer: Viewer, resource: Resource, listed = fa
 /** Whether the caller may see this field of a record that they can see. Run it in `resolve`. */
 export function isReadable(viewer: Viewer, values: Values | undefined, { read }: Field): boolean {
   return read === undefined || viewer.actor.caller.id === SYSTEM || holdsFor(viewer, read, values);
-}
-
-/** The same, with every filter matching only records whose field the caller may read. It refuses an order that would give a field away. */
-export function restrictQuery(work: Work, resource: Resource, where: Condition, order?: Order): Condition {
-  if (work.actor.caller.id === SYSTEM) return where;
-  const readableRows = (name: string, sorted: boolean): Condition => {
-    const rule = resource.fields.get(name)?.read ?? true;
-    const usable = !readsRecord(rule)
-      ? holdsFor(work, rule, undefined)
-      : !sorted && findFilterProblem(rule, work.model.resources, resource) === undefined;
-    if (usable) return rowsOf(work, resource, rule);
-    const message = `These credentials do not allow ${sorted ? "sorting" : "filtering"} by ${name}.`;
-    throw new Refusal("forbidden", message, { resource: resource.name });
-  };
-  const restrict = (condition: Condition): Condition => {
-    if (typeof condition === "boolean") return condition;
-    if ("of" in condition) return { ...condition, of: condition.of.map(restrict) };
-    if (condition.op === "not") return not(restrict(condition.condition));
-    if (condition.op === "compare" || condition.op === "under") return condition;
-    if (condition.op !== "related") return allOf([condition, readableRows(condition.field, false)]);
-    const related = allOf([
-      visibleRecords(work, condition.resource),
-      restrictQuery(work, condition.resource, condition.where),
-    ]);
-    return allOf([{ ...condition, where: related }, readableRows(condition.own, false)]);
-  };
-  if (order !== undefined) readableRows(order.field, true);
-  return restrict(where);
 }
 
 /** Whether the caller may change this field, with the record in `variables`. Run it in `resolve`. */

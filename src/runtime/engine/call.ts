@@ -9,7 +9,7 @@ import type { Observer } from "../../core/model/observation.js";
 import type { Condition, Order, Position, Query } from "../../core/model/query.js";
 import { wordOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Pass, Receipt } from "../../core/model/scheme.js";
-import type { Id, Value, Values } from "../../core/model/value.js";
+import type { Expression, Id, Value, Values } from "../../core/model/value.js";
 import type { ShownRecords } from "../../core/render/record.js";
 import { readText } from "../../core/values/read.js";
 import type { Cursor, Listing } from "../../core/wire/cursor.js";
@@ -51,6 +51,8 @@ export interface Selection {
   readonly matches: readonly FieldMatch[];
   /** Whether at most one record can match. If not, a call for one record gets the oldest. */
   readonly unique: boolean;
+  /** A condition on `self`, with the other variables that it reads. */
+  readonly condition?: { readonly expression: Expression; readonly variables: Variables };
 }
 
 export type FieldMatch =
@@ -136,6 +138,8 @@ export interface RecordCall {
    * the next goes on past its commits. Once it has succeeded, the next gets what it was rendered as, which must be JSON.
    */
   readonly occasion?: { readonly key: string; readonly due?: number; readonly shelf: Shelf };
+  /** For a batch: runs further calls in its commit, and gives its value. It may run again, and waits on nothing else. */
+  readonly parts?: (execute: Execute) => Promise<Value>;
 }
 
 export interface RecordResult {
@@ -163,13 +167,26 @@ export type Start =
       readonly unknown: Pick<Refusal, "code" | "message" | "facts">;
     };
 
-export interface PageCall {
-  readonly output: "page";
+/** The records that a list or a report is about. */
+export interface Matching {
   readonly operation: Operation;
   readonly selection: Selection;
   readonly where: Condition;
   /** A further test that may differ from one page to the next, so that a cursor is not held to it. */
   readonly drifting?: Condition;
+}
+
+export interface ReportCall extends Matching {
+  readonly output: "report";
+}
+
+export interface ReportResult {
+  /** By the names of its groups and values. */
+  readonly rows: readonly Values[];
+}
+
+export interface PageCall extends Matching {
+  readonly output: "page";
   readonly order: Order;
   readonly limit: number;
   readonly start?: Start;
@@ -230,6 +247,7 @@ export type Firing =
 export interface Calls {
   readonly record: RecordCall;
   readonly page: PageCall;
+  readonly report: ReportCall;
   readonly stream: StreamCall;
   readonly firing: TimerCall;
 }
@@ -237,6 +255,7 @@ export interface Calls {
 export interface Results {
   readonly record: RecordResult;
   readonly page: PageResult;
+  readonly report: ReportResult;
   readonly stream: StreamResult;
   readonly firing: Firing;
 }
@@ -285,3 +304,5 @@ export interface Renderer<Result, T> {
   /** The reply to a signed message that has had its effect already. */
   readonly acknowledge?: () => T;
 }
+
+export type Execute = <O extends Output, T>(call: Call<O>, renderer: Renderer<Results[O], T>) => Promise<T>;

@@ -11,8 +11,19 @@ import { addTenant, readStatus } from "../../store/tenants.js";
 import { REMOVAL } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
-import type { Actor, Call, Calls, Output, RecordCall, RecordResult, Renderer, Results } from "./call.js";
+import type {
+  Actor,
+  Call,
+  Calls,
+  Output,
+  PageResult,
+  RecordCall,
+  RecordResult,
+  Renderer,
+  Results,
+} from "./call.js";
 import { answer, shorten } from "./execute.js";
+import { Exports } from "./exports.js";
 import { foreseeCall } from "./foresee.js";
 import { checkNobodyJoins } from "./members.js";
 import { Memory } from "./memory.js";
@@ -54,6 +65,8 @@ interface Job<T> {
   /** The moment that it runs at, if that is not the present. */
   readonly due: number | undefined;
   readonly foresee: Foresight | undefined;
+  /** For a read of a snapshot. */
+  readonly sql?: Sql;
 }
 
 /** Runs an operation whose slow work is no part of the engine. */
@@ -87,6 +100,7 @@ export class Engine {
   readonly trustsSenders: boolean;
   readonly memory = new Memory();
   readonly #obstacles = new Obstacles(this);
+  readonly #exports: Exports;
   readonly #addresses: AddressGuard | undefined;
   readonly #runCode: RunOutside;
   readonly #runFlow: RunOutside;
@@ -106,6 +120,7 @@ export class Engine {
     this.clock = clock;
     this.observe = observe;
     this.trustsSenders = trustsSenders;
+    this.#exports = new Exports(database, model.limits);
     this.#addresses = addresses;
     this.#runCode = runCode;
     this.#runFlow = runFlow;
@@ -185,6 +200,20 @@ export class Engine {
       due: asked.output === "firing" && asked.timer.resource !== REMOVAL ? asked.timer.due : undefined,
       foresee: (sql) => foreseeCall(sql, this.model, actor, asked),
     });
+  }
+
+  /** `execute` for every page of a list, from one snapshot. The next page waits until `take` has taken one. */
+  async executeToEnd<T>(
+    actor: Actor,
+    call: Call<"page">,
+    renderer: Renderer<PageResult, T>,
+    take: (rendered: T) => Promise<void>,
+  ): Promise<void> {
+    this.checkCaller(actor, call.operation);
+    const job = { metered: true, due: this.clock.now(actor.caller.tenant), foresee: undefined };
+    await this.#exports.run(actor, call, renderer, take, (own, sql, task) =>
+      this.#read({ ...job, actor: own, sql, task, tries: new Tries() }),
+    );
   }
 
   /** A call's violations, with its webhook URLs that may not be reached. Nothing if it has no URL. It may wait on DNS. */
@@ -268,7 +297,8 @@ export class Engine {
   #read<T>(job: Job<T>, reserved = 0): Promise<T> {
     const errand = errandOf(job.actor);
     const meter = new WorkMeter(this.model.limits, this.memory, errand, reserved);
-    const work = this.#begin(this.database.readerFor(errand), job, this.clock.now(errand.tenant), meter);
+    const { sql = this.database.readerFor(errand), due = this.clock.now(errand.tenant) } = job;
+    const work = this.#begin(sql, job, due, meter);
     return job.task(work, work).then(
       (result) => {
         meter.close();

@@ -1,15 +1,20 @@
 import { mustGet } from "../../core/model/model.js";
-import { allOf, type Condition, type Order, type Query } from "../../core/model/query.js";
+import { allOf, type Condition, type Query } from "../../core/model/query.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
+import { toCompared } from "../../core/values/words.js";
 import { findPage, type Page } from "../../store/find.js";
 import { countMatches } from "../../store/pages.js";
-import { isReadable, isVisible, restrictQuery, visibleRecords } from "./access.js";
+import { isReadable, isVisible, visibleRecords } from "./access.js";
 import { notFound } from "./call.js";
+import { restrict, restrictOrder } from "./restrict.js";
 import type { Work } from "./work.js";
 
 function isMatch(work: Work, resource: Resource, key: Values, values: Values): boolean {
-  for (const name in key) if (values[name] !== key[name]) return false;
+  for (const name in key) {
+    const field = mustGet(resource.fields, name);
+    if (toCompared(field, values[name]) !== toCompared(field, key[name])) return false;
+  }
   if (!isVisible(work, resource, values)) return false;
   for (const name in key) if (!isReadable(work, values, mustGet(resource.fields, name))) return false;
   return true;
@@ -29,16 +34,19 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
   throw notFound(resource);
 }
 
-function toVisible(work: Work, resource: Resource, where: Condition, order?: Order): Promise<Condition> {
-  return work.records.resolve(() =>
-    allOf([visibleRecords(work, resource, true), restrictQuery(work, resource, where, order)]),
-  );
+/** The matches that the caller can list. Run it in `resolve`. */
+export function toVisible(work: Work, resource: Resource, where: Condition): Condition {
+  return allOf([visibleRecords(work, resource, true), restrict(work, resource, where)]);
 }
 
 /** One page of the records that the caller can see. Past `room` bytes, it ends early. */
 export async function readPage(work: Work, resource: Resource, query: Query, room?: number): Promise<Page> {
-  const where = await toVisible(work, resource, query.where, query.order);
-  return await findPage(work, resource, { ...query, where }, room);
+  const allowed = await work.records.resolve(() => ({
+    ...query,
+    order: restrictOrder(work, resource, query.order),
+    where: toVisible(work, resource, query.where),
+  }));
+  return await findPage(work, resource, allowed, room);
 }
 
 /** How many of the records that the caller can see match. */
@@ -47,7 +55,7 @@ export async function countRecords(work: Work, resource: Resource, where: Condit
     work.sql,
     resource,
     work.tenant,
-    await toVisible(work, resource, where),
+    await work.records.resolve(() => toVisible(work, resource, where)),
     work.observe,
   );
 }

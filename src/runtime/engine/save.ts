@@ -47,12 +47,14 @@ async function checkKey(
   key: readonly string[],
   values: Values,
   changed: readonly string[],
+  isNew: boolean,
 ): Promise<void> {
   const field = key.findLast((name) => changed.includes(name));
   const clash = sharing(key, values);
   const { records } = work;
   const [rival] = clash === false ? [] : await records.where(resource, clash, 1);
-  if (rival === undefined) return;
+  // It meets itself where only the case of a caseless value changes.
+  if (rival === undefined || (!isNew && idOf(resource, rival.values) === idOf(resource, values))) return;
   const lingers = await records.resolve(() => isGone(records, resource, rival.values));
   const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
   throw await toRefusal(work, invariant?.objection ?? { error: "already_exists", field }, {
@@ -89,7 +91,8 @@ export async function saveRecord(
   }
   checkRequired(resource, before, values);
   for (const key of resource.keys)
-    if (mayClash(resource, key, changed)) await checkKey(work, resource, key, values, changed);
+    if (mayClash(resource, key, changed))
+      await checkKey(work, resource, key, values, changed, stored === undefined);
   const { updatedField } = resource;
   // A schedule may run at a time before the record was last changed.
   const after =

@@ -1,9 +1,12 @@
 // From a selection to the records that it means.
+import { toFilter } from "../../core/expression/filter.js";
 import { allOf, type Condition } from "../../core/model/query.js";
 import { idOf, type StoredRecord } from "../../core/model/resource.js";
 import type { Id, Value, Values } from "../../core/model/value.js";
+import { listIds } from "../../store/find.js";
 import { notFound, type FieldMatch, type Selection } from "./call.js";
 import { locate, readPage } from "./read.js";
+import { restrict } from "./restrict.js";
 import type { Work } from "./work.js";
 
 /** It names its parent by something that several may have. */
@@ -50,9 +53,30 @@ export async function selectCondition(work: Work, selection: Selection): Promise
   return allOf(conditions);
 }
 
+/** What its `condition` adds to that. It may differ from one moment to the next. */
+export function selectNarrowing(
+  { records }: Work,
+  { resource, condition }: Selection,
+): Promise<Condition> | true {
+  if (condition === undefined) return true;
+  return records.resolve(() => toFilter(condition.expression, resource, condition.variables, records));
+}
+
+async function findNarrowed(work: Work, selection: Selection): Promise<StoredRecord> {
+  const { resource } = selection;
+  const record = await findRecord(work, selection);
+  const narrowing = await selectNarrowing(work, selection);
+  const where = allOf([
+    { op: "eq", field: resource.id.field, value: idOf(resource, record.values) },
+    await work.records.resolve(() => restrict(work, resource, narrowing)),
+  ]);
+  if ((await listIds(work, resource, where, 1)).length === 0) throw notFound(resource);
+  return record;
+}
+
 async function findFirst(work: Work, selection: Selection): Promise<StoredRecord> {
   const { resource } = selection;
-  const where = await selectCondition(work, selection);
+  const where = allOf([await selectCondition(work, selection), await selectNarrowing(work, selection)]);
   const order = { field: resource.createdField, descending: false };
   const [record] = (await readPage(work, resource, { where, order, limit: 1 })).records;
   if (record === undefined) throw notFound(resource);
@@ -62,6 +86,7 @@ async function findFirst(work: Work, selection: Selection): Promise<StoredRecord
 /** The one record that a call works on, if the caller can see it. */
 export function selectRecord(work: Work, selection: Selection): Promise<StoredRecord> {
   if (!selection.unique) return findFirst(work, selection);
+  if (selection.condition !== undefined) return findNarrowed(work, selection);
   const { resource, matches } = selection;
   const [only] = matches;
   // A lone value has no parent to wait for. `bench/cpu.js` measures what that is worth.

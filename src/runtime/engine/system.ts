@@ -1,15 +1,25 @@
 // Runs an operation as the system, for `ninefold run` and for handlers.
 import { isNested } from "../../core/values/types/table.js";
 import type { Engine } from "./engine.js";
-import { readId, selectAll, selectById, type PageCall, type PageResult, type RecordCall } from "./call.js";
+import {
+  readId,
+  selectAll,
+  selectById,
+  type PageCall,
+  type PageResult,
+  type RecordCall,
+  type ReportCall,
+} from "./call.js";
 import { DIRECTORY } from "../../core/model/accounts.js";
 import { Refusal, refuseInput, SetupError, type Violation } from "../../core/model/errors.js";
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
+import { BATCH } from "../../core/model/operations.js";
 import { allOf, type Condition } from "../../core/model/query.js";
 import { resourceOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import type { Field, Id, Value, Values } from "../../core/model/value.js";
+import { listReportColumns, renderRows } from "../../core/render/report.js";
 import { readValue, unknownField } from "../../core/values/read.js";
 import { writeValue } from "../../core/values/write.js";
 
@@ -60,6 +70,7 @@ export function findRunnable(
     throw new SetupError(
       `There is no operation "${name}". ${suggest(name, model.operations.keys()) ?? ""}`.trim(),
     );
+  if (name === BATCH) throw new SetupError(`Only a request can run ${name}.`);
   if ((operation.target === "one") !== (id !== undefined))
     throw new SetupError(`${name} ${id === undefined ? "needs the id of a record" : "takes no id"}.`);
   return operation;
@@ -87,13 +98,14 @@ export function toCall(
   operation: Operation,
   id: Id | undefined,
   body: Json,
-): RecordCall | PageCall {
+): RecordCall | PageCall | ReportCall {
   const resource = resourceOf(model.resources, operation);
   const selection =
     id === undefined ? selectAll(resource) : selectById(resource, readId(resource, String(id)));
   if (operation.target !== "many") return { output: "record", operation, selection, body };
   const order = { field: resource.createdField, descending: false };
   const where = toCondition(model, resource, body);
+  if (operation.output === "report") return { output: "report", operation, selection, where };
   return { output: "page", operation, selection, where, order, limit: MOST_LISTED };
 }
 
@@ -112,6 +124,11 @@ async function runCall(engine: Engine, operation: Operation, request: SystemRun)
   const show = ({ values }: StoredRecord): Json =>
     showValues(model, call.selection.resource, values, isShown);
   if (call.output === "page") return listWhole(await engine.execute(actor, call)).map(show);
+  if (call.output === "report") {
+    const columns = listReportColumns(model, model.versions.current, operation);
+    const { rows } = await engine.execute(actor, call);
+    return renderRows(columns, rows, { time: model.endpoints.time.output, unset: "null" });
+  }
   const { record, failure, value } = await engine.execute(actor, call);
   if (failure !== undefined) throw failure;
   return operation.output === "value" ? showResult(model, operation, value) : show(record);

@@ -5,6 +5,7 @@ import { toPairs } from "../http/query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
 import { isPublic, isSigning, schemesOf, type Rule } from "../../core/model/auth.js";
 import { hasBody, type Parameter, type PlainRoute, type Route } from "../../core/model/endpoints.js";
+import { facetsOf } from "../../core/model/facets.js";
 import { getOwn, setOwn, type Json } from "../../core/model/json.js";
 import { positionNames } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
@@ -79,7 +80,7 @@ function describeParameter({ name, type, description, in: where }: Parameter): R
 }
 
 function describeListQuery(model: Model, { operation, list }: Route): RouteView["inputs"] {
-  const { fields } = resourceOf(model.resources, operation);
+  const fields = facetsOf(resourceOf(model.resources, operation));
   const within = list.fieldFilters?.within;
   const parameter = (
     name: string | undefined,
@@ -90,6 +91,7 @@ function describeListQuery(model: Model, { operation, list }: Route): RouteView[
     name === undefined ? [] : [{ ...describeParameter({ name, type, description, in: "query" }), required }];
   const sorts = [
     ...(list.sort.values?.keys() ?? [...fields.values()].filter(({ sort }) => sort).map(({ name }) => name)),
+    ...(list.sort.relevance === undefined ? [] : [list.sort.relevance]),
   ];
   return [
     ...[...list.filters.values()].flatMap(({ name, description, fields: by, required }) =>
@@ -100,8 +102,13 @@ function describeListQuery(model: Model, { operation, list }: Route): RouteView[
         ({ name, filter }) => filter === true && list.fieldFilters !== undefined && !list.filters.has(name),
       )
       .flatMap(({ name, type }) =>
-        parameter(within === undefined ? name : `${within}[${name}]`, type, "A filter."),
+        type.kind === "map"
+          ? parameter(`${within === undefined ? name : `${within}[${name}]`}[KEY]`, type.values, "A filter.")
+          : parameter(within === undefined ? name : `${within}[${name}]`, type, "A filter."),
       ),
+    ...parameter(list.search?.name, STRING, "Words to look for."),
+    ...parameter(list.or && `${list.or.name}[N][FILTER]`, STRING, "A filter of one of several alternatives."),
+    ...parameter(list.fields?.name, STRING, "What each record shows."),
     ...parameter(list.sort.name, { ...STRING, enum: sorts }, "The order."),
     ...parameter(
       list.limit.name,

@@ -1,11 +1,14 @@
 // From the text of one filter to a condition.
+import { toEntry } from "../../core/model/facets.js";
+import type { FieldPath } from "../../core/model/field-paths.js";
 import type { Operator } from "../../core/model/lists.js";
-import { allOf, anyOf, type Condition } from "../../core/model/query.js";
+import { allOf, anyOf, not, type Condition } from "../../core/model/query.js";
 import { BOOLEAN, type Field, type TimeFormat, type Value, type ValueType } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
 import { coerce, describeType, readText } from "../../core/values/read.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
 import { isDate, isNumericTime, resolutionOf } from "../../core/values/time.js";
+import { isNested } from "../../core/values/types/table.js";
 import type { Lens } from "../../core/versions/lens.js";
 import { badParameter } from "./query.js";
 
@@ -20,9 +23,9 @@ const DAY = 86_400_000;
 
 /** Each of these is a clause of its own in SQL. */
 const MOST_CLAUSES = 100;
-const MOST_VALUES = 1000;
+export const MOST_VALUES = 1000;
 
-function readAs(type: ValueType, text: string, { time, parameter }: Dialect): Value {
+export function readAs(type: ValueType, text: string, { time, parameter }: Dialect): Value {
   const value = type.kind === "boolean" ? coerce(type, text, time.input) : readText(type, text, time.input);
   if (value !== undefined && (type.kind !== "boolean" || typeof value === "boolean")) return value;
   throw badParameter(parameter, `must be ${describeType(type, time.input)}`, text);
@@ -64,14 +67,15 @@ export function isOneOf({ name: field, type }: Field, values: readonly Value[]):
 }
 
 export function checkCount(
-  field: Field,
+  path: FieldPath,
   operator: Operator,
   texts: readonly string[],
   parameter: string,
 ): void {
   if (texts.length > 1 && operator !== "in" && operator !== "all")
     throw badParameter(parameter, "is given more than once, and takes one value");
-  const most = field.type.kind === "array" || field.type.kind === "timestamp" ? MOST_CLAUSES : MOST_VALUES;
+  const { type } = path.field;
+  const most = isNested(type) || type.kind === "timestamp" || operator === "all" ? MOST_CLAUSES : MOST_VALUES;
   if (texts.length > most) throw badParameter(parameter, `may have at most ${most} values`);
 }
 
@@ -95,4 +99,10 @@ export function compare(
   if (operator === "all") return allOf(values.map((value) => isOneOf(field, [value])));
   if (type.kind === "array" || operator === "in" || operator === "contains") return isOneOf(field, values);
   return { op: operator, field: name, value: values[0] ?? null };
+}
+
+/** For a map, whose values `field` stands for: its `key` has one of these values, or none, where that is `null`. */
+export function hasEntry({ name: field }: Field, key: string, values: readonly Value[]): Condition {
+  const has = (value?: Value): Condition => ({ op: "has", field, value: toEntry(key, value) });
+  return anyOf(values.map((value) => (value === null ? not(has()) : has(value))));
 }

@@ -88,7 +88,9 @@ function describeError(
     code: name,
     status,
     title: STATUS_CODES[status] ?? "Error",
-    message: explains ? violation.detail + more : message,
+    message:
+      (facts.part === undefined ? "" : `requests[${facts.part}]: `) +
+      (explains ? violation.detail + more : message),
     data: {},
     violations,
     reasons: gatherReasons(violations),

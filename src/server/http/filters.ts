@@ -1,50 +1,47 @@
+// From a request's filters, alternatives and search to the records that it asks for.
 import type { Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderTemplate } from "../../core/expression/template.js";
+import { needsKey } from "../../core/model/field-paths.js";
 import { isList } from "../../core/model/json.js";
-import type { Filter, Operator } from "../../core/model/lists.js";
-import { mustGet, type Model } from "../../core/model/model.js";
-import { allOf, anyOf, byKey, type Condition } from "../../core/model/query.js";
-import type { Resource } from "../../core/model/resource.js";
-import { expressionsOf, type Field } from "../../core/model/value.js";
-import { quote } from "../../core/values/text.js";
-import { entryOf } from "../../core/values/types/table.js";
+import { MOST_ALTERNATIVES, type Filter } from "../../core/model/lists.js";
+import type { Model } from "../../core/model/model.js";
+import { allOf, anyOf, byKey, type Condition, type Search } from "../../core/model/query.js";
+import { expressionsOf } from "../../core/model/value.js";
+import { toTerms } from "../../core/values/words.js";
 import { lensOf } from "../../core/versions/lens.js";
-import { filtersOf } from "../../core/wire/filters.js";
-import { checkCount, compare, isOneOf, readOperand, type Dialect } from "./conditions.js";
+import { filtersOf, listSearched, pathsOf } from "../../core/wire/filters.js";
+import type { Matching } from "../../runtime/engine/call.js";
+import { MOST_VALUES } from "./conditions.js";
+import { toCondition, type Use } from "./filter-use.js";
 import type { Admitted } from "./message.js";
 import { badParameter, withoutIndex, type QueryParameters } from "./query.js";
+import { readSelection } from "./select.js";
 
-interface Use {
-  readonly filter: Filter;
-  readonly operator: string;
-  readonly parameter: string;
-}
+/** A parameter that is a filter, with its values. */
+type Sent = readonly [use: Use, texts: readonly string[]];
 
-/** What `name` or `name[operator]` stands for. */
-function findUse(filters: ReadonlyMap<string, Filter>, parameter: string): Use | undefined {
-  const filter = filters.get(parameter);
-  if (filter !== undefined) return { filter, operator: filter.operator ?? "eq", parameter };
-  const open = parameter.lastIndexOf("[");
-  const base = open > 0 && parameter.endsWith("]") ? filters.get(parameter.slice(0, open)) : undefined;
+/** In characters. Terms run out long before. */
+const LONGEST_SEARCH = 10_000;
+const KEYED = /^\[([^\]]*)\](?:\[([a-z]+)\])?(?:\[\d{0,9}\])?$/;
+const ALTERNATIVE = /^\[(\d{1,9})\]\[([^\]]+)\](.*)$/s;
+
+/** What `name`, `name[operator]`, and for a map `name[key]` or `name[key][operator]` stands for. */
+function findUse(model: Model, exchange: Admitted, sent: string): Omit<Use, "parameter"> | undefined {
+  const filters = filtersOf(model, exchange);
+  for (const filter of sent.endsWith("]") ? filters.values() : []) {
+    const [, key, operator = "eq"] =
+      (sent.startsWith(filter.name) && KEYED.exec(sent.slice(filter.name.length))) || [];
+    if (key !== undefined && pathsOf(model, exchange.route, filter).some(needsKey))
+      return { filter, operator, key };
+  }
+  const name = withoutIndex(sent);
+  const filter = filters.get(name);
+  if (filter !== undefined) return { filter, operator: filter.operator ?? "eq" };
+  const open = name.lastIndexOf("[");
+  const base = open > 0 && name.endsWith("]") ? filters.get(name.slice(0, open)) : undefined;
   if (base === undefined || base.operator !== undefined) return undefined;
-  return { filter: base, operator: parameter.slice(open + 1, -1), parameter };
-}
-
-/** The field is a ref to a record whose `key` is one of these. */
-function matchThrough(
-  model: Model,
-  { version }: Admitted,
-  [field, key]: readonly [Field, string],
-  texts: readonly string[],
-  dialect: Dialect,
-): Condition {
-  if (field.type.kind !== "ref") return false;
-  const resource = mustGet(model.resources, field.type.to);
-  const inParent = { ...dialect, lens: lensOf(model, version, resource.name) };
-  const values = texts.map((text) => readOperand(mustGet(resource.fields, key), text, inParent));
-  const where = { op: "in", field: key, values } as const;
-  return { op: "related", own: field.name, resource, other: resource.id.field, where };
+  return { filter: base, operator: name.slice(open + 1, -1) };
 }
 
 function split({ route }: Admitted, { filter, operator }: Use, texts: readonly string[]): readonly string[] {
@@ -53,16 +50,58 @@ function split({ route }: Admitted, { filter, operator }: Use, texts: readonly s
   return separator === undefined ? texts : texts.flatMap((text) => text.split(separator));
 }
 
+/** Takes the parameters that are filters, where `nameOf` gives the part of a parameter's name that would say so. */
+function takeFilters(
+  model: Model,
+  exchange: Admitted,
+  query: QueryParameters,
+  nameOf: (parameter: string) => string | undefined,
+): Sent[] {
+  const found: Sent[] = [];
+  for (const sent of [...new Set(query.pairs.map(([name]) => name))].toSorted()) {
+    const name = nameOf(sent);
+    const known = name === undefined ? undefined : findUse(model, exchange, name);
+    if (known === undefined) continue;
+    // A key that is a number looks like an index.
+    const isWhole = known.key !== undefined && name === `${known.filter.name}[${known.key}]`;
+    const use = { ...known, parameter: isWhole ? sent : withoutIndex(sent) };
+    const texts = query
+      .takeAll(use.parameter)
+      .filter((text) => text !== "" || exchange.route.request.empty !== "ignore");
+    if (texts.length > 0) found.push([use, split(exchange, use, texts)]);
+  }
+  return found;
+}
+
+/** The filters of each alternative. One that is not understood is always refused: without it, more would match. */
+function takeAlternatives(model: Model, exchange: Admitted, query: QueryParameters, or: string): Sent[][] {
+  const isOwn = (name: string): boolean => name === or || name.startsWith(`${or}[`);
+  const parse = (name: string): string[] => (isOwn(name) && ALTERNATIVE.exec(name.slice(or.length))) || [];
+  const numbers = new Set(query.pairs.flatMap(([name]) => parse(name)[1] ?? []));
+  if (numbers.size > MOST_ALTERNATIVES)
+    throw badParameter(or, `may have at most ${MOST_ALTERNATIVES} alternatives`);
+  const alternatives = [...numbers].map((wanted) =>
+    takeFilters(model, exchange, query, (name) => {
+      const [, number, head = "", rest = ""] = parse(name);
+      return number === wanted ? head + rest : undefined;
+    }),
+  );
+  for (const [name] of query.takeWhere(isOwn))
+    throw badParameter(name, `is not known here. Write ${or}[0][FILTER]=VALUE&${or}[1][FILTER]=VALUE`);
+  if (alternatives.flat().flatMap(([, texts]) => texts).length > MOST_VALUES)
+    throw badParameter(or, `may have at most ${MOST_VALUES} values in all`);
+  return alternatives.filter((filters) => filters.length > 0);
+}
+
 /** A filter's default as text in a request, or nothing where its expressions give nothing. */
 function readDefault(
   model: Model,
   exchange: Admitted,
-  resource: Resource,
   use: Use,
   variables: () => Variables,
 ): string[] | undefined {
-  const { fields, default: templates = [] } = use.filter;
-  const time = resource.fields.get(fields[0] ?? "")?.time ?? model.endpoints.time.input;
+  const { default: templates = [] } = use.filter;
+  const time = pathsOf(model, exchange.route, use.filter)[0]?.field.time ?? model.endpoints.time.input;
   const given = templates.flatMap((template): (readonly string[])[] => {
     if (template.kind === "literal") return [split(exchange, use, [template.value as string])];
     const value = renderTemplate(template, variables(), NO_RECORDS, { time, unset: "omit" }) ?? null;
@@ -81,84 +120,62 @@ function mayDrift({ default: templates = [] }: Filter): boolean {
     .some(({ variables }) => "now" in variables || "request" in variables);
 }
 
-function toCondition(
+/** The order of the parameters does not show in the result. The defaults that may drift come apart. */
+function readFilters(
   model: Model,
   exchange: Admitted,
-  resource: Resource,
-  { filter, operator: written, parameter }: Use,
-  texts: readonly string[],
-  version = exchange.version,
-): Condition {
-  const lens = lensOf(model, version, resource.name);
-  if (filter.all !== undefined && written === (filter.operator ?? "eq") && texts.includes(filter.all))
-    return true;
-  const conditions: Condition[] = [];
-  for (const field of filter.fields.map((name) => mustGet(resource.fields, name))) {
-    const time = field.time === undefined ? model.endpoints.time : { input: field.time, output: field.time };
-    const dialect = { lens, time, parameter };
-    const operators = entryOf(field.type).operators;
-    const operator = written as Operator;
-    if (!operators.includes(operator))
-      throw badParameter(filter.name, `takes these operators: ${operators.join(", ")}`);
-    checkCount(field, operator, texts, parameter);
-    const { values, through } = filter;
-    const unknown = values && texts.find((text) => !values.has(text));
-    if (values !== undefined && unknown !== undefined) {
-      const words = [...values.keys(), ...(filter.all === undefined ? [] : [filter.all])].join(", ");
-      throw badParameter(parameter, `cannot be ${quote(unknown)}. Choose from: ${words}`, unknown);
-    }
-    if (through !== undefined)
-      conditions.push(matchThrough(model, exchange, [field, through], texts, dialect));
-    else if (values === undefined) conditions.push(compare(field, operator, texts, dialect));
-    else
-      conditions.push(
-        isOneOf(
-          field,
-          [...new Set(texts)].flatMap((text) => mustGet(values, text)),
-        ),
-      );
-  }
-  return anyOf(conditions);
-}
-
-/**
- * Takes the filters from the query. The order of the parameters does not show in the result. The defaults
- * that may drift come apart, as a cursor cannot be held to them.
- */
-export function readFilters(
-  model: Model,
-  exchange: Admitted,
-  resource: Resource,
   query: QueryParameters,
   variables: () => Variables,
 ): [steady: Condition, drifting?: Condition] {
   const { route, version } = exchange;
-  const filters = filtersOf(model, exchange);
-  const conditions: Condition[] = [];
+  const { or, filters } = route.list;
+  const test = ([use, texts]: Sent): Condition => toCondition(model, exchange, use, texts, version);
+  const alternatives = or === undefined ? [] : takeAlternatives(model, exchange, query, or.name);
+  const sent = takeFilters(model, exchange, query, (name) => name);
+  const conditions = sent.map(test);
+  if (alternatives.length > 0)
+    conditions.push(anyOf(alternatives.map((all) => allOf(all.map(test).toSorted(byKey))).toSorted(byKey)));
   const drifting: Condition[] = [];
-  const used = new Set<Filter>();
-  for (const parameter of [...new Set(query.pairs.map(([name]) => withoutIndex(name)))].toSorted()) {
-    const use = findUse(filters, parameter);
-    if (use === undefined) continue;
-    const texts = query.takeAll(parameter).filter((text) => text !== "" || route.request.empty !== "ignore");
-    if (texts.length === 0) continue;
-    used.add(use.filter);
-    conditions.push(toCondition(model, exchange, resource, use, split(exchange, use, texts)));
-  }
-  for (const filter of route.list.filters.values()) {
-    if (used.has(filter)) continue;
+  for (const filter of filters.values()) {
+    const isUse = ([use]: Sent): boolean => use.filter === filter;
+    if (sent.some(isUse)) continue;
     if (filter.required) throw badParameter(filter.name, "is required");
-    if (filter.default === undefined) continue;
+    if (filter.default === undefined || alternatives.flat().some(isUse)) continue;
     const use = { filter, operator: filter.operator ?? "eq", parameter: filter.name };
-    const texts = readDefault(model, exchange, resource, use, variables);
+    const texts = readDefault(model, exchange, use, variables);
     if (texts === undefined) continue;
     if (use.operator === "eq" && texts.length !== 1) use.operator = "in";
     // A default is written in the words of the current version.
-    const condition = toCondition(model, exchange, resource, use, texts, model.versions.current);
+    const condition = toCondition(model, exchange, use, texts, model.versions.current);
     (mayDrift(filter) ? drifting : conditions).push(condition);
   }
   // In one order, so that a cursor holds whether a default is sent or left out.
   const ordered = conditions.toSorted(byKey);
-  const lens = lensOf(model, version, resource.name);
+  const lens = lensOf(model, version, route.operation.resource);
   return [lens.widen(allOf(ordered)), drifting.length === 0 ? undefined : lens.widen(allOf(drifting))];
+}
+
+/** Any text will do. A blank one is no search, and one without words finds nothing. */
+function readSearch(model: Model, exchange: Admitted, query: QueryParameters): Search | boolean {
+  const text = query.take(exchange.route.list.search?.name) ?? "";
+  if (text.trim() === "") return true;
+  const terms = toTerms(text.slice(0, LONGEST_SEARCH));
+  const among = listSearched(model, exchange).map((field) => ({ field, where: true }));
+  return terms.length > 0 && among.length > 0 && { op: "search", terms, among };
+}
+
+/** Takes the rest of the parameters. */
+export function readMatching(
+  model: Model,
+  exchange: Admitted,
+  query: QueryParameters,
+  variables: () => Variables,
+): [Matching, Search | undefined] {
+  const { operation, request } = exchange.route;
+  const search = readSearch(model, exchange, query);
+  const [filters, drifting] = readFilters(model, exchange, query, variables);
+  query.finish(request, () => [...filtersOf(model, exchange).keys()]);
+  const selection = readSelection(model, exchange, variables);
+  const matching = { operation, selection, where: allOf([filters, search]), drifting };
+  return [matching, typeof search === "object" ? search : undefined];
 }

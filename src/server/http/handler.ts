@@ -13,18 +13,29 @@ import {
 } from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { RateCounter } from "../../core/model/limits.js";
+import { BATCH } from "../../core/model/operations.js";
 import type { Identity } from "../../core/model/scheme.js";
 import { VERSION_PARAMETER, type Version } from "../../core/model/versions.js";
 import { writingOf } from "../../core/render/record.js";
 import { createId } from "../../core/values/random.js";
 import { formatDuration } from "../../core/values/units.js";
 import { allRoutes } from "../../core/versions/view.js";
+import { runBatch } from "./batch.js";
 import { cacheGuardFor } from "./caching.js";
 import { chooseEntry } from "./choose.js";
 import { replyWithError } from "./errors.js";
 import type { EventStreams } from "./event-stream.js";
 import { BodyHold, countReply, mayHaveLargeBody } from "./memory.js";
-import type { Admitted, Enter, Exchange, Handler, Interceptor, WireReply, WireRequest } from "./message.js";
+import type {
+  Admitted,
+  Enter,
+  Exchange,
+  Handler,
+  Interceptor,
+  Part,
+  WireReply,
+  WireRequest,
+} from "./message.js";
 import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
 import { checkAdmission, listClaims } from "./rate.js";
@@ -47,15 +58,16 @@ export interface HandlerParts {
   readonly ownRoutes: ReadonlyMap<string, (exchange: Exchange) => Promise<WireReply>>;
 }
 
-function openExchange(request: WireRequest): Exchange {
+/** A request in a batch has the batch's id, and its time. */
+function openExchange(request: WireRequest, batch?: Exchange, part?: Part): Exchange {
   const mark = request.url.indexOf("?");
   const path = mark < 0 ? request.url : request.url.slice(0, mark);
   const query = mark < 0 ? "" : request.url.slice(mark + 1);
-  const id = createId("req_");
+  const id = batch?.id ?? createId("req_");
   return {
     request,
     id,
-    started: performance.now(),
+    started: batch?.started ?? performance.now(),
     path,
     query,
     headers: {},
@@ -67,6 +79,7 @@ function openExchange(request: WireRequest): Exchange {
     body: undefined,
     message: undefined,
     receipt: undefined,
+    part,
   };
 }
 
@@ -85,8 +98,18 @@ export function createHandler(parts: HandlerParts): Handler {
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
-    (exchange: Admitted) => perform(engine, streams, exchange),
+    carryOut,
   );
+
+  function carryOut(exchange: Admitted): Promise<WireReply> {
+    if (exchange.part !== undefined) return exchange.part.take(exchange);
+    if (exchange.route.operation.id !== BATCH) return perform(engine, streams, exchange);
+    return runBatch(engine, exchange, (request, part) => {
+      const own = openExchange(request, exchange, part);
+      // The batch has passed the gate.
+      return [own, admit(own, () => undefined)];
+    });
+  }
 
   function answer(exchange: Exchange): Promise<WireReply> {
     const { request, path } = exchange;

@@ -20,17 +20,18 @@ function looksRandom(key: string): boolean {
 /** The request's idempotency key. In a header it may be quoted. */
 export function readIdempotencyKey(
   model: Model,
-  { request, route }: Admitted,
+  { request, route, part }: Admitted,
   sent: Sent,
 ): string | undefined {
   const { header, field, query, operations, required, maxLength } = model.limits.idempotency;
-  if (!operations.has(route.operation.id)) return undefined;
+  if (!operations.has(route.operation.id)) return part?.key;
   const sources = [
     [header, header && headerOf(request, header)?.replace(/^"(.*)"$/, "$1")],
     [field, field && findText(route.request, sent.body, field)],
     [query, sent.query.take(query)],
   ];
   const [parameter = header ?? field ?? query, key] = sources.find(([, value]) => value !== undefined) ?? [];
+  if (key === undefined && part?.keyed === true) return part.key;
   if (key === undefined && required.has(route.operation.id))
     throw new Refusal("idempotency_required", `This request needs an idempotency key in ${parameter}.`, {
       parameter,

@@ -8,11 +8,10 @@ import type { Order } from "../../core/model/query.js";
 import { wordOf, type Resource } from "../../core/model/resource.js";
 import { quote } from "../../core/values/text.js";
 import { parseCursor } from "../../core/wire/cursor.js";
-import { readFilters } from "./filters.js";
-import { filtersOf, offeredFields } from "../../core/wire/filters.js";
+import { readMatching } from "./filters.js";
+import { offeredFields } from "../../core/wire/filters.js";
 import type { Admitted } from "./message.js";
 import { badParameter, type Pair, type QueryParameters } from "./query.js";
-import { readSelection } from "./select.js";
 
 export interface PageRequest {
   readonly call: PageCall;
@@ -67,8 +66,8 @@ function readStart(list: ListSettings, resource: Resource, limit: number, query:
   throw badParameter(second[0], `cannot be sent with ${quote(first[0])}`);
 }
 
-function readOrder(model: Model, exchange: Admitted, query: QueryParameters): Order {
-  const { name, default: usual, values, direction } = exchange.route.list.sort;
+function readOrder(model: Model, exchange: Admitted, query: QueryParameters): Order | "relevance" {
+  const { name, default: usual, values, direction, relevance } = exchange.route.list.sort;
   const isDescending = (word: string, parameter: string): boolean => {
     const at = [direction.ascending, direction.descending].findIndex(
       (one) => one.toLowerCase() === word.toLowerCase(),
@@ -99,7 +98,10 @@ function readOrder(model: Model, exchange: Admitted, query: QueryParameters): Or
       field: order.field,
       descending: descending ?? order.descending ?? direction.descendingByDefault,
     };
-  const message = `This list cannot be sorted by ${quote(key)}. It offers: ${[...offered.keys()].join(", ")}.`;
+  // It has one direction.
+  if (key === relevance) return "relevance";
+  const words = [...offered.keys(), ...(relevance === undefined ? [] : [relevance])];
+  const message = `This list cannot be sorted by ${quote(key)}. It offers: ${words.join(", ")}.`;
   throw new Refusal("malformed_request", message, { parameter: name, value: sent });
 }
 
@@ -110,7 +112,7 @@ export function readPageRequest(
   parameters: QueryParameters,
   variables: () => Variables,
 ): PageRequest {
-  const { list, request, operation } = exchange.route;
+  const { list, operation } = exchange.route;
   const resource = mustGet(model.resources, operation.resource);
   const limit = readLimit(list.limit, parameters);
   const start = readStart(list, resource, limit, parameters);
@@ -119,10 +121,9 @@ export function readPageRequest(
     parameters.add(start.cursor.carried.filter(([name]) => !sent.has(name)));
   }
   const carried = list.cursor.carriesQuery ? parameters.pairs : [];
-  const order = readOrder(model, exchange, parameters);
-  const [where, drifting] = readFilters(model, exchange, resource, parameters, variables);
-  parameters.finish(request, () => [...filtersOf(model, exchange).keys()]);
-  const selection = readSelection(model, exchange, variables);
+  const asked = readOrder(model, exchange, parameters);
+  const [{ selection, where, drifting }, relevance] = readMatching(model, exchange, parameters, variables);
+  const order = asked !== "relevance" ? asked : { ...list.sort.default, relevance };
   const { counted, by } = list;
   // A client that counts its way from page to page would pass over what a short page left out.
   const elastic =

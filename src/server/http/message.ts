@@ -72,6 +72,16 @@ export interface Exchange {
   message?: Message;
   /** It is a signed message, and this is what a repeat is known by. */
   receipt?: Receipt;
+  /** It is one of the requests in a batch. */
+  part?: Part;
+}
+
+export interface Part {
+  /** Takes the request once it is admitted, in place of running it at once. */
+  readonly take: (exchange: Admitted) => Promise<WireReply>;
+  /** Whether the batch has an idempotency key, and the one that this request gets from it if it commits alone. */
+  readonly keyed: boolean;
+  readonly key?: string;
 }
 
 /** An exchange that has passed the checks up to the version. */

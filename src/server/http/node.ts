@@ -31,7 +31,14 @@ export function toWireRequest(
 function sendStream(response: ServerResponse, stream: Readable): void {
   finished(response, () => stream.destroy());
   if (response.req.method === "HEAD") return void response.end();
-  finished(stream, { writable: false }, (failure) => failure && response.destroy());
+  // Without chunks, as for a proxy that speaks HTTP/1.0, only a reset tells a break from an end.
+  const abort = (): unknown => {
+    const { socket, chunkedEncoding } = response;
+    return !chunkedEncoding && socket?.remotePort !== undefined && !("encrypted" in socket)
+      ? socket.resetAndDestroy()
+      : response.destroy();
+  };
+  finished(stream, { writable: false }, (failure) => failure && abort());
   stream.pipe(response);
 }
 

@@ -45,7 +45,12 @@ function describeLinks(
       page: [list.page.name, Math.floor(offset / limit) + list.page.first] as const,
     }[way ?? "cursor"];
     if (name === undefined || value === undefined) return undefined;
-    const outside = [list.limit.name, route.expand, ...route.parameters.map((parameter) => parameter.name)];
+    const outside = [
+      list.limit.name,
+      list.fields?.name,
+      route.expand,
+      ...route.parameters.map((parameter) => parameter.name),
+    ];
     const carries = way === "cursor" && list.cursor.carriesQuery;
     const others = carries ? kept.filter(([other]) => outside.includes(withoutIndex(other))) : kept;
     return toUrl([...others, [name, String(value)]]);

@@ -1,20 +1,36 @@
 // From an admitted request to a call, and from its result to the reply. Only the engine touches the database.
 import type { Variables } from "../../core/expression/evaluate.js";
 import { hasBody } from "../../core/model/endpoints.js";
+import { writingOf } from "../../core/render/record.js";
+import { listReportColumns, renderRows } from "../../core/render/report.js";
+import { columnsOfField } from "../../core/wire/columns.js";
 import { layoutOf } from "../../core/wire/layout.js";
-import type { RecordCall } from "../../runtime/engine/call.js";
+import type {
+  Call,
+  Output,
+  PageResult,
+  RecordCall,
+  RecordResult,
+  Renderer,
+  ReportResult,
+  Results,
+  Scene,
+} from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { readBody } from "./body.js";
 import { readRevisions, skipIfUnchanged } from "./etag.js";
 import type { EventStreams } from "./event-stream.js";
 import { readExpansion } from "./expand.js";
+import { asksForCsv, exportList, replyWithTable } from "./export.js";
+import { readMatching } from "./filters.js";
 import { readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { readPageRequest } from "./list.js";
 import { headerOf, type Admitted, type WireReply } from "./message.js";
+import { readPicks } from "./picks.js";
 import { QueryParameters } from "./query.js";
 import { asksForStream } from "./reconnect.js";
 import { repeatsOf } from "./repeats.js";
-import { replyWithPage, replyWithRecord } from "./reply.js";
+import { replyWithPage, replyWithRecord, replyWithRows } from "./reply.js";
 import { checkParameters, readSelection } from "./select.js";
 import { readInputs, readKeys, readParameters, readSent } from "./sent.js";
 import { acknowledge } from "./signed.js";
@@ -33,9 +49,39 @@ function variablesOf({ clock }: Engine, exchange: Admitted): () => Variables {
   });
 }
 
-async function read(engine: Engine, exchange: Admitted): Promise<WireReply> {
+/** A call, and how its result becomes the reply. */
+export interface Task<O extends Output = Output> {
+  readonly call: Call<O>;
+  readonly renderer: Renderer<Results[O], WireReply>;
+  /** For a list that is asked for as CSV: what to do in place of the call. */
+  readonly instead?: () => Promise<WireReply>;
+}
+
+function decodeReport(
+  { model }: Engine,
+  exchange: Admitted,
+  parameters: QueryParameters,
+  variables: () => Variables,
+): Task<"report"> {
+  const [matching] = readMatching(model, exchange, parameters, variables);
+  const columns = listReportColumns(model, exchange.version, matching.operation);
+  const render = ({ rows }: ReportResult, scene: Scene): WireReply =>
+    asksForCsv(exchange)
+      ? replyWithTable(
+          exchange,
+          columns.flatMap((one) => columnsOfField(one)),
+          renderRows(columns, rows, writingOf(model)),
+        )
+      : replyWithRows(scene, exchange, columns, rows);
+  return { call: { ...matching, output: "report" }, renderer: { render } };
+}
+
+async function decodeRead(
+  engine: Engine,
+  exchange: Admitted,
+): Promise<Task<"record"> | Task<"page"> | Task<"report">> {
   const { model } = engine;
-  const { request, actor, route } = exchange;
+  const { request, route } = exchange;
   const { operation } = route;
   const variables = variablesOf(engine, exchange);
   const parameters = hasBody(route.method)
@@ -43,30 +89,31 @@ async function read(engine: Engine, exchange: Admitted): Promise<WireReply> {
     : new QueryParameters(exchange.query);
   readKeys(exchange, parameters);
   checkParameters(route, exchange, variables);
+  if (route.list.export === true && operation.takes === "filters")
+    exchange.headers.vary = [exchange.headers.vary ?? [], "Accept"].flat().join(", ");
+  if (operation.output === "report") return decodeReport(engine, exchange, parameters, variables);
   const expansion = readExpansion(model, exchange, parameters);
+  const picks = readPicks(model, exchange, parameters, expansion);
   if (operation.output === "page") {
     const asked = readPageRequest(model, exchange, parameters, variables);
-    return await engine.execute(actor, asked.call, {
-      render: (page, scene) => replyWithPage(scene, exchange, asked, page, expansion),
-    });
+    const render = (page: PageResult, scene: Scene): WireReply =>
+      replyWithPage(scene, exchange, asked, page, expansion, picks);
+    const whole = (): Promise<WireReply> => exportList(engine, exchange, asked.call, expansion, picks);
+    return { call: asked.call, renderer: { render }, instead: asksForCsv(exchange) ? whole : undefined };
   }
   parameters.finish(route.request);
   const selection = readSelection(model, exchange, variables);
-  const call: RecordCall = {
-    output: "record",
-    operation,
-    selection,
-    revisions: readRevisions(request, "if-match"),
+  const render = (result: RecordResult, scene: Scene): WireReply =>
+    skipIfUnchanged(request, replyWithRecord(scene, exchange, selection.resource, result, expansion, picks));
+  return {
+    call: { output: "record", operation, selection, revisions: readRevisions(request, "if-match") },
+    renderer: { render },
   };
-  return await engine.execute(actor, call, {
-    render: (result, scene) =>
-      skipIfUnchanged(request, replyWithRecord(scene, exchange, selection.resource, result, expansion)),
-  });
 }
 
-async function write(engine: Engine, exchange: Admitted): Promise<WireReply> {
+export async function decodeWrite(engine: Engine, exchange: Admitted): Promise<Task<"record">> {
   const { model } = engine;
-  const { request, actor, route, version, receipt } = exchange;
+  const { request, route, version, receipt } = exchange;
   const variables = variablesOf(engine, exchange);
   const sent = readSent(model, exchange, await readBody(request, model.limits, route.request.formats));
   readKeys(exchange, sent.query, sent.body);
@@ -97,16 +144,25 @@ async function write(engine: Engine, exchange: Admitted): Promise<WireReply> {
       url: request.url,
     },
   };
-  return await engine.execute(actor, call, {
+  const renderer: Task<"record">["renderer"] = {
     render: (result, scene) => replyWithRecord(scene, exchange, resource, result, expansion),
     echo,
     repeats: key === undefined ? undefined : repeatsOf(model, exchange, resource),
     acknowledge: receipt && ((): WireReply => acknowledge(model, exchange)),
-  });
+  };
+  return { call, renderer };
 }
 
-export function perform(engine: Engine, streams: EventStreams, exchange: Admitted): Promise<WireReply> {
-  const { operation } = exchange.route;
-  if (asksForStream(engine.model, operation, exchange.request)) return streams.open(exchange);
-  return operation.writes ? write(engine, exchange) : read(engine, exchange);
+/** It waits only for the body. */
+export function decode(engine: Engine, exchange: Admitted): Promise<Task> {
+  return (
+    exchange.route.operation.writes ? decodeWrite(engine, exchange) : decodeRead(engine, exchange)
+  ) as Promise<Task>;
+}
+
+export async function perform(engine: Engine, streams: EventStreams, exchange: Admitted): Promise<WireReply> {
+  if (asksForStream(engine.model, exchange.route.operation, exchange.request))
+    return await streams.open(exchange);
+  const { call, renderer, instead } = await decode(engine, exchange);
+  return await (instead?.() ?? engine.execute(exchange.actor, call, renderer));
 }

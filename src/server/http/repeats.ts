@@ -6,6 +6,7 @@ import type { Route } from "../../core/model/endpoints.js";
 import { isSame } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
+import { BATCH } from "../../core/model/operations.js";
 import type { Resource } from "../../core/model/resource.js";
 import { expressionsOf, type Template } from "../../core/model/value.js";
 import { writingOf } from "../../core/render/record.js";
@@ -40,6 +41,7 @@ function mayBePersonal(model: Model, route: Route, { fields }: Resource): boolea
   return (
     (reveals && [...fields.values()].some(({ shownOnce }) => shownOnce === true)) ||
     operation.code !== undefined ||
+    operation.id === BATCH ||
     hasPersonalRecords(model) ||
     hasPersonalReply(route)
   );

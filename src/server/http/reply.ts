@@ -20,7 +20,9 @@ import type { PageRequest } from "./list.js";
 import { locationOf } from "./location.js";
 import type { Admitted, WireReply } from "./message.js";
 import { describePage } from "./page.js";
+import { applyPicks, type Picks } from "./picks.js";
 import { describeRequest } from "./variables.js";
+import { renderRows, type ReportColumn } from "../../core/render/report.js";
 import { renderResult } from "../../core/render/result.js";
 
 /** Whose eyes the records of a reply are shown to. */
@@ -107,6 +109,7 @@ function replyWithOutcome(
   resource: Resource,
   result: RecordResult,
   expansion: Expansion,
+  picks: Picks | undefined,
 ): WireReply {
   const { route } = exchange;
   const { created, failure } = result;
@@ -121,7 +124,7 @@ function replyWithOutcome(
     created ||
     route.operation.flow === true ||
     route.operation.id === scene.model.events.webhooks.subscriptions?.rotate;
-  const record = show(view, resource, values, expansion, reveals);
+  const record = applyPicks(show(view, resource, values, expansion, reveals), picks);
   scene.meter.hold(view.size.bytes);
   if (failure !== undefined) return replyWithRefusal(scene.model, exchange, failure, record);
   const variables = variablesFor(scene, exchange, reply);
@@ -140,11 +143,43 @@ export function replyWithRecord(
   resource: Resource,
   result: RecordResult,
   expansion: Expansion,
+  picks?: Picks,
 ): WireReply {
-  const reply = replyWithOutcome(scene, exchange, resource, result, expansion);
+  const reply = replyWithOutcome(scene, exchange, resource, result, expansion, picks);
   if (exchange.route.operation.flow !== true) return reply;
   const set = result.cookie && { "set-cookie": writeCookie(result.cookie) };
   return { ...reply, headers: { ...reply.headers, "cache-control": "no-store", ...set } };
+}
+
+export function showItems(
+  scene: Scene,
+  view: View,
+  resource: Resource,
+  page: PageResult,
+  expansion: Expansion,
+): Json[] {
+  // One record can always be read, however large. Shaped ones are counted as they are shown.
+  if (page.records.length > 1 && resource.shape === undefined) view.size.add(0, page.bytes);
+  const items = scene.records.each(page.records, ({ values }) =>
+    resource.holds === "events"
+      ? renderLogged(view, values, scene.observe)
+      : show(view, resource, values, expansion),
+  );
+  scene.meter.hold(view.size.bytes);
+  return items;
+}
+
+export function replyWithRows(
+  scene: Scene,
+  exchange: Admitted,
+  columns: readonly ReportColumn[],
+  rows: readonly Values[],
+): WireReply {
+  const { reply } = exchange.route;
+  const view = viewOf(scene, exchange);
+  const variables = variablesFor(scene, exchange, reply);
+  variables.items = renderRows(columns, rows, view.writing);
+  return fillReply(reply, variables, view);
 }
 
 export function replyWithPage(
@@ -153,19 +188,15 @@ export function replyWithPage(
   request: PageRequest,
   page: PageResult,
   expansion: Expansion,
+  picks: Picks | undefined,
 ): WireReply {
   const { reply } = exchange.route;
-  const { resource } = request.call.selection;
   const view = viewOf(scene, exchange);
   const variables = variablesFor(scene, exchange, reply);
-  // One record can always be read, however large. Shaped ones are counted as they are shown.
-  if (page.records.length > 1 && resource.shape === undefined) view.size.add(0, page.bytes);
-  variables.items = scene.records.each(page.records, ({ values }) =>
-    resource.holds === "events"
-      ? renderLogged(view, values, scene.observe)
-      : show(view, resource, values, expansion),
+  variables.items = applyPicks(
+    showItems(scene, view, request.call.selection.resource, page, expansion),
+    picks,
   );
-  scene.meter.hold(view.size.bytes);
   variables.page = describePage(exchange, request, page);
   return fillReply(reply, variables, view);
 }

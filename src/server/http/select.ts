@@ -69,7 +69,8 @@ export function readSelection(
       matches.push({ field, value: tryValue(match.value, type, variables(), time) });
     else matches.push({ field, value: readText(type, mustGet(exchange.parameters, match.name), time) });
   }
-  return { resource, matches, unique: selector.unique };
+  const { unique, condition: expression } = selector;
+  return { resource, matches, unique, condition: expression && { expression, variables: variables() } };
 }
 
 /** The parameter that named a record of `resource`. */

@@ -4,7 +4,7 @@ import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
 import type { Route } from "../../core/model/endpoints.js";
 import { refuseInput, SpecFault, type Violation } from "../../core/model/errors.js";
-import { getOwn, isObject, type Json } from "../../core/model/json.js";
+import { getOwn, isList, isObject, type Json } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, toBodyPath, type RequestFormat } from "../../core/model/requests.js";
 import type { Field } from "../../core/model/value.js";
@@ -73,7 +73,11 @@ export async function readParameters(
   const body = await readBody(request, model.limits, route.request.formats);
   if (body.form === undefined && !isObject(body.json)) throw malformed("The body must be an object.");
   const parameters = new QueryParameters(query);
-  parameters.add(body.form === undefined ? toPairs(body.json) : body.form);
+  // Alternatives keep their numbers, which other lists lose.
+  const number = (name: string, value: Json | undefined): Json | undefined =>
+    name === route.list.or?.name && isList(value) ? Object.fromEntries(value.entries()) : value;
+  const members = Object.entries(body.form === undefined && isObject(body.json) ? body.json : {});
+  parameters.add(body.form ?? members.flatMap(([name, value]) => toPairs(number(name, value), [name])));
   return parameters;
 }
 

@@ -1,5 +1,12 @@
 import { messageOf, SetupError } from "../../core/model/errors.js";
-import type { Database, DriverOptions, Errand, Sql, Task } from "../database.js";
+import {
+  MOST_SNAPSHOTS,
+  type Database,
+  type DriverOptions,
+  type Errand,
+  type Sql,
+  type Task,
+} from "../database.js";
 import { readOnly } from "../read-only.js";
 import { dialect } from "./dialect.js";
 import { parseLocation } from "./location.js";
@@ -10,14 +17,14 @@ import { Writer } from "./writer.js";
 
 const OLDEST_VERSION = 13;
 
-async function readSnapshot<T>(pool: Pool, work: Task<T>): Promise<T> {
+async function readSnapshot<T>(pool: Pool, work: Task<T>, patience?: number): Promise<T> {
   const session = await pool.acquire();
   try {
     session.patient = true;
     session.defer("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
     // Whoever takes what is read, such as a pipe, may be slow.
     session.defer("SET LOCAL idle_in_transaction_session_timeout = 0");
-    session.defer("SET LOCAL statement_timeout = 0");
+    session.defer(`SET LOCAL statement_timeout = ${Math.ceil(patience ?? 0)}`);
     return await work(session);
   } finally {
     pool.release(session, false);
@@ -99,13 +106,17 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
   // Apart, so that reads go on while writes wait for a lock.
   const reads = new Pool(router, Math.floor(connections / 2), options);
   const writes = new Pool(router, Math.ceil(connections / 2), options);
+  // Each lasts as long as its reader takes, and its connection is closed after it.
+  const snapshots = new Pool(router, MOST_SNAPSHOTS, options);
   const [reading, writer] = [new Reader(reads), new Writer(writes)];
   const readerFor = (errand?: Errand): Sql =>
     readOnly(dialect, options.vault, (text, parameters = []) => reading.rows(text, parameters, errand));
   const reader = readerFor();
   let closing: Promise<unknown> | undefined;
   const close = async (): Promise<void> => {
-    await (closing ??= writer.idle().then(() => Promise.all([reads.close(), writes.close()])));
+    await (closing ??= writer
+      .idle()
+      .then(() => Promise.all([reads, writes, snapshots].map((pool) => pool.close()))));
   };
   try {
     await router.search();
@@ -126,7 +137,7 @@ export async function openPostgres(location: string, options: DriverOptions): Pr
     reader,
     readerFor,
     write: writer.write.bind(writer),
-    snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(reads, work),
+    snapshot: <T>(work: Task<T>, patience?: number): Promise<T> => readSnapshot(snapshots, work, patience),
     fence: (check: Task<void>): void => void (writer.fence = check),
     checkWrites: (): Promise<void> => writer.check(),
     close,

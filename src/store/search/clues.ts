@@ -6,7 +6,7 @@ import type { Value } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
 import type { Cell, Dialect } from "../database.js";
 import { headLengthOf } from "../indexes.js";
-import type { Column, ItemIndex, Table } from "../layout.js";
+import { wordsOf, type Column, type ItemIndex, type Table } from "../layout.js";
 
 export type Test = Exclude<Condition, boolean>;
 export type Related = Extract<Test, { op: "related" }>;
@@ -26,7 +26,9 @@ export type Clue = {
   | { readonly kind: "unset" }
   | { readonly kind: "range"; readonly limits: readonly Limit[] }
   | { readonly kind: "items"; readonly cells: readonly Cell[]; readonly index: ItemIndex }
-  | { readonly kind: "related"; readonly related: Related }
+  /** With `index`, the column is an array of refs. */
+  | { readonly kind: "related"; readonly related: Related; readonly index?: ItemIndex }
+  | { readonly kind: "words"; readonly terms: readonly string[] }
 );
 
 const LIMITS = { gt: ">", gte: ">=", lt: "<", lte: "<=" } as const;
@@ -46,6 +48,7 @@ function joinRelated(tests: readonly Test[]): Test[] {
     const isSame = (other: Test): other is Related =>
       test.op === "related" &&
       other.op === "related" &&
+      test.several !== true &&
       test.other === test.resource.id.field &&
       other.other === test.other &&
       other.own === test.own &&
@@ -153,7 +156,7 @@ function toItems(
   to: string | undefined,
   values: readonly Value[],
 ): Clue | undefined {
-  const index = table.itemIndexes.find((one) => one.column.member === field && one.to === to);
+  const index = table.itemIndexes.find((one) => one.column.field.name === field && one.to === to);
   if (
     index === undefined ||
     !values.every((value) => typeof value === "string" || Number.isSafeInteger(value))
@@ -189,6 +192,10 @@ export function readClue(dialect: Dialect, table: Table, test: Test): Clue | und
   }
   if (test.op === "related") {
     const column = mustGet(table.compared, test.own);
+    if (test.several === true) {
+      const index = table.itemIndexes.find((one) => one.column === column);
+      return index && { kind: "related", test, column, related: test, index, exact: true };
+    }
     return {
       kind: "related",
       test,
@@ -196,6 +203,10 @@ export function readClue(dialect: Dialect, table: Table, test: Test): Clue | und
       related: test,
       exact: headLengthOf(dialect, column) === Infinity,
     };
+  }
+  if (test.op === "search") {
+    const column = wordsOf(table, test.among[0]?.field ?? "");
+    return { kind: "words", test, column, terms: test.terms, exact: false };
   }
   if (!("field" in test)) return undefined;
   const column = mustGet(table.compared, test.field);
@@ -207,7 +218,7 @@ export function readClue(dialect: Dialect, table: Table, test: Test): Clue | und
   }
   if (test.op === "gt" || test.op === "gte" || test.op === "lt" || test.op === "lte")
     return toRange(dialect, test, column, [{ operator: LIMITS[test.op], cell: column.encode(test.value) }]);
-  if (test.op !== "startsWith" || column.type !== "text" || column.name !== column.member) return undefined;
+  if (test.op !== "startsWith" || column.type !== "text" || column.holds !== "value") return undefined;
   const end = findSuccessor(test.text);
   const below: Limit[] = end === undefined ? [] : [{ operator: "<", cell: end }];
   return toRange(dialect, test, column, [{ operator: ">=", cell: test.text }, ...below]);

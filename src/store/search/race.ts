@@ -5,11 +5,11 @@ import { LRUCache } from "lru-cache";
 import { toKey, type Condition } from "../../core/model/query.js";
 import type { Row, Sql } from "../database.js";
 import type { Table } from "../layout.js";
-import type { Phrase } from "./phrase.js";
+import { phrase, type Phrase } from "./phrase.js";
 import {
+  fromMatches,
   SEEK,
   selectCheap,
-  selectCount,
   selectPage,
   selectStart,
   type Frame,
@@ -63,7 +63,7 @@ const winners = new LRUCache<string, Choice>({
   ttlResolution: 0,
 });
 
-function ask(sql: Sql, { text, cells }: Phrase): Promise<Row[]> {
+export function ask(sql: Sql, { text, cells }: Phrase): Promise<Row[]> {
   return sql.rows(text, cells);
 }
 
@@ -161,11 +161,12 @@ export async function findPage(search: PageSearch, known?: Way): Promise<Found> 
   return ways.length === 0 ? { rows: [] } : await race(search, frame, ways);
 }
 
-export async function findTotal(search: Search): Promise<number> {
+/** The way by which to read all matches. There is none only if nothing can match. */
+export async function chooseWay(search: Search): Promise<Way | undefined> {
   const { sql, table, tenant, where } = search;
   const scope = { dialect: sql.dialect, tenant };
   const ways = listWays(sql.dialect, table, where, {});
-  if (ways.length === 0) return 0;
+  if (ways.length === 0) return undefined;
   let way = ways.length > 1 ? ways.find(isSure) : ways[0];
   const key = way === undefined ? keyOf(search, "total") : "";
   way ??= ways[winners.get(key)?.place ?? -1];
@@ -174,5 +175,12 @@ export async function findTotal(search: Search): Promise<number> {
     if (place !== undefined) winners.set(key, { place });
     way = ways[place ?? -1];
   }
-  return (await askNumber(sql, selectCount(scope, way))) ?? 0;
+  return way;
+}
+
+export async function findTotal(search: Search): Promise<number> {
+  const { sql, tenant } = search;
+  const way = await chooseWay(search);
+  const matches = way && fromMatches({ dialect: sql.dialect, tenant }, way, []);
+  return (matches && (await askNumber(sql, phrase`SELECT COUNT(*) ${matches}`))) ?? 0;
 }

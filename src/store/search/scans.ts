@@ -5,7 +5,8 @@ import type { Condition } from "../../core/model/query.js";
 import { toSieve } from "../conditions.js";
 import { COUNT, quoteName, type Dialect } from "../database.js";
 import { operandOf, sortKeysOf } from "../indexes.js";
-import { SEQ, TENANT, type Column, type Table } from "../layout.js";
+import { SEQ, TENANT, wordsOf, type Column, type Table } from "../layout.js";
+import { selectByWords } from "../words.js";
 import { among, boundsOf, selectCells, sourceOf, veil, type Scope } from "./bounds.js";
 import { capture, joinPhrases, phrase, type Phrase } from "./phrase.js";
 import { isSeveral, isUnset, type Key, type Run, type Way } from "./ways.js";
@@ -61,24 +62,26 @@ function indexOrder(frame: Frame, { keys, rest, ordered, unique }: Run): string 
   return orderBy([...unset, ...rest.map((column) => operandOf(dialect, column)), ...(unique ? [] : [SEQ])]);
 }
 
-/** The fields of a row that a condition reads. */
-function listFields(condition: Condition): string[] {
+/** The columns of a row that a condition reads. */
+export function listRead(table: Table, condition: Condition): string[] {
+  const named = (field: string): string => mustGet(table.compared, field).name;
   if (typeof condition === "boolean") return [];
-  if ("of" in condition) return condition.of.flatMap(listFields);
-  if (condition.op === "not") return listFields(condition.condition);
-  if (condition.op === "related") return [condition.own];
-  if (condition.op === "under") return [condition.resource.id.field];
-  if (condition.op !== "compare") return [condition.field];
-  return [condition.left, condition.right].map(({ through, field }) => through[0]?.field ?? field);
+  if ("of" in condition) return condition.of.flatMap((part) => listRead(table, part));
+  if (condition.op === "not") return listRead(table, condition.condition);
+  if (condition.op === "related") return [named(condition.own)];
+  if (condition.op === "under") return [named(condition.resource.id.field)];
+  if (condition.op === "search")
+    return condition.among.flatMap(({ field, where }) => [
+      wordsOf(table, field).name,
+      ...listRead(table, where),
+    ]);
+  if (condition.op !== "compare") return [named(condition.field)];
+  return [condition.left, condition.right].map(({ through, field }) => named(through[0]?.field ?? field));
 }
 
 /** What a way's rows must bring along: `also`, and what its residue reads. */
-function listColumns({ table, residue }: Way, also: Column | undefined): string[] {
-  const tested =
-    residue === true
-      ? []
-      : [TENANT, ...listFields(residue).map((field) => mustGet(table.compared, field).name)];
-  return [...new Set([SEQ, ...(also === undefined ? [] : [also.name]), ...tested])];
+function listColumns({ table, residue }: Way, also: readonly string[]): string[] {
+  return [...new Set([SEQ, ...also, ...(residue === true ? [] : [TENANT, ...listRead(table, residue)])])];
 }
 
 function selectList(table: Table, run: Run, columns: readonly string[]): string {
@@ -98,9 +101,11 @@ function selectValues({ dialect, tenant }: Scope, key: Key): Phrase {
   const { column, parents } = key;
   if (parents === undefined) return selectCells(dialect, key);
   const { way } = parents;
-  const value = operandOf(dialect, { ...column, name: parents.column.name });
-  const repeats = parents.column.field.role !== "id" || value !== quoteName(parents.column.name);
-  const rows = selectRuns({ dialect, tenant }, way, listColumns(way, parents.column), undefined);
+  const own = operandOf(dialect, { ...column, name: parents.column.name });
+  // An index of items holds text.
+  const value = column.type === parents.column.type ? own : `CAST(${own} AS TEXT)`;
+  const repeats = parents.column.field.role !== "id" || own !== quoteName(parents.column.name);
+  const rows = selectRuns({ dialect, tenant }, way, listColumns(way, [parents.column.name]), undefined);
   return phrase`SELECT ${repeats ? "DISTINCT " : ""}${value} AS nf_key FROM (${rows}) ${quoteName(way.table.name)} WHERE ${passing({ dialect, tenant }, way)}`;
 }
 
@@ -119,6 +124,7 @@ function selectStretch(
   count: Phrase,
   more: Phrase | string = "",
 ): Phrase {
+  if (run.terms !== undefined) return phrase`${selectByWords(frame, table, run.terms, list)} LIMIT ${count}`;
   return phrase`SELECT ${list} FROM ${sourceOf(table, run)} ${whereOf(frame, table, run)}${more}${indexOrder(frame, run)} LIMIT ${count}`;
 }
 
@@ -210,7 +216,7 @@ export function selectPage(
   if (isWalk && depth === undefined && only.items === undefined && !only.keys.some(isSeveral))
     return phrase`${select} ${whereOf(frame, table, only)} AND ${passing(frame, way)}${indexOrder(frame, only)}${slice}`;
   const order = orderBy(sortTerms(frame));
-  const columns = listColumns(way, frame.span?.column);
+  const columns = listColumns(way, frame.span?.column === undefined ? [] : [frame.span.column.name]);
   let rows = selectRuns(frame, way, columns, depth ?? (way.residue === true ? limit + offset : undefined));
   if (depth !== undefined && !isWalk)
     rows = phrase`SELECT * FROM (${rows}) nf_runs${order} LIMIT ${amount(dialect, depth)}`;
@@ -218,9 +224,10 @@ export function selectPage(
   return phrase`${select} WHERE ${dialect.watch(`${quoteName(table.name)}.${SEQ}`)}${SEQ} ${among(dialect, page)}${order}`;
 }
 
-export function selectCount(scope: Scope, way: Way): Phrase {
-  const rows = selectRuns(scope, way, listColumns(way, undefined), undefined);
-  return phrase`SELECT COUNT(*) FROM (${rows}) ${quoteName(way.table.name)} WHERE ${passing(scope, way)}`;
+/** `FROM` and `WHERE` for all the matches, in no order, under the table's name and with these of its columns. */
+export function fromMatches(scope: Scope, way: Way, columns: readonly string[]): Phrase {
+  const rows = selectRuns(scope, way, listColumns(way, columns), undefined);
+  return phrase`FROM (${rows}) ${quoteName(way.table.name)} WHERE ${passing(scope, way)}`;
 }
 
 /** The cost of finding where a run's stretches start. */

@@ -41,6 +41,7 @@ function shapeOf(condition: Condition): string {
   if (condition.op === "not") return `not ${shapeOf(condition.condition)}`;
   if (condition.op === "compare") return `${condition.left.field} ${condition.is} ${condition.right.field}`;
   if (condition.op === "under") return `under [${shapeOf(condition.where)}]`;
+  if (condition.op === "search") return "search";
   if (condition.op === "related")
     return `${condition.own} to ${condition.resource.name} [${shapeOf(condition.where)}]`;
   return `${condition.field} ${condition.op}`;
@@ -50,7 +51,11 @@ function shapeOf(condition: Condition): string {
 function listWanted({ resource, order }: Watched, clues: readonly Clue[]): Column[] {
   const table = tableOf(resource);
   const isKey = ({ kind, column }: Clue): boolean =>
-    kind !== "range" && !isNested(column.field.type) && !isSecret(column.field) && column.field.role !== "id";
+    kind !== "range" &&
+    kind !== "words" &&
+    !isNested(column.field.type) &&
+    !isSecret(column.field) &&
+    column.field.role !== "id";
   const isSeveral = (clue: Clue): boolean =>
     clue.kind === "related" || (clue.kind === "values" && clue.cells.length > 1);
   const rank = ({ column }: Clue): number => Number(hasFewValues(column.field));
@@ -83,12 +88,14 @@ function advise(watched: Watched): { index?: string[]; advice: string } {
   const { dialect, resource, where, order, skips } = watched;
   if (resource.builtIn === true || resource.historyOf !== undefined)
     return { advice: "No index can be declared for a built-in resource or a history." };
+  if (order?.relevance !== undefined)
+    return { advice: "No further index would help: an order by relevance reads every match." };
   const table = tableOf(resource);
   const tests = listTests(where) ?? [];
   const clues = tests.flatMap((test) => readClue(dialect, table, test) ?? []);
   const wanted = listWanted(watched, clues);
   if (!isIndexed(resource, wanted.slice(0, -1), wanted.at(-1))) {
-    const index = wanted.map(({ member }) => member);
+    const index = wanted.map(({ field }) => field.name);
     const entry = index.map((name) => (/^[A-Za-z_]\w*$/.test(name) ? name : JSON.stringify(name))).join(", ");
     return { index, advice: `Add [${entry}] to resources.${resource.name}.indexes.` };
   }
@@ -99,7 +106,7 @@ function advise(watched: Watched): { index?: string[]; advice: string } {
   const reasons: [boolean, string][] = [
     [bare.length > 0, `no single one serves ${shapeOf({ op: "and", of: bare }).slice(0, LONGEST_SHAPE)}`],
     [skips === true, "an offset reads all that it skips, and a cursor does not"],
-    [order === undefined, "a total counts every match"],
+    [order === undefined, "a total or a report reads every match"],
     [
       clues.some(({ kind }) => kind === "related"),
       "it goes through other records, and a copy of their field in this one would be quicker",
@@ -118,7 +125,7 @@ function advise(watched: Watched): { index?: string[]; advice: string } {
 function announce(watched: Watched, observe: Observer, milliseconds: number, timedOut: boolean): void {
   const { resource, tenant, order } = watched;
   const where = shapeOf(watched.where).slice(0, LONGEST_SHAPE);
-  const sort = order && `${order.descending ? "-" : ""}${order.field}`;
+  const sort = order && `${order.descending ? "-" : ""}${order.relevance ? "relevance" : order.field}`;
   const [announced, key, now] = [announcedOf(resource), `${sort ?? ""} ${where}`, performance.now()];
   if (now - (announced.get(key) ?? -Infinity) < QUIET_MS) return;
   announced.set(key, now);

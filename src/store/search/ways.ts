@@ -17,6 +17,8 @@ export interface Key {
 /** A stretch of one index, or one stretch for each value of a key. At most one key has several values. */
 export interface Run {
   readonly items?: ItemIndex;
+  /** It goes by the index of words, and has no keys. */
+  readonly terms?: readonly string[];
   readonly keys: readonly Key[];
   /** The index's columns after the keys. */
   readonly rest: readonly Column[];
@@ -66,6 +68,7 @@ const SCORES = {
   point: 1000,
   ref: 30,
   value: 20,
+  words: 19,
   related: 18,
   items: 16,
   from: 8,
@@ -129,7 +132,7 @@ function finish(
   start: Omit<Run, "ordered">,
   taken: readonly Clue[],
 ): Draft {
-  const { items, keys, rest, unique } = start;
+  const { items, terms, keys, rest, unique } = start;
   const used = [...taken];
   let limits: Limit[] | undefined;
   for (const clue of clues) {
@@ -137,7 +140,7 @@ function finish(
     used.push(clue);
     (limits ??= []).push(...clue.limits);
   }
-  const run = { items, keys, rest, unique, limits, ordered: isOrdered(task, keys, rest) };
+  const run = { items, terms, keys, rest, unique, limits, ordered: !terms && isOrdered(task, keys, rest) };
   const point = isPoint(run) && !hasParents(run) ? SCORES.point : 0;
   // Among equals: one that is in order, and then one with no more columns to get in that order's way.
   const tie = Number(run.ordered) / 2 - run.rest.length / 100;
@@ -189,11 +192,14 @@ function draftRuns(task: Task, clues: readonly Clue[]): Draft[] {
   for (const { rest, unique } of layoutsOf(dialect)(table))
     if (offers.some(({ key }) => key.column === rest[0]) || isOfUse(rest[0])) extend(rest, unique, [], []);
   for (const clue of clues) {
-    if (clue.kind !== "items") continue;
-    const keys = [{ column: clue.column, cells: clue.cells }];
-    drafts.push(
-      finish(task, clues, { items: clue.index, keys, rest: [table.created], unique: false }, [clue]),
-    );
+    if (clue.kind === "words" && task.direct !== true)
+      drafts.push(finish(task, clues, { terms: clue.terms, keys: [], rest: [], unique: false }, [clue]));
+    if (!("index" in clue) || clue.index === undefined) continue;
+    const keys = clue.kind === "items" ? [{ column: clue.column, cells: clue.cells }] : toKeys(task, clue);
+    for (const key of keys)
+      drafts.push(
+        finish(task, clues, { items: clue.index, keys: [key], rest: [table.created], unique: false }, [clue]),
+      );
   }
   return drafts;
 }

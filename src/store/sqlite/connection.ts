@@ -1,7 +1,7 @@
 import Sqlite from "better-sqlite3";
 import { LRUCache } from "lru-cache";
 import type { Cell, Row } from "../database.js";
-import { TICK } from "./dialect.js";
+import { LONG_SUM, OFF_LOOP, TICK } from "./dialect.js";
 import { STOPPED } from "./failure.js";
 
 export const BUSY_MS = 5000;
@@ -12,6 +12,8 @@ export class Connection {
   readonly handle: Sqlite.Database;
   /** Asked now and then by a statement that walks many rows, which is stopped if it says so. */
   isLate: (() => boolean) | undefined;
+  /** Whether a statement that is stopped here runs again in a thread. */
+  handsOver = false;
   /** Clients choose the mix of filters, so the number of texts has no bound of its own. */
   readonly #statements = new LRUCache<string, Sqlite.Statement<Cell[]>>({ max: MOST_STATEMENTS });
 
@@ -20,6 +22,16 @@ export class Connection {
     this.handle.function(TICK, { varargs: true }, (): number => {
       if (this.isLate?.() === true) throw new Sqlite.SqliteError("interrupted", STOPPED);
       return 1;
+    });
+    this.handle.aggregate<bigint>(LONG_SUM, {
+      start: 0n,
+      step: (sum, term): bigint => sum + BigInt(String(term).replace(".", "")),
+      result: String,
+    });
+    // Only what is deterministic can be the operand of an index.
+    this.handle.function(OFF_LOOP, { deterministic: true }, (value: Cell): Cell => {
+      if (this.handsOver) throw new Sqlite.SqliteError("interrupted", STOPPED);
+      return value;
     });
   }
 

@@ -3,6 +3,12 @@ import type { Dialect } from "../database.js";
 /** The function by which a statement looks at the time. Each connection has it. */
 export const TICK = "nf_tick";
 
+/** Gives its argument, but stops a statement on the event loop. It is for work that never looks at the time. */
+export const OFF_LOOP = "nf_off_loop";
+
+/** Adds up integers, or the digits of decimals, however many they have. It gives text. */
+export const LONG_SUM = "nf_long_sum";
+
 export const dialect: Dialect = {
   name: "sqlite",
   severalNodes: false,

@@ -11,12 +11,13 @@ export class Follower {
   /** Whether a transaction has begun, and has not been ended by an order. */
   begun = false;
   readonly #opening: Opening;
-  readonly #isHalted: () => boolean;
+  readonly #isHalted: (() => boolean) | undefined;
   #connection: Connection | undefined;
   /** Why the transaction is lost. Nothing runs until it is rolled back, or each statement would commit alone. */
   #lost: Fault | undefined;
 
-  constructor(opening: Opening, isHalted = (): boolean => false) {
+  /** Only one in a thread can be halted. */
+  constructor(opening: Opening, isHalted?: () => boolean) {
     this.#opening = opening;
     this.#isHalted = isHalted;
   }
@@ -53,6 +54,7 @@ export class Follower {
     if (this.#connection !== undefined) return this.#connection;
     const { file, writes, durable } = this.#opening;
     const connection = new Connection(file, { readonly: !writes, fileMustExist: true });
+    connection.handsOver = this.#isHalted === undefined;
     try {
       if (writes) {
         connection.configure(durable);
@@ -74,7 +76,7 @@ export class Follower {
   #ask({ kind, text, parameters, milliseconds }: Question): Row[] | number {
     const connection = this.#connect();
     const until = performance.now() + milliseconds;
-    connection.isLate = (): boolean => performance.now() > until || this.#isHalted();
+    connection.isLate = (): boolean => performance.now() > until || this.#isHalted?.() === true;
     try {
       return kind === "run"
         ? connection.run(text, parameters)

@@ -13,6 +13,7 @@ export class Glance {
 
   constructor(connection: Connection) {
     this.#connection = connection;
+    connection.handsOver = true;
     connection.isLate = (): boolean => {
       const now = performance.now();
       return now > (this.#until ??= now + GLANCE_MS);

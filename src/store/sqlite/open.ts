@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { messageOf, SetupError } from "../../core/model/errors.js";
-import type { Database, DriverOptions, Errand, Sql, Task } from "../database.js";
+import type { Database, DriverOptions, Errand, Row, Sql, Task } from "../database.js";
 import { readOnly } from "../read-only.js";
 import type { Vault } from "../vault.js";
 import { Connection } from "./connection.js";
@@ -9,6 +9,7 @@ import { toError, toFault } from "./failure.js";
 import { Glance } from "./glance.js";
 import { LongReads } from "./long-reads.js";
 import { Reader } from "./reader.js";
+import { Thread } from "./thread.js";
 import { Writer } from "./writer.js";
 
 function useLog({ handle }: Connection): void {
@@ -31,13 +32,19 @@ function readDirectly(connection: Connection, vault: Vault): Sql {
   });
 }
 
-async function readSnapshot<T>(file: string, vault: Vault, work: Task<T>): Promise<T> {
-  const connection = new Connection(file, { readonly: true });
+async function readSnapshot<T>(file: string, vault: Vault, work: Task<T>, milliseconds: number): Promise<T> {
+  const thread = Thread.open({ file, writes: false, durable: false });
   try {
-    connection.run("BEGIN");
-    return await work(readDirectly(connection, vault));
+    thread.tell(["BEGIN", []]);
+    return await work(
+      readOnly(dialect, vault, async (text, parameters = []) => {
+        const answer = await thread.ask({ kind: "rows", text, parameters, milliseconds });
+        if ("fault" in answer) throw toError(answer.fault);
+        return answer.result as Row[];
+      }),
+    );
   } finally {
-    connection.handle.close();
+    await thread.close();
   }
 }
 
@@ -58,7 +65,8 @@ function assemble(name: string, connection: Connection, { vault, durable }: Driv
     reader: readerFor(),
     readerFor,
     write: writer.write.bind(writer),
-    snapshot: <T>(work: Task<T>): Promise<T> => readSnapshot(file, vault, work),
+    snapshot: <T>(work: Task<T>, patience = Infinity): Promise<T> =>
+      readSnapshot(file, vault, work, patience),
     fence: (check: Task<void>): void => void (writer.fence = check),
     async close(): Promise<void> {
       await writer.close();

@@ -1,6 +1,8 @@
 // The TypeScript types that a spec's actions in code are written against.
 import { isFilledBySet } from "../../core/model/filled.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
+import { BATCH } from "../../core/model/operations.js";
+import { listReportColumns } from "../../core/render/report.js";
 import { withoutInternals } from "../../core/model/reach.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { isNeeded, isSecret, type Field, type ValueType } from "../../core/model/value.js";
@@ -92,10 +94,15 @@ function recordOf({ resource }: Operation): string {
   return `Records[${quote(resource)}]`;
 }
 
-function writeOperation({ resources }: Model, operation: Operation): string {
-  const { id, target, output, returns } = operation;
-  const resource = resourceOf(resources, operation);
-  const record = `${recordOf(operation)}${target === "many" ? "[]" : ""}`;
+function writeRow(model: Model, operation: Operation): string {
+  const columns = listReportColumns(model, model.versions.current, operation);
+  return writeObject(columns.map((column) => writeMember(column, "shown", column.required)));
+}
+
+function writeOperation(model: Model, operation: Operation): string {
+  const { id, target, output, returns, report } = operation;
+  const resource = resourceOf(model.resources, operation);
+  const record = `${report ? writeRow(model, operation) : recordOf(operation)}${target === "many" ? "[]" : ""}`;
   const members = [
     ...(target === "one"
       ? [`id: ${writeType(mustGet(resource.fields, resource.id.field).type, "shown")}`]
@@ -127,7 +134,8 @@ function writeSettings({ settings }: Model): string {
 export function generateCodeTypes(model: Model): string {
   // Code runs in a tenant, and cannot run a flow.
   const operations = [...model.operations.values()].filter(
-    ({ output, flow, realm }) => output !== "stream" && flow !== true && realm === undefined,
+    ({ id, output, flow, realm }) =>
+      id !== BATCH && output !== "stream" && flow !== true && realm === undefined,
   );
   const resources = [...model.resources.values()].filter(({ inDirectory }) => inDirectory !== true);
   return [

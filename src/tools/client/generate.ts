@@ -16,7 +16,7 @@ export interface GeneratedClient {
   readonly gaps: readonly string[];
 }
 
-const RUNTIME = ["settings", "errors", "encoding", "send", "pages", "stream", "calls"];
+const RUNTIME = ["settings", "errors", "encoding", "send", "pages", "stream", "batch", "calls"];
 
 function quote(value: unknown): string {
   return JSON.stringify(value).replace(/[\u2028\u2029]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16)}`);
@@ -62,9 +62,11 @@ function typeCall({ settings: { version, errors } }: Plan, { settings, documente
   const replied = `DataOf<${operation}, ${settings.statuses.join(" | ") || "never"}>`;
   const data = errors.disguises.length > 0 ? `Exclude<${replied}, Disguised>` : replied;
   if (settings.streams) return `StreamCall<${input}, ServiceEvent>`;
-  return settings.paging
+  if (settings.batches) return "BatchCall";
+  const call = settings.paging
     ? `ListCall<${input}, ${data}, ItemOf<${data}, ${quote(settings.paging.items)}>>`
     : `Call<${input}, ${data}>`;
+  return settings.exports ? `${call} & CsvCall<${input}>` : call;
 }
 
 function writeInterface(plan: Plan): string {
@@ -162,7 +164,7 @@ export async function generateClient(model: Model, version: Version): Promise<Ge
     writeInterface(plan),
     writeEvents(types),
     ...RUNTIME.map(readRuntime),
-    "export type { Call, DataOf, InputOf, ItemOf, ListCall, StreamCall };",
+    "export type { BatchCall, Call, CsvCall, DataOf, InputOf, ItemOf, ListCall, Part, StreamCall };",
     writeErrors(plan),
     writeFactory(plan),
     ...(typeof webhooks === "object" ? [writeVerifier(webhooks)] : []),

@@ -11,10 +11,12 @@ import {
 import type { ErrorCode } from "../../core/model/errors.js";
 import { getOwn, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
+import { BATCH } from "../../core/model/operations.js";
 import { tenantHeaderOf } from "../../core/model/reach.js";
 import { isPointer, toBodyPath } from "../../core/model/requests.js";
+import type { Operation } from "../../core/model/resource.js";
 import type { Template } from "../../core/model/value.js";
-import type { Version } from "../../core/model/versions.js";
+import { VERSION_PARAMETER, type Version } from "../../core/model/versions.js";
 import { errorOf, errorsOf, routesOf } from "../../core/versions/view.js";
 import { planPaging } from "./paging.js";
 import { distinct, findPlace, listLeaves } from "./places.js";
@@ -111,6 +113,17 @@ function nameGroup(model: Model, resource: string): string {
   return model.resources.has(bare) ? resource : bare;
 }
 
+function nameCall(model: Model, { id, resource, name }: Operation): [string, string] {
+  return id === BATCH ? [nameGroup(model, "$batch"), "run"] : [nameGroup(model, resource), name];
+}
+
+/** One whose request or reply the spec has reshaped is called as any other operation. */
+function isPlainBatch({ request, reply: { body }, path }: Route): boolean {
+  const isWhole = body?.kind === "expression" && body.expression.path?.join() === "result";
+  const isBare = request.wrap.length === 0 && request.case === undefined && request.formats.includes("json");
+  return isWhole && isBare && !path.replace(`{${VERSION_PARAMETER}}`, "").includes("{");
+}
+
 export function planClient(model: Model, version: Version, paths: JsonObject): Plan {
   const toForm = (path: string): string => path.replace(PATH_PARAMETER, "{}");
   const spellings = new Map(Object.keys(paths).map((path) => [toForm(path), path]));
@@ -148,7 +161,7 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
       const keys = writes.map((entry) => planKey(model, entry));
       const settings: RouteSettings = {
         address,
-        name: first ? [nameGroup(model, operation.resource), operation.name] : undefined,
+        name: first ? nameCall(model, operation) : undefined,
         method,
         path: route.path.replace(PATH_PARAMETER, (_, __, rest: string) => `{${names.shift()}${rest}}`),
         format: formats.includes("json") ? "json" : (formats[0] ?? "json"),
@@ -159,6 +172,9 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
         expand: route.operation && route.expand,
         paging: typeof paging === "string" ? undefined : paging,
         streams: streams || undefined,
+        exports: (operation?.takes === "filters" && route.operation && route.list.export) || undefined,
+        batches:
+          (route.operation !== undefined && operation?.id === BATCH && isPlainBatch(route)) || undefined,
       };
       return [{ settings, documented, description: route.description ?? operation?.description }];
     },

@@ -8,11 +8,10 @@ import {
   type PlainRoute,
   type Route,
 } from "../../core/model/endpoints.js";
-import type { Filter, Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
 import { kindOf } from "../../core/model/operation-kinds.js";
 import { heedsSession, isInternal } from "../../core/model/reach.js";
-import { bodyPath, queryName } from "../../core/model/requests.js";
+import { bodyPath } from "../../core/model/requests.js";
 import {
   resourceOf,
   statesOf,
@@ -25,6 +24,7 @@ import { eventTypesOf, resultOf, routesOf } from "../../core/versions/view.js";
 import { describeReply, findConventions, type Conventions } from "./conventions.js";
 import { listAccepted, writeExample } from "./example.js";
 import { describeField, flatten, nameType } from "./fields.js";
+import { describeList, OPERATORS, tabulateList } from "./lists.js";
 import {
   blocks,
   bullets,
@@ -40,64 +40,8 @@ import {
 } from "./markdown.js";
 import { DEFAULT, duration, errorName, nounIn, rule, value, type Subject } from "./words.js";
 
-const OPERATORS: Readonly<Record<Operator, string>> = {
-  eq: "equals it",
-  ne: "differs from it",
-  gt: "is above it",
-  gte: "is at least it",
-  lt: "is below it",
-  lte: "is at most it",
-  in: "is one of its values",
-  all: "holds all of its values",
-  contains: "contains it",
-  set: "has a value (`true`) or has none (`false`)",
-};
-
 function summarise(subject: Subject, { operation }: Route): string {
   return kindOf(operation).summarise(nounIn(subject, operation.resource), code(operation.name));
-}
-
-function describeFilter({ name, fields, through, operator, values, ...filter }: Filter): Block[] {
-  const compared = codes(
-    fields.map((field) => (through === undefined ? field : `${field}.${through}`)),
-    "or",
-  );
-  return [
-    code(name),
-    sentences(
-      sentence(filter.description),
-      `${compared} ${OPERATORS[operator ?? "eq"]}.`,
-      operator === undefined && "Takes operators.",
-      values && `One of ${codes(values.keys(), "or")}.`,
-      filter.separator && `${code(filter.separator)} separates values.`,
-      filter.all && `${code(filter.all)} turns it off.`,
-      filter.default && `If not given: ${series(filter.default.map(value))}.`,
-      filter.required && "Required.",
-    ),
-  ];
-}
-
-function describeList({ model, version }: Subject, { list, operation, request }: Route): Block[] {
-  const lens = lensOf(model, version, operation.resource);
-  const { fields } = mustGet(model.resources, operation.resource);
-  const offered = (flag: "filter" | "sort"): string[] =>
-    [...fields.values()].flatMap((field) => {
-      const name = field[flag] === true ? lens.nameOf(field.name) : undefined;
-      return name === undefined ? [] : queryName(request, { ...field, name });
-    });
-  const within = list.fieldFilters?.within;
-  const filters = (list.fieldFilters ? offered("filter") : []).map((name) =>
-    within === undefined ? name : `${within}[${name}]`,
-  );
-  const orders = [...(list.sort.values?.keys() ?? offered("sort"))];
-  const { field, descending } = list.sort.default;
-  return [
-    filters.length > 0 && `Filters: ${codes(filters)}.`,
-    sentences(
-      `Ordered by ${code(lens.nameOf(field) ?? field)}, ${descending ? "descending" : "ascending"}.`,
-      list.sort.name && orders.length > 0 && `${code(list.sort.name)} takes ${codes(orders, "or")}.`,
-    ),
-  ];
 }
 
 function describeParameter({ name, in: where, field, equals, description }: Parameter): Block {
@@ -221,7 +165,7 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
       bullets(...describeDoor(subject, route)),
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
-  const lists = operation.output === "page";
+  const lists = operation.takes === "filters";
   // A redirect shows nothing of its result.
   const isShown = operation.flow !== true || route.reply.body !== undefined;
   const returned = isShown ? resultOf(subject.version, operation)?.type : undefined;
@@ -245,13 +189,15 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
       ...[...route.selector.matches].map(
         ([field, match]) => match.kind === "value" && `The record's ${code(field)} is ${value(match.value)}.`,
       ),
+      route.selector.condition && `Only records count for which ${rule(route.selector.condition)}.`,
+      route.list.fields && `${code(route.list.fields.name)} names what each record shows.`,
       ...[...route.input].map(([name, template]) => `Supplies ${code(name)} as ${value(template)}.`),
       ...describeBehaviour(subject, operation),
       ...conventions.exceptionsOf(route),
       route.created &&
         `Where there is no such record, it creates one and answers ${describeReply(route.created)}.`,
     ),
-    lists && table(["Filter", "Matches where"], [...route.list.filters.values()].map(describeFilter)),
+    ...(lists ? tabulateList(subject, route) : []),
     table(
       ["Input", "Type", "Notes"],
       inputs.map(([name, field]) => [code(name), nameType(field.type), describeField(field)]),

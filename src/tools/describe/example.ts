@@ -13,6 +13,8 @@ import { isNeeded, STRING, type Field } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { sample, type Examples } from "../../core/values/samples.js";
 import { inputLensOf } from "../../core/versions/lens.js";
+import { operandOf } from "../../core/model/field-paths.js";
+import { pathsOf } from "../../core/wire/filters.js";
 import { fence } from "./markdown.js";
 import type { Subject } from "./words.js";
 
@@ -191,11 +193,12 @@ export function writeExample(subject: Subject, route: Route): string {
   }
   for (const filter of operation.takes === "filters" ? route.list.filters.values() : []) {
     if (!filter.required) continue;
-    const type = memberOf(resourceOf(model.resources, operation), filter.fields[0] ?? "")?.type ?? STRING;
+    const [path] = pathsOf(model, route, filter);
+    const type = path === undefined ? STRING : operandOf(path).type;
     const [word] = filter.values?.keys() ?? [];
     query.push(
       ...toPairs(
-        word ?? (filter.through ? placeholder(filter.name) : sample(type, filter, sampling)),
+        word ?? (path?.hops.length ? placeholder(filter.name) : sample(type, filter, sampling)),
         filter.name,
       ),
     );

@@ -52,10 +52,11 @@ export function describeField(field: Field): string {
       field.role !== "id" &&
       `Counts up from ${counter.start}${counter.per.length > 0 ? ` for each ${codes(counter.per)}` : ""}.`,
     field.unique === true && field.role !== "id" && "Unique.",
+    field.compare && "Letter case is ignored where it is looked up, filtered, sorted or unique.",
     field.computed &&
       `${field.computed.kind === "literal" ? "Always" : "Computed as"} ${value(field.computed)}.`,
     children &&
-      `Up to ${children.limit} records whose ${code(children.by)} is this one${field.embed === true ? ", each shown whole" : ", shown when expanded"}.`,
+      `${children.as === undefined ? "Up to" : `The ${code(children.as)} of up to`} ${children.limit} records whose ${code(children.by)} is this one${field.embed === true ? ", each shown whole" : ", shown when expanded"}.`,
     field.embed === true && children === undefined && "Shown as the whole record.",
     field.onDelete && ON_DELETE[field.onDelete],
     field.wireName && `Replies call it ${code(field.wireName)}.`,

@@ -1,7 +1,7 @@
 import { accountsOf } from "../../core/model/accounts.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { withoutInternals } from "../../core/model/reach.js";
-import type { Invariant, Resource } from "../../core/model/resource.js";
+import { shownTypeOf, type Invariant, type Resource } from "../../core/model/resource.js";
 import type { Field } from "../../core/model/value.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
 import { describeField, flatten, nameType } from "./fields.js";
@@ -79,7 +79,7 @@ function describeResource(subject: Subject, resource: Resource): string {
     .filter(([, field]) => !(field.readOnly === true && (field.writeOnly === true || field.hidden === true)))
     .map(([name, field]) => [
       code(name),
-      nameType(field.type),
+      nameType(shownTypeOf(subject.model.resources, field)),
       isFixed ? "read-only" : describeUse(field),
       sentences(field.role === "id" && describeId(subject, resource), describeField(field)),
     ]);

@@ -144,6 +144,15 @@ function flagRules({ listed, updated }: Holder, { sent, shown }: Member): Rules 
     ]),
     filter: presence("safe", listed ? ["breaking", "Lists that filter by it are refused"] : "safe"),
     sort: presence("safe", listed ? ["breaking", "Lists that sort by it are refused"] : "safe"),
+    search: presence(
+      ["risky", "Searches find more"],
+      listed ? ["breaking", "Searches no longer find it"] : "safe",
+    ),
+    compare: presence(ifMet(sent, "Values that differ only in case are now the same"), [
+      "breaking",
+      "Lookups and filters in another case no longer match",
+    ]),
+    "children.as": ["breaking", "Replies have other records here"],
     default: ["risky", "Requests that leave it out get another value"],
     writeOnly: hides,
     shownOnce: hides,

@@ -223,6 +223,17 @@ function compareOperation(
     ),
     schedule: presence(["risky", "It runs by itself from now on"], ["risky", "It no longer runs by itself"]),
     "schedule.*": ["risky", "Its next runs are at other times"],
+    "report.group.*": presence(
+      ["breaking", "Rows are split further"],
+      ["breaking", "Clients that read it will not find it"],
+      ["breaking", "Rows are other groups"],
+    ),
+    "report.values.*": presence(
+      "safe",
+      ["breaking", "Clients that read it will not find it"],
+      ["breaking", "It means something else"],
+    ),
+    "report.where": ["risky", "Other records count"],
     "code.name": ["risky", "Check that it does what the other did"],
     "code.timeout": ceiling(["risky", "Slow runs now fail"]),
   });

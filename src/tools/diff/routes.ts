@@ -70,6 +70,12 @@ const ROUTE_RULES: Rules = {
   "list.filters.*.required": (_, after) => (after === true ? REFUSED : "safe"),
   "list.filters.*.values.*": presence("safe", REFUSED),
   "list.links.relations": offer(["breaking", "Clients that follow the link will not find it"]),
+  "list.search": presence("safe", REFUSED),
+  "list.or": presence("safe", REFUSED),
+  "list.fields": presence("safe", REFUSED),
+  "list.export": presence("safe", ["breaking", "Requests for CSV get JSON"]),
+  "list.sort.relevance": presence("safe", REFUSED, REFUSED),
+  "selector.condition": ["risky", "It finds other records"],
   "list.linked": "ignore",
   "list.counted": "ignore",
   public: (_, after) => (after === true ? "safe" : REFUSED),
@@ -119,6 +125,7 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
   ];
   return {
     ...membersOf(route, handled),
+    ...(operation.target === "one" && { list: membersOf({ fields: route.list.fields }) }),
     // The providers that a path may name are compared as the input that they are.
     ...(operation.flow && { parameters: route.parameters.map((one) => membersOf(one, ["type"])) }),
     request: { ...membersOf(request), inputs: Object.fromEntries(inputs) },

@@ -42,7 +42,10 @@ function summarise(context: Context, route: Route | PlainRoute | Choice): string
   const { resource, target, flow, does } = operation;
   const noun = wordFor(context, resource, target === "many" ? nouns.plural : resource);
   // The name of a flow is a whole phrase, to which the noun is no object.
-  const phrase = flow === true && does === "nothing" ? [noun, operation.name] : [operation.name, noun];
+  const phrase =
+    (flow === true && does === "nothing") || operation.report
+      ? [noun, operation.name]
+      : [operation.name, noun];
   const name = noun === SERVICE.name ? toName(operation.name) : toName(...phrase);
   const words = changeCase(name, "snake").replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);

@@ -2,17 +2,18 @@
 import { toLine } from "../../core/expression/syntax.js";
 import { prose, type Schema } from "../../core/model/schema.js";
 import { itemOf } from "../../core/model/walk.js";
-import { entryOf, loosen } from "../../core/values/types/table.js";
-import { filtersOf, offeredFields } from "../../core/wire/filters.js";
+import { loosen, operatorsOf } from "../../core/values/types/table.js";
+import { filtersOf, listSearched, offeredFields, pathsOf } from "../../core/wire/filters.js";
 import type { Route } from "../../core/model/endpoints.js";
-import type { Filter, Operator } from "../../core/model/lists.js";
+import { needsKey, operandOf } from "../../core/model/field-paths.js";
+import { MOST_ALTERNATIVES, type Filter, type Operator } from "../../core/model/lists.js";
 import { mustGet } from "../../core/model/model.js";
 import { refTo } from "../../core/model/resource.js";
 import { expressionsOf, type Field, type Template } from "../../core/model/value.js";
 import { isNumericTime } from "../../core/values/time.js";
 import { lensOf } from "../../core/versions/lens.js";
 import type { Context } from "./context.js";
-import { constant, distinct, TEXT, union } from "./schema.js";
+import { constant, distinct, TEXT, toObject, union } from "./schema.js";
 import { shownType } from "./types.js";
 
 export type Parameter = {
@@ -43,6 +44,11 @@ export function inQuery(name: string | undefined, schema: Schema, description: s
   return name === undefined ? [] : [{ name, in: "query", description, schema }];
 }
 
+/** One whose parts are sent in brackets. */
+function nested(name: string | undefined, schema: Schema, description: string): Parameter[] {
+  return inQuery(name, schema, description).map((one) => ({ ...one, style: "deepObject", explode: true }));
+}
+
 function describeOperand({ model, version }: Context, resource: string, field: Field): Schema {
   const whole = lensOf(model, version, resource).typeOf(field.name) ?? field.type;
   const type = itemOf(whole);
@@ -60,30 +66,33 @@ function describeDefault(template: Template): string {
 
 function describeFilter(context: Context, route: Route, filter: Filter): Parameter[] {
   const { model, version } = context;
-  const { name, through, values, all, operator: fixed } = filter;
-  const { resource } = route.operation;
-  const fields = filter.fields.map((field) => mustGet(mustGet(model.resources, resource).fields, field));
-  const [first] = fields;
+  const { name, values, all, operator: fixed } = filter;
+  const paths = pathsOf(model, route, filter);
+  const [first] = paths;
   if (first === undefined) return [];
-  const { type } = first;
+  const { type } = first.field;
   const operand =
-    values !== undefined
-      ? constant(...values.keys())
-      : through !== undefined && type.kind === "ref"
-        ? describeOperand(context, type.to, mustGet(mustGet(model.resources, type.to).fields, through))
-        : describeOperand(context, resource, first);
-  const subject = fields
-    .map((field) => [lensOf(model, version, resource).nameOf(field.name) ?? field.name, through ?? []].flat())
-    .map((path) => `\`${path.join(".")}\``)
-    .join(" or ");
-  const offered = entryOf(type).operators.filter((one) =>
-    fields.every((field) => entryOf(field.type).operators.includes(one)),
-  );
-  return (fixed === undefined ? offered : [fixed]).map((operator): Parameter => {
-    const bare = operator === (fixed ?? "eq");
+    values === undefined
+      ? describeOperand(context, first.resource.name, operandOf(first))
+      : constant(...values.keys());
+  const lens = lensOf(model, version, route.operation.resource);
+  const subject = filter.fields.map((path) => `\`${lens.nameOf(path) ?? path}\``).join(" or ");
+  const offered = operatorsOf(first).filter((one) => paths.every((path) => operatorsOf(path).includes(one)));
+  const schemaFor = (operator: Operator): Schema => {
     const searches = operator === "contains" && type.kind === "string";
     const one = operator === "set" && values === undefined ? { type: "boolean" } : searches ? TEXT : operand;
-    const schema = bare && all !== undefined ? union(one, constant(all)) : one;
+    const schema = operator === (fixed ?? "eq") && all !== undefined ? union(one, constant(all)) : one;
+    return operator === "in" || operator === "all" ? { type: "array", items: schema } : schema;
+  };
+  if (needsKey(first)) {
+    const tests = toObject(
+      offered.map((operator) => [operator, { schema: schemaFor(operator), optional: true }]),
+    );
+    const description = filter.description ?? `Records by a key of ${subject}, as in \`${name}[KEY]=VALUE\`.`;
+    return nested(name, { type: "object", additionalProperties: union(operand, tests) }, description);
+  }
+  return (fixed === undefined ? offered : [fixed]).map((operator): Parameter => {
+    const bare = operator === (fixed ?? "eq");
     const meaning = type.kind === "array" && operator === "eq" ? "holds this" : MEANINGS[operator];
     return {
       name: bare ? name : `${name}[${operator}]`,
@@ -94,13 +103,32 @@ function describeFilter(context: Context, route: Route, filter: Filter): Paramet
         bare && filter.default !== undefined && `Default: ${filter.default.map(describeDefault).join(", ")}.`,
       ),
       required: (bare && filter.required) || undefined,
-      schema: operator === "in" || operator === "all" ? { type: "array", items: schema } : schema,
+      schema: schemaFor(operator),
     };
   });
 }
 
+/** Parameters as the members of an object. Brackets in a name lead further in, as in `or[0][price][gte]`. */
+function gather(parameters: readonly Pick<Parameter, "name" | "schema">[]): Schema {
+  const parts = parameters.map(({ name, schema }) => {
+    const [, head = name, key, rest = ""] = /^(.[^[]*)\[([^\]]*)\](.*)$/s.exec(name) ?? [];
+    return { head, schema, name: key === undefined ? undefined : key + rest };
+  });
+  return toObject(
+    distinct(parts.map(({ head }) => head)).map((head) => {
+      const own = parts.filter((part) => part.head === head);
+      const inner = own.flatMap(({ name, schema }) => (name === undefined ? [] : { name, schema }));
+      const plain = own.filter(({ name }) => name === undefined).map(({ schema }) => schema);
+      return [
+        head,
+        { schema: union(...plain, ...(inner.length === 0 ? [] : [gather(inner)])), optional: true },
+      ];
+    }),
+  );
+}
+
 function describeSort({ model, version }: Context, route: Route): Parameter[] {
-  const { name, values, direction } = route.list.sort;
+  const { name, values, direction, relevance } = route.list.sort;
   const { separator, ascending, descending } = direction;
   const keys = [...(values ?? offeredFields(model, { route, version }, "sort")).keys()];
   const words = keys.flatMap((key) => [
@@ -108,8 +136,9 @@ function describeSort({ model, version }: Context, route: Route): Parameter[] {
     ...(key.startsWith("-") ? [] : [`-${key}`]),
     ...(separator === undefined ? [] : [ascending, descending].map((word) => key + separator + word)),
   ]);
+  if (relevance !== undefined) words.push(relevance);
   return [
-    ...(keys.length === 0
+    ...(words.length === 0
       ? []
       : inQuery(
           name,
@@ -147,14 +176,34 @@ function describePaging({ model }: Context, { list, operation }: Route): Paramet
   ];
 }
 
+export function describePicks({ list }: Route): Parameter[] {
+  const description =
+    "What each record shows, by name. Dots lead into objects and expanded records. Default: all.";
+  return inQuery(list.fields?.name, { type: "array", items: TEXT }, description);
+}
+
 export function describeListing(context: Context, route: Route): Parameter[] {
-  const filters = [...filtersOf(context.model, { route, version: context.version }).values()];
+  const { model, version } = context;
+  const { search, or } = route.list;
+  // Those with a fixed operator come first, as one may be named like an operator of another.
+  const filters = [...filtersOf(model, { route, version }).values()]
+    .toSorted((a, b) => Number(a.operator === undefined) - Number(b.operator === undefined))
+    .flatMap((filter) => describeFilter(context, route, filter));
+  const lens = lensOf(model, version, route.operation.resource);
+  const searched = listSearched(model, { route, version }).map((name) => `\`${lens.nameOf(name)}\``);
   return [
     ...describePaging(context, route),
     ...describeSort(context, route),
-    // Those with a fixed operator come first, as one may be named like an operator of another.
-    ...filters
-      .toSorted((a, b) => Number(a.operator === undefined) - Number(b.operator === undefined))
-      .flatMap((filter) => describeFilter(context, route, filter)),
+    ...inQuery(
+      search?.name,
+      TEXT,
+      `Records in which each of these words starts a word of ${searched.join(" or ")}.`,
+    ),
+    ...filters,
+    ...nested(
+      or?.name,
+      { type: "array", maxItems: MOST_ALTERNATIVES, items: or && gather(filters) },
+      `Records that pass all the filters of any one alternative, as in \`${or?.name}[0][FILTER]=VALUE\`.`,
+    ),
   ];
 }

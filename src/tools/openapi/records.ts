@@ -1,9 +1,10 @@
 // Records and events as a version shows them.
 import { shapeOf, type EventShape } from "../../core/model/events.js";
 import { mustGet } from "../../core/model/model.js";
-import { memberOf, type Resource } from "../../core/model/resource.js";
+import { memberOf, shownTypeOf, type Operation, type Resource } from "../../core/model/resource.js";
 import type { Schema } from "../../core/model/schema.js";
 import { expressionsOf, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
+import { listReportColumns } from "../../core/render/report.js";
 import { writingFor } from "../../core/values/write.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
@@ -27,7 +28,8 @@ function isAlwaysSet({ model }: Context, { required, computed }: Field): boolean
 }
 
 function describeField(context: Context, field: Field, expands: boolean): Member | undefined {
-  const { type, computed, children, embed = false, shownOnce = false, read } = field;
+  const type = shownTypeOf(context.model.resources, field);
+  const { computed, children, embed = false, shownOnce = false, read } = field;
   if (field.hidden === true || field.writeOnly === true || (children && !embed && !expands)) return undefined;
   const writing = writingFor(field, writingIn(context.model));
   const plain =
@@ -75,6 +77,18 @@ export function recordSchema(context: Context, name: string): Schema {
     const events = [...eventTypesOf(model, version)].map((names) => eventSchema(context, ...names));
     return described(union(...events), resource.description);
   });
+}
+
+/** A reference to one row of a report. */
+export function rowSchema({ model, version, components }: Context, operation: Operation): Schema {
+  const members = listReportColumns(model, version, operation).map((column): [string, Member] => {
+    const writing = writingFor(column, writingIn(model));
+    const value = { schema: shownType(column.type, writing) };
+    return [column.name, column.required ? value : orUnset(value, writing)];
+  });
+  return components.define("schemas", `row ${operation.id}`, toName(operation.id, "row"), () =>
+    toObject(members),
+  );
 }
 
 /** What an action returns. */

@@ -4,6 +4,7 @@ import { outlineEffect } from "../../core/model/effects.js";
 import { hasBody, type PlainRoute, type Route, type RouteAddress } from "../../core/model/endpoints.js";
 import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
+import { BATCH } from "../../core/model/operations.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { heedsSession, tenantHeaderOf } from "../../core/model/reach.js";
 import { cascadeOf, creationOf, listRunAfter } from "../../core/model/operations.js";
@@ -110,8 +111,8 @@ function listOperationRefusals({ model }: Context, route: Route): Names {
     ...(writes || hasBody(method) ? ["body_too_large", "unsupported_media_type"] : []),
     (writes || parameters.some((parameter) => parameter.in !== "path")) && "validation_failed",
     ...operation.require.map((requirement) => requirement.else),
-    // Code may raise any error, or pass on that of any operation.
-    ...(operation.code === undefined ? [] : model.errors.codes.keys()),
+    // Code may raise any error, and like a batch, pass on that of any operation.
+    ...(operation.code === undefined && operation.id !== BATCH ? [] : model.errors.codes.keys()),
     ...(writes ? listWriteRefusals(model, route) : listOwnErrors(model, operation)),
     keyed && idempotency.required.has(operation.id) && "idempotency_required",
     keyed && "idempotency_in_progress",

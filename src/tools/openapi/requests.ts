@@ -19,7 +19,7 @@ import { eventTypesOf } from "../../core/versions/view.js";
 import { describeQueryInputs, describeReadBody, describeWriteBody } from "./bodies.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
-import { describeListing, inQuery, type Parameter } from "./lists.js";
+import { describeListing, describePicks, inQuery, type Parameter } from "./lists.js";
 import { ANY, constant, distinct, TEXT, union } from "./schema.js";
 import { shownType } from "./types.js";
 
@@ -149,7 +149,11 @@ function describeOwn(context: Context, route: Route, id: string): [Parameter[], 
     ];
     return [[...parameters, ...conditions], describeWriteBody(context, route, id)];
   }
-  const query = [...(operation.takes === "filters" ? describeListing(context, route) : []), ...expand];
+  const query = [
+    ...(operation.takes === "filters" ? describeListing(context, route) : []),
+    ...expand,
+    ...describePicks(route),
+  ];
   return [[...query, ...conditions], describeReadBody(context, route, id, query)];
 }
 

@@ -8,7 +8,7 @@ import { resultOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import { wordFor, type Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
-import { recordSchema, resultSchema } from "./records.js";
+import { recordSchema, resultSchema, rowSchema } from "./records.js";
 import { listRates } from "./refusals.js";
 import { ANY, constant, distinct, TEXT, union } from "./schema.js";
 import { describeTemplate, type Known } from "./templates.js";
@@ -19,6 +19,16 @@ const STREAM: Answer = {
   mediaType: "text/event-stream",
   schema: { type: "string", description: "Server-sent events. The data of each is one event, as JSON." },
   headers: [],
+};
+
+const TABLE: Answer = {
+  status: 200,
+  mediaType: "text/csv",
+  schema: {
+    type: "string",
+    description: "Every match, for a request that accepts this type. Paging is ignored.",
+  },
+  headers: ["content-disposition"],
 };
 
 /** `name` is that of its schema, unless the body is a bare record or no object. */
@@ -44,18 +54,25 @@ function listSuccesses(context: Context, route: Route): Answer[] {
   if (operation.output === "stream") return [STREAM];
   const returns = resultOf(context.version, operation);
   const isValue = operation.output === "value";
-  const record = isValue ? ANY : recordSchema(context, operation.resource);
+  const isReport = operation.output === "report";
+  const record = isValue
+    ? ANY
+    : isReport
+      ? rowSchema(context, operation)
+      : recordSchema(context, operation.resource);
   const result = returns === undefined ? ANY : resultSchema(context, returns);
   const items: Schema = { type: "array", items: record };
   const known = { record, result, items, resource: constant(nouns.resource), plural: constant(nouns.plural) };
   const kind = operation.output === "page" ? "page" : operation.does === "removes" ? "deleted" : "reply";
-  const name = isValue ? toName(operation.id, "result") : toName(wordFor(context, operation.resource), kind);
+  const name =
+    isValue || isReport ? toName(operation.id, "result") : toName(wordFor(context, operation.resource), kind);
   const cookies = maySetCookie(context, route) ? ["set-cookie"] : [];
   const answers = [reply, ...(created === undefined ? [] : [created])]
     .flatMap((one) => describeReply(context, one, known, name))
     .map((answer): Answer => ({ ...answer, headers: [...answer.headers, ...cookies] }));
   if (resourceOf(context.model.resources, operation).holds === "events" && operation.output === "page")
     answers.push(STREAM);
+  if (route.list.export === true && operation.takes === "filters") answers.push(TABLE);
   if (!operation.writes && operation.output === "record" && reply.headers.has("etag"))
     answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });
   const { operations, status, headers } = context.model.limits.idempotency;

@@ -1,4 +1,6 @@
 // The field types. A new one is a file here, a line in this table and a member of `ValueType`.
+import { fansOut, type FieldPath } from "../../model/field-paths.js";
+import type { Operator } from "../../model/lists.js";
 import type { Schema } from "../../model/schema.js";
 import type { Kind, TimeFormat, TypeOf, ValueType } from "../../model/value.js";
 import { array } from "./array.js";
@@ -6,7 +8,7 @@ import { boolean } from "./boolean.js";
 import type { ColumnForm } from "./column-form.js";
 import { date } from "./date.js";
 import { decimal } from "./decimal.js";
-import type { FieldType } from "./entry.js";
+import { EQUALITY, type FieldType } from "./entry.js";
 import { integer } from "./integer.js";
 import { json } from "./json.js";
 import type { Key } from "./keys.js";
@@ -98,6 +100,13 @@ export function isNested(type: ValueType): boolean {
 /** Whether this is an array in which the store can look for an item. */
 export function isSearchable(type: ValueType): boolean {
   return type.kind === "array" && entryOf(type.items).findable === true;
+}
+
+/** The operators of a filter that follows this path. */
+export function operatorsOf(path: FieldPath): readonly Operator[] {
+  const { type } = path.field;
+  const own = type.kind === "map" ? EQUALITY : entryOf(type).operators;
+  return fansOut(path) && !own.includes("all") ? [...own, "all"] : own;
 }
 
 /** The plainest type that holds the same values: for a ref, that of the id. */

@@ -6,6 +6,7 @@ import { changeRecord } from "./change.js";
 import { createRecord } from "./create.js";
 import { getRecord } from "./get.js";
 import { listPage } from "./list.js";
+import { runReport } from "./report.js";
 import { runSchedule } from "./schedule.js";
 import { followLog } from "./stream.js";
 import { runTimer } from "./timer.js";
@@ -20,11 +21,13 @@ type Runners = {
 export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
   create: { record: createRecord },
   get: { record: getRecord },
+  report: { report: runReport },
   update: { record: updateRecord },
   delete: { record: changeRecord },
   transition: { record: changeRecord, firing: runTimer },
   action: { record: changeRecord, firing: runSchedule },
   serviceAction: { record: (work, call) => submit(work, call, {}), firing: runSchedule },
+  batch: { record: (work, call) => submit(work, call, {}) },
   // Only flows are of this kind.
   lookup: {},
   // The event log can be read either way, by either operation.

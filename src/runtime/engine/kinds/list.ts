@@ -3,9 +3,9 @@ import { pageRoomOf } from "../../../core/model/limits.js";
 import { allOf, byKey, type Condition, type Position, type Query } from "../../../core/model/query.js";
 import { idOf, type Resource } from "../../../core/model/resource.js";
 import { toPosition, type Listing } from "../../../core/wire/cursor.js";
-import { selectById, type PageCall, type PageResult, type Start } from "../call.js";
+import { selectById, type Matching, type PageCall, type PageResult, type Start } from "../call.js";
 import { countRecords, readPage } from "../read.js";
-import { selectCondition, selectRecord } from "../selection.js";
+import { selectCondition, selectNarrowing, selectRecord } from "../selection.js";
 import type { Work } from "../work.js";
 
 /** A test of a parent's unique field becomes one of the ids that it means, which the ref's index can serve. */
@@ -20,8 +20,10 @@ async function narrow(work: Work, condition: Condition): Promise<Condition> {
       : { ...condition, of: of.toSorted(byKey) };
   }
   if (condition.op !== "related") return condition;
-  const { resource, own: field, where } = condition;
-  if (typeof where === "boolean" || where.op !== "in") return condition;
+  const { resource, own: field, other, several, where } = condition;
+  if (typeof where === "boolean" || where.op !== "in" || several || other !== resource.id.field)
+    return condition;
+  if (resource.fields.get(where.field)?.unique !== true) return condition;
   const order = { field: resource.createdField, descending: false };
   const { records } = await readPage(work, resource, { where, order, limit: where.values.length });
   return { op: "in", field, values: records.map(({ values }) => idOf(resource, values)) };
@@ -45,12 +47,19 @@ async function findStart(
   return beside({ seq, value: values[listing.order.field] }, start.backwards);
 }
 
+/** The part of a call's condition that a cursor is held to, and the whole of it. */
+export async function toMatching(work: Work, call: Matching): Promise<[steady: Condition, all: Condition]> {
+  const { selection } = call;
+  const [filters, drifting] = [await narrow(work, call.where), await narrow(work, call.drifting ?? true)];
+  const steady = allOf([await selectCondition(work, selection), filters]);
+  return [steady, allOf([steady, drifting, await selectNarrowing(work, selection)])];
+}
+
 export async function listPage(work: Work, call: PageCall): Promise<PageResult> {
   const { selection, order, limit, start = { offset: 0 } } = call;
   const { resource } = selection;
-  const [filters, drifting] = [await narrow(work, call.where), await narrow(work, call.drifting ?? true)];
-  const listing = { where: allOf([await selectCondition(work, selection), filters]), order };
-  const where = allOf([listing.where, drifting]);
+  const [steady, where] = await toMatching(work, call);
+  const listing = { where: steady, order };
   const query = { where, order, limit, ...(await findStart(work, resource, listing, start)) };
   const room = call.elastic === true ? pageRoomOf(work.model.limits) : undefined;
   const { records, hasMore, bytes } = await readPage(work, resource, query, room);

@@ -1,3 +1,4 @@
+import { runBatch, toPart, type Part } from "./batch.js";
 import { walkItems, walkPages } from "./pages.js";
 import { createSend, type Answer, type AnyInput, type CallOptions, type ClientOptions } from "./send.js";
 import type { Settings } from "./settings.js";
@@ -53,6 +54,13 @@ export interface Call<Input, Data> {
   (...input: Arguments<Input>): Promise<Data>;
   /** The same, with the `Response` for its status and headers. */
   withResponse(...input: Arguments<Input>): Promise<Answer<Data>>;
+  /** The request, unsent, for a service that takes batches. */
+  part(...input: Arguments<Input>): Part<Data>;
+}
+
+export interface CsvCall<Input> {
+  /** Every match. Reading the stream fails if the export is cut short. */
+  csv(...input: Arguments<Input>): Promise<ReadableStream<Uint8Array>>;
 }
 
 export interface ListCall<Input, Page, Item> extends Call<Input, Page> {
@@ -71,16 +79,30 @@ export function createCalls(settings: Settings, options: ClientOptions): unknown
   const client = create<object>();
   for (const route of settings.routes) {
     const { paging, name } = route;
+    const csv = async (input: AnyInput = {}): Promise<unknown> =>
+      (
+        await send(
+          { ...route, streams: true },
+          { ...input, headers: { ...input.headers, accept: "text/csv" } },
+        )
+      ).data;
+    const plain = Object.assign(
+      async (input: AnyInput = {}) => (await send(route, input)).data,
+      {
+        withResponse: (input: AnyInput = {}) => send(route, input),
+        part: (input: AnyInput = {}) => toPart(settings, route, input),
+      },
+      route.exports && { csv },
+      paging && {
+        pages: (input: AnyInput = {}) => walkPages(send, route, paging, input),
+        items: (input: AnyInput = {}) => walkItems(send, route, paging, input),
+      },
+    );
     const call = route.streams
       ? (input: AnyInput = {}): unknown => followStream(send, route, input)
-      : Object.assign(
-          async (input: AnyInput = {}) => (await send(route, input)).data,
-          { withResponse: (input: AnyInput = {}) => send(route, input) },
-          paging && {
-            pages: (input: AnyInput = {}) => walkPages(send, route, paging, input),
-            items: (input: AnyInput = {}) => walkItems(send, route, paging, input),
-          },
-        );
+      : route.batches
+        ? runBatch.bind(undefined, send, route)
+        : plain;
     client[route.address] = call;
     if (name !== undefined) Object.assign((client[name[0]] ??= create()), { [name[1]]: call });
   }

@@ -39,6 +39,8 @@ export interface RouteSettings {
   readonly expand?: string;
   readonly paging?: Paging;
   readonly streams?: boolean;
+  readonly exports?: boolean;
+  readonly batches?: boolean;
 }
 
 export interface SchemeSettings {

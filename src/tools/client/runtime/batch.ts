@@ -1,0 +1,75 @@
+import { encodeQuery, fillPath } from "./encoding.js";
+import type { AnyInput, CallOptions, Send } from "./send.js";
+import type { RouteSettings, Settings } from "./settings.js";
+
+/** One request for a batch. `Data` is what its call would give. */
+export interface Part<Data = unknown> {
+  /** Stands for the id of its record, as a whole value in a later part's path, query or body. */
+  readonly id: string & number;
+  readonly request: {
+    method: string;
+    path: string;
+    body?: unknown;
+    headers?: Record<string, string> | undefined;
+  };
+  /** Never set. */
+  readonly data?: Data;
+}
+
+type Success<Data> = { ok: true; status: number; body: Data };
+type Failure = { ok: false; status: number; body: unknown };
+type Outcomes<Parts, Otherwise> = {
+  -readonly [At in keyof Parts]: Parts[At] extends Part<infer Data> ? Success<Data> | Otherwise : never;
+};
+
+export interface BatchCall {
+  /** All are stored, or none is and it throws the error of the first that failed. */
+  <const Parts extends readonly Part[]>(
+    parts: Parts,
+    options?: CallOptions & { atomic?: true },
+  ): Promise<Outcomes<Parts, never>>;
+  /** Each stands alone. */
+  <const Parts extends readonly Part[]>(
+    parts: Parts,
+    options: CallOptions & { atomic: boolean },
+  ): Promise<Outcomes<Parts, Failure>>;
+}
+
+const MARK = /part-[\da-f]{32}/g;
+
+export function toPart(
+  { version }: Settings,
+  route: RouteSettings,
+  { path, query, body, headers }: AnyInput,
+): Part {
+  const random = Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  );
+  const search = encodeQuery(route, query);
+  const filled = fillPath(route, { ...path, ...(version && { version: version.name }) });
+  return {
+    id: `part-${random.join("")}` as never,
+    request: { method: route.method, path: search === "" ? filled : `${filled}?${search}`, body, headers },
+  };
+}
+
+export async function runBatch(
+  send: Send,
+  route: RouteSettings,
+  parts: readonly Part[],
+  { atomic, ...options }: CallOptions & { atomic?: boolean } = {},
+): Promise<unknown> {
+  const text = JSON.stringify(parts.map(({ request }) => request));
+  // By position, so that a repeat is the same request, and unlike any text that is sent.
+  let prefix = "part";
+  while (text.includes(`{${prefix}`) || text.includes(`%7B${prefix}`)) prefix += "_";
+  const names = new Map<string, string>(parts.map(({ id }, at) => [id, `${prefix}${at}`]));
+  const named = text.replace(MARK, (mark) => (names.has(mark) ? `{${names.get(mark)}}` : mark));
+  const requests = (JSON.parse(named) as object[]).map((request, at) => ({
+    ...request,
+    name: `${prefix}${at}`,
+  }));
+  const { data } = await send(route, { ...options, body: { requests, atomic } });
+  const { replies } = data as { replies: { status: number; body?: unknown }[] };
+  return replies.map(({ status, body }) => ({ ok: status < 400, status, body: body ?? undefined }));
+}
