@@ -12,6 +12,7 @@ import { features } from "./sections/features.js";
 import { million } from "./sections/million.js";
 import { neighbours } from "./sections/neighbours.js";
 import { queries } from "./sections/queries.js";
+import { reports } from "./sections/reports.js";
 import { platformatic, postgres, sqlite } from "./sections/rivals.js";
 import { check, startup } from "./sections/startup.js";
 import { tenants } from "./sections/tenants.js";
@@ -26,6 +27,7 @@ const SECTIONS = {
   accounts,
   million,
   queries,
+  reports,
   aggregates,
   neighbours,
   deliveries,

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { expectError } from "../../support/client.js";
-import { itemSpec, planOf, redeploy } from "../../support/migration.js";
+import { itemSpec, migrateTo, planOf, redeploy } from "../../support/migration.js";
 import { mistakesOf } from "../../support/mistakes.js";
 import { serve } from "../../support/service.js";
 
@@ -193,6 +193,8 @@ auth:
     server = await redeploy(server, itemSpec(EMAIL));
     expectError(await server.api.post("/items", { email: "ADA@x.io" }), 409, "already_exists");
     expect((await planOf(exact, server.db)).additive).toBe(false);
+    await server.stop();
+    await migrateTo(exact, server.db);
     server = await redeploy(server, exact);
     await server.api.create("/items", { email: "ADA@x.io" });
   });
