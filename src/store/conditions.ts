@@ -153,7 +153,7 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
         : `${operandOf(dialect, compared, cells)} IN (${placeholders(cells.length)})`;
     }
     case "contains":
-      parameters.push(encode(condition.text));
+      parameters.push(compared.holds === "order" ? encode(condition.text) : condition.text);
       return dialect.contains(column);
     case "startsWith":
       parameters.push(countCodePoints(condition.text), condition.text);

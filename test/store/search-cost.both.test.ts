@@ -114,7 +114,7 @@ test("a page deep among records that tie costs no more than the first", async ()
   await runSql(db, 'UPDATE "order" SET amount = 5');
   const sql = service.engine.database.readerFor({ tenant: "acme", deadline: performance.now() + 20_000 });
   const order = { field: "amount", descending: true };
-  const options = { select: 'SELECT id FROM "order"', observe() {} };
+  const options = { selected: "id", observe() {} };
   for (const where of [true, { op: "lt", field: "amount", value: 9 }] as const) {
     for (const side of ["after", "before"]) {
       const page = { where, order, limit: 20, [side]: { value: 5, seq: 1300 } };

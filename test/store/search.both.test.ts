@@ -255,13 +255,7 @@ test.each(SEEDS)("pages, totals and searches agree with a plain reference (seed 
     const position = { value: all[at].values[order.field], seq: all[at].seq };
     const page = async (start) =>
       (
-        await listRows(
-          sql,
-          item,
-          "acme",
-          { where, order, limit, ...start },
-          { select: "SELECT id FROM item", observe() {} },
-        )
+        await listRows(sql, item, "acme", { where, order, limit, ...start }, { selected: "id", observe() {} })
       ).flat();
     const label = (what) => `${what}, limit ${limit}: ${about}`;
     // The later ones go by what won the first.
