@@ -1,6 +1,7 @@
 // Works out a report in one statement.
 import { LRUCache } from "lru-cache";
 import { TooCostly } from "../core/model/errors.js";
+import type { Observer } from "../core/model/observation.js";
 import type { Condition } from "../core/model/query.js";
 import { REPORT_LIMITS } from "../core/model/report.js";
 import type { Resource } from "../core/model/resource.js";
@@ -22,6 +23,7 @@ import type { Scope } from "./search/bounds.js";
 import { capture, joinPhrases, phrase, type Phrase } from "./search/phrase.js";
 import { ask, chooseWay } from "./search/race.js";
 import { fromMatches } from "./search/scans.js";
+import { watchSpeed } from "./search/slow.js";
 import type { Way } from "./search/ways.js";
 
 export interface Tabulation {
@@ -71,8 +73,7 @@ function toStatement(
   return [statement, outputs];
 }
 
-/** Each row has the values of the groups, and then of the totals. */
-export async function tabulate(
+async function readRows(
   { sql, tenant, meter }: Source,
   resource: Resource,
   tabulation: Tabulation,
@@ -110,4 +111,15 @@ export async function tabulate(
 function readRow(outputs: readonly Output[], row: Row): (Value | undefined)[] {
   const cells: Cell[] = [...row];
   return outputs.map(({ columns, read }) => read(cells.splice(0, columns.length)));
+}
+
+/** Each row has the values of the groups, and then of the totals. `observe` hears of it if it is slow. */
+export function tabulate(
+  source: Source & { readonly observe: Observer },
+  resource: Resource,
+  tabulation: Tabulation,
+): Promise<(Value | undefined)[][]> {
+  const { sql, tenant, observe } = source;
+  const watched = { dialect: sql.dialect, resource, tenant, where: tabulation.where };
+  return watchSpeed(watched, observe, () => readRows(source, resource, tabulation));
 }

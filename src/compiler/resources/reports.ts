@@ -44,9 +44,9 @@ const reportSchema = keys({
   group: named(z.union([z.string(), groupingSchema]), fieldName)
     .optional()
     .describe("What tells rows apart, by name. Without it, there is one row."),
-  values: named(z.union([z.literal("count"), measureSchema]), fieldName).describe(
-    "What each row tells, by name.",
-  ),
+  values: named(z.union([z.literal("count"), measureSchema]), fieldName)
+    .optional()
+    .describe("What each row tells, by name."),
 });
 
 export const reportsSchema = named(reportSchema, identifier);
@@ -97,7 +97,7 @@ function compileGrouping(
 function compileMeasure(
   context: Context,
   resource: Resource,
-  written: ReportSpec["values"][string],
+  written: "count" | z.output<typeof measureSchema>,
   at: Path,
 ): Measure {
   const { reporter } = context;

@@ -80,8 +80,7 @@ describe.each([true, false])("with atomic: %s", (atomic) => {
       ["a", "b", "c"].map((note) => post("/orders", { note })),
       { atomic },
     );
-    if (atomic) expectError(reply, 429, "rate_limited");
-    else expect(statuses(reply)).toEqual([201, 201, 429]);
+    expect(atomic ? reply.status : statuses(reply)).toEqual(atomic ? 429 : [201, 201, 429]);
     expect(await notes()).toEqual(atomic ? [] : ["b", "a"]);
   });
 

@@ -319,8 +319,8 @@ test.each(SEEDS)("searches, filters and reports agree with the model, by the see
     const expected = (
       sort === "-created_at" ? matches.toReversed() : matches.toSorted((a, b) => order(key(a), key(b)))
     ).map(({ id }) => id);
-    if (sort === "relevance") expect(listed.toSorted(order), text).toEqual(expected.toSorted(order));
-    else expect(listed, `${text} ${sort}`).toEqual(expected);
+    const compared = (ids) => (sort === "relevance" ? ids.toSorted(order) : ids);
+    expect(compared(listed), `${text} ${sort}`).toEqual(compared(expected));
     const name = random.pick(Object.keys(REPORTS));
     const report = await api.get(`/tickets/reports/${name}?${text}`);
     expect(report.body, `${name} ${text}`).toEqual({ data: tabulate(REPORTS[name], matches) });

@@ -90,7 +90,7 @@ test("sums are exact, or refused where JSON could not hold them", async () => {
 test("one that is too costly is refused, with the reason", async () => {
   const years = Array.from({ length: 320 }, (_, at) => ({ at: `${1000 + 2 * at}-06-01T00:00:00Z` }));
   const { api } = await withSales(
-    "r: { group: { id: id }, values: {} }, notes: { group: { note: note }, values: {} }, years: { group: { y: { field: at, every: 1y } }, values: {} }",
+    "r: { group: { id: id } }, notes: { group: { note: note } }, years: { group: { y: { field: at, every: 1y } } }",
     [...years, { note: "x".repeat(1001) }, ...Array.from({ length: 9700 }, () => ({}))],
   );
   for (const [name, reason] of [
@@ -141,10 +141,10 @@ test("an older version gets its own groups and units", async () => {
 test.each([
   ["r: { values: { x: { sum: note } } }", '"sum" needs one of these types: integer, number, decimal.'],
   ["r: { values: { x: { sum: units, max: units } } }", "has one of these keys"],
-  ["r: { group: { x: pin }, values: {} }", "would give the secret"],
-  ["r: { group: { x: tags }, values: {} }", "may be several"],
-  ["r: { group: { x: { field: units, every: 1d } }, values: {} }", '"every" needs a timestamp or a date.'],
-  ["r: { group: { x: { field: at, every: 1d, zone: Mars } }, values: {} }", "is not a time zone"],
+  ["r: { group: { x: pin } }", "would give the secret"],
+  ["r: { group: { x: tags } }", "may be several"],
+  ["r: { group: { x: { field: units, every: 1d } } }", '"every" needs a timestamp or a date.'],
+  ["r: { group: { x: { field: at, every: 1d, zone: Mars } } }", "is not a time zone"],
   ["r: { group: { x: kind }, values: { x: count } }", "is a group already"],
   ["r: { values: {} }", "tells nothing"],
   ["list: { values: { n: count } }", 'has an operation "list" already'],

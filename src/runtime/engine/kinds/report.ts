@@ -12,7 +12,6 @@ import { isZone } from "../../../core/values/zone.js";
 import { lensOf } from "../../../core/versions/lens.js";
 import type { Group, Term } from "../../../store/report-terms.js";
 import { tabulate, type Tabulation } from "../../../store/reports.js";
-import { watchSpeed } from "../../../store/search/slow.js";
 import { rowsOf, ruleFor } from "../access.js";
 import type { ReportCall, ReportResult } from "../call.js";
 import { toVisible } from "../read.js";
@@ -79,13 +78,11 @@ function plan(
 }
 
 export async function runReport(work: Work, call: ReportCall): Promise<ReportResult> {
-  const { sql, tenant, observe } = work;
   const { resource } = call.selection;
   const { group, values } = call.operation.report as Report;
   const [, matching] = await toMatching(work, call);
   const tabulation = await work.records.resolve(() => plan(work, call, matching));
-  const watched = { dialect: sql.dialect, resource, tenant, where: tabulation.where };
-  const found = await watchSpeed(watched, observe, () => tabulate(work, resource, tabulation));
+  const found = await tabulate(work, resource, tabulation);
   const names = [...group.keys(), ...values.keys()];
   const rows = found.map((row) => Object.fromEntries(names.map((name, at) => [name, row[at]])));
   work.meter.load(0, roughSize(rows));
