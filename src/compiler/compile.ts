@@ -32,6 +32,7 @@ import { SpecSource } from "./language/include.js";
 import type { Source } from "./language/source.js";
 import { declareStateFields } from "./states/states.js";
 import { checkUnevaluated } from "./language/unevaluated.js";
+import { checkReportVersions } from "./versions/reports.js";
 import { compileVersions } from "./versions/versions.js";
 import { checkWidths } from "./resources/width.js";
 import { checkWireNames } from "./endpoints/wire-names.js";
@@ -222,6 +223,7 @@ export function compileSpec(
   checkBasics(spec, source, reporter, written, allowEmpty);
   const model = compileParts({ spec, source, declared, openCode: createOpener(code) }, reporter);
   if (!reporter.failed) checkAccountUses(reporter, spec, model);
+  if (!reporter.failed) checkReportVersions(reporter, model);
   // These only warn, and would say much that is untrue of a model with holes.
   if (!reporter.failed) {
     checkUnevaluated(reporter, specSchema, spec as JsonObject);

@@ -121,9 +121,8 @@ export function outputOfGroup(
     key: cases.length === 0 ? value : phrase`CASE ${value} ${joinPhrases(cases, " ")} ELSE ${value} END`,
     columns: [stored.type === "text" ? `substr(${shown}, 1, ${most + 1})` : shown],
     read([cell]) {
-      if (typeof cell === "string" && cell.length > most && Array.from(cell).length > most)
-        throw new TooCostly(`would group by a ${term.field} of more than ${most} characters`);
-      return decode(stored, cell);
+      const signs = typeof cell === "string" && cell.length > most ? Array.from(cell) : [];
+      return signs.length > most ? `${signs.slice(0, most).join("")}…` : decode(stored, cell);
     },
   };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { isAssignable } from "../../core/expression/check.js";
 import { ownerOf } from "../../core/model/facets.js";
-import { needsKey, operandOf, type FieldPath } from "../../core/model/field-paths.js";
+import { fansOut, needsKey, operandOf, type FieldPath } from "../../core/model/field-paths.js";
 import type { Json, Path } from "../../core/model/json.js";
 import type { Filter } from "../../core/model/lists.js";
 import type { Resource } from "../../core/model/resource.js";
@@ -167,7 +167,9 @@ function compileFilter(
         hint: `Name the key, as in ${written[0]?.[0]}.KEY.`,
       },
     );
-  const operator = spec.operator ?? (spec.values === undefined ? undefined : "eq");
+  // Such a filter names a record, and must not let requests spell out its key.
+  const names = paths.some((path) => path.hops.length === 1 && !fansOut(path) && path.field.unique === true);
+  const operator = spec.operator ?? (spec.values === undefined && !names ? undefined : "eq");
   for (const path of paths) {
     const fitting = spec.values === undefined ? operatorsOf(path) : ["eq", "in"];
     if (operator !== undefined && !fitting.includes(operator))

@@ -44,6 +44,13 @@ function checkList(reporter: Reporter, spec: ListSpec | undefined, at: Path, rou
     "without a parameter for the limit",
     ({ list }) => list.limit.name !== undefined,
   );
+  const exports = ({ list }: Route): boolean => list.export === true;
+  needs(
+    spec.export || undefined,
+    ["export"],
+    "where no reply shows =items as they are, unless a route asks",
+    exports,
+  );
   const searches = ({ list }: Route): boolean => list.search !== undefined;
   needs(spec.search || undefined, ["search"], 'unless a field is marked "search"', searches);
   needs(

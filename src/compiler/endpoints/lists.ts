@@ -11,11 +11,11 @@ import {
 } from "../../core/model/lists.js";
 import { queryName } from "../../core/model/requests.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
-import { expressionsOfMessage, isSecret, type TimeFormat } from "../../core/model/value.js";
+import { expressionsOf, expressionsOfMessage, isSecret, type TimeFormat } from "../../core/model/value.js";
 import { isNested } from "../../core/values/types/table.js";
 import { findField, type Context } from "../language/context.js";
 import { compileFilters, filtersSchema } from "./filters.js";
-import { pick, SERVICE_LEVEL, settingOf, unlessOff, within, type Layers } from "./layers.js";
+import { pick, ROUTE_LEVEL, SERVICE_LEVEL, settingOf, unlessOff, within, type Layers } from "./layers.js";
 import { given, keys, named, oneOrMore } from "../language/words.js";
 
 const name = z.string().min(1);
@@ -205,13 +205,16 @@ export function compileList(
     return setting === false ? undefined : { name: setting === true ? usual : setting };
   };
   const search = isSearched(resource) ? parameter("search", "q") : undefined;
+  const [exported, , exportLevel] = pick(layers, "export");
+  const showsItems = expressionsOf(reply.body).some(({ path }) => path?.join() === "items");
   const by = [given(settingOf(layers, "by"))].flat();
   const sort = compileSort(context, resource, within(layers, "sort"));
   return {
     search,
     or: parameter("or", "or"),
     fields: parameter("fields", "fields"),
-    export: settingOf(layers, "export") || undefined,
+    // A reply that shows only something of its records must not give all of them away by a wider setting.
+    export: (exported === true && (exportLevel === ROUTE_LEVEL || showsItems)) || undefined,
     limit: compileLimit(context, within(layers, "limit")),
     by,
     cursor: {

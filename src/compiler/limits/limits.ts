@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ACCOUNT } from "../../core/model/accounts.js";
 import type { Path } from "../../core/model/json.js";
 import type { Idempotency, Limits, RateLimit } from "../../core/model/limits.js";
+import { BATCH } from "../../core/model/operations.js";
 import type { Operation } from "../../core/model/resource.js";
 import { INTEGER, objectOf, STRING, TIMESTAMP } from "../../core/model/value.js";
 import { formatSize } from "../../core/values/units.js";
@@ -160,7 +161,8 @@ function compileIdempotency(context: Context, spec: z.output<typeof idempotencyS
     header,
     field,
     query,
-    operations: onlyWrites([...chosen, ...needing]),
+    // A batch's key stands in for those of its requests.
+    operations: onlyWrites([...chosen, ...needing, BATCH]),
     required: onlyWrites(needing),
     maxLength: given(spec.maxLength),
     by: given(spec.by),

@@ -1,4 +1,5 @@
 import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
+import { listFacets } from "../../core/model/facets.js";
 import type { Path } from "../../core/model/json.js";
 import type { Field, Scope } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
@@ -167,6 +168,15 @@ export function compileFields(
       was,
     };
     checkFlags(context, spec, field, at, position);
+    const twin = [...fields.keys()].find((other) => other.toLowerCase() === name.toLowerCase());
+    // Each would have a column, and databases ignore the case of names.
+    if (position === "member" && twin !== undefined && listFacets(field).some((facet) => facet.filter))
+      context.reporter.report(
+        at,
+        "duplicate",
+        `"${name}" differs from "${twin}" only by case, so it takes no "filter".`,
+        { onKey: true },
+      );
     if (position !== "record") {
       field = withDefault(context, field, spec, at, {});
       if (field.default !== undefined && field.default.kind !== "literal") {

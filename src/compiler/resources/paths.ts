@@ -50,5 +50,17 @@ export function findPath(
     return reporter.report(at, "exposes_data", `${use} would give the secret "${written}" away.`);
   if (path.hops.length > MOST_HOPS)
     return reporter.report(at, "too_large", `A path may go through at most ${MOST_HOPS} refs or children.`);
+  const course = path.hops.map(({ resource: to, other, several }) =>
+    other !== to.id.field ? "down" : several ? "down up" : "up",
+  );
+  if (/down.*up.*down/.test(course.join()))
+    return reporter.report(
+      at,
+      "too_large",
+      "This path leads to many records, back to ones that they share, and to many again.",
+      {
+        hint: "Its cost would grow with the square of their number. Keep what it asks in a field.",
+      },
+    );
   return path;
 }

@@ -70,6 +70,6 @@ export function declareBatch(context: Context, spec: Spec): void {
     description: "Runs several requests in order: by default in one commit, so that all are stored or none.",
     input: compileFields(context, INPUT, AT, "input"),
     returns: mustGet(compileFields(context, { [RESULT]: RETURNS }, AT, "input"), RESULT),
-    usual: { at: "POST /batch" },
+    usual: { at: "POST /batch", route: { request: { formats: ["json"] } } },
   });
 }

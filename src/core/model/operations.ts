@@ -5,6 +5,8 @@ import { SERVICE, type Operation, type Resource } from "./resource.js";
 
 /** It has no record either, and is no action: only a request can run it. */
 export const BATCH = "$batch.run";
+/** The header that says which request ended an atomic batch. */
+export const FAILED_REQUEST = "failed-request";
 
 export function listServiceActions(operations: ReadonlyMap<string, Operation>): Operation[] {
   return [...operations.values()].filter(({ id, resource }) => resource === SERVICE.name && id !== BATCH);

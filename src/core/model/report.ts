@@ -33,7 +33,7 @@ export interface Report {
 
 export const REPORT_LIMITS = {
   rows: 10_000,
-  /** Characters of a text to group by. */
+  /** The characters that are shown of a text to group by. */
   text: 1000,
   /** Different years in a time to group by. */
   years: 300,

@@ -5,7 +5,7 @@ const LONGEST_WORD = 64;
 export const MOST_TERMS = 32;
 
 const ACCENTS =
-  /(?<=[\p{sc=Latin}\p{sc=Greek}\p{sc=Arabic}\p{sc=Hebrew}])\p{M}+|(?<=е)\u0308|\p{Default_Ignorable_Code_Point}/gu;
+  /(?<=[\p{sc=Latin}\p{sc=Greek}\p{sc=Arabic}\p{sc=Hebrew}])\p{M}+|(?<=е)\u0308|\u0640|(?!\u200b)\p{Default_Ignorable_Code_Point}/gu;
 /** Letters that Unicode does not take apart. */
 const STROKED: Readonly<Record<string, string>> = { ł: "l", ø: "o", đ: "d", ħ: "h", æ: "ae", œ: "oe" };
 
@@ -23,7 +23,8 @@ function lower(text: string): string {
 
 /** The same for texts that differ only in letter case, or in how their accents are encoded. */
 export function foldCase(text: string): string {
-  return lower(text.normalize("NFD")).normalize("NFC");
+  // The dotless i is a letter of its own, although it shares a capital with `i`.
+  return text.normalize("NFD").split("ı").map(lower).join("ı").normalize("NFC");
 }
 
 /** The same for values that a key takes to be the same. */

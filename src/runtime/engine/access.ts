@@ -46,6 +46,11 @@ function isInReach({ caller, pass }: Actor, { id, realm }: Operation): boolean {
 /** Applies the operation's rule if it needs neither record nor input, so that a refusal costs no lookup. */
 export function checkCaller(model: Model, actor: Actor, operation: Operation, now: number): void {
   if (!isInReach(actor, operation)) throw forbid(operation);
+  checkRule(model, actor, operation, now);
+}
+
+/** The same, whatever operations their credentials are limited to. */
+export function checkRule(model: Model, actor: Actor, operation: Operation, now: number): void {
   const rule = ruleFor(model, actor, operation.id);
   if (rule === true || needsMoreThanCaller(rule)) return;
   if (!passes(rule, { caller: actor.caller, version: actor.version, now }, NO_RECORDS))
@@ -214,6 +219,11 @@ export class Sight implements Guard {
     const where = visibleRecords(this.#viewer, resource, listed);
     if (where !== false) (this.#broods ??= new Map()).set(`${resource.name} ${listed}`, [resource, listed]);
     return where;
+  }
+
+  adopt({ grants, broods }: Work["guard"]): void {
+    for (const grant of grants) this.#note(grant);
+    for (const brood of broods) (this.#broods ??= new Map()).set(`${brood[0].name} ${brood[1]}`, brood);
   }
 
   #note(grant: Grant): void {

@@ -139,7 +139,7 @@ export interface RecordCall {
    */
   readonly occasion?: { readonly key: string; readonly due?: number; readonly shelf: Shelf };
   /** For a batch: runs further calls in its commit, and gives its value. It may run again, and waits on nothing else. */
-  readonly parts?: (execute: Execute) => Promise<Value>;
+  readonly parts?: (execute: Execute, input: Values) => Promise<Value>;
 }
 
 export interface RecordResult {
@@ -305,4 +305,9 @@ export interface Renderer<Result, T> {
   readonly acknowledge?: () => T;
 }
 
-export type Execute = <O extends Output, T>(call: Call<O>, renderer: Renderer<Results[O], T>) => Promise<T>;
+/** The actor is in the batch's tenant. */
+export type Execute = <O extends Output, T>(
+  actor: Actor,
+  call: Call<O>,
+  renderer: Renderer<Results[O], T>,
+) => Promise<T>;

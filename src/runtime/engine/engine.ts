@@ -22,7 +22,7 @@ import type {
   Renderer,
   Results,
 } from "./call.js";
-import { answer, shorten } from "./execute.js";
+import { answer, shorten, type Run } from "./execute.js";
 import { Exports } from "./exports.js";
 import { foreseeCall } from "./foresee.js";
 import { checkNobodyJoins } from "./members.js";
@@ -31,6 +31,7 @@ import { WorkMeter } from "./meter.js";
 import { Obstacles } from "./obstacles.js";
 import { checkLeavesNoWayIn } from "./outsiders.js";
 import { Overdue, Tries } from "./overdue.js";
+import { withParts, type Within } from "./parts.js";
 import { restorePostponed } from "./postpone.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
@@ -56,7 +57,7 @@ export interface Commit {
 /** A read or a write, over all its attempts. */
 interface Job<T> {
   readonly actor: Actor;
-  readonly task: (work: Work, directory: Work) => Promise<T>;
+  readonly task: (work: Work, directory: Work, within?: Within) => Promise<T>;
   /** Who acts in the directory, for a write that works there too. Otherwise the task's two are the same. */
   readonly inDirectory?: Actor;
   readonly tries: Tries;
@@ -193,7 +194,13 @@ export class Engine {
       );
     return await this.#commit({
       actor,
-      task: (work) => answer(work, checked, renderer),
+      task: (work, _, within) =>
+        answer(
+          work,
+          checked,
+          renderer,
+          sent?.parts && within && (withParts(sent.parts, within) as unknown as Run<O>),
+        ),
       tries: tries ?? new Tries(),
       metered: true,
       // A removal may take long, and what it changes is changed now.
@@ -352,9 +359,17 @@ export class Engine {
       const directory = inDirectory
         ? await this.#enterDirectory(sql, { ...job, actor: inDirectory }, meter)
         : work;
-      const result = await task(work, directory);
+      const commits: Commit[] = [];
+      const within: Within = async (own, writes, part) => {
+        const inner = this.#begin(sql, { ...job, actor: own }, now, meter, writes ? overdue : undefined);
+        const outcome = await part(inner);
+        if (status === "suspended") checkNobodyJoins(inner);
+        commits.push(await this.#conclude(inner));
+        return outcome;
+      };
+      const result = await task(work, directory, within);
       if (status === "suspended") checkNobodyJoins(work);
-      const commits = [await this.#conclude(work)];
+      commits.push(await this.#conclude(work));
       if (directory !== work) commits.push(await this.#conclude(directory));
       return { result, commits, overdue };
     };

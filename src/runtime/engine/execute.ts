@@ -1,20 +1,8 @@
 // The way of a call through its transaction.
 import { Refusal, TooCostly } from "../../core/model/errors.js";
-import { checkCaller } from "./access.js";
-import type {
-  Call,
-  Calls,
-  Execute,
-  Output,
-  RecordCall,
-  RecordResult,
-  Renderer,
-  Repeatable,
-  Results,
-} from "./call.js";
+import type { Call, Calls, Output, RecordCall, RecordResult, Renderer, Repeatable, Results } from "./call.js";
 import { mayLinger } from "./family.js";
 import { RUNNERS } from "./kinds/index.js";
-import { checkRoom } from "./nested.js";
 import { isRepeat } from "./receipts.js";
 import { afterShownOnce, findRepeat, keepForRepeat } from "./repeats.js";
 import type { Work } from "./work.js";
@@ -33,23 +21,7 @@ export function runKind<O extends Output>(
   const { operation, output } = call;
   const runner = RUNNERS[operation.kind][output];
   if (runner === undefined) throw new Error(`${operation.id} gives no ${output}.`);
-  const asked: Calls[Output] = call;
-  if (asked.output !== "record" || asked.parts === undefined) return runner(work, call, echo);
-  const { parts } = asked;
-  return runner(work, call, echo).then(async (result) => ({
-    ...result,
-    value: await parts(answerWithin(work)),
-  })) as Promise<Results[O]>;
-}
-
-/** For the parts of a batch, which share its commit. */
-function answerWithin(work: Work): Execute {
-  return async (call, renderer) => {
-    checkCaller(work.model, work.actor, call.operation, work.now);
-    checkRoom(work);
-    await work.meter.breathe();
-    return await answer(work, call, renderer);
-  };
+  return runner(work, call, echo);
 }
 
 async function answerOnce<T>(

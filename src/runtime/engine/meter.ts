@@ -22,6 +22,10 @@ export class Crowded extends Error {
 }
 
 export class WorkMeter implements Meter {
+  /** Those that the commit has caused so far. */
+  deliveries = 0;
+  /** Whether it has loaded the tenant's subscriptions. Each request of a batch does so again. */
+  hasSubscriptions = false;
   readonly #limits: Limits;
   readonly #memory: Memory;
   readonly #errand: Errand;
@@ -115,7 +119,8 @@ export class WorkMeter implements Meter {
 
   /** For a write that runs once more. */
   restart(): void {
-    this.#records = this.#bytes = this.#counted = 0;
+    this.#records = this.#bytes = this.#counted = this.deliveries = 0;
+    this.hasSubscriptions = false;
   }
 
   /** Gives its memory back. It counts nothing after this. */

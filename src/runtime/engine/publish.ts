@@ -165,11 +165,19 @@ async function emit(
   return decision.addressed.map((addressed) => ({ event: id, type: emitter.type, addressed }));
 }
 
-function checkDeliveries({ model, meter }: Work, earlier: number, more: readonly Due[]): void {
+function checkDeliveries({ model, meter }: Work, more: readonly Due[]): void {
   const { deliveries } = model.limits;
-  if (meter.isOpen && earlier + more.length > deliveries)
+  if ((meter.deliveries += more.length) > deliveries && meter.isOpen)
     throw new TooCostly(`would cause more than ${deliveries} deliveries (limits.deliveries)`);
   for (const { addressed } of more) meter.load(0, DELIVERY_BYTES + (addressed.payload?.length ?? 0));
+}
+
+function loadSubscriptions(work: Work, resource: string): Promise<StoredRecord[]> {
+  const { model, meter } = work;
+  const load = (): Promise<StoredRecord[]> => findEvery(work, mustGet(model.resources, resource));
+  if (meter.hasSubscriptions) return meter.reload(load, () => 1);
+  meter.hasSubscriptions = true;
+  return load();
 }
 
 /** Writes the work's changes to the event log and the outbox. Gives the lanes in which there is something to deliver. */
@@ -200,11 +208,11 @@ export async function publishChanges(work: Work): Promise<string[]> {
     )
       continue;
     for (const emitter of model.events.emittedBy.get(change.operation.id) ?? []) {
-      all ??= subscriptions ? await findEvery(work, mustGet(model.resources, subscriptions.resource)) : [];
+      all ??= subscriptions ? await loadSubscriptions(work, subscriptions.resource) : [];
       if (all.length > 0 && (listening ??= new Map()).has(emitter) === false)
         listening.set(emitter, listListening(model, emitter, all));
       const more = await emit(work, change, emitter, listening?.get(emitter) ?? all);
-      checkDeliveries(work, due.length, more);
+      checkDeliveries(work, more);
       for (const one of more) due.push(one);
     }
     if (changes.length > 1) await meter.breathe();
@@ -215,7 +223,7 @@ export async function publishChanges(work: Work): Promise<string[]> {
       type: letter.purpose,
       addressed: addressLetter(letter),
     }));
-    checkDeliveries(work, due.length, letters);
+    checkDeliveries(work, letters);
     for (const one of letters) due.push(one);
   }
   if (due.length === 0) return lanes;

@@ -7,7 +7,7 @@ import { findPage, type Page } from "../../store/find.js";
 import { countMatches } from "../../store/pages.js";
 import { isReadable, isVisible, visibleRecords } from "./access.js";
 import { notFound } from "./call.js";
-import { restrict, restrictOrder } from "./restrict.js";
+import { asWritten, restrict, restrictOrder } from "./restrict.js";
 import type { Work } from "./work.js";
 
 function isMatch(work: Work, resource: Resource, key: Values, values: Values): boolean {
@@ -34,28 +34,38 @@ export async function locate(work: Work, resource: Resource, key: Values): Promi
   throw notFound(resource);
 }
 
-/** The matches that the caller can list. Run it in `resolve`. */
-export function toVisible(work: Work, resource: Resource, where: Condition): Condition {
-  return allOf([visibleRecords(work, resource, true), restrict(work, resource, where)]);
+/** The matches that the caller can list. `written` is the part of `where` that the spec gave. Run it in `resolve`. */
+export function toVisible(
+  work: Work,
+  resource: Resource,
+  where: Condition,
+  written: Condition = true,
+): Condition {
+  return allOf([visibleRecords(work, resource, true), restrict(work, resource, where), asWritten(written)]);
 }
 
 /** One page of the records that the caller can see. Past `room` bytes, it ends early. */
-export async function readPage(work: Work, resource: Resource, query: Query, room?: number): Promise<Page> {
+export async function readPage(
+  work: Work,
+  resource: Resource,
+  query: Query,
+  { room, written }: { readonly room?: number; readonly written?: Condition } = {},
+): Promise<Page> {
   const allowed = await work.records.resolve(() => ({
     ...query,
     order: restrictOrder(work, resource, query.order),
-    where: toVisible(work, resource, query.where),
+    where: toVisible(work, resource, query.where, written),
   }));
   return await findPage(work, resource, allowed, room);
 }
 
 /** How many of the records that the caller can see match. */
-export async function countRecords(work: Work, resource: Resource, where: Condition): Promise<number> {
-  return await countMatches(
-    work.sql,
-    resource,
-    work.tenant,
-    await work.records.resolve(() => toVisible(work, resource, where)),
-    work.observe,
-  );
+export async function countRecords(
+  work: Work,
+  resource: Resource,
+  where: Condition,
+  written?: Condition,
+): Promise<number> {
+  const visible = await work.records.resolve(() => toVisible(work, resource, where, written));
+  return await countMatches(work.sql, resource, work.tenant, visible, work.observe);
 }

@@ -259,6 +259,7 @@ export function seenByAll(work: Work, views: readonly Work[]): Work {
     rows: (resource, listed) => allOf(guards.map((one) => one.rows(resource, listed))),
     grants: [],
     broods: [],
+    adopt: () => {},
   };
   return { ...work, guard };
 }

@@ -75,3 +75,17 @@ export function restrictOrder(work: Work, resource: Resource, order: Order): Ord
     throw forbid(resource, "sorting by", field);
   return order;
 }
+
+function negates(condition: Condition): boolean {
+  if (typeof condition === "boolean") return false;
+  if ("of" in condition) return condition.of.some(negates);
+  return condition.op === "not" || (condition.op === "related" && negates(condition.where));
+}
+
+/**
+ * What must hold beside `restrict` of a condition that the spec wrote. Under a negation, a record that the caller
+ * cannot see, such as one that blocks them, would otherwise count as none.
+ */
+export function asWritten(condition: Condition): Condition {
+  return !negates(condition) || condition;
+}

@@ -6,7 +6,7 @@ import type { Id, Value, Values } from "../../core/model/value.js";
 import { listIds } from "../../store/find.js";
 import { notFound, type FieldMatch, type Selection } from "./call.js";
 import { locate, readPage } from "./read.js";
-import { restrict } from "./restrict.js";
+import { asWritten, restrict } from "./restrict.js";
 import type { Work } from "./work.js";
 
 /** It names its parent by something that several may have. */
@@ -69,6 +69,7 @@ async function findNarrowed(work: Work, selection: Selection): Promise<StoredRec
   const where = allOf([
     { op: "eq", field: resource.id.field, value: idOf(resource, record.values) },
     await work.records.resolve(() => restrict(work, resource, narrowing)),
+    asWritten(narrowing),
   ]);
   if ((await listIds(work, resource, where, 1)).length === 0) throw notFound(resource);
   return record;
@@ -76,9 +77,10 @@ async function findNarrowed(work: Work, selection: Selection): Promise<StoredRec
 
 async function findFirst(work: Work, selection: Selection): Promise<StoredRecord> {
   const { resource } = selection;
-  const where = allOf([await selectCondition(work, selection), await selectNarrowing(work, selection)]);
+  const written = await selectNarrowing(work, selection);
+  const where = allOf([await selectCondition(work, selection), written]);
   const order = { field: resource.createdField, descending: false };
-  const [record] = (await readPage(work, resource, { where, order, limit: 1 })).records;
+  const [record] = (await readPage(work, resource, { where, order, limit: 1 }, { written })).records;
   if (record === undefined) throw notFound(resource);
   return record;
 }

@@ -30,6 +30,8 @@ export interface Work extends Scene {
     readonly grants: Grant[];
     /** The resources whose records it has let through in bulk, and whether as a list. */
     readonly broods: (readonly [resource: Resource, listed: boolean])[];
+    /** Takes over another's notes. */
+    adopt(other: Work["guard"]): void;
   };
   /** Absent where the networks that webhooks may reach are not known, as in a command. */
   readonly addresses?: AddressGuard;

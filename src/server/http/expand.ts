@@ -7,20 +7,12 @@ import { itemOf } from "../../core/model/walk.js";
 import { NO_EXPANSION, type Expansion } from "../../core/render/record.js";
 import { quote } from "../../core/values/text.js";
 import { lensOf } from "../../core/versions/lens.js";
-import type { Actor } from "../../runtime/engine/call.js";
 import type { Admitted } from "./message.js";
 import type { QueryParameters } from "./query.js";
 
 const DEEPEST = 4;
 
 type Draft = Map<string, Draft>;
-
-/** A key that is limited to some operations reaches no other records by a parameter. */
-export function checkMayGet({ pass }: Actor, resource: string, parameter: string | undefined): void {
-  const operation = viewingIdOf(resource);
-  if (pass?.operations?.has(operation) === false)
-    throw new Refusal("forbidden", `These credentials do not allow ${operation}.`, { parameter });
-}
 
 /** Reads `expand=owner,items.product`. The parameter may repeat, with or without brackets. */
 export function readExpansion(
@@ -53,7 +45,10 @@ export function readExpansion(
       const type = field && itemOf(shownTypeOf(model.resources, field));
       if (field === undefined || type?.kind !== "ref" || isSecret(field))
         throw refuse(`cannot be expanded: ${resource} has no ref named ${quote(name)}`);
-      checkMayGet(actor, type.to, parameter);
+      if (actor.pass?.operations?.has(viewingIdOf(type.to)) === false)
+        throw new Refusal("forbidden", `These credentials do not allow ${viewingIdOf(type.to)}.`, {
+          parameter,
+        });
       if (!level.has(field.name)) level.set(field.name, new Map());
       [level, resource] = [mustGet(level, field.name), type.to];
     }

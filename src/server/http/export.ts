@@ -90,7 +90,7 @@ export function exportList(
       begun = true;
       resolve({ status: 200, headers: toHeaders(exchange), stream });
       if (stream.write(text)) return;
-      const stalled = setTimeout(() => stream.destroy(), model.limits.timeout);
+      const stalled = setTimeout(() => left.abort(), model.limits.timeout);
       await once(stream, "drain", { signal: left.signal }).finally(() => clearTimeout(stalled));
     };
     engine
@@ -113,7 +113,10 @@ export function exportList(
       )
       .then(
         () => stream.end(),
-        (error: Error) => {
+        (cause: Error) => {
+          const error = left.signal.aborted
+            ? new Error("The client took none of it for limits.timeout.")
+            : cause;
           if (begun && !stream.destroyed)
             observe({ kind: "fault", during: "an export", error, requestId: exchange.id });
           stream.destroy();

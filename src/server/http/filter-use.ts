@@ -10,7 +10,6 @@ import { operatorsOf } from "../../core/values/types/table.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { pathsOf } from "../../core/wire/filters.js";
 import { checkCount, compare, hasEntry, isOneOf, readAs, readOperand, type Dialect } from "./conditions.js";
-import { checkMayGet } from "./expand.js";
 import type { Admitted } from "./message.js";
 import { badParameter } from "./query.js";
 
@@ -59,7 +58,7 @@ function testBeyond(path: FieldPath, use: Use, texts: readonly string[], dialect
 /** `version` is the one in whose words the values are. */
 export function toCondition(
   model: Model,
-  { route, actor }: Admitted,
+  { route }: Admitted,
   use: Use,
   texts: readonly string[],
   version: Version,
@@ -77,7 +76,6 @@ export function toCondition(
     if (!operatorsOf(path).includes(operator))
       throw badParameter(filter.name, `takes these operators: ${operatorsOf(path).join(", ")}`);
     checkCount(path, operator, texts, parameter);
-    for (const hop of hops) checkMayGet(actor, hop.resource.name, parameter);
     if (hops.length > 0 || field.type.kind === "map") return testBeyond(path, use, texts, dialect);
     const words = readWords(use, texts);
     return words === undefined ? compare(field, operator, texts, dialect) : isOneOf(field, words);

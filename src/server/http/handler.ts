@@ -20,21 +20,22 @@ import { writingOf } from "../../core/render/record.js";
 import { createId } from "../../core/values/random.js";
 import { formatDuration } from "../../core/values/units.js";
 import { allRoutes } from "../../core/versions/view.js";
-import { runBatch } from "./batch.js";
+import { runBatch } from "./batch/run.js";
 import { cacheGuardFor } from "./caching.js";
 import { chooseEntry } from "./choose.js";
 import { replyWithError } from "./errors.js";
 import type { EventStreams } from "./event-stream.js";
 import { BodyHold, countReply, mayHaveLargeBody } from "./memory.js";
-import type {
-  Admitted,
-  Enter,
-  Exchange,
-  Handler,
-  Interceptor,
-  Part,
-  WireReply,
-  WireRequest,
+import {
+  formatsOf,
+  type Admitted,
+  type Enter,
+  type Exchange,
+  type Handler,
+  type Interceptor,
+  type Part,
+  type WireReply,
+  type WireRequest,
 } from "./message.js";
 import { perform } from "./perform.js";
 import { answerPlainly } from "./plain.js";
@@ -196,7 +197,7 @@ export function createHandler(parts: HandlerParts): Handler {
       exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
       if (hold !== undefined) await hold.take(caller.tenant);
       if (route.operation === undefined) return await answerPlainly(engine, exchange, route);
-      if (route.readsBody === true) await loadBody(model.limits, exchange, route.request.formats);
+      if (route.readsBody === true) await loadBody(model.limits, exchange, formatsOf(exchange, route));
       return await operate(exchange as Admitted);
     } finally {
       hold?.release();

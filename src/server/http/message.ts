@@ -3,6 +3,7 @@ import type { Readable } from "node:stream";
 import type { Route } from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Json } from "../../core/model/json.js";
+import type { BodyFormat } from "../../core/model/requests.js";
 import type { Message, Receipt } from "../../core/model/scheme.js";
 import type { Values } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
@@ -102,4 +103,9 @@ export function headerOf(request: WireRequest, name: string): string | undefined
 
 export function malformed(message: string): Refusal {
   return new Refusal("malformed_request", message);
+}
+
+/** A request in a batch has its body as JSON, whatever its route takes otherwise. */
+export function formatsOf({ part }: Exchange, { request }: Route): readonly BodyFormat[] {
+  return part === undefined ? request.formats : ["json"];
 }

@@ -27,25 +27,27 @@ export function toWireRequest(
   };
 }
 
+/** Without chunks, as for a proxy that speaks HTTP/1.0, only a reset tells a break from an end. */
+export function breakOff(response: ServerResponse): void {
+  const { socket, chunkedEncoding } = response;
+  if (!chunkedEncoding && socket?.remotePort !== undefined && !("encrypted" in socket))
+    socket.resetAndDestroy();
+  else response.destroy();
+}
+
 /** A stream that stops before its end breaks the connection, so that no client takes a part for the whole. */
 function sendStream(response: ServerResponse, stream: Readable): void {
   finished(response, () => stream.destroy());
   if (response.req.method === "HEAD") return void response.end();
-  // Without chunks, as for a proxy that speaks HTTP/1.0, only a reset tells a break from an end.
-  const abort = (): unknown => {
-    const { socket, chunkedEncoding } = response;
-    return !chunkedEncoding && socket?.remotePort !== undefined && !("encrypted" in socket)
-      ? socket.resetAndDestroy()
-      : response.destroy();
-  };
-  finished(stream, { writable: false }, (failure) => failure && abort());
+  finished(stream, { writable: false }, (failure) => failure && breakOff(response));
   stream.pipe(response);
 }
 
 function send(response: ServerResponse, reply: WireReply): void {
   const { status, headers, stream } = reply;
   if (reply.drop === true) return void response.destroy();
-  if (stream !== undefined) return sendStream(response.writeHead(status, headers), stream);
+  if (stream !== undefined)
+    return sendStream(response.setHeaders(new Map(Object.entries(headers))).writeHead(status), stream);
   if (status === 204 || status === 304) return void response.writeHead(status, headers).end();
   // Short text stays text, so that it leaves in one write with the headers. Long text waits outside the heap.
   const text = reply.body ?? reply.bytes ?? "";

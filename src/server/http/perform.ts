@@ -25,7 +25,7 @@ import { asksForCsv, exportList, replyWithTable } from "./export.js";
 import { readMatching } from "./filters.js";
 import { readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { readPageRequest } from "./list.js";
-import { headerOf, type Admitted, type WireReply } from "./message.js";
+import { formatsOf, headerOf, type Admitted, type WireReply } from "./message.js";
 import { readPicks } from "./picks.js";
 import { QueryParameters } from "./query.js";
 import { asksForStream } from "./reconnect.js";
@@ -115,7 +115,7 @@ export async function decodeWrite(engine: Engine, exchange: Admitted): Promise<T
   const { model } = engine;
   const { request, route, version, receipt } = exchange;
   const variables = variablesOf(engine, exchange);
-  const sent = readSent(model, exchange, await readBody(request, model.limits, route.request.formats));
+  const sent = readSent(model, exchange, await readBody(request, model.limits, formatsOf(exchange, route)));
   readKeys(exchange, sent.query, sent.body);
   checkParameters(route, exchange, variables);
   const expansion = readExpansion(model, exchange, sent.query);

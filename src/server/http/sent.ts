@@ -14,7 +14,7 @@ import { writeValue } from "../../core/values/write.js";
 import { readBody, type Body } from "./body.js";
 import { decodeForm } from "./form.js";
 import { layoutOf, placesOf, toWrittenPath, type Layout } from "../../core/wire/layout.js";
-import { malformed, type Admitted, type Exchange } from "./message.js";
+import { formatsOf, malformed, type Admitted, type Exchange } from "./message.js";
 import { pickAsSent, picksFromBody } from "./picked.js";
 import { headOf, QueryParameters, toPairs, withoutIndex } from "./query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
@@ -66,11 +66,9 @@ export function readKeys(exchange: Admitted, query: QueryParameters, body?: Json
 }
 
 /** The parameters of a get or list whose method has a body, in which they may come too. */
-export async function readParameters(
-  model: Model,
-  { request, route, query }: Admitted,
-): Promise<QueryParameters> {
-  const body = await readBody(request, model.limits, route.request.formats);
+export async function readParameters(model: Model, exchange: Admitted): Promise<QueryParameters> {
+  const { request, route, query } = exchange;
+  const body = await readBody(request, model.limits, formatsOf(exchange, route));
   if (body.form === undefined && !isObject(body.json)) throw malformed("The body must be an object.");
   const parameters = new QueryParameters(query);
   // Alternatives keep their numbers, which other lists lose.

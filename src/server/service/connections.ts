@@ -2,10 +2,15 @@ import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { Server as NetServer, type Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { noteConnection } from "../../core/model/arrivals.js";
+import { breakOff } from "../http/node.js";
 
 const SWEEP_MS = 10;
 /** How long a stream's client gets to take the end of it. */
 const STREAM_GRACE_MS = 1000;
+
+function isEndless(response: ServerResponse): boolean {
+  return String(response.getHeader("content-type")).startsWith("text/event-stream");
+}
 
 /** Knows what each connection of a server is doing, so as to drop stalled ones and to stop without cutting a reply. */
 export class Connections {
@@ -39,7 +44,11 @@ export class Connections {
     // The HTTP server's own `close` would cut replies that are written but not yet sent.
     const closed = new Promise((resolve) => NetServer.prototype.close.call(this.#server, resolve));
     const sweeping = setInterval(() => this.#sweep(), SWEEP_MS);
-    const deadline = setTimeout(() => this.#server.closeAllConnections(), timeout);
+    const deadline = setTimeout(() => {
+      for (const response of this.#sockets.values())
+        if (response && this.#streams.has(response)) breakOff(response);
+      this.#server.closeAllConnections();
+    }, timeout);
     await closed;
     clearInterval(sweeping);
     clearTimeout(deadline);
@@ -55,7 +64,8 @@ export class Connections {
       }
       if (!response.headersSent) response.setHeader("connection", "close");
       const stream = this.#streams.get(response);
-      if (stream === undefined || response.writableEnded) continue;
+      // Any other stream has an end of its own, and one put before that would pass for it.
+      if (stream === undefined || response.writableEnded || !isEndless(response)) continue;
       stream.unpipe(response);
       response.end();
       setTimeout(() => socket.destroy(), STREAM_GRACE_MS).unref();

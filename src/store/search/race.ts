@@ -6,6 +6,7 @@ import { toKey, type Condition } from "../../core/model/query.js";
 import type { Row, Sql } from "../database.js";
 import type { Table } from "../layout.js";
 import { phrase, type Phrase } from "./phrase.js";
+import { sampleTerms } from "./sample.js";
 import {
   fromMatches,
   SEEK,
@@ -86,6 +87,7 @@ function keyOf({ table, tenant, where }: Search, purpose: string): string {
 function readsOthers(condition: Condition): boolean {
   if (typeof condition === "boolean") return false;
   if ("of" in condition) return condition.of.some(readsOthers);
+  if (condition.op === "search") return condition.among.some(({ where }) => readsOthers(where));
   return condition.op === "not" ? readsOthers(condition.condition) : !("field" in condition);
 }
 
@@ -106,7 +108,8 @@ async function findDepth(
   return Math.max(least, Math.floor(budget / rowCost));
 }
 
-async function race(search: PageSearch, frame: Frame, ways: readonly Way[]): Promise<Found> {
+/** `share` is the part of the rows that are likely to match, where that is known. */
+async function race(search: PageSearch, frame: Frame, ways: readonly Way[], share = 1): Promise<Found> {
   const { sql, select, span, limit, offset } = search;
   const key = keyOf(search, `${span.column?.name ?? ""} ${span.direction}`);
   const follow = async ({ place, depth }: Choice): Promise<Found | undefined> => {
@@ -122,7 +125,11 @@ async function race(search: PageSearch, frame: Frame, ways: readonly Way[]): Pro
     runs.every(({ keys }) => keys.every(({ cells, parents }) => !cells && !parents)),
   );
   const plain = ways.findIndex(({ runs }) => runs.every(({ ordered }) => ordered));
-  const hunch = winners.get(key) ?? (isVague ? { place: plain, depth: first } : undefined);
+  const hunch =
+    winners.get(key) ??
+    (isVague && share > 0
+      ? { place: plain, depth: Math.max(first, Math.ceil((GROWTH * (limit + offset)) / share)) }
+      : undefined);
   const early = hunch && (await follow(hunch));
   if (early !== undefined) return early;
   const walks = [...ways.entries()].filter(
@@ -155,17 +162,20 @@ async function race(search: PageSearch, frame: Frame, ways: readonly Way[]): Pro
 export async function findPage(search: PageSearch, known?: Way): Promise<Found> {
   const { sql, table, tenant, where, span, select } = search;
   const frame = { dialect: sql.dialect, tenant, span };
-  const ways = known ? [known] : listWays(sql.dialect, table, where, { order: span.column ?? "seq" });
+  const all = known ? [known] : listWays(sql.dialect, table, where, { order: span.column ?? "seq" });
+  const sampling = known ? undefined : sampleTerms(search, all);
+  const { ways = all, share } = sampling === undefined ? {} : await sampling;
   const way = ways.length > 1 ? ways.find(isSure) : ways[0];
   if (way !== undefined) return { rows: await ask(sql, selectPage(frame, way, select, search)) };
-  return ways.length === 0 ? { rows: [] } : await race(search, frame, ways);
+  return ways.length === 0 ? { rows: [] } : await race(search, frame, ways, share);
 }
 
 /** The way by which to read all matches. There is none only if nothing can match. */
 export async function chooseWay(search: Search): Promise<Way | undefined> {
   const { sql, table, tenant, where } = search;
   const scope = { dialect: sql.dialect, tenant };
-  const ways = listWays(sql.dialect, table, where, {});
+  const all = listWays(sql.dialect, table, where, {});
+  const { ways = all } = (await sampleTerms(search, all)) ?? {};
   if (ways.length === 0) return undefined;
   let way = ways.length > 1 ? ways.find(isSure) : ways[0];
   const key = way === undefined ? keyOf(search, "total") : "";

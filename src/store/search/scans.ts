@@ -149,7 +149,7 @@ function rankStretches(frame: Frame, table: Table, run: Run, values: Phrase, lim
 }
 
 /** At most `limit` rows of a run. With `first`, they are its first in the span's order, which the run must have. */
-function selectRun(
+export function selectRun(
   frame: Frame,
   table: Table,
   run: Run,

@@ -3,6 +3,7 @@ import { accountsOf } from "../../core/model/accounts.js";
 import { isSignedOnly, isSigning, schemesOf } from "../../core/model/auth.js";
 import { acknowledgementOf, type PlainRoute, type Reply, type Route } from "../../core/model/endpoints.js";
 import type { JsonObject } from "../../core/model/json.js";
+import { BATCH, FAILED_REQUEST } from "../../core/model/operations.js";
 import type { Schema } from "../../core/model/schema.js";
 import { resultOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
@@ -97,6 +98,7 @@ function listCommonHeaders({ model, version }: Context, route: Route | PlainRout
   const versioned = versions.declared && (route.operation !== undefined || !route.public);
   return [
     ...endpoints.headers.keys(),
+    ...(route.operation?.id === BATCH ? [FAILED_REQUEST] : []),
     ...listRates(model, route).flatMap(({ headers = limits.rateHeaders }) => [...headers.keys()]),
     ...(versioned && versions.header !== undefined ? [versions.header.toLowerCase()] : []),
     ...(versioned && version.deprecated !== undefined ? ["deprecation"] : []),

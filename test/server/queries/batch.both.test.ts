@@ -166,3 +166,92 @@ test("* does not allow it, and a public batch opens no other route", async () =>
   );
   expectError(await anonymous.post("/all", { requests: [post("/orders")] }), 401, "unauthenticated");
 });
+
+describe("each request of an atomic batch is as if it came alone", () => {
+  const SPEC = `ninefold: 1
+auth: none
+resources:
+  customer: { id: { kind: client }, fields: { vip: { type: boolean, required: true } } }
+  hold:
+    fields: { customer: { type: ref, to: customer, required: true, onDelete: cascade }, due: { type: timestamp } }
+states:
+  hold:
+    status:
+      values: [held, done, lapsed]
+      initial: held
+      transitions: { confirm: { from: held, to: done }, lapse: { from: held, to: lapsed, at: =self.due } }
+events: { types: { vip: { on: hold.create, when: =self.customer.vip } } }
+limits: { idempotency: { operations: [hold.create] }, rate: { holds: { requests: 2, per: 1h, operations: hold.create } } }
+endpoints:
+  request: { formats: [form] }
+  routes:
+    POST /batch: $batch.run
+    POST /customers: customer.create
+    DELETE /customers/{id}: customer.delete
+    POST /holds: hold.create
+    POST /holds/{id}/confirm: hold.confirm
+    POST /guarded: [{ when: "=request.body.customer == 'root'", error: forbidden }, hold.create]
+    GET /events: $event.list
+`;
+  const customer = post("/customers", { id: "root", vip: true }, "c");
+  const hold = (more = {}) => post("/holds", { customer: "{c}", ...more }, "h");
+
+  test("in its events, and a repeat counts against no limit of theirs", async () => {
+    const { api } = await serve(SPEC);
+    const requests = [
+      customer,
+      hold(),
+      post("/holds", { customer: "{c}" }),
+      { method: "DELETE", path: "/customers/{c}" },
+    ];
+    for (let time = 0; time < 2; time++)
+      expect(statuses(await api.post("/batch", { requests }, { "idempotency-key": "k" }))).toEqual([
+        201, 201, 201, 204,
+      ]);
+    expect(await api.all("/events")).toHaveLength(2);
+  });
+
+  test("or else it is refused", async () => {
+    const { api } = await serve(SPEC);
+    const send = (...requests) => api.post("/batch", { requests: [customer, ...requests] });
+    expectError(await send(post("/guarded", { customer: "{c}" })), 400, "malformed_request");
+    expectError(
+      await send(hold({ due: "2020-01-01T00:00:00Z" }), post("/holds/{h}/confirm")),
+      409,
+      "invalid_state",
+    );
+    expect(await api.all("/events")).toEqual([]);
+  });
+
+  test("in its credentials", async () => {
+    const { service, anonymous } = await serve(`ninefold: 1
+resources: { note: {} }
+endpoints: { routes: { POST /batch: $batch.run, POST /notes: note.create, GET /notes: { operation: note.list, schemes: b } } }
+auth:
+  schemes: { a: { type: apiKey, header: A }, b: { type: apiKey, header: B } }
+  roles: [admin]
+  allow: { "*": true, $batch.run: true, note.get: ="admin" in caller.roles }
+`);
+    const key = async (scheme, roles) =>
+      (await service.keys.create({ tenant: "acme", subject: "x", scheme, roles })).secret;
+    const both = anonymous.with({ a: await key("a", ["admin"]), b: await key("b", []) });
+    const reply = await both.post("/batch", {
+      requests: [post("/notes"), { method: "GET", path: "/notes" }],
+    });
+    expect(reply.body.replies[1].body.data).toEqual([]);
+  });
+});
+
+test("one by one, a batch that runs out of time is never answered as if it were whole", async () => {
+  const slow = async (exchange, next) => {
+    // It holds the event loop, so that the time-out's own timer comes too late.
+    for (const end = performance.now() + 600; exchange.part && performance.now() < end;);
+    return exchange.part ? { status: 201, headers: {} } : next();
+  };
+  const { batch } = await start("limits: { timeout: 1s }", { interceptors: [slow] });
+  expectError(
+    await batch([post("/orders"), post("/orders"), post("/orders")], { atomic: false }),
+    503,
+    "timeout",
+  );
+});

@@ -163,5 +163,21 @@ test("a tenant has two at once, and one whose reader stalls or leaves gives up i
   await expect.poll(async () => (await open("?q=nothing")).status).toBe(200);
   await next.body?.cancel().catch(() => undefined);
   await expect(stalled.text()).rejects.toThrow("terminated");
-  expect(faults()).toEqual([]);
+  expect(faults()[0]).toContain("The client took none of it");
+});
+
+test("a server that stops lets an export finish", async () => {
+  const { open, stop } = await withMuch();
+  const reply = await open();
+  const stopping = stop();
+  await new Promise((resolve) => setTimeout(resolve, 100));
+  expect((await reply.text()).split("\r\n")).toHaveLength(5002);
+  await stopping;
+});
+
+test("a route that shows only something of its records does not inherit CSV", async () => {
+  const routes = `routes: { POST /sales: sale.create, GET /sales: sale.list, GET /ids: { operation: sale.list, body: "=items.map(s, s.id)" } }`;
+  const { api } = await serve(spec().replace("endpoints: {", `endpoints: { ${routes},`));
+  await api.create("/sales", { note: "private" });
+  expect((await api.get("/ids", CSV)).text).toBe("[1]");
 });

@@ -172,9 +172,32 @@ test.each([
   ["tag: tags.name", "tag: title.x", "a path ends there"],
   ["tag: tags.name", "tag: author.followers.whom.followers.whom.id", "at most 4 refs or children"],
   ["tag: tags.name", "fields: title", 'two parameters named "fields"'],
+  ["tag: tags.name", "tag: topics.name, far: author.followers.whom.followers.who", "and to many again"],
+  ["pages: { type: integer }", "Words: { type: integer, filter: true }", "only by case"],
   ["as: tag", "as: post", "has no ref to post"],
   ["=self.author == caller.id", "=size(self.title) > 1", "The database has to apply this rule"],
   ["post.create", "{ operation: post.create, where: =true }", 'takes no condition in "where"'],
 ])("%s as %s is a mistake", (from, to, message) => {
   expect(mistakesOf(BLOG.replace(from, to)).join()).toContain(message);
+});
+
+test("a condition is not passed by what the caller cannot see, nor by a PUT that creates", async () => {
+  const { api, as } = await serve(`ninefold: 1
+resources:
+  post: { id: { kind: client }, fields: { owner: { type: string } }, children: { blocks: { resource: block } } }
+  block: { fields: { post: { type: ref, to: post }, who: { type: string, required: true } } }
+endpoints:
+  routes:
+    POST /blocks: block.create
+    GET /feed: { operation: post.list, where: &open "=!self.blocks.exists(b, b.who == caller.id)" }
+    PATCH /open/{id}: { operation: post.update, where: *open }
+    PUT /mine/{id}: { operation: post.update, where: =self.owner == caller.id }
+auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, block.get: false } }
+`);
+  const [ann, bob] = [await as({ subject: "ann" }), await as({ subject: "bob" })];
+  expectError(await bob.send("PUT", "/mine/a", { owner: "ann" }), 404, "not_found");
+  expect((await ann.send("PUT", "/mine/a", { owner: "ann" })).status).toBe(201);
+  await api.create("/blocks", { post: "a", who: "bob" });
+  expect([(await ann.all("/feed")).length, (await bob.all("/feed")).length]).toEqual([1, 0]);
+  expectError(await bob.patch("/open/a", { owner: "bob" }), 404, "not_found");
 });

@@ -95,10 +95,13 @@ test("one that is too costly is refused, with the reason", async () => {
   );
   for (const [name, reason] of [
     ["r", "more than 10000 rows"],
-    ["notes", "more than 1000 characters"],
     ["years", "more than 300 years"],
   ])
     expect((await api.get(`/sales/reports/${name}`)).body.detail).toContain(reason);
+  expect((await api.get("/sales/reports/notes")).body.data).toEqual([
+    { note: `${"x".repeat(1000)}…` },
+    { note: null },
+  ]);
   expectError(await api.get("/sales/reports/years?limit=5"), 400, "malformed_request");
 });
 
@@ -150,4 +153,26 @@ test.each([
   ["list: { values: { n: count } }", 'has an operation "list" already'],
 ])("%s is a mistake", (reports, message) => {
   expect(mistakesOf(spec(reports)).join()).toContain(message);
+});
+
+test("an older version gets an average in its unit, and no total of what it converts otherwise", async () => {
+  const older = (down, up) =>
+    `versions: { current: v2, older: { v1: { differs: [{ field: sale.units, as: { type: integer }, down: =${down}, up: =${up} }] } } }`;
+  const report = "r: { values: { mean: { average: units } } }";
+  const { api, rows } = await withSales(
+    report,
+    [{ units: 1 }, { units: 2 }],
+    older("value * 1000", "value / 1000"),
+  );
+  expect(await rows("", api.with({ "api-version": "v1" }))).toEqual([{ mean: 1500 }]);
+  expect(mistakesOf(spec(report, older("value + 273", "value - 273"))).join()).toContain(
+    "by more than a factor",
+  );
+});
+
+test("a caller who may not list gets no report", async () => {
+  const { api } = await serve(
+    spec("r: { group: { id: id } }").replace('"*": true', '"*": true, sale.list: false'),
+  );
+  expectError(await api.get("/sales/reports/r"), 403, "forbidden");
 });

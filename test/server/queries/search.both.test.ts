@@ -17,6 +17,7 @@ describe("search", () => {
     const { api } = await serve(SEARCHED);
     const cases = {
       "Crème Brûlée": ["creme", "BRULEE", "crè brû", "cre\u0300me"],
+      "alpha\u200bbeta كتـــاب": ["beta", "كتاب"],
       "Łódź Straße": ["lodz", "STRASSE"],
       "mail ada@example.com": ["example", "ada@example.com"],
       東京都庁: ["京都", "庁", "東京都"],
@@ -164,6 +165,7 @@ describe("compare: caseless", () => {
       "zoe@x.io",
       "Zoë@x.io",
     ]);
+    for (const email of ["sıra", "sira"]) await api.create("/items", { email });
     expect(await emails("email[contains]=DA@")).toEqual(["ada@x.io"]);
   });
 

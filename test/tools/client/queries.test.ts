@@ -65,6 +65,12 @@ test("and they work", async () => {
   const missing = order.get.part({ path: { id: "none" } });
   await expect(batch.run([made, missing])).rejects.toMatchObject({ code: "not_found" });
   expect(await batch.run([missing], { atomic: false })).toMatchObject([{ ok: false, status: 404 }]);
+  await expect(batch.run([first])).rejects.toThrow("of the same batch");
+  await expect(batch.run([made, order.create.part({ body: { note: `see ${made.id}` } })])).rejects.toThrow(
+    "whole value",
+  );
+  const once = () => batch.run([order.create.part({ body: {}, idempotencyKey: "mine" })]);
+  expect(await once()).toEqual(await once());
   const query = {
     q: "PART",
     meta: { k: "v" },

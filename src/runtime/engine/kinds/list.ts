@@ -47,22 +47,26 @@ async function findStart(
   return beside({ seq, value: values[listing.order.field] }, start.backwards);
 }
 
-/** The part of a call's condition that a cursor is held to, and the whole of it. */
-export async function toMatching(work: Work, call: Matching): Promise<[steady: Condition, all: Condition]> {
+/** The part of a call's condition that a cursor is held to, the whole of it, and the part that the spec wrote. */
+export async function toMatching(
+  work: Work,
+  call: Matching,
+): Promise<[steady: Condition, all: Condition, written: Condition]> {
   const { selection } = call;
   const [filters, drifting] = [await narrow(work, call.where), await narrow(work, call.drifting ?? true)];
   const steady = allOf([await selectCondition(work, selection), filters]);
-  return [steady, allOf([steady, drifting, await selectNarrowing(work, selection)])];
+  const written = await selectNarrowing(work, selection);
+  return [steady, allOf([steady, drifting, written]), written];
 }
 
 export async function listPage(work: Work, call: PageCall): Promise<PageResult> {
   const { selection, order, limit, start = { offset: 0 } } = call;
   const { resource } = selection;
-  const [steady, where] = await toMatching(work, call);
+  const [steady, where, written] = await toMatching(work, call);
   const listing = { where: steady, order };
   const query = { where, order, limit, ...(await findStart(work, resource, listing, start)) };
   const room = call.elastic === true ? pageRoomOf(work.model.limits) : undefined;
-  const { records, hasMore, bytes } = await readPage(work, resource, query, room);
-  const total = call.counted === true ? await countRecords(work, resource, where) : undefined;
+  const { records, hasMore, bytes } = await readPage(work, resource, query, { room, written });
+  const total = call.counted === true ? await countRecords(work, resource, where, written) : undefined;
   return { records, hasMore, bytes, total, query, listing };
 }

@@ -3,6 +3,7 @@ import { toFilter } from "../../../core/expression/filter.js";
 import { SpecFault } from "../../../core/model/errors.js";
 import { pathIn } from "../../../core/model/field-paths.js";
 import { roughSize } from "../../../core/model/json.js";
+import { listingOf } from "../../../core/model/operations.js";
 import { allOf, type Condition } from "../../../core/model/query.js";
 import type { Grouping, Report } from "../../../core/model/report.js";
 import type { Resource } from "../../../core/model/resource.js";
@@ -12,7 +13,7 @@ import { isZone } from "../../../core/values/zone.js";
 import { lensOf } from "../../../core/versions/lens.js";
 import type { Group, Term } from "../../../store/report-terms.js";
 import { tabulate, type Tabulation } from "../../../store/reports.js";
-import { rowsOf, ruleFor } from "../access.js";
+import { checkRule, rowsOf, ruleFor } from "../access.js";
 import type { ReportCall, ReportResult } from "../call.js";
 import { toVisible } from "../read.js";
 import { leadsToValue, restrict } from "../restrict.js";
@@ -60,13 +61,13 @@ function toGroup(work: Work, resource: Resource, { path, period }: Grouping): Gr
 function plan(
   work: Work,
   { operation, selection: { resource } }: ReportCall,
-  matching: Condition,
+  [, matching, written]: readonly [Condition, Condition, Condition],
 ): Tabulation {
   const { group, values, where } = operation.report as Report;
   const own = where === undefined || toFilter(where, resource, work.variables, work.records);
   return {
     where: allOf([
-      toVisible(work, resource, allOf([matching, own])),
+      toVisible(work, resource, allOf([matching, own]), allOf([written, own])),
       rowsOf(work, resource, ruleFor(work.model, work.actor, operation.id)),
     ]),
     groups: Array.from(group.values(), (grouping) => toGroup(work, resource, grouping)),
@@ -80,7 +81,10 @@ function plan(
 export async function runReport(work: Work, call: ReportCall): Promise<ReportResult> {
   const { resource } = call.selection;
   const { group, values } = call.operation.report as Report;
-  const [, matching] = await toMatching(work, call);
+  const listing = listingOf(resource);
+  // Its groups could tell what a list would.
+  if (work.model.auth.allow.has(listing.id)) checkRule(work.model, work.actor, listing, work.now);
+  const matching = await toMatching(work, call);
   const tabulation = await work.records.resolve(() => plan(work, call, matching));
   const found = await tabulate(work, resource, tabulation);
   const names = [...group.keys(), ...values.keys()];

@@ -2,7 +2,7 @@ import { creatorOf } from "../../../core/model/operations.js";
 import type { Id } from "../../../core/model/value.js";
 import { checkCaller } from "../access.js";
 import type { Echo, RecordCall, RecordResult } from "../call.js";
-import { selectKey } from "../selection.js";
+import { selectKey, selectRecord } from "../selection.js";
 import type { Work } from "../work.js";
 import { changeRecord } from "./change.js";
 import { createAt } from "./create.js";
@@ -17,7 +17,10 @@ export async function updateRecord(work: Work, call: RecordCall, echo?: Echo): P
     const id = key[resource.id.field] as Id | undefined;
     if (id !== undefined && (await work.records.get(resource, id)) === undefined) {
       checkCaller(work.model, work.actor, create, work.now);
-      return await createAt(work, { ...call, operation: create, replace: false }, key);
+      const made = await createAt(work, { ...call, operation: create, replace: false }, key);
+      // The route must find what it has made.
+      if (selection.condition !== undefined) await selectRecord(work, selection);
+      return made;
     }
   }
   return await changeRecord(work, call, echo);

@@ -1,5 +1,5 @@
 import { encodeQuery, fillPath } from "./encoding.js";
-import type { AnyInput, CallOptions, Send } from "./send.js";
+import { withKey, type AnyInput, type CallOptions, type Send } from "./send.js";
 import type { RouteSettings, Settings } from "./settings.js";
 
 /** One request for a batch. `Data` is what its call would give. */
@@ -35,20 +35,20 @@ export interface BatchCall {
   ): Promise<Outcomes<Parts, Failure>>;
 }
 
-const MARK = /part-[\da-f]{32}/g;
+const MARK = /nf-part-[\da-f]{32}/g;
 
-export function toPart(
-  { version }: Settings,
-  route: RouteSettings,
-  { path, query, body, headers }: AnyInput,
-): Part {
+export function toPart(settings: Settings, route: RouteSettings, given: AnyInput): Part {
+  const { version } = settings;
+  if (given.tenant !== undefined) throw new TypeError("A part is in the tenant of its batch.");
+  const [{ path, query, body, headers }] =
+    given.idempotencyKey === undefined ? [given] : withKey(settings, route, given);
   const random = Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
     byte.toString(16).padStart(2, "0"),
   );
   const search = encodeQuery(route, query);
   const filled = fillPath(route, { ...path, ...(version && { version: version.name }) });
   return {
-    id: `part-${random.join("")}` as never,
+    id: `nf-part-${random.join("")}` as never,
     request: { method: route.method, path: search === "" ? filled : `${filled}?${search}`, body, headers },
   };
 }
@@ -64,8 +64,14 @@ export async function runBatch(
   let prefix = "part";
   while (text.includes(`{${prefix}`) || text.includes(`%7B${prefix}`)) prefix += "_";
   const names = new Map<string, string>(parts.map(({ id }, at) => [id, `${prefix}${at}`]));
-  const named = text.replace(MARK, (mark) => (names.has(mark) ? `{${names.get(mark)}}` : mark));
-  const requests = (JSON.parse(named) as object[]).map((request, at) => ({
+  const rename = (key: string, value: unknown): unknown =>
+    typeof value !== "string"
+      ? value
+      : value.replace(MARK, (mark) => {
+          if (names.has(mark) && (value === mark || key === "path")) return `{${names.get(mark)}}`;
+          throw new TypeError("A part's id can only be a whole value in a later part of the same batch.");
+        });
+  const requests = (JSON.parse(text, rename) as object[]).map((request, at) => ({
     ...request,
     name: `${prefix}${at}`,
   }));

@@ -66,7 +66,7 @@ function drawKey(length: number): string {
 }
 
 /** The input with one idempotency key in it, for all attempts. A key that the caller put there stays. */
-function withKey(
+export function withKey(
   { keyLength }: Settings,
   { key: places, address }: RouteSettings,
   input: AnyInput,

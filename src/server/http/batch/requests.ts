@@ -1,11 +1,11 @@
 // The requests in a batch, as requests of their own, and the names by which they use each other's ids.
-import { Refusal, refuseInput, type Violation } from "../../core/model/errors.js";
-import type { Json, JsonObject } from "../../core/model/json.js";
-import type { Model } from "../../core/model/model.js";
-import type { Id } from "../../core/model/value.js";
-import { mapLeaves } from "../../core/versions/paths.js";
-import { takeFromQuery } from "../../core/wire/pairs.js";
-import type { Admitted, WireReply, WireRequest } from "./message.js";
+import { Refusal, refuseInput, type Violation } from "../../../core/model/errors.js";
+import type { Json, JsonObject } from "../../../core/model/json.js";
+import type { Model } from "../../../core/model/model.js";
+import type { Id } from "../../../core/model/value.js";
+import { mapLeaves } from "../../../core/versions/paths.js";
+import { takeFromQuery } from "../../../core/wire/pairs.js";
+import type { Admitted, WireReply, WireRequest } from "../message.js";
 
 export interface Asked {
   readonly method: string;
@@ -76,6 +76,15 @@ function findId(ids: Ids, name: string): Id | undefined {
   const id = ids.get(name);
   if (id !== undefined || !ids.has(name)) return id;
   throw new Refusal("malformed_request", `This request uses {${name}}, and that request gave no record.`);
+}
+
+export function usesNames(asked: Asked, requests: readonly Asked[]): boolean {
+  let found = false;
+  replaceNames(
+    asked,
+    (name) => void (found ||= name !== "" && requests.some((other) => other.name === name)),
+  );
+  return found;
 }
 
 export function withIds(asked: Asked, ids: Ids): Asked {
