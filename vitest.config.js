@@ -45,7 +45,13 @@ const PROJECTS = {
     env: { TZ: "America/New_York" },
     provide: { database: "sqlite", daylightSaving: true },
   },
-  unbatched: { ...ON_SQLITE, include: ["test/**/*.both.test.ts"], setupFiles: "test/support/unbatched.ts" },
+  unbatched: {
+    ...ON_SQLITE,
+    include: ["test/**/*.both.test.ts"],
+    // The setup does not reach a command's process, and these queries only read.
+    exclude: ["test/cli/*", "test/server/queries/{exports,model,reports}.*"],
+    setupFiles: "test/support/unbatched.ts",
+  },
   postgres: {
     include: ["test/**/*.{both,postgres}.test.ts"],
     globalSetup: "test/support/postgres-server.ts",

@@ -31,7 +31,7 @@ function latch() {
 
 const get = (path) => `GET ${path} HTTP/1.1\r\nhost: here\r\n\r\n`;
 
-test("a stop finishes requests and long replies, and waits for no stream or idle connection", async () => {
+test("a stop finishes requests and long replies, and waits for no event stream or idle connection", async () => {
   const { release, released } = latch();
   const streams: PassThrough[] = [];
   const size = 30_000_000;
@@ -44,7 +44,7 @@ test("a stop finishes requests and long replies, and waits for no stream or idle
       const stream = new PassThrough();
       stream.write("begun");
       streams.push(stream);
-      return { ...OK, stream };
+      return { ...OK, headers: { "content-type": "text/event-stream" }, stream };
     },
     { stopTimeout: 3_600_000 },
   );

@@ -149,7 +149,7 @@ test("a batch that is wrong in itself runs nothing", async () => {
     await batch(requests, { atomic: false }),
     "/requests/0 ref",
     "/requests/2/name unique",
-    "/requests/2/headers/Authorization additionalProperties",
+    "/requests/2/headers/Authorization forbidden",
   );
   expectViolations(await batch(Array.from({ length: 1001 }, () => post("/orders"))), "/requests maxItems");
   expectViolations(await batch([{ method: "POST", path: "orders" }]), "/requests/0/path pattern");

@@ -60,7 +60,7 @@ export function checkParts(model: Model, requests: readonly Asked[]): void {
     for (const header of Object.keys(asked.headers ?? {}))
       if (!allowed.includes(header.toLowerCase()))
         blame(
-          "additionalProperties",
+          "forbidden",
           `cannot differ from the batch's. Only these can: ${allowed.join(", ")}`,
           "headers",
           header,
