@@ -10,6 +10,8 @@ const SETTINGS = Object.entries({
   statement_timeout: String(LONGEST_STATEMENT_MS),
   extra_float_digits: "3",
   jit: "off",
+  // A report takes one core, and leaves the rest to other tenants.
+  max_parallel_workers_per_gather: "0",
 });
 
 const KEEPALIVES = Object.entries({
