@@ -4,18 +4,19 @@ import { defineConfig } from "vitest/config";
 // These replace a module or register something for good, so each needs a process to itself.
 const ISOLATED = ["test/runtime/outbound-proxy.test.ts", "test/server/tracing.test.ts"];
 
-// These start processes, browsers or compilers, or walk through many random cases. `npm test` leaves them out.
+// These start processes, browsers or compilers, or work through many cases or rows. `npm test` leaves them out.
 const SLOW = [
   "cli/*",
   "compiler/text-keys",
   "data/migration-{conversions,edits,walks}.both",
   "examples/{github,ledger.both,shop,stripe,twilio}",
   "faults/*",
-  "runtime/accounts/{browser,providers.both}",
+  "runtime/accounts/{browser,login.both,providers.both}",
   "runtime/actions-in-code.both",
   "runtime/auth/{awaiting-code,code}",
+  "runtime/removal.both",
   "server/console/{access,browser}",
-  "server/queries/{exports,model}.both",
+  "server/queries/{exports,model,reports}.both",
   "server/{extremes.both,proxies,serve}",
   "store/races.both",
   "testing/programs",
