@@ -170,6 +170,12 @@ test("an older version gets an average in its unit, and no total of what it conv
   );
 });
 
+test("the spec shapes a report's reply", async () => {
+  const shaped = "endpoints: { replies: { report: { body: { rows: =items } } } }";
+  const { api } = await withSales("r: { values: { n: count } }", [{}, {}], shaped);
+  expect((await api.get("/sales/reports/r")).body).toEqual({ rows: [{ n: 2 }] });
+});
+
 test("a caller who may not list gets no report", async () => {
   const { api } = await serve(
     spec("r: { group: { id: id } }").replace('"*": true', '"*": true, sale.list: false'),

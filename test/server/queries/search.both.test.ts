@@ -99,6 +99,22 @@ describe("search", () => {
     expect(await titles(api, "", "&sort=relevance")).toHaveLength(6);
   });
 
+  test("its parameters take the spec's names, and no longer the usual ones", async () => {
+    const { api } = await serve(
+      `${itemSpec("title: { type: string, search: true }, n: { type: integer, filter: true }")}endpoints:
+  list: { search: text, or: any, fields: only, sort: { relevance: best } }`,
+    );
+    for (const [n, title] of ["fire fire", "firewall", "fire", "water"].entries())
+      await api.create("/items", { title, n });
+    const query = "text=fire&sort=best&any[0][n][lt]=2&any[1][n]=3&only=title";
+    expect((await api.get(`/items?${query}`)).body.data).toEqual([
+      { title: "fire fire" },
+      { title: "firewall" },
+    ]);
+    for (const usual of ["q=fire", "text=fire&sort=relevance", "or[0][n]=1", "fields=title"])
+      expectError(await api.get(`/items?${usual}`), 400, "malformed_request");
+  });
+
   test("ranks by nothing that the caller cannot read, and finds nothing by a field that the version lacks", async () => {
     const { api } = await serve(`ninefold: 1
 auth: none
