@@ -84,9 +84,9 @@ async function readRows(
   const name = JSON.stringify([table.name, tenant]);
   const years = new Set(yearsSeen.get(name) ?? [-3, -2, -1, 0, 1].map((step) => yearOf(now) + step));
   for (let added = 0; ;) {
-    for (const { period } of groups)
-      for (const year of period === undefined ? [] : years) {
-        if (period !== undefined) learnYear(period.unit, period.zone, year);
+    for (const { unit, zone } of groups.flatMap(({ period }) => period ?? []))
+      for (const year of years) {
+        learnYear(unit, zone, year);
         await meter.breathe();
       }
     const [statement, outputs] = toStatement({ dialect: sql.dialect, tenant }, table, way, tabulation, years);

@@ -3,12 +3,7 @@ import { readsMember } from "../../core/expression/reads.js";
 import type { Reply, Route } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { facetsOf } from "../../core/model/facets.js";
-import {
-  optionalNames,
-  positionNames,
-  type ListSettings,
-  type SortSettings,
-} from "../../core/model/lists.js";
+import { optionalNames, ownNames, type ListSettings, type SortSettings } from "../../core/model/lists.js";
 import { queryName } from "../../core/model/requests.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { expressionsOf, expressionsOfMessage, isSecret, type TimeFormat } from "../../core/model/value.js";
@@ -248,14 +243,13 @@ export function fitList({ output, writes, flow }: Operation, list: ListSettings)
 /** Reports two uses of one parameter. */
 export function checkListNames(context: Context, route: Route, at: Path): void {
   const { list, expand, request, operation } = route;
-  const own = [list.limit.name, ...positionNames(list), list.sort.name, list.sort.direction.name, expand];
   const optional = optionalNames(list);
   // With a parameter that a release had, a field's clash is only warned of.
   const flagged = [...facetsOf(resourceOf(context.resources, operation)).values()]
     .filter(({ filter }) => filter === true && list.fieldFilters !== undefined && !list.fieldFilters.within)
     .map((field) => queryName(request, field))
     .filter((known) => optional.includes(known));
-  const names = [...own, ...optional, ...flagged, ...list.filters.keys()].filter(
+  const names = [...ownNames(list), expand, ...flagged, ...list.filters.keys()].filter(
     (known) => known !== undefined,
   );
   const twice = names.find((known, index) => names.indexOf(known) !== index);

@@ -1,7 +1,7 @@
 // Two things under one name on the wire. Names come from routes and versions alike, so this needs the whole model.
 import type { Route } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
-import { optionalNames, positionNames } from "../../core/model/lists.js";
+import { ownNames } from "../../core/model/lists.js";
 import type { Model } from "../../core/model/model.js";
 import { bodyPath, memberName, queryName, toBodyPath } from "../../core/model/requests.js";
 import type { Field } from "../../core/model/value.js";
@@ -109,14 +109,7 @@ function checkRoute(reporter: Reporter, warn: Warn, model: Model, route: Route, 
       at,
     );
   }
-  const own = [
-    list.limit.name,
-    ...positionNames(list),
-    list.sort.name,
-    list.sort.direction.name,
-    expand,
-    ...optionalNames(list),
-  ];
+  const own = [...ownNames(list), expand];
   for (const [sent, field] of list.fieldFilters?.within === undefined ? filters : []) {
     const flag = ["resources", operation.resource, "fields", field.name, "filter"];
     if (own.includes(sent))

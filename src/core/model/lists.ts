@@ -101,4 +101,12 @@ export function optionalNames({ search, or, fields }: ListSettings): string[] {
   return [search, or, fields].flatMap((parameter) => parameter?.name ?? []);
 }
 
+/** All of its parameters that are no filters. */
+export function ownNames(list: ListSettings): string[] {
+  const { limit, sort } = list;
+  return [limit.name, ...positionNames(list), sort.name, sort.direction.name, ...optionalNames(list)].filter(
+    (name) => name !== undefined,
+  );
+}
+
 export const MOST_ALTERNATIVES = 10;

@@ -217,13 +217,17 @@ export class Sight implements Guard {
 
   rows(resource: Resource, listed = false): Condition {
     const where = visibleRecords(this.#viewer, resource, listed);
-    if (where !== false) (this.#broods ??= new Map()).set(`${resource.name} ${listed}`, [resource, listed]);
+    if (where !== false) this.#noteBrood(resource, listed);
     return where;
   }
 
   adopt({ grants, broods }: Work["guard"]): void {
     for (const grant of grants) this.#note(grant);
-    for (const brood of broods) (this.#broods ??= new Map()).set(`${brood[0].name} ${brood[1]}`, brood);
+    for (const brood of broods) this.#noteBrood(...brood);
+  }
+
+  #noteBrood(resource: Resource, listed: boolean): void {
+    (this.#broods ??= new Map()).set(`${resource.name} ${listed}`, [resource, listed]);
   }
 
   #note(grant: Grant): void {

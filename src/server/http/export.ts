@@ -16,7 +16,7 @@ import { showItems, viewOf } from "./reply.js";
 const CSV = "text/csv";
 
 export function asksForCsv({ route, request }: Admitted): boolean {
-  if (route.list.export !== true || route.operation.takes !== "filters") return false;
+  if (route.list.export !== true) return false;
   return (
     new Negotiator(request).mediaType([route.reply.mediaType, `${CSV};charset=utf-8`])?.startsWith(CSV) ===
     true

@@ -42,7 +42,7 @@ export function readIdempotencyKey(
   });
 }
 
-function digest(value: Json): string {
+export function digest(value: Json): string {
   return hash("sha256", toCanonicalJson(value), "base64url");
 }
 

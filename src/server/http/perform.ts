@@ -89,7 +89,7 @@ async function decodeRead(
     : new QueryParameters(exchange.query);
   readKeys(exchange, parameters);
   checkParameters(route, exchange, variables);
-  if (route.list.export === true && operation.takes === "filters")
+  if (route.list.export === true)
     exchange.headers.vary = [exchange.headers.vary ?? [], "Accept"].flat().join(", ");
   if (operation.output === "report") return decodeReport(engine, exchange, parameters, variables);
   const expansion = readExpansion(model, exchange, parameters);

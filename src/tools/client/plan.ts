@@ -172,7 +172,7 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
         expand: route.operation && route.expand,
         paging: typeof paging === "string" ? undefined : paging,
         streams: streams || undefined,
-        exports: (operation?.takes === "filters" && route.operation && route.list.export) || undefined,
+        exports: route.operation && route.list.export,
         batches:
           (route.operation !== undefined && operation?.id === BATCH && isPlainBatch(route)) || undefined,
       };

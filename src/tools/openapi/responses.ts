@@ -73,7 +73,7 @@ function listSuccesses(context: Context, route: Route): Answer[] {
     .map((answer): Answer => ({ ...answer, headers: [...answer.headers, ...cookies] }));
   if (resourceOf(context.model.resources, operation).holds === "events" && operation.output === "page")
     answers.push(STREAM);
-  if (route.list.export === true && operation.takes === "filters") answers.push(TABLE);
+  if (route.list.export === true) answers.push(TABLE);
   if (!operation.writes && operation.output === "record" && reply.headers.has("etag"))
     answers.push({ status: 304, mediaType: reply.mediaType, headers: [...reply.headers.keys()] });
   const { operations, status, headers } = context.model.limits.idempotency;

@@ -1,18 +1,14 @@
 // A batch whose requests each commit alone.
-import { hash } from "node:crypto";
 import { Refusal } from "../../../core/model/errors.js";
 import type { JsonObject } from "../../../core/model/json.js";
 import { NO_RECORD } from "../../../core/model/resource.js";
 import type { Id } from "../../../core/model/value.js";
 import { replyWithError } from "../errors.js";
+import { digest } from "../idempotency.js";
 import type { Admitted, Exchange, WireReply } from "../message.js";
 import { decode } from "../perform.js";
 import { checkLength, runPart, takeIn, type Batch } from "./part.js";
 import { toEntry, toRequest, withIds } from "./requests.js";
-
-function digest(text: string): string {
-  return hash("sha256", text, "base64url");
-}
 
 /**
  * Ties the key to these very requests, whatever the spec makes of a mismatch. Each of them then has a key of its own,

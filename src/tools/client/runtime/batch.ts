@@ -1,5 +1,5 @@
 import { encodeQuery, fillPath } from "./encoding.js";
-import { withKey, type AnyInput, type CallOptions, type Send } from "./send.js";
+import { drawKey, withKey, type AnyInput, type CallOptions, type Send } from "./send.js";
 import type { RouteSettings, Settings } from "./settings.js";
 
 /** One request for a batch. `Data` is what its call would give. */
@@ -35,20 +35,17 @@ export interface BatchCall {
   ): Promise<Outcomes<Parts, Failure>>;
 }
 
-const MARK = /nf-part-[\da-f]{32}/g;
+const MARK = /nf-part-[\w-]{32}/g;
 
 export function toPart(settings: Settings, route: RouteSettings, given: AnyInput): Part {
   const { version } = settings;
   if (given.tenant !== undefined) throw new TypeError("A part is in the tenant of its batch.");
   const [{ path, query, body, headers }] =
     given.idempotencyKey === undefined ? [given] : withKey(settings, route, given);
-  const random = Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) =>
-    byte.toString(16).padStart(2, "0"),
-  );
   const search = encodeQuery(route, query);
   const filled = fillPath(route, { ...path, ...(version && { version: version.name }) });
   return {
-    id: `nf-part-${random.join("")}` as never,
+    id: `nf-part-${drawKey(32)}` as never,
     request: { method: route.method, path: search === "" ? filled : `${filled}?${search}`, body, headers },
   };
 }

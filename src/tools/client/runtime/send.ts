@@ -57,7 +57,7 @@ const PASSING_STATUSES = [408, 429, 500, 502, 503, 504];
 /** Shorter random keys could meet by chance, and one write would then pass for another. */
 const SHORTEST_KEY = 16;
 
-function drawKey(length: number): string {
+export function drawKey(length: number): string {
   const bytes = crypto.getRandomValues(new Uint8Array(24));
   return btoa(String.fromCharCode(...bytes))
     .replaceAll("+", "-")
