@@ -4,7 +4,7 @@ const LAYERS = ["core", "compiler", "store", "runtime", "data", "tools", "server
 // The same inside a folder.
 const INSIDE = {
   core: ["model", "values", "expression", "versions", "render", "wire"],
-  runtime: ["net", "engine", "code", "auth", "accounts", "workers"],
+  runtime: ["net", "engine", "code", "auth", "accounts", "files", "workers"],
   data: ["migrate", "transfer", "seed", "people"],
   tools: ["openapi", "describe", "client", "diff", "import"],
   server: ["http", "service", "console"],

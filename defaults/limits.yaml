@@ -6,6 +6,8 @@ limits:
   records: 50000
   subscriptions: 1000
   deliveries: 10000
+  storage: 100gb
+  links: 15m
   # draft-ietf-httpapi-ratelimit-headers-10.
   headers:
     RateLimit-Policy: ='"' + rate.name + '";q=' + string(rate.limit) + ';w=' + string(rate.window)

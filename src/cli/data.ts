@@ -2,14 +2,17 @@
 import { open } from "node:fs/promises";
 import type { Command } from "commander";
 import { messageOf, SetupError } from "../core/model/errors.js";
+import { keepsFiles } from "../core/model/files.js";
+import type { FileStore } from "../store/files/store.js";
 import type { Model } from "../core/model/model.js";
 import type { Database } from "../store/database.js";
 import type { Progress } from "../data/transfer/format.js";
 import { encryptionKeys } from "./encryption.js";
-import { dbOption, loadForData, loadModel, specArgument } from "./options.js";
+import { dbOption, filesOption, loadForData, loadModel, specArgument } from "./options.js";
 
 interface DataFlags {
   readonly db: string;
+  readonly files?: string;
   readonly output?: string;
   readonly input?: string;
   readonly tenant?: string;
@@ -46,9 +49,19 @@ async function withDatabase<T>(
   }
 }
 
-async function backup({ db, output }: Required<DataFlags>): Promise<void> {
+async function withFiles<T>(
+  model: Model,
+  { db, files }: DataFlags,
+  use: (store?: FileStore) => Promise<T>,
+): Promise<T> {
+  if (!keepsFiles(model)) return await use();
+  const store = await (await import("../store/files/open.js")).openFiles({ db, files, env: process.env });
+  return await use(store).finally(() => store.close());
+}
+
+async function backup({ db, files, output }: Required<DataFlags>): Promise<void> {
   const { backUpDatabase } = await import("../store/backup.js");
-  await backUpDatabase(db, output);
+  await backUpDatabase(db, output, { files, env: process.env });
   console.error(`Backed up ${db} to ${output}.`);
 }
 
@@ -60,7 +73,8 @@ function writeOut(text: string): Promise<void> {
   });
 }
 
-async function exportTo(spec: string, { db, output = "-", tenant }: DataFlags): Promise<void> {
+async function exportTo(spec: string, flags: DataFlags): Promise<void> {
+  const { db, output = "-", tenant } = flags;
   const model = await loadModel(spec);
   const [{ exportData }, { createFile }] = await Promise.all([
     import("../data/transfer/export.js"),
@@ -68,7 +82,9 @@ async function exportTo(spec: string, { db, output = "-", tenant }: DataFlags): 
   ]);
   const run = (write: (text: string) => Promise<void>): Promise<number> =>
     withDatabase(db, model, false, (database) =>
-      exportData(database, model, write, { tenant, progress: showProgress() }),
+      withFiles(model, flags, (files) =>
+        exportData(database, model, write, { tenant, files, progress: showProgress() }),
+      ),
     );
   const fill = async (draft: string): Promise<number> => {
     const file = await open(draft, "a");
@@ -86,7 +102,8 @@ async function* readInput(input: string): AsyncGenerator<Buffer> {
   }
 }
 
-async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags): Promise<void> {
+async function load(spec: string, flags: DataFlags): Promise<void> {
+  const { db, input = "-", allowInvalid } = flags;
   if (input === "-" && process.stdin.isTTY)
     throw new SetupError("Name the export with --input, or pipe it in.");
   const model = await loadForData(spec);
@@ -99,7 +116,7 @@ async function load(spec: string, { db, input = "-", allowInvalid }: DataFlags):
   const discard = prepareDiscard(db);
   try {
     const { rows, renumbered, warnings } = await withDatabase(db, model, true, (database) =>
-      loadData(database, model, readInput(input), options),
+      withFiles(model, flags, (files) => loadData(database, model, readInput(input), { ...options, files })),
     );
     for (const warning of warnings) console.error(`Warning: ${source}, ${warning}`);
     console.error(`Loaded ${count(rows, "row")}.`);
@@ -143,21 +160,23 @@ export function addData(program: Command): void {
     program,
     "backup",
     "copy a SQLite database while it is in use",
-    "Copies a SQLite database to a new file, checked and synced. To restore, serve the copy.",
+    "Copies a SQLite database to a new file, checked and synced, and its files to a folder beside that. To restore, serve the copy.",
     "ninefold backup --db data.db -o monday.db",
   )
     .requiredOption("-o, --output <file>", "the copy; it must not exist")
+    .addOption(filesOption())
     .action(backup);
   addCommand(
     program,
     "export",
     "write all data as JSON Lines",
-    "Writes records, keys, events and pending work as they are at one moment. The service may keep running.",
+    "Writes records, files, keys, events and pending work as they are at one moment. The service may keep running.",
     "ninefold export service.yaml --db data.db -o data.jsonl",
   )
     .addArgument(specArgument())
     .option("-o, --output <file>", "a file that does not exist (default: standard output)")
     .option("--tenant <tenant>", "only what this tenant owns")
+    .addOption(filesOption())
     .action(exportTo);
   addCommand(
     program,
@@ -169,6 +188,7 @@ export function addData(program: Command): void {
     .addArgument(specArgument())
     .option("-i, --input <file>", "the export (default: standard input)")
     .option("--allow-invalid", "store rows that break the spec's rules, with a warning")
+    .addOption(filesOption())
     .action(load);
   addCommand(
     program,

@@ -86,6 +86,8 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
   const observe = (observation: Observation): void => console.log(describe(observation).trimEnd());
   const sandbox = await Sandbox.open(model, {
     db: flags.db,
+    // Data that is thrown away must leave no files behind.
+    files: flags.db === undefined ? undefined : flags.files,
     token: flags.sandboxToken ?? (isLoopback(flags.host) ? undefined : `sbt_${randomText(32)}`),
     webhookNetworks: flags.allowWebhookNet,
     smtp: flags.smtp,

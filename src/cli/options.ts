@@ -46,6 +46,13 @@ export function dbOption(description = "the path of a SQLite file, or a postgres
   return new Option("--db <db>", description).env("NINEFOLD_DB");
 }
 
+export function filesOption(): Option {
+  return new Option(
+    "--files <place>",
+    "where files are kept: a folder, or an s3:// URL (default on SQLite: the folder DB.files)",
+  ).env("NINEFOLD_FILES");
+}
+
 export function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError("A port is a number from 0 to 65535.");
@@ -68,6 +75,7 @@ export interface ServerFlags {
   readonly port: number;
   readonly allowWebhookNet?: string[];
   readonly smtp?: string;
+  readonly files?: string;
 }
 
 export function serverOptions(): Option[] {
@@ -83,6 +91,7 @@ export function serverOptions(): Option[] {
     new Option("--smtp <url>", "where email goes, such as smtps://USER:PASSWORD@HOST").env(
       "NINEFOLD_SMTP_URL",
     ),
+    filesOption(),
   ];
 }
 

@@ -106,6 +106,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
   const keys = encryptionKeys();
   const service = await openService(model, {
     db: flags.db,
+    files: flags.files,
     webhookNetworks: flags.allowWebhookNet,
     encryptionKeys: keys,
     maxRequests: flags.maxRequests,

@@ -1,8 +1,18 @@
 import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import Sqlite from "better-sqlite3";
 import { messageOf, SetupError } from "../core/model/errors.js";
+import type { Database } from "./database.js";
+import { readWhole } from "./files/copy.js";
+import { FolderStore } from "./files/folder.js";
+import { withHold } from "./files/holds.js";
+import type { Entry } from "./files/ledger.js";
+import { openFiles, type FileOptions } from "./files/open.js";
+import { folderBeside } from "./files/store.js";
 import { createFile } from "./new-file.js";
 import { isPostgres } from "./open.js";
+import { openSqlite } from "./sqlite/open.js";
+import { Vault } from "./vault.js";
 
 function withConnection<T>(file: string, use: (handle: Sqlite.Database) => T): T {
   const handle = new Sqlite(file, { readonly: true, fileMustExist: true, timeout: 5000 });
@@ -24,11 +34,58 @@ function copy(file: string, target: string): void {
   if (verdict !== "ok") throw new Error(`the copy is damaged (${String(verdict)})`);
 }
 
+/** The database as it is, whatever its format and its keys. */
+function openAsItIs(file: string): Promise<Database> {
+  return openSqlite(file, {
+    durable: true,
+    create: false,
+    vault: new Vault(),
+    inspect: () => Promise.resolve(),
+  });
+}
+
+function listFiles(file: string): Entry[] {
+  const text = "SELECT key, tenant, size FROM nf_file WHERE uses > 0";
+  return withConnection(file, (handle) => handle.prepare<[], Entry>(text).all());
+}
+
+function hasFiles(file: string): boolean {
+  const text = "SELECT 1 FROM sqlite_schema WHERE name = 'nf_file'";
+  return withConnection(file, (handle) => handle.prepare(text).get() !== undefined);
+}
+
+/** `copyDatabase` makes `draft`, whose files then go to the folder beside `target`. */
+async function withFiles(
+  options: FileOptions,
+  draft: string,
+  target: string,
+  copyDatabase: () => void,
+): Promise<void> {
+  const folder = new FolderStore(folderBeside(target));
+  if (existsSync(folder.name)) throw new SetupError(`${folder.name} exists already. Nothing was changed.`);
+  const [store, database] = [await openFiles(options), await openAsItIs(options.db)];
+  try {
+    await withHold(database, async () => {
+      copyDatabase();
+      for (const entry of listFiles(draft)) await folder.put(entry.key, readWhole(store, entry));
+    });
+  } catch (error) {
+    await rm(folder.name, { recursive: true, force: true });
+    throw error;
+  } finally {
+    await Promise.all([store.close(), database.close()]);
+  }
+}
+
 /**
- * Copies what a SQLite database has committed to a new file, checked and synced. Other processes go on
- * writing meanwhile; this one is held up until the copy is made.
+ * Copies what a SQLite database has committed to a new file, checked and synced, and its files to a
+ * folder beside that. Other processes go on writing meanwhile; this one is held up until the copy is made.
  */
-export async function backUpDatabase(file: string, target: string): Promise<void> {
+export async function backUpDatabase(
+  file: string,
+  target: string,
+  { files, env }: Omit<FileOptions, "db"> = {},
+): Promise<void> {
   if (isPostgres(file))
     throw new SetupError('backup copies SQLite files. For PostgreSQL, use pg_dump or "ninefold export".');
   if (!existsSync(file)) throw new SetupError(`There is no database at ${file}.`);
@@ -37,9 +94,13 @@ export async function backUpDatabase(file: string, target: string): Promise<void
     throw new SetupError(`${target}-wal exists, so ${target} is or was a database. Choose another name.`);
   await createFile(target, async (draft) => {
     try {
-      copy(file, draft);
+      if (hasFiles(file)) await withFiles({ db: file, files, env }, draft, target, () => copy(file, draft));
+      else copy(file, draft);
     } catch (error) {
-      throw new SetupError(`Cannot back up ${file}: ${messageOf(error)}.`, { cause: error });
+      if (error instanceof SetupError) throw error;
+      throw new SetupError(`Cannot back up ${file}: ${messageOf(error).replace(/\.$/, "")}.`, {
+        cause: error,
+      });
     }
   });
 }

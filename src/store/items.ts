@@ -18,7 +18,7 @@ function quoteText(text: string): string {
 }
 
 /** The parts of a statement that gives the items at the end of a trail. */
-function follow(
+export function follow(
   { name }: Dialect,
   json: string,
   trail: Trail,

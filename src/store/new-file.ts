@@ -4,7 +4,7 @@ import { copyFile, link, open, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { SetupError } from "../core/model/errors.js";
 
-async function sync(path: string, flags: "r" | "r+"): Promise<void> {
+export async function sync(path: string, flags: "r" | "r+"): Promise<void> {
   const handle = await open(path, flags);
   try {
     await handle.sync();

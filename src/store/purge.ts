@@ -2,6 +2,7 @@
 import { INVITATION, KEY, MEMBER } from "../core/model/accounts.js";
 import { KEY_TABLE, listTenantTables, TENANT_TABLE, type CatalogueTable } from "./catalogue.js";
 import { COUNT, quoteName, type Database, type Sql } from "./database.js";
+import { releaseSome } from "./files/ledger.js";
 import { tableName, TENANT } from "./layout.js";
 import { findOccupied } from "./tenant-rows.js";
 import { readStatus, setStatus } from "./tenants.js";
@@ -52,6 +53,7 @@ async function step(
   if (table === undefined) {
     const left = await listOccupied(sql, tenant);
     if (left.length > 0) return { tenant, tables: left };
+    if (!(await releaseSome(sql, tenant, BATCH.most))) return { tenant };
     await setStatus(sql, tenant, "deleted");
     return undefined;
   }

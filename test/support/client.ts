@@ -3,24 +3,28 @@ import { expect } from "vitest";
 export interface Reply {
   status: number;
   headers: Headers;
+  bytes: Buffer;
   text: string;
   body: any;
 }
 
-/** Calls a service on loopback. A string or Buffer body is sent as it is; anything else as JSON. */
+/** Calls a service on loopback. A string, Buffer, Blob or FormData body is sent as it is; anything else as JSON. */
 export function client(url, defaults = {}) {
   async function send(method, path, body?, headers = {}): Promise<Reply> {
-    const raw = body === undefined || typeof body === "string" || Buffer.isBuffer(body);
+    const isTyped = body === undefined || body instanceof FormData || body instanceof Blob;
+    const raw = isTyped || typeof body === "string" || Buffer.isBuffer(body);
     const reply = await fetch(url + path, {
       method,
       body: raw ? body : JSON.stringify(body),
-      headers: { ...(body !== undefined && { "content-type": "application/json" }), ...defaults, ...headers },
+      headers: { ...(!isTyped && { "content-type": "application/json" }), ...defaults, ...headers },
     });
-    const text = await reply.text();
+    const bytes = Buffer.from(await reply.arrayBuffer());
+    const text = new TextDecoder().decode(bytes);
     const isJson = text !== "" && /json/.test(reply.headers.get("content-type") ?? "");
     return {
       status: reply.status,
       headers: reply.headers,
+      bytes,
       text,
       body: isJson ? JSON.parse(text) : undefined,
     };
@@ -30,6 +34,7 @@ export function client(url, defaults = {}) {
     send,
     get,
     post: (path, body?, headers = {}) => send("POST", path, body, headers),
+    put: (path, body?, headers = {}) => send("PUT", path, body, headers),
     patch: (path, body?, headers = {}) => send("PATCH", path, body, headers),
     delete: (path, headers = {}) => send("DELETE", path, undefined, headers),
     with: (headers) => client(url, { ...defaults, ...headers }),

@@ -64,7 +64,8 @@ export async function moveShop(from, to, flags: string[] = [], env = {}) {
 /** The export of a running service. */
 export async function exportOf({ service }, tenant?: string) {
   let text = "";
-  await exportData(service.engine.database, service.model, async (more) => void (text += more), { tenant });
+  const { database, files } = service.engine;
+  await exportData(database, service.model, async (more) => void (text += more), { tenant, files });
   return text;
 }
 

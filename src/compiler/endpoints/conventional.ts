@@ -2,6 +2,7 @@ import { kindOf } from "../../core/model/operation-kinds.js";
 import { creationOf } from "../../core/model/operations.js";
 import { SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
+import { listFileRoutes, type FileRoute } from "./files.js";
 import { runsByItself } from "../../core/model/schedule.js";
 
 const IRREGULAR: Readonly<Record<string, string>> = { person: "people", child: "children" };
@@ -33,10 +34,10 @@ export function listConventionalRoutes(
   specs: ResourcesSpec,
   pluralOf: (resource: string) => string,
   actions: readonly Operation[],
-): [string, string][] {
+): [string, string | FileRoute][] {
   const all = [...resources];
   const taken = new Set(all.filter(({ builtIn }) => !builtIn).map(({ name }) => pluralOf(name)));
-  const routes = all.flatMap((resource) => {
+  const routes = all.flatMap((resource): [string, string | FileRoute][] => {
     if (resource.namesRoutes === true)
       return [...resource.operations.values()].flatMap(({ id, usual }): [string, string][] =>
         usual?.at === undefined ? [] : [[usual.at, id]],
@@ -56,7 +57,8 @@ export function listConventionalRoutes(
         routeOf(resource, operation, pluralOf(resource.name)).replace(" /", displaced ? " /$" : " /"),
         operation.id,
       ]);
-    return [...own, ...nested];
+    const record = `/${pluralOf(resource.name)}/{${resource.id.field}}`;
+    return [...own, ...nested, ...listFileRoutes(resource, record, (one) => isOffered(resource, one, specs))];
   });
   const offered = actions.filter((action) => isOffered(SERVICE, action, specs));
   return [...routes, ...offered.map(({ id, usual }): [string, string] => [usual?.at ?? `POST /${id}`, id])];

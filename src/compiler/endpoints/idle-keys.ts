@@ -1,5 +1,6 @@
 // Settings that other settings leave with nothing to do. One that several routes share is idle only if it is for all.
 import type { Route } from "../../core/model/endpoints.js";
+import { keepsFiles } from "../../core/model/files.js";
 import { isSame, type Path } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { bodyPath, toBodyPath } from "../../core/model/requests.js";
@@ -98,7 +99,10 @@ function checkEndpoints(reporter: Reporter, spec: NonNullable<Spec["endpoints"]>
   }
 }
 
-function checkLimits(reporter: Reporter, spec: NonNullable<Spec["limits"]>, { limits }: Model): void {
+function checkLimits(reporter: Reporter, spec: NonNullable<Spec["limits"]>, model: Model): void {
+  const { limits } = model;
+  for (const key of keepsFiles(model) ? [] : (["storage", "links"] as const))
+    if (spec[key] !== undefined) reporter.reportIdle(["limits", key], "without a field that holds files");
   for (const key of limits.rates.length === 0 ? (["report", "headers"] as const) : [])
     if (spec[key] !== undefined && !isSame(spec[key], {}))
       reporter.reportIdle(["limits", key], 'without "rate"');

@@ -9,6 +9,7 @@ import {
   type RouteAddress,
   type Selector,
 } from "../../core/model/endpoints.js";
+import { FILE_INDEX, keepsFiles, LINK_PATH } from "../../core/model/files.js";
 import type { Path } from "../../core/model/json.js";
 import { creationOf } from "../../core/model/operations.js";
 import { resourceOf, wordOf, type Operation } from "../../core/model/resource.js";
@@ -26,8 +27,9 @@ import {
 } from "../../core/model/value.js";
 import { findOperation, type Context } from "../language/context.js";
 import { pluralise } from "./conventional.js";
+import { findFile, fitFormats } from "./files.js";
 import { casesSchema, compileCases, findError } from "../errors/errors.js";
-import { settingOf, unlessOff, within, type Layers } from "./layers.js";
+import { settingOf, unlessOff, within, type Layer, type Layers } from "./layers.js";
 import { checkListNames, compileList, fitList, listSchema } from "./lists.js";
 import { compileParameters, findInput, parametersSchema } from "./parameters.js";
 import {
@@ -78,6 +80,10 @@ const entrySchema = keys({
     .describe("Values that its records have, by field, or a condition on `self`."),
   first: z.boolean().optional().describe("Work on the oldest record that matches, where several may."),
   input: named(template).optional().describe("Input that the route supplies and requests cannot."),
+  file: z
+    .string()
+    .optional()
+    .describe("The file whose bytes are the body: of the reply to get, or of a request that writes."),
   replace: z.boolean().optional().describe("Whether an update's body is the whole record."),
   ...layeredKeys,
   ...replyKeys,
@@ -110,8 +116,23 @@ export interface RouteSetting extends Omit<Settings, "singular" | "plural" | "er
 const SERVED_METHODS = METHODS.filter((method) => method !== "CONNECT");
 const OWN_PATHS = /^\/_(health|ready|metrics|openapi\.json|sandbox|console)(\/|$)/;
 const ROUTE = /^(\w[\w-]*(?:, *[\w-]+)*) +(\/(?:[^\s?#{}]|\{[^\s{}/+]+\}(?!\{)|(?<=\/)\{[^\s{}/+]+\+\}$)*)$/;
-const FOR_OPERATIONS = ["where", "first", "input", "replace", "request", "expand", "list", "errors"] as const;
+const FOR_OPERATIONS = [
+  "where",
+  "first",
+  "input",
+  "file",
+  "replace",
+  "request",
+  "expand",
+  "list",
+  "errors",
+] as const;
 const FOR_PLAIN_ROUTES = ["error", "allow"] as const;
+
+const FILE_REPLIES: Layer<Settings["replies"] & object> = [
+  { record: { status: 200, mediaType: "application/octet-stream" } },
+  ["endpoints", "replies"],
+];
 
 const BODY_SCOPE: Scope = { request: objectOf({ ...ROUTED_REQUEST, body: ANY_JSON }) };
 
@@ -196,7 +217,21 @@ function compileOperationRoute(
       warning: true,
     });
   }
-  const parameters = compileParameters(context, operation, address.path, within(layers, "params"), at, site);
+  const file =
+    spec.file === undefined
+      ? undefined
+      : findFile(context, [resource, operation], address.path, spec.file, [...at, "file"]);
+  if (spec.file !== undefined && file === undefined) return undefined;
+  const downloads = file !== undefined && !operation.writes;
+  if (downloads)
+    refuseKeys(context, spec, ["status", "mediaType", "body", "expand"], at, "does not apply to a file");
+  else if (file !== undefined) refuseKeys(context, spec, ["replace"], at, "does not apply to a file");
+  const index = downloads && file.type.kind === "array" && { [FILE_INDEX]: { any: true as const } };
+  const params = within<Pick<Settings, "params">, "params">(
+    [[{ params: { ...spec.params, ...index } }, at], ...wider],
+    "params",
+  );
+  const parameters = compileParameters(context, operation, address.path, params, at, site);
   if (parameters === undefined) return undefined;
   const request = compileRequest(context, resource, operation, within(layers, "request"), nouns);
   const withBody = { scope: { ...site.scope, ...BODY_SCOPE } };
@@ -206,7 +241,9 @@ function compileOperationRoute(
   if (selector.condition !== undefined) values.push(selector.condition);
   // A route that is about a few fields must not wipe the others.
   const partial =
-    input.size > 0 || request.only !== undefined || parameters.some((one) => one.input !== undefined);
+    input.size > 0 ||
+    (file ?? request.only) !== undefined ||
+    parameters.some((one) => one.input !== undefined);
   if (spec.replace === true && request.only !== undefined)
     reporter.report(
       [...at, "replace"],
@@ -215,7 +252,7 @@ function compileOperationRoute(
     );
   const puts = address.method === "PUT" && settingOf(within(layers, "request"), "put") === "replace";
   const replace = operation.takes === "patch" && (spec.replace ?? (puts && !partial));
-  const replies = within(wider, "replies");
+  const replies = downloads ? [FILE_REPLIES] : within(wider, "replies");
   const reply = compileOperationReply(context, [resource, nouns], operation, [spec, at], replies);
   const listLayers = within(layers, "list");
   const route: Route = {
@@ -226,7 +263,7 @@ function compileOperationRoute(
     input,
     replace,
     request,
-    expand: showsRecords ? unlessOff(settingOf(layers, "expand")) : undefined,
+    expand: showsRecords && !downloads ? unlessOff(settingOf(layers, "expand")) : undefined,
     list: fitList(operation, compileList(context, resource, listLayers, reply, service.inputTime)),
     reply,
     created: replace
@@ -240,9 +277,11 @@ function compileOperationRoute(
     public: spec.public,
     // By its name only: `=request` as a whole has never held the body.
     readsBody: membersRead(values, "request").has("body") || undefined,
+    file,
   };
   if (operation.takes === "filters") checkListNames(context, route, at);
-  return reporter.notePath(route, at);
+  const formatted = fitFormats(context, resource, route, spec.request?.formats !== undefined, at);
+  return reporter.notePath({ ...route, request: formatted }, at);
 }
 
 function compilePlainRoute(
@@ -356,7 +395,8 @@ export function compileRoutes(
   const [, methods = "", tail] = ROUTE.exec(key) ?? [];
   if (tail === undefined) return refuse("A route is a method and a path, such as GET /things/{id}.");
   const path = ((entries[0]?.spec.base === false ? "" : service.base) + tail).replace(/(?<=.)\/$/, "");
-  if (OWN_PATHS.test(path)) return refuse(`${path} is kept for the runtime.`);
+  if (OWN_PATHS.test(path) || (path === LINK_PATH && keepsFiles(context)))
+    return refuse(`${path} is kept for the runtime.`);
   return methods.split(/, */).flatMap((method) => {
     if (!SERVED_METHODS.includes(method))
       return refuse(`"${method}" is not an HTTP method.`, suggest(method, SERVED_METHODS));

@@ -91,6 +91,8 @@ export const limitsSchema = keys({
   records: z.int().min(100).optional().describe("The most records that one request may load, or show."),
   subscriptions: z.int().min(1).optional().describe("The most webhook subscriptions that a tenant may have."),
   deliveries: z.int().min(1).optional().describe("The most deliveries that one write may cause."),
+  storage: size.optional().describe("The most that one tenant's files may take together."),
+  links: positiveDuration.optional().describe("How long a link to a file works."),
   nesting: z.int().min(1).max(500).optional().describe("How deep a request body may nest."),
   timeout: timeout.optional().describe("How long a request may take."),
   idempotency: z
@@ -205,6 +207,8 @@ export function compileLimits(context: Context, spec: LimitsSpec): Limits {
     records: given(spec.records),
     subscriptions: given(spec.subscriptions),
     deliveries: given(spec.deliveries),
+    storage: toBytes(given(spec.storage)),
+    links: toMilliseconds(given(spec.links)),
     nesting: given(spec.nesting),
     timeout: toMilliseconds(given(spec.timeout)),
     rates,

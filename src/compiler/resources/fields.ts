@@ -1,8 +1,8 @@
 import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import { listFacets } from "../../core/model/facets.js";
 import type { Path } from "../../core/model/json.js";
-import type { Field, Scope } from "../../core/model/value.js";
-import { itemOf } from "../../core/model/walk.js";
+import type { Field, Scope, ValueType } from "../../core/model/value.js";
+import { innermost, itemOf } from "../../core/model/walk.js";
 import { entryOf, isNested, isSearchable, kindsThat } from "../../core/values/types/table.js";
 import type { Context } from "../language/context.js";
 import type { FieldSpec } from "./field-schema.js";
@@ -10,8 +10,11 @@ import { compileType } from "./field-types.js";
 import { compileTemplate } from "../language/templates.js";
 
 type Flag = keyof FieldSpec;
-/** A `member` is in an object that a record holds directly, or through other objects. An `object` is any other. */
-type Position = "record" | "member" | "object" | "input";
+/**
+ * A `member` is in an object that a record holds directly, or through other objects. An `object` is any other.
+ * An `input` may be a file, and one that is `plain` may not.
+ */
+type Position = "record" | "member" | "object" | "input" | "plain";
 
 const STORED_ONLY: readonly Flag[] = [
   "generate",
@@ -32,11 +35,14 @@ const STORED_ONLY: readonly Flag[] = [
   "write",
 ];
 
+const NOT_FOR_INPUT: readonly Flag[] = [...STORED_ONLY, "readOnly", "writeOnly", "hidden", "shownAs"];
+
 const REFUSED: Readonly<Record<Position, readonly Flag[]>> = {
   record: [],
   member: STORED_ONLY.filter((flag) => flag !== "was" && flag !== "filter" && flag !== "compare"),
   object: STORED_ONLY.filter((flag) => flag !== "was"),
-  input: [...STORED_ONLY, "readOnly", "writeOnly", "hidden", "shownAs"],
+  input: NOT_FOR_INPUT,
+  plain: NOT_FOR_INPUT,
 };
 
 const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
@@ -77,6 +83,13 @@ const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
   ).map((flag) => ["computed", flag, "a computed field is not stored"] as const),
 ];
 
+export function refuseFiles({ reporter }: Context, type: ValueType, at: Path): void {
+  if (innermost(type).kind !== "file") return;
+  reporter.report([...at, "type"], "unsuitable", "A file cannot be here.", {
+    hint: "Alone or in an array, it can be a resource's own field, or the input of an operation without code.",
+  });
+}
+
 function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, position: Position): void {
   const isOn = (flag: Flag): boolean =>
     spec[flag] !== undefined && (flag === "default" || flag === "computed" || spec[flag] !== false);
@@ -98,7 +111,12 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
   if (type.kind !== "integer") refuse("counter", "needs the type integer");
   if (kind !== "timestamp" && kind !== "json") refuse("time", "needs the type timestamp");
   if (kind !== "ref")
-    for (const flag of ["embed", "onDelete"] as const) refuse(flag, "needs a ref, or an array of refs");
+    for (const flag of kind === "file" ? (["onDelete"] as const) : (["embed", "onDelete"] as const))
+      refuse(flag, "needs a ref, or an array of refs");
+  if (kind === "file" && (position === "record" || position === "input"))
+    for (const flag of ["computed", "writeOnly", "shownOnce"] as const)
+      refuse(flag, "does not apply to a file");
+  else refuseFiles(context, type, at);
   if (spec.onDelete === "cascade" && type.kind === "array")
     refuse("onDelete", "can cascade only along a single ref");
   if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))

@@ -4,7 +4,7 @@ import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { bareOperation } from "../../core/model/operations.js";
 import { SERVICE, type Operation } from "../../core/model/resource.js";
-import type { Field } from "../../core/model/value.js";
+import type { Field, Fields } from "../../core/model/value.js";
 import { RESULT } from "../../core/model/versions.js";
 import { itemOf } from "../../core/model/walk.js";
 import type { Context } from "../language/context.js";
@@ -34,7 +34,7 @@ function declareResult(context: Context, written: FieldSpec, at: Path, inCode: b
   const { reporter } = context;
   const { computed, embed, default: fallback, required = true, ...spec } = written;
   const where = [...at, "returns"];
-  const field = mustGet(compileFields(context, { [RESULT]: spec }, at, "input"), RESULT);
+  const field = mustGet(compileFields(context, { [RESULT]: spec }, at, "plain"), RESULT);
   if (fallback !== undefined)
     reporter.report([...where, "default"], "misplaced_key", 'A result has no "default".', { onKey: true });
   if (embed === true && field.type.kind === spec.type && itemOf(field.type).kind !== "ref")
@@ -54,6 +54,11 @@ function declareResult(context: Context, written: FieldSpec, at: Path, inCode: b
       onKey: true,
     });
   return { ...field, required, embed };
+}
+
+/** Code could not read a file's bytes. */
+export function compileInput(context: Context, { input, code }: ActionSpec, at: Path): Fields {
+  return compileFields(context, input, [...at, "input"], code === undefined ? "input" : "plain");
 }
 
 /** What an action has besides the name and input of any operation. */
@@ -96,7 +101,7 @@ export function declareServiceActions(context: Context, specs: Record<string, Ac
       ...bareOperation(SERVICE.name, "serviceAction", name),
       declaredAt: at,
       description: spec.description,
-      input: compileFields(context, spec.input, [...at, "input"], "input"),
+      input: compileInput(context, spec, at),
       ...declareAction(context, spec, at),
     };
     operations.set(name, operation);

@@ -11,7 +11,7 @@ import type { ValueType } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
 import { fieldSchema, fieldsSchema, type FieldSpec } from "../resources/field-schema.js";
 import { compileType } from "../resources/field-types.js";
-import { compileFields } from "../resources/fields.js";
+import { compileFields, refuseFiles } from "../resources/fields.js";
 import {
   description,
   duration,
@@ -144,7 +144,11 @@ function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueTyp
     context.reporter.report(at, "wrong_type", "A function cannot take or give a record.", {
       hint: "Pass its id or its fields.",
     });
-  return compileType(context, spec, at, (members, where) => compileFields(context, members, where, "object"));
+  const type = compileType(context, spec, at, (members, where) =>
+    compileFields(context, members, where, "object"),
+  );
+  refuseFiles(context, type, at);
+  return type;
 }
 
 /** Opens the user's file and makes its functions known. It comes before any expression is compiled. */

@@ -7,7 +7,7 @@ import { ANY_JSON, TIMESTAMP } from "../../core/model/value.js";
 import { compileBehaviour } from "./behaviour.js";
 import { declareBuiltIn, listDeclarations } from "./declarations.js";
 import type { Context, DraftResource } from "../language/context.js";
-import { compileFields, withDefault } from "../resources/fields.js";
+import { withDefault } from "../resources/fields.js";
 import { compileInvariants } from "../resources/invariants.js";
 import { checkMembers, compileMembers, compileShape } from "../resources/members.js";
 import { inputsForChildren, type IsFilled } from "../resources/relations.js";
@@ -17,7 +17,7 @@ import { checkSetOrder } from "./set-order.js";
 import { compileMachine, type StatesSpec } from "../states/states.js";
 import { compileTemplate } from "../language/templates.js";
 import { compileTriggers, inputsForTriggers, listTriggers, TRIGGER_HOSTS } from "./triggers.js";
-import { declareAction, declareServiceActions, type ActionSpec } from "./actions.js";
+import { compileInput, declareAction, declareServiceActions, type ActionSpec } from "./actions.js";
 import { checkEffectKeys } from "./effects/create.js";
 
 /** The stored record's type is known only to the database, so `old` is checked when a migration is planned. */
@@ -139,7 +139,7 @@ export function compileOperations(
       getOwn(states, resource.name),
     );
     for (const { name, kind, spec, at } of declarations) {
-      const input = compileFields(context, spec.input, [...at, "input"], "input");
+      const input = compileInput(context, spec, at);
       register(context, resource, {
         ...bareOperation(resource.name, kind, name),
         declaredAt: at,

@@ -1,4 +1,5 @@
 import { ParseError, TypeError as CelTypeError, type Environment } from "@marcbachmann/cel-js";
+import { FILE_MEMBERS } from "../model/files.js";
 import { suggest } from "../model/suggest.js";
 import {
   ANY_JSON,
@@ -73,8 +74,8 @@ class TypeTable {
   #declare(type: ValueType): string {
     if (type.kind === "array") return `list<${this.#declare(type.items)}>`;
     if (type.kind === "map") return `map<string, ${this.#declare(type.values)}>`;
-    if (type.kind !== "ref" && type.kind !== "object") return celNameOf(type);
-    const identity = type.kind === "ref" ? type.to : type;
+    if (type.kind !== "ref" && type.kind !== "object" && type.kind !== "file") return celNameOf(type);
+    const identity = type.kind === "ref" ? type.to : type.kind === "file" ? FILE_MEMBERS : type;
     const known = this.#names.get(identity);
     if (known !== undefined) return known;
     const name = type.kind === "ref" ? `record.${type.to.replace("$", "_")}` : `object${this.#names.size}`;

@@ -1,4 +1,5 @@
 import type { DiagnosticCode } from "../model/diagnostic-codes.js";
+import { FILE_MEMBERS } from "../model/files.js";
 import { membersOf, memberOf, type Resource } from "../model/resource.js";
 import { suggest } from "../model/suggest.js";
 import {
@@ -54,14 +55,14 @@ const NAMESPACES = new Set(
 export function fieldsOf(type: ValueType, resources: Setting["resources"]): Fields | undefined {
   const resource = type.kind === "ref" ? resources.get(type.to) : undefined;
   if (resource !== undefined) return membersOf(resource);
-  return type.kind === "object" ? type.fields : undefined;
+  return type.kind === "object" ? type.fields : type.kind === "file" ? FILE_MEMBERS.fields : undefined;
 }
 
 /** One of `fieldsOf`, without listing them all. */
 export function fieldOf(type: ValueType, name: string, resources: Setting["resources"]): Field | undefined {
   const resource = type.kind === "ref" ? resources.get(type.to) : undefined;
   if (resource !== undefined) return memberOf(resource, name);
-  return type.kind === "object" ? type.fields.get(name) : undefined;
+  return fieldsOf(type, resources)?.get(name);
 }
 
 /** The paths that must be set if `node` came out as `outcome`. */

@@ -3,7 +3,7 @@ import type { ErrorCase } from "./errors.js";
 import type { ListSettings } from "./lists.js";
 import type { RequestFormat } from "./requests.js";
 import type { Operation } from "./resource.js";
-import type { Expression, Template, Templates, TimeFormat, ValueType } from "./value.js";
+import type { Expression, Field, Template, Templates, TimeFormat, ValueType } from "./value.js";
 
 export interface Endpoints {
   /** It may hold parameters. */
@@ -62,6 +62,8 @@ export interface Route extends RouteAddress {
   readonly public?: boolean;
   /** Whether `selector` or `input` reads `request.body`. */
   readonly readsBody?: boolean;
+  /** The field or input whose bytes are the body: of the reply for a read, and of the request for a write. */
+  readonly file?: Field;
 }
 
 export interface Nouns {

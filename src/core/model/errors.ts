@@ -129,7 +129,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** The database cannot take work just now. Trying again later may succeed. */
+/** The database, or the store of files, cannot take work just now. Trying again later may succeed. */
 export class Unavailable extends Error {
   override readonly name = "Unavailable";
 }

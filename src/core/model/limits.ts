@@ -11,6 +11,10 @@ export interface Limits {
   readonly records: number;
   /** For each tenant. */
   readonly subscriptions: number;
+  /** Bytes of files, for each tenant. */
+  readonly storage: number;
+  /** How long a link to a file works, in milliseconds. */
+  readonly links: number;
   /** For each write. */
   readonly deliveries: number;
   /** Milliseconds. */

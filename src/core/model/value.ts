@@ -63,7 +63,16 @@ export interface ObjectType {
   readonly fields: Fields;
 }
 
+export interface FileType {
+  readonly kind: "file";
+  /** Bytes. */
+  readonly maxSize: number;
+  /** Media types, such as `image/png` or `image/*`. */
+  readonly accept?: readonly string[];
+}
+
 export type ValueType =
+  | FileType
   | StringType
   | NumberType
   | DecimalType

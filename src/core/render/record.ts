@@ -3,6 +3,7 @@ import { NOT_LOADED, withGuard, type Guard, type Lookup } from "../expression/lo
 import { renderTemplate } from "../expression/template.js";
 import { SpecFault } from "../model/errors.js";
 import { alongHops } from "../model/field-paths.js";
+import { filesIn, holdsFiles, type StoredFile } from "../model/files.js";
 import { CHANGES_FIELD } from "../model/history.js";
 import { isObject, roughSize, type Json, type JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
@@ -26,6 +27,8 @@ export interface View {
   readonly writing: Writing;
   /** Of all that it has shown. */
   readonly size: ReplySize;
+  /** Makes the link to one of a record's files. Only replies have them. */
+  link?: (resource: Resource, id: Id, file: StoredFile) => string;
   /** The records that it has expanded with this lookup. One that many point to is rendered once. */
   expanded: Map<Expansion, Map<Values, Part>> | undefined;
 }
@@ -53,7 +56,7 @@ export function viewOf(
   const lookup = withGuard(records, guard, variables);
   lookup.find = (resource, id): Values | undefined => records.findPresent(resource, id);
   const size = new ReplySize(model.limits);
-  return { model, version, lookup, writing: writingOf(model), size, expanded: undefined };
+  return { model, version, lookup, writing: writingOf(model), size, link: undefined, expanded: undefined };
 }
 
 function expandRecord(view: View, resource: Resource, values: Values, within: Expansion): Json {
@@ -95,6 +98,13 @@ export function expandValue(view: View, type: ValueType, value: Value, within: E
   const values = view.lookup.find(type.to, value as Id);
   const hidden = values === undefined || view.lookup.guard?.sees(resource, values) === false;
   return hidden ? value : expandRecord(view, resource, values, within);
+}
+
+function expandFiles(view: View, resource: Resource, id: Id, type: ValueType, value: Value): Json {
+  if (type.kind === "array")
+    return filesIn(value).map((one) => expandFiles(view, resource, id, type.items, one));
+  const url = view.link?.(resource, id, value as StoredFile);
+  return { ...(writeValue(type, value, view.writing) as JsonObject), ...(url && { url }) };
 }
 
 function listChildren(
@@ -167,6 +177,7 @@ function renderField(
   if (resource.historyOf !== undefined && name === CHANGES_FIELD)
     return renderChanges(view, mustGet(view.model.resources, resource.historyOf), values);
   if (within === undefined) return writeValue(type, value, writing);
+  if (holdsFiles(type)) return expandFiles(view, resource, idOf(resource, values), type, value);
   return expandValue(view, shownTypeOf(view.model.resources, field), value, within);
 }
 

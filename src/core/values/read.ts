@@ -22,6 +22,8 @@ export interface Reading {
   /** Objects merge into what is stored and `null` deletes (RFC 7396). */
   readonly patch: boolean;
   readonly violations: Violation[];
+  /** The file that what was sent stands for. Without it, no file can be read. */
+  readonly findFile?: (sent: Json) => Value | undefined;
 }
 
 /** What a value takes the place of. */
@@ -156,7 +158,7 @@ export function readValue(
 ): Value | undefined {
   if (reading.violations.length >= MOST_VIOLATIONS) return undefined;
   const entry = entryOf(type);
-  const read = entry.read(type, sent, reading.time);
+  const read = type.kind === "file" ? reading.findFile?.(sent) : entry.read(type, sent, reading.time);
   if (read === undefined) {
     reading.violations.push(misfit(entry, sent, path, entry.expected(type, reading.time)));
     return undefined;

@@ -55,7 +55,8 @@ function writeObject(fields: Fields, values: Values, writing: Writing): Json {
 /** A value as the wire shows it. The result may share parts with `value`. */
 export function writeValue(type: ValueType, value: Value, writing: Writing): Json {
   const { held, nested } = entryOf(type);
-  if (nested !== true) return held === undefined ? value : held.write(type, value, writing.time);
+  if (held !== undefined) return held.write(type, value, writing.time);
+  if (nested !== true) return value;
   if (type.kind === "object") return writeObject(type.fields, value as Values, writing);
   const element = elementOf(type);
   if (element === undefined || isVerbatim(element)) return value;

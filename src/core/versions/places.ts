@@ -41,7 +41,11 @@ export function placeInputs(model: Model, route: Route, version: Version): Recor
   const { request: format, operation, parameters } = route;
   const lens = inputLensOf(model, version, operation);
   const current = ({ name }: Field): string => lens.fieldOf(name) ?? name;
-  const supplied = new Set([...route.input.keys(), ...parameters.map(({ input }) => input)]);
+  const supplied = new Set([
+    route.file?.name,
+    ...route.input.keys(),
+    ...parameters.map(({ input }) => input),
+  ]);
   const offered = [...lens.fields.values()].filter(
     (field) =>
       !supplied.has(current(field)) &&

@@ -1,6 +1,7 @@
 // What differs between the stored schema and the model. No data is read here.
 import { accountsOf, isOfAccounts, MEMBER } from "../../core/model/accounts.js";
 import type { Violation } from "../../core/model/errors.js";
+import { holdsFiles } from "../../core/model/files.js";
 import type { Model } from "../../core/model/model.js";
 import { refTo, type Choice, type Resource } from "../../core/model/resource.js";
 import type { Field, Template, Value } from "../../core/model/value.js";
@@ -272,7 +273,18 @@ export function isAdditive({ model, kept, added, dropped }: Changes): boolean {
   );
 }
 
-/** The stored resources that new fields point to. A node that does not know those fields cannot safely delete them. */
+/** Whether records may gain or lose files. */
+export function movesFiles({ kept, dropped }: Changes): boolean {
+  const changed = [...kept.values()].flatMap((change) => [
+    ...change.dropped,
+    ...change.fields.flatMap(({ field, source, reworked }) => (reworked ? [field, source ?? field] : [])),
+  ]);
+  return [...changed, ...dropped.flatMap(({ resource }) => storedFields(resource))].some(({ type }) =>
+    holdsFiles(type),
+  );
+}
+
+/** The stored resources that new fields point to, or give files. A node that does not know those fields cannot safely delete them. */
 export function listNewTargets({ kept, added }: Changes): string[] {
   const fields = [
     ...added.flatMap(storedFields),
@@ -280,7 +292,9 @@ export function listNewTargets({ kept, added }: Changes): string[] {
       change.fields.filter(({ source }) => !source).map(({ field }) => field),
     ),
   ];
-  return fields
-    .flatMap(({ type, onDelete }) => (onDelete === "keep" ? [] : targetsOf(type)))
-    .filter((name) => kept.has(name));
+  const holders = [...kept.values()]
+    .filter((change) => change.fields.some(({ field, source }) => !source && holdsFiles(field.type)))
+    .map(({ resource }) => resource.name);
+  const targets = fields.flatMap(({ type, onDelete }) => (onDelete === "keep" ? [] : targetsOf(type)));
+  return [...targets.filter((name) => kept.has(name)), ...holders];
 }

@@ -8,7 +8,9 @@ import { tableName } from "../../store/layout.js";
 import { dropTallies } from "../../store/tallies.js";
 import { applyChanges, listAltered } from "./apply.js";
 import { readsField, templateText } from "./backfill.js";
-import { compareSchemas, isAdditive, listNewTargets } from "./changes.js";
+import { keepsFiles } from "../../core/model/files.js";
+import { createLedger, hasLedger, recountUses } from "../../store/files/ledger.js";
+import { compareSchemas, isAdditive, listNewTargets, movesFiles } from "./changes.js";
 import { followCourse } from "./course.js";
 import { promote, readStanding } from "../../store/fence.js";
 import { formatFinding, type Finding } from "./findings.js";
@@ -152,6 +154,8 @@ function traceFields({ counts }: Survey): Account["fields"] {
 export async function carryOut({ plan, pass, surveyed, crons, schemas }: Prepared): Promise<void> {
   const { sql, changes } = pass;
   await applyChanges(pass, surveyed);
+  if (keepsFiles(changes.model) && !(await hasLedger(sql))) await createLedger(sql);
+  else if (movesFiles(changes)) await recountUses(sql, changes.model);
   await applyCrons(pass, crons);
   await dropTallies(sql);
   const schema = encodeSchema(changes.model);

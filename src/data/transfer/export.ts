@@ -5,8 +5,11 @@ import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { isDeleted } from "../../core/model/tenants.js";
 import { hasSequence, listDataTables, readSequence } from "../../store/catalogue.js";
-import { traitsOf, type Database, type Row, type Sql } from "../../store/database.js";
+import { traitsOf, type Database, type Row, type Sql, type Task } from "../../store/database.js";
 import { readStanding } from "../../store/fence.js";
+import { withHold } from "../../store/files/holds.js";
+import type { FileStore } from "../../store/files/store.js";
+import { writeFiles } from "./files.js";
 import { listMeta, readMeta, STORAGE_FORMAT } from "../../store/format.js";
 import { findOccupied } from "../../store/tenant-rows.js";
 import { readStatus } from "../../store/tenants.js";
@@ -27,6 +30,8 @@ export interface ExportOptions {
   /** Only what this tenant owns. */
   readonly tenant?: string;
   readonly progress?: Progress;
+  /** Needed where the spec has files. */
+  readonly files?: FileStore;
 }
 
 function toLine(content: z.infer<typeof Header | typeof TableStart | typeof End>): string {
@@ -61,12 +66,12 @@ export async function exportData(
   database: Database,
   model: Model,
   write: (text: string) => Promise<void>,
-  { tenant, progress }: ExportOptions = {},
+  { tenant, progress, files }: ExportOptions = {},
 ): Promise<number> {
   if (tenant === DIRECTORY)
     throw new SetupError(`${DIRECTORY} is no tenant. Accounts are only in an export of everything.`);
   const digest = startDigest();
-  const total = await database.snapshot(async (sql) => {
+  const copy: Task<number> = async (sql) => {
     await checkMigrated(sql, database.name, model);
     if (tenant !== undefined && isDeleted(await readStatus(sql, tenant)))
       throw new SetupError(`The tenant "${tenant}" has been deleted, so there is nothing to export.`);
@@ -74,6 +79,7 @@ export async function exportData(
     if (tenant !== undefined && (await findOccupied(sql, tables, tenant)) === undefined)
       throw new SetupError(`${database.name} holds nothing of the tenant "${tenant}".`);
     await write(await writeHeader(sql, model, tenant));
+    for await (const line of files ? writeFiles(sql, files, tenant) : []) await write(line);
     let rows = 0;
     for (const table of tables) {
       const columns = table.columns.map(({ name }) => name);
@@ -88,7 +94,8 @@ export async function exportData(
       }
     }
     return rows;
-  });
+  };
+  const total = await (files ? withHold(database, () => database.snapshot(copy)) : database.snapshot(copy));
   // A snapshot may show the columns that a table has now, and a converted one is empty in the rows of then.
   const standing = await readStanding(database.reader, fingerprintOf(encodeSchema(model)));
   if (standing === "retired" && !traitsOf(database.reader).snapshotsKeepColumns)

@@ -1,4 +1,5 @@
-// An export is JSON Lines: a header, then for each table a line that opens it and one for each row, then an end line.
+// An export is JSON Lines: a header; for each file a line that opens it, and lines of its bytes; for each table a line
+// that opens it, and one for each row; then an end line.
 import { createHash, type Hash } from "node:crypto";
 import { z } from "zod";
 import { encodeSchema, SCHEMA } from "../migrate/schema.js";
@@ -23,6 +24,12 @@ export const Header = z.object({
   dropped: z.array(z.string()),
   /** What migrations have done to its values, so that none does it again. */
   conversions: z.string().optional(),
+});
+
+export const FileStart = z.strictObject({
+  file: z.string(),
+  tenant: z.string(),
+  size: z.int().nonnegative(),
 });
 
 export const TableStart = z.strictObject({

@@ -15,6 +15,7 @@ import {
 } from "../../store/catalogue.js";
 import { raiseCount, shortenKey, type CountKey } from "../../store/counters.js";
 import type { Database, Row, Sql } from "../../store/database.js";
+import type { FileStore } from "../../store/files/store.js";
 import { STORAGE_FORMAT, writeMeta } from "../../store/format.js";
 import { findOccupied } from "../../store/tenant-rows.js";
 import { adoptTenants, forgetTenants } from "../../store/tenants.js";
@@ -30,6 +31,7 @@ import {
   TableStart,
   type Progress,
 } from "./format.js";
+import { FileLoad } from "./files.js";
 import { BadLine, readLines, type Line } from "./lines.js";
 import { checkRelations, RowLines, type Stored } from "./relations.js";
 import { createRowReader } from "./rows.js";
@@ -44,6 +46,8 @@ export interface LoadOptions {
   readonly progress?: Progress;
   /** Stores rows that break the spec's rules, with warnings. */
   readonly allowInvalid?: boolean;
+  /** Needed where the spec has files. */
+  readonly files?: FileStore;
 }
 
 export interface Loaded {
@@ -73,6 +77,7 @@ interface Job {
   readonly tables: Map<string, CatalogueTable>;
   readonly progress: Progress | undefined;
   readonly verdict: Verdict;
+  readonly files: FileLoad | undefined;
   /** The resources that it has come to. */
   readonly stored: Stored[];
 }
@@ -158,6 +163,7 @@ async function openSection(job: Job, { number, content }: Line): Promise<Section
           line,
           `the file is an export of the tenant "${tenant}", and this row is another's.`,
         );
+      if (resource !== undefined) job.files?.relabel(table, resource, cells, line);
       checkValues?.(cells, line);
       if (counts) lines.add((cells[seq] = Number(cells[seq]) + offset), line);
       const long = findLongCount(name, cells);
@@ -236,9 +242,10 @@ export async function loadData(
   database: Database,
   model: Model,
   input: AsyncIterable<Buffer>,
-  { source = "The export", progress, allowInvalid = false }: LoadOptions = {},
+  { source = "The export", progress, allowInvalid = false, files: store }: LoadOptions = {},
 ): Promise<Loaded> {
   const lines = readLines(input);
+  const files = store && new FileLoad(database, store);
   try {
     const first = await lines.next();
     const { tenant, keys, dropped, conversions } = readHeader(
@@ -249,6 +256,8 @@ export async function loadData(
     await checkVacant(database.reader, database.name, model, tenant);
     const isEmpty = (await findData(database.reader, model)) === undefined;
     if (isEmpty) await runMigration(database, model, { revert: true });
+    await checkMigrated(database.reader, database.name, model);
+    const rows = (await files?.read(lines)) ?? lines;
     let begun = false;
     return await database.write(async (sql) => {
       // The input can be read only once.
@@ -264,7 +273,11 @@ export async function loadData(
       const verdict = new Verdict(allowInvalid);
       await forgetTenants(sql, tenant);
       if (tenant !== undefined) await forgetName(sql, model, tenant);
-      const loaded = await loadLines({ sql, model, tenant, tables, progress, verdict, stored: [] }, lines);
+      const loaded = await loadLines(
+        { sql, model, tenant, tables, progress, verdict, files, stored: [] },
+        rows,
+      );
+      await files?.attach(sql);
       if (tables.has(TENANT_TABLE)) await adoptTenants(sql, Date.now());
       return loaded;
     });
@@ -273,5 +286,6 @@ export async function loadData(
     throw new SetupError(`${source}, line ${error.line}: ${error.message} Nothing was changed.`);
   } finally {
     await lines.return(undefined);
+    await files?.close();
   }
 }

@@ -3,6 +3,7 @@ import type { Variables } from "../../core/expression/evaluate.js";
 import type { Guard } from "../../core/expression/lookup.js";
 import type { Caller } from "../../core/model/auth.js";
 import { Refusal, type Violation } from "../../core/model/errors.js";
+import type { Uploads } from "../../core/model/files.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
@@ -85,8 +86,8 @@ export function selectAll(resource: Resource): Selection {
   return { resource, matches: [], unique: false };
 }
 
-/** Some revisions, or any at all. */
-export type Revisions = readonly number[] | "*";
+/** Some revisions, or any at all. The hash of a file stands for those in which the call's `file` has it. */
+export type Revisions = readonly (number | string)[] | "*";
 
 /** An idempotency key, with what makes its request this one and no other. */
 export interface Repeatable {
@@ -111,6 +112,9 @@ export interface RecordCall {
   readonly selection: Selection;
   /** In the current version's shape. */
   readonly body?: Json;
+  readonly uploads?: Uploads;
+  /** The field whose bytes the call is about. An array keeps its files, before those that the body has. */
+  readonly file?: string;
   /** What was found wrong with the body on its way here; reported with the rest. */
   readonly violations?: readonly Violation[];
   /**

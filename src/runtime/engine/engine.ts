@@ -7,6 +7,7 @@ import type { Operation } from "../../core/model/resource.js";
 import { isDeleted, isOperator, TenantDeleted } from "../../core/model/tenants.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { joinScope, type Database, type Errand, type Foresight, type Sql } from "../../store/database.js";
+import type { FileStore } from "../../store/files/store.js";
 import { addTenant, readStatus } from "../../store/tenants.js";
 import { REMOVAL } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
@@ -24,6 +25,7 @@ import type {
 } from "./call.js";
 import { answer, shorten, type Run } from "./execute.js";
 import { Exports } from "./exports.js";
+import { countUses, touchesFiles } from "./files.js";
 import { foreseeCall } from "./foresee.js";
 import { checkNobodyJoins } from "./members.js";
 import { Memory } from "./memory.js";
@@ -86,6 +88,10 @@ export interface Surroundings {
   readonly addresses?: AddressGuard;
   /** As in a sandbox, where all tests come from one address: mails are not counted by who asks for them. */
   readonly trustsSenders?: boolean;
+  /** Absent where there are no files, and in a command, which leaves their bytes to a server. */
+  readonly files?: FileStore;
+  /** Whether all of a tenant's files are to stay for now, as those of a sandbox's snapshots must. */
+  readonly sparesFiles?: (tenant: string) => boolean;
 }
 
 function errandOf({ caller, deadline = Infinity }: Actor): Errand {
@@ -99,6 +105,8 @@ export class Engine {
   readonly clock: Clock;
   readonly observe: Observer;
   readonly trustsSenders: boolean;
+  readonly files: FileStore | undefined;
+  readonly sparesFiles: Surroundings["sparesFiles"];
   readonly memory = new Memory();
   readonly #obstacles = new Obstacles(this);
   readonly #exports: Exports;
@@ -114,13 +122,15 @@ export class Engine {
     database: Database,
     clock: Clock,
     observe: Observer,
-    { runCode, runFlow, addresses, trustsSenders = false }: Surroundings,
+    { runCode, runFlow, addresses, trustsSenders = false, files, sparesFiles }: Surroundings,
   ) {
     this.model = model;
     this.database = database;
     this.clock = clock;
     this.observe = observe;
     this.trustsSenders = trustsSenders;
+    this.files = files;
+    this.sparesFiles = sparesFiles;
     this.#exports = new Exports(database, model.limits);
     this.#addresses = addresses;
     this.#runCode = runCode;
@@ -330,6 +340,8 @@ export class Engine {
     if (isOperator(work.actor.caller)) checkLeavesNoWayIn(work);
     const lanes = await publishChanges(work);
     if (work.postponed.length > 0) await restorePostponed(work);
+    const lingering = work.postponed.map(({ resource, record }) => ({ resource, after: record.values }));
+    if (changes.some(touchesFiles)) await countUses(work, [...changes, ...lingering]);
     await work.totals.follow(work.records);
     if (changes.length > 0 && !this.#tenants.has(tenant) && tenant !== DIRECTORY)
       await addTenant(sql, this.model, tenant, now);

@@ -1,4 +1,5 @@
 import type { Violation } from "../../core/model/errors.js";
+import { filesIn, holdsFiles, type StoredFile } from "../../core/model/files.js";
 import { isFilledBySet } from "../../core/model/filled.js";
 import { isObject, isSame, type Json } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
@@ -66,6 +67,16 @@ function readField(
   return value;
 }
 
+/** A reading in which a field's stored files stand for themselves, as does what is `shown` of them. */
+function keeping(reading: Reading, stored: readonly StoredFile[], shown: boolean): Reading {
+  const identify = ({ name, sha256 }: Values): string => JSON.stringify([name, sha256]);
+  const own = new Set<Json>(stored);
+  const named = new Map(shown ? stored.map((one) => [identify(one), one]) : []);
+  const findFile = (sent: Json): Value | undefined =>
+    own.has(sent) ? sent : isObject(sent) ? named.get(identify(sent)) : reading.findFile?.(sent);
+  return { ...reading, findFile };
+}
+
 const listDemanded = once((fields: Fields) =>
   [...fields.values()].filter(({ required, readOnly }) => required && readOnly !== true),
 );
@@ -89,7 +100,7 @@ export interface Submission {
 /** Reads a call's body, and adds all that is wrong with it to `violations`. */
 export async function readInput(
   work: Work,
-  { operation, selection, body = {}, replace = false, keep }: RecordCall,
+  { operation, selection, body = {}, replace = false, keep, uploads, file }: RecordCall,
   { target, fixed = {}, echo }: Submission,
   violations: Violation[],
 ): Promise<Input> {
@@ -102,8 +113,9 @@ export async function readInput(
     return { fields, extra };
   }
   const usual = work.model.endpoints.time.input;
-  const whole = { time: usual, patch: false, violations };
-  const reading = { time: usual, patch: operation.takes === "patch" && !replace, violations };
+  const findFile = uploads && ((sent: Json): Value | undefined => uploads.get(sent as string));
+  const whole = { time: usual, patch: false, violations, findFile };
+  const reading = { time: usual, patch: operation.takes === "patch" && !replace, violations, findFile };
   const offered = fieldsOffered(resource, operation);
   const prior =
     before === undefined || offered.size === 0
@@ -131,13 +143,11 @@ export async function readInput(
     } else {
       const known = violations.length;
       if (field.write !== undefined && namesSecret(field.type, sent)) guessed.push(name);
-      fields[name] = readField(
-        field,
-        sent,
-        priorOf(prior, name),
-        reading,
-        field.read === undefined || (await mayRead(work, before, field)),
-      );
+      const readable = field.read === undefined || (await mayRead(work, before, field));
+      const kept = holdsFiles(field.type) ? filesIn(before?.[name]) : undefined;
+      const own = kept ? keeping(reading, kept, readable && field.hidden !== true) : reading;
+      const all = kept && name === file && field.type.kind === "array" ? [...kept, sent].flat() : sent;
+      fields[name] = readField(field, all, priorOf(prior, name), own, readable);
       if (violations.length === known)
         refs.push(...listNewRefs(field.type, fields[name], before?.[name], [name]).slice(0, MOST_REFS + 1));
     }

@@ -27,6 +27,8 @@ export class Memory {
   readonly records = share(this.#part);
   /** Replies that their clients have not taken yet. These are outside the heap. */
   readonly replies = share(Math.max(128 * MEGABYTE, 2 * this.#part));
+  /** Files on their way to the store. These are outside the heap too. */
+  readonly uploads = share(4 * this.#part);
   /** The events of deliveries that are under way. */
   readonly deliveries = share(this.#part);
 

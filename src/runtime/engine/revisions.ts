@@ -1,6 +1,7 @@
 // A record's revision is what its ETag names, so no two records that may have one address share any.
 import { randomInt } from "node:crypto";
 import { Refusal } from "../../core/model/errors.js";
+import { filesIn } from "../../core/model/files.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
@@ -27,13 +28,20 @@ export function firstRevision(model: Model, { name }: Resource): number {
 }
 
 export function checkRevision(
-  { selection, revisions = "*", excluded = [] }: RecordCall,
-  { revision }: StoredRecord,
+  {
+    selection,
+    revisions = "*",
+    excluded = [],
+    file = "",
+  }: Pick<RecordCall, "selection" | "revisions" | "excluded" | "file">,
+  { revision, values }: StoredRecord,
 ): void {
   const { name } = selection.resource;
   const refuse = (fact: string): Refusal =>
     new Refusal("precondition_failed", `The ${name} ${fact}.`, { resource: name });
-  if (revisions !== "*" && !revisions.includes(revision)) throw refuse("has changed since it was read");
+  const holds = (tag: number | string): boolean =>
+    tag === revision || filesIn(values[file]).some(({ sha256 }) => sha256 === tag);
+  if (revisions !== "*" && !revisions.some(holds)) throw refuse("has changed since it was read");
   if (excluded === "*") throw refuse("exists already");
-  if (excluded.includes(revision)) throw refuse("still has a tag that If-None-Match names");
+  if (excluded.some(holds)) throw refuse("still has a tag that If-None-Match names");
 }

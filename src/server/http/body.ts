@@ -22,7 +22,7 @@ const PATTERNS: Readonly<Record<BodyFormat, RegExp>> = {
   multipart: /^multipart\/form-data\s*;/i,
 };
 
-function tooLarge({ body }: Limits): Refusal {
+export function tooLarge({ body }: Limits): Refusal {
   return new Refusal("body_too_large", `The body may have at most ${formatSize(body)}.`);
 }
 
@@ -45,9 +45,9 @@ function toText(bytes: Uint8Array): string {
   }
 }
 
-function fileToText(bytes: ArrayBuffer, name: string): string {
+export function fileToText(bytes: Uint8Array, name: string): string {
   try {
-    return createFileDecoder(new Uint8Array(bytes)).decode(bytes);
+    return createFileDecoder(bytes).decode(bytes);
   } catch {
     throw malformed(`The file ${quote(name)} is not valid UTF-8.`);
   }
@@ -70,7 +70,10 @@ async function parseMultipart(bytes: Buffer, type: string): Promise<Pair[]> {
   for (const [name, value] of parts) {
     if (pairs.length === MOST_FORM_FIELDS)
       throw malformed(`The form may have at most ${MOST_FORM_FIELDS} parameters.`);
-    pairs.push([name, typeof value === "string" ? value : fileToText(await value.arrayBuffer(), name)]);
+    pairs.push([
+      name,
+      typeof value === "string" ? value : fileToText(new Uint8Array(await value.arrayBuffer()), name),
+    ]);
   }
   return pairs;
 }
@@ -83,6 +86,11 @@ export async function readBytes(request: WireRequest, limits: Limits): Promise<B
 
 export function hasFormat(request: WireRequest, format: BodyFormat): boolean {
   return PATTERNS[format].test(headerOf(request, "content-type") ?? "");
+}
+
+export function checkUncompressed(request: WireRequest): void {
+  if ((headerOf(request, "content-encoding") ?? "identity") !== "identity")
+    throw new Refusal("unsupported_media_type", "The body must not be compressed.");
 }
 
 /** Checks size, media type and syntax, in that order. An empty body is `{}`, whatever its media type. */
@@ -101,9 +109,7 @@ export async function readBody(
     const wanted = formats.map((known) => MEDIA_TYPES[known]).join(" or ");
     throw new Refusal("unsupported_media_type", `The body ${sent}. Send ${wanted}.`);
   }
-  if ((headerOf(request, "content-encoding") ?? "identity") !== "identity") {
-    throw new Refusal("unsupported_media_type", "The body must not be compressed.");
-  }
+  checkUncompressed(request);
   if (format === "multipart") return { form: await parseMultipart(bytes, type) };
   if (format === "form") return { form: parsePairs(toText(bytes), "form", MOST_FORM_FIELDS) };
   const json = parseJson(toText(bytes));

@@ -20,8 +20,8 @@ export function readRevisions(
   const header = headerOf(request, name);
   if (header === undefined || header === "*") return header;
   return header.split(",").flatMap((tag) => {
-    const revision = /^"(\d{1,15})-[\da-z]+"$/.exec(toOriginal(tag))?.[1];
-    return revision === undefined ? [] : [Number(revision)];
+    const [, revision, ofFile] = /^"(?:(\d{1,15})-[\da-z]+|([\da-f]{64}))"$/.exec(toOriginal(tag)) ?? [];
+    return revision === undefined ? (ofFile ?? []) : Number(revision);
   });
 }
 

@@ -34,7 +34,7 @@ export function readExpansion(
     const names = path.slice(prefix.length).split(".");
     if (names.length > DEEPEST) throw refuse(`expands more than ${DEEPEST} levels`);
     let [level, resource] = [root, operation.resource];
-    for (const name of names) {
+    for (const [depth, name] of names.entries()) {
       const owner = mustGet(model.resources, resource);
       const field =
         [...membersOf(owner).values()].find(({ wireName }) => wireName === name) ??
@@ -43,6 +43,10 @@ export function readExpansion(
           owner.computed.has(name) ? name : (lensOf(model, version, resource).fieldOf(name) ?? ""),
         );
       const type = field && itemOf(shownTypeOf(model.resources, field));
+      if (field !== undefined && type?.kind === "file" && depth === names.length - 1) {
+        level.set(field.name, new Map());
+        break;
+      }
       if (field === undefined || type?.kind !== "ref" || isSecret(field))
         throw refuse(`cannot be expanded: ${resource} has no ref named ${quote(name)}`);
       if (actor.pass?.operations?.has(viewingIdOf(type.to)) === false)

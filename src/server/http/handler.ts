@@ -1,5 +1,6 @@
 import type { Authenticate } from "../../runtime/auth/authenticator.js";
 import type { Engine } from "../../runtime/engine/engine.js";
+import { LINK_PATH } from "../../core/model/files.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderHeaders } from "../../core/expression/template.js";
 import { carriesSecrets } from "../../core/model/accounts.js";
@@ -25,7 +26,9 @@ import { cacheGuardFor } from "./caching.js";
 import { chooseEntry } from "./choose.js";
 import { replyWithError } from "./errors.js";
 import type { EventStreams } from "./event-stream.js";
-import { BodyHold, countReply, mayHaveLargeBody } from "./memory.js";
+import { downloadLinked } from "./files/download.js";
+import { bringsFiles } from "./files/upload.js";
+import { BodyHold, countReply, mayHaveLargeBody, UNVERIFIED } from "./memory.js";
 import {
   formatsOf,
   type Admitted,
@@ -81,6 +84,7 @@ function openExchange(request: WireRequest, batch?: Exchange, part?: Part): Exch
     message: undefined,
     receipt: undefined,
     part,
+    renew: undefined,
   };
 }
 
@@ -96,6 +100,7 @@ export function createHandler(parts: HandlerParts): Handler {
   const writing = writingOf(model);
   const describe = describerFor(model.endpoints.headers);
   const guardFromCaches = cacheGuardFor(model);
+  const linkPath = engine.files && LINK_PATH;
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
@@ -112,6 +117,14 @@ export function createHandler(parts: HandlerParts): Handler {
     });
   }
 
+  /** Unlike the other own routes, it reads a tenant's data for a stranger, so it passes the gate. */
+  function answerLink(exchange: Exchange): Promise<WireReply> {
+    return gate(exchange, async (enter) => {
+      enter(UNVERIFIED);
+      return await downloadLinked(engine, exchange);
+    });
+  }
+
   function answer(exchange: Exchange): Promise<WireReply> {
     const { request, path } = exchange;
     renderHeaders(
@@ -121,7 +134,12 @@ export function createHandler(parts: HandlerParts): Handler {
       writing,
       exchange.headers,
     );
-    const own = path.startsWith("/_") ? ownRoutes.get(path.replace(/\/$/, "")) : undefined;
+    const own =
+      path === linkPath
+        ? answerLink
+        : path.startsWith("/_")
+          ? ownRoutes.get(path.replace(/\/$/, ""))
+          : undefined;
     if (own !== undefined) {
       if (request.method === "GET" || request.method === "HEAD") return own(exchange);
       throw new Refusal("method_not_allowed", "This path takes GET, HEAD.", { allow: "GET, HEAD" });
@@ -195,7 +213,7 @@ export function createHandler(parts: HandlerParts): Handler {
       if (counting !== undefined) await counting;
       if (route.operation !== undefined) engine.checkCaller(exchange.actor, route.operation);
       exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
-      if (hold !== undefined) await hold.take(caller.tenant);
+      if (hold !== undefined && !bringsFiles(model, exchange)) await hold.take(caller.tenant);
       if (route.operation === undefined) return await answerPlainly(engine, exchange, route);
       if (route.readsBody === true) await loadBody(model.limits, exchange, formatsOf(exchange, route));
       return await operate(exchange as Admitted);
@@ -248,6 +266,11 @@ export function createHandler(parts: HandlerParts): Handler {
     };
     return new Promise<WireReply>((resolve, reject) => {
       timer = setTimeout(() => reject(timedOut(timeout)), timeout);
+      exchange.renew = (): void => {
+        if (ended || exchange.actor === undefined) return;
+        timer?.refresh();
+        exchange.actor = { ...exchange.actor, deadline: performance.now() + timeout };
+      };
       // Nobody reads a stream that opens after the time-out.
       answer(exchange).then((reply) => (ended ? void reply.stream?.destroy() : resolve(reply)), reject);
     }).then(end, (error: unknown) =>

@@ -5,7 +5,8 @@ import { Refusal } from "../../core/model/errors.js";
 import { toCanonicalJson, type Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { isUnstorable } from "../../core/values/text.js";
-import { headerOf, type Admitted } from "./message.js";
+import { headerOf, type Admitted, type WireRequest } from "./message.js";
+import { QueryParameters } from "./query.js";
 import { findText, type Inputs, type Sent } from "./sent.js";
 import { oncePerRoute } from "../../core/wire/per-route.js";
 
@@ -17,7 +18,18 @@ function looksRandom(key: string): boolean {
   return UUID.test(key) || runs.some((run) => /\d/.test(run) && /\D/.test(run));
 }
 
-/** The request's idempotency key. In a header it may be quoted. */
+/** It may be quoted. */
+function readFromHeader(request: WireRequest, header: string | undefined): string | undefined {
+  return header && headerOf(request, header)?.replace(/^"(.*)"$/, "$1");
+}
+
+/** What is likely to be the key, before the body has come. */
+export function findKeyOutsideBody(model: Model, { request, route, query }: Admitted): string | undefined {
+  const { header, query: parameter, operations } = model.limits.idempotency;
+  const key = readFromHeader(request, header) ?? new QueryParameters(query).take(parameter);
+  return key !== undefined && operations.has(route.operation.id) && !isUnstorable(key) ? key : undefined;
+}
+
 export function readIdempotencyKey(
   model: Model,
   { request, route, part }: Admitted,
@@ -26,7 +38,7 @@ export function readIdempotencyKey(
   const { header, field, query, operations, required, maxLength } = model.limits.idempotency;
   if (!operations.has(route.operation.id)) return part?.key;
   const sources = [
-    [header, header && headerOf(request, header)?.replace(/^"(.*)"$/, "$1")],
+    [header, readFromHeader(request, header)],
     [field, field && findText(route.request, sent.body, field)],
     [query, sent.query.take(query)],
   ];

@@ -9,6 +9,13 @@ function endedEarly(): Error {
   return malformed("The body ended early.");
 }
 
+const streamed = new WeakSet<IncomingMessage>();
+
+/** Whether its body is taken as a stream, whose reader sees to how long that may take. */
+export function isStreamed(request: IncomingMessage): boolean {
+  return streamed.has(request);
+}
+
 /** A request's body. It takes from the socket only what is asked for, and remembers what `read` took. */
 export class IncomingBody {
   readonly #source: IncomingMessage;
@@ -19,7 +26,6 @@ export class IncomingBody {
   #whole: Buffer | undefined;
   /** The latest read. The next waits for it. */
   #reading: Promise<Buffer | undefined> | undefined;
-  #streamed = false;
 
   constructor(source: IncomingMessage, response: ServerResponse) {
     this.#source = source;
@@ -27,13 +33,13 @@ export class IncomingBody {
   }
 
   read(limit: number): Promise<Buffer | undefined> {
-    if (this.#streamed && this.#whole === undefined) return Promise.reject(new Error(TAKEN));
+    if (isStreamed(this.#source) && this.#whole === undefined) return Promise.reject(new Error(TAKEN));
     return (this.#reading = this.#reading?.then(() => this.#readUpTo(limit)) ?? this.#readUpTo(limit));
   }
 
   stream(): Readable {
-    if (this.#streamed && this.#whole === undefined) throw new Error(TAKEN);
-    this.#streamed = true;
+    if (isStreamed(this.#source) && this.#whole === undefined) throw new Error(TAKEN);
+    streamed.add(this.#source);
     // Not the request itself, which would take the reply's socket with it if a reader destroyed it.
     const stream = new PassThrough();
     // With an error, which only a reader need hear: what it has so far is not the whole.

@@ -57,7 +57,9 @@ function listReaders(model: Model, { route, version }: Admitted): readonly Route
     .filter(
       ({ method, operation }) => method === "GET" && operation.id === viewingIdOf(route.operation.resource),
     )
-    .filter(({ selector, when }) => when === undefined && selector.unique && isGeneral(selector))
+    .filter(
+      ({ selector, when, file }) => (when ?? file) === undefined && selector.unique && isGeneral(selector),
+    )
     .toSorted((a, b) => Number(b.path.startsWith(stem)) - Number(a.path.startsWith(stem)));
 }
 

@@ -75,6 +75,8 @@ export interface Exchange {
   receipt?: Receipt;
   /** It is one of the requests in a batch. */
   part?: Part;
+  /** Gives the request its whole time again, and its actor the new deadline. */
+  renew?: () => void;
 }
 
 export interface Part {

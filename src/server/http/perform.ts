@@ -22,6 +22,8 @@ import { readRevisions, skipIfUnchanged } from "./etag.js";
 import type { EventStreams } from "./event-stream.js";
 import { readExpansion } from "./expand.js";
 import { asksForCsv, exportList, replyWithTable } from "./export.js";
+import { download } from "./files/download.js";
+import { bringsFiles, withFiles, type Received } from "./files/upload.js";
 import { readMatching } from "./filters.js";
 import { readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { readPageRequest } from "./list.js";
@@ -35,25 +37,13 @@ import { checkParameters, readSelection } from "./select.js";
 import { readInputs, readKeys, readParameters, readSent } from "./sent.js";
 import { acknowledge } from "./signed.js";
 import { describeUpdate } from "./shown.js";
-import { describeRequest } from "./variables.js";
-
-/** What a route's expressions see. Few routes have any. */
-function variablesOf({ clock }: Engine, exchange: Admitted): () => Variables {
-  const { caller, version } = exchange.actor;
-  let now: number | undefined;
-  return () => ({
-    caller,
-    version,
-    now: (now ??= clock.now(caller.tenant)),
-    request: describeRequest(exchange),
-  });
-}
+import { variablesOf } from "./variables.js";
 
 /** A call, and how its result becomes the reply. */
 export interface Task<O extends Output = Output> {
   readonly call: Call<O>;
   readonly renderer: Renderer<Results[O], WireReply>;
-  /** For a list that is asked for as CSV: what to do in place of the call. */
+  /** For a file, or a list that is asked for as CSV: what to do in place of the call. */
   readonly instead?: () => Promise<WireReply>;
 }
 
@@ -105,22 +95,31 @@ async function decodeRead(
   const selection = readSelection(model, exchange, variables);
   const render = (result: RecordResult, scene: Scene): WireReply =>
     skipIfUnchanged(request, replyWithRecord(scene, exchange, selection.resource, result, expansion, picks));
-  return {
-    call: { output: "record", operation, selection, revisions: readRevisions(request, "if-match") },
-    renderer: { render },
-  };
+  const call = {
+    output: "record",
+    operation,
+    selection,
+    revisions: readRevisions(request, "if-match"),
+  } as const;
+  const { file } = route;
+  return { call, renderer: { render }, instead: file && (() => download(engine, exchange, call, file)) };
 }
 
-export async function decodeWrite(engine: Engine, exchange: Admitted): Promise<Task<"record">> {
+export async function decodeWrite(
+  engine: Engine,
+  exchange: Admitted,
+  received?: Received,
+): Promise<Task<"record">> {
   const { model } = engine;
   const { request, route, version, receipt } = exchange;
   const variables = variablesOf(engine, exchange);
-  const sent = readSent(model, exchange, await readBody(request, model.limits, formatsOf(exchange, route)));
+  const body = received?.body ?? (await readBody(request, model.limits, formatsOf(exchange, route)));
+  const sent = readSent(model, exchange, body);
   readKeys(exchange, sent.query, sent.body);
   checkParameters(route, exchange, variables);
   const expansion = readExpansion(model, exchange, sent.query);
   const key = receipt === undefined ? readIdempotencyKey(model, exchange, sent) : undefined;
-  const inputs = readInputs(model, exchange, sent, variables);
+  const inputs = readInputs(model, exchange, sent, variables, received?.input);
   sent.query.finish(route.request, () => [...layoutOf(model, route, version).query.members.keys()]);
   const selection = readSelection(model, exchange, variables);
   const { resource } = selection;
@@ -130,6 +129,8 @@ export async function decodeWrite(engine: Engine, exchange: Admitted): Promise<T
     operation: route.operation,
     selection,
     body: inputs.body,
+    uploads: received?.uploads,
+    file: route.file?.name,
     violations: inputs.violations,
     replace: route.replace,
     keep,
@@ -163,6 +164,11 @@ export function decode(engine: Engine, exchange: Admitted): Promise<Task> {
 export async function perform(engine: Engine, streams: EventStreams, exchange: Admitted): Promise<WireReply> {
   if (asksForStream(engine.model, exchange.route.operation, exchange.request))
     return await streams.open(exchange);
+  if (bringsFiles(engine.model, exchange))
+    return await withFiles(engine, exchange, async (received) => {
+      const { call, renderer } = await decodeWrite(engine, exchange, received);
+      return await engine.execute(exchange.actor, call, renderer);
+    });
   const { call, renderer, instead } = await decode(engine, exchange);
   return await (instead?.() ?? engine.execute(exchange.actor, call, renderer));
 }

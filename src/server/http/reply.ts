@@ -1,4 +1,5 @@
 import { writeCookie } from "../../runtime/auth/cookies.js";
+import { createLink } from "../../runtime/files/links.js";
 import type { Scene, PageResult, RecordResult } from "../../runtime/engine/call.js";
 import type { Variables } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
@@ -27,7 +28,10 @@ import { renderResult } from "../../core/render/result.js";
 
 /** Whose eyes the records of a reply are shown to. */
 export function viewOf(scene: Scene, exchange: Admitted): View {
-  return viewOfCaller(scene, exchange.version, { request: exchange.variable });
+  const view = viewOfCaller(scene, exchange.version, { request: exchange.variable });
+  const { request, actor } = exchange;
+  view.link = (...subject): string => request.origin + createLink(scene, actor.caller.tenant, ...subject);
+  return view;
 }
 
 function show(view: View, resource: Resource, values: Values, expansion: Expansion, created = false): Json {

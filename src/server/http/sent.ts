@@ -4,7 +4,7 @@ import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { computeValue } from "../../core/expression/template.js";
 import type { Route } from "../../core/model/endpoints.js";
 import { refuseInput, SpecFault, type Violation } from "../../core/model/errors.js";
-import { getOwn, isList, isObject, type Json } from "../../core/model/json.js";
+import { getOwn, isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, toBodyPath, type RequestFormat } from "../../core/model/requests.js";
 import type { Field } from "../../core/model/value.js";
@@ -170,8 +170,14 @@ export interface Inputs {
   readonly violations: Violation[];
 }
 
-/** Takes the inputs from the body and the query. */
-export function readInputs(model: Model, exchange: Admitted, sent: Sent, variables: () => Variables): Inputs {
+/** Takes the inputs from the body and the query. `whole` is the one that the body is as a whole, by its current name. */
+export function readInputs(
+  model: Model,
+  exchange: Admitted,
+  sent: Sent,
+  variables: () => Variables,
+  whole?: JsonObject,
+): Inputs {
   const { route, version } = exchange;
   const layout = layoutOf(model, route, version);
   const { lens } = layout;
@@ -184,10 +190,12 @@ export function readInputs(model: Model, exchange: Admitted, sent: Sent, variabl
     const field = asSent === true ? lens.fields.get(String(path[0])) : undefined;
     violations.push({ ...violation, path: toWrittenPath(route.request, field, path) });
   }
-  const supplies = !layout.direct && isObject(current);
+  const supplies = (!layout.direct || whole !== undefined) && isObject(current);
   return {
-    own,
-    body: supplies ? { ...current, ...supplyInputs(model, exchange, variables, sent, violations) } : current,
+    own: whole === undefined ? own : { ...(own as JsonObject), ...whole },
+    body: supplies
+      ? { ...current, ...supplyInputs(model, exchange, variables, sent, violations), ...whole }
+      : current,
     violations,
   };
 }

@@ -3,9 +3,11 @@ import { ANY_JSON, expressionsOf, type Templates, type Values } from "../../core
 import type { Limits } from "../../core/model/limits.js";
 import type { BodyFormat } from "../../core/model/requests.js";
 import { readPairs } from "../../core/wire/pairs.js";
+import type { Variables } from "../../core/expression/evaluate.js";
+import type { Engine } from "../../runtime/engine/engine.js";
 import { readBody } from "./body.js";
 import { decodeForm } from "./form.js";
-import { headerOf, type Exchange } from "./message.js";
+import { headerOf, type Admitted, type Exchange } from "./message.js";
 
 function headersOf({ request }: Exchange): Values {
   return Object.fromEntries(Object.keys(request.headers).map((name) => [name, headerOf(request, name)]));
@@ -45,6 +47,18 @@ export function describeRequest(exchange: Exchange): Values {
       return headersOf(exchange);
     },
   };
+}
+
+/** What a route's expressions see. Few routes have any. */
+export function variablesOf({ clock }: Engine, exchange: Admitted): () => Variables {
+  const { caller, version } = exchange.actor;
+  let now: number | undefined;
+  return () => ({
+    caller,
+    version,
+    now: (now ??= clock.now(caller.tenant)),
+    request: describeRequest(exchange),
+  });
 }
 
 /** Gives the `request` variable of the headers that every reply has. Few read the request's own, which are costly to list. */

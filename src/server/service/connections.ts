@@ -2,6 +2,7 @@ import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { Server as NetServer, type Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { noteConnection } from "../../core/model/arrivals.js";
+import { isStreamed } from "../http/incoming-body.js";
 import { breakOff } from "../http/node.js";
 
 const SWEEP_MS = 10;
@@ -19,8 +20,17 @@ export class Connections {
   readonly #sockets = new Map<Socket, ServerResponse | undefined>();
   readonly #streams = new WeakMap<ServerResponse, Readable>();
 
-  constructor(server: Server) {
+  /** When each request that is still coming was first seen so. */
+  readonly #unfinished = new WeakMap<IncomingMessage, number>();
+
+  /** `clientTimeout` is the time for a body. Node's own limit would end an upload that goes well. */
+  constructor(server: Server, clientTimeout: number) {
     this.#server = server;
+    const checking = setInterval(
+      () => this.#dropSlow(clientTimeout),
+      Math.min(clientTimeout / 4, 1000),
+    ).unref();
+    server.once("close", () => clearInterval(checking));
     const streams = this.#streams;
     function noteStream(this: ServerResponse, stream: Readable): void {
       streams.set(this, stream);
@@ -54,6 +64,20 @@ export class Connections {
     clearTimeout(deadline);
     // Ends its periodic check for slow requests.
     this.#server.close();
+  }
+
+  #dropSlow(timeout: number): void {
+    const now = performance.now();
+    for (const [socket, response] of this.#sockets) {
+      if (response === undefined || response.req.complete) continue;
+      const { req, writableEnded, headersSent } = response;
+      if (isStreamed(req) && !writableEnded) continue;
+      const since = this.#unfinished.get(req) ?? now;
+      this.#unfinished.set(req, since);
+      if (now - since < timeout) continue;
+      if (!headersSent) socket.write("HTTP/1.1 408 Request Timeout\r\nConnection: close\r\n\r\n");
+      socket.destroy();
+    }
   }
 
   #sweep(): void {

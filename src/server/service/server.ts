@@ -60,7 +60,7 @@ function atPublicUrl(handler: Handler, publicUrl: string): Handler {
 function createHttpServer(listener: RequestListener, clientTimeout: number, keepAlive: number): HttpServer {
   const limits = {
     headersTimeout: clientTimeout,
-    requestTimeout: clientTimeout,
+    requestTimeout: 0,
     connectionsCheckingInterval: Math.min(clientTimeout, 1000),
     keepAliveTimeout: keepAlive,
   };
@@ -104,7 +104,7 @@ export async function listen(handler: Handler, options: ServerOptions = {}): Pro
   const findClient = await trustProxies(trustProxy);
   const app = extend && (await createApp(handle, toServer, trustProxy, findClient));
   const server = app?.server ?? toServer(createListener(handle, findClient));
-  const connections = new Connections(server);
+  const connections = new Connections(server, clientTimeout);
   try {
     if (app !== undefined) {
       await extend?.(app);

@@ -19,9 +19,11 @@ import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import { AddressGuard } from "../../runtime/net/address-guard.js";
 import type { Database } from "../../store/database.js";
+import type { FileStore } from "../../store/files/store.js";
 import { openDatabase } from "../../store/open.js";
 import { SharedRates } from "../../store/shared-rates.js";
 import { addTenant, hasTenant } from "../../store/tenants.js";
+import { prepareFiles } from "./files.js";
 import { Gate } from "./gate.js";
 import { Health } from "./health.js";
 import { checkEventOptions, startWorkers, type EventOptions } from "./events.js";
@@ -33,6 +35,10 @@ import { runAction } from "../../runtime/code/actions.js";
 export interface ServiceOptions extends EventOptions {
   /** The path of a SQLite file, or a `postgres://` URL. */
   readonly db: string;
+  /** Where files are kept: a folder, or an `s3://` URL. On SQLite, by default the folder `DB.files`. */
+  readonly files?: string;
+  /** Whether all of a tenant's files are to stay for now, even those that nothing points to. */
+  readonly sparesFiles?: (tenant: string) => boolean;
   /** Networks that webhooks may reach besides public addresses, such as `10.1.0.0/16`. */
   readonly webhookNetworks?: readonly string[];
   /** Hears of each request, delivery, timer and fault. */
@@ -100,6 +106,7 @@ async function startOn(
   opened: Database,
   model: Model,
   guard: AddressGuard,
+  files: FileStore | undefined,
   options: ServiceOptions,
 ): Promise<Service> {
   const { clock = realClock, sandbox = false, env, report } = options;
@@ -111,6 +118,8 @@ async function startOn(
     runFlow: flowsWith(env ?? {}),
     addresses: guard,
     trustsSenders: sandbox,
+    files,
+    sparesFiles: options.sparesFiles,
   });
   // Late, since most services have no accounts.
   if (accountsOf(model.auth) !== undefined)
@@ -136,6 +145,7 @@ async function startOn(
     await workers.stop();
     await stopCode(engine);
     await rates.close();
+    await files?.close();
     await database.close();
   };
   const run = (request: SystemRun): Promise<Json> => runAsSystem(engine, request);
@@ -163,9 +173,12 @@ export async function openService(spec: Model, given: ServiceOptions): Promise<S
   const guard = new AddressGuard(options.webhookNetworks);
   const { db, durable, encryptionKeys } = options;
   const database = await openDatabase(db, model.service.name, { durable, encryptionKeys });
+  let files: FileStore | undefined;
   try {
-    return await startOn(database, model, guard, options);
+    files = await prepareFiles(model, database.reader, given);
+    return await startOn(database, model, guard, files, options);
   } catch (error) {
+    await files?.close();
     await database.close();
     throw error;
   }

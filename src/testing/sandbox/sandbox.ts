@@ -229,6 +229,7 @@ export class Sandbox {
       sandbox: true,
       durable: this.#folder === undefined,
       clock: this.#clocks,
+      sparesFiles: (tenant) => this.tenants.sparesFiles(tenant),
       observe: this.#observe,
       interceptors: [(exchange, next) => this.#intercept(exchange, next), ...interceptors],
       sendWebhook: (webhook, send) =>

@@ -21,6 +21,7 @@ import { Refusal, refuseInput } from "../../core/model/errors.js";
 import type { Service } from "../../server/service/service.js";
 import { KEY_TABLE, listTenantTables, RATE_TABLE, type CatalogueTable } from "../../store/catalogue.js";
 import type { Sql } from "../../store/database.js";
+import { recountUses } from "../../store/files/ledger.js";
 import { deleteMeta, listMeta, writeMeta } from "../../store/format.js";
 import { deleteTenantRows, insertTenantRows } from "../../store/tenant-rows.js";
 import { addTenant } from "../../store/tenants.js";
@@ -39,6 +40,7 @@ const MOST_REMEMBERED_GONE = 10_000;
 interface State {
   /** The end of its queue of changes. */
   busy: Promise<unknown>;
+  sparesFiles?: true;
   readonly snapshots: Map<string, Copy & { readonly offset: number }>;
 }
 
@@ -85,6 +87,11 @@ export class Tenants {
 
   has(tenant: string): boolean {
     return this.#states.has(tenant);
+  }
+
+  /** A snapshot has no copy of a file's bytes, so they must stay. */
+  sparesFiles(tenant: string): boolean {
+    return this.#states.get(tenant)?.sparesFiles === true;
   }
 
   wasDeleted(tenant: string): boolean {
@@ -198,7 +205,9 @@ export class Tenants {
 
   /** Keeps the tenant's data and clock in memory, and gives the name to restore them by. */
   snapshot(tenant: string): Promise<string> {
-    return this.#inTurn(tenant, async ({ snapshots }) => {
+    return this.#inTurn(tenant, async (state) => {
+      const { snapshots } = state;
+      state.sparesFiles = true;
       const service = this.#parts.service();
       const tables = await this.#dataTablesOf(service);
       const copy = await service.engine.database.snapshot((sql) => copyRows(sql, tables, tenant));
@@ -246,6 +255,7 @@ export class Tenants {
     const tables = await this.#tablesOf(service);
     await service.engine.database.write(async (sql) => {
       await deleteTenantRows(sql, tables, tenant);
+      await recountUses(sql, service.model, tenant);
       await deleteMeta(sql, MARK + tenant);
     }, tenant);
     service.rates.forget(tenant);
@@ -302,6 +312,7 @@ export class Tenants {
       await checkFits(sql, copy);
       await deleteTenantRows(sql, [...tables, ...windows], tenant);
       await insertTenantRows(sql, copy.rows);
+      await recountUses(sql, service.model, tenant);
       await addTenant(sql, service.model, tenant, Date.now() + offset);
       await writeMeta(sql, MARK + tenant, String(offset));
     };

@@ -9,6 +9,7 @@ import type { ColumnForm } from "./column-form.js";
 import { date } from "./date.js";
 import { decimal } from "./decimal.js";
 import { EQUALITY, type FieldType } from "./entry.js";
+import { file } from "./file.js";
 import { integer } from "./integer.js";
 import { json } from "./json.js";
 import type { Key } from "./keys.js";
@@ -32,6 +33,7 @@ const TABLE: { readonly [K in Kind]: FieldType<TypeOf<K>> } = {
   map,
   object,
   json,
+  file,
 };
 
 export const KINDS = Object.keys(TABLE) as Kind[];

@@ -11,6 +11,7 @@ import { applyStep } from "../apply.js";
 import { parseId } from "../call.js";
 import { toRelease } from "../cascade.js";
 import { isDependent, listPointers, type Pointer } from "../family.js";
+import { countUses } from "../files.js";
 import { pointingTo } from "../referrers.js";
 import { settle } from "../settle.js";
 import type { Work } from "../work.js";
@@ -36,6 +37,7 @@ async function dropRow(work: Work, resource: Resource, { values, seq }: StoredRe
   await deleteRemoval(work.sql, work.tenant, resource.name, id);
   work.records.note(resource, id, undefined);
   work.totals.note({ resource, before: values, seq });
+  await countUses(work, [{ resource, before: values }]);
   await settle(work, [{ resource, before: values, changed: [] }]);
 }
 

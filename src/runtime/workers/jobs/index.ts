@@ -10,6 +10,7 @@ import { lapsed } from "./lapsed.js";
 import { oldEvents } from "./old-events.js";
 import { oldReplays } from "./old-replays.js";
 import { timers } from "./timers.js";
+import { unusedFiles } from "./unused-files.js";
 
 /** Each gives nothing to a service that can have no such job. */
 const JOB_KINDS: readonly ((engine: Engine, transports?: Transports) => JobKind | undefined)[] = [
@@ -19,6 +20,7 @@ const JOB_KINDS: readonly ((engine: Engine, transports?: Transports) => JobKind 
   oldReplays,
   lapsed,
   deletedTenants,
+  unusedFiles,
 ];
 
 /** A service without events has no `transports`. */

@@ -1,0 +1,42 @@
+// Counts the uses of files in the commit that changes them, and holds a tenant to its quota.
+import { Refusal, Unavailable } from "../../core/model/errors.js";
+import { listFileFields, listFiles, type StoredFile } from "../../core/model/files.js";
+import type { Limits } from "../../core/model/limits.js";
+import { formatSize } from "../../core/values/units.js";
+import { addToTotal, changeUses } from "../../store/files/ledger.js";
+import type { Change, Work } from "./work.js";
+
+export function refuseStorage({ storage }: Limits): Refusal {
+  const detail = `would bring the tenant's files to more than ${formatSize(storage)} (limits.storage)`;
+  return new Refusal("body_too_large", `The request ${detail}.`, {
+    violations: [{ path: [], code: "storage", detail }],
+  });
+}
+
+export function touchesFiles({ resource }: Pick<Change, "resource">): boolean {
+  return listFileFields(resource).length > 0;
+}
+
+/** `changes` are those of rows, which may outlast their records. */
+export async function countUses(
+  { sql, tenant, model }: Work,
+  changes: readonly Pick<Change, "resource" | "before" | "after">[],
+): Promise<void> {
+  const moved = new Map<string, [StoredFile, number]>();
+  const note = (file: StoredFile, step: number): unknown =>
+    moved.set(file.key, [file, (moved.get(file.key)?.[1] ?? 0) + step]);
+  for (const { resource, before, after } of changes) {
+    for (const file of listFiles(resource, before)) note(file, -1);
+    for (const file of listFiles(resource, after)) note(file, 1);
+  }
+  let bytes = 0;
+  for (const [file, change] of moved.values()) {
+    if (change === 0) continue;
+    const uses = await changeUses(sql, tenant, file, change);
+    if (uses === undefined && change > 0) throw new Unavailable("An upload was given up before its commit.");
+    if (uses === 0) bytes -= file.size;
+    else if (uses === change) bytes += file.size;
+  }
+  const total = bytes === 0 ? 0 : await addToTotal(sql, tenant, bytes);
+  if (bytes > 0 && total > model.limits.storage) throw refuseStorage(model.limits);
+}
