@@ -35,7 +35,7 @@ resources:
     description: A person who can log in.
     id: { prefix: acc_ }
     fields:
-      email: { type: string, required: true }
+      email: { type: string, required: true, personal: true }
       verified_at: { type: timestamp }
       address: { type: string, maxLength: 254, required: true, unique: true, writeOnly: true }
       password: { type: string, writeOnly: true }
@@ -143,6 +143,12 @@ resources:
             id: { type: string, required: true }
             email: { type: string, required: true }
             tenants: { type: array, items: *membership, required: true }
+      disclose:
+        description: Gives all that is held on the caller, here and in each tenant.
+        at: GET /auth/disclose
+        kind: lookup
+        realm: session
+        returns: { type: json }
       set_profile:
         description: Changes the profile that the caller gets in tenants that they join from now on.
         at: POST /auth/profile
@@ -219,7 +225,7 @@ resources:
         errors: [not_found, last_owner]
         input: { tenant: { type: string, maxLength: 255, required: true } }
       delete:
-        description: Leaves every tenant, and deletes the account.
+        description: Leaves every tenant, erases the profiles, and deletes the account.
         at: POST /auth/delete
         realm: session
         errors: [last_owner, invalid_state, otp_required, rate_limited]
@@ -248,8 +254,8 @@ resources:
       digest: *digest
       era: { type: integer, required: true, hidden: true }
       current: { type: boolean, computed: "=caller.claims.?session.orValue('') == self.id" }
-      address: { type: string, description: The IP address that logged in. }
-      agent: { type: string, description: Its User-Agent. }
+      address: { type: string, personal: true, description: The IP address that logged in. }
+      agent: { type: string, personal: true, description: Its User-Agent. }
       second_factor: { type: boolean, required: true }
       last_used_at: { type: timestamp, required: true, description: To the minute. }
       expires_at: *lapse
@@ -288,7 +294,7 @@ resources:
       # Of the issuer and the subject.
       digest: *digest
       provider: { type: string, required: true }
-      email: { type: string, required: true }
+      email: { type: string, required: true, personal: true }
     operations:
       create: false
       update: false
@@ -323,7 +329,7 @@ resources:
     id: { kind: client }
     fields:
       id: { type: string, readOnly: true }
-      email: { <<: *email, immutable: true, filter: true }
+      email: { <<: *email, immutable: true, filter: true, personal: true }
       roles: { <<: *roles, filter: true }
     operations:
       create:
@@ -338,7 +344,7 @@ resources:
     id: { prefix: invite_ }
     timestamps: { updated: false }
     fields:
-      email: *email
+      email: { <<: *email, personal: true }
       roles: *roles
       invited_by: { type: string, required: true, readOnly: true, default: =caller.id }
       sender_roles: { <<: *roles, readOnly: true, hidden: true, default: =caller.roles }

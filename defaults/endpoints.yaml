@@ -28,6 +28,7 @@ endpoints:
       direction: { ascending: asc, descending: desc, default: ascending }
     fieldFilters: true
     search: true
+    trashed: true
     links: { absolute: false, relations: [next, prev] }
   replies:
     record:

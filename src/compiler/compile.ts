@@ -24,8 +24,9 @@ import { compileLimits } from "./limits/limits.js";
 import { compileOperations } from "./service/operations.js";
 import type { RecipeSpec } from "./language/recipes.js";
 import { Reporter } from "./language/reporter.js";
-import { compileIndexes } from "./resources/indexes.js";
+import { compileIndexes, indexMentions } from "./resources/indexes.js";
 import { addTimeFields, declareResources } from "./resources/resources.js";
+import { addTrashFields } from "./resources/trash.js";
 import { specSchema, type Spec } from "./schema.js";
 import { checkShape } from "./language/shape.js";
 import { SpecSource } from "./language/include.js";
@@ -156,6 +157,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
   declareResources(context, resources, records);
   declareStateFields(context, states);
   addTimeFields(context);
+  addTrashFields(context);
   checkWidths(context);
   compileOperations(context, resources, states, records, actions);
   compileReports(context, resources);
@@ -164,6 +166,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
   const standard = loadDefaults().events?.webhooks?.signature as RecipeSpec;
   const rules = compileAuth(context, spec.auth ?? undefined, standard);
   compileIndexes(context, resources, rules);
+  indexMentions(context);
   const hasEvents = Object.keys(spec.events?.types ?? {}).length > 0;
   const endpoints = compileEndpoints(context, given(spec.endpoints ?? undefined), resources, hasEvents);
   const auth = withRoutes(context, rules, endpoints);

@@ -1,4 +1,5 @@
 // What the tables of $event and $delivery need beyond the operations on any record.
+import { ABOUT } from "../core/model/personal.js";
 import { COUNT, placeholders, type Row, type Sql } from "./database.js";
 
 const DROPPED_AT_ONCE = 500;
@@ -102,13 +103,19 @@ export async function listOldEvents(
   return rows.filter(([, time]) => (time as number) < cutoff).map(([seq]) => seq as number);
 }
 
-/** Spares any that a pending or failed delivery still needs. */
-export async function dropEvents(sql: Sql, tenant: string, seqs: readonly number[]): Promise<void> {
+/** Spares any that a pending or failed delivery still needs. With `personal`, an erasure needs it to find a mail. */
+export async function dropEvents(
+  sql: Sql,
+  tenant: string,
+  seqs: readonly number[],
+  personal: boolean,
+): Promise<void> {
+  const mails = personal ? `OR (d.payload IS NOT NULL AND nf_event.context LIKE '%"${ABOUT}":[%')` : "";
   await sql.run(
     // The empty text keeps the planner on the index by event, and off the one by status.
     `DELETE FROM nf_event WHERE nf_tenant = ? AND nf_seq IN (${placeholders(seqs.length)}) AND NOT EXISTS (
       SELECT 1 FROM nf_delivery AS d
-      WHERE d.nf_tenant = nf_event.nf_tenant AND d.event = nf_event.id AND d.status || '' IN ('pending', 'failed'))`,
+      WHERE d.nf_tenant = nf_event.nf_tenant AND d.event = nf_event.id AND (d.status || '' IN ('pending', 'failed') ${mails}))`,
     [tenant, ...seqs],
   );
 }

@@ -6,6 +6,7 @@ import { once } from "../core/model/once.js";
 import { hasBuiltInName, wordOf, type Resource } from "../core/model/resource.js";
 import { isSecret, type Field, type Value, type ValueType } from "../core/model/value.js";
 import { elementOf, targetsOf } from "../core/model/walk.js";
+import { ABOUT } from "../core/model/personal.js";
 import { columnFormOf, isNested, isSearchable } from "../core/values/types/table.js";
 import { columnsOf, type Column } from "./columns.js";
 import type { Cell } from "./database.js";
@@ -40,6 +41,8 @@ export interface WordIndex {
   readonly name: string;
   /** By field. */
   readonly columns: ReadonlyMap<string, Column>;
+  /** A word that is taken out must leave no trace. */
+  readonly erasable: boolean;
 }
 
 export interface Table {
@@ -126,7 +129,11 @@ export function trailsTo(type: ValueType, to: string): Trail[] {
   return element === undefined ? [] : trailsTo(element, to).map((trail) => [null, ...trail]);
 }
 
-function itemIndexesOf({ ruled, createdField }: Resource, table: string, column: Column): ItemIndex[] {
+function itemIndexesOf(
+  { ruled, createdField, mentions }: Resource,
+  table: string,
+  column: Column,
+): ItemIndex[] {
   const { name, type, filter } = column.field;
   if (!isNested(type)) return [];
   const index = (to: string | undefined, trails: readonly Trail[]): ItemIndex => ({
@@ -135,6 +142,7 @@ function itemIndexesOf({ ruled, createdField }: Resource, table: string, column:
     to,
     trails,
   });
+  if (mentions === true && name === "context") return [index(undefined, [[ABOUT, null]])];
   const targets = [...new Set(targetsOf(type))];
   if (targets.length > 0) return targets.map((to) => index(to, trailsTo(type, to)));
   return isSearchable(type) && (filter === true || ruled?.has(name) === true)
@@ -184,7 +192,9 @@ function buildTable(resource: Resource): Table {
   const created = mustGet(compared, resource.createdField);
   const words = holding(({ holds }) => holds === "words");
   const [first] = words.values();
-  const wordIndex = first && { name: nameAutomatic(name, first, [...words.keys()]), columns: words };
+  const erasable = [...words.values()].some(({ field }) => field.personal === true);
+  const form = [...words.keys(), ...(erasable ? [true] : [])];
+  const wordIndex = first && { name: nameAutomatic(name, first, form), columns: words, erasable };
   for (const column of holding(({ holds, field }) => holds === "value" && !!field.compare).values())
     compared.set(asTyped(column.field), column);
   return { name, columns, compared, created, indexes, ruleIndexes, itemIndexes, wordIndex };

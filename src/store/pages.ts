@@ -113,7 +113,12 @@ async function readPage(
   const { rows: set, short } = await (from?.value === undefined
     ? readSet(limit, offset)
     : readSet(limit, 0, past(encode(from.value), from.seq)));
-  if (set.length === limit || field.role !== "data" || backwards || findPresence(where, field.name) === true)
+  if (
+    set.length === limit ||
+    (field.role !== "data" && field.required) ||
+    backwards ||
+    findPresence(where, field.name) === true
+  )
     return inOrder(set);
   const skipped =
     offset === 0 || set.length > 0

@@ -1,4 +1,6 @@
-import type { Dialect, Sql } from "./database.js";
+import { hash } from "node:crypto";
+import { MENTION_HASH } from "../core/model/personal.js";
+import { COUNT, type Dialect, type Sql } from "./database.js";
 import { KeyedTable } from "./keyed-table.js";
 
 export interface ReplayKey {
@@ -17,6 +19,12 @@ export interface Replay {
   readonly reply: string;
 }
 
+/** In place of a reply that may have shown personal values, once those are erased. Its key stays used. */
+export const ERASED = "";
+
+/** Before a mention, in place of a caller. Such rows lead to the replies that may show that record, and end with them. */
+const ABOUT = "$about ";
+
 export function replayTables({ types: { text, integer }, tableOptions }: Dialect): string[] {
   return [
     `CREATE TABLE nf_replay (
@@ -33,6 +41,8 @@ const KEY = ["nf_tenant", "caller", "key"];
 const CONTENT = ["fingerprint", "record", "reply", "expires_at"];
 const [FIND, PUT, DELETE] = [REPLAYS.select(CONTENT, KEY), REPLAYS.upsert(KEY, CONTENT), REPLAYS.delete(KEY)];
 
+const ERASE = REPLAYS.update(["fingerprint", "reply"], KEY);
+
 export async function findReplay(
   sql: Sql,
   { tenant, caller, key }: ReplayKey,
@@ -43,14 +53,58 @@ export async function findReplay(
   return { fingerprint: row[0], record: row[1], reply: sql.vault.open(row[2] as string) } as Replay;
 }
 
-export function putReplay(
+/** `about` has the mentions of the records whose personal values it may show. */
+export async function putReplay(
   sql: Sql,
   { tenant, caller, key }: ReplayKey,
   replay: Replay,
   expiresAt: number,
+  about: Iterable<string> = [],
 ): Promise<void> {
   const { fingerprint, record, reply } = replay;
+  for (const mention of about) {
+    const pointer = JSON.stringify([caller, key]);
+    await PUT.send(sql, [
+      tenant,
+      ABOUT + mention,
+      hash("sha256", pointer, "base64url"),
+      pointer,
+      "",
+      "",
+      expiresAt,
+    ]);
+  }
   return PUT.send(sql, [tenant, caller, key, fingerprint, record, sql.vault.seal(reply), expiresAt]);
+}
+
+/** Gives the number erased. */
+export async function eraseReplays(
+  sql: Sql,
+  tenant: string,
+  mention: string,
+  limit: number,
+): Promise<number> {
+  const text = `SELECT key, fingerprint FROM nf_replay WHERE nf_tenant = ? AND caller = ? LIMIT ${COUNT}`;
+  const pointers = await sql.rows(text, [tenant, ABOUT + mention, limit]);
+  for (const [key = null, pointer] of pointers) {
+    // The fingerprint would confirm a guess at what was sent.
+    await ERASE.send(sql, [
+      "",
+      sql.vault.seal(ERASED),
+      tenant,
+      ...(JSON.parse(pointer as string) as string[]),
+    ]);
+    await DELETE.send(sql, [tenant, ABOUT + mention, key]);
+  }
+  return pointers.length;
+}
+
+export async function renameMentions(sql: Sql, from: string, to: string): Promise<void> {
+  const kept = ABOUT.length + MENTION_HASH + 1;
+  await sql.run(
+    `UPDATE nf_replay SET caller = substr(caller, 1, ${kept}) || ? WHERE caller LIKE '${ABOUT}%' AND substr(caller, ${kept + 1}) = ?`,
+    [to, from],
+  );
 }
 
 export function deleteReplay(sql: Sql, { tenant, caller, key }: ReplayKey): Promise<void> {

@@ -4,10 +4,13 @@ import type { Target } from "./bulk.js";
 import { quoteName, type Cell, type Sql } from "./database.js";
 import { createIndexSql } from "./indexes.js";
 import { REVISION, SEQ, tableName, tableOf, TENANT, type Index } from "./layout.js";
-import { REMOVAL } from "./timers.js";
+import { renameMentions } from "./replays.js";
+import { CHORES } from "./timers.js";
 
 /** The runtime's own tables whose rows name a resource, in a column `resource`. */
 const BY_RESOURCE = ["nf_timer", "nf_counter"];
+
+const IS_CHORE = `resource IN ('${[...CHORES.keys()].join("', '")}')`;
 
 /** Whether an index that was built for one resource can stay as one of another's. */
 export function servesAsIndex({ dialect }: Sql, index: Index, of: Resource, next: Resource): boolean {
@@ -74,7 +77,7 @@ async function renameTable(sql: Sql, from: string, to: string): Promise<void> {
 export async function dropResource(sql: Sql, name: string): Promise<void> {
   await sql.run(`DROP TABLE ${quoteName(tableName(name))}`);
   for (const table of BY_RESOURCE) await sql.run(`DELETE FROM ${table} WHERE resource = ?`, [name]);
-  await sql.run("DELETE FROM nf_timer WHERE resource = ? AND transition = ?", [REMOVAL, name]);
+  await sql.run(`DELETE FROM nf_timer WHERE ${IS_CHORE} AND transition = ?`, [name]);
   if (name === EVENT_RESOURCE) await sql.run("DELETE FROM nf_outbox");
 }
 
@@ -84,11 +87,8 @@ export async function renameResource(sql: Sql, from: string, to: string): Promis
   await renameTable(sql, "nf_spare", tableName(to));
   for (const table of BY_RESOURCE)
     await sql.run(`UPDATE ${table} SET resource = ? WHERE resource = ?`, [to, from]);
-  await sql.run("UPDATE nf_timer SET transition = ? WHERE resource = ? AND transition = ?", [
-    to,
-    REMOVAL,
-    from,
-  ]);
+  await sql.run(`UPDATE nf_timer SET transition = ? WHERE ${IS_CHORE} AND transition = ?`, [to, from]);
+  await renameMentions(sql, from, to);
 }
 
 /** Takes the resource's new name as a parameter. */

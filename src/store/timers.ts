@@ -60,12 +60,34 @@ export function scheduleColumns({ types }: Dialect): string[] {
   return [`ALTER TABLE nf_timer ADD COLUMN done_until ${types.integer}`];
 }
 
-/** In place of a resource, in the timer that removes a deleted record's family. Its `transition` names the resource. */
+// The runtime's own work on a record. Each stands in its timer in place of a resource, which `transition` then names.
+
+/** Removes a deleted record's family, or takes it to the trash. */
 export const REMOVAL = "$removal";
+export const PURGE = "$purge";
+/** For a record that the commit of its parent had no room for. */
+export const RESTORE = "$restore";
+export const ERASE = "$erase";
+/** Takes a record's personal values out of the copies that were made of them until its `due`. */
+export const SCRUB = "$scrub";
+
+/** Each with the name of the operation that it is part of. */
+export const CHORES: ReadonlyMap<string, string> = new Map([
+  [REMOVAL, "delete"],
+  [PURGE, "purge"],
+  [RESTORE, "restore"],
+  [ERASE, "erase"],
+  [SCRUB, "erase"],
+]);
 
 /** The resource that a timer is about, and the name of the operation that it runs. */
 export function subjectOf({ resource, transition }: TimerKey): TimerKind {
-  return resource === REMOVAL ? { resource: transition, transition: "delete" } : { resource, transition };
+  const part = CHORES.get(resource);
+  return part === undefined ? { resource, transition } : { resource: transition, transition: part };
+}
+
+export function choreOf(chore: string, tenant: string, resource: string, id: Id): TimerKey {
+  return { tenant, resource: chore, record: String(id), transition: resource };
 }
 
 /** The id of that operation. */

@@ -36,14 +36,18 @@ export function createWordIndexSql(dialect: Dialect, table: Table, index: WordIn
       `CREATE INDEX ${side} ON ${host} USING gin ((${entriesOf(dialect, index)})) WITH (gin_pending_list_limit = 128)`,
     ];
   const insert = `INSERT INTO ${side} (rowid, nf_words) VALUES (NEW.${SEQ}, ${entriesOf(dialect, index, "NEW.")});`;
-  const remove = `DELETE FROM ${side} WHERE rowid = OLD.${SEQ};`;
+  // Otherwise a row is only marked as deleted, and its words stay until their segment is merged.
+  const { erasable } = index;
+  const remove = erasable
+    ? `INSERT INTO ${side} (${side}, rowid, nf_words) VALUES ('delete', OLD.${SEQ}, ${entriesOf(dialect, index, "OLD.")});`
+    : `DELETE FROM ${side} WHERE rowid = OLD.${SEQ};`;
   const watched = [...Array.from(index.columns.values(), ({ name }) => quoteName(name)), TENANT].join(", ");
   const trigger = (name: string, event: string, body: string): string =>
     `CREATE TRIGGER ${quoteName(`${index.name}_${name}`)} AFTER ${event} ON ${host} BEGIN ${body} END`;
   return [
-    `CREATE VIRTUAL TABLE ${side} USING fts5(nf_words, tokenize = 'ascii', content = '', contentless_delete = 1, detail = none)`,
+    `CREATE VIRTUAL TABLE ${side} USING fts5(nf_words, tokenize = 'ascii', content = '', contentless_delete = ${Number(!erasable)}, detail = none)`,
     // Each write makes a segment. Smaller leaves and wider merges take a seventh off what that costs.
-    `INSERT INTO ${side} (${side}, rank) VALUES ('pgsz', 1000), ('automerge', 6)`,
+    `INSERT INTO ${side} (${side}, rank) VALUES ('pgsz', 1000), ('automerge', 6)${erasable ? ", ('secure-delete', 1)" : ""}`,
     trigger("insert", "INSERT", insert),
     trigger("update", `UPDATE OF ${watched}`, `${remove} ${insert}`),
     trigger("delete", "DELETE", remove),

@@ -1,5 +1,7 @@
 import { z } from "zod";
 import { findRuled, isOpenToAll } from "../../core/expression/gates.js";
+import { findFilterProblem } from "../../core/expression/filter.js";
+import { kindOf } from "../../core/model/operation-kinds.js";
 import type { Rule } from "../../core/model/auth.js";
 import { isInner } from "../../core/model/reach.js";
 import { BATCH, listingOf, viewingIdOf, viewingOf } from "../../core/model/operations.js";
@@ -24,11 +26,20 @@ export function allowAll(context: Context): Map<string, Rule> {
   return new Map(guarded.map(({ id }) => [id, true]));
 }
 
+/** Whether the rule of another operation means anything for this one. */
+function suits({ resources }: Context, resource: Resource, { target }: Operation, rule: Expression): boolean {
+  if ("input" in rule.variables) return false;
+  return (
+    target !== "many" || !readsRecord(rule) || findFilterProblem(rule, resources, resource) === undefined
+  );
+}
+
 function compileRule(
   context: Context,
   resource: Resource,
   operation: Operation,
   spec: AllowSpec,
+  allow: ReadonlyMap<string, Rule>,
 ): Rule | undefined {
   const { only, unlessNamed: ownDefault } = operation.usual ?? {};
   const unlessNamed = ownDefault ?? resource.unlessNamed;
@@ -36,13 +47,28 @@ function compileRule(
     operation.id === BATCH
       ? ["$batch.*"]
       : [`${resource.name}.*`, ...(unlessNamed === undefined ? ["*"] : [])];
-  const entries = [operation.id, ...(ownDefault === "refused" ? [] : wildcards)];
+  const alike = (kindOf(operation).standard?.allowedAs ?? []).map((name) => `${resource.name}.${name}`);
+  const entries = [operation.id, ...alike, ...(ownDefault === "refused" ? [] : wildcards)];
   const entry = entries.find((key) => Object.hasOwn(spec, key));
   const written = entry === undefined ? unlessNamed === "allowed" || undefined : spec[entry];
   if (written === undefined && operation.writes) return undefined;
   if (written === false || (only === undefined && typeof written !== "string"))
     return written as boolean | undefined;
   const at = ["auth", "allow", entry ?? operation.id];
+  const lender = alike.length > 0 && entry !== operation.id ? allow.get(alike.at(-1) ?? "") : undefined;
+  if (
+    typeof lender === "object" &&
+    alike.includes(entry ?? "") &&
+    !suits(context, resource, operation, lender)
+  )
+    return context.reporter.report(
+      at,
+      "unsuitable",
+      `${operation.id} cannot take this rule, as it otherwise would.`,
+      {
+        hint: "Give it an entry of its own.",
+      },
+    );
   const compile = (text: string): Expression | undefined =>
     compileCondition(context, text, at, { scope: operationScope(context, resource, operation) }).expression;
   // The spec's own comes first, so that a mistake in it is shown where it stands.
@@ -51,7 +77,8 @@ function compileRule(
     only === undefined || own === undefined
       ? (own as Expression | undefined)
       : compile(own === true ? `=${only}` : `=(${own.source}\n) && (${only})`);
-  if (!operation.writes && readsRecord(rule)) checkFilterable(context, rule, resource, at);
+  if (!operation.writes && operation.output !== "value" && readsRecord(rule))
+    checkFilterable(context, rule, resource, at);
   return rule ?? false;
 }
 
@@ -88,7 +115,7 @@ export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rul
   for (const resource of context.resources.values()) {
     const guarded = listGuarded(resource);
     for (const operation of guarded) {
-      const rule = compileRule(context, resource, operation, spec);
+      const rule = compileRule(context, resource, operation, spec, allow);
       if (rule !== undefined) allow.set(operation.id, rule);
     }
     const usable = guarded.some(({ id, target }) => target !== "none" && (allow.get(id) ?? false) !== false);
@@ -103,7 +130,8 @@ export function compileAllow(context: Context, spec: AllowSpec): Map<string, Rul
     }
   }
   for (const action of context.operations.values()) {
-    const rule = action.resource === SERVICE.name ? compileRule(context, SERVICE, action, spec) : undefined;
+    const rule =
+      action.resource === SERVICE.name ? compileRule(context, SERVICE, action, spec, allow) : undefined;
     if (rule !== undefined) allow.set(action.id, rule);
   }
   checkWholeTenant(context, spec, allow);

@@ -5,6 +5,7 @@ import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { creationOf } from "../../core/model/operations.js";
 import { refTo, type Resource } from "../../core/model/resource.js";
+import { mayBeTrashed } from "../../core/model/trash.js";
 import { isNeeded, type Field } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
 import { findResource, type Context } from "../language/context.js";
@@ -22,6 +23,7 @@ function findProblem(resource: Resource, taken: readonly Field[]): string | unde
   const { name, fields, builtIn, historyOf } = resource;
   const create = creationOf(resource);
   if (builtIn === true || historyOf !== undefined) return `${name} is not a resource of your own.`;
+  if (mayBeTrashed(resource)) return `A member always has a record of ${name}, so it cannot go to the trash.`;
   if (refTo(resource).id !== "string") return `The id of ${name} is an integer, and an account's is text.`;
   if (!holdsAccountIds(resource)) return `The id of ${name} must take an account's, such as ${ACCOUNT_ID}.`;
   if ((fields.get(EMAIL_FIELD)?.type.kind ?? "string") !== "string")
@@ -43,6 +45,10 @@ export function declareProfile(context: Context, name: string, at: Path): void {
   const fields = listProfileFields(resource);
   const problem = findProblem(resource, fields);
   if (problem !== undefined) return context.reporter.report(at, "unsuitable", problem);
+  // Deleting an account erases its profiles, in the tenants that it has left too.
+  const [draft, email] = [mustGet(context.resources, name), resource.fields.get(EMAIL_FIELD)];
+  draft.foundBy = [resource.id.field];
+  if (email !== undefined) draft.fields.set(EMAIL_FIELD, { ...email, personal: email.personal ?? true });
   for (const operation of accounts.operations.values()) {
     const { takesProfile } = operation.usual ?? {};
     if (takesProfile === undefined) continue;

@@ -22,7 +22,10 @@ function routeOf(resource: Resource, operation: Operation, plural: string): stri
 
 function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpec): boolean {
   if (kindOf(operation).standard === undefined) return !runsByItself(operation);
-  if (operation.does !== "changes" && operation.does !== "removes") return true;
+  // A parameter of the list gives the trash, and what went with a parent comes back with it.
+  if (operation.finds === "trashed") return operation.writes && resource.trash !== undefined;
+  if (operation.finds !== undefined || (operation.does !== "changes" && operation.does !== "removes"))
+    return true;
   // Changing or deleting the record would not undo what its creation did elsewhere.
   const causedEffects = creationOf(resource).effects.length > 0;
   return !causedEffects || specs[resource.name]?.operations?.[operation.name] !== undefined;

@@ -81,6 +81,7 @@ export const listSchema = keys({
     .optional()
     .describe("Whether each field marked `filter` is a parameter, or the NAME in NAME[field]."),
   search: switchOrName.describe("The parameter that searches the fields marked `search`. Default q."),
+  trashed: switchOrName.describe("The parameter that lists a resource's trash. Default trashed."),
   or: switchOrName.describe("Lets a request give alternatives: true for or[0][FILTER], or another name."),
   fields: switchOrName.describe(
     "Lets a request pick what each record shows: true for `fields`, or another name.",
@@ -195,7 +196,10 @@ export function compileList(
   const relations = given(settingOf(links, "relations"));
   const fieldFilters = given(settingOf(layers, "fieldFilters"));
   const reads = (...members: string[]): boolean => readsMember(expressionsOfMessage(reply), "page", members);
-  const parameter = (key: "search" | "or" | "fields", usual: string): { name: string } | undefined => {
+  const parameter = (
+    key: "search" | "trashed" | "or" | "fields",
+    usual: string,
+  ): { name: string } | undefined => {
     const setting = settingOf(layers, key) ?? false;
     return setting === false ? undefined : { name: setting === true ? usual : setting };
   };
@@ -206,6 +210,7 @@ export function compileList(
   const sort = compileSort(context, resource, within(layers, "sort"));
   return {
     search,
+    trashed: resource.operations.get("trashed")?.finds && parameter("trashed", "trashed"),
     or: parameter("or", "or"),
     fields: parameter("fields", "fields"),
     // A reply that shows only something of its records must not give all of them away by a wider setting.
@@ -232,7 +237,8 @@ export function compileList(
 }
 
 /** Without the parameters that this operation has no use for. A report has no pages, and an order of its own. */
-export function fitList({ output, writes, flow }: Operation, list: ListSettings): ListSettings {
+export function fitList({ output, writes, flow, finds }: Operation, all: ListSettings): ListSettings {
+  const list = output === "page" && finds === undefined ? all : { ...all, trashed: undefined };
   if (output === "stream" || writes || flow === true)
     return { ...list, search: undefined, or: undefined, fields: undefined, export: undefined };
   if (output !== "report") return list;

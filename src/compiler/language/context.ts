@@ -20,6 +20,8 @@ export interface DraftResource extends Resource {
   readonly invariants: Invariant[];
   indexes?: readonly (readonly string[])[];
   ruled?: Set<string>;
+  foundBy?: readonly string[];
+  mentions?: true;
   shape?: Template;
   readonly states: StateMachine[];
   readonly operations: Map<string, Operation>;

@@ -14,6 +14,7 @@ const plainKeys = {
   default: template.optional().describe("A value or expression for a field that is left out on create."),
   unique: flag.describe("No two records of a tenant may have the same value."),
   immutable: flag.describe("A request cannot change it after create."),
+  personal: flag.describe("About a person. Erasing or deleting the record removes it, and every copy of it."),
   readOnly: flag.describe("A request cannot write it."),
   writeOnly: flag.describe("Never shown in a reply or event."),
   shownOnce: flag.describe("Shown in the reply to create, and never again."),

@@ -104,6 +104,12 @@ function checkCounter(context: Context, resource: Resource, { counter }: Field, 
         "unsuitable",
         `"${name}" must be a plain field that is not secret, of one of these types: ${kindsThat(({ discrete }) => discrete)}.`,
       );
+    else if (field?.personal === true)
+      context.reporter.report(
+        [...at, "counter", "per"],
+        "unsuitable",
+        `"${name}" is personal, and its count would outlast it.`,
+      );
     else if (field?.compare !== undefined)
       context.reporter.report(
         [...at, "counter", "per"],
@@ -188,6 +194,11 @@ export function checkMembers(context: Context, resource: Resource): void {
           onKey: true,
         },
       );
+    if (field.role === "id" && field.personal === true)
+      context.reporter.report([...at, "personal"], "unsuitable", "An id cannot be erased, as refs hold it.", {
+        hint: 'Give the resource a personal "unique" field, and name records by that in routes.',
+        onKey: true,
+      });
     if (field.search === true && ++searched > MOST_SEARCHED)
       context.reporter.report(
         [...at, "search"],

@@ -10,7 +10,7 @@ import { compileId, compileTime, idSchema, implied, timestampsSchema, toClientId
 import { indexesSchema } from "./indexes.js";
 import { invariantsSchema } from "./invariants.js";
 import { childrenSchema, compileChildren, declareHistory, historyNameOf } from "./relations.js";
-import { description, keys, named, template } from "../language/words.js";
+import { description, keys, named, positiveDuration, template, toMilliseconds } from "../language/words.js";
 
 const recordKeys = {
   id: idSchema.optional().describe("How ids are made."),
@@ -19,9 +19,16 @@ const recordKeys = {
     .optional()
     .describe("A template for a record on the wire, wherever it appears. `record` is its usual form."),
   history: z
-    .boolean()
+    .union([z.boolean(), positiveDuration])
     .optional()
-    .describe("Keeps who changed what and when, as the resource RESOURCE_history."),
+    .describe(
+      "Keeps who changed what and when, as the resource RESOURCE_history: for good, or for this long.",
+    ),
+  trash: z
+    .union([z.boolean(), positiveDuration])
+    .refine((setting) => setting !== true, "must be a duration such as 30d")
+    .optional()
+    .describe("For how long a deleted record can be restored."),
 };
 
 /** Settings for every resource that does not have its own. */
@@ -77,7 +84,7 @@ export function addField(context: Context, resource: DraftResource, field: Field
   else if (taken !== field.name) refuse(`"${field.name}" differs from the field "${taken}" only by case.`);
   else if (field.role === "state")
     refuse(`${resource.name} has a field "${taken}" already.`, "A state field is declared only here.");
-  else if (field.role === "children" || field.role === "created" || field.role === "updated")
+  else if (field.role !== "data" && field.role !== "computed")
     refuse(`${resource.name} has a field "${taken}" already.`);
   else
     refuse(
@@ -86,6 +93,10 @@ export function addField(context: Context, resource: DraftResource, field: Field
         ? 'Leave it out, or let clients supply it with "id: { kind: client }".'
         : "Leave it out.",
     );
+}
+
+function lengthOf(setting: string | boolean | undefined): number | undefined {
+  return typeof setting === "string" ? toMilliseconds(setting) : undefined;
 }
 
 function declareResource(
@@ -112,7 +123,8 @@ function declareResource(
     declared: Object.keys(spec.fields ?? {}),
     keys: [],
     invariants: [],
-    history: (spec.history ?? shared.history) === true ? historyNameOf(name) : undefined,
+    history: (spec.history ?? shared.history ?? false) === false ? undefined : historyNameOf(name),
+    trash: lengthOf(spec.trash ?? shared.trash),
     states: [],
     operations: new Map(),
     commitOrdered: false,
@@ -151,7 +163,11 @@ export function declareResources(context: Context, specs: ResourcesSpec, shared:
           "duplicate",
           `The history needs the name "${resource.history}", which is taken.`,
         );
-      else context.resources.set(resource.history, declareHistory(resource));
+      else
+        context.resources.set(resource.history, {
+          ...declareHistory(resource),
+          keep: lengthOf(spec.history ?? shared.history),
+        });
     }
     for (const field of compileFields(context, spec.fields, at, "record").values()) {
       if (field.name === resource.id.field && resource.id.kind === "client")

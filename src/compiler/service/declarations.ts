@@ -1,8 +1,15 @@
 // The places where a spec declares a resource's operations, and the kind that each place gives.
 import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
-import { OPERATION_KINDS, STANDARD_KINDS, type OperationKind } from "../../core/model/operation-kinds.js";
+import {
+  OPERATION_KINDS,
+  STANDARD_KINDS,
+  type Holding,
+  type OperationKind,
+} from "../../core/model/operation-kinds.js";
 import type { Operation, Resource, Usual } from "../../core/model/resource.js";
+import { mayBeTrashed } from "../../core/model/trash.js";
+import type { FieldSpec } from "../resources/field-schema.js";
 import type { Context } from "../language/context.js";
 import { description, keys } from "../language/words.js";
 import { reportsSchema } from "../resources/reports.js";
@@ -19,7 +26,7 @@ const standardKeys = Object.fromEntries<z.ZodType<boolean | BehaviourSpec | unde
 export const operationKeys = {
   operations: keys(standardKeys)
     .optional()
-    .describe("The five standard operations. Transitions are declared under states."),
+    .describe("The standard operations. Transitions are declared under states."),
   actions: actionsSchema.optional().describe("Operations on one record that change no state, by name."),
   reports: reportsSchema.optional().describe("Totals of its records, by name."),
 };
@@ -27,7 +34,7 @@ export const operationKeys = {
 type Machines = Readonly<Record<string, { readonly transitions?: Record<string, BehaviourSpec> }>>;
 
 /** No operation takes the name of one that a resource has by default, even where that is removed. */
-const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.length > 0).map(({ kind }) => kind);
+const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.includes("records")).map(({ kind }) => kind);
 
 /** The keys that only defaults/ can give an operation. */
 export interface BuiltInKeys extends Usual, Pick<Operation, "realm" | "flow"> {
@@ -67,16 +74,40 @@ interface Declaration {
   readonly at: Path;
 }
 
+const NEEDED: Readonly<Partial<Record<Holding, string>>> = {
+  trash: '"trash"',
+  restorable: '"trash", here or on a resource that this one cascades from',
+  personal: 'a field that is "personal"',
+};
+
+function listHoldings(resource: Resource, specs: Readonly<Record<string, FieldSpec>> = {}): Holding[] {
+  const holdings: Record<Holding, boolean> = {
+    records: resource.historyOf === undefined,
+    history: resource.historyOf !== undefined,
+    trash: resource.trash !== undefined,
+    restorable: mayBeTrashed(resource),
+    personal: resource.builtIn !== true && Object.values(specs).some(({ personal }) => personal === true),
+  };
+  return (Object.keys(holdings) as Holding[]).filter((holding) => holdings[holding]);
+}
+
 export function listDeclarations(
   { reporter }: Context,
   resource: Resource,
-  written: z.output<z.ZodObject<typeof operationKeys>> & { flows?: Record<string, Declaration["spec"]> } = {},
+  written: z.output<z.ZodObject<typeof operationKeys>> & {
+    flows?: Record<string, Declaration["spec"]>;
+    fields?: Record<string, FieldSpec>;
+  } = {},
   machines: Machines = {},
 ): Declaration[] {
-  const holds = resource.historyOf === undefined ? "records" : "history";
+  const holdings = listHoldings(resource, written.fields);
   const declarations = STANDARD_KINDS.flatMap(({ kind: name, givenTo }): Declaration[] => {
-    const spec = written.operations?.[name] ?? givenTo.includes(holds);
+    const isGiven = givenTo.some((holding) => holdings.includes(holding));
+    const spec = written.operations?.[name] ?? isGiven;
     const at = ["resources", resource.name, "operations", name];
+    const needed = isGiven || spec === false ? undefined : givenTo.map((holding) => NEEDED[holding])[0];
+    if (needed !== undefined)
+      return reporter.report(at, "misplaced_key", `"${name}" needs ${needed}.`, { onKey: true }) ?? [];
     return spec === false ? [] : [{ name, kind: name, spec: spec === true ? {} : spec, at }];
   });
   const addNamed = (kind: OperationKind, within: Path, specs: Record<string, ActionSpec> = {}): void => {

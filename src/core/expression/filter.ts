@@ -3,6 +3,7 @@ import { asTyped } from "../model/facets.js";
 import { mustGet } from "../model/model.js";
 import { allOf, anyOf, not, type Comparison, type Condition, type Reach } from "../model/query.js";
 import { memberOf, type Resource } from "../model/resource.js";
+import { untrashed } from "../model/trash.js";
 import { isSecret, type Expression, type Field, type Kind, type ValueType } from "../model/value.js";
 import { baseOf, entryOf, isNested, isSearchable } from "../values/types/table.js";
 import { isOverBudget, withBudget } from "./budget.js";
@@ -267,7 +268,13 @@ export class Planner {
     const resource = mustGet(this.#resources, children.resource);
     const each = new Planner(this.#expression, this.#resources, variable, resource).plan(body);
     const some = (where: Condition): Condition =>
-      where !== false && { op: "related", resource, own: column.owner.id.field, other: children.by, where };
+      where !== false && {
+        op: "related",
+        resource,
+        own: column.owner.id.field,
+        other: children.by,
+        where: allOf([where, untrashed(resource)]),
+      };
     return (bindings) => {
       const { yes, no } = each(bindings);
       return lift(

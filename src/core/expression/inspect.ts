@@ -1,6 +1,6 @@
 import type { DiagnosticCode } from "../model/diagnostic-codes.js";
 import { FILE_MEMBERS } from "../model/files.js";
-import { membersOf, memberOf, type Resource } from "../model/resource.js";
+import { hasBuiltInName, membersOf, memberOf, type Resource } from "../model/resource.js";
 import { suggest } from "../model/suggest.js";
 import {
   ANY_JSON,
@@ -203,17 +203,20 @@ export class Inspection {
       );
     }
     const path = pathOf(node)?.join(".");
+    // A built-in record is deleted, and never erased.
+    const erasable = field.personal === true && !(owner.kind === "ref" && hasBuiltInName(owner.to));
     const certain =
-      field.required ||
-      field.role === "computed" ||
-      (field.default !== undefined && (field.readOnly === true || pathOf(of)?.join() === "input")) ||
-      field.generate !== undefined;
-    this.mayBeUnset ||= !field.required;
+      !erasable &&
+      (field.required ||
+        field.role === "computed" ||
+        (field.default !== undefined && (field.readOnly === true || pathOf(of)?.join() === "input")) ||
+        field.generate !== undefined);
+    this.mayBeUnset ||= erasable || !field.required;
     if (!certain && !tested && path !== undefined && !context.guarded.has(path)) {
       const hint = `Test has(${path}) first, or give a fallback: ${path.replace(/\.(?=[^.]*$)/, ".?")}.orValue(…).`;
       this.#report(node, {
         code: "unset_value",
-        message: `${path} may be unset, and reading it then is an error.`,
+        message: `${path} may be ${erasable ? "erased" : "unset"}, and reading it then is an error.`,
         hint,
         warning: true,
       });

@@ -133,8 +133,9 @@ export interface Letter {
   readonly email: string;
   /** The id of the `$token` or `$invitation` that its link is for. Once that is gone, it is not sent. */
   readonly record?: string;
-  /** For a notice: the account's id, and what has changed. */
+  /** The id of the account, unless it is an invitation. */
   readonly account?: string;
+  /** For a notice. */
   readonly change?: "password" | "address" | "second factor";
 }
 

@@ -1,6 +1,7 @@
 // How the entries of a history relate to the record that they are about.
 import { allOf, type Condition } from "./query.js";
 import type { Resource } from "./resource.js";
+import { isTrashed, untrashed } from "./trash.js";
 import type { Id, Values } from "./value.js";
 
 /** The fields of an entry that hold the record's id, what changed, and when. */
@@ -20,6 +21,7 @@ export function findSubject(
   entry: Values,
 ): Values | undefined {
   const record = records.find(subject.name, entry[SUBJECT_FIELD] as Id);
+  if (isTrashed(subject, record)) return undefined;
   return reusesIds(subject) && Number(entry[TIME_FIELD]) < Number(record?.[subject.createdField])
     ? undefined
     : record;
@@ -34,7 +36,7 @@ export function entriesOf(subject: Resource, where: Condition): Condition {
       resource: subject,
       own: SUBJECT_FIELD,
       other: subject.id.field,
-      where,
+      where: allOf([where, untrashed(subject)]),
     },
     !reusesIds(subject) || {
       op: "compare",

@@ -32,6 +32,8 @@ export interface ListSettings {
   readonly fieldFilters?: { readonly within?: string };
   /** Takes words to look for, where the resource has fields marked `search`. */
   readonly search?: { readonly name: string };
+  /** Asks for the records in the trash, in place of the others. */
+  readonly trashed?: { readonly name: string };
   /** Takes alternatives, each a set of filters. */
   readonly or?: { readonly name: string };
   /** Picks what each record shows. A `get` has it too. */
@@ -97,8 +99,8 @@ export function positionNames({ by, cursor, id, offset, page }: ListSettings): s
 }
 
 /** Those of its parameters that a spec has to ask for. */
-export function optionalNames({ search, or, fields }: ListSettings): string[] {
-  return [search, or, fields].flatMap((parameter) => parameter?.name ?? []);
+export function optionalNames({ search, trashed, or, fields }: ListSettings): string[] {
+  return [search, trashed, or, fields].flatMap((parameter) => parameter?.name ?? []);
 }
 
 /** All of its parameters that are no filters. */

@@ -1,10 +1,14 @@
 // Every kind of operation. Other code reads these facts and never tests a kind's name.
 
+/** The records that an operation works on, where those are not the ones that readers see. */
+export type Finds = "trashed" | "any";
+
 /** What holds for every operation of a kind. Each `Operation` carries its kind's. */
 export interface OperationFacts {
   readonly writes: boolean;
   /** The stored records that a call names. */
   readonly target: "none" | "one" | "many";
+  readonly finds?: Finds;
   /**
    * What a call sends: a whole record's `fields`, or a `patch` of them, each beside the operation's declared input;
    * that `input` alone; `filters`; or `nothing`.
@@ -12,6 +16,8 @@ export interface OperationFacts {
   readonly takes: "fields" | "patch" | "input" | "filters" | "nothing";
   /** What becomes of the record that it answers with. */
   readonly does: "makes" | "changes" | "removes" | "nothing";
+  /** It unsets the record's personal fields. */
+  readonly erases?: true;
   /** A `value` is what the operation `returns`, or else nothing. */
   readonly output: "record" | "page" | "report" | "stream" | "value";
   /** The errors of its own work, besides those of reading a request, finding a target and the spec's rules. */
@@ -20,12 +26,17 @@ export interface OperationFacts {
 
 export type ReplyName = "record" | "created" | "updated" | "deleted" | "list" | "report" | "result";
 
+/** What a resource holds. Records are `restorable` if they go to the trash, by a `trash` of their own or with a parent. */
+export type Holding = "records" | "history" | "trash" | "restorable" | "personal";
+
 export interface OperationKindEntry {
   readonly facts: OperationFacts;
   /** For a kind that is a key of a resource's `operations`, and gives an operation of the same name. */
   readonly standard?: {
     /** The resources that have it where the spec says nothing. */
-    readonly givenTo: readonly ("records" | "history")[];
+    readonly givenTo: readonly Holding[];
+    /** The operations whose entries in `allow` it takes if it has none of its own, the nearest first. */
+    readonly allowedAs?: readonly string[];
     readonly help: string;
   };
   /** The conventional route. Its path goes on from the collection's, or from the record's if it has one target. */
@@ -115,6 +126,99 @@ const ENTRIES = {
     replies: ["deleted"],
     called: "A delete",
     summarise: (noun): string => `Deletes one ${noun}.`,
+  },
+  trashed: {
+    facts: {
+      writes: false,
+      target: "many",
+      finds: "trashed",
+      takes: "filters",
+      does: "nothing",
+      output: "page",
+      errors: [],
+    },
+    standard: { givenTo: ["trash"], allowedAs: ["delete"], help: "false removes the list of the trash." },
+    route: { method: "GET", endsInName: true },
+    replies: ["list"],
+    called: "A list",
+    summarise: (noun): string => `Lists the ${noun} records in the trash.`,
+  },
+  restore: {
+    facts: {
+      writes: true,
+      target: "one",
+      finds: "trashed",
+      takes: "input",
+      does: "changes",
+      output: "record",
+      errors: ["invalid_state"],
+    },
+    standard: {
+      givenTo: ["restorable"],
+      allowedAs: ["delete"],
+      help: "What taking a record out of the trash does, or false to remove the operation.",
+    },
+    route: { method: "POST", endsInName: true },
+    replies: ["updated", "record"],
+    called: "An action",
+    summarise: (noun): string => `Takes one ${noun} out of the trash, with what was deleted with it.`,
+  },
+  purge: {
+    facts: {
+      writes: true,
+      target: "one",
+      finds: "trashed",
+      takes: "input",
+      does: "removes",
+      output: "record",
+      errors: ["invalid_state", "still_referenced"],
+    },
+    standard: {
+      givenTo: ["trash"],
+      allowedAs: ["delete"],
+      help: "What removing a record from the trash for good does, or false to leave that to its time.",
+    },
+    route: { method: "POST", endsInName: true },
+    replies: ["deleted"],
+    called: "A delete",
+    summarise: (noun): string => `Removes one ${noun} from the trash for good.`,
+  },
+  erase: {
+    facts: {
+      writes: true,
+      target: "one",
+      finds: "any",
+      erases: true,
+      takes: "input",
+      does: "changes",
+      output: "record",
+      errors: [],
+    },
+    standard: {
+      givenTo: ["personal"],
+      allowedAs: ["delete"],
+      help: "What erasing a record's personal values does besides, or false to remove the operation.",
+    },
+    route: { method: "POST", endsInName: true },
+    replies: ["updated", "record"],
+    called: "An action",
+    summarise: (noun): string => `Erases the personal values of one ${noun}, and every copy of them.`,
+  },
+  disclose: {
+    facts: {
+      writes: false,
+      target: "one",
+      finds: "any",
+      takes: "nothing",
+      does: "nothing",
+      output: "value",
+      errors: [],
+    },
+    standard: { givenTo: ["personal"], allowedAs: ["erase", "delete"], help: "false removes the operation." },
+    route: { method: "GET", endsInName: true },
+    replies: ["result"],
+    called: "A read",
+    summarise: (noun): string => `Gives all that is held on one ${noun}.`,
   },
   transition: {
     facts: {

@@ -2,6 +2,8 @@
 import { outlineEffect } from "./effects.js";
 import { OPERATION_KINDS, type OperationKind } from "./operation-kinds.js";
 import { SERVICE, type Operation, type Resource } from "./resource.js";
+import { ANY_JSON, arrayOf, objectOf, STRING, type Field } from "./value.js";
+import { RESULT } from "./versions.js";
 
 /** It has no record either, and is no action: only a request can run it. */
 export const BATCH = "$batch.run";
@@ -16,6 +18,23 @@ export function listReports({ operations }: Resource): Operation[] {
   return [...operations.values()].filter(({ report }) => report !== undefined);
 }
 
+const DISCLOSURE: Field = {
+  name: RESULT,
+  role: "data",
+  required: true,
+  type: objectOf({
+    records: arrayOf(
+      objectOf({
+        resource: STRING,
+        record: ANY_JSON,
+        hidden: ANY_JSON,
+        history: arrayOf(ANY_JSON),
+        events: arrayOf(ANY_JSON),
+      }),
+    ),
+  }),
+};
+
 /** An operation that does what its kind does, and no more. */
 export function bareOperation(resource: string, kind: OperationKind, name: string = kind): Operation {
   const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
@@ -27,13 +46,15 @@ export function bareOperation(resource: string, kind: OperationKind, name: strin
     kind,
     declaredAt,
     ...OPERATION_KINDS[kind].facts,
+    ...(kind === "disclose" && { returns: DISCLOSURE }),
     ...rules,
   };
 }
 
-/** A resource's standard operation, or a bare one where the spec removed it. */
-function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
-  return operations.get(kind) ?? bareOperation(name, kind);
+/** A resource's standard operation, or a bare one where the spec removed it or has its own of that name. */
+export function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
+  const operation = operations.get(kind);
+  return operation?.kind === kind ? operation : bareOperation(name, kind);
 }
 
 /** The operation that makes a resource's records, unless the spec removed it. */

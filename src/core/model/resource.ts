@@ -28,6 +28,8 @@ export interface ResourceFacts {
   readonly foundBy?: readonly string[];
   /** It has only the conventional routes that its operations name. */
   readonly namesRoutes?: true;
+  /** Its records are indexed by whom they mention. */
+  readonly mentions?: true;
   /** The resource whose history this one holds. */
   readonly historyOf?: string;
   /** Creation order is the order of commits, whatever the records' times say. */
@@ -72,6 +74,10 @@ export interface Resource extends ResourceFacts {
   readonly invariants: readonly Invariant[];
   /** The resource that holds this one's history, if it keeps one. */
   readonly history?: string;
+  /** For how many milliseconds an entry of this history is kept. Absent for good. */
+  readonly keep?: number;
+  /** For how many milliseconds a deleted record can be restored. */
+  readonly trash?: number;
   readonly states: readonly StateMachine[];
   /** By short name, such as `create` or `pay`. */
   readonly operations: ReadonlyMap<string, Operation>;

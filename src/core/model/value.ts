@@ -106,13 +106,24 @@ export interface Field {
   readonly name: string;
   readonly type: ValueType;
   /** Every role but `data` is kept by the runtime. `computed` and `children` are not stored. */
-  readonly role: "data" | "id" | "created" | "updated" | "state" | "computed" | "children";
+  readonly role:
+    | "data"
+    | "id"
+    | "created"
+    | "updated"
+    | "state"
+    | "trashed"
+    | "purge"
+    | "computed"
+    | "children";
   readonly description?: string;
   readonly required: boolean;
   readonly default?: Template;
   readonly generate?: Generator;
   readonly unique?: boolean;
   readonly immutable?: boolean;
+  /** It is about a person, so erasing its record unsets it, even if it is required. */
+  readonly personal?: boolean;
   readonly readOnly?: boolean;
   readonly writeOnly?: boolean;
   /** In the reply to `create`, and otherwise as hidden as a `writeOnly` field. */

@@ -10,7 +10,17 @@ import { mustGet, type Model } from "../model/model.js";
 import { once } from "../model/once.js";
 import { allOf } from "../model/query.js";
 import { idOf, memberOf, membersOf, shownTypeOf, type Resource } from "../model/resource.js";
-import type { Children, Field, Id, Value, Values, ValueType } from "../model/value.js";
+import { readsPersonal } from "../model/personal.js";
+import {
+  expressionsOf,
+  type Children,
+  type Field,
+  type Id,
+  type Template,
+  type Value,
+  type Values,
+  type ValueType,
+} from "../model/value.js";
 import type { Version } from "../model/versions.js";
 import { targetsOf } from "../model/walk.js";
 import { isVerbatim, writeValue, writingFor, type Writing } from "../values/write.js";
@@ -129,18 +139,23 @@ function listChildren(
     .map((child) => child[link.name] as Id);
 }
 
-/** A deleted record has lost its children, so a computed field that fails for it is unset, and no fault of the spec. */
-function unlessDeleted(
+/**
+ * A deleted record has lost its children, and an erased one its values. So a computed field that fails for want of
+ * them is unset, and no fault of the spec.
+ */
+function unlessLacking(
   lookup: Lookup,
   resource: Resource,
   values: Values,
+  computed: Template,
   evaluate: () => Json | undefined,
 ): Json | undefined {
   try {
     return evaluate();
   } catch (error) {
-    if (error instanceof SpecFault && lookup.find(resource.name, idOf(resource, values)) === undefined)
-      return undefined;
+    if (!(error instanceof SpecFault)) throw error;
+    if (readsPersonal(lookup.resources, expressionsOf(computed))) return undefined;
+    if (lookup.find(resource.name, idOf(resource, values)) === undefined) return undefined;
     throw error;
   }
 }
@@ -165,7 +180,7 @@ function renderField(
     value = listChildren(view, children, idOf(resource, values));
   } else if (computed !== undefined) {
     const compute = (evaluate: () => Json | undefined): Json | undefined =>
-      view.size.replace(() => unlessDeleted(lookup, resource, values, evaluate));
+      view.size.replace(() => unlessLacking(lookup, resource, values, computed, evaluate));
     if (type.kind === "json")
       return (
         compute(() => renderTemplate(computed, { ...lookup.variables, self: values }, lookup, writing)) ??

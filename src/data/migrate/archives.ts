@@ -3,12 +3,15 @@ import { CHANGES_FIELD, SUBJECT_FIELD } from "../../core/model/history.js";
 import { isObject, isSame } from "../../core/model/json.js";
 import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
+import { listMentions } from "../../core/model/mentions.js";
+import { ABOUT, MENTION_HASH, toMention } from "../../core/model/personal.js";
 import { updateRows, type Selection } from "../../store/bulk.js";
 import type { Cell, Row, Sql } from "../../store/database.js";
 import { readMeta, writeMeta } from "../../store/format.js";
 import { tableName, TENANT } from "../../store/layout.js";
 import { relabelEvents, relabelHistory } from "../../store/tables.js";
-import { isRenamed, type Changes, type ResourceChange } from "./changes.js";
+import { listRefs } from "../../runtime/engine/refs.js";
+import { becomesPersonal, isRenamed, type Changes, type ResourceChange } from "./changes.js";
 import type { Problem } from "./convert.js";
 import type { Findings } from "./findings.js";
 import type { Pass, View } from "./pass.js";
@@ -33,19 +36,45 @@ function movesValues({ fields, dropped }: ResourceChange): boolean {
   );
 }
 
+/** What a mail or a variable has read is not known of an earlier event, so it mentions all that its record points to. */
+function convertMentions(
+  { model, renames, kept }: Changes,
+  { resource }: ResourceChange,
+  data: Values,
+  context: Values = {},
+): string[] {
+  const earlier = ((context[ABOUT] ?? []) as string[]).map((mention) => {
+    const name = mention.slice(MENTION_HASH + 1);
+    return mention.slice(0, MENTION_HASH + 1) + (renames.get(name) ?? name);
+  });
+  const pointed = [...resource.fields.values()].flatMap(({ name, type }) => listRefs(type, data[name], []));
+  const found = [
+    ...listMentions(model.resources, resource, data, context),
+    ...pointed.map(({ to, id }) => toMention(to, id)),
+  ];
+  const isNew = (mention: string): boolean => {
+    const change = kept.get(mention.slice(MENTION_HASH + 1));
+    return change !== undefined && becomesPersonal(change);
+  };
+  return [...new Set([...earlier, ...found.filter(isNew)])];
+}
+
 function eventsOf(changes: Changes, change: ResourceChange): Archive | undefined {
   const { kept } = changes;
   const isTouched =
     movesValues(change) || change.fields.some(({ reworked, fill }) => reworked || fill !== undefined);
   // Its events may hold other records, which an earlier spec had them capture.
   const othersMove = [...kept.values()].some((other) => movesValues(other) || isRenamed(other));
-  if (!kept.has(EVENT_RESOURCE) || !(isTouched || othersMove)) return undefined;
+  const marks = [...kept.values()].some(becomesPersonal);
+  if (!kept.has(EVENT_RESOURCE) || !(isTouched || othersMove || marks)) return undefined;
   const convert: Archive["convert"] = ([data = {}, previous, context], _, view) => {
     const after = convertSnapshot(change, data, view);
     const before = previous && convertPrevious(change, data, previous, after.values, view);
     const related = isObject(context?.related) ? convertRelated(changes, context.related, view) : undefined;
+    const converted = context && { ...context, related };
+    const about = convertMentions(changes, change, after.values, converted);
     return [
-      [after.values, before?.values, context && { ...context, related }],
+      [after.values, before?.values, about.length === 0 ? converted : { ...converted, [ABOUT]: about }],
       [...after.losses, ...(before?.losses ?? [])],
     ];
   };
@@ -56,7 +85,7 @@ function eventsOf(changes: Changes, change: ResourceChange): Archive | undefined
     table: tableName(EVENT_RESOURCE),
     columns: ["data", "previous", "context"],
     only,
-    having: isTouched ? undefined : "context",
+    having: isTouched || marks ? undefined : "context",
     subject: "id",
     convert,
   };

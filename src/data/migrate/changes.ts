@@ -11,6 +11,7 @@ import { isSealed } from "../../store/vault.js";
 import { checkConstraints } from "../../core/values/constraints.js";
 import { bindBackfill, isSameBackfill, listReads, templateText } from "./backfill.js";
 import { listRecurring } from "../../core/model/schedule.js";
+import { isAlwaysSet, isPersonal } from "../../core/model/personal.js";
 import { chooseCourse, type Course } from "./course.js";
 import { findReaders, recall, type Account } from "./lineage.js";
 import { listRules, type Rule } from "./rules.js";
@@ -151,6 +152,7 @@ function keepField(
     retyped ||
     course.kind !== "keep" ||
     (field.required && !source.required) ||
+    (isAlwaysSet(field) && !isAlwaysSet(source)) ||
     isSealed(field) !== isSealed(source);
   // A backfill left over from an earlier migration must not overwrite what has been written since.
   const isLeftOver = isSameBackfill(
@@ -250,12 +252,20 @@ export function isRenamed({ stored, resource }: ResourceChange): boolean {
   return stored.resource.name !== resource.name;
 }
 
+/** Whether the copies of its records have yet to say whose they are. */
+export function becomesPersonal({ stored, resource }: ResourceChange): boolean {
+  return isPersonal(resource) && !isPersonal(stored.resource);
+}
+
 /** Whether a node that runs the stored spec still reads every record, and still writes them right. */
 export function isAdditive({ model, kept, added, dropped }: Changes): boolean {
   const isHarmless = ({ field, source, reworked, relaid }: FieldChange): boolean =>
     !reworked &&
     relaid !== true &&
-    (source === undefined || (source.name === field.name && source.required === field.required));
+    (source === undefined
+      ? // It would show what is in the trash.
+        field.role !== "trashed" && field.role !== "purge"
+      : source.name === field.name && source.required === field.required);
   return (
     dropped.length === 0 &&
     // It would leave gaps in a history that it does not know of.
@@ -266,6 +276,8 @@ export function isAdditive({ model, kept, added, dropped }: Changes): boolean {
       (change) =>
         !isRenamed(change) &&
         !change.retimed &&
+        // It would make copies that no erasure finds.
+        change.fields.every(({ field, source }) => !field.personal || source?.personal) &&
         change.dropped.length === 0 &&
         change.rules.length === 0 &&
         change.fields.every(isHarmless),

@@ -156,6 +156,8 @@ function fillIn(change: FieldChange, old: Values, place: string, { stored, now }
 
 function convertUnset(change: FieldChange, old: Values, place: string, around: Surroundings): Outcome {
   const { field, source } = change;
+  // It has been erased, and stays so.
+  if (field.personal === true && source?.personal === true && source.required) return { problems: [] };
   const filled = fillIn(change, old, place, around);
   if (filled.value !== undefined) return filled;
   // A conversion need not allow for records that have nothing to convert.
@@ -223,6 +225,12 @@ function convertSet(
   return { value: filled.value, problems: [loss] };
 }
 
+/** Without its marks it would come back unasked, or never go. */
+function stillTrashed(place: string): Problem {
+  const remedy = "Restore or purge them first.";
+  return { kind: "breach", place, what: "would be left in a trash that this spec does not have", remedy };
+}
+
 /** Run it in `resolve`: a backfill may follow refs. */
 export function convertRecord(change: ResourceChange, old: Values, around: Surroundings): Converted {
   const { resource, stored } = change;
@@ -260,7 +268,12 @@ export function convertRecord(change: ResourceChange, old: Values, around: Surro
       problems.push({ kind: "breach", place: `${resource.name}.${field.name}`, what, remedy });
     }
   }
-  for (const { name } of change.dropped)
-    if (old[name] !== undefined) problems.push(dropping(`${resource.name}.${name}`));
+  for (const { name, role } of change.dropped)
+    if (old[name] !== undefined)
+      problems.push(
+        role === "trashed" || role === "purge"
+          ? stillTrashed(resource.name)
+          : dropping(`${resource.name}.${name}`),
+      );
   return { values, problems };
 }

@@ -9,6 +9,8 @@ import { dropTallies } from "../../store/tallies.js";
 import { applyChanges, listAltered } from "./apply.js";
 import { readsField, templateText } from "./backfill.js";
 import { keepsFiles } from "../../core/model/files.js";
+import { EVENT_RESOURCE } from "../../core/model/resource.js";
+import { scrubDeleted } from "../../store/mentions.js";
 import { createLedger, hasLedger, recountUses } from "../../store/files/ledger.js";
 import { compareSchemas, isAdditive, listNewTargets, movesFiles } from "./changes.js";
 import { followCourse } from "./course.js";
@@ -156,6 +158,9 @@ export async function carryOut({ plan, pass, surveyed, crons, schemas }: Prepare
   await applyChanges(pass, surveyed);
   if (keepsFiles(changes.model) && !(await hasLedger(sql))) await createLedger(sql);
   else if (movesFiles(changes)) await recountUses(sql, changes.model);
+  for (const change of changes.kept.values())
+    if (change.fields.some(({ field, source }) => field.personal && source && !source.personal))
+      await scrubDeleted(sql, change.resource, changes.kept.has(EVENT_RESOURCE), pass.now);
   await applyCrons(pass, crons);
   await dropTallies(sql);
   const schema = encodeSchema(changes.model);

@@ -5,6 +5,7 @@ import type { Lookup } from "../../core/expression/lookup.js";
 import { asTyped } from "../../core/model/facets.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Invariant, Resource } from "../../core/model/resource.js";
+import { isTrashed } from "../../core/model/trash.js";
 import { expressionsOf, type Values } from "../../core/model/value.js";
 import { toCompared } from "../../core/values/words.js";
 import { tableOf } from "../../store/layout.js";
@@ -57,7 +58,7 @@ function spanOf(resource: Resource, from: string, to: string, values: Values): S
 function rulesOf(resource: Resource, invariant: Invariant): Rule[] {
   const { when, dependencies } = invariant;
   const applies = (self: Values, lookup: Lookup): boolean =>
-    when === undefined || passes(when, { self }, lookup);
+    !isTrashed(resource, self) && (when === undefined || passes(when, { self }, lookup));
   const base = (what: string, ...terms: unknown[]): RuleBase => ({
     signature: JSON.stringify([invariant.kind, when?.source, ...terms]),
     place: `${resource.name}.${invariant.name}`,

@@ -70,7 +70,7 @@ function storedField(field: Field): Field {
     compare: one.compare,
   });
   const type = mapType(field.type, { member: (member) => keep(member, true) });
-  return keep({ ...field, type }, type.kind === "map");
+  return { ...keep({ ...field, type }, type.kind === "map"), personal: field.personal || undefined };
 }
 
 export function listTimers(resource: Resource): TimerRule[] {

@@ -41,6 +41,8 @@ function* describeChange(change: ResourceChange, counts: Counts): Generator<[str
     const changed = counts.changed.get(one);
     if (source !== undefined && source.name !== field.name)
       yield [`rename ${name}.${source.name} to ${field.name}`];
+    if (field.personal === true && source !== undefined && source.personal !== true)
+      yield [`make ${place} personal, and take it out of the history and events of deleted records`];
     const skips =
       course?.readAs !== undefined && (course.kind === "keep" || (course.kind === "edited" && !changed));
     const note =

@@ -31,8 +31,11 @@ function checkCell({ name, type, nullable }: CatalogueColumn, cell: Json | undef
   return cell.includes("\0") || !cell.isWellFormed() ? "must hold no NUL and no lone surrogate" : undefined;
 }
 
-function checkField({ type, role }: Pick<Field, "type" | "role">, cell: Cell): string | undefined {
-  if (cell === null) return role === "data" ? undefined : "must not be null";
+function checkField(
+  { type, role, required }: Pick<Field, "type" | "role"> & Partial<Field>,
+  cell: Cell,
+): string | undefined {
+  if (cell === null) return role === "data" || required === false ? undefined : "must not be null";
   if (role === "state" && type.kind === "string" && type.enum?.includes(cell as string) === false)
     return "must be one of the spec's states";
   const wanted = columnFormOf(type).findProblem?.(cell);

@@ -4,6 +4,7 @@ import { isList, isObject, isSame, type Path } from "../../core/model/json.js";
 import { storedTypeOf, type Resource } from "../../core/model/resource.js";
 import type { Field, Value, Values, ValueType } from "../../core/model/value.js";
 import { visitValue } from "../../core/model/walk.js";
+import { isAlwaysSet } from "../../core/model/personal.js";
 import { briefsOf, entryOf, formOf } from "../../core/values/types/table.js";
 import type { CatalogueTable } from "../../store/catalogue.js";
 import type { Row } from "../../store/database.js";
@@ -100,7 +101,7 @@ export function createValueCheck(
     }
     for (const field of resource.fields.values()) {
       const value = values[field.name];
-      if (value === undefined ? !field.required : unconstrained) continue;
+      if (value === undefined ? !isAlwaysSet(field) : unconstrained) continue;
       for (const violation of value === undefined ? [missing([field.name])] : listViolations(field, value))
         verdict.note(line, {
           rule: `${table.name}.${field.name} ${violation.code}`,

@@ -51,7 +51,7 @@ export function actingAs(account: Values, tenant: string, roles: readonly string
   return { id: account.id as string, tenant, roles, claims: claimsOf(account) };
 }
 
-function profileResourceOf(model: Model): Resource | undefined {
+export function profileResourceOf(model: Model): Resource | undefined {
   return model.resources.get(schemeOf(model).members ?? "");
 }
 

@@ -1,6 +1,7 @@
 // The flows that defaults/ declares, by their operations' ids.
 import type { Flow } from "./flow.js";
 import { changeEmail, changePassword, confirm, override, reset } from "./flows/credentials.js";
+import { discloseAccount } from "./flows/disclosure.js";
 import { createKey, rotateKey } from "./flows/keys.js";
 import { closeTenant, moveTenant, renameTenant } from "./flows/lifecycle.js";
 import { askForLink, logIn, logOut, redeem } from "./flows/login.js";
@@ -32,6 +33,7 @@ export const FLOWS: ReadonlyMap<string, Flow> = new Map(
     "$account.confirm_totp": confirmTotp,
     "$account.remove_totp": removeTotp,
     "$account.get": getAccount,
+    "$account.disclose": discloseAccount,
     "$account.set_profile": setProfile,
     "$account.delete": deleteAccount,
     "$account.accept": accept,

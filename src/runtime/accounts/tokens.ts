@@ -57,12 +57,12 @@ export async function mailToken(
   if (purpose === "login" || purpose === "confirm") await dropTokens(work, account, purpose);
   const values = { ...own, account: account.id, purpose, email, expires_at: work.now + LIFETIMES[purpose] };
   const { id } = await new Book(work, TOKEN).add(values);
-  work.letters.push({ purpose, email, record: id as string });
+  work.letters.push({ purpose, email, record: id as string, account: account.id as string });
 }
 
-export async function mailTaken(work: Work, { email }: Values): Promise<void> {
+export async function mailTaken(work: Work, { id, email }: Values): Promise<void> {
   if (await mayMail(work, "taken", email as string))
-    work.letters.push({ purpose: "taken", email: email as string });
+    work.letters.push({ purpose: "taken", email: email as string, account: id as string });
 }
 
 /** An address that nobody has proved may be a stranger's. */

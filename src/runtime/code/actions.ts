@@ -5,6 +5,7 @@ import { Refusal, type Violation } from "../../core/model/errors.js";
 import { roughSize, type Json, type JsonObject } from "../../core/model/json.js";
 import { idOf, NO_RECORD, type Operation, type StoredRecord } from "../../core/model/resource.js";
 import type { Value } from "../../core/model/value.js";
+import { isAccountId, MEMBER } from "../../core/model/accounts.js";
 import { readValue } from "../../core/values/read.js";
 import { formatSize } from "../../core/values/units.js";
 import { toInput } from "../../core/values/write.js";
@@ -37,6 +38,7 @@ interface Run<T> {
 
 /** Plain data, as the journal keeps it. */
 type Admitted = {
+  readonly about?: readonly string[];
   readonly record: Pick<StoredRecord, keyof StoredRecord>;
   /** What the code is called with. */
   readonly argument: JsonObject & { readonly caller: JsonObject };
@@ -74,7 +76,9 @@ async function admit<T>(work: Work, { actor, call, renderer, journal }: Run<T>):
     version: actor.version,
     key: journal?.key ?? randomUUID(),
   };
-  return { record, argument };
+  // The caller's claims have their address.
+  if (isAccountId(subject)) work.records.met.add(work.model.resources.get(MEMBER), subject);
+  return { record, argument, about: work.records.met.listMentions() };
 }
 
 /**
@@ -123,6 +127,7 @@ async function conclude<T>(
   const { call, renderer, journal } = run;
   const { operation, selection, occasion } = call;
   const { resource } = selection;
+  work.records.met.addMentions(journal?.seen ?? []);
   const reply = await answer(work, call, renderer, async (): Promise<RecordResult> => {
     const value = await readResult(work, run, returned);
     const record =
@@ -170,7 +175,7 @@ async function carryOut<T>(run: Run<T>): Promise<T> {
   );
   if (!("argument" in begun)) return begun[0] as T;
   const { record, argument, resumed = false } = begun;
-  if (!resumed) journal?.noteRead(journal.start, begun);
+  if (!resumed) journal?.noteRead(journal.start, begun, begun.about);
   const deadline = Math.min(actor.deadline ?? Infinity, performance.now() + code.timeout + GRACE);
   const steps = new Steps({ engine, actor: { ...actor, deadline }, journal, due, resumed });
   const { resource } = selection;

@@ -3,10 +3,10 @@
 import { hash, randomUUID } from "node:crypto";
 import { Refusal } from "../../core/model/errors.js";
 import { roughSize, toCanonicalJson, type Json } from "../../core/model/json.js";
-import { deleteReplay, findReplay, putReplay, type ReplayKey } from "../../store/replays.js";
+import { deleteReplay, ERASED, findReplay, putReplay, type ReplayKey } from "../../store/replays.js";
 import type { Actor, RecordCall, Shelf } from "../engine/call.js";
 import type { Engine } from "../engine/engine.js";
-import { toReplayKey } from "../engine/replay.js";
+import { refuseErased, toReplayKey } from "../engine/replay.js";
 import type { Work } from "../engine/work.js";
 
 const REQUESTS = "$action";
@@ -66,7 +66,9 @@ export class Journal {
   /** How often this attempt has asked for each thing. */
   readonly #asked = new Map<string, number>();
   /** What the code has read since its last commit. */
-  readonly #unsaved = new Map<string, Json>();
+  readonly #unsaved = new Map<string, [content: Json, about: readonly string[]]>();
+  /** The mentions of all that the code has seen, any of which its answer may hold. */
+  readonly seen = new Set<string>();
   #readBytes = 0;
 
   constructor(engine: Engine, tenant: string, identity: Identity) {
@@ -117,7 +119,8 @@ export class Journal {
 
   /** In place of `release`, for a run whose answer nothing else keeps. */
   async conclude(work: Work, answer: unknown): Promise<void> {
-    for (const name of this.#claims) await this.#put(work, name, { key: this.key, done: [answer as Json] });
+    for (const name of this.#claims)
+      await this.#put(work, name, { key: this.key, done: [answer as Json] }, work.records.met.listMentions());
   }
 
   /** Names an entry by what was asked for. Code that asks for the same twice means it twice. */
@@ -138,10 +141,11 @@ export class Journal {
   }
 
   /** A read is stored only with the next commit, which may rest on it. Until then, a new attempt can read afresh. */
-  noteRead(entry: string, content: Json): void {
+  noteRead(entry: string, content: Json, about: readonly string[] = []): void {
+    for (const mention of about) this.seen.add(mention);
     if (this.#readBytes > this.#engine.model.limits.reply) return;
     this.#readBytes += roughSize(content);
-    this.#unsaved.set(entry, content);
+    this.#unsaved.set(entry, [content, about]);
   }
 
   /** Runs `task` in a commit that also stores its result and the reads before it, unless an earlier attempt has. */
@@ -155,17 +159,26 @@ export class Journal {
       const earlier = await this.recall(work, entry);
       if (earlier !== undefined) return earlier as T;
       const done = await task(work);
-      for (const [name, content] of [...reads, [entry, done] as const]) await this.#put(work, name, content);
+      const about = work.records.met.listMentions();
+      for (const mention of about) this.seen.add(mention);
+      for (const [name, read] of reads) await this.#put(work, name, ...read);
+      await this.#put(work, entry, done, about);
       return done;
     });
     for (const [name] of reads) this.#unsaved.delete(name);
     return result;
   }
 
-  #put({ sql }: Work, entry: string, content: Json): Promise<void> {
+  #put({ sql }: Work, entry: string, content: Json, about?: readonly string[]): Promise<void> {
     const { fingerprint, shelf } = this.#identity;
     const replay = { fingerprint, record: "", reply: JSON.stringify(content) };
-    return putReplay(sql, this.#keyOf(entry), replay, this.#engine.clock.now(this.#tenant) + shelf.keep);
+    return putReplay(
+      sql,
+      this.#keyOf(entry),
+      replay,
+      this.#engine.clock.now(this.#tenant) + shelf.keep,
+      about,
+    );
   }
 
   #keyOf(key: string): ReplayKey {
@@ -174,6 +187,7 @@ export class Journal {
 
   async #find({ sql }: Work, entry: string): Promise<{ fingerprint: string; content: Json } | undefined> {
     const found = await findReplay(sql, this.#keyOf(entry), this.#engine.clock.now(this.#tenant));
+    if (found?.reply === ERASED) throw refuseErased();
     return found && { fingerprint: found.fingerprint, content: JSON.parse(found.reply) as Json };
   }
 }

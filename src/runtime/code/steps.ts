@@ -217,15 +217,25 @@ export class Steps {
     if (isList(earlier)) return earlier as Done[];
     const { operation } = step;
     const call = this.#toCall(step, []);
+    let about: readonly string[] = [];
+    const noting = ({ records }: Scene, done: readonly Done[]): readonly Done[] => {
+      about = records.met.listMentions();
+      return done;
+    };
     const done = await (call.output === "report"
       ? engine.execute(actor, call, { render: ({ rows }, { model }) => describeRows(model, operation, rows) })
       : call.output === "page"
         ? engine.execute(actor, call, {
             render: (page, scene) =>
-              scene.records.each(listWhole(page), (record) => describe(scene, operation, { record })),
+              noting(
+                scene,
+                scene.records.each(listWhole(page), (record) => describe(scene, operation, { record })),
+              ),
           })
-        : engine.execute(actor, call, { render: (result, scene) => [describe(scene, operation, result)] }));
-    if (entry !== undefined) journal?.noteRead(entry, done);
+        : engine.execute(actor, call, {
+            render: (result, scene) => noting(scene, [describe(scene, operation, result)]),
+          }));
+    if (entry !== undefined) journal?.noteRead(entry, done, about);
     return done;
   }
 

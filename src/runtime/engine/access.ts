@@ -9,8 +9,17 @@ import { entriesOf, findSubject } from "../../core/model/history.js";
 import { isSame } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { allOf, not, type Condition } from "../../core/model/query.js";
-import { listingOf, viewingOf } from "../../core/model/operations.js";
+import type { Finds } from "../../core/model/operation-kinds.js";
+import {
+  isTrashed,
+  isTrashedAlone,
+  trashed,
+  trashedAlone,
+  untrashed,
+  withKeptChildren,
+} from "../../core/model/trash.js";
+import { allOf, anyOf, not, type Condition } from "../../core/model/query.js";
+import { listingOf, standardOperation, viewingOf } from "../../core/model/operations.js";
 import {
   hasBuiltInName,
   idOf,
@@ -21,7 +30,7 @@ import {
 import { isOperator } from "../../core/model/tenants.js";
 import { isSecret, type Expression, type Field, type Values } from "../../core/model/value.js";
 import type { Actor } from "./call.js";
-import { isGone, mayLinger, toGone } from "./family.js";
+import { isRemoved, mayLinger, toGone } from "./family.js";
 import type { Grant, Work } from "./work.js";
 
 export function ruleFor(model: Model, actor: Actor, operation: string, fallback = false): Rule {
@@ -104,8 +113,12 @@ function listWithheld(viewer: Viewer, operation: Operation): string[] {
 }
 
 /** Whether the caller can get this record. One that they cannot is missing everywhere. Run it in `resolve`. */
-export function isVisible(viewer: Viewer, resource: Resource, values: Values): boolean {
-  return !isGone(viewer.records, resource, values) && isPermitted(viewer, resource, values);
+export function isVisible(viewer: Viewer, resource: Resource, values: Values, finds?: Finds): boolean {
+  const isFound = isTrashed(resource, values) ? finds !== undefined : finds !== "trashed";
+  // One that is in the trash by itself is found there while its family is on the way.
+  const isThere =
+    isFound && (isTrashedAlone(resource, values) || !isRemoved(viewer.records, resource, values));
+  return isThere && isPermitted(viewer, resource, values);
 }
 
 /** The same, for a record that may have been deleted. */
@@ -122,7 +135,16 @@ export function isPermitted(viewer: Viewer, resource: Resource, values: Values):
 export function visibleRecords(viewer: Viewer, resource: Resource, listed = false): Condition {
   const { resources } = viewer.model;
   const gone = mayLinger(resources, resource) && toGone(resources, viewer.records.removals(), resource);
-  return allOf([permittedRecords(viewer, resource, listed), not(gone)]);
+  return allOf([permittedRecords(viewer, resource, listed), untrashed(resource), not(gone)]);
+}
+
+/** The same for the list of the trash, whose own rule applies too. */
+export function visibleInTrash(viewer: Viewer, resource: Resource): Condition {
+  const { model, actor, records } = viewer;
+  const gone = mayLinger(model.resources, resource) && toGone(model.resources, records.removals(), resource);
+  const own = rowsOf(viewer, resource, ruleFor(model, actor, standardOperation(resource, "trashed").id));
+  const permitted = withKeptChildren(resource, allOf([permittedRecords(viewer, resource, true), own]));
+  return allOf([permitted, trashed(resource), gone === false || anyOf([trashedAlone(resource), not(gone)])]);
 }
 
 /** The same for `isPermitted`. */

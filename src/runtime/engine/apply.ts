@@ -1,6 +1,6 @@
 // The steps that every write goes through, whether a request, an effect or a timer started it.
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
-import type { Refusal } from "../../core/model/errors.js";
+import { Refusal } from "../../core/model/errors.js";
 import { merge } from "../../core/model/merge.js";
 import {
   idOf,
@@ -13,15 +13,19 @@ import {
   type StoredRecord,
   type Trigger,
 } from "../../core/model/resource.js";
+import { PURGE_AT, TRASHED_AT } from "../../core/model/trash.js";
 import type { Values } from "../../core/model/value.js";
+import { withoutPersonal } from "../../core/model/personal.js";
 import { checkAllowed, checkWritable } from "./access.js";
 import { checkStoredAddresses } from "./addresses.js";
 import { chooseState, completeDraft, computeFields, draftRecord } from "./assign.js";
 import { releaseReferrers } from "./cascade.js";
 import { createChildren, findTriggered, runTriggered } from "./effects.js";
 import { runEffect } from "./effects/table.js";
+import { eraseBelow } from "./erase.js";
 import { checkGrant } from "./members.js";
 import { toRefusal } from "./objections.js";
+import { restoreBelow, withoutMarks } from "./restore.js";
 import { removeRecord, saveRecord } from "./save.js";
 import { isUnsettled, settle } from "./settle.js";
 import type { Outcome, Step } from "./step.js";
@@ -98,10 +102,30 @@ async function remove(
   step: Step,
   target: StoredRecord,
 ): Promise<StoredRecord> {
-  await releaseReferrers(work, resource, target, step, perform);
+  const { operation, trashing: withParent } = step;
+  const trashing = operation.finds === undefined && (withParent ?? resource.trash !== undefined);
+  await releaseReferrers(work, resource, target, step, trashing, perform);
   const left = await work.records.get(resource, idOf(resource, target.values));
-  if (left !== undefined) await removeRecord(work, resource, step.operation, left);
+  if (left !== undefined && trashing) {
+    const own = withParent === undefined && { [PURGE_AT]: work.now + (resource.trash ?? 0) };
+    return await saveRecord(work, resource, operation, left, {
+      ...left.values,
+      [TRASHED_AT]: work.now,
+      ...own,
+    });
+  }
+  if (left !== undefined) await removeRecord(work, resource, operation, left);
   return left ?? target;
+}
+
+/** Until then, its family is half here and half there. */
+async function checkArrived({ records }: Work, resource: Resource, values: Values): Promise<void> {
+  await records.loadRemovals();
+  if (records.isBeingRemoved(resource, idOf(resource, values)))
+    throw new Refusal(
+      "invalid_state",
+      `This ${resource.name} is still on its way to the trash. Try again shortly.`,
+    );
 }
 
 /** Runs what a stored change sets off. */
@@ -157,6 +181,9 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
   let next = target === undefined ? self : merge(self, step.fields);
   if (transition !== undefined && typeof transition.to !== "object")
     next = { ...next, [transition.field]: transition.to };
+  const restores = operation.finds === "trashed" && operation.does === "changes";
+  if (restores) next = withoutMarks(resource, next);
+  if (operation.erases === true) next = withoutPersonal(resource, next);
   const variables = variablesOf(work, input, self, next);
 
   const ignored = isIgnoredRepeat(step);
@@ -178,6 +205,7 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
       state,
     });
   }
+  if (operation.finds === "trashed" && step.deleting === undefined) await checkArrived(work, resource, self);
   // The code runs once this commit has ended.
   if (operation.code !== undefined) return { record: target ?? NO_RECORD };
   if (operation.does === "nothing") return await follow(work, step, input, NO_RECORD, []);
@@ -188,6 +216,8 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
   const record = await (operation.does === "removes" && target !== undefined
     ? remove(work, resource, step, target)
     : saveRecord(work, resource, operation, target, next));
+  if (restores) await restoreBelow(work, resource, record.values, depth, perform);
+  if (operation.erases === true) await eraseBelow(work, resource, idOf(resource, self), depth, perform);
   const alone =
     operation.effects.length + triggered.length + resource.computed.size === 0 &&
     (operation.failures ?? operation.returns) === undefined;

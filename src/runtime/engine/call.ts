@@ -10,11 +10,13 @@ import type { Observer } from "../../core/model/observation.js";
 import type { Condition, Order, Position, Query } from "../../core/model/query.js";
 import { wordOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Pass, Receipt } from "../../core/model/scheme.js";
+import type { Finds } from "../../core/model/operation-kinds.js";
 import type { Expression, Id, Value, Values } from "../../core/model/value.js";
 import type { ShownRecords } from "../../core/render/record.js";
 import { readText } from "../../core/values/read.js";
 import type { Cursor, Listing } from "../../core/wire/cursor.js";
 import type { StoredTimer } from "../../store/timers.js";
+import type { Met } from "./met.js";
 
 /** Who acts, and in which API version. */
 export interface Actor {
@@ -52,6 +54,8 @@ export interface Selection {
   readonly matches: readonly FieldMatch[];
   /** Whether at most one record can match. If not, a call for one record gets the oldest. */
   readonly unique: boolean;
+  /** Its operation's. `execute` sets it. */
+  readonly finds?: Finds;
   /** A condition on `self`, with the other variables that it reads. */
   readonly condition?: { readonly expression: Expression; readonly variables: Variables };
 }
@@ -279,6 +283,7 @@ export interface Scene {
   /** `hold` makes sure of the memory for a reply of so many bytes. It may throw, and the call is then run again. */
   readonly meter: { hold(bytes: number): void };
   readonly records: ShownRecords & {
+    readonly met: Met;
     /** Maps `items` so that the records which they all need are loaded together. */
     each<Item, T>(items: readonly Item[], compute: (item: Item) => T): T[];
   };

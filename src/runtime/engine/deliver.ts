@@ -28,6 +28,9 @@ export interface NamedWebhook {
   readonly subject?: string;
 }
 
+/** In place of a payload that may have held personal values, once those are erased. */
+export const ERASED_PAYLOAD = '{"erased":true}';
+
 export type ChannelName = DeliveryKind | "subscription" | "letter";
 
 /** No name in a spec starts with it. */

@@ -9,7 +9,7 @@ import type { AddressGuard } from "../net/address-guard.js";
 import { joinScope, type Database, type Errand, type Foresight, type Sql } from "../../store/database.js";
 import type { FileStore } from "../../store/files/store.js";
 import { addTenant, readStatus } from "../../store/tenants.js";
-import { REMOVAL } from "../../store/timers.js";
+import { CHORES } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
 import type {
@@ -23,6 +23,7 @@ import type {
   Renderer,
   Results,
 } from "./call.js";
+import type { Erased } from "./erased.js";
 import { answer, shorten, type Run } from "./execute.js";
 import { Exports } from "./exports.js";
 import { countUses, touchesFiles } from "./files.js";
@@ -37,6 +38,7 @@ import { withParts, type Within } from "./parts.js";
 import { restorePostponed } from "./postpone.js";
 import { publishChanges } from "./publish.js";
 import { Records } from "./records.js";
+import { scrubErased } from "./scrub.js";
 import { findNamedTenant, recordTenants } from "./tenant-records.js";
 import { reportTimer } from "./timer-outcomes.js";
 import { Totals } from "./totals.js";
@@ -213,8 +215,8 @@ export class Engine {
         ),
       tries: tries ?? new Tries(),
       metered: true,
-      // A removal may take long, and what it changes is changed now.
-      due: asked.output === "firing" && asked.timer.resource !== REMOVAL ? asked.timer.due : undefined,
+      // A chore may take long, and what it changes is changed now.
+      due: asked.output === "firing" && !CHORES.has(asked.timer.resource) ? asked.timer.due : undefined,
       foresee: (sql) => foreseeCall(sql, this.model, actor, asked),
     });
   }
@@ -279,7 +281,14 @@ export class Engine {
     });
   }
 
-  #begin(sql: Sql, { actor, tries }: Job<unknown>, now: number, meter: WorkMeter, overdue?: Overdue): Work {
+  #begin(
+    sql: Sql,
+    { actor, tries }: Job<unknown>,
+    now: number,
+    meter: WorkMeter,
+    overdue?: Overdue,
+    outer?: Work,
+  ): Work {
     const { model } = this;
     const { caller, version } = actor;
     const variables = { caller, now, version };
@@ -290,6 +299,7 @@ export class Engine {
       overdue,
       meter,
       totals,
+      met: outer?.records.met,
     });
     return {
       model,
@@ -307,6 +317,8 @@ export class Engine {
       changes,
       postponed: [],
       letters: [],
+      erased: outer?.erased ?? new Map<string, Erased>(),
+      descended: new Set(),
       tries,
     };
   }
@@ -340,7 +352,9 @@ export class Engine {
     if (isOperator(work.actor.caller)) checkLeavesNoWayIn(work);
     const lanes = await publishChanges(work);
     if (work.postponed.length > 0) await restorePostponed(work);
-    const lingering = work.postponed.map(({ resource, record }) => ({ resource, after: record.values }));
+    const lingering = work.postponed.flatMap(({ resource, record, trashing }) =>
+      trashing ? [] : { resource, after: record.values },
+    );
     if (changes.some(touchesFiles)) await countUses(work, [...changes, ...lingering]);
     await work.totals.follow(work.records);
     if (changes.length > 0 && !this.#tenants.has(tenant) && tenant !== DIRECTORY)
@@ -373,7 +387,14 @@ export class Engine {
         : work;
       const commits: Commit[] = [];
       const within: Within = async (own, writes, part) => {
-        const inner = this.#begin(sql, { ...job, actor: own }, now, meter, writes ? overdue : undefined);
+        const inner = this.#begin(
+          sql,
+          { ...job, actor: own },
+          now,
+          meter,
+          writes ? overdue : undefined,
+          work,
+        );
         const outcome = await part(inner);
         if (status === "suspended") checkNobodyJoins(inner);
         commits.push(await this.#conclude(inner));
@@ -383,6 +404,8 @@ export class Engine {
       if (status === "suspended") checkNobodyJoins(work);
       commits.push(await this.#conclude(work));
       if (directory !== work) commits.push(await this.#conclude(directory));
+      for (const one of work.erased.size + directory.erased.size === 0 ? [] : new Set([work, directory]))
+        await scrubErased(one, Math.max(one.now, this.clock.now(one.tenant)));
       return { result, commits, overdue };
     };
     const foresee: Foresight = (sql) => [readStatus(sql, tenant), ...(job.foresee?.(sql) ?? [])];

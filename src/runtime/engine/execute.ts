@@ -21,7 +21,10 @@ export function runKind<O extends Output>(
   const { operation, output } = call;
   const runner = RUNNERS[operation.kind][output];
   if (runner === undefined) throw new Error(`${operation.id} gives no ${output}.`);
-  return runner(work, call, echo);
+  const { finds } = operation;
+  if (finds === undefined || !("selection" in call)) return runner(work, call, echo);
+  work.records.seesTrash = true;
+  return runner(work, { ...call, selection: { ...call.selection, finds } }, echo);
 }
 
 async function answerOnce<T>(
@@ -41,7 +44,7 @@ async function answerOnce<T>(
         renderer.render({ ...result, record: afterShownOnce(call.selection.resource, result.record) }, work),
       )
     : reply;
-  await keepForRepeat(work, call, repeatable, result, kept);
+  await keepForRepeat(work, call, repeatable, result, kept, renderer.repeats?.showsRecord(kept) !== false);
   return reply;
 }
 

@@ -1,54 +1,17 @@
-// What goes with a record when it is deleted, and which records a deletion that is under way has taken already.
+// Which records are gone for readers although they have a row: those in the trash, and those that a deletion which
+// is under way has taken already.
+import { isDependent, listParents, listPointers } from "../../core/model/family.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { anyOf, type Condition } from "../../core/model/query.js";
 import { idOf, type Resource } from "../../core/model/resource.js";
-import type { Field, Id, Values } from "../../core/model/value.js";
-import { targetsOf } from "../../core/model/walk.js";
-
-/** A field that holds refs to some resource. */
-export interface Pointer {
-  readonly source: Resource;
-  readonly field: Field;
-}
+import { isTrashed } from "../../core/model/trash.js";
+import type { Id, Values } from "../../core/model/value.js";
 
 /** By resource, the deleted records whose rows wait for their children to be removed. */
 export type Removals = ReadonlyMap<string, readonly Id[]>;
 
 type Resources = Model["resources"];
-
-const pointersByTarget = once((resources: Resources): ReadonlyMap<string, readonly Pointer[]> => {
-  const pointers = new Map<string, Pointer[]>([...resources.keys()].map((name) => [name, []]));
-  for (const source of resources.values())
-    for (const field of source.fields.values())
-      for (const target of new Set(targetsOf(field.type))) pointers.get(target)?.push({ source, field });
-  return pointers;
-});
-
-export function listPointers(resources: Resources, { name }: Resource): readonly Pointer[] {
-  return pointersByTarget(resources).get(name) ?? [];
-}
-
-/** Whether deleting its target changes the record that has it. */
-export function isDependent({ field: { onDelete } }: Pointer): boolean {
-  return onDelete === "cascade" || onDelete === "unset";
-}
-
-/** The single refs by which a record goes with another. */
-export const listParents = once(({ fields }: Resource) =>
-  [...fields.values()].flatMap(({ name, type, onDelete }) =>
-    type.kind === "ref" && onDelete === "cascade" ? [{ name, to: type.to }] : [],
-  ),
-);
-
-/** A resource, and all whose records may go with one of its own. */
-export function listFamily(resources: Resources, root: Resource): Set<Resource> {
-  const family = new Set([root]);
-  for (const member of family)
-    for (const { source, field } of listPointers(resources, member))
-      if (field.onDelete === "cascade") family.add(source);
-  return family;
-}
 
 const listRemovable = once(
   (resources: Resources): ReadonlySet<Resource> =>
@@ -64,7 +27,7 @@ export function mayLinger(resources: Resources, resource: Resource): boolean {
   return listRemovable(resources).has(resource);
 }
 
-/** The rows that are gone for readers. `path` has the resources that led here. */
+/** The rows that are being removed. `path` has the resources that led here. */
 export function toGone(
   resources: Resources,
   removals: Removals,
@@ -104,7 +67,7 @@ interface Known {
 }
 
 /** The same test, of one record. Run it in `resolve`. */
-export function isGone(known: Known, resource: Resource, values: Values): boolean {
+export function isRemoved(known: Known, resource: Resource, values: Values): boolean {
   const { resources } = known;
   if (!mayLinger(resources, resource)) return false;
   const removals = known.removals();
@@ -121,4 +84,15 @@ export function isGone(known: Known, resource: Resource, values: Values): boolea
     }
   }
   return false;
+}
+
+/** Run it in `resolve`. */
+export function isGone(known: Known, resource: Resource, values: Values): boolean {
+  return isTrashed(resource, values) || isRemoved(known, resource, values);
+}
+
+/** For a message about a record that is in the way. Run it in `resolve`. */
+export function explainGone(known: Known, resource: Resource, values: Values): string {
+  if (isTrashed(resource, values)) return " That is in the trash.";
+  return isRemoved(known, resource, values) ? " That is deleted, and still being removed." : "";
 }

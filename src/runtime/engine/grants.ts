@@ -4,6 +4,7 @@ import { passes } from "../../core/expression/evaluate.js";
 import { Refusal } from "../../core/model/errors.js";
 import { toKey } from "../../core/model/query.js";
 import { memberOf, readsRecord, type Resource } from "../../core/model/resource.js";
+import { isTrashed } from "../../core/model/trash.js";
 import { readRule, permittedRecords } from "./access.js";
 import type { Grant, Work } from "./work.js";
 
@@ -47,7 +48,8 @@ export async function checkGrants(work: Work, grants: readonly Grant[], own: boo
   const kept = await work.records.resolveEach(grants, ([name, id, member]) => {
     const resource = work.model.resources.get(name);
     if (resource === undefined) return true;
-    const self = work.records.find(name, id);
+    const row = work.records.find(name, id);
+    const self = isTrashed(resource, row) ? undefined : row;
     const rule =
       (member === undefined ? undefined : memberOf(resource, member)?.read) ?? readRule(work, resource);
     // Of a deleted record, only what does not depend on it can be asked again.

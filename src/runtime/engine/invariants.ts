@@ -3,6 +3,7 @@ import { toFilter } from "../../core/expression/filter.js";
 import { mustGet } from "../../core/model/model.js";
 import { allOf, anyOf, type Condition } from "../../core/model/query.js";
 import { idOf, type Invariant, type Resource } from "../../core/model/resource.js";
+import { untrashed } from "../../core/model/trash.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { columnFormOf } from "../../core/values/types/table.js";
 import { toRefusal, type Occasion } from "./objections.js";
@@ -34,7 +35,12 @@ async function hasRival(
   clash: Condition,
 ): Promise<boolean> {
   const held = when === undefined || toFilter(when, resource, {}, work.records);
-  const where = allOf([clash, held, { op: "ne", field: resource.id.field, value: idOf(resource, values) }]);
+  const where = allOf([
+    clash,
+    held,
+    untrashed(resource),
+    { op: "ne", field: resource.id.field, value: idOf(resource, values) },
+  ]);
   // Loading the rival fires its overdue timers first, which may take it out of the way.
   return where !== false && (await work.records.where(resource, where, 1)).length > 0;
 }

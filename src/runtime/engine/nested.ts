@@ -1,9 +1,9 @@
 // What a step needs that no caller asked for: its input, room in the commit, and blame for its mistakes.
 import { Refusal, refuseInput, TooCostly, type Violation } from "../../core/model/errors.js";
-import type { Operation } from "../../core/model/resource.js";
+import type { Operation, StoredRecord } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { missing } from "../../core/values/constraints.js";
-import { EFFECT_LIMITS } from "./step.js";
+import { EFFECT_LIMITS, type Step } from "./step.js";
 import type { Work } from "./work.js";
 
 /** An operation's input where nobody sent one in full: `given`, over the defaults. */
@@ -15,6 +15,10 @@ export function completeInput(operation: Operation, given: Values): Values {
     else if (required) throw refuseInput([missing([name])]);
   }
   return extra;
+}
+
+export function toStep(operation: Operation, target: StoredRecord, depth: number): Step {
+  return { operation, target, fields: {}, extra: completeInput(operation, {}), depth };
 }
 
 export function withViolations(error: unknown, rewrite: (violation: Violation) => Violation): unknown {

@@ -2,6 +2,7 @@
 import { once } from "../../core/model/once.js";
 import { idOf, type Resource, type State, type StoredRecord } from "../../core/model/resource.js";
 import { listRecurring } from "../../core/model/schedule.js";
+import { isTrashed } from "../../core/model/trash.js";
 import type { Values } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
 import { listTimersOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
@@ -105,7 +106,7 @@ export class Overdue {
   /** Throws `OverdueTimer` if one of the record's timers is to be fired first. */
   check(sql: Sql, tenant: string, resource: Resource, record: StoredRecord): Promise<void> | undefined {
     const { values, revision } = record;
-    if (!mayHaveTimers(resource, values)) return undefined;
+    if (!mayHaveTimers(resource, values) || isTrashed(resource, values)) return undefined;
     return listTimersOf(sql, tenant, resource.name, String(idOf(resource, values))).then((timers) => {
       for (const timer of timers.filter(({ due }) => due <= this.by).toSorted((a, b) => a.due - b.due)) {
         if (resource.operations.get(timer.transition)?.code !== undefined) continue;

@@ -16,15 +16,16 @@ import type { Id } from "../../core/model/value.js";
 import { findRecords, listIds } from "../../store/find.js";
 import { insertRecord } from "../../store/records.js";
 import { putRemoval } from "../../store/timers.js";
+import { PURGE_AT, untrashed } from "../../core/model/trash.js";
 import {
   isDependent,
+  listDependents,
   listFamily,
   listParents,
   listPointers,
-  toGone,
-  toPointing,
   type Pointer,
-} from "./family.js";
+} from "../../core/model/family.js";
+import { toGone, toPointing } from "./family.js";
 import { sharing } from "./invariants.js";
 import { completeInput } from "./nested.js";
 import { toRefusal } from "./objections.js";
@@ -38,12 +39,19 @@ const MOST_UNDER_WAY = 500;
 const IDS_AT_ONCE = 200;
 
 /** How many records deleting these would change besides, counted no further than `most`. */
-async function countDependents(work: Work, root: Resource, id: Id, most: number): Promise<number> {
+async function countDependents(
+  work: Work,
+  root: Resource,
+  id: Id,
+  most: number,
+  trashing: boolean,
+): Promise<number> {
   const seen = new Set([`${root.name} ${id}`]);
   const waiting: [Resource, Id[]][] = [[root, [id]]];
   for (const [resource, ids] of waiting) {
-    for (const { source, field } of listPointers(work.model.resources, resource).filter(isDependent)) {
-      const found = await listIds(work, source, pointingTo(field, resource.name, ids), most + 1);
+    for (const { source, field } of listDependents(work.model.resources, resource, trashing)) {
+      const where = allOf([pointingTo(field, resource.name, ids), !trashing || untrashed(source)]);
+      const found = await listIds(work, source, where, most + 1);
       const fresh = found.filter((one) => seen.size < seen.add(`${source.name} ${one}`).size);
       if (seen.size > most) return most;
       for (let start = 0; field.onDelete === "cascade" && start < fresh.length; start += IDS_AT_ONCE)
@@ -53,10 +61,15 @@ async function countDependents(work: Work, root: Resource, id: Id, most: number)
   return seen.size - 1;
 }
 
-export async function isTooMuch(work: Work, resource: Resource, { values }: StoredRecord): Promise<boolean> {
+export async function isTooMuch(
+  work: Work,
+  resource: Resource,
+  { values }: StoredRecord,
+  trashing: boolean,
+): Promise<boolean> {
   const { tries } = work;
   const most = tries.postponing ? 1 : Math.max(1, EFFECT_LIMITS.changes - work.changes.length);
-  const count = await countDependents(work, resource, idOf(resource, values), most);
+  const count = await countDependents(work, resource, idOf(resource, values), most, trashing);
   tries.cascaded ||= count > 0;
   return count >= most;
 }
@@ -111,7 +124,7 @@ async function checkRequirements(work: Work, resource: Resource, going: Conditio
     if ("next" in that.variables || findFilterProblem(that, work.model.resources, resource) !== undefined)
       throw refuse(`the database cannot test the "require" of ${operation.id}`);
     const met = toFilter(that, resource, variables, work.records);
-    const [unmet] = await findRecords(work, resource, allOf([going, not(met)]), 1);
+    const [unmet] = await findRecords(work, resource, allOf([going, untrashed(resource), not(met)]), 1);
     if (unmet === undefined) continue;
     const message = `The ${resource.name} does not meet a condition of ${operation.name}.`;
     const occasion = {
@@ -155,11 +168,16 @@ async function checkUnneeded(work: Work, resource: Resource, going: Condition): 
 }
 
 /** Refuses if a record that stays points to one of the rows that are `going`. */
-async function checkUnrestricted(work: Work, resource: Resource, going: Condition): Promise<void> {
+async function checkUnrestricted(
+  work: Work,
+  resource: Resource,
+  going: Condition,
+  trashing: boolean,
+): Promise<void> {
   for (const pointer of listPointers(work.model.resources, resource)) {
     const { source, field } = pointer;
     if (isDependent(pointer) || field.onDelete === "keep") continue;
-    const stays = not(await findExcused(work, source));
+    const stays = allOf([not(await findExcused(work, source)), !trashing || untrashed(source)]);
     const isSingle = field.type.kind === "ref";
     if (!(await mayPoint(work, pointer, resource, going, stays))) continue;
     throw isSingle
@@ -169,7 +187,12 @@ async function checkUnrestricted(work: Work, resource: Resource, going: Conditio
 }
 
 /** Takes the record's family from readers. Its own deletion goes on as any other's does. */
-export async function postpone(work: Work, root: Resource, target: StoredRecord): Promise<void> {
+export async function postpone(
+  work: Work,
+  root: Resource,
+  target: StoredRecord,
+  trashing: boolean,
+): Promise<void> {
   const { model, records, sql, tenant, now } = work;
   const { resources } = model;
   const id = idOf(root, target.values);
@@ -179,22 +202,24 @@ export async function postpone(work: Work, root: Resource, target: StoredRecord)
   if ([...earlier.values()].flat().length >= MOST_UNDER_WAY)
     throw refuse(`${MOST_UNDER_WAY} such deletions are under way`);
   records.noteRemoval(root, id);
-  work.postponed.push({ resource: root, record: target });
+  // With a time of its own, the row would stand for a record on its way to the trash.
+  const values = root.trash === undefined ? target.values : { ...target.values, [PURGE_AT]: undefined };
+  work.postponed.push({ resource: root, record: { ...target, values }, trashing });
   for (const member of family) {
     const own: Condition = member === root && { op: "eq", field: root.id.field, value: id };
     const taken = toGone(resources, new Map([[root.name, [id]]]), member);
-    await checkUnneeded(work, member, taken);
+    if (!trashing) await checkUnneeded(work, member, taken);
     if (member === root && !listParents(root).some(({ to }) => to === root.name)) continue;
     const going = allOf([taken, not(own), not(toGone(resources, earlier, member))]);
     await checkRequirements(work, member, going);
-    await checkUnrestricted(work, member, going);
+    await checkUnrestricted(work, member, going, trashing);
   }
   await putRemoval(sql, tenant, root.name, id, now);
 }
 
 /** Once a write has been judged without them, puts their rows back: their children's effects and events may read them. */
 export async function restorePostponed(work: Work): Promise<void> {
-  for (const { resource, record } of work.postponed) {
+  for (const { resource, record } of work.postponed.filter(({ trashing }) => !trashing)) {
     const { values } = record;
     for (const key of resource.keys)
       if ((await listIds(work, resource, sharing(key, values), 1)).length > 0)

@@ -7,8 +7,11 @@ import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { EVENT_RESOURCE, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { isTrashed } from "../../core/model/trash.js";
 import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
 import { itemOf } from "../../core/model/walk.js";
+import { listMentions } from "../../core/model/mentions.js";
+import { ABOUT } from "../../core/model/personal.js";
 import { findEvery } from "../../store/find.js";
 import { insertRecord } from "../../store/records.js";
 import {
@@ -21,6 +24,7 @@ import {
 } from "./deliver.js";
 import { drawId } from "./ids.js";
 import { checkOwnerRemains, followInvitation } from "./members.js";
+import { Met } from "./met.js";
 import { followSubscriber } from "./recipients.js";
 import { checkSubscriptionCount, followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
@@ -151,14 +155,27 @@ async function emit(
     previous,
     context: undefined,
   };
+  const met = log.mentions && new Met();
+  const compute = (): Decision | undefined =>
+    decide(work, change, emitter, merge(values, { timestamp: now }), subscribers);
   const decision =
     subscribers.length === 0 && model.code === undefined && isPlain(emitter)
       ? NOWHERE
-      : await work.records.resolve(() =>
-          decide(work, change, emitter, merge(values, { timestamp: now }), subscribers),
-        );
+      : await work.records.resolve(met ? () => work.records.trace(met, compute) : compute);
   if (decision === undefined) return [];
-  values.context = decision.context;
+  const { context } = decision;
+  // Only variables and payloads keep anything of the records that were read.
+  const read = context?.vars !== undefined || decision.addressed.some(({ payload }) => payload !== undefined);
+  const about = met && [
+    ...listMentions(
+      model.resources,
+      change.resource,
+      data,
+      read ? { ...context, caller: actor.caller } : context,
+    ),
+    ...(read ? met.listMentions() : []),
+  ];
+  values.context = about?.length ? { ...context, [ABOUT]: [...new Set(about)] } : context;
   // Each event is a copy, so many about one large record hold far more than the write has loaded.
   if (work.changes.length > 1) work.meter.load(0, Math.min(roughSize(values), model.limits.record));
   await insertRecord(work.sql, log, work.tenant, { seq: 0, revision: 1, values });
@@ -174,7 +191,9 @@ function checkDeliveries({ model, meter }: Work, more: readonly Due[]): void {
 
 function loadSubscriptions(work: Work, resource: string): Promise<StoredRecord[]> {
   const { model, meter } = work;
-  const load = (): Promise<StoredRecord[]> => findEvery(work, mustGet(model.resources, resource));
+  const own = mustGet(model.resources, resource);
+  const load = async (): Promise<StoredRecord[]> =>
+    (await findEvery(work, own)).filter(({ values }) => !isTrashed(own, values));
   if (meter.hasSubscriptions) return meter.reload(load, () => 1);
   meter.hasSubscriptions = true;
   return load();
@@ -207,6 +226,8 @@ export async function publishChanges(work: Work): Promise<string[]> {
       work.postponed.length === 0
     )
       continue;
+    // Nor is it news that one in the trash has lost a ref.
+    if (change.operation.finds === undefined && isTrashed(change.resource, change.before)) continue;
     for (const emitter of model.events.emittedBy.get(change.operation.id) ?? []) {
       all ??= subscriptions ? await loadSubscriptions(work, subscriptions.resource) : [];
       if (all.length > 0 && (listening ??= new Map()).has(emitter) === false)
@@ -219,7 +240,7 @@ export async function publishChanges(work: Work): Promise<string[]> {
   }
   if (work.letters.length > 0) {
     const letters = work.letters.map((letter) => ({
-      event: "",
+      event: letter.account ?? letter.record ?? "",
       type: letter.purpose,
       addressed: addressLetter(letter),
     }));

@@ -1,21 +1,24 @@
 import { mustGet } from "../../core/model/model.js";
-import { allOf, type Condition, type Query } from "../../core/model/query.js";
+import type { Finds } from "../../core/model/operation-kinds.js";
+import { withKeptChildren } from "../../core/model/trash.js";
+import { allOf, anyOf, type Condition, type Query } from "../../core/model/query.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
+import { keepsPersonal } from "../../core/model/personal.js";
 import { toCompared } from "../../core/values/words.js";
 import { findPage, type Page } from "../../store/find.js";
 import { countMatches } from "../../store/pages.js";
-import { isReadable, isVisible, visibleRecords } from "./access.js";
+import { isReadable, isVisible, visibleInTrash, visibleRecords } from "./access.js";
 import { notFound } from "./call.js";
 import { asWritten, restrict, restrictOrder } from "./restrict.js";
 import type { Work } from "./work.js";
 
-function isMatch(work: Work, resource: Resource, key: Values, values: Values): boolean {
+function isMatch(work: Work, resource: Resource, key: Values, values: Values, finds?: Finds): boolean {
   for (const name in key) {
     const field = mustGet(resource.fields, name);
     if (toCompared(field, values[name]) !== toCompared(field, key[name])) return false;
   }
-  if (!isVisible(work, resource, values)) return false;
+  if (!isVisible(work, resource, values, finds)) return false;
   for (const name in key) if (!isReadable(work, values, mustGet(resource.fields, name))) return false;
   return true;
 }
@@ -26,22 +29,36 @@ async function findByKey(work: Work, resource: Resource, key: Values): Promise<S
 }
 
 /** The record whose fields have the values in `key`, if the caller can see it. */
-export async function locate(work: Work, resource: Resource, key: Values): Promise<StoredRecord> {
+export async function locate(
+  work: Work,
+  resource: Resource,
+  key: Values,
+  finds?: Finds,
+): Promise<StoredRecord> {
   const id = key[resource.id.field] as Id | undefined;
   const record = await (id === undefined ? findByKey(work, resource, key) : work.records.get(resource, id));
   if (record === undefined) throw notFound(resource);
-  if (await work.records.resolve(() => isMatch(work, resource, key, record.values))) return record;
+  if (await work.records.resolve(() => isMatch(work, resource, key, record.values, finds))) return record;
   throw notFound(resource);
 }
 
-/** The matches that the caller can list. `written` is the part of `where` that the spec gave. Run it in `resolve`. */
+export interface Among {
+  /** The part of a condition that the spec gave. */
+  readonly written?: Condition;
+  readonly finds?: Finds;
+}
+
+/** The matches that the caller can list. Run it in `resolve`. */
 export function toVisible(
   work: Work,
   resource: Resource,
   where: Condition,
-  written: Condition = true,
+  { written = true, finds }: Among = {},
 ): Condition {
-  return allOf([visibleRecords(work, resource, true), restrict(work, resource, where), asWritten(written)]);
+  const matching = allOf([restrict(work, resource, where), asWritten(written)]);
+  if (finds === undefined) return allOf([visibleRecords(work, resource, true), matching]);
+  const present = finds === "any" && visibleRecords(work, resource, true);
+  return allOf([anyOf([present, visibleInTrash(work, resource)]), withKeptChildren(resource, matching)]);
 }
 
 /** One page of the records that the caller can see. Past `room` bytes, it ends early. */
@@ -49,14 +66,17 @@ export async function readPage(
   work: Work,
   resource: Resource,
   query: Query,
-  { room, written }: { readonly room?: number; readonly written?: Condition } = {},
+  { room, ...among }: Among & { readonly room?: number } = {},
 ): Promise<Page> {
   const allowed = await work.records.resolve(() => ({
     ...query,
     order: restrictOrder(work, resource, query.order),
-    where: toVisible(work, resource, query.where, written),
+    where: toVisible(work, resource, query.where, among),
   }));
-  return await findPage(work, resource, allowed, room);
+  const page = await findPage(work, resource, allowed, room);
+  for (const { values } of keepsPersonal(work.model.resources) ? page.records : [])
+    work.records.met.addShown(work.model.resources, resource, values);
+  return page;
 }
 
 /** How many of the records that the caller can see match. */
@@ -64,8 +84,8 @@ export async function countRecords(
   work: Work,
   resource: Resource,
   where: Condition,
-  written?: Condition,
+  among?: Among,
 ): Promise<number> {
-  const visible = await work.records.resolve(() => toVisible(work, resource, where, written));
+  const visible = await work.records.resolve(() => toVisible(work, resource, where, among));
   return await countMatches(work.sql, resource, work.tenant, visible, work.observe);
 }

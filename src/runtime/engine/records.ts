@@ -18,6 +18,7 @@ import {
   type Tally,
 } from "../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { isTrashed, keptWithParent, mayBeTrashed, untrashed } from "../../core/model/trash.js";
 import type { Field, Id, Value, Values } from "../../core/model/value.js";
 import { targetsOf } from "../../core/model/walk.js";
 import { findChildren, findOverdueChildren, listOverdueTimers, tallyChildren } from "../../store/children.js";
@@ -25,7 +26,8 @@ import type { Sql } from "../../store/database.js";
 import { findRecord, findRecords, UNMETERED, type Meter, type Source } from "../../store/find.js";
 import { listRemovals } from "../../store/timers.js";
 import { parseId } from "./call.js";
-import { isGone, mayLinger, toGone, type Removals } from "./family.js";
+import { isGone, isRemoved, mayLinger, toGone, type Removals } from "./family.js";
+import { Met } from "./met.js";
 import { hasTimers, type Overdue } from "./overdue.js";
 import type { Totals } from "./totals.js";
 
@@ -37,6 +39,8 @@ export interface Setting {
   readonly meter?: Meter;
   /** Without it, children are counted afresh each time. */
   readonly totals?: Totals;
+  /** To share with other work in the same commit. */
+  readonly met?: Met;
 }
 
 /** One question about children, with its answer for each parent that it has been asked of. */
@@ -62,6 +66,9 @@ export class Records implements Lookup, Derivation {
   readonly variables: Values | undefined;
   readonly resources: Model["resources"];
   readonly overdue: Overdue | undefined;
+  /** Every personal record that it has loaded or written. */
+  readonly met: Met;
+  #traced: Met | undefined;
   readonly #source: Source;
   readonly #totals: Totals | undefined;
   /** By resource and id. `null` marks an id that is known to have no record. */
@@ -71,6 +78,8 @@ export class Records implements Lookup, Derivation {
 
   /** Set where the work removes the rows of deleted records, whose effects still find each other. */
   isRemoving = false;
+  /** Set where the work is about the trash. A record there then has the children that will come back with it. */
+  seesTrash = false;
   #removals: Removals | undefined;
   #wantsRemovals = false;
   #loadingRemovals: Promise<void> | undefined;
@@ -79,17 +88,19 @@ export class Records implements Lookup, Derivation {
     model: Model,
     sql: Sql,
     tenant: string,
-    { variables, overdue, meter = UNMETERED, totals }: Setting = {},
+    { variables, overdue, meter = UNMETERED, totals, met = new Met() }: Setting = {},
   ) {
     this.resources = model.resources;
     this.#source = { sql, tenant, meter };
     this.#totals = totals;
     this.variables = variables;
     this.overdue = overdue;
+    this.met = met;
   }
 
   find(resource: string, id: Id): Values | undefined {
     const known = this.#recall(resource, id);
+    this.#traced?.add(this.resources.get(resource), id);
     if (known !== undefined) return known?.values;
     this.#wanted ??= new Map();
     this.#wanted.set(resource, (this.#wanted.get(resource) ?? new Set<Id>()).add(id));
@@ -109,7 +120,8 @@ export class Records implements Lookup, Derivation {
 
   /** Whether effects take this record to be missing, although it has a row. Run it in `resolve`. */
   isOutOfReach(resource: Resource, values: Values): boolean {
-    return !this.isRemoving && isGone(this, resource, values);
+    if (!this.isRemoving) return isGone(this, resource, values);
+    return isTrashed(resource, values) && !this.isBeingRemoved(resource, idOf(resource, values));
   }
 
   removals(): Removals {
@@ -148,15 +160,17 @@ export class Records implements Lookup, Derivation {
     const { resources } = this;
     const { resource, by, where } = brood;
     const gone = mayLinger(resources, resource) && toGone(resources, this.removals(), resource);
-    if (gone === false) return brood;
-    const [owner = ""] = targetsOf(mustGet(resource.fields, by).type);
-    if (this.find(owner, parent) !== this.findPresent(owner, parent)) return brood;
-    return { ...brood, where: allOf([where, not(gone)]) };
+    if (gone === false && !mayBeTrashed(resource)) return brood;
+    const owner = mustGet(resources, targetsOf(mustGet(resource.fields, by).type).join());
+    const values = gone !== false || this.seesTrash ? this.find(owner.name, parent) : undefined;
+    const waits = values !== undefined && isRemoved(this, owner, values);
+    const kept = this.seesTrash && isTrashed(owner, values) ? keptWithParent(resource) : untrashed(resource);
+    return { ...brood, where: allOf([where, kept, waits || not(gone)]) };
   }
 
   children(all: Brood, parent: Id): readonly Values[] {
     const brood = this.#present(all, parent);
-    return this.#ask<Values[]>(brood, parent, async (parents, answers) => {
+    const children = this.#ask<Values[]>(brood, parent, async (parents, answers) => {
       const { resource } = brood;
       const isKnown = ({ values }: StoredRecord): boolean =>
         this.#recall(resource.name, idOf(resource, values)) !== undefined;
@@ -168,6 +182,9 @@ export class Records implements Lookup, Derivation {
       for (const id of parents) answers.set(id, []);
       for (const { values } of records) answers.get(values[brood.by] as Id)?.push(values);
     });
+    for (const child of this.#traced ? children : [])
+      this.#traced?.add(brood.resource, idOf(brood.resource, child));
+    return children;
   }
 
   total(total: Total, all: Brood, parent: Id): Sum | undefined {
@@ -243,6 +260,7 @@ export class Records implements Lookup, Derivation {
     let known = this.#known.get(resource);
     if (known === undefined) this.#known.set(resource, (known = new Map()));
     known.set(String(id), record ?? null);
+    this.met.add(this.resources.get(resource), id);
     return record;
   }
 
@@ -298,6 +316,16 @@ export class Records implements Lookup, Derivation {
       const result = this.#attempt(compute, undefined);
       if (this.#wanted === undefined) return result as T;
       await this.#loadWanted();
+    }
+  }
+
+  /** Notes in `met` the personal records that `compute` reads. */
+  trace<T>(met: Met, compute: () => T): T {
+    this.#traced = met;
+    try {
+      return compute();
+    } finally {
+      this.#traced = undefined;
     }
   }
 

@@ -76,11 +76,15 @@ export async function findRepeat<T>(
 /** Stores a reply in the commit that it reports. */
 export function keepForRepeat(
   work: Work,
-  { selection: { resource } }: RecordCall,
+  { operation, selection: { resource } }: RecordCall,
   repeatable: Repeatable,
   { record, failure }: RecordResult,
   reply: unknown,
+  showsRecord: boolean,
 ): Promise<void> {
+  // An erasure's own reply, and a deletion's that shows nothing, can be given again.
+  const isClean = operation.erases === true || (operation.does === "removes" && !showsRecord);
+  const about = work.records.met.listMentions().filter((mention) => !(isClean && work.erased.has(mention)));
   const marks: Marks = {
     failed: failure && true,
     grants: work.guard.grants,
@@ -91,5 +95,6 @@ export function keepForRepeat(
     repeatable,
     resource === SERVICE ? "" : idOf(resource, record.values),
     JSON.stringify(Object.assign({}, reply, marks)),
+    about,
   );
 }

@@ -3,9 +3,10 @@ import { ANONYMOUS } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { SERVICE, type Resource } from "../../core/model/resource.js";
+import { isTrashed } from "../../core/model/trash.js";
 import type { Id } from "../../core/model/value.js";
 import type { Sql } from "../../store/database.js";
-import { findReplay, putReplay, type Replay, type ReplayKey } from "../../store/replays.js";
+import { ERASED, findReplay, putReplay, type Replay, type ReplayKey } from "../../store/replays.js";
 import { isPermitted } from "./access.js";
 import { notFound, parseId, type Actor, type Repeatable } from "./call.js";
 import type { Work } from "./work.js";
@@ -40,6 +41,13 @@ async function findShared(
   return replay?.fingerprint === fingerprint ? replay : undefined;
 }
 
+export function refuseErased(): Refusal {
+  return new Refusal(
+    "idempotency_repeated",
+    "This request was carried out already, and its reply has been erased since.",
+  );
+}
+
 /** The reply that this caller got for this key, if any. */
 export async function recallReply(
   work: Work,
@@ -51,6 +59,7 @@ export async function recallReply(
     (await findReplay(work.sql, toReplayKey(work, repeatable), work.now)) ??
     (await findShared(work, repeatable));
   if (replay === undefined) return undefined;
+  if (replay.reply === ERASED) throw refuseErased();
   const { mismatch, repeat } = work.model.limits.idempotency;
   // Even where the bodies may differ, the reply of one operation never stands for another's.
   const compared = (text: string): string | undefined => (mismatch === "replay" ? text.split(".")[0] : text);
@@ -60,14 +69,21 @@ export async function recallReply(
   if (repeat === "refuse") throw new Refusal("idempotency_repeated", "This request was carried out already.");
   if (resource === SERVICE) return replay;
   const record = await work.records.get(resource, parseId(resource, replay.record));
-  if (record !== undefined && !(await work.records.resolve(() => isPermitted(work, resource, record.values))))
+  if (record === undefined || isTrashed(resource, record.values)) return replay;
+  if (!(await work.records.resolve(() => isPermitted(work, resource, record.values))))
     throw notFound(resource);
   return replay;
 }
 
 /** Stores a reply in the commit that it reports. */
-export function rememberReply(work: Work, repeatable: Repeatable, id: Id, reply: string): Promise<void> {
+export function rememberReply(
+  work: Work,
+  repeatable: Repeatable,
+  id: Id,
+  reply: string,
+  about: readonly string[],
+): Promise<void> {
   const expiresAt = work.now + work.model.limits.idempotency.keep;
   const replay = { fingerprint: repeatable.fingerprint, record: String(id), reply };
-  return putReplay(work.sql, toReplayKey(work, repeatable), replay, expiresAt);
+  return putReplay(work.sql, toReplayKey(work, repeatable), replay, expiresAt, about);
 }

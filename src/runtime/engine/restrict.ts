@@ -55,7 +55,7 @@ export function restrict(
     const search = restrictSearch(work, resource, where);
     return search.among.length > 0 && search;
   }
-  if (where.op === "under" || work.actor.caller.id === SYSTEM) return where;
+  if (where.op === "under" || (work.actor.caller.id === SYSTEM && where.op !== "related")) return where;
   if (where.op === "compare")
     return allOf([where, ...[where.left, where.right].map(leadsToValue).map(inner)]);
   if (where.op !== "related") return allOf([where, readable(where.field)]);

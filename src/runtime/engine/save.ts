@@ -6,7 +6,8 @@ import { idOf, type Operation, type Resource, type StoredRecord } from "../../co
 import type { Values } from "../../core/model/value.js";
 import { deleteRecord, insertRecord, updateRecord } from "../../store/records.js";
 import { missing } from "../../core/values/constraints.js";
-import { isGone } from "./family.js";
+import { noteErased } from "./erased.js";
+import { explainGone } from "./family.js";
 import { writeHistory } from "./history.js";
 import { sharing } from "./invariants.js";
 import { toRefusal } from "./objections.js";
@@ -55,12 +56,12 @@ async function checkKey(
   const [rival] = clash === false ? [] : await records.where(resource, clash, 1);
   // It meets itself where only the case of a caseless value changes.
   if (rival === undefined || (!isNew && idOf(resource, rival.values) === idOf(resource, values))) return;
-  const lingers = await records.resolve(() => isGone(records, resource, rival.values));
+  const where = await records.resolve(() => explainGone(records, resource, rival.values));
   const invariant = resource.invariants.find((rule) => rule.kind === "unique" && rule.fields === key);
   throw await toRefusal(work, invariant?.objection ?? { error: "already_exists", field }, {
     resource: resource.name,
     variables: { self: values },
-    message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.${lingers ? " It is deleted, and still being removed." : ""}`,
+    message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.${where}`,
     code: "unique",
     detail: "is taken",
   });
@@ -71,6 +72,9 @@ async function noteChange(work: Work, change: Change): Promise<void> {
   const { history } = change.resource;
   if (history !== undefined) await writeHistory(work, mustGet(work.model.resources, history), change);
   await scheduleTimers(work, change);
+  const { resource, operation, before = {}, after } = change;
+  if (after === undefined || operation.erases === true)
+    noteErased(work.erased, { resource, id: idOf(resource, before), patient: after === undefined });
 }
 
 /** Stores a record's new values. An update or action that changes nothing stores nothing, and gives back `stored` itself. */
@@ -89,7 +93,7 @@ export async function saveRecord(
       await noteChange(work, { operation, resource, before, after: before, seq: stored.seq, changed });
     return stored;
   }
-  checkRequired(resource, before, values);
+  if (operation.erases !== true) checkRequired(resource, before, values);
   for (const key of resource.keys)
     if (mayClash(resource, key, changed))
       await checkKey(work, resource, key, values, changed, stored === undefined);

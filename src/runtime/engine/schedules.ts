@@ -2,9 +2,10 @@
 import { evaluateSeries, refuseScheduled } from "../../core/expression/series.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { listRecurring, MOST_MISSED_RUNS, type Recurring } from "../../core/model/schedule.js";
+import { mayBeTrashed } from "../../core/model/trash.js";
 import type { Values } from "../../core/model/value.js";
 import { findNextCron, findOldestKeptCron } from "../../core/values/cron.js";
-import { findNext, findOldestKept, type Series } from "../../core/values/series.js";
+import { findNext, findOldestKept, indexAt, timeAt, type Series } from "../../core/values/series.js";
 import {
   deleteTimer,
   hasBegun,
@@ -88,6 +89,30 @@ export async function endSchedules(
   }
 }
 
+/** For a timer that has come due on a deleted record, which may yet be restored. */
+export function suspendTimer({ sql }: Work, resource: Resource, timer: StoredTimer): Promise<void> {
+  return mayBeTrashed(resource)
+    ? putTimer(sql, { ...timer, runAt: NEVER, attempts: 0, error: undefined })
+    : deleteTimer(sql, timer);
+}
+
+/** A transition fires at once. A schedule leaves out the runs of the time between. */
+export async function resumeTimer(
+  work: Work,
+  resource: Resource,
+  values: Values,
+  timer: StoredTimer,
+): Promise<void> {
+  const { sql, now } = work;
+  const action = listRecurring(resource).find(({ name }) => name === timer.transition);
+  if (action === undefined || hasBegun(timer))
+    return await putTimer(sql, { ...timer, due: action ? timer.due : now, runAt: now });
+  const series = await findSeries(work, resource, action, values);
+  const last = series && indexAt(series, now);
+  if (series === undefined || last === undefined) return await setTimer(work, timer, NEVER, now);
+  await setTimer(work, timer, timeAt(series, last + 1), last < 0 ? timer.doneUntil : timeAt(series, last));
+}
+
 /** The run that a timer stands for. */
 export interface Run {
   /** Absent for an action of the service. */
@@ -114,7 +139,7 @@ export async function findRun(
   const resource = work.model.resources.get(timer.resource);
   const target = schedule && resource && (await records.get(resource, parseId(resource, timer.record)));
   if (!resource || !target || (await records.resolve(() => isGone(records, resource, target.values)))) {
-    await deleteTimer(work.sql, timer);
+    await (resource && target ? suspendTimer(work, resource, timer) : deleteTimer(work.sql, timer));
     return undefined;
   }
   const series = await findSeries(work, resource, operation as Recurring, target.values);

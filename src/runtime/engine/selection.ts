@@ -2,6 +2,7 @@
 import { toFilter } from "../../core/expression/filter.js";
 import { allOf, type Condition } from "../../core/model/query.js";
 import { idOf, type StoredRecord } from "../../core/model/resource.js";
+import { withKeptChildren } from "../../core/model/trash.js";
 import type { Id, Value, Values } from "../../core/model/value.js";
 import { listIds } from "../../store/find.js";
 import { notFound, type FieldMatch, type Selection } from "./call.js";
@@ -32,7 +33,12 @@ export async function selectValues(work: Work, { resource, matches }: Selection)
 async function findRecord(work: Work, selection: Selection, id?: Id): Promise<StoredRecord> {
   const { resource, matches } = selection;
   const key = await selectValues(work, selection);
-  const record = await locate(work, resource, id === undefined ? key : { ...key, [resource.id.field]: id });
+  const record = await locate(
+    work,
+    resource,
+    id === undefined ? key : { ...key, [resource.id.field]: id },
+    selection.finds,
+  );
   for (const { field, parent } of matches.filter(isLoose)) {
     const pointed = record.values[field] as Id | undefined;
     if (pointed === undefined) throw notFound(resource);
@@ -71,7 +77,8 @@ async function findNarrowed(work: Work, selection: Selection): Promise<StoredRec
     await work.records.resolve(() => restrict(work, resource, narrowing)),
     asWritten(narrowing),
   ]);
-  if ((await listIds(work, resource, where, 1)).length === 0) throw notFound(resource);
+  const widened = selection.finds === undefined ? where : withKeptChildren(resource, where);
+  if ((await listIds(work, resource, widened, 1)).length === 0) throw notFound(resource);
   return record;
 }
 
@@ -80,7 +87,9 @@ async function findFirst(work: Work, selection: Selection): Promise<StoredRecord
   const written = await selectNarrowing(work, selection);
   const where = allOf([await selectCondition(work, selection), written]);
   const order = { field: resource.createdField, descending: false };
-  const [record] = (await readPage(work, resource, { where, order, limit: 1 }, { written })).records;
+  const [record] = (
+    await readPage(work, resource, { where, order, limit: 1 }, { written, finds: selection.finds })
+  ).records;
   if (record === undefined) throw notFound(resource);
   return record;
 }
@@ -95,7 +104,7 @@ export function selectRecord(work: Work, selection: Selection): Promise<StoredRe
   if (matches.length !== 1 || only?.value === undefined) return findRecord(work, selection);
   const key: Record<string, Value> = {};
   key[only.field] = only.value;
-  return locate(work, resource, key);
+  return locate(work, resource, key, selection.finds);
 }
 
 /** The values that name a record outright, whether it exists or not. Nothing where it has to be searched for. */

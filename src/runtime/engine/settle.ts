@@ -2,7 +2,8 @@
 import { Refusal } from "../../core/model/errors.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { not, type Condition } from "../../core/model/query.js";
+import { isTrashed, untrashed } from "../../core/model/trash.js";
+import { allOf, not, type Condition } from "../../core/model/query.js";
 import { cascadeOf } from "../../core/model/operations.js";
 import {
   idOf,
@@ -15,16 +16,8 @@ import {
 } from "../../core/model/resource.js";
 import { listRecurring, type Recurring } from "../../core/model/schedule.js";
 import type { Id, Values } from "../../core/model/value.js";
-import {
-  isDependent,
-  isGone,
-  listFamily,
-  listParents,
-  listPointers,
-  mayLinger,
-  toGone,
-  type Pointer,
-} from "./family.js";
+import { isDependent, listFamily, listParents, listPointers, type Pointer } from "../../core/model/family.js";
+import { explainGone, isGone, mayLinger, toGone } from "./family.js";
 import { checkInvariant } from "./invariants.js";
 import { findReferrers } from "./referrers.js";
 import { moveSchedule } from "./schedules.js";
@@ -69,6 +62,7 @@ function concerns({ resource: name, fields }: Watch, { resource, before, after, 
   return (
     before === undefined ||
     after === undefined ||
+    isTrashed(resource, before) !== isTrashed(resource, after) ||
     fields.some((field) => changed.includes(field) || field === resource.updatedField)
   );
 }
@@ -97,7 +91,7 @@ async function followBack(
             resource.name,
             id,
             undefined,
-            not(await findGone(work, source)),
+            allOf([not(await findGone(work, source)), untrashed(source)]),
           )
         : [await work.records.get(source, id)];
     for (const record of sources) if (record !== undefined) found.push(record.values);
@@ -123,8 +117,8 @@ async function findOwners(work: Work, watch: Watch, changes: readonly Moved[]): 
   return records.map((values) => idOf(resource, values));
 }
 
-export function refuseReferenced({ name }: Resource, { source, field }: Pointer, lingers = false): Refusal {
-  const message = `This ${name} is still the ${field.name} of a record of ${source.name}.${lingers ? " That is deleted, and still being removed." : ""}`;
+export function refuseReferenced({ name }: Resource, { source, field }: Pointer, where = ""): Refusal {
+  const message = `This ${name} is still the ${field.name} of a record of ${source.name}.${where}`;
   return new Refusal("still_referenced", message, { resource: name });
 }
 
@@ -165,21 +159,29 @@ function isPostponed({ postponed }: Work, { resource, before }: Moved): boolean 
 /** Refuses if any record that stays still points to this deleted one. */
 async function checkUnreferenced(work: Work, change: Moved, id: Id): Promise<void> {
   const { resource } = change;
+  const trashing = change.after !== undefined;
   for (const pointer of listPointers(work.model.resources, resource)) {
     const { source, field } = pointer;
-    if (field.onDelete === "keep" || (isDependent(pointer) && isPostponed(work, change))) continue;
-    const stays = not(await (isDependent(pointer) ? findGone : findExcused)(work, source));
+    if (field.onDelete === "keep" || (isDependent(pointer) && (trashing || isPostponed(work, change))))
+      continue;
+    const excused = await (isDependent(pointer) ? findGone : findExcused)(work, source);
+    // A record in the trash must find all that it points to when it comes back.
+    const stays = allOf([not(excused), !trashing || untrashed(source)]);
     const [one] = await findReferrers(work, source, field, resource.name, id, 1, stays);
     if (one === undefined) continue;
-    const lingers = await work.records.resolve(() => isGone(work.records, source, one.values));
-    throw refuseReferenced(resource, pointer, lingers);
+    const where = await work.records.resolve(() => explainGone(work.records, source, one.values));
+    throw refuseReferenced(resource, pointer, where);
   }
+}
+
+function isDeletion({ resource, before, after }: Moved): boolean {
+  return after === undefined || (isTrashed(resource, after) && !isTrashed(resource, before));
 }
 
 /** Whether `settle` has anything to look at. */
 export function isUnsettled(model: Model, changes: readonly Moved[]): boolean {
   return changes.some(
-    (change) => change.after === undefined || watchesOf(model).some((watch) => concerns(watch, change)),
+    (change) => isDeletion(change) || watchesOf(model).some((watch) => concerns(watch, change)),
   );
 }
 
@@ -190,8 +192,8 @@ export async function settle(
   asked?: { readonly resource: Resource; readonly id: Id },
 ): Promise<void> {
   for (const change of changes) {
-    const { resource, before, after } = change;
-    if (before !== undefined && after === undefined)
+    const { resource, before } = change;
+    if (before !== undefined && isDeletion(change))
       await checkUnreferenced(work, change, idOf(resource, before));
   }
   const done = new Set<string>();
@@ -208,11 +210,7 @@ export async function settle(
       done.add(key);
       if (record === undefined) continue;
       const { records } = work;
-      if (
-        mayLinger(records.resources, owner) &&
-        (await records.resolve(() => isGone(records, owner, record.values)))
-      )
-        continue;
+      if (await records.resolve(() => isGone(records, owner, record.values))) continue;
       const own = asked?.resource === owner && asked.id === id;
       if ("objection" in rule) await checkInvariant(work, owner, rule, record.values, own);
       else if ("schedule" in rule) await moveSchedule(work, owner, rule, record.values);

@@ -22,6 +22,8 @@ export interface Step extends Input {
   readonly depth: number;
   /** The records whose deletion led here. */
   readonly deleting?: Set<string>;
+  /** Whether those went to the trash. */
+  readonly trashing?: boolean;
 }
 
 export interface Outcome {

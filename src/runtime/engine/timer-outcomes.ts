@@ -10,7 +10,7 @@ import {
   isUnchanged,
   operationOf,
   putTimer,
-  REMOVAL,
+  CHORES,
   subjectOf,
   type StoredTimer,
   type TimerKey,
@@ -41,9 +41,9 @@ export interface Host {
   commit<T>(actor: Actor, task: (work: Work) => Promise<T>, due?: number): Promise<T>;
 }
 
-/** Nothing for a removal, or if the spec has lost it since the timer was set. */
+/** Nothing for a chore, or if the spec has lost it since the timer was set. */
 export function findOperation({ operations }: Model, timer: TimerKey): Operation | undefined {
-  return timer.resource === REMOVAL ? undefined : operations.get(operationOf(timer));
+  return CHORES.has(timer.resource) ? undefined : operations.get(operationOf(timer));
 }
 
 export function reportTimer(timer: StoredTimer, outcome: Report["outcome"], reason?: string): Report {
@@ -52,14 +52,14 @@ export function reportTimer(timer: StoredTimer, outcome: Report["outcome"], reas
 }
 
 /**
- * A transition whose `require` is false is dropped. Any other timer is put off, and in the end parked. A removal
+ * A transition whose `require` is false is dropped. Any other timer is put off, and in the end parked. A chore
  * or a schedule never is, as more work waits behind it.
  */
 export async function noteFailure(host: Host, timer: StoredTimer, error: unknown): Promise<void> {
   if (error instanceof TenantDeleted) return;
   const { tenant, attempts } = timer;
   const isSchedule = findOperation(host.model, timer)?.schedule !== undefined;
-  const persists = isSchedule || timer.resource === REMOVAL;
+  const persists = isSchedule || CHORES.has(timer.resource);
   const dropped = error instanceof Unmet && !persists;
   const runAt = findRetryTime(
     RETRIES,

@@ -3,8 +3,9 @@ import { evaluateValue } from "../../core/expression/evaluate.js";
 import { once } from "../../core/model/once.js";
 import { idOf, type Resource, type State, type Timer, type Transition } from "../../core/model/resource.js";
 import { TIMESTAMP, type Values } from "../../core/model/value.js";
-import { deleteTimer, listTimersOf, putTimer } from "../../store/timers.js";
-import { endSchedules } from "./schedules.js";
+import { isTrashed, isTrashedAlone, PURGE_AT } from "../../core/model/trash.js";
+import { choreOf, deleteTimer, listTimersOf, PURGE, putTimer } from "../../store/timers.js";
+import { endSchedules, resumeTimer } from "./schedules.js";
 import type { Change, Work } from "./work.js";
 
 async function findDue(work: Work, timer: Timer, values: Values): Promise<number | undefined> {
@@ -44,8 +45,26 @@ function mayMove(change: Change, transition: Transition): boolean {
   return timer.kind !== "after" || enters(change, transition);
 }
 
+/** In the trash, a record's timers stay as they are. Those that come due meanwhile wait, and fire on its return. */
+async function followTrash(work: Work, { resource, before, after }: Change): Promise<void> {
+  const { sql, tenant, now } = work;
+  const id = idOf(resource, after ?? before ?? {});
+  const [purge, due] = [choreOf(PURGE, tenant, resource.name, id), after?.[PURGE_AT] as number];
+  if (isTrashedAlone(resource, after) !== isTrashedAlone(resource, before))
+    await (isTrashedAlone(resource, after)
+      ? putTimer(sql, { ...purge, due, runAt: due, attempts: 0 })
+      : deleteTimer(sql, purge));
+  if (after === undefined || isTrashed(resource, after)) return;
+  for (const timer of await listTimersOf(sql, tenant, resource.name, String(id)))
+    if (timer.due <= now) await resumeTimer(work, resource, after, timer);
+}
+
 export async function scheduleTimers(work: Work, change: Change): Promise<void> {
   const { resource, operation, before, after } = change;
+  if (isTrashed(resource, before) || isTrashed(resource, after)) {
+    await followTrash(work, change);
+    if (after !== undefined) return;
+  }
   if (after === undefined) await endSchedules(work, change);
   for (const transition of listTransitions(resource)) {
     if (!mayMove(change, transition)) continue;

@@ -5,7 +5,8 @@ import { isSame } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
 import { allOf, not, type Condition, type Family } from "../../core/model/query.js";
-import { idOf } from "../../core/model/resource.js";
+import { idOf, type Resource } from "../../core/model/resource.js";
+import { isTrashed, untrashed } from "../../core/model/trash.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { listWithMore } from "../../store/children.js";
 import { findPage, findRecords, type Source } from "../../store/find.js";
@@ -37,6 +38,11 @@ export class Uncounted extends Error {
   }
 }
 
+/** One in the trash has a row, and adds to no sum. */
+function addChild(total: Total, sum: Sum, child: Values, sign: 1 | -1, lookup: Lookup): Sum {
+  return isTrashed(total.resource, child) ? sum : total.add(sum, child, sign, lookup);
+}
+
 function withChild(
   tally: Tally,
   totals: readonly Total[],
@@ -46,7 +52,7 @@ function withChild(
 ): Tally {
   const sums = totals.map((total) => [
     total.key,
-    total.add(tally.sums[total.key] ?? NO_SUM, child, sign, lookup),
+    addChild(total, tally.sums[total.key] ?? NO_SUM, child, sign, lookup),
   ]);
   return { ...tally, children: tally.children + sign, sums: Object.fromEntries(sums) as Tally["sums"] };
 }
@@ -106,16 +112,20 @@ function isOfParent(where: Condition, by: string): boolean {
   return where.op === "related" ? where.own === by : "field" in where && where.field === by;
 }
 
-/** Splits a condition into the children that it leaves out by id, as it does deleted ones, and the rest. */
-function splitOff(where: Condition, id: string): { readonly ids: readonly Id[]; readonly rest: Condition } {
+/** Splits a condition into the children that it leaves out by id, as it does deleted ones, and the rest, without what no sum holds. */
+function splitOff(
+  where: Condition,
+  resource: Resource,
+): { readonly ids: readonly Id[]; readonly rest: Condition } {
   if (typeof where === "boolean") return { ids: [], rest: where };
+  if (where === untrashed(resource)) return { ids: [], rest: true };
   const inner = where.op === "not" ? where.condition : undefined;
-  if (typeof inner === "object" && inner.op === "in" && inner.field === id)
+  if (typeof inner === "object" && inner.op === "in" && inner.field === resource.id.field)
     return { ids: inner.values as Id[], rest: true };
   const all =
     where.op === "and" ? where.of : typeof inner === "object" && inner.op === "or" && inner.of.map(not);
   if (all === false) return { ids: [], rest: where };
-  const parts = all.map((part) => splitOff(part, id));
+  const parts = all.map((part) => splitOff(part, resource));
   return { ids: [...new Set(parts.flatMap(({ ids }) => ids))], rest: allOf(parts.map(({ rest }) => rest)) };
 }
 
@@ -147,7 +157,7 @@ export class Totals {
 
   /** Whether `find` can answer this, of the children that `where` lets through. */
   keeps({ key, resource, by }: Total, where: Condition): boolean {
-    const { rest } = splitOff(where, resource.id.field);
+    const { rest } = splitOff(where, resource);
     return totalsOf(this.#model, resource, by).some((total) => total.key === key) && isOfParent(rest, by);
   }
 
@@ -166,7 +176,7 @@ export class Totals {
           listWithMore(sql, tenant, total, parents, FEW + this.#changes.length),
         ]);
     const sums = new Map<Id, Sum>();
-    const { ids, rest } = splitOff(where, total.resource.id.field);
+    const { ids, rest } = splitOff(where, total.resource);
     for (const parent of parents) {
       const tally = tallies.get(String(parent));
       const sum = tally?.upTo === undefined ? tally?.sums[total.key] : undefined;
@@ -189,7 +199,7 @@ export class Totals {
       { op: "eq", field: by, value: parent },
     ]);
     const children = await findRecords(this.#source, resource, where);
-    return children.reduce((sofar, { values }) => total.add(sofar, values, -1, lookup), sum);
+    return children.reduce((sofar, { values }) => addChild(total, sofar, values, -1, lookup), sum);
   }
 
   async #letsThrough({ resource, by }: Family, where: Condition, parent: Id): Promise<boolean> {

@@ -6,6 +6,7 @@ import type { AddressGuard } from "../net/address-guard.js";
 import type { Sql } from "../../store/database.js";
 import type { Actor, Scene } from "./call.js";
 import type { Change } from "./change.js";
+import type { Erased } from "./erased.js";
 import type { WorkMeter } from "./meter.js";
 import type { Tries } from "./overdue.js";
 import type { Records } from "./records.js";
@@ -38,8 +39,16 @@ export interface Work extends Scene {
   /** In order. They become events when the transaction ends. */
   readonly changes: Change[];
   /** The records that it has deleted without their families. */
-  readonly postponed: { readonly resource: Resource; readonly record: StoredRecord }[];
+  readonly postponed: {
+    readonly resource: Resource;
+    readonly record: StoredRecord;
+    readonly trashing: boolean;
+  }[];
   /** They enter the outbox with the events. */
   readonly letters: Letter[];
+  /** By their mentions, the records whose personal values are to leave all copies. The parts of a batch share it. */
+  readonly erased: Map<string, Erased>;
+  /** The records that an erasure has been through, by `RESOURCE ID`. */
+  readonly descended: Set<string>;
   readonly tries: Tries;
 }

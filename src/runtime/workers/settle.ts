@@ -1,4 +1,5 @@
 // Stores what came of attempts.
+import { ERASED_PAYLOAD } from "../engine/deliver.js";
 import { findRetryTime } from "../engine/retry.js";
 import type { Work } from "../engine/work.js";
 import { DELIVERY_RESOURCE } from "../../core/model/events.js";
@@ -55,8 +56,13 @@ export async function settleAttempts(
   const observations: Observation[] = [];
   const toReview = new Map<string, Attempt[]>();
   for (const attempt of attempts) {
-    const { queued, at, milliseconds, status, error, payload, skipped = false } = attempt;
+    const { queued, at, milliseconds, status, skipped = false } = attempt;
     const record = stored.get(queued.id);
+    // It was on its way when it was erased, and must bring nothing back.
+    const { error, payload } =
+      record?.values.payload === ERASED_PAYLOAD
+        ? { error: attempt.error && "erased", payload: undefined }
+        : attempt;
     if (record === undefined) {
       await dropDelivery(sql, tenant, queued.id);
       continue;

@@ -6,6 +6,7 @@ import type { ListSettings } from "../../core/model/lists.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import type { Order } from "../../core/model/query.js";
 import { wordOf, type Resource } from "../../core/model/resource.js";
+import { standardOperation } from "../../core/model/operations.js";
 import { quote } from "../../core/values/text.js";
 import { parseCursor } from "../../core/wire/cursor.js";
 import { readMatching } from "./filters.js";
@@ -28,6 +29,12 @@ function readLimit(
   const limit = /^\d+$/.test(text) ? Number(text) : 0;
   if (limit >= 1 && (limit <= max || above === "clamp")) return Math.min(limit, max);
   throw badParameter(name, `must be a whole number from 1 to ${max}`, text);
+}
+
+function readTrashed({ trashed }: ListSettings, query: QueryParameters): boolean {
+  const text = query.take(trashed?.name) ?? "false";
+  if (text === "true" || text === "false") return text === "true";
+  throw badParameter(trashed?.name ?? "", "must be true or false", text);
 }
 
 function besideItem(resource: Resource, text: string, parameter: string, backwards: boolean): Start {
@@ -122,6 +129,7 @@ export function readPageRequest(
   }
   const carried = list.cursor.carriesQuery ? parameters.pairs : [];
   const asked = readOrder(model, exchange, parameters);
+  const listing = readTrashed(list, parameters) ? standardOperation(resource, "trashed") : operation;
   const [{ selection, where, drifting }, relevance] = readMatching(model, exchange, parameters, variables);
   const order = asked !== "relevance" ? asked : { ...list.sort.default, relevance };
   const { counted, by } = list;
@@ -129,7 +137,18 @@ export function readPageRequest(
   const elastic =
     "offset" in start ? by.length > 0 && by.every((way) => way === "cursor" || way === "id") : true;
   return {
-    call: { output: "page", operation, selection, where, drifting, order, limit, start, counted, elastic },
+    call: {
+      output: "page",
+      operation: listing,
+      selection,
+      where,
+      drifting,
+      order,
+      limit,
+      start,
+      counted,
+      elastic,
+    },
     carried,
   };
 }

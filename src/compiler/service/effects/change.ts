@@ -53,7 +53,7 @@ export function compileChange(
   const resource = findResource(context, record.to, [...at, kind]);
   const operation = resource && findOperation(context, `${resource.name}.${spec.name ?? kind}`, namedAt);
   if (operation === undefined) return undefined;
-  if (operation.kind !== kind)
+  if (operation.kind !== kind && !(kind === "action" && operation.erases === true))
     return reporter.report(
       namedAt,
       "unsuitable",

@@ -6,9 +6,11 @@ import type { Values } from "../../../core/model/value.js";
 import { peek } from "../../../store/directory.js";
 import { Book } from "../../engine/books.js";
 import { lastOwner } from "../../engine/members.js";
+import { noteErased } from "../../engine/erased.js";
 import { endCredentials } from "../accounts.js";
 import { announce, schemeOf, type Outcome, type Plan, type Request } from "../flow.js";
 import { describeMembership, leave, listTenantsOf, readProfile } from "../memberships.js";
+import { eraseProfile, listProfileTenants } from "../profiles.js";
 import { sessionCookie, findHolder, reauthenticate } from "../sessions.js";
 
 export function getAccount(request: Request): Plan {
@@ -57,8 +59,17 @@ export async function deleteAccount(request: Request): Promise<Plan> {
   if (refusal instanceof Refusal) throw refusal;
   const tenants = await listTenantsOf(engine.database.reader, engine.model, id);
   for (const tenant of tenants) await checkMayLeave(request, tenant);
-  for (const tenant of tenants)
-    await engine.commit({ ...actor, caller: { ...actor.caller, tenant } }, (work) => leave(work, id));
+  for (const tenant of new Set([...(await listProfileTenants(engine, id)), ...tenants]))
+    await engine.commit({ ...actor, caller: { ...actor.caller, tenant } }, async (work) => {
+      await eraseProfile(work, id);
+      await leave(work, id);
+    });
+  // Its pending mails go now. The deletion below lets only its own deliveries out.
+  await engine.commit(actor, (work) =>
+    Promise.resolve(
+      noteErased(work.erased, { resource: mustGet(work.model.resources, ACCOUNT), id, patient: false }),
+    ),
+  );
   return {
     async commit(work): Promise<Outcome> {
       const { account } = await findHolder(work, request);

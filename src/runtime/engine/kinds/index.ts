@@ -4,6 +4,7 @@ import type { Calls, Echo, Output, Results } from "../call.js";
 import type { Work } from "../work.js";
 import { changeRecord } from "./change.js";
 import { createRecord } from "./create.js";
+import { discloseRecord } from "./disclose.js";
 import { getRecord } from "./get.js";
 import { listPage } from "./list.js";
 import { runReport } from "./report.js";
@@ -24,6 +25,11 @@ export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
   report: { report: runReport },
   update: { record: updateRecord },
   delete: { record: changeRecord },
+  trashed: { page: listPage },
+  restore: { record: changeRecord },
+  purge: { record: changeRecord },
+  erase: { record: changeRecord },
+  disclose: { record: discloseRecord },
   transition: { record: changeRecord, firing: runTimer },
   action: { record: changeRecord, firing: runSchedule },
   serviceAction: { record: (work, call) => submit(work, call, {}), firing: runSchedule },

@@ -1,9 +1,16 @@
 import { Refusal } from "../../../core/model/errors.js";
 import { pageRoomOf } from "../../../core/model/limits.js";
 import { allOf, byKey, type Condition, type Position, type Query } from "../../../core/model/query.js";
-import { idOf, type Resource } from "../../../core/model/resource.js";
+import { idOf } from "../../../core/model/resource.js";
 import { toPosition, type Listing } from "../../../core/wire/cursor.js";
-import { selectById, type Matching, type PageCall, type PageResult, type Start } from "../call.js";
+import {
+  selectById,
+  type Matching,
+  type PageCall,
+  type PageResult,
+  type Selection,
+  type Start,
+} from "../call.js";
 import { countRecords, readPage } from "../read.js";
 import { selectCondition, selectNarrowing, selectRecord } from "../selection.js";
 import type { Work } from "../work.js";
@@ -31,7 +38,7 @@ async function narrow(work: Work, condition: Condition): Promise<Condition> {
 
 async function findStart(
   work: Work,
-  resource: Resource,
+  { resource, finds }: Selection,
   listing: Listing,
   start: Start,
 ): Promise<Pick<Query, "after" | "before" | "offset">> {
@@ -41,9 +48,11 @@ async function findStart(
   if ("after" in start) return start;
   if ("cursor" in start) return beside(toPosition(resource, listing, start.cursor), start.cursor.backwards);
   const { code, message, facts } = start.unknown;
-  const { seq, values } = await selectRecord(work, selectById(resource, start.id)).catch((error: unknown) => {
-    throw error instanceof Refusal ? new Refusal(code, message, facts) : error;
-  });
+  const { seq, values } = await selectRecord(work, { ...selectById(resource, start.id), finds }).catch(
+    (error: unknown) => {
+      throw error instanceof Refusal ? new Refusal(code, message, facts) : error;
+    },
+  );
   return beside({ seq, value: values[listing.order.field] }, start.backwards);
 }
 
@@ -61,12 +70,13 @@ export async function toMatching(
 
 export async function listPage(work: Work, call: PageCall): Promise<PageResult> {
   const { selection, order, limit, start = { offset: 0 } } = call;
-  const { resource } = selection;
+  const { resource, finds } = selection;
   const [steady, where, written] = await toMatching(work, call);
   const listing = { where: steady, order };
-  const query = { where, order, limit, ...(await findStart(work, resource, listing, start)) };
+  const query = { where, order, limit, ...(await findStart(work, selection, listing, start)) };
   const room = call.elastic === true ? pageRoomOf(work.model.limits) : undefined;
-  const { records, hasMore, bytes } = await readPage(work, resource, query, { room, written });
-  const total = call.counted === true ? await countRecords(work, resource, where, written) : undefined;
+  const { records, hasMore, bytes } = await readPage(work, resource, query, { room, written, finds });
+  const total =
+    call.counted === true ? await countRecords(work, resource, where, { written, finds }) : undefined;
   return { records, hasMore, bytes, total, query, listing };
 }

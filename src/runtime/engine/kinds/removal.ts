@@ -1,4 +1,4 @@
-// Removes the rows of a deleted record's family, some in each commit, and at last its own.
+// Removes the rows of a deleted record's family, some in each commit, and at last its own. Or it takes them to the trash.
 import { mustGet } from "../../../core/model/model.js";
 import { allOf, not, type Condition } from "../../../core/model/query.js";
 import { idOf, type Resource, type StoredRecord } from "../../../core/model/resource.js";
@@ -10,7 +10,9 @@ import { deleteRemoval, putRemoval, type StoredTimer } from "../../../store/time
 import { applyStep } from "../apply.js";
 import { parseId } from "../call.js";
 import { toRelease } from "../cascade.js";
-import { isDependent, listPointers, type Pointer } from "../family.js";
+import { isTrashedAlone, untrashed } from "../../../core/model/trash.js";
+import { isDependent, listDependents, listPointers, type Pointer } from "../../../core/model/family.js";
+import { noteErased } from "../erased.js";
 import { countUses } from "../files.js";
 import { pointingTo } from "../referrers.js";
 import { settle } from "../settle.js";
@@ -19,7 +21,7 @@ import type { Work } from "../work.js";
 /** What one commit takes on. */
 const BATCH = { changes: 100, deliveries: 500, bytes: 1024 * 1024 } as const;
 
-async function findBatchSize({ model, sql, tenant }: Work): Promise<number> {
+export async function findBatchSize({ model, sql, tenant }: Work): Promise<number> {
   const { subscriptions } = model.events.webhooks;
   const resource = subscriptions && mustGet(model.resources, subscriptions.resource);
   const listeners = resource === undefined ? 0 : await countMatches(sql, resource, tenant, true);
@@ -38,6 +40,7 @@ async function dropRow(work: Work, resource: Resource, { values, seq }: StoredRe
   work.records.note(resource, id, undefined);
   work.totals.note({ resource, before: values, seq });
   await countUses(work, [{ resource, before: values }]);
+  noteErased(work.erased, { resource, id, patient: true });
   await settle(work, [{ resource, before: values, changed: [] }]);
 }
 
@@ -46,6 +49,7 @@ interface Batch {
   readonly bytes: number;
   /** The records whose dependents are being cleared, by `RESOURCE ID`. */
   readonly path: Set<string>;
+  readonly trashing: boolean;
 }
 
 function isFull({ changes, meter }: Work, { size, bytes }: Batch): boolean {
@@ -72,23 +76,29 @@ async function listNext(
 }
 
 /** Deletes the record `own`, or takes `id` out of its field. */
-async function release(work: Work, pointer: Pointer, id: Id, own: Id, { path }: Batch): Promise<void> {
+async function release(
+  work: Work,
+  pointer: Pointer,
+  id: Id,
+  own: Id,
+  { path, trashing }: Batch,
+): Promise<void> {
   const { source, field } = pointer;
   const target = await work.records.getAsStored(source, own);
   if (target === undefined) return;
   if (field.onDelete === "cascade" && work.records.isBeingRemoved(source, own))
-    return await dropRow(work, source, target);
-  const step = toRelease(pointer, id, target, 1, new Set(path));
+    return trashing ? undefined : await dropRow(work, source, target);
+  const step = toRelease(pointer, id, target, { depth: 1, deleting: new Set(path), trashing });
   // They were held to it when the deletion was asked for.
   await applyStep(work, { ...step, operation: { ...step.operation, require: [] } });
 }
 
 /** Clears what depends on a record, deepest first. Tells whether nothing is left. */
 async function prune(work: Work, resource: Resource, id: Id, batch: Batch): Promise<boolean> {
-  const { path } = batch;
+  const { path, trashing } = batch;
   path.add(`${resource.name} ${id}`);
   await work.meter.breathe();
-  for (const pointer of listPointers(work.model.resources, resource).filter(isDependent)) {
+  for (const pointer of listDependents(work.model.resources, resource, trashing)) {
     const { source, field } = pointer;
     // Those that stay as they are, as where records point to each other in a circle.
     const passed: Id[] = [];
@@ -96,6 +106,7 @@ async function prune(work: Work, resource: Resource, id: Id, batch: Batch): Prom
       if (isFull(work, batch)) return false;
       const where = allOf([
         pointingTo(field, resource.name, [id]),
+        !trashing || untrashed(source),
         passed.length === 0 || not({ op: "in", field: source.id.field, values: passed }),
       ]);
       const next = await listNext(work, pointer, where, batch);
@@ -124,11 +135,14 @@ export async function removeSome(work: Work, timer: StoredTimer): Promise<boolea
   records.isRemoving = true;
   const bytes = Math.min(BATCH.bytes, work.model.limits.reply / 8);
   const size = (work.tries.batch ??= await findBatchSize(work));
-  if (!(await prune(work, resource, id, { size, bytes, path: new Set() }))) {
+  const trashing = isTrashedAlone(resource, (await records.getAsStored(resource, id))?.values);
+  if (!(await prune(work, resource, id, { size, bytes, path: new Set(), trashing }))) {
     await putRemoval(sql, tenant, resource.name, id, work.now);
     return false;
   }
   const root = await records.get(resource, id);
-  await (root === undefined ? deleteRemoval(sql, tenant, resource.name, id) : dropRow(work, resource, root));
+  await (root === undefined || trashing
+    ? deleteRemoval(sql, tenant, resource.name, id)
+    : dropRow(work, resource, root));
   return true;
 }

@@ -67,7 +67,7 @@ function plan(
   const own = where === undefined || toFilter(where, resource, work.variables, work.records);
   return {
     where: allOf([
-      toVisible(work, resource, allOf([matching, own]), allOf([written, own])),
+      toVisible(work, resource, allOf([matching, own]), { written: allOf([written, own]) }),
       rowsOf(work, resource, ruleFor(work.model, work.actor, operation.id)),
     ]),
     groups: Array.from(group.values(), (grouping) => toGroup(work, resource, grouping)),

@@ -1,4 +1,5 @@
 import { creatorOf } from "../../../core/model/operations.js";
+import { isTrashed } from "../../../core/model/trash.js";
 import type { Id } from "../../../core/model/value.js";
 import { checkCaller } from "../access.js";
 import type { Echo, RecordCall, RecordResult } from "../call.js";
@@ -15,7 +16,9 @@ export async function updateRecord(work: Work, call: RecordCall, echo?: Echo): P
   if (replace && resource.id.kind === "client" && create !== undefined && revisions === undefined) {
     const key = (await selectKey(work, selection)) ?? {};
     const id = key[resource.id.field] as Id | undefined;
-    if (id !== undefined && (await work.records.get(resource, id)) === undefined) {
+    const stored = id === undefined ? undefined : await work.records.get(resource, id);
+    // One in the trash has the id, and the refusal is to say so.
+    if (id !== undefined && (stored === undefined || isTrashed(resource, stored.values))) {
       checkCaller(work.model, work.actor, create, work.now);
       const made = await createAt(work, { ...call, operation: create, replace: false }, key);
       // The route must find what it has made.

@@ -1,9 +1,9 @@
 // The table of the kinds of delivery.
-import { channelOf, type Addressed, type ChannelName } from "../../engine/deliver.js";
+import { channelOf, ERASED_PAYLOAD, type Addressed, type ChannelName } from "../../engine/deliver.js";
 import { messageOf, SpecFault } from "../../../core/model/errors.js";
 import type { Values } from "../../../core/model/value.js";
 import { isRejection } from "../../net/mailer.js";
-import type { Channel, Courier, Result } from "../courier.js";
+import { skip, type Channel, type Courier, type Result } from "../courier.js";
 import { email } from "./email.js";
 import { handler } from "./handler.js";
 import { letter } from "./letter.js";
@@ -18,6 +18,7 @@ export function channelFor(delivery: Values): Channel {
 
 /** Makes one attempt at a delivery of any kind. Never rejects. */
 export async function send(courier: Courier, delivery: Values, event: Values | undefined): Promise<Result> {
+  if (delivery.payload === ERASED_PAYLOAD) return skip("canceled", "erased");
   try {
     return await channelFor(delivery).send(courier, delivery, event);
   } catch (error) {

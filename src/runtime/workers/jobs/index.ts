@@ -8,6 +8,7 @@ import { deletedTenants } from "./deleted-tenants.js";
 import { deliveries } from "./deliveries.js";
 import { lapsed } from "./lapsed.js";
 import { oldEvents } from "./old-events.js";
+import { oldHistory } from "./old-history.js";
 import { oldReplays } from "./old-replays.js";
 import { timers } from "./timers.js";
 import { unusedFiles } from "./unused-files.js";
@@ -17,6 +18,7 @@ const JOB_KINDS: readonly ((engine: Engine, transports?: Transports) => JobKind 
   timers,
   deliveries,
   oldEvents,
+  oldHistory,
   oldReplays,
   lapsed,
   deletedTenants,

@@ -1,10 +1,12 @@
 import { DIRECTORY } from "../../../core/model/accounts.js";
 import { mustGet } from "../../../core/model/model.js";
 import type { Id } from "../../../core/model/value.js";
+import { isPersonal } from "../../../core/model/personal.js";
 import type { Sql } from "../../../store/database.js";
 import { listIds, UNMETERED } from "../../../store/find.js";
 import type { Lane } from "../../../store/outbox.js";
 import { deleteRecord } from "../../../store/records.js";
+import { choreOf, insertTimers, SCRUB } from "../../../store/timers.js";
 import type { Engine } from "../../engine/engine.js";
 import type { JobKind } from "../job.js";
 
@@ -35,7 +37,13 @@ export function lapsed({ database, clock, model }: Engine): JobKind | undefined 
     run: (lane): Promise<Lane | undefined> =>
       database.write(async (sql) => {
         const ids = await list(sql, lane.name, BATCH);
-        for (const id of ids) await deleteRecord(sql, mustGet(model.resources, lane.name), DIRECTORY, id);
+        const [resource, due] = [mustGet(model.resources, lane.name), clock.now(DIRECTORY)];
+        for (const id of ids) await deleteRecord(sql, resource, DIRECTORY, id);
+        if (isPersonal(resource))
+          await insertTimers(
+            sql,
+            ids.map((id) => ({ ...choreOf(SCRUB, DIRECTORY, lane.name, id), due })),
+          );
         return ids.length === BATCH ? lane : undefined;
       }, DIRECTORY),
   };
