@@ -1,5 +1,6 @@
 // The TypeScript types that a spec's actions in code are written against.
 import { isFilledBySet } from "../../core/model/filled.js";
+import { FILE_MEMBERS } from "../../core/model/files.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { BATCH } from "../../core/model/operations.js";
 import { listReportColumns } from "../../core/render/report.js";
@@ -47,11 +48,15 @@ function writeMembers(fields: Iterable<Field>, way: Way): string[] {
 }
 
 function writeType(type: ValueType, way: Way): string {
+  if (type.kind === "array" && type.items.kind === "file" && way === "patched")
+    return `ReadonlyArray<${writeType(type.items, way)}>`;
   if (type.kind === "array")
     return `${way === "shown" ? "" : "Readonly"}Array<${writeType(type.items, way === "shown" ? way : "sent")}>`;
   if (type.kind === "map")
     return `Record<string, ${writeType(type.values, way)}${way === "patched" ? " | null" : ""}>`;
   if (type.kind === "object") return writeObject(writeMembers(type.fields.values(), way));
+  // Code has no bytes to send. It can only keep a file that a record has.
+  if (type.kind === "file") return way === "sent" ? "never" : writeType(FILE_MEMBERS, "shown");
   if ("enum" in type && type.enum !== undefined) return type.enum.map(quote).join(" | ");
   const scalar = SCALARS[String(wireTypeOf(type, "rfc3339"))] ?? "unknown";
   return type.kind === "timestamp" && way !== "shown" ? `${scalar} | Date` : scalar;

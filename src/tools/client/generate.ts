@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
+import { MEDIA_TYPES } from "../../core/model/requests.js";
 import { VERSION_PARAMETER, type Version } from "../../core/model/versions.js";
 import { createOpenApi } from "../openapi/document.js";
 import { planClient, type Plan, type PlannedRoute } from "./plan.js";
@@ -16,7 +17,7 @@ export interface GeneratedClient {
   readonly gaps: readonly string[];
 }
 
-const RUNTIME = ["settings", "errors", "encoding", "send", "pages", "stream", "batch", "calls"];
+const RUNTIME = ["settings", "errors", "files", "encoding", "send", "pages", "stream", "batch", "calls"];
 
 function quote(value: unknown): string {
   return JSON.stringify(value).replace(/[\u2028\u2029]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16)}`);
@@ -53,12 +54,23 @@ function dropForeignRefs(key: string, value: Json): Json | undefined {
 async function writeTypes(document: JsonObject): Promise<string> {
   const { default: toTypes, astToString } = await import("openapi-typescript");
   const schema = JSON.parse(JSON.stringify(document), dropForeignRefs) as Parameters<typeof toTypes>[0];
-  return astToString(await toTypes(schema, { defaultNonNullable: false, silent: true })).trim();
+  const { factory } = (await import("typescript")).default;
+  const types = await toTypes(schema, {
+    defaultNonNullable: false,
+    silent: true,
+    transform: (part) => ("contentMediaType" in part ? factory.createTypeReferenceNode("Blob") : undefined),
+  });
+  return astToString(types).trim();
 }
 
-function typeCall({ settings: { version, errors } }: Plan, { settings, documented }: PlannedRoute): string {
+function typeCall(
+  { settings: { version, errors } }: Plan,
+  { settings, documented, takesParts }: PlannedRoute,
+): string {
   const operation = `paths[${quote(documented)}][${quote(settings.method.toLowerCase())}]`;
-  const input = `InputOf<${operation}, ${version ? quote(VERSION_PARAMETER) : "never"}>`;
+  const form = takesParts ? `, ${quote(MEDIA_TYPES.multipart)}` : "";
+  const input = `InputOf<${operation}, ${version ? quote(VERSION_PARAMETER) : "never"}${form}>`;
+  if (settings.file === "download") return `DownloadCall<${input}>`;
   const replied = `DataOf<${operation}, ${settings.statuses.join(" | ") || "never"}>`;
   const data = errors.disguises.length > 0 ? `Exclude<${replied}, Disguised>` : replied;
   if (settings.streams) return `StreamCall<${input}, ServiceEvent>`;
@@ -164,7 +176,7 @@ export async function generateClient(model: Model, version: Version): Promise<Ge
     writeInterface(plan),
     writeEvents(types),
     ...RUNTIME.map(readRuntime),
-    "export type { BatchCall, Call, CsvCall, DataOf, InputOf, ItemOf, ListCall, Part, StreamCall };",
+    "export type { BatchCall, Call, CsvCall, DataOf, DownloadCall, InputOf, ItemOf, ListCall, Part, StreamCall };",
     writeErrors(plan),
     writeFactory(plan),
     ...(typeof webhooks === "object" ? [writeVerifier(webhooks)] : []),

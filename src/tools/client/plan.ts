@@ -18,6 +18,7 @@ import type { Operation } from "../../core/model/resource.js";
 import type { Template } from "../../core/model/value.js";
 import { VERSION_PARAMETER, type Version } from "../../core/model/versions.js";
 import { errorOf, errorsOf, routesOf } from "../../core/versions/view.js";
+import { takesParts, transferOf, type Transfer } from "../../core/wire/files.js";
 import { planPaging } from "./paging.js";
 import { distinct, findPlace, listLeaves } from "./places.js";
 import type { ErrorSettings, RouteSettings, Settings } from "./runtime/settings.js";
@@ -27,6 +28,8 @@ export interface PlannedRoute {
   /** Its key among the paths of the OpenAPI document. */
   readonly documented: string;
   readonly description?: string;
+  /** Its body may hold files. */
+  readonly takesParts: boolean;
 }
 
 export interface Plan {
@@ -95,6 +98,8 @@ function planKey({ limits: { idempotency } }: Model, route: Route | PlainRoute):
   )
     return undefined;
   const { header, query, field } = idempotency;
+  // A body that is a file has no place for a key.
+  if (route.file !== undefined) return (header ?? query) === undefined ? undefined : { header, query };
   const body =
     field === undefined
       ? undefined
@@ -113,8 +118,19 @@ function nameGroup(model: Model, resource: string): string {
   return model.resources.has(bare) ? resource : bare;
 }
 
-function nameCall(model: Model, { id, resource, name }: Operation): [string, string] {
-  return id === BATCH ? [nameGroup(model, "$batch"), "run"] : [nameGroup(model, resource), name];
+/** Nothing for a file's route whose name an operation has. */
+function nameCall(
+  model: Model,
+  { id, resource, name }: Operation,
+  transfer?: Transfer,
+): RouteSettings["name"] {
+  if (id === BATCH) return [nameGroup(model, "$batch"), "run"];
+  if (transfer === undefined) return [nameGroup(model, resource), name];
+  const own = [...transfer.verbs, transfer.name].join("_");
+  const isTaken = [...model.operations.values()].some(
+    (other) => other.resource === resource && other.name === own,
+  );
+  return isTaken ? undefined : [nameGroup(model, resource), own];
 }
 
 /** One whose request or reply the spec has reshaped is called as any other operation. */
@@ -154,14 +170,16 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
           ? planPaging(model, version, route)
           : undefined;
       if (typeof paging === "string") gaps.push(`There are no iterators for ${address}: ${paging}.`);
-      const first = operation !== undefined && !named.has(operation.id);
-      if (first) named.add(operation.id);
+      const transfer = transferOf(model, route, version);
+      const called = operation && nameCall(model, operation, transfer);
+      const first = called !== undefined && !named.has(called.join("."));
+      if (first) named.add(called.join("."));
       const formats = route.operation === undefined ? [] : route.request.formats;
       const writes = entries.filter((entry) => entry.operation?.writes === true);
       const keys = writes.map((entry) => planKey(model, entry));
       const settings: RouteSettings = {
         address,
-        name: first ? nameCall(model, operation) : undefined,
+        name: first ? called : undefined,
         method,
         path: route.path.replace(PATH_PARAMETER, (_, __, rest: string) => `{${names.shift()}${rest}}`),
         format: formats.includes("json") ? "json" : (formats[0] ?? "json"),
@@ -175,8 +193,13 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
         exports: route.operation && route.list.export,
         batches:
           (route.operation !== undefined && operation?.id === BATCH && isPlainBatch(route)) || undefined,
+        file: transfer?.way,
       };
-      return [{ settings, documented, description: route.description ?? operation?.description }];
+      const description = route.description ?? operation?.description;
+      const parts = entries.some(
+        (entry) => entry.operation !== undefined && takesParts(model, entry, version),
+      );
+      return [{ settings, documented, description, takesParts: parts }];
     },
   );
   const errors = planErrors(model, version);

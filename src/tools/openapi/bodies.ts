@@ -12,6 +12,7 @@ import { isUnshown, type Field } from "../../core/model/value.js";
 import { startsWith } from "../../core/versions/paths.js";
 import { placeInputs } from "../../core/versions/places.js";
 import { eventTypesOf, inputOf, routesOf } from "../../core/versions/view.js";
+import { encodeBytes, holdsBytes } from "./files.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import type { Parameter } from "./lists.js";
@@ -26,12 +27,12 @@ import {
   union,
   type Member,
 } from "./schema.js";
-import { closing, sentField, sentType, type Sending } from "./types.js";
+import { closing, isSendable, sentField, sentType, type Sending } from "./types.js";
 
 export function sendingOf({ model }: Context, route: Route, textual: boolean): Sending {
   const updates = route.operation.takes === "patch";
   const [patch, unshown] = [updates && !route.replace, updates ? "kept" : undefined] as const;
-  return { format: route.request, time: model.endpoints.time.input, patch, unshown, textual };
+  return { format: route.request, time: model.endpoints.time.input, patch, unshown, textual, keeps: updates };
 }
 
 /** A subscription's list of event types is plain text to the spec, so the version's types go in as examples. */
@@ -63,12 +64,19 @@ function withOperations(
   return { ...schema, items: { type: "string", enum: distinct(names) } };
 }
 
-function describeInput(context: Context, route: Route, field: Field, sending: Sending): Member {
+interface Input extends Member {
+  /** It takes a file, and this request cannot bring one. */
+  readonly unsendable: boolean;
+}
+
+function describeInput(context: Context, route: Route, field: Field, sending: Sending): Input {
   const { operation, selector, replace } = route;
   const name = layoutOf(context.model, route, context.version).lens.fieldOf(field.name) ?? field.name;
   const lacking = field.required && field.default === undefined && field.generate === undefined;
-  if (inputOf(context.version, operation).has(field.name) || operation.input.has(name))
-    return { schema: sentField(field, { ...sending, patch: false, unshown: undefined }), optional: !lacking };
+  if (inputOf(context.version, operation).has(field.name) || operation.input.has(name)) {
+    const own = { ...sending, patch: false, unshown: undefined, keeps: false };
+    return { schema: sentField(field, own), optional: !lacking, unsendable: !isSendable(field, own) };
+  }
   const creates = operation.takes === "fields";
   const given = selector.matches.has(name);
   const kept = field.immutable === true || isUnshown(field) || field.read !== undefined;
@@ -80,6 +88,7 @@ function describeInput(context: Context, route: Route, field: Field, sending: Se
   return {
     schema: described(withEventTypes(context, operation.resource, name, sent), note),
     optional: !needed,
+    unsendable: !isSendable(field, sending),
   };
 }
 
@@ -89,8 +98,11 @@ function describeSlot(context: Context, route: Route, slot: Slot, sending: Sendi
     return route.request.readOnlyFields === "ignore"
       ? undefined
       : { schema: described(ANY, "Accepted and ignored."), optional: true };
-  if (slot.input !== undefined)
-    return slot.input.readOnly === true ? undefined : describeInput(context, route, slot.input, sending);
+  if (slot.input?.readOnly === true) return undefined;
+  if (slot.input !== undefined) {
+    const { unsendable, ...member } = describeInput(context, route, slot.input, sending);
+    return unsendable ? undefined : member;
+  }
   const members = [...slot.members].flatMap(([name, inner]): [string, Member][] => {
     const member = describeSlot(context, route, inner, sending);
     return member === undefined ? [] : [[name, member]];
@@ -166,6 +178,7 @@ function styleOf(schema: Schema): { style: string; explode: boolean } | undefine
 function encodingOf(format: BodyFormat, schema: Schema): JsonObject | undefined {
   const entries = listMembers(schema).flatMap(([name, { schema: member }]) => {
     const asJson = { contentType: "application/json" };
+    if (holdsBytes(member)) return [[name, encodeBytes(member)] as const];
     const encoding = isAny(member)
       ? asJson
       : styleOf(member) && (format === "form" ? styleOf(member) : asJson);
@@ -174,14 +187,28 @@ function encodingOf(format: BodyFormat, schema: Schema): JsonObject | undefined 
   return format === "json" || entries.length === 0 ? undefined : Object.fromEntries(entries);
 }
 
+/** A request that must bring a file can only be multipart. */
+function listFormats(context: Context, route: Route): readonly BodyFormat[] {
+  const { operation, request } = route;
+  if (!operation.writes || !request.formats.includes("multipart")) return request.formats;
+  const needsFile = placeInputs(context.model, route, context.version)
+    .body.placed.filter(({ readOnly }) => readOnly !== true)
+    .map((field) => describeInput(context, route, field, sendingOf(context, route, false)))
+    .some(({ unsendable, optional }) => unsendable && optional !== true);
+  return needsFile ? ["multipart"] : request.formats;
+}
+
 function toRequestBody(
   context: Context,
   route: Route,
   id: string,
   describe: (sending: Sending) => Member,
 ): JsonObject | undefined {
-  const bodies = route.request.formats.map((format) => {
-    const body = describe(sendingOf(context, route, format !== "json"));
+  const bodies = listFormats(context, route).map((format) => {
+    const body = describe({
+      ...sendingOf(context, route, format !== "json"),
+      uploads: format === "multipart",
+    });
     return { format, ...body };
   });
   const isEmpty = ({ properties }: Schema): boolean =>
@@ -224,11 +251,12 @@ export function describeReadBody(
 
 /** Where there is a body, it is the one place shown for a required input. */
 export function describeQueryInputs(context: Context, route: Route): Parameter[] {
-  const sending = sendingOf(context, route, true);
+  const sending = { ...sendingOf(context, route, true), keeps: false };
+  const hasOtherPlace = hasBody(route.method) && route.file === undefined;
   return [...layoutOf(context.model, route, context.version).query.members].flatMap(
     ([name, slot]): Parameter[] => {
       const input = describeSlot(context, route, slot, sending);
-      if (input === undefined || (input.optional !== true && hasBody(route.method))) return [];
+      if (input === undefined || (input.optional !== true && hasOtherPlace)) return [];
       const { schema, optional } = input;
       return [
         { name, in: "query", required: optional === true ? undefined : true, schema, ...styleOf(schema) },

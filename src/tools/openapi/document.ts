@@ -17,6 +17,7 @@ import { prose } from "../../core/model/schema.js";
 import type { Version } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
+import { transferOf } from "../../core/wire/files.js";
 import { Components, toName, toUnique } from "./components.js";
 import { wordFor, type Context } from "./context.js";
 import { eventSchema, listShapes, recordSchema } from "./records.js";
@@ -42,11 +43,10 @@ function summarise(context: Context, route: Route | PlainRoute | Choice): string
   const { resource, target, flow, does } = operation;
   const noun = wordFor(context, resource, target === "many" ? nouns.plural : resource);
   // The name of a flow is a whole phrase, to which the noun is no object.
-  const phrase =
-    (flow === true && does === "nothing") || operation.report
-      ? [noun, operation.name]
-      : [operation.name, noun];
-  const name = noun === SERVICE.name ? toName(operation.name) : toName(...phrase);
+  const transfer = transferOf(context.model, route, context.version);
+  const [verb, ...rest] = transfer === undefined ? [operation.name] : [...transfer.verbs, transfer.name];
+  const phrase = (flow === true && does === "nothing") || operation.report ? [noun, verb] : [verb, noun];
+  const name = noun === SERVICE.name ? toName(verb, ...rest) : toName(...phrase, ...rest);
   const words = changeCase(name, "snake").replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

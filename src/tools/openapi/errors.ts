@@ -6,6 +6,7 @@ import { isJsonType, sentAs } from "../../core/model/media.js";
 import type { Schema } from "../../core/model/schema.js";
 import type { Template } from "../../core/model/value.js";
 import { errorOf } from "../../core/versions/view.js";
+import { takesParts } from "../../core/wire/files.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
 import { recordSchema } from "./records.js";
@@ -42,22 +43,26 @@ const IMPERSONAL = new Set([
   "unauthenticated",
   "unknown_version",
   "version_retired",
-  "body_too_large",
-  "unsupported_media_type",
   "internal",
   "unavailable",
   "timeout",
 ]);
 
+/** These do only of a file. */
+const OF_FILES = new Set(["body_too_large", "unsupported_media_type"]);
+
 const texts = (names: readonly string[], optional: boolean): [string, Member][] =>
   names.map((name) => [name, { schema: TEXT, optional }]);
 
-function listCandidates({ model }: Context, route: Route | PlainRoute, name: string): Candidate[] {
+function listCandidates({ model, version }: Context, route: Route | PlainRoute, name: string): Candidate[] {
+  const takesFiles =
+    route.operation !== undefined && (route.file !== undefined || takesParts(model, route, version));
+  const isImpersonal = IMPERSONAL.has(name) || (OF_FILES.has(name) && !takesFiles);
   const own = route.operation === undefined ? [] : route.errors;
   return [...own, ...model.errors.cases].flatMap((test): Candidate[] => {
     const { errors, operations, resources, fields, rules, when } = test;
     if (errors?.has(name) === false || operations?.has(route.operation?.id ?? "") === false) return [];
-    if ((fields ?? rules) !== undefined && IMPERSONAL.has(name)) return [];
+    if ((fields ?? rules) !== undefined && isImpersonal) return [];
     // An overloaded server refuses a request before it knows the route.
     const unrouted = name === "unavailable" && (operations !== undefined || own.includes(test));
     return [{ test, certain: (resources ?? fields ?? rules ?? when) === undefined && !unrouted }];

@@ -8,10 +8,11 @@ import { tenantHeaderOf } from "../../core/model/reach.js";
 import { isPointer, MEDIA_TYPES, toBodyPath } from "../../core/model/requests.js";
 import { membersOf, type Resource } from "../../core/model/resource.js";
 import { prose, type Schema } from "../../core/model/schema.js";
-import { isSecret } from "../../core/model/value.js";
+import { isSecret, type Kind } from "../../core/model/value.js";
 import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { itemOf } from "../../core/model/walk.js";
 import { toBrackets } from "../../core/wire/brackets.js";
+import { isFileIndex, transferOf } from "../../core/wire/files.js";
 import { listSpots } from "../../core/wire/spots.js";
 import { readsMember } from "../../core/expression/reads.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -19,9 +20,12 @@ import { eventTypesOf } from "../../core/versions/view.js";
 import { describeQueryInputs, describeReadBody, describeWriteBody } from "./bodies.js";
 import { toName } from "./components.js";
 import type { Context } from "./context.js";
+import { describeUpload } from "./files.js";
 import { describeListing, describePicks, inQuery, type Parameter } from "./lists.js";
 import { ANY, constant, distinct, TEXT, union } from "./schema.js";
 import { shownType } from "./types.js";
+
+const POSITION: Schema = { type: "integer", minimum: 0, description: "Which of the files, from 0." };
 
 /** The parameters of the path, and the keys in the query. */
 function describeKeys({ model, version }: Context, route: Route | PlainRoute): Parameter[] {
@@ -31,6 +35,7 @@ function describeKeys({ model, version }: Context, route: Route | PlainRoute): P
     const versioned = name === VERSION_PARAMETER && where === "path" && model.versions.declared;
     const owner = field && route.operation && findOwner(model, route.operation.resource, field);
     const key = field?.at(-1);
+    const index = isFileIndex(route, name) ? POSITION : undefined;
     const named = {
       "x-ninefold-ref": owner?.id.field === key ? owner?.name : undefined,
       "x-ninefold-field": key,
@@ -41,7 +46,7 @@ function describeKeys({ model, version }: Context, route: Route | PlainRoute): P
         in: where === "path" ? "path" : "query",
         description: prose(description, route.path.includes(`{${name}+}`) && "It may hold slashes."),
         required: true,
-        schema: versioned ? constant(version.name) : { ...named, ...shownType(type, writing) },
+        schema: versioned ? constant(version.name) : (index ?? { ...named, ...shownType(type, writing) }),
       },
     ];
   });
@@ -62,17 +67,20 @@ function describeExpand({ model, version }: Context, { expand, operation, list }
   if (expand === undefined) return [];
   const lens = lensOf(model, version, operation.resource);
   const prefix = operation.output === "page" ? list.expandPrefix : "";
-  const refs = [...membersOf(mustGet(model.resources, operation.resource)).values()].flatMap((field) => {
-    const { kind } = itemOf(field.type);
-    const name = field.wireName ?? lens.nameOf(field.name);
-    return kind === "ref" && name !== undefined && !isSecret(field) && field.hidden !== true
-      ? [prefix + name]
-      : [];
-  });
-  const description = `Refs to show as records: ${refs.map((name) => `\`${name}\``).join(", ")}. Dots lead further.`;
-  return refs.length === 0
-    ? []
-    : inQuery(expand, { type: "array", items: { type: "string", examples: refs } }, description);
+  const listOf = (kind: Kind): string[] =>
+    [...membersOf(mustGet(model.resources, operation.resource)).values()].flatMap((field) => {
+      const name = field.wireName ?? lens.nameOf(field.name);
+      const isShown = name !== undefined && !isSecret(field) && field.hidden !== true;
+      return itemOf(field.type).kind === kind && isShown ? [prefix + name] : [];
+    });
+  const [refs, files] = [listOf("ref"), listOf("file")];
+  const tell = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
+  const description = prose(
+    refs.length > 0 && `Refs to show as records: ${tell(refs)}. Dots lead further.`,
+    files.length > 0 && `Files to show with a short-lived \`url\`: ${tell(files)}.`,
+  );
+  const items = { type: "string", examples: [...refs, ...files] };
+  return description === undefined ? [] : inQuery(expand, { type: "array", items }, description);
 }
 
 function describeIdempotency({ model }: Context, route: Route): Parameter[] {
@@ -126,9 +134,19 @@ function describeStream({ model, version }: Context): Parameter[] {
   ];
 }
 
+const OF_DOWNLOADS = [
+  inHeader("Range", "One range of bytes, such as `bytes=0-999`. With any other, the whole file comes."),
+  inHeader("If-Range", "The range counts only while the file has this ETag."),
+  inHeader("If-None-Match", "With this ETag, the answer is 304."),
+];
+
+const FILE_NAME = inHeader("Content-Disposition", 'Names the file, as in `attachment; filename="a.png"`.');
+
 function describeOwn(context: Context, route: Route, id: string): [Parameter[], JsonObject?] {
   const { operation, reply } = route;
   if (operation.output === "stream") return [describeStream(context)];
+  const transfer = transferOf(context.model, route, context.version);
+  if (transfer?.way === "download") return [OF_DOWNLOADS];
   const expand = describeExpand(context, route);
   const conditions = [
     ...(operation.target === "one" && operation.writes
@@ -147,6 +165,7 @@ function describeOwn(context: Context, route: Route, id: string): [Parameter[], 
       ...expand,
       ...describeIdempotency(context, route),
     ];
+    if (transfer !== undefined) return [[...parameters, ...conditions, FILE_NAME], describeUpload(transfer)];
     return [[...parameters, ...conditions], describeWriteBody(context, route, id)];
   }
   const query = [

@@ -6,9 +6,11 @@ import type { JsonObject } from "../../core/model/json.js";
 import { BATCH, FAILED_REQUEST } from "../../core/model/operations.js";
 import type { Schema } from "../../core/model/schema.js";
 import { resultOf } from "../../core/versions/view.js";
+import { transferOf } from "../../core/wire/files.js";
 import { toName } from "./components.js";
 import { wordFor, type Context } from "./context.js";
 import { listBodies, listErrorAnswers, nameStatus, type Answer } from "./errors.js";
+import { listDownloads } from "./downloads.js";
 import { recordSchema, resultSchema, rowSchema } from "./records.js";
 import { listRates } from "./refusals.js";
 import { ANY, constant, distinct, TEXT, union } from "./schema.js";
@@ -53,6 +55,8 @@ function maySetCookie({ model }: Context, { operation, reply }: Route): boolean 
 function listSuccesses(context: Context, route: Route): Answer[] {
   const { operation, nouns, reply, created } = route;
   if (operation.output === "stream") return [STREAM];
+  const transfer = transferOf(context.model, route, context.version);
+  if (transfer?.way === "download") return listDownloads(transfer, [...reply.headers.keys()]);
   const returns = resultOf(context.version, operation);
   const isValue = operation.output === "value";
   const isReport = operation.output === "report";

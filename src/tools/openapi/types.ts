@@ -1,9 +1,17 @@
 // From the type of a value to its schema, in a reply and in a request.
 import { memberName, type RequestFormat } from "../../core/model/requests.js";
 import type { Schema } from "../../core/model/schema.js";
-import { isUnshown, type Field, type TimeFormat, type ValueType } from "../../core/model/value.js";
+import {
+  isUnshown,
+  type Field,
+  type FileType,
+  type TimeFormat,
+  type ValueType,
+} from "../../core/model/value.js";
 import { entryOf } from "../../core/values/types/table.js";
 import { writeValue, writingFor, type Writing } from "../../core/values/write.js";
+import { needsUpload } from "../../core/wire/files.js";
+import { keptSchema, uploadSchema } from "./files.js";
 import { described, NULL, toObject, union, type Member } from "./schema.js";
 
 /** How a request writes its values. */
@@ -16,6 +24,10 @@ export interface Sending {
   readonly unshown?: keyof typeof LEFT_OUT;
   /** It is a form or a query, which has no null. */
   readonly textual: boolean;
+  /** It is a multipart form, whose parts may be files. */
+  readonly uploads?: boolean;
+  /** It may name the files that a field has already. */
+  readonly keeps?: boolean;
 }
 
 const LEFT_OUT = {
@@ -62,8 +74,21 @@ export function closing({ format }: Sending): false | undefined {
   return format.unknownFields === "refuse" && format.readOnlyFields === "refuse" ? false : undefined;
 }
 
+/** Whether a request can give it a value at all. */
+export function isSendable({ type }: Field, { uploads, keeps }: Sending): boolean {
+  return uploads === true || keeps === true || !needsUpload(type);
+}
+
+function sentFile(type: FileType, { uploads, keeps, patch, time }: Sending): Schema {
+  const kept = keptSchema(shownType(type, { time, unset: "omit" }));
+  if (uploads !== true) return kept;
+  // A patch keeps a single file by leaving it out.
+  return keeps === true && !patch ? union(uploadSchema(type), kept) : uploadSchema(type);
+}
+
 /** A value as `readValue` takes it. */
 export function sentType(type: ValueType, sending: Sending): Schema {
+  if (type.kind === "file") return sentFile(type, sending);
   const { format, patch, textual, time, unshown } = sending;
   const member = (field: Field): [string, Member] => {
     const schema = sentField(field, sending);
@@ -82,6 +107,10 @@ export function sentType(type: ValueType, sending: Sending): Schema {
     time,
     item: (item) => sentType(item, { ...sending, patch: false, unshown: unshown && "inArray" }),
     entry: (entry) => union(sentType(entry, sending), ...(patch && !textual ? [NULL] : [])),
-    object: (fields) => toObject(fields.filter((one) => one.readOnly !== true).map(member), closing(sending)),
+    object: (fields) =>
+      toObject(
+        fields.filter((one) => one.readOnly !== true && isSendable(one, sending)).map(member),
+        closing(sending),
+      ),
   });
 }

@@ -16,7 +16,7 @@ service:
 resources:
   quote:
     id: { kind: counter }
-    fields: { size: { type: string, enum: [small, '"large'], required: true }, note: { type: string } }
+    fields: { size: { type: string, enum: [small, '"large'], required: true }, note: { type: string }, scan: { type: file } }
     actions:
       shrink: { set: { size: small } }
 `;
@@ -32,6 +32,9 @@ export const price: Actions["quote.price"] = async ({ self, input }, { run, comm
   if (all.length > made.id + first.id) throw refuse("not_found", { message: total });
   // @ts-expect-error
   await run("quote.grow", { id: self.id });
+  if (self.scan?.size === 0) await run("quote.update", { id: self.id, input: { scan: null } });
+  // @ts-expect-error
+  await run("quote.create", { input: { size: "small", scan: self.scan! } });
   // @ts-expect-error
   await run("quote.shrink");
   // @ts-expect-error

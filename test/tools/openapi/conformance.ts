@@ -51,9 +51,14 @@ export function createJudge(document) {
     if (text === "" && (response.content === undefined || response["x-ninefold-may-be-empty"]))
       return undefined;
     const type = headers.get("content-type");
-    const media = response.content?.[type];
+    const media = [type, type?.replace(/\/.*/, "/*"), "*/*"]
+      .map((one) => response.content?.[one])
+      .find(Boolean);
     if (media === undefined) return `the media type ${type} is not described`;
-    return validate(media.schema, /json/.test(type) ? JSON.parse(text) : text);
+    return validate(
+      media.schema,
+      /json/.test(type) && !media.schema.contentMediaType ? JSON.parse(text) : text,
+    );
   };
 }
 
@@ -129,10 +134,13 @@ export async function fuzz(spec, { file, version, rounds, seed }: any) {
     const schema = json && operation.requestBody.content["application/json"].schema;
     const unfit = json && checkRequest(schema, json.value);
     const violations = refusal?.facts?.violations ?? [];
-    // What a patch must hold, and the states that it may name, depend on what is stored, and a form cannot write an empty wrapper.
+    // What a patch must hold, and the states and files that it may name, depend on what is stored, and a form cannot write an empty wrapper.
     const patches = operation["x-ninefold-operation"]?.endsWith(".update");
-    const excused = ({ code, path }) =>
-      patches && (code === "enum" || (code === "required" && (path.length > 1 || json === undefined)));
+    const excused = ({ code, path, detail }) =>
+      patches &&
+      (code === "enum" ||
+        detail.endsWith("has already") ||
+        (code === "required" && (path.length > 1 || json === undefined)));
     if (valid && !unfit && violations.some((one) => OF_SHAPE.has(one.code) && !excused(one)))
       report("the document allows this request");
     if (valid) reasons.set(operation.operationId, text.slice(0, 250));
@@ -149,7 +157,8 @@ export async function fuzz(spec, { file, version, rounds, seed }: any) {
     succeeded.add(operation.operationId);
     people?.succeeded(operation["x-ninefold-operation"]);
     const media = resolve(document, operation.responses[status])?.content?.["application/json"];
-    if (media !== undefined && text !== "" && !streams) generator.learn(media.schema, JSON.parse(text));
+    if (media !== undefined && !media.schema.contentMediaType && text !== "" && !streams)
+      generator.learn(media.schema, JSON.parse(text));
   }
 
   for (let round = 0; round < rounds; round++) {

@@ -177,3 +177,62 @@ test("the command prints a version's document, and names the versions when given
     stderr: expect.stringContaining("2026-12-01, 2026-06-01"),
   });
 });
+
+describe("the export of files", () => {
+  const { model } = AWKWARD.find(({ name }) => name === "files")!;
+  const document = exportOf(model);
+  const { paths } = document;
+  const bodyOf = (operation, type) => resolve(document, operation.requestBody.content[type].schema);
+
+  test("leaves the plain id to the record's own route, wherever that stands", () => {
+    expect(
+      listOperations(document)
+        .map(({ operationId }) => String(operationId))
+        .toSorted(),
+    ).toEqual([
+      "createAlbum",
+      "createScan",
+      "createScanWithSheet",
+      "downloadAlbumCover",
+      "downloadAlbumPages",
+      "downloadScanSheet",
+      "getAlbum",
+      "listAlbums",
+      "signAlbum",
+      "signAlbumWithPage",
+      "updateAlbum",
+      "updateAlbumViaPutAlbumsById",
+      "uploadAlbumCover",
+      "uploadAlbumPages",
+    ]);
+    expect(exportOf(model, "1").paths["/albums/{id}/front"].get.operationId).toBe("downloadAlbumFront");
+  });
+
+  test("has bytes only where a request can bring them", () => {
+    const [create, update] = [paths["/albums"].post, paths["/albums/{id}"].patch];
+    expect(Object.keys(bodyOf(create, "application/json").properties)).toEqual(["title", "about"]);
+    expect(bodyOf(create, "multipart/form-data").properties.cover.format).toBe("binary");
+    expect(create.requestBody.content["multipart/form-data"].encoding).toMatchObject({
+      cover: { contentType: "image/*" },
+      scans: { style: "deepObject" },
+    });
+    expect(bodyOf(update, "application/json").properties.cover).toMatchObject({
+      type: ["object", "null"],
+      required: ["name", "sha256"],
+    });
+    expect(Object.keys(paths["/scans"].post.requestBody.content)).toEqual(["multipart/form-data"]);
+    expect(Object.keys(paths["/albums/{id}/cover"].put.requestBody.content)).toEqual(["image/*"]);
+    expect(paths["/sheets"].post.parameters).toContainEqual(
+      expect.objectContaining({ name: "label", required: true }),
+    );
+  });
+
+  test("tells of ranges, links and refusals", () => {
+    const { get, put } = paths["/albums/{id}/cover"];
+    expect(Object.keys(get.responses)).toEqual(expect.arrayContaining(["200", "206", "304", "416", "503"]));
+    expect(namesOf(document, get)).toEqual(["id", "Range", "If-Range", "If-None-Match", "Api-Version"]);
+    expect(codesOf(document, put, 413)).toEqual(["body_too_large", "file_too_large"]);
+    const expand = put.parameters.find(({ name }) => name === "expand");
+    expect(expand.schema.items.examples).toEqual(["scans", "cover", "pages"]);
+  });
+});

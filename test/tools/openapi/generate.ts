@@ -51,7 +51,8 @@ export function listOperations(document) {
   );
 }
 
-function toPairs(name, value): [string, string][] {
+function toPairs(name, value): [string, any][] {
+  if (value instanceof Blob) return [[name, value]];
   if (typeof value !== "object" || value === null) return [[name, String(value)]];
   return Object.entries(value).flatMap(([key, item]) =>
     toPairs(Array.isArray(value) && typeof item !== "object" ? name : `${name}[${key}]`, item),
@@ -59,11 +60,15 @@ function toPairs(name, value): [string, string][] {
 }
 
 function encodeBody(mediaType, value, encoding = {}) {
+  if (value instanceof Blob) return { body: value, type: value.type };
   if (mediaType.includes("json") || typeof value !== "object" || value === null)
     return { body: JSON.stringify(value), type: mediaType };
-  const pairs = Object.entries(value).flatMap(([name, item]): [string, string][] =>
-    encoding[name]?.contentType === undefined ? toPairs(name, item) : [[name, JSON.stringify(item)]],
-  );
+  const pairs = Object.entries(value).flatMap(([name, item]): [string, any][] => {
+    const type = encoding[name]?.contentType;
+    if (type === undefined) return toPairs(name, item);
+    if (type === "application/json") return [[name, JSON.stringify(item)]];
+    return [item].flat().map((one) => [name, one instanceof Blob ? one : JSON.stringify(one)]);
+  });
   if (!mediaType.startsWith("multipart"))
     return { body: new URLSearchParams(pairs).toString(), type: mediaType };
   const form = new FormData();
@@ -125,6 +130,10 @@ export function createGenerator(document, seed, { url, guesses }) {
     if (types.includes("null") && (types.length === 1 || below(6) === 0)) return null;
     const known = recall(`ref ${schema["x-ninefold-ref"]}`);
     if (known !== undefined) return known;
+    if (schema.contentMediaType !== undefined) {
+      const type = pick(schema["x-ninefold-accept"] ?? ["text/*"]).replace("*", "x-any");
+      return new File([pick(WORDS)], pick(WORDS), { type });
+    }
     const several = (least = 1, most = 3) =>
       Array.from({ length: Math.min(most, Math.max(1, least) + below(2)) });
     switch (types[0]) {
@@ -169,7 +178,9 @@ export function createGenerator(document, seed, { url, guesses }) {
   }
 
   function parameterOf({ name, in: place, schema }) {
+    if (name === "Range") return pick(["bytes=1-2", "bytes=999-"]);
     if (place !== "path" || "const" in schema) return valueOf(schema);
+    if (schema.minimum === 0) return below(2);
     const known = recall(`ref ${schema["x-ninefold-ref"]}`) ?? recall(schema["x-ninefold-field"] ?? name);
     return known ?? (schema["x-ninefold-field"] === undefined ? pick(guesses) : valueOf(schema));
   }
@@ -205,14 +216,17 @@ export function createGenerator(document, seed, { url, guesses }) {
       );
       // An empty or dotted segment would be a request to another path.
       if (place === "path") path = path.replace(`{${name}}`, /^\.*$/.test(escaped) ? "%20" : escaped);
-      else if (place === "header") headers[name] ??= escaped;
+      else if (place === "header") headers[name] ??= escaped.replace("bytes%3D", "bytes=");
       else for (const pair of toPairs(name, given)) query.append(...pair);
     }
     const encoded = media && encodeBody(mediaType, value, media.encoding);
     const broken = { body: pick(["{", "[", "%zz=%", "a[=1&a[]=2"]), type: pick([mediaType, "text/plain"]) };
     const { body, type } = (fault === "bytes" ? broken : encoded) ?? {};
     if (type !== undefined) headers["content-type"] = type;
-    const json = fault !== "bytes" && mediaType === "application/json" ? { value } : undefined;
+    const json =
+      fault !== "bytes" && mediaType === "application/json" && !(value instanceof Blob)
+        ? { value }
+        : undefined;
     return {
       method: operation.method,
       url: query.size === 0 ? path : `${path}?${query.toString()}`,

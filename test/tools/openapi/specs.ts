@@ -12,8 +12,10 @@ export const EXAMPLES = readdirSync(join(ROOT, "examples"), { withFileTypes: tru
   .filter((entry) => entry.isDirectory())
   .flatMap(({ name }) => inEachVersion(name, example(name), examplePath(name)));
 
-const awkward = join(ROOT, "test/tools/openapi/awkward.yaml");
-export const AWKWARD = inEachVersion("awkward", readFileSync(awkward, "utf8"), awkward);
+export const AWKWARD = ["awkward", "files"].flatMap((name) => {
+  const file = join(ROOT, `test/tools/openapi/${name}.yaml`);
+  return inEachVersion(name, readFileSync(file, "utf8"), file);
+});
 
 /** The specs of the reference, which between them use most of the format. */
 export const REFERENCE = readdirSync(join(ROOT, "docs/spec"))

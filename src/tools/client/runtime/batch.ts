@@ -1,4 +1,5 @@
 import { encodeQuery, fillPath } from "./encoding.js";
+import { holdsFile } from "./files.js";
 import { drawKey, withKey, type AnyInput, type CallOptions, type Send } from "./send.js";
 import type { RouteSettings, Settings } from "./settings.js";
 
@@ -40,6 +41,7 @@ const MARK = /nf-part-[\w-]{32}/g;
 export function toPart(settings: Settings, route: RouteSettings, given: AnyInput): Part {
   const { version } = settings;
   if (given.tenant !== undefined) throw new TypeError("A part is in the tenant of its batch.");
+  if (holdsFile(given.body)) throw new TypeError("A file cannot be part of a batch.");
   const [{ path, query, body, headers }] =
     given.idempotencyKey === undefined ? [given] : withKey(settings, route, given);
   const search = encodeQuery(route, query);

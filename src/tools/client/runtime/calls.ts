@@ -1,4 +1,5 @@
 import { runBatch, toPart, type Part } from "./batch.js";
+import type { RangeOption } from "./files.js";
 import { walkItems, walkPages } from "./pages.js";
 import { createSend, type Answer, type AnyInput, type CallOptions, type ClientOptions } from "./send.js";
 import type { Settings } from "./settings.js";
@@ -26,17 +27,21 @@ type ParametersIn<Operation, Where extends string> = Operation extends {
     : NonNullable<Values>
   : object;
 
-type BodyOf<Operation> = Operation extends { requestBody: infer Message }
-  ? { body: Content<Message> }
+type Sent<Message, Other> =
+  | Content<Message>
+  | (Message extends { content: infer Types } ? Types[Other & keyof Types] : never);
+
+type BodyOf<Operation, Other> = Operation extends { requestBody: infer Message }
+  ? { body: Sent<Message, Other> }
   : Operation extends { requestBody?: infer Message }
-    ? { body?: Content<Message> }
+    ? { body?: Sent<Message, Other> }
     : unknown;
 
-/** `Filled` names the parameters of the path that the client supplies itself. */
-export type InputOf<Operation, Filled extends string> = CallOptions &
+/** `Filled` names the parameters of the path that the client supplies itself, and `Other` a second media type that it sends. */
+export type InputOf<Operation, Filled extends string, Other = never> = CallOptions &
   Member<"path", Omit<ParametersIn<Operation, "path">, Filled>> &
   Member<"query", ParametersIn<Operation, "query">> &
-  BodyOf<Operation>;
+  BodyOf<Operation, Other>;
 
 export type DataOf<Operation, Status> = Operation extends { responses: infer Replies }
   ? Content<Replies[Status & keyof Replies]>
@@ -63,6 +68,12 @@ export interface CsvCall<Input> {
   csv(...input: Arguments<Input>): Promise<ReadableStream<Uint8Array>>;
 }
 
+export interface DownloadCall<Input> extends Pick<Call<Input & RangeOption, Blob>, "withResponse"> {
+  (...input: Arguments<Input & RangeOption>): Promise<Blob>;
+  /** The bytes as they come. Reading the stream fails if they are cut short. */
+  stream(...input: Arguments<Input & RangeOption>): Promise<ReadableStream<Uint8Array>>;
+}
+
 export interface ListCall<Input, Page, Item> extends Call<Input, Page> {
   /** Each page in turn, fetched when it is asked for. */
   pages(...input: Arguments<Input>): AsyncGenerator<Page, void>;
@@ -79,20 +90,17 @@ export function createCalls(settings: Settings, options: ClientOptions): unknown
   const client = create<object>();
   for (const route of settings.routes) {
     const { paging, name } = route;
-    const csv = async (input: AnyInput = {}): Promise<unknown> =>
-      (
-        await send(
-          { ...route, streams: true },
-          { ...input, headers: { ...input.headers, accept: "text/csv" } },
-        )
-      ).data;
+    const stream = async (input: AnyInput = {}): Promise<unknown> =>
+      (await send({ ...route, streams: true }, input)).data;
+    const csv = (input: AnyInput = {}): Promise<unknown> =>
+      stream({ ...input, headers: { ...input.headers, accept: "text/csv" } });
     const plain = Object.assign(
       async (input: AnyInput = {}) => (await send(route, input)).data,
       {
         withResponse: (input: AnyInput = {}) => send(route, input),
         part: (input: AnyInput = {}) => toPart(settings, route, input),
       },
-      route.exports && { csv },
+      route.file === "download" ? { stream } : route.exports && { csv },
       paging && {
         pages: (input: AnyInput = {}) => walkPages(send, route, paging, input),
         items: (input: AnyInput = {}) => walkItems(send, route, paging, input),

@@ -1,3 +1,4 @@
+import { holdsFile, toParts } from "./files.js";
 import { toText, type RouteSettings, type SchemeSettings } from "./settings.js";
 
 /** Nested values get brackets. In a query, a list of plain values repeats its name. */
@@ -21,7 +22,15 @@ export function encodeQuery({ expand }: RouteSettings, query: unknown): string {
   ).toString();
 }
 
-export function encodeBody({ format }: RouteSettings, body: unknown): string | FormData {
+export function encodeBody(
+  { format, file, address }: RouteSettings,
+  body: unknown,
+): string | FormData | Blob {
+  if (file === "upload") {
+    if (body instanceof Blob) return body;
+    throw new TypeError(`${address} takes a Blob or a File as its body.`);
+  }
+  if (holdsFile(body)) return toParts(body);
   if (format === "json") return JSON.stringify(body);
   const pairs = toPairs(body, true);
   if (format === "form") return new URLSearchParams(pairs).toString();

@@ -1,6 +1,7 @@
 import createFetchClient from "openapi-fetch";
 import { encodeBody, encodeQuery, fillPath, present, withValue } from "./encoding.js";
 import { ConnectionError, findError, type ServiceError } from "./errors.js";
+import { describeFile, describeRange, holdsFile, type RangeOption } from "./files.js";
 import { toText, valueAt, type RouteSettings, type SchemeSettings, type Settings } from "./settings.js";
 
 export interface RetryOptions {
@@ -10,7 +11,7 @@ export interface RetryOptions {
   retryDelay?: number | undefined;
   /** The longest gap. A `Retry-After` beyond it ends the attempts. Default: 60,000. */
   maxRetryDelay?: number | undefined;
-  /** Milliseconds for each attempt. Default: the service's time-out and five seconds. */
+  /** Milliseconds for each attempt. Default: the service's time-out and five seconds. An upload has only its call's own. */
   timeout?: number | undefined;
 }
 
@@ -40,7 +41,7 @@ export interface CallOptions extends RetryOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface AnyInput extends CallOptions {
+export interface AnyInput extends CallOptions, RangeOption {
   path?: Record<string, unknown>;
   query?: Record<string, unknown>;
   body?: unknown;
@@ -115,6 +116,13 @@ function parseBody(text: unknown, response: Response): unknown {
   return /json/i.test(response.headers.get("content-type") ?? "") ? (JSON.parse(text) as unknown) : text;
 }
 
+/** An error may come with the status of a success, and then has no file's headers. */
+async function readFile({ errors }: Settings, route: RouteSettings, response: Response): Promise<unknown> {
+  if (errors.disguises.length > 0 && !response.headers.has("content-disposition"))
+    return parseBody(await response.text(), response);
+  return route.streams ? (response.body ?? new Blob([]).stream()) : response.blob();
+}
+
 /** openapi-fetch without its types, which let a misspelt optional field pass. `Call` has stricter ones. */
 type Fetcher = (
   method: string,
@@ -138,8 +146,9 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
   const request = createFetchClient({ baseUrl: options.baseUrl, redirect: "manual" }).request as Fetcher;
 
   async function prepare(route: RouteSettings, input: AnyInput): Promise<object> {
-    const headers = new Headers();
-    const body = input.body === undefined ? undefined : encodeBody(route, input.body);
+    const body =
+      input.body === undefined && route.file !== "upload" ? undefined : encodeBody(route, input.body);
+    const headers = new Headers(body instanceof Blob ? describeFile(body) : describeRange(input));
     if (typeof body === "string" && route.format === "form")
       headers.set("content-type", "application/x-www-form-urlencoded");
     if (version?.header !== undefined) headers.set(version.header, version.name);
@@ -156,11 +165,14 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
     const query = encodeQuery(route, { ...input.query, ...carried });
     return {
       ...(options.credentials && { credentials: options.credentials }),
+      // Where it might follow a redirect, Node's fetch keeps a copy of all that it has sent.
+      ...(holdsFile(input.body) &&
+        route.statuses.every((status) => status < 300) && { redirect: "error", window: null }),
       headers,
       body,
       bodySerializer: () => body,
       querySerializer: () => query,
-      parseAs: route.streams ? "stream" : "text",
+      parseAs: route.streams || route.file === "download" ? "stream" : "text",
     };
   }
 
@@ -170,11 +182,16 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
     const { maxRetryDelay = options.maxRetryDelay ?? 60_000, timeout = options.timeout ?? settings.timeout } =
       input;
     const path = fillPath(route, { ...input.path, ...(version && { version: version.name }) });
+    const downloads = route.file === "download";
+    // How long an upload takes depends on its size. The service ends one that stalls.
+    const isTimed = holdsFile(input.body) ? input.timeout !== undefined : downloads || !route.streams;
     let unsettled: Error | undefined;
     for (let attempt = 0; ; attempt++) {
       signal?.throwIfAborted();
       const init = await prepare(route, input);
-      const signals = [...(signal ? [signal] : []), ...(route.streams ? [] : [AbortSignal.timeout(timeout)])];
+      const expiry = new AbortController();
+      const expire = (): void => expiry.abort(new DOMException("The time-out has passed.", "TimeoutError"));
+      const timer = isTimed ? setTimeout(expire, timeout) : undefined;
       let sent = false;
       const send = (outgoing: Request): Promise<Response> => (
         (sent = true),
@@ -185,9 +202,13 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
         const { data, error, response } = await request(route.method, path, {
           ...init,
           fetch: send,
-          signal: AbortSignal.any(signals),
-        });
-        const body = response.ok ? parseBody(data, response) : error;
+          signal: AbortSignal.any([...(signal ? [signal] : []), expiry.signal]),
+        }).finally(() => clearTimeout(timer));
+        const body = !response.ok
+          ? error
+          : downloads
+            ? await readFile(settings, route, response)
+            : parseBody(data, response);
         const found = findError(errors, route.statuses, body, response, key);
         if (found === undefined) return { data: body, response };
         failure = found;

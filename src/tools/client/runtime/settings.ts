@@ -41,6 +41,8 @@ export interface RouteSettings {
   readonly streams?: boolean;
   readonly exports?: boolean;
   readonly batches?: boolean;
+  /** Its request or its reply is one file. */
+  readonly file?: "upload" | "download";
 }
 
 export interface SchemeSettings {
