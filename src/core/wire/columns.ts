@@ -1,4 +1,5 @@
 // The values in a record on the wire: what a request can pick, and what a table has columns for.
+import { FILE_MEMBERS } from "../model/files.js";
 import { mustGet, type Model } from "../model/model.js";
 import { memberOf, type Resource } from "../model/resource.js";
 import { isUnshown, SPREAD_KEY, type Field } from "../model/value.js";
@@ -26,6 +27,8 @@ function under(name: string, columns: readonly WireColumn[]): WireColumn[] {
 }
 
 export function columnsOfField({ type, name: own, wireName }: Field, name = wireName ?? own): WireColumn[] {
+  if (type.kind === "file")
+    return [...FILE_MEMBERS.fields.keys()].map((member) => ({ path: [name, member] }));
   if (type.kind !== "object")
     return [{ path: [name], decimal: type.kind === "decimal", open: isNested(type) }];
   const members = [...type.fields.values()].filter((member) => !isUnshown(member));
@@ -47,6 +50,8 @@ function columnsOfFields(
     const within = expansion.get(current) ?? (field.embed === true ? NO_EXPANSION : undefined);
     if (isUnshown(field) || (field.children !== undefined && within === undefined)) return [];
     const name = (current === field.name ? memberOf(resource, current)?.wireName : undefined) ?? field.name;
+    if (within !== undefined && field.type.kind === "file")
+      return [...columnsOfField(field, name), { path: [name, "url"] }];
     if (within === undefined || field.type.kind !== "ref") return columnsOfField(field, name);
     const inner = listColumns(model, version, mustGet(model.resources, field.type.to), within);
     return inner.open ? [{ path: [name], open: true }] : under(name, inner.columns);

@@ -70,7 +70,8 @@ const forLists =
     route.operation.output === "page" && say(route);
 const answer =
   (called: string): Convention =>
-  ({ operation, reply }) =>
+  ({ operation, reply, file }) =>
+    (file === undefined || operation.writes) &&
     kindOf(operation).called === called &&
     operation.output !== "stream" &&
     `${called} answers ${describeReply(reply)}.`;
@@ -81,14 +82,16 @@ const ANSWERING = Object.values(OPERATION_KINDS)
 
 const CONVENTIONS: readonly Convention[] = [
   forWrites(
-    ({ request }) =>
+    ({ request, file }) =>
+      file === undefined &&
       `A request's body is ${codes(
         request.formats.map((format) => MEDIA_TYPES[format]),
         "or",
       )}.`,
   ),
   describeStrictness,
-  ({ operation, replace, request }) =>
+  ({ operation, replace, request, file }) =>
+    file === undefined &&
     operation.takes === "patch" &&
     (replace
       ? "An update sends the whole record: what it leaves out is reset."

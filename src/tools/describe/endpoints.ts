@@ -21,9 +21,11 @@ import {
 } from "../../core/model/resource.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, resultOf, routesOf } from "../../core/versions/view.js";
+import { transferOf } from "../../core/wire/files.js";
 import { describeReply, findConventions, type Conventions } from "./conventions.js";
 import { listAccepted, writeExample } from "./example.js";
 import { describeField, flatten, nameType } from "./fields.js";
+import { describeFiles, describeTransfer } from "./files.js";
 import { describeList, OPERATORS, tabulateList } from "./lists.js";
 import {
   blocks,
@@ -40,8 +42,14 @@ import {
 } from "./markdown.js";
 import { DEFAULT, duration, errorName, nounIn, rule, value, type Subject } from "./words.js";
 
-function summarise(subject: Subject, { operation }: Route): string {
-  return kindOf(operation).summarise(nounIn(subject, operation.resource), code(operation.name));
+function summarise(subject: Subject, route: Route): string {
+  const { operation } = route;
+  const [noun, transfer] = [
+    nounIn(subject, operation.resource),
+    transferOf(subject.model, route, subject.version),
+  ];
+  if (transfer?.way === "download") return `Downloads ${code(transfer.name)} of one ${noun}.`;
+  return kindOf(operation).summarise(noun, code(operation.name));
 }
 
 function describeParameter({ name, in: where, field, equals, description }: Parameter): Block {
@@ -69,7 +77,9 @@ function describeInputs(subject: Subject, route: Route): Block[] {
       optional?.length !== 0 && `May have ${codes(optional ?? [])}.`,
       accepted.length > 0 &&
         query !== false &&
-        `${query === true ? "Inputs" : codes(query)} may also come in the query.`,
+        (route.file === undefined
+          ? `${query === true ? "Inputs" : codes(query)} may also come in the query.`
+          : "These come in the query."),
     ),
   ];
 }
@@ -184,6 +194,7 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
     summary,
     bullets(
       ...describeDoor(subject, route),
+      ...describeTransfer(subject, route),
       ...route.parameters.map(describeParameter),
       ...(lists ? describeList(subject, route) : describeInputs(subject, route)),
       ...[...route.selector.matches].map(
@@ -241,6 +252,7 @@ export function describeEndpoints(subject: Subject): Block[] {
     ),
     "Unless a route says otherwise:",
     conventions.common,
+    describeFiles(subject),
     filtered &&
       `A filter is \`NAME=VALUE\` or \`NAME[OPERATOR]=VALUE\`. As far as the field's type allows, the operators are ${codes(Object.keys(OPERATORS))}.`,
     "In the examples, double braces stand for a value of yours, such as the id of a record. Their values fit each field, but take no account of rules or states.",

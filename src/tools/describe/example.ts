@@ -14,6 +14,13 @@ import { VERSION_PARAMETER } from "../../core/model/versions.js";
 import { sample, type Examples } from "../../core/values/samples.js";
 import { inputLensOf } from "../../core/versions/lens.js";
 import { operandOf } from "../../core/model/field-paths.js";
+import {
+  isExampleFile,
+  writeExampleFile,
+  writeExampleParts,
+  type ExampleBody,
+} from "../../core/wire/example-bodies.js";
+import { hasPlace, isFileIndex, needsUpload, transferOf } from "../../core/wire/files.js";
 import { pathsOf } from "../../core/wire/filters.js";
 import { fence } from "./markdown.js";
 import type { Subject } from "./words.js";
@@ -43,6 +50,7 @@ export function listAccepted({ model, version }: Subject, route: Route): Accepte
     const extra = operation.input.has(current);
     const whole = creates || route.replace;
     if (field.readOnly === true || supplied.has(current) || request.only?.has(current) === false) return [];
+    if (!hasPlace(route, { ...field, name: current })) return [];
     if (
       !extra &&
       !creates &&
@@ -71,6 +79,7 @@ function sampleParameter(
   sampling: Examples,
 ): Json {
   if (parameter.name === VERSION_PARAMETER && model.versions.declared) return version.name;
+  if (isFileIndex(route, parameter.name)) return 0;
   if (parameter.equals?.value.kind === "literal") return parameter.equals.value.value;
   if (parameter.input !== undefined && parameter.type.kind !== "string")
     return sample(parameter.type, parameter, sampling);
@@ -107,12 +116,10 @@ function joinPairs(pairs: readonly Pair[]): string {
   return pairs.map((pair) => pair.map(encode).join("=")).join("&");
 }
 
-function writeBody(
-  { request }: Route,
-  body: Json,
-  numbers: ReadonlySet<string>,
-): [type: string, text: string] {
-  const [format = "json"] = request.formats;
+function writeBody({ request }: Route, body: Json, numbers: ReadonlySet<string>): ExampleBody {
+  const [format = "json"] = toPairs(body).some(([, text]) => isExampleFile(text))
+    ? ["multipart"]
+    : request.formats;
   if (format === "form") return [MEDIA_TYPES.form, joinPairs(toPairs(body))];
   if (format === "json")
     return [
@@ -121,10 +128,7 @@ function writeBody(
         numbers.has(bare) ? bare : quoted,
       ),
     ];
-  const parts = toPairs(body).map(
-    ([name, text]) => `--part\nContent-Disposition: form-data; name="${encode(name)}"\n\n${text}\n`,
-  );
-  return [`${MEDIA_TYPES.multipart}; boundary=part`, `${parts.join("")}--part--`];
+  return writeExampleParts(toPairs(body));
 }
 
 function presentCredentials(
@@ -171,14 +175,17 @@ export function writeExample(subject: Subject, route: Route): string {
       body = put(body, toBodyPath(request, parameter.name), value);
     else query.push(...toPairs(value, parameter.name));
   }
-  const accepted = listAccepted(subject, route);
+  const transfer = transferOf(model, route, version);
+  const accepted = listAccepted(subject, route).filter(
+    ({ field }) => request.formats.includes("multipart") || !needsUpload(field.type),
+  );
   // What a rule asks about is likely to be needed too.
   const rules = operation.takes === "patch" ? [] : operation.require.map(({ that }) => that);
   const shown = accepted.filter(
     ({ field, required, extra }) =>
       required || (field.type.kind !== "ref" && membersRead(rules, extra ? "input" : "self").has(field.name)),
   );
-  if (shown.length === 0 && takesFields(operation)) {
+  if (shown.length === 0 && takesFields(operation) && transfer === undefined) {
     const plain = accepted.filter(({ field }) => field.role === "data" && field.type.kind !== "ref");
     shown.push(
       ...plain
@@ -188,7 +195,7 @@ export function writeExample(subject: Subject, route: Route): string {
   }
   for (const { field } of shown) {
     const value = sample(field.type, field, sampling);
-    if (hasBody(route.method)) body = put(body, bodyPath(request, field), value);
+    if (hasBody(route.method) && transfer === undefined) body = put(body, bodyPath(request, field), value);
     else query.push(...toPairs(value, queryName(request, field)));
   }
   for (const filter of operation.takes === "filters" ? route.list.filters.values() : []) {
@@ -212,7 +219,12 @@ export function writeExample(subject: Subject, route: Route): string {
   }
   if (request.wrap.length > 0 && operation.writes && accepted.length > 0) body ??= put({}, request.wrap, {});
 
-  const [type, content] = body === undefined ? [] : writeBody(route, body, numbers);
+  const file = transfer?.way === "upload" && (sample(transfer.type, transfer, sampling) as string);
+  const [type, content] = file
+    ? writeExampleFile(file)
+    : body === undefined
+      ? []
+      : writeBody(route, body, numbers);
   if (type !== undefined) headers.push(["Content-Type", type]);
   const path = route.path.replace(
     PATH_PARAMETER,

@@ -1,3 +1,4 @@
+import { holdsFiles } from "../../core/model/files.js";
 import type { Field, Fields, ValueType } from "../../core/model/value.js";
 import { elementOf } from "../../core/model/walk.js";
 import { entryOf } from "../../core/values/types/table.js";
@@ -57,7 +58,9 @@ export function describeField(field: Field): string {
       `${field.computed.kind === "literal" ? "Always" : "Computed as"} ${value(field.computed)}.`,
     children &&
       `${children.as === undefined ? "Up to" : `The ${code(children.as)} of up to`} ${children.limit} records whose ${code(children.by)} is this one${field.embed === true ? ", each shown whole" : ", shown when expanded"}.`,
-    field.embed === true && children === undefined && "Shown as the whole record.",
+    field.embed === true &&
+      children === undefined &&
+      (holdsFiles(type) ? "Shown with its `url`." : "Shown as the whole record."),
     field.onDelete && ON_DELETE[field.onDelete],
     field.wireName && `Replies call it ${code(field.wireName)}.`,
     field.read && `Shown only if ${rule(field.read)}.`,

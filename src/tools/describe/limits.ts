@@ -1,4 +1,5 @@
 import { ACCOUNT } from "../../core/model/accounts.js";
+import { keepsFiles } from "../../core/model/files.js";
 import type { Model } from "../../core/model/model.js";
 import { formatSize } from "../../core/values/units.js";
 import { bullets, code, codes, series, table, type Block } from "./markdown.js";
@@ -98,6 +99,13 @@ export function describeLimits(subject: Subject): Block[] {
       subject.model.events.types.size > 0 &&
         stated(subject, ({ limits }) => `A write may cause ${count(limits.deliveries)} deliveries.`),
       stated(subject, ({ limits }) => `A request may take ${duration(limits.timeout)}.`),
+      ...(keepsFiles(subject.model)
+        ? [
+            "A file counts against its field's own limit, not the body's, and may take any time while it keeps moving.",
+            stated(subject, ({ limits }) => `A tenant's files may have ${size(limits.storage)} in all.`),
+            stated(subject, ({ limits }) => `A link to a file lasts up to ${duration(limits.links)}.`),
+          ]
+        : []),
       stated(subject, ({ limits }) => limits.rates.length === 0 && "There is no rate limit."),
     ),
     table(["Rate limit", "Requests", "For", "Counts", "Beyond it", "Its own headers"], rows),

@@ -72,6 +72,8 @@ const LIMIT_RULES: Rules = {
   records: ceiling(["breaking", "Requests that load more records are refused"]),
   subscriptions: ceiling(["breaking", "Further subscriptions are refused"]),
   deliveries: ceiling(["breaking", "Writes that make more deliveries are refused"]),
+  storage: ceiling(["breaking", "Uploads are refused sooner"]),
+  links: ceiling(["risky", "Links to files expire sooner"]),
   timeout: ceiling(["risky", "Slow requests fail sooner"]),
   "rates.*": presence(["breaking", "Clients that send more are refused"], "safe"),
   "rates.*.requests": ceiling(["breaking", "Clients that send more are refused"]),

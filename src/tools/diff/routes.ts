@@ -5,6 +5,7 @@ import { SERVICE, type Operation } from "../../core/model/resource.js";
 import { expressionsOfMessage } from "../../core/model/value.js";
 import { inputLensOf } from "../../core/versions/lens.js";
 import { routesOf } from "../../core/versions/view.js";
+import { transferOf } from "../../core/wire/files.js";
 import {
   addressOf,
   compareOrder,
@@ -105,6 +106,18 @@ function isSuccessor(comparison: Comparison, before: Operation, after: Operation
   return successorOf(comparison, before.resource)?.name === after.resource && isAlike;
 }
 
+/** Whether the body of both is the same file, perhaps renamed, or of neither is any. */
+function hasSameFile({ before, after }: Comparison, old: Route, now: Route): boolean {
+  if (old.file === undefined || now.file === undefined) return old.file === now.file;
+  const isCalledSo =
+    transferOf(before.model, old, before.version)?.name === transferOf(after.model, now, after.version)?.name;
+  return isCalledSo || [now.file.name, now.file.was].includes(old.file.name);
+}
+
+function nameBody({ file }: Route): string {
+  return file === undefined ? "a record" : `the file "${file.name}"`;
+}
+
 function describeRoute({ model, version }: Side, route: Route): JsonObject {
   const { operation, request } = route;
   const { fields } = inputLensOf(model, version, operation);
@@ -120,6 +133,7 @@ function describeRoute({ model, version }: Side, route: Route): JsonObject {
     "operation",
     "entry",
     "readsBody",
+    "file",
     ...(operation.target === "many" ? [] : ["list"]),
     ...(named ? [] : ["nouns"]),
   ];
@@ -170,13 +184,21 @@ export function compareRoutes(
   const pairs: [Operation, Operation][] = [];
   for (const old of had) {
     const successor = findRenamed(old.operation);
-    const now = paired.get(old) ?? [...added].find(({ operation }) => operation === successor);
+    const now =
+      paired.get(old) ??
+      [...added].find((route) => route.operation === successor && hasSameFile(comparison, old, route));
     const key = now === undefined ? keyOf(before, old) : keyOf(after, now);
     const report = reporterFor(comparison, nameOf(old), ["endpoints", "routes", key]);
     if (now === undefined) {
       report("breaking", "is removed.");
     } else if (!isSuccessor(comparison, old.operation, now.operation)) {
       report("breaking", `runs ${now.operation.id} in place of ${old.operation.id}.`);
+    } else if (!hasSameFile(comparison, old, now)) {
+      report(
+        "breaking",
+        `${old.operation.writes ? "takes" : "gives"} ${nameBody(now)} in place of ${nameBody(old)}.`,
+        ["file"],
+      );
     } else {
       const remedy = { entry: { route: key, named: keyOf(before, old) }, rank: 200 };
       const sameBase = before.model.endpoints.base === after.model.endpoints.base;

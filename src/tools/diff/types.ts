@@ -4,6 +4,7 @@ import type { ValueType } from "../../core/model/value.js";
 import type { Key } from "../../core/values/types/keys.js";
 import { compareAmounts } from "../../core/values/types/numeric.js";
 import { entryOf, FIELD_TYPES, formOf, keysOf, TYPE_KEYS } from "../../core/values/types/table.js";
+import { formatSize } from "../../core/values/units.js";
 import { listed, type Remedy, type Report } from "./findings.js";
 import { membersOf } from "./plain.js";
 
@@ -24,6 +25,7 @@ export function toSpec(type: ValueType): JsonObject {
     ...membersOf(type, ["kind", "id", "items", "values", "fields", "propertyNames"]),
   };
   if (type.kind === "ref") return { type: type.id };
+  if (type.kind === "file") return { ...own, maxSize: formatSize(type.maxSize) };
   if (type.kind === "array") return { ...own, items: toSpec(type.items) };
   if (type.kind === "map") return { ...own, values: toSpec(type.values) };
   if (type.kind !== "object") return own;
@@ -38,6 +40,8 @@ const CASTS = FIELD_TYPES.flatMap(({ casts = [] }) => casts);
 const INTO_LIST = { down: "=size(value) > 0 ? value[0] : null", up: "=[value]" };
 
 function castBetween(before: ValueType, after: ValueType): JsonObject | undefined {
+  // No expression can carry an upload.
+  if (before.kind === "file") return undefined;
   const cast =
     after.kind === "array" && after.items.kind === before.kind
       ? INTO_LIST
@@ -129,7 +133,8 @@ export function compareOwn(
     JsonObject,
   ];
   const change = (key: string, narrower: boolean): void => {
-    const [from, to] = [old[key], now[key]].map((value) => JSON.stringify(value));
+    const written = before.kind === "file" ? [toSpec(before), toSpec(after)] : [old, now];
+    const [from, to] = written.map((keys) => JSON.stringify(keys[key]));
     const what = !from
       ? `now has ${key} ${to}`
       : !to

@@ -28,7 +28,7 @@ async function runExamples(spec, version?) {
   const known = { key: secret, webhook_url: (await receiver()).url, idempotency_key: "once" };
   const examples = [
     ...document(spec, version).matchAll(
-      /^### `(.*)`\n\n\w+ (?:`\w+` on )?(?:one )?`(\w+)`(?:.|\n)*?```http\n([^`]*)\n```/gm,
+      /^### `(.*)`\n\n\w+ (?:`\w+` o[nf] )?(?:one )?`(\w+)`(?:.|\n)*?```http\n([^`]*)\n```/gm,
     ),
   ];
   const answers = {};
@@ -38,12 +38,13 @@ async function runExamples(spec, version?) {
     const [head, ...body] = request.replace(/\{\{(.*?)\}\}/g, (_, name) => known[name]).split("\n\n");
     const [line, ...headers] = head.split("\n");
     const [method, path] = line.split(" ");
+    const text = body.join("\n\n");
     const reply = await fetch(url + path, {
       method,
       headers: headers.map((each) => each.split(": ")) as any,
-      body: body.join("\n\n") || undefined,
+      body: (head.includes("multipart") ? text.replaceAll("\n", "\r\n") : text) || undefined,
     });
-    const sent = JSON.parse((await reply.text()) || "{}");
+    const sent: any = await reply.json().catch(() => ({}));
     if (reply.status === 201) for (const name in sent) known[`${resource}.${name}`] = sent[name];
     answers[route] = reply.ok ? "ok" : sent.code;
   }
@@ -156,6 +157,22 @@ limits: { idempotency: { required: book.create } }
 `);
     expect(Object.values(answers)).toEqual(["ok", "ok", "ok", "ok", "ok"]);
   });
+});
+
+test("files are described, and their examples run", async () => {
+  const spec = readFileSync(join(ROOT, "test/tools/openapi/files.yaml"), "utf8");
+  const answers = await runExamples(spec);
+  expect([Object.keys(answers).length, refused(answers)]).toEqual([14, {}]);
+  const markdown = document(spec, "1");
+  const routeOf = (name) => markdown.split("### ").find((part) => part.startsWith(`\`${name}\``));
+  expect(routeOf("PUT /albums/{id}/front")).toContain(
+    "which becomes `front`. At most 1mb. Of the type `image/*`.",
+  );
+  expect(routeOf("PUT /albums/{id}/front")).not.toMatch(/May have|merge patch|body is \./);
+  expect(routeOf("GET /albums/{id}/front")).toContain("200 with the file's bytes");
+  expect(routeOf("POST /sheets")).toContain("Needs `label`. May have `album`. These come in the query.");
+  expect(section(markdown, "Limits")).toContain("A tenant's files may have 100 GB in all *(default)*.");
+  expect(markdown).not.toContain("\0");
 });
 
 test("a default is shown as it was written, not as it is stored", () => {

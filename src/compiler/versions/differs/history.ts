@@ -9,6 +9,7 @@ import { EVENT_RESOURCE, membersOf, type Operation } from "../../../core/model/r
 import type { Field } from "../../../core/model/value.js";
 import { RESULT, type Shape, type Version } from "../../../core/model/versions.js";
 import { innermost, withInnermost } from "../../../core/model/walk.js";
+import { follow } from "../../../core/versions/paths.js";
 import { findOperation, findResource, type Context } from "../../language/context.js";
 import { applyToShape } from "./fields.js";
 import { findSubject, type DifferenceSpec } from "./schema.js";
@@ -58,7 +59,18 @@ export class History {
   }
 
   get routesDiffer(): boolean {
-    return this.#routes !== this.#parts.endpoints.routes;
+    return (
+      this.#routes !== this.#parts.endpoints.routes || !this.#routes.every((route) => this.#hasFileOf(route))
+    );
+  }
+
+  /** A version that lacks a file lacks the routes to its bytes too. */
+  #hasFileOf({ file, operation }: Route): boolean {
+    if (file === undefined) return true;
+    const shape = operation.input.has(file.name)
+      ? this.#inputs.get(operation.id)
+      : this.#records.get(operation.resource);
+    return follow(shape?.steps ?? [], [file.name]).exact;
   }
 
   /** What the version reached so far sees. */
@@ -67,7 +79,7 @@ export class History {
       records: new Map(this.#records),
       inputs: new Map(this.#inputs),
       results: new Map(this.#results),
-      routes: this.#routes,
+      routes: this.#routes.filter((route) => this.#hasFileOf(route)),
       events: new Map(this.#events),
       errors: new Map(this.#errors),
     };

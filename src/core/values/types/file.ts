@@ -16,6 +16,9 @@ const LARGEST = 40 * 1024 ** 3;
 
 export const MEDIA_TYPE = /^[\w.+-]{1,127}\/[\w.+-]{1,127}$/;
 
+/** Stands before a media type where an example has a file. No real text holds it. */
+export const EXAMPLE_FILE = "\0";
+
 const NOT_A_SIZE = `must be a size such as 500kb or 25mb, up to ${formatSize(LARGEST)}`;
 const pattern = z
   .string()
@@ -120,5 +123,6 @@ export const file: FieldType<FileType, StoredFile, FileSpec> = {
     accept && `Of the type ${codes(accept, "or")}.`,
   ],
   samples: () => [],
-  example: () => null,
+  // RFC 4735 keeps this subtype for examples.
+  example: ({ accept }) => EXAMPLE_FILE + (accept?.[0] ?? "text/plain").replace("*", "example"),
 };
