@@ -5,6 +5,7 @@ import type { IssuedKey, StoredKey } from "../../runtime/auth/keyring.js";
 import { malformed } from "../http/message.js";
 import { isCallerName } from "../../core/model/auth.js";
 import { Refusal, refuseInput } from "../../core/model/errors.js";
+import type { Uploads } from "../../core/model/files.js";
 import { isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import type { Resource } from "../../core/model/resource.js";
 import type { Service } from "../service/service.js";
@@ -17,6 +18,7 @@ import { countAll, findResource, PAGE, readRecord, runOperation, searchRecords }
 import { describeSpec } from "./spec.js";
 import { retryTimer, showTimer } from "./timers.js";
 import type { KeyView, SpecProblem, Status } from "./types.js";
+import { linkFile } from "./uploads.js";
 import { showTime } from "./values.js";
 
 /** What the console uses of a sandbox. It does not import one, because `serve` must not load it. */
@@ -33,6 +35,7 @@ export interface Call {
   readonly tenant: string;
   readonly query: URLSearchParams;
   readonly body: Json;
+  readonly uploads?: Uploads;
   readonly origin: string;
 }
 
@@ -49,6 +52,7 @@ const BODIES = {
     input: object.optional(),
     subject: text.refine(isCallerName, 'must have 1 to 255 characters and not start with "$"').optional(),
   }),
+  link: z.strictObject({ resource: text, id: text, field: text, index: z.int().min(0) }),
   timer: z.strictObject({ resource: text, record: text, transition: text }),
   key: z.strictObject({
     subject: text.optional(),
@@ -138,7 +142,12 @@ export const ROUTES: Readonly<Record<string, (call: Call) => object | Promise<ob
       .toReversed()
       .map((key) => showKey(key, service.engine.clock.now(tenant))),
   }),
-  "POST run": ({ service, tenant, body }) => runOperation(service.engine, tenant, parse(BODIES.run, body)),
+  "POST run": ({ service, tenant, body, uploads }) =>
+    runOperation(service.engine, tenant, parse(BODIES.run, body), uploads),
+  "POST link": async ({ service: { engine, model }, tenant, body }) => {
+    const { resource, ...address } = parse(BODIES.link, body);
+    return { id: address.id, link: await linkFile(engine, tenant, findResource(model, resource), address) };
+  },
   "POST timers/retry": ({ service, tenant, body }) =>
     retryTimer(service.engine, { ...parse(BODIES.timer, body), tenant }).then(() => ({})),
   "POST keys": async ({ service, tenant, body }) => {

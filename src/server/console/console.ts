@@ -1,13 +1,16 @@
 // Puts the console in front of a service's handler.
+import { hasFormat } from "../http/body.js";
 import { malformed, type Handler, type WireReply, type WireRequest } from "../http/message.js";
 import { json, problem, readJson, toRefusal } from "../http/own.js";
 import { DEFAULT_TENANT, isCallerName } from "../../core/model/auth.js";
 import { Refusal } from "../../core/model/errors.js";
+import type { Uploads } from "../../core/model/files.js";
 import { getOwn, isObject, type Json } from "../../core/model/json.js";
 import { readPairs } from "../../core/wire/pairs.js";
 import type { Service } from "../service/service.js";
 import { ROUTES, type SandboxFacts } from "./api.js";
 import { PAGE_FILE, readStaticFile } from "./files.js";
+import { withUploads } from "./uploads.js";
 
 export interface ConsoleHost {
   /** Asked at each request, because a reload replaces the service. */
@@ -15,7 +18,7 @@ export interface ConsoleHost {
   /** Why a request is turned away, if it is. */
   readonly guard: (request: WireRequest) => Refusal | undefined;
   readonly sandbox?: SandboxFacts;
-  /** Hears of each write, and of each token that was wrong. */
+  /** Hears of each write and each link to a file, and of each token that was wrong. */
   readonly audit?: (entry: Readonly<Record<string, string | number | undefined>>) => void;
 }
 
@@ -60,13 +63,17 @@ async function callApi(
   const tenant = query.get("tenant") ?? DEFAULT_TENANT;
   if (!isCallerName(tenant)) throw malformed('A tenant has 1 to 255 characters and does not start with "$".');
   const service = host.service();
-  const body = method === "POST" ? await readInput(service, request) : {};
-  const result = await route({ service, sandbox: host.sandbox, tenant, query, body, origin });
-  if (method === "POST" && isObject(body)) {
-    const action = typeof body.operation === "string" ? body.operation : path;
-    host.audit?.({ action, tenant, address, id: (result as { id?: string }).id });
-  }
-  return json(200, result);
+  const answer = async (body: Json, uploads?: Uploads): Promise<WireReply> => {
+    const result = await route({ service, sandbox: host.sandbox, tenant, query, body, uploads, origin });
+    if (method === "POST" && isObject(body)) {
+      const action = typeof body.operation === "string" ? body.operation : path;
+      host.audit?.({ action, tenant, address, id: (result as { id?: string }).id });
+    }
+    return json(200, result);
+  };
+  if (path === "run" && service.engine.files !== undefined && hasFormat(request, "multipart"))
+    return await withUploads(service.engine, tenant, request, query, answer);
+  return await answer(method === "POST" ? await readInput(service, request) : {});
 }
 
 /** The page names its files by relative paths, which hold behind a proxy that takes a prefix off. */

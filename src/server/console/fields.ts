@@ -14,6 +14,7 @@ import {
 } from "../../core/model/value.js";
 import { elementOf } from "../../core/model/walk.js";
 import { briefsOf, entryOf, wireTypeOf } from "../../core/values/types/table.js";
+import { formatSize } from "../../core/values/units.js";
 import { defaultOf } from "../../core/values/write.js";
 import type { FieldView, TypeView } from "./types.js";
 import { runsByItself } from "../../core/model/schedule.js";
@@ -23,7 +24,9 @@ export function describeType(type: ValueType): TypeView {
   const [element, shownAs] = [elementOf(type), wireTypeOf(type, "rfc3339")];
   return {
     kind: type.kind,
-    rules: briefsOf(type),
+    rules:
+      type.kind === "file" ? [`at most ${formatSize(type.maxSize)}`, ...(type.accept ?? [])] : briefsOf(type),
+    accept: type.kind === "file" ? type.accept : undefined,
     control,
     numeric: shownAs === "integer" || shownAs === "number",
     operators: nested === true ? [] : operators,

@@ -7,11 +7,13 @@ import {
   type PageCall,
   type RecordCall,
   type Scene,
+  type Selection,
 } from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { evaluateCondition } from "../../core/expression/evaluate.js";
 import { malformed } from "../http/message.js";
 import { Refusal, SpecFault } from "../../core/model/errors.js";
+import type { Uploads } from "../../core/model/files.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
@@ -196,19 +198,33 @@ export interface Run {
   readonly subject?: string;
 }
 
+export function findOffered(model: Model, id: string): Operation {
+  const operation = model.operations.get(id);
+  if (operation !== undefined && isOffered(model, operation)) return operation;
+  throw new Refusal("not_found", `The console offers no operation ${quote(id)}.`);
+}
+
+export function selectTarget(model: Model, operation: Operation, id = ""): Selection {
+  const resource = resourceOf(model.resources, operation);
+  return operation.target === "one" ? selectById(resource, readId(resource, id)) : selectAll(resource);
+}
+
 /** Gives the record's id, an action's result, and what a client would see only in the reply to `create`. */
-export async function runOperation(engine: Engine, tenant: string, run: Run): Promise<JsonObject> {
+export async function runOperation(
+  engine: Engine,
+  tenant: string,
+  run: Run,
+  uploads?: Uploads,
+): Promise<JsonObject> {
   const { model } = engine;
-  const operation = model.operations.get(run.operation);
-  if (operation === undefined || !isOffered(model, operation))
-    throw new Refusal("not_found", `The console offers no operation ${quote(run.operation)}.`);
+  const operation = findOffered(model, run.operation);
   const resource = resourceOf(model.resources, operation);
   const { time } = model.endpoints;
   const call: RecordCall = {
     output: "record",
     operation,
-    selection:
-      operation.target === "one" ? selectById(resource, readId(resource, run.id ?? "")) : selectAll(resource),
+    selection: selectTarget(model, operation, run.id),
+    uploads,
     body: toInput(new Map([...resource.fields, ...operation.input]), run.input ?? {}, time.input),
     revisions: run.revision === undefined ? undefined : [run.revision],
     subject: run.subject,

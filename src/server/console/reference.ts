@@ -3,6 +3,14 @@ import { refTo, resourceOf, SERVICE } from "../../core/model/resource.js";
 import { sample } from "../../core/values/samples.js";
 import { toPairs } from "../http/query.js";
 import { toBrackets } from "../../core/wire/brackets.js";
+import {
+  isExampleFile,
+  writeExampleFile,
+  writeExampleParts,
+  type ExampleBody,
+} from "../../core/wire/example-bodies.js";
+import { hasPlace } from "../../core/wire/files.js";
+import { itemOf } from "../../core/model/walk.js";
 import { isPublic, isSigning, schemesOf, type Rule } from "../../core/model/auth.js";
 import { hasBody, type Parameter, type PlainRoute, type Route } from "../../core/model/endpoints.js";
 import { facetsOf } from "../../core/model/facets.js";
@@ -24,21 +32,22 @@ function place(root: Record<string, Json>, [name = "", ...rest]: readonly string
   place(within, rest, value);
 }
 
-function writeExample(model: Model, { request }: Route, fields: readonly Field[]): RouteView["example"] {
+function writeExample(model: Model, { request, file }: Route, fields: readonly Field[]): ExampleBody {
   const root: Record<string, Json> = {};
   let whole: Json = root;
   const refer = (resource: string): Json =>
     refTo(mustGet(model.resources, resource)).id === "integer" ? 1 : `${resource.toUpperCase()}_ID`;
   const examples = { format: request, time: model.endpoints.time.input, refer, texts: TEXTS, step: 0 };
+  if (file !== undefined) return writeExampleFile(sample(itemOf(file.type), file, examples) as string);
   for (const field of fields.filter((one) => describeField(one).required)) {
     const [path, value] = [bodyPath(request, field), sample(field.type, field, examples)];
     if (path.length === 0) whole = value;
     else place(root, path, value);
   }
-  if (request.formats.includes("json"))
-    return { mediaType: MEDIA_TYPES.json, body: JSON.stringify(whole, null, 2) };
   const pairs = toPairs(whole).map(([name, value]): [string, string] => [name, value]);
-  return { mediaType: MEDIA_TYPES.form, body: new URLSearchParams(pairs).toString() };
+  if (pairs.some(([, text]) => isExampleFile(text))) return writeExampleParts(pairs);
+  if (request.formats.includes("json")) return [MEDIA_TYPES.json, JSON.stringify(whole, null, 2)];
+  return [MEDIA_TYPES.form, new URLSearchParams(pairs).toString()];
 }
 
 function describeRule(rule: Rule | undefined): string {
@@ -123,15 +132,28 @@ function describeRoute(model: Model, route: Route): RouteView {
   const { method, path, operation, request, parameters, selector } = route;
   const supplied = (name: string): boolean =>
     route.input.has(name) || selector.matches.has(name) || parameters.some(({ input }) => input === name);
+  const upload = operation.writes ? route.file : undefined;
   const fields = listInputs(resourceOf(model.resources, operation), operation).filter(
-    ({ name }) => !supplied(name) && request.only?.has(name) !== false,
+    (field) => !supplied(field.name) && request.only?.has(field.name) !== false && hasPlace(route, field),
   );
-  const inBody = hasBody(method);
+  const inBody = hasBody(method) && upload === undefined;
   const inputs = fields.map((field): RouteView["inputs"][number] => ({
     ...describeField(field),
     name: inBody ? toBrackets(bodyPath(request, field)) : queryName(request, field),
     in: inBody ? "body" : "query",
   }));
+  if (upload !== undefined)
+    inputs.push(
+      describeParameter({
+        name: upload.name,
+        type: itemOf(upload.type),
+        in: "body",
+        description: "The whole body.",
+      }),
+    );
+  const hasExample =
+    upload !== undefined || (inBody && (fields.length > 0 || (route.readsBody ?? route.when) !== undefined));
+  const example = hasExample ? writeExample(model, route, fields) : undefined;
   const { auth } = model;
   return {
     method,
@@ -147,10 +169,7 @@ function describeRoute(model: Model, route: Route): RouteView {
       ...inputs,
       ...(operation.takes === "filters" ? describeListQuery(model, route) : []),
     ],
-    example:
-      inBody && (fields.length > 0 || (route.readsBody ?? route.when) !== undefined)
-        ? writeExample(model, route, fields)
-        : undefined,
+    example: example && { mediaType: example[0], body: example[1] },
   };
 }
 

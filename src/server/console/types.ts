@@ -11,6 +11,8 @@ export interface TypeView {
   /** The resource that a ref points to. */
   readonly to?: string;
   readonly control?: Control;
+  /** The media types that a file may have. */
+  readonly accept?: readonly string[];
   /** Whether it is sent as a number. */
   readonly numeric?: boolean;
   /** The filters that it has. One that has none cannot be sorted by either. */

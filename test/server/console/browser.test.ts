@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
@@ -8,6 +8,7 @@ import { client } from "../../support/client.js";
 import { example, examplePath, ROOT, scratch, scratchFile } from "../../support/files.js";
 import { createKey, startServer } from "../../support/process.js";
 import { receiver } from "../../support/receiver.js";
+import { DESK } from "../../support/uploads.js";
 
 const openConsole = useBrowser();
 const MARKUP = `<img src=/x onerror="document.title='run'"><b>bold</b>`;
@@ -230,4 +231,50 @@ test("a tenant's people have pages, from which someone is invited", async () => 
   await expectText("accept");
   await open("API");
   await expectText("/auth/signup");
+});
+
+test("files are uploaded, saved, replaced and removed, and none of them runs", async () => {
+  const { url } = await startServer(["dev", scratchFile("desk.yaml", DESK)]);
+  const { page, open, click, submit, expectText } = await openConsole(url);
+  const [fields, dialog] = [page.getByRole("region", { name: "Fields" }), page.getByRole("dialog")];
+  const script = `<svg xmlns="http://www.w3.org/2000/svg" onload="document.title='run'"/>`;
+  const choose = (label, name, mimeType, text) =>
+    page.getByLabel(label, { exact: true }).setInputFiles({ name, mimeType, buffer: Buffer.from(text) });
+  async function save(name) {
+    const [download] = await Promise.all([page.waitForEvent("download"), click(`Download ${name}`)]);
+    return [download.suggestedFilename(), readFileSync(await download.path(), "utf8")];
+  }
+
+  await open("Ticket");
+  await click("New ticket");
+  await choose("photo", "<b>.html", "text/html", script);
+  await submit("Create");
+  await expectText("must be of the type image/*", dialog);
+  await submit("Clear <b>.html");
+  await choose("photo", "a.svg", "image/svg+xml", script);
+  await submit("Add to attachments");
+  await choose("attachments 1", "<b>.html", "text/html", script);
+  await submit("Create");
+  await expectText(/a\.svg image\/svg\+xml · 71 B[^]*<b>\.html text\/html/, fields);
+  expect(await save("a.svg")).toEqual(["a.svg", script]);
+
+  await click("Edit");
+  await submit("Clear a.svg");
+  await choose("photo", "b.png", "image/png", "second");
+  await submit("Add to attachments");
+  await choose("attachments 2", "c.txt", "text/plain", "third");
+  await submit("Save");
+  expect(await save("b.png")).toEqual(["b.png", "second"]);
+  expect(await save("c.txt")).toEqual(["c.txt", "third"]);
+  expect((await save("<b>.html"))[1]).toBe(script);
+
+  await click("Edit");
+  await submit("Clear b.png");
+  await submit("Remove attachments 1");
+  await submit("Save");
+  await expectText(/photo\s+–\s+attachments\s+c\.txt[^<]*$/, fields);
+  expect([await page.title(), await page.locator("main b").count()]).toEqual([
+    expect.not.stringMatching(/^run/),
+    0,
+  ]);
 });

@@ -5,6 +5,7 @@ import { desk, PASSWORD } from "../../support/accounts.js";
 import { client, expectError } from "../../support/client.js";
 import { example } from "../../support/files.js";
 import { openSandbox } from "../../support/sandbox.js";
+import { fileOf, formOf, shownAs } from "../../support/uploads.js";
 
 async function openApi(spec = example("orders")) {
   const { sandbox, control, faults } = await openSandbox(spec);
@@ -286,5 +287,41 @@ test("members, invitations and keys show like records, and nothing of an account
   for (const operation of ["$account.override", "$session.delete", "$tenant.create", "$key.create"])
     expectError(await api.post("/run", { operation }), 404, "not_found");
   expectError(await api.get("/events?tenant=$accounts"), 400, "malformed_request");
+  expect(faults()).toEqual([]);
+});
+
+test("files come with a run and leave through a link, and the examples of their routes work", async () => {
+  const { api, read, wire, faults } = await openApi(`ninefold: 1
+auth: none
+resources:
+  doc:
+    fields:
+      body: { type: file, required: true, maxSize: 1kb, accept: text/* }
+      inner: { type: file, hidden: true }
+`);
+  const send = (parts) => api.post("/run?operation=doc.create", formOf({ run: '{"input":{}}', ...parts }));
+  const text = (content) => fileOf(content, "a.txt", "text/plain");
+  const { id } = (await send({ "/body": text("one"), "/inner": text("two") })).body;
+  expect((await read(`/record?resource=doc&id=${id}`)).values.body).toEqual(
+    shownAs("one", "a.txt", "text/plain"),
+  );
+  const link = (field, tenant = "default") =>
+    api.post(`/link?tenant=${tenant}`, { resource: "doc", id, field, index: 0 });
+  expect((await wire.get((await link("body")).body.link)).text).toBe("one");
+  expect((await wire.get((await link("inner")).body.link)).text).toBe("two");
+  for (const reply of [await link("none"), await link("id"), await link("body", "other")])
+    expectError(reply, 404, "not_found");
+  expectError(await send({ "/body": text("x".repeat(2000)) }), 413, "body_too_large");
+  expectError(await send({ "/body": text("x"), run: "{" }), 400, "malformed_request");
+
+  const { routes } = await read("/spec");
+  for (const [method, path, status] of [
+    ["POST", "/docs", 201],
+    ["PUT", "/docs/{id}/body", 200],
+  ] as const) {
+    const { mediaType, body } = routes.find((one) => one.method === method && one.path === path).example;
+    const sent = [path.replace("{id}", id), body.replaceAll("\n", "\r\n"), { "content-type": mediaType }];
+    expect((await wire[method.toLowerCase()](...sent)).status).toBe(status);
+  }
   expect(faults()).toEqual([]);
 });

@@ -41,11 +41,12 @@ export function setToken(token: string | undefined): void {
 }
 
 async function request<T>(url: string, body?: object): Promise<T> {
-  const headers = new Headers(body && { "content-type": "application/json" });
+  const sent = body instanceof FormData ? body : body && JSON.stringify(body);
+  const headers = new Headers(typeof sent === "string" ? { "content-type": "application/json" } : {});
   if (hasToken()) headers.set("authorization", `Bearer ${sessionStorage.getItem(TOKEN)}`);
   const response = await fetch(ROOT + url, {
     headers,
-    ...(body && { method: "POST", body: JSON.stringify(body) }),
+    ...(body && { method: "POST", body: sent }),
   });
   const answer: unknown = await response.json();
   if (!response.ok) throw new Failure(answer as Problem);

@@ -99,7 +99,11 @@ function Details({ resource, id, record }: Props & { record: RecordView }): VNod
                 <div>
                   <dt title={field.description}>{field.name}</dt>
                   <dd>
-                    <Value field={field} value={getOwn(values, field.name)} />
+                    <Value
+                      field={field}
+                      value={getOwn(values, field.name)}
+                      source={{ resource: resource.name, id, field: field.name, index: 0 }}
+                    />
                   </dd>
                 </div>
               ))}

@@ -34,6 +34,8 @@ function readHeaders(text: string): Headers {
 }
 
 async function readAnswer(response: Response): Promise<string> {
+  // A download may be of any size, and is seldom text.
+  if (response.headers.has("accept-ranges")) return (await response.body?.cancel(), "");
   const reader =
     response.headers.get("content-type")?.includes("event-stream") &&
     response.body?.pipeThrough(new TextDecoderStream()).getReader();
@@ -50,10 +52,12 @@ async function send({ method, path }: RouteView, data: FormData): Promise<Answer
     return rest === "" ? value : value.replaceAll("%2F", "/");
   });
   const query = textOf(data, "query").replace(/^\?/, "");
+  const [headers, body] = [readHeaders(textOf(data, "headers")), textOf(data, "body")];
+  const hasParts = headers.get("content-type")?.startsWith("multipart/") === true;
   const response = await fetch(`${ROOT}${filled}${query && `?${query}`}`, {
     method,
-    headers: readHeaders(textOf(data, "headers")),
-    ...(data.has("body") && { body: textOf(data, "body") }),
+    headers,
+    ...(data.has("body") && { body: hasParts ? body.replace(/\r?\n/g, "\r\n") : body }),
     // Or a 401 for HTTP Basic would bring up the browser's own prompt.
     credentials: "omit",
     cache: "no-store",

@@ -3,12 +3,12 @@ import type { FieldView, TypeView } from "../../types.js";
 import { getOwn, isList, isObject, isSame, type Json, type JsonObject } from "../../../../core/model/json.js";
 import { toText } from "./values.js";
 
-/** Text for a single value. Rows for the items of an array, the entries of a map or the members of an object. */
-export type Draft = string | readonly Row[];
+/** Text for a single value, or a file that was chosen. Rows for the items of an array, the entries of a map or the members of an object. */
+export type Draft = string | File | readonly Row[];
 export type Row = readonly [key: string, draft: Draft];
 
 export function rowsOf(draft: Draft): readonly Row[] {
-  return typeof draft === "string" ? [] : draft;
+  return typeof draft === "string" || draft instanceof File ? [] : draft;
 }
 
 export function toObjectType(fields: readonly FieldView[]): TypeView {
@@ -49,11 +49,11 @@ export function extend(pointer: string, step: string | number): string {
   return `${pointer}/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`;
 }
 
-function fromText({ control, numeric }: TypeView, text: string, pointer: string): Json {
+function fromText({ kind, control, numeric }: TypeView, text: string, pointer: string): Json {
   if (control === "switch") return text === "true";
   if (control === "time") return `${text}${text.length === 16 ? ":00" : ""}Z`;
   if (numeric === true) return /^\s*-?\d+(\.\d+)?(e[+-]?\d{1,2})?\s*$/i.test(text) ? Number(text) : text;
-  if (control !== "json") return text;
+  if (control !== "json" && kind !== "file") return text;
   try {
     return JSON.parse(text) as Json;
   } catch {
@@ -61,8 +61,15 @@ function fromText({ control, numeric }: TypeView, text: string, pointer: string)
   }
 }
 
-/** Gives nothing for what was left empty. */
+/** The files that were chosen, each with its pointer. */
+export function listChosen(draft: Draft, pointer = ""): [string, File][] {
+  if (draft instanceof File) return [[pointer, draft]];
+  return rowsOf(draft).flatMap(([key, item], at) => listChosen(item, extend(pointer, key || at)));
+}
+
+/** Gives nothing for what was left empty. A chosen file's name holds its place. */
 export function fromDraft(type: TypeView, draft: Draft, pointer = ""): Json | undefined {
+  if (draft instanceof File) return draft.name;
   if (typeof draft === "string") return draft === "" ? undefined : fromText(type, draft, pointer);
   const { fields, of = type } = type;
   if (type.kind === "array") {

@@ -6,6 +6,7 @@ import type { JsonObject } from "../../../../core/model/json.js";
 import { apiUrl, useData } from "../api.js";
 import { findResource, useSession } from "../session.js";
 import { choicesOf, extend, rowsOf, toDraft, type Draft, type Row } from "./draft.js";
+import { FileControl, type ShownFile } from "./files.js";
 import { nameType, toText } from "./values.js";
 
 interface Editing {
@@ -42,6 +43,19 @@ function Control({
   invalid,
 }: Editing & { field?: FieldView; id: string; label?: string; invalid: boolean }): VNode {
   const text = typeof draft === "string" ? draft : "";
+  if (type.kind === "file") {
+    const file = draft instanceof File ? draft : text === "" ? undefined : (JSON.parse(text) as ShownFile);
+    return (
+      <FileControl
+        id={id}
+        label={label}
+        invalid={invalid}
+        accept={type.accept}
+        file={file}
+        onChange={onChange}
+      />
+    );
+  }
   const common = {
     id,
     value: text,

@@ -5,7 +5,16 @@ import type { Json, JsonObject } from "../../../../core/model/json.js";
 import { apiUrl, Failure, post, useAction } from "../api.js";
 import { toTitle, toWords } from "../session.js";
 import { Alert, Buttons, Code, Dialog, Form, Secret, textOf } from "./basics.js";
-import { BadJson, extend, fromDraft, toDraft, toObjectType, toPatch, type Draft } from "./draft.js";
+import {
+  BadJson,
+  extend,
+  fromDraft,
+  listChosen,
+  toDraft,
+  toObjectType,
+  toPatch,
+  type Draft,
+} from "./draft.js";
 import { Members } from "./inputs.js";
 import { toText } from "./values.js";
 
@@ -19,8 +28,13 @@ export interface Outcome {
 export function runOperation(
   operation: string,
   run: { id?: string; revision?: number; input?: JsonObject; subject?: string },
+  files: readonly [pointer: string, file: File][] = [],
 ): Promise<Outcome> {
-  return post<Outcome>(apiUrl("run"), { operation, ...run });
+  if (files.length === 0) return post<Outcome>(apiUrl("run"), { operation, ...run });
+  const form = new FormData();
+  form.append("run", JSON.stringify(run));
+  for (const [pointer, file] of files) form.append(pointer, file);
+  return post<Outcome>(apiUrl("run", { operation, id: run.id }), form);
 }
 
 export function labelOf({ takes, name }: OperationView): string {
@@ -63,12 +77,16 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
   };
   const submit = async (subject: string): Promise<void> => {
     const id = opened && resource && toText(opened.values[resource.idField]);
-    const result = await runOperation(operation.id, {
-      id,
-      revision: opened?.revision,
-      subject: subject || undefined,
-      input: toPatch(read(first), read(draft)),
-    });
+    const result = await runOperation(
+      operation.id,
+      {
+        id,
+        revision: opened?.revision,
+        subject: subject || undefined,
+        input: toPatch(read(first), read(draft)),
+      },
+      listChosen(draft),
+    );
     const isSilent = result.failure === undefined && !operation.answers;
     if (isSilent && Object.keys(result.shownOnce).length === 0) onClose(result.id);
     else setOutcome(result);

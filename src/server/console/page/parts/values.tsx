@@ -4,6 +4,7 @@ import { isList, isObject, type Json } from "../../../../core/model/json.js";
 import { linkToRecord } from "../place.js";
 import { useSession } from "../session.js";
 import { Badge } from "./basics.js";
+import { FileValue, type FileSource, type ShownFile } from "./files.js";
 
 const UNITS = [
   ["d", 86_400_000],
@@ -71,7 +72,13 @@ export function RecordLink({ resource, id }: { resource: string; id: string }): 
   );
 }
 
-function Typed({ type, value }: { type?: TypeView; value: Json | undefined }): VNode {
+interface Showing {
+  readonly value: Json | undefined;
+  /** With it, a file can be downloaded. */
+  readonly source?: FileSource;
+}
+
+function Typed({ type, value, source }: Showing & { type?: TypeView }): VNode {
   if (value === undefined || value === null)
     return (
       <span class="faint" title="Not set">
@@ -79,13 +86,15 @@ function Typed({ type, value }: { type?: TypeView; value: Json | undefined }): V
       </span>
     );
   if (type?.to !== undefined) return <RecordLink resource={type.to} id={toText(value)} />;
+  if (type?.kind === "file" && isObject(value))
+    return <FileValue file={value as ShownFile} source={source} />;
   if (type?.control === "time" && typeof value === "string") return <Time at={value} />;
   if (type?.kind === "array" && isList(value) && value.length > 0)
     return (
       <ul class="items">
-        {value.map((item) => (
+        {value.map((item, index) => (
           <li>
-            <Typed type={type.of} value={item} />
+            <Typed type={type.of} value={item} source={source && { ...source, index }} />
           </li>
         ))}
       </ul>
@@ -110,12 +119,12 @@ function Typed({ type, value }: { type?: TypeView; value: Json | undefined }): V
   return typeof value === "object" ? <code>{toText(value)}</code> : <span class="text">{toText(value)}</span>;
 }
 
-export function Value({ field, value }: { field?: FieldView; value: Json | undefined }): VNode {
+export function Value({ field, value, source }: Showing & { field?: FieldView }): VNode {
   if (field?.secret) return <span class="faint">secret, hidden</span>;
   if (field?.role === "state" && value !== undefined && value !== null)
     return <Badge tone="accent">{toText(value)}</Badge>;
   if (field?.role === "id") return <span class="mono">{toText(value)}</span>;
-  return <Typed type={field?.type} value={value} />;
+  return <Typed type={field?.type} value={value} source={source} />;
 }
 
 export function nameType(type: TypeView): string {
