@@ -3,9 +3,25 @@ ninefold: 1
 
 service:
   name: openai
-  summary: Takes a long job, reports its progress, and cancels it on request.
+  summary: Keeps files, takes a long job, reports its progress, and cancels it on request.
 
 resources:
+  file:
+    id: { prefix: file-, length: 22 }
+    timestamps: { updated: false }
+    fields:
+      file: { type: file, required: true, maxSize: 512mb }
+      purpose: { type: string, required: true, enum: [assistants, batch, fine-tune, vision, user_data, evals] }
+    shape:
+      id: =self.id
+      object: file
+      bytes: =self.file.size
+      created_at: =self.created_at
+      filename: =self.file.name
+      purpose: =self.purpose
+      status: processed
+    operations: { update: false }
+
   batch:
     id: { prefix: batch_, alphabet: hex, length: 32 }
     timestamps: { updated: false }
@@ -139,6 +155,17 @@ endpoints:
     list:
       body: { object: list, data: =items, first_id: =page.first_id, last_id: =page.last_id, has_more: =page.has_more }
   routes:
+    POST /files: { operation: file.create, request: { formats: multipart } }
+    GET /files:
+      operation: file.list
+      list:
+        limit: { default: 10000, max: 10000 }
+        sort: { name: false, direction: { name: order } }
+        filters: { purpose: { operator: eq } }
+    GET /files/{id}: file.get
+    GET /files/{id}/content: { operation: file.get, file: file }
+    DELETE /files/{id}: { operation: file.delete, status: 200, body: { id: =self.id, object: file, deleted: true } }
+
     POST /batches: batch.create
     GET /batches: { operation: batch.list, list: { filters: { status: { operator: eq } } } }
     GET /batches/{id}: batch.get
@@ -155,9 +182,12 @@ auth:
   schemes:
     key: { type: apiKey, prefix: sk-, length: 48 }
   allow:
+    file.get: true
+    file.list: true
     batch.get: true
     batch.list: true
     batch.*: &writer "=caller.claims.?access.orValue('') != 'read_only'"
+    file.*: *writer
     $webhook.*: *writer
 
 # Signatures and retries are the defaults, which follow Standard Webhooks.

@@ -1,10 +1,11 @@
-import OpenAI from "openai";
+import OpenAI, { toFile } from "openai";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";
 import { expect, onTestFinished, test } from "vitest";
 import { example } from "../support/files.js";
 import { receiver } from "../support/receiver.js";
 import { justNow, refused } from "../support/sdk.js";
 import { serve } from "../support/service.js";
+import { bytesOf } from "../support/uploads.js";
 
 const MINUTE = 60_000;
 const DAY = 24 * 60 * MINUTE;
@@ -43,6 +44,36 @@ async function start(options = {}, spec = example("openai")) {
 }
 
 const FILE_ID = expect.stringMatching(/^file-[A-Za-z0-9]{22}$/);
+
+test("a file from the SDK is listed, gives its bytes back, and is deleted", async () => {
+  const { openai, connect, newKey } = await start();
+  const bytes = bytesOf(2_000_000);
+  const upload = async (purpose, files = openai.files) =>
+    files.create({ file: await toFile(bytes, "bär.jsonl"), purpose });
+  const file = await upload("batch");
+  expect(file).toEqual({
+    id: FILE_ID,
+    object: "file",
+    bytes: bytes.length,
+    created_at: justNow,
+    filename: "bär.jsonl",
+    purpose: "batch",
+    status: "processed",
+  });
+  expect(await openai.files.waitForProcessing(file.id)).toEqual(file);
+  expect(bytes.equals(Buffer.from(await (await openai.files.content(file.id)).arrayBuffer()))).toBe(true);
+
+  const other = await upload("vision");
+  expect((await openai.files.list()).data).toEqual([other, file]);
+  expect((await openai.files.list({ order: "asc", limit: 1 })).data).toEqual([file]);
+  expect((await openai.files.list({ purpose: "vision" })).data).toEqual([other]);
+  await refused(upload("fun"), OpenAI.BadRequestError, { code: "invalid_value", param: "purpose" });
+  const reader = connect(await newKey({ claims: { access: "read_only" } }));
+  await refused(upload("batch", reader.files), OpenAI.PermissionDeniedError, { status: 403 });
+
+  expect(await openai.files.delete(file.id)).toEqual({ id: file.id, object: "file", deleted: true });
+  await refused(openai.files.content(file.id), OpenAI.NotFoundError, { status: 404 });
+});
 
 test("a batch has every field with its type, and runs to completion by itself", async () => {
   const { submit, reaches, clock } = await start();
