@@ -3,12 +3,12 @@ import { withConsole } from "../../../src/server/console/console.js";
 import { listen } from "../../../src/server/service/server.js";
 import { desk, PASSWORD } from "../../support/accounts.js";
 import { client, expectError } from "../../support/client.js";
-import { example } from "../../support/files.js";
+import { example, scratch } from "../../support/files.js";
 import { openSandbox } from "../../support/sandbox.js";
 import { fileOf, formOf, shownAs } from "../../support/uploads.js";
 
 async function openApi(spec = example("orders")) {
-  const { sandbox, control, faults } = await openSandbox(spec);
+  const { sandbox, control, faults } = await openSandbox(spec, { files: scratch() });
   const server = await listen(
     withConsole(sandbox.handle, { service: () => sandbox.service, guard: () => undefined, sandbox }),
   );
