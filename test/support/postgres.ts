@@ -44,7 +44,7 @@ export async function query(url: string, text: string, values: unknown[] = []) {
 }
 
 // The server stops when the shell's input closes, so it cannot outlive this process, however that ends.
-const SUPERVISE =
+export const SUPERVISE =
   'last=$1; shift; exec 3<&0; "$@" & server=$!; (read -r signal <&3; kill -"${signal:-$last}" $server) & wait $server';
 
 /** A folder for a server that refuses to run as root, and the options to run its programs with. */

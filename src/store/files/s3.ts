@@ -3,7 +3,7 @@ import { subtle } from "node:crypto";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsV4Signer } from "aws4fetch";
-import { Pool, type Dispatcher } from "undici";
+import { errors, Pool, type Dispatcher } from "undici";
 import { messageOf, SetupError, Unavailable } from "../../core/model/errors.js";
 import type { Bucket } from "./location.js";
 import { pathOf, type ByteRange, type FileStore } from "./store.js";
@@ -12,6 +12,8 @@ import { pathOf, type ByteRange, type FileStore } from "./store.js";
 const PART = 5 * 1024 * 1024;
 /** Before each further attempt, in milliseconds. */
 const PAUSES = [100, 1000];
+/** For how long the store may be silent. At a start, the whole service waits for it. */
+const [PATIENCE_MS, PATIENCE_AT_START_MS] = [60_000, 3000];
 
 interface Asking {
   readonly method: Dispatcher.HttpMethod;
@@ -22,11 +24,18 @@ interface Asking {
   readonly body?: Buffer;
   /** Statuses that are an answer, besides those of success. */
   readonly expected?: readonly number[];
+  readonly patience?: number;
+  /** Undoes what an attempt may have done whose reply was lost. */
+  readonly beforeRepeat?: () => Promise<void>;
 }
 
 /** The texts of a reply's elements of one name. Only ids and codes are read, which hold no markup. */
 function listTexts(xml: string, name: string): string[] {
   return Array.from(xml.matchAll(new RegExp(`<${name}>([^<]*)</${name}>`, "g")), ([, text = ""]) => text);
+}
+
+async function listCodes({ body }: Dispatcher.ResponseData): Promise<string[]> {
+  return listTexts(await body.text().catch(() => ""), "Code");
 }
 
 /** All but the last are full. Each is written over once the next but one is asked for. */
@@ -54,7 +63,7 @@ export class S3Store implements FileStore {
   constructor(bucket: Bucket) {
     this.name = bucket.name;
     this.#bucket = bucket;
-    this.#pool = new Pool(bucket.url.origin, { headersTimeout: 60_000, bodyTimeout: 60_000 });
+    this.#pool = new Pool(bucket.url.origin);
   }
 
   async put(key: string, chunks: AsyncIterable<Buffer>): Promise<void> {
@@ -71,10 +80,7 @@ export class S3Store implements FileStore {
       for await (const part of inParts(chunks)) {
         await sending;
         if (uploadId === undefined && part.length < PART) return await send({}, part);
-        uploadId ??= listTexts(
-          await this.#askText({ method: "POST", path, query: { uploads: "" } }),
-          "UploadId",
-        ).join();
+        uploadId ??= await this.#begin(path);
         // The next part is filled meanwhile.
         if (part.length > 0) sending = send({ partNumber: String(tags.length + 1), uploadId }, part);
         sending.catch(() => undefined);
@@ -98,28 +104,41 @@ export class S3Store implements FileStore {
       expected: [404],
     });
     // It reports being destroyed as an error, which nobody may be left to hear.
-    if (statusCode !== 404) return body.on("error", () => undefined);
+    body.on("error", () => undefined);
+    if (statusCode === (range ? 206 : 200)) return body;
     await body.dump();
-    return undefined;
+    if (statusCode === 404) return undefined;
+    throw this.#fail(`it has sent other bytes than were asked for, with status ${statusCode}`);
   }
 
   async remove(key: string, unfinished: boolean): Promise<void> {
     const path = this.#pathOf(key);
-    const begun = unfinished
-      ? await this.#askText({ method: "GET", path: "", query: { uploads: "", prefix: path } })
-      : "";
-    for (const query of [...listTexts(begun, "UploadId").map((uploadId) => ({ uploadId })), undefined])
-      await (await this.#ask({ method: "DELETE", path, query, expected: [404] })).body.dump();
+    if (unfinished) await this.#abort(path);
+    await this.#delete(path);
   }
 
+  /** Without leave to list objects, a missing one would be no 404. Without leave to list uploads, none could be removed. */
   async check(): Promise<void> {
-    const query = { "list-type": "2", "max-keys": "1", prefix: this.#bucket.prefix };
-    const reply = await this.#ask({ method: "GET", path: "", query, expected: [301, 400, 403, 404] });
-    const [code = `status ${reply.statusCode}`] = listTexts(await reply.body.text(), "Code");
-    if (reply.statusCode >= 300)
-      throw new SetupError(
-        `Cannot keep files in ${this.name}: the store answers ${code}. Check the bucket, the region and the credentials.`,
-      );
+    const { prefix } = this.#bucket;
+    const queries: Asking["query"][] = [
+      { "list-type": "2", "max-keys": "1", prefix },
+      { uploads: "", "max-uploads": "1", prefix },
+    ];
+    for (const query of queries) {
+      const expected = [301, 307, 400, 401, 403, 404];
+      const reply = await this.#ask({
+        method: "GET",
+        path: "",
+        query,
+        expected,
+        patience: PATIENCE_AT_START_MS,
+      });
+      const [code = `status ${reply.statusCode}`] = await listCodes(reply);
+      if (reply.statusCode >= 300)
+        throw new SetupError(
+          `Cannot keep files in ${this.name}: the store answers ${code}. Check the bucket, the region, the credentials and their permissions.`,
+        );
+    }
   }
 
   close(): Promise<void> {
@@ -128,6 +147,22 @@ export class S3Store implements FileStore {
 
   #pathOf(key: string): string {
     return this.#bucket.prefix + pathOf(key);
+  }
+
+  /** Gives the id of a new upload in parts. */
+  async #begin(path: string): Promise<string> {
+    const beforeRepeat = (): Promise<void> => this.#abort(path);
+    const text = await this.#askText({ method: "POST", path, query: { uploads: "" }, beforeRepeat });
+    return listTexts(text, "UploadId").join();
+  }
+
+  async #abort(path: string): Promise<void> {
+    const begun = await this.#askText({ method: "GET", path: "", query: { uploads: "", prefix: path } });
+    for (const uploadId of listTexts(begun, "UploadId")) await this.#delete(path, { uploadId });
+  }
+
+  async #delete(path: string, query?: Asking["query"]): Promise<void> {
+    await (await this.#ask({ method: "DELETE", path, query, expected: [404] })).body.dump();
   }
 
   #fail(why: string, cause?: unknown): Unavailable {
@@ -144,24 +179,36 @@ export class S3Store implements FileStore {
     return text;
   }
 
-  async #ask(asking: Asking, pauses = PAUSES): Promise<Dispatcher.ResponseData> {
-    const reply = await this.#send(asking).catch((error: unknown) => this.#fail(messageOf(error), error));
-    const status = reply instanceof Error ? 503 : reply.statusCode;
-    if (!(reply instanceof Error) && (status < 300 || asking.expected?.includes(status) === true))
-      return reply;
-    const failure =
-      reply instanceof Error
-        ? reply
-        : this.#fail(
-            [`status ${status}`, ...listTexts(await reply.body.text().catch(() => ""), "Code")].join(", "),
-          );
-    const [pause, ...rest] = pauses;
-    if (pause === undefined || (status < 500 && status !== 429) || this.#pool.destroyed) throw failure;
-    await sleep(pause);
-    return await this.#ask(asking, rest);
+  async #ask(asking: Asking, [pause, ...pauses] = PAUSES): Promise<Dispatcher.ResponseData> {
+    const repeat = async (failure: Unavailable, mayPass: boolean): Promise<Dispatcher.ResponseData> => {
+      if (pause === undefined || !mayPass || this.#pool.destroyed) throw failure;
+      await sleep(pause);
+      await asking.beforeRepeat?.();
+      return await this.#ask(asking, pauses);
+    };
+    let reply: Dispatcher.ResponseData;
+    try {
+      reply = await this.#send(asking);
+    } catch (error) {
+      // After a time-out, nobody waits for the answer any more.
+      const isLate =
+        error instanceof errors.HeadersTimeoutError || error instanceof errors.ConnectTimeoutError;
+      return await repeat(this.#fail(messageOf(error), error), !isLate);
+    }
+    const { statusCode: status } = reply;
+    if (status < 300 || asking.expected?.includes(status) === true) return reply;
+    const failure = this.#fail([`status ${status}`, ...(await listCodes(reply))].join(", "));
+    return await repeat(failure, status >= 500 || status === 429);
   }
 
-  async #send({ method, path, query, headers, body }: Asking): Promise<Dispatcher.ResponseData> {
+  async #send({
+    method,
+    path,
+    query,
+    headers,
+    body,
+    patience = PATIENCE_MS,
+  }: Asking): Promise<Dispatcher.ResponseData> {
     const { url, region, credentials } = this.#bucket;
     const digest = Buffer.from(await subtle.digest("SHA-256", body ?? Buffer.alloc(0))).toString("hex");
     const signed = await new AwsV4Signer({
@@ -174,6 +221,13 @@ export class S3Store implements FileStore {
       cache: this.#signingKeys,
     }).sign();
     const { pathname, search } = signed.url;
-    return await this.#pool.request({ method, path: pathname + search, headers: signed.headers, body });
+    return await this.#pool.request({
+      method,
+      path: pathname + search,
+      headers: signed.headers,
+      body,
+      headersTimeout: patience,
+      bodyTimeout: patience,
+    });
   }
 }

@@ -3,12 +3,16 @@ import { listUnused, type Entry } from "../../../store/files/ledger.js";
 import { REMOVED_AT_ONCE, removeUnused } from "../../../store/files/sweep.js";
 import type { Lane } from "../../../store/outbox.js";
 import type { Engine } from "../../engine/engine.js";
-import type { JobKind } from "../job.js";
+import type { JobKind, Turn } from "../job.js";
 
 const FOUND_AT_ONCE = 1000;
 
 interface Unused extends Lane {
   readonly entries: readonly Entry[];
+}
+
+async function untilCut(turn: Turn): Promise<void> {
+  while (!turn.cut) await turn.rest();
 }
 
 /** Removes the bytes that nothing points to. */
@@ -25,10 +29,12 @@ export function unusedFiles({ database, files, sparesFiles }: Engine): JobKind<U
       for (const tenant of new Set(due.map((entry) => entry.tenant)))
         yield { tenant, name: "", entries: due.filter((entry) => entry.tenant === tenant) };
     },
-    async run(lane): Promise<Unused | undefined> {
+    async run(lane, turn): Promise<Unused | undefined> {
       const { tenant, entries } = lane;
       const [some, rest] = [entries.slice(0, REMOVED_AT_ONCE), entries.slice(REMOVED_AT_ONCE)];
-      await removeUnused(database, files, tenant, some, () => sparesFiles?.(tenant) === true);
+      const removing = removeUnused(database, files, tenant, some, () => sparesFiles?.(tenant) === true);
+      // A store that hangs must not hold up a stop. The ledger keeps what is left.
+      await Promise.race([removing, untilCut(turn)]);
       return rest.length === 0 ? undefined : { ...lane, entries: rest };
     },
   };
