@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { closeSync, openSync, rmSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { until } from "./node.js";
+import { until, type Node } from "./node.js";
 import { MANNERS } from "./receiver.js";
 import type { Scene } from "./trial.js";
 
@@ -12,7 +12,7 @@ function refusals({ load }: Scene, count = 20) {
   return until("writes to fail", () => load.failed >= goal);
 }
 
-export const killNodes = (times: number) => async (scene: Scene) => {
+export const killNodes = (times: number) => async (scene: Pick<Scene, "nodes" | "random" | "progress">) => {
   for (let round = 0; round < times; round++) {
     const node = scene.random.pick(scene.nodes);
     await node.kill();
@@ -71,21 +71,23 @@ export const misbehave =
     }
   };
 
+export const limitSize = (node: Node, size) =>
+  execFileSync("prlimit", [`--pid=${node.pid()}`, `--fsize=${size}:`]);
+
 /** To SQLite, a limit on the size of the process's files is a full disk. It needs no privileges. */
 export const limitFileSize =
   (times: number, meanwhile?: (scene: Scene) => Promise<void>) => async (scene: Scene) => {
-    const limit = (size) => execFileSync("prlimit", [`--pid=${scene.nodes[0].pid()}`, `--fsize=${size}:`]);
     for (let round = 0; round < times; round++) {
-      limit(4096);
+      limitSize(scene.nodes[0], 4096);
       await refusals(scene);
       await meanwhile?.(scene);
-      limit("unlimited");
+      limitSize(scene.nodes[0], "unlimited");
       await scene.progress();
     }
   };
 
-function fill(file: string) {
-  const [descriptor, block] = [openSync(file, "w"), Buffer.alloc(1 << 20)];
+export function fill(file: string) {
+  const [descriptor, block] = [openSync(file, "a"), Buffer.alloc(1 << 20)];
   try {
     for (;;) writeSync(descriptor, block);
   } catch (error: any) {

@@ -12,7 +12,7 @@ export async function until(what: string, holds: () => unknown, patience = 90_00
 }
 
 /** A `serve` process, which can be started again. */
-export function createNode(db: string) {
+export function createNode(db: string, { spec = SPEC, more = [] as string[], env = {} } = {}) {
   let child: ReturnType<typeof spawn> | undefined;
   let ended: Promise<unknown> = Promise.resolve();
   let killing = false;
@@ -24,7 +24,9 @@ export function createNode(db: string) {
     signal: (signal: NodeJS.Signals) => void child?.kill(signal),
     async start() {
       const flags = ["--db", db, "--port", "0", "--allow-webhook-net", "127.0.0.0/8", "--log-level", "error"];
-      const started = spawn(process.execPath, [CLI, "serve", SPEC, ...flags]);
+      const started = spawn(process.execPath, [CLI, "serve", spec, ...flags, ...more], {
+        env: { ...process.env, ...env },
+      });
       let [output, log, over] = ["", "", false];
       started.stdout.on("data", (text) => (output += text));
       started.stderr.on("data", (text) => (log = (log + text).slice(-2000)));
