@@ -50,7 +50,8 @@ export function summarise(declared: ReadonlySet<Part>, model: Model | undefined)
   const routes = model?.endpoints.conventional === true ? model.endpoints.routes : [];
   const width = Math.max(0, ...routes.map(({ method, path }) => method.length + path.length + 1));
   const listed = routes.map(
-    ({ method, path, operation }) => `  ${`${method} ${path}`.padEnd(width)}  ${operation.id}`,
+    ({ method, path, operation, file }) =>
+      `  ${`${method} ${path}`.padEnd(width)}  ${operation.id}${file ? `, the file ${file.name}` : ""}`,
   );
   const settings = [...(model?.settings?.declared.values() ?? [])].map(({ name, env, required, secret }) =>
     [`  ${env}: settings.${name}`, ...(required ? ["required"] : []), ...(secret ? ["secret"] : [])].join(

@@ -177,9 +177,9 @@ function checkField(context: Context, name: string, at: Path): string {
 
 /** The rules that the runtime itself finds violations of. */
 const RULES = [
-  "additionalProperties address characters const cost duplicate enum exclusive exclusiveMaximum exclusiveMinimum",
-  "forbidden format immutable maximum maxItems maxLength maxProperties minimum minItems minLength minProperties",
-  "multipleOf pattern propertyNames readOnly ref required scale type unique uniqueItems",
+  "accept additionalProperties address characters const cost duplicate enum exclusive exclusiveMaximum",
+  "exclusiveMinimum forbidden format immutable maximum maxItems maxLength maxProperties maxSize minimum minItems",
+  "minLength minProperties multipleOf pattern propertyNames readOnly ref required scale storage type unique uniqueItems",
 ].flatMap((line) => line.split(" "));
 
 /** A condition that points to a field is a rule too, by the name of its invariant or else of its error. */

@@ -2,6 +2,7 @@
 import { pathIn } from "../model/field-paths.js";
 import type { Json, JsonObject } from "../model/json.js";
 import { mustGet, type Model } from "../model/model.js";
+import { isAlwaysSet } from "../model/personal.js";
 import type { Measure, Report } from "../model/report.js";
 import type { Operation } from "../model/resource.js";
 import { INTEGER, TIMESTAMP, type Field, type Value, type Values, type ValueType } from "../model/value.js";
@@ -52,7 +53,8 @@ export function listReportColumns(model: Model, version: Version, operation: Ope
     const { field, hops, resource: owner } = pathIn(model.resources, resource, path);
     const lens = lensOf(model, version, owner.name);
     const convert = lens.converterOf(field.name);
-    const isSet = kind === "sum" || (kind === "group" && field.required && !field.read && hops.length === 0);
+    const isSet =
+      kind === "sum" || (kind === "group" && isAlwaysSet(field) && !field.read && hops.length === 0);
     const own = plain(name, field.type, isSet, field.time);
     const shown = lens.typeOf(field.name) ?? field.type;
     const type = kind === "group" ? shown : loosen(shown);

@@ -47,3 +47,8 @@ export function errorsOf(model: Model, version: Version): Map<string, ErrorCode>
   const errors = [...model.errors.codes.keys()].map((name) => errorOf(model, version, name));
   return new Map(errors.map((error) => [error.name, error]));
 }
+
+/** The operation that lists the trash at this route, in place of the route's own. */
+export function findTrashList({ operations }: Model, { list, operation }: Route): Operation | undefined {
+  return list.trashed && operations.get(`${operation.resource}.trashed`);
+}

@@ -3,6 +3,7 @@ import { isFilledBySet } from "../../core/model/filled.js";
 import { FILE_MEMBERS } from "../../core/model/files.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { BATCH } from "../../core/model/operations.js";
+import { isAlwaysSet } from "../../core/model/personal.js";
 import { listReportColumns } from "../../core/render/report.js";
 import { withoutInternals } from "../../core/model/reach.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
@@ -67,7 +68,7 @@ function writeRecord(resource: Resource): string {
   const fields = [...withoutInternals(resource).values()].filter(({ children }) => children === undefined);
   return writeObject(
     fields.map((field) =>
-      writeMember(field, "shown", field.required && !isSecret(field) && field.read === undefined),
+      writeMember(field, "shown", isAlwaysSet(field) && !isSecret(field) && field.read === undefined),
     ),
   );
 }

@@ -2,7 +2,7 @@ import { accountsOf } from "../../core/model/accounts.js";
 import { isPublic, isSigning, type Rule } from "../../core/model/auth.js";
 import type { Realm } from "../../core/model/operation-kinds.js";
 import type { Scheme, SignatureScheme } from "../../core/model/scheme.js";
-import { routesOf } from "../../core/versions/view.js";
+import { findTrashList, routesOf } from "../../core/versions/view.js";
 import { listSpots } from "../../core/wire/spots.js";
 import { describeAccounts } from "./accounts.js";
 import { bullets, code, codes, sentence, sentences, series, table, type Block } from "./markdown.js";
@@ -54,14 +54,14 @@ export function describeAuth(subject: Subject): Block[] {
     return ["There are no credentials. Anyone may do anything, and all callers share the same records."];
   const groups = new Map<string, string[]>();
   const routes = routesOf(model, version);
-  for (const route of routes) {
-    const { id, realm } = route.operation;
-    const who = describeRule(
-      auth.allow.get(id) ?? false,
-      realm ?? (isPublic(auth, route) ? "open" : undefined),
-    );
-    groups.set(who, [...(groups.get(who) ?? []), id]);
-  }
+  for (const route of routes)
+    for (const { id, realm } of [route.operation, findTrashList(model, route) ?? []].flat()) {
+      const who = describeRule(
+        auth.allow.get(id) ?? false,
+        realm ?? (isPublic(auth, route) ? "open" : undefined),
+      );
+      groups.set(who, [...(groups.get(who) ?? []), id]);
+    }
   return [
     table(
       ["Scheme", "Kind", "Sent as", "Notes"],

@@ -53,6 +53,7 @@ export function describeField(field: Field): string {
       field.role !== "id" &&
       `Counts up from ${counter.start}${counter.per.length > 0 ? ` for each ${codes(counter.per)}` : ""}.`,
     field.unique === true && field.role !== "id" && "Unique.",
+    field.personal === true && "Personal: an erasure unsets it.",
     field.compare && "Letter case is ignored where it is looked up, filtered, sorted or unique.",
     field.computed &&
       `${field.computed.kind === "literal" ? "Always" : "Computed as"} ${value(field.computed)}.`,

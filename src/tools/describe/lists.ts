@@ -50,7 +50,7 @@ function describeFilter({ name, fields, operator, values, ...filter }: Filter): 
 
 export function describeList({ model, version }: Subject, route: Route): Block[] {
   const { list, operation } = route;
-  const { search, or, sort } = list;
+  const { search, or, sort, trashed } = list;
   const lens = lensOf(model, version, operation.resource);
   const within = list.fieldFilters?.within;
   const filters = (list.fieldFilters ? listFlagged(model, route, version, "filter") : []).map(
@@ -68,6 +68,8 @@ export function describeList({ model, version }: Subject, route: Route): Block[]
     filters.length > 0 && `Filters: ${codes(filters)}.`,
     search &&
       `${code(search.name)} finds the records in which each of its words starts a word of ${codes(searched, "or")}.`,
+    trashed &&
+      `${code(`${trashed.name}=true`)} lists the trash, as ${code(`${operation.resource}.trashed`)}.`,
     or &&
       `${code(`${or.name}[0][FILTER]`)} and so on give up to ${MOST_ALTERNATIVES} alternatives, of which any may match.`,
     report?.where && `Only records count for which ${rule(report.where)}.`,

@@ -2,6 +2,7 @@ import { accountsOf } from "../../core/model/accounts.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import { withoutInternals } from "../../core/model/reach.js";
 import { shownTypeOf, type Invariant, type Resource } from "../../core/model/resource.js";
+import { mayBeTrashed } from "../../core/model/trash.js";
 import type { Field } from "../../core/model/value.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
 import { describeField, flatten, nameType } from "./fields.js";
@@ -16,7 +17,7 @@ import {
   table,
   type Block,
 } from "./markdown.js";
-import { DEFAULT, errorName, nounIn, rule, shape, type Subject } from "./words.js";
+import { DEFAULT, duration, errorName, nounIn, rule, shape, type Subject } from "./words.js";
 
 /** The spec's own resources, then the built-in ones that a route or an event shows. Events have a part of their own. */
 export function listResources({ model, version }: Subject): Resource[] {
@@ -73,6 +74,16 @@ function describeInvariant(subject: Subject, invariant: Invariant): string {
   );
 }
 
+function describeKeeping(resource: Resource): string {
+  const { trash, keep } = resource;
+  return sentences(
+    trash === undefined
+      ? mayBeTrashed(resource) && "A record goes to the trash with its parent, and comes back with it."
+      : `A deleted record stays in the trash for ${duration(trash)}, and keeps its unique values there.`,
+    keep !== undefined && `An entry is kept for ${duration(keep)}.`,
+  );
+}
+
 function describeResource(subject: Subject, resource: Resource): string {
   const isFixed = resource.namesRoutes === true && ![...resource.operations.values()].some(takesFields);
   const rows = flatten(withoutInternals(resource, fieldsOf(subject.model, subject.version, resource.name)))
@@ -96,6 +107,7 @@ function describeResource(subject: Subject, resource: Resource): string {
       : paragraphs(resource.description),
     table(["Field", "Type", "Use", "Notes"], rows),
     rules && `These hold after every write:\n\n${rules}`,
+    describeKeeping(resource),
     resource.indexes &&
       `Lists have an index on ${resource.indexes.map((fields) => `(${fields.map(code).join(", ")})`).join(", and on ")}.`,
     resource.shape &&

@@ -127,7 +127,7 @@ function compareRequired(holder: Holder, old: Member, now: Member, report: Repor
   }
 }
 
-function flagRules({ listed, updated }: Holder, { sent, shown }: Member): Rules {
+function flagRules({ listed, updated }: Holder, { field, sent, shown }: Member): Rules {
   const ifMet = (met: boolean, why: string): ["breaking", string] | "risky" =>
     met ? ["breaking", why] : "risky";
   const hides = presence(ifMet(shown, "Replies leave it out"), ["risky", "Replies now show what was hidden"]);
@@ -154,6 +154,12 @@ function flagRules({ listed, updated }: Holder, { sent, shown }: Member): Rules 
     ]),
     "children.as": ["breaking", "Replies have other records here"],
     default: ["risky", "Requests that leave it out get another value"],
+    personal: presence(
+      field.required && shown
+        ? ["breaking", "Replies lack it once its record is erased"]
+        : ["risky", "Deleting its record takes it out of events and history"],
+      ["risky", "An erasure no longer unsets it"],
+    ),
     writeOnly: hides,
     shownOnce: hides,
     hidden: hides,
@@ -298,6 +304,7 @@ function reportGained(holder: Holder, member: Member): void {
     "sort",
     "generate",
     "hidden",
+    "personal",
     "wireName",
     "time",
   ];

@@ -9,7 +9,7 @@ import { fieldsOf, routesOf } from "../../core/versions/view.js";
 import { compareFields } from "./fields.js";
 import { reporterFor, type Comparison, type Side } from "./findings.js";
 import { compareKeeping, valuesOf } from "./keeping.js";
-import { comparePlain, membersOf, missingFrom, READ, type Rules } from "./plain.js";
+import { ceiling, comparePlain, membersOf, missingFrom, READ, type Rules } from "./plain.js";
 
 /** The new spec's resource for one of the old spec's. */
 export function successorOf({ after }: Comparison, name: string): Resource | undefined {
@@ -82,7 +82,15 @@ const RESOURCE_RULES: Rules = {
   "id.field": "ignore",
   "shape.**": READ,
   indexes: "safe",
-
+  mentions: "ignore",
+  foundBy: "ignore",
+  keep: ceiling(["risky", "Older entries are deleted"]),
+  trash: (before, after) =>
+    before === undefined
+      ? ["risky", "The ids and unique values of deleted records stay taken"]
+      : Number(after ?? 0) < Number(before)
+        ? ["risky", "Deleted records go for good sooner"]
+        : "safe",
   invariants: (before, after) =>
     missingFrom(before, after).length === 0
       ? "safe"

@@ -4,7 +4,7 @@ import { bodyPath } from "../../core/model/requests.js";
 import { SERVICE, type Operation } from "../../core/model/resource.js";
 import { expressionsOfMessage } from "../../core/model/value.js";
 import { inputLensOf } from "../../core/versions/lens.js";
-import { routesOf } from "../../core/versions/view.js";
+import { findTrashList, routesOf } from "../../core/versions/view.js";
 import { transferOf } from "../../core/wire/files.js";
 import {
   addressOf,
@@ -72,6 +72,7 @@ const ROUTE_RULES: Rules = {
   "list.filters.*.values.*": presence("safe", REFUSED),
   "list.links.relations": offer(["breaking", "Clients that follow the link will not find it"]),
   "list.search": presence("safe", REFUSED),
+  "list.trashed": presence("safe", REFUSED),
   "list.or": presence("safe", REFUSED),
   "list.fields": presence("safe", REFUSED),
   "list.export": presence("safe", ["breaking", "Requests for CSV get JSON"]),
@@ -214,6 +215,8 @@ export function compareRoutes(
         ROUTE_RULES,
       );
       pairs.push([old.operation, now.operation]);
+      const [hadTrash, hasTrash] = [findTrashList(before.model, old), findTrashList(after.model, now)];
+      if (hadTrash && hasTrash) pairs.push([hadTrash, hasTrash]);
     }
   }
   for (const route of added) {

@@ -184,7 +184,7 @@ export function describePicks({ list }: Route): Parameter[] {
 
 export function describeListing(context: Context, route: Route): Parameter[] {
   const { model, version } = context;
-  const { search, or } = route.list;
+  const { search, or, trashed } = route.list;
   // Those with a fixed operator come first, as one may be named like an operator of another.
   const filters = [...filtersOf(model, { route, version }).values()]
     .toSorted((a, b) => Number(a.operator === undefined) - Number(b.operator === undefined))
@@ -199,6 +199,7 @@ export function describeListing(context: Context, route: Route): Parameter[] {
       TEXT,
       `Records in which each of these words starts a word of ${searched.join(" or ")}.`,
     ),
+    ...inQuery(trashed?.name, { type: "boolean" }, "The records in the trash, in place of the others."),
     ...filters,
     ...nested(
       or?.name,

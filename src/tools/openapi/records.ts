@@ -1,6 +1,7 @@
 // Records and events as a version shows them.
 import { shapeOf, type EventShape } from "../../core/model/events.js";
 import { mustGet } from "../../core/model/model.js";
+import { isAlwaysSet, readsPersonal } from "../../core/model/personal.js";
 import { memberOf, shownTypeOf, type Operation, type Resource } from "../../core/model/resource.js";
 import type { Schema } from "../../core/model/schema.js";
 import { expressionsOf, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
@@ -21,9 +22,11 @@ function describeExpandable(context: Context, type: ValueType, plain: Schema): S
   return { ...plain, items: describeExpandable(context, type.items, plain.items ?? ANY) };
 }
 
-function isAlwaysSet({ model }: Context, { required, computed }: Field): boolean {
-  if (computed === undefined) return required;
+function isAlwaysShown({ model }: Context, field: Field): boolean {
+  const { computed } = field;
+  if (computed === undefined) return isAlwaysSet(field);
   if (computed.kind === "literal") return computed.value !== null;
+  if (readsPersonal(model.resources, expressionsOf(computed))) return false;
   return expressionsOf(computed).every((one) => !one.optional && !mayBeWithheld(model, one));
 }
 
@@ -40,7 +43,7 @@ function describeField(context: Context, field: Field, expands: boolean): Member
     schema: embed || expands ? describeExpandable(context, type, plain) : plain,
     optional: shownOnce || read !== undefined || (children !== undefined && !embed),
   };
-  const { schema, optional } = isAlwaysSet(context, field) ? value : orUnset(value, writing);
+  const { schema, optional } = isAlwaysShown(context, field) ? value : orUnset(value, writing);
   const notes = [
     shownOnce && "Shown only when it is made.",
     read !== undefined && "Left out for callers who may not read it.",

@@ -6,6 +6,7 @@ import type { RateLimit } from "../../core/model/limits.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { BATCH } from "../../core/model/operations.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
+import { keepsPersonal } from "../../core/model/personal.js";
 import { heedsSession, tenantHeaderOf } from "../../core/model/reach.js";
 import { cascadeOf, creationOf, listRunAfter } from "../../core/model/operations.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
@@ -116,7 +117,8 @@ function listOperationRefusals({ model }: Context, route: Route): Names {
     ...(writes ? listWriteRefusals(model, route) : listOwnErrors(model, operation)),
     keyed && idempotency.required.has(operation.id) && "idempotency_required",
     keyed && "idempotency_in_progress",
-    keyed && idempotency.repeat === "refuse" && "idempotency_repeated",
+    // An erasure drops the replies that it reaches.
+    keyed && (idempotency.repeat === "refuse" || keepsPersonal(model.resources)) && "idempotency_repeated",
     keyed && idempotency.mismatch === "refuse" && "idempotency_mismatch",
   ];
 }

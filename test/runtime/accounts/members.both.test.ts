@@ -45,7 +45,11 @@ test("roles that a node still remembers change no member and make no key", async
 
 test.each([
   ["optional", "unique: true", null],
-  ["required", "unique: true, required: true, personal: false", expect.stringMatching(/^acc_\w+@former\.invalid$/)],
+  [
+    "required",
+    "unique: true, required: true, personal: false",
+    expect.stringMatching(/^acc_\w+@former\.invalid$/),
+  ],
 ])("a former member's profile gives up its %s, unique address", async (_, flags, left) => {
   const spec = desk({ scheme: "tenant: acme" })
     .replace("$tenant.create: true,", "")

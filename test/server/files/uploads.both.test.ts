@@ -249,3 +249,9 @@ test("an author's own routes take and give a file, under other names", async () 
   const batch = await api.post("/batch", { requests: [{ method: "GET", path: `/docs/${id}/content` }] });
   expect(batch.body.detail).toContain("cannot be part of a batch");
 });
+
+test("an error case can name the rules of files", async () => {
+  const cases = "errors: { cases: [{ rule: [maxSize, accept, storage], status: 400 }] }";
+  const { api } = await serveFiles(OPEN.replace("type: file", "type: file, maxSize: 1kb") + cases);
+  expect(causeOf(await api.post("/docs", formOf({ body: fileOf(ONE) })))).toBe("400 /body maxSize");
+});

@@ -12,7 +12,8 @@ const changes = (before, after) => diff(deskWith(before), deskWith(after)).chang
 
 // Two specs, and the verdicts on going from the first to the second and back.
 test.each<[object, object, string, string]>([
-  [NONE, OPEN, "safe", "breaking"],
+  // The profile's address becomes personal.
+  [NONE, OPEN, "risky", "breaking"],
   [{ "ALLOW > $key.*": undefined }, {}, "safe", "breaking"],
   [{}, scheme("owner", "agent"), "breaking", "breaking"],
   [scheme("members", undefined), {}, "risky", "breaking"],
