@@ -9,14 +9,13 @@ import type { Uploads } from "../../core/model/files.js";
 import { isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import type { Resource } from "../../core/model/resource.js";
 import type { Service } from "../service/service.js";
-import { listTimers } from "../../store/overview.js";
 import { listTenants } from "../../store/tenants.js";
 import { isUnstorable } from "../../core/values/text.js";
 import { DURATION, parseDuration } from "../../core/values/units.js";
 import { listEvents, readHistory } from "./events.js";
 import { countAll, findResource, PAGE, readRecord, runOperation, searchRecords } from "./records.js";
 import { describeSpec } from "./spec.js";
-import { retryTimer, showTimer } from "./timers.js";
+import { listTenantTimers, retryTimer } from "./timers.js";
 import type { KeyView, SpecProblem, Status } from "./types.js";
 import { linkFile } from "./uploads.js";
 import { showTime } from "./values.js";
@@ -122,6 +121,7 @@ export const ROUTES: Readonly<Record<string, (call: Call) => object | Promise<ob
       filters: call.query.getAll("where"),
       sort: call.query.get("sort") ?? undefined,
       page: readPageNumber(call.query),
+      trashed: call.query.has("trashed"),
     }),
   "GET record": (call) =>
     readRecord(call.service.engine, call.tenant, resourceOf(call), call.query.get("id") ?? ""),
@@ -134,8 +134,8 @@ export const ROUTES: Readonly<Record<string, (call: Call) => object | Promise<ob
       origin,
     }),
   "GET timers": async ({ service, tenant, query }) => {
-    const timers = await listTimers(service.engine.database.reader, tenant, query.has("parked"), PAGE + 1);
-    return { data: timers.slice(0, PAGE).map(showTimer), hasMore: timers.length > PAGE };
+    const timers = await listTenantTimers(service.engine, tenant, query.has("parked"), PAGE + 1);
+    return { data: timers.slice(0, PAGE), hasMore: timers.length > PAGE };
   },
   "GET keys": async ({ service, tenant }) => ({
     data: (await service.keys.list(tenant))

@@ -83,10 +83,15 @@ export function isRouted(model: Model, operation: Operation): boolean {
 
 /** A create, update or delete without a route is for effects alone: by hand, it could unbalance what they keep. */
 export function isOffered(model: Model, operation: Operation): boolean {
-  if (!operation.writes || operation.realm !== undefined) return false;
+  const { writes, finds, realm } = operation;
+  const resource = resourceOf(model.resources, operation);
+  // Of the reads, only a disclosure has no page of its own.
+  if ((!writes && finds !== "any") || realm !== undefined) return false;
   // The other flows act for their caller, and the console is none.
   if (operation.flow === true) return operation.resource === MEMBER;
-  if (resourceOf(model.resources, operation).builtIn || isRouted(model, operation)) return true;
+  if (resource.builtIn || isRouted(model, operation)) return true;
+  // What went with a parent comes back with it.
+  if (finds !== undefined) return finds === "any" || resource.trash !== undefined;
   return isAction(operation) && !runsByItself(operation);
 }
 

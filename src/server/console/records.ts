@@ -17,7 +17,7 @@ import type { Uploads } from "../../core/model/files.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import { listingOf, viewingOf } from "../../core/model/operations.js";
+import { listingOf, standardOperation, viewingOf } from "../../core/model/operations.js";
 import {
   idOf,
   resourceOf,
@@ -26,15 +26,15 @@ import {
   type State,
   type StoredRecord,
 } from "../../core/model/resource.js";
+import { isTrashed } from "../../core/model/trash.js";
 import { isSecret, type Field, type Values } from "../../core/model/value.js";
 import { renderFields, viewOf } from "../../core/render/record.js";
-import { listTimersOf, NEVER } from "../../store/timers.js";
 import { createId } from "../../core/values/random.js";
 import { readText } from "../../core/values/read.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
 import { parseTimeOrDate } from "../../core/values/time.js";
 import { isBrowsable, isOffered } from "./fields.js";
-import { showTimer } from "./timers.js";
+import { listRecordTimers } from "./timers.js";
 import type { Counts, Listed, RecordView } from "./types.js";
 import { showField, showFields } from "./values.js";
 import { toInput } from "../../core/values/write.js";
@@ -89,6 +89,8 @@ export interface Search {
   /** A field, with `-` before it for descending. */
   readonly sort?: string;
   readonly page: number;
+  /** Asks for the records in the trash, in place of the others. */
+  readonly trashed: boolean;
 }
 
 export async function searchRecords(
@@ -99,6 +101,7 @@ export async function searchRecords(
 ): Promise<Listed<JsonObject>> {
   const { sort = `-${resource.createdField}` } = search;
   const call = pageOf(resource, {
+    operation: search.trashed ? standardOperation(resource, "trashed") : listingOf(resource),
     where: allOf(search.filters.map((filter) => readFilter(resource, filter))),
     order: { field: findComparable(resource, sort.replace(/^-/, "")).name, descending: sort.startsWith("-") },
     start: { offset: (search.page - 1) * PAGE },
@@ -153,10 +156,12 @@ function showRecord(
   { values, revision }: StoredRecord,
 ): Omit<RecordView, "timers"> {
   const { model } = scene;
+  const trashed = isTrashed(resource, values);
   const actions: RecordView["actions"][number][] = [];
   for (const operation of resource.operations.values()) {
-    const { transition } = operation;
+    const { transition, finds } = operation;
     if (operation.target !== "one" || !isOffered(model, operation)) continue;
+    if (finds !== "any" && trashed !== (finds === "trashed")) continue;
     if (transition?.from.includes(values[transition.field] as State) === false) continue;
     actions.push({ operation: operation.id, blocked: findObstacle(scene, operation, values) });
   }
@@ -167,6 +172,7 @@ function showRecord(
   return {
     values: { ...showFields(resource.fields, values), ...Object.fromEntries(computed) },
     revision,
+    trashed,
     actions,
   };
 }
@@ -178,14 +184,13 @@ export async function readRecord(
   text: string,
 ): Promise<RecordView> {
   const id = readId(resource, text);
-  const operation = viewingOf(resource);
+  const operation: Operation = { ...viewingOf(resource), finds: "any" };
   const shown = await engine.execute(
     engine.system(tenant),
     { output: "record", operation, selection: selectById(resource, id) },
     { render: ({ record }, scene) => showRecord(scene, resource, record) },
   );
-  const timers = await listTimersOf(engine.database.reader, tenant, resource.name, String(id));
-  return { ...shown, timers: timers.filter(({ due }) => due !== NEVER).map(showTimer) };
+  return { ...shown, timers: await listRecordTimers(engine, tenant, resource.name, String(id)) };
 }
 
 export interface Run {
@@ -246,7 +251,7 @@ export async function runOperation(
       (operation.does === "makes" || operation.id === model.events.webhooks.subscriptions?.rotate),
   );
   return {
-    id: operation.does === "nothing" ? "" : String(idOf(resource, values)),
+    id: operation.does === "nothing" && operation.target === "none" ? "" : String(idOf(resource, values)),
     result:
       operation.returns && failure === undefined ? (showField(operation.returns, value) ?? null) : undefined,
     shownOnce: Object.fromEntries(once.map(({ name }) => [name, values[name]])),

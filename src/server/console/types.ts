@@ -36,7 +36,7 @@ export interface FieldView {
   readonly default?: string;
 }
 
-export interface OperationView extends Pick<OperationFacts, "takes" | "does"> {
+export interface OperationView extends Pick<OperationFacts, "takes" | "does" | "finds" | "erases"> {
   readonly id: string;
   readonly name: string;
   readonly description?: string;
@@ -69,9 +69,11 @@ export interface ResourceView extends Pick<ResourceFacts, "builtIn"> {
   readonly description?: string;
   readonly idField: string;
   readonly createdField: string;
+  /** How long a deleted record is kept, such as `30d`. */
+  readonly trash?: string;
   readonly fields: readonly FieldView[];
   readonly machines: readonly MachineView[];
-  /** The writes that the console offers. */
+  /** Those that the console offers. */
   readonly operations: readonly OperationView[];
 }
 
@@ -170,6 +172,8 @@ export interface TimerView {
   readonly resource: string;
   readonly record: string;
   readonly transition: string;
+  /** For the runtime's own work on the record: its name in the store, and what it does, in words. */
+  readonly chore?: { readonly name: string; readonly words: string };
   readonly due: string;
   readonly parked: boolean;
   readonly attempts: number;
@@ -179,6 +183,7 @@ export interface TimerView {
 export interface RecordView {
   readonly values: JsonObject;
   readonly revision: number;
+  readonly trashed: boolean;
   readonly timers: readonly TimerView[];
   /** The operations that its states allow. `blocked` is a condition that it does not meet. */
   readonly actions: readonly { readonly operation: string; readonly blocked?: string }[];

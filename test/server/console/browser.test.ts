@@ -278,3 +278,85 @@ test("files are uploaded, saved, replaced and removed, and none of them runs", a
     0,
   ]);
 });
+
+const CLUB = `
+ninefold: 1
+auth: none
+limits: { records: 100 }
+resources:
+  person:
+    trash: 30d
+    history: true
+    fields: { name: { type: string, personal: true } }
+  note:
+    fields:
+      person: { type: ref, to: person, onDelete: cascade, required: true }
+      locked: { type: boolean, required: true, default: false }
+    operations:
+      restore: { require: [{ that: "=!self.locked || self.person.name == 'Key'" }] }
+`;
+
+test("a record goes to the trash and back, and is disclosed, erased and purged", async () => {
+  const { url } = await startServer(["dev", scratchFile("service.yaml", CLUB)]);
+  const { id } = await client(url).create("/people", { name: "Ada" });
+  const note = await client(url).create("/notes", { person: id });
+  const { page, click, submit, expectText } = await openConsole(url, `records/note/${note.id}`);
+  const follow = (name) => page.locator("main").getByRole("link", { name, exact: true }).click();
+  const expectButtons = (...names) =>
+    expect.poll(() => page.locator(".page-head button").allInnerTexts()).toEqual(names);
+  async function confirm(name, text) {
+    await click(name);
+    await expectText(text, page.getByRole("dialog"));
+    await submit(name);
+  }
+  async function trashAndOpen() {
+    await confirm("Delete", "will go to the trash, and be purged after 30d");
+    await expectText("No records yet");
+    await follow("Trash");
+    await expectText(/purge_at[^]*\d{4}-\d\d-\d\d/, page.getByRole("table"));
+    await page.getByTitle(id).click();
+    await expectText(/Its purge is due in (29|30)d[^]*Purge from the trash[^]*person\.delete/);
+  }
+
+  await click("Delete");
+  await expectText("gone for good", page.getByRole("dialog"));
+  await submit("Close");
+  await page.getByTitle(id).click();
+  await trashAndOpen();
+  await expectButtons("Restore", "Erase", "Purge", "Disclose");
+  await click("Restore");
+  await expectButtons("Erase", "Edit", "Delete", "Disclose");
+
+  await trashAndOpen();
+  await confirm("Disclose", id);
+  await expectText(new RegExp(`"name": "Ada"[^]*${note.id}`), page.getByRole("dialog"));
+  await submit("Done");
+  await confirm("Erase", "cannot be undone");
+  await expectText(/^(?![^]*Ada)[^]*person\.erase/);
+  await confirm("Purge", "gone for good. This cannot be undone");
+  await expectText("The trash is empty");
+});
+
+test("a record that cannot follow its parent out of the trash is listed, opened and retried", async () => {
+  const { url } = await startServer(["dev", scratchFile("service.yaml", CLUB)]);
+  const api = client(url);
+  const { id } = await api.create("/people", { name: "Ada" });
+  // More than one commit may restore, so the last follow by timers.
+  for (let count = 0; count < 120; count++) await api.create("/notes", { person: id });
+  const note = await api.create("/notes", { person: id, locked: true });
+  await api.delete(`/people/${id}`);
+  await expect.poll(async () => (await api.post(`/people/${id}/restore`)).status).toBe(200);
+
+  const { page, open, click, expectText } = await openConsole(url, "parked");
+  await expectText(/Restore with its parent \(note\)\s+still retrying/);
+  await click("Retry");
+  await expectText("It failed again");
+  await page.getByTitle(note.id).click();
+  await expectText(/went to the trash with a parent[^]*Restore with its parent/);
+  await open("Clock");
+  await expectText("Restore with its parent (note)");
+  await api.patch(`/people/${id}`, { name: "Key" });
+  await api.post("/_sandbox/tenants/default/clock", { advance: "1h" });
+  await open("Parked work");
+  await expectText("No timer is parked");
+});

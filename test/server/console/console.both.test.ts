@@ -325,3 +325,32 @@ resources:
   }
   expect(faults()).toEqual([]);
 });
+
+test("records in the trash are not counted or listed as live, and a failing purge can be retried", async () => {
+  const { api, read, run, advance } = await openApi(`
+ninefold: 1
+auth: none
+resources:
+  shelf: { trash: 1d }
+  book: { trash: 7d, fields: { shelf: { type: ref, to: shelf } } }
+`);
+  const shelf = await run("shelf.create");
+  const book = await run("book.create", { shelf });
+  await run("book.delete", {}, { id: book });
+  await run("shelf.delete", {}, { id: shelf });
+  const books = `/records?resource=book&where=shelf:eq:${shelf}`;
+  expect((await read("/counts")).book.total).toBe(0);
+  expect((await read(books)).data).toEqual([]);
+  expect((await read(`${books}&trashed`)).data).toMatchObject([{ id: book }]);
+  expectError(await api.post("/run", { operation: "book.update", id: book }), 404, "not_found");
+
+  await advance("1d");
+  const chore = { name: "$purge", words: "Purge from the trash" };
+  expect((await read("/timers?parked")).data).toMatchObject([{ chore, resource: "shelf", record: shelf }]);
+  expect((await read(`/record?resource=shelf&id=${shelf}`)).timers).toMatchObject([{ chore }]);
+  const timer = { resource: "$purge", record: shelf, transition: "shelf" };
+  expectError(await api.post("/timers/retry", timer), 409, "invalid_state");
+  await run("book.purge", {}, { id: book });
+  expect((await api.post("/timers/retry", timer)).status).toBe(200);
+  expect((await read("/records?resource=shelf&trashed")).data).toEqual([]);
+});

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { Listed, TimerView } from "../../types.js";
 import { apiUrl, post, sandboxUrl, useAction, useData } from "../api.js";
 import { Alert, Await, Card, Empty, Form, Page, Table, textOf } from "../parts/basics.js";
-import { Due, formatSpan, formatTime, RecordLink, Time } from "../parts/values.js";
+import { Due, formatSpan, formatTime, nameTimer, RecordLink, Time } from "../parts/values.js";
 import { useSession } from "../session.js";
 
 const STEPS = ["1m", "15m", "1h", "1d", "7d"];
@@ -57,26 +57,29 @@ export function Clock(): VNode {
               </Empty>
             ) : (
               <Table head={["Operation", "Record", "Due", "At", ""]}>
-                {data.map(({ resource, record, operation, due, error }) => (
-                  <tr key={`${operation} ${record}`}>
-                    <td>{operation}</td>
-                    <td>{record !== "" && <RecordLink resource={resource} id={record} />}</td>
-                    <td>
-                      <Due at={due} />
-                    </td>
-                    <td>
-                      <Time at={due} />
-                    </td>
-                    <td class={error === undefined ? "end" : "whole violation"}>
-                      {error ??
-                        (movable && (
-                          <button class="small" aria-disabled={busy} onClick={() => advanceTo(due)}>
-                            Skip to it
-                          </button>
-                        ))}
-                    </td>
-                  </tr>
-                ))}
+                {data.map((timer) => {
+                  const { resource, record, due, error } = timer;
+                  return (
+                    <tr key={`${nameTimer(timer)} ${record}`}>
+                      <td>{nameTimer(timer)}</td>
+                      <td>{record !== "" && <RecordLink resource={resource} id={record} />}</td>
+                      <td>
+                        <Due at={due} />
+                      </td>
+                      <td>
+                        <Time at={due} />
+                      </td>
+                      <td class={error === undefined ? "end" : "whole violation"}>
+                        {error ??
+                          (movable && (
+                            <button class="small" aria-disabled={busy} onClick={() => advanceTo(due)}>
+                              Skip to it
+                            </button>
+                          ))}
+                      </td>
+                    </tr>
+                  );
+                })}
               </Table>
             )
           }

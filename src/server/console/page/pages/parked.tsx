@@ -1,11 +1,17 @@
 import type { VNode } from "preact";
 import type { Listed, TimerView } from "../../types.js";
 import { apiUrl, post, useAction, useData } from "../api.js";
-import { Alert, Await, Card, Empty, Page, Table } from "../parts/basics.js";
-import { RecordLink, Time } from "../parts/values.js";
+import { Alert, Await, Badge, Card, Empty, Page, Table } from "../parts/basics.js";
+import { nameTimer, RecordLink, Time } from "../parts/values.js";
 import { linkTo } from "../place.js";
 import { findResource, useSession } from "../session.js";
 import { DELIVERY, DeliveryTable, type Delivery } from "./deliveries.js";
+
+/** A chore is stored under its own name, with its resource in place of a transition. */
+function retry({ chore, resource, record, transition }: TimerView): Promise<unknown> {
+  const kind = chore ? { resource: chore.name, transition: resource } : { resource, transition };
+  return post(apiUrl("timers/retry"), { ...kind, record });
+}
 
 export function Parked(): VNode {
   const delivers = findResource(useSession().spec, DELIVERY) !== undefined;
@@ -15,7 +21,10 @@ export function Parked(): VNode {
   const timers = useData<Listed<TimerView>>(apiUrl("timers", { parked: "1" }));
   const { run, busy, problem } = useAction();
   return (
-    <Page title="Parked work" lead="What ran out of retries. It waits here until you have mended the cause.">
+    <Page
+      title="Parked work"
+      lead="What ran out of retries, or keeps failing. It waits here until you have mended the cause."
+    >
       {delivers && (
         <Card
           title="Deliveries"
@@ -44,27 +53,21 @@ export function Parked(): VNode {
             data.length === 0 ? (
               <Empty title="No timer is parked" />
             ) : (
-              <Table head={["Transition", "Record", "Was due", "Error", ""]}>
-                {data.map(({ resource, record, transition, due, error }) => (
-                  <tr key={`${resource} ${transition} ${record}`}>
+              <Table head={["Timer", "Record", "Was due", "Error", ""]}>
+                {data.map((timer) => (
+                  <tr key={`${nameTimer(timer)} ${timer.record}`}>
                     <td>
-                      {resource}.{transition}
+                      {nameTimer(timer)} {!timer.parked && <Badge tone="warn">still retrying</Badge>}
                     </td>
                     <td>
-                      <RecordLink resource={resource} id={record} />
+                      <RecordLink resource={timer.resource} id={timer.record} />
                     </td>
                     <td>
-                      <Time at={due} />
+                      <Time at={timer.due} />
                     </td>
-                    <td class="whole">{error}</td>
+                    <td class="whole">{timer.error}</td>
                     <td class="end">
-                      <button
-                        class="small"
-                        aria-disabled={busy}
-                        onClick={() =>
-                          run(() => post(apiUrl("timers/retry"), { resource, record, transition }))
-                        }
-                      >
+                      <button class="small" aria-disabled={busy} onClick={() => run(() => retry(timer))}>
                         Retry
                       </button>
                     </td>

@@ -3,10 +3,11 @@ import { useState } from "preact/hooks";
 import type { History, OperationView, RecordView, ResourceView } from "../../types.js";
 import { getOwn } from "../../../../core/model/json.js";
 import { isAction } from "../../../../core/model/operation-kinds.js";
+import { PURGE_AT } from "../../../../core/model/trash.js";
 import { apiUrl, useAction, useData } from "../api.js";
 import { Alert, Await, Badge, Card, Empty, Page } from "../parts/basics.js";
 import { Diagram } from "../parts/diagram.js";
-import { labelOf, OperationDialog, runOperation } from "../parts/operation.js";
+import { destroys, labelOf, OperationDialog, runOperation } from "../parts/operation.js";
 import { Due, Time, toText, Value } from "../parts/values.js";
 import { go, linkTo } from "../place.js";
 import { toTitle, toWords, useSession } from "../session.js";
@@ -87,10 +88,26 @@ function Related({ resource, id }: Props): VNode | null {
   );
 }
 
+function InTrash({ record }: { record: RecordView }): VNode {
+  const at = record.values[PURGE_AT];
+  return (
+    <p class="alert warn" role="status">
+      {typeof at === "string" ? (
+        <>
+          It is in the trash. Its purge is due <Due at={at} />.
+        </>
+      ) : (
+        "It went to the trash with a parent, and is restored or purged with that."
+      )}
+    </p>
+  );
+}
+
 function Details({ resource, id, record }: Props & { record: RecordView }): VNode {
-  const { values, timers, revision } = record;
+  const { values, timers, revision, trashed } = record;
   return (
     <>
+      {trashed && <InTrash record={record} />}
       <div class="columns">
         <div>
           <Card title="Fields">
@@ -102,7 +119,9 @@ function Details({ resource, id, record }: Props & { record: RecordView }): VNod
                     <Value
                       field={field}
                       value={getOwn(values, field.name)}
-                      source={{ resource: resource.name, id, field: field.name, index: 0 }}
+                      source={
+                        trashed ? undefined : { resource: resource.name, id, field: field.name, index: 0 }
+                      }
                     />
                   </dd>
                 </div>
@@ -114,9 +133,9 @@ function Details({ resource, id, record }: Props & { record: RecordView }): VNod
           {timers.length > 0 && (
             <Card title="Timers">
               <ul class="timeline">
-                {timers.map(({ transition, due, parked, error }) => (
+                {timers.map(({ transition, chore, due, parked, error }) => (
                   <li>
-                    <strong>{transition}</strong>{" "}
+                    <strong>{chore?.words ?? transition}</strong>{" "}
                     {parked ? (
                       <a href={linkTo(["parked"])}>
                         <Badge tone="bad">parked</Badge>
@@ -150,11 +169,13 @@ export function RecordPage({ resource, id }: Props): VNode {
   const [failure, setFailure] = useState<string>();
   const { run, busy, problem } = useAction();
   const record = loaded.data;
-  const list = linkTo(["records", resource.name]);
+  const inTrash = record?.trashed === true && resource.trash !== undefined;
+  const list = linkTo(["records", resource.name], { trashed: inTrash ? "1" : undefined });
   const start = (operation: OperationView): void => {
     const harmless =
       status.sandbox !== undefined &&
       isAction(operation) &&
+      !destroys(operation) &&
       operation.routed &&
       resource.name !== spec.subscriptions?.resource;
     setFailure(undefined);
@@ -174,7 +195,7 @@ export function RecordPage({ resource, id }: Props): VNode {
         action && (
           <button
             key={operation.id}
-            class={isAction(operation) ? "tinted" : undefined}
+            class={isAction(operation) && !destroys(operation) ? "tinted" : undefined}
             aria-disabled={busy || blocked}
             title={blocked ? `It requires: ${action.blocked}` : operation.description}
             onClick={() => blocked || start(operation)}
@@ -192,6 +213,7 @@ export function RecordPage({ resource, id }: Props): VNode {
       above={
         <a class="crumb" href={list}>
           ← {toTitle(resource.name)}
+          {inTrash && " trash"}
         </a>
       }
       actions={buttons}

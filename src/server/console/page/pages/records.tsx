@@ -2,12 +2,13 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { FieldView, Listed, ResourceView } from "../../types.js";
 import { getOwn, type JsonObject } from "../../../../core/model/json.js";
+import { TRASHED_AT } from "../../../../core/model/trash.js";
 import { apiUrl, useData } from "../api.js";
 import { Await, Card, Empty, Form, Page, Pager, Table, textOf } from "../parts/basics.js";
 import { choicesOf } from "../parts/draft.js";
 import { OperationDialog } from "../parts/operation.js";
 import { RecordLink, toText, Value } from "../parts/values.js";
-import { go, linkToRecord, linkWith } from "../place.js";
+import { go, linkTo, linkToRecord, linkWith } from "../place.js";
 import { toTitle, toWords, useSession } from "../session.js";
 
 const MOST_COLUMNS = 6;
@@ -106,23 +107,35 @@ function SortLink({ name, sort }: { name: string; sort: string }): VNode {
 
 export function Records({ resource }: { resource: ResourceView }): VNode {
   const { query } = useSession().place;
-  const { name, idField, createdField } = resource;
-  const [filters, sort] = [query.getAll("where"), query.get("sort") ?? `-${createdField}`];
+  const { name, idField, createdField, trash } = resource;
+  const trashed = trash !== undefined && query.has("trashed");
+  const [filters, sort] = [
+    query.getAll("where"),
+    query.get("sort") ?? `-${trashed ? TRASHED_AT : createdField}`,
+  ];
   const loaded = useData<Listed<JsonObject>>(
-    apiUrl("records", { resource: name, where: filters, sort, page: query.get("page") ?? undefined }),
+    apiUrl("records", {
+      resource: name,
+      where: filters,
+      sort,
+      page: query.get("page") ?? undefined,
+      trashed: trashed ? "1" : undefined,
+    }),
   );
   const [creating, setCreating] = useState(false);
-  const create = resource.operations.find(({ takes }) => takes === "fields");
+  const create = trashed ? undefined : resource.operations.find(({ takes }) => takes === "fields");
   const inRole = (role: string): FieldView[] =>
     resource.fields.filter((field) => field.role === role && isPlain(field));
   const columns = [
     ...[...inRole("state"), ...inRole("data")].slice(0, MOST_COLUMNS - 1),
-    ...inRole("created"),
+    ...inRole(trashed ? "purge" : "created"),
   ];
   const close = (id?: string): void => (id === undefined ? setCreating(false) : go(linkToRecord(name, id)));
   const nothing =
     filters.length > 0 ? (
       <Empty title="Nothing matches">Remove a filter to see more.</Empty>
+    ) : trashed ? (
+      <Empty title="The trash is empty" />
     ) : (
       <Empty title="No records yet">
         {create
@@ -132,14 +145,25 @@ export function Records({ resource }: { resource: ResourceView }): VNode {
     );
   return (
     <Page
-      title={toTitle(name)}
-      lead={resource.description}
+      title={trashed ? `${toTitle(name)} trash` : toTitle(name)}
+      lead={
+        trashed
+          ? `Deleted records stay here for ${trash}. Open one to restore or purge it.`
+          : resource.description
+      }
       actions={
-        create && (
-          <button class="primary" onClick={() => setCreating(true)}>
-            New {toWords(name)}
-          </button>
-        )
+        <>
+          {trash !== undefined && (
+            <a class="button" href={linkTo(["records", name], { trashed: trashed ? undefined : "1" })}>
+              {trashed ? "Leave the trash" : "Trash"}
+            </a>
+          )}
+          {create && (
+            <button class="primary" onClick={() => setCreating(true)}>
+              New {toWords(name)}
+            </button>
+          )}
+        </>
       }
     >
       <Card>

@@ -41,6 +41,20 @@ export function labelOf({ takes, name }: OperationView): string {
   return takes === "patch" ? "Edit" : toTitle(name);
 }
 
+export function destroys({ does, erases }: OperationView): boolean {
+  return does === "removes" || erases === true;
+}
+
+/** What follows the record's id in a confirmation. */
+function sayFate({ does, finds, erases }: OperationView, { trash }: ResourceView): string {
+  if (erases)
+    return " will lose its personal values, as will the records that cascade from it. This cannot be undone.";
+  if (does !== "removes") return "";
+  return finds === undefined && trash !== undefined
+    ? ` will go to the trash, and be purged after ${trash}.`
+    : " will be gone for good. This cannot be undone.";
+}
+
 interface Props {
   /** Absent for an action of the service. */
   readonly resource?: ResourceView;
@@ -118,7 +132,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
       ) : (
         <Form onSubmit={(data) => run(() => submit(textOf(data, "subject")))}>
           {operation.description && <p class="muted">{operation.description}</p>}
-          {!operation.routed && !resource?.builtIn && (
+          {!operation.routed && operation.finds === undefined && !resource?.builtIn && (
             <p class="alert warn">
               No route runs this, so the spec may mean it for its own effects and handlers only.
             </p>
@@ -126,7 +140,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
           {opened && resource && (
             <p class="muted">
               <span class="mono">{toText(opened.values[resource.idField])}</span>
-              {operation.does === "removes" && " will be gone for good."}
+              {sayFate(operation, resource)}
             </p>
           )}
           <Members type={type} draft={draft} pointer="" errors={problem?.errors} onChange={setDraft} />
@@ -142,7 +156,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
           <Buttons
             label={operation.takes === "patch" ? "Save" : labelOf(operation)}
             busy={busy}
-            danger={operation.does === "removes"}
+            danger={destroys(operation)}
             onCancel={close}
           />
         </Form>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { FieldView, TypeView } from "../../types.js";
+import type { FieldView, TimerView, TypeView } from "../../types.js";
 import { isList, isObject, type Json } from "../../../../core/model/json.js";
 import { linkToRecord } from "../place.js";
 import { useSession } from "../session.js";
@@ -50,6 +50,10 @@ export function Due({ at }: { at: string }): VNode {
       {gap > 0 ? `in ${formatSpan(gap)}` : `${formatSpan(-gap)} ago`}
     </time>
   );
+}
+
+export function nameTimer({ chore, resource, operation }: TimerView): string {
+  return chore === undefined ? operation : `${chore.words} (${resource})`;
 }
 
 export function toText(value: Json | undefined): string {
