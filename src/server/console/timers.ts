@@ -1,13 +1,12 @@
 import type { Engine } from "../../runtime/engine/engine.js";
 import { fireTimer } from "../../runtime/engine/fire.js";
 import { Refusal } from "../../core/model/errors.js";
-import { COUNT, placeholders } from "../../store/database.js";
 import { listTimers } from "../../store/overview.js";
 import {
   CHORES,
   ERASE,
+  listDueTimers,
   listTimersOf,
-  listTimersWhere,
   NEVER,
   operationOf,
   PURGE,
@@ -29,7 +28,9 @@ const WORDS: ReadonlyMap<string, string> = new Map([
   [SCRUB, "Erase copies of personal values"],
 ]);
 
-const CHORES_OF_TENANT = `nf_tenant = ? AND resource IN (${placeholders(CHORES.size)})`;
+/** A chore that fails is due again within this time. */
+const LONGEST_RETRY = 3_600_000;
+const CHORES_SEARCHED = 1000;
 
 function showTimer(timer: StoredTimer): TimerView {
   const { resource, record, due, runAt, attempts, error } = timer;
@@ -51,6 +52,13 @@ function isStuck({ resource, runAt, attempts }: StoredTimer): boolean {
   return runAt === undefined || (CHORES.has(resource) && attempts > 0);
 }
 
+function listNextChores({ model, database, clock }: Engine, tenant: string): Promise<StoredTimer[]> {
+  const others = [...model.operations.values()]
+    .filter(({ transition, schedule }) => (transition?.timer ?? schedule) !== undefined)
+    .map(({ resource, name }) => ({ resource, transition: name }));
+  return listDueTimers(database.reader, clock.now(tenant) + LONGEST_RETRY, CHORES_SEARCHED, tenant, others);
+}
+
 /** Those that wait, or those that are stuck; earliest first. */
 export async function listTenantTimers(
   engine: Engine,
@@ -61,8 +69,7 @@ export async function listTenantTimers(
   const { reader } = engine.database;
   const timers = await listTimers(reader, tenant, stuck, limit);
   if (!stuck) return timers.map(showTimer);
-  const clauses = `${CHORES_OF_TENANT} AND attempts > 0 ORDER BY due LIMIT ${COUNT}`;
-  const failing = await listTimersWhere(reader, clauses, [tenant, ...CHORES.keys(), limit]);
+  const failing = (await listNextChores(engine, tenant)).filter(isStuck);
   return [...timers, ...failing].toSorted((a, b) => a.due - b.due).map(showTimer);
 }
 
@@ -73,10 +80,14 @@ export async function listRecordTimers(
   record: string,
 ): Promise<TimerView[]> {
   const { reader } = engine.database;
-  const own = await listTimersOf(reader, tenant, resource, record);
-  const clauses = `${CHORES_OF_TENANT} AND record = ? AND transition = ?`;
-  const chores = await listTimersWhere(reader, clauses, [tenant, ...CHORES.keys(), record, resource]);
-  return [...own, ...chores].filter(({ due }) => due !== NEVER).map(showTimer);
+  const timers = await listTimersOf(reader, tenant, resource, record);
+  for (const chore of CHORES.keys())
+    timers.push(
+      ...(await listTimersOf(reader, tenant, chore, record)).filter(
+        ({ transition }) => transition === resource,
+      ),
+    );
+  return timers.filter(({ due }) => due !== NEVER).map(showTimer);
 }
 
 /** Fires a stuck timer once more. If it fails again, it stays stuck, and this says why. */
