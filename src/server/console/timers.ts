@@ -1,15 +1,44 @@
 import type { Engine } from "../../runtime/engine/engine.js";
 import { fireTimer } from "../../runtime/engine/fire.js";
 import { Refusal } from "../../core/model/errors.js";
-import { listTimersOf, operationOf, subjectOf, type StoredTimer, type TimerKey } from "../../store/timers.js";
+import { listTimers } from "../../store/overview.js";
+import {
+  CHORES,
+  ERASE,
+  listDueTimers,
+  listTimersOf,
+  NEVER,
+  operationOf,
+  PURGE,
+  REMOVAL,
+  RESTORE,
+  SCRUB,
+  subjectOf,
+  type StoredTimer,
+  type TimerKey,
+} from "../../store/timers.js";
 import type { TimerView } from "./types.js";
 import { showTime } from "./values.js";
 
-export function showTimer(timer: StoredTimer): TimerView {
-  const { record, due, runAt, attempts, error } = timer;
+const WORDS: ReadonlyMap<string, string> = new Map([
+  [REMOVAL, "Finish deleting"],
+  [PURGE, "Purge from the trash"],
+  [RESTORE, "Restore with its parent"],
+  [ERASE, "Erase with its parent"],
+  [SCRUB, "Erase copies of personal values"],
+]);
+
+/** A chore that fails is due again within this time. */
+const LONGEST_RETRY = 3_600_000;
+const CHORES_SEARCHED = 1000;
+
+function showTimer(timer: StoredTimer): TimerView {
+  const { resource, record, due, runAt, attempts, error } = timer;
+  const words = WORDS.get(resource);
   return {
     ...subjectOf(timer),
     operation: operationOf(timer),
+    chore: words === undefined ? undefined : { name: resource, words },
     record,
     due: showTime(due),
     parked: runAt === undefined,
@@ -18,11 +47,54 @@ export function showTimer(timer: StoredTimer): TimerView {
   };
 }
 
-/** Fires a parked timer once more. If it fails again, it stays parked, and this says why. */
+/** A chore is never parked, so one that has failed counts as well. */
+function isStuck({ resource, runAt, attempts }: StoredTimer): boolean {
+  return runAt === undefined || (CHORES.has(resource) && attempts > 0);
+}
+
+function listNextChores({ model, database, clock }: Engine, tenant: string): Promise<StoredTimer[]> {
+  const others = [...model.operations.values()]
+    .filter(({ transition, schedule }) => (transition?.timer ?? schedule) !== undefined)
+    .map(({ resource, name }) => ({ resource, transition: name }));
+  return listDueTimers(database.reader, clock.now(tenant) + LONGEST_RETRY, CHORES_SEARCHED, tenant, others);
+}
+
+/** Those that wait, or those that are stuck; earliest first. */
+export async function listTenantTimers(
+  engine: Engine,
+  tenant: string,
+  stuck: boolean,
+  limit: number,
+): Promise<TimerView[]> {
+  const { reader } = engine.database;
+  const timers = await listTimers(reader, tenant, stuck, limit);
+  if (!stuck) return timers.map(showTimer);
+  const failing = (await listNextChores(engine, tenant)).filter(isStuck);
+  return [...timers, ...failing].toSorted((a, b) => a.due - b.due).map(showTimer);
+}
+
+export async function listRecordTimers(
+  engine: Engine,
+  tenant: string,
+  resource: string,
+  record: string,
+): Promise<TimerView[]> {
+  const { reader } = engine.database;
+  const timers = await listTimersOf(reader, tenant, resource, record);
+  for (const chore of CHORES.keys())
+    timers.push(
+      ...(await listTimersOf(reader, tenant, chore, record)).filter(
+        ({ transition }) => transition === resource,
+      ),
+    );
+  return timers.filter(({ due }) => due !== NEVER).map(showTimer);
+}
+
+/** Fires a stuck timer once more. If it fails again, it stays stuck, and this says why. */
 export async function retryTimer(engine: Engine, key: TimerKey): Promise<void> {
   const find = async (): Promise<StoredTimer | undefined> =>
     (await listTimersOf(engine.database.reader, key.tenant, key.resource, key.record)).find(
-      ({ transition, runAt }) => transition === key.transition && runAt === undefined,
+      (timer) => timer.transition === key.transition && isStuck(timer),
     );
   const timer = await find();
   if (timer === undefined) throw new Refusal("not_found", "There is no such parked timer.");
