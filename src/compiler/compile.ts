@@ -24,7 +24,8 @@ import { compileLimits } from "./limits/limits.js";
 import { compileOperations } from "./service/operations.js";
 import type { RecipeSpec } from "./language/recipes.js";
 import { Reporter } from "./language/reporter.js";
-import { compileIndexes, indexMentions } from "./resources/indexes.js";
+import { compileIndexes } from "./resources/indexes.js";
+import { completePersonal } from "./resources/personal.js";
 import { addTimeFields, declareResources } from "./resources/resources.js";
 import { addTrashFields } from "./resources/trash.js";
 import { specSchema, type Spec } from "./schema.js";
@@ -166,7 +167,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
   const standard = loadDefaults().events?.webhooks?.signature as RecipeSpec;
   const rules = compileAuth(context, spec.auth ?? undefined, standard);
   compileIndexes(context, resources, rules);
-  indexMentions(context);
+  completePersonal(context);
   const hasEvents = Object.keys(spec.events?.types ?? {}).length > 0;
   const endpoints = compileEndpoints(context, given(spec.endpoints ?? undefined), resources, hasEvents);
   const auth = withRoutes(context, rules, endpoints);

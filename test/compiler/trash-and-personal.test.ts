@@ -38,6 +38,10 @@ test.each([
     "Give it an entry of its own",
   ],
   [allowing("trash: 1d", "=size(self.id) % 2 == 0"), "doc.trashed cannot take this rule"],
+  [
+    specOf("fields: { a: { type: array, items: { type: ref, to: doc }, onErase: keep } }"),
+    "needs a single ref",
+  ],
   [desk().replace("  member:\n", "$&    trash: 1d\n"), "cannot go to the trash"],
 ])("mistake %#", (spec, message) => {
   expect(mistakesOf(spec).join("\n")).toContain(message);
@@ -69,4 +73,21 @@ test("a wildcard does not open what the rule of delete closes", () => {
   ).auth;
   for (const name of ["trashed", "restore", "purge", "erase", "disclose"])
     expect(allow.get(`doc.${name}`)).toMatchObject({ source: "caller.id == 'root'" });
+});
+
+test.each([
+  ["delete", []],
+  ["get", ["erase"]],
+])("without %s, a wildcard opens only %j", (removed, opened) => {
+  const spec = specOf(
+    `operations: { ${removed}: false }, ${PERSONAL}`,
+    `auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, doc.*: true } }`,
+  );
+  const { allow } = compile(spec).auth;
+  expect(["erase", "disclose"].filter((name) => allow.get(`doc.${name}`))).toEqual(opened);
+});
+
+test("onErase that can reach nothing personal is warned of", () => {
+  const spec = specOf("fields: { a: { type: ref, to: doc, onErase: cascade } }");
+  expect(mistakesOf(spec, "warning").join()).toContain("leads to nothing personal");
 });

@@ -361,3 +361,60 @@ test("an author adds a condition, a stand-in value and further records to an era
   expect((await admin.post(`/people/${id}/erase`)).body.name).toBe("Former customer");
   expect((await admin.get(`/tickets/${ticket.id}`)).body.text).toBeNull();
 });
+
+const FORUM = `ninefold: 1
+auth: { schemes: { key: { type: apiKey } }, roles: [admin], allow: { "*": true, $event.*: true, $delivery.*: true } }
+events:
+  types:
+    said:
+      on: message.create
+      vars: { to: =self.author.email, host: =self.post.author.name, topic: =self.post.name }
+      body: { vars: =vars, tier: =self.post.author.tier }
+  emails:
+    copy: { on: said, from: a@example.com, to: =vars.to, subject: =vars.topic, text: [Sent] }
+    hint: { on: said, from: a@example.com, to: =vars.to, subject: =vars.host, text: [Sent] }
+resources:
+  person:
+    fields:
+      name: { type: string, required: true, personal: true }
+      email: { type: string, required: true, personal: true }
+      tier: { type: integer, required: true, default: 1 }
+  post:
+    fields:
+      name: { type: string, required: true }
+      author: { type: ref, to: person, required: true, onDelete: cascade }
+  message:
+    trash: 1d
+    fields:
+      post: { type: ref, to: post, required: true, onDelete: cascade, onErase: keep }
+      author: { type: ref, to: person, required: true, onErase: cascade }
+      text: { type: string, personal: true }
+`;
+
+async function startForum() {
+  const { admin: api, find } = await start(FORUM);
+  const join = (name) => api.create("/people", { name, email: `${name}@example.com` });
+  const [ann, bob] = [await join(markOf("ann")), await join("bob")];
+  const post = await api.create("/posts", { name: "Lamps", author: ann.id });
+  const message = await api.create("/messages", { post: post.id, author: bob.id, text: markOf("bob") });
+  return { api, find, ann: `/people/${ann.id}`, bob: `/people/${bob.id}`, path: `/messages/${message.id}` };
+}
+
+test("one person's erasure leaves another's words, variables and mail", async () => {
+  const { api, find, ann, path } = await startForum();
+  expect((await api.get(`${ann}/disclose`)).text).not.toContain("markbob");
+  await api.post(`${ann}/erase`);
+  expect((await api.get(path)).body.text).toBe(markOf("bob"));
+  expect((await api.all("/events"))[0].vars).toEqual({ to: "bob@example.com", host: null, topic: "Lamps" });
+  const mails = (await api.all("/deliveries")).map(({ destination, status }) => `${destination} ${status}`);
+  expect([mails.toSorted(), await find("markann")]).toEqual([["copy pending", "hint canceled"], []]);
+});
+
+test("an erasure follows a ref that no deletion does, into the trash", async () => {
+  const { api, find, bob, path } = await startForum();
+  await api.delete(path);
+  expect((await api.get(`${bob}/disclose`)).text).toContain("markbob");
+  await api.post(`${bob}/erase`);
+  expect((await api.post(`${path}/restore`)).body.text).toBeNull();
+  expect([await find("markbob"), await find("bob@example")]).toEqual([[], []]);
+});

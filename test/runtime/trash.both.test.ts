@@ -373,3 +373,52 @@ test("a history that is kept for a time loses its old entries", async () => {
   clock.advance(11 * DAY);
   await expect.poll(() => api.all(`/notes/${id}/history`)).toMatchObject([{ operation: "note.update" }]);
 });
+
+test("a record does not come back pointing to one that stays in the trash with another parent", async () => {
+  const refs =
+    "label: { type: ref, to: label, onDelete: cascade }\n      after: { type: ref, to: task }\n      due:";
+  const spec = boards({ parts: "  label: { trash: 1d }" }).replace("due:", refs);
+  const { admin, path, addTask, idsOf } = await start(spec);
+  const label = await admin.create("/labels", {});
+  await addTask({ after: (await addTask({ label: label.id })).id });
+  await admin.delete(path);
+  expect((await admin.delete(`/labels/${label.id}`)).status).toBe(204);
+  expectError(await admin.post(`${path}/restore`), 409, "invalid_state");
+  await admin.post(`/labels/${label.id}/restore`);
+  expect(await idsOf("/tasks")).toEqual([]);
+  expect((await admin.post(`${path}/restore`)).status).toBe(200);
+  expect(await idsOf("/tasks")).toHaveLength(2);
+  expect((await admin.post(`${path}/restore`)).body.detail).toBe("There is no such project in the trash.");
+});
+
+test.each([3, 130])("a child that may not be purged holds its parent, in a family of %i", async (size) => {
+  const task = `operations: { purge: { require: [{ that: "=self.hours < 9" }] } }`;
+  const { admin, path, addTask, db, rowsOf } = await start(
+    boards({ task, parts: "limits: { records: 100 }" }),
+  );
+  await Promise.all(Array.from({ length: size - 1 }, () => addTask()));
+  await addTask({ hours: 9 });
+  await admin.delete(path);
+  await expect.poll(() => runSql(db, "SELECT 1 FROM nf_timer WHERE resource = '$removal'")).toEqual([]);
+  expectError(await admin.post(`${path}/purge`), 422, "validation_failed");
+  expect(await rowsOf("task")).toBe(size);
+});
+
+test.each([
+  ["cascade", "restrict"],
+  ["unset", "cascade"],
+])("no change from %s to %s parts a family in the trash", async (from, to) => {
+  const spec = (onDelete) =>
+    notes("trash: 1d").replace(
+      "note:",
+      `tag: { trash: 1d, fields: { note: { type: ref, to: note, onDelete: ${onDelete} } } }, note:`,
+    );
+  const first = await serve(spec(from));
+  const { id } = await first.api.create("/notes", {});
+  await first.api.create("/tags", { note: id });
+  await first.api.delete(`/notes/${id}`);
+  await expect(redeploy(first, spec(to))).rejects.toThrow("Restore or purge the parents first");
+  const again = await serve(spec(from), { db: first.db });
+  await again.api.post(`/notes/${id}/restore`);
+  expect(await (await redeploy(again, spec(to))).api.all("/tags")).toHaveLength(1);
+});

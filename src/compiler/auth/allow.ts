@@ -48,7 +48,14 @@ function compileRule(
       ? ["$batch.*"]
       : [`${resource.name}.*`, ...(unlessNamed === undefined ? ["*"] : [])];
   const alike = (kindOf(operation).standard?.allowedAs ?? []).map((name) => `${resource.name}.${name}`);
-  const entries = [operation.id, ...alike, ...(ownDefault === "refused" ? [] : wildcards)];
+  const { operations } = resource;
+  // No rule was written with these in mind where nobody could delete a record, or read one.
+  const lends =
+    alike.length === 0 || (operations.has("delete") && (operation.writes || operations.has("get")));
+  const entries = [
+    operation.id,
+    ...(lends ? [...alike, ...(ownDefault === "refused" ? [] : wildcards)] : []),
+  ];
   const entry = entries.find((key) => Object.hasOwn(spec, key));
   const written = entry === undefined ? unlessNamed === "allowed" || undefined : spec[entry];
   if (written === undefined && operation.writes) return undefined;

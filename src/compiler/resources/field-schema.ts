@@ -53,6 +53,10 @@ const plainKeys = {
     .enum(["restrict", "cascade", "unset"])
     .optional()
     .describe("What deleting the ref's target does to this record. Default restrict."),
+  onErase: z
+    .enum(["cascade", "keep"])
+    .optional()
+    .describe("Whether erasing the ref's target erases this record too. Default: if onDelete is cascade."),
   read: expression.optional().describe("Only callers for whom this is true see the field."),
   write: expression.optional().describe("Only callers for whom this is true can change the field."),
   backfill: template

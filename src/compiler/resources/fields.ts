@@ -32,6 +32,7 @@ const STORED_ONLY: readonly Flag[] = [
   "counter",
   "embed",
   "onDelete",
+  "onErase",
   "read",
   "write",
 ];
@@ -80,6 +81,7 @@ const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
       "was",
       "backfill",
       "onDelete",
+      "onErase",
       "write",
     ] as const
   ).map((flag) => ["computed", flag, "a computed field is not stored"] as const),
@@ -119,6 +121,7 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
     for (const flag of ["computed", "writeOnly", "shownOnce"] as const)
       refuse(flag, "does not apply to a file");
   else refuseFiles(context, type, at);
+  if (type.kind !== "ref") refuse("onErase", "needs a single ref");
   if (spec.onDelete === "cascade" && type.kind === "array")
     refuse("onDelete", "can cascade only along a single ref");
   if (spec.onDelete === "unset" && (type.kind === "array" ? (type.minItems ?? 0) > 0 : field.required))
@@ -174,6 +177,7 @@ export function compileFields(
       time: spec.time,
       embed: spec.embed,
       onDelete: spec.onDelete,
+      onErase: spec.onErase,
       generate: spec.generate && { prefix: "", bytes: 32, encoding: "hex", ...spec.generate },
       description,
       unique,

@@ -6,15 +6,8 @@ import { facetsOf } from "../../core/model/facets.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { listingOf, listReports, viewingOf } from "../../core/model/operations.js";
-import {
-  EVENT_RESOURCE,
-  readsRecord,
-  refTo,
-  WIDEST_INDEX,
-  type Resource,
-} from "../../core/model/resource.js";
+import { readsRecord, refTo, WIDEST_INDEX, type Resource } from "../../core/model/resource.js";
 import { isSecret, type Expression } from "../../core/model/value.js";
-import { isPersonal } from "../../core/model/personal.js";
 import { isNested, isSearchable } from "../../core/values/types/table.js";
 import { findField, type Context } from "../language/context.js";
 import { compileCondition, type Site } from "../language/templates.js";
@@ -97,10 +90,4 @@ export function compileIndexes(
     const readers = [viewingOf(resource), listingOf(resource), ...listReports(resource)];
     noteRuled(context, resource, readers.map(({ id }) => auth.allow.get(id)).filter(readsRecord));
   }
-}
-
-/** So that an erasure finds the events that hold a record's values. */
-export function indexMentions({ resources }: Context): void {
-  const log = resources.get(EVENT_RESOURCE);
-  if (log !== undefined && [...resources.values()].some(isPersonal)) log.mentions = true;
 }

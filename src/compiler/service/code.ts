@@ -136,6 +136,7 @@ function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueTyp
     "time",
     "embed",
     "onDelete",
+    "onErase",
     "read",
     "write",
   ])

@@ -36,18 +36,30 @@ export function listDependents(resources: Resources, resource: Resource, trashin
   );
 }
 
+export function isDeletedAlong({ onDelete }: Field): boolean {
+  return onDelete === "cascade";
+}
+
+export function isErasedAlong({ onDelete, onErase }: Field): boolean {
+  return (onErase ?? onDelete) === "cascade";
+}
+
+export function listRefsBy(
+  { fields }: Resource,
+  follows: (field: Field) => boolean,
+): { name: string; to: string }[] {
+  return [...fields.values()].flatMap((field) =>
+    field.type.kind === "ref" && follows(field) ? [{ name: field.name, to: field.type.to }] : [],
+  );
+}
+
 /** The single refs by which a record goes with another. */
-export const listParents = once(({ fields }: Resource) =>
-  [...fields.values()].flatMap(({ name, type, onDelete }) =>
-    type.kind === "ref" && onDelete === "cascade" ? [{ name, to: type.to }] : [],
-  ),
-);
+export const listParents = once((resource: Resource) => listRefsBy(resource, isDeletedAlong));
 
 /** A resource, and all whose records may go with one of its own. */
-export function listFamily(resources: Resources, root: Resource): Set<Resource> {
+export function listFamily(resources: Resources, root: Resource, follows = isDeletedAlong): Set<Resource> {
   const family = new Set([root]);
   for (const member of family)
-    for (const { source, field } of listPointers(resources, member))
-      if (field.onDelete === "cascade") family.add(source);
+    for (const { source, field } of listPointers(resources, member)) if (follows(field)) family.add(source);
   return family;
 }

@@ -1,13 +1,13 @@
 // Whom an event is about, as far as that can be told from what it holds.
 import { ACCOUNT, MEMBER, isAccountId } from "./accounts.js";
-import { listParents } from "./family.js";
+import { isErasedAlong, listRefsBy } from "./family.js";
 import { isPersonal, toMention } from "./personal.js";
 import { idOf, type Resource } from "./resource.js";
 import type { Id, Values } from "./value.js";
 
 /** The records whose erasure is that of a personal record too. It may have been deleted by then, and not be found. */
 export function listOwners(resource: Resource, data: Values): [resource: string, id: Id][] {
-  const parents = isPersonal(resource) ? listParents(resource) : [];
+  const parents = isPersonal(resource) ? listRefsBy(resource, isErasedAlong) : [];
   return parents.flatMap(({ name, to }) => (data[name] === undefined ? [] : [[to, data[name] as Id]]));
 }
 

@@ -1,5 +1,6 @@
 // Personal values, and how the copies of them say whose they are.
 import { hash } from "node:crypto";
+import { isErasedAlong, listFamily, type Pointer } from "./family.js";
 import { once } from "./once.js";
 import type { Resource } from "./resource.js";
 import { expressionsOf, type Expression, type Field, type Id, type Values } from "./value.js";
@@ -18,6 +19,11 @@ export function isPersonal(resource: Resource | undefined): resource is Resource
 }
 
 export const keepsPersonal = once((resources: Resources) => [...resources.values()].some(isPersonal));
+
+/** Whether an erasure that goes along this ref can find anything. */
+export function reachesPersonal(resources: Resources, { source }: Pointer): boolean {
+  return [...listFamily(resources, source, isErasedAlong)].some(isPersonal);
+}
 
 /** Whether every stored record has a value for it. */
 export function isAlwaysSet({ required, personal }: Field): boolean {

@@ -148,6 +148,8 @@ export interface Field {
   readonly counter?: Counter;
   /** What deleting a ref's target does; `restrict` if absent. Only history keeps its refs. */
   readonly onDelete?: "restrict" | "cascade" | "unset" | "keep";
+  /** Whether erasing a ref's target erases this record. If absent, it does where deleting it cascades. */
+  readonly onErase?: "cascade" | "keep";
   /** Who may see the field, and who may change it in a request. */
   readonly read?: Expression;
   readonly write?: Expression;

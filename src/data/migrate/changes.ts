@@ -14,7 +14,7 @@ import { listRecurring } from "../../core/model/schedule.js";
 import { isAlwaysSet, isPersonal } from "../../core/model/personal.js";
 import { chooseCourse, type Course } from "./course.js";
 import { findReaders, recall, type Account } from "./lineage.js";
-import { listRules, type Rule } from "./rules.js";
+import { listMigrationRules, type Rule } from "./rules.js";
 import { listSecrets, touchesSecret } from "./samples.js";
 import { listTimers, storedFields, type Schema, type Shape } from "./schema.js";
 import { admits, findSource, type Renames } from "./types.js";
@@ -202,7 +202,7 @@ function compareRules(change: FieldsChange, reworked: ReadonlySet<string>): Reso
   const { stored, resource, fields } = change;
   const isAmong = (names: readonly string[] | undefined, test: (field: FieldChange) => boolean): boolean =>
     fields.some((one) => names?.includes(one.field.name) === true && test(one));
-  const rules = listRules(resource).filter(({ signature, fields: keyed, reads }) => {
+  const rules = listMigrationRules(resource).filter(({ signature, fields: keyed, reads }) => {
     // Unset values never clash.
     if (isAmong(keyed, (one) => !one.source && !one.fill && !one.reworked)) return false;
     if (!stored.rules.includes(signature) || reads?.some((name) => reworked.has(name)) === true) return true;

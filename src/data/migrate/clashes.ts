@@ -6,8 +6,8 @@ import { KeySieve, type KeyRule, type Rule, type Span } from "./rules.js";
 
 type Compared = Pick<Migrated, "id" | "values">;
 
-export function breaking({ place, what }: Rule): Problem {
-  return { kind: "breach", place, what, remedy: `${MEND}, or leave out the rule.` };
+export function breaking({ place, what, remedy = `${MEND}, or leave out the rule.` }: Rule): Problem {
+  return { kind: "breach", place, what, remedy };
 }
 
 function compare(left: number | string, right: number | string): number {

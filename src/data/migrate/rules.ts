@@ -3,10 +3,11 @@ import { hash } from "node:crypto";
 import { evaluateCondition, passes } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { asTyped } from "../../core/model/facets.js";
+import { listParents } from "../../core/model/family.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Invariant, Resource } from "../../core/model/resource.js";
-import { isTrashed } from "../../core/model/trash.js";
-import { expressionsOf, type Values } from "../../core/model/value.js";
+import { isTrashed, isTrashedAlone, mayBeTrashed } from "../../core/model/trash.js";
+import { expressionsOf, type Id, type Values } from "../../core/model/value.js";
 import { toCompared } from "../../core/values/words.js";
 import { tableOf } from "../../store/layout.js";
 
@@ -16,6 +17,7 @@ interface RuleBase {
   readonly place: string;
   /** Reads on from "3 records". */
   readonly what: string;
+  readonly remedy?: string;
   /** For an invariant, the resources whose values it may read. */
   readonly reads?: readonly string[];
 }
@@ -119,6 +121,27 @@ export function listRules(resource: Resource): Rule[] {
       };
     });
   return [...keys, ...resource.invariants.flatMap((invariant) => rulesOf(resource, invariant))];
+}
+
+/** A change of `onDelete` must not part a family in the trash. A load is not held to it: one may be on its way. */
+function listTrashRules(resource: Resource): RecordRule[] {
+  if (!mayBeTrashed(resource)) return [];
+  const parents = listParents(resource);
+  const holds = (values: Values, lookup: Lookup): boolean =>
+    isTrashedAlone(resource, values) ||
+    isTrashed(resource, values) ===
+      parents.some(
+        ({ name, to }) =>
+          values[name] !== undefined &&
+          isTrashed(mustGet(lookup.resources, to), lookup.find(to, values[name] as Id)),
+      );
+  const signature = JSON.stringify(["trash", parents.map(({ name }) => name)]);
+  const what = "would be in the trash without a parent, or out of it under one that is in it";
+  return [{ signature, place: resource.name, what, remedy: "Restore or purge the parents first.", holds }];
+}
+
+export function listMigrationRules(resource: Resource): Rule[] {
+  return [...listRules(resource), ...listTrashRules(resource)];
 }
 
 function digest(key: string): number {

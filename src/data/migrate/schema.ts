@@ -8,7 +8,7 @@ import { mapType } from "../../core/model/walk.js";
 import { tableOf, type Index } from "../../store/layout.js";
 import { isSealed } from "../../store/vault.js";
 import { templateText } from "./backfill.js";
-import { listRules } from "./rules.js";
+import { listMigrationRules } from "./rules.js";
 
 /** Its key in `nf_meta`. */
 export const SCHEMA = "schema";
@@ -121,7 +121,7 @@ function shapeOf(resource: Resource): Shape {
     },
     indexes: tableOf(resource).indexes,
     timers: listTimers(resource),
-    rules: listRules(resource).map(({ signature }) => signature),
+    rules: listMigrationRules(resource).map(({ signature }) => signature),
     backfills: new Map(
       fields.flatMap((field) => (field.backfill ? [[field.name, templateText(field.backfill)]] : [])),
     ),

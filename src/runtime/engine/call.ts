@@ -76,8 +76,9 @@ export function parseId(resource: Resource, text: string): Id {
   return mustGet(resource.fields, resource.id.field).type.kind === "integer" ? Number(text) : text;
 }
 
-export function notFound(resource: Resource): Refusal {
-  return new Refusal("not_found", `There is no such ${wordOf(resource.name)}.`, {
+export function notFound(resource: Resource, finds?: Finds): Refusal {
+  const where = finds === "trashed" ? " in the trash" : "";
+  return new Refusal("not_found", `There is no such ${wordOf(resource.name)}${where}.`, {
     resource: resource.name,
   });
 }

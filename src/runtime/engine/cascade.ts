@@ -23,7 +23,7 @@ export function toRelease(
   // A resource that has removed the operation still follows its `onDelete`. One in the trash has been deleted already.
   const operation = isTrashed(source, target.values)
     ? onDelete === "cascade"
-      ? { ...standardOperation(source, "purge"), require: [] }
+      ? standardOperation(source, "purge")
       : bareOperation(source.name, "update")
     : cascadeOf(source, onDelete === "cascade" ? onDelete : "unset");
   const held = target.values[name];

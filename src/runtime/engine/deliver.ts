@@ -11,6 +11,7 @@ import { insertRecord } from "../../store/records.js";
 import { createId } from "../../core/values/random.js";
 import { renderEmail } from "./email.js";
 import { isEnabled, readFact } from "./subscriptions.js";
+import { toUse, type Readings } from "./readings.js";
 import type { Change, Work } from "./work.js";
 
 export type Addressed = {
@@ -92,10 +93,14 @@ export function addressEvent(
   emitter: Emitter,
   subscribers: readonly StoredRecord[],
   variables: Variables,
+  readings: Readings | undefined,
 ): Addressed[] {
   const { model } = work;
   const { matches } = emitter;
-  const addressed = emitter.targets.flatMap((target) => addressTarget(work, target, variables));
+  const addressed = emitter.targets.flatMap((target) => {
+    const address = (): Addressed[] => addressTarget(work, target, variables);
+    return readings ? readings.trace(toUse(target.kind, target.name), address) : address();
+  });
   for (const { values } of subscribers) {
     if (matches && !evaluateCondition(matches, { ...variables, subscription: values }, work.records))
       continue;

@@ -6,19 +6,21 @@ import type { Id } from "../../core/model/value.js";
 import { listIds, UNMETERED } from "../../store/find.js";
 import { choreOf, insertTimers } from "../../store/timers.js";
 import { pointingTo } from "./referrers.js";
-import { EFFECT_LIMITS } from "./step.js";
 import type { Work } from "./work.js";
 
 export interface Descent {
   /** Takes on a record that there is no room for. */
   readonly chore: string;
+  /** The records that it goes on to, of those that point by this field. */
   readonly among: (pointer: Pointer) => Condition;
   readonly visit: (resource: Resource, record: StoredRecord) => Promise<unknown>;
 }
 
-/** Half of what a commit may hold is left for effects. */
+/** Other writes wait for the commit, and effects need room in it too. */
+const MOST_AT_ONCE = 2000;
+
 function hasRoom({ changes, tries }: Work): boolean {
-  return changes.length < (tries.batch ?? (tries.postponing ? 0 : EFFECT_LIMITS.changes / 2));
+  return changes.length < (tries.batch ?? (tries.postponing ? 0 : MOST_AT_ONCE));
 }
 
 export async function descend(
@@ -30,8 +32,7 @@ export async function descend(
   const { model, records, sql, tenant, now, tries } = work;
   for (const pointer of listPointers(model.resources, resource)) {
     const { source, field } = pointer;
-    const where =
-      field.onDelete === "cascade" && allOf([pointingTo(field, resource.name, [id]), among(pointer)]);
+    const where = allOf([pointingTo(field, resource.name, [id]), among(pointer)]);
     const ids = await listIds(work, source, where, UNMETERED.room);
     tries.cascaded ||= ids.length > 0;
     let done = 0;

@@ -1,7 +1,7 @@
 // Erases the records that cascade from an erased one.
-import { listFamily } from "../../core/model/family.js";
+import { isErasedAlong } from "../../core/model/family.js";
 import { standardOperation } from "../../core/model/operations.js";
-import { isPersonal } from "../../core/model/personal.js";
+import { isPersonal, reachesPersonal } from "../../core/model/personal.js";
 import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Id } from "../../core/model/value.js";
 import { ERASE } from "../../store/timers.js";
@@ -35,7 +35,7 @@ export async function eraseBelow(
   descended.add(`${resource.name} ${id}`);
   await descend(work, resource, id, {
     chore: ERASE,
-    among: ({ source }) => [...listFamily(model.resources, source)].some(isPersonal),
+    among: (pointer) => isErasedAlong(pointer.field) && reachesPersonal(model.resources, pointer),
     async visit(source, record) {
       if (!descended.has(`${source.name} ${idOf(source, record.values)}`))
         await eraseRecord(work, source, record, depth || 1, perform);

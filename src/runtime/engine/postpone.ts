@@ -4,11 +4,12 @@ import { toFilter, findFilterProblem } from "../../core/expression/filter.js";
 import { TooCostly } from "../../core/model/errors.js";
 import { mustGet } from "../../core/model/model.js";
 import { allOf, not, type Condition } from "../../core/model/query.js";
-import { cascadeOf } from "../../core/model/operations.js";
+import { cascadeOf, standardOperation } from "../../core/model/operations.js";
 import {
   idOf,
   memberOf,
   type Dependency,
+  type Operation,
   type Resource,
   type StoredRecord,
 } from "../../core/model/resource.js";
@@ -16,7 +17,7 @@ import type { Id } from "../../core/model/value.js";
 import { findRecords, listIds } from "../../store/find.js";
 import { insertRecord } from "../../store/records.js";
 import { putRemoval } from "../../store/timers.js";
-import { PURGE_AT, untrashed } from "../../core/model/trash.js";
+import { PURGE_AT, trashed, untrashed } from "../../core/model/trash.js";
 import {
   isDependent,
   listDependents,
@@ -115,16 +116,21 @@ function checkShape(work: Work, root: Resource, family: ReadonlySet<Resource>): 
         throw refuse(`the rule ${name} of ${owner} reads them`);
 }
 
-/** Holds the rows of one resource that are `going` to the `require` of their `delete`. */
-async function checkRequirements(work: Work, resource: Resource, going: Condition): Promise<void> {
-  const operation = cascadeOf(resource, "cascade");
+/** Holds the rows of one resource that are `going` to the `require` of what takes them. */
+async function checkRequirements(
+  work: Work,
+  resource: Resource,
+  operation: Operation,
+  going: Condition,
+): Promise<void> {
+  if (going === false) return;
   const variables = { ...work.variables, input: completeInput(operation, {}) };
   for (const requirement of operation.require) {
     const { that } = requirement;
     if ("next" in that.variables || findFilterProblem(that, work.model.resources, resource) !== undefined)
       throw refuse(`the database cannot test the "require" of ${operation.id}`);
     const met = toFilter(that, resource, variables, work.records);
-    const [unmet] = await findRecords(work, resource, allOf([going, untrashed(resource), not(met)]), 1);
+    const [unmet] = await findRecords(work, resource, allOf([going, not(met)]), 1);
     if (unmet === undefined) continue;
     const message = `The ${resource.name} does not meet a condition of ${operation.name}.`;
     const occasion = {
@@ -211,7 +217,14 @@ export async function postpone(
     if (!trashing) await checkUnneeded(work, member, taken);
     if (member === root && !listParents(root).some(({ to }) => to === root.name)) continue;
     const going = allOf([taken, not(own), not(toGone(resources, earlier, member))]);
-    await checkRequirements(work, member, going);
+    await checkRequirements(work, member, cascadeOf(member, "cascade"), allOf([going, untrashed(member)]));
+    if (!trashing)
+      await checkRequirements(
+        work,
+        member,
+        standardOperation(member, "purge"),
+        allOf([going, trashed(member)]),
+      );
     await checkUnrestricted(work, member, going, trashing);
   }
   await putRemoval(sql, tenant, root.name, id, now);

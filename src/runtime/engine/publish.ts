@@ -24,7 +24,7 @@ import {
 } from "./deliver.js";
 import { drawId } from "./ids.js";
 import { checkOwnerRemains, followInvitation } from "./members.js";
-import { Met } from "./met.js";
+import { Readings, SPARED, toUse } from "./readings.js";
 import { followSubscriber } from "./recipients.js";
 import { checkSubscriptionCount, followSubscription } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
@@ -85,6 +85,7 @@ function decide(
   emitter: Emitter,
   event: Values,
   subscribers: readonly StoredRecord[],
+  readings: Readings | undefined,
 ): Decision | undefined {
   const { records, model } = work;
   const self = change.after ?? change.before ?? {};
@@ -97,7 +98,10 @@ function decide(
   if (emitter.when !== undefined && !evaluateCondition(emitter.when, basic, records)) return undefined;
   const vars: Record<string, Json | undefined> = {};
   const writing = { time: model.endpoints.time.output, unset: "omit" } as const;
-  for (const [name, template] of emitter.vars) vars[name] = renderTemplate(template, basic, records, writing);
+  for (const [name, template] of emitter.vars) {
+    const render = (): Json | undefined => renderTemplate(template, basic, records, writing);
+    vars[name] = readings ? readings.trace(toUse("var", name), render) : render();
+  }
   const context = {
     vars: emitter.vars.size > 0 ? vars : undefined,
     caller: emitter.shape.reads.has("caller") ? work.actor.caller : undefined,
@@ -107,7 +111,7 @@ function decide(
   };
   return {
     context: Object.values(context).some((part) => part !== undefined) ? context : undefined,
-    addressed: addressEvent(work, emitter, subscribers, merge(basic, { vars })),
+    addressed: addressEvent(work, emitter, subscribers, merge(basic, { vars }), readings),
   };
 }
 
@@ -132,6 +136,29 @@ const DELIVERY_BYTES = 500;
 
 const NOWHERE: Decision = { addressed: [] };
 
+/** The event's context, with whom it is about. */
+function addMentions(
+  { model, actor }: Work,
+  { resource }: Change,
+  emitter: Emitter,
+  data: Values,
+  { context, addressed }: Decision,
+  readings: Readings,
+): Values | undefined {
+  const mentionsWith = (more?: Values): string[] => listMentions(model.resources, resource, data, more);
+  // Only variables and payloads keep anything of the records that were read.
+  const keeps = context?.vars !== undefined || addressed.some(({ payload }) => payload !== undefined);
+  const callers = keeps ? mentionsWith({ caller: actor.caller }) : [];
+  const about = [
+    ...new Set([...mentionsWith(context), ...callers, ...(keeps ? readings.listMentions() : [])]),
+  ];
+  if (about.length === 0) return context;
+  const own = keeps ? mentionsWith() : about;
+  const others = about.filter((one) => !own.includes(one));
+  const spared = others.length === 0 ? undefined : readings.listSpared(model, emitter, others, callers);
+  return { ...context, [ABOUT]: about, [SPARED]: spared };
+}
+
 /** Stores an event, and gives the deliveries that it needs. */
 async function emit(
   work: Work,
@@ -155,27 +182,15 @@ async function emit(
     previous,
     context: undefined,
   };
-  const met = log.mentions && new Met();
-  const compute = (): Decision | undefined =>
-    decide(work, change, emitter, merge(values, { timestamp: now }), subscribers);
+  const readings = log.mentions && new Readings(work.records);
   const decision =
     subscribers.length === 0 && model.code === undefined && isPlain(emitter)
       ? NOWHERE
-      : await work.records.resolve(met ? () => work.records.trace(met, compute) : compute);
+      : await work.records.resolve(() =>
+          decide(work, change, emitter, merge(values, { timestamp: now }), subscribers, readings),
+        );
   if (decision === undefined) return [];
-  const { context } = decision;
-  // Only variables and payloads keep anything of the records that were read.
-  const read = context?.vars !== undefined || decision.addressed.some(({ payload }) => payload !== undefined);
-  const about = met && [
-    ...listMentions(
-      model.resources,
-      change.resource,
-      data,
-      read ? { ...context, caller: actor.caller } : context,
-    ),
-    ...(read ? met.listMentions() : []),
-  ];
-  values.context = about?.length ? { ...context, [ABOUT]: [...new Set(about)] } : context;
+  values.context = readings ? addMentions(work, change, emitter, data, decision, readings) : decision.context;
   // Each event is a copy, so many about one large record hold far more than the write has loaded.
   if (work.changes.length > 1) work.meter.load(0, Math.min(roughSize(values), model.limits.record));
   await insertRecord(work.sql, log, work.tenant, { seq: 0, revision: 1, values });

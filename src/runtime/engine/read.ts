@@ -37,9 +37,9 @@ export async function locate(
 ): Promise<StoredRecord> {
   const id = key[resource.id.field] as Id | undefined;
   const record = await (id === undefined ? findByKey(work, resource, key) : work.records.get(resource, id));
-  if (record === undefined) throw notFound(resource);
+  if (record === undefined) throw notFound(resource, finds);
   if (await work.records.resolve(() => isMatch(work, resource, key, record.values, finds))) return record;
-  throw notFound(resource);
+  throw notFound(resource, finds);
 }
 
 export interface Among {

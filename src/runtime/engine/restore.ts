@@ -1,6 +1,6 @@
 // Takes records out of the trash, with all that went there with them.
 import { Refusal } from "../../core/model/errors.js";
-import { listFamily, listParents } from "../../core/model/family.js";
+import { isDeletedAlong, listParents } from "../../core/model/family.js";
 import { mustGet } from "../../core/model/model.js";
 import { standardOperation } from "../../core/model/operations.js";
 import { allOf, not, type Condition } from "../../core/model/query.js";
@@ -18,7 +18,7 @@ import type { Id, Values } from "../../core/model/value.js";
 import { listIds } from "../../store/find.js";
 import { RESTORE } from "../../store/timers.js";
 import { descend } from "./descend.js";
-import { isGone } from "./family.js";
+import { isGone, isRemoved } from "./family.js";
 import { blameEffect, toStep } from "./nested.js";
 import { listRefs } from "./refs.js";
 import type { Perform } from "./step.js";
@@ -41,6 +41,19 @@ export async function isRestorable(work: Work, resource: Resource, id: Id): Prom
   return (await listIds(work, resource, where, 1)).length > 0;
 }
 
+/** Whether nothing keeps it in the trash any more: neither it nor a record above it was deleted by itself. */
+function isReturning(records: Work["records"], resource: Resource, values: Values): boolean {
+  const line = new Map([[values, resource]]);
+  for (const [record, own] of line) {
+    if (isTrashedAlone(own, record) || isRemoved(records, own, record)) return false;
+    for (const { name, to } of isTrashed(own, record) ? listParents(own) : []) {
+      const parent = record[name] === undefined ? undefined : records.find(to, record[name] as Id);
+      if (parent !== undefined) line.set(parent, mustGet(records.resources, to));
+    }
+  }
+  return true;
+}
+
 /** Refuses a record that would point to a deleted one. Run it in `resolve`. */
 function checkTargets(
   { model: { resources }, records }: Work,
@@ -57,8 +70,7 @@ function checkTargets(
     const [target, found] = [mustGet(resources, to), records.find(to, id)];
     if (found === undefined || !isGone(records, target, found)) return;
     // It may be of the same family, and have its turn later.
-    const mayFollow = depth > 0 || (onDelete !== "cascade" && listFamily(resources, resource).has(target));
-    if (mayFollow && isTrashed(target, found) && !isTrashedAlone(target, found)) return;
+    if ((depth > 0 || onDelete !== "cascade") && isReturning(records, target, found)) return;
     const message = `The ${String(path[0])} of ${depth > 0 ? "a" : "this"} ${resource.name} is deleted too. Restore that first.`;
     throw new Refusal("invalid_state", message, { resource: resource.name });
   });
@@ -74,7 +86,7 @@ export async function restoreBelow(
 ): Promise<void> {
   await descend(work, resource, idOf(resource, values), {
     chore: RESTORE,
-    among: ({ source }) => toRestorable(work, source),
+    among: ({ source, field }) => isDeletedAlong(field) && toRestorable(work, source),
     async visit(source, record) {
       // It may have come back by another of its parents.
       if (!isTrashed(source, record.values)) return;

@@ -3,6 +3,7 @@ import { isSame } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { idOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { isTrashed } from "../../core/model/trash.js";
 import type { Values } from "../../core/model/value.js";
 import { deleteRecord, insertRecord, updateRecord } from "../../store/records.js";
 import { missing } from "../../core/values/constraints.js";
@@ -63,7 +64,7 @@ async function checkKey(
     variables: { self: values },
     message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.${where}`,
     code: "unique",
-    detail: "is taken",
+    detail: isTrashed(resource, rival.values) ? "is taken by a record in the trash" : "is taken",
   });
 }
 

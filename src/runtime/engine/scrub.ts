@@ -68,7 +68,9 @@ class Scrubber {
     const waits = log !== undefined && (await this.#scrubEvents(log, scrub));
     // The mails of accounts name their account or invitation in place of an event.
     const isAwaited =
-      log !== undefined && resource.builtIn === true && (await this.#scrubDeliveries([id], scrub.patient));
+      log !== undefined &&
+      resource.builtIn === true &&
+      (await this.#scrubDeliveries(scrub, [{ id }], scrub.patient));
     if (resource.history !== undefined)
       await this.#scrubHistory(mustGet(model.resources, resource.history), scrub);
     if (this.#room > 0)
@@ -90,7 +92,8 @@ class Scrubber {
       if (ids.length === 0) return scrub.patient && (await listMentioning(sql, log, all, 1)).length > 0;
       const { records } = await this.#read(log, { op: "in", field: "id", values: ids });
       await this.#scrubDeliveries(
-        records.map(({ values }) => values.id as string),
+        scrub,
+        records.map(({ values }) => values),
         false,
       );
       for (const event of records) await this.#write(log, event, scrubEvent(model, scrub, event.values));
@@ -99,11 +102,11 @@ class Scrubber {
   }
 
   /** All of them, as nothing would find them again. Tells whether it has passed over one that is pending. */
-  async #scrubDeliveries(events: readonly Id[], patient: boolean): Promise<boolean> {
+  async #scrubDeliveries(scrub: Scrub, events: readonly Values[], patient: boolean): Promise<boolean> {
     const { sql, tenant, model, now } = this.#work;
     const log = mustGet(model.resources, DELIVERY_RESOURCE);
     const where = allOf([
-      { op: "in", field: "event", values: events },
+      { op: "in", field: "event", values: events.map(({ id }) => id as Id) },
       { op: "set", field: "payload" },
     ]);
     let waits = false;
@@ -111,7 +114,8 @@ class Scrubber {
       page = await this.#read(log, where, page?.records.at(-1));
       for (const delivery of page.records) {
         const isSpared = patient && delivery.values.status === "pending";
-        const changes = isSpared ? undefined : scrubDelivery(model, delivery.values, now);
+        const event = events.find(({ id }) => id === delivery.values.event);
+        const changes = isSpared ? undefined : scrubDelivery(model, scrub, delivery.values, event, now);
         waits ||= isSpared;
         if (changes?.status !== undefined) await dropDelivery(sql, tenant, delivery.values.id as string);
         await this.#write(log, delivery, changes);

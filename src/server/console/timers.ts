@@ -5,7 +5,6 @@ import { listTimers } from "../../store/overview.js";
 import {
   CHORES,
   ERASE,
-  listDueTimers,
   listTimersOf,
   NEVER,
   operationOf,
@@ -28,10 +27,6 @@ const WORDS: ReadonlyMap<string, string> = new Map([
   [SCRUB, "Erase copies of personal values"],
 ]);
 
-/** A chore that fails is due again within this time. */
-const LONGEST_RETRY = 3_600_000;
-const CHORES_SEARCHED = 1000;
-
 function showTimer(timer: StoredTimer): TimerView {
   const { resource, record, due, runAt, attempts, error } = timer;
   const words = WORDS.get(resource);
@@ -47,16 +42,8 @@ function showTimer(timer: StoredTimer): TimerView {
   };
 }
 
-/** A chore is never parked, so one that has failed counts as well. */
 function isStuck({ resource, runAt, attempts }: StoredTimer): boolean {
   return runAt === undefined || (CHORES.has(resource) && attempts > 0);
-}
-
-function listNextChores({ model, database, clock }: Engine, tenant: string): Promise<StoredTimer[]> {
-  const others = [...model.operations.values()]
-    .filter(({ transition, schedule }) => (transition?.timer ?? schedule) !== undefined)
-    .map(({ resource, name }) => ({ resource, transition: name }));
-  return listDueTimers(database.reader, clock.now(tenant) + LONGEST_RETRY, CHORES_SEARCHED, tenant, others);
 }
 
 /** Those that wait, or those that are stuck; earliest first. */
@@ -66,11 +53,7 @@ export async function listTenantTimers(
   stuck: boolean,
   limit: number,
 ): Promise<TimerView[]> {
-  const { reader } = engine.database;
-  const timers = await listTimers(reader, tenant, stuck, limit);
-  if (!stuck) return timers.map(showTimer);
-  const failing = (await listNextChores(engine, tenant)).filter(isStuck);
-  return [...timers, ...failing].toSorted((a, b) => a.due - b.due).map(showTimer);
+  return (await listTimers(engine.database.reader, tenant, stuck, limit)).map(showTimer);
 }
 
 export async function listRecordTimers(

@@ -63,6 +63,8 @@ export function describeField(field: Field): string {
       children === undefined &&
       (holdsFiles(type) ? "Shown with its `url`." : "Shown as the whole record."),
     field.onDelete && ON_DELETE[field.onDelete],
+    field.onErase &&
+      `Erasing its target ${field.onErase === "keep" ? "does not erase" : "erases"} this record.`,
     field.wireName && `Replies call it ${code(field.wireName)}.`,
     field.read && `Shown only if ${rule(field.read)}.`,
     field.write && `May be written only if ${rule(field.write)}.`,

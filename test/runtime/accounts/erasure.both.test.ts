@@ -16,8 +16,8 @@ const SPEC = desk({
   .replace("name: { type: string, maxLength: 50 }", "name: { type: string, maxLength: 50, personal: true }")
   .replace("  member:\n", "  member:\n    history: true\n");
 
-async function start() {
-  const served = await serveAccounts(SPEC);
+async function start(spec = SPEC) {
+  const served = await serveAccounts(spec);
   const { person, found, hire } = served;
   const ann = await person("ann@example.com", { name: "Ann" });
   const bob = await person(`${MARK}@example.com`, { name: `Bob ${MARK}` });
@@ -31,7 +31,7 @@ async function start() {
   await annAtAcme.create("/tickets", { subject: "Hers" });
   const id = await idOf(bob);
   await succeed(annAtBeta.delete(`/auth/members/${id}`));
-  return { ...served, id, bob, bobAtAcme, annAtAcme, acme, beta };
+  return { ...served, id, bob, bobAtAcme, annAtAcme, annAtBeta, acme, beta };
 }
 
 test("deleting an account erases it, in the tenants that it has left too", async () => {
@@ -59,4 +59,16 @@ test("a person gets all that is held on them, and of a tenant that they have lef
     [beta]: ["member"],
   });
   expect(text).not.toMatch(/argon|Hers|ann@/);
+});
+
+test.each([0, 1])("a refusal in tenant %i leaves the account whole in every tenant", async (at) => {
+  const rule = `    operations: { erase: { require: [{ that: "=self.?name.orValue('') != 'Held'" }] } }\n`;
+  const { id, bob, bobAtAcme, annAtAcme, annAtBeta } = await start(
+    SPEC.replace("  member:\n", `$&${rule}`).replace("member.get: true", "member.*: true"),
+  );
+  const anns = [annAtAcme, annAtBeta];
+  await succeed(anns[at].patch(`/members/${id}`, { name: "Held" }));
+  expect((await bob.post("/auth/delete", { password: PASSWORD })).status).toBe(422);
+  expect((await anns[1 - at].get(`/members/${id}`)).body.name).toBe(`Bob ${MARK}`);
+  await succeed(bobAtAcme.get("/tickets"));
 });

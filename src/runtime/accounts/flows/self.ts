@@ -50,6 +50,9 @@ async function checkMayLeave({ engine, actor }: Request, tenant: string): Promis
   if (owners.length === 1 && owners[0]?.values.id === actor.caller.id) throw lastOwner(owner, tenant);
 }
 
+/** Undoes a commit that was only to show that it can be made, so that a later tenant's refusal erases nothing. */
+const REHEARSED = new Error("Rehearsed.");
+
 /** Each tenant is left in a commit of its own, and the account goes last. So it is safe to repeat. */
 export async function deleteAccount(request: Request): Promise<Plan> {
   const { engine, actor } = request;
@@ -59,11 +62,16 @@ export async function deleteAccount(request: Request): Promise<Plan> {
   if (refusal instanceof Refusal) throw refusal;
   const tenants = await listTenantsOf(engine.database.reader, engine.model, id);
   for (const tenant of tenants) await checkMayLeave(request, tenant);
-  for (const tenant of new Set([...(await listProfileTenants(engine, id)), ...tenants]))
-    await engine.commit({ ...actor, caller: { ...actor.caller, tenant } }, async (work) => {
+  const all = [...new Set([...(await listProfileTenants(engine, id)), ...tenants])];
+  const depart = (tenant: string, rehearses: boolean): Promise<void> =>
+    engine.commit({ ...actor, caller: { ...actor.caller, tenant } }, async (work) => {
       await eraseProfile(work, id);
       await leave(work, id);
+      if (rehearses) throw REHEARSED;
     });
+  for (const tenant of all.slice(1))
+    await depart(tenant, true).catch((error: unknown) => error === REHEARSED || Promise.reject(error));
+  for (const tenant of all) await depart(tenant, false);
   // Its pending mails go now. The deletion below lets only its own deliveries out.
   await engine.commit(actor, (work) =>
     Promise.resolve(

@@ -1,5 +1,5 @@
 // All that is held on a person: their record, and those that point to it or cascade from it, each with its past.
-import { listPointers } from "../../../core/model/family.js";
+import { isErasedAlong, listPointers } from "../../../core/model/family.js";
 import { SUBJECT_FIELD, TIME_FIELD } from "../../../core/model/history.js";
 import type { Json } from "../../../core/model/json.js";
 import { viewingIdOf } from "../../../core/model/operations.js";
@@ -37,7 +37,7 @@ async function listRelated(work: Work, [root, own]: Found): Promise<Found[]> {
   const waiting: [Resource, Id[]][] = [[root, [idOf(root, own)]]];
   for (const [at, [resource, ids]] of waiting.entries())
     for (const { source, field } of listPointers(model.resources, resource)) {
-      const cascades = field.onDelete === "cascade";
+      const cascades = isErasedAlong(field);
       if (field.onDelete === "keep" || isSecret(field) || (at > 0 && !cascades)) continue;
       if (actor.pass?.operations?.has(viewingIdOf(source.name)) === false) continue;
       const permitted = await records.resolve(() => withKeptChildren(source, permittedRecords(work, source)));
