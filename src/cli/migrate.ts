@@ -5,10 +5,11 @@ import { SetupError } from "../core/model/errors.js";
 import type { Model } from "../core/model/model.js";
 import type { Database } from "../store/database.js";
 import { encryptionKeys } from "./encryption.js";
-import { dbOption, loadForData, specArgument } from "./options.js";
+import { dbOption, filesOption, loadForData, specArgument } from "./options.js";
 
 interface MigrateFlags {
   readonly db: string;
+  readonly files?: string;
   readonly plan?: boolean;
   readonly allowLoss?: boolean;
   readonly convert?: readonly string[];
@@ -44,17 +45,21 @@ async function showPlan(
   if (refusal !== undefined) throw new SetupError(refusal);
 }
 
-async function takeBackup(file: string): Promise<void> {
+async function takeBackup(file: string, files: string | undefined): Promise<void> {
   const { backUpDatabase } = await import("../store/backup.js");
   const target = `${file}.${new Date().toISOString().replace(/[-:.]/g, "")}.backup`;
-  await backUpDatabase(file, target);
+  await backUpDatabase(file, target, { files, env: process.env, locked: true });
   console.log(`Saved a backup as ${target}`);
 }
 
-async function apply(database: Database, model: Model, { allowLoss, convert }: MigrateFlags): Promise<void> {
+async function apply(
+  database: Database,
+  model: Model,
+  { allowLoss, convert, files }: MigrateFlags,
+): Promise<void> {
   const { runMigration } = await import("../data/migrate/migrate.js");
   const backUp = async (): Promise<void> =>
-    database.file === undefined ? undefined : takeBackup(database.file);
+    database.file === undefined ? undefined : takeBackup(database.file, files);
   const plan = await runMigration(database, model, {
     report: console.error,
     revert: true,
@@ -92,6 +97,7 @@ export function addMigrate(program: Command): void {
     )
     .addArgument(specArgument())
     .addOption(dbOption().makeOptionMandatory())
+    .addOption(filesOption())
     .option("--plan", "show the steps, their row counts and a few values, and change nothing")
     .option("--allow-loss", "let steps drop data; on SQLite, a backup is taken first")
     .option(

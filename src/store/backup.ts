@@ -54,26 +54,37 @@ function hasFiles(file: string): boolean {
   return withConnection(file, (handle) => handle.prepare(text).get() !== undefined);
 }
 
+export interface BackupOptions extends Omit<FileOptions, "db"> {
+  /** The caller has the write lock. No removal of a file can begin then, and a hold could not be written. */
+  readonly locked?: boolean;
+}
+
+async function whileHeld(file: string, task: () => Promise<void>): Promise<void> {
+  const database = await openAsItIs(file);
+  await withHold(database, task).finally(() => database.close());
+}
+
 /** `copyDatabase` makes `draft`, whose files then go to the folder beside `target`. */
 async function withFiles(
-  options: FileOptions,
+  options: FileOptions & BackupOptions,
   draft: string,
   target: string,
   copyDatabase: () => void,
 ): Promise<void> {
   const folder = new FolderStore(folderBeside(target));
   if (existsSync(folder.name)) throw new SetupError(`${folder.name} exists already. Nothing was changed.`);
-  const [store, database] = [await openFiles(options), await openAsItIs(options.db)];
+  const store = await openFiles(options);
+  const copyAll = async (): Promise<void> => {
+    copyDatabase();
+    for (const entry of listFiles(draft)) await folder.put(entry.key, readWhole(store, entry));
+  };
   try {
-    await withHold(database, async () => {
-      copyDatabase();
-      for (const entry of listFiles(draft)) await folder.put(entry.key, readWhole(store, entry));
-    });
+    await (options.locked === true ? copyAll() : whileHeld(options.db, copyAll));
   } catch (error) {
     await rm(folder.name, { recursive: true, force: true });
     throw error;
   } finally {
-    await Promise.all([store.close(), database.close()]);
+    await store.close();
   }
 }
 
@@ -84,7 +95,7 @@ async function withFiles(
 export async function backUpDatabase(
   file: string,
   target: string,
-  { files, env }: Omit<FileOptions, "db"> = {},
+  options: BackupOptions = {},
 ): Promise<void> {
   if (isPostgres(file))
     throw new SetupError('backup copies SQLite files. For PostgreSQL, use pg_dump or "ninefold export".');
@@ -94,7 +105,7 @@ export async function backUpDatabase(
     throw new SetupError(`${target}-wal exists, so ${target} is or was a database. Choose another name.`);
   await createFile(target, async (draft) => {
     try {
-      if (hasFiles(file)) await withFiles({ db: file, files, env }, draft, target, () => copy(file, draft));
+      if (hasFiles(file)) await withFiles({ ...options, db: file }, draft, target, () => copy(file, draft));
       else copy(file, draft);
     } catch (error) {
       if (error instanceof SetupError) throw error;

@@ -6,8 +6,9 @@ import { exportData } from "../../src/data/transfer/export.js";
 import { backUpDatabase } from "../../src/store/backup.js";
 import { FolderStore } from "../../src/store/files/folder.js";
 import { freshDatabase, freshSqlite, onPostgres } from "../support/database.js";
-import { scratch } from "../support/files.js";
+import { scratch, scratchFile } from "../support/files.js";
 import { migrateWithLoss } from "../support/migration.js";
+import { ninefold } from "../support/process.js";
 import { openSandbox } from "../support/sandbox.js";
 import { serve } from "../support/service.js";
 import { exportOf, loadInto } from "../support/transfer.js";
@@ -124,6 +125,41 @@ test("a migration adds, moves and drops files", async () => {
   await migrateWithLoss(docs("title: { type: string }"), db);
   await serveFiles(docs("title: { type: string }"), { db, files });
   await expect.poll(stored).toEqual([]);
+});
+
+test("a migration with loss backs up the files that it drops", async () => {
+  const old = docs("a: { type: file }");
+  const { api, db, folder, stop } = await serveFiles(old, { db: freshSqlite() });
+  const { id } = await api.create("/docs", formOf({ a: fileOf(SMALL) }));
+  await stop();
+  const spec = scratchFile("service.yaml", docs("b: { type: file }"));
+  const { code, stdout, stderr } = await ninefold([
+    "migrate",
+    spec,
+    "--db",
+    db,
+    "--files",
+    folder,
+    "--allow-loss",
+  ]);
+  expect(code, stderr).toBe(0);
+  const restored = await serve(old, { db: /backup as (.*)/.exec(stdout)?.[1] });
+  expect((await restored.api.get(`/docs/${id}/a`)).bytes).toEqual(SMALL);
+});
+
+test("a spec whose only file is an input takes it, on a new database or one that it needs no migration of", async () => {
+  const plain = docs("title: { type: string }");
+  const spec = `${plain}
+service:
+  actions:
+    measure: { input: { f: { type: file, required: true } }, returns: { type: integer, computed: =input.f.size } }`;
+  const earlier = await serveFiles(plain);
+  await earlier.stop();
+  for (const options of [{}, { db: earlier.db }]) {
+    const { api, stored } = await serveFiles(spec, options);
+    expect(await api.post("/measure", formOf({ f: fileOf(SMALL) }))).toMatchObject({ status: 200, body: 20 });
+    await expect.poll(stored).toEqual([]);
+  }
 });
 
 test("a start says where the files are not", async () => {

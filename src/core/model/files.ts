@@ -1,8 +1,8 @@
 // Files as records hold them.
 import { once } from "./once.js";
-import type { Resource } from "./resource.js";
+import type { Operation, Resource } from "./resource.js";
 import { INTEGER, objectOf, STRING, type Field, type Value, type Values, type ValueType } from "./value.js";
-import { itemOf } from "./walk.js";
+import { itemOf, someType } from "./walk.js";
 
 export type StoredFile = {
   readonly name: string;
@@ -30,6 +30,22 @@ export const FILE_INDEX = "index";
 /** Where links to files lead. */
 export const LINK_PATH = "/_file";
 
+/** What a download says of its file, and a route therefore cannot. */
+export const DOWNLOAD_HEADERS = [
+  "accept-ranges",
+  "content-length",
+  "content-range",
+  "content-security-policy",
+  "content-type",
+  "etag",
+  "x-content-type-options",
+] as const;
+
+/** The same for equal files, wherever their bytes are stored. */
+export function identifyFile({ name, type, sha256 }: Omit<StoredFile, "key" | "size">): string {
+  return JSON.stringify([name, type, sha256]);
+}
+
 /** Whether it is a file, or an array of them. */
 export function holdsFiles(type: ValueType): boolean {
   return itemOf(type).kind === "file";
@@ -48,6 +64,15 @@ export function listFiles(resource: Resource, values: Values | undefined): Store
   return listFileFields(resource).flatMap(({ name }) => filesIn(values?.[name]));
 }
 
-export function keepsFiles({ resources }: { readonly resources: ReadonlyMap<string, Resource> }): boolean {
-  return [...resources.values()].some((resource) => listFileFields(resource).length > 0);
+/** An input's file needs the store too, if only until its commit. */
+export function keepsFiles(model: {
+  readonly resources: ReadonlyMap<string, Resource>;
+  readonly operations: ReadonlyMap<string, Operation>;
+}): boolean {
+  const takesFiles = ({ input }: Operation): boolean =>
+    [...input.values()].some(({ type }) => someType(type, ({ kind }) => kind === "file"));
+  return (
+    [...model.resources.values()].some((resource) => listFileFields(resource).length > 0) ||
+    [...model.operations.values()].some(takesFiles)
+  );
 }

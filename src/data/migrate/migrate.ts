@@ -1,9 +1,11 @@
 import { SetupError } from "../../core/model/errors.js";
+import { keepsFiles } from "../../core/model/files.js";
 import type { Model } from "../../core/model/model.js";
 import { runAlone, type Secure } from "../../store/alone.js";
 import { buildAutomatic, lacksAutomatic } from "../../store/automatic.js";
 import { traitsOf, type Database, type Sql } from "../../store/database.js";
 import { Fence, readStanding } from "../../store/fence.js";
+import { createLedger, hasLedger } from "../../store/files/ledger.js";
 import { readMeta } from "../../store/format.js";
 import type { Plan, PlanOptions } from "./plan.js";
 import type { Report } from "./rows.js";
@@ -35,15 +37,17 @@ function refuseOlder(database: Database, { file }: Model, refusal?: string): Set
   );
 }
 
-/** An edit that is no migration, as of a row rule, may still need an index. */
-async function completeIndexes(
+/** An edit that is no migration may still need an index, as a row rule does, or the ledger, as an input for a file does. */
+async function completeSchema(
   database: Database,
   model: Model,
   report: Report = (): void => undefined,
 ): Promise<void> {
-  if (!(await lacksAutomatic(database.reader, model))) return;
+  const lacksLedger = async (sql: Sql): Promise<boolean> => keepsFiles(model) && !(await hasLedger(sql));
+  if (!(await lacksAutomatic(database.reader, model)) && !(await lacksLedger(database.reader))) return;
   const work = async (sql: Sql, secure: Secure): Promise<void> => {
     await secure([]);
+    if (await lacksLedger(sql)) await createLedger(sql);
     if (typeof (await readStanding(sql, fingerprintOf(encodeSchema(model)))) === "object")
       await buildAutomatic(sql, model, (name) => report(`Building the indexes of ${name}`));
   };
@@ -96,7 +100,7 @@ export async function runMigration(
   options: MigrateOptions = {},
 ): Promise<Plan | undefined> {
   const plan = await changeSchema(database, model, options);
-  if (plan === undefined) await completeIndexes(database, model, options.report);
+  if (plan === undefined) await completeSchema(database, model, options.report);
   return plan;
 }
 
@@ -116,7 +120,7 @@ export async function attach(database: Database, model: Model): Promise<Fence> {
   if ((await readMeta(database.reader, SCHEMA)) === undefined) return migrate(database, model);
   const fingerprint = fingerprintOf(encodeSchema(model));
   if (typeof (await readStanding(database.reader, fingerprint)) === "object") {
-    await completeIndexes(database, model);
+    await completeSchema(database, model);
     return new Fence(database, fingerprint);
   }
   throw new SetupError(

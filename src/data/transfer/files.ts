@@ -11,7 +11,7 @@ import type { CatalogueTable } from "../../store/catalogue.js";
 import type { Cell, Database, Sql } from "../../store/database.js";
 import { readWhole } from "../../store/files/copy.js";
 import { Intake } from "../../store/files/intake.js";
-import { addToTotal, changeUses, walkUsed } from "../../store/files/ledger.js";
+import { addToTotal, changeUses, hasLedger, walkUsed } from "../../store/files/ledger.js";
 import type { FileStore } from "../../store/files/store.js";
 import { REMOVED_AT_ONCE, removeUnused } from "../../store/files/sweep.js";
 import { TENANT } from "../../store/layout.js";
@@ -28,6 +28,7 @@ export async function* writeFiles(
   store: FileStore,
   only: string | undefined,
 ): AsyncGenerator<string> {
+  if (!(await hasLedger(sql))) return;
   for await (const entry of walkUsed(sql, only)) {
     const { key: file, tenant, size } = entry;
     if (isDeleted(await readStatus(sql, tenant))) continue;

@@ -12,7 +12,7 @@ const TAKEN = 0;
 const AT_ONCE = 1;
 const USABLE = `(remove_at IS NULL OR remove_at > ${TAKEN})`;
 
-/** In `nf_meta`. Only a database that has had a field for files has the tables. */
+/** In `nf_meta`. Only a database that has had a field or an input for files has the tables. */
 export const LEDGER_MARK = "files";
 
 export async function hasLedger(sql: Sql): Promise<boolean> {
