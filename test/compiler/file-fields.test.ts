@@ -30,6 +30,12 @@ test.each([
     routed("PUT /d: { operation: doc.update, file: one, where: { id: =request.body.id } }"),
     "cannot read request.body",
   ],
+  ...["Content-Security-Policy", "etag", "X-Content-Type-Options", "Accept-Ranges", "Content-Range"].map(
+    (name) => [
+      routed(`GET /d/{id}: { operation: doc.get, file: one, headers: { ${name}: x } }`),
+      `A download sets ${name} itself`,
+    ],
+  ),
   [routed("GET /_file: doc.list"), "is kept for the runtime"],
 ])("mistake %#", (spec, message) => {
   expect(mistakesOf(spec).join("\n")).toContain(message);

@@ -1,6 +1,6 @@
 // The routes whose body is a file, and those that take files among the parts of a form.
 import { PATH_PARAMETER, type Route } from "../../core/model/endpoints.js";
-import { FILE_INDEX, holdsFiles, listFileFields } from "../../core/model/files.js";
+import { DOWNLOAD_HEADERS, FILE_INDEX, holdsFiles, listFileFields } from "../../core/model/files.js";
 import type { Path } from "../../core/model/json.js";
 import { editorOf, viewingOf } from "../../core/model/operations.js";
 import type { RequestFormat } from "../../core/model/requests.js";
@@ -56,6 +56,12 @@ export function findFile(
       `"${name}" holds several files, so the path needs {${FILE_INDEX}}.`,
     );
   return field;
+}
+
+export function checkDownloadHeaders({ reporter }: Context, names: readonly string[], at: Path): void {
+  for (const name of names)
+    if (DOWNLOAD_HEADERS.some((own) => own === name.toLowerCase()))
+      reporter.report([...at, name], "misplaced_key", `A download sets ${name} itself.`, { onKey: true });
 }
 
 /** A route that takes a file takes multipart too, unless it names its own formats. */

@@ -27,7 +27,7 @@ import {
 } from "../../core/model/value.js";
 import { findOperation, type Context } from "../language/context.js";
 import { pluralise } from "./conventional.js";
-import { findFile, fitFormats } from "./files.js";
+import { checkDownloadHeaders, findFile, fitFormats } from "./files.js";
 import { casesSchema, compileCases, findError } from "../errors/errors.js";
 import { settingOf, unlessOff, within, type Layer, type Layers } from "./layers.js";
 import { checkListNames, compileList, fitList, listSchema } from "./lists.js";
@@ -223,9 +223,10 @@ function compileOperationRoute(
       : findFile(context, [resource, operation], address.path, spec.file, [...at, "file"]);
   if (spec.file !== undefined && file === undefined) return undefined;
   const downloads = file !== undefined && !operation.writes;
-  if (downloads)
+  if (downloads) {
     refuseKeys(context, spec, ["status", "mediaType", "body", "expand"], at, "does not apply to a file");
-  else if (file !== undefined) refuseKeys(context, spec, ["replace"], at, "does not apply to a file");
+    checkDownloadHeaders(context, Object.keys(spec.headers ?? {}), [...at, "headers"]);
+  } else if (file !== undefined) refuseKeys(context, spec, ["replace"], at, "does not apply to a file");
   const index = downloads && file.type.kind === "array" && { [FILE_INDEX]: { any: true as const } };
   const params = within<Pick<Settings, "params">, "params">(
     [[{ params: { ...spec.params, ...index } }, at], ...wider],
