@@ -11,6 +11,7 @@ import { once } from "../model/once.js";
 import { allOf } from "../model/query.js";
 import { idOf, memberOf, membersOf, shownTypeOf, type Resource } from "../model/resource.js";
 import { readsPersonal } from "../model/personal.js";
+import { isTrashed } from "../model/trash.js";
 import {
   expressionsOf,
   type Children,
@@ -110,10 +111,12 @@ export function expandValue(view: View, type: ValueType, value: Value, within: E
   return hidden ? value : expandRecord(view, resource, values, within);
 }
 
-function expandFiles(view: View, resource: Resource, id: Id, type: ValueType, value: Value): Json {
+function expandFiles(view: View, resource: Resource, record: Values, type: ValueType, value: Value): Json {
   if (type.kind === "array")
-    return filesIn(value).map((one) => expandFiles(view, resource, id, type.items, one));
-  const url = view.link?.(resource, id, value as StoredFile);
+    return filesIn(value).map((one) => expandFiles(view, resource, record, type.items, one));
+  // No link leads into the trash.
+  const url =
+    !isTrashed(resource, record) && view.link?.(resource, idOf(resource, record), value as StoredFile);
   return { ...(writeValue(type, value, view.writing) as JsonObject), ...(url && { url }) };
 }
 
@@ -192,7 +195,7 @@ function renderField(
   if (resource.historyOf !== undefined && name === CHANGES_FIELD)
     return renderChanges(view, mustGet(view.model.resources, resource.historyOf), values);
   if (within === undefined) return writeValue(type, value, writing);
-  if (holdsFiles(type)) return expandFiles(view, resource, idOf(resource, values), type, value);
+  if (holdsFiles(type)) return expandFiles(view, resource, values, type, value);
   return expandValue(view, shownTypeOf(view.model.resources, field), value, within);
 }
 

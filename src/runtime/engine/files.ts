@@ -1,7 +1,9 @@
 // Counts the uses of files in the commit that changes them, and holds a tenant to its quota.
 import { Refusal, Unavailable } from "../../core/model/errors.js";
-import { listFileFields, listFiles, type StoredFile } from "../../core/model/files.js";
+import { filesIn, identifyFile, listFileFields, listFiles, type StoredFile } from "../../core/model/files.js";
 import type { Limits } from "../../core/model/limits.js";
+import type { Resource } from "../../core/model/resource.js";
+import type { Values } from "../../core/model/value.js";
 import { formatSize } from "../../core/values/units.js";
 import { addToTotal, changeUses } from "../../store/files/ledger.js";
 import type { Change, Work } from "./work.js";
@@ -15,6 +17,22 @@ export function refuseStorage({ storage }: Limits): Refusal {
 
 export function touchesFiles({ resource }: Pick<Change, "resource">): boolean {
   return listFileFields(resource).length > 0;
+}
+
+/** `after`, in which a new file gives way to an equal one that its field has already, so that it is no change. */
+export function keepEqualFiles(resource: Resource, before: Values, after: Values): Values {
+  let values = after;
+  for (const { name, type } of listFileFields(resource)) {
+    if (after[name] === undefined || after[name] === before[name]) continue;
+    const stored = filesIn(before[name]);
+    const keys = new Set(stored.map(({ key }) => key));
+    const equal = new Map(stored.map((one) => [identifyFile(one), one]));
+    const files = filesIn(after[name]).map((one) =>
+      keys.has(one.key) ? one : (equal.get(identifyFile(one)) ?? one),
+    );
+    values = { ...values, [name]: type.kind === "array" ? files : files[0] };
+  }
+  return values;
 }
 
 /** `changes` are those of rows, which may outlast their records. */

@@ -5,7 +5,9 @@ import { filesIn } from "../../core/model/files.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import type { Resource, StoredRecord } from "../../core/model/resource.js";
+import { isReadable } from "./access.js";
 import type { RecordCall } from "./call.js";
+import type { Work } from "./work.js";
 
 /** The resources in which a record can take another's address: by an id that clients give, by a unique key, or by being the first. */
 const listReplaceable = once(
@@ -27,20 +29,28 @@ export function firstRevision(model: Model, { name }: Resource): number {
   return listReplaceable(model).has(name) ? randomInt(1, STARTS) : 1;
 }
 
-export function checkRevision(
+/** A file's hash is a tag only to those who may see it, or it would confirm a guess at the file. */
+export async function checkRevision(
+  work: Work,
   {
+    operation,
     selection,
     revisions = "*",
     excluded = [],
     file = "",
-  }: Pick<RecordCall, "selection" | "revisions" | "excluded" | "file">,
+  }: Pick<RecordCall, "operation" | "selection" | "revisions" | "excluded" | "file">,
   { revision, values }: StoredRecord,
-): void {
-  const { name } = selection.resource;
+): Promise<void> {
+  const { name, fields } = selection.resource;
+  const field = fields.get(file);
+  const isShown =
+    field !== undefined &&
+    (field.hidden !== true || !operation.writes) &&
+    (await work.records.resolve(() => isReadable(work, values, field)));
   const refuse = (fact: string): Refusal =>
     new Refusal("precondition_failed", `The ${name} ${fact}.`, { resource: name });
   const holds = (tag: number | string): boolean =>
-    tag === revision || filesIn(values[file]).some(({ sha256 }) => sha256 === tag);
+    tag === revision || (isShown && filesIn(values[file]).some(({ sha256 }) => sha256 === tag));
   if (revisions !== "*" && !revisions.some(holds)) throw refuse("has changed since it was read");
   if (excluded === "*") throw refuse("exists already");
   if (excluded.some(holds)) throw refuse("still has a tag that If-None-Match names");

@@ -8,6 +8,7 @@ import { deleteRecord, insertRecord, updateRecord } from "../../store/records.js
 import { missing } from "../../core/values/constraints.js";
 import { noteErased } from "./erased.js";
 import { explainGone } from "./family.js";
+import { keepEqualFiles } from "./files.js";
 import { writeHistory } from "./history.js";
 import { sharing } from "./invariants.js";
 import { toRefusal } from "./objections.js";
@@ -83,9 +84,10 @@ export async function saveRecord(
   resource: Resource,
   operation: Operation,
   stored: StoredRecord | undefined,
-  values: Values,
+  next: Values,
 ): Promise<StoredRecord> {
   const before = stored?.values;
+  const values = before === undefined ? next : keepEqualFiles(resource, before, next);
   const changed = listChanged(resource, before, values);
   if (stored !== undefined && changed.length === 0 && operation.transition === undefined) {
     // That an action ran is news, also where its record stays as it was.

@@ -1,7 +1,7 @@
 // Takes the files of one request: refuses them as early as it can, and hashes them on their way to the store.
 import { createHash, hash, randomBytes } from "node:crypto";
 import { Refusal, refuseInput, TooCostly, Unavailable } from "../../core/model/errors.js";
-import { MOST_UPLOADS, type StoredFile } from "../../core/model/files.js";
+import { identifyFile, MOST_UPLOADS, type StoredFile } from "../../core/model/files.js";
 import type { Path } from "../../core/model/json.js";
 import type { ArrayType, FileType } from "../../core/model/value.js";
 import { accepts, describeAccepted, describeLargest, MEDIA_TYPE } from "../../core/values/types/file.js";
@@ -9,7 +9,7 @@ import { Intake } from "../../store/files/intake.js";
 import type { Actor } from "../engine/call.js";
 import type { Engine } from "../engine/engine.js";
 import { refuseStorage } from "../engine/files.js";
-import { admitUploads, type Announcement } from "../engine/uploads.js";
+import { admitUploads, type Announcement, type Room } from "../engine/uploads.js";
 
 /** Where in a request a file is. */
 export interface FilePlace {
@@ -56,8 +56,9 @@ export class Receiving {
   readonly #intake: Intake;
   readonly #counts = new Map<string, number>();
   #count = 0;
+  #size = 0;
   /** What the tenant may have room for. It stays unknown for a repeat, whose files are only hashed. */
-  #room: number | undefined;
+  #room: Room | undefined;
 
   /** `actor` gives the one with the present deadline. */
   constructor(engine: Engine, actor: () => Actor, call: Omit<Announcement, "field">) {
@@ -90,8 +91,8 @@ export class Receiving {
     if (this.#room === undefined) for await (const chunk of offer.chunks) note(chunk);
     else await this.#intake.add(this.#actor().caller.tenant, key, noted());
     const sha256 = digest.digest("hex");
-    const token = `file:${hash("sha256", JSON.stringify([name, type, sha256]), "base64url")}`;
-    if (this.#room !== undefined) this.#room -= size;
+    const token = `file:${hash("sha256", identifyFile({ name, type, sha256 }), "base64url")}`;
+    this.#size += size;
     this.uploads.set(token, { name, type, size, sha256, key });
     return token;
   }
@@ -122,6 +123,7 @@ export class Receiving {
       throw new Refusal("body_too_large", "A file is too large.", {
         violations: [{ path, code: "maxSize", detail: describeLargest(type), asSent: true }],
       });
-    if (size > Math.max(0, this.#room ?? Infinity)) throw refuseStorage(this.#engine.model.limits);
+    const { each = Infinity, all = Infinity } = this.#room ?? {};
+    if (size > each || this.#size + size > all) throw refuseStorage(this.#engine.model.limits);
   }
 }

@@ -121,7 +121,7 @@ export function createHandler(parts: HandlerParts): Handler {
   function answerLink(exchange: Exchange): Promise<WireReply> {
     return gate(exchange, async (enter) => {
       enter(UNVERIFIED);
-      return await downloadLinked(engine, exchange);
+      return await downloadLinked(engine, exchange, () => countRequest(exchange));
     });
   }
 
@@ -176,7 +176,7 @@ export function createHandler(parts: HandlerParts): Handler {
     return [entry];
   }
 
-  function countRequest(exchange: Exchange, caller: Caller): Promise<void> | undefined {
+  function countRequest(exchange: Exchange, caller?: Caller): Promise<void> | undefined {
     const claims = listClaims(model, exchange, exchange.route?.operation, caller);
     if (claims.length === 0) return undefined;
     return Promise.resolve(rates.take(claims)).then((admission) =>

@@ -23,11 +23,20 @@ function readFromHeader(request: WireRequest, header: string | undefined): strin
   return header && headerOf(request, header)?.replace(/^"(.*)"$/, "$1");
 }
 
-/** What is likely to be the key, before the body has come. */
-export function findKeyOutsideBody(model: Model, { request, route, query }: Admitted): string | undefined {
-  const { header, query: parameter, operations } = model.limits.idempotency;
-  const key = readFromHeader(request, header) ?? new QueryParameters(query).take(parameter);
-  return key !== undefined && operations.has(route.operation.id) && !isUnstorable(key) ? key : undefined;
+/** What can be told of a repeat before the body has come. */
+export function foreseeRepeat(
+  model: Model,
+  { request, route, query, actor, receipt }: Admitted,
+): { readonly key?: string; readonly mayRepeat?: boolean } {
+  const { header, field, query: parameter, operations } = model.limits.idempotency;
+  if (receipt !== undefined) return { mayRepeat: true };
+  if (!operations.has(route.operation.id)) return {};
+  const inHeader = readFromHeader(request, header);
+  if (inHeader === undefined && field !== undefined && route.file === undefined) return { mayRepeat: true };
+  const key = inHeader ?? new QueryParameters(query).take(parameter);
+  if (key === undefined || isUnstorable(key)) return {};
+  // A stranger's reply is kept under the request's fingerprint, which covers the files.
+  return actor.caller.id === ANONYMOUS ? { mayRepeat: true } : { key };
 }
 
 export function readIdempotencyKey(

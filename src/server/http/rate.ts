@@ -12,15 +12,16 @@ import { formatDuration } from "../../core/values/units.js";
 import { networkOf } from "../../runtime/auth/failures.js";
 import type { Exchange } from "./message.js";
 
-function toClaim(limit: RateLimit, caller: Caller, address: string): Claim {
+/** Nothing for a limit that needs a caller, where there is none. */
+function toClaim(limit: RateLimit, caller: Caller | undefined, address: string): Claim | undefined {
   // Those who are in no tenant have nothing in common, and one must not use up the others' logins.
-  if (caller.tenant === DIRECTORY && (limit.by === "caller" || limit.by === "tenant"))
+  if (caller?.tenant === DIRECTORY && (limit.by === "caller" || limit.by === "tenant"))
     return { limit, tenant: DIRECTORY, who: caller.id === ANONYMOUS ? networkOf(address) : caller.id };
   switch (limit.by) {
     case "caller":
-      return { limit, tenant: caller.tenant, who: caller.id };
+      return caller && { limit, tenant: caller.tenant, who: caller.id };
     case "tenant":
-      return { limit, tenant: caller.tenant, who: "" };
+      return caller && { limit, tenant: caller.tenant, who: "" };
     case "address":
       return { limit, tenant: "", who: address };
     case "service":
@@ -39,12 +40,14 @@ export function listClaims(
   model: Model,
   exchange: Exchange,
   operation: Operation | undefined,
-  caller: Caller,
+  caller: Caller | undefined,
 ): Claim[] {
   const claims: Claim[] = [];
-  for (const limit of model.limits.rates)
-    if (limit.operations?.has(operation?.id ?? "") ?? true)
-      claims.push(toClaim(limit, caller, exchange.request.address));
+  for (const limit of model.limits.rates) {
+    if (limit.operations?.has(operation?.id ?? "") === false) continue;
+    const claim = toClaim(limit, caller, exchange.request.address);
+    if (claim !== undefined) claims.push(claim);
+  }
   return claims;
 }
 

@@ -128,3 +128,45 @@ test("bytes that the store has lost are a fault, and no empty file", async () =>
   expectError(await api.get(`${path}/photo`), 500, "internal");
   expect(faults().join()).toContain("has lost the bytes");
 });
+
+test("a hash is a tag only to those who may see the file", async () => {
+  const { api, admin, path } = await withPhoto(DESK.replace("accept: [image/*]", "hidden: true"));
+  const statuses = async (tag) => [
+    (await api.get(`${path}/scan`, { "if-match": tag })).status,
+    (await api.put(`${path}/scan`, fileOf("x"), { "if-match": tag })).status,
+    (await api.put(`${path}/scan`, fileOf("x"), { "if-none-match": tag })).status,
+    (await api.put(`${path}/photo`, fileOf("x"), { "if-match": tag })).status,
+  ];
+  for (const tag of [TAG, `"${sha256("other")}"`]) expect(await statuses(tag)).toEqual([412, 412, 403, 412]);
+  expect((await admin.put(`${path}/scan`, fileOf("x"), { "if-match": TAG })).status).toBe(200);
+});
+
+test("a record in the trash has no links", async () => {
+  const { api, path } = await withPhoto(DESK.replace("history: true", "trash: 1d"));
+  await api.delete(path);
+  const [{ photo, attachments }] = await api.all("/tickets?trashed=true&expand=photo,attachments");
+  expect([photo.size, photo.url, attachments[0].url]).toEqual([100, undefined, undefined]);
+  const restored = await api.post(`${path}/restore?expand=photo`);
+  expect((await stranger.get(restored.body.photo.url)).bytes).toEqual(BYTES);
+});
+
+test("a link counts against the rate limits that need no caller", async () => {
+  const rate = "{ near: { requests: 4, per: 1m, by: address }, own: { requests: 2, per: 1m, by: tenant } }";
+  const { api, path } = await withPhoto(`${DESK}limits: { rate: ${rate} }`);
+  const { url } = (await api.get(`${path}?expand=photo`)).body.photo;
+  const statuses: number[] = [];
+  for (const link of [`${url}x`, url, url, url]) statuses.push((await stranger.get(link)).status);
+  expect(statuses).toEqual([404, 200, 200, 429]);
+});
+
+test("a version that moves a file into an object expands it as little as a ref", async () => {
+  const { api } = await serveFiles(`ninefold: 1
+auth: none
+resources: { doc: { fields: { m: { type: file }, r: { type: ref, to: doc } } } }
+versions:
+  current: "2"
+  default: "1"
+  older: { "1": { differs: [{ field: doc.m, at: media.m }, { field: doc.r, at: media.r }] } }`);
+  for (const name of ["media.m", "media.r", "m", "r"])
+    expectError(await api.get(`/docs?expand=${name}`), 400, "malformed_request");
+});

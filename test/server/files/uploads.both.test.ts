@@ -1,10 +1,11 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { listen } from "../../../src/index.js";
-import { expectError, expectViolations } from "../../support/client.js";
+import { client, expectError, expectViolations } from "../../support/client.js";
 import { bytesOf, DESK, fileOf, formOf, serveFiles, shownAs } from "../../support/uploads.js";
 
 const [ONE, TWO, THREE] = [bytesOf(5000, 1), bytesOf(7000, 2), bytesOf(10, 3)];
@@ -182,6 +183,102 @@ test("a repeat stores nothing, even at the quota, and other bytes are another re
   expect(replies.map(({ body }) => body.attachments.length)).toEqual([1, 1, 1]);
   expectError(await append("other"), 422, "idempotency_mismatch");
   await expect.poll(stored).toHaveLength(2);
+});
+
+test.each([
+  ["a stranger's", "", (key) => [{}, { "idempotency-key": key }]],
+  ["one with its key in the form", ", idempotency: { header: false, field: ik }", (ik) => [{ ik }, {}]],
+])("a repeat gets its reply at the quota and past its If-Match: %s", async (_, idempotency, keyed) => {
+  const { url, stored } = await serveFiles(`ninefold: 1
+resources: { doc: { fields: { body: { type: file } } } }
+auth:
+  schemes: { key: { type: apiKey } }
+  allow: { "*": true }
+  public: { tenant: acme, operations: [doc.create, doc.update] }
+limits: { storage: 8kb${idempotency} }`);
+  const twice = async (method, path, bytes, more = {}) => {
+    const [parts, headers] = keyed(randomUUID());
+    const form = formOf({ body: fileOf(bytes), ...parts });
+    const send = () => client(url).send(method, path, form, { ...headers, ...more });
+    const [first, second] = [await send(), await send()];
+    expect([second.headers.get("idempotent-replayed"), second.body]).toEqual(["true", first.body]);
+    return first;
+  };
+  const { body, headers } = await twice("POST", "/docs", TWO);
+  await twice("PATCH", `/docs/${body.id}`, ONE, { "if-match": headers.get("etag") });
+  await expect.poll(stored).toHaveLength(1);
+});
+
+test("the quota refuses no write that fits once it is done", async () => {
+  const { api } = await serveFiles(`ninefold: 1
+auth: none
+resources:
+  doc: { fields: { body: { type: file }, all: { type: array, items: { type: file } } } }
+  desk:
+    fields: { doc: { type: ref, to: doc } }
+    actions:
+      swap: { input: { f: { type: file, required: true } }, effects: [{ update: =self.doc, set: { body: =input.f } }] }
+      measure: { input: { f: { type: file, required: true } }, returns: { type: integer, computed: =input.f.size } }
+limits: { storage: 12000b }`);
+  const doc = await api.create("/docs", formOf({ body: fileOf(TWO) }));
+  const { id } = await api.create("/desks", { doc: doc.id });
+  const run = (name, size) => api.post(`/desks/${id}/${name}`, formOf({ f: fileOf(bytesOf(size)) }));
+  expect((await run("swap", 8000)).status).toBe(200);
+  expect((await api.get(`/docs/${doc.id}`)).body.body.size).toBe(8000);
+  expect((await run("measure", 9000)).body).toBe(9000);
+  expect(causeOf(await run("measure", 12_001))).toBe("413  storage");
+  await api.create("/docs", formOf({ all: [fileOf(bytesOf(3000)), fileOf(bytesOf(3000))] }));
+});
+
+test("what the quota is certain to refuse is refused before its bytes are sent", async () => {
+  const { api, url } = await serveFiles(`${OPEN}limits: { storage: 8kb }`);
+  await api.create("/docs", formOf({ body: fileOf(TWO) }));
+  const { id } = await api.create("/docs");
+  expect(await begin(url, "PUT", `/docs/${id}/body`, { "content-length": 5000 }).status).toBe(413);
+});
+
+test("an equal file is no change, and no second item", async () => {
+  const { api, stored } = await serveFiles(DESK.replace("maxItems: 3", "uniqueItems: true"));
+  const files = () => formOf({ photo: fileOf(ONE), attachments: fileOf(THREE, "attachments") });
+  const ticket = await api.create("/tickets", files());
+  const path = `/tickets/${ticket.id}`;
+  expect((await api.patch(path, files())).body).toEqual(ticket);
+  expect(await api.all(`${path}/history`)).toHaveLength(1);
+  expectViolations(await api.post(`${path}/attachments`, fileOf(THREE)), "/attachments uniqueItems");
+  await expect.poll(stored).toHaveLength(2);
+  expect((await api.get(`${path}/photo`)).bytes).toEqual(ONE);
+  for (let times = 0; times < 2; times++) await api.post(`${path}/sign`, formOf({ page: fileOf(TWO) }));
+  const changes = (await api.all(`${path}/history`)).filter((entry) => entry.changes?.attachments?.from);
+  expect(changes).toHaveLength(1);
+});
+
+test("a part with an unknown name is refused as that, or skipped where unknown fields are", async () => {
+  const [strict, lenient] = [
+    await serveFiles(DESK),
+    await serveFiles(`${OPEN}endpoints: { request: { unknownFields: ignore } }`),
+  ];
+  for (const file of [fileOf(ONE), fileOf(bytesOf(1_500_000))]) {
+    expectViolations(
+      await strict.api.post("/tickets", formOf({ phtoo: file })),
+      "/phtoo additionalProperties",
+    );
+    const doc = await lenient.api.create("/docs", formOf({ bdoy: file, body: fileOf(THREE) }));
+    expect(doc.body).toEqual(shownAs(THREE));
+  }
+  const nested = formOf({ "notes[0][flie]": fileOf(ONE) });
+  expectViolations(await strict.api.post("/tickets", nested), "/notes/0/flie additionalProperties");
+});
+
+test("forms that are under way reserve nothing for text that they do not have", async () => {
+  const { api, url, stored } = await serveFiles(`${OPEN}limits: { body: 128mb }`);
+  const headers = { "content-type": "multipart/form-data; boundary=b" };
+  for (let count = 0; count < 4; count++)
+    begin(url, "POST", "/docs", headers).sending.write(
+      '--b\r\nContent-Disposition: form-data; name="body"; filename="a"\r\n\r\nsome',
+    );
+  await expect.poll(stored).toHaveLength(4);
+  const title = "x".repeat(50_000);
+  expect((await api.create("/docs", formOf({ title, body: fileOf(ONE) }))).title).toBe(title);
 });
 
 test("history and events tell of a file, and never of its key", async () => {

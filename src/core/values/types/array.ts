@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { filesIn, identifyFile } from "../../model/files.js";
 import { isList, toCanonicalJson } from "../../model/json.js";
 import type { ArrayType, Value } from "../../model/value.js";
 import { jsonColumn } from "./column-form.js";
@@ -29,11 +30,12 @@ export const array: FieldType<ArrayType, readonly Value[], ArraySpec> = {
 
   expected: () => "an array",
   read: (_, sent) => (isList(sent) ? sent : undefined),
-  check({ minItems = 0, maxItems = Infinity, uniqueItems }, items, fail) {
+  check({ items: { kind }, minItems = 0, maxItems = Infinity, uniqueItems }, items, fail) {
     if (items.length < minItems) fail("minItems", `must have at least ${minItems} items`);
     if (items.length > maxItems) fail("maxItems", `must have at most ${maxItems} items`);
-    if (uniqueItems === true && new Set(items.map(toCanonicalJson)).size < items.length)
-      fail("uniqueItems", "must not repeat an item");
+    if (uniqueItems !== true) return;
+    const texts = kind === "file" ? filesIn(items).map(identifyFile) : items.map(toCanonicalJson);
+    if (new Set(texts).size < items.length) fail("uniqueItems", "must not repeat an item");
   },
   schema: ({ items, minItems, maxItems, uniqueItems }, side) => ({
     type: "array",

@@ -155,7 +155,7 @@ export function rotateKey({ call, operation }: Request): Plan {
   return {
     async commit(work): Promise<Outcome> {
       const target = await selectRecord(work, call.selection);
-      checkRevision(call, target);
+      await checkRevision(work, call, target);
       const violations = call.violations?.slice() ?? [];
       const { extra } = await readInput(work, call, { target }, violations);
       if (violations.length > 0) throw refuseInput(violations, KEY);

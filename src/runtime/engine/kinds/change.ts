@@ -7,6 +7,6 @@ import type { Work } from "../work.js";
 /** Runs an operation on one stored record, in the order that decides which refusal the caller gets. */
 export async function changeRecord(work: Work, call: RecordCall, echo?: Echo): Promise<RecordResult> {
   const target = await selectRecord(work, call.selection);
-  checkRevision(call, target);
+  await checkRevision(work, call, target);
   return await submit(work, call, { target, echo });
 }

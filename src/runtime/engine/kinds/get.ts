@@ -5,7 +5,7 @@ import type { Work } from "../work.js";
 
 export async function getRecord(work: Work, call: RecordCall): Promise<RecordResult> {
   const record = await selectRecord(work, call.selection);
-  checkRevision(call, record);
+  await checkRevision(work, call, record);
   work.records.met.addShown(work.model.resources, call.selection.resource, record.values);
   return { record, created: false };
 }

@@ -50,6 +50,7 @@ async function replyWithFile(
   const headers = {
     "content-disposition": create(name, { type: INLINE.test(type) ? "inline" : "attachment" }),
     ...found.headers,
+    // The compiler keeps routes from setting these, by `DOWNLOAD_HEADERS`.
     etag,
     "accept-ranges": "bytes",
     "content-type": LOADABLE.test(type) ? "application/octet-stream" : type,
@@ -106,7 +107,16 @@ export function download(
   );
 }
 
-export function downloadLinked(engine: Engine, { request, query }: Exchange): Promise<WireReply> {
+/** `count` applies the rate limits. Only a true link counts, so that a stranger cannot use up what others share. */
+export function downloadLinked(
+  engine: Engine,
+  { request, query }: Exchange,
+  count: () => Promise<void> | undefined,
+): Promise<WireReply> {
   const token = new Map(readPairs(query)).get("token") ?? "";
-  return serve(engine, request, async () => ({ file: await followLink(engine, token) }));
+  return serve(engine, request, async () => {
+    const file = await followLink(engine, token);
+    await count();
+    return { file };
+  });
 }

@@ -10,11 +10,11 @@ import type { Engine } from "../../../runtime/engine/engine.js";
 import { Receiving } from "../../../runtime/files/receiving.js";
 import { checkUncompressed, hasFormat, NO_BODY, type Body } from "../body.js";
 import { readRevisions } from "../etag.js";
-import { findKeyOutsideBody } from "../idempotency.js";
+import { foreseeRepeat } from "../idempotency.js";
 import { headerOf, malformed, type Admitted, type Exchange } from "../message.js";
 import { checkParameters, readSelection } from "../select.js";
 import { variablesOf } from "../variables.js";
-import { findPlace, readParts, takesFiles, toPlace } from "./parts.js";
+import { readParts, takersOf, takesFiles, toPlace } from "./parts.js";
 
 /** A body whose files have been stored. */
 export interface Received {
@@ -44,7 +44,7 @@ function openReceiving(engine: Engine, exchange: Admitted): Receiving {
     file: route.file?.name,
     revisions: readRevisions(request, "if-match"),
     excluded: readRevisions(request, "if-none-match"),
-    key: findKeyOutsideBody(model, exchange),
+    ...foreseeRepeat(model, exchange),
   });
 }
 
@@ -91,27 +91,39 @@ export async function withFiles<T>(
   use: (received: Received) => Promise<T>,
 ): Promise<T> {
   const { model, memory, files } = engine;
-  const { request, route, version, actor } = exchange;
+  const { request, route, actor } = exchange;
   if (request.streamBody === undefined) throw malformed("A file can be sent only in a request's own body.");
   checkUncompressed(request);
   const receiving = openReceiving(engine, exchange);
-  const most = (files?.buffer ?? 0) + (route.file === undefined ? model.limits.body : 0);
-  const bytes = Math.min(Number(headerOf(request, "content-length") ?? most), most);
-  await memory.uploads.take(actor.caller.tenant, bytes, actor.deadline);
+  const { tenant } = actor.caller;
+  const announced = Number(headerOf(request, "content-length") ?? Infinity);
+  const bytes = Math.min(announced, files?.buffer ?? 0);
+  await memory.uploads.take(tenant, bytes, actor.deadline);
+  let textBytes = 0;
+  // All at once, so that no form waits for more while it holds some.
+  const holdText = async (): Promise<void> => {
+    if (textBytes > 0) return;
+    const most = Math.min(announced, model.limits.body);
+    await memory.bodies.take(tenant, most, exchange.actor.deadline);
+    textBytes = most;
+  };
   const body = request.streamBody();
   try {
     const chunks = watch(exchange, body);
     if (route.file !== undefined)
       return await use(await receiveWhole(exchange, route.file, chunks, receiving));
-    const layout = layoutOf(model, route, version);
-    const form = await readParts(request, model.limits, chunks, (name) => {
-      const place = findPlace(layout, name);
-      return place && ((offer): Promise<string> => receiving.add(place, offer));
-    });
+    const form = await readParts(
+      request,
+      model.limits,
+      chunks,
+      takersOf(model, exchange, receiving),
+      holdText,
+    );
     return await use({ body: { form }, uploads: receiving.uploads });
   } finally {
     body.destroy();
-    memory.uploads.give(actor.caller.tenant, bytes);
+    memory.uploads.give(tenant, bytes);
+    memory.bodies.give(tenant, textBytes);
     // The reply need not wait: if this is lost, a lease runs out.
     void receiving.close();
   }
