@@ -1,5 +1,5 @@
 import { createWriteStream } from "node:fs";
-import { access, constants, mkdir, open, rm } from "node:fs/promises";
+import { access, constants, mkdir, open, rm, type FileHandle } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
@@ -8,6 +8,21 @@ import { sync } from "../new-file.js";
 import { pathOf, type ByteRange, type FileStore } from "./store.js";
 
 const CHUNK = 256 * 1024;
+const SYNC_EVERY = 16 * 1024 * 1024;
+
+/** Keeps the disk at work while a large file comes, so that the last sync has little left to do. */
+async function* syncOnTheWay(fd: FileHandle, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let [syncing, isIdle, unsynced] = [Promise.resolve(), true, 0];
+  for await (const chunk of chunks) {
+    yield chunk;
+    if ((unsynced += chunk.length) < SYNC_EVERY || !isIdle) continue;
+    [isIdle, unsynced] = [false, 0];
+    syncing = fd.datasync().then(() => void (isIdle = true));
+    syncing.catch(() => undefined);
+  }
+  // The system tells of a failed write only once, so a later sync would succeed.
+  await syncing;
+}
 
 export class FolderStore implements FileStore {
   readonly name: string;
@@ -25,7 +40,8 @@ export class FolderStore implements FileStore {
     try {
       await mkdir(dirname(path), { recursive: true, mode: 0o700 });
       const fd = await open(path, "wx", 0o600);
-      await pipeline(chunks, createWriteStream("", { fd, flush: this.#durable, highWaterMark: this.buffer }));
+      const file = createWriteStream("", { fd, flush: this.#durable, highWaterMark: this.buffer });
+      await pipeline(this.#durable ? syncOnTheWay(fd, chunks) : chunks, file);
       // Some file systems cannot sync a folder.
       if (this.#durable)
         await Promise.all(

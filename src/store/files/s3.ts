@@ -1,5 +1,5 @@
 // A bucket of any store that speaks the S3 protocol.
-import { subtle } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsV4Signer } from "aws4fetch";
@@ -10,6 +10,7 @@ import { pathOf, type ByteRange, type FileStore } from "./store.js";
 
 /** The least that the protocol allows. */
 const PART = 5 * 1024 * 1024;
+const SMALL = 256 * 1024;
 /** Before each further attempt, in milliseconds. */
 const PAUSES = [100, 1000];
 /** For how long the store may be silent. At a start, the whole service waits for it. */
@@ -38,16 +39,18 @@ async function listCodes({ body }: Dispatcher.ResponseData): Promise<string[]> {
   return listTexts(await body.text().catch(() => ""), "Code");
 }
 
-/** All but the last are full. Each is written over once the next but one is asked for. */
+/** All but the last are full. Each is written over once the next is asked for; the socket's buffer fills meanwhile. */
 async function* inParts(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let [part, spare, filled] = [Buffer.allocUnsafe(PART), Buffer.allocUnsafe(PART), 0];
+  // Most files are small, and a whole part for each would keep the garbage collector busy.
+  let [part, filled] = [Buffer.allocUnsafe(SMALL), 0];
   for await (const chunk of chunks) {
+    if (part.length < PART && filled + chunk.length > part.length) part = Buffer.concat([part], PART);
     for (let taken = 0; taken < chunk.length;) {
       const copied = chunk.copy(part, filled, taken);
       [taken, filled] = [taken + copied, filled + copied];
       if (filled < PART) continue;
       yield part;
-      [part, spare, filled] = [spare, part, 0];
+      filled = 0;
     }
   }
   yield part.subarray(0, filled);
@@ -55,7 +58,7 @@ async function* inParts(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
 
 export class S3Store implements FileStore {
   readonly name: string;
-  readonly buffer = 2 * PART;
+  readonly buffer = PART;
   readonly #bucket: Bucket;
   readonly #pool: Pool;
   readonly #signingKeys = new Map<string, ArrayBuffer>();
@@ -70,26 +73,16 @@ export class S3Store implements FileStore {
     const path = this.#pathOf(key);
     const tags: string[] = [];
     let uploadId: string | undefined;
-    let sending = Promise.resolve();
     const send = async (query: Record<string, string>, body: Buffer): Promise<void> => {
       const reply = await this.#ask({ method: "PUT", path, query, body });
       await reply.body.dump();
       tags.push(String(reply.headers.etag));
     };
-    try {
-      for await (const part of inParts(chunks)) {
-        await sending;
-        if (uploadId === undefined && part.length < PART) return await send({}, part);
-        uploadId ??= await this.#begin(path);
-        // The next part is filled meanwhile.
-        if (part.length > 0) sending = send({ partNumber: String(tags.length + 1), uploadId }, part);
-        sending.catch(() => undefined);
-      }
-    } finally {
-      // A part that arrived after the removal would stay.
-      await sending.catch(() => undefined);
+    for await (const part of inParts(chunks)) {
+      if (uploadId === undefined && part.length < PART) return await send({}, part);
+      uploadId ??= await this.#begin(path);
+      if (part.length > 0) await send({ partNumber: String(tags.length + 1), uploadId }, part);
     }
-    await sending;
     const parts = tags.map((tag, at) => `<Part><PartNumber>${at + 1}</PartNumber><ETag>${tag}</ETag></Part>`);
     const body = Buffer.from(`<CompleteMultipartUpload>${parts.join("")}</CompleteMultipartUpload>`);
     await this.#askText({ method: "POST", path, query: { uploadId: uploadId ?? "" }, body });
@@ -210,7 +203,7 @@ export class S3Store implements FileStore {
     patience = PATIENCE_MS,
   }: Asking): Promise<Dispatcher.ResponseData> {
     const { url, region, credentials } = this.#bucket;
-    const digest = Buffer.from(await subtle.digest("SHA-256", body ?? Buffer.alloc(0))).toString("hex");
+    const digest = hash("sha256", body ?? "");
     const signed = await new AwsV4Signer({
       ...credentials,
       service: "s3",
