@@ -9,6 +9,7 @@ import { actions } from "./sections/actions.js";
 import { aggregates } from "./sections/aggregates.js";
 import { deliveries } from "./sections/deliveries.js";
 import { features } from "./sections/features.js";
+import { files } from "./sections/files.js";
 import { million } from "./sections/million.js";
 import { neighbours } from "./sections/neighbours.js";
 import { queries } from "./sections/queries.js";
@@ -31,6 +32,7 @@ const SECTIONS = {
   aggregates,
   neighbours,
   deliveries,
+  files,
   startup,
   check,
 };

@@ -29,12 +29,15 @@ let files = 0;
 export const newFile = () => join(settings.folder, `${files++}.db`);
 
 /** Start-up lasts until the first list of orders is answered. */
-async function start(name, node, toArguments, secret = "none") {
+async function start(name, node, toArguments, secret = "none", env = {}) {
   const port = await freePort();
   const logFile = join(settings.folder, `${port}.log`);
   const log = openSync(logFile, "w");
   const started = performance.now();
-  const child = spawn(node, toArguments(String(port)), { stdio: ["ignore", log, log] });
+  const child = spawn(node, toArguments(String(port)), {
+    stdio: ["ignore", log, log],
+    env: { ...process.env, ...env },
+  });
   closeSync(log);
   running.add(child.once("exit", () => running.delete(child)));
 
@@ -110,11 +113,19 @@ export function setUp(db, cli = CLI, spec = SPEC) {
 
 export function startNinefold(
   db,
-  { cli = CLI, spec = SPEC, secret = createKey(db, cli, spec), flags = [] } = {},
+  { cli = CLI, spec = SPEC, secret = createKey(db, cli, spec), flags = [], env = {} } = {},
 ) {
   const profile = settings.profile ? ["--cpu-prof", "--cpu-prof-dir", settings.profile] : [];
   const toArguments = (port) => [HEAP, ...profile, cli, "serve", spec, "--db", db, "--port", port, ...flags];
-  return start(cli === CLI ? "Ninefold" : "the other build", process.execPath, toArguments, secret);
+  return start(cli === CLI ? "Ninefold" : "the other build", process.execPath, toArguments, secret, env);
+}
+
+export function startBareFiles(durability) {
+  const [script, folder] = [
+    inProject("bench/rivals/bare-files.js"),
+    join(settings.folder, `${files++}.files`),
+  ];
+  return start("the bare server", process.execPath, (port) => [script, folder, port, durability]);
 }
 
 export function startByHand(db) {
