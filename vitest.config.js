@@ -8,18 +8,19 @@ const ISOLATED = ["test/runtime/outbound-proxy.test.ts", "test/server/tracing.te
 const SLOW = [
   "cli/*",
   "compiler/text-keys",
+  "data/files.both",
   "data/migration-{conversions,edits,walks}.both",
   "examples/{github,ledger.both,shop,stripe,twilio}",
   "faults/**/*",
   "runtime/accounts/{browser,login.both,providers.both}",
   "runtime/actions-in-code.both",
   "runtime/auth/{awaiting-code,code}",
-  "runtime/removal.both",
+  "runtime/{removal,schedules}.both",
   "server/console/{access,browser}",
   "server/files/multipart",
   "server/queries/{exports,model,reports}.both",
   "server/{extremes.both,proxies,serve}",
-  "store/{races.both,s3.both,s3-failures}",
+  "store/{folder,races.both,s3.both,s3-failures}",
   "testing/programs",
   "tools/client/{accounts,calls,code-types,generate,queries}",
   "tools/diff/random-edits",
@@ -50,12 +51,16 @@ const PROJECTS = {
   unbatched: {
     ...ON_SQLITE,
     include: ["test/**/*.both.test.ts"],
-    // The setup does not reach a command's process, and these queries only read.
     exclude: [
-      "test/cli/*",
+      // The setup does not reach a command's process.
+      "test/{cli,faults}/**",
+      "test/data/migrate-command.*",
+      // These only read, or their work is outside the engine. Other files take the same writes through it.
+      "test/data/{load-checks,migration-conversions,migration-edits,migration-walks}.*",
+      "test/runtime/email-servers.*",
       "test/server/queries/{exports,model,reports}.*",
+      "test/server/stream-load.*",
       "test/store/s3.*",
-      "test/faults/**",
     ],
     setupFiles: "test/support/unbatched.ts",
   },
