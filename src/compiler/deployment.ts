@@ -17,7 +17,7 @@ import { isPages, PAGES } from "./auth/mail.js";
 import { isSender } from "./events/targets.js";
 import type { Context } from "./language/context.js";
 import { listRead } from "./language/settings.js";
-import { compileExpression, isExpression, nameType } from "./language/templates.js";
+import { compileExpression, isExpression, mentionsAny, nameType } from "./language/templates.js";
 import { listOf } from "./language/words.js";
 import type { Spec } from "./schema.js";
 
@@ -176,7 +176,7 @@ function applyToEvents(context: Context, { webhooks, emails = {} }: EventsSpec):
     const { url, secret } = destination;
     const at = ["events", "webhooks", "destinations", name];
     if (readsSettingsAlone(url)) destination.url = toVariable(context, url, [...at, "url"], URL_KEY);
-    if (typeof secret === "string")
+    if (typeof secret === "string" && !mentionsAny(secret, ["self"]))
       destination.secret = toVariable(context, secret, [...at, "secret"], SECRET_KEY);
   }
   // A sender is evaluated for each email. It is only tried here.

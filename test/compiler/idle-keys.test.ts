@@ -50,6 +50,10 @@ test.each([
   ["report", spec("limits: { report: tightest }")],
   ["webhooks", spec("events: { webhooks: { timeout: 1s } }")],
   ["disableAfter", spec(HOOKS)],
+  [
+    "retries",
+    spec("events: { types: { a: { on: note.create, retries: [] } }, webhooks: { subscriptions: false } }"),
+  ],
 ])("%s is warned of where it does nothing (%#)", (key, text) => {
   expect(mistakesOf(text)).toEqual([]);
   expect(mistakesOf(text, "warning")).toEqual([expect.stringContaining(`"${key}" has no effect`)]);

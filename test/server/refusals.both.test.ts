@@ -161,3 +161,16 @@ limits: { idempotency: { status: 200 } }`);
     "true",
   ]);
 });
+
+test("a refused repeat names the first record, to a caller who may get it", async () => {
+  const { api, as } = await serve(`ninefold: 1
+resources: { note: { id: { kind: counter }, fields: { by: { type: string, readOnly: true, default: =caller.id } } } }
+auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, note.get: "=self.by == caller.id" } }
+errors: { codes: { idempotency_repeated: { body: { code: =error.code, first: =error.id } } } }
+limits: { idempotency: { repeat: refuse, by: tenant } }`);
+  const post = async (caller) => (await caller.post("/notes", {}, { "idempotency-key": "k" })).body;
+  await api.create("/notes", {});
+  await post(api);
+  expect(await post(api)).toEqual({ code: "idempotency_repeated", first: 2 });
+  expect((await post(await as({ subject: "other" }))).first ?? null).toBeNull();
+});

@@ -118,7 +118,10 @@ function checkEvents(reporter: Reporter, spec: NonNullable<Spec["events"]>, { ev
   for (const key of events.types.size === 0 ? Object.keys(spec) : [])
     if (key !== "types") reporter.reportIdle(["events", key], "without event types");
   const { disableAfter = "never" } = spec.webhooks?.subscriptions || {};
-  const { subscriptions } = events.webhooks;
+  const { subscriptions, destinations } = events.webhooks;
+  for (const [type, own] of subscriptions || destinations.size > 0 ? [] : Object.entries(spec.types ?? {}))
+    if (typeof own === "object" && "retries" in own)
+      reporter.reportIdle(["events", "types", type, "retries"], "without webhooks");
   if (disableAfter !== "never" && subscriptions !== undefined && subscriptions.enabled === undefined)
     reporter.reportIdle(
       ["events", "webhooks", "subscriptions", "disableAfter"],

@@ -129,6 +129,7 @@ export const ERROR_SCOPE: Scope = {
     "resource?": STRING,
     "operation?": STRING,
     "state?": STRING,
+    "id?": ANY_JSON,
     "record?": ANY_JSON,
     "retry_after?": INTEGER,
     "allow?": STRING,

@@ -11,6 +11,7 @@ import {
 } from "../../core/model/resource.js";
 import { ANY_JSON } from "../../core/model/value.js";
 import { checkAudience } from "./audience.js";
+import { checkBatch } from "./batches.js";
 import { findOperations, type Context } from "../language/context.js";
 import type { EventsSpec, EventTypeSpec, WebhooksSpec } from "./schema.js";
 import {
@@ -47,6 +48,7 @@ function compileWebhooks(context: Context, spec: WebhooksSpec, used: boolean): W
   return {
     ...compileRetrying(spec),
     format: given(spec.format),
+    batch: spec.batch ?? 1,
     signature: recipe === "none" ? undefined : compileRecipe(recipe),
     subscriptions: used ? compileSubscriptions(context, spec) : undefined,
     destinations: new Map(destinations),
@@ -81,10 +83,16 @@ interface Common {
   readonly names: readonly string[];
 }
 
-function compileEmitter(common: Common, type: string, own: EventTypeSpec, resource: Resource): Emitter {
+function compileEmitter(
+  common: Common,
+  type: string,
+  own: EventTypeSpec,
+  resource: Resource,
+  operations: readonly Operation[],
+): Emitter {
   const { context, subscriptions } = common;
   const at = ["events", "types", type];
-  const basic = commitScope(context, resource);
+  const basic = commitScope(context, resource, operations);
   const when =
     own.when === undefined
       ? undefined
@@ -108,6 +116,7 @@ function compileEmitter(common: Common, type: string, own: EventTypeSpec, resour
       written.map(([name, value]) => [name, compileTemplate(context, value, [...at, "vars", name], site)]),
     ),
     shape,
+    retries: own.retries?.map(toMilliseconds),
     related: findRelated(context, resource, shape),
     matches: matches?.expression,
     targets: common.plans.filter(({ types }) => types.has(type)).map(({ compile }) => compile(scope)),
@@ -149,12 +158,13 @@ export function compileEvents(context: Context, spec: EventsSpec, auth?: Auth): 
   const shapes = new Map<string, EventShape>();
   for (const { type, own, operations } of declared) {
     for (const name of new Set(operations.map(({ resource }) => resource))) {
-      const emitter = compileEmitter(common, type, own, mustGet(context.resources, name));
+      const emitting = operations.filter(({ resource }) => resource === name);
+      const emitter = compileEmitter(common, type, own, mustGet(context.resources, name), emitting);
       shapes.set(`${type} ${name}`, emitter.shape);
-      for (const { id } of operations.filter(({ resource }) => resource === name))
-        emittedBy.set(id, [...(emittedBy.get(id) ?? []), emitter]);
+      for (const { id } of emitting) emittedBy.set(id, [...(emittedBy.get(id) ?? []), emitter]);
     }
   }
+  if (webhooks.batch > 1) checkBatch(context, shapes.values());
   const events = {
     types: new Map(declared.map(({ type, operations }) => [type, operations.map(({ id }) => id)])),
     emittedBy,

@@ -36,6 +36,7 @@ const typeSchema = keys({
     .describe("Refs, such as =self.project, whose records templates read in wire form as `records`."),
   body: template.optional().describe("Replaces `events.body` for this type."),
   headers: headers.optional().describe("Added to `webhooks.headers` for this type."),
+  retries: retries.describe("Replaces `webhooks.retries` for this type."),
 });
 
 const subscriptionsSchema = keys({
@@ -73,6 +74,7 @@ const destinationSchema = keys({
   description,
   on: on.optional().describe('The event types to send: names, "prefix.*" or "*". Default: all.'),
   when,
+  retries: retries.describe("Replaces `webhooks.retries`, and those of the types, for this destination."),
   url: z
     .union([
       z.string(),
@@ -99,12 +101,14 @@ const destinationSchema = keys({
     ])
     .optional()
     .describe(
-      "Where the signing secret comes from: a variable, an API key, or a setting such as =settings.key.",
+      "Where the signing secret comes from: a variable, an API key, a setting such as =settings.key, or a field such as =self.shop.secret.",
     ),
 });
 
 const webhooksSchema = keys({
   format: z.enum(["json", "form"]).optional().describe("How the body is encoded."),
+  body: template.optional().describe("What a webhook carries, if that is not the event's own body."),
+  batch: z.int().min(1).max(64).optional().describe("The most events in one webhook. Default 1."),
   retries,
   timeout: timeout.optional().describe("How long a receiver may take to answer."),
   headers: headers.optional().describe("Header templates for each delivery."),
@@ -146,7 +150,7 @@ export const eventsSchema = keys({
     .optional()
     .describe("From event type to the operation, or operations, that emit it."),
   id: keys({
-    kind: z.enum(["random", "uuid"]).optional().describe("Where ids come from. Default random."),
+    kind: z.enum(["random", "ordered", "uuid"]).optional().describe("Where ids come from. Default random."),
     prefix: idSchema.shape.prefix,
     alphabet: idSchema.shape.alphabet,
     length: idSchema.shape.length,

@@ -14,7 +14,7 @@ import {
   isExpression,
   type Site,
 } from "../language/templates.js";
-import { listOf, toMilliseconds } from "../language/words.js";
+import { given, listOf, toMilliseconds } from "../language/words.js";
 
 const RETRIES = ["1s", "10s", "1m", "10m", "1h", "4h", "12h"];
 
@@ -34,14 +34,14 @@ export function compileRetrying(spec: { retries?: string[]; timeout?: string }):
 export function compileDestination(
   context: Context,
   name: string,
-  { url, secret: written }: DestinationSpec,
+  { url, secret: written, retries }: DestinationSpec,
   signed: boolean,
 ): Destination {
   const { reporter } = context;
   const at = ["events", "webhooks", "destinations", name];
-  // A setting has been made into a variable by now.
+  // A setting has been made into a variable by now, so an expression reads a record.
   const secret = typeof written === "string" ? undefined : written;
-  if (secret === undefined && signed) {
+  if (written === undefined && signed) {
     const hint = 'Write "secret: { env: NAME }", or "signature: none".';
     reporter.report(at, "missing_key", 'Deliveries are signed, so this needs a "secret".', {
       hint,
@@ -53,12 +53,14 @@ export function compileDestination(
   let source: Destination["secret"];
   if (secret?.env !== undefined) source = { from: "env", name: secret.env };
   else if (secret?.apiKey !== undefined) source = { from: "apiKey" };
+  else if (typeof written === "string") source = { from: "record" };
+  const common = { name, secret: source, retries: retries?.map(toMilliseconds) };
   if (typeof url !== "string")
-    return { name, secret: source, url: { from: "env", name: url.env, optional: url.optional === true } };
-  if (url.startsWith("=")) return { name, secret: source, url: { from: "record" } };
+    return { ...common, url: { from: "env", name: url.env, optional: url.optional === true } };
+  if (url.startsWith("=")) return { ...common, url: { from: "record" } };
   if (!hasFormat(WEBHOOK_URL, url))
     reporter.report([...at, "url"], "invalid_value", "This must be an http or https URL.");
-  return { name, secret: source, url: { from: "spec", text: url } };
+  return { ...common, url: { from: "spec", text: url } };
 }
 
 function compileUrl(context: Context, text: string, at: Path, site: Site): Expression | undefined {
@@ -155,6 +157,16 @@ export function planTargets(context: Context, spec: EventsSpec): TargetPlan[] {
       keyHolder:
         typeof secret === "object" && typeof secret.apiKey === "string"
           ? compileExpression(context, secret.apiKey, [...at, "secret", "apiKey"], site, STRING)
+          : undefined,
+      secret:
+        typeof secret === "string"
+          ? compileExpression(
+              context,
+              secret,
+              [...at, "secret"],
+              { scope: { self: given(site.scope.self) } },
+              STRING,
+            )
           : undefined,
     }));
   });

@@ -2,7 +2,7 @@
 import { namesRead } from "../../core/expression/reads.js";
 import type { EventShape, Related } from "../../core/model/events.js";
 import type { Json, Path } from "../../core/model/json.js";
-import { refTo, type Resource } from "../../core/model/resource.js";
+import { refTo, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   arrayOf,
@@ -14,6 +14,7 @@ import {
   STRING,
   TIMESTAMP,
   type Expression,
+  type Field,
   type Scope,
   type ValueType,
 } from "../../core/model/value.js";
@@ -21,7 +22,7 @@ import { itemOf } from "../../core/model/walk.js";
 import type { Context } from "../language/context.js";
 import type { EventsSpec, EventTypeSpec } from "./schema.js";
 import { MESSAGE_SCOPE } from "../language/recipes.js";
-import { callerScope } from "../language/scopes.js";
+import { callerScope, operationScope } from "../language/scopes.js";
 import { compileExpression, compileHeaders, compileTemplate, mentionsAny } from "../language/templates.js";
 import { given } from "../language/words.js";
 
@@ -35,11 +36,9 @@ const EVENT = objectOf({
   "request_id?": STRING,
 });
 
-const REQUEST_SCOPE: Scope = {
-  ...MESSAGE_SCOPE,
-  sent_at: TIMESTAMP,
-  delivery: objectOf({ id: STRING, destination: STRING, attempt: INTEGER }),
-};
+const DELIVERY = objectOf({ id: STRING, destination: STRING, attempt: INTEGER });
+
+const REQUEST_SCOPE: Scope = { ...MESSAGE_SCOPE, sent_at: TIMESTAMP, delivery: DELIVERY };
 
 const SIGNATURE_SCOPE: Scope = { signature: STRING, signatures: arrayOf(STRING), secret: STRING };
 
@@ -50,14 +49,46 @@ export function varsType(own: readonly string[], all: readonly string[]): ValueT
   return objectOf(Object.fromEntries(all.map((name) => [own.includes(name) ? name : `${name}?`, ANY_JSON])));
 }
 
-/** What expressions see in the commit that emits the event. */
-export function commitScope(context: Context, resource: Resource): Scope {
+/** What any of the operations takes, but for secrets. A member is sure to be set only if it is so in all. */
+function inputType(context: Context, resource: Resource, operations: readonly Operation[]): ValueType {
+  const each = operations.map((operation) => {
+    const { input } = operationScope(context, resource, operation);
+    // What the flows of accounts are sent does not reach their changes.
+    const fields = input?.kind === "object" && operation.flow !== true ? [...input.fields.values()] : [];
+    return fields.filter(
+      (field) => !isSecret(operation.input.get(field.name) ?? resource.fields.get(field.name) ?? field),
+    );
+  });
+  const all = each.flat();
+  const merged = all.map((field): [string, Field] => {
+    const twins = all.filter(({ name }) => name === field.name);
+    const required = twins.length === each.length && twins.every((twin) => twin.required);
+    const type = twins.every((twin) => twin.type.kind === field.type.kind) ? field.type : ANY_JSON;
+    return [field.name, { name: field.name, role: "data", type, required }];
+  });
+  return { kind: "object", fields: new Map(merged) };
+}
+
+/** What expressions see in the commit in which one of `operations` emits the event. */
+export function commitScope(context: Context, resource: Resource, operations: readonly Operation[]): Scope {
   const self = refTo(resource);
-  return { ...callerScope(context), event: EVENT, self, before: self, changed: arrayOf(STRING) };
+  const circumstances = { input: inputType(context, resource, operations), cause: STRING };
+  return {
+    ...callerScope(context),
+    ...circumstances,
+    event: EVENT,
+    self,
+    before: self,
+    changed: arrayOf(STRING),
+  };
 }
 
 export function expressionsOfShape(shape: Omit<EventShape, "reads">): Expression[] {
-  return [...expressionsOfMessage(shape), ...(shape.signed ? [shape.signed] : [])];
+  return [
+    ...expressionsOfMessage(shape),
+    ...expressionsOf(shape.sent),
+    ...(shape.signed ? [shape.signed] : []),
+  ];
 }
 
 /** Whether a template reads what each type and resource has its own of. */
@@ -100,7 +131,7 @@ export class Shapes {
 
   compile(own: Partial<EventTypeSpec>, at: Path, self: ValueType, vars: ValueType): EventShape {
     const context = this.#context;
-    const { headers, signature } = given(this.#spec.webhooks);
+    const { headers, signature, body: envelope } = given(this.#spec.webhooks);
     const { caller = ANY_JSON } = callerScope(context);
     const shown = { event: EVENT, record: ANY_JSON, previous: { kind: "map", values: ANY_JSON } as const };
     const records = objectOf(
@@ -115,6 +146,12 @@ export class Shapes {
       own.body === undefined
         ? this.#once("body", common, () => compileTemplate(context, common, ["events", "body"], site))
         : compileTemplate(context, own.body, [...at, "body"], site);
+    const wrapping = { scope: { ...scope, delivery: DELIVERY, events: arrayOf(ANY_JSON) }, public: true };
+    const sent = this.#once("sent", envelope, () =>
+      envelope === undefined
+        ? undefined
+        : compileTemplate(context, envelope, ["events", "webhooks", "body"], wrapping),
+    );
     const base = this.#once("headers", headers, () =>
       compileHeaders(context, headers, ["events", "webhooks", "headers"], signing),
     );
@@ -127,6 +164,7 @@ export class Shapes {
     const added = compileHeaders(context, own.headers, [...at, "headers"], signing);
     const shape = {
       body,
+      sent,
       headers: new Map([...base, ...added]),
       signed,
       records: own.records && compileRecords(context, own.records, [...at, "records"], self),

@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
 import { LONGEST_ID, type IdRule } from "../../core/model/resource.js";
 import { INTEGER, STRING, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
+import { lengthOfTime } from "../../core/values/ordered-ids.js";
 import { BASE_62 } from "../../core/values/random.js";
 import type { Context } from "../language/context.js";
 import { fieldName, type FieldSpec } from "./field-schema.js";
@@ -17,11 +18,12 @@ const ALPHABETS: Readonly<Record<string, string>> = {
 
 /** Shorter random ids would soon run out, and could be guessed. */
 const FEWEST_BITS = 26;
+const FEWEST_BITS_AFTER_TIME = 12;
 
 export const idSchema = keys({
   field: fieldName.optional().describe("The name of the id field. Default id."),
   kind: z
-    .enum(["random", "uuid", "counter", "client"])
+    .enum(["random", "ordered", "uuid", "counter", "client"])
     .optional()
     .describe("Where ids come from. Default random."),
   prefix: z
@@ -33,7 +35,9 @@ export const idSchema = keys({
     .string()
     .regex(/^[\w-]{2,64}$/, "must be base62, base36, hex, digits, or a list of letters, digits, _ and -")
     .optional()
-    .describe("The characters of a random id: base62, base36, hex, digits, or the characters themselves."),
+    .describe(
+      "The characters of a random or ordered id: base62, base36, hex, digits, or the characters themselves.",
+    ),
   length: z
     .int()
     .min(1)
@@ -70,9 +74,9 @@ export const timestampsSchema = keys({
 export type IdSpec = z.output<typeof idSchema>;
 
 const APPLIES = {
-  prefix: ["random", "uuid", "counter"],
-  alphabet: ["random"],
-  length: ["random", "counter"],
+  prefix: ["random", "ordered", "uuid", "counter"],
+  alphabet: ["random", "ordered"],
+  length: ["random", "ordered", "counter"],
   start: ["counter"],
 };
 
@@ -126,12 +130,16 @@ export function compileId(
       : (Object.entries(ALPHABETS).find(([key]) => key === spec.alphabet)?.[1] ?? spec.alphabet);
   if (alphabet !== undefined && new Set(alphabet).size < alphabet.length)
     context.reporter.report(placeOf("alphabet"), "invalid_value", "The alphabet repeats a character.");
-  const least = Math.ceil(FEWEST_BITS / Math.log2((alphabet ?? BASE_62).length));
-  if (kind === "random" && (length ?? 24) < least)
+  const base = (alphabet ?? BASE_62).length;
+  const least =
+    kind === "ordered"
+      ? lengthOfTime(base) + Math.ceil(FEWEST_BITS_AFTER_TIME / Math.log2(base))
+      : Math.ceil(FEWEST_BITS / Math.log2(base));
+  if ((kind === "random" || kind === "ordered") && (length ?? 24) < least)
     context.reporter.report(
       placeOf("length"),
       "invalid_value",
-      `Random ids this short would run out. They need a length of at least ${least}.`,
+      `${kind === "ordered" ? "Ordered" : "Random"} ids this short would run out. They need a length of at least ${least}.`,
     );
   const counts = kind === "counter" && prefix === "" && length === undefined;
   const type = counts || (kind === "client" && fields[name]?.type === "integer") ? INTEGER : STRING;

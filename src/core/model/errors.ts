@@ -70,6 +70,8 @@ export interface RefusalFacts {
   readonly value?: string;
   /** The state that did not allow a transition. */
   readonly state?: string;
+  /** The record that the first request with this idempotency key wrote. */
+  readonly id?: string | number;
   /** The invariant that was broken, or else the error's name. Only the log shows it. */
   readonly rule?: string;
   /** Which request of a batch it is about, from 0. */

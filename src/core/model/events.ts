@@ -23,6 +23,8 @@ export interface Events {
 export interface EventShape {
   /** An event as lists, streams and webhooks show it. */
   readonly body: Template;
+  /** What a webhook carries instead. It sees the bodies of its events. */
+  readonly sent?: Template;
   readonly headers: Templates;
   /** The text that a webhook's signature covers. */
   readonly signed?: Expression;
@@ -42,6 +44,8 @@ export interface Emitter {
   readonly vars: Templates;
   readonly shape: EventShape;
   readonly related: Related;
+  /** The gaps between attempts at its webhooks, if it has its own. */
+  readonly retries?: readonly number[];
   /** Must be true of a subscription, besides its list of types. */
   readonly matches?: Expression;
   readonly targets: readonly Target[];
@@ -49,7 +53,12 @@ export interface Emitter {
 
 /** Somewhere that the spec itself sends an event. */
 export type Target = { readonly name: string; readonly when?: Expression } & (
-  | { readonly kind: "webhook"; readonly url?: Expression; readonly keyHolder?: Expression }
+  | {
+      readonly kind: "webhook";
+      readonly url?: Expression;
+      readonly keyHolder?: Expression;
+      readonly secret?: Expression;
+    }
   | { readonly kind: "email"; readonly message: EmailTemplates }
 );
 
@@ -63,6 +72,8 @@ export interface Retrying {
 
 export interface Webhooks extends Retrying {
   readonly format: "json" | "form";
+  /** The most events in one. */
+  readonly batch: number;
   readonly signature?: Signature;
   readonly subscriptions?: Subscriptions;
   readonly destinations: ReadonlyMap<string, Destination>;
@@ -82,7 +93,8 @@ export interface Destination {
     | { readonly from: "spec"; readonly text: string }
     | { readonly from: "env"; readonly name: string; readonly optional: boolean }
     | { readonly from: "record" };
-  readonly secret?: { readonly from: "env"; readonly name: string } | { readonly from: "apiKey" };
+  readonly secret?: { readonly from: "env"; readonly name: string } | { readonly from: "apiKey" | "record" };
+  readonly retries?: readonly number[];
 }
 
 /** The resource whose records say where events go, and the fields that hold each fact. A dot leads into an object. */
@@ -126,4 +138,10 @@ export type EmailMessage = {
 
 export function shapeOf(events: Events, type: string, resource: string): EventShape {
   return events.shapes.get(`${type} ${resource}`) ?? events.retired;
+}
+
+/** One for each resource of the type. */
+export function listEmitters({ types, emittedBy }: Events, type: string): Emitter[] {
+  const all = (types.get(type) ?? []).flatMap((id) => emittedBy.get(id) ?? []);
+  return [...new Set(all)].filter((emitter) => emitter.type === type);
 }

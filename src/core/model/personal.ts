@@ -48,7 +48,7 @@ function readsAny(expressions: readonly Expression[], names: ReadonlySet<string>
       ({ variable = "", path, use }) =>
         path.some((name) => names.has(name)) ||
         variable === "vars" ||
-        (["event", "caller"].includes(variable) &&
+        (["event", "caller", "input"].includes(variable) &&
           (path.length === 0 ? use !== "step" : ["data", "previous", "claims"].includes(path[0] ?? ""))),
     ),
   );

@@ -85,7 +85,7 @@ export interface Resource extends ResourceFacts {
 
 export interface IdRule {
   readonly field: string;
-  readonly kind: "random" | "uuid" | "counter" | "client";
+  readonly kind: "random" | "ordered" | "uuid" | "counter" | "client";
   readonly prefix: string;
   /** The characters of a random id. Without it and `length`, ids start with the time. */
   readonly alphabet?: string;

@@ -4,7 +4,7 @@ import { CodeFault } from "../../core/model/code.js";
 import { Refusal, type Violation } from "../../core/model/errors.js";
 import { roughSize, type Json, type JsonObject } from "../../core/model/json.js";
 import { idOf, NO_RECORD, type Operation, type StoredRecord } from "../../core/model/resource.js";
-import type { Value } from "../../core/model/value.js";
+import type { Value, Values } from "../../core/model/value.js";
 import { isAccountId, MEMBER } from "../../core/model/accounts.js";
 import { readValue } from "../../core/values/read.js";
 import { formatSize } from "../../core/values/units.js";
@@ -40,6 +40,8 @@ interface Run<T> {
 type Admitted = {
   readonly about?: readonly string[];
   readonly record: Pick<StoredRecord, keyof StoredRecord>;
+  /** For its events. */
+  readonly input?: Values;
   /** What the code is called with. */
   readonly argument: JsonObject & { readonly caller: JsonObject };
   readonly resumed?: true;
@@ -78,7 +80,7 @@ async function admit<T>(work: Work, { actor, call, renderer, journal }: Run<T>):
   };
   // The caller's claims have their address.
   if (isAccountId(subject)) work.records.met.add(work.model.resources.get(MEMBER), subject);
-  return { record, argument, about: work.records.met.listMentions() };
+  return { record, input, argument, about: work.records.met.listMentions() };
 }
 
 /**
@@ -121,7 +123,7 @@ async function readResult(
 async function conclude<T>(
   work: Work,
   run: Run<T>,
-  first: StoredRecord,
+  { record: first, input = {} }: Admitted,
   returned: Json | undefined,
 ): Promise<T> {
   const { call, renderer, journal } = run;
@@ -137,7 +139,7 @@ async function conclude<T>(
     const { records } = work;
     if (record === undefined || (await records.resolve(() => records.isOutOfReach(resource, record.values))))
       return { record: first, created: false, value };
-    await saveRecord(work, resource, operation, record, record.values);
+    await saveRecord(work, resource, operation, record, record.values, { input });
     // It may have passed to another owner meanwhile.
     const isSeen = await records.resolve(() => work.guard.sees(resource, record.values));
     return { record: isSeen ? record : first, created: false, value };
@@ -194,7 +196,7 @@ async function carryOut<T>(run: Run<T>): Promise<T> {
     const { reply } = engine.model.limits;
     if (returned !== undefined && roughSize(returned) > reply)
       throw blameCode(run, `its result is larger than ${formatSize(reply)} (limits.reply)`);
-    return await engine.commit(patient, (work) => conclude(work, run, record, returned), due);
+    return await engine.commit(patient, (work) => conclude(work, run, begun, returned), due);
   } catch (error) {
     const unfinished = !(error instanceof PassedOn) || steps.mayHaveWritten;
     // If this fails too, the claim lapses by itself.

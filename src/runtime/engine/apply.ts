@@ -20,6 +20,7 @@ import { checkAllowed, checkWritable } from "./access.js";
 import { checkStoredAddresses } from "./addresses.js";
 import { chooseState, completeDraft, computeFields, draftRecord } from "./assign.js";
 import { releaseReferrers } from "./cascade.js";
+import type { Circumstances } from "./change.js";
 import { createChildren, findTriggered, runTriggered } from "./effects.js";
 import { runEffect } from "./effects/table.js";
 import { eraseBelow } from "./erase.js";
@@ -28,7 +29,7 @@ import { toRefusal } from "./objections.js";
 import { restoreBelow, withoutMarks } from "./restore.js";
 import { removeRecord, saveRecord } from "./save.js";
 import { isUnsettled, settle } from "./settle.js";
-import type { Outcome, Step } from "./step.js";
+import type { Outcome, Perform, Step } from "./step.js";
 import type { Work } from "./work.js";
 import { computeResult } from "./result.js";
 
@@ -96,25 +97,27 @@ function variablesOf({ variables }: Work, input: Values, self?: Values, next?: V
   return { caller: variables.caller, now: variables.now, version: variables.version, input, self, next };
 }
 
+function causedBy({ operation: cause }: Step): Perform {
+  return (work, step) => perform(work, { ...step, cause });
+}
+
 async function remove(
   work: Work,
   resource: Resource,
   step: Step,
   target: StoredRecord,
+  circumstances: Circumstances,
 ): Promise<StoredRecord> {
   const { operation, trashing: withParent } = step;
   const trashing = operation.finds === undefined && (withParent ?? resource.trash !== undefined);
-  await releaseReferrers(work, resource, target, step, trashing, perform);
+  await releaseReferrers(work, resource, target, step, trashing, causedBy(step));
   const left = await work.records.get(resource, idOf(resource, target.values));
   if (left !== undefined && trashing) {
     const own = withParent === undefined && { [PURGE_AT]: work.now + (resource.trash ?? 0) };
-    return await saveRecord(work, resource, operation, left, {
-      ...left.values,
-      [TRASHED_AT]: work.now,
-      ...own,
-    });
+    const marked = { ...left.values, [TRASHED_AT]: work.now, ...own };
+    return await saveRecord(work, resource, operation, left, marked, circumstances);
   }
-  if (left !== undefined) await removeRecord(work, resource, operation, left);
+  if (left !== undefined) await removeRecord(work, resource, operation, left, circumstances);
   return left ?? target;
 }
 
@@ -140,7 +143,8 @@ async function follow(
   const resource = resourceOf(work.model.resources, operation);
   const id = idOf(resource, stored.values);
   let record = stored;
-  let failure = target === undefined ? await createChildren(work, resource, step, id, perform) : undefined;
+  let failure =
+    target === undefined ? await createChildren(work, resource, step, id, causedBy(step)) : undefined;
   let effects: Values | undefined;
   const latest = async (): Promise<StoredRecord> =>
     stored === NO_RECORD ? stored : ((await work.records.get(resource, id)) ?? record);
@@ -154,11 +158,11 @@ async function follow(
     record === target &&
     Object.keys(step.extra).every((name) => resource.fields.get(name)?.role === "state");
   for (const effect of idle ? [] : operation.effects) {
-    const reached = await runEffect(work, effect, current, depth + 1, perform);
+    const reached = await runEffect(work, effect, current, depth + 1, causedBy(step));
     if (effect.as !== undefined) effects = { ...effects, [effect.as]: reached };
   }
   for (const trigger of triggered) {
-    const outcome = await runTriggered(work, step, trigger, record, perform);
+    const outcome = await runTriggered(work, step, trigger, record, causedBy(step));
     record = outcome.record;
     failure ??= outcome.failure;
   }
@@ -213,11 +217,13 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
 
   if (operation.does !== "removes" && (operation.set.size > 0 || typeof transition?.to === "object"))
     next = await assign(work, resource, step, merge(variables, { next }));
+  const circumstances = { input, cause: step.cause };
   const record = await (operation.does === "removes" && target !== undefined
-    ? remove(work, resource, step, target)
-    : saveRecord(work, resource, operation, target, next));
-  if (restores) await restoreBelow(work, resource, record.values, depth, perform);
-  if (operation.erases === true) await eraseBelow(work, resource, idOf(resource, self), depth, perform);
+    ? remove(work, resource, step, target, circumstances)
+    : saveRecord(work, resource, operation, target, next, circumstances));
+  if (restores) await restoreBelow(work, resource, record.values, depth, causedBy(step));
+  if (operation.erases === true)
+    await eraseBelow(work, resource, idOf(resource, self), depth, causedBy(step));
   const alone =
     operation.effects.length + triggered.length + resource.computed.size === 0 &&
     (operation.failures ?? operation.returns) === undefined;

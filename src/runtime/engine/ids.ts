@@ -1,25 +1,32 @@
 import { randomUUID } from "node:crypto";
 import { refuseInput } from "../../core/model/errors.js";
 import { mustGet } from "../../core/model/model.js";
-import type { Resource } from "../../core/model/resource.js";
+import { once } from "../../core/model/once.js";
+import type { IdRule, Resource } from "../../core/model/resource.js";
 import type { Id, Value } from "../../core/model/value.js";
 import { drawNumber } from "../../store/counters.js";
 import { missing } from "../../core/values/constraints.js";
+import { createOrderedIds } from "../../core/values/ordered-ids.js";
 import { BASE_62, createId, randomText } from "../../core/values/random.js";
 import type { Work } from "./work.js";
 
 /** With this many random bits, a repeat is not worth a query. */
 const SAFE_BITS = 95;
 
+const orderedIdsOf = once(({ alphabet = BASE_62, length = 24 }: IdRule) =>
+  createOrderedIds(alphabet, length),
+);
+
 /** An id that no record of the resource has. */
 export async function drawId(work: Work, resource: Resource): Promise<Id> {
   const { kind, prefix, alphabet, length } = resource.id;
   if (kind === "uuid") return prefix + randomUUID();
   const field = mustGet(resource.fields, resource.id.field);
-  if (field.counter === undefined && alphabet === undefined && length === undefined) return createId(prefix);
+  if (kind === "random" && alphabet === undefined && length === undefined) return createId(prefix);
   for (;;) {
     let id: string;
-    if (field.counter === undefined) {
+    if (kind === "ordered") id = prefix + orderedIdsOf(resource.id)();
+    else if (field.counter === undefined) {
       id = prefix + randomText(length ?? 24, alphabet);
       if ((length ?? 24) * Math.log2((alphabet ?? BASE_62).length) >= SAFE_BITS) return id;
     } else {

@@ -47,6 +47,15 @@ function snapshot({ resource, before, after, changed }: Change): { data: Values;
   return { data, previous };
 }
 
+/** Never a secret. */
+function listSent({ resource, operation, circumstances }: Change): Values {
+  const sent = Object.entries(circumstances?.input ?? {}).filter(([name]) => {
+    const field = operation.input.get(name) ?? resource.fields.get(name);
+    return field !== undefined && !isSecret(field);
+  });
+  return Object.fromEntries(sent);
+}
+
 /** What templates will read through refs, as it is now, by `RESOURCE ID`: by then it may have changed or gone. */
 function captureRelated(
   work: Work,
@@ -94,6 +103,8 @@ function decide(
     self,
     before: change.before ?? self,
     changed: change.changed,
+    input: listSent(change),
+    cause: change.circumstances?.cause?.id ?? "",
   });
   if (emitter.when !== undefined && !evaluateCondition(emitter.when, basic, records)) return undefined;
   const vars: Record<string, Json | undefined> = {};

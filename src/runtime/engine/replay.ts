@@ -66,12 +66,17 @@ export async function recallReply(
   if (compared(replay.fingerprint) !== compared(fingerprint)) {
     throw new Refusal("idempotency_mismatch", "This idempotency key was used for a different request.");
   }
-  if (repeat === "refuse") throw new Refusal("idempotency_repeated", "This request was carried out already.");
-  if (resource === SERVICE) return replay;
-  const record = await work.records.get(resource, parseId(resource, replay.record));
-  if (record === undefined || isTrashed(resource, record.values)) return replay;
-  if (!(await work.records.resolve(() => isPermitted(work, resource, record.values))))
-    throw notFound(resource);
+  const id = resource === SERVICE ? undefined : parseId(resource, replay.record);
+  const values = id === undefined ? undefined : (await work.records.get(resource, id))?.values;
+  const isHidden =
+    values !== undefined &&
+    !isTrashed(resource, values) &&
+    !(await work.records.resolve(() => isPermitted(work, resource, values)));
+  if (repeat === "refuse")
+    throw new Refusal("idempotency_repeated", "This request was carried out already.", {
+      id: isHidden ? undefined : id,
+    });
+  if (isHidden) throw notFound(resource);
   return replay;
 }
 

@@ -7,6 +7,7 @@ import { isTrashed } from "../../core/model/trash.js";
 import type { Values } from "../../core/model/value.js";
 import { deleteRecord, insertRecord, updateRecord } from "../../store/records.js";
 import { missing } from "../../core/values/constraints.js";
+import type { Circumstances } from "./change.js";
 import { noteErased } from "./erased.js";
 import { explainGone } from "./family.js";
 import { keepEqualFiles } from "./files.js";
@@ -86,6 +87,7 @@ export async function saveRecord(
   operation: Operation,
   stored: StoredRecord | undefined,
   next: Values,
+  circumstances?: Circumstances,
 ): Promise<StoredRecord> {
   const before = stored?.values;
   const values = before === undefined ? next : keepEqualFiles(resource, before, next);
@@ -93,7 +95,15 @@ export async function saveRecord(
   if (stored !== undefined && changed.length === 0 && operation.transition === undefined) {
     // That an action ran is news, also where its record stays as it was.
     if (isAction(operation))
-      await noteChange(work, { operation, resource, before, after: before, seq: stored.seq, changed });
+      await noteChange(work, {
+        operation,
+        resource,
+        before,
+        after: before,
+        seq: stored.seq,
+        changed,
+        circumstances,
+      });
     return stored;
   }
   if (operation.erases !== true) checkRequired(resource, before, values);
@@ -106,7 +116,7 @@ export async function saveRecord(
     stored === undefined || updatedField === undefined
       ? values
       : { ...values, [updatedField]: Math.max(work.now, stored.values[updatedField] as number) };
-  const change = { operation, resource, before, after, seq: stored?.seq, changed };
+  const change = { operation, resource, before, after, seq: stored?.seq, changed, circumstances };
   checkSize(work, change);
   const revision = stored === undefined ? firstRevision(work.model, resource) : stored.revision + 1;
   const record = { seq: stored?.seq ?? 0, revision, values: after };
@@ -129,9 +139,18 @@ export async function removeRecord(
   resource: Resource,
   operation: Operation,
   { values, seq }: StoredRecord,
+  circumstances?: Circumstances,
 ): Promise<void> {
   const id = idOf(resource, values);
   await deleteRecord(work.sql, resource, work.tenant, id);
   work.records.note(resource, id, undefined);
-  await noteChange(work, { operation, resource, before: values, after: undefined, seq, changed: [] });
+  await noteChange(work, {
+    operation,
+    resource,
+    before: values,
+    after: undefined,
+    seq,
+    changed: [],
+    circumstances,
+  });
 }

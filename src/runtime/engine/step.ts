@@ -20,6 +20,8 @@ export interface Step extends Input {
   readonly target?: StoredRecord;
   /** Zero for what the caller asked for, which `allow` guards; effects count up from there. */
   readonly depth: number;
+  /** The operation that set it off. */
+  readonly cause?: Operation;
   /** The records whose deletion led here. */
   readonly deleting?: Set<string>;
   /** Whether those went to the trash. */

@@ -8,7 +8,7 @@ import { findRecord, glanceAt } from "../../store/find.js";
 import type { Queued } from "../../store/outbox.js";
 import type { Work } from "../engine/work.js";
 import { send } from "./channels/index.js";
-import type { Courier, Result } from "./courier.js";
+import type { Courier, Known, Result } from "./courier.js";
 
 const PAUSE_MS = 500;
 
@@ -26,11 +26,6 @@ async function glimpse(work: Work, name: string, ids: readonly string[]): Promis
 
 async function loadWhole(work: Work, name: string, id: string): Promise<Values | undefined> {
   return (await findRecord(work, mustGet(work.model.resources, name), id))?.record.values;
-}
-
-export interface Known {
-  readonly delivery?: Values;
-  readonly event?: Values;
 }
 
 /** For each delivery, the bytes that it takes with its event, and what is at hand of the two. */

@@ -49,18 +49,32 @@ export interface Receiver extends Endpoint {
   readonly isCallback?: boolean;
 }
 
+/** Deliveries that go out as one webhook. */
+export interface Parcel {
+  readonly members: Required<Known>[];
+  /** One for each member. */
+  readonly results: Promise<Promise<Result>[]>;
+}
+
+export interface Known {
+  readonly delivery?: Values;
+  readonly event?: Values;
+}
+
 /** Serves one batch of a lane, so that what its deliveries share is read once. */
 export interface Courier {
   readonly engine: Engine;
   readonly work: Work;
   readonly transports: Transports;
   readonly receivers: Map<string, Promise<Receiver | Result>>;
+  /** By receiver, the webhook that further events can still join. */
+  readonly parcels: Map<Receiver, Parcel>;
 }
 
 /** One kind of delivery. */
 export interface Channel {
   /** The gaps between attempts, if the destination has its own. */
-  retries?(model: Model, destination: string): readonly number[] | undefined;
+  retries?(model: Model, destination: string, type: string): readonly number[] | undefined;
   /** Makes one attempt. `event` is absent once it has left the log. */
   send(courier: Courier, delivery: Values, event: Values | undefined): Promise<Result>;
   /** Runs in the commit that stores a destination's attempts. If it disables the destination, it says why. */

@@ -13,8 +13,8 @@ import {
   type Lane,
   type Queued,
 } from "../../store/outbox.js";
-import { loadAndSend, weighCargo, type Known } from "./cargo.js";
-import type { Attempt, Courier, Transports } from "./courier.js";
+import { loadAndSend, weighCargo } from "./cargo.js";
+import type { Attempt, Courier, Known, Transports } from "./courier.js";
 import type { Turn } from "./job.js";
 import { settleAttempts } from "./settle.js";
 
@@ -140,7 +140,7 @@ export class LaneRunner {
     // It outlasts its read, so the engine does not count what it loads. `#attempt` does.
     const work = await engine.read(engine.system(this.#lane.tenant), (own) => Promise.resolve(own));
     const cargo = await weighCargo(work, due);
-    const courier: Courier = { engine, work, transports, receivers: new Map() };
+    const courier: Courier = { engine, work, transports, receivers: new Map(), parcels: new Map() };
     for (const [index, queued] of due.entries()) {
       this.#held.add(queued.id);
       const { bytes = 0, ...known } = cargo[index] ?? {};

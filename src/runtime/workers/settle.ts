@@ -31,7 +31,8 @@ async function requeue(work: Work, delivery: Values, attempt: Attempt): Promise<
     return { status: outcome, next_attempt_at: undefined, reason };
   }
   const gaps =
-    channelFor(delivery).retries?.(model, delivery.destination as string) ?? model.events.webhooks.retries;
+    channelFor(delivery).retries?.(model, delivery.destination as string, delivery.type as string) ??
+    model.events.webhooks.retries;
   // Counted from the failure, so that a clock that jumped meanwhile does not stretch the gap.
   const failedAt = Math.min(now, attempt.at + attempt.milliseconds);
   const retryAt =

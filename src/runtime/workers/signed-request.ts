@@ -1,13 +1,14 @@
+import { hash } from "node:crypto";
 import type { Work } from "../engine/work.js";
 import { evaluateValue } from "../../core/expression/evaluate.js";
-import { renderHeaders } from "../../core/expression/template.js";
+import { renderHeaders, renderTemplate } from "../../core/expression/template.js";
 import { isList, isObject, type Json } from "../../core/model/json.js";
 import { merge } from "../../core/model/merge.js";
 import { STRING, type Template, type Values } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import type { Outgoing } from "../net/client.js";
 import { eventVariables, findShape, renderEvent, viewAtEvent } from "../../core/render/event.js";
-import { viewOf } from "../../core/render/record.js";
+import { viewOf, type View } from "../../core/render/record.js";
 import { signAll, sortForm } from "../net/signing.js";
 
 /** Where a webhook goes, as things stand at this attempt. */
@@ -42,17 +43,54 @@ function lacksValue(template: Template, hasSecret: boolean): boolean {
   return "signature" in variables || "signatures" in variables || ("secret" in variables && !hasSecret);
 }
 
+/** The events of one webhook. */
+export interface Bundle {
+  /** Stand for the ids of the one event and the one delivery. */
+  readonly event: string;
+  readonly delivery: string;
+  readonly bodies: readonly Json[];
+}
+
+/** A receiver may drop a webhook whose id it knows, so other events together have another. */
+export function toBundle(members: readonly { delivery: Values; event: Values; body: Json }[]): Bundle {
+  const idOf = (of: "event" | "delivery"): string => {
+    const [first = "", ...more] = members.map((member) => member[of].id as string).toSorted();
+    return more.length === 0 ? first : `${first}_${hash("sha256", more.join(" ")).slice(0, 16)}`;
+  };
+  return { event: idOf("event"), delivery: idOf("delivery"), bodies: members.map(({ body }) => body) };
+}
+
+function viewFor(work: Work, { context }: Values, { origin, version }: Endpoint): View {
+  return viewOf(work, version, {
+    request: { origin: origin ?? (context as Values | undefined)?.origin ?? "" },
+  });
+}
+
+/** Run it in `resolve`. */
+export function renderBody(work: Work, event: Values, endpoint: Endpoint): Json {
+  const view = viewFor(work, event, endpoint);
+  return renderEvent(view, eventVariables(view, event));
+}
+
 /** The signed request for one attempt. Run it in `resolve`. */
-export function buildWebhook(work: Work, event: Values, endpoint: Endpoint, delivery: Values): Outgoing {
-  const { model } = work;
-  const { signature: recipe, format, timeout } = model.events.webhooks;
-  const { url, secrets, version } = endpoint;
-  const origin = endpoint.origin ?? (event.context as Values | undefined)?.origin ?? "";
-  const view = viewOf(work, version, { request: { origin } });
+export function buildWebhook(
+  work: Work,
+  event: Values,
+  endpoint: Endpoint,
+  about: Values,
+  bundle?: Bundle,
+): Outgoing {
+  const { signature: recipe, format, timeout } = work.model.events.webhooks;
+  const { url, secrets } = endpoint;
+  const view = viewFor(work, event, endpoint);
   const { lookup } = viewAtEvent(view, event);
   const shape = findShape(view, event);
-  const shown = eventVariables(view, event);
-  const tree = renderEvent(view, shown);
+  const shown = eventVariables(view, bundle ? { ...event, id: bundle.event } : event);
+  const delivery = bundle ? { ...about, id: bundle.delivery } : about;
+  const events = bundle?.bodies ?? [renderEvent(view, shown)];
+  const tree = shape.sent
+    ? (renderTemplate(shape.sent, merge(shown, { events, delivery }), lookup, view.writing) ?? null)
+    : events[0];
   const pairs = format === "form" ? toPairs(tree) : [];
   const body =
     format === "form"

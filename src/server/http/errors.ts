@@ -102,6 +102,7 @@ function describeError(
     resource: facts.resource === SERVICE.name ? undefined : facts.resource,
     operation: subject.operation,
     state: facts.state,
+    id: facts.id,
     retry_after: facts.retryAfter,
     allow: facts.allow,
     challenge: facts.challenge,

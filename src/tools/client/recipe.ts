@@ -107,7 +107,8 @@ function toPiece(node: Node, shape: EventShape, format: WebhookSettings["format"
   if (text !== undefined) return { text };
   if (key === "body" || key === "url") return { from: key };
   if (format === "json" && readForm(node) !== undefined) return { text: "" };
-  const member = format === "json" && /^event\.(id|type)$/.test(key) ? findPath(shape.body, key) : undefined;
+  const member =
+    format === "json" && /^event\.(id|type)$/.test(key) ? findPath(shape.sent ?? shape.body, key) : undefined;
   // A time that cannot be compared with the clock would let old webhooks be played again.
   const readable = TIMES.has(key) || !mentions(node, "sent_at");
   const piece =

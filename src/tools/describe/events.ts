@@ -1,4 +1,4 @@
-import { shapeOf, type EventShape, type Events } from "../../core/model/events.js";
+import { listEmitters, shapeOf, type EventShape, type Events } from "../../core/model/events.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { eventTypesOf } from "../../core/versions/view.js";
 import { blocks, bullets, code, codes, sentences, series, table, type Block } from "./markdown.js";
@@ -34,13 +34,23 @@ function describeSignature({ signed, headers }: EventShape, { webhooks: { signat
   );
 }
 
+function describeRetries(retries: readonly number[]): string {
+  return retries.length === 0
+    ? "A failed delivery is not tried again."
+    : `A failed delivery is tried again after ${series(retries.map(duration))}.`;
+}
+
 function describeDelivery(subject: Subject): string {
-  const { subscriptions, destinations } = subject.model.events.webhooks;
+  const { subscriptions, destinations, batch } = subject.model.events.webhooks;
   return bullets(
     subscriptions &&
       `To subscribe, create a ${noun(subscriptions.resource)} record with the address in ${code(subscriptions.url)}${subscriptions.types === undefined ? "" : ` and the types in ${code(subscriptions.types)}`}.`,
     destinations.size > 0 &&
       `The service also sends events to its own destinations: ${codes(destinations.keys())}.`,
+    ...[...destinations.values()].map(
+      ({ name, retries }) => retries && `For ${code(name)}: ${describeRetries(retries)}`,
+    ),
+    batch > 1 && `One webhook has up to ${batch} events.`,
     "Delivery is at least once and in no fixed order. Only a 2xx answer counts.",
     stated(
       subject,
@@ -48,17 +58,7 @@ function describeDelivery(subject: Subject): string {
         `Each event is a POST of ${webhooks.format === "json" ? "JSON" : "a form"}.`,
     ),
     stated(subject, ({ events: { webhooks } }) => `A receiver has ${duration(webhooks.timeout)} to answer.`),
-    stated(
-      subject,
-      ({
-        events: {
-          webhooks: { retries },
-        },
-      }) =>
-        retries.length === 0
-          ? "A failed delivery is not tried again."
-          : `A failed delivery is tried again after ${series(retries.map(duration))}.`,
-    ),
+    stated(subject, ({ events: { webhooks } }) => describeRetries(webhooks.retries)),
     stated(
       subject,
       ({
@@ -86,17 +86,19 @@ export function describeEvents(subject: Subject): Block[] {
   const { events } = model;
   const rows = [...eventTypesOf(model, version)].map(([name, type]) => {
     const ids = mustGet(events.types, type);
-    const emitters = ids
-      .flatMap((id) => events.emittedBy.get(id) ?? [])
-      .filter((emitter) => emitter.type === type);
+    const emitters = listEmitters(events, type);
     const emails = emitters.flatMap(({ targets }) =>
       targets.filter(({ kind }) => kind === "email").map((target) => target.name),
     );
-    const when = emitters[0]?.when;
+    const { when, retries } = emitters[0] ?? {};
     return [
       code(name),
       codes(ids, "or"),
-      sentences(when && `Only if ${rule(when)}.`, emails.length > 0 && `Sends the email ${codes(emails)}.`),
+      sentences(
+        when && `Only if ${rule(when)}.`,
+        emails.length > 0 && `Sends the email ${codes(emails)}.`,
+        retries && describeRetries(retries),
+      ),
     ];
   });
   if (rows.length === 0) return ["The service emits no events."];
@@ -110,7 +112,16 @@ export function describeEvents(subject: Subject): Block[] {
         `Events are kept ${keep.events === Infinity ? "for ever" : `for ${duration(keep.events)}`}.`,
     ),
     ...(sends
-      ? ["### Webhooks", describeDelivery(subject), ...describeByType(subject, describeSignature)]
+      ? [
+          "### Webhooks",
+          describeDelivery(subject),
+          ...describeByType(subject, ({ sent }) =>
+            sent
+              ? `A webhook has this body, where \`events\` lists the bodies of its events:\n\n${shape(sent)}`
+              : "",
+          ),
+          ...describeByType(subject, describeSignature),
+        ]
       : []),
   ];
 }

@@ -39,6 +39,7 @@ function describeId({ model }: Subject, { name, holds, id }: Resource): string {
   const { kind, prefix, length } = id;
   const kinds = {
     random: length === undefined ? "Random" : `${length} random characters`,
+    ordered: `${length ?? 24} characters that sort by time`,
     uuid: "A UUID",
     counter: "A running number",
     client: "Chosen by the client",

@@ -112,8 +112,13 @@ const total = (gaps: Json | undefined): number =>
 const SIGNED: Rule = (before, after) =>
   isObject(before) && isObject(after) ? undefined : before === undefined ? "safe" : UNVERIFIED;
 
+const RESHAPED = ["breaking", "Receivers get another shape"] as const;
+
 const EMITTER_RULES: Rules = {
   "body.**": READ,
+  sent: presence(RESHAPED, RESHAPED),
+  "sent.**": READ,
+  retries: ["risky", "Deliveries are tried again at other times"],
   "headers.**": SIGNED,
   signed: SIGNED,
   when: presence(["breaking", "Some events are no longer emitted"], ["risky", "More events are emitted"]),
@@ -124,7 +129,10 @@ const EVENT_RULES: Rules = {
   "webhooks.signature.**": SIGNED,
   "webhooks.subscriptions": presence("safe", ["breaking", "Subscribers wait in vain"]),
   "webhooks.destinations.*": presence("safe", ["breaking", "Its receiver waits in vain"]),
+  "webhooks.destinations.*.retries": ["risky", "Deliveries are tried again at other times"],
   "webhooks.format": UNVERIFIED,
+  "webhooks.batch": (before, after) =>
+    Number(after) > Number(before) ? ["risky", "Receivers get more events at once"] : "safe",
   "webhooks.retries": (before, after) =>
     total(after) < total(before) ? ["risky", "Deliveries are given up sooner"] : "safe",
   "webhooks.timeout": ceiling(["risky", "Slow receivers fail sooner"]),

@@ -20,7 +20,7 @@ import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { transferOf } from "../../core/wire/files.js";
 import { Components, toName, toUnique } from "./components.js";
 import { wordFor, type Context } from "./context.js";
-import { eventSchema, listShapes, recordSchema } from "./records.js";
+import { webhookSchema, listShapes, recordSchema } from "./records.js";
 import { describeRequest } from "./requests.js";
 import { describeResponses } from "./responses.js";
 import { distinct, TEXT } from "./schema.js";
@@ -155,7 +155,7 @@ function describeWebhooks(context: Context, ids: Set<string>): JsonObject | unde
       requestBody: {
         required: true,
         content: {
-          [MEDIA_TYPES[model.events.webhooks.format]]: { schema: eventSchema(context, shown, type) },
+          [MEDIA_TYPES[model.events.webhooks.format]]: { schema: webhookSchema(context, shown, type) },
         },
       },
       responses: {

@@ -140,6 +140,7 @@ function listFacts(context: Context, route: Route | PlainRoute, name: string): [
     ...texts(["title", "message"], false),
     ...texts(["pointer", "field", "param", "rule", "value", "resource", "operation", "state"], true),
     ...texts(["allow", "challenge"], true),
+    ["id", { schema: { type: ["string", "integer"] }, optional: true }],
     ["retry_after", { schema: { type: "integer" }, optional: true }],
     ["violations", { schema: { type: "array", items: violation } }],
     ["reasons", { schema: { type: "object", additionalProperties: { type: "array", items: TEXT } } }],

@@ -12,7 +12,7 @@ import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { toName } from "./components.js";
 import { wordFor, type Context } from "./context.js";
 import { ANY, constant, described, NULL, TEXT, toObject, union, type Member } from "./schema.js";
-import { describeTemplate, mayBeWithheld, writingIn } from "./templates.js";
+import { describeTemplate, mayBeWithheld, writingIn, type Known } from "./templates.js";
 import { orUnset, shownType } from "./types.js";
 
 /** A ref is an id, or its record where it is expanded and the caller may see that. */
@@ -108,23 +108,43 @@ export function listShapes({ model }: Context, type: string): Map<string, EventS
   return new Map(resources.map((resource) => [resource, shapeOf(model.events, type, resource)]));
 }
 
+/** What the templates of an event see. */
+function listKnown(context: Context, shown: string, resource: string): Known {
+  const { model, version } = context;
+  const event = toObject([
+    ["id", { schema: TEXT }],
+    ["type", { schema: constant(shown) }],
+    ["timestamp", { schema: shownType(TIMESTAMP, writingIn(model)) }],
+    ["resource", { schema: constant(resource) }],
+    ["operation", { schema: TEXT }],
+    ["actor", { schema: TEXT }],
+    ["request_id", { schema: TEXT, optional: true }],
+  ]);
+  return { event, record: recordSchema(context, resource), version: constant(version.name) };
+}
+
 /** A reference to an event of the current `type`, which the version calls `shown`. */
 export function eventSchema(context: Context, shown: string, type: string): Schema {
-  const { model, version, components } = context;
-  const describe = ([resource, { body }]: [string, EventShape]): Schema => {
-    const event = toObject([
-      ["id", { schema: TEXT }],
-      ["type", { schema: constant(shown) }],
-      ["timestamp", { schema: shownType(TIMESTAMP, writingIn(model)) }],
-      ["resource", { schema: constant(resource) }],
-      ["operation", { schema: TEXT }],
-      ["actor", { schema: TEXT }],
-      ["request_id", { schema: TEXT, optional: true }],
-    ]);
-    const known = { event, record: recordSchema(context, resource), version: constant(version.name) };
-    return describeTemplate(context, body, known).schema;
-  };
-  return components.define("schemas", `event ${type}`, toName(shown, "event"), () =>
+  const describe = ([resource, { body }]: [string, EventShape]): Schema =>
+    describeTemplate(context, body, listKnown(context, shown, resource)).schema;
+  return context.components.define("schemas", `event ${type}`, toName(shown, "event"), () =>
     union(...[...listShapes(context, type)].map(describe)),
   );
+}
+
+/** What a webhook with such an event carries. One of several events may have any others too. */
+export function webhookSchema(context: Context, shown: string, type: string): Schema {
+  const { model, version } = context;
+  const types =
+    model.events.webhooks.batch > 1 ? [...eventTypesOf(model, version)] : [[shown, type] as const];
+  const items = union(...types.map(([name, current]) => eventSchema(context, name, current)));
+  const schemas = [...listShapes(context, type)].map(([resource, { sent }]) =>
+    sent === undefined
+      ? items
+      : describeTemplate(context, sent, {
+          ...listKnown(context, shown, resource),
+          events: { type: "array", items },
+        }).schema,
+  );
+  return union(...schemas);
 }

@@ -170,6 +170,7 @@ describe("verifyWebhook", () => {
 
   test.each([
     ["the default", {}, true],
+    ["a body of its own", { body: { type: "=event.type", all: "=events" } }, true],
     [
       "time and body",
       recipe(

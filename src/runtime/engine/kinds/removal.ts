@@ -7,10 +7,11 @@ import { findPage, listIds } from "../../../store/find.js";
 import { countMatches } from "../../../store/pages.js";
 import { deleteRecord } from "../../../store/records.js";
 import { deleteRemoval, putRemoval, type StoredTimer } from "../../../store/timers.js";
+import { standardOperation } from "../../../core/model/operations.js";
 import { applyStep } from "../apply.js";
 import { parseId } from "../call.js";
 import { toRelease } from "../cascade.js";
-import { isTrashedAlone, untrashed } from "../../../core/model/trash.js";
+import { isTrashed, isTrashedAlone, untrashed } from "../../../core/model/trash.js";
 import { isDependent, listDependents, listPointers, type Pointer } from "../../../core/model/family.js";
 import { noteErased } from "../erased.js";
 import { countUses } from "../files.js";
@@ -79,7 +80,7 @@ async function listNext(
 async function release(
   work: Work,
   pointer: Pointer,
-  id: Id,
+  [resource, id]: readonly [Resource, Id],
   own: Id,
   { path, trashing }: Batch,
 ): Promise<void> {
@@ -89,8 +90,12 @@ async function release(
   if (field.onDelete === "cascade" && work.records.isBeingRemoved(source, own))
     return trashing ? undefined : await dropRow(work, source, target);
   const step = toRelease(pointer, id, target, { depth: 1, deleting: new Set(path), trashing });
+  const cause = standardOperation(
+    resource,
+    !trashing && isTrashed(source, target.values) ? "purge" : "delete",
+  );
   // They were held to it when the deletion was asked for.
-  await applyStep(work, { ...step, operation: { ...step.operation, require: [] } });
+  await applyStep(work, { ...step, cause, operation: { ...step.operation, require: [] } });
 }
 
 /** Clears what depends on a record, deepest first. Tells whether nothing is left. */
@@ -116,7 +121,7 @@ async function prune(work: Work, resource: Resource, id: Id, batch: Batch): Prom
         const earlier = work.changes.length;
         if (!path.has(`${source.name} ${own}`)) {
           if (hasDependents(work, pointer) && !(await prune(work, source, own, batch))) return false;
-          await release(work, pointer, id, own, batch);
+          await release(work, pointer, [resource, id], own, batch);
         }
         if (work.changes.length === earlier) passed.push(own);
       }

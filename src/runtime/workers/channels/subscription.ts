@@ -9,7 +9,7 @@ import { formatDuration } from "../../../core/values/units.js";
 import { clearFailing, findPreviousSecret, noteFailing } from "../../../store/receivers.js";
 import { findRecords } from "../../../store/find.js";
 import { skip, type Attempt, type Channel, type Receiver, type Result } from "../courier.js";
-import { post } from "./post.js";
+import { findRetries, post } from "./post.js";
 
 async function findReceiver(work: Work, id: string): Promise<Receiver | Result> {
   const { model, records, sql, tenant, now } = work;
@@ -61,5 +61,6 @@ async function review(work: Work, id: string, attempts: readonly Attempt[]): Pro
 export const subscription: Channel = {
   send: (courier, delivery, event) =>
     post(courier, delivery, event, () => findReceiver(courier.work, delivery.destination as string)),
+  retries: (model, _, type) => findRetries(model, type),
   review,
 };

@@ -1,12 +1,34 @@
 // A webhook to a destination that the spec names.
 import type { NamedWebhook } from "../../engine/deliver.js";
+import { evaluateValue } from "../../../core/expression/evaluate.js";
 import { getOwn } from "../../../core/model/json.js";
-import type { Values } from "../../../core/model/value.js";
+import { idOf } from "../../../core/model/resource.js";
+import { STRING, type Values } from "../../../core/model/value.js";
 import { findSigningSecrets } from "../../../store/keys.js";
 import { ownUrlOf, skip, type Channel, type Courier, type Receiver, type Result } from "../courier.js";
-import { post } from "./post.js";
+import { findRetries, post } from "./post.js";
 
-async function findReceiver({ work, transports }: Courier, delivery: Values): Promise<Receiver | Result> {
+/** As it is now, so that it is stored only once and a new one counts for retries. */
+function readSecret({ engine, work }: Courier, { destination }: Values, event: Values): Promise<string[]> {
+  const { events, resources } = work.model;
+  const resource = resources.get(event.resource as string);
+  const target = events.emittedBy
+    .get(event.operation as string)
+    ?.flatMap(({ targets }) => targets)
+    .find(({ kind, name }) => kind === "webhook" && name === destination);
+  const expression = target?.kind === "webhook" ? target.secret : undefined;
+  if (resource === undefined || expression === undefined) return Promise.resolve([]);
+  // In a read of its own: one `resolve` cannot run beside another on the same records.
+  return engine.read(work.actor, async ({ records }) => {
+    const data = event.data as Values;
+    const self = (await records.get(resource, idOf(resource, data)))?.values ?? data;
+    const secret = await records.resolve(() => evaluateValue(expression, STRING, { self }, records));
+    return secret ? [secret as string] : [];
+  });
+}
+
+async function findReceiver(courier: Courier, delivery: Values, event: Values): Promise<Receiver | Result> {
+  const { work, transports } = courier;
   const { model, sql, tenant, now } = work;
   const { env } = transports;
   const taken = JSON.parse(delivery.payload as string) as NamedWebhook;
@@ -16,14 +38,24 @@ async function findReceiver({ work, transports }: Courier, delivery: Values): Pr
   const url = source.from === "record" ? taken.url : ownUrlOf(destination, env);
   if (!url) return skip(source.from === "env" && source.optional ? "canceled" : "failed", "it has no URL");
   const secrets =
-    secret?.from === "apiKey"
-      ? await findSigningSecrets(sql, tenant, now, taken.subject)
-      : [secret?.name, secret && `${secret.name}_PREVIOUS`].flatMap((key) => (key && getOwn(env, key)) || []);
+    secret?.from === "env"
+      ? [secret.name, `${secret.name}_PREVIOUS`].flatMap((key) => getOwn(env, key) || [])
+      : secret?.from === "apiKey"
+        ? await findSigningSecrets(sql, tenant, now, taken.subject)
+        : await readSecret(courier, delivery, event);
   if (secret !== undefined && secrets.length === 0)
     return { outcome: "retry", error: "there is no secret to sign with", skipped: true };
   return { url, secrets, version: model.versions.default, isCallback: source.from === "record" };
 }
 
 export const webhook: Channel = {
-  send: (courier, delivery, event) => post(courier, delivery, event, () => findReceiver(courier, delivery)),
+  send(courier, delivery, event) {
+    const { secret } =
+      courier.work.model.events.webhooks.destinations.get(delivery.destination as string) ?? {};
+    // With a secret from a record, each event has a receiver of its own.
+    const own = secret?.from === "record" ? { ...courier, receivers: new Map() } : courier;
+    return post(own, delivery, event, (found) => findReceiver(courier, delivery, found));
+  },
+  retries: (model, name, type) =>
+    model.events.webhooks.destinations.get(name)?.retries ?? findRetries(model, type),
 };
