@@ -21,7 +21,8 @@ service:
     handlers: { note: { on: thing.made } }
 resources:
   thing:
-    fields: { spare: { type: string }, name: { type: string } }
+    trash: 1d
+    fields: { spare: { type: string }, name: { type: string }, own: { type: string, personal: true } }
     children: { parts: { resource: part } }
     invariants: { sound: { that: =true } }
     operations:
@@ -32,6 +33,9 @@ resources:
         failAfter: [{ when: =false, error: forbidden }]
       update: *writes
       delete: *writes
+      restore: *writes
+      purge: *writes
+      erase: *writes
   part: { fields: { name: { type: string }, thing: { type: ref, to: thing } } }
 states:
   thing: { status: { values: [new, old], initial: new, transitions: { age: { <<: *writes, from: new, to: old } } } }
@@ -42,6 +46,9 @@ endpoints:
     POST /things: thing.create
     PATCH /thing/{id}: thing.update
     DELETE /thing/{id}: thing.delete
+    POST /thing/{id}/restore: thing.restore
+    POST /thing/{id}/purge: thing.purge
+    POST /thing/{id}/erase: thing.erase
   resources: { thing: {} }
 auth: { schemes: { key: { type: apiKey } }, allow: { "*": true } }
 events:
@@ -59,6 +66,7 @@ const [thing, part] = Object.values<any>(HOST.resources);
 const bare = { effects: [{}] };
 const naming = { effects: [{ name: "age" }] };
 const mapped = { input: { why: { type: "map", values: { type: "string" } } } };
+const inEach = (act) => Object.fromEntries(Object.keys(thing.operations).map((name) => [name, act]));
 const differing = (difference) => ({ versions: { current: "v2", older: { v1: { differs: [difference] } } } });
 const token = { issuer: "https://example.com", audience: "a" };
 const signingIn = (key) => ({
@@ -72,7 +80,7 @@ const VARIANTS = [
       thing: {
         ...thing,
         invariants: { sound: {} },
-        operations: { create: bare, update: bare, delete: bare },
+        operations: inEach(bare),
       },
       part,
     },
@@ -107,7 +115,7 @@ const VARIANTS = [
   { service: { actions: { act: { schedule: { cron: "@daily" } } } } },
   { resources: { thing: { ...thing, actions: { act: { schedule: { every: "1d" } } } }, part } },
   ...[naming, mapped].flatMap((act) => [
-    { resources: { thing: { ...thing, operations: { create: act, update: act, delete: act } }, part } },
+    { resources: { thing: { ...thing, operations: inEach(act) }, part } },
     {
       states: {
         thing: {
