@@ -38,3 +38,13 @@ test("a length that leaves no room after the time is a mistake", () => {
     "at least 17",
   );
 });
+
+test("events can have such ids too", async () => {
+  const events =
+    "events: { id: { kind: ordered, alphabet: digits, length: 18 }, types: { made: note.create } }";
+  const { api } = await serveOpen(`${specOf("")}\n${events}`);
+  await api.create("/books", { notes: Array.from({ length: 30 }, () => ({})) });
+  const ids: string[] = (await api.all("/events?sort=created_at")).map(({ id }) => id);
+  expect(ids.filter((id) => /^evt_\d{18}$/.test(id))).toHaveLength(30);
+  expect(ids).toEqual(ids.toSorted());
+});

@@ -145,3 +145,15 @@ export function listEmitters({ types, emittedBy }: Events, type: string): Emitte
   const all = (types.get(type) ?? []).flatMap((id) => emittedBy.get(id) ?? []);
   return [...new Set(all)].filter((emitter) => emitter.type === type);
 }
+
+/** A destination, as it is compiled for the events of one operation. */
+export function findWebhookTarget(
+  { emittedBy }: Events,
+  operation: string,
+  destination: string,
+): Extract<Target, { kind: "webhook" }> | undefined {
+  return emittedBy
+    .get(operation)
+    ?.flatMap(({ targets }) => targets.filter((target) => target.kind === "webhook"))
+    .find(({ name }) => name === destination);
+}

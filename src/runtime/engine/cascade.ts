@@ -50,15 +50,8 @@ export async function releaseReferrers(
   const deleting = (step.deleting ?? new Set<string>()).add(`${resource.name} ${id}`);
   for (const pointer of pointers) {
     const { source, field } = pointer;
-    for (const referrer of await findReferrers(
-      work,
-      source,
-      field,
-      resource.name,
-      id,
-      undefined,
-      !trashing || untrashed(source),
-    )) {
+    const among = !trashing || untrashed(source);
+    for (const referrer of await findReferrers(work, pointer, resource.name, id, among)) {
       const own = idOf(source, referrer.values);
       const target = deleting.has(`${source.name} ${own}`) ? undefined : await records.get(source, own);
       if (target === undefined || (trashing && isTrashed(source, target.values))) continue;

@@ -30,6 +30,7 @@ import { toGone, toPointing } from "./family.js";
 import { sharing } from "./invariants.js";
 import { completeInput } from "./nested.js";
 import { toRefusal } from "./objections.js";
+import { inBatches } from "./records.js";
 import { pointingTo } from "./referrers.js";
 import { findExcused, refuseReferenced } from "./settle.js";
 import { EFFECT_LIMITS } from "./step.js";
@@ -37,7 +38,6 @@ import type { Work } from "./work.js";
 
 /** For each tenant. Every read of their resources names them all. */
 const MOST_UNDER_WAY = 500;
-const IDS_AT_ONCE = 200;
 
 /** How many records deleting these would change besides, counted no further than `most`. */
 async function countDependents(
@@ -55,8 +55,7 @@ async function countDependents(
       const found = await listIds(work, source, where, most + 1);
       const fresh = found.filter((one) => seen.size < seen.add(`${source.name} ${one}`).size);
       if (seen.size > most) return most;
-      for (let start = 0; field.onDelete === "cascade" && start < fresh.length; start += IDS_AT_ONCE)
-        waiting.push([source, fresh.slice(start, start + IDS_AT_ONCE)]);
+      for (const group of inBatches(field.onDelete === "cascade" ? fresh : [])) waiting.push([source, group]);
     }
   }
   return seen.size - 1;

@@ -12,7 +12,7 @@ import {
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { isAccountId, MEMBER } from "../../core/model/accounts.js";
 import { SYSTEM, type Caller } from "../../core/model/auth.js";
-import type { Subscriptions } from "../../core/model/events.js";
+import { findWebhookTarget, type Subscriptions } from "../../core/model/events.js";
 import { getOwn, isSame, toCanonicalJson, type Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
@@ -220,11 +220,7 @@ export async function identifySubscriber(
 function isOpenToChange(model: Model, resource: Resource, event: Values, destination: string): boolean {
   const operation = event.operation as string;
   if (model.operations.get(operation)?.does === "makes" || isPrivate(model, resource)) return false;
-  const target = model.events.emittedBy
-    .get(operation)
-    ?.flatMap(({ targets }) => targets)
-    .find(({ kind, name }) => kind === "webhook" && name === destination);
-  const [root, name = ""] = (target?.kind === "webhook" && target.url?.path) || [];
+  const [root, name = ""] = findWebhookTarget(model.events, operation, destination)?.url?.path ?? [];
   const field = root === "self" ? resource.fields.get(name) : undefined;
   return field?.immutable !== true && !readsRecord(field?.write);
 }

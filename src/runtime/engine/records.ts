@@ -52,7 +52,8 @@ interface Inquiry<T> {
 
 const NO_CHILDREN: Tally = { count: 0, sum: "0", exact: true };
 
-function* inBatches(ids: Iterable<Id>): Generator<Id[]> {
+/** As many as one query takes. */
+export function* inBatches(ids: Iterable<Id>): Generator<Id[]> {
   const all = [...ids];
   for (let start = 0; start < all.length; start += MOST_IDS_PER_QUERY)
     yield all.slice(start, start + MOST_IDS_PER_QUERY);

@@ -1,6 +1,7 @@
 // Finds the records that point to one.
+import type { Pointer } from "../../core/model/family.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import type { Resource, StoredRecord } from "../../core/model/resource.js";
+import type { StoredRecord } from "../../core/model/resource.js";
 import type { Field, Id } from "../../core/model/value.js";
 import { holdsRefs } from "./refs.js";
 import type { Work } from "./work.js";
@@ -17,12 +18,11 @@ export function pointingTo({ name: field, type }: Field, to: string, ids: readon
  */
 export async function findReferrers(
   work: Work,
-  source: Resource,
-  field: Field,
+  { source, field }: Pointer,
   to: string,
   id: Id,
+  among: Condition,
   enough?: number,
-  among: Condition = true,
 ): Promise<StoredRecord[]> {
   const where = allOf([pointingTo(field, to, [id]), among]);
   return where === false ? [] : work.records.where(source, where, enough);

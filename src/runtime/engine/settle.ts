@@ -86,11 +86,9 @@ async function followBack(
       field.children === undefined
         ? await findReferrers(
             work,
-            source,
-            field,
+            { source, field },
             resource.name,
             id,
-            undefined,
             allOf([not(await findGone(work, source)), untrashed(source)]),
           )
         : [await work.records.get(source, id)];
@@ -167,7 +165,7 @@ async function checkUnreferenced(work: Work, change: Moved, id: Id): Promise<voi
     const excused = await (isDependent(pointer) ? findGone : findExcused)(work, source);
     // A record in the trash must find all that it points to when it comes back.
     const stays = allOf([not(excused), !trashing || untrashed(source)]);
-    const [one] = await findReferrers(work, source, field, resource.name, id, 1, stays);
+    const [one] = await findReferrers(work, { source, field }, resource.name, id, stays, 1);
     if (one === undefined) continue;
     const where = await work.records.resolve(() => explainGone(work.records, source, one.values));
     throw refuseReferenced(resource, pointer, where);

@@ -14,17 +14,12 @@ import { writeValue, writingFor } from "../../../core/values/write.js";
 import { listMentioning } from "../../../store/mentions.js";
 import { checkAllowed, isPermitted, isReadable, permittedRecords, readRule, rowsOf } from "../access.js";
 import type { RecordCall, RecordResult } from "../call.js";
+import { inBatches } from "../records.js";
 import { pointingTo } from "../referrers.js";
 import { selectRecord } from "../selection.js";
 import type { Work } from "../work.js";
 
-const IDS_AT_ONCE = 200;
-
 type Found = readonly [resource: Resource, values: Values];
-
-function* inGroups<T>(all: readonly T[]): Generator<T[]> {
-  for (let start = 0; start < all.length; start += IDS_AT_ONCE) yield all.slice(start, start + IDS_AT_ONCE);
-}
 
 function inOrder(records: readonly StoredRecord[]): Values[] {
   return records.toSorted((a, b) => a.seq - b.seq).map(({ values }) => values);
@@ -49,8 +44,8 @@ async function listRelated(work: Work, [root, own]: Found): Promise<Found[]> {
         (values, index) => shown[index] && !found.has(`${source.name} ${idOf(source, values)}`),
       );
       for (const values of fresh) found.set(`${source.name} ${idOf(source, values)}`, [source, values]);
-      for (const group of cascades ? inGroups(fresh) : [])
-        waiting.push([source, group.map((values) => idOf(source, values))]);
+      for (const group of inBatches(cascades ? fresh.map((values) => idOf(source, values)) : []))
+        waiting.push([source, group]);
     }
   return [...found.values()];
 }
@@ -81,7 +76,7 @@ async function listEvents(work: Work, view: View, [resource, values]: Found): Pr
     meter.room + 1,
   );
   const events: Values[] = [];
-  for (const group of inGroups(ids))
+  for (const group of inBatches(ids))
     events.push(...inOrder(await records.where(log, { op: "in", field: "id", values: group })));
   const own = events.filter(
     (event) =>

@@ -1,6 +1,7 @@
 // A webhook to a destination that the spec names.
 import type { NamedWebhook } from "../../engine/deliver.js";
 import { evaluateValue } from "../../../core/expression/evaluate.js";
+import { findWebhookTarget } from "../../../core/model/events.js";
 import { getOwn } from "../../../core/model/json.js";
 import { idOf } from "../../../core/model/resource.js";
 import { STRING, type Values } from "../../../core/model/value.js";
@@ -12,11 +13,7 @@ import { findRetries, post } from "./post.js";
 function readSecret({ engine, work }: Courier, { destination }: Values, event: Values): Promise<string[]> {
   const { events, resources } = work.model;
   const resource = resources.get(event.resource as string);
-  const target = events.emittedBy
-    .get(event.operation as string)
-    ?.flatMap(({ targets }) => targets)
-    .find(({ kind, name }) => kind === "webhook" && name === destination);
-  const expression = target?.kind === "webhook" ? target.secret : undefined;
+  const expression = findWebhookTarget(events, event.operation as string, destination as string)?.secret;
   if (resource === undefined || expression === undefined) return Promise.resolve([]);
   // In a read of its own: one `resolve` cannot run beside another on the same records.
   return engine.read(work.actor, async ({ records }) => {
