@@ -9,7 +9,8 @@ import { fileURLToPath } from "node:url";
 import Sqlite from "better-sqlite3";
 import { Pool } from "undici";
 import { parse, stringify } from "yaml";
-import { freePort, query } from "../../test/support/postgres.js";
+import { freePort } from "../../test/support/ports.js";
+import { query } from "../../test/support/postgres.js";
 import { settings } from "./settings.js";
 
 const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));

@@ -7,7 +7,7 @@ import { useBrowser } from "../support/browser.js";
 import { client } from "../support/client.js";
 import { scratch, scratchFile } from "../support/files.js";
 import { useNginx } from "../support/nginx.js";
-import { freePort } from "../support/postgres.js";
+import { freePort } from "../support/ports.js";
 import { startServer } from "../support/process.js";
 import { receiver } from "../support/receiver.js";
 import { serve, serveOpen } from "../support/service.js";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { freshPostgres, runSql } from "../support/database.js";
 import { examplePath } from "../support/files.js";
-import { freePort } from "../support/postgres.js";
+import { freePort } from "../support/ports.js";
 import { ninefold } from "../support/process.js";
 import { serveOpen } from "../support/service.js";
 

@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { delimiter, join } from "node:path";
 import { beforeEach, expect } from "vitest";
 import { scratch } from "./files.js";
-import { freePort } from "./postgres.js";
+import { freePort } from "./ports.js";
 import { launch } from "./process.js";
 
 const NGINX_MISSING =

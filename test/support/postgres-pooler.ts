@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { freePort, makeHome, supervise } from "./postgres.js";
+import { freePort } from "./ports.js";
+import { makeHome, supervise } from "./postgres.js";
 
 export const PGBOUNCER = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"]
   .map((folder) => join(folder, "pgbouncer"))

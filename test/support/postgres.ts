@@ -2,11 +2,11 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { freePort } from "./ports.js";
 
 export const POSTGRES_MISSING =
   "PostgreSQL is not installed. On Debian or Ubuntu: sudo apt-get install postgresql. Elsewhere, put its initdb on PATH.";
@@ -22,14 +22,6 @@ export function findPostgres() {
     ...(process.env.PATH ?? "").split(delimiter),
   ];
   return folders.find((folder) => ["initdb", "postgres"].every((name) => existsSync(join(folder, name))));
-}
-
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as any;
-  await new Promise((resolve) => server.close(resolve));
-  return port;
 }
 
 /** Runs one statement on a connection of its own, and gives the rows. */

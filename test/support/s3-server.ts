@@ -1,9 +1,10 @@
-// Starts the one S3 server that the tests of a project share. It warms up while other tests run.
+// Starts the one S3 server that all projects share. It warms up while other tests run.
 import { findS3, startS3 } from "./s3.js";
 
 export default async function setup(project) {
   if (findS3() === undefined) return undefined;
-  const server = await startS3();
+  const isFirst = project.vitest.s3 === undefined;
+  const server = await (project.vitest.s3 ??= startS3());
   project.provide("s3", server.endpoint);
-  return server.remove;
+  return isFirst ? server.remove : undefined;
 }

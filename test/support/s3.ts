@@ -7,7 +7,8 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { AwsClient } from "aws4fetch";
-import { freePort, SUPERVISE } from "./postgres.js";
+import { freePort } from "./ports.js";
+import { SUPERVISE } from "./postgres.js";
 
 export const S3_MISSING =
   "SeaweedFS is not installed. Run: micromamba create -p FOLDER -c conda-forge seaweedfs, and put FOLDER/bin on PATH.";
@@ -26,10 +27,8 @@ export const findS3 = () =>
 
 async function listFlags(folder: string) {
   const names = PARTS.flatMap((part) => [`${part}.port`, `${part}.port.grpc`]);
-  const ports = new Set<number>();
-  while (ports.size < names.length) ports.add(await freePort());
   return {
-    ...Object.fromEntries([...ports].map((port, at) => [names[at], port])),
+    ...Object.fromEntries(await Promise.all(names.map(async (name) => [name, await freePort()]))),
     dir: folder,
     ip: "127.0.0.1",
     "ip.bind": "127.0.0.1",
@@ -106,8 +105,12 @@ export async function openPlace(endpoint: string) {
     hasBucket()
       .then(() => ask("PUT", "/one", "1"))
       .then(() => ask("PUT", "/two", "2"));
-  for (const deadline = Date.now() + 50_000; (await warmUp().catch(() => false)) === false; await sleep(100))
-    if (Date.now() > deadline) throw new Error("SeaweedFS takes no writes.");
+  const deadline = Date.now() + 50_000;
+  const retry = (cause) => {
+    if (Date.now() > deadline) throw new Error("SeaweedFS takes no writes.", { cause });
+    return sleep(100).then(warmUp).catch(retry);
+  };
+  await warmUp().catch(retry);
 
   const prefix = `${randomUUID()}/kept`;
   const through = (url) => `s3://${BUCKET}/${prefix}?endpoint=${url}`;
