@@ -10,6 +10,7 @@ import { createOpener, type CodeUse, type OpenCode } from "./code/open.js";
 import { declareBatch } from "./service/batch.js";
 import { compileReports } from "./resources/reports.js";
 import { compileCode, declareCode } from "./service/code.js";
+import { declareTypes } from "./service/types.js";
 import { declareSettings } from "./service/settings.js";
 import type { Context } from "./language/context.js";
 import { checkAccountUses } from "./auth/account-uses.js";
@@ -140,6 +141,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
     reporter,
     builtIn: BUILT_IN,
     lacking: listLacking(checked.spec),
+    types: new Map(),
     resources: new Map(),
     operations: new Map(),
     functions: new Map(),
@@ -147,7 +149,15 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
     errors: Object.keys(spec.errors?.codes ?? {}),
   };
   const [resources, states] = [spec.resources ?? {}, spec.states ?? {}];
-  const { code: codeSpec, settings: settingSpecs = {}, records, actions, ...service } = spec.service ?? {};
+  const {
+    code: codeSpec,
+    settings: settingSpecs = {},
+    records,
+    actions,
+    types,
+    ...service
+  } = spec.service ?? {};
+  declareTypes(bare, types);
   const settings =
     Object.keys(settingSpecs).length === 0
       ? undefined
@@ -186,6 +196,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
     file,
     declared,
     service: { ...service, name: service.name ?? nameAfter(file) },
+    types: context.types,
     resources: context.resources,
     operations: context.operations,
     ...parts,

@@ -13,6 +13,7 @@ import { includeSchema } from "./language/include.js";
 import { settingsSchema } from "./service/settings.js";
 import { keys } from "./language/words.js";
 import { actionsSchema } from "./service/actions.js";
+import { typesSchema } from "./service/types.js";
 
 const serviceSchema = keys({
   name: z
@@ -26,6 +27,7 @@ const serviceSchema = keys({
   records: recordsSchema
     .optional()
     .describe("Ids, times, shape and history for every resource that does not have its own."),
+  types: typesSchema.optional().describe("Types that fields can name, and that may contain themselves."),
   actions: actionsSchema.optional().describe("Operations that belong to no record, by name."),
   settings: settingsSchema
     .optional()

@@ -129,7 +129,7 @@ export class WireOutlines {
   #type(type: ValueType, shown: { readonly time?: TimeFormat; readonly embed?: boolean }): Outline {
     if (type.kind === "array") return listOutline(this.#type(type.items, shown));
     if (type.kind === "map") return openOutline({}, this.#type(type.values, shown));
-    if (type.kind === "object") return this.#object(type.fields.values());
+    if (type.kind === "object") return type.values ? openOutline({}) : this.#object(type.fields.values());
     if (type.kind === "ref") {
       return {
         expandable: shown.embed !== true,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Json } from "../../core/model/json.js";
-import type { Generator, Kind, TimeFormat } from "../../core/model/value.js";
+import type { Generator, TimeFormat } from "../../core/model/value.js";
 import { TIME_EXAMPLES } from "../../core/values/time.js";
 import { toShape } from "../../core/values/types/keys.js";
 import { KINDS, TYPE_KEYS } from "../../core/values/types/table.js";
@@ -69,7 +69,8 @@ const plainKeys = {
 
 /** It also has the keys of its type. */
 export interface FieldSpec extends z.output<z.ZodObject<typeof plainKeys>> {
-  type: Kind;
+  /** A kind, or a name from `service.types`. */
+  type: string;
   description?: string;
   default?: Json;
   generate?: Partial<Generator>;
@@ -83,10 +84,22 @@ export const fieldName = z
   .regex(/^[\p{L}\p{N}_$@#:+-]{1,50}$/u, "must be at most 50 letters, digits and the signs _ $ @ # : + -")
   .refine((name) => !(name in Object.prototype), "is reserved by JavaScript; choose another name");
 
+/** With a capital, so that no kind which is added later takes a spec's name. */
+export const TYPE_NAME = /^[A-Z][A-Za-z\d]{0,49}$/;
+
+const typeName = z
+  .unknown()
+  .check(({ value, issues }) => {
+    if (typeof value !== "string" || !(TYPE_NAME.test(value) || KINDS.some((kind) => kind === value)))
+      issues.push({ code: "invalid_value", values: KINDS, input: value });
+  })
+  .nonoptional()
+  .meta({ type: "string", anyOf: [{ enum: KINDS }, { pattern: TYPE_NAME.source }] });
+
 const nested = z.lazy((): z.ZodType<FieldSpec> => fieldSchema);
 
 export const fieldSchema: z.ZodType<FieldSpec> = keys({
-  type: z.enum(KINDS).describe("The kind of value."),
+  type: typeName.describe("The kind of value, or a name from `service.types`."),
   description,
   ...toShape(TYPE_KEYS, { mapping: keys, field: nested, fields: named(nested, fieldName) }),
   ...plainKeys,

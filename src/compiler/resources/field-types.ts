@@ -1,19 +1,20 @@
 import type { Path } from "../../core/model/json.js";
 import { refTo } from "../../core/model/resource.js";
 import { ANY_JSON, type Fields, type Kind, type ValueType } from "../../core/model/value.js";
+import { WEBHOOK_URL } from "../../core/values/formats.js";
 import type { Compiling } from "../../core/values/types/keys.js";
-import { entryOf, keysOf, kindsThat, TYPE_KEYS } from "../../core/values/types/table.js";
+import { entryOf, keysOf, KINDS, kindsThat, TYPE_KEYS } from "../../core/values/types/table.js";
 import { findResource, type Context } from "../language/context.js";
 import type { FieldSpec } from "./field-schema.js";
 
 type Settings = ReadonlyMap<string, unknown>;
 
-function checkKeys({ reporter }: Context, kind: Kind, settings: Settings, at: Path): void {
+function checkKeys({ reporter }: Context, type: string, own: object, settings: Settings, at: Path): void {
   for (const [name, { atMost }] of TYPE_KEYS) {
     if (settings.get(name) === undefined) continue;
-    if (!(name in entryOf({ kind }).keys)) {
+    if (!(name in own)) {
       const hint = `It is for: ${kindsThat(({ keys }) => name in keys)}.`;
-      reporter.report([...at, name], "misplaced_key", `"${name}" does not apply to the type ${kind}.`, {
+      reporter.report([...at, name], "misplaced_key", `"${name}" does not apply to the type ${type}.`, {
         hint,
         onKey: true,
       });
@@ -23,21 +24,55 @@ function checkKeys({ reporter }: Context, kind: Kind, settings: Settings, at: Pa
   }
 }
 
-function checkElement({ reporter }: Context, spec: FieldSpec, at: Path, key: string): void {
+/** With `plain`, they are in checked JSON. */
+export type CompileMembers = (specs: Record<string, FieldSpec>, at: Path, plain: boolean) => Fields;
+
+/** A type that is no field's own, and so takes no flags. */
+export function compileElement(
+  context: Context,
+  spec: FieldSpec,
+  at: Path,
+  plain: boolean,
+  compileMembers: CompileMembers,
+): ValueType {
+  const holder =
+    typeof at.at(-1) === "number"
+      ? "alternatives"
+      : at[1] === "types" && at.length === 3
+        ? "type"
+        : at.at(-1);
   for (const flag of Object.keys(spec)) {
     if (flag !== "type" && flag !== "description" && (flag === "generate" || !TYPE_KEYS.has(flag)))
-      reporter.report(
-        [...at, key, flag],
+      context.reporter.report(
+        [...at, flag],
         "misplaced_key",
-        `"${flag}" belongs on the field, not on its ${key}.`,
+        `"${flag}" belongs on the field, not on its ${holder}.`,
         {
           onKey: true,
         },
       );
   }
+  return compileType(context, spec, at, compileMembers, plain);
 }
 
-export type CompileMembers = (specs: Record<string, FieldSpec>, at: Path) => Fields;
+/** What needs more than a look at the value: the runtime converts it, or looks for what it names. */
+function refuseUnplain({ reporter }: Context, spec: FieldSpec, kind: Kind, at: Path): boolean {
+  const key = kind === "ref" || entryOf({ kind }).held !== undefined || kind === "file" ? "type" : "format";
+  const value = (spec as { format?: string } & FieldSpec)[key];
+  if (key === "format" && value !== WEBHOOK_URL) return false;
+  reporter.report(
+    [...at, key],
+    "unsuitable",
+    `A value that is kept as it was sent cannot have the ${key} ${value}.`,
+    {
+      hint:
+        kind === "timestamp"
+          ? "Use a string with format: date-time, or an integer."
+          : "Give it a field of its own.",
+    },
+  );
+  return true;
+}
 
 /** The type that a field's keys describe. One that is wrong becomes `json`, which causes no further complaints. */
 export function compileType(
@@ -45,11 +80,20 @@ export function compileType(
   spec: FieldSpec,
   at: Path,
   compileMembers: CompileMembers,
+  plain = false,
 ): ValueType {
-  const { reporter } = context;
-  const kind = spec.type;
+  const { reporter, types } = context;
+  const kind = KINDS.find((one) => one === spec.type);
   const settings: Settings = new Map(Object.entries(spec));
-  checkKeys(context, kind, settings, at);
+  if (kind === undefined) {
+    const named =
+      types.get(spec.type) ??
+      reporter.reportUnknown([...at, "type"], "type", spec.type, [...types.keys(), ...KINDS]);
+    if (named !== undefined) checkKeys(context, spec.type, {}, settings, at);
+    return named === undefined ? ANY_JSON : { kind: "json", named };
+  }
+  checkKeys(context, kind, entryOf({ kind }).keys, settings, at);
+  if (plain && refuseUnplain(context, spec, kind, at)) return ANY_JSON;
   for (const [name, { needed }] of keysOf({ kind })) {
     if (needed === undefined || settings.get(name) !== undefined) continue;
     reporter.report(at, "missing_key", `The type ${kind} needs "${name}".`, {
@@ -61,12 +105,15 @@ export function compileType(
     report: (within, code, message, hint) => reporter.report([...at, ...within], code, message, { hint }),
     reportIdle: (key, why) => reporter.reportIdle([...at, key], why),
     textOf: (key) => reporter.textOf([...at, key]),
-    typeAt(key) {
-      const element = settings.get(key) as FieldSpec;
-      checkElement(context, element, at, key);
-      return compileType(context, element, [...at, key], compileMembers);
+    typeAt: (key) =>
+      compileElement(context, settings.get(key) as FieldSpec, [...at, key], plain, compileMembers),
+    plainAt(key, index) {
+      const written = settings.get(key) as FieldSpec & FieldSpec[];
+      const [element, where] =
+        index === undefined ? [written, [key]] : [written[index] as FieldSpec, [key, index]];
+      return compileElement(context, element, [...at, ...where], true, compileMembers);
     },
-    fieldsAt: (key) => compileMembers(settings.get(key) as Record<string, FieldSpec>, [...at, key]),
+    fieldsAt: (key) => compileMembers(settings.get(key) as Record<string, FieldSpec>, [...at, key], plain),
     refAt(key) {
       const target = findResource(context, settings.get(key) as string, [...at, key]);
       return target && refTo(target);

@@ -1,7 +1,7 @@
 import type { DiagnosticCode } from "../../core/model/diagnostic-codes.js";
 import { listFacets } from "../../core/model/facets.js";
 import type { Path } from "../../core/model/json.js";
-import type { Field, Scope, ValueType } from "../../core/model/value.js";
+import { isChecked, type Field, type Scope, type ValueType } from "../../core/model/value.js";
 import { innermost, itemOf } from "../../core/model/walk.js";
 import { entryOf, isNested, isSearchable, kindsThat } from "../../core/values/types/table.js";
 import type { Context } from "../language/context.js";
@@ -12,9 +12,10 @@ import { compileTemplate } from "../language/templates.js";
 type Flag = keyof FieldSpec;
 /**
  * A `member` is in an object that a record holds directly, or through other objects. An `object` is any other.
- * An `input` may be a file, and one that is `plain` may not.
+ * An `input` may be a file, and one that is `plain` may not. One that is `checked` is in a value that is kept as it
+ * was sent.
  */
-type Position = "record" | "member" | "object" | "input" | "plain";
+type Position = "record" | "member" | "object" | "input" | "plain" | "checked";
 
 const STORED_ONLY: readonly Flag[] = [
   "generate",
@@ -45,6 +46,7 @@ const REFUSED: Readonly<Record<Position, readonly Flag[]>> = {
   object: STORED_ONLY.filter((flag) => flag !== "was"),
   input: NOT_FOR_INPUT,
   plain: NOT_FOR_INPUT,
+  checked: [...NOT_FOR_INPUT, "default", "time"],
 };
 
 const CONFLICTS: readonly (readonly [Flag, Flag, string])[] = [
@@ -103,17 +105,19 @@ function checkFlags(context: Context, spec: FieldSpec, field: Field, at: Path, p
   for (const flag of REFUSED[position]) {
     const also = position === "object" && !REFUSED.member.includes(flag);
     const members = also ? ", and to members of their objects that are in no array, map or secret" : "";
-    refuse(flag, `applies only to a resource's own fields${members}`);
+    if (position === "checked") refuse(flag, "does not apply inside a value that is kept as it was sent");
+    else refuse(flag, `applies only to a resource's own fields${members}`);
   }
   for (const [one, other, why] of CONFLICTS)
     if (isOn(one)) refuse(other, `cannot go with "${one}": ${why}`, "conflict");
   for (const flag of ["shownAs", "embed"] as const)
     if (isOn("hidden") && isOn(flag)) context.reporter.reportIdle([...at, flag], "on a hidden field");
   const { type } = field;
-  if (type.kind !== spec.type) return;
+  if (type.kind !== spec.type && !isChecked(type)) return;
   const { kind } = itemOf(type);
   if (type.kind !== "integer") refuse("counter", "needs the type integer");
-  if (kind !== "timestamp" && kind !== "json") refuse("time", "needs the type timestamp");
+  if ((kind !== "timestamp" && kind !== "json") || isChecked(itemOf(type)))
+    refuse("time", "needs the type timestamp");
   if (kind !== "ref")
     for (const flag of kind === "file" ? (["onDelete"] as const) : (["embed", "onDelete"] as const))
       refuse(flag, "needs a ref, or an array of refs");
@@ -166,8 +170,12 @@ export function compileFields(
     const inside = isOpen && (position === "record" || position === "member") ? "member" : "object";
     let field: Field = {
       name,
-      type: compileType(context, spec, at, (members, where) =>
-        compileFields(context, members, where, inside),
+      type: compileType(
+        context,
+        spec,
+        at,
+        (members, where, plain) => compileFields(context, members, where, plain ? "checked" : inside),
+        position === "checked",
       ),
       role: spec.computed === undefined ? "data" : "computed",
       required: spec.required ?? counter !== undefined,
@@ -202,7 +210,7 @@ export function compileFields(
         `"${name}" differs from "${twin}" only by case, so it takes no "filter".`,
         { onKey: true },
       );
-    if (position !== "record") {
+    if (position !== "record" && position !== "checked") {
       field = withDefault(context, field, spec, at, {});
       if (field.default !== undefined && field.default.kind !== "literal") {
         context.reporter.report([...at, "default"], "invalid_value", "This default must be a plain value.", {

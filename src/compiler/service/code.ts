@@ -145,8 +145,8 @@ function compileValueType(context: Context, spec: FieldSpec, at: Path): ValueTyp
     context.reporter.report(at, "wrong_type", "A function cannot take or give a record.", {
       hint: "Pass its id or its fields.",
     });
-  const type = compileType(context, spec, at, (members, where) =>
-    compileFields(context, members, where, "object"),
+  const type = compileType(context, spec, at, (members, where, plain) =>
+    compileFields(context, members, where, plain ? "checked" : "object"),
   );
   refuseFiles(context, type, at);
   return type;

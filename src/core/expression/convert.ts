@@ -67,7 +67,7 @@ export function toCel(type: ValueType, value: Value, lookup: Lookup): unknown {
   if (type.kind === "array") return (value as Value[]).map((item) => toCel(type.items, item, lookup));
   if (type.kind === "map") return toMap(value as Values, (_, item) => toCel(type.values, item, lookup));
   if (type.kind !== "object") return jsonToCel(value);
-  return toMap(value as Values, (key, item) => toCel(type.fields.get(key)?.type ?? ANY_JSON, item, lookup));
+  return toMap(value as Values, (key, item) => toCel(partOf(type, key) ?? ANY_JSON, item, lookup));
 }
 
 function unwrap(result: unknown): unknown {

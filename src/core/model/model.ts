@@ -6,6 +6,7 @@ import type { Events } from "./events.js";
 import type { Limits } from "./limits.js";
 import type { Operation, Resource } from "./resource.js";
 import type { Settings } from "./settings.js";
+import type { NamedType } from "./value.js";
 import type { Versions } from "./versions.js";
 
 /** The nine parts, by their key in a spec. */
@@ -33,6 +34,7 @@ export interface Model {
   readonly code?: Code;
   /** Absent if the spec declares none. */
   readonly settings?: Settings<Model>;
+  readonly types: ReadonlyMap<string, NamedType>;
   readonly resources: ReadonlyMap<string, Resource>;
   /** Every resource's operations and the service's actions, by id. */
   readonly operations: ReadonlyMap<string, Operation>;

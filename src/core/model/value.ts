@@ -61,6 +61,26 @@ export interface MapType {
 export interface ObjectType {
   readonly kind: "object";
   readonly fields: Fields;
+  /** Present if it keeps other members: their type, which holds only what the wire shows as it is stored. */
+  readonly values?: ValueType;
+  /** The names that no other member can have, in any API version. */
+  readonly taken?: readonly string[];
+}
+
+/** With `oneOf` or `named` it is checked JSON: still kept and shown as it was sent, but only if it fits. */
+export interface JsonType {
+  readonly kind: "json";
+  readonly oneOf?: readonly ValueType[];
+  readonly named?: NamedType;
+  /** In a stored schema, it stands for the other two. */
+  readonly digest?: string;
+}
+
+export interface NamedType {
+  readonly name: string;
+  readonly description?: string;
+  /** A function, so that no walk over a model goes round a type that contains itself. */
+  readonly define: () => ValueType;
 }
 
 export interface FileType {
@@ -80,10 +100,10 @@ export type ValueType =
   | ArrayType
   | MapType
   | ObjectType
+  | JsonType
   | { readonly kind: "boolean" }
   | { readonly kind: "timestamp" }
-  | { readonly kind: "date" }
-  | { readonly kind: "json" };
+  | { readonly kind: "date" };
 
 export type Kind = ValueType["kind"];
 export type TypeOf<K extends Kind, T = ValueType> = T extends { readonly kind: infer Own }
@@ -264,6 +284,10 @@ export function idOr(type: ValueType): ValueType {
 
 export function arrayOf(items: ValueType): ArrayType {
   return { kind: "array", items };
+}
+
+export function isChecked(type: ValueType): type is JsonType & ({ oneOf: object } | { named: object }) {
+  return type.kind === "json" && (type.oneOf ?? type.named) !== undefined;
 }
 
 export function isSecret(field: Field): boolean {

@@ -1,6 +1,6 @@
 // The one traversal of arrays, maps and objects: of their types, and of their values.
-import { isList, isObject, setOwn, type Json, type Path } from "./json.js";
-import type { Field, Value, ValueType } from "./value.js";
+import { isList, isObject, setOwn, type Json, type JsonObject, type Path } from "./json.js";
+import type { Field, ObjectType, Value, ValueType } from "./value.js";
 
 /** The type of an array's items or a map's values. */
 export function elementOf(type: ValueType): ValueType | undefined {
@@ -14,7 +14,21 @@ export function itemOf(type: ValueType): ValueType {
 
 /** The type of what a container holds under `key`. */
 export function partOf(type: ValueType, key: string | number): ValueType | undefined {
-  return type.kind === "object" ? type.fields.get(String(key))?.type : elementOf(type);
+  if (type.kind !== "object") return elementOf(type);
+  return type.fields.get(String(key))?.type ?? (isOther(type, String(key)) ? type.values : undefined);
+}
+
+/** Whether an object keeps a member of this name, though it does not declare it. */
+export function isOther({ fields, values, taken }: ObjectType, key: string): boolean {
+  return values !== undefined && !fields.has(key) && taken?.includes(key) !== true;
+}
+
+/** Those members of an object. */
+export function othersIn(type: ObjectType, object: JsonObject): [string, Json][] {
+  if (type.values === undefined) return [];
+  return Object.entries(object).filter(
+    (entry): entry is [string, Json] => entry[1] !== undefined && isOther(type, entry[0]),
+  );
 }
 
 /** The type of the elements, however deep in arrays and maps they lie. */
@@ -66,7 +80,11 @@ export function mapType(type: ValueType, change: TypeChange): ValueType {
   const fields = [...inner.fields.values()]
     .map((field) => ({ ...field, type: mapType(field.type, change) }))
     .map((field) => change.member?.(field) ?? field);
-  return withInnermost(type, { kind: "object", fields: new Map(fields.map((field) => [field.name, field])) });
+  return withInnermost(type, {
+    ...inner,
+    fields: new Map(fields.map((field) => [field.name, field])),
+    ...(inner.values && { values: mapType(inner.values, change) }),
+  });
 }
 
 /** `field` is the member of an object that `value` fills. */
@@ -86,7 +104,7 @@ export function visitValue(
   } else if ((type.kind === "map" || type.kind === "object") && isObject(value)) {
     for (const [key, part] of Object.entries(value)) {
       const member = type.kind === "object" ? type.fields.get(key) : undefined;
-      const inner = member?.type ?? elementOf(type);
+      const inner = partOf(type, key);
       if (inner !== undefined && part !== undefined) visitValue(inner, part, [...path, key], visit, member);
     }
   }
@@ -114,7 +132,8 @@ export function mapValue(
   const changed: Record<string, Json> = {};
   for (const [key, part] of Object.entries(value)) {
     const member = type.kind === "object" ? type.fields.get(key) : field;
-    if (part === undefined || (type.kind === "object" && change.keeps?.(member) === false)) continue;
+    const isAsked = type.kind === "object" && !isOther(type, key);
+    if (part === undefined || (isAsked && change.keeps?.(member) === false)) continue;
     const inner = partOf(type, key);
     setOwn(changed, key, inner === undefined ? part : mapValue(inner, part, [...path, key], change, member));
   }

@@ -1,6 +1,14 @@
 // Tells what a sender has only sent back from what they have changed.
 import { getOwn, isList, isObject, isSame, type Json, type JsonObject } from "../model/json.js";
-import { isSecret, isUnshown, type Fields, type TimeFormat, type ValueType } from "../model/value.js";
+import {
+  isSecret,
+  isUnshown,
+  type Fields,
+  type ObjectType,
+  type TimeFormat,
+  type ValueType,
+} from "../model/value.js";
+import { isOther, othersIn } from "../model/walk.js";
 import { entryOf } from "./types/table.js";
 
 interface Times {
@@ -10,7 +18,8 @@ interface Times {
 
 function toSent(type: ValueType, shown: Json, times: Times): Json {
   if (type.kind === "array" && isList(shown)) return shown.map((item) => toSent(type.items, item, times));
-  if (type.kind === "object" && isObject(shown)) return toSentFields(type.fields, shown, times, true);
+  if (type.kind === "object" && isObject(shown))
+    return { ...toSentFields(type.fields, shown, times, true), ...Object.fromEntries(othersIn(type, shown)) };
   if (type.kind === "map" && isObject(shown))
     return Object.fromEntries(
       Object.entries(shown).map(([key, item = null]) => [key, toSent(type.values, item, times)]),
@@ -31,10 +40,11 @@ export function toSentFields(fields: Fields, shown: JsonObject, times: Times, re
   return sent;
 }
 
-function isEchoOfFields(fields: Fields, sent: JsonObject, shown: JsonObject, time: TimeFormat): boolean {
+function isEchoOfFields(type: ObjectType, sent: JsonObject, shown: JsonObject, time: TimeFormat): boolean {
   return [...new Set([...Object.keys(sent), ...Object.keys(shown)])].every((name) => {
-    const [field, member] = [fields.get(name), getOwn(sent, name)];
+    const [field, member] = [type.fields.get(name), getOwn(sent, name)];
     const seen = getOwn(shown, name);
+    if (isOther(type, name)) return isSame(member, seen);
     if (field === undefined || field.readOnly === true || (isUnshown(field) && seen === undefined))
       return member === undefined;
     // What is seen of a secret is a mask, which need not come back.
@@ -51,7 +61,7 @@ export function isEcho(type: ValueType, sent: Json, shown: Json, time: TimeForma
       sent.every((item, index) => isEcho(type.items, item, shown[index] ?? null, time))
     );
   if (type.kind === "object" && isObject(sent) && isObject(shown))
-    return isEchoOfFields(type.fields, sent, shown, time);
+    return isEchoOfFields(type, sent, shown, time);
   if (type.kind === "map" && isObject(sent) && isObject(shown))
     return (
       Object.keys(sent).length === Object.keys(shown).length &&

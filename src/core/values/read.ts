@@ -2,19 +2,21 @@ import type { Violation } from "../model/errors.js";
 import { getOwn, isObject, setOwn, type Json, type JsonObject, type Path } from "../model/json.js";
 import { findClosest } from "../model/suggest.js";
 import {
+  isChecked,
   isUnshown,
   type Field,
-  type Fields,
-  type MapType,
+  type ObjectType,
   type TimeFormat,
   type Value,
   type Values,
   type ValueType,
 } from "../model/value.js";
-import { failAt, missing } from "./constraints.js";
+import { isOther, othersIn } from "../model/walk.js";
+import { alternativesOf, listCandidates, tagOf } from "./alternatives.js";
 import { isEcho } from "./echo.js";
 import type { FieldType } from "./types/entry.js";
 import { entryOf, loosen } from "./types/table.js";
+import { failAt, missing } from "./violations.js";
 import { writingFor } from "./write.js";
 
 export interface Reading {
@@ -24,6 +26,8 @@ export interface Reading {
   readonly violations: Violation[];
   /** The file that what was sent stands for. Without it, no file can be read. */
   readonly findFile?: (sent: Json) => Value | undefined;
+  /** What was wrong with each part of checked JSON, as each type. Without it, nested alternatives would multiply. */
+  readonly tried?: Map<Json, Map<ValueType, Violation[]>>;
 }
 
 /** What a value takes the place of. */
@@ -77,7 +81,10 @@ function mergePatch(stored: Json | undefined, patch: Json): Json {
 /** Sending back what one sees changes nothing, though more is stored. What merges is asked member by member. */
 function isSentBack(type: ValueType, sent: Json, reading: Reading, prior: Prior | undefined): boolean {
   if (prior?.echo === undefined) return false;
-  const merges = type.kind === "object" || type.kind === "map" || (type.kind === "json" && reading.patch);
+  const merges =
+    type.kind === "object" ||
+    type.kind === "map" ||
+    (type.kind === "json" && reading.patch && !isChecked(type));
   if (merges && isObject(sent) && prior.stored !== undefined) return false;
   return isEcho(type, sent, prior.echo, reading.time);
 }
@@ -95,23 +102,32 @@ export function readMember(
   return sent === null ? undefined : (readValue(field.type, sent, path, reading, prior) ?? null);
 }
 
-function readMap(type: MapType, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
+function readMap(type: ValueType, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
   const entries: Record<string, Value | undefined> =
     reading.patch && isObject(prior?.stored) ? { ...prior.stored } : {};
   for (const [key, item] of Object.entries(sent)) {
     const before = priorOf(prior, key);
     if (item === undefined || (item === null && reading.patch)) delete entries[key];
-    else if (before?.stored !== undefined && isSentBack(type.values, item, reading, before))
+    else if (before?.stored !== undefined && isSentBack(type, item, reading, before))
       setOwn<Value | undefined>(entries, key, before.stored);
-    else setOwn(entries, key, readValue(type.values, item, [...path, key], reading, before) ?? null);
+    else setOwn(entries, key, readValue(type, item, [...path, key], reading, before) ?? null);
   }
   return entries;
 }
 
-function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
+/** The members that an object does not declare are read as a map's entries are. */
+function readOthers(type: ObjectType, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
+  if (type.values === undefined) return {};
+  const pick = (object: Json | undefined): JsonObject =>
+    Object.fromEntries(othersIn(type, isObject(object) ? object : {}));
+  return readMap(type.values, pick(sent), path, reading, prior && { ...prior, stored: pick(prior.stored) });
+}
+
+function readObject(type: ObjectType, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
+  const { fields } = type;
   const members: Record<string, Value> = {};
   for (const key of Object.keys(sent)) {
-    if (fields.has(key) || reading.violations.length >= MOST_VIOLATIONS) continue;
+    if (fields.has(key) || isOther(type, key) || reading.violations.length >= MOST_VIOLATIONS) continue;
     reading.violations.push(unknownField([...path, key], fields.keys()));
   }
   for (const field of fields.values()) {
@@ -126,13 +142,45 @@ function readObject(fields: Fields, sent: JsonObject, path: Path, reading: Readi
     if (value !== undefined) members[name] = value;
     else if (required) reading.violations.push(missing([...path, name]));
   }
-  return members;
+  return type.values === undefined
+    ? members
+    : { ...members, ...readOthers(type, sent, path, reading, prior) };
+}
+
+/** For a value that is like none of the alternatives. */
+function unlike(type: ValueType, sent: Json, path: Path): Violation {
+  const tag = isObject(sent) && tagOf(type);
+  if (tag) {
+    const detail = `must be one of: ${[...tag.choices.values()].flat().join(", ")}`;
+    const isSaid = (getOwn(sent, tag.name) ?? null) !== null;
+    return isSaid ? { path: [...path, tag.name], code: "enum", detail } : missing([...path, tag.name]);
+  }
+  const expected = new Set(alternativesOf(type).map((one) => describeType(one, "rfc3339")));
+  return { path, code: "type", detail: `must be ${[...expected].join(", or ")}` };
+}
+
+/** Nothing, if an alternative fits. Otherwise what is wrong with the nearest. */
+function listMisfits(type: ValueType, sent: Json, path: Path, known: Reading["tried"]): Violation[] {
+  const candidates = listCandidates(type, sent);
+  const tried = known ?? (candidates.length > 1 ? new Map() : undefined);
+  const own = typeof sent === "object" && sent !== null && tried;
+  const results: Map<ValueType, Violation[]> = (own && own.get(sent)) || new Map();
+  if (own) own.set(sent, results);
+  let nearest: Violation[] | undefined;
+  for (const one of candidates) {
+    const violations = results.get(one) ?? [];
+    if (!results.has(one)) readValue(one, sent, path, { time: "rfc3339", patch: false, violations, tried });
+    results.set(one, violations);
+    if (violations.length === 0) return violations;
+    if (violations.length < (nearest?.length ?? Infinity)) nearest = violations;
+  }
+  return nearest ?? [unlike(type, sent, path)];
 }
 
 /** Reads the parts of what is known to have the shape of its type. */
 function readParts(type: ValueType, sent: Json, path: Path, reading: Reading, prior?: Prior): Value {
-  if (type.kind === "map") return readMap(type, sent as JsonObject, path, reading, prior);
-  if (type.kind === "object") return readObject(type.fields, sent as JsonObject, path, reading, prior);
+  if (type.kind === "map") return readMap(type.values, sent as JsonObject, path, reading, prior);
+  if (type.kind === "object") return readObject(type, sent as JsonObject, path, reading, prior);
   if (type.kind !== "array")
     return type.kind === "json" && reading.patch ? mergePatch(prior?.stored, sent) : sent;
   // Items take nothing from the stored ones: by position, one would get the secrets of another.
@@ -157,6 +205,11 @@ export function readValue(
   prior?: Prior,
 ): Value | undefined {
   if (reading.violations.length >= MOST_VIOLATIONS) return undefined;
+  if (isChecked(type)) {
+    const room = MOST_VIOLATIONS - reading.violations.length;
+    reading.violations.push(...listMisfits(type, sent, path, reading.tried).slice(0, room));
+    return sent;
+  }
   const entry = entryOf(type);
   const read = type.kind === "file" ? reading.findFile?.(sent) : entry.read(type, sent, reading.time);
   if (read === undefined) {
@@ -168,7 +221,14 @@ export function readValue(
   return value;
 }
 
-/** The same for one scalar that is in the runtime's own form already, as cursors and exports have it. */
+/** Whether the wire may have this for a value of the type. */
+export function fits(type: ValueType, sent: Json): boolean {
+  const violations: Violation[] = [];
+  readValue(type, sent, [], { time: "rfc3339", patch: false, violations });
+  return violations.length === 0;
+}
+
+/** The same as `readValue` for one scalar that is in the runtime's own form already, as cursors and exports have it. */
 export function readHeld(
   type: ValueType,
   value: Json,

@@ -3,13 +3,14 @@ import {
   isUnshown,
   type Field,
   type Fields,
+  type ObjectType,
   type Template,
   type TimeFormat,
   type Value,
   type Values,
   type ValueType,
 } from "../model/value.js";
-import { elementOf, innermost, mapValue } from "../model/walk.js";
+import { elementOf, innermost, mapValue, othersIn } from "../model/walk.js";
 import { entryOf } from "./types/table.js";
 
 export interface Writing {
@@ -39,9 +40,9 @@ function writeMap(type: ValueType, values: Values, writing: Writing): Json {
   return entries;
 }
 
-function writeObject(fields: Fields, values: Values, writing: Writing): Json {
+function writeObject(type: ObjectType, values: Values, writing: Writing): Json {
   const members: Record<string, Json> = {};
-  for (const field of fields.values()) {
+  for (const field of type.fields.values()) {
     const member = values[field.name];
     if (isUnshown(field) && (writing.asSent !== true || member === undefined)) continue;
     const name = writing.asSent === true ? field.name : (field.wireName ?? field.name);
@@ -49,6 +50,8 @@ function writeObject(fields: Fields, values: Values, writing: Writing): Json {
       setOwn(members, name, writeValue(field.type, member, writingFor(field, writing)));
     else if (writing.unset === "null") setOwn(members, name, null);
   }
+  if (type.values !== undefined)
+    for (const [key, other] of othersIn(type, values)) setOwn(members, key, other);
   return members;
 }
 
@@ -57,7 +60,7 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
   const { held, nested } = entryOf(type);
   if (held !== undefined) return held.write(type, value, writing.time);
   if (nested !== true) return value;
-  if (type.kind === "object") return writeObject(type.fields, value as Values, writing);
+  if (type.kind === "object") return writeObject(type, value as Values, writing);
   const element = elementOf(type);
   if (element === undefined || isVerbatim(element)) return value;
   if (!isList(value)) return writeMap(element, value as Values, writing);

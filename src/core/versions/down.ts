@@ -4,7 +4,8 @@ import { evaluateValue } from "../expression/evaluate.js";
 import { NO_RECORDS } from "../expression/lookup.js";
 import { SpecFault } from "../model/errors.js";
 import { getOwn, isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
-import { isSecret, type Fields, type ValueType } from "../model/value.js";
+import { isSecret, type ObjectType, type ValueType } from "../model/value.js";
+import { othersIn } from "../model/walk.js";
 import { EACH, type Shape, type Step, type StepOf } from "../model/versions.js";
 import { writeValue, writingFor, type Writing } from "../values/write.js";
 import { compute, fromWire, holderOf } from "./expressions.js";
@@ -70,8 +71,8 @@ function hasValue(plan: Plan, scope: Json): boolean {
   return isSet(plan.read(scope)) || plan.joined?.some((member) => hasValue(member, scope)) === true;
 }
 
-function buildObject(plan: Plan, fields: Fields, writing: Writing): Read {
-  const members = [...fields.values()]
+function buildObject(plan: Plan, holder: ObjectType, writing: Writing): Read {
+  const members = [...holder.fields.values()]
     .filter((field) => !isSecret(field) && field.hidden !== true)
     .map(
       ({ name, wireName = name, type }) =>
@@ -87,8 +88,13 @@ function buildObject(plan: Plan, fields: Fields, writing: Writing): Read {
       shown ||= value !== undefined;
       if (value !== undefined || unset === null) setOwn(object, name, value ?? null);
     }
-    if (filled) return object;
+    if (filled && holder.values === undefined) return object;
     const own = plan.read(scope);
+    for (const [key, other] of isObject(own) ? othersIn(holder, own) : []) {
+      filled = true;
+      if (!Object.hasOwn(object, key)) setOwn(object, key, other);
+    }
+    if (filled) return object;
     // An object that is there only for a member that has left it is not there for the older version.
     if (isObject(own) && plan.left?.some((member) => hasValue(member, scope)) !== true) return object;
     return shown || own !== undefined ? unset : undefined;
@@ -96,7 +102,7 @@ function buildObject(plan: Plan, fields: Fields, writing: Writing): Read {
 }
 
 function build(plan: Plan, type: ValueType, writing: Writing): Read {
-  if (type.kind === "object" && plan.members !== undefined) return buildObject(plan, type.fields, writing);
+  if (type.kind === "object" && plan.members !== undefined) return buildObject(plan, type, writing);
   if (plan.items === undefined || (type.kind !== "array" && type.kind !== "map")) return plan.read;
   const readItem = build(plan.items, type.kind === "array" ? type.items : type.values, writing);
   return whereSet(plan.read, (value) => mapMembers(value, (item) => readItem(item) ?? null));

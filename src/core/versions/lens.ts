@@ -7,7 +7,7 @@ import { allOf, type Condition } from "../model/query.js";
 import { membersOf, resourceOf, type Operation } from "../model/resource.js";
 import { ANY_JSON, objectOf, type Fields, type Value, type ValueType } from "../model/value.js";
 import { EACH, RESULT, type Shape, type Step, type Version } from "../model/versions.js";
-import { elementOf } from "../model/walk.js";
+import { elementOf, isOther } from "../model/walk.js";
 import { MOST_VIOLATIONS, unknownField } from "../values/read.js";
 import { bodyOf, currentBodyOf } from "./body.js";
 import { compileDown } from "./down.js";
@@ -186,8 +186,10 @@ export class Lens {
     for (const [name, member] of isObject(sent) ? Object.entries(sent) : []) {
       const field = type.fields.get(name);
       if (member === undefined) continue;
-      if (field !== undefined) {
-        setOwn<Json | undefined>(known, name, this.#screen(field.type, member, [...at, name], violations));
+      if (field !== undefined || isOther(type, name)) {
+        const kept =
+          field === undefined ? member : this.#screen(field.type, member, [...at, name], violations);
+        setOwn<Json | undefined>(known, name, kept);
       } else if (violations.length < MOST_VIOLATIONS) {
         const writable = [...type.fields.values()].filter(({ readOnly }) => readOnly !== true);
         const names = writable.map((other) => other.name);

@@ -29,7 +29,7 @@ function under(name: string, columns: readonly WireColumn[]): WireColumn[] {
 export function columnsOfField({ type, name: own, wireName }: Field, name = wireName ?? own): WireColumn[] {
   if (type.kind === "file")
     return [...FILE_MEMBERS.fields.keys()].map((member) => ({ path: [name, member] }));
-  if (type.kind !== "object")
+  if (type.kind !== "object" || type.values !== undefined)
     return [{ path: [name], decimal: type.kind === "decimal", open: isNested(type) }];
   const members = [...type.fields.values()].filter((member) => !isUnshown(member));
   return under(

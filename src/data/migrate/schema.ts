@@ -3,8 +3,9 @@ import { hash } from "node:crypto";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { SERVICE, type Resource } from "../../core/model/resource.js";
 import { listCrons, listRecurring } from "../../core/model/schedule.js";
-import type { Field, ValueType } from "../../core/model/value.js";
+import { isChecked, type Field, type JsonType, type ValueType } from "../../core/model/value.js";
 import { mapType } from "../../core/model/walk.js";
+import { namedIn } from "../../core/values/alternatives.js";
 import { tableOf, type Index } from "../../store/layout.js";
 import { isSealed } from "../../store/vault.js";
 import { templateText } from "./backfill.js";
@@ -57,8 +58,22 @@ function bareField(field: Field): Field {
   return { name, role, required, type, writeOnly: isSealed(field) || undefined };
 }
 
+function bareLeaf(type: ValueType): ValueType {
+  return isChecked(type) ? { kind: "json", digest: digestOf(type) } : type;
+}
+
 export function bareType(type: ValueType): ValueType {
-  return mapType(type, { member: bareField });
+  return mapType(type, { leaf: bareLeaf, member: bareField });
+}
+
+/** It changes whenever what checked JSON takes does. Nothing for any other JSON. */
+export function digestOf(type: JsonType): string | undefined {
+  if (!isChecked(type)) return type.digest;
+  const definitions = [type, ...[...namedIn(type)].map(({ define }) => define())];
+  const text = JSON.stringify(definitions, (key, value: unknown) =>
+    key === "description" ? undefined : value instanceof Map ? [...value.values()] : value,
+  );
+  return hash("sha256", text).slice(0, 16);
 }
 
 /** A field with what decides its further columns. A `filter` that gives it none is left out, as releases have done. */
@@ -69,7 +84,7 @@ function storedField(field: Field): Field {
     search: one.search || undefined,
     compare: one.compare,
   });
-  const type = mapType(field.type, { member: (member) => keep(member, true) });
+  const type = mapType(field.type, { leaf: bareLeaf, member: (member) => keep(member, true) });
   return { ...keep({ ...field, type }, type.kind === "map"), personal: field.personal || undefined };
 }
 

@@ -1,4 +1,5 @@
 // Compares a stored type with its successor, and carries values from one to the other.
+import type { Violation } from "../../core/model/errors.js";
 import { getOwn, isSame, setOwn, type Json } from "../../core/model/json.js";
 import {
   ANY_JSON,
@@ -10,11 +11,12 @@ import {
   type Values,
   type ValueType,
 } from "../../core/model/value.js";
-import { elementOf } from "../../core/model/walk.js";
+import { elementOf, isOther, othersIn } from "../../core/model/walk.js";
+import { readValue } from "../../core/values/read.js";
 import { compareAmounts } from "../../core/values/types/numeric.js";
 import { baseOf, entryOf, formOf, isNested, TYPE_KEYS } from "../../core/values/types/table.js";
 import { writeValue } from "../../core/values/write.js";
-import { bareType, encode } from "./schema.js";
+import { bareType, digestOf, encode } from "./schema.js";
 
 /** From each stored resource's name to its new one. */
 export type Renames = ReadonlyMap<string, string>;
@@ -26,7 +28,7 @@ export function findSource(field: Field, stored: Fields): Field | undefined {
   return stored.get(field.name) ?? (field.was === undefined ? undefined : stored.get(field.was));
 }
 
-const STRUCTURE = ["kind", "items", "values", "fields", "to"];
+const STRUCTURE = ["kind", "items", "values", "fields", "taken", "to"];
 
 /** Whether one constraint of the new type is sure to hold for a value that kept the old one. */
 function isImplied(key: string, before: Json | undefined, after: Json | undefined): boolean {
@@ -42,6 +44,7 @@ function isImplied(key: string, before: Json | undefined, after: Json | undefine
 /** Whether every value of `from` is, as it is stored, a valid value of `to`. */
 export function admits(from: ValueType, to: ValueType, renames: Renames): boolean {
   if (from.kind !== to.kind) return false;
+  if (from.kind === "json" && to.kind === "json") return [undefined, digestOf(from)].includes(digestOf(to));
   const [before, after] = [from as unknown as Values, to as unknown as Values];
   if (!Object.keys(after).every((key) => STRUCTURE.includes(key) || isImplied(key, before[key], after[key])))
     return false;
@@ -50,8 +53,10 @@ export function admits(from: ValueType, to: ValueType, renames: Renames): boolea
   if (element && successor) return admits(element, successor, renames);
   if (from.kind !== "object") return true;
   // Even an optional new member is a change: a node that does not know it would write the object without it.
-  const { fields } = to as ObjectType;
+  const { fields, values, taken } = to as ObjectType;
   return (
+    (from.values && values ? admits(from.values, values, renames) : from.values === values) &&
+    taken?.some((name) => isOther(from, name)) !== true &&
     fields.size === from.fields.size &&
     [...fields.values()].every(({ name, type, required }) => {
       const old = from.fields.get(name);
@@ -110,20 +115,44 @@ export interface Casualties {
   readonly stuck: { readonly path: string; readonly from: ValueType; readonly to: ValueType }[];
 }
 
-function convertObject(from: Fields, to: Fields, value: Values, path: string, hurt: Casualties): Values {
+/** A member that was kept without being declared is as the wire had it. */
+function adopt(from: ValueType, { type, time }: Field, other: Json, path: string, hurt: Casualties): Value {
+  const violations: Violation[] = [];
+  const value = readValue(type, other, [], { time: time ?? "rfc3339", patch: false, violations });
+  if (violations.length > 0) hurt.stuck.push({ path, from, to: type });
+  return value ?? other;
+}
+
+function convertObject(
+  from: ObjectType,
+  to: ObjectType,
+  value: Values,
+  path: string,
+  hurt: Casualties,
+): Values {
   const converted: Record<string, Value> = {};
   const left = new Set(Object.keys(value));
-  for (const field of to.values()) {
-    const source = findSource(field, from);
+  const [others, { values = ANY_JSON }] = [new Map(othersIn(from, value)), from];
+  for (const field of to.fields.values()) {
+    const source = findSource(field, from.fields);
+    const other = others.get(field.name);
     const member = source && getOwn(value, source.name);
     if (source !== undefined && member !== undefined) {
       left.delete(source.name);
       converted[field.name] = convertValue(source.type, field.type, member, `${path}.${field.name}`, hurt);
+    } else if (other !== undefined) {
+      left.delete(field.name);
+      if (other !== null) converted[field.name] = adopt(values, field, other, `${path}.${field.name}`, hurt);
     } else if (source === undefined && field.required && field.default?.kind === "literal") {
       converted[field.name] = field.default.value;
     }
   }
-  for (const name of left) hurt.dropped.push(`${path}.${name}`);
+  for (const name of left) {
+    const other = others.get(name);
+    if (other !== undefined && to.values !== undefined && isOther(to, name))
+      setOwn(converted, name, convertValue(values, to.values, other, `${path}.*`, hurt));
+    else hurt.dropped.push(`${path}.${other === undefined ? name : "*"}`);
+  }
   return converted;
 }
 
@@ -133,7 +162,8 @@ function holdingJson(type: ValueType): ValueType {
   if (type.kind !== "object") return { kind: "map", values: ANY_JSON };
   const open = [...type.fields.values()].filter((member) => !isSecret(member));
   return {
-    kind: "object",
+    ...type,
+    values: type.values && ANY_JSON,
     fields: new Map(open.map((member) => [member.name, { ...member, type: ANY_JSON }])),
   };
 }
@@ -151,7 +181,7 @@ export function convertValue(
   if (from.kind === "array" && to.kind === "array")
     return (value as Value[]).map((item) => convertValue(from.items, to.items, item, `${path}[]`, hurt));
   if (from.kind === "object" && to.kind === "object")
-    return convertObject(from.fields, to.fields, value as Values, path, hurt);
+    return convertObject(from, to, value as Values, path, hurt);
   if (from.kind === "map" && to.kind === "map") {
     const entries: Record<string, Value> = {};
     for (const [key, item] of Object.entries(value as Values))

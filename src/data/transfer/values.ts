@@ -3,14 +3,15 @@ import { messageOf, type Violation } from "../../core/model/errors.js";
 import { isList, isObject, isSame, type Path } from "../../core/model/json.js";
 import { storedTypeOf, type Resource } from "../../core/model/resource.js";
 import type { Field, Value, Values, ValueType } from "../../core/model/value.js";
-import { visitValue } from "../../core/model/walk.js";
+import { partOf, visitValue } from "../../core/model/walk.js";
 import { isAlwaysSet } from "../../core/model/personal.js";
 import { briefsOf, entryOf, formOf } from "../../core/values/types/table.js";
 import type { CatalogueTable } from "../../store/catalogue.js";
 import type { Row } from "../../store/database.js";
 import { decoderOf } from "../../store/layout.js";
 import { isSealed, type Vault } from "../../store/vault.js";
-import { checkConstraints, missing } from "../../core/values/constraints.js";
+import { checkConstraints } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import { describeType, readHeld, unknownField } from "../../core/values/read.js";
 import { BadLine } from "./lines.js";
 import type { Verdict } from "./verdict.js";
@@ -46,7 +47,8 @@ function checkForm(type: ValueType, part: Value, path: Path, violations: Violati
       violations.push({ path, code: "type", detail: `must be ${describeType(type, "unix-ms")}` });
     else if (type.kind === "object")
       for (const key of Object.keys(part as Values))
-        if (!type.fields.has(key)) violations.push(unknownField([...path, key], type.fields.keys()));
+        if (partOf(type, key) === undefined)
+          violations.push(unknownField([...path, key], type.fields.keys()));
     return;
   }
   // Its constraints are checked afterwards.

@@ -3,7 +3,7 @@ import { availableParallelism } from "node:os";
 import { hash, verify } from "@node-rs/argon2";
 import { refuseInput } from "../../core/model/errors.js";
 import { Shares } from "../../core/model/shares.js";
-import { missing } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import { randomText } from "../../core/values/random.js";
 import { countCodePoints } from "../../core/values/text.js";
 import { networkOfRequest, schemeOf, textOf, type Request } from "./flow.js";

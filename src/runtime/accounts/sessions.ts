@@ -2,7 +2,7 @@
 import { ACCOUNT, SESSION, SESSION_PREFIX } from "../../core/model/accounts.js";
 import { Refusal, refuseInput } from "../../core/model/errors.js";
 import type { Values } from "../../core/model/value.js";
-import { missing } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import { hashSecret } from "../auth/credentials.js";
 import { Book } from "../engine/books.js";
 import type { Cookie, RecordResult } from "../engine/call.js";

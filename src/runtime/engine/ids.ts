@@ -5,7 +5,7 @@ import { once } from "../../core/model/once.js";
 import type { IdRule, Resource } from "../../core/model/resource.js";
 import type { Id, Value } from "../../core/model/value.js";
 import { drawNumber } from "../../store/counters.js";
-import { missing } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import { createOrderedIds } from "../../core/values/ordered-ids.js";
 import { BASE_62, createId, randomText } from "../../core/values/random.js";
 import type { Work } from "./work.js";

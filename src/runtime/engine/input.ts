@@ -15,7 +15,8 @@ import {
   type ValueType,
 } from "../../core/model/value.js";
 import { visitValue } from "../../core/model/walk.js";
-import { checkConstraints, missing } from "../../core/values/constraints.js";
+import { checkConstraints } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import {
   MOST_VIOLATIONS,
   priorOf,

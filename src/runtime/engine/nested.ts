@@ -2,7 +2,7 @@
 import { Refusal, refuseInput, TooCostly, type Violation } from "../../core/model/errors.js";
 import type { Operation, StoredRecord } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
-import { missing } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import { EFFECT_LIMITS, type Step } from "./step.js";
 import type { Work } from "./work.js";
 

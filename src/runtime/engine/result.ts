@@ -5,7 +5,8 @@ import { computeValue } from "../../core/expression/template.js";
 import { Refusal, SpecFault, type Violation } from "../../core/model/errors.js";
 import type { Operation } from "../../core/model/resource.js";
 import type { Value } from "../../core/model/value.js";
-import { checkConstraints, missing } from "../../core/values/constraints.js";
+import { checkConstraints } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import type { Work } from "./work.js";
 
 /** It goes to the caller, so it reads only what they may see. */

@@ -6,7 +6,7 @@ import { idOf, type Operation, type Resource, type StoredRecord } from "../../co
 import { isTrashed } from "../../core/model/trash.js";
 import type { Values } from "../../core/model/value.js";
 import { deleteRecord, insertRecord, updateRecord } from "../../store/records.js";
-import { missing } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import type { Circumstances } from "./change.js";
 import { noteErased } from "./erased.js";
 import { explainGone } from "./family.js";

@@ -7,6 +7,7 @@ import { listRunAfter } from "../../core/model/operations.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   expressionsOf,
+  isChecked,
   isSecret,
   type Field,
   type Template,
@@ -22,18 +23,22 @@ import { runsByItself } from "../../core/model/schedule.js";
 export function describeType(type: ValueType): TypeView {
   const { control, nested, operators } = entryOf(type);
   const [element, shownAs] = [elementOf(type), wireTypeOf(type, "rfc3339")];
+  const fields = type.kind === "object" ? [...type.fields.values()].map(describeField) : undefined;
+  const open = type.kind === "object" && type.values ? { fields, of: describeType(type.values) } : undefined;
   return {
     kind: type.kind,
     rules:
       type.kind === "file" ? [`at most ${formatSize(type.maxSize)}`, ...(type.accept ?? [])] : briefsOf(type),
     accept: type.kind === "file" ? type.accept : undefined,
-    control,
+    control: open ? "json" : control,
+    whole: isChecked(type) || undefined,
     numeric: shownAs === "integer" || shownAs === "number",
     operators: nested === true ? [] : operators,
     enum: "enum" in type ? type.enum : undefined,
     to: type.kind === "ref" ? type.to : undefined,
     of: element && describeType(element),
-    fields: type.kind === "object" ? [...type.fields.values()].map(describeField) : undefined,
+    fields: open ? undefined : fields,
+    open,
   };
 }
 

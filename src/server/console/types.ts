@@ -11,6 +11,8 @@ export interface TypeView {
   /** The resource that a ref points to. */
   readonly to?: string;
   readonly control?: Control;
+  /** An update replaces it, and merges nothing. */
+  readonly whole?: boolean;
   /** The media types that a file may have. */
   readonly accept?: readonly string[];
   /** Whether it is sent as a number. */
@@ -19,6 +21,8 @@ export interface TypeView {
   readonly operators: readonly Operator[];
   /** An array's items, or a map's values. */
   readonly of?: TypeView;
+  /** The parts of an object that is edited as JSON, as a row for each declared member would lose the others. */
+  readonly open?: Pick<TypeView, "fields" | "of">;
   readonly fields?: readonly FieldView[];
   /** Its constraints, in words. */
   readonly rules: readonly string[];

@@ -8,7 +8,7 @@ import { getOwn, isList, isObject, type Json, type JsonObject } from "../../core
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isPointer, toBodyPath, type RequestFormat } from "../../core/model/requests.js";
 import type { Field } from "../../core/model/value.js";
-import { missing } from "../../core/values/constraints.js";
+import { missing } from "../../core/values/violations.js";
 import { coerce } from "../../core/values/read.js";
 import { writeValue } from "../../core/values/write.js";
 import { readBody, type Body } from "./body.js";

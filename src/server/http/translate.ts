@@ -2,9 +2,17 @@
 import type { Violation } from "../../core/model/errors.js";
 import { isList, isObject, setOwn, type Json, type JsonObject, type Path } from "../../core/model/json.js";
 import { memberName, type RequestFormat } from "../../core/model/requests.js";
-import type { Field, ObjectType, TimeFormat, ValueType } from "../../core/model/value.js";
+import {
+  isChecked,
+  type Field,
+  type ObjectType,
+  type TimeFormat,
+  type ValueType,
+} from "../../core/model/value.js";
+import { isOther } from "../../core/model/walk.js";
 import { coerce, MOST_VIOLATIONS, unknownField } from "../../core/values/read.js";
 import type { Slot } from "../../core/wire/layout.js";
+import { toMeant } from "./meant.js";
 
 export interface Translation {
   readonly format: RequestFormat;
@@ -52,7 +60,9 @@ function translateObject(type: ObjectType, sent: JsonObject, path: Path, transla
   const members: Record<string, Json> = {};
   for (const [name, value] of entriesOf(sent, translation)) {
     const field = fields.get(name) ?? findShown(type, name, sent, translation);
-    if (field === undefined) noteUnknown(translation, [...path, name], () => [...fields.keys()]);
+    if (field === undefined && type.values !== undefined && isOther(type, name))
+      setOwn(members, name, translatePlain(type.values, value, translation));
+    else if (field === undefined) noteUnknown(translation, [...path, name], () => [...fields.keys()]);
     else if (field.readOnly !== true || format.readOnlyFields === "refuse")
       members[field.name] = translateField(field, value, [...path, name], translation);
   }
@@ -63,7 +73,13 @@ function translateField({ type, time }: Field, sent: Json, path: Path, translati
   return translateValue(type, sent, path, time === undefined ? translation : { ...translation, time });
 }
 
+function translatePlain(type: ValueType, sent: Json, { format, textual }: Translation): Json {
+  const leniency = { textual, coerces: textual || format.coerce, ignores: format.unknownFields !== "refuse" };
+  return leniency.coerces || leniency.ignores ? toMeant(type, sent, leniency) : sent;
+}
+
 function translateValue(type: ValueType, sent: Json, path: Path, translation: Translation): Json {
+  if (isChecked(type)) return translatePlain(type, sent, translation);
   if (type.kind === "object" && isObject(sent)) return translateObject(type, sent, path, translation);
   if (type.kind === "array" && isList(sent)) {
     const inner = translation.patch ? { ...translation, whole: true } : translation;

@@ -7,7 +7,7 @@ import { isAlwaysSet } from "../../core/model/personal.js";
 import { listReportColumns } from "../../core/render/report.js";
 import { withoutInternals } from "../../core/model/reach.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
-import { isNeeded, isSecret, type Field, type ValueType } from "../../core/model/value.js";
+import { isChecked, isNeeded, isSecret, type Field, type ValueType } from "../../core/model/value.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isNested, wireTypeOf } from "../../core/values/types/table.js";
 
@@ -55,7 +55,14 @@ function writeType(type: ValueType, way: Way): string {
     return `${way === "shown" ? "" : "Readonly"}Array<${writeType(type.items, way === "shown" ? way : "sent")}>`;
   if (type.kind === "map")
     return `Record<string, ${writeType(type.values, way)}${way === "patched" ? " | null" : ""}>`;
-  if (type.kind === "object") return writeObject(writeMembers(type.fields.values(), way));
+  if (type.kind === "object") {
+    const others = type.values === undefined ? [] : ["[other: string]: unknown"];
+    return writeObject([...writeMembers(type.fields.values(), way), ...others]);
+  }
+  if (isChecked(type))
+    return type.named
+      ? `Types[${quote(type.named.name)}]`
+      : (type.oneOf ?? []).map((one) => writeType(one, "sent")).join(" | ");
   // Code has no bytes to send. It can only keep a file that a record has.
   if (type.kind === "file") return way === "sent" ? "never" : writeType(FILE_MEMBERS, "shown");
   if ("enum" in type && type.enum !== undefined) return type.enum.map(quote).join(" | ");
@@ -137,6 +144,13 @@ function writeSettings({ settings }: Model): string {
   return writeObject(members);
 }
 
+function writeNamed({ types }: Model): string[] {
+  const lines = [...types.values()].map(
+    ({ name, define }) => `  ${quote(name)}: ${writeType(define(), "sent")};`,
+  );
+  return lines.length === 0 ? [] : ["export type Types = {", ...lines, "};", ""];
+}
+
 export function generateCodeTypes(model: Model): string {
   // Code runs in a tenant, and cannot run a flow.
   const operations = [...model.operations.values()].filter(
@@ -148,6 +162,7 @@ export function generateCodeTypes(model: Model): string {
     `${TYPES_MARK} Run it again after a change to the spec.`,
     'import type { Action } from "ninefold";',
     "",
+    ...writeNamed(model),
     "export type Records = {",
     ...resources.map((resource) => `  ${quote(resource.name)}: ${writeRecord(resource)};`),
     "};",

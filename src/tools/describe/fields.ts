@@ -1,6 +1,7 @@
 import { holdsFiles } from "../../core/model/files.js";
 import type { Field, Fields, ValueType } from "../../core/model/value.js";
 import { elementOf } from "../../core/model/walk.js";
+import { tagOf } from "../../core/values/alternatives.js";
 import { entryOf } from "../../core/values/types/table.js";
 import type { Words } from "../../core/values/types/words.js";
 import { defaultOf } from "../../core/values/write.js";
@@ -71,16 +72,26 @@ export function describeField(field: Field): string {
   );
 }
 
+/** The members of the objects in a type. Those of an alternative have its tag or its number, as in `source(card).last4`. */
+export function listInside(type: ValueType, path: string): [string, Field][] {
+  const element = elementOf(type);
+  if (element !== undefined) return listInside(element, path + (type.kind === "array" ? "[]" : ".*"));
+  if (type.kind === "object")
+    return [
+      ...flatten(type.fields, `${path}.`),
+      ...(type.values ? listInside(type.values, `${path}.*`) : []),
+    ];
+  const oneOf = (type.kind === "json" && type.oneOf) || [];
+  return oneOf.flatMap((one, at) =>
+    listInside(one, `${path}(${tagOf(type)?.choices.get(one)?.join("|") ?? at + 1})`),
+  );
+}
+
 /** Each field, followed by the members of the objects in it, under names such as `lines[].sku`. */
 export function flatten(fields: Fields, prefix = ""): [string, Field][] {
-  const inside = (type: ValueType, path: string): [string, Field][] => {
-    const element = elementOf(type);
-    if (element !== undefined) return inside(element, path + (type.kind === "array" ? "[]" : ".*"));
-    return type.kind === "object" ? flatten(type.fields, `${path}.`) : [];
-  };
   return [...fields.values()].flatMap((field): [string, Field][] => [
     [prefix + field.name, field],
-    ...inside(field.type, prefix + field.name).map(([name, member]): [string, Field] => [
+    ...listInside(field.type, prefix + field.name).map(([name, member]): [string, Field] => [
       name,
       field.readOnly === true ? { ...member, readOnly: true } : member,
     ]),

@@ -3,9 +3,9 @@ import { takesFields } from "../../core/model/operation-kinds.js";
 import { withoutInternals } from "../../core/model/reach.js";
 import { shownTypeOf, type Invariant, type Resource } from "../../core/model/resource.js";
 import { mayBeTrashed } from "../../core/model/trash.js";
-import type { Field } from "../../core/model/value.js";
+import type { Field, NamedType } from "../../core/model/value.js";
 import { fieldsOf, routesOf } from "../../core/versions/view.js";
-import { describeField, flatten, nameType } from "./fields.js";
+import { describeConstraints, describeField, flatten, listInside, nameType } from "./fields.js";
 import {
   blocks,
   bullets,
@@ -116,6 +116,29 @@ function describeResource(subject: Subject, resource: Resource): string {
   );
 }
 
+function describeNamed({ name, description, define }: NamedType): string {
+  const type = define();
+  const rows = listInside(type, name).map(([path, field]) => [
+    code(path),
+    nameType(field.type),
+    describeUse(field),
+    describeField(field),
+  ]);
+  return blocks(
+    `### The type ${name}`,
+    paragraphs(description),
+    sentences(
+      `Its form: ${nameType(type)}.`,
+      describeConstraints(type),
+      "It is kept as it was sent, and replaced whole.",
+    ),
+    rows.length > 0 && table(["Member", "Type", "Use", "Notes"], rows),
+  );
+}
+
 export function describeResources(subject: Subject): Block[] {
-  return listResources(subject).map((resource) => describeResource(subject, resource));
+  return [
+    ...listResources(subject).map((resource) => describeResource(subject, resource)),
+    ...[...subject.model.types.values()].map(describeNamed),
+  ];
 }

@@ -1,9 +1,10 @@
 // Compares the fields of a record or an input, as one client's version has them.
 import { isSame, type Json, type JsonObject, type Path } from "../../core/model/json.js";
-import { isSecret, type Field, type Fields, type ValueType } from "../../core/model/value.js";
+import { isChecked, isSecret, type Field, type Fields, type ValueType } from "../../core/model/value.js";
 import { innermost } from "../../core/model/walk.js";
 import { samplesOf } from "../../core/values/samples.js";
 import { writeValue } from "../../core/values/write.js";
+import { compareChecked, compareOthers } from "./alternatives.js";
 import { reporterFor, type Comparison, type Remedy, type Report } from "./findings.js";
 import { comparePlain, membersOf, presence, toPlain, type Rules } from "./plain.js";
 import { COMPARED_KEYS, compareKinds, compareOwn, toSpec, type Use } from "./types.js";
@@ -87,6 +88,12 @@ function compareTypes(walk: Walk, old: Member, now: Member, before: ValueType, a
   const report = reportOn(holder, old.names, now.names);
   const use: Use = { sent: old.sent, shown: old.shown, filtered: holder.listed && old.field.filter === true };
   const cover = (entry: JsonObject): Remedy => remedyFor(holder, now.names, entry, RANKS.change);
+  const plain = {
+    use,
+    seen: new Map(),
+    reportAt: (within: readonly string[]): Report => reportOn(holder, [...old.names, ...within], now.names),
+  };
+  if (isChecked(before) || isChecked(after)) return compareChecked(plain, before, after);
   if (before.kind !== after.kind) return compareKinds(report, before, after, use, cover);
   compareOwn(report, before, after, use, cover);
   comparePlain(holder.comparison, report, membersOf(before, COMPARED_KEYS), membersOf(after, COMPARED_KEYS));
@@ -94,8 +101,10 @@ function compareTypes(walk: Walk, old: Member, now: Member, before: ValueType, a
     compareTypes(walk, old, now, before.items, after.items);
   if (before.kind === "map" && after.kind === "map")
     compareTypes(walk, old, now, before.values, after.values);
-  if (before.kind === "object" && after.kind === "object")
+  if (before.kind === "object" && after.kind === "object") {
     compareMembers(walk, old, now, before.fields, after.fields);
+    compareOthers(plain, before, after, []);
+  }
   if (
     before.kind === "ref" &&
     after.kind === "ref" &&

@@ -1,6 +1,6 @@
 // Requests break when a type takes less than it did; replies, when it holds more.
 import { isSame, type Json, type JsonObject } from "../../core/model/json.js";
-import type { ValueType } from "../../core/model/value.js";
+import { isChecked, type ValueType } from "../../core/model/value.js";
 import type { Key } from "../../core/values/types/keys.js";
 import { compareAmounts } from "../../core/values/types/numeric.js";
 import { entryOf, FIELD_TYPES, formOf, keysOf, TYPE_KEYS } from "../../core/values/types/table.js";
@@ -16,24 +16,26 @@ export interface Use {
 }
 
 /** The keys of a type that `compareOwn` or its caller answers for. */
-export const COMPARED_KEYS = [...TYPE_KEYS.keys(), "kind", "id"];
+export const COMPARED_KEYS = [...TYPE_KEYS.keys(), "kind", "id", "named", "taken"];
 
 /** A type as a spec writes it. */
 export function toSpec(type: ValueType): JsonObject {
   const own = {
     type: type.kind,
-    ...membersOf(type, ["kind", "id", "items", "values", "fields", "propertyNames"]),
+    ...membersOf(type, ["kind", "id", "items", "values", "fields", "propertyNames", "taken"]),
   };
   if (type.kind === "ref") return { type: type.id };
   if (type.kind === "file") return { ...own, maxSize: formatSize(type.maxSize) };
   if (type.kind === "array") return { ...own, items: toSpec(type.items) };
   if (type.kind === "map") return { ...own, values: toSpec(type.values) };
+  if (isChecked(type))
+    return type.named ? { type: type.named.name } : { ...own, oneOf: type.oneOf?.map(toSpec) };
   if (type.kind !== "object") return own;
   const fields = [...type.fields.values()].map(({ name, type: inner, required }): [string, Json] => [
     name,
     { ...toSpec(inner), required: required || undefined },
   ]);
-  return { ...own, fields: Object.fromEntries(fields) };
+  return { ...own, fields: Object.fromEntries(fields), values: type.values && toSpec(type.values) };
 }
 
 const CASTS = FIELD_TYPES.flatMap(({ casts = [] }) => casts);
@@ -59,7 +61,7 @@ function fitsIn(inner: ValueType, outer: ValueType): boolean {
   return entryOf(inner).within?.(inner) === outer.kind && !(outer.kind === "string" && isConstrained(outer));
 }
 
-type Cover = (entry: JsonObject) => Remedy;
+type Cover = (entry: JsonObject) => Remedy | undefined;
 
 export function compareKinds(
   report: Report,

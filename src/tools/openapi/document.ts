@@ -23,7 +23,8 @@ import { wordFor, type Context } from "./context.js";
 import { webhookSchema, listShapes, recordSchema } from "./records.js";
 import { describeRequest } from "./requests.js";
 import { describeResponses } from "./responses.js";
-import { distinct, TEXT } from "./schema.js";
+import { described, distinct, TEXT } from "./schema.js";
+import { checkedType } from "./types.js";
 import { describeRouteSecurity, describeSchemes, describeSecurity } from "./security.js";
 
 const METHODS = new Set(["get", "put", "post", "delete", "options", "head", "patch", "trace"]);
@@ -178,7 +179,11 @@ function describeWebhooks(context: Context, ids: Set<string>): JsonObject | unde
 export function createOpenApi(model: Model, versionName?: string): JsonObject {
   const version = findVersion(model, versionName);
   const context = { model, version, components: new Components() };
-  // Records have the first pick of names, and the spec's own before the built-in ones.
+  for (const { name, description, define } of model.types.values())
+    context.components.define("schemas", `type ${name}`, name, () =>
+      described(checkedType(define()), description),
+    );
+  // Records have the next pick of names, and the spec's own before the built-in ones.
   const resources = [...model.resources.values()].toSorted(
     (a, b) => Number(a.builtIn ?? false) - Number(b.builtIn ?? false),
   );

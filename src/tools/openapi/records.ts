@@ -4,7 +4,7 @@ import { mustGet } from "../../core/model/model.js";
 import { isAlwaysSet, readsPersonal } from "../../core/model/personal.js";
 import { memberOf, shownTypeOf, type Operation, type Resource } from "../../core/model/resource.js";
 import type { Schema } from "../../core/model/schema.js";
-import { expressionsOf, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
+import { expressionsOf, isChecked, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
 import { listReportColumns } from "../../core/render/report.js";
 import { writingFor } from "../../core/values/write.js";
 import { lensOf } from "../../core/versions/lens.js";
@@ -36,7 +36,7 @@ function describeField(context: Context, field: Field, expands: boolean): Member
   if (field.hidden === true || field.writeOnly === true || (children && !embed && !expands)) return undefined;
   const writing = writingFor(field, writingIn(context.model));
   const plain =
-    computed !== undefined && type.kind === "json"
+    computed !== undefined && type.kind === "json" && !isChecked(type)
       ? describeTemplate(context, computed, {}).schema
       : shownType(type, writing);
   const value = {

@@ -40,6 +40,26 @@ export function orUnset({ schema, optional }: Member, { unset }: Writing): Membe
   return unset === "null" ? { schema: union(schema, NULL), optional } : { schema, optional: true };
 }
 
+/** A type in checked JSON, which requests and replies have alike. A document has each named type under its name. */
+export function checkedType(type: ValueType): Schema {
+  const member = ({ name, type: own, required, description }: Field): [string, Member] => [
+    name,
+    {
+      schema: described(required ? checkedType(own) : union(checkedType(own), NULL), description),
+      optional: !required,
+    },
+  ];
+  return entryOf(type).schema(type, {
+    sent: true,
+    time: "rfc3339",
+    item: checkedType,
+    entry: checkedType,
+    object: (fields) => toObject(fields.map(member), false),
+    checked: ({ named, oneOf = [] }) =>
+      named ? { $ref: `#/components/schemas/${named.name}` } : union(...oneOf.map(checkedType)),
+  });
+}
+
 /** A value as `writeValue` gives it. */
 export function shownType(type: ValueType, writing: Writing): Schema {
   const inner = (item: ValueType): Schema => shownType(item, writing);
@@ -51,7 +71,8 @@ export function shownType(type: ValueType, writing: Writing): Schema {
     sent: false,
     time: writing.time,
     item: inner,
-    entry: inner,
+    entry: type.kind === "object" ? checkedType : inner,
+    checked: checkedType,
     object: (fields) => toObject(fields.filter((one) => !isUnshown(one)).map(member)),
   });
 }
@@ -106,7 +127,12 @@ export function sentType(type: ValueType, sending: Sending): Schema {
     sent: true,
     time,
     item: (item) => sentType(item, { ...sending, patch: false, unshown: unshown && "inArray" }),
-    entry: (entry) => union(sentType(entry, sending), ...(patch && !textual ? [NULL] : [])),
+    entry: (entry) =>
+      union(
+        type.kind === "object" ? checkedType(entry) : sentType(entry, sending),
+        ...(patch && !textual ? [NULL] : []),
+      ),
+    checked: checkedType,
     object: (fields) =>
       toObject(
         fields.filter((one) => one.readOnly !== true && isSendable(one, sending)).map(member),

@@ -3,7 +3,7 @@ import type { Json, Path } from "../../model/json.js";
 import type { Operator } from "../../model/lists.js";
 import type { RequestFormat } from "../../model/requests.js";
 import type { Schema } from "../../model/schema.js";
-import type { Control, Field, Kind, TimeFormat, Value, ValueType } from "../../model/value.js";
+import type { Control, Field, JsonType, Kind, TimeFormat, Value, ValueType } from "../../model/value.js";
 import type { CelForm } from "./cel-form.js";
 import type { ColumnForm } from "./column-form.js";
 import type { Compiling, Keys } from "./keys.js";
@@ -101,6 +101,7 @@ export interface Side {
   readonly item: (type: ValueType) => Schema;
   readonly entry: (type: ValueType) => Schema;
   readonly object: (fields: readonly Field[]) => Schema;
+  readonly checked: (type: JsonType) => Schema;
 }
 
 export interface Sampling {

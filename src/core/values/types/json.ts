@@ -1,5 +1,6 @@
+import { z } from "zod";
 import type { Json, Path } from "../../model/json.js";
-import type { TypeOf } from "../../model/value.js";
+import { isChecked, type JsonType } from "../../model/value.js";
 import { isUnstorable } from "../text.js";
 import { jsonColumn } from "./column-form.js";
 import type { Fail, FieldType } from "./entry.js";
@@ -20,21 +21,31 @@ export function checkStorable(value: Json | undefined, fail: Fail, within: Path 
   }
 }
 
-export const json: FieldType<TypeOf<"json">> = {
-  keys: {},
-  compile: () => ({ kind: "json" }),
+export const json: FieldType<JsonType, Json, { readonly oneOf?: readonly object[] }> = {
+  keys: {
+    oneOf: {
+      schema: ({ field }) => z.array(field).min(1),
+      about: "The types of which a value must have one. It is kept as it was sent.",
+    },
+  },
+  compile: ({ oneOf }, { plainAt }) =>
+    oneOf === undefined
+      ? { kind: "json" }
+      : { kind: "json", oneOf: oneOf.map((_, at) => plainAt("oneOf", at)) },
 
   expected: () => "JSON",
   read: (_, sent) => sent,
   empty: "value",
   check: (_, value, fail) => checkStorable(value, fail),
-  schema: () => ({}),
+  schema: (type, side) => (isChecked(type) ? side.checked(type) : {}),
 
   column: () => jsonColumn("JSON text", () => true),
   nested: true,
   operators: [],
 
-  name: () => "any JSON",
+  name: ({ named, oneOf }, { name }) =>
+    named?.name ?? (oneOf ? [...new Set(oneOf.map(name))].join(" or ") : "any JSON"),
+  describe: ({ oneOf = [] }, { name, each }) => oneOf.map((one) => each(`As ${name(one)}`, one)),
   control: "json",
   samples: () => [],
   example: () => ({ key: "value" }),

@@ -51,6 +51,8 @@ export interface Compiling {
   readonly textOf: (key: string) => string | undefined;
   /** The type that is written under `key`. */
   readonly typeAt: (key: string) => ValueType;
+  /** The same for a type whose values are kept as they were sent, perhaps one of a list. */
+  readonly plainAt: (key: string, index?: number) => ValueType;
   readonly fieldsAt: (key: string) => Fields;
   /** A ref to the resource that is named under `key`. */
   readonly refAt: (key: string) => RefType | undefined;
@@ -106,3 +108,8 @@ export function compileChoices<V extends Json>(
     return false;
   });
 }
+
+export const VALUES_KEY: Key = {
+  schema: ({ field }) => field,
+  about: "The type of a map's values, or of the members that an object keeps without declaring them.",
+};

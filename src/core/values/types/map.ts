@@ -2,7 +2,7 @@ import { isObject } from "../../model/json.js";
 import { STRING, type MapType, type Values } from "../../model/value.js";
 import { jsonColumn } from "./column-form.js";
 import type { FieldType } from "./entry.js";
-import { fewest, most, toShape } from "./keys.js";
+import { fewest, most, toShape, VALUES_KEY } from "./keys.js";
 import { sampleText } from "./sample-text.js";
 import { checkText, compileText, TEXT_KEYS, toTextSchema, type TextSpec } from "./string.js";
 import { describeSize } from "./words.js";
@@ -14,11 +14,7 @@ interface MapSpec extends Pick<MapType, "minProperties" | "maxProperties"> {
 
 export const map: FieldType<MapType, Values, MapSpec> = {
   keys: {
-    values: {
-      schema: ({ field }) => field,
-      about: "The type of a map's values.",
-      needed: "{ type: string }",
-    },
+    values: { ...VALUES_KEY, needed: "{ type: string }" },
     propertyNames: {
       schema: (nesting) => nesting.mapping(toShape(Object.entries(TEXT_KEYS), nesting)),
       about: "Rules for a map's keys.",

@@ -86,6 +86,7 @@ export function wireTypeOf(type: ValueType, time: TimeFormat): Schema["type"] {
     time,
     item: any,
     entry: any,
+    checked: any,
     object: () => ({ type: "object" }),
   }).type;
 }

@@ -2,7 +2,7 @@
 import { foldAddress, SESSION, TOKEN } from "../../../core/model/accounts.js";
 import { Refusal, refuseInput } from "../../../core/model/errors.js";
 import type { Values } from "../../../core/model/value.js";
-import { missing } from "../../../core/values/constraints.js";
+import { missing } from "../../../core/values/violations.js";
 import { Book } from "../../engine/books.js";
 import type { Work } from "../../engine/work.js";
 import { findAccount, inSoleTenant, prove } from "../accounts.js";

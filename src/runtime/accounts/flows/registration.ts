@@ -1,7 +1,7 @@
 // Signing up, and proving an address.
 import { ACCOUNT } from "../../../core/model/accounts.js";
 import { refuseInput } from "../../../core/model/errors.js";
-import { missing } from "../../../core/values/constraints.js";
+import { missing } from "../../../core/values/violations.js";
 import { Book } from "../../engine/books.js";
 import {
   addressTaken,

@@ -31,7 +31,7 @@ function findPlace({ body, bodyType, lens }: Layout, name: string): FilePlace | 
     slot = slot?.members.get(step);
     if (slot?.input !== undefined) field = lens.fieldOf(slot.input.name) ?? slot.input.name;
     const path = steps.slice(0, at + 1);
-    if (type?.kind === "object" && !type.fields.has(step))
+    if (type?.kind === "object" && partOf(type, step) === undefined)
       return { ...unknownField(path, [...type.fields.keys()]), asSent: true };
     type = type && partOf(type, step);
     if (type !== undefined && itemOf(type).kind === "file") return toPlace(field, path, type);

@@ -87,11 +87,14 @@ export function fromDraft(type: TypeView, draft: Draft, pointer = ""): Json | un
 }
 
 /** The merge patch from one object to another, so that an edit sends only what was touched. */
-export function toPatch(before: JsonObject, after: JsonObject): JsonObject {
+export function toPatch(type: TypeView | undefined, before: JsonObject, after: JsonObject): JsonObject {
   const entries = Object.keys({ ...before, ...after }).flatMap((key): [string, Json][] => {
     const [old, next] = [getOwn(before, key), getOwn(after, key)];
     if (isSame(old, next)) return [];
-    return [[key, isObject(old) && isObject(next) ? toPatch(old, next) : (next ?? null)]];
+    const { fields, of } = type?.open ?? type ?? {};
+    const part = fields?.find(({ name }) => name === key)?.type ?? of;
+    const merges = isObject(old) && isObject(next) && part?.whole !== true;
+    return [[key, merges ? toPatch(part, old, next) : (next ?? null)]];
   });
   return Object.fromEntries(entries);
 }

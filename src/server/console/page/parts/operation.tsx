@@ -97,7 +97,7 @@ export function OperationDialog({ resource, operation, record, onClose }: Props)
         id,
         revision: opened?.revision,
         subject: subject || undefined,
-        input: toPatch(read(first), read(draft)),
+        input: toPatch(type, read(first), read(draft)),
       },
       listChosen(draft),
     );
