@@ -1,9 +1,10 @@
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
+import { parseExact, writeExact } from "../core/model/exact-json.js";
 import { DEFAULT_TENANT } from "../core/model/auth.js";
 import { messageOf, Refusal, SetupError, SpecFault } from "../core/model/errors.js";
 import { nestsDeeper, type Json } from "../core/model/json.js";
-import type { Limits } from "../core/model/limits.js";
+import type { Model } from "../core/model/model.js";
 import { dbOption, loadModel } from "./options.js";
 
 interface RunFlags {
@@ -13,7 +14,7 @@ interface RunFlags {
   readonly input: string;
 }
 
-async function readInput(given: string, { body, nesting }: Limits): Promise<Json> {
+async function readInput(given: string, { limits: { body, nesting }, exact }: Model): Promise<Json> {
   const [{ readTextFile }, { decodeFile }] = await Promise.all([
     import("../compiler/load.js"),
     import("../core/values/file-text.js"),
@@ -26,7 +27,7 @@ async function readInput(given: string, { body, nesting }: Limits): Promise<Json
   let input: Json;
   try {
     // A file that was converted together with its byte-order mark has two.
-    input = JSON.parse(text.replace(/^\uFEFF/, "")) as Json;
+    input = (exact ? parseExact : JSON.parse)(text.replace(/^\uFEFF/, "")) as Json;
   } catch (error) {
     throw new SetupError(`${file ?? "The input"} is not JSON: ${messageOf(error)}.`);
   }
@@ -44,12 +45,12 @@ async function run(spec: string, operation: string, flags: RunFlags, command: Co
     import("../runtime/auth/keyring.js"),
   ]);
   const { tenant = DEFAULT_TENANT, id } = flags;
-  const request = { tenant, operation, id, input: await readInput(flags.input, model.limits) };
+  const request = { tenant, operation, id, input: await readInput(flags.input, model) };
   checkName("tenant", tenant);
   findRunnable(model, request);
   try {
     const result = await withEngine(model, flags.db, (engine) => runAsSystem(engine, request));
-    console.log(JSON.stringify(result, null, 2));
+    console.log(writeExact(result, 2));
   } catch (error) {
     throw error instanceof Refusal || error instanceof SpecFault ? new SetupError(error.message) : error;
   }

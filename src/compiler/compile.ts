@@ -142,6 +142,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
     builtIn: BUILT_IN,
     lacking: listLacking(checked.spec),
     types: new Map(),
+    kinds: new Set(),
     resources: new Map(),
     operations: new Map(),
     functions: new Map(),
@@ -202,6 +203,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
     ...parts,
     versions: compileVersions(context, spec.versions ?? undefined, parts),
     code: compileCode(context, code, parts),
+    exact: context.kinds.has("int64"),
     settings: settings && { ...settings, compileFor: (own: Deployment): Model => compileFor(checked, own) },
   });
 }

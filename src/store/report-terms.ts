@@ -157,6 +157,7 @@ function outputOfSum(terms: Terms, term: Term, averaged: boolean): Output {
       const sum = new Decimal(cells === "real" ? (parts[0] ?? 0) : `${readSum(parts)}e-${scale}`);
       const amount = sum.div(Number(count));
       if (type.kind === "decimal") return formatDecimal(amount.toDecimalPlaces(scale), scale);
+      if (type.kind === "int64" && !averaged) return formatDecimal(amount, 0);
       const number = amount.toNumber();
       if (averaged || cells === "real" ? Number.isFinite(number) : Number.isSafeInteger(number))
         return number;

@@ -9,7 +9,7 @@ import type {
   StateMachine,
 } from "../../core/model/resource.js";
 import type { Deployment, Setting } from "../../core/model/settings.js";
-import type { Field, NamedType, Template, UserFunction } from "../../core/model/value.js";
+import type { Field, Kind, NamedType, Template, UserFunction } from "../../core/model/value.js";
 import type { Reporter } from "./reporter.js";
 
 /** A resource while the parts that add to it are compiled. */
@@ -41,6 +41,8 @@ export interface Context {
   /** The built-in operations that need a feature which this service lacks, each with its `onlyIn`. */
   readonly lacking: ReadonlyMap<string, string>;
   readonly types: Map<string, NamedType>;
+  /** The kinds of the types that the spec has, anywhere. */
+  readonly kinds: Set<Kind>;
   readonly resources: Map<string, DraftResource>;
   readonly operations: Map<string, Operation>;
   readonly functions: Map<string, UserFunction>;

@@ -92,6 +92,7 @@ export function compileType(
     if (named !== undefined) checkKeys(context, spec.type, {}, settings, at);
     return named === undefined ? ANY_JSON : { kind: "json", named };
   }
+  context.kinds.add(kind);
   checkKeys(context, kind, entryOf({ kind }).keys, settings, at);
   if (plain && refuseUnplain(context, spec, kind, at)) return ANY_JSON;
   for (const [name, { needed }] of keysOf({ kind })) {

@@ -2,6 +2,8 @@
 import { BATCH, bareOperation } from "../../core/model/operations.js";
 import { mustGet } from "../../core/model/model.js";
 import { SERVICE } from "../../core/model/resource.js";
+import type { Fields, ValueType } from "../../core/model/value.js";
+import { mapType } from "../../core/model/walk.js";
 import { RESULT } from "../../core/model/versions.js";
 import type { Context } from "../language/context.js";
 import type { FieldSpec } from "../resources/field-schema.js";
@@ -61,6 +63,12 @@ function isWanted({ auth, endpoints }: Spec): boolean {
   return endpoints?.batch ?? [...allowed, ...routed].some((name) => name === BATCH || name === "$batch.*");
 }
 
+function compileRelayed(context: Context, specs: Record<string, FieldSpec>): Fields {
+  const leaf = (type: ValueType): ValueType => (type.kind === "json" ? { ...type, relayed: true } : type);
+  const fields = [...compileFields(context, specs, AT, "input").values()];
+  return new Map(fields.map((field) => [field.name, { ...field, type: mapType(field.type, { leaf }) }]));
+}
+
 export function declareBatch(context: Context, spec: Spec): void {
   if (!isWanted(spec)) return;
   context.operations.set(BATCH, {
@@ -68,8 +76,8 @@ export function declareBatch(context: Context, spec: Spec): void {
     id: BATCH,
     declaredAt: AT,
     description: "Runs several requests in order: by default in one commit, so that all are stored or none.",
-    input: compileFields(context, INPUT, AT, "input"),
-    returns: mustGet(compileFields(context, { [RESULT]: RETURNS }, AT, "input"), RESULT),
+    input: compileRelayed(context, INPUT),
+    returns: mustGet(compileRelayed(context, { [RESULT]: RETURNS }), RESULT),
     usual: { at: "POST /batch", route: { request: { formats: ["json"] } } },
   });
 }

@@ -13,7 +13,7 @@ import {
   type ValueType,
 } from "../model/value.js";
 import { partOf } from "../model/walk.js";
-import { fromInteger, OwnValue } from "../values/types/cel-form.js";
+import { fromInteger, OwnValue, toExact } from "../values/types/cel-form.js";
 import { entryOf } from "../values/types/table.js";
 import { readField, type Lookup } from "./lookup.js";
 import { formatDuration, showTimestamp } from "./times.js";
@@ -96,9 +96,9 @@ function fromEntries(
 }
 
 /** A result as the wire shows it. A record shows as its id, and an empty optional as nothing. */
-export function celToJson(wrapped: unknown, time: TimeFormat): Json | undefined {
+export function celToJson(wrapped: unknown, time: TimeFormat, exact = false): Json | undefined {
   const result = unwrap(wrapped);
-  if (typeof result === "bigint") return fromInteger(result);
+  if (typeof result === "bigint") return exact ? toExact(result) : fromInteger(result);
   if (typeof result !== "object" || result === null) return result as Json | undefined;
   if (result instanceof Date) return showTimestamp(result, time);
   if (result instanceof Duration) return formatDuration(result);
@@ -107,11 +107,11 @@ export function celToJson(wrapped: unknown, time: TimeFormat): Json | undefined 
   if (result instanceof CelRecord) return result.id;
   if (result instanceof Uint8Array) return Buffer.from(result).toString("base64");
   if (Array.isArray(result))
-    return result.map((item) => celToJson(item, time)).filter((item) => item !== undefined);
+    return result.map((item) => celToJson(item, time, exact)).filter((item) => item !== undefined);
   const entries = toEntries(result);
   if (entries === undefined)
     throw new Error("the result has no JSON form; convert it with string() or int()");
-  return fromEntries(entries, (_, item) => celToJson(item, time));
+  return fromEntries(entries, (_, item) => celToJson(item, time, exact));
 }
 
 function toScalar(type: ValueType, result: unknown): Value | undefined {

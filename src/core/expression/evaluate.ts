@@ -123,7 +123,7 @@ export function evaluateJson(
   if (path === undefined)
     return (
       joinText(expression, variables) ??
-      run(expression, variables, lookup, (result) => celToJson(result, writing.time))
+      run(expression, variables, lookup, (result) => celToJson(result, writing.time, writing.exact))
     );
   const found = unlessWithheld(() => follow(expression, path, variables, lookup));
   if (found === undefined) return undefined;

@@ -1,3 +1,4 @@
+import { writeExact } from "../model/exact-json.js";
 import { isObject, setOwn, type Json } from "../model/json.js";
 import {
   ANY_JSON,
@@ -87,7 +88,7 @@ export function renderHeaders(
   for (const [name, template] of templates) {
     const value = renderTemplate(template, variables, lookup, writing);
     if (value === undefined || value === null) continue;
-    const text = typeof value === "string" ? value : JSON.stringify(value);
+    const text = typeof value === "string" ? value : writeExact(value);
     // Users' text must not end the header or start another.
     headers[name] = /[^ -~]/.test(text)
       ? text.replace(/[^ -~]+/g, (run) => encodeURIComponent(run.toWellFormed()))

@@ -1,4 +1,5 @@
 // A body is JSON or text, in UTF-8, whatever media type the spec gives it.
+import { writeExact } from "./exact-json.js";
 import type { Json } from "./json.js";
 
 export const JSON_TYPE = "application/json";
@@ -23,6 +24,6 @@ export function sentAs(mediaType: string, structured: boolean): string {
 
 /** A filled template as a body, and its Content-Type. */
 export function writeBody(tree: Json, mediaType: string): [text: string, type: string] {
-  const text = typeof tree === "string" && !isJsonType(mediaType) ? tree : JSON.stringify(tree);
+  const text = typeof tree === "string" && !isJsonType(mediaType) ? tree : writeExact(tree);
   return [text, sentAs(mediaType, typeof tree === "object" && tree !== null)];
 }

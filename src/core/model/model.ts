@@ -35,6 +35,8 @@ export interface Model {
   /** Absent if the spec declares none. */
   readonly settings?: Settings<Model>;
   readonly types: ReadonlyMap<string, NamedType>;
+  /** It has an int64, so its bodies are read and written with all the digits of their integers. */
+  readonly exact: boolean;
   readonly resources: ReadonlyMap<string, Resource>;
   /** Every resource's operations and the service's actions, by id. */
   readonly operations: ReadonlyMap<string, Operation>;

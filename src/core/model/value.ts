@@ -1,8 +1,8 @@
 import type { Json, JsonObject, Path } from "./json.js";
 
 /**
- * A field's value inside the runtime. It differs from the wire in three ways: a timestamp is Unix
- * milliseconds, a decimal has exactly its scale, and an unset field is absent.
+ * A field's value inside the runtime. It differs from the wire in four ways: a timestamp is Unix
+ * milliseconds, a decimal has exactly its scale, an int64 is its digits, and an unset field is absent.
  */
 export type Value = Json;
 export type Values = JsonObject;
@@ -33,6 +33,10 @@ export interface NumberType extends Bounds<number> {
 export interface DecimalType extends Bounds<string> {
   readonly kind: "decimal";
   readonly scale: number;
+}
+
+export interface Int64Type extends Bounds<string> {
+  readonly kind: "int64";
 }
 
 export interface RefType {
@@ -74,6 +78,8 @@ export interface JsonType {
   readonly named?: NamedType;
   /** In a stored schema, it stands for the other two. */
   readonly digest?: string;
+  /** It is only handed on, so it may hold a bigint. */
+  readonly relayed?: boolean;
 }
 
 export interface NamedType {
@@ -95,6 +101,7 @@ export type ValueType =
   | FileType
   | StringType
   | NumberType
+  | Int64Type
   | DecimalType
   | RefType
   | ArrayType

@@ -50,7 +50,7 @@ export type Expansion = ReadonlyMap<string, Expansion>;
 export const NO_EXPANSION: Expansion = new Map();
 
 export function writingOf(model: Model): Writing {
-  return { time: model.endpoints.time.output, unset: model.endpoints.unset };
+  return { time: model.endpoints.time.output, unset: model.endpoints.unset, exact: model.exact };
 }
 
 export interface ShownRecords extends Lookup {

@@ -15,6 +15,7 @@ import { isOther, othersIn } from "../model/walk.js";
 import { alternativesOf, listCandidates, tagOf } from "./alternatives.js";
 import { isEcho } from "./echo.js";
 import type { FieldType } from "./types/entry.js";
+import { checkStorable } from "./types/json.js";
 import { entryOf, loosen } from "./types/table.js";
 import { failAt, missing } from "./violations.js";
 import { writingFor } from "./write.js";
@@ -26,6 +27,8 @@ export interface Reading {
   readonly violations: Violation[];
   /** The file that what was sent stands for. Without it, no file can be read. */
   readonly findFile?: (sent: Json) => Value | undefined;
+  /** Of checked JSON. */
+  readonly inside?: boolean;
   /** What was wrong with each part of checked JSON, as each type. Without it, nested alternatives would multiply. */
   readonly tried?: Map<Json, Map<ValueType, Violation[]>>;
 }
@@ -169,7 +172,8 @@ function listMisfits(type: ValueType, sent: Json, path: Path, known: Reading["tr
   let nearest: Violation[] | undefined;
   for (const one of candidates) {
     const violations = results.get(one) ?? [];
-    if (!results.has(one)) readValue(one, sent, path, { time: "rfc3339", patch: false, violations, tried });
+    if (!results.has(one))
+      readValue(one, sent, path, { time: "rfc3339", patch: false, violations, inside: true, tried });
     results.set(one, violations);
     if (violations.length === 0) return violations;
     if (violations.length < (nearest?.length ?? Infinity)) nearest = violations;
@@ -207,7 +211,10 @@ export function readValue(
   if (reading.violations.length >= MOST_VIOLATIONS) return undefined;
   if (isChecked(type)) {
     const room = MOST_VIOLATIONS - reading.violations.length;
-    reading.violations.push(...listMisfits(type, sent, path, reading.tried).slice(0, room));
+    const misfits = listMisfits(type, sent, path, reading.tried);
+    reading.violations.push(...misfits.slice(0, room));
+    if (misfits.length === 0 && reading.inside !== true)
+      checkStorable(sent, failAt(path, reading.violations));
     return sent;
   }
   const entry = entryOf(type);

@@ -16,6 +16,8 @@ import { entryOf } from "./types/table.js";
 export interface Writing {
   readonly time: TimeFormat;
   readonly unset: "null" | "omit";
+  /** Expressions give a large integer as a bigint, and not as text. */
+  readonly exact?: boolean;
   /** As a request sends it: with the members that replies leave out, and under their declared names. */
   readonly asSent?: boolean;
 }
@@ -70,7 +72,7 @@ export function writeValue(type: ValueType, value: Value, writing: Writing): Jso
 /** One scalar for people. What does not fit its type stays as it is. */
 export function showLeaf(type: ValueType, value: Value): Json {
   const { held } = entryOf(type);
-  return held?.accepts(value) === true ? held.write(type, value, "rfc3339") : value;
+  return held?.accepts(value) === true && held.isPlain !== true ? held.write(type, value, "rfc3339") : value;
 }
 
 /** A field's default as a spec writes it. */
@@ -84,7 +86,8 @@ export function toInput(fields: Fields, sent: JsonObject, usual: TimeFormat): Js
   return mapValue({ kind: "object", fields }, sent, [], {
     leaf(type, given, _, field) {
       const entry = entryOf(type);
-      const value = entry.held && entry.read(type, given, "rfc3339");
+      const value =
+        entry.held?.isPlain === true ? undefined : entry.held && entry.read(type, given, "rfc3339");
       return value === undefined ? given : (entry.held?.write(type, value, field?.time ?? usual) ?? given);
     },
   }) as JsonObject;

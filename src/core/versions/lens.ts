@@ -77,7 +77,7 @@ export class Lens {
 
   constructor(model: Model, current: Fields, shape: Shape, always: Condition = true) {
     const { fields, steps } = shape;
-    const writing = { time: model.endpoints.time.output, unset: model.endpoints.unset };
+    const writing = { time: model.endpoints.time.output, unset: model.endpoints.unset, exact: model.exact };
     this.fields = fields;
     this.unseen = findUnseen({ kind: "object", fields: current }, steps, []);
     this.#model = model;

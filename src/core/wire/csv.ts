@@ -1,4 +1,5 @@
 // Records as a table that a spreadsheet opens rightly.
+import { writeExact } from "../model/exact-json.js";
 import { getOwn, isList, isObject, type Json } from "../model/json.js";
 import type { WireColumn } from "./columns.js";
 
@@ -12,8 +13,8 @@ const NEEDS_QUOTES = /[",;\t\r\n]|^\s|\s$/;
 
 function writeCell(value: Json | undefined, decimal = false): string {
   if (value === undefined || value === null) return "";
-  if (typeof value === "number" || typeof value === "boolean") return String(value);
-  const text = typeof value === "string" ? value : JSON.stringify(value);
+  if (typeof value !== "string" && typeof value !== "object") return String(value);
+  const text = typeof value === "string" ? value : writeExact(value);
   const inert = FORMULA.test(text) && !(decimal && DECIMAL.test(text)) ? `'${text}` : text;
   return NEEDS_QUOTES.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
 }

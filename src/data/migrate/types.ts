@@ -188,7 +188,10 @@ export function convertValue(
       setOwn(entries, key, convertValue(from.values, to.values, item ?? null, `${path}[]`, hurt));
     return entries;
   }
-  if (to.kind === "json") return writeValue(from, value, { time: "rfc3339", unset: "omit" });
+  if (to.kind === "json") {
+    const written = writeValue(from, value, { time: "rfc3339", unset: "omit" });
+    if (typeof written !== "bigint") return written;
+  }
   if (entryOf(from).fromNumber !== undefined && entryOf(to).fromNumber !== undefined) {
     const number = entryOf(to).fromNumber?.(to, value as string | number);
     if (number !== undefined) return number;

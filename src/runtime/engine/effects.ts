@@ -1,6 +1,7 @@
 // The steps that another step sets off, besides effects: the children of a new record, and transitions.
 import { checkRoom, completeInput, withViolations } from "./nested.js";
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
+import { writeExact } from "../../core/model/exact-json.js";
 import { refuseInput, type Refusal, type Violation } from "../../core/model/errors.js";
 import { isList, type Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
@@ -80,7 +81,7 @@ export async function findTriggered(
     if (target === undefined || sent === undefined || sent === target.values[field] || byValue.has(field))
       continue;
     throw refuseInput(
-      [{ path: [field], code: "enum", detail: `cannot be set to ${JSON.stringify(sent)}` }],
+      [{ path: [field], code: "enum", detail: `cannot be set to ${writeExact(sent)}` }],
       operation.resource,
     );
   }

@@ -9,6 +9,7 @@ import { once } from "../../core/model/once.js";
 import { EVENT_RESOURCE, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { isTrashed } from "../../core/model/trash.js";
 import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
+import { mapLeaves } from "../../core/versions/paths.js";
 import { itemOf } from "../../core/model/walk.js";
 import { listMentions } from "../../core/model/mentions.js";
 import { ABOUT } from "../../core/model/personal.js";
@@ -111,7 +112,12 @@ function decide(
   const writing = { time: model.endpoints.time.output, unset: "omit" } as const;
   for (const [name, template] of emitter.vars) {
     const render = (): Json | undefined => renderTemplate(template, basic, records, writing);
-    vars[name] = readings ? readings.trace(toUse("var", name), render) : render();
+    const value = readings ? readings.trace(toUse("var", name), render) : render();
+    // Stored as any JSON is, which has no place for a bigint.
+    vars[name] =
+      model.exact && value
+        ? mapLeaves(value, [], (leaf) => (typeof leaf === "bigint" ? String(leaf) : leaf))
+        : value;
   }
   const context = {
     vars: emitter.vars.size > 0 ? vars : undefined,

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import type { Work } from "../engine/work.js";
 import { evaluateValue } from "../../core/expression/evaluate.js";
 import { renderHeaders, renderTemplate } from "../../core/expression/template.js";
+import { writeExact } from "../../core/model/exact-json.js";
 import { isList, isObject, type Json } from "../../core/model/json.js";
 import { merge } from "../../core/model/merge.js";
 import { STRING, type Template, type Values } from "../../core/model/value.js";
@@ -95,7 +96,7 @@ export function buildWebhook(
   const body =
     format === "form"
       ? new URLSearchParams(pairs.map(({ name, value }): [string, string] => [name, value])).toString()
-      : JSON.stringify(tree);
+      : writeExact(tree);
   const form = sortForm(pairs);
   // The real clock, because the receiver checks this time against its own.
   const variables = merge(shown, { body, form, url, delivery, sent_at: Date.now() });

@@ -32,7 +32,7 @@ export function describeType(type: ValueType): TypeView {
     accept: type.kind === "file" ? type.accept : undefined,
     control: open ? "json" : control,
     whole: isChecked(type) || undefined,
-    numeric: shownAs === "integer" || shownAs === "number",
+    numeric: (shownAs === "integer" && type.kind !== "int64") || shownAs === "number",
     operators: nested === true ? [] : operators,
     enum: "enum" in type ? type.enum : undefined,
     to: type.kind === "ref" ? type.to : undefined,

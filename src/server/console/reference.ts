@@ -1,4 +1,5 @@
 // The routes, with their inputs under the names that clients use.
+import { writeExact } from "../../core/model/exact-json.js";
 import { refTo, resourceOf, SERVICE } from "../../core/model/resource.js";
 import { sample } from "../../core/values/samples.js";
 import { toPairs } from "../http/query.js";
@@ -46,7 +47,7 @@ function writeExample(model: Model, { request, file }: Route, fields: readonly F
   }
   const pairs = toPairs(whole).map(([name, value]): [string, string] => [name, value]);
   if (pairs.some(([, text]) => isExampleFile(text))) return writeExampleParts(pairs);
-  if (request.formats.includes("json")) return [MEDIA_TYPES.json, JSON.stringify(whole, null, 2)];
+  if (request.formats.includes("json")) return [MEDIA_TYPES.json, writeExact(whole, 2)];
   return [MEDIA_TYPES.form, new URLSearchParams(pairs).toString()];
 }
 

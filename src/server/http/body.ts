@@ -1,3 +1,4 @@
+import { parseExact } from "../../core/model/exact-json.js";
 import { messageOf, Refusal } from "../../core/model/errors.js";
 import { nestsDeeper, type Json } from "../../core/model/json.js";
 import type { Limits } from "../../core/model/limits.js";
@@ -53,9 +54,9 @@ export function fileToText(bytes: Uint8Array, name: string): string {
   }
 }
 
-function parseJson(text: string): Json {
+function parseJson(text: string, exact: boolean): Json {
   try {
-    return text.trim() === "" ? {} : (JSON.parse(text) as Json);
+    return text.trim() === "" ? {} : ((exact ? parseExact(text) : JSON.parse(text)) as Json);
   } catch (error) {
     throw malformed(`The body is not valid JSON: ${messageOf(error).toWellFormed()}.`);
   }
@@ -96,7 +97,7 @@ export function checkUncompressed(request: WireRequest): void {
 /** Checks size, media type and syntax, in that order. An empty body is `{}`, whatever its media type. */
 export async function readBody(
   request: WireRequest,
-  limits: Limits,
+  { limits, exact = false }: { readonly limits: Limits; readonly exact?: boolean },
   formats: readonly BodyFormat[],
 ): Promise<Body> {
   const bytes = await request.readBody(limits.body);
@@ -112,7 +113,7 @@ export async function readBody(
   checkUncompressed(request);
   if (format === "multipart") return { form: await parseMultipart(bytes, type) };
   if (format === "form") return { form: parsePairs(toText(bytes), "form", MOST_FORM_FIELDS) };
-  const json = parseJson(toText(bytes));
+  const json = parseJson(toText(bytes), exact);
   // Each level takes two bytes.
   return { json: bytes.length <= 2 * limits.nesting ? json : checkNesting(json, limits.nesting) };
 }

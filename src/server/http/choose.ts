@@ -39,7 +39,7 @@ export async function chooseEntry(
     if (when === undefined) return entry;
     if (needsBody(when)) {
       await hold?.take(caller.tenant);
-      await loadBody(model.limits, exchange);
+      await loadBody(model, exchange);
     }
     if (holds(when, { caller, version, now, request: describeRequest(exchange) })) return entry;
   }

@@ -1,9 +1,10 @@
 // From the pairs of a form or query to a tree of text. The declared types give it its shape, never the
 // look of a key: `notes[0]` is an item of an array, but a key of a map.
+import { parseExact } from "../../core/model/exact-json.js";
 import { setOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import type { RequestFormat } from "../../core/model/requests.js";
 import { ANY_JSON, type ArrayType, type ValueType } from "../../core/model/value.js";
-import { partOf } from "../../core/model/walk.js";
+import { partOf, someType } from "../../core/model/walk.js";
 import { quote } from "../../core/values/text.js";
 import { entryOf, isNested } from "../../core/values/types/table.js";
 import { checkNesting, MOST_FORM_FIELDS, tooDeep } from "./body.js";
@@ -99,7 +100,7 @@ function decodeText(
   if (!isNested(type) || !/^\s*[[{]/.test(text)) return text;
   let parsed: Json;
   try {
-    parsed = JSON.parse(text) as Json;
+    parsed = (someType(type, ({ kind }) => kind === "int64") ? parseExact(text) : JSON.parse(text)) as Json;
   } catch {
     return text;
   }

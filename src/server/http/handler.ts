@@ -215,7 +215,7 @@ export function createHandler(parts: HandlerParts): Handler {
       exchange.version = checkVersion(model.versions, exchange, version, clock.now(caller.tenant));
       if (hold !== undefined && !bringsFiles(model, exchange)) await hold.take(caller.tenant);
       if (route.operation === undefined) return await answerPlainly(engine, exchange, route);
-      if (route.readsBody === true) await loadBody(model.limits, exchange, formatsOf(exchange, route));
+      if (route.readsBody === true) await loadBody(model, exchange, formatsOf(exchange, route));
       return await operate(exchange as Admitted);
     } finally {
       hold?.release();

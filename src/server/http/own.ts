@@ -29,7 +29,7 @@ export function json(status: number, body: unknown): WireReply {
 }
 
 export async function readJson(request: WireRequest, limits: Limits): Promise<Json> {
-  const body = await readBody(request, limits, ["json"]);
+  const body = await readBody(request, { limits }, ["json"]);
   return "json" in body ? body.json : {};
 }
 

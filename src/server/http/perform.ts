@@ -113,7 +113,7 @@ export async function decodeWrite(
   const { model } = engine;
   const { request, route, version, receipt } = exchange;
   const variables = variablesOf(engine, exchange);
-  const body = received?.body ?? (await readBody(request, model.limits, formatsOf(exchange, route)));
+  const body = received?.body ?? (await readBody(request, model, formatsOf(exchange, route)));
   const sent = readSent(model, exchange, body);
   readKeys(exchange, sent.query, sent.body);
   checkParameters(route, exchange, variables);

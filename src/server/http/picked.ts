@@ -18,6 +18,10 @@ export function pickAsSent(
   if (template.kind !== "expression" || template.expression.type.kind !== "json" || !picksFromBody(template))
     return undefined;
   return {
-    sent: evaluateJson(template.expression, variables, NO_RECORDS, { time: "rfc3339", unset: "omit" }),
+    sent: evaluateJson(template.expression, variables, NO_RECORDS, {
+      time: "rfc3339",
+      unset: "omit",
+      exact: true,
+    }),
   };
 }

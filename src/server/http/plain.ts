@@ -24,7 +24,7 @@ export async function answerPlainly(
   checkParameters(route, exchange, () => variables);
   if (route.error !== undefined)
     throw new Refusal(route.error, `This service does not carry out ${route.method} ${route.path}.`);
-  if (route.readsBody) await loadBody(model.limits, exchange);
+  if (route.readsBody) await loadBody(model, exchange);
   const full = route.readsBody ? { ...variables, request: describeRequest(exchange) } : variables;
   return fillReply(route.reply, full, { lookup: NO_RECORDS, writing: writingOf(model) });
 }

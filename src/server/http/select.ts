@@ -29,8 +29,8 @@ function tryValue(
   try {
     const { sent } = (time && pickAsSent(template, variables)) ?? {};
     // As a path would give it: a form has an id as text, and JSON may have one as a number.
-    if (time !== undefined && type.kind !== "json" && (typeof sent === "string" || typeof sent === "number"))
-      return readText(type, String(sent), time);
+    if (time !== undefined && type.kind !== "json" && ["string", "number", "bigint"].includes(typeof sent))
+      return readText(type, String(sent as string), time);
     const value = computeValue(template, type, variables, NO_RECORDS);
     return typeof value === "string" && isUnstorable(value) ? undefined : value;
   } catch (error) {

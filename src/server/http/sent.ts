@@ -68,7 +68,7 @@ export function readKeys(exchange: Admitted, query: QueryParameters, body?: Json
 /** The parameters of a get or list whose method has a body, in which they may come too. */
 export async function readParameters(model: Model, exchange: Admitted): Promise<QueryParameters> {
   const { request, route, query } = exchange;
-  const body = await readBody(request, model.limits, formatsOf(exchange, route));
+  const body = await readBody(request, model, formatsOf(exchange, route));
   if (body.form === undefined && !isObject(body.json)) throw malformed("The body must be an object.");
   const parameters = new QueryParameters(query);
   // Alternatives keep their numbers, which other lists lose.

@@ -28,11 +28,12 @@ function comesPromptly(request: WireRequest, limit: number): Promise<boolean> {
 }
 
 export function toMessage(
-  { limits }: Model,
+  model: Model,
   exchange: Exchange,
   enter: Enter,
   hold: BodyHold | undefined,
 ): Message {
+  const { limits } = model;
   const { request } = exchange;
   const { "transfer-encoding": chunked, "content-length": length = "0" } = request.headers;
   const isForm = hasFormat(request, "form");
@@ -50,12 +51,12 @@ export function toMessage(
     isForm,
     read,
     describe: async (parsed): Promise<Values> => {
-      if (parsed) await read().then(() => loadBody(limits, exchange));
+      if (parsed) await read().then(() => loadBody(model, exchange));
       return describeRequest(exchange);
     },
     readForm: async (): Promise<readonly Pair[] | undefined> => {
       await read();
-      return isForm ? (await readBody(request, limits, ["form"])).form : undefined;
+      return isForm ? (await readBody(request, model, ["form"])).form : undefined;
     },
   };
 }

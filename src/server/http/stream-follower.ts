@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Actor, Scene, StreamCall } from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
+import { writeExact } from "../../core/model/exact-json.js";
 import { accountsOf } from "../../core/model/accounts.js";
 import { listKeySchemes, type Caller } from "../../core/model/auth.js";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
@@ -191,7 +192,7 @@ export class StreamFollower {
   #format(scene: Scene, values: Values): string {
     const type = eventTypeIn(scene.model.versions, this.#exchange.version, values.type as string);
     const view = viewOf(scene, this.#exchange.version, { request: this.#exchange.variable });
-    const data = JSON.stringify(renderLogged(view, values, this.#parts.engine.observe));
+    const data = writeExact(renderLogged(view, values, this.#parts.engine.observe));
     return `id: ${values.id as string}\nevent: ${type}\ndata: ${data}\n\n`;
   }
 }

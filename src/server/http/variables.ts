@@ -1,6 +1,6 @@
 import { namesRead } from "../../core/expression/reads.js";
 import { ANY_JSON, expressionsOf, type Templates, type Values } from "../../core/model/value.js";
-import type { Limits } from "../../core/model/limits.js";
+import type { Model } from "../../core/model/model.js";
 import type { BodyFormat } from "../../core/model/requests.js";
 import { readPairs } from "../../core/wire/pairs.js";
 import type { Variables } from "../../core/expression/evaluate.js";
@@ -15,14 +15,16 @@ function headersOf({ request }: Exchange): Values {
 
 /** Parses the body, once, for `describeRequest`. */
 export async function loadBody(
-  limits: Limits,
+  model: Model,
   exchange: Exchange,
   formats: readonly BodyFormat[] = ["json", "form", "multipart"],
 ): Promise<void> {
   if (exchange.body !== undefined) return;
-  const body = await readBody(exchange.request, limits, formats);
+  const body = await readBody(exchange.request, model, formats);
   exchange.body =
-    body.form === undefined ? body.json : decodeForm(ANY_JSON, body.form, { empty: "text" }, limits.nesting);
+    body.form === undefined
+      ? body.json
+      : decodeForm(ANY_JSON, body.form, { empty: "text" }, model.limits.nesting);
 }
 
 /** The `request` variable of a route's templates. What they do not read is not worked out. */

@@ -65,6 +65,7 @@ function writeType(type: ValueType, way: Way): string {
       : (type.oneOf ?? []).map((one) => writeType(one, "sent")).join(" | ");
   // Code has no bytes to send. It can only keep a file that a record has.
   if (type.kind === "file") return way === "sent" ? "never" : writeType(FILE_MEMBERS, "shown");
+  if (type.kind === "int64") return way === "shown" ? "string" : "string | number";
   if ("enum" in type && type.enum !== undefined) return type.enum.map(quote).join(" | ");
   const scalar = SCALARS[String(wireTypeOf(type, "rfc3339"))] ?? "unknown";
   return type.kind === "timestamp" && way !== "shown" ? `${scalar} | Date` : scalar;

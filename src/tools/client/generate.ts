@@ -17,7 +17,18 @@ export interface GeneratedClient {
   readonly gaps: readonly string[];
 }
 
-const RUNTIME = ["settings", "errors", "files", "encoding", "send", "pages", "stream", "batch", "calls"];
+const RUNTIME = [
+  "../../../core/model/exact-json",
+  "settings",
+  "errors",
+  "files",
+  "encoding",
+  "send",
+  "pages",
+  "stream",
+  "batch",
+  "calls",
+];
 
 function quote(value: unknown): string {
   return JSON.stringify(value).replace(/[\u2028\u2029]/g, (sign) => `\\u${sign.charCodeAt(0).toString(16)}`);
@@ -58,7 +69,13 @@ async function writeTypes(document: JsonObject): Promise<string> {
   const types = await toTypes(schema, {
     defaultNonNullable: false,
     silent: true,
-    transform: (part) => ("contentMediaType" in part ? factory.createTypeReferenceNode("Blob") : undefined),
+    transform(part) {
+      const names =
+        "x-bigint" in part ? ["number", "bigint", ...(part.type === "integer" ? [] : ["null"])] : [];
+      if (names.length > 0)
+        return factory.createUnionTypeNode(names.map((name) => factory.createTypeReferenceNode(name)));
+      return "contentMediaType" in part ? factory.createTypeReferenceNode("Blob") : undefined;
+    },
   });
   return astToString(types).trim();
 }
@@ -179,7 +196,9 @@ export async function generateClient(model: Model, version: Version): Promise<Ge
     "export type { BatchCall, Call, CsvCall, DataOf, DownloadCall, InputOf, ItemOf, ListCall, Part, StreamCall };",
     writeErrors(plan),
     writeFactory(plan),
-    ...(typeof webhooks === "object" ? [writeVerifier(webhooks)] : []),
+    ...(typeof webhooks === "object"
+      ? [writeVerifier({ ...webhooks, ...(model.exact && { exact: true }) })]
+      : []),
     await writeTypes(document),
   ];
   return { source: `${sections.join("\n\n")}\n`, gaps };

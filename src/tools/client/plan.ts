@@ -219,6 +219,7 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
             basic: one.basic?.user,
             prefix: isAccountScheme(one) ? SESSION_PREFIX : undefined,
           })),
+    exact: model.exact || undefined,
     keyLength: limits.idempotency.maxLength,
     timeout: limits.timeout + GRACE,
     errors,

@@ -1,4 +1,5 @@
 // One request for a route, in the syntax of `.http` files: `{{name}}` stands for a value of the reader's.
+import { writeExact } from "../../core/model/exact-json.js";
 import { isAccountScheme, TENANT_RESOURCE } from "../../core/model/accounts.js";
 import { membersRead } from "../../core/expression/reads.js";
 import { hasBody, PATH_PARAMETER, type Parameter, type Route } from "../../core/model/endpoints.js";
@@ -124,7 +125,7 @@ function writeBody({ request }: Route, body: Json, numbers: ReadonlySet<string>)
   if (format === "json")
     return [
       MEDIA_TYPES.json,
-      JSON.stringify(body, null, 2).replace(/"(\{\{[\w.]+\}\})"/g, (quoted, bare: string) =>
+      writeExact(body, 2).replace(/"(\{\{[\w.]+\}\})"/g, (quoted, bare: string) =>
         numbers.has(bare) ? bare : quoted,
       ),
     ];

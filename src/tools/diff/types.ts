@@ -57,7 +57,8 @@ function isConstrained(type: ValueType): boolean {
 
 /** Whether every value of one kind is one of the other, on the wire. */
 function fitsIn(inner: ValueType, outer: ValueType): boolean {
-  if (outer.kind === "json") return true;
+  if (outer.kind === "json") return inner.kind !== "int64";
+  if (outer.kind === "int64") return inner.kind === "integer";
   return entryOf(inner).within?.(inner) === outer.kind && !(outer.kind === "string" && isConstrained(outer));
 }
 

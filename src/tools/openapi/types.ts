@@ -1,4 +1,5 @@
 // From the type of a value to its schema, in a reply and in a request.
+import { writeExact } from "../../core/model/exact-json.js";
 import { memberName, type RequestFormat } from "../../core/model/requests.js";
 import type { Schema } from "../../core/model/schema.js";
 import {
@@ -80,7 +81,7 @@ export function shownType(type: ValueType, writing: Writing): Schema {
 /** In words, because generators take a member with `default` for one that must be sent. */
 function tellDefault({ type, default: fallback }: Field, { time, patch }: Sending): string | undefined {
   if (patch || fallback?.kind !== "literal" || typeof fallback.value === "object") return undefined;
-  return `Default: \`${JSON.stringify(writeValue(type, fallback.value, { time, unset: "omit" }))}\`.`;
+  return `Default: \`${writeExact(writeValue(type, fallback.value, { time, unset: "omit" }))}\`.`;
 }
 
 /** A field or input in a request. */

@@ -1,3 +1,4 @@
+import type { Json } from "../../model/json.js";
 import type { Value, ValueType } from "../../model/value.js";
 
 /** A field type in expressions. */
@@ -34,4 +35,9 @@ export const CEL_TIMESTAMP = "google.protobuf.Timestamp";
 /** One that a double would round is kept as its digits: a reply shows them, and a stored field refuses them. */
 export function fromInteger(integer: bigint): number | string {
   return Number.isSafeInteger(Number(integer)) ? Number(integer) : String(integer);
+}
+
+/** The same as a bigint, which only `writeExact` can write. */
+export function toExact(integer: bigint): Json {
+  return Number.isSafeInteger(Number(integer)) ? Number(integer) : (integer as unknown as Json);
 }

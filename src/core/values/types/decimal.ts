@@ -93,7 +93,7 @@ export const decimal: FieldType<DecimalType, string, BoundSpec & { readonly scal
       if (typeof result === "bigint") return formatDecimal(new Decimal(String(result)), scale);
       return result instanceof CelDecimal ? formatDecimal(result.value, scale) : undefined;
     },
-    takes: ["integer"],
+    takes: ["integer", "int64"],
     operand(known) {
       const amount = amountOf(known);
       return amount?.abs().lt(1e40) === true ? amount.toFixed() : undefined;

@@ -88,6 +88,8 @@ export type Fail = (code: string, detail: string, within?: Path) => void;
 export interface HeldForm<T extends ValueType, V extends Value> {
   /** The inverse of `read`. */
   write(type: T, value: V, time: TimeFormat): Json;
+  /** People and code get it as it is held, which `read` takes too. */
+  readonly isPlain?: boolean;
   /** Whether a value from a cursor, an export or an old record is in this form. */
   accepts(value: Json): boolean;
   /** What it accepts, to follow "must be". */

@@ -18,7 +18,10 @@ export const integer: NumberEntry = {
 
   expected: () => "an integer",
   // An overflowing integer passes here, so that it is reported as out of range.
-  read: (_, sent) => (typeof sent === "number" && Math.trunc(sent) === sent ? sent + 0 : undefined),
+  read(type, sent, time) {
+    const value = number.read(type, sent, time);
+    return value !== undefined && Math.trunc(value) === value ? value : undefined;
+  },
   check(type, value, fail) {
     if (Number.isSafeInteger(value)) checkListedBounds(type, value, fail);
     else fail(value < 0 ? "minimum" : "maximum", UNSAFE_INTEGER);
@@ -36,6 +39,7 @@ export const integer: NumberEntry = {
     result: INTEGER,
     to: (_, value) => BigInt(value),
     from: (_, result) => (typeof result === "bigint" ? fromInteger(result) : undefined),
+    takes: ["int64"],
     operand(known, test) {
       const amount = amountOf(known);
       if (amount?.abs().lte(Number.MAX_SAFE_INTEGER) !== true) return undefined;

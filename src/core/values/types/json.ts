@@ -8,15 +8,16 @@ import { UNSAFE_INTEGER } from "./integer.js";
 import { UNSTORABLE } from "./string.js";
 
 /** Refuses what a database would not give back as it was. */
-export function checkStorable(value: Json | undefined, fail: Fail, within: Path = []): void {
+export function checkStorable(value: Json | undefined, fail: Fail, relayed = false, within: Path = []): void {
   if (typeof value === "string" && isUnstorable(value)) {
     fail("characters", UNSTORABLE, within);
-  } else if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-    fail(value < 0 ? "minimum" : "maximum", UNSAFE_INTEGER, within);
+  } else if (typeof value === "number" || (typeof value === "bigint" && !relayed)) {
+    if (Math.abs(Number(value)) > Number.MAX_SAFE_INTEGER)
+      fail(value < 0 ? "minimum" : "maximum", UNSAFE_INTEGER, within);
   } else if (typeof value === "object" && value !== null) {
     for (const [key, item] of Object.entries(value)) {
-      checkStorable(key, fail, within);
-      checkStorable(item as Json, fail, [...within, key]);
+      checkStorable(key, fail, relayed, within);
+      checkStorable(item as Json, fail, relayed, [...within, key]);
     }
   }
 }
@@ -36,7 +37,7 @@ export const json: FieldType<JsonType, Json, { readonly oneOf?: readonly object[
   expected: () => "JSON",
   read: (_, sent) => sent,
   empty: "value",
-  check: (_, value, fail) => checkStorable(value, fail),
+  check: ({ relayed }, value, fail) => checkStorable(value, fail, relayed),
   schema: (type, side) => (isChecked(type) ? side.checked(type) : {}),
 
   column: () => jsonColumn("JSON text", () => true),

@@ -30,7 +30,7 @@ export const number: NumberEntry = {
   }),
 
   expected: () => "a number",
-  read: (_, sent) => (typeof sent === "number" ? sent + 0 : undefined),
+  read: (_, sent) => (typeof sent === "number" || typeof sent === "bigint" ? Number(sent) + 0 : undefined),
   fromText: numberFromText,
   empty: "mistake",
   check(type, value, fail) {
@@ -56,7 +56,7 @@ export const number: NumberEntry = {
     result: { kind: "number" },
     from: (_, result) =>
       typeof result === "bigint" || typeof result === "number" ? Number(result) : undefined,
-    takes: ["integer"],
+    takes: ["integer", "int64"],
     operand(known) {
       const amount = amountOf(known);
       return amount?.isFinite() === true ? amount.toNumber() : undefined;

@@ -133,7 +133,7 @@ export function numberFromText(text: string): Json {
 const EXACT_DIGITS = 15;
 
 export function numberToText(sent: Json): Json {
-  if (typeof sent !== "number") return sent;
+  if (typeof sent !== "number") return typeof sent === "bigint" ? String(sent) : sent;
   const text = String(sent);
   return /^[\d.-]+$/.test(text) && text.replace(/^[-0.]+|\./g, "").length <= EXACT_DIGITS ? text : sent;
 }

@@ -10,6 +10,7 @@ import { date } from "./date.js";
 import { decimal } from "./decimal.js";
 import { EQUALITY, type FieldType } from "./entry.js";
 import { file } from "./file.js";
+import { int64 } from "./int64.js";
 import { integer } from "./integer.js";
 import { json } from "./json.js";
 import type { Key } from "./keys.js";
@@ -23,6 +24,7 @@ import { timestamp } from "./timestamp.js";
 const TABLE: { readonly [K in Kind]: FieldType<TypeOf<K>> } = {
   string,
   integer,
+  int64,
   number,
   decimal,
   boolean,

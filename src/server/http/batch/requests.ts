@@ -1,4 +1,5 @@
 // The requests in a batch, as requests of their own, and the names by which they use each other's ids.
+import { parseExact, writeExact } from "../../../core/model/exact-json.js";
 import { Refusal, refuseInput, type Violation } from "../../../core/model/errors.js";
 import type { Json, JsonObject } from "../../../core/model/json.js";
 import type { Model } from "../../../core/model/model.js";
@@ -92,7 +93,7 @@ export function withIds(asked: Asked, ids: Ids): Asked {
 }
 
 function toBody(body: Json | undefined): WireRequest["readBody"] {
-  const bytes = Buffer.from(body === undefined ? "" : JSON.stringify(body));
+  const bytes = Buffer.from(body === undefined ? "" : writeExact(body));
   return (limit) => Promise.resolve(bytes.length > limit ? undefined : bytes);
 }
 
@@ -146,5 +147,5 @@ export function fillIn(exchange: Admitted, asked: Asked, ids: Ids): Admitted {
 /** As the batch's reply holds it. */
 export function toEntry({ status, headers, body }: WireReply): JsonObject {
   const isJson = body !== undefined && /[/+]json\s*(;|$)/i.test(headers["content-type"] ?? "");
-  return { status, body: isJson ? (JSON.parse(body) as Json) : body };
+  return { status, body: isJson ? (parseExact(body) as Json) : body };
 }

@@ -1,3 +1,4 @@
+import { parseExact, writeExact } from "../../../core/model/exact-json.js";
 import { encodeQuery, fillPath } from "./encoding.js";
 import { holdsFile } from "./files.js";
 import { drawKey, withKey, type AnyInput, type CallOptions, type Send } from "./send.js";
@@ -58,7 +59,7 @@ export async function runBatch(
   parts: readonly Part[],
   { atomic, ...options }: CallOptions & { atomic?: boolean } = {},
 ): Promise<unknown> {
-  const text = JSON.stringify(parts.map(({ request }) => request));
+  const text = writeExact(parts.map(({ request }) => request));
   // By position, so that a repeat is the same request, and unlike any text that is sent.
   let prefix = "part";
   while (text.includes(`{${prefix}`) || text.includes(`%7B${prefix}`)) prefix += "_";
@@ -70,7 +71,7 @@ export async function runBatch(
           if (names.has(mark) && (value === mark || key === "path")) return `{${names.get(mark)}}`;
           throw new TypeError("A part's id can only be a whole value in a later part of the same batch.");
         });
-  const requests = (JSON.parse(text, rename) as object[]).map((request, at) => ({
+  const requests = (parseExact(text, rename) as object[]).map((request, at) => ({
     ...request,
     name: `${prefix}${at}`,
   }));

@@ -107,7 +107,7 @@ export function createCalls(settings: Settings, options: ClientOptions): unknown
       },
     );
     const call = route.streams
-      ? (input: AnyInput = {}): unknown => followStream(send, route, input)
+      ? (input: AnyInput = {}): unknown => followStream(settings, send, route, input)
       : route.batches
         ? runBatch.bind(undefined, send, route)
         : plain;

@@ -1,3 +1,4 @@
+import { writeExact } from "../../../core/model/exact-json.js";
 import { holdsFile, toParts } from "./files.js";
 import { toText, type RouteSettings, type SchemeSettings } from "./settings.js";
 
@@ -31,7 +32,7 @@ export function encodeBody(
     throw new TypeError(`${address} takes a Blob or a File as its body.`);
   }
   if (holdsFile(body)) return toParts(body);
-  if (format === "json") return JSON.stringify(body);
+  if (format === "json") return writeExact(body);
   const pairs = toPairs(body, true);
   if (format === "form") return new URLSearchParams(pairs).toString();
   const parts = new FormData();

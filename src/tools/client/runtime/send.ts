@@ -2,7 +2,14 @@ import createFetchClient from "openapi-fetch";
 import { encodeBody, encodeQuery, fillPath, present, withValue } from "./encoding.js";
 import { ConnectionError, findError, type ServiceError } from "./errors.js";
 import { describeFile, describeRange, holdsFile, type RangeOption } from "./files.js";
-import { toText, valueAt, type RouteSettings, type SchemeSettings, type Settings } from "./settings.js";
+import {
+  parseJson,
+  toText,
+  valueAt,
+  type RouteSettings,
+  type SchemeSettings,
+  type Settings,
+} from "./settings.js";
 
 export interface RetryOptions {
   /** How often to try again after the first attempt. Default: 2. */
@@ -111,15 +118,15 @@ export function pause(milliseconds: number, signal: AbortSignal | undefined): Pr
   });
 }
 
-function parseBody(text: unknown, response: Response): unknown {
+function parseBody(settings: Settings, text: unknown, response: Response): unknown {
   if (text === "" || typeof text !== "string") return text || undefined;
-  return /json/i.test(response.headers.get("content-type") ?? "") ? (JSON.parse(text) as unknown) : text;
+  return /json/i.test(response.headers.get("content-type") ?? "") ? parseJson(settings, text) : text;
 }
 
 /** An error may come with the status of a success, and then has no file's headers. */
-async function readFile({ errors }: Settings, route: RouteSettings, response: Response): Promise<unknown> {
-  if (errors.disguises.length > 0 && !response.headers.has("content-disposition"))
-    return parseBody(await response.text(), response);
+async function readFile(settings: Settings, route: RouteSettings, response: Response): Promise<unknown> {
+  if (settings.errors.disguises.length > 0 && !response.headers.has("content-disposition"))
+    return parseBody(settings, await response.text(), response);
   return route.streams ? (response.body ?? new Blob([]).stream()) : response.blob();
 }
 
@@ -208,7 +215,7 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
           ? error
           : downloads
             ? await readFile(settings, route, response)
-            : parseBody(data, response);
+            : parseBody(settings, data, response);
         const found = findError(errors, route.statuses, body, response, key);
         if (found === undefined) return { data: body, response };
         failure = found;

@@ -1,3 +1,5 @@
+import { parseExact, writeExact } from "../../../core/model/exact-json.js";
+
 /** A place in a reply: a header, or the way to a member of the body. */
 export type Place = { readonly header: string } | { readonly path: readonly string[] };
 
@@ -72,6 +74,8 @@ export interface ErrorSettings {
 export interface Settings {
   readonly version?: { readonly name: string; readonly header?: string };
   readonly schemes: readonly SchemeSettings[];
+  /** Integers that a number would round are read as bigints. */
+  readonly exact?: boolean;
   readonly keyLength: number;
   /** Milliseconds. */
   readonly timeout: number;
@@ -95,9 +99,9 @@ export function readPlace(place: Place, body: unknown, response: Response): unkn
 
 /** A value that stands alone in a query, a form or a header. */
 export function toText(value: unknown): string {
-  return typeof value === "string"
-    ? value
-    : value === null || value === undefined
-      ? ""
-      : JSON.stringify(value);
+  return typeof value === "string" ? value : value === null || value === undefined ? "" : writeExact(value);
+}
+
+export function parseJson({ exact }: { readonly exact?: boolean }, text: string): unknown {
+  return exact === true ? parseExact(text) : JSON.parse(text);
 }

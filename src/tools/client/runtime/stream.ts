@@ -1,10 +1,11 @@
 import { pause, type AnyInput, type Send } from "./send.js";
-import type { RouteSettings } from "./settings.js";
+import { parseJson, type RouteSettings, type Settings } from "./settings.js";
 
 const RECONNECT_DELAY = 1000;
 
 /** Server-sent events. When the connection ends, it resumes after the last one. */
 export async function* followStream(
+  settings: Settings,
   send: Send,
   route: RouteSettings,
   input: AnyInput,
@@ -29,7 +30,7 @@ export async function* followStream(
               query: { ...input.query, last_event_id: undefined },
               headers: { ...input.headers, "Last-Event-ID": id },
             };
-          if (field("data: ").length > 0) yield JSON.parse(field("data: ").join("\n"));
+          if (field("data: ").length > 0) yield parseJson(settings, field("data: ").join("\n"));
         }
       }
     } finally {

@@ -1,4 +1,4 @@
-import { toText, valueAt } from "./settings.js";
+import { parseJson, toText, valueAt } from "./settings.js";
 
 /** A piece of the text that a signature covers. */
 export type Piece =
@@ -19,6 +19,7 @@ export interface Recipe {
 
 export interface WebhookSettings {
   readonly format: "json" | "form";
+  readonly exact?: boolean;
   readonly hash: string;
   readonly strip: string;
   readonly decode: "utf8" | "base64" | "hex";
@@ -89,10 +90,10 @@ function holdsSignature(header: string, prefix: string, signature: string): bool
   return false;
 }
 
-function parseEvent({ format }: WebhookSettings, body: string): unknown {
-  if (format === "form") return new URLSearchParams(body);
+function parseEvent(settings: WebhookSettings, body: string): unknown {
+  if (settings.format === "form") return new URLSearchParams(body);
   try {
-    return JSON.parse(body) as unknown;
+    return parseJson(settings, body);
   } catch {
     throw new WebhookError("The body is not JSON.");
   }
