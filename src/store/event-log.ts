@@ -1,5 +1,6 @@
 // What the tables of $event and $delivery need beyond the operations on any record.
 import { ABOUT } from "../core/model/personal.js";
+import { WATCHED_FIELD } from "../core/model/resource.js";
 import { COUNT, placeholders, type Row, type Sql } from "./database.js";
 
 const DROPPED_AT_ONCE = 500;
@@ -9,6 +10,8 @@ const DROPPED_BYTES = 2 * 2 ** 20;
 export interface Mark {
   readonly seq: number;
   readonly tenant: string;
+  /** The id of the watched record that it is about, if that was asked for. */
+  readonly watched?: string;
 }
 
 /** The positions from `first` to `last`, both included. */
@@ -17,8 +20,16 @@ export interface Stretch {
   readonly last: number;
 }
 
-function toMark([seq, tenant]: Row): Mark {
-  return { seq: seq as number, tenant: tenant as string };
+function toMark([seq, tenant, watched]: Row): Mark {
+  return {
+    seq: seq as number,
+    tenant: tenant as string,
+    watched: (watched ?? undefined) as string | undefined,
+  };
+}
+
+function columnsOfMark(watched: boolean): string {
+  return `nf_seq, nf_tenant${watched ? `, ${WATCHED_FIELD}` : ""}`;
 }
 
 export async function findLastPosition(sql: Sql): Promise<number> {
@@ -26,8 +37,13 @@ export async function findLastPosition(sql: Sql): Promise<number> {
 }
 
 /** The events of all tenants past a position, in order. */
-export async function listMarksAfter(sql: Sql, after: number, limit: number): Promise<Mark[]> {
-  const text = `SELECT nf_seq, nf_tenant FROM nf_event WHERE nf_seq > ? ORDER BY nf_seq LIMIT ${COUNT}`;
+export async function listMarksAfter(
+  sql: Sql,
+  after: number,
+  limit: number,
+  watched: boolean,
+): Promise<Mark[]> {
+  const text = `SELECT ${columnsOfMark(watched)} FROM nf_event WHERE nf_seq > ? ORDER BY nf_seq LIMIT ${COUNT}`;
   return (await sql.rows(text, [after, limit])).map(toMark);
 }
 
@@ -36,12 +52,13 @@ export async function listMarksWithin(
   sql: Sql,
   stretches: readonly Stretch[],
   limit: number,
+  watched: boolean,
 ): Promise<Mark[]> {
   const rows = await sql.rows(
     // The inner limit keeps the planner on the primary key.
-    `SELECT nf_seq, nf_tenant FROM unnest(CAST(? AS bigint[]), CAST(? AS bigint[])) AS stretch (low, high),
+    `SELECT ${columnsOfMark(watched)} FROM unnest(CAST(? AS bigint[]), CAST(? AS bigint[])) AS stretch (low, high),
       LATERAL (
-        SELECT nf_seq, nf_tenant FROM nf_event WHERE nf_seq BETWEEN low AND high ORDER BY nf_seq LIMIT ${COUNT}
+        SELECT ${columnsOfMark(watched)} FROM nf_event WHERE nf_seq BETWEEN low AND high ORDER BY nf_seq LIMIT ${COUNT}
       ) AS found
     ORDER BY nf_seq LIMIT ${COUNT}`,
     [

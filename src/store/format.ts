@@ -48,6 +48,16 @@ export async function writeMeta(sql: Sql, key: string, value: string): Promise<v
   );
 }
 
+/** The value under `key`, which is `value` if no node has put one there before. */
+export async function keepMeta(database: Database, key: string, value: string): Promise<string> {
+  const kept = await readMeta(database.reader, key);
+  if (kept !== undefined) return kept;
+  await database.write((sql) =>
+    sql.run("INSERT INTO nf_meta (key, value) VALUES (?, ?) ON CONFLICT (key) DO NOTHING", [key, value]),
+  );
+  return (await readMeta(database.reader, key)) ?? value;
+}
+
 export function deleteMeta(sql: Sql, key: string): Promise<void> {
   return sql.send("DELETE FROM nf_meta WHERE key = ?", [key]);
 }

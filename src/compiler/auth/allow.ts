@@ -51,7 +51,9 @@ function compileRule(
   const { operations } = resource;
   // No rule was written with these in mind where nobody could delete a record, or read one.
   const lends =
-    alike.length === 0 || (operations.has("delete") && (operation.writes || operations.has("get")));
+    alike.length === 0 ||
+    operation.output === "stream" ||
+    (operations.has("delete") && (operation.writes || operations.has("get")));
   const entries = [
     operation.id,
     ...(lends ? [...alike, ...(ownDefault === "refused" ? [] : wildcards)] : []),

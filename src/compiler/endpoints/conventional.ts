@@ -1,6 +1,6 @@
 import { kindOf } from "../../core/model/operation-kinds.js";
 import { creationOf } from "../../core/model/operations.js";
-import { SERVICE, type Operation, type Resource } from "../../core/model/resource.js";
+import { SERVICE, soleIdOf, type Operation, type Resource } from "../../core/model/resource.js";
 import type { ResourcesSpec } from "../resources/resources.js";
 import { listFileRoutes, type FileRoute } from "./files.js";
 import { runsByItself } from "../../core/model/schedule.js";
@@ -14,14 +14,20 @@ export function pluralise(name: string): string {
   return name.endsWith("s") ? name : `${name}s`;
 }
 
+/** The path of one record. `word` is the resource's in routes. */
+function pathOf(resource: Resource, word: string): string {
+  return soleIdOf(resource) === undefined ? `/${word}/{${resource.id.field}}` : `/${word}`;
+}
+
 function routeOf(resource: Resource, operation: Operation, plural: string): string {
   const { method, under, endsInName } = kindOf(operation).route;
-  const record = operation.target === "one" ? `/{${resource.id.field}}` : "";
-  return `${method} /${plural}${record}${under === undefined ? "" : `/${under}`}${endsInName ? `/${operation.name}` : ""}`;
+  const start = operation.target === "one" ? pathOf(resource, plural) : `/${plural}`;
+  return `${method} ${start}${under === undefined ? "" : `/${under}`}${endsInName ? `/${operation.name}` : ""}`;
 }
 
 function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpec): boolean {
   if (kindOf(operation).standard === undefined) return !runsByItself(operation);
+  if (operation.target === "many" && soleIdOf(resource) !== undefined) return false;
   // A parameter of the list gives the trash, and what went with a parent comes back with it.
   if (operation.finds === "trashed") return operation.writes && resource.trash !== undefined;
   if (operation.finds !== undefined || (operation.does !== "changes" && operation.does !== "removes"))
@@ -40,6 +46,7 @@ export function listConventionalRoutes(
 ): [string, string | FileRoute][] {
   const all = [...resources];
   const taken = new Set(all.filter(({ builtIn }) => !builtIn).map(({ name }) => pluralOf(name)));
+  const singles = new Set(all.filter(soleIdOf).map(({ name }) => name));
   const routes = all.flatMap((resource): [string, string | FileRoute][] => {
     if (resource.namesRoutes === true)
       return [...resource.operations.values()].flatMap(({ id, usual }): [string, string][] =>
@@ -51,7 +58,7 @@ export function listConventionalRoutes(
     const operations = [...resource.operations.values()];
     const nested = operations.flatMap(({ id, output }): [string, string][] =>
       historyOf !== undefined && output === "page"
-        ? [[`GET /${pluralOf(historyOf)}/{record}/history`, id]]
+        ? [[`GET /${pluralOf(historyOf)}${singles.has(historyOf) ? "" : "/{record}"}/history`, id]]
         : [],
     );
     const own = operations
@@ -60,7 +67,7 @@ export function listConventionalRoutes(
         routeOf(resource, operation, pluralOf(resource.name)).replace(" /", displaced ? " /$" : " /"),
         operation.id,
       ]);
-    const record = `/${pluralOf(resource.name)}/{${resource.id.field}}`;
+    const record = pathOf(resource, pluralOf(resource.name));
     return [...own, ...nested, ...listFileRoutes(resource, record, (one) => isOffered(resource, one, specs))];
   });
   const offered = actions.filter((action) => isOffered(SERVICE, action, specs));

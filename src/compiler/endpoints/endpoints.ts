@@ -88,7 +88,8 @@ export function compileEndpoints(
     : listConventionalRoutes(
         [...context.resources.values()].filter(({ showsTenant }) => hasEvents || showsTenant === undefined),
         resources,
-        (name) => nounsOf(spec, name).plural,
+        (name) =>
+          nounsOf(spec, name)[context.resources.get(name)?.id.kind === "single" ? "resource" : "plural"],
         [...context.operations.values()].filter(({ resource }) => resource === SERVICE.name),
       );
   const paths = entries.map(([key]) => service.base + key);

@@ -3,6 +3,8 @@ import { z } from "zod";
 import { membersRead, readsMember } from "../../core/expression/reads.js";
 import {
   hasBody,
+  hasWatchLinks,
+  WATCH_PATH,
   type Nouns,
   type PlainRoute,
   type Route,
@@ -43,6 +45,7 @@ import {
 import { compileRequest, requestSchema } from "./requests.js";
 import { callerScope } from "../language/scopes.js";
 import { compileSelector } from "./selectors.js";
+import { compileWait, waitSchema } from "./waits.js";
 import { compileCondition, compileTemplate, type Site } from "../language/templates.js";
 import { description, expression, keys, listOf, named, oneOrMore, template } from "../language/words.js";
 
@@ -85,6 +88,7 @@ const entrySchema = keys({
     .optional()
     .describe("The file whose bytes are the body: of the reply to get, or of a request that writes."),
   replace: z.boolean().optional().describe("Whether an update's body is the whole record."),
+  wait: waitSchema.optional().describe("Holds the reply until its record is in some state."),
   ...layeredKeys,
   ...replyKeys,
   errors: casesSchema.optional().describe("Error cases for this route, before those of its resource."),
@@ -122,6 +126,7 @@ const FOR_OPERATIONS = [
   "input",
   "file",
   "replace",
+  "wait",
   "request",
   "expand",
   "list",
@@ -202,7 +207,8 @@ function compileOperationRoute(
   refuseKeys(context, spec, FOR_PLAIN_ROUTES, at, "is for a route without an operation");
   if (operation.takes !== "filters") refuseKeys(context, spec, ["list"], at, "is for a list");
   if (operation.takes !== "patch") refuseKeys(context, spec, ["replace"], at, "is for an update");
-  const showsRecords = operation.output !== "value" && operation.output !== "report";
+  const showsRecords =
+    operation.output !== "value" && operation.output !== "report" && operation.kind !== "watch";
   if (!showsRecords) refuseKeys(context, spec, ["expand"], at, "is for a reply with records");
   // Some flows are made for a browser's GET.
   const isInert =
@@ -279,6 +285,7 @@ function compileOperationRoute(
     // By its name only: `=request` as a whole has never held the body.
     readsBody: membersRead(values, "request").has("body") || undefined,
     file,
+    wait: spec.wait && compileWait(context, { operation, file }, spec.wait, [...at, "wait"], site.scope),
   };
   if (operation.takes === "filters") checkListNames(context, route, at);
   const formatted = fitFormats(context, resource, route, spec.request?.formats !== undefined, at);
@@ -396,7 +403,11 @@ export function compileRoutes(
   const [, methods = "", tail] = ROUTE.exec(key) ?? [];
   if (tail === undefined) return refuse("A route is a method and a path, such as GET /things/{id}.");
   const path = ((entries[0]?.spec.base === false ? "" : service.base) + tail).replace(/(?<=.)\/$/, "");
-  if (OWN_PATHS.test(path) || (path === LINK_PATH && keepsFiles(context)))
+  if (
+    OWN_PATHS.test(path) ||
+    (path === LINK_PATH && keepsFiles(context)) ||
+    (path === WATCH_PATH && hasWatchLinks(context))
+  )
     return refuse(`${path} is kept for the runtime.`);
   return methods.split(/, */).flatMap((method) => {
     if (!SERVED_METHODS.includes(method))

@@ -2,7 +2,7 @@
 import type { Match, Parameter, Selector } from "../../core/model/endpoints.js";
 import type { JsonObject, Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
-import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { resourceOf, soleIdOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { isSecret } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
 import { compileRowCondition } from "../resources/indexes.js";
@@ -35,6 +35,9 @@ function gather(context: Context, resource: Resource, bindings: readonly Binding
       });
     for (const [, match] of own) matches.set(name, match);
   }
+  const sole = soleIdOf(resource);
+  if (sole !== undefined && !matches.has(resource.id.field))
+    matches.set(resource.id.field, { kind: "value", value: { kind: "literal", value: sole } });
   const isExact = (field: string): boolean => {
     const match = matches.get(field);
     return match !== undefined && (match.kind !== "parent" || match.parent.unique);

@@ -23,9 +23,9 @@ const FEWEST_BITS_AFTER_TIME = 12;
 export const idSchema = keys({
   field: fieldName.optional().describe("The name of the id field. Default id."),
   kind: z
-    .enum(["random", "ordered", "uuid", "counter", "client"])
+    .enum(["random", "ordered", "uuid", "counter", "client", "single"])
     .optional()
-    .describe("Where ids come from. Default random."),
+    .describe("Where ids come from. Default random. With single, each tenant has just one record."),
   prefix: z
     .string()
     .regex(/^[\w.:~-]{0,32}$/, "must be at most 32 letters, digits and the signs _ - . : ~")

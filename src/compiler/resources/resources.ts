@@ -124,7 +124,7 @@ function declareResource(
     keys: [],
     invariants: [],
     history: (spec.history ?? shared.history ?? false) === false ? undefined : historyNameOf(name),
-    trash: lengthOf(spec.trash ?? shared.trash),
+    trash: id.kind === "single" ? undefined : lengthOf(spec.trash ?? shared.trash),
     states: [],
     operations: new Map(),
     commitOrdered: false,

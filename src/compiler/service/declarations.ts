@@ -7,7 +7,7 @@ import {
   type Holding,
   type OperationKind,
 } from "../../core/model/operation-kinds.js";
-import type { Operation, Resource, Usual } from "../../core/model/resource.js";
+import { soleIdOf, type Operation, type Resource, type Usual } from "../../core/model/resource.js";
 import { mayBeTrashed } from "../../core/model/trash.js";
 import type { FieldSpec } from "../resources/field-schema.js";
 import type { Context } from "../language/context.js";
@@ -15,11 +15,15 @@ import { description, keys } from "../language/words.js";
 import { reportsSchema } from "../resources/reports.js";
 import { behaviourKeys, type BehaviourSpec } from "./behaviour.js";
 import { actionsSchema, type ActionSpec } from "./actions.js";
+import { watchSchema, type WatchSpec } from "./watch.js";
 
 const reading = z.union([z.boolean(), keys({ description })]).optional();
 const writing = z.union([z.boolean(), keys(behaviourKeys)]).optional();
 const standardKeys = Object.fromEntries<z.ZodType<boolean | BehaviourSpec | undefined>>(
-  STANDARD_KINDS.map(({ kind, writes, help }) => [kind, (writes ? writing : reading).describe(help)]),
+  STANDARD_KINDS.map(({ kind, writes, help }) => [
+    kind,
+    (kind === "watch" ? watchSchema : writes ? writing : reading).describe(help),
+  ]),
 );
 
 /** The keys of a resource that declare operations. */
@@ -34,7 +38,9 @@ export const operationKeys = {
 type Machines = Readonly<Record<string, { readonly transitions?: Record<string, BehaviourSpec> }>>;
 
 /** No operation takes the name of one that a resource has by default, even where that is removed. */
-const RESERVED = STANDARD_KINDS.filter(({ givenTo }) => givenTo.includes("records")).map(({ kind }) => kind);
+const RESERVED = STANDARD_KINDS.filter(
+  ({ givenTo }) => givenTo.includes("records") || givenTo.includes("several"),
+).map(({ kind }) => kind);
 
 /** The keys that only defaults/ can give an operation. */
 export interface BuiltInKeys extends Usual, Pick<Operation, "realm" | "flow"> {
@@ -70,7 +76,7 @@ export function declareBuiltIn(
 interface Declaration {
   readonly name: string;
   readonly kind: OperationKind;
-  readonly spec: ActionSpec & BuiltInKeys;
+  readonly spec: ActionSpec & BuiltInKeys & WatchSpec;
   readonly at: Path;
 }
 
@@ -83,6 +89,7 @@ const NEEDED: Readonly<Partial<Record<Holding, string>>> = {
 function listHoldings(resource: Resource, specs: Readonly<Record<string, FieldSpec>> = {}): Holding[] {
   const holdings: Record<Holding, boolean> = {
     records: resource.historyOf === undefined,
+    several: resource.historyOf === undefined && soleIdOf(resource) === undefined,
     history: resource.historyOf !== undefined,
     trash: resource.trash !== undefined,
     restorable: mayBeTrashed(resource),

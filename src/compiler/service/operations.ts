@@ -12,12 +12,14 @@ import { compileInvariants } from "../resources/invariants.js";
 import { checkMembers, compileMembers, compileShape } from "../resources/members.js";
 import { inputsForChildren, type IsFilled } from "../resources/relations.js";
 import type { RecordsSpec, ResourcesSpec } from "../resources/resources.js";
+import { checkSingle } from "../resources/single.js";
 import { operationScope } from "../language/scopes.js";
 import { checkSetOrder } from "./set-order.js";
 import { compileMachine, type StatesSpec } from "../states/states.js";
 import { compileTemplate } from "../language/templates.js";
 import { compileTriggers, inputsForTriggers, listTriggers, TRIGGER_HOSTS } from "./triggers.js";
 import { compileInput, declareAction, declareServiceActions, type ActionSpec } from "./actions.js";
+import { compileWatch, declareWatch } from "./watch.js";
 import { checkEffectKeys } from "./effects/create.js";
 
 /** The stored record's type is known only to the database, so `old` is checked when a migration is planned. */
@@ -139,6 +141,7 @@ export function compileOperations(
       getOwn(states, resource.name),
     );
     for (const { name, kind, spec, at } of declarations) {
+      if (kind === "watch") declareWatch(context, resource, spec, at);
       const input = compileInput(context, spec, at);
       register(context, resource, {
         ...bareOperation(resource.name, kind, name),
@@ -162,6 +165,7 @@ export function compileOperations(
       register(context, resource, {
         ...operation,
         ...compileBehaviour(context, resource, operation, spec, at),
+        ...(operation.kind === "watch" && compileWatch(context, resource, spec, at)),
       });
       checkSetOrder(context, resource, mustGet(resource.operations, name), at);
     }
@@ -180,6 +184,7 @@ export function compileOperations(
     else if (shared.shape !== undefined && !resource.builtIn)
       compileShape(context, resource, shared.shape, ["service", "records", "shape"]);
     checkMembers(context, resource);
+    checkSingle(context, resource, spec);
     checkRequiredFields(context, resource, targets);
   }
   checkEffectKeys(context);

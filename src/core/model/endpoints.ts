@@ -2,7 +2,7 @@ import type { Rule } from "./auth.js";
 import type { ErrorCase } from "./errors.js";
 import type { ListSettings } from "./lists.js";
 import type { RequestFormat } from "./requests.js";
-import type { Operation } from "./resource.js";
+import type { Operation, Resource } from "./resource.js";
 import type { Expression, Field, Template, Templates, TimeFormat, ValueType } from "./value.js";
 
 export interface Endpoints {
@@ -64,6 +64,26 @@ export interface Route extends RouteAddress {
   readonly readsBody?: boolean;
   /** The field or input whose bytes are the body: of the reply for a read, and of the request for a write. */
   readonly file?: Field;
+  readonly wait?: Wait;
+}
+
+/** Holds a reply until its record is in some state. */
+export interface Wait {
+  /** It reads only stored fields of `self`, so only a change of that record can make it true. */
+  readonly until: Expression;
+  /** Milliseconds, or what gives a duration as text. */
+  readonly timeout: number | Expression;
+  /** The name of the error for when the time runs out, in place of the record as it then is. */
+  readonly else?: string;
+}
+
+export const LONGEST_WAIT = 3_600_000;
+
+/** Where a link opens the stream of one record. */
+export const WATCH_PATH = "/_watch";
+
+export function hasWatchLinks({ resources }: { readonly resources: ReadonlyMap<string, Resource> }): boolean {
+  return [...resources.values()].some(({ computed }) => [...computed.values()].some(({ link }) => link));
 }
 
 export interface Nouns {

@@ -26,8 +26,11 @@ export interface OperationFacts {
 
 export type ReplyName = "record" | "created" | "updated" | "deleted" | "list" | "report" | "result";
 
-/** What a resource holds. Records are `restorable` if they go to the trash, by a `trash` of their own or with a parent. */
-export type Holding = "records" | "history" | "trash" | "restorable" | "personal";
+/**
+ * What a resource holds. Records are `restorable` if they go to the trash, by a `trash` of their own or with a parent.
+ * They are `several` unless each tenant has exactly one.
+ */
+export type Holding = "records" | "several" | "history" | "trash" | "restorable" | "personal";
 
 export interface OperationKindEntry {
   readonly facts: OperationFacts;
@@ -60,7 +63,7 @@ const ENTRIES = {
       errors: ["already_exists"],
     },
     standard: {
-      givenTo: ["records"],
+      givenTo: ["several"],
       help: "What creating a record does, or false to remove the operation.",
     },
     route: { method: "POST" },
@@ -119,7 +122,7 @@ const ENTRIES = {
       errors: ["still_referenced"],
     },
     standard: {
-      givenTo: ["records"],
+      givenTo: ["several"],
       help: "What deleting a record does, or false to remove the operation.",
     },
     route: { method: "DELETE" },
@@ -219,6 +222,21 @@ const ENTRIES = {
     replies: ["result"],
     called: "A read",
     summarise: (noun): string => `Gives all that is held on one ${noun}.`,
+  },
+  watch: {
+    facts: {
+      writes: false,
+      target: "one",
+      takes: "nothing",
+      does: "nothing",
+      output: "stream",
+      errors: ["rate_limited"],
+    },
+    standard: { givenTo: [], allowedAs: ["get"], help: "Streams the events of one record." },
+    route: { method: "GET", endsInName: true },
+    replies: ["record"],
+    called: "A stream",
+    summarise: (noun): string => `Streams the events of one ${noun}.`,
   },
   transition: {
     facts: {

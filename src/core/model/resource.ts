@@ -85,7 +85,7 @@ export interface Resource extends ResourceFacts {
 
 export interface IdRule {
   readonly field: string;
-  readonly kind: "random" | "ordered" | "uuid" | "counter" | "client";
+  readonly kind: "random" | "ordered" | "uuid" | "counter" | "client" | "single";
   readonly prefix: string;
   /** The characters of a random id. Without it and `length`, ids start with the time. */
   readonly alphabet?: string;
@@ -218,6 +218,8 @@ export interface Operation extends OperationFacts {
   /** The runtime does its work, some of it before the commit. So it cannot be an effect, or a step of another commit. */
   readonly flow?: true;
   readonly usual?: Usual;
+  /** For the stream of one record: what ends it. It reads only stored fields of `self`. */
+  readonly until?: Expression;
 }
 
 /** What defaults/ says of a built-in operation, for the other parts of a spec to use. */
@@ -357,3 +359,11 @@ export function readsRecord(
 ): rule is Expression & { readonly variables: { readonly self: RefType } } {
   return typeof rule === "object" && "self" in rule.variables;
 }
+
+/** For a resource of which each tenant has exactly one record: the id of that. */
+export function soleIdOf({ id }: Resource): string | undefined {
+  return id.kind === "single" ? "current" : undefined;
+}
+
+/** The field of the event log that has the id of a watched record, as text. Only a spec with a `watch` has it. */
+export const WATCHED_FIELD = "record_id";

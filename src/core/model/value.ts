@@ -182,6 +182,8 @@ export interface Field {
   readonly write?: Expression;
   readonly computed?: Template;
   readonly children?: Children;
+  /** A reply shows in it the link to its record's stream. */
+  readonly link?: boolean;
 }
 
 export interface Counter {

@@ -40,6 +40,8 @@ export interface View {
   readonly size: ReplySize;
   /** Makes the link to one of a record's files. Only replies have them. */
   link?: (resource: Resource, id: Id, file: StoredFile) => string;
+  /** Likewise, the link to a record's stream. */
+  watch?: (resource: Resource, id: Id) => string | undefined;
   /** The records that it has expanded with this lookup. One that many point to is rendered once. */
   expanded: Map<Expansion, Map<Values, Part>> | undefined;
 }
@@ -67,7 +69,16 @@ export function viewOf(
   const lookup = withGuard(records, guard, variables);
   lookup.find = (resource, id): Values | undefined => records.findPresent(resource, id);
   const size = new ReplySize(model.limits);
-  return { model, version, lookup, writing: writingOf(model), size, link: undefined, expanded: undefined };
+  return {
+    model,
+    version,
+    lookup,
+    writing: writingOf(model),
+    size,
+    link: undefined,
+    watch: undefined,
+    expanded: undefined,
+  };
 }
 
 function expandRecord(view: View, resource: Resource, values: Values, within: Expansion): Json {
@@ -181,6 +192,8 @@ function renderField(
   if (children !== undefined) {
     if (within === undefined) return undefined;
     value = listChildren(view, children, idOf(resource, values));
+  } else if (field.link === true) {
+    value = isTrashed(resource, values) ? undefined : view.watch?.(resource, idOf(resource, values));
   } else if (computed !== undefined) {
     const compute = (evaluate: () => Json | undefined): Json | undefined =>
       view.size.replace(() => unlessLacking(lookup, resource, values, computed, evaluate));

@@ -222,7 +222,9 @@ export interface PageResult {
 export interface StreamCall {
   readonly output: "stream";
   readonly operation: Operation;
-  /** A position that a result gave, or an event's id. Without it, the end of the log. */
+  /** For the events of one record: the way to it, or once the stream is open its id. */
+  readonly of?: Selection | Id;
+  /** A position that a result gave, or an event's id. Without it, the end of the log, or a record's first event. */
   readonly after?: number | string;
   /** As the log has them. Events of other types are passed over, at no cost for their rules. */
   readonly types?: ReadonlySet<string>;
@@ -237,6 +239,9 @@ export interface StreamResult {
   readonly position: number;
   readonly id?: string;
   readonly hasMore: boolean;
+  /** For the events of one record: its id, and whether none will follow these. */
+  readonly of?: Id;
+  readonly isOver?: boolean;
 }
 
 /** For a transition that has fallen due. It runs at the moment that it was due. */
@@ -299,8 +304,8 @@ export interface Repeats<T> {
   readonly personal: boolean;
   showsRecord(reply: T): boolean;
   showSame(first: T, fresh: T): boolean;
-  /** The reply to the repeat. `failed` says that the first reported a `failure`. */
-  repeat(first: T, failed: boolean, scene: Scene): T;
+  /** The reply to the repeat. `failed` says that the first reported a `failure`, and `id` is its record's. */
+  repeat(first: T, failed: boolean, scene: Scene, id?: Id): T;
 }
 
 /**

@@ -300,6 +300,7 @@ export class Engine {
       meter,
       totals,
       met: outer?.records.met,
+      makesSingles: true,
     });
     return {
       model,

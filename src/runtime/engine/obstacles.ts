@@ -1,11 +1,14 @@
 // What stops an attempt at a read or a write without refusing it. Each is dealt with outside, and the work starts again.
 import { TooCostly, Unavailable } from "../../core/model/errors.js";
-import type { Actor } from "./call.js";
+import { creationOf } from "../../core/model/operations.js";
+import { selectAll, type Actor } from "./call.js";
 import { findInCode } from "./fire-code.js";
 import { fireTimer } from "./fire.js";
 import type { Memory } from "./memory.js";
 import { Crowded } from "./meter.js";
 import { OverdueTimer, type Tries } from "./overdue.js";
+import { Unmade } from "./records.js";
+import { submit } from "./submit.js";
 import type { Host } from "./timer-outcomes.js";
 import { countKeyOf, countOn, Uncounted } from "./totals.js";
 import type { Work } from "./work.js";
@@ -44,6 +47,7 @@ export class Obstacles {
       return error.bytes;
     }
     if (error instanceof OverdueTimer) await this.#fire(error, stopped);
+    else if (error instanceof Unmade) await this.#make(error, stopped);
     else if (error instanceof Uncounted) await this.#count(error, stopped);
     else if (error instanceof TooCostly && batch > 1) tries.batch = Math.ceil(batch / 4);
     else if (error instanceof TooCostly && tries.cascaded && !tries.postponing) tries.postponing = true;
@@ -67,6 +71,19 @@ export class Obstacles {
       );
     this.#firing.set(tenant, rest);
     await Promise.all([first, rest]);
+  }
+
+  async #make({ resource }: Unmade, { actor }: Stopped): Promise<void> {
+    const system = { ...this.#engine.system(actor.caller.tenant), deadline: actor.deadline };
+    const call = {
+      output: "record",
+      operation: creationOf(resource),
+      selection: selectAll(resource),
+      body: {},
+    } as const;
+    await this.#engine.write(system, async (work) => {
+      if ((await work.records.where(resource, true, 1)).length === 0) await submit(work, call, {});
+    });
   }
 
   async #count({ family, parents }: Uncounted, { actor, tries }: Stopped): Promise<void> {

@@ -6,7 +6,13 @@ import { roughSize, type Json } from "../../core/model/json.js";
 import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { EVENT_RESOURCE, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import {
+  EVENT_RESOURCE,
+  idOf,
+  WATCHED_FIELD,
+  type Resource,
+  type StoredRecord,
+} from "../../core/model/resource.js";
 import { isTrashed } from "../../core/model/trash.js";
 import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
 import { mapLeaves } from "../../core/versions/paths.js";
@@ -199,6 +205,8 @@ async function emit(
     previous,
     context: undefined,
   };
+  if (change.resource.operations.get("watch")?.kind === "watch")
+    values[WATCHED_FIELD] = String(idOf(change.resource, data));
   const readings = log.mentions && new Readings(work.records);
   const decision =
     subscribers.length === 0 && model.code === undefined && isPlain(emitter)

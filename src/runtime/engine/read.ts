@@ -2,7 +2,7 @@ import { mustGet } from "../../core/model/model.js";
 import type { Finds } from "../../core/model/operation-kinds.js";
 import { withKeptChildren } from "../../core/model/trash.js";
 import { allOf, anyOf, type Condition, type Query } from "../../core/model/query.js";
-import type { Resource, StoredRecord } from "../../core/model/resource.js";
+import { soleIdOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Id, Values } from "../../core/model/value.js";
 import { keepsPersonal } from "../../core/model/personal.js";
 import { toCompared } from "../../core/values/words.js";
@@ -68,6 +68,8 @@ export async function readPage(
   query: Query,
   { room, ...among }: Among & { readonly room?: number } = {},
 ): Promise<Page> {
+  const sole = soleIdOf(resource);
+  if (sole !== undefined) await work.records.get(resource, sole);
   const allowed = await work.records.resolve(() => ({
     ...query,
     order: restrictOrder(work, resource, query.order),

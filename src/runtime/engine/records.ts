@@ -17,7 +17,7 @@ import {
   type Condition,
   type Tally,
 } from "../../core/model/query.js";
-import { idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import { idOf, soleIdOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import { isTrashed, keptWithParent, mayBeTrashed, untrashed } from "../../core/model/trash.js";
 import type { Field, Id, Value, Values } from "../../core/model/value.js";
 import { targetsOf } from "../../core/model/walk.js";
@@ -41,6 +41,18 @@ export interface Setting {
   readonly totals?: Totals;
   /** To share with other work in the same commit. */
   readonly met?: Met;
+  /** Whether a tenant's one record of a resource can be made, should the work find that it is not there yet. */
+  readonly makesSingles?: boolean;
+}
+
+/** Stops the work until that record is made. */
+export class Unmade extends Error {
+  readonly resource: Resource;
+
+  constructor(resource: Resource) {
+    super(`The tenant has no ${resource.name} yet.`);
+    this.resource = resource;
+  }
 }
 
 /** One question about children, with its answer for each parent that it has been asked of. */
@@ -72,6 +84,7 @@ export class Records implements Lookup, Derivation {
   #traced: Met | undefined;
   readonly #source: Source;
   readonly #totals: Totals | undefined;
+  readonly #makesSingles: boolean;
   /** By resource and id. `null` marks an id that is known to have no record. */
   readonly #known = new Map<string, Map<string, StoredRecord | null>>();
   #wanted: Map<string, Set<Id>> | undefined;
@@ -89,11 +102,12 @@ export class Records implements Lookup, Derivation {
     model: Model,
     sql: Sql,
     tenant: string,
-    { variables, overdue, meter = UNMETERED, totals, met = new Met() }: Setting = {},
+    { variables, overdue, meter = UNMETERED, totals, met = new Met(), makesSingles = false }: Setting = {},
   ) {
     this.resources = model.resources;
     this.#source = { sql, tenant, meter };
     this.#totals = totals;
+    this.#makesSingles = makesSingles;
     this.variables = variables;
     this.overdue = overdue;
     this.met = met;
@@ -265,6 +279,11 @@ export class Records implements Lookup, Derivation {
     return record;
   }
 
+  #miss(resource: Resource, id: Id): undefined {
+    if (this.#makesSingles && id === soleIdOf(resource)) throw new Unmade(resource);
+    return void this.#keep(resource.name, id, undefined);
+  }
+
   #admit(resource: Resource, record: StoredRecord): Promise<void> | undefined {
     return this.overdue?.check(this.#source.sql, this.#source.tenant, resource, record);
   }
@@ -282,8 +301,9 @@ export class Records implements Lookup, Derivation {
     if (known !== undefined) return known ?? undefined;
     const by = hasTimers(resource) ? this.overdue?.by : undefined;
     const found = await findRecord(this.#source, resource, id, by !== undefined);
-    if (found !== undefined && found.quietUntil <= (by ?? 0)) await this.#admit(resource, found.record);
-    return this.#keep(resource.name, id, found?.record);
+    if (found === undefined) return this.#miss(resource, id);
+    if (found.quietUntil <= (by ?? 0)) await this.#admit(resource, found.record);
+    return this.#keep(resource.name, id, found.record);
   }
 
   /** The same, without a look at its timers. */
@@ -365,7 +385,7 @@ export class Records implements Lookup, Derivation {
       const resource = mustGet(this.resources, name);
       for (const values of inBatches(ids))
         await this.where(resource, { op: "in", field: resource.id.field, values });
-      for (const id of ids) if (this.#recall(name, id) === undefined) this.#keep(name, id, undefined);
+      for (const id of ids) if (this.#recall(name, id) === undefined) this.#miss(resource, id);
     }
     for (const { waiting, load } of this.#inquiries?.values() ?? []) {
       for (const parents of inBatches(waiting)) await load(parents);

@@ -70,7 +70,7 @@ export async function findRepeat<T>(
     const fresh = await work.records.resolve(() => renderer.render(result, work));
     if (!repeats.showSame(first, fresh)) throw refuseRepeat();
   }
-  return repeats.repeat(first, failed, work);
+  return repeats.repeat(first, failed, work, id);
 }
 
 /** Stores a reply in the commit that it reports. */

@@ -16,7 +16,13 @@ import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { BATCH } from "../../core/model/operations.js";
 import { allOf, type Condition } from "../../core/model/query.js";
-import { resourceOf, type Operation, type Resource, type StoredRecord } from "../../core/model/resource.js";
+import {
+  resourceOf,
+  soleIdOf,
+  type Operation,
+  type Resource,
+  type StoredRecord,
+} from "../../core/model/resource.js";
 import { suggest } from "../../core/model/suggest.js";
 import type { Field, Id, Value, Values } from "../../core/model/value.js";
 import { listReportColumns, renderRows } from "../../core/render/report.js";
@@ -71,7 +77,10 @@ export function findRunnable(
       `There is no operation "${name}". ${suggest(name, model.operations.keys()) ?? ""}`.trim(),
     );
   if (name === BATCH) throw new SetupError(`Only a request can run ${name}.`);
-  if ((operation.target === "one") !== (id !== undefined))
+  const isNamed =
+    id !== undefined ||
+    (operation.target === "one" && soleIdOf(resourceOf(model.resources, operation)) !== undefined);
+  if ((operation.target === "one") !== isNamed)
     throw new SetupError(`${name} ${id === undefined ? "needs the id of a record" : "takes no id"}.`);
   return operation;
 }
@@ -100,8 +109,9 @@ export function toCall(
   body: Json,
 ): RecordCall | PageCall | ReportCall {
   const resource = resourceOf(model.resources, operation);
+  const named = id ?? (operation.target === "one" ? soleIdOf(resource) : undefined);
   const selection =
-    id === undefined ? selectAll(resource) : selectById(resource, readId(resource, String(id)));
+    named === undefined ? selectAll(resource) : selectById(resource, readId(resource, String(named)));
   if (operation.target !== "many") return { output: "record", operation, selection, body };
   const order = { field: resource.createdField, descending: false };
   const where = toCondition(model, resource, body);

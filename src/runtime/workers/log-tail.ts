@@ -39,25 +39,28 @@ function subtract(gaps: readonly Gap[], marks: readonly Mark[]): Gap[] {
  */
 export class LogTail {
   readonly #sql: Sql;
+  readonly #watched: boolean;
   readonly #fillsLate: boolean;
   #position: number;
   #gaps: Gap[] = [];
 
-  private constructor(sql: Sql, end: number) {
+  private constructor(sql: Sql, end: number, watched: boolean) {
     this.#sql = sql;
+    this.#watched = watched;
     this.#fillsLate = traitsOf(sql).severalNodes;
     this.#position = Math.max(0, end - HEAD_START);
   }
 
-  static async open(sql: Sql): Promise<LogTail> {
-    return new LogTail(sql, await findLastPosition(sql));
+  /** With `watched`, the log says which record an event is about. */
+  static async open(sql: Sql, watched = false): Promise<LogTail> {
+    return new LogTail(sql, await findLastPosition(sql), watched);
   }
 
   /** The events that have been committed since the last call. */
   async read(): Promise<{ readonly marks: readonly Mark[]; readonly hasMore: boolean }> {
     const [late, fresh] = await Promise.all([
-      this.#gaps.length === 0 ? [] : listMarksWithin(this.#sql, this.#gaps, MOST_AT_ONCE),
-      listMarksAfter(this.#sql, this.#position, MOST_AT_ONCE),
+      this.#gaps.length === 0 ? [] : listMarksWithin(this.#sql, this.#gaps, MOST_AT_ONCE, this.#watched),
+      listMarksAfter(this.#sql, this.#position, MOST_AT_ONCE, this.#watched),
     ]);
     const marks = [...late, ...fresh];
     const now = performance.now();

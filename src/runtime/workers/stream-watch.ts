@@ -1,6 +1,7 @@
 // Other nodes tell nobody of their commits: LISTEN does not pass a pooler, and NOTIFY makes commits wait for each other.
 import { listKeySchemes } from "../../core/model/auth.js";
 import { Unavailable } from "../../core/model/errors.js";
+import { EVENT_RESOURCE, WATCHED_FIELD } from "../../core/model/resource.js";
 import { listHoldersOfEndedKeys } from "../../store/ended-keys.js";
 import { listLastMarks, type Mark } from "../../store/event-log.js";
 import { listStopped } from "../../store/tenants.js";
@@ -13,6 +14,8 @@ import { takeInTurn } from "./rota.js";
 export interface News {
   /** The tenant has an event at this position. It may be told more than once. */
   logged(tenant: string, position: number): void;
+  /** So has a watched record with this id. What the tail misses is not told. */
+  loggedOf(tenant: string, id: string, position: number): void;
   /** One of the subject's keys has just stopped working. It is told for some seconds. */
   keyEnded(tenant: string, subject: string): void;
   /** Likewise, the tenant has just been suspended or deleted. */
@@ -64,7 +67,11 @@ export class StreamWatch {
 
   async #look(): Promise<void> {
     if (this.#tenants.size === 0) return (this.#tail = undefined);
-    this.#tail ??= await LogTail.open(this.#engine.database.reader);
+    const { database, model } = this.#engine;
+    this.#tail ??= await LogTail.open(
+      database.reader,
+      model.resources.get(EVENT_RESOURCE)?.fields.has(WATCHED_FIELD),
+    );
     const { marks, hasMore } = await this.#tail.read();
     this.#tell(marks);
     if (hasMore) this.#loop?.wake();
@@ -91,5 +98,7 @@ export class StreamWatch {
     // In order, so each tenant's last one stays.
     const lasts = new Map(marks.map(({ tenant, seq }) => [tenant, seq]));
     for (const [tenant, seq] of lasts) this.#news.logged(tenant, seq);
+    for (const { tenant, watched, seq } of marks)
+      if (watched !== undefined) this.#news.loggedOf(tenant, watched, seq);
   }
 }

@@ -1,4 +1,5 @@
 import type { Authenticate } from "../../runtime/auth/authenticator.js";
+import type { WatchLinks } from "../../runtime/auth/watch-links.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { LINK_PATH } from "../../core/model/files.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
@@ -8,6 +9,7 @@ import { admits, type Caller } from "../../core/model/auth.js";
 import {
   entriesOf,
   gatherChoices,
+  WATCH_PATH,
   type Choice,
   type PlainRoute,
   type Route,
@@ -25,7 +27,6 @@ import { runBatch } from "./batch/run.js";
 import { cacheGuardFor } from "./caching.js";
 import { chooseEntry } from "./choose.js";
 import { replyWithError } from "./errors.js";
-import type { EventStreams } from "./event-stream.js";
 import { downloadLinked } from "./files/download.js";
 import { bringsFiles } from "./files/upload.js";
 import { BodyHold, countReply, mayHaveLargeBody, UNVERIFIED } from "./memory.js";
@@ -40,20 +41,20 @@ import {
   type WireReply,
   type WireRequest,
 } from "./message.js";
-import { perform } from "./perform.js";
+import { perform, type Lasting } from "./perform.js";
 import { answerPlainly } from "./plain.js";
 import { checkAdmission, listClaims } from "./rate.js";
-import { acceptsStream, askToReconnect, listsEvents } from "./reconnect.js";
+import { acceptsStream, asksForStream, askToReconnect } from "./reconnect.js";
 import { Router } from "./router.js";
 import { toMessage } from "./signed.js";
 import { describerFor, loadBody } from "./variables.js";
 import { checkVersion, findVersion } from "./version.js";
 
-export interface HandlerParts {
+export interface HandlerParts extends Lasting {
   readonly engine: Engine;
   readonly authenticate: Authenticate;
   readonly rates: RateCounter;
-  readonly streams: EventStreams;
+  readonly links?: WatchLinks;
   /** Stands around every request but those for own routes, before any check. `enter` refuses a tenant past its share. */
   readonly gate: (exchange: Exchange, next: (enter: Enter) => Promise<WireReply>) => Promise<WireReply>;
   /** The first is outermost. */
@@ -63,7 +64,7 @@ export interface HandlerParts {
 }
 
 /** A request in a batch has the batch's id, and its time. */
-function openExchange(request: WireRequest, batch?: Exchange, part?: Part): Exchange {
+function openExchange(request: WireRequest, links?: WatchLinks, batch?: Exchange, part?: Part): Exchange {
   const mark = request.url.indexOf("?");
   const path = mark < 0 ? request.url : request.url.slice(0, mark);
   const query = mark < 0 ? "" : request.url.slice(mark + 1);
@@ -85,6 +86,7 @@ function openExchange(request: WireRequest, batch?: Exchange, part?: Part): Exch
     receipt: undefined,
     part,
     renew: undefined,
+    links,
   };
 }
 
@@ -94,13 +96,20 @@ function timedOut(milliseconds: number): Refusal {
 }
 
 export function createHandler(parts: HandlerParts): Handler {
-  const { engine, authenticate, rates, streams, gate, interceptors, ownRoutes } = parts;
+  const { engine, authenticate, rates, streams, links, gate, interceptors, ownRoutes } = parts;
   const { model, clock, observe } = engine;
   const router = new Router(gatherChoices([...allRoutes(model), ...model.endpoints.plainRoutes]));
   const writing = writingOf(model);
   const describe = describerFor(model.endpoints.headers);
   const guardFromCaches = cacheGuardFor(model);
-  const linkPath = engine.files && LINK_PATH;
+  // Unlike the other own routes, these read a tenant's data for a stranger, so they pass the gate.
+  const linked = new Map<string, (exchange: Exchange, enter: Enter) => Promise<WireReply>>();
+  if (engine.files !== undefined)
+    linked.set(LINK_PATH, (exchange) => downloadLinked(engine, exchange, () => countRequest(exchange)));
+  if (links !== undefined)
+    linked.set(WATCH_PATH, (exchange, enter) =>
+      streams.openLinked(exchange, links, (caller) => (enter(caller.tenant), countRequest(exchange, caller))),
+    );
 
   const operate = interceptors.reduceRight<(exchange: Admitted) => Promise<WireReply>>(
     (next, intercept) => (exchange: Admitted) => intercept(exchange, () => next(exchange)),
@@ -109,20 +118,22 @@ export function createHandler(parts: HandlerParts): Handler {
 
   function carryOut(exchange: Admitted): Promise<WireReply> {
     if (exchange.part !== undefined) return exchange.part.take(exchange);
-    if (exchange.route.operation.id !== BATCH) return perform(engine, streams, exchange);
+    if (exchange.route.operation.id !== BATCH) return perform(engine, parts, exchange);
     return runBatch(engine, exchange, (request, part) => {
-      const own = openExchange(request, exchange, part);
+      const own = openExchange(request, links, exchange, part);
       // The batch has passed the gate.
       return [own, admit(own, () => undefined)];
     });
   }
 
-  /** Unlike the other own routes, it reads a tenant's data for a stranger, so it passes the gate. */
-  function answerLink(exchange: Exchange): Promise<WireReply> {
-    return gate(exchange, async (enter) => {
-      enter(UNVERIFIED);
-      return await downloadLinked(engine, exchange, () => countRequest(exchange));
-    });
+  function findOwn(path: string): ((exchange: Exchange) => Promise<WireReply>) | undefined {
+    const follow = linked.get(path);
+    if (follow === undefined) return ownRoutes.get(path.replace(/\/$/, ""));
+    return (exchange) =>
+      gate(exchange, async (enter) => {
+        enter(UNVERIFIED);
+        return await follow(exchange, enter);
+      });
   }
 
   function answer(exchange: Exchange): Promise<WireReply> {
@@ -134,12 +145,7 @@ export function createHandler(parts: HandlerParts): Handler {
       writing,
       exchange.headers,
     );
-    const own =
-      path === linkPath
-        ? answerLink
-        : path.startsWith("/_")
-          ? ownRoutes.get(path.replace(/\/$/, ""))
-          : undefined;
+    const own = path.startsWith("/_") ? findOwn(path) : undefined;
     if (own !== undefined) {
       if (request.method === "GET" || request.method === "HEAD") return own(exchange);
       throw new Refusal("method_not_allowed", "This path takes GET, HEAD.", { allow: "GET, HEAD" });
@@ -226,8 +232,11 @@ export function createHandler(parts: HandlerParts): Handler {
   function wantsStream({ request, path }: Exchange): boolean {
     try {
       if (!acceptsStream(request)) return false;
+      if (links !== undefined && path === WATCH_PATH) return true;
       const { route } = router.match(request.method, path);
-      return entriesOf(route).some(({ operation }) => listsEvents(model, operation));
+      return entriesOf(route).some(
+        ({ operation }) => operation !== undefined && asksForStream(model, operation, request),
+      );
     } catch {
       return false;
     }
@@ -255,7 +264,7 @@ export function createHandler(parts: HandlerParts): Handler {
   }
 
   return (request) => {
-    const exchange = openExchange(request);
+    const exchange = openExchange(request, links);
     const { timeout } = model.limits;
     let timer: NodeJS.Timeout | undefined;
     let ended = false;
@@ -272,7 +281,11 @@ export function createHandler(parts: HandlerParts): Handler {
         exchange.actor = { ...exchange.actor, deadline: performance.now() + timeout };
       };
       // Nobody reads a stream that opens after the time-out.
-      answer(exchange).then((reply) => (ended ? void reply.stream?.destroy() : resolve(reply)), reject);
+      answer(exchange).then((reply) => {
+        if (ended) return void reply.stream?.destroy();
+        clearTimeout(timer);
+        return resolve(reply.later?.() ?? reply);
+      }, reject);
     }).then(end, (error: unknown) =>
       end(
         replyWithError(model, exchange, error, observe),

@@ -1,3 +1,4 @@
+import type { WatchLinks } from "../../runtime/auth/watch-links.js";
 import type { IncomingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import type { Route } from "../../core/model/endpoints.js";
@@ -30,6 +31,8 @@ export interface WireRequest {
   streamBody?(): Readable;
   /** Calls `listener` once the client has taken the reply, or has left. Absent likewise. */
   afterReply?(listener: () => void): void;
+  /** Calls `listener` if the server is told to stop before it has replied. Absent likewise. */
+  whenStopping?(listener: () => void): void;
 }
 
 export interface WireReply {
@@ -43,6 +46,8 @@ export interface WireReply {
   readonly stream?: Readable;
   /** Close the connection without any reply. */
   readonly drop?: boolean;
+  /** Gives the reply to send in place of this one, after a wait that is no part of the request's work or time. */
+  readonly later?: () => Promise<WireReply>;
 }
 
 export type Enter = (tenant: string) => void;
@@ -77,6 +82,8 @@ export interface Exchange {
   part?: Part;
   /** Gives the request its whole time again, and its actor the new deadline. */
   renew?: () => void;
+  /** Absent where no record has a link to its stream. */
+  readonly links?: WatchLinks;
 }
 
 export interface Part {

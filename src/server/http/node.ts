@@ -6,6 +6,9 @@ import type { Client, FindClient } from "./forwarded.js";
 import { IncomingBody } from "./incoming-body.js";
 import type { Handler, WireReply, WireRequest } from "./message.js";
 
+/** What a server that drains emits on each response that it waits for, again and again. */
+export const STOPPING = "ninefold:stopping";
+
 const LONG_TEXT = 64 * 1024;
 
 export function toWireRequest(
@@ -24,6 +27,7 @@ export function toWireRequest(
     readBody: (limit: number): Promise<Buffer | undefined> => body.read(limit),
     streamBody: (): Readable => body.stream(),
     afterReply: (listener: () => void): void => void finished(response, listener),
+    whenStopping: (listener: () => void): void => void response.once(STOPPING, listener),
   };
 }
 

@@ -25,6 +25,7 @@ import { asksForCsv, exportList, replyWithTable } from "./export.js";
 import { download } from "./files/download.js";
 import { bringsFiles, withFiles, type Received } from "./files/upload.js";
 import { readMatching } from "./filters.js";
+import type { HeldReplies } from "./held.js";
 import { readIdempotencyKey, toRepeatable } from "./idempotency.js";
 import { readPageRequest } from "./list.js";
 import { formatsOf, headerOf, type Admitted, type WireReply } from "./message.js";
@@ -161,14 +162,28 @@ export function decode(engine: Engine, exchange: Admitted): Promise<Task> {
   ) as Promise<Task>;
 }
 
-export async function perform(engine: Engine, streams: EventStreams, exchange: Admitted): Promise<WireReply> {
+/** What outlasts a request's own work. */
+export interface Lasting {
+  readonly streams: EventStreams;
+  readonly held: HeldReplies;
+}
+
+export async function perform(
+  engine: Engine,
+  { streams, held }: Lasting,
+  exchange: Admitted,
+): Promise<WireReply> {
+  const { wait } = exchange.route;
   if (asksForStream(engine.model, exchange.route.operation, exchange.request))
     return await streams.open(exchange);
   if (bringsFiles(engine.model, exchange))
     return await withFiles(engine, exchange, async (received) => {
       const { call, renderer } = await decodeWrite(engine, exchange, received);
-      return await engine.execute(exchange.actor, call, renderer);
+      return await (wait
+        ? held.run(exchange, wait, call, renderer)
+        : engine.execute(exchange.actor, call, renderer));
     });
   const { call, renderer, instead } = await decode(engine, exchange);
+  if (wait !== undefined) return await held.run(exchange, wait, call as RecordCall, renderer);
   return await (instead?.() ?? engine.execute(exchange.actor, call, renderer));
 }

@@ -12,7 +12,7 @@ export const STREAM_HEADERS = {
 
 const PASSING = new Set(["unavailable", "timeout", "internal"]);
 
-export function listsEvents({ resources }: Model, operation: Operation | undefined): boolean {
+function listsEvents({ resources }: Model, operation: Operation | undefined): boolean {
   return operation?.target === "many" && mustGet(resources, operation.resource).holds === "events";
 }
 

@@ -2,7 +2,7 @@
 import { membersRead, readsWhole } from "../../core/expression/reads.js";
 import type { Repeats } from "../../runtime/engine/call.js";
 import { renderHeaders } from "../../core/expression/template.js";
-import type { Route } from "../../core/model/endpoints.js";
+import { hasWatchLinks, type Route } from "../../core/model/endpoints.js";
 import { isSame } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
@@ -21,10 +21,12 @@ function readCaller(templates: readonly (Template | undefined)[]): boolean {
   );
 }
 
-const hasPersonalRecords = once(({ resources }: Model) =>
-  [...resources.values()].some(({ computed, shape }) =>
-    readCaller([shape, ...[...computed.values()].map((field) => field.computed)]),
-  ),
+const hasPersonalRecords = once(
+  ({ resources }: Model) =>
+    hasWatchLinks({ resources }) ||
+    [...resources.values()].some(({ computed, shape }) =>
+      readCaller([shape, ...[...computed.values()].map((field) => field.computed)]),
+    ),
 );
 
 const hasPersonalReply = once(({ reply, created, operation }: Route) =>

@@ -29,8 +29,13 @@ import { renderResult } from "../../core/render/result.js";
 /** Whose eyes the records of a reply are shown to. */
 export function viewOf(scene: Scene, exchange: Admitted): View {
   const view = viewOfCaller(scene, exchange.version, { request: exchange.variable });
-  const { request, actor } = exchange;
+  const { request, actor, links } = exchange;
   view.link = (...subject): string => request.origin + createLink(scene, actor.caller.tenant, ...subject);
+  if (links !== undefined)
+    view.watch = (...subject): string | undefined => {
+      const link = links.create(actor, ...subject, scene.variables.now as number);
+      return link && request.origin + link;
+    };
   return view;
 }
 

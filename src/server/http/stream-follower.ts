@@ -1,32 +1,37 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Actor, Scene, StreamCall } from "../../runtime/engine/call.js";
+import type { Actor, Scene, StreamCall, StreamResult } from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { writeExact } from "../../core/model/exact-json.js";
 import { accountsOf } from "../../core/model/accounts.js";
 import { listKeySchemes, type Caller } from "../../core/model/auth.js";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
-import type { Values } from "../../core/model/value.js";
+import type { Operation } from "../../core/model/resource.js";
+import type { Id, Values } from "../../core/model/value.js";
 import { eventTypeIn } from "../../core/model/versions.js";
 import { renderLogged } from "../../core/render/event-log.js";
 import { viewOf } from "../../core/render/record.js";
-import type { Admitted, Exchange } from "./message.js";
+import type { Admitted } from "./message.js";
 import { StreamOutput } from "./stream-output.js";
 import type { StreamTurns } from "./stream-turns.js";
-
-/** Checks a request's credentials again. */
-export type Recheck = (exchange: Exchange) => Promise<{ readonly caller: Caller }>;
 
 /** What a node's streams share. */
 export interface StreamParts {
   readonly engine: Engine;
-  readonly recheck: Recheck;
   readonly turns: StreamTurns;
+}
+
+/** Who follows what. */
+export interface Following extends Pick<Admitted, "id" | "started" | "actor" | "version" | "variable"> {
+  readonly operation: Operation;
+  /** Gives the caller as they are now, or throws. */
+  readonly recheck: () => Promise<Caller>;
 }
 
 interface Read {
   readonly bytes: Buffer;
   readonly position: number;
   readonly hasMore: boolean;
+  readonly isOver: boolean;
   /** Whom it was rendered for. */
   readonly caller: Caller;
 }
@@ -39,7 +44,9 @@ const TRUSTED_MS = { withKeys: 100, without: 1000 };
 export class StreamFollower {
   readonly output: StreamOutput;
   readonly #parts: StreamParts;
-  readonly #exchange: Admitted;
+  readonly #following: Following;
+  /** The record whose events they are, if they are one's. */
+  readonly #of: Id | undefined;
   readonly #types: StreamCall["types"];
   readonly #trustedMs: number;
   #actor: Actor;
@@ -49,20 +56,27 @@ export class StreamFollower {
   /** Whether the log may have more, whatever the head. */
   #unsure = true;
   #busy = false;
+  #isOver = false;
   #checkedAt: number;
   #checking: Promise<void> | undefined;
 
-  constructor(parts: StreamParts, exchange: Admitted, types: StreamCall["types"], position: number) {
+  constructor(
+    parts: StreamParts,
+    following: Following,
+    types: StreamCall["types"],
+    { position, of }: StreamResult,
+  ) {
     const { auth, events } = parts.engine.model;
     this.#parts = parts;
-    this.#exchange = exchange;
+    this.#following = following;
+    this.#of = of;
     this.#types = types;
     this.#trustedMs =
       listKeySchemes(auth).length > 0 || accountsOf(auth) ? TRUSTED_MS.withKeys : TRUSTED_MS.without;
     // A stream outlasts the time of its request.
-    this.#actor = { ...exchange.actor, deadline: undefined };
+    this.#actor = { ...following.actor, deadline: undefined };
     this.#position = position;
-    this.#checkedAt = exchange.started;
+    this.#checkedAt = following.started;
     this.output = new StreamOutput(events.stream, {
       drained: (): void => {
         if (!this.#busy) this.#release();
@@ -71,6 +85,8 @@ export class StreamFollower {
       heartbeat: (): void => {
         const { exp } = this.caller.claims;
         if (typeof exp === "number" && exp * 1000 <= Date.now()) this.verify();
+        // A record can come to its end without an event.
+        if (of !== undefined) this.notice(this.#position + 1);
       },
     }).once("close", () => this.#release());
   }
@@ -95,6 +111,7 @@ export class StreamFollower {
   }
 
   #advance(): void {
+    if (this.#isOver && this.output.wantsMore) return this.output.finish();
     if (this.#busy || !this.output.wantsMore || !(this.#unsure || this.#head > this.#position)) return;
     this.#busy = true;
     void this.#sendNext()
@@ -123,6 +140,7 @@ export class StreamFollower {
     this.#unsure = read.hasMore;
     // The event that was told of may be gone by now. One told of since then is still to be read.
     if (this.#head === known && !read.hasMore) this.#head = read.position;
+    this.#isOver = read.isOver;
     if (read.bytes.length > 0) this.output.send(read.bytes);
   }
 
@@ -132,21 +150,24 @@ export class StreamFollower {
     return turns.take(this.caller.tenant, async () => {
       if (!this.output.isOpen) return undefined;
       const { caller } = this;
-      const { operation } = this.#exchange.route;
+      const { operation } = this.#following;
       const call = {
         output: "stream",
         operation,
+        of: this.#of,
         after: this.#position,
         types: this.#types,
         limit: PAGE,
       } as const;
       const read = await engine.execute(this.#actor, call, {
-        render: ({ events, position, hasMore }, scene) => {
+        render: ({ events, position, id, hasMore, isOver = false }, scene) => {
           const wanted = events.filter((event) => this.#isInVersion(event));
-          const bytes = Buffer.from(
-            scene.records.each(wanted, (event) => this.#format(scene, event)).join(""),
-          );
-          return { bytes, position, hasMore, caller };
+          const messages = scene.records.each(wanted, (event) => this.#format(scene, event));
+          // Past those that were not sent too, so that a client which comes back is told that there is no more.
+          if (this.#of !== undefined && id !== undefined && id !== wanted.at(-1)?.id)
+            messages.push(`id: ${id}\n\n`);
+          if (isOver) messages.push(": end\n\n");
+          return { bytes: Buffer.from(messages.join("")), position, hasMore, isOver, caller };
         },
       });
       turns.hold(caller.tenant, this.output, read.bytes.length);
@@ -159,15 +180,9 @@ export class StreamFollower {
   }
 
   async #askAgain(): Promise<void> {
-    const exchange = this.#exchange;
-    const { url } = exchange.request;
     const askedAt = performance.now();
-    // The first check took its key out of the query.
-    const query = url.includes("?") ? url.slice(url.indexOf("?") + 1) : "";
-    const { caller } = await this.#parts.recheck({ ...exchange, query });
-    if (caller.tenant !== this.caller.tenant) throw new Refusal("unauthenticated", "The tenant has changed.");
-    this.#actor = { ...this.#actor, caller };
-    this.#parts.engine.checkCaller(this.#actor, exchange.route.operation);
+    this.#actor = { ...this.#actor, caller: await this.#following.recheck() };
+    this.#parts.engine.checkCaller(this.#actor, this.#following.operation);
     this.#checkedAt = askedAt;
   }
 
@@ -178,20 +193,20 @@ export class StreamFollower {
         kind: "fault",
         during: "event stream",
         error,
-        requestId: this.#exchange.id,
+        requestId: this.#following.id,
       });
     this.output.finish();
   }
 
   #isInVersion({ type }: Values): boolean {
-    const { version } = this.#exchange;
+    const { version } = this.#following;
     const { versions } = this.#parts.engine.model;
     return version.events.get(eventTypeIn(versions, versions.current, type as string)) !== null;
   }
 
   #format(scene: Scene, values: Values): string {
-    const type = eventTypeIn(scene.model.versions, this.#exchange.version, values.type as string);
-    const view = viewOf(scene, this.#exchange.version, { request: this.#exchange.variable });
+    const type = eventTypeIn(scene.model.versions, this.#following.version, values.type as string);
+    const view = viewOf(scene, this.#following.version, { request: this.#following.variable });
     const data = writeExact(renderLogged(view, values, this.#parts.engine.observe));
     return `id: ${values.id as string}\nevent: ${type}\ndata: ${data}\n\n`;
   }

@@ -3,7 +3,7 @@ import { Server as NetServer, type Socket } from "node:net";
 import type { Readable } from "node:stream";
 import { noteConnection } from "../../core/model/arrivals.js";
 import { isStreamed } from "../http/incoming-body.js";
-import { breakOff } from "../http/node.js";
+import { breakOff, STOPPING } from "../http/node.js";
 
 const SWEEP_MS = 10;
 /** How long a stream's client gets to take the end of it. */
@@ -87,6 +87,7 @@ export class Connections {
         continue;
       }
       if (!response.headersSent) response.setHeader("connection", "close");
+      response.emit(STOPPING);
       const stream = this.#streams.get(response);
       // Any other stream has an end of its own, and one put before that would pass for it.
       if (stream === undefined || response.writableEnded || !isEndless(response)) continue;

@@ -1,11 +1,13 @@
 import { checkAuthSettings, openAuthenticator } from "../../runtime/auth/authenticator.js";
 import { Keyring } from "../../runtime/auth/keyring.js";
+import { WatchLinks } from "../../runtime/auth/watch-links.js";
 import { stopCode } from "../../runtime/code/runners.js";
 import { Engine } from "../../runtime/engine/engine.js";
 import { runAsSystem, type SystemRun } from "../../runtime/engine/system.js";
 import { withCors } from "../http/cors.js";
 import { EventStreams } from "../http/event-stream.js";
 import { createHandler } from "../http/handler.js";
+import { HeldReplies } from "../http/held.js";
 import type { Handler, Interceptor } from "../http/message.js";
 import { configure, environmentOf } from "../../compiler/configure.js";
 import { migrate } from "../../data/migrate/migrate.js";
@@ -130,9 +132,12 @@ async function startOn(
   const gate = new Gate(options.maxRequests);
   const health = new Health(database.reader, () => Promise.all([fence.check(), database.checkWrites?.()]));
   const streams = new EventStreams(engine, authenticate, options.maxStreams);
+  const held = new HeldReplies(engine, authenticate, options.maxStreams);
   const handle = createHandler({
     engine,
     streams,
+    held,
+    links: await WatchLinks.open(engine),
     authenticate,
     interceptors: options.interceptors ?? [],
     rates,
@@ -141,7 +146,7 @@ async function startOn(
   });
   const workers = startWorkers(engine, guard, options);
   const close = async (): Promise<void> => {
-    await streams.close();
+    await Promise.all([streams.close(), held.close()]);
     await workers.stop();
     await stopCode(engine);
     await rates.close();

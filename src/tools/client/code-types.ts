@@ -6,7 +6,7 @@ import { BATCH } from "../../core/model/operations.js";
 import { isAlwaysSet } from "../../core/model/personal.js";
 import { listReportColumns } from "../../core/render/report.js";
 import { withoutInternals } from "../../core/model/reach.js";
-import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
+import { resourceOf, soleIdOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { isChecked, isNeeded, isSecret, type Field, type ValueType } from "../../core/model/value.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isNested, wireTypeOf } from "../../core/values/types/table.js";
@@ -119,7 +119,9 @@ function writeOperation(model: Model, operation: Operation): string {
   const record = `${report ? writeRow(model, operation) : recordOf(operation)}${target === "many" ? "[]" : ""}`;
   const members = [
     ...(target === "one"
-      ? [`id: ${writeType(mustGet(resource.fields, resource.id.field).type, "shown")}`]
+      ? [
+          `id${soleIdOf(resource) === undefined ? "" : "?"}: ${writeType(mustGet(resource.fields, resource.id.field).type, "shown")}`,
+        ]
       : []),
     `input: ${writeInput(resource, operation)}`,
     `result: ${returns ? writeResult(returns, "shown") : output === "value" ? "null" : record}`,

@@ -4,6 +4,7 @@ import { isSignedOnly, schemesOf } from "../../core/model/auth.js";
 import {
   entriesOf,
   gatherChoices,
+  LONGEST_WAIT,
   PATH_PARAMETER,
   type PlainRoute,
   type Route,
@@ -48,6 +49,11 @@ function typeComputed(code: Template): string | undefined {
   if (code.kind === "literal") return undefined;
   const kind = code.kind === "expression" ? code.expression.type.kind : "json";
   return kind === "string" ? "string" : kind === "integer" ? "number" : "unknown";
+}
+
+function longestWaitOf(entry: Route | PlainRoute): number {
+  const timeout = entry.operation && entry.wait?.timeout;
+  return typeof timeout === "object" ? LONGEST_WAIT : (timeout ?? 0);
 }
 
 function planErrors(model: Model, version: Version): ErrorSettings {
@@ -108,6 +114,7 @@ function planKey({ limits: { idempotency } }: Model, route: Route | PlainRoute):
 }
 
 function listStatuses(route: Route | PlainRoute): (number | undefined)[] {
+  if (route.operation?.kind === "watch") return [200, 204];
   if (route.operation !== undefined) return [route.reply.status, route.created?.status];
   return route.error === undefined ? [route.reply.status] : [];
 }
@@ -190,6 +197,7 @@ export function planClient(model: Model, version: Version, paths: JsonObject): P
         expand: route.operation && route.expand,
         paging: typeof paging === "string" ? undefined : paging,
         streams: streams || undefined,
+        held: Math.max(...entries.map(longestWaitOf)) || undefined,
         exports: route.operation && route.list.export,
         batches:
           (route.operation !== undefined && operation?.id === BATCH && isPlainBatch(route)) || undefined,

@@ -22,6 +22,7 @@ import {
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, resultOf, routesOf } from "../../core/versions/view.js";
 import { transferOf } from "../../core/wire/files.js";
+import { tellWaiting } from "../../core/wire/waits.js";
 import { describeReply, findConventions, type Conventions } from "./conventions.js";
 import { listAccepted, writeExample } from "./example.js";
 import { describeField, flatten, nameType } from "./fields.js";
@@ -172,10 +173,16 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
     return blocks(
       heading,
       summary,
-      bullets(...describeDoor(subject, route)),
+      bullets(
+        ...describeDoor(subject, route),
+        ...route.parameters.map(describeParameter),
+        tellWaiting(route, code),
+      ),
       "The reply is `text/event-stream`. `Last-Event-ID` resumes after an event, and `type` filters.",
     );
   const lists = operation.takes === "filters";
+  const { id } = resourceOf(subject.model.resources, operation);
+  const isSole = (field: string): boolean => id.kind === "single" && field === id.field;
   // A redirect shows nothing of its result.
   const isShown = operation.flow !== true || route.reply.body !== undefined;
   const returned = isShown ? resultOf(subject.version, operation)?.type : undefined;
@@ -198,12 +205,14 @@ function describeRoute(subject: Subject, conventions: Conventions, route: Route)
       ...route.parameters.map(describeParameter),
       ...(lists ? describeList(subject, route) : describeInputs(subject, route)),
       ...[...route.selector.matches].map(
-        ([field, match]) => match.kind === "value" && `The record's ${code(field)} is ${value(match.value)}.`,
+        ([field, match]) =>
+          match.kind === "value" && !isSole(field) && `The record's ${code(field)} is ${value(match.value)}.`,
       ),
       route.selector.condition && `Only records count for which ${rule(route.selector.condition)}.`,
       route.list.fields && `${code(route.list.fields.name)} names what each record shows.`,
       ...[...route.input].map(([name, template]) => `Supplies ${code(name)} as ${value(template)}.`),
       ...describeBehaviour(subject, operation),
+      tellWaiting(route, code),
       ...conventions.exceptionsOf(route),
       route.created &&
         `Where there is no such record, it creates one and answers ${describeReply(route.created)}.`,

@@ -57,6 +57,7 @@ export function describeField(field: Field): string {
     field.personal === true && "Personal: an erasure unsets it.",
     field.compare && "Letter case is ignored where it is looked up, filtered, sorted or unique.",
     field.computed &&
+      field.link !== true &&
       `${field.computed.kind === "literal" ? "Always" : "Computed as"} ${value(field.computed)}.`,
     children &&
       `${children.as === undefined ? "Up to" : `The ${code(children.as)} of up to`} ${children.limit} records whose ${code(children.by)} is this one${field.embed === true ? ", each shown whole" : ", shown when expanded"}.`,

@@ -43,6 +43,7 @@ function describeId({ model }: Subject, { name, holds, id }: Resource): string {
     uuid: "A UUID",
     counter: "A running number",
     client: "Chosen by the client",
+    single: "Always `current`: each tenant has exactly one, without creating it",
   };
   return `${kinds[kind]}${prefix === "" ? "" : `, after the prefix ${code(prefix)}`}.`;
 }

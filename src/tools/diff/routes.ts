@@ -78,6 +78,13 @@ const ROUTE_RULES: Rules = {
   "list.export": presence("safe", ["breaking", "Requests for CSV get JSON"]),
   "list.sort.relevance": presence("safe", REFUSED, REFUSED),
   "selector.condition": ["risky", "It finds other records"],
+  wait: presence(
+    ["breaking", "Replies come later, and may outlast a client's time-out"],
+    ["breaking", "Replies come before the record is as clients expect it"],
+  ),
+  "wait.until": ["risky", "Replies come in other states"],
+  "wait.timeout": ["risky", "Clients wait for another time"],
+  "wait.else": ["breaking", "Clients get another answer when the time runs out"],
   "list.linked": "ignore",
   "list.counted": "ignore",
   public: (_, after) => (after === true ? "safe" : REFUSED),

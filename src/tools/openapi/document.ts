@@ -18,6 +18,7 @@ import type { Version } from "../../core/model/versions.js";
 import { lensOf } from "../../core/versions/lens.js";
 import { eventTypesOf, routesOf } from "../../core/versions/view.js";
 import { transferOf } from "../../core/wire/files.js";
+import { tellWaiting } from "../../core/wire/waits.js";
 import { Components, toName, toUnique } from "./components.js";
 import { wordFor, type Context } from "./context.js";
 import { webhookSchema, listShapes, recordSchema } from "./records.js";
@@ -67,19 +68,20 @@ function nameRoute(context: Context, route: Route | PlainRoute | Choice, taken: 
   return id;
 }
 
-function explain(
-  { operation, description }: Route | PlainRoute,
-  { model, version }: Context,
-): string | undefined {
-  const transition = operation?.transition;
-  if (operation === undefined || transition === undefined) return description ?? operation?.description;
+function explain(route: Route | PlainRoute, { model, version }: Context): string | undefined {
+  if (route.operation === undefined) return route.description;
+  const { operation, description = operation.description } = route;
+  const { transition } = operation;
+  const waiting = tellWaiting(route, (text) => `\`${text}\``);
+  if (transition === undefined) return waiting === undefined ? description : prose(description, waiting);
   const lens = lensOf(model, version, operation.resource);
   const name = lens.nameOf(transition.field);
   const tell = (states: readonly State[]): string =>
     distinct(states.map((state) => `\`${lens.shownValue(transition.field, state) as string}\``)).join(" or ");
   return prose(
-    description ?? operation.description,
+    description,
     name && `Moves \`${name}\` from ${tell(transition.from)} to ${tell(statesOf(transition.to))}.`,
+    waiting,
   );
 }
 

@@ -55,7 +55,7 @@ function listOwnErrors({ auth, resources }: Model, operation: Operation): string
       (writesFields && mayClash(resourceOf(resources, operation))),
     otp_required: totp !== undefined,
     last_owner: owner !== undefined,
-    rate_limited: auth.mode === "schemes",
+    rate_limited: auth.mode === "schemes" || operation.kind === "watch",
   };
   return operation.errors.filter((name) => possible[name] ?? true);
 }
@@ -95,20 +95,22 @@ function listWriteRefusals(model: Model, { operation: first, created }: Route): 
 }
 
 function listOperationRefusals({ model }: Context, route: Route): Names {
-  const { operation, selector, parameters, method } = route;
+  const { operation, selector, parameters, method, wait } = route;
   const { idempotency } = model.limits;
   const writes = operation.writes;
   const keyed = writes && idempotency.operations.has(operation.id);
   const { operations } = resourceOf(model.resources, operation);
   const stream =
-    operation.output === "page" && [...operations.values()].find(({ output }) => output === "stream");
+    operation.output === "page" && [...operations.values()].find(({ kind }) => kind === "stream");
   return [
     "malformed_request",
     model.auth.mode !== "none" && "forbidden",
     // The list of events also streams, to a caller who asks for that.
     ...(stream ? listOwnErrors(model, stream) : []),
     (operation.target === "one" || selector.matches.size > 0) && "not_found",
-    operation.target === "one" && "precondition_failed",
+    operation.target === "one" && operation.output !== "stream" && "precondition_failed",
+    wait?.else,
+    wait && !writes && "rate_limited",
     ...(writes || hasBody(method) ? ["body_too_large", "unsupported_media_type"] : []),
     (writes || parameters.some((parameter) => parameter.in !== "path")) && "validation_failed",
     ...operation.require.map((requirement) => requirement.else),

@@ -124,9 +124,9 @@ function describeTenant({ model: { auth } }: Context, route: Route | PlainRoute)
   return [{ ...inHeader(header, description), schema: { ...TEXT, "x-ninefold-ref": TENANT_RESOURCE } }];
 }
 
-function describeStream({ model, version }: Context): Parameter[] {
+function describeStream({ model, version }: Context, { operation }: Route): Parameter[] {
   const types = { type: "array", items: { type: "string", enum: [...eventTypesOf(model, version).keys()] } };
-  const resume = "The stream starts after this event. `0` starts at the oldest.";
+  const resume = `The stream starts after this event. ${operation.target === "one" ? "Without one, it" : "`0`"} starts at the oldest.`;
   return [
     ...inQuery("type", types, "The event types to send. Default: all."),
     ...inQuery("last_event_id", TEXT, resume),
@@ -144,7 +144,7 @@ const FILE_NAME = inHeader("Content-Disposition", 'Names the file, as in `attach
 
 function describeOwn(context: Context, route: Route, id: string): [Parameter[], JsonObject?] {
   const { operation, reply } = route;
-  if (operation.output === "stream") return [describeStream(context)];
+  if (operation.output === "stream") return [describeStream(context, route)];
   const transfer = transferOf(context.model, route, context.version);
   if (transfer?.way === "download") return [OF_DOWNLOADS];
   const expand = describeExpand(context, route);

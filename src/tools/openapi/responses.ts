@@ -54,7 +54,10 @@ function maySetCookie({ model }: Context, { operation, reply }: Route): boolean 
 
 function listSuccesses(context: Context, route: Route): Answer[] {
   const { operation, nouns, reply, created } = route;
-  if (operation.output === "stream") return [STREAM];
+  if (operation.output === "stream")
+    return operation.target === "one"
+      ? [STREAM, { status: 204, mediaType: STREAM.mediaType, headers: [] }]
+      : [STREAM];
   const transfer = transferOf(context.model, route, context.version);
   if (transfer?.way === "download") return listDownloads(transfer, [...reply.headers.keys()]);
   const returns = resultOf(context.version, operation);

@@ -12,6 +12,7 @@ import { runSchedule } from "./schedule.js";
 import { followLog } from "./stream.js";
 import { runTimer } from "./timer.js";
 import { updateRecord } from "./update.js";
+import { followRecord } from "./watch.js";
 import { submit } from "../submit.js";
 
 /** By the form of result that a call asks for. */
@@ -30,6 +31,7 @@ export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
   purge: { record: changeRecord },
   erase: { record: changeRecord },
   disclose: { record: discloseRecord },
+  watch: { stream: followRecord },
   transition: { record: changeRecord, firing: runTimer },
   action: { record: changeRecord, firing: runSchedule },
   serviceAction: { record: (work, call) => submit(work, call, {}), firing: runSchedule },

@@ -1,6 +1,7 @@
 import { Refusal } from "../../../core/model/errors.js";
 import { mustGet } from "../../../core/model/model.js";
-import type { Operation, Resource } from "../../../core/model/resource.js";
+import type { Condition } from "../../../core/model/query.js";
+import { EVENT_RESOURCE, type Operation } from "../../../core/model/resource.js";
 import type { Values } from "../../../core/model/value.js";
 import { quote } from "../../../core/values/text.js";
 import { findPage } from "../../../store/find.js";
@@ -11,11 +12,11 @@ import type { Work } from "../work.js";
 /** The bytes of events at which a read ends early, as each open stream may have to keep one. */
 const STRETCH = 256 * 1024;
 
-async function findPosition(
+export async function findPosition(
   work: Work,
-  log: Resource,
   after: StreamCall["after"],
 ): Promise<Pick<StreamResult, "position" | "id">> {
+  const log = mustGet(work.model.resources, EVENT_RESOURCE);
   if (typeof after === "number") return { position: after };
   if (after === undefined) {
     const order = { field: log.createdField, descending: true };
@@ -36,20 +37,29 @@ async function maySee(work: Work, operation: Operation, event: Values): Promise<
   return resource !== undefined && maySeeEvent(work, resource, event.data as Values);
 }
 
-/** Reads on in the event log. Each event is judged by the record that it is about. */
-export async function followLog(work: Work, call: StreamCall): Promise<StreamResult> {
-  const { operation, after, types, limit } = call;
-  const log = mustGet(work.model.resources, operation.resource);
-  const start = await findPosition(work, log, after);
-  if (limit === 0) return { ...start, events: [], hasMore: false };
+/** The next events that match `where`, of which it gives those that are `wanted`. */
+export async function readOn(
+  work: Work,
+  start: Pick<StreamResult, "position" | "id">,
+  { types, limit }: Pick<StreamCall, "types" | "limit">,
+  where: Condition,
+  wanted: (event: Values) => Promise<boolean>,
+): Promise<StreamResult> {
+  const log = mustGet(work.model.resources, EVENT_RESOURCE);
   const order = { field: log.createdField, descending: false };
-  const query = { where: true, order, after: { value: 0, seq: start.position }, limit };
+  const query = { where, order, after: { value: 0, seq: start.position }, limit };
   const { records: read, hasMore } = await findPage(work, log, query, STRETCH);
   const events: Values[] = [];
   for (const { values } of read)
-    if (types?.has(values.type as string) !== false && (await maySee(work, operation, values)))
-      events.push(values);
+    if (types?.has(values.type as string) !== false && (await wanted(values))) events.push(values);
   const last = read.at(-1);
   const reached = last === undefined ? start : { position: last.seq, id: last.values.id as string };
   return { ...reached, events, hasMore };
+}
+
+/** Reads on in the event log. Each event is judged by the record that it is about. */
+export async function followLog(work: Work, call: StreamCall): Promise<StreamResult> {
+  const start = await findPosition(work, call.after);
+  if (call.limit === 0) return { ...start, events: [], hasMore: false };
+  return await readOn(work, start, call, true, (event) => maySee(work, call.operation, event));
 }

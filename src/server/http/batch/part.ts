@@ -31,11 +31,12 @@ export interface Batch extends Task<"record"> {
 export type Outcome = WireReply & { readonly id?: Id };
 
 /** Also passes on its headers of rate limits, which are newer than the batch's own. */
-export function takeIn({ exchange }: Batch, { route: { operation, file }, headers }: Admitted): void {
+export function takeIn({ exchange }: Batch, { route: { operation, file, wait }, headers }: Admitted): void {
   const { id, flow, realm, output } = operation;
   Object.assign(exchange.headers, headers);
   if (id === BATCH || flow === true || realm !== undefined || output === "stream")
     throw malformed(`${id} cannot be part of a batch.`);
+  if (wait?.else !== undefined) throw malformed("A reply that must be held cannot be part of a batch.");
   if (file !== undefined) throw malformed("The bytes of a file cannot be part of a batch.");
 }
 

@@ -18,7 +18,8 @@ export interface RetryOptions {
   retryDelay?: number | undefined;
   /** The longest gap. A `Retry-After` beyond it ends the attempts. Default: 60,000. */
   maxRetryDelay?: number | undefined;
-  /** Milliseconds for each attempt. Default: the service's time-out and five seconds. An upload has only its call's own. */
+  /** Milliseconds for each attempt. Default: the service's time-out and five seconds. An upload has only its call's own,
+   * and a route that holds its reply adds that time to the client's. */
   timeout?: number | undefined;
 }
 
@@ -186,8 +187,10 @@ export function createSend(settings: Settings, options: ClientOptions): Send {
   return async (route, given) => {
     const [input, key] = withKey(settings, route, given);
     const { signal, retries = options.retries ?? 2, retryDelay = options.retryDelay ?? 500 } = input;
-    const { maxRetryDelay = options.maxRetryDelay ?? 60_000, timeout = options.timeout ?? settings.timeout } =
-      input;
+    const {
+      maxRetryDelay = options.maxRetryDelay ?? 60_000,
+      timeout = (options.timeout ?? settings.timeout) + (route.held ?? 0),
+    } = input;
     const path = fillPath(route, { ...input.path, ...(version && { version: version.name }) });
     const downloads = route.file === "download";
     // How long an upload takes depends on its size. The service ends one that stalls.

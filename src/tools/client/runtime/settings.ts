@@ -41,6 +41,8 @@ export interface RouteSettings {
   readonly expand?: string;
   readonly paging?: Paging;
   readonly streams?: boolean;
+  /** For how many milliseconds its reply may be held, besides the time of its work. */
+  readonly held?: number;
   readonly exports?: boolean;
   readonly batches?: boolean;
   /** Its request or its reply is one file. */

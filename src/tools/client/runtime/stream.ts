@@ -3,7 +3,7 @@ import { parseJson, type RouteSettings, type Settings } from "./settings.js";
 
 const RECONNECT_DELAY = 1000;
 
-/** Server-sent events. When the connection ends, it resumes after the last one. */
+/** Server-sent events. When the connection ends, it resumes after the last one, unless the stream itself has ended. */
 export async function* followStream(
   settings: Settings,
   send: Send,
@@ -11,7 +11,9 @@ export async function* followStream(
   input: AnyInput,
 ): AsyncGenerator<unknown, void> {
   for (let request = input; ; await pause(RECONNECT_DELAY, input.signal)) {
-    const reader = ((await send(route, request)).data as ReadableStream<Uint8Array>).getReader();
+    const { data, response } = await send(route, request);
+    if (response.status === 204) return;
+    const reader = (data as ReadableStream<Uint8Array>).getReader();
     const decoder = new TextDecoder();
     let unread = "";
     try {
@@ -31,6 +33,7 @@ export async function* followStream(
               headers: { ...input.headers, "Last-Event-ID": id },
             };
           if (field("data: ").length > 0) yield parseJson(settings, field("data: ").join("\n"));
+          if (lines.includes(": end")) return;
         }
       }
     } finally {
