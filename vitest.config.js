@@ -26,6 +26,7 @@ const SLOW = [
   "tools/diff/random-edits",
   "tools/import/command",
   "tools/openapi/{document,property}",
+  "tools/stand-ins",
 ].map((name) => `test/${name}.test.ts`);
 
 const ON_SQLITE = { env: { TZ: "UTC" }, provide: { database: "sqlite" } };

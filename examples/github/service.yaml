@@ -23,13 +23,12 @@ x-shared:
       site_admin: false
   # Requests give labels as names or as objects. The names are stored, and new ones become labels.
   label_input: &label_input
-    labels: { type: array, maxItems: 100, items: { type: json } }
-  label_rules: &label_rules
-    - that: >-
-        =!has(input.labels) || input.labels.all(l,
-        type(l) == string || type(l) == map && has(l.name) && type(l.name) == string)
-      field: labels
-      message: must be names, or objects with a name
+    labels:
+      type: array
+      maxItems: 100
+      items:
+        type: json
+        oneOf: [{ type: string }, { type: object, fields: { name: { type: string, required: true } } }]
   label_effects: &label_effects
     - create: label
       each: =self.label_names
@@ -112,14 +111,12 @@ resources:
       delete: false
       create:
         input: *label_input
-        require: *label_rules
         set: &label_set
           label_names: >-
             =has(input.labels) ? input.labels.map(l, type(l) == string ? string(l) : string(l.name)) : self.label_names
         effects: *label_effects
       update:
         input: *label_input
-        require: *label_rules
         set: *label_set
         effects: *label_effects
 

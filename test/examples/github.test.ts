@@ -135,7 +135,7 @@ test("a refused transition or input is a RequestError, and changes nothing", asy
   expect((await refusal(mona.issues.create(HELLO as any), 422)).errors).toEqual([
     { resource: "Issue", field: "title", code: "missing_field" },
   ]);
-  for (const label of [7, null, {}, { name: 7 }, [], ""]) {
+  for (const label of [true, null, {}, { name: true }, [], ""]) {
     await refusal(mona.issues.create({ ...HELLO, title: "Bad", labels: [label as any] }), 422);
   }
   expect(await refusal(mona.issues.get({ ...FIRST, repo: "other" }), 404)).toEqual({

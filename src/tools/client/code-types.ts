@@ -9,6 +9,7 @@ import { withoutInternals } from "../../core/model/reach.js";
 import { resourceOf, soleIdOf, type Operation, type Resource } from "../../core/model/resource.js";
 import { isChecked, isNeeded, isSecret, type Field, type ValueType } from "../../core/model/value.js";
 import { mustGet, type Model } from "../../core/model/model.js";
+import { someType } from "../../core/model/walk.js";
 import { isNested, wireTypeOf } from "../../core/values/types/table.js";
 
 export const TYPES_MARK = "// Written by `ninefold types`.";
@@ -22,6 +23,11 @@ const SCALARS: Readonly<Record<string, string>> = {
   number: "number",
   boolean: "boolean",
 };
+
+/** Only an alias can contain itself in an array. Nothing else that is generated has a name like this. */
+export function aliasOf(type: string): string {
+  return `Named${type}`;
+}
 
 function quote(text: string | number): string {
   return JSON.stringify(text);
@@ -53,6 +59,9 @@ function writeType(type: ValueType, way: Way): string {
     return `ReadonlyArray<${writeType(type.items, way)}>`;
   if (type.kind === "array")
     return `${way === "shown" ? "" : "Readonly"}Array<${writeType(type.items, way === "shown" ? way : "sent")}>`;
+  // Unlike a Record, this may contain the alias that it is part of.
+  if (type.kind === "map" && someType(type, isChecked))
+    return `{ [key: string]: ${writeType(type.values, way)}${way === "patched" ? " | null" : ""} }`;
   if (type.kind === "map")
     return `Record<string, ${writeType(type.values, way)}${way === "patched" ? " | null" : ""}>`;
   if (type.kind === "object") {
@@ -61,7 +70,7 @@ function writeType(type: ValueType, way: Way): string {
   }
   if (isChecked(type))
     return type.named
-      ? `Types[${quote(type.named.name)}]`
+      ? aliasOf(type.named.name)
       : (type.oneOf ?? []).map((one) => writeType(one, "sent")).join(" | ");
   // Code has no bytes to send. It can only keep a file that a record has.
   if (type.kind === "file") return way === "sent" ? "never" : writeType(FILE_MEMBERS, "shown");
@@ -148,10 +157,9 @@ function writeSettings({ settings }: Model): string {
 }
 
 function writeNamed({ types }: Model): string[] {
-  const lines = [...types.values()].map(
-    ({ name, define }) => `  ${quote(name)}: ${writeType(define(), "sent")};`,
+  return [...types.values()].map(
+    ({ name, define }) => `export type ${aliasOf(name)} = ${writeType(define(), "sent")};\n`,
   );
-  return lines.length === 0 ? [] : ["export type Types = {", ...lines, "};", ""];
 }
 
 export function generateCodeTypes(model: Model): string {

@@ -1,10 +1,12 @@
 // Puts a client together. The spec's text enters the code only through `quote`, `comment` and openapi-typescript.
 import { readFileSync } from "node:fs";
+import type { TypeNode } from "typescript";
 import { isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { MEDIA_TYPES } from "../../core/model/requests.js";
 import { VERSION_PARAMETER, type Version } from "../../core/model/versions.js";
 import { createOpenApi } from "../openapi/document.js";
+import { aliasOf } from "./code-types.js";
 import { planClient, type Plan, type PlannedRoute } from "./plan.js";
 import { planWebhooks } from "./recipe.js";
 
@@ -62,22 +64,43 @@ function dropForeignRefs(key: string, value: Json): Json | undefined {
     : value;
 }
 
-async function writeTypes(document: JsonObject): Promise<string> {
+/** TypeScript holds an object's declared members to the type of its other ones too. */
+function adapt(key: string, value: Json): Json | undefined {
+  return isObject(value) && value["x-ninefold-open"] === true
+    ? { ...value, additionalProperties: true }
+    : dropForeignRefs(key, value);
+}
+
+async function writeTypes(document: JsonObject, { types: named }: Model): Promise<string> {
   const { default: toTypes, astToString } = await import("openapi-typescript");
-  const schema = JSON.parse(JSON.stringify(document), dropForeignRefs) as Parameters<typeof toTypes>[0];
+  const schema = JSON.parse(JSON.stringify(document), adapt) as Parameters<typeof toTypes>[0];
   const { factory } = (await import("typescript")).default;
+  const aliases = new Map<string, TypeNode>();
   const types = await toTypes(schema, {
     defaultNonNullable: false,
     silent: true,
     transform(part) {
       const names =
-        "x-bigint" in part ? ["number", "bigint", ...(part.type === "integer" ? [] : ["null"])] : [];
+        "x-ninefold-exact" in part ? ["number", "bigint", ...(part.type === "integer" ? [] : ["null"])] : [];
       if (names.length > 0)
         return factory.createUnionTypeNode(names.map((name) => factory.createTypeReferenceNode(name)));
       return "contentMediaType" in part ? factory.createTypeReferenceNode("Blob") : undefined;
     },
+    postTransform(type, { path = "" }) {
+      // The whole comes after its parts, some of which have its path.
+      const name = path.replace("#/components/schemas/", "");
+      if (named.has(name)) aliases.set(name, type);
+      return undefined;
+    },
   });
-  return astToString(types).trim();
+  const declared = [...aliases].map(
+    ([name, type]) => `export type ${aliasOf(name)} = ${astToString(type).trim()};`,
+  );
+  return [astToString(types).trim(), ...declared]
+    .join("\n")
+    .replace(/components\["schemas"\]\["(\w+)"\]/g, (written, name: string) =>
+      aliases.has(name) ? aliasOf(name) : written,
+    );
 }
 
 function typeCall(
@@ -199,7 +222,7 @@ export async function generateClient(model: Model, version: Version): Promise<Ge
     ...(typeof webhooks === "object"
       ? [writeVerifier({ ...webhooks, ...(model.exact && { exact: true }) })]
       : []),
-    await writeTypes(document),
+    await writeTypes(document, model),
   ];
   return { source: `${sections.join("\n\n")}\n`, gaps };
 }

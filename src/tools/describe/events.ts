@@ -50,6 +50,10 @@ function describeDelivery(subject: Subject): string {
     ...[...destinations.values()].map(
       ({ name, retries }) => retries && `For ${code(name)}: ${describeRetries(retries)}`,
     ),
+    ...[...destinations.values()].map(
+      ({ name, secret }) =>
+        secret?.from === "record" && `For ${code(name)}, the secret is one that a record holds.`,
+    ),
     batch > 1 && `One webhook has up to ${batch} events.`,
     "Delivery is at least once and in no fixed order. Only a 2xx answer counts.",
     stated(

@@ -221,6 +221,11 @@ function compareOperation(
       ["risky", "Its work is no longer one commit"],
       ["risky", "Check that it does what the code did"],
     ),
+    until: presence(
+      ["breaking", "Streams end that went on"],
+      ["breaking", "Clients wait in vain for the stream to end"],
+      ["risky", "Streams end in other states"],
+    ),
     schedule: presence(["risky", "It runs by itself from now on"], ["risky", "It no longer runs by itself"]),
     "schedule.*": ["risky", "Its next runs are at other times"],
     "report.group.*": presence(

@@ -112,6 +112,8 @@ const total = (gaps: Json | undefined): number =>
 const SIGNED: Rule = (before, after) =>
   isObject(before) && isObject(after) ? undefined : before === undefined ? "safe" : UNVERIFIED;
 
+const RESIGNED = ["risky", "Check that its receiver has the secret"] as const;
+
 const RESHAPED = ["breaking", "Receivers get another shape"] as const;
 
 const EMITTER_RULES: Rules = {
@@ -123,12 +125,15 @@ const EMITTER_RULES: Rules = {
   signed: SIGNED,
   when: presence(["breaking", "Some events are no longer emitted"], ["risky", "More events are emitted"]),
   "targets.*": presence("safe", ["breaking", "Its receiver waits in vain"]),
+  // The destination tells of one that comes or goes.
+  "targets.*.secret": presence("ignore", "ignore", RESIGNED),
 };
 
 const EVENT_RULES: Rules = {
   "webhooks.signature.**": SIGNED,
   "webhooks.subscriptions": presence("safe", ["breaking", "Subscribers wait in vain"]),
   "webhooks.destinations.*": presence("safe", ["breaking", "Its receiver waits in vain"]),
+  "webhooks.destinations.*.secret": RESIGNED,
   "webhooks.destinations.*.retries": ["risky", "Deliveries are tried again at other times"],
   "webhooks.format": UNVERIFIED,
   "webhooks.batch": (before, after) =>
@@ -347,6 +352,9 @@ export function compareRest(comparison: Comparison): void {
     "settings",
     "file",
     "declared",
+    // Each use of a type is compared.
+    "types",
+    "exact",
     "resources",
     "operations",
     "endpoints",

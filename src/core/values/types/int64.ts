@@ -48,7 +48,7 @@ export const int64: FieldType<Int64Type, string, BoundSpec> = {
   schema: (type) => ({
     type: "integer",
     format: "int64",
-    "x-bigint": true,
+    "x-ninefold-exact": true,
     // A bound in a schema is read as a double.
     description: prose("Exact, also beyond 2^53.", ...describeBounds(type)),
   }),

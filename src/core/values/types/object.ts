@@ -31,7 +31,9 @@ export const object: FieldType<ObjectType, Values, { readonly fields: object; re
   },
   schema({ fields, values }, side) {
     const declared = side.object([...fields.values()]);
-    return values === undefined ? declared : { ...declared, additionalProperties: side.entry(values) };
+    return values === undefined
+      ? declared
+      : { ...declared, additionalProperties: side.entry(values), "x-ninefold-open": true };
   },
 
   column: () => jsonColumn("the JSON text of an object", isObject),
