@@ -10,6 +10,7 @@ import { aggregates } from "./sections/aggregates.js";
 import { deliveries } from "./sections/deliveries.js";
 import { features } from "./sections/features.js";
 import { files } from "./sections/files.js";
+import { held } from "./sections/held.js";
 import { million } from "./sections/million.js";
 import { neighbours } from "./sections/neighbours.js";
 import { queries } from "./sections/queries.js";
@@ -26,6 +27,7 @@ const SECTIONS = {
   features,
   actions,
   accounts,
+  held,
   million,
   queries,
   reports,

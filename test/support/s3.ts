@@ -52,7 +52,11 @@ export async function startS3() {
   const identities = [{ name: "tester", credentials, actions: ["Admin"] }];
   writeFileSync(join(folder, "s3.json"), JSON.stringify({ identities }));
   const flags = await listFlags(folder);
-  const command = [program, "server", ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)];
+  const command = [
+    program,
+    "server",
+    ...Object.entries(flags).map(([name, value]) => `-${name}=${String(value)}`),
+  ];
   // A clean stop takes half a minute.
   const child = spawn("sh", ["-c", SUPERVISE, "sh", "KILL", ...command], {
     cwd: folder,

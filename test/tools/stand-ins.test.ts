@@ -96,10 +96,10 @@ test.each([
   ["events > types > job.done > retries", ["1m"], /^risky: .*retries/],
   ["events > webhooks > destinations > own > retries", ["1m"], /^risky: .*retries/],
   ["events > webhooks > destinations > own > secret", { env: "OWN" }, /^(breaking|risky): .*secret/],
-] as any)("diff tells of %s as %j", (path, value, expected?) => {
+] as any)("diff tells of %s as %j", (path, value, ...expected) => {
   const { changes } = diff(SPEC, edited(SPEC, { [path]: value }));
   const told = changes.map(({ severity, reason }) => `${severity}: ${reason}`);
-  expect(told).toEqual(expected ? [expect.stringMatching(expected)] : []);
+  expect(told).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
 });
 
 test("the client keeps every digit, waits for a held reply, and follows a stream to its end", async () => {

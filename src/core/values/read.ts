@@ -165,10 +165,10 @@ function unlike(type: ValueType, sent: Json, path: Path): Violation {
 /** Nothing, if an alternative fits. Otherwise what is wrong with the nearest. */
 function listMisfits(type: ValueType, sent: Json, path: Path, known: Reading["tried"]): Violation[] {
   const candidates = listCandidates(type, sent);
-  const tried = known ?? (candidates.length > 1 ? new Map() : undefined);
-  const own = typeof sent === "object" && sent !== null && tried;
-  const results: Map<ValueType, Violation[]> = (own && own.get(sent)) || new Map();
-  if (own) own.set(sent, results);
+  const tried: Reading["tried"] = known ?? (candidates.length > 1 ? new Map() : undefined);
+  const results = tried?.get(sent) ?? new Map<ValueType, Violation[]>();
+  // Only an array or an object has one place.
+  if (typeof sent === "object" && sent !== null) tried?.set(sent, results);
   let nearest: Violation[] | undefined;
   for (const one of candidates) {
     const violations = results.get(one) ?? [];
