@@ -18,8 +18,11 @@ endpoints:
 export function held() {
   return onBothDatabases([], async (name, newDatabase) => {
     const [db, spec] = [await newDatabase(), extendSpec(SPEC)];
-    const server = await fill(await startNinefold(db, { spec }), HELD);
-    const writer = isPostgres(db) ? await startNinefold(db, { spec, secret: server.secret }) : server;
+    const { orders, secret, stop } = await fill(await startNinefold(db, { spec }), HELD);
+    // In a new process, so that no garbage of the filling counts as its size before.
+    await stop();
+    const server = await startNinefold(db, { spec, secret });
+    const writer = isPostgres(db) ? await startNinefold(db, { spec, secret }) : server;
     async function measureIdle() {
       const cpu = server.cpu();
       await sleep(IDLE_SECONDS * 1000);
@@ -27,7 +30,7 @@ export function held() {
     }
     const before = await measureIdle();
     const pool = new Pool(server.url, { connections: HELD });
-    const replies = server.orders.map(async (id) => {
+    const replies = orders.map(async (id) => {
       const { body } = await pool.request({
         method: "GET",
         path: `/v1/orders/${id}/paid`,
@@ -40,7 +43,7 @@ export function held() {
     await sleep(2000);
     const during = await measureIdle();
     const paid = await inParallel(HELD, async (at) => {
-      await writer.call("POST", `/v1/orders/${server.orders[at]}/pay`, {});
+      await writer.call("POST", `/v1/orders/${orders[at]}/pay`, {});
       return performance.now();
     });
     const delays = (await Promise.all(replies)).map((time, at) => time - paid[at]);

@@ -19,6 +19,8 @@ interface Watched {
 }
 
 const LOOK_MS = 250;
+/** So many of the largest records are within what one read may load. */
+const READ_AT_ONCE = 16;
 
 export class RecordWatch {
   readonly #engine: Engine;
@@ -75,14 +77,29 @@ export class RecordWatch {
       resource,
       all.map(({ tenant, id }) => [tenant, id]),
     );
+    const changed = new Map<string, [Watched, number | null][]>();
     for (const [at, one] of all.entries()) {
       const revision = revisions[at] ?? null;
-      if (revision === one.revision || one.listeners.size === 0) continue;
-      const values = await engine.read(engine.system(one.tenant), ({ records }) =>
-        records.resolve(() => records.find(resource.name, one.id)),
-      );
+      if (revision !== one.revision)
+        (changed.get(one.tenant) ?? changed.set(one.tenant, []).get(one.tenant))?.push([one, revision]);
+    }
+    for (const [tenant, own] of changed)
+      for (let from = 0; from < own.length; from += READ_AT_ONCE)
+        await this.#tell(resource, tenant, own.slice(from, from + READ_AT_ONCE));
+  }
+
+  async #tell(
+    resource: Resource,
+    tenant: string,
+    changed: readonly [Watched, number | null][],
+  ): Promise<void> {
+    const engine = this.#engine;
+    const found = await engine.read(engine.system(tenant), ({ records }) =>
+      records.resolveEach(changed, ([{ id }]) => records.find(resource.name, id)),
+    );
+    for (const [at, [one, revision]] of changed.entries()) {
       one.revision = revision;
-      for (const listener of one.listeners) listener(values);
+      for (const listener of one.listeners) listener(found[at]);
     }
   }
 }
