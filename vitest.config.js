@@ -21,7 +21,7 @@ const SLOW = [
   "server/queries/{exports,model,reports}.both",
   "server/{extremes.both,proxies,serve}",
   "store/{folder,races.both,s3.both,s3-failures}",
-  "testing/programs",
+  "testing/{int64,programs}",
   "tools/client/{accounts,calls,code-types,generate,queries}",
   "tools/diff/random-edits",
   "tools/import/command",

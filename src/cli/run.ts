@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
-import { parseExact, writeExact } from "../core/model/exact-json.js";
+import { parseExact } from "../core/model/exact-json.js";
 import { DEFAULT_TENANT } from "../core/model/auth.js";
 import { messageOf, Refusal, SetupError, SpecFault } from "../core/model/errors.js";
 import { nestsDeeper, type Json } from "../core/model/json.js";
@@ -50,7 +50,7 @@ async function run(spec: string, operation: string, flags: RunFlags, command: Co
   findRunnable(model, request);
   try {
     const result = await withEngine(model, flags.db, (engine) => runAsSystem(engine, request));
-    console.log(writeExact(result, 2));
+    console.log(JSON.stringify(result, null, 2));
   } catch (error) {
     throw error instanceof Refusal || error instanceof SpecFault ? new SetupError(error.message) : error;
   }

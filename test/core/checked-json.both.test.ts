@@ -94,6 +94,31 @@ test("forms and lenient requests are read by the alternatives, whose names keep 
   expect([lenient.stop, lenient.tree, lenient.options.retry_count]).toEqual(["12", { name: "a" }, 3]);
 });
 
+test("a lenient request or a form gets the alternative that loses least", async () => {
+  const list = (items) => `{ type: array, items: ${items} }`;
+  const of = (name, type) => `{ type: object, fields: { ${name}: { type: ${type} } } }`;
+  const fields = `rows: { type: json, oneOf: [${list(of("a", "string"))}, ${list(of("b", "string"))}] },
+      flag: { type: json, oneOf: [${of("id", "integer")}, ${of("id", "boolean")}] },
+      code: { type: json, oneOf: [{ type: integer }, { type: string }, ${list("{ type: string }")}] }`;
+  const { api } = await serve(
+    spec("endpoints: { request: { formats: [json, form], unknownFields: ignore } }", fields),
+  );
+  expect((await api.create("/items", { rows: [{ b: "keep", extra: 1 }] })).rows).toEqual([{ b: "keep" }]);
+  const send = (text) =>
+    api.create("/items", new Blob([text], { type: "application/x-www-form-urlencoded" }));
+  expect(await send("flag[id]=true&code=007")).toMatchObject({ flag: { id: true }, code: "007" });
+  expect([(await send("code={}")).code, (await send('code=["a"]')).code]).toEqual(["{}", ["a"]]);
+});
+
+test("no other member can have a name that an older version has", async () => {
+  const differs = "[{ field: item.options.retry_count, named: tries }]";
+  const { api } = await serve(spec(`versions: { current: "2", older: { "1": { differs: ${differs} } } }`));
+  expectViolations(
+    await api.post("/items", { options: { tries: "mine" } }),
+    "/options/tries additionalProperties",
+  );
+});
+
 test("what an expression stores is checked, and it reads the value as JSON", async () => {
   const actions = `    actions:
       pay: { input: { with: { type: json } }, require: [{ that: "=self.source.kind == 'card'" }], set: { source: =input.with } }

@@ -97,7 +97,7 @@ test("forms, repeats, batches, history, events and programs keep the digits", as
     id: made.body.id,
     input: { n: MOST },
   });
-  expect(run).toMatchObject({ n: BigInt(MOST) });
+  expect(run).toMatchObject({ n: MOST });
 });
 
 test("an integer becomes an int64 and is exported, and one that would lose digits is not turned back", async () => {

@@ -57,3 +57,19 @@ test.each([1, 120])("an event knows the operation that set its own off, in a fam
     .poll(async () => (await read("line")).map(({ cause }) => cause))
     .toEqual(["order.cancel", ...Array(size).fill("order.delete")]);
 });
+
+test("inputs of one name and several types are each kept whole, but for the secrets inside", async () => {
+  const { api } = await serve(`ninefold: 1
+auth: none
+resources:
+  user:
+    fields: { card: { type: object, fields: { last4: { type: string }, cvc: { type: string, writeOnly: true } } } }
+    actions: { pay: { input: { card: { type: object, fields: { token: { type: string } } } } } }
+events: { body: { sent: =vars.sent }, types: { used: { on: [user.create, user.pay], vars: { sent: =input } } } }`);
+  const { id } = await api.create("/users", { card: { last4: "1", cvc: "123" } });
+  await api.post(`/users/${id}/pay`, { card: { token: "t" } });
+  expect((await api.all("/events?sort=created_at")).map(({ sent }) => sent.card)).toEqual([
+    { last4: "1" },
+    { token: "t" },
+  ]);
+});

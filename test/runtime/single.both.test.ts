@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
+import { applySeed } from "../../src/data/seed/apply.js";
+import { parseSeed } from "../../src/data/seed/read.js";
 import { expectError } from "../support/client.js";
 import { runSql } from "../support/database.js";
+import { redeploy, refusalOf } from "../support/migration.js";
 import { mistakesOf } from "../support/mistakes.js";
 import { serveNodes, tally, times } from "../support/nodes.js";
 import { serve } from "../support/service.js";
@@ -61,6 +64,43 @@ test("a batch and a program can be the first to ask, and need no id", async () =
     rate: 1,
   });
   expect(await service.run({ tenant: "b", operation: "account.list" })).toMatchObject([{ rate: 20 }]);
+});
+
+const LETTERS = `ninefold: 1
+auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, letter.get: =self.rules.open } }
+resources:
+  rules: { id: { kind: single }, fields: { open: { type: boolean, required: true, default: true } } }
+  letter: { fields: { rules: { type: ref, to: rules, required: true, default: current } } }
+`;
+
+test("a ref to it leads somewhere, whether a default or a migration has filled it in", async () => {
+  const { api } = await serve(LETTERS);
+  await api.create("/letters");
+  expect(await api.all("/letters")).toHaveLength(1);
+  const before = await serve(
+    LETTERS.replace(/, letter.get.*open/, "").replace(/  rules.*\n  letter.*/, "  letter: {}"),
+  );
+  await before.api.create("/letters");
+  expect(await (await (await redeploy(before, LETTERS)).as()).all("/letters")).toHaveLength(1);
+});
+
+test("an export can be the first to ask, and a resource with other records cannot become single", async () => {
+  const { api } = await serve(
+    `${LETTERS}endpoints: { list: { export: true }, routes: { GET /rules: rules.list } }`,
+  );
+  expect((await api.get("/rules", { accept: "text/csv" })).text).toContain("current,true");
+  const several = await serve(LETTERS.replace("kind: single", "kind: random"));
+  await several.api.create("/rules");
+  await several.stop();
+  expect(await refusalOf(LETTERS, several.db)).toContain("rules.id");
+});
+
+test("a seed needs no id for it, and can give no other", async () => {
+  const { api, service } = await serve(LETTERS);
+  const read = (record) => parseSeed(service.model, `records: { rules: [${record}] }`, "seed.yaml");
+  expect(() => read("{ id: mine }")).toThrow("current");
+  await applySeed(service.engine, read("{ open: false }"), { tenant: "acme" });
+  expect((await api.get("/rules")).body.open).toBe(false);
 });
 
 test.each([

@@ -82,8 +82,14 @@ test("an event that its subscriber may not see, or that fails, keeps no other ba
 test.each([
   ["batch: 2", "", 'need a "body"'],
   [`batch: 2, body: { all: =events, type: =event.type }`, "", "but =event.type reads one"],
-  [TOGETHER, "headers: { x-n: =string(self.id) }", "reads one"],
-])("several events with %s %s are a mistake", (webhooks, type, message) => {
+  [`${TOGETHER}, headers: { x-n: =string(self.id) }`, "", "reads one"],
+  [TOGETHER, "headers: { x-topic: added }", '"headers" of its own'],
+  [
+    `destinations: { own: { url: "https://example.com", secret: "='a' + self.id" } }`,
+    "",
+    "must name a field",
+  ],
+])("webhooks with %s %s are a mistake", (webhooks, type, message) => {
   expect(mistakesOf(`ninefold: 1\nauth: none${notes(webhooks, type)}`).join()).toContain(message);
 });
 
@@ -121,7 +127,7 @@ test("a destination's retries come before a type's, and those before the common 
     ]);
 });
 
-test("a destination signs with the secret that a record has at each attempt, and keeps no copy", async () => {
+test("a destination signs with the secret that its event's record has at each attempt, and keeps no copy", async () => {
   let status = 500;
   const hooks = await receiver(() => status);
   const { api, clock } = await serveOpen(`
@@ -150,6 +156,7 @@ events:
   expect(signers().toSorted()).toEqual(["0 0", "1 1"]);
   status = 200;
   await api.patch(`/shops/${shops[0].id}`, { secret: secrets[2] });
+  await api.patch(`/sales/${sales[0].id}`, { shop: shops[1].id });
   await api.delete(`/sales/${sales[1].id}`);
   clock.advance(60_000);
   await expect.poll(() => hooks.requests.length).toBe(3);

@@ -164,7 +164,7 @@ limits: { idempotency: { status: 200 } }`);
 
 test("a refused repeat names the first record, to a caller who may get it", async () => {
   const { api, as } = await serve(`ninefold: 1
-resources: { note: { id: { kind: counter }, fields: { by: { type: string, readOnly: true, default: =caller.id } } } }
+resources: { note: { id: { kind: counter }, trash: 1d, fields: { by: { type: string, readOnly: true, default: =caller.id } } } }
 auth: { schemes: { key: { type: apiKey } }, allow: { "*": true, note.get: "=self.by == caller.id" } }
 errors: { codes: { idempotency_repeated: { body: { code: =error.code, first: =error.id } } } }
 limits: { idempotency: { repeat: refuse, by: tenant } }`);
@@ -172,5 +172,8 @@ limits: { idempotency: { repeat: refuse, by: tenant } }`);
   await api.create("/notes", {});
   await post(api);
   expect(await post(api)).toEqual({ code: "idempotency_repeated", first: 2 });
-  expect((await post(await as({ subject: "other" }))).first ?? null).toBeNull();
+  const other = await as({ subject: "other" });
+  expect((await post(other)).first ?? null).toBeNull();
+  await api.delete("/notes/2");
+  expect((await post(other)).first ?? null).toBeNull();
 });

@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { desk, serveAccounts } from "../support/accounts.js";
 import { client, expectError } from "../support/client.js";
+import { edited } from "../support/edits.js";
 import { mistakesOf } from "../support/mistakes.js";
 import { serveNodes, tally, times } from "../support/nodes.js";
 import { serve } from "../support/service.js";
@@ -19,11 +21,11 @@ resources:
   pass: { fields: { code: { type: string, generate: {}, shownOnce: true }, ready: { type: boolean } } }
 states:
   job:
-    status: { values: [new, done], initial: new, transitions: { finish: { from: new, to: done } } }
+    status: { values: [new, done], initial: new, transitions: { finish: { from: new, to: done }, redo: { from: done, to: new } } }
 auth:
   schemes: { key: { type: apiKey } }
   roles: [boss]
-  allow: { "*": true, $batch.run: true, job.get: "=self.owner == caller.id || 'boss' in caller.roles" }
+  allow: { "*": true, $batch.run: true, $event.list: "='boss' in caller.roles", job.get: "=self.owner == caller.id || 'boss' in caller.roles" }
 events:
   types: { made: [job.create, task.create], changed: job.update, done: job.finish, gone: job.delete }
 limits: { timeout: 2s }
@@ -40,6 +42,8 @@ endpoints:
     GET /jobs/{id}/strict: { operation: job.get, wait: { ${DONE}, timeout: 50ms, else: invalid_state } }
     GET /jobs/{id}/result: { operation: job.get, wait: { ${DONE}, timeout: 1m } }
     GET /jobs/{id}/events: job.watch
+    POST /jobs/{id}/redo: job.redo
+    GET /events: $event.list
     POST /tasks: task.create
     POST /passes: { operation: pass.create, wait: { until: =has(self.ready), timeout: 1m } }
     GET /passes: pass.list
@@ -74,6 +78,62 @@ test("replies are held past the request's time-out, on one statement for all, un
     jobs.map(({ id }) => [id, "done"]),
   );
   expect((await here.get(`/jobs/${jobs[0].id}/strict`)).body.status).toBe("done");
+});
+
+test("a state that has passed by the time of its commit ends no wait", async () => {
+  const { api } = await serve(SPEC);
+  await api.create("/jobs");
+  const reply = api.get("/jobs/1/result");
+  await settle(100);
+  await api.post("/batch", {
+    requests: ["finish", "redo"].map((name) => ({ method: "POST", path: `/jobs/1/${name}` })),
+  });
+  await settle(100);
+  expect(await isPending(reply)).toBe(true);
+  await api.post("/jobs/1/finish");
+  expect((await reply).body.status).toBe("done");
+});
+
+test("a body counts by its bytes against what may be held, also where it comes in chunks", async () => {
+  const { service, url } = await serve(SPEC, { maxStreams: 4 });
+  const { secret } = await service.keys.create({ tenant: "acme" });
+  const headers = { authorization: `Bearer ${secret}`, "content-type": "application/json", wait: "60" };
+  const body = new Blob(["{}", " ".repeat(100_000)]).stream();
+  expect((await fetch(`${url}/jobs`, { method: "POST", headers, body, duplex: "half" } as any)).status).toBe(
+    201,
+  );
+});
+
+test("a visitor, a key that may not watch, an event and another caller's repeat get no link", async () => {
+  const open = SPEC.replace(
+    "  roles: [boss]",
+    "  roles: [boss]\n  public: { operations: [job.create], tenant: acme }",
+  );
+  const { anonymous, as } = await serve(open.replace("{ timeout: 2s }", "{ idempotency: { by: tenant } }"));
+  expect((await anonymous.create("/jobs")).stream_url).toBeNull();
+  const [one, other] = [
+    await as({ subject: "a", roles: ["boss"] }),
+    await as({ subject: "b", roles: ["boss"] }),
+  ];
+  expect((await one.all("/events"))[0].data.stream_url).toBeNull();
+  const repeat = async (path) => {
+    await one.post(path, {}, { "idempotency-key": path });
+    return (await other.post(path, {}, { "idempotency-key": path })).status;
+  };
+  expect([await repeat("/jobs"), await repeat("/tasks")]).toEqual([403, 201]);
+
+  const parts = "events: { types: { made: ticket.create } }";
+  const served = await serveAccounts(
+    edited(desk({ parts }), { "resources > ticket > operations > watch > link": "link" }),
+  );
+  const ann = await served.person("ann@example.com");
+  await served.found(ann);
+  const key = served.bearer((await ann.create("/auth/keys", { operations: ["ticket.create"] })).secret);
+  const links = [
+    await ann.create("/tickets", { subject: "x" }),
+    await key.create("/tickets", { subject: "x" }),
+  ];
+  expect(links.map(({ link }) => link)).toEqual([expect.stringContaining("/_watch?"), null]);
 });
 
 test("when the time runs out, the reply is the record or the route's error", async () => {

@@ -58,6 +58,17 @@ test("the document tells of them", () => {
   expect(text).not.toMatch(/record_id|Always `null`/);
 });
 
+test("the example of a type with 40 operators is its smallest value", () => {
+  const operand = { type: "Sum", required: true };
+  const operators = Array.from({ length: 40 }, (_, at) => ({
+    type: "object",
+    fields: { op: { type: "integer", const: at, required: true }, left: operand, right: operand },
+  }));
+  const sum = { type: "json", oneOf: [...operators, { type: "boolean" }] };
+  const model = compile(edited(SPEC, { "service > types > Sum": sum, [`${JOB} > sum`]: { ...operand } }));
+  expect(describeService(model, model.versions.current, loadBaseline())).toMatch(/"sum": (true|false)/);
+});
+
 const text = { type: "string" };
 test.each([
   [`${JOB} > stop > oneOf`, ([one]) => [one], /^breaking: job.stop loses the alternative array/],
@@ -82,7 +93,12 @@ test.each([
   ["service > types > Filter > description", "Other words.", /^safe: .*another description/],
   [`${JOB} > options > values`, undefined, /^breaking: job.options no longer keeps other members/],
   [`${JOB} > options > values > maxLength`, 9, /^breaking: job.options.\* now has maxLength 9/],
-  [`${JOB} > seed > type`, "integer", /^breaking: job.seed changes its type from int64 to integer/],
+  [
+    `${JOB} > seed > type`,
+    "integer",
+    /^breaking: job.seed changes its type from int64 to integer/,
+    /^risky: .*beyond 2\^53/,
+  ],
   [`${JOB} > seed > minimum`, "9007199254740993", /^breaking: job.seed changes minimum/],
   ["resources > job > id > kind", "random", /^breaking: .*id.kind/],
   ["resources > job > operations > watch > link", undefined, /^breaking: job.stream_url is removed/],

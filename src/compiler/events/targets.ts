@@ -63,6 +63,12 @@ export function compileDestination(
   return { ...common, url: { from: "spec", text: url } };
 }
 
+function compileSecret(context: Context, text: string, at: Path, { scope }: Site): Expression | undefined {
+  const secret = compileExpression(context, text, at, { scope: { self: given(scope.self) } }, STRING);
+  if (secret === undefined || secret.path?.[0] === "self") return secret;
+  return context.reporter.report(at, "invalid_value", "This must name a field, as in =self.shop.secret.");
+}
+
 function compileUrl(context: Context, text: string, at: Path, site: Site): Expression | undefined {
   const url = compileExpression(context, text, at, site, STRING);
   const [root = "", ...names] = url?.path ?? [];
@@ -159,15 +165,7 @@ export function planTargets(context: Context, spec: EventsSpec): TargetPlan[] {
           ? compileExpression(context, secret.apiKey, [...at, "secret", "apiKey"], site, STRING)
           : undefined,
       secret:
-        typeof secret === "string"
-          ? compileExpression(
-              context,
-              secret,
-              [...at, "secret"],
-              { scope: { self: given(site.scope.self) } },
-              STRING,
-            )
-          : undefined,
+        typeof secret === "string" ? compileSecret(context, secret, [...at, "secret"], site) : undefined,
     }));
   });
   const emails = Object.entries(spec.emails ?? {}).map(([name, email]) => {

@@ -18,7 +18,7 @@ import {
   type Scope,
   type ValueType,
 } from "../../core/model/value.js";
-import { itemOf } from "../../core/model/walk.js";
+import { elementOf, itemOf } from "../../core/model/walk.js";
 import type { Context } from "../language/context.js";
 import type { EventsSpec, EventTypeSpec } from "./schema.js";
 import { MESSAGE_SCOPE } from "../language/recipes.js";
@@ -49,6 +49,13 @@ export function varsType(own: readonly string[], all: readonly string[]): ValueT
   return objectOf(Object.fromEntries(all.map((name) => [own.includes(name) ? name : `${name}?`, ANY_JSON])));
 }
 
+/** Whether one's values can be read as the other's. An object's members must be the very same. */
+function isAlike(one: ValueType, other: ValueType): boolean {
+  const [first, second] = [elementOf(one), elementOf(other)];
+  if (one.kind !== other.kind) return false;
+  return first && second ? isAlike(first, second) : one.kind !== "object" || one === other;
+}
+
 /** What any of the operations takes, but for secrets. A member is sure to be set only if it is so in all. */
 function inputType(context: Context, resource: Resource, operations: readonly Operation[]): ValueType {
   const each = operations.map((operation) => {
@@ -63,7 +70,7 @@ function inputType(context: Context, resource: Resource, operations: readonly Op
   const merged = all.map((field): [string, Field] => {
     const twins = all.filter(({ name }) => name === field.name);
     const required = twins.length === each.length && twins.every((twin) => twin.required);
-    const type = twins.every((twin) => twin.type.kind === field.type.kind) ? field.type : ANY_JSON;
+    const type = twins.every((twin) => isAlike(twin.type, field.type)) ? field.type : ANY_JSON;
     return [field.name, { name: field.name, role: "data", type, required }];
   });
   return { kind: "object", fields: new Map(merged) };

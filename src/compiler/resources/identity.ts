@@ -1,7 +1,7 @@
 // The fields that every record has: its id and its times.
 import { z } from "zod";
 import type { Path } from "../../core/model/json.js";
-import { LONGEST_ID, type IdRule } from "../../core/model/resource.js";
+import { LONGEST_ID, SOLE_ID, type IdRule } from "../../core/model/resource.js";
 import { INTEGER, STRING, TIMESTAMP, type Field, type ValueType } from "../../core/model/value.js";
 import { lengthOfTime } from "../../core/values/ordered-ids.js";
 import { BASE_62 } from "../../core/values/random.js";
@@ -142,7 +142,8 @@ export function compileId(
       `${kind === "ordered" ? "Ordered" : "Random"} ids this short would run out. They need a length of at least ${least}.`,
     );
   const counts = kind === "counter" && prefix === "" && length === undefined;
-  const type = counts || (kind === "client" && fields[name]?.type === "integer") ? INTEGER : STRING;
+  const text: ValueType = kind === "single" ? { kind: "string", enum: [SOLE_ID] } : STRING;
+  const type = counts || (kind === "client" && fields[name]?.type === "integer") ? INTEGER : text;
   const field = {
     ...implied(name, "id", type),
     hidden,

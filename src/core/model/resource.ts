@@ -360,9 +360,11 @@ export function readsRecord(
   return typeof rule === "object" && "self" in rule.variables;
 }
 
+export const SOLE_ID = "current";
+
 /** For a resource of which each tenant has exactly one record: the id of that. */
 export function soleIdOf({ id }: Resource): string | undefined {
-  return id.kind === "single" ? "current" : undefined;
+  return id.kind === "single" ? SOLE_ID : undefined;
 }
 
 /** The field of the event log that has the id of a watched record, as text. Only a spec with a `watch` has it. */

@@ -67,8 +67,8 @@ export interface ObjectType {
   readonly fields: Fields;
   /** Present if it keeps other members: their type, which holds only what the wire shows as it is stored. */
   readonly values?: ValueType;
-  /** The names that no other member can have, in any API version. */
-  readonly taken?: readonly string[];
+  /** The names that no other member can have. Each API version adds its own, to this one list. */
+  readonly taken?: string[];
 }
 
 /** With `oneOf` or `named` it is checked JSON: still kept and shown as it was sent, but only if it fits. */

@@ -62,7 +62,8 @@ export function findShape(view: View, stored: Values): EventShape {
 
 /** What the templates of an event see, given its row in the log. */
 export function eventVariables(reader: View, stored: Values): Variables {
-  const view = viewAtEvent(reader, stored);
+  // An event is passed on, and a link in it would be its reader's credential.
+  const view = viewAtEvent(reader.watch ? { ...reader, watch: undefined } : reader, stored);
   const type = eventTypeIn(view.model.versions, view.version, stored.type as string);
   const { id, created_at: timestamp, resource: name, operation, actor, request_id } = stored;
   const shape = findShape(view, stored);

@@ -1,5 +1,5 @@
 // Checked JSON: which types a value may have, and which of them its sender meant.
-import { getOwn, isObject, type Json } from "../model/json.js";
+import { getOwn, isObject, type Json, type JsonObject } from "../model/json.js";
 import { once } from "../model/once.js";
 import { isChecked, type NamedType, type ObjectType, type ValueType } from "../model/value.js";
 import { elementOf, partOf } from "../model/walk.js";
@@ -47,35 +47,42 @@ export const tagOf = once((type: ValueType): Tag | null => {
   return null;
 });
 
+/** Past this many, one alternative is as far off as another. */
+const MOST_MISSES = 50;
+
 /** How many members are missing, unknown, or not among their listed values. */
-function countMisses(type: ObjectType, sent: Json): number {
-  if (!isObject(sent)) return 0;
+function countMisses(type: ObjectType, sent: JsonObject, keys: readonly string[]): number {
   let misses = 0;
   for (const { name, required } of type.fields.values()) {
     const member = getOwn(sent, name) ?? null;
     const listed = choicesOf(type, name)?.some((one) => one === member || String(one) === member);
     if (member === null ? required : listed === false) misses++;
   }
-  for (const key of Object.keys(sent)) if (partOf(type, key) === undefined) misses++;
+  for (const key of keys) if (partOf(type, key) === undefined && ++misses > MOST_MISSES) break;
   return misses;
 }
 
-/**
- * The alternatives that are worth a try, going by the value's own level: all that may fit, or else the nearest.
- * A tag decides alone. It may still be text, as in a form.
- */
-export function listCandidates(type: ValueType, sent: Json): ValueType[] {
+/** The alternatives that have the value's form, and its tag if it has one. That may still be text, as in a form. */
+export function listAlike(type: ValueType, sent: Json): ValueType[] {
   const tag = isObject(sent) ? tagOf(type) : null;
   const said = tag && isObject(sent) ? (getOwn(sent, tag.name) ?? null) : null;
   const isChosen = (one: ValueType): boolean =>
     said === null ||
     tag?.choices.get(one)?.some((choice) => choice === said || String(choice) === said) !== false;
-  const shaped = alternativesOf(type).filter(
+  return alternativesOf(type).filter(
     (one) => isChosen(one) && entryOf(one).read(one, sent, "rfc3339") !== undefined,
   );
-  if (shaped.length < 2) return shaped;
-  const misses = shaped.map((one) => (one.kind === "object" ? countMisses(one, sent) : 0));
+}
+
+/** Those that are worth a try, going by the value's own level: all that may fit, or else the nearest. */
+export function listCandidates(type: ValueType, sent: Json): ValueType[] {
+  const alike = listAlike(type, sent);
+  if (alike.length < 2 || !isObject(sent)) return alike;
+  const keys = Object.keys(sent);
+  const misses = alike.map((one) => (one.kind === "object" ? countMisses(one, sent, keys) : 0));
   const fewest = Math.min(...misses);
-  if (fewest === 0) return shaped.filter((_, at) => misses[at] === 0);
-  return tag !== null && said === null ? [] : shaped.filter((_, at) => misses[at] === fewest).slice(0, 1);
+  if (fewest === 0) return alike.filter((_, at) => misses[at] === 0);
+  const tag = tagOf(type);
+  const isUntagged = tag !== null && (getOwn(sent, tag.name) ?? null) === null;
+  return isUntagged ? [] : alike.slice(misses.indexOf(fewest)).slice(0, 1);
 }

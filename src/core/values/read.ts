@@ -5,6 +5,7 @@ import {
   isChecked,
   isUnshown,
   type Field,
+  type JsonType,
   type ObjectType,
   type TimeFormat,
   type Value,
@@ -29,9 +30,11 @@ export interface Reading {
   readonly findFile?: (sent: Json) => Value | undefined;
   /** Of checked JSON. */
   readonly inside?: boolean;
-  /** What was wrong with each part of checked JSON, as each type. Without it, nested alternatives would multiply. */
-  readonly tried?: Map<Json, Map<ValueType, Violation[]>>;
+  readonly tried?: Tried;
 }
+
+/** What was wrong with each part of checked JSON, as each type. Without it, nested alternatives would multiply. */
+export type Tried = Map<Json, Map<object, Violation[]>>;
 
 /** What a value takes the place of. */
 export interface Prior {
@@ -163,22 +166,24 @@ function unlike(type: ValueType, sent: Json, path: Path): Violation {
 }
 
 /** Nothing, if an alternative fits. Otherwise what is wrong with the nearest. */
-function listMisfits(type: ValueType, sent: Json, path: Path, known: Reading["tried"]): Violation[] {
+function listMisfits(type: JsonType, sent: Json, path: Path, known: Tried | undefined): Violation[] {
+  const key = type.named ?? type;
+  const earlier = known?.get(sent)?.get(key);
+  if (earlier !== undefined) return earlier;
   const candidates = listCandidates(type, sent);
-  const tried: Reading["tried"] = known ?? (candidates.length > 1 ? new Map() : undefined);
-  const results = tried?.get(sent) ?? new Map<ValueType, Violation[]>();
-  // Only an array or an object has one place.
-  if (typeof sent === "object" && sent !== null) tried?.set(sent, results);
+  const tried: Tried | undefined = known ?? (candidates.length > 1 ? new Map() : undefined);
   let nearest: Violation[] | undefined;
   for (const one of candidates) {
-    const violations = results.get(one) ?? [];
-    if (!results.has(one))
-      readValue(one, sent, path, { time: "rfc3339", patch: false, violations, inside: true, tried });
-    results.set(one, violations);
-    if (violations.length === 0) return violations;
+    const violations: Violation[] = [];
+    readValue(one, sent, path, { time: "rfc3339", patch: false, violations, inside: true, tried });
     if (violations.length < (nearest?.length ?? Infinity)) nearest = violations;
+    if (violations.length === 0) break;
   }
-  return nearest ?? [unlike(type, sent, path)];
+  nearest ??= [unlike(type, sent, path)];
+  // Only an array or an object has one place.
+  if (typeof sent === "object" && sent !== null)
+    known?.set(sent, (known.get(sent) ?? new Map<object, Violation[]>()).set(key, nearest));
+  return nearest;
 }
 
 /** Reads the parts of what is known to have the shape of its type. */
@@ -229,9 +234,9 @@ export function readValue(
 }
 
 /** Whether the wire may have this for a value of the type. */
-export function fits(type: ValueType, sent: Json): boolean {
+export function fits(type: ValueType, sent: Json, tried?: Tried): boolean {
   const violations: Violation[] = [];
-  readValue(type, sent, [], { time: "rfc3339", patch: false, violations });
+  readValue(type, sent, [], { time: "rfc3339", patch: false, violations, inside: true, tried });
   return violations.length === 0;
 }
 

@@ -35,35 +35,47 @@ export interface Examples extends Pick<Sampling, "format" | "time" | "refer" | "
 
 const FIRST_TIME = Date.UTC(2040, 0, 15, 9);
 
-/** Checked JSON with only what it must have. Nothing, if that would have to contain a type that is `open`. */
-function sampleLeast(
-  type: ValueType,
-  name: string,
-  examples: Examples,
-  open: readonly ValueType[],
-): Json | undefined {
-  for (const one of alternativesOf(type).filter((other) => !open.includes(other))) {
-    const inner = (part: ValueType, key = name): Json | undefined =>
-      sampleLeast(part, key, examples, [...open, one]);
-    if (one.kind === "object") {
-      const needed = [...one.fields.values()].filter(({ required }) => required);
-      const members = needed.map((member) => [member.name, inner(member.type, member.name)] as const);
-      if (members.every(([, value]) => value !== undefined)) return Object.fromEntries(members);
-      continue;
+const DEEPEST_SAMPLE = 32;
+
+/** Checked JSON with only what it must have, and as shallow as it can be. */
+function sampleChecked(whole: ValueType, name: string, examples: Examples): Json {
+  let known = new Map<ValueType, Json | undefined>();
+  const types = new Set(alternativesOf(whole));
+  const partOf = (type: ValueType): Json | undefined => {
+    for (const one of alternativesOf(type)) types.add(one);
+    return alternativesOf(type)
+      .map((one) => known.get(one))
+      .find((value) => value !== undefined);
+  };
+  const build = (type: ValueType): Json | undefined => {
+    if (type.kind === "object") {
+      const needed = [...type.fields.values()].filter(({ required }) => required);
+      const members = needed.map((member) => [member.name, partOf(member.type)] as const);
+      return members.every(([, value]) => value !== undefined) ? Object.fromEntries(members) : undefined;
     }
-    const element = elementOf(one);
-    if (element === undefined || !someType(one, (part) => part.kind === "object" || isChecked(part)))
-      return sample(one, { name }, examples);
-    const [empty, item] = [one.kind === "array" ? [] : {}, inner(element)];
-    if (item !== undefined) return one.kind === "array" ? Array(one.minItems || 1).fill(item) : { key: item };
-    if (isValid(one, empty)) return empty;
+    const element = elementOf(type);
+    if (element === undefined || !someType(type, (part) => part.kind === "object" || isChecked(part)))
+      return sample(type, { name }, examples);
+    const [empty, item] = [type.kind === "array" ? [] : {}, partOf(element)];
+    if (isValid(type, empty)) return empty;
+    return item === undefined
+      ? undefined
+      : type.kind === "array"
+        ? Array(type.minItems).fill(item)
+        : { key: item };
+  };
+  // Each round builds on the last one's values alone.
+  for (let depth = 0; depth < DEEPEST_SAMPLE && partOf(whole) === undefined; depth++) {
+    const next = new Map(known);
+    for (const type of types) next.set(type, known.get(type) ?? build(type));
+    known = next;
   }
-  return undefined;
+  return partOf(whole) ?? null;
 }
 
 /** A value for an example, as a request sends it. */
 export function sample(type: ValueType, field: Pick<Field, "name" | "time">, examples: Examples): Json {
-  if (isChecked(type)) return sampleLeast(type, field.name, examples, []) ?? null;
+  if (isChecked(type)) return sampleChecked(type, field.name, examples);
   const { format, refer, texts } = examples;
   const time = field.time ?? examples.time;
   const example = entryOf(type).example?.(type, field.name, {

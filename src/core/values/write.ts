@@ -16,7 +16,7 @@ import { entryOf } from "./types/table.js";
 export interface Writing {
   readonly time: TimeFormat;
   readonly unset: "null" | "omit";
-  /** Expressions give a large integer as a bigint, and not as text. */
+  /** It is for `writeExact`, so an int64 is a number, and any large integer a bigint. Otherwise both are text. */
   readonly exact?: boolean;
   /** As a request sends it: with the members that replies leave out, and under their declared names. */
   readonly asSent?: boolean;
@@ -60,7 +60,8 @@ function writeObject(type: ObjectType, values: Values, writing: Writing): Json {
 /** A value as the wire shows it. The result may share parts with `value`. */
 export function writeValue(type: ValueType, value: Value, writing: Writing): Json {
   const { held, nested } = entryOf(type);
-  if (held !== undefined) return held.write(type, value, writing.time);
+  if (held !== undefined)
+    return held.isPlain && writing.exact !== true ? value : held.write(type, value, writing.time);
   if (nested !== true) return value;
   if (type.kind === "object") return writeObject(type, value as Values, writing);
   const element = elementOf(type);

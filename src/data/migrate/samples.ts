@@ -1,6 +1,5 @@
 // The values that a plan shows, and those that it must not.
 import { namesRead } from "../../core/expression/reads.js";
-import { writeExact } from "../../core/model/exact-json.js";
 import type { Resource } from "../../core/model/resource.js";
 import { expressionsOf, isSecret, type Field, type Id, type Values } from "../../core/model/value.js";
 import { membersIn } from "../../core/model/walk.js";
@@ -45,7 +44,7 @@ export function describeSample(
   const show = (of: Field | undefined, record: Values): string => {
     const value = of && record[of.name];
     if (of === undefined || value === undefined) return "unset";
-    const text = writeExact(writeValue(bareType(of.type), value, { time: "rfc3339", unset: "omit" }));
+    const text = JSON.stringify(writeValue(bareType(of.type), value, { time: "rfc3339", unset: "omit" }));
     return text.length > LONGEST_SAMPLE ? `${text.slice(0, LONGEST_SAMPLE).toWellFormed()}…` : text;
   };
   return `${id}: ${show(source, old)} → ${show(field, values)}`;

@@ -13,6 +13,8 @@ import { creationOf } from "../../core/model/operations.js";
 import { isNeeded } from "../../core/model/value.js";
 import { messageOf } from "../../core/model/errors.js";
 import { isSame } from "../../core/model/json.js";
+import { mustGet } from "../../core/model/model.js";
+import { soleIdOf } from "../../core/model/resource.js";
 import { countRows, readFirstCells } from "../../store/bulk.js";
 import { tableName } from "../../store/layout.js";
 import { surveyArchives, type Archive } from "./archives.js";
@@ -105,7 +107,8 @@ function checkRelations(
   const problems: Problem[] = [];
   for (const { field } of pointing) {
     for (const { to, id } of listRefs(field.type, record.values[field.name], [])) {
-      if (view.migrated.find(to, id) !== undefined) continue;
+      if (id === soleIdOf(mustGet(view.migrated.resources, to)) || view.migrated.find(to, id) !== undefined)
+        continue;
       const place = `${change.resource.name}.${field.name}`;
       const remedy = `${MEND}, or give ${place} a "backfill".`;
       problems.push({ kind: "breach", place, what: `would point to no existing ${to}`, remedy });

@@ -189,7 +189,7 @@ export function convertValue(
     return entries;
   }
   if (to.kind === "json") {
-    const written = writeValue(from, value, { time: "rfc3339", unset: "omit" });
+    const written = writeValue(from, value, { time: "rfc3339", unset: "omit", exact: true });
     if (typeof written !== "bigint") return written;
   }
   if (entryOf(from).fromNumber !== undefined && entryOf(to).fromNumber !== undefined) {

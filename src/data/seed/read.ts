@@ -8,7 +8,7 @@ import { messageOf, type Violation } from "../../core/model/errors.js";
 import type { Json, JsonObject, Path } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { creatorOf } from "../../core/model/operations.js";
-import { storedTypeOf, type Resource } from "../../core/model/resource.js";
+import { soleIdOf, storedTypeOf, type Resource } from "../../core/model/resource.js";
 import type { Value, Values, ValueType } from "../../core/model/value.js";
 import { SpecError, type Diagnostic } from "../../compiler/language/diagnostic.js";
 import { readTextFile } from "../../compiler/load.js";
@@ -147,8 +147,10 @@ function readRecords(
     return reporter.reportUnknown(["records", name], what, name, known, true) ?? [];
   }
   const seen = new Set<string>();
-  return list.flatMap((written, index) => {
+  const sole = soleIdOf(resource);
+  return list.flatMap((given, index) => {
     const at = ["records", name, index];
+    const written = sole === undefined ? given : { [resource.id.field]: sole, ...given };
     const values = readRecord(model, resource, written, at, reporter);
     const identifiedBy = resource.keys.find((key) => key.every((field) => (written[field] ?? null) !== null));
     if (identifiedBy === undefined) {

@@ -1,7 +1,7 @@
 // Links that open one record's stream for whoever has them, for a short time, as the caller whom they were shown to.
 // They are encrypted, as they hold that caller's claims.
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
-import type { Caller } from "../../core/model/auth.js";
+import { ANONYMOUS, type Caller } from "../../core/model/auth.js";
 import { hasWatchLinks, WATCH_PATH } from "../../core/model/endpoints.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Operation, Resource } from "../../core/model/resource.js";
@@ -41,8 +41,17 @@ export class WatchLinks {
 
   /** From the service's root. It stays the same for a while, as its record's ETag should. */
   create({ caller, version, pass }: Actor, { name }: Resource, id: Id, now: number): string | undefined {
-    if (pass?.operations?.has(`${name}.watch`) === false) return undefined;
-    const { links } = this.#engine.model.limits;
+    const {
+      auth,
+      endpoints,
+      limits: { links },
+    } = this.#engine.model;
+    const watch = `${name}.watch`;
+    const isOpen = (): boolean =>
+      auth.public?.operations.has(watch) === true ||
+      endpoints.routes.some((route) => route.operation.id === watch && route.public);
+    // What `allow` says is asked when the link is used.
+    if (pass?.operations?.has(watch) === false || (caller.id === ANONYMOUS && !isOpen())) return undefined;
     const claim = JSON.stringify([
       caller,
       version,

@@ -7,7 +7,7 @@ import { merge } from "../../core/model/merge.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { creationOf } from "../../core/model/operations.js";
-import type { Choice, Resource, State } from "../../core/model/resource.js";
+import { SOLE_ID, type Choice, type Resource, type State } from "../../core/model/resource.js";
 import {
   ANY_JSON,
   type Field,
@@ -137,10 +137,13 @@ export async function draftRecord(
       draft[name] = (await computeFields(work, resource.fields, new Map([[name, fallback]]), own()))[name];
     }
   };
-  for (const { name, default: fallback, generate } of resource.fields.values()) {
+  for (const { name, type, default: fallback, generate } of resource.fields.values()) {
     if (name in draft) continue;
     if (generate !== undefined) draft[name] = generateText(generate);
     else if (fallback?.kind === "literal") draft[name] = fallback.value;
+    // Asking for a tenant's one record is what makes it.
+    if (type.kind === "ref" && draft[name] === SOLE_ID)
+      await work.records.get(mustGet(work.model.resources, type.to), SOLE_ID);
   }
   for (const field of resource.fields.values()) {
     if (field.counter !== undefined || (field.default?.kind !== "literal" && field.default !== undefined))

@@ -301,7 +301,7 @@ export type Echo = (wire: JsonObject, record: Values, scene: Scene) => JsonObjec
 /** How replies that are kept under an idempotency key are given again. They must be JSON objects. */
 export interface Repeats<T> {
   /** Whether two callers who may see the same data might yet be shown different replies. */
-  readonly personal: boolean;
+  isPersonal(first: T): boolean;
   showsRecord(reply: T): boolean;
   showSame(first: T, fresh: T): boolean;
   /** The reply to the repeat. `failed` says that the first reported a `failure`, and `id` is its record's. */

@@ -1,11 +1,14 @@
 // Decides, in an event's commit, where it goes.
+import { readMember } from "../../core/expression/convert.js";
 import { evaluateCondition, evaluateValue, type Variables } from "../../core/expression/evaluate.js";
 import type { Letter } from "../../core/model/accounts.js";
 import { DELIVERY_RESOURCE, type DeliveryKind, type Emitter, type Target } from "../../core/model/events.js";
+import { isObject } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
-import { idOf, type StoredRecord } from "../../core/model/resource.js";
-import { STRING } from "../../core/model/value.js";
+import { idOf, memberOf, refTo, type StoredRecord } from "../../core/model/resource.js";
+import { STRING, type Expression, type Id } from "../../core/model/value.js";
 import { wantsEvent } from "../../core/model/versions.js";
+import { targetsOf } from "../../core/model/walk.js";
 import { dropDelivery, enqueueDelivery } from "../../store/outbox.js";
 import { insertRecord } from "../../store/records.js";
 import { createId } from "../../core/values/random.js";
@@ -27,6 +30,8 @@ export interface NamedWebhook {
   readonly url?: string;
   /** Whose API secret signs it. */
   readonly subject?: string;
+  /** Or the record that has the secret, and the way to it there. Like the URL, it stays if a ref changes. */
+  readonly holder?: readonly [resource: string, id: Id, ...path: string[]];
 }
 
 /** In place of a payload that may have held personal values, once those are erased. */
@@ -56,6 +61,24 @@ function laneOf(addressed: Addressed): string {
   return `${channel} ${destination}${origin}`;
 }
 
+/** The last record on the way to a secret. */
+function findHolder(
+  { model, records }: Work,
+  { path = [], variables }: Expression,
+  { self }: Variables,
+): NamedWebhook["holder"] {
+  let [resource, value] = [mustGet(model.resources, targetsOf(variables.self ?? STRING).join()), self];
+  for (const [at, name] of path.slice(1).entries()) {
+    const type = memberOf(resource, name)?.type;
+    if (value === undefined) break;
+    if (type?.kind !== "ref")
+      return [resource.name, isObject(value) ? idOf(resource, value) : (value as Id), ...path.slice(at + 1)];
+    value = readMember(refTo(resource), value, name, records);
+    resource = mustGet(model.resources, type.to);
+  }
+  return undefined;
+}
+
 function addressTarget(work: Work, target: Target, variables: Variables): Addressed[] {
   const { records } = work;
   if (target.when !== undefined && !evaluateCondition(target.when, variables, records)) return [];
@@ -69,7 +92,17 @@ function addressTarget(work: Work, target: Target, variables: Variables): Addres
   const subject = target.keyHolder
     ? evaluateValue(target.keyHolder, STRING, variables, records)
     : work.actor.caller.id;
-  return [{ kind, destination, payload: JSON.stringify({ url, subject }) }];
+  return [
+    {
+      kind,
+      destination,
+      payload: JSON.stringify({
+        url,
+        subject,
+        holder: target.secret && findHolder(work, target.secret, variables),
+      }),
+    },
+  ];
 }
 
 /** The subscriptions that take events of this type, unless its `matches` says otherwise. */

@@ -3,7 +3,7 @@ import { systemCaller } from "../../core/model/auth.js";
 import type { Clock } from "../../core/model/clock.js";
 import type { Model } from "../../core/model/model.js";
 import type { Observer } from "../../core/model/observation.js";
-import type { Operation } from "../../core/model/resource.js";
+import { SOLE_ID, soleIdOf, type Operation } from "../../core/model/resource.js";
 import { isDeleted, isOperator, TenantDeleted } from "../../core/model/tenants.js";
 import type { AddressGuard } from "../net/address-guard.js";
 import { joinScope, type Database, type Errand, type Foresight, type Sql } from "../../store/database.js";
@@ -229,10 +229,18 @@ export class Engine {
     take: (rendered: T) => Promise<void>,
   ): Promise<void> {
     this.checkCaller(actor, call.operation);
+    // A snapshot would never come to have them.
+    await this.makeSingles(actor.caller.tenant);
     const job = { metered: true, due: this.clock.now(actor.caller.tenant), foresee: undefined };
     await this.#exports.run(actor, call, renderer, take, (own, sql, task) =>
       this.#read({ ...job, actor: own, sql, task, tries: new Tries() }),
     );
+  }
+
+  /** Makes the records of which a tenant has exactly one. Other work does when it misses one. */
+  async makeSingles(tenant: string): Promise<void> {
+    for (const resource of tenant === DIRECTORY ? [] : [...this.model.resources.values()].filter(soleIdOf))
+      await this.read(this.system(tenant), ({ records }) => records.get(resource, SOLE_ID));
   }
 
   /** A call's violations, with its webhook URLs that may not be reached. Nothing if it has no URL. It may wait on DNS. */

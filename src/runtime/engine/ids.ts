@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Refusal, refuseInput } from "../../core/model/errors.js";
 import { mustGet } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
-import { soleIdOf, type IdRule, type Resource } from "../../core/model/resource.js";
+import { SOLE_ID, type IdRule, type Resource } from "../../core/model/resource.js";
 import type { Id, Value } from "../../core/model/value.js";
 import { drawNumber } from "../../store/counters.js";
 import { missing } from "../../core/values/violations.js";
@@ -21,13 +21,9 @@ const orderedIdsOf = once(({ alphabet = BASE_62, length = 24 }: IdRule) =>
 export async function drawId(work: Work, resource: Resource): Promise<Id> {
   const { kind, prefix, alphabet, length } = resource.id;
   if (kind === "uuid") return prefix + randomUUID();
-  const sole = soleIdOf(resource);
-  if (sole !== undefined) {
-    if ((await work.records.where(resource, true, 1)).length > 0)
-      throw new Refusal("already_exists", `The tenant has its one ${resource.name} already.`);
-    // Or else a look for it would ask for it to be made.
-    work.records.note(resource, sole, undefined);
-    return sole;
+  if (kind === "single") {
+    if ((await work.records.getAsStored(resource, SOLE_ID)) === undefined) return SOLE_ID;
+    throw new Refusal("already_exists", `The tenant has its one ${resource.name} already.`);
   }
   const field = mustGet(resource.fields, resource.id.field);
   if (kind === "random" && alphabet === undefined && length === undefined) return createId(prefix);

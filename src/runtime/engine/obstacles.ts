@@ -1,6 +1,7 @@
 // What stops an attempt at a read or a write without refusing it. Each is dealt with outside, and the work starts again.
 import { TooCostly, Unavailable } from "../../core/model/errors.js";
 import { creationOf } from "../../core/model/operations.js";
+import { SOLE_ID } from "../../core/model/resource.js";
 import { selectAll, type Actor } from "./call.js";
 import { findInCode } from "./fire-code.js";
 import { fireTimer } from "./fire.js";
@@ -82,7 +83,7 @@ export class Obstacles {
       body: {},
     } as const;
     await this.#engine.write(system, async (work) => {
-      if ((await work.records.where(resource, true, 1)).length === 0) await submit(work, call, {});
+      if ((await work.records.getAsStored(resource, SOLE_ID)) === undefined) await submit(work, call, {});
     });
   }
 

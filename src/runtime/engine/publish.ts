@@ -14,9 +14,9 @@ import {
   type StoredRecord,
 } from "../../core/model/resource.js";
 import { isTrashed } from "../../core/model/trash.js";
-import { isSecret, type Id, type Value, type Values } from "../../core/model/value.js";
+import { isSecret, type Field, type Id, type Value, type Values } from "../../core/model/value.js";
 import { mapLeaves } from "../../core/versions/paths.js";
-import { itemOf } from "../../core/model/walk.js";
+import { itemOf, mapValue } from "../../core/model/walk.js";
 import { listMentions } from "../../core/model/mentions.js";
 import { ABOUT } from "../../core/model/personal.js";
 import { findEvery } from "../../store/find.js";
@@ -54,13 +54,14 @@ function snapshot({ resource, before, after, changed }: Change): { data: Values;
   return { data, previous };
 }
 
-/** Never a secret. */
+/** Never a secret, at any depth. */
 function listSent({ resource, operation, circumstances }: Change): Values {
-  const sent = Object.entries(circumstances?.input ?? {}).filter(([name]) => {
-    const field = operation.input.get(name) ?? resource.fields.get(name);
-    return field !== undefined && !isSecret(field);
-  });
-  return Object.fromEntries(sent);
+  const fields = new Map([...resource.fields, ...operation.input]);
+  const keeps = (field: Field | undefined): boolean => field !== undefined && !isSecret(field);
+  return mapValue({ kind: "object", fields }, circumstances?.input ?? {}, [], {
+    keeps,
+    leaf: (_, value) => value,
+  }) as Values;
 }
 
 /** What templates will read through refs, as it is now, by `RESOURCE ID`: by then it may have changed or gone. */
@@ -115,7 +116,7 @@ function decide(
   });
   if (emitter.when !== undefined && !evaluateCondition(emitter.when, basic, records)) return undefined;
   const vars: Record<string, Json | undefined> = {};
-  const writing = { time: model.endpoints.time.output, unset: "omit" } as const;
+  const writing = { time: model.endpoints.time.output, unset: "omit", exact: model.exact } as const;
   for (const [name, template] of emitter.vars) {
     const render = (): Json | undefined => renderTemplate(template, basic, records, writing);
     const value = readings ? readings.trace(toUse("var", name), render) : render();

@@ -60,7 +60,7 @@ export async function findRepeat<T>(
     own,
   );
   const same = own && standpoint.roles.every((role) => caller.roles.includes(role));
-  if ((!same && repeats.personal) || !seesSameChildren(work, standpoint)) {
+  if ((!same && repeats.isPersonal(first)) || !seesSameChildren(work, standpoint)) {
     // It might hold more than they may see, and does not if it is what they would be shown now.
     // A result cannot be had again without running the action.
     if (operation.returns !== undefined) throw refuseRepeat();

@@ -68,15 +68,13 @@ export async function recallReply(
   }
   const id = resource === SERVICE ? undefined : parseId(resource, replay.record);
   const values = id === undefined ? undefined : (await work.records.get(resource, id))?.values;
-  const isHidden =
-    values !== undefined &&
-    !isTrashed(resource, values) &&
-    !(await work.records.resolve(() => isPermitted(work, resource, values)));
+  const isPermittedNow =
+    values === undefined || (await work.records.resolve(() => isPermitted(work, resource, values)));
   if (repeat === "refuse")
     throw new Refusal("idempotency_repeated", "This request was carried out already.", {
-      id: isHidden ? undefined : id,
+      id: isPermittedNow && resource.fields.get(resource.id.field)?.hidden !== true ? id : undefined,
     });
-  if (isHidden) throw notFound(resource);
+  if (!isPermittedNow && !isTrashed(resource, values)) throw notFound(resource);
   return replay;
 }
 

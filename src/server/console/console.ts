@@ -44,9 +44,9 @@ function refuse({ model, engine }: Service, error: unknown): WireReply {
   return reply.status === 401 ? { ...reply, headers: { ...reply.headers, ...CHALLENGE } } : reply;
 }
 
-function readInput({ model: { limits } }: Service, request: WireRequest): Promise<Json> {
+function readInput({ model: { limits, exact } }: Service, request: WireRequest): Promise<Json> {
   // The input is one level down, beside the operation's name.
-  return readJson(request, { ...limits, body: limits.body + 4096, nesting: limits.nesting + 2 });
+  return readJson(request, { ...limits, body: limits.body + 4096, nesting: limits.nesting + 2 }, exact);
 }
 
 async function callApi(

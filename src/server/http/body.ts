@@ -2,6 +2,7 @@ import { parseExact } from "../../core/model/exact-json.js";
 import { messageOf, Refusal } from "../../core/model/errors.js";
 import { nestsDeeper, type Json } from "../../core/model/json.js";
 import type { Limits } from "../../core/model/limits.js";
+import type { Model } from "../../core/model/model.js";
 import { MEDIA_TYPES, type BodyFormat } from "../../core/model/requests.js";
 import { createFileDecoder } from "../../core/values/file-text.js";
 import { quote } from "../../core/values/text.js";
@@ -97,7 +98,7 @@ export function checkUncompressed(request: WireRequest): void {
 /** Checks size, media type and syntax, in that order. An empty body is `{}`, whatever its media type. */
 export async function readBody(
   request: WireRequest,
-  { limits, exact = false }: { readonly limits: Limits; readonly exact?: boolean },
+  { limits, exact }: Pick<Model, "limits" | "exact">,
   formats: readonly BodyFormat[],
 ): Promise<Body> {
   const bytes = await request.readBody(limits.body);

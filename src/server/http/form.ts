@@ -3,8 +3,9 @@
 import { parseExact } from "../../core/model/exact-json.js";
 import { setOwn, type Json, type JsonObject } from "../../core/model/json.js";
 import type { RequestFormat } from "../../core/model/requests.js";
-import { ANY_JSON, type ArrayType, type ValueType } from "../../core/model/value.js";
+import { ANY_JSON, isChecked, type ArrayType, type ValueType } from "../../core/model/value.js";
 import { partOf, someType } from "../../core/model/walk.js";
+import { fits } from "../../core/values/read.js";
 import { quote } from "../../core/values/text.js";
 import { entryOf, isNested } from "../../core/values/types/table.js";
 import { checkNesting, MOST_FORM_FIELDS, tooDeep } from "./body.js";
@@ -104,7 +105,8 @@ function decodeText(
   } catch {
     return text;
   }
-  return checkNesting(parsed, nesting, depth);
+  checkNesting(parsed, nesting, depth);
+  return isChecked(type) && fits(type, text) && !fits(type, parsed) ? text : parsed;
 }
 
 /** The values of a name that has no brackets left. */

@@ -284,7 +284,7 @@ export function createHandler(parts: HandlerParts): Handler {
       answer(exchange).then((reply) => {
         if (ended) return void reply.stream?.destroy();
         clearTimeout(timer);
-        return resolve(reply.later?.() ?? reply);
+        return resolve(reply.later === undefined || reply.drop === true ? reply : reply.later());
       }, reject);
     }).then(end, (error: unknown) =>
       end(

@@ -1,8 +1,9 @@
 // Replies that wait for their record. While one waits it has no transaction, no place at the gate and no time-out.
 import { evaluateValue, passes, type Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
-import { LONGEST_WAIT, type Wait } from "../../core/model/endpoints.js";
+import { hasBody, LONGEST_WAIT, type Wait } from "../../core/model/endpoints.js";
 import { Refusal, SpecFault } from "../../core/model/errors.js";
+import { roughSize } from "../../core/model/json.js";
 import { viewingOf } from "../../core/model/operations.js";
 import { idOf, type Resource } from "../../core/model/resource.js";
 import { addTo } from "../../core/model/shares.js";
@@ -12,9 +13,17 @@ import { formatDuration, parseDuration } from "../../core/values/units.js";
 import { selectById, type RecordCall, type RecordResult, type Renderer } from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { RecordWatch } from "../../runtime/workers/record-watch.js";
-import { headerOf, malformed, type Admitted, type WireReply } from "./message.js";
+import { malformed, type Admitted, type WireReply } from "./message.js";
 import { askAgain, type Recheck } from "./recheck.js";
 import { variablesOf } from "./variables.js";
+
+/** The little that is kept of a record while its reply waits. */
+interface Seen {
+  readonly id: Id;
+  readonly revision: number;
+  /** Absent where the call repeats an earlier one. */
+  readonly own?: { readonly created: boolean; readonly shownOnce: Values };
+}
 
 /** A call that has run, and what it answered. */
 interface Held {
@@ -24,13 +33,18 @@ interface Held {
   readonly call: RecordCall;
   readonly renderer: Renderer<RecordResult, WireReply>;
   readonly first: WireReply;
-  readonly id: Id;
-  /** Absent where it repeats an earlier call. */
-  readonly result?: RecordResult;
+  readonly seen: Seen;
+  /** About how many bytes of the request and the reply are kept. */
+  readonly bytes: number;
   readonly isReached: (self: Values) => boolean;
 }
 
-type Ending = "reached" | "timeout" | "stopping" | "left";
+type Ending = "timeout" | "stopping" | "left";
+
+interface Waiter {
+  ending: Ending | undefined;
+  wake?: () => void;
+}
 
 /** A reply counts as one for each so many bytes that it keeps, of its request and of itself. */
 const BYTES_OF_ONE = 16_384;
@@ -89,33 +103,44 @@ export class HeldReplies {
     const timeout = readTimeout(wait, variables);
     const { resource } = call.selection;
     const { repeats } = renderer;
-    let found: Pick<Held, "id" | "result"> | undefined;
+    const lookup = { ...NO_RECORDS, resources: engine.model.resources };
+    const isReached = (self: Values): boolean => passes(wait.until, { ...variables, self }, lookup);
+    const secrets = listShownOnce(resource);
+    let seen: Seen | undefined;
     const first = await engine.execute(exchange.actor, call, {
       ...renderer,
       render(result, scene) {
-        found = result.failure ? undefined : { id: idOf(resource, result.record.values), result };
+        const {
+          record: { values, revision },
+          created,
+          failure,
+        } = result;
+        const own = { created, shownOnce: Object.fromEntries(secrets.map((name) => [name, values[name]])) };
+        seen = failure || isReached(values) ? undefined : { id: idOf(resource, values), revision, own };
         return renderer.render(result, scene);
       },
       repeats: repeats && {
         ...repeats,
         repeat(kept, failed, scene, id): WireReply {
           // Only the first reply has what is shown once.
-          found = failed || id === undefined || listShownOnce(resource).length > 0 ? undefined : { id };
+          seen = failed || id === undefined || secrets.length > 0 ? undefined : { id, revision: 0 };
           return repeats.repeat(kept, failed, scene, id);
         },
       },
     });
-    const lookup = { ...NO_RECORDS, resources: engine.model.resources };
-    const isReached = (self: Values): boolean => passes(wait.until, { ...variables, self }, lookup);
-    if (found === undefined || (found.result && isReached(found.result.record.values))) return first;
-    const held = { exchange, wait, timeout, call, renderer, first, isReached, ...found };
+    if (seen === undefined) return first;
+    const { request, route } = exchange;
+    // The bytes of files are not kept.
+    const read =
+      hasBody(route.method) && !call.uploads ? await request.readBody(engine.model.limits.body) : undefined;
+    const bytes = (read?.length ?? 0) + roughSize(call.body) + (first.body?.length ?? 0);
+    const held = { exchange, wait, timeout, call, renderer, first, seen, bytes, isReached };
     return { ...first, later: () => this.#hold(held) };
   }
 
   /** Gives a function that gives the room back, or the limit that there is no room under. */
-  #takeRoom({ exchange: { actor, request }, first }: Held): (() => void) | string {
+  #takeRoom({ exchange: { actor }, bytes }: Held): (() => void) | string {
     const { tenant, id } = actor.caller;
-    const bytes = Number(headerOf(request, "content-length") ?? 0) + (first.body?.length ?? 0);
     const weight = Math.ceil(bytes / BYTES_OF_ONE) || 1;
     const shares: [name: string, most: number, who: string][] = [
       [JSON.stringify([tenant]), this.#mostPerTenant, "tenant"],
@@ -129,79 +154,91 @@ export class HeldReplies {
   }
 
   async #hold(held: Held): Promise<WireReply> {
-    const { exchange, call, first, id, result } = held;
-    const { request, actor } = exchange;
-    const { resource } = call.selection;
-    if (this.#closed || held.timeout === 0)
-      return await this.#conclude(held, this.#closed ? "stopping" : "timeout");
-    const giveBack = this.#takeRoom(held);
+    const { exchange, call, first, timeout } = held;
+    const giveBack = timeout === 0 ? (): void => undefined : this.#takeRoom(held);
     if (typeof giveBack === "string") {
       if (call.operation.writes) return first;
       throw new Refusal("rate_limited", giveBack, { retryAfter: 1 });
     }
-    let end!: (ending: Ending) => void;
-    const ended = new Promise<Ending>((resolve) => (end = resolve));
-    const timer = setTimeout(end, held.timeout, "timeout");
-    const stop = this.#watch.add(
-      actor.caller.tenant,
-      resource,
-      id,
-      result?.record.revision ?? 0,
-      (values) => {
-        if (values === undefined || isTrashed(resource, values) || held.isReached(values)) end("reached");
-      },
+    const waiter: Waiter = { ending: this.#closed ? "stopping" : timeout === 0 ? "timeout" : undefined };
+    const end = (ending: Ending): void => {
+      waiter.ending ??= ending;
+      waiter.wake?.();
+    };
+    const timer = setTimeout(end, timeout, "timeout");
+    exchange.request.afterReply?.(() => end("left"));
+    exchange.request.whenStopping?.(() => end("stopping"));
+    // A write has been stored, so whatever fails now, its reply stands.
+    const reply = this.#await(held, waiter).catch((error: unknown) =>
+      call.operation.writes ? first : Promise.reject(error as Error),
     );
-    request.afterReply?.(() => end("left"));
-    request.whenStopping?.(() => end("stopping"));
-    const reply = ended.then((ending) => {
-      clearTimeout(timer);
-      stop();
-      return ending === "left" ? first : this.#conclude(held, ending);
-    });
     this.#all.set(end, reply);
     return await reply.finally(() => {
+      clearTimeout(timer);
       this.#all.delete(end);
       giveBack();
     });
   }
 
-  /** Reads the record again, as the caller now is. A write has been stored, so whatever fails, its reply stands. */
-  #conclude(held: Held, ending: Ending): Promise<WireReply> {
-    if (!held.call.operation.writes) return this.#readAgain(held, held.call, ending);
+  /** What it is told of may have passed by the time that it looks, and then it waits on. */
+  async #await(held: Held, waiter: Waiter): Promise<WireReply> {
     const { resource } = held.call.selection;
-    const call = {
-      output: "record",
-      operation: viewingOf(resource),
-      selection: selectById(resource, held.id),
-    } as const;
-    return this.#readAgain(held, call, ending).catch(() => held.first);
+    for (let { seen } = held; ;) {
+      if (waiter.ending === undefined) {
+        const woken = new Promise<void>((resolve) => (waiter.wake = resolve));
+        const stop = this.#watch.add(
+          held.exchange.actor.caller.tenant,
+          resource,
+          seen.id,
+          seen.revision,
+          (values) => {
+            if (values === undefined || isTrashed(resource, values) || held.isReached(values))
+              waiter.wake?.();
+          },
+        );
+        await woken.finally(stop);
+      }
+      if (waiter.ending === "left") return held.first;
+      const found = await this.#readAgain(held, waiter.ending);
+      if ("status" in found) return found;
+      seen = found;
+    }
   }
 
-  async #readAgain(held: Held, call: RecordCall, ending: Ending): Promise<WireReply> {
-    const { exchange, wait, renderer, result: earlier } = held;
+  /** As the caller now is. Before the wait has an `ending`, it gives a reply only for a record that is as wanted. */
+  async #readAgain(held: Held, ending: Ending | undefined): Promise<WireReply | Seen> {
+    const {
+      exchange,
+      wait,
+      renderer,
+      seen: { id, own },
+    } = held;
     const engine = this.#engine;
+    const { resource } = held.call.selection;
+    const call: RecordCall = held.call.operation.writes
+      ? { output: "record", operation: viewingOf(resource), selection: selectById(resource, id) }
+      : held.call;
     // A signature is good for one moment.
     const caller =
       exchange.receipt === undefined ? await askAgain(this.#recheck, exchange) : exchange.actor.caller;
     const actor = { ...exchange.actor, caller, deadline: performance.now() + engine.model.limits.timeout };
-    const secrets = listShownOnce(call.selection.resource).map(
-      (name) => [name, earlier?.record.values[name]] as const,
-    );
     return await engine.execute(actor, call, {
-      render({ record }, scene) {
-        if (wait.else !== undefined && ending !== "reached" && !held.isReached(record.values))
+      render({ record }, scene): WireReply | Seen {
+        const isEarly = !held.isReached(record.values);
+        if (isEarly && ending === undefined)
+          return { id: idOf(resource, record.values), revision: record.revision };
+        if (isEarly && wait.else !== undefined)
           throw ending === "stopping"
             ? new Refusal("unavailable", "The service is stopping.", { retryAfter: 1 })
             : new Refusal(wait.else, `The wait of ${formatDuration(held.timeout)} is over.`);
-        const values = { ...record.values, ...Object.fromEntries(secrets) };
+        const values = { ...record.values, ...own?.shownOnce };
         const reply = renderer.render(
-          { record: { ...record, values }, created: earlier?.created ?? false },
+          { record: { ...record, values }, created: own?.created ?? false },
           scene,
         );
-        return earlier
+        return own
           ? reply
-          : (renderer.repeats?.repeat({ ...reply, status: held.first.status }, false, scene, held.id) ??
-              reply);
+          : (renderer.repeats?.repeat({ ...reply, status: held.first.status }, false, scene, id) ?? reply);
       },
     });
   }

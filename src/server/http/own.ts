@@ -24,12 +24,16 @@ const STATUSES = new Map([
 
 const HEADERS = { "cache-control": "no-store", "x-content-type-options": "nosniff" };
 
+/** What it shows of the wire may hold a bigint, which its readers would round. They get the digits as text. */
 export function json(status: number, body: unknown): WireReply {
-  return { status, headers: { "content-type": "application/json", ...HEADERS }, body: JSON.stringify(body) };
+  const text = JSON.stringify(body, (_, value: unknown) =>
+    typeof value === "bigint" ? String(value) : value,
+  );
+  return { status, headers: { "content-type": "application/json", ...HEADERS }, body: text };
 }
 
-export async function readJson(request: WireRequest, limits: Limits): Promise<Json> {
-  const body = await readBody(request, { limits }, ["json"]);
+export async function readJson(request: WireRequest, limits: Limits, exact: boolean): Promise<Json> {
+  const body = await readBody(request, { limits, exact }, ["json"]);
   return "json" in body ? body.json : {};
 }
 

@@ -2,7 +2,7 @@
 import { membersRead, readsWhole } from "../../core/expression/reads.js";
 import type { Repeats } from "../../runtime/engine/call.js";
 import { renderHeaders } from "../../core/expression/template.js";
-import { hasWatchLinks, type Route } from "../../core/model/endpoints.js";
+import { WATCH_PATH, type Route } from "../../core/model/endpoints.js";
 import { isSame } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
@@ -21,12 +21,10 @@ function readCaller(templates: readonly (Template | undefined)[]): boolean {
   );
 }
 
-const hasPersonalRecords = once(
-  ({ resources }: Model) =>
-    hasWatchLinks({ resources }) ||
-    [...resources.values()].some(({ computed, shape }) =>
-      readCaller([shape, ...[...computed.values()].map((field) => field.computed)]),
-    ),
+const hasPersonalRecords = once(({ resources }: Model) =>
+  [...resources.values()].some(({ computed, shape }) =>
+    readCaller([shape, ...[...computed.values()].map((field) => field.computed)]),
+  ),
 );
 
 const hasPersonalReply = once(({ reply, created, operation }: Route) =>
@@ -51,7 +49,10 @@ function mayBePersonal(model: Model, route: Route, { fields }: Resource): boolea
 
 export function repeatsOf(model: Model, exchange: Admitted, resource: Resource): Repeats<WireReply> {
   return {
-    personal: mayBePersonal(model, exchange.route, resource),
+    isPersonal: ({ body = "", headers }) =>
+      mayBePersonal(model, exchange.route, resource) ||
+      (exchange.links !== undefined &&
+        [body, ...Object.values(headers)].some((text) => text.includes(WATCH_PATH))),
     showsRecord: ({ body }) => body !== undefined,
     showSame: (first, fresh) =>
       first.body === fresh.body && isSame({ ...first.headers, etag: "" }, { ...fresh.headers, etag: "" }),

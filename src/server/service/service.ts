@@ -1,3 +1,4 @@
+import { completeSingles } from "../../data/seed/singles.js";
 import { checkAuthSettings, openAuthenticator } from "../../runtime/auth/authenticator.js";
 import { Keyring } from "../../runtime/auth/keyring.js";
 import { WatchLinks } from "../../runtime/auth/watch-links.js";
@@ -126,6 +127,7 @@ async function startOn(
   // Late, since most services have no accounts.
   if (accountsOf(model.auth) !== undefined)
     await (await import("../../data/seed/profiles.js")).completeProfiles(engine, report);
+  await completeSingles(engine);
   const keys = new Keyring(model, database, clock);
   const authenticate = await openAuthenticator(engine, keys, { sandbox, env });
   const rates = new SharedRates(database, clock);

@@ -1,6 +1,7 @@
 // A typed client for the routes under /_sandbox. It loads nothing of the service.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Purpose } from "../../core/model/accounts.js";
+import { writeExact } from "../../core/model/exact-json.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
 import type { LoggedEvent } from "./events.js";
 import type { Fault, FaultRequest } from "./faults.js";
@@ -335,7 +336,7 @@ export function connectSandbox(address: string, { token }: { readonly token?: st
   const url = new URL(address).origin;
   const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
   const control: Control = async <T>(method: string, path: string, body?: unknown): Promise<T> => {
-    const sent = body === undefined ? {} : { body: JSON.stringify(body) };
+    const sent = body === undefined ? {} : { body: writeExact(body) };
     const reply = await fetch(`${url}/_sandbox${path}`, { method, headers, ...sent });
     const text = await reply.text();
     if (reply.ok) return (text === "" ? undefined : JSON.parse(text)) as T;

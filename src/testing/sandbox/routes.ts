@@ -10,6 +10,7 @@ import { Refusal } from "../../core/model/errors.js";
 import { getOwn, isObject, type Json, type JsonObject } from "../../core/model/json.js";
 import { runAsSystem } from "../../runtime/engine/system.js";
 import { accountsOf, DIRECTORY, foldAddress, type AccountScheme } from "../../core/model/accounts.js";
+import { writeExact } from "../../core/model/exact-json.js";
 import { randomText } from "../../core/values/random.js";
 import { logInPerson } from "../../data/people/log-in.js";
 import { expireLogins, forgetThrottles } from "../../data/people/logins.js";
@@ -172,7 +173,7 @@ const ROUTES: Readonly<Record<string, Readonly<Record<string, Route>>>> = {
   "/tenants/{}/people": { POST: addPerson },
   "/tenants/{}/seed": {
     POST: async ({ service: { model, engine } }, { tenant, body }) => {
-      const seed = parseSeed(model, JSON.stringify(body, null, 1), "seed.json");
+      const seed = parseSeed(model, writeExact(body, 1), "seed.json");
       return json(200, await applySeed(engine, seed, { tenant }));
     },
   },

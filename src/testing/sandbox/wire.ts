@@ -15,7 +15,7 @@ export const NO_CONTENT: WireReply = { status: 204, headers: {} };
 export function readInput(model: Model, request: WireRequest): Promise<Json> {
   const headers = { ...request.headers, "content-type": "application/json" };
   const limits = { ...model.limits, body: LARGEST_BODY, nesting: Math.max(64, model.limits.nesting + 3) };
-  return readJson({ ...request, headers }, limits);
+  return readJson({ ...request, headers }, limits, model.exact);
 }
 
 function toViolations(issue: z.core.$ZodIssue): Violation[] {

@@ -80,7 +80,6 @@ function sampleOf({ type, default: usual, backfill }: Field): Json {
   const given = [usual, backfill].find((template) => template?.kind === "literal");
   const blank = type.kind === "array" ? [] : type.kind === "map" || type.kind === "json" ? {} : "";
   const value = given?.kind === "literal" ? given.value : samplesOf(type)[0];
-  if (type.kind === "int64") return value ?? 0;
   return value === undefined ? blank : writeValue(type, value, { time: "rfc3339", unset: "omit" });
 }
 

@@ -354,7 +354,6 @@ export function compareRest(comparison: Comparison): void {
     "declared",
     // Each use of a type is compared.
     "types",
-    "exact",
     "resources",
     "operations",
     "endpoints",
@@ -366,6 +365,10 @@ export function compareRest(comparison: Comparison): void {
     "service",
   ];
   comparePart(comparison, "service", ({ model }) => membersOf(model, handled), {
+    exact: [
+      "risky",
+      "An int64 anywhere decides whether a template shows an integer beyond 2^53 as a number or as text",
+    ],
     "code.file": "ignore",
     "code.sources": "ignore",
   });

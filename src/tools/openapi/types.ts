@@ -81,7 +81,7 @@ export function shownType(type: ValueType, writing: Writing): Schema {
 /** In words, because generators take a member with `default` for one that must be sent. */
 function tellDefault({ type, default: fallback }: Field, { time, patch }: Sending): string | undefined {
   if (patch || fallback?.kind !== "literal" || typeof fallback.value === "object") return undefined;
-  return `Default: \`${writeExact(writeValue(type, fallback.value, { time, unset: "omit" }))}\`.`;
+  return `Default: \`${writeExact(writeValue(type, fallback.value, { time, unset: "omit", exact: true }))}\`.`;
 }
 
 /** A field or input in a request. */

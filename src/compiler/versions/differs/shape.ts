@@ -53,6 +53,8 @@ export function replace(within: Fields, [name = "", ...rest]: readonly string[],
     if (field.name !== name) return [field];
     const inner = innermost(field.type);
     if (rest.length === 0 || inner.kind !== "object") return fields;
+    for (const { name: own, wireName = own } of rest.length === 1 ? fields : [])
+      inner.taken?.push(...new Set([own, wireName].filter((one) => inner.taken?.includes(one) === false)));
     const type = withInnermost(field.type, { ...inner, fields: replace(inner.fields, rest, fields) });
     return [{ ...field, type }];
   });

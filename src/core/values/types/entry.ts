@@ -88,7 +88,7 @@ export type Fail = (code: string, detail: string, within?: Path) => void;
 export interface HeldForm<T extends ValueType, V extends Value> {
   /** The inverse of `read`. */
   write(type: T, value: V, time: TimeFormat): Json;
-  /** People and code get it as it is held, which `read` takes too. */
+  /** Only a reply or an event has it in that form. All else gets it as it is held, which `read` takes too. */
   readonly isPlain?: boolean;
   /** Whether a value from a cursor, an export or an old record is in this form. */
   accepts(value: Json): boolean;

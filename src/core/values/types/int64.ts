@@ -1,15 +1,16 @@
 // Held and stored as its digits, as a decimal without places is. The wire has a number, or a bigint where that would round.
-import type { Json } from "../../model/json.js";
 import { prose } from "../../model/schema.js";
 import type { Int64Type } from "../../model/value.js";
 import { decimal } from "./decimal.js";
 import { bothWays, ORDER, type FieldType } from "./entry.js";
 import {
   BOUND_KEYS,
+  BOUNDS,
   checkBounds,
   compileBounds,
   describeBounds,
   pickAmount,
+  toDouble,
   type BoundSpec,
 } from "./numeric.js";
 import { toExact } from "./cel-form.js";
@@ -18,7 +19,7 @@ const RANGE = { minimum: String(-(2n ** 63n)), maximum: String(2n ** 63n - 1n) }
 const WHOLE = { kind: "decimal", scale: 0 } as const;
 const EXPECTED = "a 64-bit integer, with all its digits";
 
-function isDigits(value: Json): value is string {
+function isDigits(value: unknown): value is string {
   return typeof value === "string" && /^-?\d{1,38}$/.test(value);
 }
 
@@ -49,7 +50,8 @@ export const int64: FieldType<Int64Type, string, BoundSpec> = {
     type: "integer",
     format: "int64",
     "x-ninefold-exact": true,
-    // A bound in a schema is read as a double.
+    // A schema's bounds are read as doubles, so only the words have them all.
+    ...Object.fromEntries(BOUNDS.map((key) => [key, type[key] && toDouble(type[key])])),
     description: prose("Exact, also beyond 2^53.", ...describeBounds(type)),
   }),
 
@@ -59,7 +61,9 @@ export const int64: FieldType<Int64Type, string, BoundSpec> = {
   cel: {
     name: "int",
     to: (_, digits) => BigInt(digits),
-    from: (_, result) => (typeof result === "bigint" ? String(result) : undefined),
+    // As text, it is what an expression has left in JSON.
+    from: (_, result) =>
+      typeof result === "bigint" || isDigits(result) ? String(BigInt(result)) : undefined,
     takes: ["integer"],
     operand: (known, test) => decimal.cel?.operand?.(known, test),
     fromSum: (_, digits) => digits,
