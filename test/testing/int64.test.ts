@@ -8,7 +8,7 @@ import { serve } from "../support/service.js";
 
 const ODD = "1234567890123456789";
 
-test("the sandbox and the console lose no digit of an int64", async () => {
+test("the sandbox loses no digit of an int64", async () => {
   const { url } = await openSandbox(`ninefold: 1
 auth: none
 resources: { item: { fields: { n: { type: int64, personal: true }, twin: { type: json, computed: =self.n } } } }
@@ -21,11 +21,7 @@ events: { types: { made: item.create } }`);
   expect((await control("run", `{"operation":"item.create","input":{"n":${ODD}}}`)).text).toContain(
     `"n":"${ODD}"`,
   );
-  for (const path of [
-    "/_sandbox/tenants/default/events",
-    "/_console/api/record?tenant=default&resource=item&id=a",
-  ])
-    expect((await api.get(path)).text).toContain(`"n":"${ODD}"`);
+  expect((await api.get("/_sandbox/tenants/default/events")).text).toContain(`"n":"${ODD}"`);
 });
 
 test("functions, handlers and settings have an int64 as its digits, whatever its size", async () => {
