@@ -124,6 +124,13 @@ const VARIANTS = [
       },
     },
   ]),
+  { service: { types: { Own: { type: "string" } } } },
+  { service: { settings: { any: { type: "json", oneOf: [{ type: "string" }] } } } },
+  {
+    endpoints: {
+      routes: { "GET /a/{id}": { operation: "thing.get", wait: { until: "=true", timeout: "1s" } } },
+    },
+  },
   { service: { settings: { list: { type: "array", items: { type: "string" } } } } },
   { service: { settings: { map: { type: "map", values: { type: "string" } } } } },
   { events: { ...HOST.events, webhooks: { signature: { text: "=body" } } } },
