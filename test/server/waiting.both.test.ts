@@ -252,6 +252,9 @@ test("a record's stream has its events alone, from the first and from every node
     204,
   );
   expect((await open("/jobs/2/events")).response.statusCode).toBe(404);
+  await expect(nodes[0].service.run({ tenant: "acme", operation: "job.watch", id: 1 })).rejects.toThrow(
+    "Only a request",
+  );
 });
 
 test("a link gives the stream to anyone on any node, as its caller sees it, until it expires", async () => {

@@ -76,7 +76,7 @@ export function findRunnable(
     throw new SetupError(
       `There is no operation "${name}". ${suggest(name, model.operations.keys()) ?? ""}`.trim(),
     );
-  if (name === BATCH) throw new SetupError(`Only a request can run ${name}.`);
+  if (name === BATCH || operation.kind === "watch") throw new SetupError(`Only a request can run ${name}.`);
   const isNamed =
     id !== undefined ||
     (operation.target === "one" && soleIdOf(resourceOf(model.resources, operation)) !== undefined);
