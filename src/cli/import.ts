@@ -35,13 +35,13 @@ async function run(file: string, { output, json = false, force = false }: Flags)
   if (/^https?:\/\//i.test(file)) throw new SetupError(`Import reads files only. Download ${file} first.`);
   if (/\.(md|markdown|json)$/i.test(output))
     throw new SetupError(`The spec is YAML with comments, so ${output} needs another ending, such as .yaml.`);
-  const { spec, operations, bound, unbound, warnings } = importOpenApi(
+  const { spec, operations, bound, unbound, warnings, findings } = importOpenApi(
     readTextFile(file, LARGEST_DOCUMENT),
     file,
   );
   save(file, output, spec, force);
   for (const warning of warnings) console.error(`${file}: warning: ${oneLine(warning)}`);
-  if (json) return console.log(JSON.stringify({ operations, bound, unbound }, null, 2));
+  if (json) return console.log(JSON.stringify({ operations, bound, unbound, warnings: findings }, null, 2));
   console.log(`Wrote ${output}: ${bound} of ${operations} operations are bound to stored records.`);
   if (unbound.length > 0) console.log("\nThese are not, and answer 501:");
   for (const { method, path, reason } of unbound) console.log(oneLine(`  ${method} ${path}: ${reason}`));
@@ -57,7 +57,7 @@ export function addImport(program: Command): void {
     )
     .argument("<openapi>", "the document, in JSON or YAML")
     .requiredOption("-o, --output <spec>", "the spec file to write")
-    .option("--json", "print the counts and the unbound operations as JSON")
+    .option("--json", "print the counts, the unbound operations and every warning as JSON")
     .option("--force", "overwrite the spec file if it exists")
     .action(run);
 }

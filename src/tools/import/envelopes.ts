@@ -1,8 +1,8 @@
 // Where in a body the record or the list is.
 import type { Json } from "../../core/model/json.js";
 import { flat, singular } from "./names.js";
-import { literal, placeholderFor } from "./placeholders.js";
-import { isRecord, type Shape } from "./shape.js";
+import { findVariant, literal, placeholderFor, variantOf } from "./placeholders.js";
+import { choicesOf, isRecord, type Shape } from "./shape.js";
 
 export interface Located {
   /** The members that lead to it. */
@@ -10,6 +10,14 @@ export interface Located {
   readonly record: Shape;
   /** The alternatives that the document gives, of which `record` is one. */
   readonly variants: readonly Shape[];
+  /** The schema that has those alternatives. */
+  readonly whole: Shape;
+  /** The one member of `record`, where the body is just its value. */
+  readonly bare?: string;
+  /** Whether the list is to be left out when it is empty. */
+  readonly mustHaveItems?: boolean;
+  /** The member that each item wraps the record in. */
+  readonly each?: string;
 }
 
 const WRAPPER =
@@ -19,12 +27,17 @@ const BESIDE = /^(links?|errors?|warnings?|messages|meta|metadata|included)$/;
 const hasId = (shape: Shape): boolean => [...shape.properties.keys()].some((name) => flat(name) === "id");
 const isNamed = (name: string, noun: string): boolean => singular(flat(name)) === flat(noun);
 
-function located(at: readonly string[], shape: Shape): Located {
-  return { at, record: shape.first, variants: shape.variants };
+export function located(at: readonly string[], shape: Shape): Located {
+  return {
+    at,
+    record: variantOf(shape),
+    variants: choicesOf(shape).length > 1 ? choicesOf(shape) : [],
+    whole: shape,
+  };
 }
 
 export function findRecord(whole: Shape, noun: string, at: readonly string[] = []): Located | undefined {
-  const shape = whole.first;
+  const shape = variantOf(whole);
   if (!isRecord(shape)) return undefined;
   const inner = [...shape.properties].find(
     ([name, one]) =>
@@ -37,8 +50,12 @@ export function findRecord(whole: Shape, noun: string, at: readonly string[] = [
 }
 
 export function findList(whole: Shape, noun: string, at: readonly string[] = []): Located | undefined {
-  const shape = whole.first;
-  if (shape.kind === "array") return isRecord(shape.items.first) ? located(at, shape.items) : undefined;
+  const shape = variantOf(whole);
+  if (shape.kind === "array") {
+    const item = findRecord(shape.items, noun);
+    const isWrapped = item?.at.length === 1 && shape.items.properties.size === 1;
+    return item && (isWrapped ? { ...item, at, each: item.at[0] } : located(at, shape.items));
+  }
   if (!isRecord(shape) || hasId(shape) || at.length > 1) return undefined;
   const members = [...shape.properties].filter(([name]) => !BESIDE.test(flat(name)) || isNamed(name, noun));
   const lists = members.filter(([, one]) => one.kind === "array");
@@ -48,10 +65,17 @@ export function findList(whole: Shape, noun: string, at: readonly string[] = [])
     members.every(
       ([name, one]) =>
         one.kind === "array" ||
-        /page|pagin|total|count|next|prev|more|cursor|limit|offset|object|kind/i.test(name),
+        /page|pagin|total|count|next|prev|more|cursor|limit|offset|object|kind|token|size|^(ok|success|status|href|self|duration)$/i.test(
+          name,
+        ),
     );
   return [...named, ...(isAlone ? lists : [])]
-    .map(([name, one]) => findList(one, noun, [...at, name]))
+    .map(([name, one]) => {
+      const found = findList(one, noun, [...at, name]);
+      return found && (one.bound("minItems") ?? 0) > 0 && !shape.requires(name)
+        ? { ...found, mustHaveItems: true }
+        : found;
+    })
     .find((found) => found !== undefined);
 }
 
@@ -71,12 +95,15 @@ export function fill(
   depth = 0,
 ): Json {
   if (at?.length === 0) return inner;
-  const shape = whole.first;
+  const shape = variantOf(whole);
+  if (at !== undefined && shape.kind === "array")
+    return [fill(shape.items, filling, at.slice(1), inner, depth + 1)];
   const entries = [...shape.properties].flatMap(([name, one]): [string, Json][] => {
     if (name === at?.[0]) return [[name, fill(one, filling, at.slice(1), inner, depth + 1)]];
-    const required = shape.requires(name);
+    const required = shape.requires(name) && !one.is("writeOnly");
     const known = filling.known(name, one.first, required);
     if (known !== undefined) return [[name, known]];
+    if (!required && findVariant(one) === undefined) return [];
     if (isRecord(one.first) && depth < 2) {
       const placeholders: string[] = [];
       const nested = fill(one, { ...filling, placeholders }, undefined, null, depth + 1);

@@ -1,19 +1,11 @@
 // From the schemas of one member, in requests and in replies, to a field that is true to them all.
 import { getOwn, isList, isObject, type Json } from "../../core/model/json.js";
-import { FORMATS } from "../../core/values/formats.js";
-import { findPatternProblem } from "../../core/values/pattern.js";
+import type { CheckedTypes } from "./checked.js";
+import { agree, covers, showAlike } from "./compare.js";
+import { arrayType, mapType, PLACEHOLDER, scalarType, type Draft } from "./drafts.js";
 import { isFieldName } from "./names.js";
 import { fits, literal, placeholderFor } from "./placeholders.js";
-import { isScalar, type Shape } from "./shape.js";
-
-/** A field as it will be written. */
-export interface Draft {
-  keys: Record<string, Json | undefined>;
-  items?: Draft;
-  values?: Draft;
-  fields?: Map<string, Draft>;
-  note?: string;
-}
+import { choicesOf, isFree, isScalar, type Shape } from "./shape.js";
 
 /** What requests and replies say of one member. */
 export interface Sightings {
@@ -25,90 +17,13 @@ export interface Sightings {
   readonly promised: boolean;
 }
 
-export const PLACEHOLDER = "placeholder";
-
-/** Past these, a value is `json`. They also end the unrolling of a schema that holds itself. */
+/** Past these, a value is checked JSON. */
 const DEEPEST = 6;
 const MOST_MEMBERS = 400;
-
-/** Whether one stored value can stand for both schemas. */
-export function agree(one: Shape, other: Shape, depth = 0): boolean {
-  if ((!isScalar(one) && one.isSameAs(other)) || depth > DEEPEST) return true;
-  const isFree = (shape: Shape): boolean => shape.kind === "any" && shape.variants.length === 0;
-  if (isFree(other)) return true;
-  const kinds = new Set([one.kind, other.kind].map((kind) => (kind === "integer" ? "number" : kind)));
-  if (kinds.size > 1 || one.kind === "any") return false;
-  if (one.kind === "array") return agree(one.items, other.items, depth + 1);
-  if (one.kind !== "object") return one.and([other]).enum?.length !== 0 || one.enum?.length === 0;
-  if (one.values !== undefined && other.values !== undefined)
-    return agree(one.values, other.values, depth + 1);
-  return [...one.properties].every(([name, member]) => {
-    const twin = other.properties.get(name);
-    return twin === undefined || agree(member, twin, depth + 1);
-  });
-}
-
-function boundsOf(shape: Shape, names: readonly string[]): Draft["keys"] {
-  const isOfUse = (name: string, value = Infinity): boolean =>
-    Math.abs(value) < Number.MAX_SAFE_INTEGER && !(value === 0 && /^min[A-Z]/.test(name));
-  return Object.fromEntries(
-    names.flatMap((name) => (isOfUse(name, shape.bound(name)) ? [[name, shape.bound(name)]] : [])),
-  );
-}
-
-function scalarType(shape: Shape): Draft {
-  const { kind: type } = shape;
-  if (type === "boolean") return { keys: { type } };
-  const values = shape.enum?.filter((value) => fits(shape, value)) ?? [];
-  if (values.length > 0) return { keys: { type, enum: values } };
-  if (type !== "string") {
-    const { minimum, maximum, ...rest } = boundsOf(shape, [
-      "minimum",
-      "maximum",
-      "exclusiveMinimum",
-      "exclusiveMaximum",
-      "multipleOf",
-    ]);
-    const low = shape.is("exclusiveMinimum") ? { exclusiveMinimum: minimum } : { minimum };
-    const high = shape.is("exclusiveMaximum") ? { exclusiveMaximum: maximum } : { maximum };
-    return { keys: { type, ...low, ...high, ...rest } };
-  }
-  const [format = "", pattern] = [shape.text("format"), shape.text("pattern")];
-  if (format === "date" || (format === "date-time" && pattern === undefined))
-    return { keys: { type: format === "date" ? "date" : "timestamp" } };
-  const usable = pattern === undefined || findPatternProblem(pattern) === undefined;
-  return {
-    keys: {
-      type,
-      format: FORMATS.includes(format) ? format : undefined,
-      ...boundsOf(shape, ["minLength", "maxLength"]),
-      pattern: usable ? pattern : undefined,
-    },
-    note: usable ? undefined : `not checked, as it is not RE2: ${pattern}`,
-  };
-}
 
 /** Whether a reply that must have the member can show null for it. */
 export const showsNull = ({ shown, promised, demanded }: Sightings): boolean =>
   promised && !demanded && shown.every((shape) => shape.nullable && shape.all("enum").length === 0);
-
-/** Where requests and replies differ in their alternatives, keeps the first that they share. */
-function narrow(sent: Shape[], shown: Shape[]): [Shape[], Shape[]] {
-  const [lead] = sent;
-  const all = [...sent, ...shown];
-  if (
-    lead === undefined ||
-    shown.length === 0 ||
-    all.every((one) => one.variants.length === 0 || all.every((other) => one.isSameAs(other)))
-  )
-    return [sent, shown];
-  const choices = (shape: Shape): Shape[] => (shape.variants.length > 0 ? shape.variants : [shape]);
-  for (const choice of choices(lead)) {
-    const kept = all.flatMap((shape) => choices(shape).find((one) => agree(choice, one)) ?? []);
-    if (kept.length === all.length) return [kept.slice(0, sent.length), kept.slice(sent.length)];
-  }
-  return [sent, shown];
-}
 
 export function sight(
   name: string,
@@ -118,10 +33,10 @@ export function sight(
 ): Sightings {
   const members = (shapes: readonly Shape[], unless: string): Shape[] =>
     shapes.flatMap((shape) => shape.properties.get(name) ?? []).filter((one) => !one.is(unless));
-  const [written, read] = narrow(members(sent, "readOnly"), members(shown, "writeOnly"));
+  const [written, read] = [members(sent, "readOnly"), members(shown, "writeOnly")];
   return {
     sent: written,
-    shown: read,
+    shown: read.filter((one) => showAlike(one, read[0] ?? one)),
     demanded:
       written.length > 0 &&
       makers.length > 0 &&
@@ -136,82 +51,162 @@ export const memberNames = (shapes: readonly Shape[]): string[] => [
 ];
 
 /** Leaves out the members that fill themselves, as a default may not name a read-only one. */
-function withoutDefaults(value: Json, { fields, items }: Draft): Json {
+function withoutDefaults(value: Json, { fields, items, values }: Draft): Json {
   if (isList(value) && items !== undefined) return value.map((item) => withoutDefaults(item, items));
   if (!isObject(value) || fields === undefined) return value;
-  const entries = [...fields].flatMap(([name, field]): [string, Json][] => {
-    const member = getOwn(value, name);
-    const isFilled = field.keys.default !== undefined || field.keys.readOnly === true;
-    return member === undefined || isFilled ? [] : [[name, withoutDefaults(member, field)]];
+  const entries = Object.keys(value).flatMap((name): [string, Json][] => {
+    const [member, field] = [getOwn(value, name), fields.get(name) ?? values];
+    if (member === undefined || field === undefined || field.keys.readOnly === true) return [];
+    return field.note === PLACEHOLDER || (member === null && field.keys.default !== undefined)
+      ? []
+      : [[name, withoutDefaults(member, field)]];
   });
   return Object.fromEntries(entries);
 }
 
+/** What the first request and all replies allow. Of an `enum`, also what the other requests do. */
+function scalarFor(lead: Shape, sent: readonly Shape[], shown: readonly Shape[]): Draft {
+  const draft = scalarType(lead.and(shown));
+  const words = sent.flatMap((one) => one.enum ?? []).filter((word) => shown.every((one) => fits(one, word)));
+  if (isList(draft.keys.enum) && lead.enum !== undefined)
+    draft.keys.enum = [
+      ...new Set([...draft.keys.enum, ...words.filter((word) => typeof word === typeof lead.enum?.[0])]),
+    ];
+  return draft;
+}
+
 /** Drafts one field of a record, with all that is inside it. */
 export class FieldDrafter {
+  private readonly types: CheckedTypes;
   private members = 0;
 
-  private type(sent: readonly Shape[], shown: readonly Shape[], depth: number): Draft {
-    const [lead, ...others] = [...sent.slice(0, 1), ...shown];
-    const json = { keys: { type: "json" } };
-    if (lead === undefined || lead.kind === "any") return json;
-    const shape = lead.and(others);
-    if (isScalar(lead)) return scalarType(shape);
-    // What no request writes needs no checks, and would only make the spec longer.
-    if (depth > (sent.length === 0 ? 0 : DEEPEST) || this.members > MOST_MEMBERS) return json;
-    const inside = (pick: (one: Shape) => Shape | undefined): Draft =>
-      this.type(
-        sent.flatMap((one) => pick(one) ?? []),
-        shown.flatMap((one) => pick(one) ?? []),
-        depth + 1,
-      );
-    if (lead.kind === "array") {
-      const keys = {
-        type: "array",
-        ...boundsOf(shape, ["minItems", "maxItems"]),
-        uniqueItems: shape.is("uniqueItems") || undefined,
-      };
-      return { keys, items: inside((one) => one.items) };
-    }
-    const names = memberNames([...shown, ...sent]);
-    if (names.length === 0 || lead.properties.size === 0)
-      return {
-        keys: { type: "map", ...boundsOf(shape, ["minProperties", "maxProperties"]) },
-        values: inside((one) => one.values),
-      };
-    if (
-      sent.length === 0 ||
-      !names.every(isFieldName) ||
-      shape.values !== undefined ||
-      shape.is("additionalProperties")
-    )
-      return json;
-    this.members += names.length;
-    const described = shown.filter((one) => one.properties.size > 0);
-    const fields = names.map((name): [string, Draft] => [
-      name,
-      this.field(name, sight(name, sent, described), described.length > 0, depth + 1),
-    ]);
-    return { keys: { type: "object" }, fields: new Map(fields) };
+  constructor(types: CheckedTypes) {
+    this.types = types;
   }
 
-  /** `isDescribed` says that replies list their members, so that one which they lack is not for showing. */
-  field(name: string, sightings: Sightings, isDescribed: boolean, depth = 0): Draft {
+  /** What no request writes needs no checks, and would only make the spec longer. */
+  private shownType([lead, ...others]: readonly Shape[]): Draft {
+    const shape = lead?.and(others);
+    if (shape === undefined || !(isScalar(shape) || shape.kind === "array"))
+      return { keys: { type: "json" } };
+    return isScalar(shape)
+      ? scalarType(shape)
+      : arrayType(shape, isScalar(shape.items) ? scalarType(shape.items) : { keys: { type: "json" } });
+  }
+
+  /** The alternatives that replies can show as they were sent, or else the first that they share. */
+  private choice(
+    lead: Shape,
+    sent: readonly Shape[],
+    shown: readonly Shape[],
+    above: readonly Shape[],
+  ): Draft | undefined {
+    const safe = choicesOf(lead).filter((one) => shown.every((other) => covers(one, other)));
+    if (safe.length > 1)
+      return safe.length === choicesOf(lead).length ? this.types.draft(lead) : this.types.anyOf(safe);
+    for (const choice of [...safe, ...choicesOf(lead)]) {
+      const twinOf = (shape: Shape): Shape[] => {
+        const twins = choicesOf(shape).filter((one) => agree(choice, one));
+        return [twins.find((one) => one.isSameAs(choice)) ?? twins[0] ?? []].flat();
+      };
+      const twins = shown.flatMap(twinOf);
+      const draft =
+        twins.length === shown.length
+          ? this.type([choice, ...sent.slice(1).flatMap(twinOf)], twins, above)
+          : undefined;
+      if (draft !== undefined) return draft;
+    }
+    return undefined;
+  }
+
+  /** Gives nothing if replies could not show what requests send. */
+  private type(sent: readonly Shape[], all: readonly Shape[], above: readonly Shape[]): Draft | undefined {
+    const [[lead], shown] = [sent, all.filter((one) => !isFree(one))];
+    if (lead === undefined) return this.shownType(shown);
+    if ([lead, ...shown].some((one) => one.variants.length > 0)) return this.choice(lead, sent, shown, above);
+    if (!shown.every((one) => agree(lead, one, 0) && one.contradiction === undefined)) return undefined;
+    if (isScalar(lead)) return scalarFor(lead, sent, shown);
+    const isTooLarge = above.length > DEEPEST || this.members > MOST_MEMBERS;
+    const names = memberNames([...shown, ...sent]);
+    const needsJson =
+      isFree(lead) ||
+      isTooLarge ||
+      !names.every(isFieldName) ||
+      (lead.properties.size === 0 && names.length > 0);
+    if (needsJson || above.some((one) => one.isSameAs(lead))) {
+      if (shown.every((one) => covers(lead, one))) return this.types.draft(lead);
+      if (needsJson) return undefined;
+    }
+    const shape = lead.and(shown);
+    const inside = (pick: (one: Shape) => Shape): Draft | undefined =>
+      this.type(sent.map(pick), shown.map(pick), [...above, lead]);
+    if (lead.kind === "array") {
+      const items = inside((one) => one.items);
+      return items && arrayType(shape, items);
+    }
+    if (names.length > 0) return this.object(lead, sent, shown, [...above, lead]);
+    const values = inside((one) => one.values ?? one.items);
+    return values && mapType(shape, values);
+  }
+
+  private object(
+    lead: Shape,
+    sent: readonly Shape[],
+    shown: readonly Shape[],
+    above: readonly Shape[],
+  ): Draft | undefined {
+    const names = memberNames([...shown, ...sent]);
+    this.members += names.length;
+    const described = shown.filter(
+      (one) => one.properties.size > 0 || one.closed || one.values !== undefined,
+    );
+    const fields = new Map<string, Draft>();
+    for (const name of names) {
+      const sightings = sight(name, sent, described);
+      if (sightings.sent.length + sightings.shown.length === 0) continue;
+      // A member that replies show in another type, and can do without, is stored unseen.
+      const field =
+        this.field(name, sightings, described.length > 0, above) ??
+        (sightings.promised ? undefined : this.field(name, { ...sightings, shown: [] }, true, above));
+      if (field === undefined) return undefined;
+      fields.set(name, field);
+    }
+    const rest = lead.values ?? (lead.is("additionalProperties") ? lead.items : undefined);
+    const isOpen =
+      rest !== undefined && shown.every((one) => !one.closed && covers(rest, one.values ?? one.items));
+    return { keys: { type: "object" }, fields, values: isOpen ? this.types.draft(rest) : undefined };
+  }
+
+  /**
+   * `isDescribed` says that replies list their members, so that one which they lack is not for showing.
+   * `above` has the schemas that hold it, from the record's on.
+   */
+  field(
+    name: string,
+    sightings: Sightings,
+    isDescribed: boolean,
+    above: readonly Shape[],
+  ): Draft | undefined {
     const { sent, shown, demanded, promised } = sightings;
-    const draft = this.type(sent, shown, depth);
-    const { keys } = draft;
+    const draft = this.type(sent, shown, above);
     const [lead, ...others] = [...sent.slice(0, 1), ...shown];
+    if (draft === undefined || lead === undefined) return draft;
+    const { keys } = draft;
     if (demanded) keys.required = true;
     if (sent.length === 0) keys.readOnly = true;
-    else if (shown.length === 0 && (isDescribed || lead?.is("writeOnly") === true)) keys.writeOnly = true;
-    if (lead === undefined || demanded) return draft;
-    const shape = lead.and(others);
-    const mustHave = promised && !(depth === 0 && showsNull(sightings));
-    const given = shape.all("default").find((value) => fits(shape, value));
-    if (given !== undefined) keys.default = literal(given);
+    else if (shown.length === 0 && (isDescribed || lead.is("writeOnly"))) keys.writeOnly = true;
+    if (demanded) return draft;
+    const mustHave = promised && !(above.length <= 1 && showsNull(sightings));
+    const all = [lead, ...others];
+    const isFitting = (value: Json): boolean => all.every((one) => fits(one, value));
+    const given = all
+      .flatMap((one) => one.all("default"))
+      .find((value) => value !== null && isFitting(value));
+    if (given !== undefined) keys.default = literal(withoutDefaults(given, draft));
     else if (mustHave) {
-      const isJson = keys.type === "json";
-      const value = placeholderFor(isJson ? (shown[0] ?? lead).and(shown.slice(1)) : shape, name, 0, isJson);
+      const isJson = draft.fields === undefined && draft.items?.fields === undefined;
+      const shape = all.some((one) => one.variants.length > 0) ? lead : lead.and(others);
+      const value = placeholderFor(shape, name, 0, isJson && (sent.length === 0 || keys.type === "json"));
       keys.default = literal(withoutDefaults(value, draft));
       if (shape.enum?.length !== 1) draft.note = PLACEHOLDER;
     }

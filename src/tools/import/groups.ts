@@ -1,8 +1,9 @@
 // Which operations work on the same records.
-import { isOnlyListed, recordOf, type Use } from "./classify.js";
+import { isOnlyListed, recordOf, type Use } from "./uses.js";
 import { flat, freeName, singular } from "./names.js";
 import type { Operation } from "./operations.js";
-import type { Shape } from "./shape.js";
+import { SELF } from "./places.js";
+import { isRecord, type Shape } from "./shape.js";
 
 export interface Group {
   name: string;
@@ -39,7 +40,8 @@ const standsAlone = (uses: readonly Use[]): boolean =>
   uses.some(({ single, verb }) => single || verb === "put");
 
 const keyOf = (uses: readonly Use[]): string | undefined =>
-  uses.find(({ place }) => place.key !== undefined)?.place.key;
+  uses.find(({ place }) => place.key !== undefined)?.place.key ??
+  uses.find(({ lookup }) => lookup)?.lookup?.name;
 
 function joins(group: Group, uses: readonly Use[], noun: string): boolean {
   if (group.noun !== noun || standsAlone(uses) || standsAlone(group.uses)) return false;
@@ -76,32 +78,51 @@ function settleVariants(uses: readonly Use[]): Use[] {
   });
 }
 
+const isView = (uses: readonly Use[]): boolean => uses.every(({ single, verb }) => single && verb === "get");
+
+/** A view that shows the records of a collection cannot have stored copies of them. */
+function findShown(view: Shape | undefined, groups: readonly Group[]): Group | undefined {
+  const lists = [...(view?.properties.values() ?? [])].flatMap((one) =>
+    one.kind === "array" ? one.items.first : [],
+  );
+  const shapes = [...(view === undefined ? [] : [view]), ...lists.filter(isRecord)];
+  return groups.find(({ uses }) => !isView(uses) && shapes.some((shape) => isViewOf(shape, recordOf(uses))));
+}
+
 export function groupUses(
   uses: readonly Use[],
   refuse: (operation: Operation, reason: string) => void,
 ): Group[] {
   const collections = new Map<string, Use[]>();
-  for (const use of uses)
-    collections.set(use.place.collection, [...(collections.get(use.place.collection) ?? []), use]);
+  for (const use of uses) {
+    const key = `${use.single} ${use.place.collection}`;
+    collections.set(key, [...(collections.get(key) ?? []), use]);
+  }
   const groups: Group[] = [];
-  const ordered = [...collections.values()].toSorted(
-    (a, b) => Number(isOnlyListed(a)) - Number(isOnlyListed(b)),
-  );
+  const rank = (own: readonly Use[]): number => (isView(own) ? 2 : Number(isOnlyListed(own)));
+  const ordered = [...collections.values()].toSorted((a, b) => rank(a) - rank(b));
   for (const own of ordered) {
     const [first] = own;
     if (first === undefined) continue;
     const { noun, collection } = first.place;
     const record = recordOf(own);
+    const shown = isView(own) ? findShown(record, groups) : undefined;
+    if (shown !== undefined) {
+      refuse(first.operation, `It shows ${shown.name} records, and the document does not say which.`);
+      continue;
+    }
     let home = groups.find((group) => joins(group, own, noun));
     // A list of another collection's records, under a word of its own, is a selection from them.
     const source = groups.find((group) => isViewOf(record, recordOf(group.uses)));
     if (home === undefined && source !== undefined && isOnlyListed(own) && source.noun !== noun) {
       const isFiltered = first.operation.parameters.some(
-        (parameter) =>
-          parameter.in === "query" && flat(noun).endsWith(`by${flat(parameter.name).replace(/s$/, "")}`),
+        ({ name, in: place }) =>
+          flat(noun).endsWith(`by${flat(name).replace(/s$/, "")}`) &&
+          (place === "query" ||
+            [...(record?.properties.keys() ?? [])].some((member) => flat(member) === flat(name))),
       );
       if (isFiltered || first.place.word.startsWith("find_by") || noun === "list") home = source;
-      else {
+      else if (!isOnlyListed(source.uses)) {
         for (const { operation } of own)
           refuse(
             operation,
@@ -118,7 +139,12 @@ export function groupUses(
         .split("/")
         .filter((segment) => /^[a-z]+$/i.test(segment))
         .at(-2);
-      const name = isTaken(noun) && before !== undefined ? `${singular(before.toLowerCase())}_${noun}` : noun;
+      const name =
+        first.single && first.place.scopes.length === 0 && (isTaken(noun) || SELF.test(first.place.word))
+          ? `current_${noun}`
+          : isTaken(noun) && before !== undefined
+            ? `${singular(before.toLowerCase())}_${noun}`
+            : noun;
       groups.push({ name: freeName(name.slice(0, 45), isTaken), noun, uses: own });
     }
   }

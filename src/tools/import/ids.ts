@@ -1,7 +1,9 @@
 import type { JsonObject } from "../../core/model/json.js";
 import { flat } from "./names.js";
-import { fits } from "./placeholders.js";
+import { fits, spell } from "./placeholders.js";
 import type { Shape } from "./shape.js";
+
+const UUID = "0a1b2c3d-0a1b-4c2d-8e3f-0a1b2c3d4e5f";
 
 const ALPHABETS = [
   ["base62", "aZ0"],
@@ -17,26 +19,16 @@ export function findMember(names: readonly string[], noun: string, parameter: st
   const [wanted, prefix] = [flat(parameter), flat(noun)];
   const guesses = [wanted, wanted.replace(prefix, ""), prefix + wanted];
   if (wanted.endsWith("id") || wanted === prefix) guesses.push("id", `${prefix}id`, "uuid", "uid");
+  if (/^id|uuid$|key$/.test(wanted) && wanted.includes(prefix)) guesses.push("id");
   if (wanted === prefix || wanted.endsWith("name")) guesses.push("name");
   return guesses.flatMap((guess) => names.filter((name) => flat(name) === guess))[0];
 }
 
-/** The keys of an `id` whose values pass the schema, if there are any. */
-export function findIdRule(shape: Shape | undefined): JsonObject | undefined {
-  if (shape === undefined) return {};
-  if (shape.kind === "any") return shape.variants.length === 0 ? {} : findIdRule(shape.first);
-  if (shape.kind === "integer" || shape.kind === "number") {
-    const start = Math.max(1, Math.ceil(shape.bound("minimum") ?? 1));
-    return { kind: "counter", start: start > 1 ? start : undefined };
-  }
-  if (shape.kind !== "string" || shape.enum !== undefined) return undefined;
-  const isUuid = fits(shape, "0a1b2c3d-0a1b-4c2d-8e3f-0a1b2c3d4e5f");
-  const pattern = shape.text("pattern") ?? "";
-  const prefix = /^\^([\w-]+)(?![*?{])/.exec(pattern)?.[1] ?? "";
+function findRandomRule(shape: Shape, prefix: string): JsonObject | undefined {
   const clamp = (length: number): number =>
     Math.min(Math.max(length, shape.bound("minLength") ?? 0), shape.bound("maxLength") ?? 128, 128) -
     prefix.length;
-  const counted = [...pattern.matchAll(/\{(\d+)/g)].map((match) => Number(match[1]));
+  const counted = [...(shape.text("pattern") ?? "").matchAll(/\{(\d+)/g)].map((match) => Number(match[1]));
   for (const [alphabet, letters] of ALPHABETS) {
     // Digits stay within 64 bits, as clients may read them as a number.
     for (const length of [clamp(prefix.length + (/^\d+$/.test(letters) ? 18 : 24)), ...counted]) {
@@ -46,5 +38,34 @@ export function findIdRule(shape: Shape | undefined): JsonObject | undefined {
       return { prefix: prefix || undefined, ...(isUsual ? {} : { alphabet, length }) };
     }
   }
-  return isUuid ? { kind: "uuid" } : undefined;
+  return undefined;
+}
+
+/** The keys of an `id` whose values pass the schema, if there are any. `asked` is that of its parameter. */
+export function findIdRule(shape: Shape | undefined, asked?: Shape): JsonObject | undefined {
+  if (shape === undefined) return {};
+  if (shape.kind === "any") return shape.variants.length === 0 ? {} : findIdRule(shape.first);
+  if (shape.kind === "integer" || shape.kind === "number") {
+    const start = Math.max(1, Math.ceil(shape.bound("minimum") ?? 1));
+    return { kind: "counter", start: start > 1 ? start : undefined };
+  }
+  if (shape.kind !== "string" || shape.enum !== undefined) return undefined;
+  // Requests give it as a number, and replies as text.
+  if (asked?.kind === "integer" && fits(shape, "1")) return { kind: "counter", length: 1 };
+  const pattern = shape.text("pattern") ?? "";
+  const [start, spelt] = [/^\^([\w:~-]{1,32})(?![*?{])/.exec(pattern)?.[1] ?? "", spell(pattern)];
+  const rule = findRandomRule(shape, start);
+  if (rule !== undefined) return rule;
+  if (fits(shape, UUID)) return { kind: "uuid" };
+  // The prefix may stand in a group.
+  for (const [index] of [...spelt.slice(0, 32).matchAll(/[\w.:~-]/gy)].entries()) {
+    const prefix = spelt.slice(0, index + 1);
+    const found = fits(shape, prefix + UUID) ? { kind: "uuid", prefix } : findRandomRule(shape, prefix);
+    if (found !== undefined) return found;
+  }
+  // Too short for a random one.
+  const length = Math.max(1, Math.max(spelt.length, shape.bound("minLength") ?? 0) - start.length);
+  return fits(shape, start + "1".padStart(length, "0"))
+    ? { kind: "counter", prefix: start || undefined, length }
+    : undefined;
 }

@@ -1,10 +1,12 @@
-// Paging and filters, from the names that APIs commonly give them.
+// How a list is paged, filtered, searched and sorted, from the names that APIs commonly give them.
 import type { Json, JsonObject } from "../../core/model/json.js";
 import { numberOf } from "./document.js";
 import type { Filling } from "./envelopes.js";
 import { flat } from "./names.js";
 import { Unbindable, type Parameter } from "./operations.js";
-import { literal } from "./placeholders.js";
+import { filterFor, findSearch, findSorting } from "./filters.js";
+import { fits } from "./placeholders.js";
+import { MANNER, queryOf, type Use } from "./uses.js";
 import type { Resource } from "./resource.js";
 import type { Shape } from "./shape.js";
 
@@ -20,39 +22,13 @@ const LINK = /^(next|prev(ious)?)(url|link|page|pageurl|pageuri)?$/;
 /** A list that the document does not page still needs an end. */
 const UNPAGED = 1000;
 
+export type Role = "limit" | "position" | "filter" | "search" | "sort" | "partial sort";
+
 export interface Listing {
   readonly list: JsonObject;
-  /** The query parameters that take effect. */
-  readonly applied: ReadonlySet<Parameter>;
+  /** What each parameter that takes effect does, by its name. */
+  readonly applied: ReadonlyMap<string, Role>;
   readonly known: Filling["known"];
-}
-
-function filterFor(resource: Resource, parameter: Parameter): JsonObject | undefined {
-  const name = flat(parameter.name.replace(/^filter\[/, ""));
-  const isList = parameter.shape.kind === "array";
-  const field = [...resource.outputs].find(
-    ([member]) => flat(member) === name || (isList && `${flat(member)}s` === name),
-  )?.[1];
-  const draft = field === undefined ? undefined : resource.fields.get(field);
-  const type = field === resource.idField ? resource.idType : (draft?.items ?? draft)?.keys.type;
-  if (typeof type !== "string" || ["json", "object", "map", "array", "timestamp"].includes(type))
-    return undefined;
-  if (draft?.items !== undefined && type !== "string" && type !== "integer") return undefined;
-  const { kind } = isList ? parameter.shape.items : parameter.shape;
-  if ((kind === "boolean") !== (type === "boolean")) return undefined;
-  // A word such as "all" is no value of the field, and would match nothing.
-  const words = parameter.shape.enum;
-  const values = draft?.keys.enum;
-  if (words?.some((word) => (Array.isArray(values) ? !values.includes(word) : word === "all")) === true)
-    return undefined;
-  const [given] = parameter.shape.all("default");
-  return {
-    field,
-    operator: isList ? "in" : "eq",
-    separator: isList ? parameter.separator : undefined,
-    required: (parameter.required && given === undefined) || undefined,
-    default: typeof given === "object" || given === undefined ? undefined : literal(given),
-  };
 }
 
 function pageMember(name: string, shape: Shape, required: boolean, by: readonly string[]): Json | undefined {
@@ -62,6 +38,8 @@ function pageMember(name: string, shape: Shape, required: boolean, by: readonly 
   if (shape.kind === "boolean")
     return /^(has)?(more|next|nextpage)$/.test(word) ? "=page.has_more" : undefined;
   if (shape.kind === "integer" || shape.kind === "number") {
+    // Such a value could not be 0, or could not grow.
+    if (!fits(shape, 0) && /total|count|pages/.test(word)) return undefined;
     if (/^(totalpages|pagecount|pages)$/.test(word)) return "=page.pages";
     if (/^total|count$/.test(word)) return "=page.total";
     if (LIMIT.test(word)) return "=page.limit";
@@ -69,6 +47,8 @@ function pageMember(name: string, shape: Shape, required: boolean, by: readonly 
     return (PAGE.test(word) || word === "currentpage") && by.includes("page") ? "=page.number" : undefined;
   }
   if (shape.kind !== "string" || shape.enum !== undefined || by.length === 0) return undefined;
+  if (shape.text("pattern") !== undefined || (required && !shape.nullable && !fits(shape, "")))
+    return undefined;
   const none = shape.nullable ? "null" : "''";
   const fallback = (variable: string): string =>
     required && shape.nullable
@@ -79,16 +59,34 @@ function pageMember(name: string, shape: Shape, required: boolean, by: readonly 
   return LINK.test(word) ? fallback(word.startsWith("next") ? "next" : "previous") : undefined;
 }
 
-export function draftList(resource: Resource, query: readonly Parameter[]): Listing {
-  const applied = new Set<Parameter>();
+/** A list by POST takes the members of its body as parameters. */
+export function parametersOf({ operation, body }: Use): Parameter[] {
+  const members = body?.at.length === 0 ? [...body.record.properties] : [];
+  return [
+    ...queryOf(operation),
+    ...members.map(([name, shape]) => ({
+      node: shape.written[0] ?? {},
+      name,
+      in: "body",
+      shape,
+      required: body?.record.requires(name) === true,
+    })),
+  ];
+}
+
+export function draftList(resource: Resource, use: Use): Listing {
+  if (use.body !== undefined && (use.body.at.length > 0 || use.body.bare !== undefined))
+    throw new Unbindable("It selects by a body that the document does not explain.");
+  const [query, applied] = [parametersOf(use), new Map<string, Role>()];
+  const left = (): Parameter[] => query.filter(({ name }) => !applied.has(name));
   const take = (pattern: RegExp, isNumber?: boolean): Parameter | undefined => {
-    const found = query.find(
+    const found = left().find(
       ({ name, shape }) =>
         pattern.test(flat(name)) &&
         !shape.text("format")?.startsWith("date") &&
         (isNumber === undefined || isNumber === ["integer", "number"].includes(shape.kind)),
     );
-    if (found !== undefined) applied.add(found);
+    if (found !== undefined) applied.set(found.name, pattern === LIMIT ? "limit" : "position");
     return found;
   };
   const [limit, offset, page] = [take(LIMIT, true), take(OFFSET, true), take(PAGE, true)];
@@ -102,25 +100,33 @@ export function draftList(resource: Resource, query: readonly Parameter[]): List
   );
   const max = Math.max(1, Math.min(limit?.shape.bound("maximum") ?? UNPAGED, UNPAGED));
   const usual = numberOf(limit?.shape.all("default")[0]) || (by.length > 0 ? 100 : max);
-  const filters = query.flatMap((parameter): [string, Json][] => {
-    const filter = applied.has(parameter) ? undefined : filterFor(resource, parameter);
-    if (filter !== undefined) applied.add(parameter);
+  const sorting = findSorting(resource, left());
+  for (const [index, { name }] of sorting?.applied.entries() ?? [])
+    applied.set(name, index === 0 && sorting?.isPartial === true ? "partial sort" : "sort");
+  const filters = left().flatMap((parameter): [string, Json][] => {
+    const filter = filterFor(resource, parameter);
+    if (filter !== undefined) applied.set(parameter.name, "filter");
     return filter === undefined ? [] : [[parameter.name, filter]];
   });
-  const unmet = query.find(
-    (parameter) =>
-      parameter.required && !applied.has(parameter) && !/version|key|token/i.test(parameter.name),
+  const search = findSearch(resource, left());
+  if (search !== undefined) applied.set(search.name, "search");
+  const unmet = left().find(
+    ({ name, required, shape }) => required && shape.enum?.length !== 1 && !MANNER.test(name),
   );
   if (unmet !== undefined)
     throw new Unbindable(`It selects by the parameter "${unmet.name}", which is no field of its records.`);
+  if (/(search|query)[^/]*$/i.test(use.operation.path) && filters.length === 0 && search === undefined)
+    throw new Unbindable("It searches, and none of its parameters names a field or a text.");
   const first = page?.shape.bound("minimum") === 0 || page?.shape.all("default")[0] === 0 ? 0 : undefined;
   const list: Record<string, Json | undefined> = {
     by: by.length > 1 ? by : by[0],
-    limit: limit && { name: limit.name, default: Math.min(usual, max), max },
+    limit: limit && { name: limit.name, default: Math.max(1, Math.floor(Math.min(usual, max))), max },
     cursor: cursor && { name: cursor.name },
     id: (after ?? before) && { after: after?.name, before: before?.name },
     offset: offset && { name: offset.name },
     page: page && { name: page.name, first },
+    sort: sorting?.sort,
+    search: search?.name,
     filters: filters.length > 0 ? Object.fromEntries(filters) : undefined,
   };
   const known: Filling["known"] = (name, shape, required) => {
@@ -136,5 +142,6 @@ export function draftList(resource: Resource, query: readonly Parameter[]): List
 export const LIST_DEFAULTS: JsonObject = {
   limit: { name: false, default: UNPAGED, max: UNPAGED },
   sort: { name: false },
+  search: false,
   fieldFilters: false,
 };

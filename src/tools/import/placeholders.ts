@@ -1,9 +1,10 @@
 // Values that satisfy a schema, for what a reply must have and the document does not say how to get.
-import { isList, isObject, type Json } from "../../core/model/json.js";
+import { isList, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
 import { FORMATS, hasFormat } from "../../core/values/formats.js";
 import { findPatternProblem, matchesPattern } from "../../core/values/pattern.js";
+import { itemsOf } from "./document.js";
 import { Unbindable } from "./operations.js";
-import type { Shape } from "./shape.js";
+import { choicesOf, isScalar, type Shape } from "./shape.js";
 
 const BY_FORMAT = new Map([
   ["date-time", "1970-01-01T00:00:00Z"],
@@ -21,11 +22,13 @@ const BY_FORMAT = new Map([
   ["json-pointer", "/placeholder"],
 ]);
 
+export const BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$";
+
 const LONGEST = 1000;
 const ATOM = /\[(?:\\.|[^\]\\])*\]|\\.|\((?:\?:)?|./gsu;
 
 /** A short text that a pattern is likely to match: first alternatives, and fewest repeats. */
-function spell(pattern: string): string {
+export function spell(pattern: string): string {
   const groups = [{ pieces: [] as string[], done: false }];
   const tokens =
     pattern.match(new RegExp(String.raw`\{\d+,?\d*\}\??|[*+?]\??|${ATOM.source}`, ATOM.flags)) ?? [];
@@ -49,11 +52,49 @@ function spell(pattern: string): string {
   return groups[0]?.pieces.join("") ?? "";
 }
 
-/** Whether a single value passes a schema. A pattern that RE2 cannot run passes everything. */
+/** Such a member is required only in requests, or only in replies. */
+const isOneWay = (shape: Shape | undefined): boolean =>
+  shape !== undefined && (shape.is("writeOnly") || shape.is("readOnly"));
+
+function membersFit(shape: Shape, value: JsonObject): boolean {
+  return (
+    shape
+      .all("required")
+      .flatMap(itemsOf)
+      .every(
+        (name) =>
+          typeof name !== "string" || Object.hasOwn(value, name) || isOneWay(shape.properties.get(name)),
+      ) &&
+    Object.entries(value).every(([name, member]) => {
+      const own = shape.properties.get(name) ?? shape.values;
+      return own === undefined ? !shape.closed : fits(own, member);
+    })
+  );
+}
+
+/** Whether a value passes a schema. A pattern that RE2 cannot run passes everything. */
 export function fits(shape: Shape, value: Json | undefined): boolean {
   const within = (size: number, least: string, most: string): boolean =>
     size >= (shape.bound(least) ?? -Infinity) && size <= (shape.bound(most) ?? Infinity);
-  if (value === undefined || shape.enum?.includes(value) === false) return false;
+  if (value === null) return shape.nullable;
+  if (value === undefined || shape.enum?.some((one) => isSame(one, value)) === false) return false;
+  if (shape.kind === "any") {
+    const matches = shape.variants.filter((variant) => fits(variant, value)).length;
+    if (shape.variants.length > 0) return shape.isExclusive ? matches === 1 : matches > 0;
+    return !isObject(value) || membersFit(shape, value);
+  }
+  if (isList(value))
+    return (
+      shape.kind === "array" &&
+      within(value.length, "minItems", "maxItems") &&
+      value.every((item) => fits(shape.items, item))
+    );
+  if (isObject(value))
+    return (
+      shape.kind === "object" &&
+      within(Object.keys(value).length, "minProperties", "maxProperties") &&
+      membersFit(shape, value)
+    );
   if (typeof value === "boolean") return shape.kind === "boolean";
   if (typeof value === "number") {
     const above = shape.is("exclusiveMinimum") ? shape.bound("minimum") : shape.bound("exclusiveMinimum");
@@ -66,11 +107,12 @@ export function fits(shape: Shape, value: Json | undefined): boolean {
       value % (shape.bound("multipleOf") ?? (value || 1)) === 0
     );
   }
-  if (typeof value !== "string" || shape.kind !== "string") return false;
+  if (shape.kind !== "string") return false;
   const format = shape.text("format") ?? "";
   return (
     within(Array.from(value).length, "minLength", "maxLength") &&
     (!FORMATS.includes(format) || hasFormat(format, value)) &&
+    (format !== "byte" || matchesPattern(BASE64, value)) &&
     shape
       .all("pattern")
       .every(
@@ -99,23 +141,55 @@ function candidatesFor(shape: Shape): (Json | undefined)[] {
     BY_FORMAT.get(shape.text("format") ?? ""),
     "placeholder",
     ...padded,
+    ...(shape.text("format") === "date-time"
+      ? ["1970-01-01T00:00:00.000Z", "1970-01-01T00:00:00+00:00"]
+      : []),
     spelt,
     ...examples,
   ];
 }
 
+const chosen = new WeakMap<Shape, Shape | undefined>();
+
+/** Itself, or its first alternative whose least value fits no other, where `oneOf` asks for that. */
+export function findVariant(whole: Shape, depth = 0): Shape | undefined {
+  if (!whole.isExclusive || depth > 4) return whole.first;
+  if (!chosen.has(whole)) {
+    const isDistinct = (variant: Shape): boolean => {
+      try {
+        return fits(whole, placeholderFor(variant, "", depth + 1));
+      } catch (error) {
+        if (error instanceof Unbindable) return false;
+        throw error;
+      }
+    };
+    chosen.set(whole, choicesOf(whole).find(isDistinct));
+  }
+  return chosen.get(whole);
+}
+
+export const variantOf = (whole: Shape, depth = 0): Shape => findVariant(whole, depth) ?? whole.first;
+
 /** The least value that passes. `name` is for the reason, should there be none. `nulls` lets members be null. */
 export function placeholderFor(whole: Shape, name: string, depth = 0, nulls = true): Json {
-  const shape = whole.first;
   if (nulls && depth > 0 && whole.nullable && whole.enum === undefined) return null;
   if (depth > 12) throw new Unbindable(`Its reply requires "${name}", which requires itself without end.`);
+  const shape = variantOf(whole, depth);
+  if (shape.contradiction !== undefined)
+    throw new Unbindable(`Its reply both requires and forbids "${shape.contradiction}".`);
+  if (!isScalar(shape) && shape.enum?.[0] !== undefined) return shape.enum[0];
   if (shape.kind === "array") {
     const length = Math.min(shape.bound("minItems") ?? 0, 20);
     return Array.from({ length }, () => placeholderFor(shape.items, name, depth + 3, nulls));
   }
-  if (shape.kind === "any") return shape.enum?.[0] ?? {};
-  if (shape.kind === "object") {
-    const required = [...shape.properties].filter(([key]) => shape.requires(key));
+  if (shape.kind === "any" && shape.properties.size === 0) return {};
+  if (shape.kind === "object" || shape.kind === "any") {
+    const least = shape.bound("minProperties") ?? 0;
+    const required = [...shape.properties].filter(
+      ([key, one], index) => (shape.requires(key) || index < least) && !one.is("writeOnly"),
+    );
+    if (required.length === 0 && least > 0)
+      return { placeholder: placeholderFor(shape.values ?? shape.items, name, depth + 1, nulls) };
     return Object.fromEntries(
       required.map(([key, one]) => [key, placeholderFor(one, key, depth + 1, nulls)]),
     );

@@ -1,9 +1,14 @@
 // Binds every operation that can be bound.
-import { classify, Paths, recordOf, type Use } from "./classify.js";
+import type { CheckedTypes } from "./checked.js";
+import { classify } from "./classify.js";
+import { findPart } from "./parts.js";
+import { Paths } from "./places.js";
+import { recordOf, type Use } from "./uses.js";
 import { groupUses, type Group } from "./groups.js";
 import { Unbindable, type Operation } from "./operations.js";
 import { Resource } from "./resource.js";
-import { checkReply, draftRoute, type Route } from "./routes.js";
+import { checkReply } from "./replies.js";
+import { draftRoute, type Route } from "./routes.js";
 
 export interface Plan {
   readonly resources: readonly Resource[];
@@ -11,7 +16,7 @@ export interface Plan {
 }
 
 /** Adds to `reasons` each operation that it finds it cannot bind. */
-function attempt(uses: readonly Use[], reasons: Map<Operation, string>): Plan {
+function attempt(uses: readonly Use[], reasons: Map<Operation, string>, types: CheckedTypes): Plan {
   const guarded = <T>(concerned: readonly Use[], draft: () => T): T | undefined => {
     try {
       return draft();
@@ -36,7 +41,7 @@ function attempt(uses: readonly Use[], reasons: Map<Operation, string>): Plan {
     const fitting = group.uses.filter(({ operation }) => !reasons.has(operation));
     const resource = guarded(
       fitting,
-      () => new Resource({ ...group, uses: fitting }, (collection) => draft(homes.get(collection))),
+      () => new Resource({ ...group, uses: fitting }, types, (collection) => draft(homes.get(collection))),
     );
     drafted.set(group, resource);
     if (resource !== undefined)
@@ -46,24 +51,55 @@ function attempt(uses: readonly Use[], reasons: Map<Operation, string>): Plan {
   return { resources: groups.flatMap((group) => draft(group) ?? []), routes };
 }
 
-/** `reasons` holds the operations to leave unbound, and receives the others that cannot be bound. */
-export function plan(operations: readonly Operation[], reasons: Map<Operation, string>): Plan {
+function orReason<T>(find: () => T): T | string {
+  try {
+    return find();
+  } catch (error) {
+    if (error instanceof Unbindable) return error.message;
+    throw error;
+  }
+}
+
+/** Whether an operation is better taken as a part of the record above it, should it fit one. */
+function mayBePart(use: Use | string, paths: Paths): boolean {
+  if (typeof use === "string") return true;
+  const { verb, single, place, lookup, reply } = use;
+  if (!single) return verb === "update" && place.key === undefined && lookup === undefined;
+  return (
+    verb === "get" &&
+    (reply?.record.properties.size === 0 || !paths.has(place.pattern, "PUT", "PATCH", "POST"))
+  );
+}
+
+function findUses(operations: readonly Operation[], reasons: Map<Operation, string>): Use[] {
   const paths = new Paths(operations);
-  const uses = operations.flatMap((operation) => {
-    try {
-      return reasons.has(operation) ? [] : [classify(operation, paths)];
-    } catch (error) {
-      if (!(error instanceof Unbindable)) throw error;
-      reasons.set(operation, error.message);
-      return [];
-    }
+  const plain = new Map(
+    operations.filter((one) => !reasons.has(one)).map((one) => [one, orReason(() => classify(one, paths))]),
+  );
+  const known = [...plain.values()].filter((use) => typeof use !== "string");
+  return [...plain].flatMap(([operation, use]) => {
+    const part = mayBePart(use, paths) ? orReason(() => findPart(operation, known, paths)) : undefined;
+    const found = typeof part === "object" ? part : use;
+    if (typeof found !== "string") return [found];
+    reasons.set(operation, found);
+    return [];
   });
+}
+
+/** `reasons` holds the operations to leave unbound, and receives the others that cannot be bound. */
+export function plan(
+  operations: readonly Operation[],
+  reasons: Map<Operation, string>,
+  types: CheckedTypes,
+): Plan {
+  const uses = findUses(operations, reasons);
   // An operation that drops out must leave no trace in its resource, so the rest is drafted again.
   for (;;) {
     const before = reasons.size;
     const result = attempt(
       uses.filter(({ operation }) => !reasons.has(operation)),
       reasons,
+      types,
     );
     if (reasons.size === before) return result;
   }

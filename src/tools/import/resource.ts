@@ -1,13 +1,15 @@
 // One resource, from the operations that work on its records.
 import type { Json, JsonObject } from "../../core/model/json.js";
-import { makes, recordOf, sendsFields, upserts, type Use } from "./classify.js";
-import { agree, FieldDrafter, memberNames, PLACEHOLDER, showsNull, sight, type Draft } from "./fields.js";
-import { resembles, type Group } from "./groups.js";
+import type { CheckedTypes } from "./checked.js";
+import { PLACEHOLDER, type Draft } from "./drafts.js";
+import type { Group } from "./groups.js";
 import { findIdRule, findMember } from "./ids.js";
-import { flat, freeName, isFieldName, snake } from "./names.js";
+import { Members } from "./members.js";
+import { flat, snake } from "./names.js";
 import { Unbindable } from "./operations.js";
 import { fits } from "./placeholders.js";
-import { isScalar, type Shape } from "./shape.js";
+import type { Shape } from "./shape.js";
+import { makes, upserts } from "./uses.js";
 
 const CREATED =
   /^(created|created(at|on|time|date)|(create|creation)(time|date|timestamp)|datecreated)(utc)?$/;
@@ -15,28 +17,27 @@ const UPDATED =
   /^(last)?(updated|modified|(updated?|modified)(at|on|time|date)|date(updated|modified))(utc)?$/;
 
 /** A field that picks records cannot be secret. Hidden, it still stays out of replies. */
-function reveal(field: Draft): void {
+export function reveal(field: Draft): void {
   if (field.keys.writeOnly === true) field.keys = { ...field.keys, writeOnly: undefined, hidden: true };
+}
+
+/** Nor can it be a 64-bit integer. */
+function makeKey(field: Draft): void {
+  reveal(field);
+  if (field.keys.type === "int64") field.keys.type = "integer";
 }
 
 /** Finds the resource that a collection holds, if it is drafted. */
 export type FindParent = (collection: string) => Resource | undefined;
 
-export class Resource {
+export class Resource extends Members {
   readonly name: string;
   readonly noun: string;
-  readonly uses: readonly Use[];
-  readonly record: Shape | undefined;
-  readonly fields = new Map<string, Draft>();
-  /** From a member of requests to its field. */
-  readonly inputs = new Map<string, string>();
-  /** From a member of replies to its field. */
-  readonly outputs = new Map<string, string>();
-  /** Members that replies must have, and that are null while unset. */
-  readonly nulls: string[] = [];
   readonly timestamps: Record<string, Json> = {};
   /** From a collection above it to the field, or the way through refs, that names its record there. */
   readonly scopes = new Map<string, string>();
+  /** Those that its routes are guessed to run. */
+  readonly actions = new Map<string, JsonObject>();
   id: JsonObject = {};
   idField = "id";
   idType = "string";
@@ -46,25 +47,11 @@ export class Resource {
   unique: readonly string[] = [];
   /** Whether the id is made of all the parameters of the path. */
   isKeyedByPath = false;
-  private readonly sent: Shape[];
-  private readonly shown: Shape[];
-  private readonly names: string[];
 
-  constructor({ name, noun, uses }: Group, findParent: FindParent) {
+  constructor({ name, noun, uses }: Group, types: CheckedTypes, findParent: FindParent) {
+    super(uses, types);
     this.name = name;
     this.noun = noun;
-    this.uses = uses;
-    const record = (this.record = recordOf(uses));
-    const replies = uses.flatMap(({ reply }) =>
-      reply && record && resembles(reply.record, record) ? [reply.record] : [],
-    );
-    this.shown = [...new Set([...(record === undefined ? [] : [record]), ...replies])];
-    const writers = uses.toSorted((a, b) => Number(makes(b)) - Number(makes(a)));
-    this.sent = writers.flatMap(({ body }) => body?.record ?? []);
-    this.names = memberNames([...this.shown, ...this.sent]);
-    if (this.names.length === 0)
-      throw new Unbindable("No operation on these records says what fields they have.");
-    for (const member of this.names) this.addMember(member);
     this.addScopes(findParent);
     this.addKey();
     this.addTimes();
@@ -74,56 +61,13 @@ export class Resource {
   isCreatedUnder(collections: readonly string[]): boolean {
     return this.uses
       .filter((use) => makes(use) && !upserts(use))
-      .some(({ place }) => {
+      .some((use) => {
         const given = [
-          ...place.scopes.map(({ collection }) => this.scopes.get(collection)),
-          ...this.inputs.values(),
+          ...use.place.scopes.map(({ collection }) => this.scopes.get(collection)),
+          ...this.inputsOf(use).values(),
         ];
         return collections.every((collection) => given.includes(this.scopes.get(collection)));
       });
-  }
-
-  private free(name: string): string {
-    const isTaken = (one: string): boolean =>
-      !isFieldName(one) ||
-      [...this.names, ...this.fields.keys()].some((other) => other.toLowerCase() === one);
-    return freeName(snake(name).slice(0, 44) || "field", isTaken);
-  }
-
-  private addMember(member: string): void {
-    const makers = this.uses.filter(makes);
-    const bodies = makers.flatMap(({ body }) => body?.record ?? []);
-    let sightings = sight(member, this.sent, this.shown, bodies.length === makers.length ? bodies : []);
-    const [lead] = sightings.shown;
-    // Some operations take their inputs from the query.
-    const asked = this.uses.flatMap((use) => queryInputs(use)).find((one) => one.name === member)?.shape;
-    if (
-      sightings.sent.length === 0 &&
-      asked !== undefined &&
-      lead !== undefined &&
-      isScalar(lead) &&
-      agree(asked, lead)
-    )
-      sightings = { ...sightings, sent: [asked] };
-    const isTwin = [...this.fields.keys()].some((other) => other.toLowerCase() === member.toLowerCase());
-    const name = isFieldName(member) && !isTwin ? member : this.free(member);
-    const draft = (own: typeof sightings): Draft =>
-      new FieldDrafter().field(member, own, this.shown.length > 0);
-    if (!sightings.sent.every((one) => sightings.shown.every((other) => agree(one, other)))) {
-      const apart = this.free(`${member}_sent`);
-      const note = `requests and replies give "${member}" different types`;
-      this.fields.set(apart, { ...draft({ ...sightings, shown: [], promised: false }), note });
-      this.inputs.set(member, apart);
-      sightings = { ...sightings, sent: [], demanded: false };
-    }
-    if (sightings.sent.length + sightings.shown.length === 0) return;
-    const field = draft(sightings);
-    this.fields.set(name, field);
-    if (sightings.sent.length > 0) this.inputs.set(member, name);
-    if (field.keys.writeOnly === true) return;
-    this.outputs.set(member, name);
-    if (name !== member) field.keys.shownAs = member;
-    if (showsNull(sightings)) this.nulls.push(member);
   }
 
   /** Takes a field over for a value that the path or the runtime supplies. */
@@ -143,12 +87,21 @@ export class Resource {
     const type = shape?.kind === "integer" ? "integer" : "string";
     for (const guess of guesses) {
       const found = [...this.fields].find(
-        ([name, { keys }]) => flat(name) === flat(guess) && (keys.type === type || keys.type === "integer"),
+        ([name, { keys }]) =>
+          flat(name) === flat(guess) &&
+          keys.computed === undefined &&
+          (keys.type === "integer" || keys.type === "int64" || keys.type === "string"),
       );
       if (found === undefined || flat(guess) === "id" || [...this.scopes.values()].includes(found[0]))
         continue;
       const shown = this.shapeOf(found[0]);
-      if (shape?.enum !== undefined && shown !== undefined && !shape.enum.every((word) => fits(shown, word)))
+      const words =
+        shape?.enum ?? (type === "integer" && found[1].keys.type === "string" ? ["1"] : undefined);
+      if (
+        words === undefined
+          ? found[1].keys.enum !== undefined
+          : shown !== undefined && !words.every((word) => fits(shown, word))
+      )
         continue;
       if (isAlwaysGiven) this.claim(found[0]);
       else delete found[1].keys.readOnly;
@@ -170,7 +123,10 @@ export class Resource {
         const isAlwaysNested = this.uses.every((use) => use.place.scopes.at(-1)?.collection !== collection);
         const inherited = isAlwaysNested ? nearest?.[1].scopes.get(collection) : undefined;
         const twin = [...this.scopes].find(
-          ([other]) => parent !== undefined && findParent(other) === parent,
+          ([other]) =>
+            parent !== undefined &&
+            findParent(other) === parent &&
+            !place.scopes.some((scope) => scope.collection === other),
         )?.[1];
         const known = this.scopes.get(collection) ?? twin;
         const isShown = this.names.some((member) => flat(member) === flat(parameter));
@@ -185,7 +141,7 @@ export class Resource {
         const guesses = flat(parameter) === "id" ? [`${word}_id`] : [parameter];
         const [name, field] = this.hold(parameter, guesses, isAlwaysGiven);
         this.scopes.set(collection, name);
-        reveal(field);
+        makeKey(field);
         field.keys.filter = true;
         if (isAlwaysGiven) field.keys.required = true;
         // Under a parent that no route creates at this address, a ref would make every request a 404.
@@ -202,7 +158,7 @@ export class Resource {
           (field.keys.hidden !== true && (parent.key !== parent.idField || parent.idType !== field.keys.type))
         )
           continue;
-        if (parent.unique.length > 0 || parent.isKeyedByPath) continue;
+        if (parent.unique.length > 0 || parent.isKeyedByPath || parent.id.kind === "single") continue;
         const { required, hidden, shownAs } = field.keys;
         field.keys = {
           type: "ref",
@@ -219,33 +175,43 @@ export class Resource {
     }
   }
 
-  private shapeOf(name: string): Shape | undefined {
+  shapeOf(name: string): Shape | undefined {
     const [lead, ...others] = this.shown.flatMap((shape) => shape.properties.get(name) ?? []);
     return lead?.and(others);
   }
 
   private useId(name: string | undefined, fallback?: Shape): void {
-    const rule = findIdRule(name === undefined ? fallback : (this.shapeOf(name) ?? fallback));
+    const rule = findIdRule(name === undefined ? fallback : (this.shapeOf(name) ?? fallback), fallback);
     if (rule === undefined) throw new Unbindable(`No kind of id fits the schema of "${name ?? "id"}".`);
     this.idField = name ?? this.free("id");
-    this.idType = rule.kind === "counter" ? "integer" : "string";
+    this.idType = rule.kind === "counter" && rule.length === undefined ? "integer" : "string";
     const hidden = (name === undefined ? this.shown.length > 0 : !this.outputs.has(name)) || undefined;
     this.id = { field: this.idField === "id" ? undefined : this.idField, ...rule, hidden };
     if (name === undefined) return;
-    this.fields.delete(name);
-    this.inputs.delete(name);
+    this.remove(name);
   }
 
   private addKey(): void {
+    if (this.uses.every(({ single, place }) => single && place.scopes.length === 0)) {
+      this.key = this.idField = this.free("single_key");
+      this.id = { field: this.idField, kind: "single", hidden: true };
+      return;
+    }
     const taken = new Set(this.scopes.values());
     const own = [...this.fields]
       .filter(
         ([name, { keys }]) =>
-          !taken.has(name) && !["array", "object", "map", "boolean"].includes(keys.type as string),
+          !taken.has(name) &&
+          (keys.computed === undefined || flat(name).endsWith("id")) &&
+          /^(string|int.*|number|json|date)$/.test(keys.type as string),
       )
       .map(([name]) => name);
-    const keyed = this.uses.find(({ place }) => place.key !== undefined);
-    const parameter = keyed?.place.key;
+    const keyed =
+      this.uses.find(({ place }) => place.key !== undefined) ?? this.uses.find(({ lookup }) => lookup);
+    const parameter = keyed?.place.key ?? keyed?.lookup?.name;
+    const shape =
+      keyed?.lookup?.shape ??
+      keyed?.operation.parameters.find((one) => one.in === "path" && one.name === parameter)?.shape;
     const member = parameter === undefined ? undefined : findMember(own, this.noun, parameter);
     const usualId =
       findMember(own, this.noun, "id") ??
@@ -258,7 +224,7 @@ export class Resource {
           : member === undefined
             ? this.hold(parameter, [parameter], true)
             : [member, this.claim(member)];
-      if (field !== undefined) reveal(field);
+      if (field !== undefined) makeKey(field);
       this.key = name ?? "";
       this.idField = this.isKeyedByPath ? this.free("path_key") : this.key;
       this.idType = field?.keys.type === "integer" ? "integer" : "string";
@@ -272,12 +238,11 @@ export class Resource {
     }
     const field = member === undefined ? undefined : this.fields.get(member);
     const isDemanded = field?.keys.required === true && field.keys.default === undefined;
-    const isSent = member !== undefined && (this.inputs.has(member) || !this.uses.some(makes));
-    const isChosen = isSent && (member !== usualId || isDemanded);
+    const makers = this.uses.filter(makes);
+    const isSent = member !== undefined && makers.every((use) => this.inputsOf(use).get(member) === member);
+    const hasNoRule = member !== undefined && findIdRule(this.shapeOf(member)) === undefined;
+    const isChosen = isSent && field?.keys.type !== "json" && (member !== usualId || isDemanded || hasNoRule);
     if (member === undefined || field === undefined || !isChosen) {
-      const shape = keyed?.operation.parameters.find(
-        (one) => one.in === "path" && one.name === parameter,
-      )?.shape;
       this.useId(
         member ?? (parameter === undefined || flat(parameter).endsWith("id") ? usualId : undefined),
         shape,
@@ -286,7 +251,7 @@ export class Resource {
       return;
     }
     this.claim(member);
-    reveal(field);
+    makeKey(field);
     this.key = member;
     if (
       member === usualId &&
@@ -313,20 +278,21 @@ export class Resource {
     ] as const) {
       const name = [...this.fields.keys()].find((one) => {
         const shape = this.shapeOf(one);
-        return pattern.test(flat(one)) && shape !== undefined && fits(shape, "2030-01-31T12:00:00.000Z");
+        return (
+          pattern.test(flat(one)) &&
+          this.outputs.get(one) === one &&
+          one !== this.key &&
+          ![...this.scopes.values()].includes(one) &&
+          shape !== undefined &&
+          fits(shape, "2030-01-31T12:00:00.000Z")
+        );
       });
       if (name !== undefined) {
         this.timestamps[role] = name;
-        this.fields.delete(name);
-        this.inputs.delete(name);
+        this.remove(name);
       } else if (role === "created" && this.names.includes("created_at"))
         this.timestamps[role] = { field: this.free("stored_at"), hidden: true };
       else this.timestamps[role] = false;
     }
   }
-}
-
-/** The query parameters of a write that may be its inputs. */
-export function queryInputs(use: Use): Use["operation"]["parameters"] {
-  return sendsFields(use) ? use.operation.parameters.filter((parameter) => parameter.in === "query") : [];
 }

@@ -1,28 +1,35 @@
-// What holds for the whole service: its base path, its credentials and its errors.
+// What holds for the whole service: its base path and its credentials.
 import type { Json, JsonObject } from "../../core/model/json.js";
 import { itemsOf, objectOf, textOf, type Document } from "./document.js";
-import { fill } from "./envelopes.js";
-import { flat, freeName, snake } from "./names.js";
-import { isJson, Unbindable, type Content, type Operation } from "./operations.js";
+import { freeName, snake } from "./names.js";
+import type { Operation } from "./operations.js";
 import type { Plan } from "./plan.js";
-import { isRecord, type Shape } from "./shape.js";
 
 export interface Part {
   readonly value?: Json;
   readonly notes: readonly string[];
 }
 
-export function findBase({ root }: Document): string | undefined {
-  const server = objectOf(itemsOf(root.servers)[0]);
-  const url = (textOf(root.basePath ?? server.url) ?? "").replace(
+export const findBase = ({ root }: Document): string | undefined =>
+  baseOf(root.basePath === undefined ? objectOf(itemsOf(root.servers)[0]) : { url: root.basePath });
+
+export function pathOf(server: JsonObject): string {
+  const url = (textOf(server.url) ?? "").replace(
     /\{([^{}]*)\}/g,
     (_, name: string) => textOf(objectOf(objectOf(server.variables)[name]).default) ?? name,
   );
-  const path = url.replace(/^([\w+.-]+:)?\/\/[^/]*/, "").replace(/\/+$/, "");
+  return url.replace(/^([\w+.-]+:)?\/\/[^/]*/, "").replace(/\/+$/, "");
+}
+
+function baseOf(server: JsonObject): string | undefined {
+  const path = pathOf(server);
   return /^(\/[\w.~:@-]+)+$/.test(path) ? path : undefined;
 }
 
-function toScheme(scheme: JsonObject): JsonObject | undefined {
+export const schemesOf = ({ root }: Document): JsonObject =>
+  objectOf(root.securityDefinitions ?? objectOf(root.components).securitySchemes);
+
+export function toScheme(scheme: JsonObject): JsonObject | undefined {
   const [type, word] = [textOf(scheme.type), textOf(scheme.scheme)?.toLowerCase()];
   const name = textOf(scheme.name);
   if (type === "basic" || word === "basic") return { basic: { user: "any" } };
@@ -38,11 +45,22 @@ function toScheme(scheme: JsonObject): JsonObject | undefined {
   return { header: name, scheme: name.toLowerCase() === "authorization" ? prefix : undefined };
 }
 
-export function draftAuth(document: Document, operations: readonly Operation[], { routes }: Plan): Part {
-  const { root } = document;
-  const declared = Object.entries(
-    objectOf(root.securityDefinitions ?? objectOf(root.components).securitySchemes),
-  );
+/** A caller without credentials finds no parent that has no public operation, so those above public routes get one. */
+export function findOpenParents({ resources, routes }: Plan): string[] {
+  const open = new Set([...routes].flatMap(([{ isPublic }, { resource }]) => (isPublic ? [resource] : [])));
+  const own = new Set(open);
+  for (const { fields } of open)
+    for (const { keys } of fields.values())
+      for (const parent of resources) if (parent.name === keys.to) open.add(parent);
+  return [...open].flatMap((resource) => (own.has(resource) ? [] : [`${resource.name}.get`]));
+}
+
+export function draftAuth(
+  document: Document,
+  operations: readonly Operation[],
+  open: readonly string[],
+): Part {
+  const declared = Object.entries(schemesOf(document));
   if (declared.length === 0 && operations.every(({ isPublic }) => isPublic))
     return { value: "none", notes: ["The document asks for no credentials, so anyone may do anything."] };
   const notes = [
@@ -70,71 +88,14 @@ export function draftAuth(document: Document, operations: readonly Operation[], 
     );
   }
   if (schemes.size === 0) schemes.set("key", { type: "apiKey" });
-  const guarded = new Set(
-    [...routes].filter(([{ isPublic }]) => !isPublic).map(([, { keys }]) => keys.operation),
-  );
-  const open = [...new Set([...routes.values()].map(({ keys }) => keys.operation ?? ""))].filter(
-    (one) => !guarded.has(one),
-  );
-  if (open.length > 0) notes.push('Requests without credentials see the tenant "default".');
-  const value = {
-    schemes: Object.fromEntries(schemes),
-    allow: { "*": true },
-    public: open.length > 0 ? open : undefined,
+  if (operations.some(({ isPublic }) => isPublic))
+    notes.push('Requests without credentials see the tenant "default".');
+  return {
+    value: {
+      schemes: Object.fromEntries(schemes),
+      allow: { "*": true },
+      public: open.length > 0 ? open : undefined,
+    },
+    notes,
   };
-  return { value, notes };
-}
-
-function errorMember(name: string, shape: Shape): Json | undefined {
-  const word = flat(name);
-  if (shape.enum !== undefined) return undefined;
-  if (shape.kind === "integer" || shape.kind === "number")
-    return /code|status/.test(word) ? "=error.status" : undefined;
-  if (shape.kind === "array") {
-    const { items } = shape;
-    if (!/^(errors?|messages|body)$/.test(word)) return undefined;
-    if (items.kind === "string") return ["=error.message"];
-    const known = (inner: string, one: Shape): Json | undefined =>
-      one.kind === "array" ? undefined : errorMember(inner, one);
-    return isRecord(items.first) ? [fill(items, { known, placeholders: [] })] : undefined;
-  }
-  if (shape.kind !== "string" || shape.text("pattern") !== undefined) return undefined;
-  if (shape.text("format") !== undefined) return word === "type" ? "about:blank" : undefined;
-  if (/^(error)?(message|msg|detail|description|reason)$|^error$/.test(word)) return "=error.message";
-  if (/^(error)?(code|type|name)$/.test(word)) return "=error.code";
-  if (/^(request|debug|trace|correlation)id$/.test(word)) return "=request.id";
-  return word === "title" ? "=error.title" : undefined;
-}
-
-/** The error shape that the document uses most. */
-export function draftErrors(operations: readonly Operation[]): Part {
-  const failures = operations.flatMap(({ replies }) => replies.filter(({ status }) => /^[45d]/.test(status)));
-  const tally = new Map<string, Content[]>();
-  for (const {
-    contents: [content],
-    status,
-  } of failures) {
-    if (
-      content === undefined ||
-      status === "429" ||
-      !isJson(content.mediaType) ||
-      !isRecord(content.shape.first)
-    )
-      continue;
-    const key = [...content.shape.first.properties.keys()].join();
-    tally.set(key, [...(tally.get(key) ?? []), content]);
-  }
-  const content = [...tally.values()].toSorted((a, b) => b.length - a.length)[0]?.[0];
-  const count = (wanted: string): number => failures.filter(({ status }) => status === wanted).length;
-  const codes = count("400") > count("422") ? { validation_failed: { status: 400 } } : undefined;
-  const placeholders: string[] = [];
-  try {
-    const body = content && fill(content.shape, { known: errorMember, placeholders });
-    const mediaType = content && (/^[\w.-]+\/[\w.+-]+/.exec(content.mediaType)?.[0] ?? "application/json");
-    const notes = placeholders.length > 0 ? [`A placeholder: ${placeholders.join(", ")}.`] : [];
-    return { value: (body ?? codes) === undefined ? undefined : { mediaType, body, codes }, notes };
-  } catch (error) {
-    if (!(error instanceof Unbindable)) throw error;
-    return { value: codes && { codes }, notes: ["The document's error shape could not be filled in."] };
-  }
 }

@@ -3,12 +3,16 @@ import { itemsOf, numberOf, objectOf, textOf, type Document } from "./document.j
 
 export type Kind = "string" | "integer" | "number" | "boolean" | "array" | "object" | "any";
 
-const KINDS: readonly Kind[] = ["string", "integer", "number", "boolean", "array", "object"];
+export const KINDS: readonly Kind[] = ["string", "integer", "number", "boolean", "array", "object"];
 
 function kindOf(value: Json | undefined): Kind {
   if (typeof value === "number") return Number.isInteger(value) ? "integer" : "number";
   return KINDS.find((kind) => kind === (isList(value) ? "array" : typeof value)) ?? "any";
 }
+
+/** The keywords by which two schemas of one type can differ. */
+const TELLING =
+  /^(properties|required|items|additionalProperties|enum|const|format|pattern|multipleOf|(min|max|exclusive).*)$/;
 
 /** A schema with `$ref` and `allOf` flattened. Its members are read on demand, so it may hold itself. */
 export class Shape {
@@ -16,14 +20,25 @@ export class Shape {
   readonly names: string[] = [];
   /** A reference in it that could not be followed. */
   broken: string | undefined;
-  private readonly document: Document;
+  /** Every node of the document that it is made of. */
+  readonly written: JsonObject[] = [];
+  /** Of an alternative, the nodes that it has in common with the others. */
+  readonly inherited: JsonObject[] = [];
+  /** The `oneOf` and `anyOf` lists that left no choice, and so are part of it. */
+  readonly absorbed = new Set<Json>();
+  /** Its alternatives as they are written. */
+  choices: readonly Json[] = [];
+  /** Whether a value may fit only one of them. */
+  isExclusive = false;
+  readonly document: Document;
   private readonly nodes: readonly Json[];
   /** Parts whose alternatives are settled already. */
   private readonly decided: readonly JsonObject[];
   private readonly parts: JsonObject[] = [];
   private readonly seen = new Set<Json>();
-  private choices: readonly Json[] = [];
   private hasNullChoice = false;
+  private alternatives: Shape[] | undefined;
+  private signature: string | undefined;
   private members: Map<string, Shape> | undefined;
   private known: Kind | undefined;
 
@@ -34,11 +49,19 @@ export class Shape {
     this.parts.push(...decided);
     for (const part of decided) this.seen.add(part);
     for (const node of nodes) this.add(node);
+    const [types, ...others] = this.types;
+    if (
+      this.choices.length === 0 &&
+      types !== undefined &&
+      [types, ...others].every(({ length }) => length > 1)
+    )
+      this.choices = types.map((type) => document.warnings.standIn({ type }, this.written.at(-1) ?? {}));
   }
 
   private add(node: Json | undefined): void {
     if (!isObject(node) || this.seen.has(node)) return;
     this.seen.add(node);
+    this.written.push(node);
     const isBare = typeof node.$ref === "string" && !this.document.readsBesideRefs;
     this.parts.push(isBare ? { readOnly: node.readOnly, writeOnly: node.writeOnly } : node);
     if (typeof node.$ref === "string") {
@@ -52,10 +75,20 @@ export class Shape {
     const all = itemsOf(node.oneOf ?? node.anyOf);
     const choices = all.filter((choice) => objectOf(choice).type !== "null");
     if (choices.length < all.length) this.hasNullChoice = true;
+    if (choices.length > 1 && choices.some((choice) => objectOf(choice).const === undefined)) {
+      // Reached from one of its own alternatives, as a base is from its heir, the choice is made.
+      if (choices.some((choice) => this.seen.has(this.document.resolve(choice)))) this.absorbed.add(all);
+      else [this.choices, this.isExclusive] = [choices, node.oneOf !== undefined];
+      return;
+    }
+    this.absorbed.add(all);
     if (choices.length === 1) this.add(choices[0]);
-    else if (choices.length > 1 && choices.every((choice) => objectOf(choice).const !== undefined))
+    else if (choices.length > 1)
       this.parts.push({ enum: choices.map((choice) => objectOf(choice).const ?? null) });
-    else if (choices.length > 1) this.choices = choices;
+  }
+
+  private get types(): Json[][] {
+    return this.all("type").map((type) => [type].flat().filter((one) => one !== "null"));
   }
 
   /** Every value that its parts give a keyword. */
@@ -84,13 +117,7 @@ export class Shape {
 
   private findKind(): Kind {
     if (this.choices.length > 0) return "any";
-    const types = this.all("type").map((type) => [type].flat().filter((one) => one !== "null"));
-    for (const type of types.flat()) {
-      if (type !== "file" && !KINDS.some((kind) => kind === type))
-        this.document.warnings.add(
-          `${JSON.stringify(type)} is no type, so any value will do where it stands.`,
-        );
-    }
+    const { types } = this;
     const single = types.flatMap((type) => (type.length === 1 ? type : []));
     if (single.includes("integer")) return "integer";
     if (types.length > 0) return KINDS.find((kind) => kind === single[0]) ?? "any";
@@ -100,11 +127,27 @@ export class Shape {
     return kinds.size === 1 ? ([...kinds][0] ?? "any") : "any";
   }
 
-  get nullable(): boolean {
-    const [type] = this.all("type");
+  private admitsNull(node: Json | undefined, depth = 0): boolean {
+    if (!isObject(node) || depth > 16) return true;
+    const admits = (inner: Json | undefined): boolean => this.admitsNull(inner, depth + 1);
+    if (typeof node.$ref === "string" && !admits(this.document.target(node.$ref))) return false;
+    if (node.nullable === true || node["x-nullable"] === true) return true;
+    const choices = node.oneOf ?? node.anyOf;
     return (
-      this.hasNullChoice || this.is("nullable") || this.is("x-nullable") || itemsOf(type).includes("null")
+      (node.type === undefined || [node.type].flat().includes("null")) &&
+      itemsOf(node.allOf).every(admits) &&
+      (choices === undefined || itemsOf(choices).some(admits))
     );
+  }
+
+  /** Whether some part of it offers null, and no other rules that out. */
+  get nullable(): boolean {
+    const isOffered =
+      this.hasNullChoice ||
+      this.is("nullable") ||
+      this.is("x-nullable") ||
+      this.all("type").flat().includes("null");
+    return isOffered && this.nodes.every((node) => this.admitsNull(node));
   }
 
   get enum(): Json[] | undefined {
@@ -118,8 +161,31 @@ export class Shape {
     const nodes = new Map<string, Json[]>();
     for (const [name, node = {}] of this.all("properties").flatMap((part) => Object.entries(objectOf(part))))
       nodes.set(name, [...(nodes.get(name) ?? []), node]);
+    // A member may be required without being described.
+    for (const name of this.all("required").flatMap(itemsOf))
+      if (typeof name === "string" && !nodes.has(name))
+        nodes.set(name, this.all("additionalProperties").filter(isObject));
+    for (const name of nodes.keys()) if (this.forbids(name)) nodes.delete(name);
     this.members = new Map([...nodes].map(([name, own]) => [name, new Shape(this.document, own)]));
     return this.members;
+  }
+
+  /** `additionalProperties` sees only the members that stand beside it, and none that an `allOf` adds. */
+  forbids(name: string): boolean {
+    return this.parts.some(
+      (part) =>
+        part.additionalProperties === false &&
+        part.patternProperties === undefined &&
+        !Object.hasOwn(objectOf(part.properties), name),
+    );
+  }
+
+  /** A member that it both requires and forbids, so that nothing fits it. */
+  get contradiction(): string | undefined {
+    return this.all("required")
+      .flatMap(itemsOf)
+      .map(textOf)
+      .find((name) => name !== undefined && this.forbids(name));
   }
 
   requires(name: string): boolean {
@@ -142,11 +208,12 @@ export class Shape {
 
   /** The alternatives of a `oneOf` or `anyOf`, each with what they have in common. */
   get variants(): Shape[] {
-    return this.choices.map((choice) => {
+    return (this.alternatives ??= this.choices.map((choice) => {
       const variant = new Shape(this.document, [choice], this.parts);
       variant.names.push(...this.names);
+      variant.inherited.push(...this.inherited, ...this.written);
       return variant;
-    });
+    }));
   }
 
   /** Itself, or the first of its alternatives. */
@@ -164,10 +231,50 @@ export class Shape {
     );
   }
 
+  /** An object that must have this as its one member. */
+  asMember(name: string): Shape {
+    const member = this.document.warnings.standIn({ allOf: this.nodes }, this.written[0] ?? {});
+    const holder = new Shape(this.document, [
+      { type: "object", required: [name], properties: { [name]: member } },
+    ]);
+    holder.written.length = 0;
+    return holder;
+  }
+
+  /** The same for shapes that are made of the same nodes. */
+  get identity(): string {
+    const isTelling = (part: JsonObject): boolean => Object.keys(part).some((key) => TELLING.test(key));
+    return (this.signature ??= [
+      this.kind,
+      ...[...this.parts.filter(isTelling), ...this.choices.filter(isObject)].map((part) =>
+        this.document.numberFor(part),
+      ),
+    ].join());
+  }
+
   isSameAs(other: Shape): boolean {
-    return (this.names.length > 0 && this.names[0] === other.names[0]) || isSame(this.nodes, other.nodes);
+    return (
+      this.identity === other.identity ||
+      (isSame(this.nodes, other.nodes) && isSame(this.decided, other.decided))
+    );
   }
 }
 
 export const isRecord = (shape: Shape): boolean => shape.kind === "object" && shape.properties.size > 0;
 export const isScalar = ({ kind }: Shape): boolean => kind !== "array" && kind !== "object" && kind !== "any";
+/** Whether any value will do. */
+export const isFree = (shape: Shape): boolean => shape.kind === "any" && shape.choices.length === 0;
+export const isNumeric = ({ kind }: Shape): boolean => kind === "integer" || kind === "number";
+
+export function isFile(shape: Shape): boolean {
+  if (shape.kind === "array") return shape.items.kind !== "array" && isFile(shape.items);
+  return (
+    shape.all("type").includes("file") ||
+    [shape.text("format"), shape.text("contentEncoding")].includes("binary") ||
+    shape.text("contentMediaType") === "application/octet-stream"
+  );
+}
+
+/** Its alternatives at any depth, or else itself. */
+export const choicesOf = (shape: Shape): Shape[] =>
+  shape.variants.length > 0 ? shape.variants.flatMap(choicesOf) : [shape];

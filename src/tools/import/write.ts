@@ -1,31 +1,52 @@
 // A plan as the text of a spec.
 import type { Json, JsonObject } from "../../core/model/json.js";
-import { makes, placeOf } from "./classify.js";
-import { itemsOf, objectOf, textOf, type Document } from "./document.js";
-import type { Draft } from "./fields.js";
+import type { CheckedTypes } from "./checked.js";
+import { objectOf, textOf, type Document } from "./document.js";
+import type { Draft } from "./drafts.js";
+import type { Errors } from "./errors.js";
 import { flow, Lines } from "./lines.js";
 import { LIST_DEFAULTS } from "./lists.js";
-import { flat, snake } from "./names.js";
+import { snake } from "./names.js";
 import type { Operation } from "./operations.js";
 import type { Plan } from "./plan.js";
 import type { Resource } from "./resource.js";
-import { routePath } from "./routes.js";
-import { draftAuth, draftErrors, findBase, type Part } from "./service.js";
+import { routePath, unlessEmpty } from "./routes.js";
+import { draftAuth, findBase, findOpenParents, type Part } from "./service.js";
+import { suggestActions, suggestStates } from "./suggestions.js";
+import { makes } from "./uses.js";
 
-/** What a line was written for. */
-export type Owner = Resource | Operation | "errors" | "schemes" | `field ${string}`;
+/** What a line was written for. A draft is a named type. */
+export type Owner = Resource | Operation | Draft | "errors" | "schemes" | `field ${string}`;
 
 export interface Outcome {
   readonly document: Document;
   readonly operations: readonly Operation[];
   readonly plan: Plan;
+  readonly types: CheckedTypes;
+  readonly errors: Errors;
   readonly reasons: ReadonlyMap<Operation, string>;
   /** What a spec cannot hold in any form. */
   readonly dropped: ReadonlySet<Owner>;
 }
 
-function inline({ keys, items, values }: Draft): JsonObject {
-  return { type: keys.type, items: items && inline(items), values: values && inline(values), ...keys };
+function inline({ keys, items, values, fields, oneOf }: Draft): JsonObject {
+  const members = fields && Object.fromEntries([...fields].map(([name, field]) => [name, inline(field)]));
+  return {
+    type: keys.type,
+    items: items && inline(items),
+    values: values && inline(values),
+    oneOf: oneOf?.map(inline),
+    fields: members,
+    ...keys,
+  };
+}
+
+/** Adds the named types that a draft leads to. */
+function gatherTypes(draft: Draft | undefined, found: Map<Draft, string>): void {
+  if (draft === undefined) return;
+  const { keys, named, items, values, fields, oneOf = [] } = draft;
+  if (named !== undefined && !found.has(named)) gatherTypes(named, found.set(named, textOf(keys.type) ?? ""));
+  for (const inner of [items, values, ...(fields?.values() ?? []), ...oneOf]) gatherTypes(inner, found);
 }
 
 const hasFields = (draft: Draft | undefined): boolean =>
@@ -39,18 +60,13 @@ function writeField(lines: Lines<Owner>, depth: number, name: string, draft: Dra
     if (value !== undefined) lines.entry(depth + 1, key, value);
   if (items !== undefined) writeField(lines, depth + 1, "items", items);
   if (values !== undefined) writeField(lines, depth + 1, "values", values);
-  if (fields !== undefined) lines.entry(depth + 1, "fields");
+  if (fields !== undefined) lines.entry(depth + 1, "fields", fields.size === 0 ? {} : undefined);
   for (const [inner, field] of fields ?? []) writeField(lines, depth + 2, inner, field);
 }
 
-function loosen({ keys: { required, readOnly, writeOnly, shownAs, default: given } }: Draft): Draft {
-  const note = `its schema did not pass check, so any value will do${given === undefined ? "" : "; the default is a placeholder"}`;
-  return { keys: { type: "json", required, readOnly, writeOnly, shownAs, default: given }, note };
-}
-
-function writeResource(lines: Lines<Owner>, resource: Resource, dropped: ReadonlySet<Owner>): void {
-  const { name, id, timestamps, nulls, unique, fields, uses } = resource;
-  const isMade = uses.some(makes);
+function writeResource(lines: Lines<Owner>, resource: Resource, { dropped, reasons, types }: Outcome): void {
+  const { name, id, timestamps, nulls, unique, fields, uses, actions } = resource;
+  const isMade = uses.some((use) => makes(use) || (id.kind === "single" && use.verb === "update"));
   const settings: Record<string, Json | undefined> = {
     id: flow(id) === "{}" ? undefined : id,
     timestamps: Object.values(timestamps).some((one) => one !== false) ? timestamps : undefined,
@@ -66,40 +82,19 @@ function writeResource(lines: Lines<Owner>, resource: Resource, dropped: Readonl
   for (const [field, draft] of fields) {
     const owner = `field ${name}.${field}` as const;
     lines.owner = dropped.has(owner) || draft.keys.type === "ref" ? resource : owner;
-    writeField(lines, 3, field, dropped.has(owner) ? loosen(draft) : draft);
+    writeField(lines, 3, field, draft);
   }
+  lines.owner = resource;
+  if (actions.size > 0) lines.entry(2, "actions");
+  for (const [action, keys] of actions) lines.entry(3, action, keys, "a suggestion, guessed from names");
+  const sketches = suggestActions(resource, [...reasons.keys()], types);
+  if (sketches.length > 0)
+    lines.comment(2, "Suggested actions. To use one, say what it sets, and give its route that operation.");
+  for (const sketch of sketches) lines.comment(2, `  ${sketch}`);
 }
 
-function suggestStates(lines: Lines<Owner>, { plan, reasons }: Outcome): void {
-  const actions = [...reasons.keys()]
-    .filter(({ method }) => method !== "GET")
-    .map((one) => placeOf(one.path));
-  const suggestions = plan.resources.flatMap(({ name, fields, uses }) => {
-    const [field, draft] =
-      [...fields].find(([one, { keys }]) => /^(status|state)$/.test(flat(one)) && keys.type === "string") ??
-      [];
-    const values = itemsOf(draft?.keys.enum);
-    const own = actions.filter(({ key, pattern, scopes }) => {
-      const above = scopes.at(-1)?.collection;
-      return (
-        key === undefined &&
-        /\{\}\/[^/]+$/.test(pattern) &&
-        uses.some(({ place }) => place.collection === above)
-      );
-    });
-    const verbs = new Set(own.filter(({ word, noun }) => word === noun).map(({ word }) => word));
-    if (field === undefined || values.length + verbs.size === 0) return [];
-    const endOf = (verb: string): Json =>
-      values.find((value) => flat(textOf(value) ?? "").startsWith(flat(verb).slice(0, 5))) ?? "?";
-    return [
-      `  ${name}:`,
-      `    ${flow(field)}:`,
-      `      values: ${flow(values.length > 0 ? values : ["?"])}`,
-      `      initial: "?"`,
-      `      transitions:${verbs.size === 0 ? " {}" : ""}`,
-      ...[...verbs].map((verb) => `        ${verb}: ${flow({ from: "?", to: endOf(verb) })}`),
-    ];
-  });
+function writeStates(lines: Lines<Owner>, { plan, reasons }: Outcome): void {
+  const suggestions = plan.resources.flatMap((resource) => suggestStates(resource, [...reasons.keys()]));
   if (suggestions.length === 0) return;
   lines.add(0, "");
   lines.comment(
@@ -111,7 +106,9 @@ function suggestStates(lines: Lines<Owner>, { plan, reasons }: Outcome): void {
 
 function writeEndpoints(
   lines: Lines<Owner>,
-  { document, operations, plan, reasons, dropped }: Outcome,
+  { document, operations, plan, reasons, dropped, errors }: Outcome,
+  /** The operations in `auth.public`. Nothing if there is no `auth`. */
+  open: readonly string[] | undefined,
 ): void {
   const hasBareList = [...plan.routes.values()].some(
     ({ keys }) => textOf(keys.operation)?.endsWith(".list") === true && keys.body === undefined,
@@ -140,7 +137,13 @@ function writeEndpoints(
       );
     else {
       for (const note of route.notes) lines.comment(2, note);
-      lines.entry(2, key, route.keys);
+      const isListed = open?.includes(textOf(route.keys.operation) ?? "") === true;
+      const cases = dropped.has("errors") ? undefined : errors.casesOf(route);
+      lines.entry(2, key, {
+        ...route.keys,
+        public: open === undefined || operation.isPublic === isListed ? undefined : operation.isPublic,
+        errors: cases,
+      });
     }
   }
 }
@@ -168,7 +171,6 @@ export function writeSpec(outcome: Outcome): Lines<Owner> {
     'The others answer 501, and say why. "placeholder" marks a value that replies must have and',
   );
   lines.comment(0, "that the document does not say how to get.");
-  for (const warning of [...document.warnings].slice(0, 50)) lines.comment(0, warning);
   lines.entry(0, "ninefold", 1);
   start();
   lines.entry(0, "service", {
@@ -179,22 +181,32 @@ export function writeSpec(outcome: Outcome): Lines<Owner> {
     summary: title || undefined,
     records: { timestamps: { created: false, updated: false } },
   });
+  const named = new Map<Draft, string>();
+  for (const { fields } of plan.resources) for (const draft of fields.values()) gatherTypes(draft, named);
+  if (named.size > 0) lines.entry(1, "types");
+  for (const [draft, name] of named) {
+    lines.owner = draft;
+    writeField(lines, 2, name, draft);
+  }
   start();
   lines.entry(0, "resources");
   if (plan.resources.length === 0) lines.entry(1, "record", {}, "unused: a spec needs one resource");
   for (const resource of plan.resources) {
     lines.owner = resource;
-    writeResource(lines, resource, dropped);
+    writeResource(lines, resource, outcome);
   }
   lines.owner = undefined;
-  suggestStates(lines, outcome);
+  writeStates(lines, outcome);
   start();
-  writeEndpoints(lines, outcome);
+  const open = findOpenParents(plan);
+  const auth = draftAuth(document, operations, open);
+  writeEndpoints(lines, outcome, auth.value === "none" ? undefined : open);
   const bearer = {
     value: { schemes: { key: { type: "apiKey" } }, allow: { "*": true } },
     notes: ["The document's schemes could not be carried over. Bearer keys stand in for them."],
   };
-  writePart("auth", "schemes", dropped.has("schemes") ? bearer : draftAuth(document, operations, plan));
-  if (!dropped.has("errors")) writePart("errors", "errors", draftErrors(operations));
+  writePart("auth", "schemes", dropped.has("schemes") ? bearer : auth);
+  if (!dropped.has("errors"))
+    writePart("errors", "errors", { value: unlessEmpty(outcome.errors.part), notes: [] });
   return lines;
 }

@@ -172,14 +172,18 @@ test("a required object that requests may leave out is filled in, and can be sen
     openapi(things(reply, object({ image: object({ alt: string }) }))),
   );
   const thing = await api.create("/things");
-  expect([warnings, thing.image]).toEqual([[], { alt: "placeholder", url: "placeholder" }]);
+  expect(thing.image).toEqual({ alt: "placeholder", url: "placeholder" });
+  expect(warnings).toEqual([expect.stringContaining("show a placeholder")]);
   const changed = await api.patch(`/things/${thing.id}`, { ...thing, image: { alt: "a", url: "b" } });
   expect(changed.body.image).toEqual({ alt: "a", url: "placeholder" });
 });
 
 test("a reply that forbids what other replies require is not bound", () => {
   const closed = (properties) =>
-    object({ id: string, job: object(properties, Object.keys(properties), { additionalProperties: false }) });
+    object(
+      { id: string, job: object(properties, Object.keys(properties), { additionalProperties: false }) },
+      ["job"],
+    );
   const paths = {
     "/things": { post: op(201, closed({ a: string })) },
     "/things/{id}": { get: op(200, closed({ a: string, b: string })) },
@@ -205,7 +209,10 @@ test("a member whose type differs between request and reply never shows in the w
     price: object({ cents: integer }),
     payer: { anyOf: [string, object({ id: string })] },
   });
-  const { api } = await serveImported(openapi(things(reply, object({ price: integer, payer: string }))));
+  const { api, warnings } = await serveImported(
+    openapi(things(reply, object({ price: integer, payer: string }))),
+  );
+  expect(warnings).toContainEqual(expect.stringMatching(/stored and not shown.*requestBody.*price/));
   expect(await api.create("/things", { price: 5, payer: "p" })).toEqual({
     id: expect.any(String),
     payer: "p",
@@ -288,25 +295,42 @@ test("credentials, public operations and the error shape carry over", async () =
   expect((await api.post("/things", { name: 1 })).body.error.status).toBe(400);
 });
 
-test("actions answer 501, change nothing, and become suggestions", async () => {
-  const Thing = object({ id: string, status: { enum: ["open", "cancelled"] } });
+test("an action sets the state or flag that it is named after, and any other answers 501 with a suggestion", async () => {
+  const Thing = object({ id: string, status: { enum: ["open", "cancelled"] }, locked: { type: "boolean" } });
   const text = openapi(
     {
       ...things(ref("Thing")),
       "/things/{id}/cancel": { post: op(200, ref("Thing")) },
+      "/things/{id}/lock": { put: op(204), delete: op(204) },
+      "/things/{id}/poke": { post: op(200, ref("Thing"), object({ force: integer }, ["force"])) },
       "/things/overdue": { get: op(200, list(ref("Thing"))) },
     },
     { Thing },
   );
-  const { api, unbound, spec } = await serveImported(text);
+  const { api, unbound, spec, findings } = await serveImported(text);
   expect(unbound).toEqual([
-    { method: "POST", path: "/things/{id}/cancel", reason: expect.stringContaining("action") },
+    { method: "POST", path: "/things/{id}/poke", reason: expect.stringContaining("action") },
     { method: "GET", path: "/things/overdue", reason: expect.stringContaining("selection") },
   ]);
-  const thing = await api.create("/things", { status: "open" });
-  expectError(await api.post(`/things/${thing.id}/cancel`), 501, "not_implemented");
+  const [thing, other] = [
+    await api.create("/things", { status: "open" }),
+    await api.create("/things", { status: "open" }),
+  ];
+  expectError(await api.post(`/things/${thing.id}/poke`), 501, "not_implemented");
   expectError(await api.get("/things/overdue"), 501, "not_implemented");
   expect((await api.get(`/things/${thing.id}`)).body).toEqual(thing);
+  await api.send("PUT", `/things/${thing.id}/lock`);
+  expect((await api.post(`/things/${thing.id}/cancel`)).body).toEqual({
+    ...thing,
+    status: "cancelled",
+    locked: true,
+  });
+  await api.delete(`/things/${thing.id}/lock`);
+  expect((await api.get("/things")).body).toEqual([other, { ...thing, status: "cancelled", locked: false }]);
+  expect(findings.find(({ kind }) => kind === "suggestion")?.places).toContain(
+    "#/paths/~1things~1{id}~1cancel/post",
+  );
+  expect(spec).toMatch(/^ +# +poke: .*force: \{ type: integer, required: true/m);
   expect(spec).toMatch(/^# +cancel: .*to: cancelled/m);
   expect(spec).not.toMatch(/^states:/m);
 });
@@ -361,7 +385,8 @@ test("what would not pass check is given up, and the rest is kept", async () => 
     ["/things/{other}", "It has no route"],
     ["no slash", "It has no route"],
   ]);
-  expect(warnings).toEqual([expect.stringContaining("thing.size")]);
+  expect(warnings).toContainEqual(expect.stringContaining("thing.size"));
+  expect(warnings).toContainEqual(expect.stringContaining("/properties/size/minimum"));
   await api.create("/things");
 });
 
@@ -380,9 +405,8 @@ test("a dangling reference is reported, and costs only what depends on it", () =
   expect(unbound).toEqual([
     { method: "GET", path: "/ghosts", reason: expect.stringContaining("schemas/Ghost") },
   ]);
-  expect(warnings).toHaveLength(2);
   expect(warnings[1]).toBe(
-    "The reference #/components/schemas/Gone at #/components/schemas/Thing/properties/extra leads nowhere.",
+    "The reference #/components/schemas/Gone leads nowhere. At #/components/schemas/Thing/properties/extra.",
   );
 });
 
