@@ -1,96 +1,56 @@
 // Calls the routes of an imported spec, and looks at the stored records for their effects.
 import assert from "node:assert/strict";
+import { fits } from "../../dist/tools/import/placeholders.js";
 import { parameterName } from "../../dist/tools/import/routes.js";
-import { runAsSystem } from "../../dist/index.js";
+import { bodyOf, makes, resourceOf, waysOf } from "./requests.js";
 import { fresh, sample } from "./samples.js";
-
-const resourceOf = (route) => route.operation.split(".")[0];
-const makes = (route) => route.operation?.endsWith(".create") || route.replace === true;
-const waysOf = (route) =>
-  Object.entries(route.params ?? {}).map(([name, way]) => [name, (way.field ?? way).split(".")]);
 
 export class Driver {
   constructor(parts) {
     Object.assign(this, parts);
   }
 
-  system(operation, more = {}) {
-    return runAsSystem(this.service.engine, { tenant: "default", operation, secrets: true, ...more });
-  }
-
-  idOf(name, record) {
-    return record[this.model.resources.get(name).id.field];
-  }
-
-  async stored(name, record) {
-    const all = await this.system(`${name}.list`);
-    return all.find((one) => this.idOf(name, one) === this.idOf(name, record));
-  }
-
-  async call(route, params, { body, query = {} } = {}) {
-    const url = new URL(
-      this.url + route.path.replace(/\{(.*?)\}/g, (_, name) => encodeURIComponent(params[name] ?? "1")),
-    );
-    url.search = this.key.query ?? "";
-    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-    const [format = "json"] = route.request?.formats ?? [];
-    const request = { method: route.source.method, headers: { ...this.key.headers } };
-    if (body !== undefined && format === "json") {
-      request.headers["content-type"] = "application/json";
-      request.body = JSON.stringify(body);
-    } else if (body !== undefined) {
-      request.body = format === "form" ? new URLSearchParams() : new FormData();
-      for (const [name, value] of Object.entries(body))
-        for (const item of [value].flat())
-          request.body.append(name, typeof item === "object" ? JSON.stringify(item) : item);
-    }
-    const response = await fetch(url, request);
-    const text = await response.text();
-    const mediaType = response.headers.get("content-type")?.split(";")[0];
-    return { status: response.status, mediaType, text, body: text === "" ? undefined : JSON.parse(text) };
-  }
-
-  async succeed(route, params, request) {
-    const reply = await this.call(route, params, request);
-    assert.ok(
-      reply.status < 300,
-      `${route.source.method} ${route.path} answered ${reply.status} ${reply.text}`,
-    );
-    this.check(route.source, reply);
-    return reply;
-  }
-
   async expectUnbound(route) {
-    assert.equal((await this.call(route, {})).status, 501);
+    const { status } = await this.client.call(route, {});
+    assert.equal(status, 501, `It is unbound, and answered ${status}.`);
   }
 
   /** A value for a field that the path gives: a new parent, or else any that fits. */
   async scopeValue(name, field, route, parameter) {
-    const { type } = this.model.resources.get(name).fields.get(field);
-    if (type.kind === "ref") return this.idOf(type.to, await this.provide(type.to));
-    const { shape } = route.source.parameters.find(
-      (one) => one.in === "path" && parameterName(one.name) === parameter,
-    );
-    const value = JSON.stringify(fresh(shape)).replaceAll('"', "");
-    return type.kind === "integer" ? Number(value.replace(/\D/g, "")) : value;
-  }
-
-  async follow(name, record, [field, ...rest]) {
-    if (rest.length === 0) return record[field];
-    const { to } = this.model.resources.get(name).fields.get(field).type;
-    return this.follow(to, await this.system(`${to}.get`, { id: record[field] }), rest);
+    const { type } = this.records.resource(name).fields.get(field);
+    if (type.kind === "ref") {
+      // The parent needs the values that the path takes from it.
+      const params = waysOf(route).flatMap(([one, [first, ...rest]]) =>
+        first === field && rest.length > 0 ? [[one, rest.join(".")]] : [],
+      );
+      return this.records.idOf(
+        type.to,
+        await this.provide(type.to, {
+          ...route,
+          operation: `${type.to}.get`,
+          params: Object.fromEntries(params),
+        }),
+      );
+    }
+    const given = route.source.parameters.find(
+      (one) => one.in !== "header" && parameterName(one.name) === parameter,
+    )?.shape;
+    const [twin, ...twins] = this.requests.twinsOf(name, field);
+    const value = JSON.stringify(fresh(given ?? twin, [twin ?? [], twins].flat())).replaceAll('"', "");
+    return type.kind === "integer" || type.kind === "number" ? Number(value.replace(/\D/g, "")) : value;
   }
 
   async paramsFor(route, record) {
     const params = {};
-    for (const [name, way] of waysOf(route)) params[name] = await this.follow(resourceOf(route), record, way);
+    for (const [name, way] of waysOf(route))
+      params[name] = await this.records.follow(resourceOf(route), record, way);
     return params;
   }
 
   /** The fields that a route's path gives and a record lacks. */
   async scopesFor(route, record = {}) {
     const [name, values] = [resourceOf(route), {}];
-    const { fields } = this.model.resources.get(name);
+    const { fields } = this.records.resource(name);
     for (const [parameter, [field]] of waysOf(route)) {
       if ((record[field] ?? values[field] ?? null) === null && fields.get(field).readOnly !== true)
         values[field] = await this.scopeValue(name, field, route, parameter);
@@ -98,62 +58,26 @@ export class Driver {
     return values;
   }
 
-  /** Sends a body from the document's schema, and checks that its single values were stored. */
+  /** Sends a request, and checks that its values were stored. */
   async write(route, params, full, existing) {
-    const [name, { source, request = {} }] = [resourceOf(route), route];
-    const { fields } = this.model.resources.get(name);
-    const body = source.bodies.length === 0 ? undefined : sample(source.bodies[0].shape, full);
-    const inputs =
-      (request.wrap ?? "")
-        .split("/")
-        .slice(1)
-        .reduce((node, step) => (node[step] ??= {}), body) ?? {};
-    for (const [parameter, way] of Object.entries(route.params ?? {}))
-      if (way.in === "body") inputs[way.field] = params[parameter];
-    const asked = source.parameters.filter((one) => one.in === "query" && request.query?.includes(one.name));
-    const query = Object.fromEntries(asked.map((one) => [one.name, fresh(one.shape)]));
-    // A record needs its key, even where the document lets a request leave it out.
-    for (const field of request.only ?? []) {
-      const { required, default: given } = fields.get(field);
-      if (
-        existing === undefined &&
-        required &&
-        given === undefined &&
-        !(field in query) &&
-        !request.names?.[field]
-      )
-        inputs[field] ??= fresh(source.bodies[0].shape.first.properties.get(field));
-    }
-    const sent = Object.entries({ ...inputs, ...query }).filter(
-      ([field]) =>
-        request.only?.includes(field) ??
-        (fields.has(field) &&
-          !fields.get(field).readOnly &&
-          !waysOf(route).some(([, way]) => way[0] === field)),
-    );
-    for (const [field] of sent) {
-      const { type } = fields.get(field);
-      // A field takes only the words that replies may show, even where the request's schema is wider.
-      const words = (type.items ?? type).enum;
-      const holder = field in query ? query : inputs;
-      if (words !== undefined && ![holder[field]].flat().every((word) => words.includes(word)))
-        holder[field] = type.items ? [words[0]] : words[0];
-      if (type.kind === "ref") holder[field] = this.idOf(type.to, await this.provide(type.to));
-    }
-    const renamed = Object.entries(request.names ?? {}).filter(([, sentAs]) => inputs[sentAs] !== undefined);
-    const before = new Set((await this.system(`${name}.list`)).map((one) => this.idOf(name, one)));
-    await this.succeed(route, params, { body, query });
-    const all = await this.system(`${name}.list`);
+    const [name, { records }] = [resourceOf(route), this];
+    const findRef = async (to) => records.idOf(to, await this.provide(to));
+    const { sent, ...request } = await this.requests.compose(route, full, existing === undefined, findRef);
+    const before = new Set((await records.all(name)).map((one) => records.idOf(name, one)));
+    await this.client.succeed(route, params, request);
     const record =
       existing === undefined
-        ? all.find((one) => !before.has(this.idOf(name, one)))
-        : await this.stored(name, existing);
+        ? (await records.all(name)).find((one) => !before.has(records.idOf(name, one)))
+        : await records.find(name, existing);
     assert.ok(record, "No record was stored.");
-    for (const [field] of renamed) assert.notEqual(record[field], null, `"${field}" was not stored.`);
-    for (const [field] of sent) {
-      const value = query[field] ?? inputs[field];
-      if (typeof value !== "object" && fields.get(field).type.kind !== "timestamp")
+    for (const [field, value] of sent) {
+      const { kind } = records.resource(name).fields.get(field).type;
+      if (value instanceof Blob) assert.equal(record[field]?.size, value.size, `"${field}" was not stored.`);
+      else if (kind === "int64") assert.equal(record[field], String(value), `"${field}" was not stored.`);
+      else if (typeof value !== "object" && kind !== "timestamp")
         assert.equal(record[field], value, `"${field}" was not stored.`);
+      else if (Object.keys(value ?? {}).length > 0)
+        assert.notEqual(record[field], null, `"${field}" was not stored.`);
     }
     return record;
   }
@@ -162,24 +86,30 @@ export class Driver {
     return this.write(route, await this.paramsFor(route, await this.scopesFor(route)), full);
   }
 
+  async seed(name, wanted) {
+    this.seeded = true;
+    const [input, { id, fields }] = [{}, this.records.resource(name)];
+    for (const route of [wanted, ...this.requests.routesOf(name)])
+      Object.assign(input, await this.scopesFor(route, input));
+    if (id.kind === "client" && fields.has(id.field))
+      input[id.field] ??= Object.values(await this.paramsFor(wanted, input)).join("/");
+    return this.records.run(`${name}.create`, { input });
+  }
+
   /** A record, made through a route if there is one, and else as a seed file would. */
   async provide(name, wanted, full = false) {
-    const maker = this.routes.find((route) => makes(route) && resourceOf(route) === name);
-    if (maker === undefined) {
-      this.seeded = true;
-      const [input, { id }] = [{}, this.model.resources.get(name)];
-      for (const route of [wanted, ...this.routes.filter((one) => one.operation?.startsWith(`${name}.`))])
-        Object.assign(input, await this.scopesFor(route, input));
-      if (id.kind === "client")
-        input[id.field] ??= Object.values(await this.paramsFor(wanted, input)).join("/");
-      return this.system(`${name}.create`, { input });
-    }
+    if (this.records.isSingle(name)) return this.provideSingle(name);
+    const lacks = (route) =>
+      waysOf(wanted ?? {}).filter(([, [field]]) => !waysOf(route).some(([, [own]]) => own === field)).length;
+    const [maker] = this.requests
+      .routesOf(name)
+      .filter(makes)
+      .toSorted((a, b) => lacks(a) - lacks(b));
+    if (maker === undefined) return this.seed(name, wanted);
     const record = await this.create(maker, full);
     const input = wanted === undefined ? {} : await this.scopesFor(wanted, record);
     this.seeded ||= Object.keys(input).length > 0;
-    return Object.keys(input).length === 0
-      ? record
-      : this.system(`${name}.update`, { id: this.idOf(name, record), input });
+    return this.records.amend(name, record, input);
   }
 
   /** Runs a bound route on a record with the fewest fields, and on one with many. Tells whether it had to seed. */
@@ -189,47 +119,150 @@ export class Driver {
     for (const full of [false, true]) {
       if (makes(route)) {
         const record = await this.create(route, full);
-        if (route.replace) await this.write(route, await this.paramsFor(route, record), !full, record);
+        const params = await this.paramsFor(route, record);
+        if (route.replace) await this.write(route, params, !full, record);
+        await this.provoke(route, params);
         continue;
       }
       const record = await this.provide(name, route, full);
       const params = await this.paramsFor(route, record);
-      if (verb === "update") await this.write(route, params, !full, record);
-      else if (verb === "list") await this.list(route, params, record);
-      else await this.succeed(route, params);
-      if (verb === "list") continue;
-      if (verb !== "delete") await this.system(`${name}.delete`, { id: this.idOf(name, record) });
-      assert.equal(await this.stored(name, record), undefined, "The record is still stored.");
-      if (verb === "update") continue;
-      const missing = await this.call(route, params);
-      assert.equal(missing.status, 404, "It still finds the record.");
-      this.check(route.source, missing);
+      await this.provoke(route, params);
+      if (verb === "list") await this.list(route, params, record);
+      else await this.use(route, params, record, full);
     }
     return this.seeded;
   }
 
+  /** Errors must have the document's shapes too. */
+  async provoke(route, params) {
+    if (this.client.key !== undefined && !route.source.isPublic)
+      await this.client.fail(401, route, params, { key: {} });
+    if (route.request?.only?.length > 0 && route.request.formats === undefined)
+      await this.client.fail(400, route, params, { raw: "{" });
+  }
+
+  async use(route, params, record, full) {
+    const [[name, verb], { records, client }] = [route.operation.split("."), this];
+    if (verb === "update") await this.write(route, params, !full, record);
+    else if (verb === "get" && route.file !== undefined) await this.download(route, params, record);
+    else if (verb === "get" && records.isSingle(name)) await this.readSingle(route, record);
+    else if (verb === "get" || verb === "delete") await client.succeed(route, params);
+    else await this.act(route, params, record);
+    if (records.isSingle(name)) return;
+    if (verb !== "delete") await records.remove(name, record);
+    assert.equal(await records.find(name, record), undefined, "The record is still stored.");
+    if (verb !== "update") await client.fail(404, route, params);
+  }
+
+  /** An action must change what it says it sets. */
+  async act(route, params, record) {
+    const [name, verb] = route.operation.split(".");
+    const [[field, value]] = Object.entries(this.resources[name].actions[verb].set);
+    const { type } = this.records.resource(name).fields.get(field);
+    const other = type.kind === "boolean" ? !value : type.enum?.find((word) => word !== value);
+    const [undo] =
+      Object.entries(this.resources[name].actions).find(
+        ([, { set }]) => set[field] === other && other !== undefined,
+      ) ?? [];
+    const reset = () =>
+      undo === undefined
+        ? this.records.amend(name, record, { [field]: other })
+        : this.records.run(`${name}.${undo}`, { id: this.records.idOf(name, record) });
+    const before = record[field] === value ? await reset() : record;
+    const whole = bodyOf(route);
+    await this.client.succeed(route, params, { body: whole && sample(whole) });
+    const after = await this.records.find(name, record);
+    assert.notEqual(after[field], before[field], `"${field}" did not change.`);
+    if (type.kind !== "timestamp") assert.equal(after[field], value);
+  }
+
+  async download(route, params, record) {
+    const name = resourceOf(route);
+    const writer = this.requests
+      .routesOf(name)
+      .find(
+        (one) =>
+          one.operation.endsWith(".update") &&
+          (one.file === route.file || one.request?.only?.includes(route.file)),
+      );
+    const filled =
+      writer === undefined
+        ? record
+        : await this.write(writer, await this.paramsFor(writer, record), true, record);
+    if (filled[route.file] === null) return this.client.fail(404, route, params);
+    const { text } = await this.client.succeed(route, params);
+    assert.match(text, /^bytes\d+$/, "It does not give the file.");
+  }
+
+  /** Such a record is there once it is read, so one that no route writes is seeded before that. */
+  async provideSingle(name) {
+    const writer = this.requests.routesOf(name).find((one) => one.operation.endsWith(".update"));
+    if (writer !== undefined) return this.write(writer, {}, true, (await this.records.all(name))[0]);
+    this.seeded = true;
+    const values = {};
+    for (const [field, { wireName = field, readOnly }] of this.records.resource(name).fields) {
+      // The runtime gives its own times.
+      const [shape, ...twins] = Object.hasOwn(this.resources[name].fields, field)
+        ? this.requests.twinsOf(name, wireName)
+        : [];
+      const value = shape && readOnly && sample(shape, { full: true, twins, isReply: true });
+      if (readOnly && shape && fits(shape, value)) values[field] = value;
+    }
+    await this.records.seed(name, { ...values, [this.records.resource(name).id.field]: "current" });
+    return (await this.records.all(name))[0];
+  }
+
+  /** A record that cannot be deleted proves itself by a value that only this run has given it. */
+  async readSingle(route, record) {
+    const { text } = await this.client.succeed(route, {});
+    const { fields } = this.records.resource(resourceOf(route));
+    const shown = Object.entries(record).filter(
+      ([name]) => !fields.get(name).writeOnly && !fields.get(name).hidden,
+    );
+    const marks =
+      JSON.stringify(shown).match(/text\d+/g) ??
+      shown.flatMap(([, value]) => (value === null ? [] : [JSON.stringify(value).replace(/^"|"$/g, "")]));
+    assert.ok(
+      marks.some((mark) => text.includes(mark)),
+      "It does not show what is stored.",
+    );
+  }
+
   /** A list must change when its record goes. */
-  async list(route, params, record) {
+  async list(route, params, made) {
     const name = resourceOf(route);
     const filters = Object.entries(route.list?.filters ?? {}).filter(
       ([, one]) => one.required || one.default !== undefined,
     );
-    const [query, input, { fields }] = [{}, {}, this.model.resources.get(name)];
-    for (const [parameter, { field }] of filters) {
-      const { shape } = route.source.parameters.find((one) => one.in === "query" && one.name === parameter);
-      if (record[field] === null)
-        input[field] = sample(
-          fields.get(field).type.kind === "array" || shape.kind !== "array" ? shape : shape.items,
-          true,
-        );
-      query[parameter] = [record[field] ?? input[field]].flat()[0];
+    const [query, input, { fields }] = [{}, {}, this.records.resource(name)];
+    for (const [parameter, { field, operator }] of filters) {
+      const { type } = fields.get(field);
+      const given =
+        route.source.parameters.find((one) => one.in === "query" && one.name === parameter)?.shape ??
+        bodyOf(route).first.properties.get(parameter);
+      const twins = this.requests.twinsOf(name, field).map((one) => (one.kind === "array" ? one.items : one));
+      if ([made[field] ?? input[field] ?? []].flat().length === 0) {
+        const value =
+          type.kind === "ref"
+            ? await this.scopeValue(name, field, route)
+            : fresh(/^[gl]t/.test(operator) ? twins[0] : given.kind === "array" ? given.items : given, twins);
+        const typed = /^(int|number)/.test((type.items ?? type).kind)
+          ? Number(String(value).replace(/\D/g, ""))
+          : type.kind === "string"
+            ? String(value)
+            : value;
+        input[field] = type.kind === "array" ? [typed] : typed;
+      }
+      const [value] = [input[field] ?? made[field]].flat();
+      const ends = typeof value === "number" ? [value - 1, value + 1] : ["1900-01-01", "2999-01-01"];
+      query[parameter] = /^[gl]t/.test(operator) ? ends[operator.startsWith("g") ? 0 : 1] : value;
     }
-    if (Object.keys(input).length > 0)
-      await this.system(`${name}.update`, { id: this.idOf(name, record), input });
-    const { text } = await this.succeed(route, params, { query });
-    await this.system(`${name}.delete`, { id: this.idOf(name, record) });
+    this.seeded ||= Object.keys(input).some((field) => fields.get(field).readOnly === true);
+    const record = await this.records.amend(name, made, input);
+    const { text } = await this.client.succeed(route, params, { query });
+    await this.records.remove(name, record);
     assert.notEqual(
-      (await this.succeed(route, params, { query })).text,
+      (await this.client.succeed(route, params, { query })).text,
       text,
       "The list does not show the record.",
     );

@@ -28,6 +28,13 @@ test("import writes a spec that passes check, and overwrites only with --force",
       operations: 5,
       bound: 4,
       unbound: [{ method: "POST", path: "/things/{id}/poke", reason: expect.any(String) }],
+      warnings: [
+        {
+          kind: "member",
+          message: expect.any(String),
+          places: [expect.stringMatching(/post.*id$/), expect.stringMatching(/patch.*id$/)],
+        },
+      ],
     },
   ]);
   expect((await ninefold(["check", spec])).code).toBe(0);
@@ -55,7 +62,7 @@ test("no reference outside the document is followed", async () => {
   const { source, spec } = files(openapi(things(object({ id: string, remote, local }))));
   const { code, stderr } = await ninefold(["import", source, "-o", spec]);
   expect([code, connections]).toEqual([0, 0]);
-  expect(stderr).toContain(`${local.$ref} at #/paths`);
+  expect(stderr).toContain(`${local.$ref} is outside the document, and was not followed. At #/paths`);
   expect(readFileSync(spec, "utf8")).toContain("local: { type: json }");
 });
 
@@ -98,13 +105,17 @@ test("YAML gives what JSON gives, with any line endings, and its merges count", 
   expect(importOpenApi(merged).operations).toBe(2);
 });
 
-test("the script that tries imports drives every route", async () => {
-  const { source } = files(DOCUMENT);
+test("the script that tries imports drives every route, and stops on no document", async () => {
+  const example = { $id: "twice", $ref: "elsewhere.json" };
+  const Thing = object({ id: string, name: { ...string, example } }, [], { example });
+  const { source } = files(openapi({ ...things(Thing), "/things/{id}/poke": { post: op(204) } }));
+  writeFileSync(join(dirname(source), "broken.json"), "{");
   const { code, stdout } = await launch(process.execPath, [
     join(ROOT, "scripts/try-import.js"),
     dirname(source),
   ]).ended;
   expect([code, stdout]).toEqual([0, expect.stringContaining("| All | 5 | 4 | 4 | 0 | 1 | 1 |")]);
+  expect(stdout).toContain("| broken.json: not imported | 0 |");
 });
 
 test("odd text in a document reads back from the spec as it was, and leaves no unprintable sign in it", () => {
