@@ -76,8 +76,8 @@ const PROJECTS = {
 
 export default defineConfig({
   test: {
-    // Tests spend much of their time waiting, so no core is kept free.
-    maxWorkers: Math.min(availableParallelism(), 8),
+    // Tests spend much of their time waiting, so there is one worker more than there are cores.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
     // Loading the source takes longer than most files' tests, so files share it.
     isolate: false,
     restoreMocks: true,

@@ -21,6 +21,7 @@ export type { Model } from "./core/model/model.js";
 export type { Observation, Observer } from "./core/model/observation.js";
 export { AddressGuard } from "./runtime/net/address-guard.js";
 export { importOpenApi, type Imported, type Unbound } from "./tools/import/import.js";
+export type { Warning as ImportWarning } from "./tools/import/warnings.js";
 export { createOpenApi } from "./tools/openapi/document.js";
 export { runAsSystem, type SystemRun } from "./runtime/engine/system.js";
 export { applySeed, type Seeded, type SeedOptions } from "./data/seed/apply.js";
