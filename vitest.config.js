@@ -55,13 +55,13 @@ const PROJECTS = {
     exclude: [
       // The setup does not reach a command's process.
       "test/{cli,faults}/**",
-      "test/data/migrate-command.*",
       // These only read, or their work is outside the engine. Other files take the same writes through it.
       "test/core/{checked-json,int64}.*",
-      "test/data/{accounts,files,load-checks,migration-conversions,migration-edits,migration-walks,transfer}.*",
-      "test/runtime/{accounts/login,email-servers}.*",
+      "test/{data,testing}/**",
+      "test/runtime/{accounts/login,actions-in-code,email-servers,secrets}.*",
+      "test/server/files/**",
       "test/server/queries/{exports,model,reports}.*",
-      "test/server/{stream-load,waiting}.*",
+      "test/server/{extremes,stream-load,waiting}.*",
       "test/store/s3.*",
     ],
     setupFiles: "test/support/unbatched.ts",

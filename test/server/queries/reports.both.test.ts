@@ -142,7 +142,7 @@ test("an older version gets its own groups and units", async () => {
 });
 
 test.each([
-  ["r: { values: { x: { sum: note } } }", '"sum" needs one of these types: integer, number, decimal.'],
+  ["r: { values: { x: { sum: note } } }", '"sum" needs one of these types: integer, int64, number, decimal.'],
   ["r: { values: { x: { sum: units, max: units } } }", "has one of these keys"],
   ["r: { group: { x: pin } }", "would give the secret"],
   ["r: { group: { x: tags } }", "may be several"],
