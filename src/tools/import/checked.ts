@@ -11,12 +11,13 @@ export class CheckedTypes {
   private readonly known = new Map<string, { name: string; draft: Draft }>();
   private readonly names = new Set<string>();
 
-  draft(shape: Shape, depth = 0): Draft {
+  /** With `fallback`, it gets that name if it has none, and so is sure to be checked JSON. */
+  draft(shape: Shape, depth = 0, fallback?: string): Draft {
     if (isScalar(shape)) return scalarType(shape, true);
     const isNew = !this.known.has(shape.identity);
     if (isFree(shape) || (isNew && (depth > DEEPEST || this.known.size >= MOST_TYPES)))
       return { keys: { type: "json" } };
-    const [title] = shape.names;
+    const [title = fallback] = shape.names;
     if (title === undefined) return this.spell(shape, depth);
     let type = this.known.get(shape.identity);
     if (type === undefined) {

@@ -86,7 +86,8 @@ function compare(sent: Shape, shown: Shape, inner: (one: Shape, other: Shape) =>
   if (sent.kind !== shown.kind && !(sent.kind === "integer" && shown.kind === "number")) return false;
   if (isScalar(sent))
     return (
-      sent.enum?.every((value) => fits(shown, value)) ?? (shown.enum === undefined && isAsTight(sent, shown))
+      sent.enum?.every((value) => !fits(sent, value) || fits(shown, value)) ??
+      (shown.enum === undefined && isAsTight(sent, shown))
     );
   if (!isAsTight(sent, shown)) return false;
   if (sent.kind === "array") return inner(sent.items, shown.items);

@@ -23,7 +23,13 @@ const MOST_MEMBERS = 400;
 
 /** Whether a reply that must have the member can show null for it. */
 export const showsNull = ({ shown, promised, demanded }: Sightings): boolean =>
-  promised && !demanded && shown.every((shape) => shape.nullable && shape.all("enum").length === 0);
+  promised && !demanded && shown.every((shape) => shape.onNull === "offers");
+
+/** Whether requests may send null for a member that replies must have. An object would take it as unset. */
+const needsNulls = (sent: Shape, shown: readonly Shape[]): boolean =>
+  [...sent.properties].some(
+    ([name, member]) => member.nullable && !member.is("readOnly") && shown.some((one) => one.requires(name)),
+  );
 
 export function sight(
   name: string,
@@ -79,6 +85,8 @@ function scalarFor(lead: Shape, sent: readonly Shape[], shown: readonly Shape[])
 export class FieldDrafter {
   private readonly types: CheckedTypes;
   private members = 0;
+  /** The member that is being drafted. */
+  private name = "";
 
   constructor(types: CheckedTypes) {
     this.types = types;
@@ -102,8 +110,8 @@ export class FieldDrafter {
     above: readonly Shape[],
   ): Draft | undefined {
     const safe = choicesOf(lead).filter((one) => shown.every((other) => covers(one, other)));
-    if (safe.length > 1)
-      return safe.length === choicesOf(lead).length ? this.types.draft(lead) : this.types.anyOf(safe);
+    if (lead.variants.length > 0 && safe.length === choicesOf(lead).length) return this.types.draft(lead);
+    if (safe.length > 1) return this.types.anyOf(safe);
     for (const choice of [...safe, ...choicesOf(lead)]) {
       const twinOf = (shape: Shape): Shape[] => {
         const twins = choicesOf(shape).filter((one) => agree(choice, one));
@@ -133,6 +141,12 @@ export class FieldDrafter {
       isTooLarge ||
       !names.every(isFieldName) ||
       (lead.properties.size === 0 && names.length > 0);
+    if (
+      needsNulls(lead, shown) &&
+      shown.every((one) => covers(lead, one)) &&
+      sent.every((one) => covers(one, lead))
+    )
+      return this.types.draft(lead, 0, this.name);
     if (needsJson || above.some((one) => one.isSameAs(lead))) {
       if (shown.every((one) => covers(lead, one))) return this.types.draft(lead);
       if (needsJson) return undefined;
@@ -188,6 +202,7 @@ export class FieldDrafter {
     above: readonly Shape[],
   ): Draft | undefined {
     const { sent, shown, demanded, promised } = sightings;
+    this.name = name;
     const draft = this.type(sent, shown, above);
     const [lead, ...others] = [...sent.slice(0, 1), ...shown];
     if (draft === undefined || lead === undefined) return draft;

@@ -19,7 +19,7 @@ const DIRECTION = /^(direction|dir|sortdir|sortdirection|sortorder|orderdir|orde
 const SEARCH = /^(q|query|search|searchterms?|searchtext|searchquery|searchstring|keywords?|term|text)$/;
 const MOST_SEARCHED = 16;
 
-function typeOf(resource: Resource, field: string | undefined): string | undefined {
+export function typeOf(resource: Resource, field: string | undefined): string | undefined {
   if (field === resource.idField) return resource.idType;
   if (Object.values(resource.timestamps).includes(field ?? "")) return "timestamp";
   const draft = resource.fields.get(field ?? "");

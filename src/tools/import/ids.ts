@@ -1,7 +1,9 @@
-import type { JsonObject } from "../../core/model/json.js";
+import type { Json, JsonObject } from "../../core/model/json.js";
+import { numberOf, textOf } from "./document.js";
+import { INT32 } from "./drafts.js";
 import { flat } from "./names.js";
 import { fits, spell } from "./placeholders.js";
-import type { Shape } from "./shape.js";
+import { isFree, isNumeric, type Shape } from "./shape.js";
 
 const UUID = "0a1b2c3d-0a1b-4c2d-8e3f-0a1b2c3d4e5f";
 
@@ -41,12 +43,11 @@ function findRandomRule(shape: Shape, prefix: string): JsonObject | undefined {
   return undefined;
 }
 
-/** The keys of an `id` whose values pass the schema, if there are any. `asked` is that of its parameter. */
-export function findIdRule(shape: Shape | undefined, asked?: Shape): JsonObject | undefined {
-  if (shape === undefined) return {};
-  if (shape.kind === "any") return shape.variants.length === 0 ? {} : findIdRule(shape.first);
-  if (shape.kind === "integer" || shape.kind === "number") {
-    const start = Math.max(1, Math.ceil(shape.bound("minimum") ?? 1));
+function findRule(shape: Shape, asked?: Shape): JsonObject | undefined {
+  if (shape.kind === "any") return shape.variants.length === 0 ? {} : findRule(shape.first);
+  if (isNumeric(shape)) {
+    const least = Math.ceil(shape.bound("minimum") ?? 1) + Number(shape.is("exclusiveMinimum"));
+    const start = Math.max(least, Math.floor(shape.bound("exclusiveMinimum") ?? 0) + 1);
     return { kind: "counter", start: start > 1 ? start : undefined };
   }
   if (shape.kind !== "string" || shape.enum !== undefined) return undefined;
@@ -68,4 +69,36 @@ export function findIdRule(shape: Shape | undefined, asked?: Shape): JsonObject 
   return fits(shape, start + "1".padStart(length, "0"))
     ? { kind: "counter", prefix: start || undefined, length }
     : undefined;
+}
+
+/** The keys of an `id` whose values pass the schema, if there are any, and if it can be, `asked`: that of its parameter. */
+export function findIdRule(shape: Shape | undefined, asked?: Shape): JsonObject | undefined {
+  if (shape === undefined) return {};
+  const isAlike = asked !== undefined && (isFree(shape) || shape.kind === asked.kind);
+  return (isAlike ? findRule(shape.and([asked])) : undefined) ?? findRule(shape, asked);
+}
+
+/** The first ids of a rule and a late one, or ids with each sort of letter. None if the service makes none. */
+function samplesOf({ kind, prefix, start, alphabet = "base62", length }: JsonObject): Json[] {
+  const [head, size] = [textOf(prefix) ?? "", numberOf(length)];
+  if (kind === "client" || kind === "single") return [];
+  if (kind === "uuid") return [head + UUID];
+  if (kind === "counter") {
+    const first = numberOf(start) ?? 1;
+    const numbers = [first, first + 1, Math.max(first, INT32 - 1)];
+    return size === undefined ? numbers : numbers.map((one) => head + String(one).padStart(size, "0"));
+  }
+  const letters = ALPHABETS.find(([name]) => name === alphabet)?.[1] ?? "";
+  return letters.split("").map((letter) => head + letter.repeat(size ?? 24));
+}
+
+/** Whether the ids of a rule pass a schema. In a URL, digits are text as well as a number. */
+export function idsFit(rule: JsonObject, shape: Shape, isInUrl: boolean): boolean {
+  const readings = (id: Json): Json[] =>
+    !isInUrl
+      ? [id]
+      : typeof id === "number"
+        ? [id, String(id)]
+        : [id, ...(/^\d+$/.test(textOf(id) ?? "") ? [Number(id)] : [])];
+  return samplesOf(rule).every((id) => readings(id).some((one) => fits(shape, one)));
 }

@@ -99,6 +99,7 @@ export function draftList(resource: Resource, use: Use): Listing {
     one === undefined ? [] : [way],
   );
   const max = Math.max(1, Math.min(limit?.shape.bound("maximum") ?? UNPAGED, UNPAGED));
+  const above = (limit?.shape.bound("maximum") ?? Infinity) > max ? "clamp" : undefined;
   const usual = numberOf(limit?.shape.all("default")[0]) || (by.length > 0 ? 100 : max);
   const sorting = findSorting(resource, left());
   for (const [index, { name }] of sorting?.applied.entries() ?? [])
@@ -120,7 +121,7 @@ export function draftList(resource: Resource, use: Use): Listing {
   const first = page?.shape.bound("minimum") === 0 || page?.shape.all("default")[0] === 0 ? 0 : undefined;
   const list: Record<string, Json | undefined> = {
     by: by.length > 1 ? by : by[0],
-    limit: limit && { name: limit.name, default: Math.max(1, Math.floor(Math.min(usual, max))), max },
+    limit: limit && { name: limit.name, default: Math.max(1, Math.floor(Math.min(usual, max))), max, above },
     cursor: cursor && { name: cursor.name },
     id: (after ?? before) && { after: after?.name, before: before?.name },
     offset: offset && { name: offset.name },

@@ -24,11 +24,23 @@ export const bodiesOf = ({ body }: Use): readonly Shape[] =>
 const uploads = ({ use, shape }: Offer): boolean =>
   isFile(shape) && /^(multipart|file)$/.test(use.formats[0] ?? "");
 
+/** The CEL that tells whether text spells a number which a field could hold. */
+function spellsNumber(text: string, { keys }: Draft): string {
+  const digits = `[0-9]{1,${keys.type === "int64" ? 18 : 15}}`;
+  const rest = keys.type === "number" ? "([.][0-9]+)?" : "";
+  const signs = { minimum: ">=", exclusiveMinimum: ">", maximum: "<=", exclusiveMaximum: "<" };
+  const bounds = Object.entries(signs).flatMap(([key, sign]) =>
+    typeof keys[key] === "number" ? `double(${text}) ${sign} double('${keys[key]}')` : [],
+  );
+  return [`${text}.matches('^-?${digits}${rest}$')`, ...bounds].join(" && ");
+}
+
 /** The CEL for a number as text, or for text as a number where it spells one. */
 function convert(
   field: string,
   sent: Shape,
   shown: readonly Shape[],
+  target: Draft,
 ): { when: string; value: string } | undefined {
   const stored = read("self", field);
   const when = stored.includes("[") ? `${read("self", field, true)}.hasValue()` : `has(${stored})`;
@@ -38,7 +50,10 @@ function convert(
   )
     return { when, value: `string(${stored})` };
   if (sent.kind === "string" && shown.every((one) => isNumeric(one) && fits(one, 1) && fits(one, 1234567)))
-    return { when: `${when} && ${stored}.matches('^[0-9]{1,9}$')`, value: `int(${stored})` };
+    return {
+      when: `${when} && ${spellsNumber(stored, target)}`,
+      value: `${target.keys.type === "number" ? "double" : "int"}(${stored})`,
+    };
   return undefined;
 }
 
@@ -188,7 +203,9 @@ export class Members {
     if (draft === undefined || lead === undefined) return;
     this.add(name, member, { ...draft, note: `the document gives "${member}" different types` }, offers);
     const conversion =
-      shown?.keys.readOnly === true && !uploads(lead) ? convert(name, lead.shape, seen.shown) : undefined;
+      shown?.keys.readOnly === true && !uploads(lead)
+        ? convert(name, lead.shape, seen.shown, shown)
+        : undefined;
     if (shown === undefined || conversion === undefined) return;
     const { type, default: usual = null } = shown.keys;
     Object.assign(draft.keys, { writeOnly: undefined, hidden: true });

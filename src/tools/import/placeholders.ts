@@ -78,6 +78,8 @@ export function fits(shape: Shape, value: Json | undefined): boolean {
     size >= (shape.bound(least) ?? -Infinity) && size <= (shape.bound(most) ?? Infinity);
   if (value === null) return shape.nullable;
   if (value === undefined || shape.enum?.some((one) => isSame(one, value)) === false) return false;
+  const constant = shape.constants.get(value);
+  if (shape.isFalse || (constant !== undefined && !fits(constant, value))) return false;
   if (shape.kind === "any") {
     const matches = shape.variants.filter((variant) => fits(variant, value)).length;
     if (shape.variants.length > 0) return shape.isExclusive ? matches === 1 : matches > 0;

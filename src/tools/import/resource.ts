@@ -38,6 +38,12 @@ export class Resource extends Members {
   readonly scopes = new Map<string, string>();
   /** Those that its routes are guessed to run. */
   readonly actions = new Map<string, JsonObject>();
+  /** The resource that each of its refs leads to. */
+  readonly parents = new Map<string, Resource>();
+  /** The resources of which each of its records has one, each with its ref to that record. */
+  readonly companions = new Map<string, string>();
+  /** Whether each record is created with its parent. */
+  isCompanion = false;
   id: JsonObject = {};
   idField = "id";
   idType = "string";
@@ -55,6 +61,31 @@ export class Resource extends Members {
     this.addScopes(findParent);
     this.addKey();
     this.addTimes();
+  }
+
+  /** Whether requests can bring its records about. */
+  get isMade(): boolean {
+    const isSingle = this.id.kind === "single";
+    return this.isCompanion || this.uses.some((use) => makes(use) || (isSingle && use.verb === "update"));
+  }
+
+  /** Whether each parent has one record, which no route creates. */
+  private get isImplied(): boolean {
+    return this.uses.every((use) => use.single && !makes(use));
+  }
+
+  /** Has the parent's create make the record, if the ref to it tells all that the path does. */
+  private joinParent(): boolean {
+    const [[field, parent] = []] = this.parents;
+    const keys = this.fields.get(field ?? "")?.keys;
+    if (!this.isImplied || field === undefined || parent === undefined || keys === undefined) return false;
+    if ([...this.scopes.values()].some((way) => way.split(".")[0] !== field)) return false;
+    Object.assign(keys, { required: true, unique: true, filter: undefined });
+    parent.companions.set(this.name, field);
+    this.key = this.idField = this.free("own_key");
+    this.id = { field: this.idField, hidden: true };
+    this.isCompanion = true;
+    return true;
   }
 
   /** Whether a route creates records that can then be found under these collections. */
@@ -139,7 +170,7 @@ export class Resource extends Members {
           makers.every((use) => use.place.scopes.some((scope) => scope.collection === collection));
         const word = parent?.noun ?? snake(collection.split("/").at(-1) ?? "").replace(/s$/, "");
         const guesses = flat(parameter) === "id" ? [`${word}_id`] : [parameter];
-        const [name, field] = this.hold(parameter, guesses, isAlwaysGiven);
+        const [name, field] = this.hold(parameter, guesses, isAlwaysGiven || this.isImplied);
         this.scopes.set(collection, name);
         makeKey(field);
         field.keys.filter = true;
@@ -170,6 +201,7 @@ export class Resource extends Members {
           filter: true,
         };
         if (parent.key !== parent.idField) this.scopes.set(collection, `${name}.${parent.key}`);
+        this.parents.set(name, parent);
         nearest ??= [name, parent];
       }
     }
@@ -197,6 +229,7 @@ export class Resource extends Members {
       this.id = { field: this.idField, kind: "single", hidden: true };
       return;
     }
+    if (this.joinParent()) return;
     const taken = new Set(this.scopes.values());
     const own = [...this.fields]
       .filter(

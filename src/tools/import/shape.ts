@@ -1,5 +1,7 @@
 import { isList, isObject, isSame, type Json, type JsonObject } from "../../core/model/json.js";
+import { areWords, choicesIn, countChoices, isNullChoice, MOST_CHOICES } from "./choices.js";
 import { itemsOf, numberOf, objectOf, textOf, type Document } from "./document.js";
+import { stanceOnNull, type Stance } from "./nulls.js";
 
 export type Kind = "string" | "integer" | "number" | "boolean" | "array" | "object" | "any";
 
@@ -12,7 +14,7 @@ function kindOf(value: Json | undefined): Kind {
 
 /** The keywords by which two schemas of one type can differ. */
 const TELLING =
-  /^(properties|required|items|additionalProperties|enum|const|format|pattern|multipleOf|(min|max|exclusive).*)$/;
+  /^(properties|required|items|additionalProperties|enum|const|format|pattern|multipleOf|uniqueItems|(min|max|exclusive).*)$/;
 
 /** A schema with `$ref` and `allOf` flattened. Its members are read on demand, so it may hold itself. */
 export class Shape {
@@ -26,6 +28,12 @@ export class Shape {
   readonly inherited: JsonObject[] = [];
   /** The `oneOf` and `anyOf` lists that left no choice, and so are part of it. */
   readonly absorbed = new Set<Json>();
+  /** Where its alternatives are just an `enum`, the schema of each value. */
+  readonly constants = new Map<Json, Shape>();
+  /** Whether a part of it is `false`, which nothing fits. */
+  isFalse = false;
+  /** Whether it has too many alternatives to follow. */
+  isTooWide = false;
   /** Its alternatives as they are written. */
   choices: readonly Json[] = [];
   /** Whether a value may fit only one of them. */
@@ -36,7 +44,6 @@ export class Shape {
   private readonly decided: readonly JsonObject[];
   private readonly parts: JsonObject[] = [];
   private readonly seen = new Set<Json>();
-  private hasNullChoice = false;
   private alternatives: Shape[] | undefined;
   private signature: string | undefined;
   private members: Map<string, Shape> | undefined;
@@ -59,6 +66,7 @@ export class Shape {
   }
 
   private add(node: Json | undefined): void {
+    if (node === false) this.isFalse = true;
     if (!isObject(node) || this.seen.has(node)) return;
     this.seen.add(node);
     this.written.push(node);
@@ -72,19 +80,28 @@ export class Shape {
     }
     if (isBare) return;
     for (const part of itemsOf(node.allOf)) this.add(part);
-    const all = itemsOf(node.oneOf ?? node.anyOf);
-    const choices = all.filter((choice) => objectOf(choice).type !== "null");
-    if (choices.length < all.length) this.hasNullChoice = true;
-    if (choices.length > 1 && choices.some((choice) => objectOf(choice).const === undefined)) {
-      // Reached from one of its own alternatives, as a base is from its heir, the choice is made.
-      if (choices.some((choice) => this.seen.has(this.document.resolve(choice)))) this.absorbed.add(all);
-      else [this.choices, this.isExclusive] = [choices, node.oneOf !== undefined];
-      return;
+    this.addChoices(node);
+  }
+
+  private addChoices(node: JsonObject): void {
+    const [all, choices] = [itemsOf(node.oneOf ?? node.anyOf), choicesIn(node)];
+    if (choices.length === 0) return;
+    const isExclusive = node.oneOf !== undefined;
+    if (choices.length === 1) {
+      // What a `oneOf` names twice can fit neither.
+      if (!isExclusive || all.filter((one) => !isNullChoice(one)).length === 1) this.absorbed.add(all);
+      this.add(choices[0]);
+    } else if (areWords(choices)) {
+      const words = choices.map((choice) => objectOf(choice).const ?? null);
+      for (const [index, word] of words.entries())
+        this.constants.set(word, new Shape(this.document, choices.slice(index, index + 1)));
+      this.absorbed.add(all);
+      this.parts.push({ enum: words });
     }
-    this.absorbed.add(all);
-    if (choices.length === 1) this.add(choices[0]);
-    else if (choices.length > 1)
-      this.parts.push({ enum: choices.map((choice) => objectOf(choice).const ?? null) });
+    // Reached from one of its own alternatives, as a base is from its heir, the choice is made.
+    else if (choices.some((choice) => this.seen.has(this.document.resolve(choice)))) this.absorbed.add(all);
+    else if (countChoices(this.document, node) > MOST_CHOICES) this.isTooWide = true;
+    else [this.choices, this.isExclusive] = [choices, isExclusive];
   }
 
   private get types(): Json[][] {
@@ -124,30 +141,17 @@ export class Shape {
     if (this.all("properties").length > 0 || this.values !== undefined) return "object";
     if (this.all("items").length > 0) return "array";
     const kinds = new Set(this.enum?.map(kindOf));
+    if (kinds.has("number")) kinds.delete("integer");
     return kinds.size === 1 ? ([...kinds][0] ?? "any") : "any";
   }
 
-  private admitsNull(node: Json | undefined, depth = 0): boolean {
-    if (!isObject(node) || depth > 16) return true;
-    const admits = (inner: Json | undefined): boolean => this.admitsNull(inner, depth + 1);
-    if (typeof node.$ref === "string" && !admits(this.document.target(node.$ref))) return false;
-    if (node.nullable === true || node["x-nullable"] === true) return true;
-    const choices = node.oneOf ?? node.anyOf;
-    return (
-      (node.type === undefined || [node.type].flat().includes("null")) &&
-      itemsOf(node.allOf).every(admits) &&
-      (choices === undefined || itemsOf(choices).some(admits))
-    );
+  get onNull(): Stance {
+    return stanceOnNull(this.document, this.nodes);
   }
 
   /** Whether some part of it offers null, and no other rules that out. */
   get nullable(): boolean {
-    const isOffered =
-      this.hasNullChoice ||
-      this.is("nullable") ||
-      this.is("x-nullable") ||
-      this.all("type").flat().includes("null");
-    return isOffered && this.nodes.every((node) => this.admitsNull(node));
+    return this.onNull === "offers" || this.onNull === "hints";
   }
 
   get enum(): Json[] | undefined {
@@ -163,21 +167,26 @@ export class Shape {
       nodes.set(name, [...(nodes.get(name) ?? []), node]);
     // A member may be required without being described.
     for (const name of this.all("required").flatMap(itemsOf))
-      if (typeof name === "string" && !nodes.has(name))
-        nodes.set(name, this.all("additionalProperties").filter(isObject));
-    for (const name of nodes.keys()) if (this.forbids(name)) nodes.delete(name);
+      if (typeof name === "string" && !nodes.has(name)) nodes.set(name, []);
+    for (const [name, own] of nodes) {
+      if (this.forbids(name)) nodes.delete(name);
+      else own.push(...this.restFor(name).filter(isObject));
+    }
     this.members = new Map([...nodes].map(([name, own]) => [name, new Shape(this.document, own)]));
     return this.members;
   }
 
   /** `additionalProperties` sees only the members that stand beside it, and none that an `allOf` adds. */
-  forbids(name: string): boolean {
-    return this.parts.some(
-      (part) =>
-        part.additionalProperties === false &&
-        part.patternProperties === undefined &&
-        !Object.hasOwn(objectOf(part.properties), name),
+  private restFor(name: string): Json[] {
+    return this.parts.flatMap(({ additionalProperties: rest, patternProperties, properties }) =>
+      rest === undefined || patternProperties !== undefined || Object.hasOwn(objectOf(properties), name)
+        ? []
+        : [rest],
     );
+  }
+
+  forbids(name: string): boolean {
+    return this.restFor(name).includes(false);
   }
 
   /** A member that it both requires and forbids, so that nothing fits it. */
@@ -210,6 +219,7 @@ export class Shape {
   get variants(): Shape[] {
     return (this.alternatives ??= this.choices.map((choice) => {
       const variant = new Shape(this.document, [choice], this.parts);
+      for (const [word, own] of this.constants) variant.constants.set(word, own);
       variant.names.push(...this.names);
       variant.inherited.push(...this.inherited, ...this.written);
       return variant;
@@ -275,6 +285,11 @@ export function isFile(shape: Shape): boolean {
   );
 }
 
-/** Its alternatives at any depth, or else itself. */
-export const choicesOf = (shape: Shape): Shape[] =>
-  shape.variants.length > 0 ? shape.variants.flatMap(choicesOf) : [shape];
+/** Its alternatives at any depth, each once, or else itself. */
+export function choicesOf(shape: Shape): Shape[] {
+  if (shape.variants.length === 0) return [shape];
+  const found = new Map<string, Shape>();
+  for (const one of shape.variants.flatMap(choicesOf))
+    if (!found.has(one.identity)) found.set(one.identity, one);
+  return [...found.values()];
+}

@@ -8,6 +8,7 @@ export type WarningKind =
   | "narrowed"
   | "member"
   | "placeholder"
+  | "records"
   | "parameter"
   | "request"
   | "reply"

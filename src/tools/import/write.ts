@@ -13,7 +13,6 @@ import type { Resource } from "./resource.js";
 import { routePath, unlessEmpty } from "./routes.js";
 import { draftAuth, findBase, findOpenParents, type Part } from "./service.js";
 import { suggestActions, suggestStates } from "./suggestions.js";
-import { makes } from "./uses.js";
 
 /** What a line was written for. A draft is a named type. */
 export type Owner = Resource | Operation | Draft | "errors" | "schemes" | `field ${string}`;
@@ -65,8 +64,8 @@ function writeField(lines: Lines<Owner>, depth: number, name: string, draft: Dra
 }
 
 function writeResource(lines: Lines<Owner>, resource: Resource, { dropped, reasons, types }: Outcome): void {
-  const { name, id, timestamps, nulls, unique, fields, uses, actions } = resource;
-  const isMade = uses.some((use) => makes(use) || (id.kind === "single" && use.verb === "update"));
+  const { name, id, timestamps, nulls, unique, fields, actions, isMade } = resource;
+  const effects = [...resource.companions].map(([create, ref]) => ({ create, set: { [ref]: "=self" } }));
   const settings: Record<string, Json | undefined> = {
     id: flow(id) === "{}" ? undefined : id,
     timestamps: Object.values(timestamps).some((one) => one !== false) ? timestamps : undefined,
@@ -75,6 +74,7 @@ function writeResource(lines: Lines<Owner>, resource: Resource, { dropped, reaso
         ? { ...Object.fromEntries(nulls.map((one) => [one, null])), "...": "=record" }
         : undefined,
     invariants: unique.length > 0 ? { one_per_path: { unique } } : undefined,
+    operations: effects.length > 0 ? { create: { effects } } : undefined,
   };
   lines.entry(1, name, undefined, isMade ? undefined : "no route creates these; a seed file can");
   for (const [key, value] of Object.entries(settings)) if (value !== undefined) lines.entry(2, key, value);

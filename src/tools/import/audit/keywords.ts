@@ -1,6 +1,8 @@
 // For each keyword of a schema, whether a field holds values to it. A keyword that is not here is warned of.
 import { isList, isObject, isSame, type Json, type JsonObject } from "../../../core/model/json.js";
-import { itemsOf, numberOf } from "../document.js";
+import { findPatternProblem } from "../../../core/values/pattern.js";
+import { isNullChoice } from "../choices.js";
+import { itemsOf, textOf, numberOf } from "../document.js";
 import { INT32, type Draft } from "../drafts.js";
 import { BASE64, literal } from "../placeholders.js";
 import { choicesOf, KINDS, type Shape } from "../shape.js";
@@ -24,8 +26,7 @@ export interface Judged {
   readonly shape: Shape;
   /** The part of the shape that has the keyword. */
   readonly node: JsonObject;
-  /** Whether null would be taken where it stands. */
-  readonly takesNull: boolean;
+  readonly side: "request" | "reply";
 }
 
 type Test = (value: Json, judged: Judged) => boolean;
@@ -127,54 +128,61 @@ function areApart(variants: readonly Shape[]): boolean {
   const differ = (one: Shape, other: Shape | undefined): boolean =>
     other?.enum !== undefined && one.enum?.some((word) => other.enum?.includes(word)) === false;
   const kindOf = ({ kind }: Shape): string => (kind === "integer" ? "number" : kind);
-  return variants.every((one, index) =>
-    variants
+  const areTwo = (one: Shape, other: Shape): boolean =>
+    (kindOf(one) !== kindOf(other) && one.kind !== "any" && other.kind !== "any") ||
+    differ(one, other) ||
+    [...one.properties].some(
+      ([name, member]) => one.requires(name) && differ(member, other.properties.get(name)),
+    );
+  const groups = variants.map(choicesOf);
+  return groups.every((group, index) =>
+    groups
       .slice(0, index)
-      .every(
-        (other) =>
-          (kindOf(one) !== kindOf(other) && one.kind !== "any" && other.kind !== "any") ||
-          differ(one, other) ||
-          [...one.properties].some(
-            ([name, member]) => one.requires(name) && differ(member, other.properties.get(name)),
-          ),
-      ),
+      .every((earlier) => group.every((one) => earlier.every((other) => areTwo(one, other)))),
   );
 }
 
-const hasChoices: Test = (value, { shape, draft }) =>
-  shape.absorbed.has(value) ||
-  (draft.oneOf !== undefined &&
-    shape.choices.every((choice) => itemsOf(value).includes(choice)) &&
-    draft.oneOf.length === choicesOf(shape).length);
+/** Whether a list is the one that gives a shape its alternatives, and they are all that it asks for. */
+export function isChoiceOf(shape: Shape, key: string, list: Json): boolean {
+  if (shape.absorbed.has(list)) return true;
+  const written = itemsOf(list).filter((one) => !isNullChoice(one));
+  return (
+    written.includes(shape.choices[0] ?? null) &&
+    (key === "anyOf" || (written.length === shape.choices.length && areApart(shape.variants)))
+  );
+}
 
-const allowsNull: Test = (value, { takesNull, draft }) => value !== true || takesNull || isAnything(draft);
+function hasChoices(key: string): Test {
+  return (value, { shape, draft }) =>
+    isChoiceOf(shape, key, value) &&
+    (shape.absorbed.has(value)
+      ? shape.constants.size === 0 || isList(draft.keys.enum) || draft.oneOf !== undefined
+      : draft.oneOf?.length === choicesOf(shape).length);
+}
+
+function hasType(value: Json, { draft, shape, side }: Judged): boolean {
+  const types = [value].flat().filter((type) => type !== "null");
+  // No field takes null alone.
+  if (types.length === 0) return side === "reply";
+  const isHeld = (type: Json): boolean =>
+    !isType(type) || (TYPES.get(type as string) ?? [type]).includes(draft.keys.type as string);
+  return draft.oneOf !== undefined || (shape.kind === "any" ? types.every(isHeld) : types.some(isHeld));
+}
+
+/** The values of an `enum` are sifted by a pattern, if that can be run. */
+const hasPattern: Test = (value, { draft: { keys } }) =>
+  keys.pattern === value || (isList(keys.enum) && findPatternProblem(textOf(value) ?? "") === undefined);
 const isUpload: Test = (_, { draft }) => draft.keys.type === "file";
 
 export const TESTS: ReadonlyMap<string, Test> = new Map<string, Test>([
-  [
-    "type",
-    (value, judged) =>
-      [value]
-        .flat()
-        .filter(isType)
-        .every((type) => type !== "null" || allowsNull(true, judged)) &&
-      (judged.draft.oneOf !== undefined ||
-        [value]
-          .flat()
-          .every(
-            (type) =>
-              type === "null" ||
-              !isType(type) ||
-              (TYPES.get(type as string) ?? [type]).includes(judged.draft.keys.type as string) ||
-              (isList(value) && judged.shape.kind !== "any" && type !== judged.shape.kind),
-          )),
-  ],
-  ["nullable", allowsNull],
-  ["x-nullable", allowsNull],
+  ["type", hasType],
+  // Null is judged with the whole schema, as there are many ways to allow it.
+  ["nullable", () => true],
+  ["x-nullable", () => true],
   ["enum", (value, judged) => hasValues(itemsOf(value), judged)],
   ["const", (value, judged) => hasValues([value], judged)],
   ["format", hasFormat],
-  ["pattern", about(["string"], (value, { draft: { keys } }) => keys.pattern === value || isList(keys.enum))],
+  ["pattern", about(["string"], hasPattern)],
   [
     "multipleOf",
     about(
@@ -195,12 +203,8 @@ export const TESTS: ReadonlyMap<string, Test> = new Map<string, Test>([
       value === null ||
       (keys.default === undefined ? keys.required === true : isSame(keys.default, literal(value))),
   ],
-  [
-    "oneOf",
-    (value, judged) =>
-      hasChoices(value, judged) && (judged.shape.absorbed.has(value) || areApart(choicesOf(judged.shape))),
-  ],
-  ["anyOf", hasChoices],
+  ["oneOf", hasChoices("oneOf")],
+  ["anyOf", hasChoices("anyOf")],
   ["discriminator", (_, { shape, draft }) => draft.oneOf !== undefined && areApart(shape.variants)],
   ["contentEncoding", isUpload],
   ["contentMediaType", (value, judged) => value === "application/octet-stream" && isUpload(value, judged)],

@@ -120,6 +120,8 @@ export function audit(outcome: Outcome): void {
       warnings.add("suggestion", "What this operation changes is guessed from names.", node);
     if (route.resource.id.kind === "single")
       warnings.add("suggestion", "All callers of a tenant share the one record at this path.", node);
+    if (!route.resource.isMade)
+      warnings.add("records", "No route creates what this operation works on; a seed file can.", node);
     new RouteAudit(document, schemas, route).run();
     for (const reply of replies) auditReply(outcome, schemas, route, reply);
   }

@@ -1,15 +1,18 @@
 // Holds a bound route against its operation's parameters, body and successful reply.
-import { isList, isObject, type JsonObject } from "../../../core/model/json.js";
+import { isObject } from "../../../core/model/json.js";
 import { formatOf } from "../bodies.js";
-import { itemsOf, objectOf, textOf, type Document } from "../document.js";
+import { objectOf, textOf, type Document } from "../document.js";
 import type { Draft } from "../drafts.js";
+import { idsFit } from "../ids.js";
 import { parametersOf } from "../lists.js";
 import { bodiesOf } from "../members.js";
 import type { Parameter } from "../operations.js";
 import { shownBy } from "../replies.js";
+import type { Resource } from "../resource.js";
 import { parameterName, type Route } from "../routes.js";
 import type { Shape } from "../shape.js";
 import { makes, sendsFields } from "../uses.js";
+import { findTaken } from "./parameters.js";
 import type { SchemaAudit, Setting } from "./schemas.js";
 
 const IDLE = new Map([
@@ -18,6 +21,16 @@ const IDLE = new Map([
   ["header", "This header parameter is neither required nor read."],
   ["cookie", "This cookie parameter is neither required nor read."],
 ]);
+
+/** The resource whose id is at the end of a way through refs, if one is. */
+function findIdOwner(
+  resource: Resource | undefined,
+  [field = "", ...rest]: readonly string[],
+): Resource | undefined {
+  const parent = resource?.parents.get(field);
+  if (rest.length > 0) return findIdOwner(parent, rest);
+  return field === resource?.idField ? resource : parent;
+}
 
 export class RouteAudit {
   private readonly document: Document;
@@ -39,6 +52,12 @@ export class RouteAudit {
     for (const member of members) this.parameter(member);
     this.request();
     this.reply();
+  }
+
+  private ids(way: string | undefined, shape: Shape, isInUrl: boolean): void {
+    const owner = findIdOwner(this.route.resource, way?.split(".") ?? []);
+    if (owner !== undefined && !idsFit(owner.id, shape, isInUrl))
+      this.schemas.warn("keyword", "The ids that the service makes do not all fit this schema.", shape);
   }
 
   private parameter(parameter: Parameter): void {
@@ -75,30 +94,28 @@ export class RouteAudit {
         return this.document.isSwagger || /^(name|in|required|schema|explode|allowReserved)$/.test(key);
       });
     if (isInput && draft !== undefined) return this.schemas.value(shape, draft, { side: "request" });
+    if (isKey) {
+      const way = parameter.in === "path" ? objectOf(keys.params)[parameterName(name)] : resource.key;
+      this.ids(textOf(way), shape, true);
+    }
     // A key that breaks its schema finds no record, unless the request makes one.
     if (isKey && (!makes(use) || draft === undefined || draft.keys.type === "ref"))
       return this.schemas.unknownKeywords(shape);
     if (isKey && draft !== undefined) return this.schemas.value(shape, draft, { side: "reply" });
-    const limit = objectOf(listing?.list.limit);
-    const served: JsonObject =
-      role === "limit"
-        ? { maximum: limit.max, default: limit.default, minimum: 1 }
-        : role === "filter"
-          ? { ...(draft?.items ?? draft)?.keys, default: filter.default }
-          : {};
-    const { sort } = listing?.list ?? {};
-    for (const one of shape.kind === "array" ? [shape, shape.items] : [shape])
-      this.schemas.unknownKeywords(one, (key, value) => {
-        if (/^(type|items|nullable|x-nullable)$/.test(key) || served[key] === value) return true;
-        if (key === "format") return /^(int32|int64|date|date-time)$/.test(textOf(value) ?? "");
-        if (key === "enum")
-          return role === "filter"
-            ? isList(served.enum) && served.enum.every((word) => itemsOf(value).includes(word))
-            : role?.endsWith("sort") === true;
-        if (role === "position")
-          return (key === "minimum" || key === "default") && (value === 0 || value === 1);
-        return key === "default" && role?.endsWith("sort") === true && objectOf(sort).default !== undefined;
-      });
+    if (listing === undefined) return;
+    const single = shape.kind === "array" ? shape.items : shape;
+    const { holds, refusal } = findTaken(parameter, single, role, listing, resource);
+    if (refusal !== undefined) this.document.warnings.add("narrowed", refusal, node);
+    if (role === "limit" && objectOf(listing.list.limit).above === "clamp")
+      warn("A page has at most 1,000 records, however many this asks for.");
+    for (const one of new Set([shape, single]))
+      this.schemas.unknownKeywords(
+        one,
+        (key, value) =>
+          /^(items|nullable|x-nullable)$/.test(key) ||
+          ((key === "oneOf" || key === "anyOf") && one.absorbed.has(value)) ||
+          holds(key, value),
+      );
   }
 
   /** Walks to the record in a request. What stands beside it is not read. */
@@ -173,15 +190,14 @@ export class RouteAudit {
             ? name === resource.key && use.verb === "update" && use.place.key === undefined
             : name === use.lookup.name;
         const [field, shown] = [inputs.get(name), resource.outputs.get(name)];
-        const isApart =
-          field !== undefined &&
-          shown !== undefined &&
-          field !== shown &&
-          resource.fields.get(shown)?.keys.computed === undefined;
-        if (isApart)
+        const isApart = field !== undefined && shown !== undefined && field !== shown;
+        const isConverted = resource.fields.get(shown ?? "")?.keys.computed !== undefined;
+        if (isApart && (!isConverted || member.kind === "string"))
           this.schemas.warn(
             "member",
-            "This member is stored and not shown, as replies give it another type.",
+            isConverted
+              ? "Replies have a number here. Text that spells none that they allow is stored and not shown."
+              : "This member is stored and not shown, as replies give it another type.",
             member,
             shape,
           );
@@ -211,6 +227,7 @@ export class RouteAudit {
     for (const [name, member] of reply.record.properties) {
       const field = shown.includes(name) ? resource.outputs.get(name) : undefined;
       const draft: Draft | undefined = resource.fields.get(field ?? "");
+      this.ids(field, member, false);
       // The runtime makes ids and times.
       if (
         field !== undefined &&

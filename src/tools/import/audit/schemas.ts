@@ -2,12 +2,13 @@
 import { getOwn, isList, isObject, type Json, type JsonObject } from "../../../core/model/json.js";
 import { FORMATS } from "../../../core/values/formats.js";
 import { findPatternProblem } from "../../../core/values/pattern.js";
+import { MOST_CHOICES } from "../choices.js";
 import { itemsOf, objectOf, textOf, type Document } from "../document.js";
 import { PLACEHOLDER, type Draft } from "../drafts.js";
-import { variantOf } from "../placeholders.js";
-import { choicesOf, isScalar, type Shape } from "../shape.js";
+import { fits, variantOf } from "../placeholders.js";
+import { choicesOf, isFree, isScalar, type Shape } from "../shape.js";
 import type { WarningKind } from "../warnings.js";
-import { isAnything, isType, PROSE, STRUCTURE, TESTS } from "./keywords.js";
+import { isAnything, isChoiceOf, isType, PROSE, STRUCTURE, TESTS } from "./keywords.js";
 
 export interface Setting {
   readonly side: "request" | "reply";
@@ -17,7 +18,7 @@ export interface Setting {
   readonly isChecked?: boolean;
   /** Whether it is a merge patch, which may leave out anything. */
   readonly isPatch?: boolean;
-  /** Whether it is a member of an object. */
+  /** Whether null is taken in its place. Where that is not said, only unchecked JSON takes it. */
   readonly takesNull?: boolean;
 }
 
@@ -32,6 +33,11 @@ const NARROWING = [
   "minItems",
   "maxItems",
   "multipleOf",
+  "exclusiveMinimum",
+  "exclusiveMaximum",
+  "minProperties",
+  "maxProperties",
+  "uniqueItems",
 ];
 const OF_CHOICE = /^(oneOf|anyOf|discriminator|default|type|nullable|x-.*)$/;
 const UNKNOWN_MEMBERS = new Set(["additionalProperties", "unevaluatedProperties"]);
@@ -50,14 +56,18 @@ function isUnderstood(key: string, value: Json): boolean {
 /** Whether a field refuses a value that the request's schema allows. */
 function isNarrower({ keys }: Draft, shape: Shape): boolean {
   if (shape.enum !== undefined)
-    return isList(keys.enum) && shape.enum.some((word) => !itemsOf(keys.enum).includes(word));
+    return (
+      isList(keys.enum) && shape.enum.some((word) => !itemsOf(keys.enum).includes(word) && fits(shape, word))
+    );
+  if (shape.kind === "number" && keys.type !== "number" && keys.type !== "json") return true;
   const format = keys.type === "timestamp" ? "date-time" : keys.type === "date" ? "date" : keys.format;
   const implied = { int32: ["minimum", "maximum"], byte: ["pattern"] }[shape.text("format") ?? ""] ?? [];
   return NARROWING.some((key) => {
     const own = key === "format" ? format : keys[key];
     if (own === undefined || shape.all(key).includes(own) || implied.includes(key)) return false;
-    const asked = shape.bound(key);
-    return asked === undefined || (key.startsWith("min") ? Number(own) > asked : Number(own) < asked);
+    // Before OpenAPI 3.1, an open bound is a flag beside the closed one.
+    const asked = shape.bound(shape.is(key) ? key.replace("exclusiveM", "m") : key);
+    return asked === undefined || (/min/i.test(key) ? Number(own) > asked : Number(own) < asked);
   });
 }
 
@@ -69,8 +79,8 @@ export class SchemaAudit {
     this.document = document;
   }
 
-  warn(kind: WarningKind, message: string, { written: [node] }: Shape, holder?: Shape): void {
-    const spot = node ?? holder?.written[0];
+  warn(kind: WarningKind, message: string, { written: [node], inherited }: Shape, holder?: Shape): void {
+    const spot = node ?? inherited.at(-1) ?? holder?.written[0];
     if (spot !== undefined) this.document.warnings.add(kind, message, spot);
   }
 
@@ -84,6 +94,10 @@ export class SchemaAudit {
   }
 
   private keywords(shape: Shape, isServed: (key: string, value: Json, node: JsonObject) => boolean): void {
+    if (shape.isFalse) this.warn("keyword", "A schema that is false is not enforced.", shape);
+    if (shape.isTooWide)
+      this.warn("keyword", `Alternatives are not checked where there are more than ${MOST_CHOICES}.`, shape);
+    for (const constant of shape.constants.values()) this.unknownKeywords(constant);
     for (const node of shape.written) {
       const isBare = node.$ref !== undefined && !this.document.readsBesideRefs;
       for (const type of [node.type ?? []].flat().filter((one) => !isType(one)))
@@ -149,7 +163,12 @@ export class SchemaAudit {
         );
       const isDemanded = keys.required === true && keys.default === undefined && isPatch !== true;
       if (holder.requires(name) && !isDemanded)
-        this.warn("request", "A request may leave out this required member.", shape, holder);
+        this.warn(
+          "request",
+          `${isPatch === true ? "An update" : "A request"} may leave out this required member.`,
+          shape,
+          holder,
+        );
       if (!holder.requires(name) && isDemanded)
         this.warn("narrowed", "Requests must send this optional member.", shape, holder);
     } else if (draft === undefined || keys.writeOnly === true) {
@@ -171,22 +190,24 @@ export class SchemaAudit {
     }
     // Only a seed can give such a value, and it is named already.
     if (keys.readOnly === true && !isScalar(shape)) this.unknownKeywords(shape);
-    else this.value(shape, draft, { ...setting, takesNull: true });
+    else this.value(shape, draft, { ...setting, takesNull: keys.required !== true }, holder);
   }
 
-  value(shape: Shape, given: Draft, outer: Setting): void {
+  value(shape: Shape, given: Draft, outer: Setting, holder?: Shape): void {
     const draft =
       given.named === undefined ? given : { ...given.named, keys: { ...given.keys, ...given.named.keys } };
     const setting = {
       ...outer,
       isChecked: outer.isChecked === true || given.named !== undefined || draft.oneOf !== undefined,
     };
-    const takesNull = outer.takesNull === true || outer.side === "reply";
+    const isNullAllowed = shape.nullable || (isFree(shape) && shape.onNull === "allows");
+    if (outer.side === "request" && isNullAllowed && !(outer.takesNull ?? isAnything(draft)))
+      this.warn("narrowed", "Null is refused here.", shape, holder);
     const isServed = (key: string, value: Json, node: JsonObject): boolean => {
       // What alternatives have in common is judged with each of them.
       if (draft.oneOf !== undefined && !OF_CHOICE.test(key)) return true;
       if (!UNKNOWN_MEMBERS.has(key))
-        return TESTS.get(key)?.(value, { draft, shape, node, takesNull }) === true;
+        return TESTS.get(key)?.(value, { draft, shape, node, side: outer.side }) === true;
       if (shape.kind !== "object" || outer.side === "reply") return true;
       if (value === false)
         return (
@@ -203,9 +224,14 @@ export class SchemaAudit {
     for (const node of shape.inherited)
       this.keys(
         node,
-        (key, value) => OF_CHOICE.test(key) || STRUCTURE.has(key) || isServed(key, value, node),
+        (key, value) =>
+          (OF_CHOICE.test(key) && key !== "type") || STRUCTURE.has(key) || isServed(key, value, node),
       );
-    if (outer.side === "request" && draft.oneOf === undefined && isNarrower(draft, shape.first))
+    const isNarrowed =
+      draft.oneOf === undefined && shape.variants.length === 0
+        ? isNarrower(draft, shape)
+        : !isAnything(draft) && draft.oneOf?.length !== choicesOf(shape).length;
+    if (outer.side === "request" && isNarrowed)
       this.warn(
         "narrowed",
         "Some values that this allows are refused, as another schema of the same field does not.",
@@ -220,22 +246,43 @@ export class SchemaAudit {
     this.inside(shape, draft, setting);
   }
 
+  /** Walks through lists within lists. `drafts` has the type of each alternative, by its identity. */
+  private alternatives(shape: Shape, drafts: ReadonlyMap<string, Draft | undefined>, setting: Setting): void {
+    for (const variant of shape.variants) {
+      const draft = drafts.get(variant.identity);
+      // Null is judged with the whole.
+      if (draft !== undefined) this.value(variant, draft, { ...setting, takesNull: true });
+      if (variant.variants.length === 0) continue;
+      this.keywords(variant, (key, value) =>
+        key === "oneOf" || key === "anyOf"
+          ? isChoiceOf(variant, key, value)
+          : key !== "default" && !isExtension(key),
+      );
+      this.alternatives(variant, drafts, setting);
+    }
+  }
+
   private inside(shape: Shape, draft: Draft, setting: Setting): void {
-    const whole = { ...setting, takesNull: false, isPatch: false };
-    const choices = choicesOf(shape);
-    // Where only some alternatives are served, their keyword has its warning.
-    if (draft.oneOf !== undefined) {
-      for (const [index, choice] of (draft.oneOf.length === choices.length ? draft.oneOf : []).entries())
-        this.value(choices[index] ?? shape, choice, whole);
+    const whole = { ...setting, takesNull: undefined, isPatch: false };
+    const [choices, { oneOf }] = [choicesOf(shape), draft];
+    if (oneOf !== undefined) {
+      // Where only some alternatives are served, their keyword has its warning.
+      if (oneOf.length === choices.length)
+        this.alternatives(shape, new Map(choices.map((one, index) => [one.identity, oneOf[index]])), whole);
     } else if (shape.kind === "array") {
       if (draft.items !== undefined) this.value(shape.items, draft.items, whole);
     } else {
       if (shape.values !== undefined && draft.values !== undefined)
-        this.value(shape.values, draft.values, { ...whole, takesNull: !setting.isChecked });
+        this.value(shape.values, draft.values, whole);
       for (const [name, member] of shape.properties) {
         const field = draft.fields?.get(name);
-        if (field === undefined && draft.keys.type !== "object")
-          this.warn("member", "This member is kept as it is sent, and not checked.", member, shape);
+        if (field === undefined && (draft.keys.type !== "object" || draft.values !== undefined))
+          this.warn(
+            "member",
+            "This member is kept as it is sent, and not held to its own schema.",
+            member,
+            shape,
+          );
         else this.member(shape, name, member, field, setting.isChecked === true ? whole : setting);
       }
     }
