@@ -4,6 +4,7 @@ import { fits } from "../../dist/tools/import/placeholders.js";
 import { parameterName } from "../../dist/tools/import/routes.js";
 import { bodyOf, makes, resourceOf, waysOf } from "./requests.js";
 import { fresh, sample } from "./samples.js";
+import { expectShown, findEvidence } from "./shown.js";
 
 export class Driver {
   constructor(parts) {
@@ -58,13 +59,13 @@ export class Driver {
     return values;
   }
 
-  /** Sends a request, and checks that its values were stored. */
+  /** Sends a request, and checks that its values were stored, and that a reply which names any shows them. */
   async write(route, params, full, existing) {
     const [name, { records }] = [resourceOf(route), this];
     const findRef = async (to) => records.idOf(to, await this.provide(to));
     const { sent, ...request } = await this.requests.compose(route, full, existing === undefined, findRef);
     const before = new Set((await records.all(name)).map((one) => records.idOf(name, one)));
-    await this.client.succeed(route, params, request);
+    const reply = await this.client.succeed(route, params, request);
     const record =
       existing === undefined
         ? (await records.all(name)).find((one) => !before.has(records.idOf(name, one)))
@@ -79,6 +80,8 @@ export class Driver {
       else if (Object.keys(value ?? {}).length > 0)
         assert.notEqual(record[field], null, `"${field}" was not stored.`);
     }
+    const evidence = findEvidence(route, records.resource(name), record);
+    if (evidence.length > 0) expectShown(evidence, reply);
     return record;
   }
 
@@ -105,11 +108,24 @@ export class Driver {
       .routesOf(name)
       .filter(makes)
       .toSorted((a, b) => lacks(a) - lacks(b));
-    if (maker === undefined) return this.seed(name, wanted);
+    if (maker === undefined) return (await this.provideWithParent(name, wanted)) ?? this.seed(name, wanted);
     const record = await this.create(maker, full);
     const input = wanted === undefined ? {} : await this.scopesFor(wanted, record);
     this.seeded ||= Object.keys(input).length > 0;
     return this.records.amend(name, record, input);
+  }
+
+  /** The record that comes with a new parent, if the spec has one do so. */
+  async provideWithParent(name, wanted) {
+    const effect = Object.values(this.resources)
+      .flatMap(({ operations }) => operations?.create?.effects ?? [])
+      .find(({ create }) => create === name);
+    if (effect === undefined) return undefined;
+    const [field] = Object.keys(effect.set);
+    const parent = await this.scopeValue(name, field, wanted);
+    const record = (await this.records.all(name)).find((one) => one[field] === parent);
+    assert.ok(record, "No record came with its parent.");
+    return record;
   }
 
   /** Runs a bound route on a record with the fewest fields, and on one with many. Tells whether it had to seed. */
@@ -145,8 +161,8 @@ export class Driver {
     const [[name, verb], { records, client }] = [route.operation.split("."), this];
     if (verb === "update") await this.write(route, params, !full, record);
     else if (verb === "get" && route.file !== undefined) await this.download(route, params, record);
-    else if (verb === "get" && records.isSingle(name)) await this.readSingle(route, record);
-    else if (verb === "get" || verb === "delete") await client.succeed(route, params);
+    else if (verb === "get") await this.read(route, record, full);
+    else if (verb === "delete") await client.succeed(route, params);
     else await this.act(route, params, record);
     if (records.isSingle(name)) return;
     if (verb !== "delete") await records.remove(name, record);
@@ -199,33 +215,43 @@ export class Driver {
     const writer = this.requests.routesOf(name).find((one) => one.operation.endsWith(".update"));
     if (writer !== undefined) return this.write(writer, {}, true, (await this.records.all(name))[0]);
     this.seeded = true;
+    await this.records.seed(name, {
+      ...this.makeUp(name),
+      [this.records.resource(name).id.field]: "current",
+    });
+    return (await this.records.all(name))[0];
+  }
+
+  /** Values for the fields that only a seed can fill. */
+  makeUp(name) {
     const values = {};
-    for (const [field, { wireName = field, readOnly }] of this.records.resource(name).fields) {
+    for (const [field, { wireName = field, readOnly, computed }] of this.records.resource(name).fields) {
       // The runtime gives its own times.
       const [shape, ...twins] = Object.hasOwn(this.resources[name].fields, field)
         ? this.requests.twinsOf(name, wireName)
         : [];
       const value = shape && readOnly && sample(shape, { full: true, twins, isReply: true });
-      if (readOnly && shape && fits(shape, value)) values[field] = value;
+      if (readOnly && !computed && shape && fits(shape, value)) values[field] = value;
     }
-    await this.records.seed(name, { ...values, [this.records.resource(name).id.field]: "current" });
-    return (await this.records.all(name))[0];
+    return values;
   }
 
-  /** A record that cannot be deleted proves itself by a value that only this run has given it. */
-  async readSingle(route, record) {
-    const { text } = await this.client.succeed(route, {});
-    const { fields } = this.records.resource(resourceOf(route));
-    const shown = Object.entries(record).filter(
-      ([name]) => !fields.get(name).writeOnly && !fields.get(name).hidden,
-    );
-    const marks =
-      JSON.stringify(shown).match(/text\d+/g) ??
-      shown.flatMap(([, value]) => (value === null ? [] : [JSON.stringify(value).replace(/^"|"$/g, "")]));
-    assert.ok(
-      marks.some((mark) => text.includes(mark)),
-      "It does not show what is stored.",
-    );
+  /** A record with the fewest fields may have nothing to show. The other is given values until it has. */
+  async read(route, made, full) {
+    const name = resourceOf(route);
+    const evidenceIn = (record) => findEvidence(route, this.records.resource(name), record);
+    const isTelling = (record) => evidenceIn(record).some(([member]) => member !== undefined);
+    let record = made;
+    if (full && !isTelling(record) && !this.records.isSingle(name)) {
+      for (const writer of this.requests.routesOf(name).filter((one) => one.operation.endsWith(".update")))
+        if (waysOf(writer).every(([, [field]]) => record[field] !== null))
+          record = await this.write(writer, await this.paramsFor(writer, record), true, record);
+      const input = isTelling(record) ? {} : this.makeUp(name);
+      this.seeded ||= Object.keys(input).length > 0;
+      record = await this.records.amend(name, record, input);
+    }
+    const reply = await this.client.succeed(route, await this.paramsFor(route, record));
+    if (full || isTelling(record)) expectShown(evidenceIn(record), reply);
   }
 
   /** A list must change when its record goes. */

@@ -1,4 +1,5 @@
-// Judges replies by the document alone, with a validator that shares no code with the importer.
+// Judges replies with Ajv. It gets the document as the importer has parsed and mended it: values of the wrong type
+// in an `enum` or `const` are in the right one, and an array's `enum` of single values is that of its items.
 import Ajv from "ajv/dist/2020.js";
 import addFormats from "ajv-formats";
 

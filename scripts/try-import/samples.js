@@ -88,7 +88,8 @@ export function sample(shape, { full = false, twins = [], file, isReply } = {}, 
   }
   if (shape.kind !== "object") return fresh(shape, twins);
   const least = shape.bound("minProperties") ?? 0;
-  if (shape.properties.size === 0 && ((shape.values !== undefined && full) || least > 0))
+  const isOpen = shape.values !== undefined || (depth === 0 && !shape.closed);
+  if (shape.properties.size === 0 && ((isOpen && full) || least > 0))
     return { 0: inside(shape.values ?? shape.items, (twin) => twin.values) };
   const members = [...shape.properties].filter(
     ([name, one], index) =>

@@ -153,11 +153,13 @@ export function isChoiceOf(shape: Shape, key: string, list: Json): boolean {
 }
 
 function hasChoices(key: string): Test {
-  return (value, { shape, draft }) =>
-    isChoiceOf(shape, key, value) &&
-    (shape.absorbed.has(value)
-      ? shape.constants.size === 0 || isList(draft.keys.enum) || draft.oneOf !== undefined
-      : draft.oneOf?.length === choicesOf(shape).length);
+  return (value, { shape, draft }) => {
+    if (!isChoiceOf(shape, key, value)) return false;
+    if (!shape.absorbed.has(value)) return draft.oneOf?.length === choicesOf(shape).length;
+    // Null would fit both.
+    if (key === "oneOf" && isAnything(draft) && itemsOf(value).some(isNullChoice)) return false;
+    return shape.constants.size === 0 || isList(draft.keys.enum) || draft.oneOf !== undefined;
+  };
 }
 
 function hasType(value: Json, { draft, shape, side }: Judged): boolean {

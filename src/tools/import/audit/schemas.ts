@@ -14,7 +14,7 @@ export interface Setting {
   readonly side: "request" | "reply";
   /** Whether the route refuses members that it does not know. */
   readonly isStrict?: boolean;
-  /** Whether it stands in checked JSON, which does that anyway. */
+  /** Whether it stands in checked JSON, which is kept as it is sent. */
   readonly isChecked?: boolean;
   /** Whether it is a merge patch, which may leave out anything. */
   readonly isPatch?: boolean;
@@ -200,8 +200,12 @@ export class SchemaAudit {
       ...outer,
       isChecked: outer.isChecked === true || given.named !== undefined || draft.oneOf !== undefined,
     };
-    const isNullAllowed = shape.nullable || (isFree(shape) && shape.onNull === "allows");
-    if (outer.side === "request" && isNullAllowed && !(outer.takesNull ?? isAnything(draft)))
+    const isNullAllowed = shape.nullable || (shape.onNull === "allows" && choicesOf(shape).some(isFree));
+    if (
+      outer.side === "request" &&
+      isNullAllowed &&
+      !(outer.takesNull ?? (draft.oneOf ?? [draft]).some(isAnything))
+    )
       this.warn("narrowed", "Null is refused here.", shape, holder);
     const isServed = (key: string, value: Json, node: JsonObject): boolean => {
       // What alternatives have in common is judged with each of them.
@@ -210,11 +214,7 @@ export class SchemaAudit {
         return TESTS.get(key)?.(value, { draft, shape, node, side: outer.side }) === true;
       if (shape.kind !== "object" || outer.side === "reply") return true;
       if (value === false)
-        return (
-          draft.keys.type === "object" &&
-          draft.values === undefined &&
-          (setting.isChecked || setting.isStrict === true)
-        );
+        return draft.keys.type === "object" && draft.values === undefined && setting.isStrict === true;
       return (
         (draft.values !== undefined && (key === "additionalProperties" || value === true)) ||
         (isAnything(draft) && value === true)
