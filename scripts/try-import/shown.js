@@ -1,7 +1,7 @@
 // Whether a reply shows a stored record.
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
-import { findRecord } from "../../dist/tools/import/envelopes.js";
+import { findList, findRecord } from "../../dist/tools/import/envelopes.js";
 import { flat } from "../../dist/tools/import/names.js";
 import { successOf } from "../../dist/tools/import/operations.js";
 import { placeOf } from "../../dist/tools/import/places.js";
@@ -10,7 +10,8 @@ import { choicesOf } from "../../dist/tools/import/shape.js";
 /** The names of the members that the document gives the record in a route's reply. */
 function namesIn({ source }) {
   const shape = successOf(source).content?.shape;
-  const found = shape && findRecord(shape, placeOf(source.path).noun);
+  const { noun } = placeOf(source.path);
+  const found = shape && (findRecord(shape, noun) ?? findList(shape, noun));
   const records = shape === undefined ? [] : [shape, found?.whole ?? shape].flatMap(choicesOf);
   return new Set(
     records.flatMap((one) =>
@@ -27,7 +28,9 @@ const membersIn = (value) =>
 /** A stored object has null for what is unset, and members that are not for showing. */
 function isShownAs(stored, shown) {
   if (typeof stored !== "object" || typeof shown !== "object" || shown === null || stored === null)
-    return isDeepStrictEqual(stored, shown) || stored === JSON.stringify(shown);
+    return (
+      isDeepStrictEqual(stored, shown) || stored === JSON.stringify(shown) || shown === JSON.stringify(stored)
+    );
   if (Object.keys(shown).length === 0) return Object.values(stored).every((one) => one === null);
   return Object.entries(shown).every(([key, one]) => isShownAs(stored[key], one));
 }
@@ -44,6 +47,9 @@ function valuesOf({ fields }, record) {
 export function findEvidence(route, resource, record) {
   const [names, values] = [namesIn(route), valuesOf(resource, record)];
   const named = values.filter(([name]) => names.has(name));
+  const alias = [...names].find((name) => flat(name) === flat(`${placeOf(route.source.path).noun}id`));
+  if (named.length === 0 && alias !== undefined && route.operation.endsWith(".create"))
+    return [[alias, record[resource.id.field]]];
   if (named.length > 0 || !route.operation.endsWith(".get")) return named;
   const own = values.filter(([name]) => flat(name) === flat(placeOf(route.source.path).word));
   return (own.length > 0 ? own : values).map(([, value]) => [undefined, value]);

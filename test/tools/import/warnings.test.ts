@@ -55,7 +55,7 @@ const WARNED: Record<string, [object, string]> = {
   overlap: [{ oneOf: [integer, { type: "number" }] }, "oneOf"],
   inside: [{ anyOf: [integer, { ...string, not: { const: "a" } }] }, "anyOf/1/not"],
   beside: [{ anyOf: [integer, string], pattern: "^(?=a)" }, "pattern"],
-  nulls: [list({ type: ["string", "null"] }), "items/type"],
+  nulls: [list({ type: ["string", "null"] }), "items"],
   invented: [{ ...string, invented: 1 }, "invented"],
   extension: [{ ...string, "x-most": 1 }, "x-most"],
 };
