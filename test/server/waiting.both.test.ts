@@ -257,6 +257,20 @@ test("a record's stream has its events alone, from the first and from every node
   );
 });
 
+test("a rule of its own decides who may watch, also at a link", async () => {
+  const { as, anonymous, url } = await serve(
+    SPEC.replace('job.get: "', 'job.watch: "=!has(self.note)", job.get: "'),
+  );
+  const ann = await as({ subject: "ann" });
+  const link = (await ann.create("/jobs")).stream_url;
+  const stream = await openStream(link);
+  await expect.poll(() => typesOf(stream)).toEqual(["made"]);
+  await ann.patch("/jobs/1", { note: "closed" });
+  await expect.poll(() => stream.ended && typesOf(stream)).toEqual(["made"]);
+  for (const reply of [await ann.get("/jobs/1/events"), await anonymous.get(link.slice(url.length))])
+    expectError(reply, 403, "forbidden");
+});
+
 test("a link gives the stream to anyone on any node, as its caller sees it, until it expires", async () => {
   const { nodes, clock } = await serveNodes(SPEC);
   const [{ as, url, anonymous }] = nodes;

@@ -1,7 +1,7 @@
 // What a webhook that carries several events may read.
 import { membersRead, readsOf, readsWhole } from "../../core/expression/reads.js";
 import type { EventShape } from "../../core/model/events.js";
-import { expressionsOf, leavesOf } from "../../core/model/value.js";
+import { expressionsOf, templateText } from "../../core/model/value.js";
 import type { Context } from "../language/context.js";
 
 const OF_ONE_EVENT = ["record", "previous", "records", "self", "vars", "caller"];
@@ -15,12 +15,7 @@ export function checkBatch({ reporter }: Context, shapes: Iterable<EventShape>):
       onKey: true,
     });
   const spell = ({ headers }: EventShape): string =>
-    JSON.stringify(
-      [...headers].map(([name, one]) => [
-        name,
-        leavesOf(one).map(([, leaf]) => ("value" in leaf ? leaf.value : leaf.expression.source)),
-      ]),
-    );
+    JSON.stringify([...headers].map(([name, one]) => [name, templateText(one)]));
   if (new Set(all.map(spell)).size > 1)
     return reporter.report(
       at,

@@ -27,20 +27,15 @@ function checkKeys({ reporter }: Context, type: string, own: object, settings: S
 /** With `plain`, they are in checked JSON. */
 export type CompileMembers = (specs: Record<string, FieldSpec>, at: Path, plain: boolean) => Fields;
 
-/** A type that is no field's own, and so takes no flags. */
+/** A type that is no field's own, and so takes no flags. `holder` says what it is to its field. */
 export function compileElement(
   context: Context,
   spec: FieldSpec,
   at: Path,
+  holder: string,
   plain: boolean,
   compileMembers: CompileMembers,
 ): ValueType {
-  const holder =
-    typeof at.at(-1) === "number"
-      ? "alternatives"
-      : at[1] === "types" && at.length === 3
-        ? "type"
-        : at.at(-1);
   for (const flag of Object.keys(spec)) {
     if (flag !== "type" && flag !== "description" && (flag === "generate" || !TYPE_KEYS.has(flag)))
       context.reporter.report(
@@ -107,12 +102,19 @@ export function compileType(
     reportIdle: (key, why) => reporter.reportIdle([...at, key], why),
     textOf: (key) => reporter.textOf([...at, key]),
     typeAt: (key) =>
-      compileElement(context, settings.get(key) as FieldSpec, [...at, key], plain, compileMembers),
+      compileElement(context, settings.get(key) as FieldSpec, [...at, key], key, plain, compileMembers),
     plainAt(key, index) {
       const written = settings.get(key) as FieldSpec & FieldSpec[];
-      const [element, where] =
-        index === undefined ? [written, [key]] : [written[index] as FieldSpec, [key, index]];
-      return compileElement(context, element, [...at, ...where], true, compileMembers);
+      if (index === undefined)
+        return compileElement(context, written, [...at, key], key, true, compileMembers);
+      return compileElement(
+        context,
+        written[index] as FieldSpec,
+        [...at, key, index],
+        "alternatives",
+        true,
+        compileMembers,
+      );
     },
     fieldsAt: (key) => compileMembers(settings.get(key) as Record<string, FieldSpec>, [...at, key], plain),
     refAt(key) {

@@ -10,8 +10,8 @@ export function checkSingle(
   spec: ResourcesSpec[string] = {},
 ): void {
   if (soleIdOf(resource) === undefined) return;
-  const refuse = (within: readonly string[], message: string, hint?: string): undefined =>
-    reporter.report(["resources", resource.name, ...within], "conflict", message, { hint, onKey: true });
+  const refuse = (within: readonly string[], message: string): undefined =>
+    reporter.report(["resources", resource.name, ...within], "conflict", message, { onKey: true });
   const always = `Each tenant always has its one ${resource.name}`;
   if (spec.trash) refuse(["trash"], `${always}, so it has no trash.`);
   for (const name of ["create", "delete"])

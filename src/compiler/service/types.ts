@@ -24,7 +24,7 @@ export function declareTypes(context: Context, specs: Record<string, FieldSpec> 
   for (const [name, { description }] of Object.entries(specs))
     context.types.set(name, { name, description, define: () => definitions.get(name) ?? ANY_JSON });
   for (const [name, spec] of Object.entries(specs)) {
-    const type = compileElement(context, spec, [...AT, name], true, (members, at) =>
+    const type = compileElement(context, spec, [...AT, name], "type", true, (members, at) =>
       compileFields(context, members, at, "checked"),
     );
     const reached = new Set(listAliases(type));

@@ -1,3 +1,5 @@
+import { writeExact } from "./exact-json.js";
+
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
 
 export interface JsonObject {
@@ -42,7 +44,7 @@ export function isSame(left: Json | undefined, right: Json | undefined): boolean
 /** The same text for the same value, whatever the order of its keys. */
 export function toCanonicalJson(value: Json | undefined): string {
   if (isList(value)) return `[${value.map(toCanonicalJson).join(",")}]`;
-  if (!isObject(value)) return typeof value === "bigint" ? String(value) : JSON.stringify(value ?? null);
+  if (!isObject(value)) return writeExact(value ?? null);
   const keys = Object.keys(value).toSorted();
   return `{${keys.map((key) => `${JSON.stringify(key)}:${toCanonicalJson(value[key])}`).join(",")}}`;
 }

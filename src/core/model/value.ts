@@ -341,6 +341,16 @@ export function foldTemplate<T>(template: Template, folding: Folding<T>, path: P
   }
 }
 
+/** The same text for the same template. Databases remember it. */
+export function templateText(template: Template): string {
+  return foldTemplate(template, {
+    literal: (value) => JSON.stringify(value),
+    expression: ({ source }) => `=${source}`,
+    list: (items) => `[${items.join(", ")}]`,
+    object: (entries) => `{${entries.map(([key, entry]) => `${key}: ${entry}`).join(", ")}}`,
+  });
+}
+
 /** Builds the template again. Replace a member to change that kind of part. */
 export const COPY: Folding<Template> = {
   literal: (value) => ({ kind: "literal", value }),

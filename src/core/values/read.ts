@@ -121,14 +121,6 @@ function readMap(type: ValueType, sent: JsonObject, path: Path, reading: Reading
   return entries;
 }
 
-/** The members that an object does not declare are read as a map's entries are. */
-function readOthers(type: ObjectType, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
-  if (type.values === undefined) return {};
-  const pick = (object: Json | undefined): JsonObject =>
-    Object.fromEntries(othersIn(type, isObject(object) ? object : {}));
-  return readMap(type.values, pick(sent), path, reading, prior && { ...prior, stored: pick(prior.stored) });
-}
-
 function readObject(type: ObjectType, sent: JsonObject, path: Path, reading: Reading, prior?: Prior): Values {
   const { fields } = type;
   const members: Record<string, Value> = {};
@@ -148,9 +140,12 @@ function readObject(type: ObjectType, sent: JsonObject, path: Path, reading: Rea
     if (value !== undefined) members[name] = value;
     else if (required) reading.violations.push(missing([...path, name]));
   }
-  return type.values === undefined
-    ? members
-    : { ...members, ...readOthers(type, sent, path, reading, prior) };
+  if (type.values === undefined) return members;
+  // The members that it does not declare are read as a map's entries are.
+  const pick = (object: Json | undefined): JsonObject =>
+    Object.fromEntries(othersIn(type, isObject(object) ? object : {}));
+  const before = prior && { ...prior, stored: pick(prior.stored) };
+  return { ...members, ...readMap(type.values, pick(sent), path, reading, before) };
 }
 
 /** For a value that is like none of the alternatives. */

@@ -9,6 +9,7 @@ import {
   expressionsOf,
   foldTemplate,
   objectOf,
+  templateText,
   TIMESTAMP,
   type Expression,
   type Fields,
@@ -47,15 +48,6 @@ export function bindSettings(template: Template, settings: Model["settings"]): T
     return undefined;
   const type = objectOf(Object.fromEntries(read.map((one) => [`${one.name}?`, one.type])));
   return mapExpressions(template, (expression) => ({ ...expression, settings: { type, values } }));
-}
-
-export function templateText(template: Template): string {
-  return foldTemplate(template, {
-    literal: (value) => JSON.stringify(value),
-    expression: ({ source }) => `=${source}`,
-    list: (items) => `[${items.join(", ")}]`,
-    object: (entries) => `{${entries.map(([key, entry]) => `${key}: ${entry}`).join(", ")}}`,
-  });
 }
 
 function toLeaf(text: string, functions?: readonly UserFunction[]): Template | undefined {

@@ -3,6 +3,7 @@ import { computeValue } from "../../core/expression/template.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import {
   expressionsOf,
+  templateText,
   type Field,
   type Template,
   type Value,
@@ -12,14 +13,7 @@ import {
 import type { Model } from "../../core/model/model.js";
 import { hasBuiltInName } from "../../core/model/resource.js";
 import { spellAmount } from "../../core/values/types/numeric.js";
-import {
-  bindBackfill,
-  bindSettings,
-  isSameBackfill,
-  parseTemplate,
-  readsField,
-  templateText,
-} from "./backfill.js";
+import { bindBackfill, bindSettings, isSameBackfill, parseTemplate, readsField } from "./backfill.js";
 import { extend, newUnit, type Conversion, type Form, type Lineage } from "./lineage.js";
 import { bareType, type Shape } from "./schema.js";
 import { admits, returnsTo, typeText, type Renames } from "./types.js";

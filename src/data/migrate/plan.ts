@@ -1,13 +1,13 @@
 import type { Clock } from "../../core/model/clock.js";
 import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import type { StringType } from "../../core/model/value.js";
+import { templateText, type StringType } from "../../core/model/value.js";
 import type { Database, Sql } from "../../store/database.js";
 import { readMeta, writeMeta } from "../../store/format.js";
 import { tableName } from "../../store/layout.js";
 import { dropTallies } from "../../store/tallies.js";
 import { applyChanges, listAltered } from "./apply.js";
-import { readsField, templateText } from "./backfill.js";
+import { readsField } from "./backfill.js";
 import { keepsFiles } from "../../core/model/files.js";
 import { EVENT_RESOURCE } from "../../core/model/resource.js";
 import { scrubDeleted } from "../../store/mentions.js";

@@ -3,12 +3,17 @@ import { hash } from "node:crypto";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { SERVICE, type Resource } from "../../core/model/resource.js";
 import { listCrons, listRecurring } from "../../core/model/schedule.js";
-import { isChecked, type Field, type JsonType, type ValueType } from "../../core/model/value.js";
+import {
+  isChecked,
+  templateText,
+  type Field,
+  type JsonType,
+  type ValueType,
+} from "../../core/model/value.js";
 import { mapType } from "../../core/model/walk.js";
 import { namedIn } from "../../core/values/alternatives.js";
 import { tableOf, type Index } from "../../store/layout.js";
 import { isSealed } from "../../store/vault.js";
-import { templateText } from "./backfill.js";
 import { listMigrationRules } from "./rules.js";
 
 /** Its key in `nf_meta`. */

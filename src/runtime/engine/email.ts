@@ -1,7 +1,6 @@
 import type { Variables } from "../../core/expression/evaluate.js";
 import type { Lookup } from "../../core/expression/lookup.js";
 import { renderTemplate } from "../../core/expression/template.js";
-import { writeExact } from "../../core/model/exact-json.js";
 import type { EmailMessage, EmailTemplates } from "../../core/model/events.js";
 import { isList, type Json } from "../../core/model/json.js";
 import type { Template } from "../../core/model/value.js";
@@ -13,7 +12,7 @@ const FOR_PEOPLE: Writing = { time: "rfc3339-seconds", unset: "omit" };
 function toTexts(value: Json | undefined): string[] {
   if (value === undefined || value === null) return [];
   if (isList(value)) return value.flatMap(toTexts);
-  return [typeof value === "string" ? value : writeExact(value)];
+  return [typeof value === "string" ? value : JSON.stringify(value)];
 }
 
 function escapeHtml(text: string): string {

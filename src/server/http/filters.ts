@@ -2,7 +2,6 @@
 import type { Variables } from "../../core/expression/evaluate.js";
 import { NO_RECORDS } from "../../core/expression/lookup.js";
 import { renderTemplate } from "../../core/expression/template.js";
-import { writeExact } from "../../core/model/exact-json.js";
 import { needsKey } from "../../core/model/field-paths.js";
 import { isList } from "../../core/model/json.js";
 import { MOST_ALTERNATIVES, type Filter } from "../../core/model/lists.js";
@@ -108,7 +107,7 @@ function readDefault(
     const value = renderTemplate(template, variables(), NO_RECORDS, { time, unset: "omit" }) ?? null;
     if (value === null) return [];
     return [
-      (isList(value) ? value : [value]).map((one) => (typeof one === "string" ? one : writeExact(one))),
+      (isList(value) ? value : [value]).map((one) => (typeof one === "string" ? one : JSON.stringify(one))),
     ];
   });
   return given.length === 0 ? undefined : given.flat();
