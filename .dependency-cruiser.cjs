@@ -8,6 +8,7 @@ const INSIDE = {
   data: ["migrate", "transfer", "seed", "people"],
   tools: ["openapi", "describe", "client", "diff", "import"],
   server: ["http", "service", "console"],
+  testing: ["sandbox", "scenarios", "verify"],
 };
 
 function forbid(name, from, to) {

@@ -15,12 +15,16 @@ import { addRun } from "./run.js";
 import { addSeed } from "./seed.js";
 import { addServe } from "./serve.js";
 import { addTenants } from "./tenants.js";
+import { addTest } from "./test.js";
 import { addTypes } from "./types.js";
+import { addVerify } from "./verify.js";
 
 // Each command imports what it runs only when it is chosen, so that none pays for the others at start.
 const COMMANDS = [
   addInit,
   addCheck,
+  addTest,
+  addVerify,
   addDev,
   addServe,
   addKeys,

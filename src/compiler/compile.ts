@@ -1,5 +1,5 @@
 import { basename, dirname, resolve } from "node:path";
-import type { JsonObject } from "../core/model/json.js";
+import type { JsonObject, Path } from "../core/model/json.js";
 import { PARTS, type Model, type Part } from "../core/model/model.js";
 import { hasBuiltInName } from "../core/model/resource.js";
 import type { Deployment } from "../core/model/settings.js";
@@ -51,6 +51,8 @@ export interface Compilation {
   readonly diagnostics: readonly Diagnostic[];
   /** The files that decide the outcome: those that were read or looked for, and any that a pattern finds by now. */
   readonly listFiles: () => string[];
+  /** `FILE:LINE:COLUMN` of a key, or of the nearest one that the spec has. */
+  readonly placeOf: (path: Path) => string;
 }
 
 export interface CompileOptions {
@@ -224,6 +226,7 @@ export function compileSpec(
   const conclude = (): Compilation => ({
     diagnostics: source.listInOrder(),
     listFiles: () => source.listFiles(),
+    placeOf: (path) => source.placeOf(source.locate(path, true)),
   });
   const { data } = source;
   if (data === undefined) return conclude();

@@ -297,3 +297,12 @@ export class Source {
     );
   }
 }
+
+/** What is wrong with a file that could not be parsed, for one that is no spec. `noun` is such as "A seed". */
+export function rewordFor({ diagnostics }: Source, noun: string, hint: string): Diagnostic[] {
+  return diagnostics.map((one) => ({
+    ...one,
+    message: one.message.replace("A spec", noun),
+    hint: one.hint?.includes("ninefold: 1") === true ? hint : one.hint,
+  }));
+}

@@ -74,6 +74,8 @@ export interface RefusalFacts {
   readonly id?: string | number;
   /** The invariant that was broken, or else the error's name. Only the log shows it. */
   readonly rule?: string;
+  /** Which of the spec's rules it was: the place of a condition, or the name of an invariant of `resource`. */
+  readonly by?: string;
   /** Which request of a batch it is about, from 0. */
   readonly part?: number;
   /** The message is the spec's own, and wins over the code's. */

@@ -75,3 +75,14 @@ export async function logInPerson(engine: Engine, tenant: string, person: Person
   });
   return made ?? (await logInPerson(engine, tenant, person));
 }
+
+/** The token of a new session. Nothing if the account is gone. */
+export async function logInAgain(engine: Engine, id: string): Promise<string | undefined> {
+  const { openSession } = await import("../../runtime/accounts/sessions.js");
+  const request = requestToAdd(engine);
+  return await engine.commit(request.actor, async (work) => {
+    const account = await new Book(work, ACCOUNT).get(id);
+    const session = account && ((await openSession(work, request, account)).value as Values);
+    return session?.token as string | undefined;
+  });
+}

@@ -15,7 +15,7 @@ import { readTextFile } from "../../compiler/load.js";
 import { Reporter } from "../../compiler/language/reporter.js";
 import { tenantName } from "../../compiler/auth/schemes/common.js";
 import { checkShape } from "../../compiler/language/shape.js";
-import { Source } from "../../compiler/language/source.js";
+import { rewordFor, Source } from "../../compiler/language/source.js";
 import { keys, named, positiveDuration, template, toMilliseconds } from "../../compiler/language/words.js";
 import { readValue, unknownField } from "../../core/values/read.js";
 import { describeViolation, type Blamer } from "./mistakes.js";
@@ -219,14 +219,8 @@ export function parseSeed(model: Model, text: string, file = "seed.yaml"): Seed 
   const reporter = new Reporter(source);
   const fail = (diagnostics: readonly Diagnostic[]): SpecError =>
     new SpecError(diagnostics.toSorted((a, b) => a.line - b.line || a.column - b.column));
-  if (source.data === undefined) {
-    const hint = 'Its keys are "tenant", "keys", "people" and "records".';
-    const reworded = source.diagnostics.map((one) => ({
-      ...one,
-      message: one.message.replace("A spec", "A seed"),
-    }));
-    throw fail(reworded.map((one) => (one.hint?.includes("ninefold: 1") === true ? { ...one, hint } : one)));
-  }
+  if (source.data === undefined)
+    throw fail(rewordFor(source, "A seed", 'Its keys are "tenant", "keys", "people" and "records".'));
   const written = checkShape(seedSchema, source.data, reporter);
   const records = Object.entries(written.records ?? {}).flatMap(([name, list]) =>
     readRecords(model, name, list ?? [], reporter),

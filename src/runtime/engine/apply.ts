@@ -45,7 +45,7 @@ function findObjection(
   work: Work,
   { operation, target, depth }: Step,
   variables: Variables,
-): (Objection & { readonly reason: string; readonly state?: string }) | undefined {
+): (Objection & { readonly reason: string; readonly state?: string; readonly by?: string }) | undefined {
   const { transition, resource, name } = operation;
   if (transition !== undefined) {
     const state = target?.values[transition.field] as State;
@@ -56,9 +56,8 @@ function findObjection(
   if (depth > 0 && operation.takes === "patch") return undefined;
   const unmet = operation.require.find(({ that }) => !evaluateCondition(that, variables, work.records));
   const subject = operation.does === "nothing" ? "request" : resource;
-  return (
-    unmet && { ...unmet, error: unmet.else, reason: `The ${subject} does not meet a condition of ${name}.` }
-  );
+  const reason = `The ${subject} does not meet a condition of ${name}.`;
+  return unmet && { ...unmet, error: unmet.else, reason, by: unmet.that.place };
 }
 
 /** The record's values after the operation's `to` and `set`. */
@@ -89,7 +88,9 @@ async function findFailure(
     failures.find(({ when }) => evaluateCondition(when, variables, work.records)),
   );
   const message = `The ${name}${operation.does === "nothing" ? "" : ` of this ${resource}`} failed.`;
-  return failure && (await toRefusal(work, failure, { resource, variables, message }));
+  return (
+    failure && (await toRefusal(work, failure, { resource, variables, message, by: failure.when.place }))
+  );
 }
 
 /** The variables of a step's expressions. */
@@ -200,13 +201,14 @@ async function perform(work: Work, step: Step): Promise<Outcome> {
   });
   if (ignored && target !== undefined) return { record: target };
   if (objection !== undefined) {
-    const { reason: message, state } = objection;
+    const { reason: message, state, by } = objection;
     throw await toRefusal(work, objection, {
       resource: resource.name,
       variables,
       unmet: depth === 0,
       message,
       state,
+      by,
     });
   }
   if (operation.finds === "trashed" && step.deleting === undefined) await checkArrived(work, resource, self);

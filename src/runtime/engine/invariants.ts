@@ -119,5 +119,6 @@ export async function checkInvariant(
     ...breach,
     resource: resource.name,
     variables,
+    by: invariant.name,
   });
 }

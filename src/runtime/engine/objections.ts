@@ -20,6 +20,7 @@ export interface Occasion {
   readonly detail?: string;
   readonly unmet?: boolean;
   readonly state?: string;
+  readonly by?: string;
 }
 
 export async function toRefusal(
@@ -41,6 +42,7 @@ export async function toRefusal(
     worded,
     state: occasion.state,
     rule: code,
+    by: occasion.by,
   });
 }
 

@@ -145,7 +145,7 @@ async function runCall(engine: Engine, operation: Operation, request: SystemRun)
 }
 
 /** There is no error template here to show the violations, so the message does. */
-export function spellOut(error: unknown, operation: Operation): unknown {
+export function spellOut(error: unknown, operation: Pick<Operation, "id">): unknown {
   if (!(error instanceof Refusal)) return error;
   const details = error.facts.violations?.map(
     ({ path, detail }) => `${path.join(".") || "The input"} ${detail}.`,

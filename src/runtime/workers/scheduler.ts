@@ -66,7 +66,7 @@ export class Scheduler implements Worker {
     const { clock } = this.#engine;
     const started = performance.now();
     this.#faulted = false;
-    await this.#admit(this.#kind.findDue(Date.now()));
+    await this.#admit(this.#kind.findDue(clock.earliest ?? Date.now()));
     for (const tenant of clock.ahead()) await this.#admit(this.#kind.findDue(clock.now(tenant), tenant));
     // With many lanes, looking must not crowd out the work.
     await sleep(Math.min(LONGEST_BREATH_MS, 4 * (performance.now() - started)));

@@ -116,6 +116,7 @@ export function replyWithRefusal(
   refusal: Refusal,
   record?: Json,
 ): WireReply {
+  exchange.refusal = refusal;
   const usual = errorFor(model, exchange, refusal.code);
   const writing = writingOf(model);
   const common = { request: describeRequest(exchange), version: exchange.actor?.version ?? "" };

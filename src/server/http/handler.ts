@@ -84,6 +84,7 @@ function openExchange(request: WireRequest, links?: WatchLinks, batch?: Exchange
     body: undefined,
     message: undefined,
     receipt: undefined,
+    refusal: undefined,
     part,
     renew: undefined,
     links,
@@ -260,7 +261,7 @@ export function createHandler(parts: HandlerParts): Handler {
     const headers = Object.assign(exchange.headers, reply.headers);
     guardFromCaches(headers);
     countReply(engine, exchange, reply);
-    return { status, headers, body, bytes, stream, drop };
+    return { status, headers, body, bytes, stream, drop, refusal: exchange.refusal };
   }
 
   return (request) => {

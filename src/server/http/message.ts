@@ -48,6 +48,8 @@ export interface WireReply {
   readonly drop?: boolean;
   /** Gives the reply to send in place of this one, after a wait that is no part of the request's work or time. */
   readonly later?: () => Promise<WireReply>;
+  /** What a handler's reply reports, whatever the spec's errors show of it. */
+  readonly refusal?: Refusal;
 }
 
 export type Enter = (tenant: string) => void;
@@ -78,6 +80,7 @@ export interface Exchange {
   message?: Message;
   /** It is a signed message, and this is what a repeat is known by. */
   receipt?: Receipt;
+  refusal?: Refusal;
   /** It is one of the requests in a batch. */
   part?: Part;
   /** Gives the request its whole time again, and its actor the new deadline. */

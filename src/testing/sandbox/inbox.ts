@@ -45,7 +45,7 @@ export function isMailTo(message: Message, address: string): boolean {
 }
 
 /** The inbox's answer, if the URL is its own. */
-function answerFor(text: string): Answer | undefined {
+export function answerFor(text: string): Answer | undefined {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.hostname !== INBOX_HOST) return undefined;
   const asked = url.searchParams.get("status") ?? "";

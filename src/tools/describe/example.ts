@@ -36,7 +36,7 @@ export interface Accepted {
 }
 
 /** What a request to the route may send, under the version's names. */
-export function listAccepted({ model, version }: Subject, route: Route): Accepted[] {
+export function listAccepted({ model, version }: Omit<Subject, "baseline">, route: Route): Accepted[] {
   const { operation, request, selector } = route;
   if (!operation.writes) return [];
   const lens = inputLensOf(model, version, operation);

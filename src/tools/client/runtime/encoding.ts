@@ -17,14 +17,14 @@ function toPairs(value: unknown, indexed: boolean, name = ""): [string, string][
 }
 
 /** An empty list to expand is left out. Any other is sent, since a filter that is left out matches everything. */
-export function encodeQuery({ expand }: RouteSettings, query: unknown): string {
+export function encodeQuery({ expand }: Pick<RouteSettings, "expand">, query: unknown): string {
   return new URLSearchParams(
     toPairs(query, false).filter(([name, value]) => name !== expand || value !== ""),
   ).toString();
 }
 
 export function encodeBody(
-  { format, file, address }: RouteSettings,
+  { format, file, address }: Pick<RouteSettings, "format" | "file" | "address">,
   body: unknown,
 ): string | FormData | Blob {
   if (file === "upload") {
@@ -41,7 +41,7 @@ export function encodeBody(
 }
 
 export function fillPath(
-  { path, address }: RouteSettings,
+  { path, address }: Pick<RouteSettings, "path" | "address">,
   values: Readonly<Record<string, unknown>>,
 ): string {
   return path.replace(/\{([^{}+]+)(\+?)\}/g, (_, name: string, rest: string) => {

@@ -1,0 +1,130 @@
+// What `verify` can do to a service, and who does it.
+import { accountsOf, listProfileFields } from "../../core/model/accounts.js";
+import { ANONYMOUS, isPublic, schemesOf, SYSTEM } from "../../core/model/auth.js";
+import type { Route } from "../../core/model/endpoints.js";
+import type { Model } from "../../core/model/model.js";
+import { isAction } from "../../core/model/operation-kinds.js";
+import { BATCH, listRunAfter } from "../../core/model/operations.js";
+import { hasBuiltInName, type Operation } from "../../core/model/resource.js";
+import { isNeeded } from "../../core/model/value.js";
+import type { Version } from "../../core/model/versions.js";
+import { routesOf } from "../../core/versions/view.js";
+import { transferOf } from "../../core/wire/files.js";
+import { listAccepted, type Accepted } from "../../tools/describe/example.js";
+import { schemeFor } from "../scenarios/callers.js";
+import { MOST_CALLERS, type CallerSpec, type Setting } from "../scenarios/format.js";
+import { sampleOf } from "../scenarios/stand-ins.js";
+
+export interface Move {
+  readonly operation: Operation;
+  /** Absent where the system runs it. */
+  readonly route?: Route;
+  readonly version: Version;
+  readonly accepted: readonly Accepted[];
+  /** The names of those whose credentials count there. */
+  readonly callers: readonly string[];
+}
+
+/** Two who have no role, one for each role, one with all, one for each further scheme, and those of the scenario files. */
+export function listCallers(model: Model, written: Setting["callers"]): Setting["callers"] {
+  const { roles, schemes, mode } = model.auth;
+  const profiles = model.resources.get(accountsOf(model.auth)?.members ?? "");
+  const needed = (profiles ? listProfileFields(profiles) : []).filter(isNeeded);
+  const named = (name: string, spec: CallerSpec): [string, CallerSpec] => {
+    const own = name
+      .replace(/\W/g, "_")
+      .replace(/^(?![A-Za-z])/, "a")
+      .slice(0, 40);
+    const isPerson = needed.length > 0 && schemeFor(model, spec)?.kind.keepsAccounts === true;
+    const valueOf = (field: (typeof needed)[number]): [string, ReturnType<typeof sampleOf>] => [
+      field.name,
+      sampleOf({ name: `${own} ${field.name}`, type: field.type }),
+    ];
+    return [own, isPerson ? { ...spec, profile: Object.fromEntries(needed.map(valueOf)) } : spec];
+  };
+  if (mode !== "schemes") return { ann: {} };
+  const usual = schemeFor(model, {});
+  const further = schemes.filter((one) => one !== usual);
+  const own = [
+    named("ann", {}),
+    named("bob", {}),
+    ...(roles.length > 1 ? [named("every_role", { roles: [...roles] })] : []),
+    ...further.map(({ name, kind }) =>
+      named(name, { scheme: name, roles: kind.signs || roles.length === 0 ? undefined : [...roles] }),
+    ),
+    ...roles.map((role) => named(role, { roles: [role] })),
+  ];
+  // Roles are covered already.
+  const special = Object.entries(written).filter(
+    ([, { claims, tenant }]) => claims !== undefined && tenant === undefined,
+  );
+  const distinct = new Map([...own, ...special].map((entry) => [entry[0].toLowerCase(), entry]));
+  return Object.fromEntries([...distinct.values()].slice(0, MOST_CALLERS));
+}
+
+function listCallersOf(model: Model, route: Route, callers: Setting["callers"]): string[] {
+  const schemes = schemesOf(model.auth, route);
+  const names = Object.keys(callers).filter((name) => {
+    const scheme = schemeFor(model, callers[name] ?? {});
+    return scheme === undefined || schemes.includes(scheme);
+  });
+  return isPublic(model.auth, route) ? [...names, ANONYMOUS] : names;
+}
+
+/** The operations of accounts and of the platform are the runtime's, and some call a provider. */
+function isExplored({ id, realm, output, code }: Operation, runsCode: boolean): boolean {
+  return realm === undefined && id !== BATCH && output !== "stream" && (runsCode || code === undefined);
+}
+
+function toMove(model: Model, route: Route, version: Version, callers: Setting["callers"]): Move {
+  const accepted = listAccepted({ model, version }, route);
+  const transfer = transferOf(model, route, version);
+  if (route.file !== undefined && transfer?.way === "upload")
+    accepted.push({
+      field: { ...route.file, name: transfer.name, type: transfer.type },
+      required: true,
+      extra: false,
+    });
+  return {
+    operation: route.operation,
+    route,
+    version,
+    accepted,
+    callers: listCallersOf(model, route, callers),
+  };
+}
+
+/** What has no route, and is not run by a timer or an effect, is there for handlers and operators. */
+function listSystemMoves(model: Model, runsCode: boolean): Move[] {
+  const operations = [...model.operations.values()];
+  const taken = new Set([
+    ...operations.flatMap(listRunAfter),
+    ...model.endpoints.routes.map(({ operation }) => operation.id),
+  ]);
+  return operations
+    .filter(
+      (one) => isAction(one) && isExplored(one, runsCode) && !hasBuiltInName(one.id) && !taken.has(one.id),
+    )
+    .filter(({ transition, schedule, finds }) => (transition?.timer ?? schedule ?? finds) === undefined)
+    .map((operation) => ({
+      operation,
+      version: model.versions.current,
+      accepted: [...operation.input.values()].map((field) => ({
+        field,
+        required: isNeeded(field),
+        extra: true,
+      })),
+      callers: [SYSTEM],
+    }));
+}
+
+export function listMoves(model: Model, { callers, code, now = 0 }: Setting): Move[] {
+  const { all, current } = model.versions;
+  const versions = [...all.values()].filter((one) => one === current || (one.sunset ?? Infinity) > now);
+  const routed = versions.flatMap((version) =>
+    routesOf(model, version)
+      .filter(({ operation }) => isExplored(operation, code))
+      .map((route) => toMove(model, route, version, callers)),
+  );
+  return [...routed, ...listSystemMoves(model, code)].filter((move) => move.callers.length > 0);
+}

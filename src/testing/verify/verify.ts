@@ -1,0 +1,222 @@
+// Explores a spec in services of its own, and gives each fault as a short scenario.
+import type { Model } from "../../core/model/model.js";
+import type { PlaceOf } from "../scenarios/coverage.js";
+import { listExpressions } from "../scenarios/expressions.js";
+import { ANY_STATUS, type ScenarioFile, type Setting, type Step } from "../scenarios/format.js";
+import { LocalStage } from "../scenarios/local.js";
+import { Player, type Outcome } from "../scenarios/player.js";
+import { placeFault } from "../scenarios/run.js";
+import type { Fault } from "../scenarios/stage.js";
+import { SetupError } from "../../core/model/errors.js";
+import { Dice } from "./dice.js";
+import { Explorer, type Attempt } from "./explorer.js";
+import { listCallers } from "./moves.js";
+import { printScenario } from "./print.js";
+import { shrink, type Steps } from "./shrink.js";
+import { Warnings, type Warning } from "./warnings.js";
+import { World } from "./world.js";
+
+/** Fixed, so that a run can be repeated on any day. The end of a month is where calendars go wrong. */
+const START = Date.UTC(2030, 0, 31, 9);
+/** The steps of an attempt. Short ones keep records few, and long ones reach far. */
+const LENGTHS = [20, 40, 40, 80];
+const MOST_TIMERS = 200;
+/** For each fault. */
+const MOST_REPLAYS = 300;
+
+export interface Finding extends Fault {
+  readonly place: string;
+  /** For a property, the operation after which it no longer held. */
+  readonly after?: string;
+  readonly steps: number;
+  /** A scenario file that fails as long as the fault is there. */
+  readonly scenario: string;
+}
+
+export interface Verdict {
+  readonly random: number;
+  readonly steps: number;
+  /** Why it stopped before it had taken all its steps. */
+  readonly stopped?: "time" | "faults" | "nothing to do";
+  readonly faults: readonly Finding[];
+  readonly warnings: readonly Warning[];
+  readonly reached: Readonly<Record<string, readonly [reached: number, all: number]>>;
+}
+
+export interface Search {
+  readonly model: Model;
+  readonly placeOf: PlaceOf;
+  /** They give properties, variables, and callers with claims. */
+  readonly files: readonly ScenarioFile[];
+  readonly env: Setting["env"];
+  readonly code: boolean;
+  readonly random: number;
+  readonly steps: number;
+  readonly faults: number;
+  /** Milliseconds. */
+  readonly time: number;
+  readonly onProgress?: (steps: number, faults: number) => void;
+}
+
+/** The same for the same fault, whichever step meets it. */
+function identify({ kind, subject, place }: Fault): string {
+  return place === undefined ? `${kind} ${subject}` : place;
+}
+
+function tolerate(step: Step): Step {
+  return step.advance === undefined ? { ...step, expect: { status: ANY_STATUS } } : step;
+}
+
+class Verification {
+  readonly #search: Search;
+  /** Without the variables of the process, which a printed scenario must not hold. */
+  readonly #setting: Setting;
+  readonly #dice: Dice;
+  readonly #explorer: Explorer;
+  readonly #warnings: Warnings;
+  readonly #findings = new Map<string, Finding>();
+  readonly #deadline: number;
+  #steps = 0;
+
+  constructor(search: Search) {
+    const { model, placeOf, files, code } = search;
+    const merge = <T>(parts: readonly Readonly<Record<string, T>>[]): Record<string, T> =>
+      Object.assign({}, ...parts) as Record<string, T>;
+    const properties = new Map(files.flatMap((file) => file.properties).map((one) => [one.that.source, one]));
+    this.#search = search;
+    this.#setting = {
+      now: START,
+      code,
+      env: merge(files.map(({ env }) => env)),
+      callers: listCallers(model, merge(files.map(({ callers }) => callers))),
+      properties: [...properties.values()],
+    };
+    this.#dice = new Dice(search.random);
+    this.#explorer = new Explorer(model, this.#setting, this.#dice);
+    this.#warnings = new Warnings(model, placeOf, this.#setting);
+    this.#deadline = performance.now() + search.time;
+  }
+
+  async run(): Promise<Verdict> {
+    const { random, steps } = this.#search;
+    let stopped: Verdict["stopped"];
+    for (let idle = 0; this.#steps < steps && stopped === undefined;) {
+      const before = this.#steps;
+      await this.#attempt();
+      idle = this.#steps === before ? idle + 1 : 0;
+      if (this.#findings.size >= this.#search.faults) stopped = "faults";
+      else if (idle > 3) stopped = "nothing to do";
+      else if (this.#isLate && this.#steps < steps) stopped = "time";
+    }
+    const reached = (["state", "transition", "rule", "error"] as const).map((kind) => {
+      const { all, missed } = this.#warnings.coverage.tell(kind);
+      return [kind, [all - missed.length, all]] as const;
+    });
+    const [faults, warnings] = [[...this.#findings.values()], this.#warnings.list()];
+    return { random, steps: this.#steps, stopped, faults, warnings, reached: Object.fromEntries(reached) };
+  }
+
+  get #isLate(): boolean {
+    return performance.now() > this.#deadline;
+  }
+
+  async #onStage<T>(setting: Setting, task: (stage: LocalStage, player: Player) => Promise<T>): Promise<T> {
+    const { model, env } = this.#search;
+    const stage = await LocalStage.open(model, { ...setting, env: { ...env, ...setting.env } });
+    stage.mostTimers = MOST_TIMERS;
+    return await task(stage, new Player(model, setting, stage)).finally(() => stage.close());
+  }
+
+  async #attempt(): Promise<void> {
+    const { model, steps: budget, onProgress } = this.#search;
+    const found = new Map<string, [Fault, Steps]>();
+    await this.#onStage(this.#setting, async (stage, player) => {
+      const attempt: Attempt = { stage, world: new World(model, stage), choices: [], tastes: new Map() };
+      /** Those that changed something. The others cannot matter to a later one. */
+      const script: Step[] = [];
+      const note = (outcome: Outcome, last: Steps): void => {
+        for (const fault of outcome.faults.slice(0, 1))
+          if (!found.has(identify(fault))) found.set(identify(fault), [fault, [...script, ...last]]);
+      };
+      const start = await player.begin();
+      const [refused] = start.mismatches;
+      if (refused !== undefined) throw new SetupError(`verify cannot make its callers. ${refused.message}`);
+      note(start, []);
+      await this.#warnings.add(stage, {}, start);
+      await attempt.world.learn({}, start);
+      const length = start.faults.length > 0 ? 0 : (this.#dice.pick(LENGTHS) ?? 0);
+      while (attempt.choices.length < length && this.#steps < budget && !this.#isLate) {
+        const choice = await this.#explorer.choose(attempt);
+        if (choice === undefined) return;
+        const { step } = choice;
+        const outcome = await player.play(tolerate(step));
+        attempt.choices.push(choice);
+        onProgress?.(++this.#steps, this.#findings.size);
+        this.#explorer.learn(choice, outcome);
+        await this.#warnings.add(stage, step, outcome);
+        note(outcome, [step]);
+        const changed = step.advance !== undefined || (outcome.activity?.commits.length ?? 0) > 0;
+        const isStuck = outcome.refusal?.facts.retryAfter !== undefined;
+        if (isStuck || (changed && outcome.faults.length + outcome.mismatches.length > 0)) return;
+        if (changed) script.push(step);
+        await attempt.world.learn(step, outcome);
+      }
+    });
+    for (const [key, [fault, steps]] of found)
+      if (!this.#findings.has(key) && this.#findings.size < this.#search.faults)
+        this.#findings.set(key, await this.#explain(fault, steps));
+  }
+
+  /** The outcome of each step, if the last one is the first to meet a fault and that is this one. */
+  #replay(fault: Fault, setting: Setting, steps: Steps): Promise<Outcome[] | undefined> {
+    return this.#onStage(setting, async (_, player) => {
+      const outcomes = [await player.begin()];
+      for (const step of steps) {
+        const last = outcomes.at(-1);
+        if (last === undefined || last.faults.length + last.mismatches.length > 0) return undefined;
+        outcomes.push(await player.play(tolerate(step)));
+      }
+      const [met] = outcomes.at(-1)?.faults ?? [];
+      return met !== undefined && identify(met) === identify(fault) ? outcomes : undefined;
+    });
+  }
+
+  async #explain(fault: Fault, found: Steps): Promise<Finding> {
+    const { model, placeOf } = this.#search;
+    const whole = {
+      ...this.#setting,
+      properties: this.#setting.properties.filter(({ that }) => that.place === fault.place),
+    };
+    const shows = async (steps: Steps): Promise<boolean> =>
+      !this.#isLate && (await this.#replay(fault, whole, steps)) !== undefined;
+    const steps = await shrink(found, shows, MOST_REPLAYS);
+    const isUsed = (name: string, at: number): boolean =>
+      steps.length === 0
+        ? at === 0
+        : steps.some(
+            (step) =>
+              step.caller === name ||
+              listExpressions(step).some(([text]) => text.startsWith(`=callers.${name}.`)),
+          );
+    const few = {
+      ...whole,
+      callers: Object.fromEntries(Object.entries(whole.callers).filter(([name], at) => isUsed(name, at))),
+    };
+    const withFew = await this.#replay(fault, few, steps);
+    const [start, ...outcomes] = withFew ?? (await this.#replay(fault, whole, steps)) ?? [];
+    const last = outcomes.at(-1) ?? start ?? { mismatches: [], faults: [fault] };
+    const [met = fault] = last.faults;
+    const [title = ""] = met.message.split(/: |\n/);
+    return {
+      ...met,
+      place: placeFault(model, placeOf, met, last),
+      after: met.kind === "property" && last.operation ? placeOf(last.operation.declaredAt) : undefined,
+      steps: steps.length,
+      scenario: printScenario(title, withFew ? few : whole, steps, outcomes),
+    };
+  }
+}
+
+export function verify(search: Search): Promise<Verdict> {
+  return new Verification(search).run();
+}

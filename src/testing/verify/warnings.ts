@@ -1,0 +1,135 @@
+// What may be a mistake in a spec, and may be meant.
+import { SYSTEM } from "../../core/model/auth.js";
+import { mustGet, type Model } from "../../core/model/model.js";
+import { hasBuiltInName, idOf, type Operation } from "../../core/model/resource.js";
+import { addTo } from "../../core/model/shares.js";
+import { Coverage, type PlaceOf } from "../scenarios/coverage.js";
+import type { Setting, Step } from "../scenarios/format.js";
+import type { LocalStage } from "../scenarios/local.js";
+import type { Outcome } from "../scenarios/player.js";
+import { STAND_IN_HEADER } from "../scenarios/stand-ins.js";
+
+export interface Warning {
+  readonly kind: "unreached" | "forbidden" | "unreadable" | "unsigned" | "code";
+  readonly message: string;
+  /** `FILE:LINE:COLUMN`. */
+  readonly place: string;
+}
+
+const BARRED = new Set(["forbidden", "not_found", "unauthenticated"]);
+
+export class Warnings {
+  readonly coverage: Coverage;
+  readonly #model: Model;
+  readonly #placeOf: PlaceOf;
+  readonly #setting: Setting;
+  readonly #seen = new Map<string, Warning>();
+  readonly #succeeded = new Set<string>();
+  /** By operation, how often it got each error. */
+  readonly #refusals = new Map<string, Map<string, number>>();
+
+  constructor(model: Model, placeOf: PlaceOf, setting: Setting) {
+    this.#model = model;
+    this.#placeOf = placeOf;
+    this.#setting = setting;
+    this.coverage = new Coverage(model, placeOf);
+  }
+
+  async add(stage: LocalStage, step: Step, outcome: Outcome): Promise<void> {
+    const { operation, refusal, activity } = outcome;
+    this.coverage.add(outcome);
+    for (const {
+      names: [type = ""],
+      unsigned,
+    } of activity?.happenings ?? [])
+      if (unsigned === true && !this.#seen.has("unsigned"))
+        this.#seen.set("unsigned", {
+          kind: "unsigned",
+          message: `A webhook for ${type} went out unsigned, as its receiver had no secret.`,
+          place: this.#placeOf(["events", "webhooks"]),
+        });
+    if (operation === undefined || outcome.got === undefined) return;
+    if (refusal === undefined) this.#succeeded.add(operation.id);
+    else
+      addTo(
+        this.#refusals.get(operation.id) ??
+          mustGet(this.#refusals.set(operation.id, new Map()), operation.id),
+        refusal.code,
+        1,
+      );
+    if (refusal === undefined && step.caller !== SYSTEM)
+      await this.#checkSight(stage, step, operation, outcome);
+  }
+
+  list(): Warning[] {
+    const routed = new Set(this.#model.endpoints.routes.map(({ operation }) => operation.id));
+    const operations = [...this.#model.operations.values()].filter(({ id }) => !hasBuiltInName(id));
+    const failing = operations.flatMap((one) => this.#judge(one, routed.has(one.id)) ?? []);
+    const missed = [...this.coverage.tell("state").missed, ...this.coverage.tell("transition").missed]
+      .filter(({ place }) => !failing.some((one) => one.place === place))
+      .map(({ kind, name, place }): Warning => ({
+        kind: "unreached",
+        message: `The ${kind} ${name} was never reached.`,
+        place,
+      }));
+    return [...missed, ...failing, ...this.#seen.values()];
+  }
+
+  #judge({ id, code, declaredAt }: Operation, isRouted: boolean): Warning | undefined {
+    const place = this.#placeOf(declaredAt);
+    if (
+      isRouted &&
+      (this.#model.auth.allow.get(id) ?? false) === false &&
+      this.#model.auth.mode === "schemes"
+    )
+      return {
+        kind: "forbidden",
+        message: `Nobody may run ${id}: it has a route, and "allow" lets no one in.`,
+        place,
+      };
+    if (code !== undefined && !this.#setting.code)
+      return { kind: "code", message: `${id} is in code, which runs only with --run-code.`, place };
+    const refusals = [...(this.#refusals.get(id) ?? [])]
+      .toSorted(([, a], [, b]) => b - a)
+      .map(([error]) => error);
+    if (this.#succeeded.has(id) || refusals.length === 0) return undefined;
+    if (
+      refusals.includes("forbidden") &&
+      refusals.every((error) => BARRED.has(error) || error === "validation_failed")
+    )
+      return { kind: "forbidden", message: `None of the callers was allowed to run ${id}.`, place };
+    return {
+      kind: "unreached",
+      message: `${id} never succeeded. It was refused with ${refusals.join(", ")}.`,
+      place,
+    };
+  }
+
+  async #checkSight(
+    stage: LocalStage,
+    { caller: name = "" }: Step,
+    operation: Operation,
+    { activity }: Outcome,
+  ): Promise<void> {
+    const { engine } = stage.service;
+    const { roles = [], claims = {} } = this.#setting.callers[name] ?? {};
+    const { id, tenant, headers } = stage.callers.get(name) ?? stage.stranger;
+    // Later commits are those of timers. A signer reads nothing anyway.
+    const changes = STAND_IN_HEADER in headers ? [] : (activity?.commits[0]?.changes ?? []);
+    for (const { resource, before, after, circumstances } of changes) {
+      const key = `${operation.id} ${resource.name}`;
+      const { cause } = circumstances ?? {};
+      if (!before || !after || !cause?.effects.length || resource.builtIn || this.#seen.has(key)) continue;
+      const actor = { ...engine.system(tenant), caller: { id, tenant, roles, claims } };
+      const sees = await engine.read(actor, ({ records, guard }) =>
+        records.resolve(
+          () =>
+            guard.sees(resource, before) ||
+            guard.sees(resource, records.find(resource.name, idOf(resource, after)) ?? after),
+        ),
+      );
+      const message = `Through an effect of ${operation.id}, ${name} changed a record of ${resource.name} that they may not read.`;
+      if (!sees) this.#seen.set(key, { kind: "unreadable", message, place: cause.effects[0]?.place ?? "" });
+    }
+  }
+}
