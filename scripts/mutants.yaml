@@ -52,7 +52,7 @@ stripe:
   a bank debit brings nothing: ["after: 1m, set: { amount_received: =self.amount }", "after: 1m"]
   the amount changes after payment: ["(next.amount == self.amount && ", "("]
   a customer is taken for granted: ["=!has(input.customer) || !input.customer.deleted", "=!input.customer.deleted"]
-  a refund reads an unset amount: ["amount: =input.?amount.orValue(self.payment_intent.amount_refundable)", "amount: =input.amount + 0"]
+  a lapse keeps the hold: ["amount_capturable: 0, canceled_at: =now, cancellation_reason: automatic", "canceled_at: =now"]
 github:
   a deleted comment counts twice: ["=self.issue.comments - 1", "=self.issue.comments + 1"]
   a reopened issue stays dated: ["set: { closed_at: null, state_reason", "set: { state_reason"]

@@ -19,19 +19,25 @@ function verify(folder) {
   return JSON.parse(stdout);
 }
 
-/** A fault counts if its scenario is short, fails on the mutant, and passes on the example. */
+/** A fault counts if its scenario is short, and `test` shows it on the mutant and not on the example. */
 function tryMutant(example, [from, to], folder) {
   const [original, spec] = [join("examples", example), join(folder, "service.yaml")];
   cpSync(original, folder, { recursive: true });
   const text = readFileSync(spec, "utf8");
   if (!text.includes(from)) throw new Error(`${original} no longer has: ${from}`);
-  writeFileSync(spec, text.replace(from, () => to));
-  const { faults: [fault], steps } = verify(folder);
+  writeFileSync(
+    spec,
+    text.replace(from, () => to),
+  );
+  const {
+    faults: [fault],
+    steps,
+  } = verify(folder);
   if (fault === undefined) return { found: false, note: "MISSED" };
   const file = join(folder, "found.yaml");
   writeFileSync(file, fault.scenario);
-  const statuses = [folder, original].map((one) => ninefold("test", one, file).status).join();
-  const problem = fault.steps > LONGEST ? "TOO LONG " : statuses === "1,0" ? "" : `test gave ${statuses} `;
+  const shows = (one) => ninefold("test", one, file).stdout.includes(`  ${fault.message}\n         `);
+  const problem = fault.steps > LONGEST ? "TOO LONG " : shows(folder) && !shows(original) ? "" : "NOT SHOWN ";
   return { found: problem === "", note: `${problem}${fault.kind} after ${steps}, in ${fault.steps} steps` };
 }
 
@@ -52,5 +58,7 @@ for (const [example, changes] of Object.entries(mutants)) {
   }
 }
 const found = results.filter((one) => one.found).length;
-console.log(`\nFound ${found} of ${results.length} in at most ${LONGEST} steps. Faults in the examples as shipped: ${alarms}.`);
+console.log(
+  `\nFound ${found} of ${results.length} in at most ${LONGEST} steps. Faults in the examples as shipped: ${alarms}.`,
+);
 if (alarms > 0 || found < 0.9 * results.length) process.exitCode = 1;

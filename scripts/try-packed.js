@@ -48,6 +48,8 @@ function install() {
 function startSpec() {
   ninefold("init");
   assert.match(ninefold("check", "service.yaml"), /POST \/v1\/tasks/);
+  assert.match(ninefold("test"), /2 passed, 0 failed/);
+  assert.match(ninefold("verify", "--steps", "100"), /No faults/);
 }
 
 async function serve() {

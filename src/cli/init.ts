@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { messageOf, SetupError } from "../core/model/errors.js";
@@ -8,10 +8,15 @@ const SCHEMA_FILE = "ninefold.schema.json";
 async function init(folder: string): Promise<void> {
   const file = join(folder, "service.yaml");
   const { createJsonSchema } = await import("../compiler/schema.js");
-  const starter = readFileSync(new URL("../../starter.yaml", import.meta.url), "utf8");
+  const read = (name: string): string => readFileSync(new URL(`../../${name}`, import.meta.url), "utf8");
+  const scenarios = join(folder, "scenarios.yaml");
+  const hasScenarios = existsSync(scenarios);
   try {
     mkdirSync(folder, { recursive: true });
-    writeFileSync(file, `# yaml-language-server: $schema=${SCHEMA_FILE}\n${starter}`, { flag: "wx" });
+    writeFileSync(file, `# yaml-language-server: $schema=${SCHEMA_FILE}\n${read("starter.yaml")}`, {
+      flag: "wx",
+    });
+    if (!hasScenarios) writeFileSync(scenarios, read("starter.scenarios.yaml"));
     writeFileSync(join(folder, SCHEMA_FILE), `${JSON.stringify(createJsonSchema())}\n`);
   } catch (error) {
     const { code, path } = error as NodeJS.ErrnoException;
@@ -21,14 +26,16 @@ async function init(folder: string): Promise<void> {
         : `Cannot write ${file}: ${messageOf(error)}.`,
     );
   }
-  console.log(`Wrote ${file}, and ${SCHEMA_FILE} for your editor. Run it with:\n\n  ninefold dev ${file}\n`);
+  const written = hasScenarios ? file : `${file}, ${scenarios}`;
+  const commands = ["dev", "test", "verify"].map((command) => `  ninefold ${command} ${file}\n`).join("");
+  console.log(`Wrote ${written}, and ${SCHEMA_FILE} for your editor. Try:\n\n${commands}`);
 }
 
 export function addInit(program: Command): void {
   program
     .command("init")
     .summary("write a starter spec")
-    .description("Writes a commented service.yaml. It never overwrites one.")
+    .description("Writes a commented service.yaml and its first scenarios. It overwrites neither.")
     .argument("[dir]", "the folder to write it in", ".")
     .action(init);
   program

@@ -1,4 +1,5 @@
 import { randomInt } from "node:crypto";
+import { setFlagsFromString } from "node:v8";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Verdict } from "../testing/verify/verify.js";
 import { parseDurationOption, specArgument } from "./options.js";
@@ -27,8 +28,8 @@ async function load(spec: string, runCode: boolean): Promise<Loaded> {
     import("../testing/verify/clues.js"),
   ]);
   const needsFunctions = (): boolean =>
-    listExpressionsIn(checkSpecFile(spec, { code: "read" }).model).some(
-      ({ functions = [] }) => functions.length > 0,
+    listExpressionsIn(checkSpecFile(spec, { code: "read" }).model).some(({ functions = [] }) =>
+      functions.some(({ absent }) => absent),
     );
   return await loadWithScenarios(spec, [], { code: runCode || needsFunctions() ? "run" : "read" });
 }
@@ -76,6 +77,8 @@ async function describe({ random, steps, stopped, faults, warnings, reached }: V
 
 async function run(spec: string, flags: VerifyFlags): Promise<void> {
   const { random = randomInt(1_000_000), steps, faults, time, runCode: code = false } = flags;
+  // Hundreds of services come and go, and V8 would let their garbage double the memory.
+  setFlagsFromString("--heap-growing-percent=30");
   const [loaded, { verify }] = await Promise.all([load(spec, code), import("../testing/verify/verify.js")]);
   const verdict = await verify({
     ...loaded,

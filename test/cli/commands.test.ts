@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
@@ -110,10 +110,17 @@ test("dev reloads on save, and keeps the last good spec when a save is wrong", a
   });
 });
 
-test("init writes a spec that passes check, and never overwrites one", async () => {
+test("init writes a spec that passes check and its scenarios, and overwrites neither", async () => {
   const cwd = scratch();
   expect((await ninefold(["init"], { cwd })).code).toBe(0);
   expect((await ninefold(["check"], { cwd })).stdout).toContain("No mistakes, 0 warnings.");
+  expect((await ninefold(["test"], { cwd })).stdout).toContain(
+    "2 of 2 transitions, 1 of 1 rule, 1 of 1 error.",
+  );
+  rmSync(join(cwd, "service.yaml"));
+  writeFileSync(join(cwd, "scenarios.yaml"), "mine");
+  expect((await ninefold(["init"], { cwd })).code).toBe(0);
+  expect(readFileSync(join(cwd, "scenarios.yaml"), "utf8")).toBe("mine");
   writeFileSync(join(cwd, "service.yaml"), "mine");
   expect((await ninefold(["init"], { cwd })).code).toBe(1);
   expect(readFileSync(join(cwd, "service.yaml"), "utf8")).toBe("mine");

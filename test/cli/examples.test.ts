@@ -1,7 +1,6 @@
 // Every example goes through every command. A command gets what it asks for, by the names of its arguments.
 import { copyFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { format } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createProgram } from "../../src/cli/program.js";
 import { isNeeded } from "../../src/core/model/value.js";
@@ -10,6 +9,7 @@ import { applySeed, createOpenApi, loadSeed, loadSpec, runAsSystem } from "../..
 import { withEngine } from "../../src/cli/offline.js";
 import { Refusal } from "../../src/core/model/errors.js";
 import { client } from "../support/client.js";
+import { inProcess } from "../support/command.js";
 import { runSql } from "../support/database.js";
 import { example, examplePath, ROOT, scratch } from "../support/files.js";
 import { mailbox } from "../support/mailbox.js";
@@ -26,32 +26,17 @@ function lack(wanted, title) {
   throw new Error(`Give this test a value for the ${wanted} of "${title}".`);
 }
 
-/** `others` are the signal's listeners that were there before the server. */
-async function stopOnceReady(output, others) {
-  await expect.poll(output, { interval: 5 }).toContain("listening on");
-  const ready = await client(/listening on (\S+)/.exec(output())?.[1]).get("/_ready");
-  for (const stop of process.listeners("SIGINT")) if (!others.includes(stop)) stop("SIGINT");
-  expect(ready.status).toBe(200);
-}
-
-/** Runs a command in this process. A server is stopped once it has said that it is ready. */
+/** A server is stopped once it has said that it is ready. */
 async function run(args: string[]) {
-  let [stdout, stderr] = ["", ""];
-  const spies = [
-    vi.spyOn(console, "log").mockImplementation((...parts) => void (stdout += `${format(...parts)}\n`)),
-    vi.spyOn(console, "error").mockImplementation((...parts) => void (stderr += `${format(...parts)}\n`)),
-    vi
-      .spyOn(process.stdout, "write")
-      .mockImplementation((text, done: any) => ((stdout += text), done?.(), true)),
-  ];
   const others = process.listeners("SIGINT");
-  try {
-    const running = createProgram().parseAsync(args, { from: "user" });
-    await Promise.all([running, args.includes("--port") && stopOnceReady(() => stdout, others)]);
-  } finally {
-    for (const spy of spies) spy.mockRestore();
-  }
-  expect(process.exitCode ?? 0, `${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
+  const { code, stdout, stderr } = await inProcess(args, async (output) => {
+    if (!args.includes("--port")) return;
+    await expect.poll(output, { interval: 5 }).toContain("listening on");
+    const ready = await client(/listening on (\S+)/.exec(output())?.[1]).get("/_ready");
+    for (const stop of process.listeners("SIGINT")) if (!others.includes(stop)) stop("SIGINT");
+    expect(ready.status).toBe(200);
+  });
+  expect(code, `${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
   return { stdout, stderr };
 }
 
@@ -126,10 +111,17 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
       ({ ...values, db, output, tenant, confirm: tenant, key, openapi })[wanted] ?? lack(wanted, title);
     // A server starts empty, as it would send what the samples have set off.
     if (!offers("--port") && title !== "load") copyFileSync(filled, db);
-    const extra = { load: ["-i", exported], run: ["--tenant", tenant, "--id", String(id)] }[title] ?? [];
+    const extra =
+      {
+        load: ["-i", exported],
+        run: ["--tenant", tenant, "--id", String(id)],
+        verify: ["--random", "1", "--steps", "250"],
+      }[title] ?? [];
     const { stdout, stderr } = await run([
       ...path,
-      ...command.registeredArguments.map((argument) => valueOf(argument.name())),
+      ...command.registeredArguments
+        .filter(({ variadic }) => !variadic)
+        .map((argument) => valueOf(argument.name())),
       ...command.options.flatMap((option) => (option.mandatory ? [option.long, valueOf(option.name())] : [])),
       ...(offers("--port") ? ["--port", "0", "--smtp", smtp] : []),
       ...(offers("--log-level") ? ["--log-level", "silent"] : []),
@@ -137,6 +129,9 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
     ]);
     expect(stdout + stderr, title).not.toBe("");
     expect(stdout, title).toContain(["export", "run"].includes(title) ? JSON.stringify(id) : "");
+    expect(stdout, title).toMatch(
+      title === "test" ? /Reached (\d+) of \1 transitions.*\d passed, 0 failed\.\n$/s : "",
+    );
     if (offers("--port")) continue;
     const found = await recordsIn(title === "backup" ? output : db);
     const kept = expect.arrayContaining(await recordsIn(filled));

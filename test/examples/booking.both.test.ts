@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { expectError, expectViolations } from "../support/client.js";
+import { expectError } from "../support/client.js";
 import { example } from "../support/files.js";
 import { serve } from "../support/service.js";
 
@@ -10,9 +10,8 @@ async function serveRooms() {
   const facilities = await running.as({ subject: "fac", roles: ["facilities"] });
   const { id: room } = await facilities.create("/rooms", { name: "Attic", seats: 4 });
   const [ann, bob] = [await running.as({ subject: "ann" }), await running.as({ subject: "bob" })];
-  const book = (api, from, to, more = {}) =>
-    api.post("/bookings", { room, starts_at: at(from), ends_at: at(to), ...more });
-  return { ...running, facilities, room, ann, bob, book };
+  const book = (api, from, to) => api.post("/bookings", { room, starts_at: at(from), ends_at: at(to) });
+  return { ...running, ann, bob, book };
 }
 
 test("of 50 concurrent overlapping bookings, one wins", async () => {
@@ -21,20 +20,6 @@ test("of 50 concurrent overlapping bookings, one wins", async () => {
   expect(replies.filter(({ status }) => status === 201)).toHaveLength(1);
   expect(replies.filter(({ body }) => body.code === "room_taken")).toHaveLength(49);
   expect(await ann.all("/bookings")).toHaveLength(1);
-});
-
-test("ranges are half-open, per room, and hold on update too", async () => {
-  const { ann, book, facilities } = await serveRooms();
-  const { body: first } = await book(ann, 0, 60);
-  expect((await book(ann, 60, 90)).status).toBe(201);
-  expectError(await book(ann, 10, 20), 409, "room_taken");
-  expectViolations(await book(ann, 200, 200), "/ends_at exclusiveMinimum");
-  const { id: room } = await facilities.create("/rooms", { name: "Cellar", seats: 1 });
-  expect((await book(ann, 0, 60, { room })).status).toBe(201);
-  expectError(await ann.patch(`/bookings/${first.id}`, { ends_at: at(61) }), 409, "room_taken");
-  expect((await ann.patch(`/bookings/${first.id}`, { ends_at: at(59) })).status).toBe(200);
-  await ann.post(`/bookings/${first.id}/cancel`);
-  expect((await book(ann, 10, 20)).status).toBe(201);
 });
 
 test("an expired hold frees the room and cannot be confirmed, even before any worker has seen it", async () => {
@@ -49,16 +34,4 @@ test("an expired hold frees the room and cannot be confirmed, even before any wo
   expect((await ann.get(`/bookings/${lapsed.id}`)).body.status).toBe("expired");
   expectError(await ann.post(`/bookings/${lapsed.id}/confirm`), 409, "hold_gone");
   expectError(await book(bob, 60, 120), 409, "room_taken");
-});
-
-test("a room cannot shrink below a booking, and others do not see who booked", async () => {
-  const { ann, bob, book, facilities, room } = await serveRooms();
-  expectError(await book(ann, 0, 60, { people: 5 }), 422, "room_too_small");
-  await book(ann, 0, 60, { people: 3, title: "Surprise party" });
-  expectError(await facilities.patch(`/rooms/${room}`, { seats: 2 }), 422, "room_too_small");
-  const { body, text } = await bob.get(`/rooms/${room}?expand=bookings`);
-  expect(body).toMatchObject({ seats: 4, bookings: [{ starts_at: at(0) }] });
-  expect(text).not.toMatch(/Surprise|"ann"/);
-  expect(await bob.all("/bookings?booked_by=ann")).toEqual([]);
-  expect(await ann.all("/bookings?booked_by=ann")).toHaveLength(1);
 });

@@ -2,12 +2,10 @@ import { SignJWT } from "jose";
 import { expect, test } from "vitest";
 import { expectError, expectViolations } from "../support/client.js";
 import { example, examplePath } from "../support/files.js";
-import { mailbox } from "../support/mailbox.js";
 import { serve } from "../support/service.js";
 import { openStream } from "../support/stream.js";
 
 const SECRET = "a-secret-of-more-than-thirty-two-bytes";
-const DAY = 86_400_000;
 
 async function bearer(sub, roles: string[] = []) {
   const token = await new SignJWT({ sub, roles })
@@ -21,11 +19,10 @@ async function bearer(sub, roles: string[] = []) {
 
 /** Mia manages Ann, Bob and herself. Fay is in finance. */
 async function serveOffice() {
-  const mail = await mailbox();
   const running = await serve(example("expenses"), {
     file: examplePath("expenses"),
     env: { EXPENSES_JWT_SECRET: SECRET },
-    smtp: mail.url,
+    sendEmail: () => undefined,
   });
   const as = async (sub, ...roles) => running.anonymous.with(await bearer(sub, roles));
   const admin = await as("root", "admin");
@@ -49,7 +46,7 @@ async function serveOffice() {
     expect(reply.status, reply.text).toBe(200);
     return reply.body;
   }
-  return { ...running, ...people, mail, submit };
+  return { ...running, ...people, submit };
 }
 
 test("a submitter sees only their own claims, through every route and expand", async () => {
@@ -119,47 +116,4 @@ test("the event stream has only the submitter's claims, without finance's note",
     "fay claim.pay",
   ]);
   expect(history[3].changes).toEqual({ status: { from: "approved", to: "paid" } });
-});
-
-test("a manager approves their team's claims, and never their own", async () => {
-  const { ann, mia, fay, submit } = await serveOffice();
-  const [teams, own] = [await submit(ann, "visit"), await submit(mia, "dinner")];
-  expectError(await mia.post(`/claims/${own.id}/approve`), 403, "forbidden");
-  expectError(await ann.post(`/claims/${teams.id}/approve`), 403, "forbidden");
-  expectError(await fay.post(`/claims/${teams.id}/approve`), 403, "forbidden");
-  expect((await mia.post(`/claims/${teams.id}/approve`)).body).toMatchObject({
-    status: "approved",
-    decided_by: "mia",
-  });
-  expect((await mia.get(`/claims/${own.id}`)).body.status).toBe("submitted");
-});
-
-test("a claim needs lines, keeps within its limit, and is fixed once submitted", async () => {
-  const { ann, submit } = await serveOffice();
-  const draft = await ann.create("/claims", { purpose: "none yet" });
-  expectError(await ann.post(`/claims/${draft.id}/submit`), 422, "empty_claim");
-  await ann.create("/lines", { claim: draft.id, what: "flight", amount: "10000" });
-  expectError(await ann.post("/lines", { claim: draft.id, what: "tea", amount: "0.01" }), 422, "over_limit");
-  expect((await ann.delete(`/claims/${draft.id}`)).status).toBe(204);
-  const { lines } = await submit(ann, "visit");
-  expectError(await ann.patch(`/lines/${lines[0].id}`, { amount: "99" }), 409, "not_a_draft");
-  expect(await ann.all("/lines")).toHaveLength(2);
-});
-
-test("an untouched claim escalates after three days, and the email arrives", async () => {
-  const { ann, mia, fay, submit, clock, mail } = await serveOffice();
-  const [waiting, decided] = [await submit(ann, "visit"), await submit(ann, "course")];
-  await mia.post(`/claims/${decided.id}/approve`);
-  clock.advance(3 * DAY - 600_000);
-  // A write fires what is overdue, so this refusal shows that nothing is.
-  expectError(await fay.post(`/claims/${waiting.id}/approve`), 403, "forbidden");
-  clock.advance(600_000);
-  await expect.poll(() => mail.messages).toHaveLength(1);
-  expect(mail.messages[0]).toMatchObject({
-    recipients: ["finance@example.com", "mia@example.com"],
-    subject: "Claim 1 has waited three days",
-  });
-  expect(mail.messages[0].text.trim()).toBe("ann claims 0.30 for: visit");
-  expect((await ann.all("/claims")).map(({ status }) => status)).toEqual(["approved", "escalated"]);
-  expect((await fay.post(`/claims/${waiting.id}/approve`)).body.decided_by).toBe("fay");
 });

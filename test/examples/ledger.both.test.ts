@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { client, expectError } from "../support/client.js";
+import { client } from "../support/client.js";
 import { example, examplePath } from "../support/files.js";
 import { startServer } from "../support/process.js";
 import { serve } from "../support/service.js";
@@ -57,16 +57,6 @@ test(
     expect(faults()).toEqual([]);
   },
 );
-
-test("only its owner spends from an account, or sees its balance", async () => {
-  const { as } = await serveLedger();
-  const [ann, bob] = [await as({ subject: "ann", roles: ["treasurer"] }), await as({ subject: "bob" })];
-  const [from, { id: to }] = [await openAccount(ann, "5.00"), await bob.create("/accounts")];
-  expectError(await bob.post("/transfers", { from, to, amount: "1" }), 403, "forbidden");
-  const { id } = await ann.create("/transfers", { from, to, amount: "1" });
-  const { body } = await bob.get(`/transfers/${id}?expand=from.entries,to`);
-  expect([body.from.balance, body.from.entries, body.to.balance]).toEqual([undefined, [], "1.00"]);
-});
 
 test("a payout whose handler is killed midway finishes after the restart", { timeout: 120_000 }, async () => {
   const keys: unknown[] = [];

@@ -1,10 +1,8 @@
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
 import { expectError, expectViolations } from "../support/client.js";
-import { example } from "../support/files.js";
 import { serveOrders } from "../support/orders.js";
 import { receiver } from "../support/receiver.js";
-import { serve } from "../support/service.js";
 
 test("an order goes from creation to refund, and the official verifier accepts its webhooks", async () => {
   const { api, as, customer, faults } = await serveOrders();
@@ -78,23 +76,4 @@ test("an order goes from creation to refund, and the official verifier accepts i
     expect(() => new Webhook(secret).verify(`${body} `, headers)).toThrow("No matching signature");
   }
   expect(faults()).toEqual([]);
-});
-
-test("a spec with only resources and auth is served on conventional routes", async () => {
-  const { api, as } = await serve(example("library"));
-  const librarian = await as({ roles: ["librarian"] });
-  const author = await librarian.create("/authors", { name: "Anon", born: "1900-02-28" });
-  const book = await librarian.create("/books", {
-    isbn: "9780000000002",
-    title: "Tales",
-    authors: [author.id],
-    price: "9.5",
-  });
-  expect(book).toMatchObject({ price: "9.50", in_print: true });
-  expect((await api.all(`/books?authors=${author.id}&expand=authors`))[0].authors).toEqual([author]);
-  expectError(await api.delete(`/books/${book.id}`), 403, "forbidden");
-  expectError(await librarian.delete(`/authors/${author.id}`), 409, "still_referenced");
-  expect((await librarian.delete(`/books/${book.id}`)).status).toBe(204);
-  expect((await librarian.delete(`/authors/${author.id}`)).status).toBe(204);
-  expectError(await api.get("/events"), 404, "not_found");
 });

@@ -66,6 +66,7 @@ async function checkKey(
     variables: { self: values },
     message: `Another ${resource.name} has this ${key.length === 1 ? "value" : key.join(" and ")}.${where}`,
     code: "unique",
+    by: invariant?.name,
     detail: isTrashed(resource, rival.values) ? "is taken by a record in the trash" : "is taken",
   });
 }

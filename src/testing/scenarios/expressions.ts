@@ -65,7 +65,7 @@ export class Mismatch extends Error {
   }
 }
 
-const compiledFor = once((_: Model) => new Map<string, Expression>());
+const compiledFor = once<Model, Map<string, Expression>>(() => new Map());
 
 /** For text that the reader has passed, or that `verify` wrote. */
 export function compileInStep(model: Model, text: string, names: Iterable<string>, at: Path): Expression {

@@ -105,8 +105,8 @@ export interface Property {
 
 /** All that a scenario's steps run in. */
 export interface Setting {
-  /** Where the clock starts. By default, at the real time. */
-  readonly now?: number;
+  /** Where the clock starts. */
+  readonly now: number;
   /** Whether the user's handlers, actions and credential checks run. */
   readonly code: boolean;
   readonly env: Readonly<Record<string, string | undefined>>;

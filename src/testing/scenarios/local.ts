@@ -1,5 +1,5 @@
 // A service that lives for one scenario. It has no socket, and its clock moves only when a step moves it.
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
@@ -26,7 +26,7 @@ import { admitCaller, homeTenantOf, presentSecret } from "./callers.js";
 import { listOwnResources, Mismatch } from "./expressions.js";
 import type { CallerSpec, Setting } from "./format.js";
 import { isEventStream, type Presence, type Received, type Sent, type Stage } from "./stage.js";
-import { castFor } from "./stand-ins.js";
+import { castFor, type Cast } from "./stand-ins.js";
 import { ORIGIN, Watch, type Activity } from "./watch.js";
 
 /** How long deliveries, and so handlers, may take after a step. */
@@ -62,6 +62,7 @@ export class LocalStage implements Stage {
   /** For each step. A cycle of timers has no end. */
   mostTimers = 10_000;
   readonly #folder = mkdtempSync(join(tmpdir(), "ninefold-"));
+  readonly #file = join(this.#folder, "data.db");
   readonly #tenants: Set<string>;
   readonly #standIns: Map<string, Caller>;
   #service: Service | undefined;
@@ -79,13 +80,24 @@ export class LocalStage implements Stage {
   }
 
   static async open(spec: Model, setting: Setting): Promise<LocalStage> {
-    const { model, env, callers } = castFor(spec, setting);
-    const stage = new LocalStage(model, setting.now ?? Math.floor(Date.now() / 1000) * 1000, callers);
+    const cast = castFor(spec, setting);
+    if (cast.blank === undefined) {
+      const first = await LocalStage.#start(cast, setting.now);
+      await first.service.close();
+      cast.blank = readFileSync(first.#file);
+      rmSync(first.#folder, { recursive: true, force: true });
+    }
+    return await LocalStage.#start(cast, setting.now);
+  }
+
+  static async #start({ model, env, callers, blank }: Cast, now: number): Promise<LocalStage> {
+    const stage = new LocalStage(model, now, callers);
     const { watch } = stage;
     callers.clear();
     try {
+      if (blank !== undefined) writeFileSync(stage.#file, blank);
       stage.#service = await openService(model, {
-        db: join(stage.#folder, "data.db"),
+        db: stage.#file,
         durable: false,
         sandbox: true,
         env,

@@ -26,8 +26,6 @@ import {
   type Step,
 } from "./format.js";
 
-export const SCENARIO_FILE = "scenarios.yaml";
-
 function listIn(folder: string): string[] {
   return findFiles(folder, ["**", "*.{yaml,yml,json}"]);
 }
@@ -87,8 +85,8 @@ export function parseScenarios(model: Model, text: string, file: string): [Scena
     throw new SpecError(source.diagnostics);
   }
   const written = checkShape(fileSchema, keepDigits(source.data, reporter), reporter);
-  const now = written.now === undefined ? undefined : parseTimeOrDate(written.now);
-  if (written.now !== undefined && now === undefined)
+  const now = written.now === undefined ? Math.floor(Date.now() / 1000) * 1000 : parseTimeOrDate(written.now);
+  if (now === undefined)
     reporter.report(
       ["now"],
       "invalid_value",
@@ -123,7 +121,10 @@ export function parseScenarios(model: Model, text: string, file: string): [Scena
     source.report(span, "invalid_value", "");
     return { place: source.placeOf(span), frame: source.diagnostics.pop()?.frame ?? "" };
   };
-  return [{ file, now, code, env: written.env ?? {}, callers, properties, scenarios, locate }, warnings];
+  return [
+    { file, now: now ?? 0, code, env: written.env ?? {}, callers, properties, scenarios, locate },
+    warnings,
+  ];
 }
 
 /** Reads them all before it throws, so that every mistake is told at once. */

@@ -32,9 +32,17 @@ export interface Rehearsal {
   readonly against?: Remote;
 }
 
-/** Where in the spec to look: at the expression that failed, or else at the operation that ran. */
+/** Where in the spec to look: at the expression that failed, or else at the destination or the operation. */
 export function placeFault(model: Model, placeOf: PlaceOf, fault: Fault, { operation }: Outcome): string {
   const about = model.operations.get(fault.subject) ?? operation;
+  const { emails, webhooks } = model.events;
+  const list = emails.has(fault.subject)
+    ? ["emails"]
+    : webhooks.destinations.has(fault.subject)
+      ? ["webhooks", "destinations"]
+      : undefined;
+  if (fault.kind === "delivery" && list !== undefined)
+    return fault.place ?? placeOf(["events", ...list, fault.subject]);
   return fault.place ?? placeOf(about?.declaredAt ?? []);
 }
 

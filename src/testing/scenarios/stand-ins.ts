@@ -6,7 +6,6 @@ import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import type { RequestFormat } from "../../core/model/requests.js";
 import type { Caller, Check, Identity, Presented, Scheme } from "../../core/model/scheme.js";
-import type { Deployment } from "../../core/model/settings.js";
 import type { Field } from "../../core/model/value.js";
 import { WEBHOOK_URL } from "../../core/values/formats.js";
 import { isValid, sample } from "../../core/values/samples.js";
@@ -81,7 +80,7 @@ function withoutCode(model: Model): Model {
   const operations = new Map(
     [...model.operations].map(([id, one]) => [id, one.code ? { ...one, code: undefined } : one]),
   );
-  return { ...model, operations, code: model.code && { ...model.code, ran: true, handlers: new Map() } };
+  return { ...model, operations, code: undefined };
 }
 
 export interface Cast {
@@ -89,13 +88,15 @@ export interface Cast {
   readonly env: Setting["env"];
   /** Who is meant by each credential that stands in. One scenario at a time fills it. */
   readonly callers: Map<string, Caller>;
+  /** The database of a new service. To copy it takes a fraction of the time that making its tables does. */
+  blank?: Buffer;
 }
 
-const castsOf = once((_: Model) => new Map<string, Cast>());
+const castsOf = once<Model, Map<string, Cast>>(() => new Map());
 
 /** Remembered, since settings make the spec compile again, and much is worked out once for a model. */
-export function castFor(spec: Model, { code, env: own }: Setting): Cast {
-  const key = JSON.stringify([code, own]);
+export function castFor(spec: Model, { code, env: own, now }: Setting): Cast {
+  const key = JSON.stringify([code, own, now]);
   const known = castsOf(spec).get(key);
   if (known !== undefined) return known;
   const set = Object.entries(own).filter(([, value]) => value);
@@ -106,8 +107,9 @@ export function castFor(spec: Model, { code, env: own }: Setting): Cast {
   const model: Model = {
     ...(code ? real : withoutCode(real)),
     auth: { ...real.auth, schemes },
-    settings: real.settings && { ...real.settings, compileFor: (_: Deployment): Model => model },
+    settings: real.settings && { ...real.settings, compileFor: (): Model => model },
   };
-  castsOf(spec).set(key, { model, env, callers });
-  return { model, env, callers };
+  const cast = { model, env, callers };
+  castsOf(spec).set(key, cast);
+  return cast;
 }

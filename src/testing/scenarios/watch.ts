@@ -111,7 +111,7 @@ export class Watch {
     const [commits, observed, mails, webhooks] = [this.#commits, this.#observed, this.#mails, this.#webhooks];
     [this.#commits, this.#observed, this.#mails, this.#webhooks] = [[], [], [], []];
     const faults = observed.flatMap(judge);
-    const happenings = mails.map(({ id: _, tenant: __, ...mail }): Happening => {
+    const happenings = mails.map((mail): Happening => {
       const token = /[?&]token=(\w+)/.exec(`${mail.text} ${mail.html}`)?.[1];
       return { kind: "mail", names: [...mail.to, ...mail.cc, ...mail.bcc], got: { ...mail, token } };
     });

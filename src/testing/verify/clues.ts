@@ -1,7 +1,7 @@
 // The constants in a spec's expressions. Its behaviour changes at these, so they are worth trying.
+import type { Property } from "../scenarios/format.js";
 import { treeOf, walk } from "../../core/expression/syntax.js";
 import type { Model } from "../../core/model/model.js";
-import { once } from "../../core/model/once.js";
 import type { Expression } from "../../core/model/value.js";
 import { parseDecimal } from "../../core/values/decimal.js";
 import { parseDuration } from "../../core/values/units.js";
@@ -12,6 +12,8 @@ export interface Clues {
   readonly numbers: string[];
   /** Milliseconds. */
   readonly spans: number[];
+  /** The fields and inputs that they read. */
+  readonly names: ReadonlySet<string>;
 }
 
 function isExpression(part: object): part is Expression {
@@ -36,6 +38,7 @@ export function cluesIn(expressions: readonly Expression[]): Clues {
   return {
     texts,
     numbers: [...new Set([...numbers, ...texts].filter((text) => parseDecimal(text) !== undefined))],
+    names: new Set(expressions.flatMap(({ reads }) => reads.flatMap(({ path }) => path.at(-1) ?? []))),
     spans: texts.flatMap((text) => parseDuration(text) ?? []),
   };
 }
@@ -46,12 +49,18 @@ export const NO_CLUES = cluesIn([]);
 export const ANY_NAME = "";
 
 /** By the name of a field or input, those of the expressions that read one of that name. */
-export const cluesOf = once(
-  ({ resources, operations, auth, events, endpoints }: Model): Map<string, Clues> => {
-    const readers = new Map<string, Expression[]>();
-    for (const expression of listExpressionsIn([resources, operations, auth.allow, events, endpoints.routes]))
-      for (const name of new Set([ANY_NAME, ...expression.reads.flatMap(({ path }) => path.at(-1) ?? [])]))
-        readers.set(name, [...(readers.get(name) ?? []), expression]);
-    return new Map([...readers].map(([name, expressions]) => [name, cluesIn(expressions)]));
-  },
-);
+export function gatherClues(model: Model, properties: readonly Property[]): Map<string, Clues> {
+  const { resources, operations, auth, events, endpoints } = model;
+  const readers = new Map<string, Expression[]>();
+  for (const expression of listExpressionsIn([
+    resources,
+    operations,
+    auth.allow,
+    events,
+    endpoints.routes,
+    properties,
+  ]))
+    for (const name of new Set([ANY_NAME, ...expression.reads.flatMap(({ path }) => path.at(-1) ?? [])]))
+      readers.set(name, [...(readers.get(name) ?? []), expression]);
+  return new Map([...readers].map(([name, expressions]) => [name, cluesIn(expressions)]));
+}

@@ -5,7 +5,14 @@ import { operandOf } from "../../core/model/field-paths.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { memberOf, membersOf, resourceOf } from "../../core/model/resource.js";
-import { ANY_JSON, expressionsOf, STRING, type Template, type ValueType } from "../../core/model/value.js";
+import {
+  ANY_JSON,
+  expressionsOf,
+  isNeeded,
+  STRING,
+  type Template,
+  type ValueType,
+} from "../../core/model/value.js";
 import { itemOf, targetsOf } from "../../core/model/walk.js";
 import { isFileIndex } from "../../core/wire/files.js";
 import { pathsOf } from "../../core/wire/filters.js";
@@ -142,25 +149,31 @@ function drawQuery({ model, source, move }: Plan, route: Route): JsonObject {
   return Object.fromEntries(entries);
 }
 
-/** `model` is an input that was taken before, whose plain members serve again. */
-function drawInput({ model: spec, move, source }: Plan, model: JsonObject | undefined): JsonObject {
+/** `earlier` is an input that was taken before, whose plain members serve again. */
+function drawInput({ model, move, source }: Plan, earlier: JsonObject | undefined): JsonObject {
   const { dice } = source;
   const { accepted, operation } = move;
-  const { id, name: resource } = resourceOf(spec.resources, operation);
+  const { id, name: resource } = resourceOf(model.resources, operation);
   const isPatch = operation.takes === "patch" && move.route?.replace !== true;
   const changed = dice.pick(accepted)?.field.name;
   const members = accepted.flatMap(({ field, required }) => {
+    // One that `set` may fill is mostly needed all the same.
     const isSent =
-      required || (isPatch || model ? field.name === changed : false) || model?.[field.name] !== undefined;
-    return isSent || model === undefined ? { field, required: isSent } : [];
+      required ||
+      (!isPatch && isNeeded(field) && dice.chance(0.7)) ||
+      (isPatch || earlier ? field.name === changed : false) ||
+      earlier?.[field.name] !== undefined;
+    return isSent || earlier === undefined ? { field, required: isSent } : [];
   });
   const input: Record<string, Json | undefined> = {
     ...drawMembers(
       members,
-      isPatch ? { ...source, density: Math.min(source.density, 1 / accepted.length) } : source,
+      isPatch && dice.chance(0.7)
+        ? { ...source, density: Math.min(source.density, 1 / accepted.length) }
+        : source,
     ),
   };
-  const { subscriptions } = spec.events.webhooks;
+  const { subscriptions } = model.events.webhooks;
   for (const {
     field: { name, type, unique },
   } of members.filter(({ field }) => input[field.name] !== undefined)) {
@@ -168,7 +181,7 @@ function drawInput({ model: spec, move, source }: Plan, model: JsonObject | unde
       input[name] = dice.pick(source.people);
     else if (resource === subscriptions?.resource && name === subscriptions.types) input[name] = ["*"];
     else if (name !== changed && name !== id.field && unique !== true && targetsOf(type).length === 0)
-      input[name] = model?.[name] ?? input[name];
+      input[name] = earlier?.[name] ?? input[name];
   }
   if (changed !== undefined && dice.chance(isPatch ? 0.2 : 0.03))
     input[changed] = isPatch && dice.chance(0.85) ? null : dice.pick(UNFIT);

@@ -25,6 +25,9 @@ export interface Move {
   readonly callers: readonly string[];
 }
 
+/** The errors of a caller who is not let in. */
+export const BARRED: ReadonlySet<string> = new Set(["forbidden", "not_found", "unauthenticated"]);
+
 /** Two who have no role, one for each role, one with all, one for each further scheme, and those of the scenario files. */
 export function listCallers(model: Model, written: Setting["callers"]): Setting["callers"] {
   const { roles, schemes, mode } = model.auth;
@@ -50,7 +53,7 @@ export function listCallers(model: Model, written: Setting["callers"]): Setting[
     named("bob", {}),
     ...(roles.length > 1 ? [named("every_role", { roles: [...roles] })] : []),
     ...further.map(({ name, kind }) =>
-      named(name, { scheme: name, roles: kind.signs || roles.length === 0 ? undefined : [...roles] }),
+      named(`by_${name}`, { scheme: name, roles: kind.signs || roles.length === 0 ? undefined : [...roles] }),
     ),
     ...roles.map((role) => named(role, { roles: [role] })),
   ];
@@ -118,7 +121,7 @@ function listSystemMoves(model: Model, runsCode: boolean): Move[] {
     }));
 }
 
-export function listMoves(model: Model, { callers, code, now = 0 }: Setting): Move[] {
+export function listMoves(model: Model, { callers, code, now }: Setting): Move[] {
   const { all, current } = model.versions;
   const versions = [...all.values()].filter((one) => one === current || (one.sunset ?? Infinity) > now);
   const routed = versions.flatMap((version) =>

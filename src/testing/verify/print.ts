@@ -44,7 +44,7 @@ export function printScenario(
   });
   const properties = setting.properties.map(({ name, that }) => [name, { that: `=${that.source}` }]);
   const file = {
-    now: toRfc3339(setting.now ?? 0).replace(".000", ""),
+    now: toRfc3339(setting.now).replace(".000", ""),
     code: setting.code ? undefined : false,
     env: Object.keys(setting.env).length === 0 ? undefined : setting.env,
     callers: setting.callers,

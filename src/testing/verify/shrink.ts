@@ -1,7 +1,7 @@
 // Makes a scenario that shows a fault as short and plain as it can be.
 import fc from "fast-check";
 import { isList, isObject, type Json, type JsonObject } from "../../core/model/json.js";
-import { parseDecimal } from "../../core/values/decimal.js";
+import { parseDecimal, type Decimal } from "../../core/values/decimal.js";
 import { formatDuration, parseDuration } from "../../core/values/units.js";
 import { mapLeaves } from "../../core/versions/paths.js";
 import { isExpression } from "../../compiler/language/templates.js";
@@ -9,6 +9,10 @@ import { listExpressions, readsName } from "../scenarios/expressions.js";
 import type { Step } from "../scenarios/format.js";
 
 export type Steps = readonly Step[];
+
+function amountOf(value: Json | undefined): Decimal | undefined {
+  return typeof value === "number" || typeof value === "string" ? parseDecimal(String(value)) : undefined;
+}
 
 export function uses(step: Step, name: string): boolean {
   return listExpressions(step).some(([text]) => text.includes(name) && readsName(text, name));
@@ -33,6 +37,16 @@ export function rewrite(steps: Steps, change: (text: string) => string): Step[] 
 
 export function rename(steps: Steps, name: string, other: string): Step[] {
   return rewrite(steps, (text) => text.replace(new RegExp(`^=${name}\\b`), `=${other}`));
+}
+
+/** One input that does for two: where both have an amount, it has their sum. */
+function addUp(one: JsonObject = {}, other: JsonObject = {}): JsonObject {
+  const entries = Object.entries(other).map(([name, value]) => {
+    const [first, second] = [amountOf(one[name]), amountOf(value)];
+    const sum = first && second?.plus(first);
+    return [name, sum === undefined ? value : typeof value === "number" ? sum.toNumber() : sum.toFixed()];
+  });
+  return Object.fromEntries(entries) as JsonObject;
 }
 
 function* listShorter(steps: Steps): Generator<Steps> {
@@ -67,10 +81,28 @@ function* listShorter(steps: Steps): Generator<Steps> {
       )
         yield rest;
     }
-    const next = steps.findIndex((one, index) => index > at && one.advance !== undefined);
+    // What a later step changes may be there from the start.
+    for (const [index, { input }] of steps.entries())
+      if (as !== undefined && input !== undefined && index > at && uses({ id: steps[index]?.id }, as))
+        yield steps.with(at, { ...steps[at], input: { ...steps[at]?.input, ...input } }).toSpliced(index, 1);
+    const next = steps.findIndex((one, index) => index > at && one.run === run && one.request === undefined);
+    const [first, second] = [steps[at], steps[next]];
+    if (first?.input !== undefined && second !== undefined)
+      yield without(
+        steps.with(next, { ...second, input: addUp(first.input, second.input) } as Step),
+        at,
+        at + 1,
+      );
     const span = (parseDuration(advance ?? "") ?? NaN) + (parseDuration(steps[next]?.advance ?? "") ?? NaN);
     if (span > 0) yield steps.with(next, { advance: formatDuration(span) }).toSpliced(at, 1);
   }
+}
+
+/** One step may only undo another. */
+function* listWithoutPairs(steps: Steps): Generator<Steps> {
+  for (let second = steps.length <= 10 ? steps.length - 2 : 0; second > 1; second--)
+    for (let first = 0; first < second - 1; first++)
+      yield without(without(steps, second, second + 1), first, first + 1);
 }
 
 /** Plainer values, the plainest first. Nothing leaves the value out. */
@@ -85,8 +117,7 @@ function* listPlainer(value: Json | undefined): Generator<Json | undefined> {
           : { ...value, [key]: plainer };
     return;
   }
-  const amount =
-    typeof value === "number" || typeof value === "string" ? parseDecimal(String(value)) : undefined;
+  const amount = amountOf(value);
   for (const plainer of amount === undefined
     ? []
     : [1, 2, 10, 100, -1].filter((one) => amount.abs().gt(Math.abs(one))))
@@ -126,7 +157,7 @@ class Scenarios extends fc.Arbitrary<Steps> {
   }
 
   shrink(steps: Steps): fc.Stream<fc.Value<Steps>> {
-    const all = new fc.Stream(listShorter(steps)).join(listSimpler(steps));
+    const all = new fc.Stream(listShorter(steps)).join(listSimpler(steps), listWithoutPairs(steps));
     return all.map((one) => new fc.Value(one, undefined));
   }
 }

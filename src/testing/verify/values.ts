@@ -30,16 +30,16 @@ export interface Source {
   readonly daring: number;
   /** How likely an optional member is to be sent. */
   readonly density: number;
-  /** The amounts in the records that the step is about, as decimal text. */
-  readonly amounts: () => readonly string[];
-  /** The ids of the callers, the step's own first. */
+  /** The amounts in the records that the step is about, as decimal text, each with its field's name. */
+  readonly amounts: () => readonly (readonly [name: string, amount: string])[];
+  /** The ids of the callers. */
   readonly people: readonly string[];
   /** Stands for the id of some record of a resource. */
   readonly refer: (resource: string) => Json | undefined;
-  /** Differs from one step to the next. */
+  /** Makes its texts differ from those of most other steps. */
   readonly serial: number;
   /** How far ahead the step's last time was. The next is mostly later, as the end of a period must be. */
-  ahead: number;
+  ahead?: number;
 }
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
@@ -125,15 +125,24 @@ function drawAmount(
     const amount = dice.pick(amounts.filter((one) => one !== undefined));
     return amount === undefined ? undefined : step.times(dice.pick([-1, 0, 0, 1, 1]) ?? 0).plus(amount);
   };
-  const [one = 0, other = 0] = [dice.pick(source.amounts()), dice.pick(source.amounts())];
+  const { names } = source.clues.get(name) ?? NO_CLUES;
+  const amounts = source.amounts().filter(([, amount]) => Number(amount) !== 0);
+  const [one = 0, other = 0] = [1, 2].map(
+    () => dice.weigh(amounts, ([field]) => (names.has(field) ? 4 : 1))?.[1],
+  );
   const edges = [
     [type.minimum ?? type.exclusiveMinimum ?? 0, type.maximum ?? type.exclusiveMaximum, 0],
     [...cluesFor(source, name).numbers, 0],
     dice.chance(0.2) ? [largest, `-${largest}`] : [-5, 1000],
   ];
   const tries = [
+    dice.chance(daring / 2)
+      ? new Decimal(dice.pick([type.minimum ?? 0, type.maximum ?? 0, 0]) ?? 0)
+      : undefined,
     dice.chance(daring) ? near(dice.pick(edges) ?? []) : undefined,
-    dice.chance(0.35) ? near([one, one, new Decimal(one).minus(other).abs().toFixed()]) : undefined,
+    amounts.length > 0 && dice.chance(0.5)
+      ? near([one, one, new Decimal(one).minus(other).abs().toFixed()])
+      : undefined,
     dice.chance(0.15) ? near(cluesFor(source, name).numbers) : undefined,
     new Decimal(1 + dice.below(dice.pick([3, 20, 100]) ?? 1)),
     pickAmount(type, unit).plus(step.times(dice.below(100))),
@@ -156,19 +165,9 @@ function drawNumber(unit: string): Drawing<"integer" | "number"> {
 function drawTime(name: string, source: Source, unit: number): string {
   const { dice } = source;
   const clue = (dice.pick(cluesFor(source, name).spans) ?? DAY) + (dice.pick([-MINUTE, 0, MINUTE]) ?? 0);
-  const edges = [
-    source.ahead + clue,
-    source.ahead + clue,
-    source.ahead,
-    clue,
-    0,
-    -unit,
-    -40 * DAY,
-    400 * DAY,
-  ];
-  source.ahead = dice.chance(source.daring)
-    ? (dice.pick(edges) ?? 0)
-    : source.ahead + unit * (1 + dice.below(3));
+  const last = source.ahead ?? (dice.chance(source.daring) ? -unit * (2 + dice.below(4)) : 0);
+  const edges = [last + clue, last + clue, last, clue, 0, 0, -unit, -40 * DAY, 400 * DAY];
+  source.ahead = dice.chance(source.daring) ? (dice.pick(edges) ?? 0) : last + unit * (1 + dice.below(3));
   const size = Math.abs(source.ahead);
   const span =
     size % HOUR === 0 ? `${size / HOUR}h` : size % MINUTE === 0 ? `${size / MINUTE}m` : `${size}ms`;

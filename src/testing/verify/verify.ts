@@ -9,17 +9,14 @@ import { placeFault } from "../scenarios/run.js";
 import type { Fault } from "../scenarios/stage.js";
 import { SetupError } from "../../core/model/errors.js";
 import { Dice } from "./dice.js";
-import { Explorer, type Attempt } from "./explorer.js";
+import { Explorer } from "./explorer.js";
 import { listCallers } from "./moves.js";
 import { printScenario } from "./print.js";
 import { shrink, type Steps } from "./shrink.js";
 import { Warnings, type Warning } from "./warnings.js";
-import { World } from "./world.js";
 
 /** Fixed, so that a run can be repeated on any day. The end of a month is where calendars go wrong. */
 const START = Date.UTC(2030, 0, 31, 9);
-/** The steps of an attempt. Short ones keep records few, and long ones reach far. */
-const LENGTHS = [20, 40, 40, 80];
 const MOST_TIMERS = 200;
 /** For each fault. */
 const MOST_REPLAYS = 300;
@@ -55,7 +52,7 @@ export interface Search {
   readonly faults: number;
   /** Milliseconds. */
   readonly time: number;
-  readonly onProgress?: (steps: number, faults: number) => void;
+  readonly onProgress: (steps: number, faults: number) => void;
 }
 
 /** The same for the same fault, whichever step meets it. */
@@ -128,10 +125,10 @@ class Verification {
   }
 
   async #attempt(): Promise<void> {
-    const { model, steps: budget, onProgress } = this.#search;
+    const { steps: budget, onProgress } = this.#search;
     const found = new Map<string, [Fault, Steps]>();
     await this.#onStage(this.#setting, async (stage, player) => {
-      const attempt: Attempt = { stage, world: new World(model, stage), choices: [], tastes: new Map() };
+      const attempt = this.#explorer.begin(stage);
       /** Those that changed something. The others cannot matter to a later one. */
       const script: Step[] = [];
       const note = (outcome: Outcome, last: Steps): void => {
@@ -144,22 +141,23 @@ class Verification {
       note(start, []);
       await this.#warnings.add(stage, {}, start);
       await attempt.world.learn({}, start);
-      const length = start.faults.length > 0 ? 0 : (this.#dice.pick(LENGTHS) ?? 0);
-      while (attempt.choices.length < length && this.#steps < budget && !this.#isLate) {
+      while (start.faults.length === 0 && this.#steps < budget && !this.#isLate) {
         const choice = await this.#explorer.choose(attempt);
         if (choice === undefined) return;
         const { step } = choice;
         const outcome = await player.play(tolerate(step));
         attempt.choices.push(choice);
-        onProgress?.(++this.#steps, this.#findings.size);
+        onProgress(++this.#steps, this.#findings.size);
         this.#explorer.learn(choice, outcome);
         await this.#warnings.add(stage, step, outcome);
         note(outcome, [step]);
         const changed = step.advance !== undefined || (outcome.activity?.commits.length ?? 0) > 0;
         const isStuck = outcome.refusal?.facts.retryAfter !== undefined;
         if (isStuck || (changed && outcome.faults.length + outcome.mismatches.length > 0)) return;
-        if (changed) script.push(step);
+        if (!changed) continue;
+        script.push(step);
         await attempt.world.learn(step, outcome);
+        this.#explorer.trails.note(attempt.world, script);
       }
     });
     for (const [key, [fault, steps]] of found)

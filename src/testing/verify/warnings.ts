@@ -8,6 +8,7 @@ import type { Setting, Step } from "../scenarios/format.js";
 import type { LocalStage } from "../scenarios/local.js";
 import type { Outcome } from "../scenarios/player.js";
 import { STAND_IN_HEADER } from "../scenarios/stand-ins.js";
+import { BARRED } from "./moves.js";
 
 export interface Warning {
   readonly kind: "unreached" | "forbidden" | "unreadable" | "unsigned" | "code";
@@ -15,8 +16,6 @@ export interface Warning {
   /** `FILE:LINE:COLUMN`. */
   readonly place: string;
 }
-
-const BARRED = new Set(["forbidden", "not_found", "unauthenticated"]);
 
 export class Warnings {
   readonly coverage: Coverage;

@@ -12,9 +12,7 @@ import type { Outcome } from "../scenarios/player.js";
 export interface Known {
   readonly resource: Resource;
   readonly values: Values;
-  /** The caller of the step that made it. */
-  readonly maker?: string;
-  /** What that step calls its reply, and the reply. */
+  /** What the step that made it calls its reply, and the reply. */
   readonly shown?: readonly [name: string, body: Json | undefined];
 }
 
@@ -39,8 +37,8 @@ function findIn(body: Json | undefined, start: string, name: string, value: Json
 export class World {
   readonly #model: Model;
   readonly #stage: LocalStage;
-  readonly #origins = new Map<string, Pick<Known, "maker" | "shown">>();
-  readonly #names = new Map<string, number>();
+  readonly #origins = new Map<string, Known["shown"]>();
+  readonly #names = new Set<string>();
   #records = new Map<string, Known[]>();
 
   constructor(model: Model, stage: LocalStage) {
@@ -55,6 +53,10 @@ export class World {
 
   live(resource: string): Known[] {
     return this.all(resource).filter((one) => !isTrashed(one.resource, one.values));
+  }
+
+  listOwn(): string[] {
+    return listOwnResources(this.#model).map(({ name }) => name);
   }
 
   /** The record that a ref of this one points to. */
@@ -84,26 +86,29 @@ export class World {
     const way = shown && findIn(shown[1], shown[0], mustGet(resource.fields, field).wireName ?? field, value);
     if (way !== undefined) return `=${way}`;
     const at = this.live(resource.name).findIndex((one) => one.values === values);
-    const isListed = at >= 0 && listOwnResources(this.#model).some(({ name }) => name === resource.name);
-    return isListed ? `=stored.${resource.name}[${at}].${field}` : undefined;
+    return at >= 0 && this.listOwn().includes(resource.name)
+      ? `=stored.${resource.name}[${at}].${field}`
+      : undefined;
   }
 
   /** A name for the reply of a step that makes a record. */
   nameNext(resource: string): string {
     const word = wordOf(resource).slice(0, 40).replace(/\d$/, "$&_");
-    this.#names.set(word, (this.#names.get(word) ?? 0) + 1);
-    return `${word}${this.#names.get(word)}`;
+    let number = 1;
+    while (this.#names.has(`${word}${number}`)) number++;
+    return `${word}${number}`;
   }
 
-  async learn({ caller, as }: Step, { got, activity }: Outcome): Promise<void> {
+  async learn({ as }: Step, { got, activity }: Outcome): Promise<void> {
+    if (as !== undefined) this.#names.add(as);
     const changes = activity?.commits.flatMap((commit) => commit.changes) ?? [];
     if (changes.length === 0 && this.#records.size > 0) return;
     for (const { resource, before, after } of changes)
       if (before === undefined && after !== undefined)
-        this.#origins.set(`${resource.name} ${idOf(resource, after)}`, {
-          maker: caller,
-          shown: as === undefined ? undefined : [as, got?.body],
-        });
+        this.#origins.set(
+          `${resource.name} ${idOf(resource, after)}`,
+          as === undefined ? undefined : [as, got?.body],
+        );
     const stored = await this.#stage.withStored((all) => all, true);
     this.#records = new Map(
       Object.entries(stored).map(([name, list]) => {
@@ -113,7 +118,7 @@ export class World {
           list.map((values) => ({
             resource,
             values,
-            ...this.#origins.get(`${name} ${idOf(resource, values)}`),
+            shown: this.#origins.get(`${name} ${idOf(resource, values)}`),
           })),
         ];
       }),
