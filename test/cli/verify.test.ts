@@ -201,9 +201,9 @@ export const tidy = () => ${mark("tidied")};`,
 test("it warns of a webhook that goes out unsigned", async () => {
   const part = events("webhooks: { subscriptions: { resource: hook, url: url, secret: secret } }");
   const hook =
-    "  hook: { fields: { url: { type: string, format: webhook-url }, secret: { type: string, writeOnly: true } } }";
+    "  hook: { fields: { url: { type: string, format: webhook-url, required: true }, secret: { type: string, writeOnly: true } } }";
   const spec = plans({ part }).replace("  bill:", `${hook}\n  bill:`).replace(", $webhook.*: true", "");
-  expect((await verify(project({ "service.yaml": spec }), 200)).warnings).toMatchObject([
+  expect((await verify(project({ "service.yaml": spec }), 400)).warnings).toMatchObject([
     { kind: "unsigned" },
   ]);
 });
