@@ -1,3 +1,4 @@
+import { count } from "../core/values/text.js";
 import type { Command } from "commander";
 import { specArgument } from "./options.js";
 
@@ -21,7 +22,6 @@ async function check(
     return;
   }
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
-  const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
   const verdict = `${errors === 0 ? "No mistakes" : count(errors, "mistake")}, ${count(diagnostics.length - errors, "warning")}.`;
   const sections = [declared && summarise(declared, model), formatDiagnostics(diagnostics), verdict];
   console.log(sections.filter(Boolean).join("\n\n"));

@@ -1,3 +1,4 @@
+import { count } from "../core/values/text.js";
 import { Option, type Command } from "commander";
 import type { Engine } from "../runtime/engine/engine.js";
 import type { Model } from "../core/model/model.js";
@@ -22,10 +23,6 @@ export async function prepareSeed(
   ]);
   const seed = loadSeed(model, file);
   return (engine, options) => applySeed(engine, seed, options);
-}
-
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
 }
 
 export function describeSeeded({ tenant, records, keys, people, skipped }: Seeded): string {

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { InvalidArgumentError, type Command } from "commander";
+import type { Command } from "commander";
 import type { CompileOptions } from "../compiler/compile.js";
 import { messageOf, SetupError } from "../core/model/errors.js";
 import type { Model } from "../core/model/model.js";
@@ -12,7 +12,7 @@ import { loadModel, specArgument } from "./options.js";
 
 interface TestFlags {
   readonly against?: string;
-  readonly key?: ReadonlyMap<string, string>;
+  readonly key?: readonly string[];
   readonly tenant?: string;
   readonly only?: string;
   readonly junit?: string;
@@ -45,28 +45,27 @@ function variableOf(caller: string): string {
   return `NINEFOLD_KEY_${caller.toUpperCase()}`;
 }
 
-function parseKey(text: string, earlier: ReadonlyMap<string, string> = new Map()): Map<string, string> {
-  const [, caller, secret] = /^(\w+)=(.+)$/.exec(text) ?? [];
-  if (caller === undefined || secret === undefined) throw new InvalidArgumentError("Write CALLER=SECRET.");
-  return new Map(earlier).set(caller, secret);
-}
-
+/** No message repeats what was given, as it may be the secret. */
 function toRemote(
-  { against: url, key = new Map(), tenant }: TestFlags,
+  { against: url, key = [], tenant }: TestFlags,
   callers: readonly string[],
 ): Remote | undefined {
   if (url === undefined) {
-    if (key.size > 0 || tenant !== undefined) throw new SetupError("--key and --tenant go with --against.");
+    if (key.length > 0 || tenant !== undefined) throw new SetupError("--key and --tenant go with --against.");
     return undefined;
   }
-  for (const name of key.keys())
-    if (!callers.includes(name))
-      throw new SetupError(`--key names ${name}. The callers are: ${callers.join(", ")}.`);
-  return {
-    url,
-    tenant,
-    secretOf: (name) => (key.get(name) ?? process.env[variableOf(name)])?.trim() || undefined,
-  };
+  if (!key.every((text) => callers.some((name) => text.startsWith(`${name}=`))))
+    throw new SetupError(`Write --key CALLER=SECRET. The callers are: ${callers.join(", ")}.`);
+  const secrets = callers.flatMap((name): [string, string][] => {
+    const given = key.findLast((text) => text.startsWith(`${name}=`))?.slice(name.length + 1);
+    const secret = (given ?? process.env[variableOf(name)] ?? "").trim();
+    if (/[^ -~]/.test(secret + (tenant ?? "")))
+      throw new SetupError(
+        `The credential or the tenant of ${name} has a character that no header can hold.`,
+      );
+    return secret === "" ? [] : [[name, secret]];
+  });
+  return { url, tenant, secrets: new Map(secrets) };
 }
 
 function writeReport(file: string, text: string): void {
@@ -116,7 +115,7 @@ async function test(spec: string, paths: readonly string[], flags: TestFlags): P
   console.log(`\n${report.summarise(results)}`);
   if (flags.junit !== undefined) writeReport(flags.junit, report.toJUnit(model.service.name, results));
   if (results.some(({ failures }) => failures.length > 0)) process.exitCode = 1;
-  const lacking = callers.filter((name) => against !== undefined && against.secretOf(name) === undefined);
+  const lacking = callers.filter((name) => against?.secrets.has(name) === false);
   if (lacking.length > 0 && model.auth.mode === "schemes")
     console.log(
       `To give a caller credentials, add --key CALLER=SECRET, or set ${lacking.map(variableOf).join(", ")}.`,
@@ -146,7 +145,7 @@ export function addTest(program: Command): void {
     .option(
       "--key <caller=secret>",
       "a caller's credential there (repeatable; or set NINEFOLD_KEY_CALLER)",
-      parseKey,
+      (text: string, earlier: string[] = []) => [...earlier, text],
     )
     .option("--tenant <tenant>", "the callers' tenant there, where requests name it")
     .action(test);

@@ -1,3 +1,4 @@
+import { count } from "../core/values/text.js";
 import { randomInt } from "node:crypto";
 import { setFlagsFromString } from "node:v8";
 import { InvalidArgumentError, Option, type Command } from "commander";
@@ -45,15 +46,17 @@ function showProgress(all: number): (steps: number, faults: number) => void {
 }
 
 async function describe({ random, steps, stopped, faults, warnings, reached }: Verdict): Promise<string> {
-  const { count, indent } = await import("../testing/scenarios/report.js");
-  const found = faults.map(({ place, message, after, steps: length, scenario }) => {
+  const { indent } = await import("../testing/scenarios/report.js");
+  const found = faults.map(({ place, message, after, steps: length, repeats, scenario }) => {
     const cause = after === undefined ? "" : `, after the operation at ${after}`;
-    const advice = `This scenario shows it in ${count(length, "step")}. Save it in scenarios/ beside the spec, and "ninefold test" runs it:`;
+    const advice = !repeats
+      ? "It came after these steps, but not when they ran again:"
+      : `This scenario shows it in ${count(length, "step")}. Save it in scenarios/ beside the spec, and "ninefold test" runs it:`;
     return `${indent(`${place}: fault: ${message}${cause}`, 0)}\n${advice}\n\n${indent(scenario.trimEnd(), 2)}`;
   });
   const shares = Object.entries(reached).map(([kind, [some, all]]) => `${some} of ${count(all, kind)}`);
   const why = {
-    time: "Its time ran out.",
+    time: "Its time ran out, so a scenario may be longer than it need be.",
     faults: "It stops at that many faults.",
     "nothing to do": "It found nothing more to do.",
   };
@@ -65,7 +68,7 @@ async function describe({ random, steps, stopped, faults, warnings, reached }: V
       [
         `${faults.length === 0 ? "No faults" : count(faults.length, "fault")}, ${count(warnings.length, "warning")}.`,
         stopped && why[stopped],
-        `--random ${random} repeats this run.`,
+        stopped === "time" ? `This was --random ${random}.` : `--random ${random} repeats this run.`,
       ]
         .filter(Boolean)
         .join(" "),

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { inProcess } from "../support/command.js";
-import { example, examplePath, scratch } from "../support/files.js";
+import { example, examplePath, scratch, scratchFile } from "../support/files.js";
 import { createKey, startServer } from "../support/process.js";
 import { receiver } from "../support/receiver.js";
 import { serve } from "../support/service.js";
@@ -62,6 +62,40 @@ test("it follows no redirect, and says what keeps it from running", async () => 
   expect(keyless).toMatchObject({ code: 1, stderr: "No step could run." });
   expect(keyless.stdout).toContain("set NINEFOLD_KEY_SHOP, NINEFOLD_KEY_PACKER");
   expect((await against(given.url, "--key", "shopp=1")).stderr).toContain("The callers are: shop, packer.");
+  for (const key of ["sk_live_SECRET", "shop=sk_live\nSECRET"]) {
+    const { code, stderr } = await against(given.url, "--key", key);
+    expect([code, stderr.includes("sk_live")]).toEqual([1, false]);
+  }
+  const climbing = scratchFile(
+    "up.yaml",
+    "scenarios: { up: [{ request: GET /../live, caller: $anonymous }] }",
+  );
+  expect((await against(`${new URL(given.url).origin}/mock`, climbing)).stdout).toContain(
+    "so it is not sent",
+  );
   expect((await against("localhost:80")).stderr).toContain("takes an http or https URL");
   expect(given.requests).toHaveLength(1);
+});
+
+test("a tenant goes where the spec's requests have it", async () => {
+  const given = await receiver(() => 500);
+  await inProcess([
+    "test",
+    examplePath("twilio"),
+    "--against",
+    given.url,
+    "--key",
+    "someone=token",
+    "--tenant",
+    "AC1",
+    "--only",
+    "own code",
+  ]);
+  expect(given.requests).toMatchObject([
+    {
+      url: expect.stringContaining("/Accounts/AC1/Messages.json"),
+      headers: { authorization: `Basic ${btoa("AC1:token")}` },
+      body: "To=%2B15551230001&Body=Hi",
+    },
+  ]);
 });

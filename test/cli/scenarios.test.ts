@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { desk } from "../support/accounts.js";
 import { inProcess } from "../support/command.js";
 import { example, examplePath, ROOT, scratch, scratchFile } from "../support/files.js";
@@ -52,6 +52,8 @@ test("a failure shows its line and both values, stops its scenario alone, and go
   Twice: [{ event: order.created }, { event: order.created }]
   Unwanted: [{ event: order.created, times: 0 }]
   Different: [{ event: order.created, expect: { record: { amount: 9 } } }]
+  Blind: [{ event: order.created, times: 0, expect: { record: { amont: 5 } } }]
+  Blinder: [{ event: order.created, times: 0, expect: { that: =got.recrd.amount == 5 } }]
   Backwards: [{ advance: 2001-01-01 }]
   Fine: [{ run: order.list, expect: { body: { data: [{ amount: 5, tags: [a, b] }] } } }]
 `,
@@ -75,15 +77,17 @@ test("a failure shows its line and both values, stops its scenario alone, and go
     'event "order.created" expected: 1 got: 0 FAIL',
     'event "order.created" expected: 0 got: 1',
     "record.amount expected: 9 got: 5",
+    "record.amont expected: 5 got: nothing",
+    "=got.recrd.amount == 5 expected: true got: No such key: recrd",
     'to "2001-01-01". ok Fine',
-    "11 scenarios: 1 passed, 10 failed.",
+    "13 scenarios: 1 passed, 12 failed.",
   ])
     expect(said).toContain(part);
   expect(said).not.toContain("418");
   const xml = readFileSync(junit, "utf8");
-  expect(xml).toMatch(/<testsuites name="orders" tests="11" failures="10" skipped="0"/);
+  expect(xml).toMatch(/<testsuites name="orders" tests="13" failures="12" skipped="0"/);
   expect(xml).toContain('<testcase name="Wrong &#60;values&#62; &#38; &#34;more&#34;"');
-  expect(xml.match(/<failure /g)).toHaveLength(10);
+  expect(xml.match(/<failure /g)).toHaveLength(12);
 });
 
 test("it lists what no scenario reached, each at its line", async () => {
@@ -139,12 +143,15 @@ test("a wrong file gets every mistake at its place, and nothing runs", async () 
     ["{ request: POST /v1/orders, input: {}, body: {} }", "body", "not both"],
     ["{ advance: 3 days }", "3 days", "such as 30m"],
     ["{ webhook: order.payed }", "order.payed", 'Did you mean "order.paid"?'],
+    ["{ webhook: order.paid, expect: { status: any } }", "any", "an HTTP status."],
+    ["{ run: order.list, expect: { that: [] } }", "that", "must not be empty"],
     ["{ as: later }", "{", "needs one of"],
   ];
   const lines = [
     ["now: soon", "soon", "must be a date"],
     ["callers: { bob: { roles: [warehous] },", "warehous", 'Did you mean "warehouse"?'],
     ["  eve: { scheme: kye },", "kye", "no scheme"],
+    ["  ida: { claims: { a: =1 } },", "=1", "no expressions"],
     ["  mal: { profile: {} } }", "profile", "Only a person"],
     ["properties: { a: { that: '=stored.order.all(o, o.amont > 0)' },", "amont", 'Did you mean "amount"?'],
     ["  b: { that: =size(stored.order) } }", "=size", "true or false"],
@@ -191,6 +198,7 @@ test("no webhook leaves, a failing one is tried again as the clock moves, and a 
     - { webhook: order.paid, times: 1, expect: { status: 503 } }
     - advance: 1m
     - { webhook: order.paid, times: 2 }
+    - { run: $webhook.create, input: { url: "https://hooks.invalid/", events: [order.paid] } }
 `),
   );
   expect(outside.requests).toEqual([]);
@@ -205,7 +213,10 @@ test("people join, are invited by mail, stay logged in, and see only their tenan
     - { mail: EVE@example.com, as: letter }
     - { run: $account.accept, caller: eve, input: { token: =letter.token } }
     - advance: 400d
-    - { run: ticket.get, caller: eve, id: =ticket.id, headers: { Tenant: =callers.ada.tenant } }`;
+    - { run: ticket.get, caller: eve, id: =ticket.id, headers: { Tenant: =callers.ada.tenant } }
+    - run: $account.logout
+    - advance: 1s
+    - { run: ticket.list, expect: { status: 401 } }`;
   await expectPass(
     beside(
       desk(),
@@ -272,4 +283,40 @@ env: { GREETING: Hi, NEEDED: "7" }
 `;
   const more = { "code.ts": code, "scenarios.yml": `${steps("new")}code: false` };
   expect(await expectPass(beside(spec, steps("done"), more))).toContain("2 passed");
+});
+
+test("the process's variables reach no spec without code, and an endless cycle of timers is told of", async () => {
+  vi.stubEnv("REGION", "eu");
+  vi.stubEnv("OUT_URL", "https://hooks.invalid/SECRET");
+  const spec = `ninefold: 1
+service: { settings: { region: { type: string, default: us } } }
+resources: { lamp: { fields: { region: { type: string, default: =settings.region } } } }
+states:
+  lamp:
+    lit:
+      values: [false, true]
+      initial: false
+      transitions: { light: { from: false, to: true, after: 1h }, dim: { from: true, to: false, after: 1h } }
+auth: none
+events:
+  types: { made: lamp.create }
+  webhooks: { destinations: { out: { url: { env: OUT_URL }, secret: { env: OUT_SECRET } } } }
+`;
+  const scenarios = `scenarios:
+  one:
+    - { run: lamp.create, expect: { body: { region: us } } }
+    - { webhook: made, expect: { url: =inbox } }
+    - advance: 2d`;
+  await expectPass(beside(spec, scenarios));
+  const endless = await inProcess([
+    "verify",
+    project({ "service.yaml": spec.replaceAll("1h", "1ms") }),
+    "--random",
+    "1",
+    "--steps",
+    "60",
+  ]);
+  expect(endless.stdout).toContain(
+    "warning: An attempt was cut short at a move of the clock. This step fires more than 200 timers.",
+  );
 });

@@ -1,7 +1,9 @@
+import dns from "node:dns/promises";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { Socket } from "node:net";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
 import { desk } from "../support/accounts.js";
 import { inProcess } from "../support/command.js";
@@ -55,6 +57,14 @@ test.each([
   bill: { from: new, to: billed, after: 30d, effects: [{ create: bill, set: { amount: =self.price } }] } } } } }`,
     },
     "bill: { from",
+  ],
+  [
+    "error",
+    1,
+    {
+      field: `sign: { type: string, enum: [a, "=="] }\n      n: { type: integer, computed: "=1 / (self.?sign.orValue('') == '==' ? 0 : 1)" }`,
+    },
+    "n:",
   ],
   ["event", 1, { part: events("body: { share: =100 / int(record.price) }") }, "body:"],
   [
@@ -179,7 +189,12 @@ test("nothing leaves it, and the user's code is not even loaded unless it is ask
 service:
   code: { file: code.ts, handlers: { tell: { on: made } } }
   actions:
-    tidy: { schedule: { cron: "0 3 * * *" }, code: tidy }`,
+    tidy: { schedule: { cron: "0 3 * * *" }, code: tidy }
+    call: { input: { back: { type: string, format: webhook-url } } }
+endpoints:
+  routes:
+    POST /plans: plan.create
+    POST /call: { operation: call, input: { back: "='https://hooks.invalid/'" } }`,
     "code.ts": `import { writeFileSync } from "node:fs";
 ${mark("loaded")};
 export const tell = () => { ${mark("told")}; throw new Error("No line to the bank."); };
@@ -187,8 +202,11 @@ export const tidy = () => ${mark("tidied")};`,
   });
   const marks = () => ["loaded", "told", "tidied"].filter((name) => existsSync(join(folder, name)));
   const connect = vi.spyOn(Socket.prototype, "connect");
+  const lookup = vi.spyOn(dns, "lookup").mockRejectedValue(new Error("No DNS."));
+  syncBuiltinESMExports();
+  onTestFinished(() => (lookup.mockRestore(), syncBuiltinESMExports()));
   const { faults, warnings } = await verify(spec, 200);
-  expect([faults, marks(), connect.mock.calls]).toEqual([[], [], []]);
+  expect([faults, marks(), connect.mock.calls, lookup.mock.calls]).toEqual([[], [], [], []]);
   expect(warnings.map(({ kind }) => kind).toSorted()).toEqual(["code"]);
 
   const withCode = await verify(spec, 20, "--run-code", "--faults", "1");
@@ -226,4 +244,21 @@ test("it finds what only a member or a signed message can cause", async () => {
   const [found] = (await verify(spec, 1000, "--faults", "1")).faults;
   expect(found.scenario).toMatch(/invoice.create.*request: POST \/hooks\/provider\n +caller: by_provider\n/s);
   expect(found.steps).toBe(2);
+});
+
+test("each broken property is told, callers come from scenario files if need be, and time ends a run", async () => {
+  const spec = project({
+    "service.yaml": desk().replace(
+      "      email: { type: string }",
+      "      age: { type: integer, required: true }\n    invariants: { adult: { that: =self.age >= 18 } }",
+    ),
+  });
+  writeFileSync(
+    join(spec, "scenarios.yaml"),
+    "callers: { ada: { profile: { age: 40 } } }\nproperties: { none: { that: =size(stored.ticket) == 0 }, few: { that: =size(stored.ticket) < 1 } }",
+  );
+  const { faults, warnings } = await verify(spec, 100);
+  expect(faults).toMatchObject(["none", "few"].map((subject) => ({ subject, steps: 1, repeats: true })));
+  expect(warnings).toContainEqual(expect.objectContaining({ kind: "cut" }));
+  expect((await verify(spec, 100_000_000, "--time", "100ms")).stopped).toBe("time");
 });

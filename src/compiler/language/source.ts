@@ -110,6 +110,12 @@ export class Source {
     return `${file}:${line}:${column}`;
   }
 
+  /** The lines up to the place, with the place underlined. */
+  frameOf({ start, end }: Span): string {
+    const { lines, line, column } = this.#position(start);
+    return drawFrame(lines, line, column, end - start);
+  }
+
   report(
     span: Span,
     code: DiagnosticCode,
@@ -117,9 +123,8 @@ export class Source {
     hint?: string,
     severity: Diagnostic["severity"] = "error",
   ): void {
-    const { file, lines, line, column } = this.#position(span.start);
-    const frame = drawFrame(lines, line, column, span.end - span.start);
-    this.diagnostics.push({ severity, code, message, hint, file, line, column, frame });
+    const { file, line, column } = this.#position(span.start);
+    this.diagnostics.push({ severity, code, message, hint, file, line, column, frame: this.frameOf(span) });
   }
 
   /** Where a value was first written, or its key; for a path that is not there, the nearest key that is. */

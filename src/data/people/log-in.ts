@@ -1,5 +1,6 @@
 // A person whom a test makes in one call: an account, a membership and a session, in one commit.
-import { ACCOUNT, listProfileFields } from "../../core/model/accounts.js";
+import { hashSecret } from "../../runtime/auth/credentials.js";
+import { ACCOUNT, listProfileFields, SESSION } from "../../core/model/accounts.js";
 import { Refusal, refuseInput, type Violation } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Value, Values } from "../../core/model/value.js";
@@ -76,13 +77,16 @@ export async function logInPerson(engine: Engine, tenant: string, person: Person
   return made ?? (await logInPerson(engine, tenant, person));
 }
 
-/** The token of a new session. Nothing if the account is gone. */
-export async function logInAgain(engine: Engine, id: string): Promise<string | undefined> {
+/** The token of a session in place of this one, even if its time is up. Nothing if it has been ended. */
+export async function renewSession(engine: Engine, token: string): Promise<string | undefined> {
   const { openSession } = await import("../../runtime/accounts/sessions.js");
   const request = requestToAdd(engine);
   return await engine.commit(request.actor, async (work) => {
-    const account = await new Book(work, ACCOUNT).get(id);
-    const session = account && ((await openSession(work, request, account)).value as Values);
-    return session?.token as string | undefined;
+    const sessions = new Book(work, SESSION);
+    const [old] = await sessions.having("digest", hashSecret(token));
+    const account = await new Book(work, ACCOUNT).get(old?.account);
+    if (old === undefined || account === undefined || account.era !== old.era) return undefined;
+    await sessions.drop([old]);
+    return ((await openSession(work, request, account)).value as Values).token as string;
   });
 }

@@ -5,7 +5,7 @@ import { once } from "../../core/model/once.js";
 import { takesFields } from "../../core/model/operation-kinds.js";
 import type { Field, Fields, Value, ValueType } from "../../core/model/value.js";
 import { someType, visitValue } from "../../core/model/walk.js";
-import { resolveQuickly, type AddressGuard } from "../net/address-guard.js";
+import type { AddressGuard } from "../net/address-guard.js";
 import { hasFormat, WEBHOOK_URL } from "../../core/values/formats.js";
 import { MOST_VIOLATIONS } from "../../core/values/read.js";
 import type { RecordCall } from "./call.js";
@@ -54,7 +54,7 @@ async function findRefused(guard: AddressGuard, found: readonly Found[]): Promis
   const violations: Violation[] = [];
   const hosts = new Map<string, string[]>();
   const resolve = async (host: string): Promise<string[]> => {
-    if (!hosts.has(host) && hosts.size < MOST_HOSTS_RESOLVED) hosts.set(host, await resolveQuickly(host));
+    if (!hosts.has(host) && hosts.size < MOST_HOSTS_RESOLVED) hosts.set(host, await guard.resolve(host));
     return hosts.get(host) ?? [];
   };
   for (const [url, path] of found) {

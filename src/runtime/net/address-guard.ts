@@ -37,7 +37,11 @@ function readAddresses(host: string): string[] | undefined {
 export class AddressGuard {
   readonly #allowed: readonly Network[];
 
-  constructor(networks: readonly string[] = []) {
+  /** For the check of a URL when it is written. */
+  readonly resolve: typeof resolveQuickly;
+
+  constructor(networks: readonly string[] = [], resolve = resolveQuickly) {
+    this.resolve = resolve;
     this.#allowed = networks.map(parseNetwork);
   }
 
@@ -57,7 +61,7 @@ export class AddressGuard {
   }
 
   /** Why a URL is refused, if it is. A name that does not resolve yet passes: every connection is checked again. */
-  async findProblem(text: string, resolve = resolveQuickly): Promise<string | undefined> {
+  async findProblem(text: string, resolve = this.resolve): Promise<string | undefined> {
     const url = new URL(text);
     if (url.username !== "" || url.password !== "") return "must not hold a user name or password";
     const host = hostOf(url);

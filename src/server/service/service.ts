@@ -44,6 +44,8 @@ export interface ServiceOptions extends EventOptions {
   readonly sparesFiles?: (tenant: string) => boolean;
   /** Networks that webhooks may reach besides public addresses, such as `10.1.0.0/16`. */
   readonly webhookNetworks?: readonly string[];
+  /** In place of DNS, for the check of a webhook's URL when it is written. */
+  readonly resolveHost?: (host: string) => Promise<string[]>;
   /** Hears of each request, delivery, timer and fault. */
   readonly observe?: Observer;
   readonly clock?: Clock;
@@ -177,7 +179,7 @@ export async function openService(spec: Model, given: ServiceOptions): Promise<S
   const options = { ...given, env: environmentOf(model, given.env) };
   checkEventOptions(model, options);
   await checkAuthSettings(model, { sandbox: options.sandbox ?? false, env: options.env });
-  const guard = new AddressGuard(options.webhookNetworks);
+  const guard = new AddressGuard(options.webhookNetworks, options.resolveHost);
   const { db, durable, encryptionKeys } = options;
   const database = await openDatabase(db, model.service.name, { durable, encryptionKeys });
   let files: FileStore | undefined;

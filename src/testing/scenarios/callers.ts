@@ -2,15 +2,17 @@
 import { accountsOf, isAccountScheme } from "../../core/model/accounts.js";
 import { DEFAULT_TENANT, isSigning, listKeySchemes } from "../../core/model/auth.js";
 import type { Model } from "../../core/model/model.js";
-import type { Caller, Carrier, Scheme } from "../../core/model/scheme.js";
-import { LATEST } from "../../core/values/time.js";
+import type { Caller, Carrier, KeyScheme, Scheme } from "../../core/model/scheme.js";
 import { logInPerson } from "../../data/people/log-in.js";
-import { presentKey } from "../../runtime/auth/credentials.js";
+import { SANDBOX_SCHEME } from "../../runtime/auth/credentials.js";
 import type { Service } from "../../server/service/service.js";
 import { present } from "../../tools/client/runtime/encoding.js";
 import type { CallerSpec } from "./format.js";
 import type { Presence } from "./stage.js";
 import { STAND_IN_HEADER } from "./stand-ins.js";
+
+/** A key must outlast any move of the clock. */
+const LASTING = 2000 * 365 * 86_400_000;
 
 /** Where public routes and signed messages arrive, if the spec says. */
 export function homeTenantOf({ auth }: Model): string {
@@ -39,7 +41,12 @@ export function presentSecret(
   const inQuery = present(settings, secret, basic?.user === "subject" ? who.id : who.tenant, headers);
   if (isAccountScheme(scheme) && auth.tenantHeader !== undefined && who.tenant !== "")
     headers.set(auth.tenantHeader, who.tenant);
-  return { ...who, headers: Object.fromEntries(headers), query: new URLSearchParams(inQuery).toString() };
+  return {
+    ...who,
+    secret,
+    headers: Object.fromEntries(headers),
+    query: new URLSearchParams(inQuery).toString(),
+  };
 }
 
 /** Makes a person or a key. A caller of any other scheme is added to `standIns`. */
@@ -57,10 +64,10 @@ export async function admitCaller(
     return presentSecret(model, scheme, token, { id, tenant, email });
   }
   if (scheme === undefined || scheme.kind.issuesKeys === true) {
-    const expires = scheme !== undefined && "expires" in scheme && scheme.expires ? LATEST / 2 : undefined;
-    const request = { tenant, subject: name, roles, claims, scheme: scheme?.name };
-    const key = await keys.create({ ...request, expires: expires && Math.floor(expires) });
-    return { id: name, tenant, ...presentKey(model.auth, key) };
+    const own = (scheme ?? SANDBOX_SCHEME) as KeyScheme;
+    const expires = own.expires && LASTING;
+    const key = await keys.create({ tenant, subject: name, roles, claims, scheme: scheme?.name, expires });
+    return presentSecret(model, own, key.secret, { id: name, tenant });
   }
   if (!isSigning(scheme)) {
     standIns.set(`${scheme.name}.${name}`, { id: name, tenant, roles, claims });

@@ -1,7 +1,7 @@
 // The mistakes that a step can be seen to have before it runs.
 import { ANONYMOUS, SYSTEM } from "../../core/model/auth.js";
 import { messageOf } from "../../core/model/errors.js";
-import { isObject, type Json, type Path } from "../../core/model/json.js";
+import { isList, isObject, type Json, type Path } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import type { Operation } from "../../core/model/resource.js";
 import { parseTimeOrDate } from "../../core/values/time.js";
@@ -47,17 +47,19 @@ function checkExpectation(site: Site, kind: StepKind, { expect = {} }: Step, at:
   const { status, error, that, headers } = expect;
   checkName(site, [...at, "error"], "error", error, model.errors.codes.keys());
   const isStatus = typeof status === "number" && status >= 100 && status <= 599;
-  if (status !== undefined && !isStatus && status !== ANY_STATUS)
+  if (status !== undefined && !isStatus && (status !== ANY_STATUS || kind === "webhook"))
     reporter.report(
       [...at, "status"],
       "invalid_value",
-      `"status" must be an HTTP status, or ${ANY_STATUS}.`,
+      `"status" must be an HTTP status${kind === "webhook" ? "" : `, or ${ANY_STATUS}`}.`,
       {
         hint: `A record's status goes under "body".`,
       },
     );
   if (headers !== undefined && !isObject(headers))
     reporter.report([...at, "headers"], "wrong_type", '"headers" must be a mapping.');
+  if (isList(that) && that.length === 0)
+    reporter.report([...at, "that"], "invalid_value", '"that" must not be empty.');
   for (const [one, where] of listOf(that as Json | Json[] | undefined, [...at, "that"]))
     if (!isExpression(one))
       reporter.report(where, "wrong_type", 'A condition is an expression, which starts with "=".');

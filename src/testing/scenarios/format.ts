@@ -110,6 +110,8 @@ export interface Setting {
   /** Whether the user's handlers, actions and credential checks run. */
   readonly code: boolean;
   readonly env: Readonly<Record<string, string | undefined>>;
+  /** The variables of the process. */
+  readonly inherited?: Setting["env"];
   /** The first is the default. */
   readonly callers: Readonly<Record<string, CallerSpec>>;
   readonly properties: readonly Property[];

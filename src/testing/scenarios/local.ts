@@ -14,7 +14,7 @@ import { once } from "../../core/model/once.js";
 import type { Caller } from "../../core/model/scheme.js";
 import { isTrashed } from "../../core/model/trash.js";
 import type { Values } from "../../core/model/value.js";
-import { logInAgain } from "../../data/people/log-in.js";
+import { renewSession } from "../../data/people/log-in.js";
 import { fireTimer } from "../../runtime/engine/fire.js";
 import { LOOPBACK } from "../../runtime/net/address-guard.js";
 import type { Interceptor } from "../../server/http/message.js";
@@ -31,28 +31,24 @@ import { ORIGIN, Watch, type Activity } from "./watch.js";
 
 /** How long deliveries, and so handlers, may take after a step. */
 const PATIENCE_MS = 60_000;
-/** Only a handler can change a record while a reply is held. */
-const HELD_MS = 2000;
 
 const impatient = once((route: Route): Route => ({
   ...route,
   wait: route.wait && { ...route.wait, timeout: 0 },
 }));
-const brief = once((route: Route): Route => ({
-  ...route,
-  wait: route.wait && { ...route.wait, timeout: HELD_MS },
-}));
 
-function cutWaitsShort({ code }: Model): Interceptor {
-  return (exchange, next) => {
-    if (exchange.route.wait !== undefined)
-      Object.assign(exchange, { route: (code?.handlers.size ? brief : impatient)(exchange.route) });
-    return next();
+/** The clock stands still, so a held reply can wait only for what is due already, such as a handler. */
+function holdUntil(settled: () => Promise<void>): Interceptor {
+  return async (exchange, next) => {
+    if (exchange.route.wait !== undefined) Object.assign(exchange, { route: impatient(exchange.route) });
+    const reply = await next();
+    const { later } = reply;
+    return later === undefined ? reply : { ...reply, later: () => settled().then(later, later) };
   };
 }
 
-/** One step fired more timers than it may. */
-export class TooManyTimers extends Mismatch {}
+/** What follows from a step has no end, or takes too long. */
+export class Unfinished extends Mismatch {}
 
 export class LocalStage implements Stage {
   readonly callers = new Map<string, Presence>();
@@ -104,8 +100,9 @@ export class LocalStage implements Stage {
         // Workers find no timer by themselves, so that each fires in its step.
         clock: { now: () => stage.#time, ahead: () => stage.#retrying, earliest: 0 },
         webhookNetworks: LOOPBACK,
+        resolveHost: () => Promise.resolve([]),
         publicUrl: ORIGIN,
-        interceptors: [cutWaitsShort(model)],
+        interceptors: [holdUntil(() => stage.#finishDue())],
         observe: watch.observe,
         sendWebhook: watch.takeWebhook,
         sendEmail: watch.takeEmail,
@@ -172,9 +169,9 @@ export class LocalStage implements Stage {
     this.#time = target;
     const { model, engine } = this.service;
     const scheme = accountsOf(model.auth);
-    for (const [name, { id, tenant, email }] of this.callers) {
-      const token = scheme && email && (await logInAgain(engine, id));
-      if (token) this.callers.set(name, presentSecret(model, scheme, token, { id, tenant, email }));
+    for (const [name, who] of this.callers) {
+      const token = scheme && who.email && (await renewSession(engine, who.secret ?? ""));
+      if (token) this.callers.set(name, presentSecret(model, scheme, token, who));
     }
   }
 
@@ -216,7 +213,7 @@ export class LocalStage implements Stage {
       const [timer] = await listDueTimers(engine.database.reader, this.#time, 1, tenant);
       if (timer === undefined) return;
       if (++this.#fired > this.mostTimers)
-        throw new TooManyTimers([], `This step fires more than ${this.mostTimers} timers.`);
+        throw new Unfinished([], `This step fires more than ${this.mostTimers} timers.`);
       await fireTimer(engine, timer);
     }
   }
@@ -227,7 +224,7 @@ export class LocalStage implements Stage {
       for (const tenant of this.#tenants) if (tenant !== DIRECTORY) await this.#fireDue(tenant);
       if (((await this.findNextRun()) ?? Infinity) > this.#time) break;
       if (performance.now() - started > PATIENCE_MS)
-        throw new Mismatch(
+        throw new Unfinished(
           [],
           `The deliveries of this step had not ended after ${PATIENCE_MS / 1000} seconds.`,
         );

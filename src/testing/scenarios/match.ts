@@ -5,12 +5,13 @@ import type { Model } from "../../core/model/model.js";
 import { MEDIA_TYPES } from "../../core/model/requests.js";
 import type { Version } from "../../core/model/versions.js";
 import { parseDecimal } from "../../core/values/decimal.js";
+import { count } from "../../core/values/text.js";
 import { mapLeaves } from "../../core/versions/paths.js";
 import { errorOf } from "../../core/versions/view.js";
 import { readPairs } from "../../core/wire/pairs.js";
 import { findPath } from "../../tools/client/places.js";
 import { Mismatch } from "./expressions.js";
-import { ANY_STATUS, type Got } from "./format.js";
+import type { Got } from "./format.js";
 import { show } from "./stage.js";
 
 /** JSON and forms as data, and all else as text. An integer that a double would round is text too. */
@@ -39,8 +40,11 @@ function toName(path: Path): string {
     .join("");
 }
 
-function differ(path: Path, expected: string, got: string): Mismatch[] {
-  return [new Mismatch(["expect", ...path], `${toName(path)}\n  expected: ${expected}\n       got: ${got}`)];
+/** What is expected has no counterpart at all, as when its name is misspelt. */
+export class Absent extends Mismatch {}
+
+function differ(path: Path, expected: string, got: string, Kind = Mismatch): Mismatch[] {
+  return [new Kind(["expect", ...path], `${toName(path)}\n  expected: ${expected}\n       got: ${got}`)];
 }
 
 /** An object may have more members than are expected. A list has just the items, in order. */
@@ -50,12 +54,12 @@ export function compare(expected: Json, got: Json | undefined, path: Path = []):
       const name = path.join() === "headers" ? key.toLowerCase() : key;
       return compare(part, getOwn(got, name), [...path, key]);
     });
+  if (got === undefined && expected !== null) return differ(path, show(expected), show(got), Absent);
   if (!isList(expected) || !isList(got))
     return isEqual(expected, got) ? [] : differ(path, show(expected), show(got));
   if (expected.length === got.length)
     return expected.flatMap((item, at) => compare(item, got[at], [...path, at]));
-  const tell = (list: readonly Json[]): string =>
-    `${list.length} item${list.length === 1 ? "" : "s"}: ${show(list)}`;
+  const tell = (list: readonly Json[]): string => `${count(list.length, "item")}: ${show(list)}`;
   return differ(path, tell(expected), tell(got));
 }
 
@@ -81,22 +85,29 @@ function describe({ status, error, body }: Got): string {
     .join(" ");
 }
 
-/**
- * Whether a call was taken or refused as expected. Unless it says otherwise, it is to be taken.
- * `isOurs` says that `got` has the name of its error.
- */
+export interface Asked {
+  readonly version: Version;
+  /** That of its route's own reply, which may be a redirect. */
+  readonly status?: number;
+  /** What it gets has the name of its error. */
+  readonly isLocal: boolean;
+}
+
+/** Whether a call was taken or refused as expected. Unless it says otherwise, it is to be taken. */
 export function compareOutcome(
   model: Model,
-  version: Version,
+  asked: Asked,
   { status, error }: JsonObject,
   got: Got,
-  isOurs: boolean,
 ): Mismatch[] {
-  if (typeof error === "string" && !(isOurs ? got.error === error : looksLike(model, version, error, got)))
+  if (
+    typeof error === "string" &&
+    !(asked.isLocal ? got.error === error : looksLike(model, asked.version, error, got))
+  )
     return differ(["error"], error, describe(got));
   if (typeof status === "number" && status !== got.status)
     return differ(["status"], String(status), describe(got));
-  const isRefused = got.error !== undefined || Number(got.status) >= 400;
-  if (!isRefused || status === ANY_STATUS || (status ?? error) !== undefined) return [];
+  const isRefused = got.error !== undefined || (Number(got.status) >= 300 && got.status !== asked.status);
+  if (!isRefused || (status ?? error) !== undefined) return [];
   return [new Mismatch([], `It was refused.\n  expected: a success\n       got: ${describe(got)}`)];
 }

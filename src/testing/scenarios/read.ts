@@ -14,7 +14,7 @@ import { checkShape } from "../../compiler/language/shape.js";
 import { rewordFor, Source, SPEC_LIMITS } from "../../compiler/language/source.js";
 import { schemeFor } from "./callers.js";
 import { checkStep } from "./check-step.js";
-import { propertyScopeOf } from "./expressions.js";
+import { listExpressions, propertyScopeOf } from "./expressions.js";
 import {
   fileSchema,
   MOST_CALLERS,
@@ -42,6 +42,8 @@ function checkCaller(model: Model, reporter: Reporter, caller: CallerSpec, at: P
   const { roles, schemes } = model.auth;
   for (const [index, role] of (caller.roles ?? []).entries())
     if (!roles.includes(role)) reporter.reportUnknown([...at, "roles", index], "role", role, roles);
+  for (const [, where] of listExpressions({ claims: caller.claims, profile: caller.profile }))
+    reporter.report([...at, ...where], "not_evaluated", "A caller has plain values, and no expressions.");
   const names = schemes.map(({ name }) => name);
   if (caller.scheme !== undefined && !names.includes(caller.scheme))
     return reporter.reportUnknown([...at, "scheme"], "scheme", caller.scheme, names);
@@ -118,8 +120,7 @@ export function parseScenarios(model: Model, text: string, file: string): [Scena
   const warnings = source.listInOrder();
   const locate = (path: Path): Spot => {
     const span = source.locate(path);
-    source.report(span, "invalid_value", "");
-    return { place: source.placeOf(span), frame: source.diagnostics.pop()?.frame ?? "" };
+    return { place: source.placeOf(span), frame: source.frameOf(span) };
   };
   return [
     { file, now: now ?? 0, code, env: written.env ?? {}, callers, properties, scenarios, locate },

@@ -14,8 +14,8 @@ const GRACE_MS = 20_000;
 
 export interface Remote {
   readonly url: string;
-  /** The credential of a caller, by name. */
-  readonly secretOf: (caller: string) => string | undefined;
+  /** The callers' credentials, by name. */
+  readonly secrets: ReadonlyMap<string, string>;
   /** For paths, headers and user names that hold it. */
   readonly tenant?: string;
 }
@@ -48,12 +48,12 @@ export class RemoteStage implements Stage {
   readonly #root: string;
   readonly #timeout: number;
 
-  constructor(model: Model, { callers }: Setting, { url, secretOf, tenant = "" }: Remote) {
+  constructor(model: Model, { callers }: Setting, { url, secrets, tenant = "" }: Remote) {
     this.#root = toRoot(model, url);
     this.#timeout = model.limits.timeout + GRACE_MS;
     this.stranger = { id: ANONYMOUS, tenant, headers: {}, query: "" };
     for (const [id, spec] of Object.entries(callers)) {
-      const [scheme, secret] = [schemeFor(model, spec), secretOf(id)];
+      const [scheme, secret] = [schemeFor(model, spec), secrets.get(id)];
       const who = { id, tenant: spec.tenant ?? tenant };
       if (scheme === undefined) this.callers.set(id, { ...this.stranger, id });
       else if (secret !== undefined && !scheme.kind.signs)
@@ -66,6 +66,8 @@ export class RemoteStage implements Stage {
   }
 
   async send({ url, ...request }: Sent): Promise<Received> {
+    if (!new URL(this.#root + url).href.startsWith(`${this.#root}/`))
+      throw new Mismatch([], `This path leads out of ${this.#root}, so it is not sent.`);
     try {
       // A redirect would lead to a URL that nobody gave.
       const signal = AbortSignal.timeout(this.#timeout);

@@ -1,10 +1,7 @@
 // The results of scenarios, for people and as JUnit XML.
+import { count } from "../../core/values/text.js";
 import type { Coverage } from "./coverage.js";
 import type { Note, Result } from "./run.js";
-
-export function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
-}
 
 /** Replies choose some of this text, which must not steer a terminal. */
 export function indent(text: string, spaces: number): string {

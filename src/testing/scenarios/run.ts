@@ -27,7 +27,7 @@ export interface Rehearsal {
   readonly model: Model;
   readonly placeOf: PlaceOf;
   readonly coverage: Coverage;
-  /** The variables of the process. A file's own win. */
+  /** The variables of the process. */
   readonly env: ScenarioFile["env"];
   readonly against?: Remote;
 }
@@ -53,13 +53,13 @@ export async function runScenario(
 ): Promise<Result> {
   const { model, placeOf, coverage, against } = rehearsal;
   const started = performance.now();
-  const setting = { ...file, env: { ...rehearsal.env, ...file.env } };
+  const setting = { ...file, inherited: rehearsal.env };
   const stage = against ? new RemoteStage(model, setting, against) : await LocalStage.open(model, setting);
   const [failures, skipped]: [Note[], Note[]] = [[], []];
   /** Tells whether to go on. Against another service, every difference is worth finding. */
   const take = (outcome: Outcome, at: Path): boolean => {
     coverage.add(outcome);
-    for (const fault of outcome.faults.slice(0, 1))
+    for (const fault of new Map(outcome.faults.map((one) => [one.message, one])).values())
       failures.push({
         ...file.locate(at),
         message: `${fault.message}\n  at ${placeFault(model, placeOf, fault, outcome)}`,

@@ -10,6 +10,7 @@ export interface Presence {
   readonly id: string;
   readonly tenant: string;
   readonly email?: string;
+  readonly secret?: string;
   readonly headers: Readonly<Record<string, string>>;
   /** Encoded. */
   readonly query: string;

@@ -33,20 +33,25 @@ export function sampleOf(field: Pick<Field, "name" | "type">): Json {
   });
 }
 
-/** A value for each variable that the spec cannot do without. */
-function listStandInVariables({ settings, events }: Model): [string, string][] {
+/** Variables for what the spec cannot do without. Those of the process count only for code that runs. */
+function listVariables({ settings, events, code }: Model, setting: Setting): Setting["env"] {
   const needed = [...(settings?.declared.values() ?? [])].filter(({ required }) => required);
-  const destinations = [...events.webhooks.destinations.values()];
-  return [
-    ...destinations.flatMap(({ url }): [string, string][] => (url.from === "env" ? [[url.name, INBOX]] : [])),
-    ...destinations.flatMap(({ secret }): [string, string][] =>
-      secret?.from === "env" ? [[secret.name, SECRET]] : [],
-    ),
-    ...needed.map((one): [string, string] => [
-      one.env,
-      one.type.kind === "string" && one.secret && isValid(one.type, SECRET) ? SECRET : toText(sampleOf(one)),
-    ]),
+  const samples = needed.map((one) => [
+    one.env,
+    one.type.kind === "string" && one.secret && isValid(one.type, SECRET) ? SECRET : toText(sampleOf(one)),
+  ]);
+  const ofProcess = Object.entries(setting.code && code !== undefined ? (setting.inherited ?? {}) : {});
+  const destinations = [...events.webhooks.destinations.values()].flatMap(({ url, secret }) => [
+    ...(url.from === "env" ? [[url.name, INBOX]] : []),
+    ...(secret?.from === "env" ? [[secret.name, SECRET]] : []),
+  ]);
+  const all = [
+    ...samples,
+    ...ofProcess.filter(([, value]) => value),
+    ...destinations,
+    ...Object.entries(setting.env),
   ];
+  return Object.fromEntries(all) as Setting["env"];
 }
 
 /** As a sender who tries again does, the same request counts as the same message. */
@@ -95,12 +100,12 @@ export interface Cast {
 const castsOf = once<Model, Map<string, Cast>>(() => new Map());
 
 /** Remembered, since settings make the spec compile again, and much is worked out once for a model. */
-export function castFor(spec: Model, { code, env: own, now }: Setting): Cast {
-  const key = JSON.stringify([code, own, now]);
+export function castFor(spec: Model, setting: Setting): Cast {
+  const { code } = setting;
+  const key = JSON.stringify([code, setting.env, setting.now]);
   const known = castsOf(spec).get(key);
   if (known !== undefined) return known;
-  const set = Object.entries(own).filter(([, value]) => value);
-  const env = Object.fromEntries([...listStandInVariables(spec), ...set]) as Setting["env"];
+  const env = listVariables(spec, setting);
   const callers = new Map<string, Caller>();
   const real = configure(spec, env);
   const schemes = real.auth.schemes.map((scheme) => withStandIn(scheme, callers, code));

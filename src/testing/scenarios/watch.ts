@@ -5,6 +5,7 @@ import { writeExact } from "../../core/model/exact-json.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Observation } from "../../core/model/observation.js";
 import { MEDIA_TYPES } from "../../core/model/requests.js";
+import { conceal } from "../../core/model/settings.js";
 import { expressionsOf } from "../../core/model/value.js";
 import type { Commit, Engine } from "../../runtime/engine/engine.js";
 import type { Answer } from "../../runtime/net/client.js";
@@ -51,11 +52,11 @@ function judge(observation: Observation): Fault[] {
   }
   if (observation.kind === "delivery" && observation.outcome !== "delivered") {
     const { destination, attempt, reason = "" } = observation;
-    // What a receiver answers is the scenario's choice.
-    if (attempt === 0 || reason.startsWith("answered")) return [];
+    // What a receiver answers is the scenario's choice. A template or a handler that fails is told as a fault too.
+    if (attempt === 0 || /^answered|^(a template|the handler) failed$/.test(reason)) return [];
     return [toFault("delivery", destination, `A delivery to ${destination} failed`, reason)];
   }
-  if (observation.kind !== "fault" || observation.during === "request") return [];
+  if (observation.kind !== "fault") return [];
   const [during = ""] = observation.during.split(" ");
   const kind =
     during === "event" ? "event" : during === "delivery" || during === "handler" ? "delivery" : "error";
@@ -70,10 +71,13 @@ function judge(observation: Observation): Fault[] {
 export class Watch {
   /** A delivery has failed, so a retry may be waiting. */
   hasRetries = false;
-  #commits: Commit[] = [];
-  #observed: Observation[] = [];
-  #mails: OutgoingEmail[] = [];
-  #webhooks: [OutgoingWebhook, Answer][] = [];
+  /** Why the last request failed, if the service was at fault. */
+  cause: string | undefined;
+  readonly #commits: Commit[] = [];
+  readonly #faults: Fault[] = [];
+  readonly #declined: string[] = [];
+  readonly #mails: OutgoingEmail[] = [];
+  readonly #webhooks: [OutgoingWebhook, Answer][] = [];
   readonly #lastEvents = new Map<string, string>();
 
   get isQuiet(): boolean {
@@ -81,13 +85,16 @@ export class Watch {
   }
 
   get hasFaults(): boolean {
-    return this.#observed.flatMap(judge).length > 0;
+    return this.#faults.length > 0;
   }
 
   readonly observe = (observation: Observation): void => {
-    if (observation.kind === "request" || observation.kind === "slow_query") return;
-    this.hasRetries ||= observation.kind === "delivery" && observation.outcome === "retrying";
-    this.#observed.push(observation);
+    const { kind } = observation;
+    if (kind === "fault" && observation.during === "request") this.cause = messageOf(observation.error);
+    else this.#faults.push(...judge(observation));
+    if (kind === "delivery" && observation.outcome === "retrying") this.hasRetries = true;
+    if (kind === "timer" && (observation.outcome === "dropped" || observation.outcome === "skipped"))
+      this.#declined.push(observation.operation);
   };
 
   readonly takeCommit = (commit: Commit): void => void this.#commits.push(commit);
@@ -101,16 +108,14 @@ export class Watch {
     return Promise.resolve(answer);
   };
 
-  /** Why the last request failed, if the service was at fault. */
-  findCause(): string | undefined {
-    const found = this.#observed.findLast((one) => one.kind === "fault" && one.during === "request");
-    return found?.kind === "fault" ? messageOf(found.error) : undefined;
-  }
-
   async collect(engine: Engine): Promise<Activity> {
-    const [commits, observed, mails, webhooks] = [this.#commits, this.#observed, this.#mails, this.#webhooks];
-    [this.#commits, this.#observed, this.#mails, this.#webhooks] = [[], [], [], []];
-    const faults = observed.flatMap(judge);
+    const [commits, faults, declined] = [
+      this.#commits.splice(0),
+      this.#faults.splice(0),
+      this.#declined.splice(0),
+    ];
+    const [mails, webhooks] = [this.#mails.splice(0), this.#webhooks.splice(0)];
+    this.cause = undefined;
     const happenings = mails.map((mail): Happening => {
       const token = /[?&]token=(\w+)/.exec(`${mail.text} ${mail.html}`)?.[1];
       return { kind: "mail", names: [...mail.to, ...mail.cc, ...mail.bcc], got: { ...mail, token } };
@@ -129,9 +134,6 @@ export class Watch {
         faults.push(toFault("event", "event", "An event cannot be shown", error.message));
       }
     }
-    const declined = observed.flatMap((one) =>
-      one.kind === "timer" && (one.outcome === "dropped" || one.outcome === "skipped") ? one.operation : [],
-    );
     return { commits, happenings, declined, faults };
   }
 
@@ -148,7 +150,12 @@ export class Watch {
     return {
       kind: "webhook",
       names: [stored?.values.type as string],
-      got: { url, headers, body: parseBody(body, headers["content-type"]), status },
+      got: {
+        url: conceal(engine.model.settings?.deployment, url),
+        headers,
+        body: parseBody(body, headers["content-type"]),
+        status,
+      },
       unsigned: signing.length > 0 && !signing.some(([name]) => name in headers),
     };
   }

@@ -57,9 +57,9 @@ export function listCallers(model: Model, written: Setting["callers"]): Setting[
     ),
     ...roles.map((role) => named(role, { roles: [role] })),
   ];
-  // Roles are covered already.
+  // Its own have every role already.
   const special = Object.entries(written).filter(
-    ([, { claims, tenant }]) => claims !== undefined && tenant === undefined,
+    ([, { claims, profile, tenant }]) => (claims ?? profile) !== undefined && tenant === undefined,
   );
   const distinct = new Map([...own, ...special].map((entry) => [entry[0].toLowerCase(), entry]));
   return Object.fromEntries([...distinct.values()].slice(0, MOST_CALLERS));

@@ -29,13 +29,13 @@ function without(steps: Steps, from: number, to: number): Step[] {
 }
 
 /** Changes the text of expressions, which `verify` wrote itself. */
-export function rewrite(steps: Steps, change: (text: string) => string): Step[] {
+function rewrite(steps: Steps, change: (text: string) => string): Step[] {
   return steps.map(
     (step) => mapLeaves(step, [], (leaf) => (isExpression(leaf) ? change(leaf) : leaf)) as Step,
   );
 }
 
-export function rename(steps: Steps, name: string, other: string): Step[] {
+function rename(steps: Steps, name: string, other: string): Step[] {
   return rewrite(steps, (text) => text.replace(new RegExp(`^=${name}\\b`), `=${other}`));
 }
 
@@ -49,6 +49,7 @@ function addUp(one: JsonObject = {}, other: JsonObject = {}): JsonObject {
   return Object.fromEntries(entries) as JsonObject;
 }
 
+/** The last step with what it needs, and then the steps without some of them, in ever shorter stretches. */
 function* listShorter(steps: Steps): Generator<Steps> {
   const last = steps.at(-1);
   const needed = steps.reduceRight<Step[]>(
@@ -70,30 +71,35 @@ function* listShorter(steps: Steps): Generator<Steps> {
         ),
       );
     }
-  for (const [at, { as, run, advance }] of steps.entries()) {
-    for (const other of steps.filter(
-      (one, index) => as && index !== at && one.as !== undefined && one.run === run,
-    )) {
-      const rest = rename(steps, as ?? "", other.as ?? "").toSpliced(at, 1);
-      if (
-        steps.indexOf(other) < at ||
-        !rest.slice(0, steps.indexOf(other)).some((one) => uses(one, other.as ?? ""))
-      )
-        yield rest;
+}
+
+/** One record may do for two of its kind. */
+function* listWithOneRecord(steps: Steps): Generator<Steps> {
+  for (const [at, { as, run }] of steps.entries())
+    for (const [index, other] of steps.entries()) {
+      if (as === undefined || other.as === undefined || index === at || other.run !== run) continue;
+      const rest = rename(steps, as, other.as).toSpliced(at, 1);
+      if (index < at || !rest.slice(0, index).some((one) => uses(one, other.as ?? ""))) yield rest;
     }
-    // What a later step changes may be there from the start.
-    for (const [index, { input }] of steps.entries())
-      if (as !== undefined && input !== undefined && index > at && uses({ id: steps[index]?.id }, as))
-        yield steps.with(at, { ...steps[at], input: { ...steps[at]?.input, ...input } }).toSpliced(index, 1);
-    const next = steps.findIndex((one, index) => index > at && one.run === run && one.request === undefined);
-    const [first, second] = [steps[at], steps[next]];
-    if (first?.input !== undefined && second !== undefined)
+}
+
+/** What a later step changes may be there from the start, and two steps of one kind may add up. */
+function* listJoined(steps: Steps): Generator<Steps> {
+  for (const [at, first] of steps.entries()) {
+    for (const [index, { id, input }] of steps.entries())
+      if (first.as !== undefined && input !== undefined && index > at && uses({ id }, first.as))
+        yield steps.with(at, { ...first, input: { ...first.input, ...input } }).toSpliced(index, 1);
+    const next = steps.findIndex(
+      (one, index) => index > at && one.run === first.run && one.request === undefined,
+    );
+    const second = steps[next];
+    if (first.input !== undefined && second !== undefined)
       yield without(
         steps.with(next, { ...second, input: addUp(first.input, second.input) } as Step),
         at,
         at + 1,
       );
-    const span = (parseDuration(advance ?? "") ?? NaN) + (parseDuration(steps[next]?.advance ?? "") ?? NaN);
+    const span = (parseDuration(first.advance ?? "") ?? NaN) + (parseDuration(second?.advance ?? "") ?? NaN);
     if (span > 0) yield steps.with(next, { advance: formatDuration(span) }).toSpliced(at, 1);
   }
 }
@@ -157,7 +163,12 @@ class Scenarios extends fc.Arbitrary<Steps> {
   }
 
   shrink(steps: Steps): fc.Stream<fc.Value<Steps>> {
-    const all = new fc.Stream(listShorter(steps)).join(listSimpler(steps), listWithoutPairs(steps));
+    const all = new fc.Stream(listShorter(steps)).join(
+      listWithOneRecord(steps),
+      listJoined(steps),
+      listSimpler(steps),
+      listWithoutPairs(steps),
+    );
     return all.map((one) => new fc.Value(one, undefined));
   }
 }

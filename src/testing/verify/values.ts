@@ -1,4 +1,5 @@
 // Values for a step's input: mostly plain ones, and some at the edges of their types and of the spec's rules.
+import { mapLeaves } from "../../core/versions/paths.js";
 import fc from "fast-check";
 import type { Json, JsonObject } from "../../core/model/json.js";
 import { once } from "../../core/model/once.js";
@@ -54,6 +55,14 @@ type Drawing<K extends Kind> = (
   depth: number,
 ) => Json | undefined;
 
+/** As a step writes a value that is no expression. */
+function toLiteral(value: Json | undefined): Json | undefined {
+  return (
+    mapLeaves(value ?? null, [], (leaf) => (typeof leaf === "string" ? leaf.replace(/^=/, "==") : leaf)) ??
+    undefined
+  );
+}
+
 function cluesFor({ clues, dice }: Source, name: string): Clues {
   return clues.get(dice.chance(0.25) ? ANY_NAME : name) ?? NO_CLUES;
 }
@@ -80,8 +89,7 @@ const plainTextOf = once((type: StringType) => sampleText(type, "text"));
 const drawText: Drawing<"string"> = (type, name, source) => {
   const { dice, serial, people } = source;
   const { format, minLength = 0, maxLength } = type;
-  if (type.enum !== undefined) return dice.pick(type.enum);
-  // Any other host would be looked up.
+  if (type.enum !== undefined) return toLiteral(dice.pick(type.enum));
   if (format === WEBHOOK_URL) return "=inbox";
   const clues = cluesFor(source, name);
   const plain = plainTextOf(type);
@@ -108,7 +116,7 @@ const drawText: Drawing<"string"> = (type, name, source) => {
   if (format === undefined && type.pattern === undefined && dice.chance(0.08)) return dice.pick(people);
   const text =
     tries.find((one) => isValid(type, one)) ?? (isValid(type, plain) ? plain : dice.draw(matching(type)));
-  return text.replace(/^=/, "==");
+  return toLiteral(text);
 };
 
 /** `unit` is the type's smallest step, and `largest` the most that it holds. */
@@ -198,7 +206,7 @@ const DRAWINGS: { readonly [K in Kind]: Drawing<K> } = {
     text: dice.pick(["", "text", "text"]),
   }),
   json: (_, name, source) =>
-    source.dice.pick([1, "text", true, [1], { key: "text" }, ...cluesFor(source, name).texts]),
+    toLiteral(source.dice.pick([1, "text", true, [1], { key: "text" }, ...cluesFor(source, name).texts])),
   array({ items, minItems, maxItems, uniqueItems }, name, source, depth) {
     const length = depth > DEEPEST ? (minItems ?? 0) : drawSize(name, source, minItems, maxItems);
     const drawn = Array.from({ length }, (_, at) =>
@@ -239,7 +247,7 @@ export function drawValue(type: ValueType, name: string, source: Source, depth =
   if (isChecked(type)) {
     const one = source.dice.pick(alternativesOf(type));
     return one === undefined || depth > DEEPEST
-      ? sampleOf({ name, type })
+      ? toLiteral(sampleOf({ name, type }))
       : drawValue(one, name, source, depth + 1);
   }
   return (DRAWINGS[type.kind] as Drawing<Kind>)(type, name, source, depth);

@@ -26,6 +26,8 @@ export interface Finding extends Fault {
   /** For a property, the operation after which it no longer held. */
   readonly after?: string;
   readonly steps: number;
+  /** False if it did not come again when its steps ran again. */
+  readonly repeats: boolean;
   /** A scenario file that fails as long as the fault is there. */
   readonly scenario: string;
 }
@@ -64,33 +66,56 @@ function tolerate(step: Step): Step {
   return step.advance === undefined ? { ...step, expect: { status: ANY_STATUS } } : step;
 }
 
+async function onStage<T>(
+  model: Model,
+  setting: Setting,
+  task: (stage: LocalStage, player: Player) => Promise<T>,
+): Promise<T> {
+  const stage = await LocalStage.open(model, setting);
+  stage.mostTimers = MOST_TIMERS;
+  return await task(stage, new Player(model, setting, stage)).finally(() => stage.close());
+}
+
+function merge<T>(parts: readonly Readonly<Record<string, T>>[]): Record<string, T> {
+  return Object.assign({}, ...parts) as Record<string, T>;
+}
+
+/** Without the callers whose profile the spec refuses, for each of whom it gives the reason. */
+async function findSetting({ model, files, env, code }: Search): Promise<[Setting, string[]]> {
+  const properties = new Map(files.flatMap((file) => file.properties).map((one) => [one.that.source, one]));
+  const setting = {
+    now: START,
+    code,
+    env: merge(files.map((file) => file.env)),
+    inherited: env,
+    callers: listCallers(model, merge(files.map(({ callers }) => callers))),
+    properties: [...properties.values()],
+  };
+  const { mismatches } = await onStage(model, setting, (_, player) => player.begin());
+  const callers = Object.entries(setting.callers).filter(
+    ([name]) => !mismatches.some(({ at }) => at[1] === name),
+  );
+  const reasons = mismatches.map(
+    ({ message }) => `${message} Callers with a "profile" in a scenario file take the place of such.`,
+  );
+  if (callers.length === 0) throw new SetupError(`verify cannot make a caller. ${reasons[0]}`);
+  return [{ ...setting, callers: Object.fromEntries(callers) }, reasons];
+}
+
 class Verification {
   readonly #search: Search;
-  /** Without the variables of the process, which a printed scenario must not hold. */
   readonly #setting: Setting;
-  readonly #dice: Dice;
   readonly #explorer: Explorer;
   readonly #warnings: Warnings;
   readonly #findings = new Map<string, Finding>();
   readonly #deadline: number;
   #steps = 0;
 
-  constructor(search: Search) {
-    const { model, placeOf, files, code } = search;
-    const merge = <T>(parts: readonly Readonly<Record<string, T>>[]): Record<string, T> =>
-      Object.assign({}, ...parts) as Record<string, T>;
-    const properties = new Map(files.flatMap((file) => file.properties).map((one) => [one.that.source, one]));
+  constructor(search: Search, setting: Setting, warnings: Warnings) {
     this.#search = search;
-    this.#setting = {
-      now: START,
-      code,
-      env: merge(files.map(({ env }) => env)),
-      callers: listCallers(model, merge(files.map(({ callers }) => callers))),
-      properties: [...properties.values()],
-    };
-    this.#dice = new Dice(search.random);
-    this.#explorer = new Explorer(model, this.#setting, this.#dice);
-    this.#warnings = new Warnings(model, placeOf, this.#setting);
+    this.#setting = setting;
+    this.#explorer = new Explorer(search.model, setting, new Dice(search.random));
+    this.#warnings = warnings;
     this.#deadline = performance.now() + search.time;
   }
 
@@ -101,9 +126,9 @@ class Verification {
       const before = this.#steps;
       await this.#attempt();
       idle = this.#steps === before ? idle + 1 : 0;
-      if (this.#findings.size >= this.#search.faults) stopped = "faults";
+      if (this.#isLate) stopped = "time";
+      else if (this.#findings.size >= this.#search.faults) stopped = "faults";
       else if (idle > 3) stopped = "nothing to do";
-      else if (this.#isLate && this.#steps < steps) stopped = "time";
     }
     const reached = (["state", "transition", "rule", "error"] as const).map((kind) => {
       const { all, missed } = this.#warnings.coverage.tell(kind);
@@ -117,27 +142,20 @@ class Verification {
     return performance.now() > this.#deadline;
   }
 
-  async #onStage<T>(setting: Setting, task: (stage: LocalStage, player: Player) => Promise<T>): Promise<T> {
-    const { model, env } = this.#search;
-    const stage = await LocalStage.open(model, { ...setting, env: { ...env, ...setting.env } });
-    stage.mostTimers = MOST_TIMERS;
-    return await task(stage, new Player(model, setting, stage)).finally(() => stage.close());
-  }
-
   async #attempt(): Promise<void> {
     const { steps: budget, onProgress } = this.#search;
     const found = new Map<string, [Fault, Steps]>();
-    await this.#onStage(this.#setting, async (stage, player) => {
+    // One that is known to break would end attempt after attempt.
+    const properties = this.#setting.properties.filter(({ that }) => !this.#findings.has(that.place));
+    await onStage(this.#search.model, { ...this.#setting, properties }, async (stage, player) => {
       const attempt = this.#explorer.begin(stage);
       /** Those that changed something. The others cannot matter to a later one. */
       const script: Step[] = [];
       const note = (outcome: Outcome, last: Steps): void => {
-        for (const fault of outcome.faults.slice(0, 1))
+        for (const fault of outcome.faults)
           if (!found.has(identify(fault))) found.set(identify(fault), [fault, [...script, ...last]]);
       };
       const start = await player.begin();
-      const [refused] = start.mismatches;
-      if (refused !== undefined) throw new SetupError(`verify cannot make its callers. ${refused.message}`);
       note(start, []);
       await this.#warnings.add(stage, {}, start);
       await attempt.world.learn({}, start);
@@ -165,17 +183,18 @@ class Verification {
         this.#findings.set(key, await this.#explain(fault, steps));
   }
 
-  /** The outcome of each step, if the last one is the first to meet a fault and that is this one. */
+  /** The outcome of each step, if the last one meets this fault and no earlier one meets any. */
   #replay(fault: Fault, setting: Setting, steps: Steps): Promise<Outcome[] | undefined> {
-    return this.#onStage(setting, async (_, player) => {
+    return onStage(this.#search.model, setting, async (_, player) => {
       const outcomes = [await player.begin()];
       for (const step of steps) {
         const last = outcomes.at(-1);
         if (last === undefined || last.faults.length + last.mismatches.length > 0) return undefined;
         outcomes.push(await player.play(tolerate(step)));
       }
-      const [met] = outcomes.at(-1)?.faults ?? [];
-      return met !== undefined && identify(met) === identify(fault) ? outcomes : undefined;
+      return outcomes.at(-1)?.faults.some((met) => identify(met) === identify(fault)) === true
+        ? outcomes
+        : undefined;
     });
   }
 
@@ -203,18 +222,22 @@ class Verification {
     const withFew = await this.#replay(fault, few, steps);
     const [start, ...outcomes] = withFew ?? (await this.#replay(fault, whole, steps)) ?? [];
     const last = outcomes.at(-1) ?? start ?? { mismatches: [], faults: [fault] };
-    const [met = fault] = last.faults;
+    const met = last.faults.find((one) => identify(one) === identify(fault)) ?? fault;
     const [title = ""] = met.message.split(/: |\n/);
     return {
       ...met,
       place: placeFault(model, placeOf, met, last),
       after: met.kind === "property" && last.operation ? placeOf(last.operation.declaredAt) : undefined,
       steps: steps.length,
+      repeats: start !== undefined,
       scenario: printScenario(title, withFew ? few : whole, steps, outcomes),
     };
   }
 }
 
-export function verify(search: Search): Promise<Verdict> {
-  return new Verification(search).run();
+export async function verify(search: Search): Promise<Verdict> {
+  const [setting, [reason]] = await findSetting(search);
+  const warnings = new Warnings(search.model, search.placeOf, setting);
+  if (reason !== undefined) warnings.note(`A caller was left out. ${reason}`, ["auth", "schemes"]);
+  return await new Verification(search, setting, warnings).run();
 }

@@ -1,17 +1,18 @@
 // What may be a mistake in a spec, and may be meant.
 import { SYSTEM } from "../../core/model/auth.js";
+import type { Path } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { hasBuiltInName, idOf, type Operation } from "../../core/model/resource.js";
 import { addTo } from "../../core/model/shares.js";
 import { Coverage, type PlaceOf } from "../scenarios/coverage.js";
 import type { Setting, Step } from "../scenarios/format.js";
-import type { LocalStage } from "../scenarios/local.js";
+import { Unfinished, type LocalStage } from "../scenarios/local.js";
 import type { Outcome } from "../scenarios/player.js";
 import { STAND_IN_HEADER } from "../scenarios/stand-ins.js";
 import { BARRED } from "./moves.js";
 
 export interface Warning {
-  readonly kind: "unreached" | "forbidden" | "unreadable" | "unsigned" | "code";
+  readonly kind: "unreached" | "forbidden" | "unreadable" | "unsigned" | "code" | "cut";
   readonly message: string;
   /** `FILE:LINE:COLUMN`. */
   readonly place: string;
@@ -47,6 +48,12 @@ export class Warnings {
           message: `A webhook for ${type} went out unsigned, as its receiver had no secret.`,
           place: this.#placeOf(["events", "webhooks"]),
         });
+    for (const { message } of outcome.mismatches.filter((one) => one instanceof Unfinished))
+      this.note(
+        `An attempt was cut short at ${step.run ?? step.request ?? "a move of the clock"}. ${message}`,
+        ["states"],
+        message,
+      );
     if (operation === undefined || outcome.got === undefined) return;
     if (refusal === undefined) this.#succeeded.add(operation.id);
     else
@@ -58,6 +65,11 @@ export class Warnings {
       );
     if (refusal === undefined && step.caller !== SYSTEM)
       await this.#checkSight(stage, step, operation, outcome);
+  }
+
+  /** Something that was not tried to its end. One warning is kept for each `key`. */
+  note(message: string, at: Path, key = message): void {
+    if (!this.#seen.has(key)) this.#seen.set(key, { kind: "cut", message, place: this.#placeOf(at) });
   }
 
   list(): Warning[] {
