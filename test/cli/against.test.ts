@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { inProcess } from "../support/command.js";
 import { example, examplePath, scratch, scratchFile } from "../support/files.js";
 import { createKey, startServer } from "../support/process.js";
@@ -98,4 +100,23 @@ test("a tenant goes where the spec's requests have it", async () => {
       body: "To=%2B15551230001&Body=Hi",
     },
   ]);
+});
+
+test("a reply that repeats the key or nests without end fails its step, and no more", async () => {
+  for (const body of ['{"detail":"Bad key sk_live_12345"}', "[".repeat(100_000) + "]".repeat(100_000)]) {
+    const server = createServer((_, response) =>
+      response.writeHead(401, { "content-type": "application/problem+json" }).end(body),
+    );
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => server.close().closeAllConnections());
+    const { stdout } = await against(
+      `http://127.0.0.1:${(server.address() as any).port}`,
+      "--key",
+      "shop=sk_live_12345",
+      "--only",
+      "nobody",
+    );
+    expect(stdout).toMatch(/(Bad key \*\*\*|more than 500 levels).*1 failed/s);
+    expect(stdout).not.toContain("sk_live");
+  }
 });

@@ -320,3 +320,35 @@ events:
     "warning: An attempt was cut short at a move of the clock. This step fires more than 200 timers.",
   );
 });
+
+test("steps that would pass for the wrong reason get a warning, or fail", async () => {
+  const { code, stdout, stderr } = await onOrders(`${SETUP}scenarios:
+  doubtful:
+    - { run: order.get, id: order.id, expect: { error: not_found } }
+    - { run: order.get, id: =order.id, expect: { body: { amuont: null, note: null }, that: "=!has(got.body.trakcing)" } }
+    - { request: GET /v1/ordres/ord_1, expect: { error: not_found } }
+    - { run: order.create, input: { curency: x }, expect: { error: validation_failed } }
+  unheard: [{ webhook: order.paid, times: 0 }]
+`);
+  const meant = Array.from(stderr.matchAll(/warning: .* Did you mean "(.*)"\?/g), ([, one]) => one);
+  expect(meant).toEqual(["=order.id", "amount", "tracking", "GET /v1/orders/ord_1", "currency"]);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/ok +doubtful.*nothing has been subscribed/s)]);
+});
+
+test("the trash is listed as the caller, and the properties of one file hold in another", async () => {
+  const spec = `ninefold: 1
+resources: { note: { trash: 1d } }
+auth: { schemes: { key: { type: apiKey } }, roles: [keeper], allow: { "*": true, note.trashed: ="keeper" in caller.roles } }`;
+  const scenarios = `callers: { ann: {}, kim: { roles: [keeper] } }
+scenarios:
+  one:
+    - { run: note.create, as: note }
+    - { run: note.delete, id: =note.id }
+    - { run: note.trashed, expect: { error: forbidden } }
+    - { run: note.trashed, caller: kim, expect: { body: { data: [{ id: =note.id }] }, that: =size(stored.note) == 0 } }`;
+  await expectPass(beside(spec, scenarios));
+  const { stdout } = await beside(spec, scenarios, {
+    "scenarios.yaml": "properties: { none: { that: =size(stored.note) == 0 } }",
+  });
+  expect(stdout).toContain("The property none does not hold");
+});

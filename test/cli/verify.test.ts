@@ -172,7 +172,7 @@ auth:
       (state) => `values: [n The state gift.status ${state} was never reached.`,
     ),
     expect.stringMatching(/^wrap: { fr gift.wrap never succeeded. It was refused with validation_failed/),
-    "lose: { fr None of the callers was allowed to run gift.lose.",
+    expect.stringMatching(/^lose: { fr None of the callers was allowed to run gift.lose/),
     'burn: { fr Nobody may run gift.burn: it has a route, and "allow" lets no one in.',
     expect.stringMatching(
       /^- { update Through an effect of gift.create, (ann|bob) changed a record of vault that/,
@@ -261,4 +261,33 @@ test("each broken property is told, callers come from scenario files if need be,
   expect(faults).toMatchObject(["none", "few"].map((subject) => ({ subject, steps: 1, repeats: true })));
   expect(warnings).toContainEqual(expect.objectContaining({ kind: "cut" }));
   expect((await verify(spec, 100_000_000, "--time", "100ms")).stopped).toBe("time");
+});
+
+test("it gets past a setting, and tries an operator, a claim and a year of schedules", async () => {
+  const failing = "{ set: { n: =1 / (self.n - self.n) } }";
+  const spec = project({
+    "service.yaml": `ninefold: 1
+service: { settings: { invite: { type: string, default: sesame } } }
+resources:
+  plan:
+    fields: { n: { type: integer, required: true, readOnly: true, default: 13 } }
+    operations:
+      create: { input: { code: { type: string, required: true } }, require: [{ that: =input.code == settings.invite }] }
+    actions:
+      audit: ${failing}
+      team: ${failing}
+      bill: { schedule: { every: 1mo }, set: { n: =self.n - 1 + 0 / (self.n - 1) } }
+auth:
+  schemes: { key: { type: apiKey } }
+  roles: [staff]
+  operator: { role: staff, tenant: platform }
+  allow: { "*": true, plan.audit: =caller.id.startsWith('$operator:'), plan.team: =caller.claims.plan == 'pro' }
+`,
+  });
+  const { faults } = await verify(spec, 1000, "--faults", "3");
+  expect(faults.map(({ subject, steps }) => `${subject} ${steps}`).toSorted()).toEqual([
+    "plan.audit 2",
+    "plan.bill 2",
+    "plan.team 2",
+  ]);
 });

@@ -11,6 +11,7 @@ import type { Reporter } from "../../compiler/language/reporter.js";
 import { isExpression } from "../../compiler/language/templates.js";
 import { headerName, listOf } from "../../compiler/language/words.js";
 import { findRunnable } from "../../runtime/engine/system.js";
+import { warnOfDoubts } from "./doubts.js";
 import { checkInStep, listExpressions, OWN_VARIABLES } from "./expressions.js";
 import { ANY_STATUS, listKinds, STEP_KINDS, type Setting, type Step, type StepKind } from "./format.js";
 import { aimOf, isBySystem, listRoutesTo, listUnfilled, versionOf } from "./routes.js";
@@ -169,6 +170,8 @@ function checkOwnKeys(site: Site, kind: StepKind, step: Step, at: Path): void {
   const { model, reporter } = site;
   const { advance = "" } = step;
   if (kind === "run" || kind === "request") checkCall(site, step, at);
+  else if (kind === "mail" && !/^=|@/.test(step.mail ?? ""))
+    reporter.report([...at, kind], "invalid_value", '"mail" takes the address of a recipient.');
   else if (kind === "event" || kind === "webhook")
     checkName(site, [...at, kind], "event type", step[kind], model.events.types.keys());
   else if (
@@ -210,6 +213,7 @@ export function checkStep(site: Site, step: Step, at: Path): void {
   for (const [text, where] of listExpressions({ ...step, description: undefined }))
     for (const problem of checkInStep(model, text, names).problems.filter(({ warning }) => warning !== true))
       reporter.reportInExpression([...at, ...where], text.slice(1), problem);
+  if (!reporter.failedAt(at)) warnOfDoubts(model, reporter, names, step, at);
   if (step.as === undefined) return;
   if (OWN_VARIABLES.includes(step.as))
     reporter.report(

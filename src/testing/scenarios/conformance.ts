@@ -2,13 +2,20 @@
 import { Ajv2020, type ErrorObject } from "ajv/dist/2020.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
 import { PATH_PARAMETER } from "../../core/model/endpoints.js";
-import { getOwn, isObject, toPointer, type Json, type JsonObject } from "../../core/model/json.js";
+import {
+  getOwn,
+  isObject,
+  nestsDeeper,
+  toPointer,
+  type Json,
+  type JsonObject,
+} from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import type { Version } from "../../core/model/versions.js";
 import { createOpenApi } from "../../tools/openapi/document.js";
 import { findEntries } from "./routes.js";
-import { show, type Received, type Sent } from "./stage.js";
+import { DEEPEST, show, type Received, type Sent } from "./stage.js";
 
 const MOST_TOLD = 10;
 
@@ -107,6 +114,7 @@ export function listDeviations(model: Model, asked: Version, sent: Sent, reply: 
   } catch {
     return [text === "" ? "the body is missing" : `the body is not JSON: ${show(text)}`];
   }
+  if (nestsDeeper(body as Json, DEEPEST)) return [`the body nests more than ${DEEPEST} levels deep`];
   const validate = validator.getSchema(
     `document#${toPointer(where).split("/").map(encodeURIComponent).join("/")}`,
   );

@@ -1,6 +1,14 @@
 // Compares what a step got with what it expects.
 import { parseExact } from "../../core/model/exact-json.js";
-import { getOwn, isList, isObject, type Json, type JsonObject, type Path } from "../../core/model/json.js";
+import {
+  getOwn,
+  isList,
+  isObject,
+  nestsDeeper,
+  type Json,
+  type JsonObject,
+  type Path,
+} from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { MEDIA_TYPES } from "../../core/model/requests.js";
 import type { Version } from "../../core/model/versions.js";
@@ -12,16 +20,16 @@ import { readPairs } from "../../core/wire/pairs.js";
 import { findPath } from "../../tools/client/places.js";
 import { Mismatch } from "./expressions.js";
 import type { Got } from "./format.js";
-import { show } from "./stage.js";
+import { DEEPEST, show } from "./stage.js";
 
 /** JSON and forms as data, and all else as text. An integer that a double would round is text too. */
 export function parseBody(text: string | undefined, type = ""): Json | undefined {
   if (type.startsWith(MEDIA_TYPES.form)) return Object.fromEntries(readPairs(text ?? ""));
   if (!text || !/[/+]json\b/i.test(type)) return text || undefined;
   try {
-    return mapLeaves(parseExact(text) as Json, [], (leaf) =>
-      typeof leaf === "bigint" ? String(leaf) : leaf,
-    );
+    const tree = parseExact(text) as Json;
+    if (nestsDeeper(tree, DEEPEST)) return text;
+    return mapLeaves(tree, [], (leaf) => (typeof leaf === "bigint" ? String(leaf) : leaf));
   } catch {
     return text;
   }
@@ -30,7 +38,7 @@ export function parseBody(text: string | undefined, type = ""): Json | undefined
 function isEqual(expected: Json, got: Json | undefined): boolean {
   // YAML reads an amount that has no quotes as a number.
   if (typeof expected === "number" && typeof got === "string")
-    return parseDecimal(got)?.equals(expected) === true;
+    return !/^-?0\d/.test(got) && parseDecimal(got)?.equals(expected) === true;
   return expected === (got ?? null);
 }
 

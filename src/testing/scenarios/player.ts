@@ -45,11 +45,13 @@ export class Player {
   readonly #scope: Scope;
   /** Those that no step has expected yet. */
   #pending: Happening[] = [];
+  #hasReceivers: boolean;
 
   constructor(model: Model, setting: Setting, stage: Stage) {
     this.#model = model;
     this.#setting = setting;
     this.#stage = stage;
+    this.#hasReceivers = model.events.webhooks.destinations.size > 0;
     this.#own = stage instanceof LocalStage ? stage : undefined;
     this.#scope = new Scope(model, stage, (what) => this.#local(what));
   }
@@ -105,6 +107,10 @@ export class Player {
     const activity = (outcome.activity = await stage.settle());
     outcome.faults.push(...activity.faults);
     this.#pending = this.#pending.concat(activity.happenings);
+    const { subscriptions } = this.#model.events.webhooks;
+    this.#hasReceivers ||= activity.commits.some(({ changes }) =>
+      changes.some(({ resource }) => resource.name === subscriptions?.resource),
+    );
     const { properties } = this.#setting;
     if (properties.length === 0 || (outcome.got !== undefined && activity.commits.length === 0)) return;
     for (const { name, that } of properties) {
@@ -205,6 +211,8 @@ export class Player {
   async #await(kind: Happening["kind"] & StepKind, step: Step, outcome: Outcome): Promise<void> {
     this.#local(`Seeing ${kind}s`);
     const name = show(await this.#scope.fill<Json>(step[kind] ?? "", [kind], "rfc3339"), Infinity);
+    if (kind === "webhook" && !this.#hasReceivers)
+      throw new Mismatch([kind], "No webhook can come, as nothing has been subscribed.");
     const others = this.#pending.filter((one) => one.kind === kind);
     const named = others.filter(({ names }) =>
       names.some((one) => show(one, Infinity).toLowerCase() === name.toLowerCase()),

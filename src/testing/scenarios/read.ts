@@ -128,7 +128,7 @@ export function parseScenarios(model: Model, text: string, file: string): [Scena
   ];
 }
 
-/** Reads them all before it throws, so that every mistake is told at once. */
+/** Reads them all before it throws, so that every mistake is told at once. Each gets the properties of all. */
 export function loadScenarios(model: Model, paths: readonly string[]): [ScenarioFile[], Diagnostic[]] {
   const [files, diagnostics]: [ScenarioFile[], Diagnostic[]] = [[], []];
   for (const path of paths) {
@@ -142,5 +142,6 @@ export function loadScenarios(model: Model, paths: readonly string[]): [Scenario
     }
   }
   if (files.length < paths.length) throw new SpecError(diagnostics);
-  return [files, diagnostics];
+  const all = new Map(files.flatMap((file) => file.properties).map((one) => [one.that.source, one]));
+  return [files.map((file) => ({ ...file, properties: [...all.values()] })), diagnostics];
 }

@@ -2,7 +2,7 @@
 import { ANONYMOUS } from "../../core/model/auth.js";
 import { messageOf, SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
-import { formatSize } from "../../core/values/units.js";
+import { formatDuration, formatSize } from "../../core/values/units.js";
 import { presentSecret, schemeFor } from "./callers.js";
 import { Mismatch } from "./expressions.js";
 import type { Setting } from "./format.js";
@@ -73,14 +73,25 @@ export class RemoteStage implements Stage {
       const signal = AbortSignal.timeout(this.#timeout);
       const reply = await fetch(this.#root + url, { ...request, redirect: "manual", signal });
       const head = { status: reply.status, headers: Object.fromEntries(reply.headers) };
-      if (!isEventStream(reply.headers.get("content-type"))) return { ...head, text: await readReply(reply) };
+      if (!isEventStream(reply.headers.get("content-type")))
+        return { ...head, text: this.#conceal(await readReply(reply)) };
       await reply.body?.cancel();
       return head;
     } catch (error) {
       const { cause = error } = error as Error;
+      if ((error as Error).name === "TimeoutError")
+        throw new Mismatch([], `No reply came from ${this.#root} within ${formatDuration(this.#timeout)}.`);
       const reason = messageOf(cause) || ((cause as NodeJS.ErrnoException).code ?? "no connection");
       throw new Mismatch([], `No reply came from ${this.#root}: ${reason}.`);
     }
+  }
+
+  /** A reply may repeat a credential, and would then be printed. */
+  #conceal(text: string): string {
+    return [...this.callers.values()].reduce(
+      (rest, { secret }) => (secret && secret.length >= 8 ? rest.replaceAll(secret, "***") : rest),
+      text,
+    );
   }
 
   close(): Promise<void> {

@@ -12,7 +12,7 @@ import { Refusal } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { once } from "../../core/model/once.js";
 import { VERSION_PARAMETER, type Version } from "../../core/model/versions.js";
-import { allRoutes, routesOf } from "../../core/versions/view.js";
+import { allRoutes, findTrashList, routesOf } from "../../core/versions/view.js";
 import { Router } from "../../server/http/router.js";
 import type { Step } from "./format.js";
 
@@ -33,7 +33,9 @@ export function listUnfilled({ parameters }: Address, { params = {} }: Step): st
 }
 
 export function listRoutesTo(model: Model, step: Step): Route[] {
-  return routesOf(model, versionOf(model, step)).filter(({ operation }) => operation.id === step.run);
+  return routesOf(model, versionOf(model, step)).filter((route) =>
+    [route.operation, findTrashList(model, route)].some((one) => one !== undefined && one.id === step.run),
+  );
 }
 
 /** A step that names no caller runs an operation without a route as the system. */
@@ -79,7 +81,13 @@ export interface Aim extends Address {
 /** For a step that is sent as a request. */
 export function aimOf(model: Model, step: Step): Aim {
   const own = step.run === undefined ? undefined : chooseRoute(model, step);
-  if (own !== undefined) return { ...own, query: "", route: own };
+  if (own !== undefined) {
+    const query =
+      own.operation.id === step.run
+        ? ""
+        : new URLSearchParams({ [own.list.trashed?.name ?? ""]: "true" }).toString();
+    return { ...own, query, route: own };
+  }
   const [, method = "", path = "", query = ""] = /^(\S+) ([^?]*)\??(.*)$/.exec(step.request ?? "") ?? [];
   const routes = routesOf(model, versionOf(model, step));
   const written = routes.find((one) => one.method === method && one.path === path);

@@ -1,6 +1,9 @@
 // Where scenarios run: in a service of their own, or against another implementation.
 import type { Refusal } from "../../core/model/errors.js";
-import type { Json } from "../../core/model/json.js";
+import { nestsDeeper, type Json } from "../../core/model/json.js";
+
+/** A reply that nests deeper counts as text. */
+export const DEEPEST = 500;
 
 /** A step cannot run here. The message says why. */
 export class Skipped extends Error {}
@@ -59,7 +62,12 @@ export function isEventStream(type: string | null | undefined): boolean {
 
 /** For people. Its text cannot steer a terminal. */
 export function show(value: Json | undefined, longest = 200): string {
-  const text = value === undefined ? "nothing" : JSON.stringify(value);
+  const text =
+    value === undefined
+      ? "nothing"
+      : nestsDeeper(value, DEEPEST)
+        ? "a deeply nested value"
+        : JSON.stringify(value);
   return (text.length > longest ? `${text.slice(0, longest)}…` : text)
     .replace(/\p{Cc}/gu, " ")
     .toWellFormed();

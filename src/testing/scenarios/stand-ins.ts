@@ -102,7 +102,7 @@ const castsOf = once<Model, Map<string, Cast>>(() => new Map());
 /** Remembered, since settings make the spec compile again, and much is worked out once for a model. */
 export function castFor(spec: Model, setting: Setting): Cast {
   const { code } = setting;
-  const key = JSON.stringify([code, setting.env, setting.now]);
+  const key = JSON.stringify([code, setting.env, setting.now, setting.inherited === undefined]);
   const known = castsOf(spec).get(key);
   if (known !== undefined) return known;
   const env = listVariables(spec, setting);

@@ -33,6 +33,7 @@ export function cluesIn(expressions: readonly Expression[]): Clues {
   const constants = expressions.flatMap((expression) =>
     [...walk(treeOf(expression))].flatMap((node): unknown[] => (node.op === "value" ? [node.args] : [])),
   );
+  for (const { settings } of expressions) constants.push(...Object.values(settings?.values ?? {}).flat());
   const texts = [...new Set(constants.filter((one) => typeof one === "string"))];
   const numbers = constants.filter((one) => typeof one === "number" || typeof one === "bigint").map(String);
   return {

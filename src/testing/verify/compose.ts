@@ -134,6 +134,8 @@ function drawQuery({ model, source, move }: Plan, route: Route): JsonObject {
       word ?? drawValue(path ? itemOf(operandOf(path).type) : STRING, filter.name, source),
     ];
   });
+  if (list.trashed !== undefined && operation.output === "page" && source.dice.chance(0.3))
+    entries.push([list.trashed.name, true]);
   const refs = [...membersOf(resourceOf(model.resources, operation)).values()].filter(
     ({ type }) => itemOf(type).kind === "ref",
   );

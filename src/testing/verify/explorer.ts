@@ -8,10 +8,11 @@ import { DURATION, formatDuration } from "../../core/values/units.js";
 import type { Setting, Step } from "../scenarios/format.js";
 import type { LocalStage } from "../scenarios/local.js";
 import type { Outcome } from "../scenarios/player.js";
+import { castFor } from "../scenarios/stand-ins.js";
 import { ANY_NAME, gatherClues, type Clues } from "./clues.js";
 import { composeStep, listNeeds } from "./compose.js";
 import type { Dice } from "./dice.js";
-import { BARRED, listMoves, type Move } from "./moves.js";
+import { BARRED, FAR, listMoves, type Move } from "./moves.js";
 import { stateOf, Trails, type Trail } from "./trails.js";
 import type { Source } from "./values.js";
 import { World, type Known } from "./world.js";
@@ -47,7 +48,7 @@ const SPANS = ["1m", "1h", "1d", "8d", "32d"];
 /** Short attempts keep records few, and long ones reach far. */
 const LENGTHS = [15, 30, 60];
 const AFTER_TRAIL = 10;
-const LAST_TIMERS = 2;
+const LAST_TIMERS = 3;
 const MOST_REMEMBERED = 20;
 /** Of one resource, those that steps may be about. */
 const MOST_TARGETS = 8;
@@ -99,7 +100,7 @@ export class Explorer {
     this.#model = model;
     this.#dice = dice;
     this.#callers = setting.callers;
-    this.#clues = gatherClues(model, setting.properties);
+    this.#clues = gatherClues(castFor(model, { ...setting, inherited: undefined }).model, setting.properties);
     this.#moves = new Map(listMoves(model, setting).map((move) => [move, listNeeds(model, move)]));
     this.trails = new Trails(this.#clues);
   }
@@ -119,7 +120,8 @@ export class Explorer {
     // What it has set in motion is seen through.
     if (choices.length >= length) {
       const next = choices.length < length + LAST_TIMERS ? await stage.findNextRun() : undefined;
-      return next === undefined ? undefined : { step: { advance: toSpan(next - stage.now()) ?? SPANS[0] } };
+      if (next === undefined) return undefined;
+      return { step: { advance: dice.chance(0.25) ? FAR : (toSpan(next - stage.now()) ?? SPANS[0]) } };
     }
     const [last, known] = [choices.at(-1), trail?.steps[choices.length]];
     if (known !== undefined) return { step: known };
@@ -293,6 +295,11 @@ export class Explorer {
     const [caller, standing] = this.#chooseCaller(attempt, move, about);
     const idempotencyKey = isKeyed && dice.chance(0.06) ? `key${choices.length}` : undefined;
     const as = makes ? world.nameNext(operation.resource) : undefined;
-    return { step: { ...step, caller, idempotencyKey, as }, option, standing };
+    // An operator says which tenant they act in.
+    const headers =
+      this.#callers[caller]?.tenant === undefined
+        ? undefined
+        : { [model.auth.tenantHeader ?? ""]: stage.tenant };
+    return { step: { ...step, caller, headers, idempotencyKey, as }, option, standing };
   }
 }

@@ -1,12 +1,14 @@
 // What `verify` can do to a service, and who does it.
+import { readsOf } from "../../core/expression/reads.js";
 import { accountsOf, listProfileFields } from "../../core/model/accounts.js";
 import { ANONYMOUS, isPublic, schemesOf, SYSTEM } from "../../core/model/auth.js";
 import type { Route } from "../../core/model/endpoints.js";
+import type { Json } from "../../core/model/json.js";
 import type { Model } from "../../core/model/model.js";
 import { isAction } from "../../core/model/operation-kinds.js";
 import { BATCH, listRunAfter } from "../../core/model/operations.js";
 import { hasBuiltInName, type Operation } from "../../core/model/resource.js";
-import { isNeeded } from "../../core/model/value.js";
+import { isNeeded, type Field } from "../../core/model/value.js";
 import type { Version } from "../../core/model/versions.js";
 import { routesOf } from "../../core/versions/view.js";
 import { transferOf } from "../../core/wire/files.js";
@@ -14,6 +16,9 @@ import { listAccepted, type Accepted } from "../../tools/describe/example.js";
 import { schemeFor } from "../scenarios/callers.js";
 import { MOST_CALLERS, type CallerSpec, type Setting } from "../scenarios/format.js";
 import { sampleOf } from "../scenarios/stand-ins.js";
+import { cluesIn, listExpressionsIn } from "./clues.js";
+import { Dice } from "./dice.js";
+import { drawPlainText } from "./values.js";
 
 export interface Move {
   readonly operation: Operation;
@@ -25,24 +30,47 @@ export interface Move {
   readonly callers: readonly string[];
 }
 
+/** A move of the clock past a year of schedules. Frequent ones cut it short. */
+export const FAR = "400d";
+
 /** The errors of a caller who is not let in. */
 export const BARRED: ReadonlySet<string> = new Set(["forbidden", "not_found", "unauthenticated"]);
 
-/** Two who have no role, one for each role, one with all, one for each further scheme, and those of the scenario files. */
+const MOST_CLAIMANTS = 4;
+
+/** For each claim that an expression compares with text, that text. */
+function listClaims(model: Model): Record<string, string>[] {
+  const found = listExpressionsIn([model.resources, model.operations, model.auth.allow]).flatMap(
+    (expression) => {
+      const names = readsOf([expression], "caller").flatMap(({ path: [part, name] }) =>
+        part === "claims" ? (name ?? []) : [],
+      );
+      const texts = cluesIn([expression]).texts.filter(
+        (text) => /^\w/.test(text) && !model.auth.roles.includes(text),
+      );
+      return names.flatMap((name) => texts.map((text) => [`${name} ${text}`, { [name]: text }] as const));
+    },
+  );
+  return [...new Map(found).values()].slice(0, MOST_CLAIMANTS);
+}
+
+/** Two who have no role, and one for each role, further scheme and claim, with those of the scenario files. */
 export function listCallers(model: Model, written: Setting["callers"]): Setting["callers"] {
-  const { roles, schemes, mode } = model.auth;
+  const { roles, schemes, mode, operator } = model.auth;
   const profiles = model.resources.get(accountsOf(model.auth)?.members ?? "");
   const needed = (profiles ? listProfileFields(profiles) : []).filter(isNeeded);
+  const dice = new Dice(0);
+  let serial = 0;
   const named = (name: string, spec: CallerSpec): [string, CallerSpec] => {
     const own = name
       .replace(/\W/g, "_")
       .replace(/^(?![A-Za-z])/, "a")
       .slice(0, 40);
     const isPerson = needed.length > 0 && schemeFor(model, spec)?.kind.keepsAccounts === true;
-    const valueOf = (field: (typeof needed)[number]): [string, ReturnType<typeof sampleOf>] => [
-      field.name,
-      sampleOf({ name: `${own} ${field.name}`, type: field.type }),
-    ];
+    const valueOf = ({ name: field, type }: Field): [string, Json] => {
+      const text = type.kind === "string" ? drawPlainText(type, field, dice, ++serial) : undefined;
+      return [field, text ?? sampleOf({ name: field, type })];
+    };
     return [own, isPerson ? { ...spec, profile: Object.fromEntries(needed.map(valueOf)) } : spec];
   };
   if (mode !== "schemes") return { ann: {} };
@@ -54,6 +82,10 @@ export function listCallers(model: Model, written: Setting["callers"]): Setting[
     ...(roles.length > 1 ? [named("every_role", { roles: [...roles] })] : []),
     ...further.map(({ name, kind }) =>
       named(`by_${name}`, { scheme: name, roles: kind.signs || roles.length === 0 ? undefined : [...roles] }),
+    ),
+    ...(operator === undefined ? [] : [named("an_operator", { roles: [...roles], tenant: operator.tenant })]),
+    ...(usual?.kind.keepsAccounts === true ? [] : listClaims(model)).map((claims, at) =>
+      named(`claimant${at + 1}`, { claims }),
     ),
     ...roles.map((role) => named(role, { roles: [role] })),
   ];

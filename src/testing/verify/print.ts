@@ -14,6 +14,7 @@ const ORDER = [
   "id",
   "params",
   "query",
+  "headers",
   "input",
   "body",
   "idempotencyKey",

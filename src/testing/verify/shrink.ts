@@ -7,6 +7,7 @@ import { mapLeaves } from "../../core/versions/paths.js";
 import { isExpression } from "../../compiler/language/templates.js";
 import { listExpressions, readsName } from "../scenarios/expressions.js";
 import type { Step } from "../scenarios/format.js";
+import { FAR } from "./moves.js";
 
 export type Steps = readonly Step[];
 
@@ -137,10 +138,16 @@ function* listSimpler(steps: Steps): Generator<Steps> {
   const callers = [...new Set(steps.flatMap(({ caller }) => caller ?? []))];
   for (const [at, name] of callers.entries())
     for (const other of callers.slice(0, at))
-      yield steps.map((step) => (step.caller === name ? { ...step, caller: other } : step));
+      yield steps.map((step) =>
+        step.caller === name
+          ? { ...step, caller: other, headers: steps.find(({ caller }) => caller === other)?.headers }
+          : step,
+      );
   for (const [at, step] of steps.entries()) {
     for (const key of ["query", "version", "idempotencyKey"] as const)
       if (step[key] !== undefined) yield steps.with(at, { ...step, [key]: undefined });
+    for (const advance of ["1h", "1d", "32d", "100d"])
+      if (step.advance === FAR) yield steps.with(at, { advance });
     for (const input of step.input === undefined ? [] : listPlainer(step.input))
       yield steps.with(at, { ...step, input: input as JsonObject | undefined } as Step);
   }

@@ -86,6 +86,21 @@ const matching = once(({ pattern }: StringType): fc.Arbitrary<string> => {
 
 const plainTextOf = once((type: StringType) => sampleText(type, "text"));
 
+/** Valid, and mostly not the same for another `serial`. */
+export function drawPlainText(type: StringType, name: string, dice: Dice, serial: number): string {
+  const plain = plainTextOf(type);
+  const shaped =
+    type.format === "email"
+      ? `user${serial}@example.com`
+      : type.format === "uuid"
+        ? dice.draw(fc.uuid())
+        : `${name} ${serial}`;
+  const fitting = [shaped, plain.slice(0, -String(serial).length) + String(serial)].find((one) =>
+    isValid(type, one),
+  );
+  return fitting ?? [dice.draw(matching(type))].find((one) => isValid(type, one)) ?? plain;
+}
+
 const drawText: Drawing<"string"> = (type, name, source) => {
   const { dice, serial, people } = source;
   const { format, minLength = 0, maxLength } = type;
@@ -93,12 +108,6 @@ const drawText: Drawing<"string"> = (type, name, source) => {
   if (format === WEBHOOK_URL) return "=inbox";
   const clues = cluesFor(source, name);
   const plain = plainTextOf(type);
-  const shaped =
-    format === "email"
-      ? `user${serial}@example.com`
-      : format === "uuid"
-        ? dice.draw(fc.uuid())
-        : `${name} ${serial}`;
   const clue = dice.pick(clues.texts) ?? "";
   const edges = [
     (): string => "x".repeat(dice.pick(listSizes(clues, minLength, maxLength, LONGEST_TEXT)) ?? 0),
@@ -110,13 +119,9 @@ const drawText: Drawing<"string"> = (type, name, source) => {
     ...(clue !== "" && dice.chance(0.4)
       ? [dice.pick([clue, clue, clue + serial]) ?? "", plain.slice(0, -clue.length) + clue]
       : []),
-    shaped,
-    plain.slice(0, -String(serial).length) + String(serial),
   ];
   if (format === undefined && type.pattern === undefined && dice.chance(0.08)) return dice.pick(people);
-  const text =
-    tries.find((one) => isValid(type, one)) ?? (isValid(type, plain) ? plain : dice.draw(matching(type)));
-  return toLiteral(text);
+  return toLiteral(tries.find((one) => isValid(type, one)) ?? drawPlainText(type, name, dice, serial));
 };
 
 /** `unit` is the type's smallest step, and `largest` the most that it holds. */

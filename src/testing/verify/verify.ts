@@ -82,14 +82,13 @@ function merge<T>(parts: readonly Readonly<Record<string, T>>[]): Record<string,
 
 /** Without the callers whose profile the spec refuses, for each of whom it gives the reason. */
 async function findSetting({ model, files, env, code }: Search): Promise<[Setting, string[]]> {
-  const properties = new Map(files.flatMap((file) => file.properties).map((one) => [one.that.source, one]));
   const setting = {
     now: START,
     code,
     env: merge(files.map((file) => file.env)),
     inherited: env,
     callers: listCallers(model, merge(files.map(({ callers }) => callers))),
-    properties: [...properties.values()],
+    properties: files[0]?.properties ?? [],
   };
   const { mismatches } = await onStage(model, setting, (_, player) => player.begin());
   const callers = Object.entries(setting.callers).filter(
@@ -134,7 +133,7 @@ class Verification {
       const { all, missed } = this.#warnings.coverage.tell(kind);
       return [kind, [all - missed.length, all]] as const;
     });
-    const [faults, warnings] = [[...this.#findings.values()], this.#warnings.list()];
+    const [faults, warnings] = [[...this.#findings.values()], this.#warnings.list(stopped !== "faults")];
     return { random, steps: this.#steps, stopped, faults, warnings, reached: Object.fromEntries(reached) };
   }
 
@@ -163,11 +162,12 @@ class Verification {
         const choice = await this.#explorer.choose(attempt);
         if (choice === undefined) return;
         const { step } = choice;
+        const before = stage.now();
         const outcome = await player.play(tolerate(step));
         attempt.choices.push(choice);
         onProgress(++this.#steps, this.#findings.size);
         this.#explorer.learn(choice, outcome);
-        await this.#warnings.add(stage, step, outcome);
+        await this.#warnings.add(stage, step, outcome, before);
         note(outcome, [step]);
         const changed = step.advance !== undefined || (outcome.activity?.commits.length ?? 0) > 0;
         const isStuck = outcome.refusal?.facts.retryAfter !== undefined;

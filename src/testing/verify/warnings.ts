@@ -18,6 +18,8 @@ export interface Warning {
   readonly place: string;
 }
 
+const DAY = 86_400_000;
+
 export class Warnings {
   readonly coverage: Coverage;
   readonly #model: Model;
@@ -35,9 +37,12 @@ export class Warnings {
     this.coverage = new Coverage(model, placeOf);
   }
 
-  async add(stage: LocalStage, step: Step, outcome: Outcome): Promise<void> {
+  /** `before` is the time at which the step began. */
+  async add(stage: LocalStage, step: Step, outcome: Outcome, before = stage.now()): Promise<void> {
     const { operation, refusal, activity } = outcome;
     this.coverage.add(outcome);
+    // An hourly schedule cuts a long move short too, and is no cycle.
+    const isFrequent = step.advance !== undefined && stage.now() - before > DAY;
     for (const {
       names: [type = ""],
       unsigned,
@@ -48,7 +53,7 @@ export class Warnings {
           message: `A webhook for ${type} went out unsigned, as its receiver had no secret.`,
           place: this.#placeOf(["events", "webhooks"]),
         });
-    for (const { message } of outcome.mismatches.filter((one) => one instanceof Unfinished))
+    for (const { message } of isFrequent ? [] : outcome.mismatches.filter((one) => one instanceof Unfinished))
       this.note(
         `An attempt was cut short at ${step.run ?? step.request ?? "a move of the clock"}. ${message}`,
         ["states"],
@@ -60,7 +65,9 @@ export class Warnings {
       addTo(
         this.#refusals.get(operation.id) ??
           mustGet(this.#refusals.set(operation.id, new Map()), operation.id),
-        refusal.code,
+        refusal.facts.by === undefined || !BARRED.has(refusal.code)
+          ? refusal.code
+          : `${refusal.code} by a rule of its own`,
         1,
       );
     if (refusal === undefined && step.caller !== SYSTEM)
@@ -72,7 +79,9 @@ export class Warnings {
     if (!this.#seen.has(key)) this.#seen.set(key, { kind: "cut", message, place: this.#placeOf(at) });
   }
 
-  list(): Warning[] {
+  /** Of a run that stopped early, what it has not reached says nothing. */
+  list(isWhole: boolean): Warning[] {
+    if (!isWhole) return [...this.#seen.values()];
     const routed = new Set(this.#model.endpoints.routes.map(({ operation }) => operation.id));
     const operations = [...this.#model.operations.values()].filter(({ id }) => !hasBuiltInName(id));
     const failing = operations.flatMap((one) => this.#judge(one, routed.has(one.id)) ?? []);
@@ -103,12 +112,16 @@ export class Warnings {
     const refusals = [...(this.#refusals.get(id) ?? [])]
       .toSorted(([, a], [, b]) => b - a)
       .map(([error]) => error);
-    if (this.#succeeded.has(id) || refusals.length === 0) return undefined;
+    if (this.#succeeded.has(id) || refusals.every((error) => error === "still_referenced")) return undefined;
     if (
       refusals.includes("forbidden") &&
       refusals.every((error) => BARRED.has(error) || error === "validation_failed")
     )
-      return { kind: "forbidden", message: `None of the callers was allowed to run ${id}.`, place };
+      return {
+        kind: "forbidden",
+        message: `None of the callers was allowed to run ${id}. A scenario file can add one with "claims".`,
+        place,
+      };
     return {
       kind: "unreached",
       message: `${id} never succeeded. It was refused with ${refusals.join(", ")}.`,
@@ -125,8 +138,9 @@ export class Warnings {
     const { engine } = stage.service;
     const { roles = [], claims = {} } = this.#setting.callers[name] ?? {};
     const { id, tenant, headers } = stage.callers.get(name) ?? stage.stranger;
-    // Later commits are those of timers. A signer reads nothing anyway.
-    const changes = STAND_IN_HEADER in headers ? [] : (activity?.commits[0]?.changes ?? []);
+    // Later commits are those of timers. A signer reads nothing anyway, and an operator is trusted.
+    const changes =
+      STAND_IN_HEADER in headers || tenant !== stage.tenant ? [] : (activity?.commits[0]?.changes ?? []);
     for (const { resource, before, after, circumstances } of changes) {
       const key = `${operation.id} ${resource.name}`;
       const { cause } = circumstances ?? {};
