@@ -145,7 +145,7 @@ export function addTest(program: Command): void {
     .option(
       "--key <caller=secret>",
       "a caller's credential there (repeatable; or set NINEFOLD_KEY_CALLER)",
-      (text: string, earlier: string[] = []) => [...earlier, text],
+      (text: string, earlier?: string[]) => [...(earlier ?? []), text],
     )
     .option("--tenant <tenant>", "the callers' tenant there, where requests name it")
     .action(test);

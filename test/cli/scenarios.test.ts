@@ -314,7 +314,7 @@ events:
     "--random",
     "1",
     "--steps",
-    "60",
+    "200",
   ]);
   expect(endless.stdout).toContain(
     "warning: An attempt was cut short at a move of the clock. This step fires more than 200 timers.",
