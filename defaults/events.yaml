@@ -20,7 +20,8 @@ events:
       enabled: { field: enabled, reason: disabled_reason }
       rotate: rotate
       overlap: 24h
-      disableAfter: 3d
+      # Longer than the retries take, so that each delivery has had them all by then.
+      disableAfter: 4d
     # Standard Webhooks.
     headers:
       webhook-id: =event.id

@@ -7,7 +7,7 @@ import { compileAuth } from "./auth/auth.js";
 import { withRoutes } from "./auth/routes.js";
 import { BUILT_IN } from "./built-in.js";
 import { createOpener, type CodeUse, type OpenCode } from "./code/open.js";
-import { declareBatch } from "./service/batch.js";
+import { declareBatch, namesOperation } from "./service/batch.js";
 import { compileReports } from "./resources/reports.js";
 import { compileCode, declareCode } from "./service/code.js";
 import { declareTypes } from "./service/types.js";
@@ -176,7 +176,7 @@ function compileParts(checked: Checked, reporter: Reporter, deployment?: Deploym
   compileOperations(context, resources, states, records, actions);
   compileReports(context, resources);
   declareBatch(context, spec);
-  declareEventOperations(context, spec.events);
+  declareEventOperations(context, spec.events, (name) => namesOperation(spec, name));
   const standard = loadDefaults().events?.webhooks?.signature as RecipeSpec;
   const rules = compileAuth(context, spec.auth ?? undefined, standard);
   compileIndexes(context, resources, rules);

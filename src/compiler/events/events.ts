@@ -22,21 +22,27 @@ import {
   type TargetPlan,
 } from "./targets.js";
 import { commitScope, findRelated, isSpecific, Shapes, varsType } from "./templates.js";
-import { addOperation, compileSubscriptions, declareRotation } from "./subscriptions.js";
+import { addOperation, compileSubscriptions, declareRecovery, declareRotation } from "./subscriptions.js";
 import { compileRecipe } from "../language/recipes.js";
 import { compileCondition, compileTemplate } from "../language/templates.js";
 import { given, listOf, toMilliseconds } from "../language/words.js";
 
 export { eventsSchema, type EventsSpec } from "./schema.js";
 
-/** Adds the stream and the rotation of secrets, before routes and access rules look for them. */
-export function declareEventOperations(context: Context, spec: EventsSpec | null | undefined): void {
+/** Adds the stream, the rotation of secrets and recovery, before routes and access rules look for them. */
+export function declareEventOperations(
+  context: Context,
+  spec: EventsSpec | null | undefined,
+  isNamed: (operation: string) => boolean,
+): void {
   const log = context.resources.get(EVENT_RESOURCE);
   if (log === undefined) return;
   const description = "Server-sent events, for the records that the caller may get.";
   addOperation(context, log, { name: "stream", kind: "stream", description });
   const subscriptions = spec?.webhooks?.subscriptions;
-  if (typeof subscriptions === "object") declareRotation(context, subscriptions);
+  if (typeof subscriptions !== "object") return;
+  declareRotation(context, subscriptions);
+  declareRecovery(context, subscriptions, isNamed);
 }
 
 function compileWebhooks(context: Context, spec: WebhooksSpec, used: boolean): Webhooks {

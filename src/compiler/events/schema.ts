@@ -63,6 +63,9 @@ const subscriptionsSchema = keys({
   rotate: identifier
     .optional()
     .describe("Adds an operation of this name that draws a new secret and shows it."),
+  recover: identifier
+    .optional()
+    .describe("Adds an operation of this name that enables a subscription and sends what it has missed."),
   overlap: duration.optional().describe("How long a replaced secret still signs."),
   disableAfter: z
     .union([z.literal("never"), positiveDuration])

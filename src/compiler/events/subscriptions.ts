@@ -69,6 +69,31 @@ export function declareRotation(
   });
 }
 
+/** `isNamed` says whether `allow` or a route names an operation, which asks for that of the built-in resource. */
+export function declareRecovery(
+  context: Context,
+  { resource: name, recover }: SubscriptionsSpec,
+  isNamed: (operation: string) => boolean,
+): void {
+  const resource = context.resources.get(name ?? "");
+  if (resource === undefined) return;
+  const isImplied =
+    resource.builtIn === true && !resource.operations.has("recover") && isNamed(`${resource.name}.recover`);
+  const own = recover ?? (isImplied ? "recover" : undefined);
+  if (own === undefined) return;
+  if (resource.operations.has(own))
+    return context.reporter.report(
+      [...AT, "recover"],
+      "duplicate",
+      `${resource.name} has an operation "${own}" already.`,
+    );
+  addOperation(context, resource, {
+    name: own,
+    kind: "recover",
+    description: "Enables it, and sends again now each delivery that has failed or waits for a retry.",
+  });
+}
+
 function compileEnabled(
   context: Context,
   resource: Resource,

@@ -55,12 +55,17 @@ const RETURNS: FieldSpec = {
   fields: { replies: listOf({ status: { type: "integer", required: true }, body: { type: "json" } }) },
 };
 
-function isWanted({ auth, endpoints }: Spec): boolean {
+/** Whether `allow` or a route has this name. */
+export function namesOperation({ auth, endpoints }: Spec, name: string): boolean {
   const allowed = Object.keys((typeof auth === "object" && auth?.allow) || {});
   const routed = Object.values(endpoints?.routes ?? {})
     .flat()
     .map((entry) => (typeof entry === "string" ? entry : entry.operation));
-  return endpoints?.batch ?? [...allowed, ...routed].some((name) => name === BATCH || name === "$batch.*");
+  return allowed.includes(name) || routed.includes(name);
+}
+
+function isWanted(spec: Spec): boolean {
+  return spec.endpoints?.batch ?? (namesOperation(spec, BATCH) || namesOperation(spec, "$batch.*"));
 }
 
 function compileRelayed(context: Context, specs: Record<string, FieldSpec>): Fields {

@@ -1,3 +1,4 @@
+import { allOf, anyOf, type Condition } from "./query.js";
 import type { Expression, Template, Templates, Value } from "./value.js";
 
 export const DELIVERY_RESOURCE = "$delivery";
@@ -113,6 +114,27 @@ export interface Subscriptions {
   readonly overlap: number;
   /** How long a receiver may fail without a success, in milliseconds, or Infinity. */
   readonly disableAfter: number;
+}
+
+/** The deliveries to a subscription. Only one to a destination of the spec has a payload. */
+export function deliveriesTo(subscription: string): Condition {
+  return allOf([
+    { op: "eq", field: "destination", value: subscription },
+    { op: "eq", field: "kind", value: "webhook" },
+    { op: "unset", field: "payload" },
+  ]);
+}
+
+/** Those of them that have failed, or wait for a retry. One that is due or on its way is neither. */
+export function missedBy(subscription: string, now: number): Condition {
+  return allOf([
+    deliveriesTo(subscription),
+    { op: "in", field: "status", values: ["failed", "pending"] },
+    anyOf([
+      { op: "eq", field: "status", value: "failed" },
+      { op: "gt", field: "next_attempt_at", value: now },
+    ]),
+  ]);
 }
 
 export interface EmailTemplates extends Readonly<

@@ -266,6 +266,20 @@ const ENTRIES = {
     called: "An action",
     summarise: (noun, name): string => `Runs ${name} on one ${noun}.`,
   },
+  recover: {
+    facts: {
+      writes: true,
+      target: "one",
+      takes: "input",
+      does: "changes",
+      output: "value",
+      errors: ["invalid_state"],
+    },
+    route: { method: "POST", endsInName: true },
+    replies: ["result"],
+    called: "An action",
+    summarise: (noun): string => `Enables one ${noun}, and sends what it has missed.`,
+  },
   serviceAction: {
     facts: { writes: true, target: "none", takes: "input", does: "nothing", output: "value", errors: [] },
     route: { method: "POST", endsInName: true },

@@ -2,7 +2,7 @@
 import { outlineEffect } from "./effects.js";
 import { OPERATION_KINDS, type OperationKind } from "./operation-kinds.js";
 import { SERVICE, type Operation, type Resource } from "./resource.js";
-import { ANY_JSON, arrayOf, objectOf, STRING, type Field } from "./value.js";
+import { ANY_JSON, arrayOf, BOOLEAN, INTEGER, objectOf, STRING, type Field } from "./value.js";
 import { RESULT } from "./versions.js";
 
 /** It has no record either, and is no action: only a request can run it. */
@@ -35,6 +35,13 @@ const DISCLOSURE: Field = {
   }),
 };
 
+const RECOVERY: Field = {
+  name: RESULT,
+  role: "data",
+  required: true,
+  type: objectOf({ was_disabled: BOOLEAN, deliveries: arrayOf(STRING), remaining: INTEGER }),
+};
+
 /** An operation that does what its kind does, and no more. */
 export function bareOperation(resource: string, kind: OperationKind, name: string = kind): Operation {
   const rules = { input: new Map(), require: [], set: new Map(), effects: [] };
@@ -47,6 +54,7 @@ export function bareOperation(resource: string, kind: OperationKind, name: strin
     declaredAt,
     ...OPERATION_KINDS[kind].facts,
     ...(kind === "disclose" && { returns: DISCLOSURE }),
+    ...(kind === "recover" && { returns: RECOVERY }),
     ...rules,
   };
 }
@@ -55,6 +63,11 @@ export function bareOperation(resource: string, kind: OperationKind, name: strin
 export function standardOperation({ name, operations }: Resource, kind: OperationKind): Operation {
   const operation = operations.get(kind);
   return operation?.kind === kind ? operation : bareOperation(name, kind);
+}
+
+/** How a subscription is recovered, even if the spec gives no caller that. */
+export function recoveryOf({ name, operations }: Resource): Operation {
+  return [...operations.values()].find(({ kind }) => kind === "recover") ?? bareOperation(name, "recover");
 }
 
 /** The operation that makes a resource's records, unless the spec removed it. */

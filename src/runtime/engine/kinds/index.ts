@@ -7,6 +7,7 @@ import { createRecord } from "./create.js";
 import { discloseRecord } from "./disclose.js";
 import { getRecord } from "./get.js";
 import { listPage } from "./list.js";
+import { recoverSubscription } from "./recover.js";
 import { runReport } from "./report.js";
 import { runSchedule } from "./schedule.js";
 import { followLog } from "./stream.js";
@@ -34,6 +35,7 @@ export const RUNNERS: Readonly<Record<OperationKind, Runners>> = {
   watch: { stream: followRecord },
   transition: { record: changeRecord, firing: runTimer },
   action: { record: changeRecord, firing: runSchedule },
+  recover: { record: recoverSubscription },
   serviceAction: { record: (work, call) => submit(work, call, {}), firing: runSchedule },
   batch: { record: (work, call) => submit(work, call, {}) },
   // Only flows are of this kind.
