@@ -54,6 +54,10 @@ const failuresSchema = z.union([
 const operatorSchema = keys({
   role: z.string().describe("The role that makes an operator. It does so only in their own tenant."),
   tenant: tenantName.describe("The operators' own tenant."),
+  viewer: z
+    .string()
+    .optional()
+    .describe("The role in that tenant that may read every tenant in the console, and change nothing."),
 });
 
 export const authSchema = z.union([
@@ -144,6 +148,15 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined, standa
     context.reporter.reportIdle(["auth", "tenantHeader"], "without accounts or operators");
   if (operator !== undefined && !context.roles.includes(operator.role))
     context.reporter.reportUnknown(["auth", "operator", "role"], "role", operator.role, context.roles);
+  if (operator?.viewer !== undefined && !context.roles.includes(operator.viewer))
+    context.reporter.reportUnknown(["auth", "operator", "viewer"], "role", operator.viewer, context.roles);
+  else if (operator !== undefined && operator.viewer === operator.role)
+    context.reporter.report(
+      ["auth", "operator", "viewer"],
+      "invalid_value",
+      "This is the operators' own role, which may change things.",
+      { hint: "Name another role." },
+    );
   if (spec.allow === undefined) {
     const hint = 'To admit every key of a tenant, add allow: { "*": true }.';
     context.reporter.report(["auth"], "unreachable", 'Without "allow", every request is refused.', {

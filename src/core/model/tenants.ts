@@ -13,6 +13,8 @@ export function isDeleted(status: TenantStatus | undefined): boolean {
 export interface Operators {
   readonly role: string;
   readonly tenant: string;
+  /** Those who hold this role there may look at every tenant in the console, and change nothing. */
+  readonly viewer?: string;
 }
 
 /** Outside their home, it stands before an operator's id. No credential can carry it. */

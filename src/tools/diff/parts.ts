@@ -53,6 +53,11 @@ const AUTH_RULES: Rules = {
     ["risky", "Whoever has the role in that tenant reaches every tenant"],
     ["breaking", "Operators are refused"],
   ),
+  "operator.viewer": presence(
+    ["risky", "Whoever has the role in that tenant reads every tenant in the console"],
+    ["risky", "Viewers are refused by the console"],
+    ["risky", "Other people read every tenant in the console"],
+  ),
   "operator.*": ["breaking", "Today's operators are refused, and others take their place"],
   tenantHeader: (before, after) =>
     isSameHeader(before, after)
