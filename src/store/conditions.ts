@@ -1,7 +1,7 @@
 import { mustGet } from "../core/model/model.js";
 import type { Condition, Reach, Search } from "../core/model/query.js";
 import { countCodePoints } from "../core/values/text.js";
-import { WORD_START } from "../core/values/words.js";
+import { lowerAscii, WORD_START } from "../core/values/words.js";
 import { placeholders, quoteName, type Cell, type Dialect } from "./database.js";
 import { narrowTo, operandOf } from "./indexes.js";
 import { ITEM, selectItems } from "./items.js";
@@ -155,6 +155,9 @@ function print(condition: Condition, source: Source, dialect: Dialect, parameter
     case "contains":
       parameters.push(compared.holds === "order" ? encode(condition.text) : condition.text);
       return dialect.contains(column);
+    case "resembles":
+      parameters.push(lowerAscii(condition.text));
+      return condition.whole === true ? `lower(${column}) = ?` : dialect.contains(`lower(${column})`);
     case "startsWith":
       parameters.push(countCodePoints(condition.text), condition.text);
       return `substr(${column}, 1, CAST(? AS INTEGER)) = ?`;

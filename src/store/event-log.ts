@@ -85,6 +85,38 @@ export async function listLastMarks(sql: Sql, tenants: readonly string[]): Promi
   return rows.filter(([seq]) => seq !== null).map(toMark);
 }
 
+/** About where a tenant's log passes a time, by halving. Timers and the clocks of nodes may leave it out of order. */
+export async function findPositionAt(sql: Sql, tenant: string, time: number): Promise<number> {
+  // Given an equality, PostgreSQL may walk the primary key through the events of all others.
+  const from =
+    sql.dialect.name === "postgres" ? "(nf_tenant, nf_seq) >= (?, ?)" : "nf_tenant = ? AND nf_seq >= ?";
+  const text = `SELECT nf_tenant, nf_seq, created_at FROM nf_event WHERE ${from} ORDER BY nf_tenant, nf_seq LIMIT 1`;
+  let [low, high] = [0, (await findLastPosition(sql)) + 1];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const [[owner, seq, at] = []] = await sql.rows(text, [tenant, middle]);
+    if (owner === tenant && (at as number) < time) low = (seq as number) + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** The ids of a resource's events whose record has this member, newest first. It reads the whole stretch. */
+export async function listEventsHaving(
+  sql: Sql,
+  tenant: string,
+  { resource, member, first, last }: Stretch & { readonly resource: string; readonly member: string },
+  limit: number,
+): Promise<string[]> {
+  const holds = sql.dialect.contains("data");
+  const rows = await sql.rows(
+    `SELECT id FROM nf_event WHERE ${sql.dialect.watch("nf_seq")}nf_tenant = ? AND nf_seq BETWEEN ? AND ?
+     AND resource = ? AND ${holds} AND (${holds} OR ${holds}) ORDER BY nf_seq DESC LIMIT ${COUNT}`,
+    [tenant, first, last, resource, member, `${member},`, `${member}}`, limit],
+  );
+  return rows.flat() as string[];
+}
+
 /** The tenants that have events or deliveries, one step along an index at a time. */
 export async function* listLoggingTenants(sql: Sql): AsyncGenerator<string> {
   const next = (table: string): string => `SELECT min(nf_tenant) AS tenant FROM ${table} WHERE nf_tenant > ?`;

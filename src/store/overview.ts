@@ -1,6 +1,11 @@
 // What an operator asks of the database, across tables and records.
-import type { Sql } from "./database.js";
-import { TENANT } from "./layout.js";
+import { DIRECTORY } from "../core/model/accounts.js";
+import type { Resource } from "../core/model/resource.js";
+import { lowerAscii } from "../core/values/words.js";
+import { TENANT_TABLE } from "./catalogue.js";
+import { COUNT, quoteName, type Sql } from "./database.js";
+import { tableOf, TENANT } from "./layout.js";
+import { LIVING, toTenant, type StoredTenant } from "./tenants.js";
 import { CHORES, listTimersOf, NEVER, type StoredTimer } from "./timers.js";
 
 /** A chore is never parked, so one that has failed counts as well. */
@@ -24,4 +29,32 @@ export async function listTimers(
     timers.push(...ofRecord.filter((timer) => timer.transition === transition));
   }
   return timers;
+}
+
+export interface TenantSearch {
+  /** A part of the id or the name, in any case. With `exact`, the id. */
+  readonly text: string;
+  readonly exact?: boolean;
+  readonly offset: number;
+  readonly limit: number;
+}
+
+/** The living tenants that match, by name, after one whose id is the text. `records` is where a service keeps names. */
+export async function findTenants(
+  sql: Sql,
+  records: Resource | undefined,
+  { text, exact = false, offset, limit }: TenantSearch,
+): Promise<(StoredTenant & { readonly name: string })[]> {
+  const named =
+    records &&
+    `(SELECT r.name FROM ${quoteName(tableOf(records).name)} r WHERE r.${TENANT} = '${DIRECTORY}' AND r.id = t.${TENANT})`;
+  const test = exact ? "id = ?" : sql.dialect.contains("lower(id || ' ' || name)");
+  const rows = await sql.rows(
+    `SELECT id, created_at, status, name FROM (
+       SELECT t.${TENANT} AS id, t.created_at, t.status, coalesce(${named ?? "NULL"}, t.${TENANT}) AS name
+       FROM ${TENANT_TABLE} t WHERE t.${LIVING}
+     ) found WHERE ${test} ORDER BY id <> ?, lower(name), id LIMIT ${COUNT} OFFSET ${COUNT}`,
+    [exact ? text : lowerAscii(text), text, limit, offset],
+  );
+  return rows.map((row) => ({ ...toTenant(row), name: row[3] as string }));
 }

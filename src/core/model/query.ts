@@ -14,6 +14,8 @@ export type Condition =
   | { readonly op: "in"; readonly field: string; readonly values: readonly Value[] }
   /** The stored text holds this text: anywhere, or at one end. */
   | { readonly op: "contains" | "startsWith" | "endsWith"; readonly field: string; readonly text: string }
+  /** The stored text holds this text, or with `whole` is it, whatever the case of its ASCII letters. No index serves it. */
+  | { readonly op: "resembles"; readonly field: string; readonly text: string; readonly whole?: boolean }
   /** The array holds this item. */
   | { readonly op: "has"; readonly field: string; readonly value: Value }
   /** Somewhere in the array, object or map is a ref to one of these records of `to`. */

@@ -25,6 +25,8 @@ export interface Reading {
   readonly time: TimeFormat;
   /** Objects merge into what is stored and `null` deletes (RFC 7396). */
   readonly patch: boolean;
+  /** Even so, `json` is taken as it was sent. */
+  readonly verbatim?: boolean;
   readonly violations: Violation[];
   /** The file that what was sent stands for. Without it, no file can be read. */
   readonly findFile?: (sent: Json) => Value | undefined;
@@ -186,7 +188,9 @@ function readParts(type: ValueType, sent: Json, path: Path, reading: Reading, pr
   if (type.kind === "map") return readMap(type.values, sent as JsonObject, path, reading, prior);
   if (type.kind === "object") return readObject(type, sent as JsonObject, path, reading, prior);
   if (type.kind !== "array")
-    return type.kind === "json" && reading.patch ? mergePatch(prior?.stored, sent) : sent;
+    return type.kind === "json" && reading.patch && reading.verbatim !== true
+      ? mergePatch(prior?.stored, sent)
+      : sent;
   // Items take nothing from the stored ones: by position, one would get the secrets of another.
   const whole = reading.patch ? { ...reading, patch: false } : reading;
   return (sent as Json[]).map((item, index) => readValue(type.items, item, [...path, index], whole) ?? null);

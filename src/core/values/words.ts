@@ -27,6 +27,11 @@ export function foldCase(text: string): string {
   return text.normalize("NFD").split("ı").map(lower).join("ı").normalize("NFC");
 }
 
+/** What `lower()` gives in both databases, whose text is collated by its bytes. */
+export function lowerAscii(text: string): string {
+  return text.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+}
+
 /** The same for values that a key takes to be the same. */
 export function toCompared({ compare }: Field, value: Value | undefined): Value | undefined {
   return compare !== undefined && typeof value === "string" ? foldCase(value) : value;

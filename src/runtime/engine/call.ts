@@ -28,6 +28,13 @@ export interface Actor {
   /** When its work stops, on `performance.now()`. */
   readonly deadline?: number;
   readonly pass?: Pass;
+  /** For the system: the operator at the console, whom history and events name, and whose bounds it keeps. */
+  readonly operator?: Caller;
+}
+
+/** Who answers for what an actor does. */
+export function authorOf({ operator, caller }: Actor): Caller {
+  return operator ?? caller;
 }
 
 /** Where a request came from. */
@@ -127,6 +134,8 @@ export interface RecordCall {
    * ids, a record that is missing is created.
    */
   readonly replace?: boolean;
+  /** A `json` value that is sent takes the place of the stored one, with its nulls, and is not merged into it. */
+  readonly verbatim?: boolean;
   /** Paths that a replacement leaves as they are stored, such as fields that its version lacks. */
   readonly keep?: readonly (readonly string[])[];
   /** The record must exist, at one of these revisions. */

@@ -12,16 +12,17 @@ import { addTenant, readStatus } from "../../store/tenants.js";
 import { CHORES } from "../../store/timers.js";
 import { checkCaller, Sight } from "./access.js";
 import { checkAddresses } from "./addresses.js";
-import type {
-  Actor,
-  Call,
-  Calls,
-  Output,
-  PageResult,
-  RecordCall,
-  RecordResult,
-  Renderer,
-  Results,
+import {
+  authorOf,
+  type Actor,
+  type Call,
+  type Calls,
+  type Output,
+  type PageResult,
+  type RecordCall,
+  type RecordResult,
+  type Renderer,
+  type Results,
 } from "./call.js";
 import type { Erased } from "./erased.js";
 import { answer, shorten, type Run } from "./execute.js";
@@ -358,7 +359,7 @@ export class Engine {
   /** Stores what follows from the work's changes. */
   async #conclude(work: Work): Promise<Commit> {
     const { sql, tenant, now, changes } = work;
-    if (isOperator(work.actor.caller)) checkLeavesNoWayIn(work);
+    if (isOperator(authorOf(work.actor))) checkLeavesNoWayIn(work);
     const lanes = await publishChanges(work);
     if (work.postponed.length > 0) await restorePostponed(work);
     const lingering = work.postponed.flatMap(({ resource, record, trashing }) =>

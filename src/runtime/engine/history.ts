@@ -4,6 +4,7 @@ import { idOf, type Resource } from "../../core/model/resource.js";
 import { isSecret, type Values } from "../../core/model/value.js";
 import { insertRecord } from "../../store/records.js";
 import { createId } from "../../core/values/random.js";
+import { authorOf } from "./call.js";
 import type { Change, Work } from "./work.js";
 
 /** Adds an entry for a change. Of a secret, it keeps only that it changed. */
@@ -25,7 +26,7 @@ export function writeHistory(
     id: createId(history.id.prefix),
     [SUBJECT_FIELD]: idOf(resource, record),
     operation: operation.id,
-    actor: work.actor.caller.id,
+    actor: authorOf(work.actor).id,
     request_id: work.actor.requestId,
     [CHANGES_FIELD]: changes,
     [TIME_FIELD]: time,

@@ -101,7 +101,7 @@ export interface Submission {
 /** Reads a call's body, and adds all that is wrong with it to `violations`. */
 export async function readInput(
   work: Work,
-  { operation, selection, body = {}, replace = false, keep, uploads, file }: RecordCall,
+  { operation, selection, body = {}, replace = false, keep, uploads, file, verbatim }: RecordCall,
   { target, fixed = {}, echo }: Submission,
   violations: Violation[],
 ): Promise<Input> {
@@ -116,7 +116,13 @@ export async function readInput(
   const usual = work.model.endpoints.time.input;
   const findFile = uploads && ((sent: Json): Value | undefined => uploads.get(sent as string));
   const whole = { time: usual, patch: false, violations, findFile };
-  const reading = { time: usual, patch: operation.takes === "patch" && !replace, violations, findFile };
+  const reading = {
+    time: usual,
+    patch: operation.takes === "patch" && !replace,
+    violations,
+    findFile,
+    verbatim,
+  };
   const offered = fieldsOffered(resource, operation);
   const prior =
     before === undefined || offered.size === 0

@@ -12,6 +12,7 @@ import { Refusal, TooCostly } from "../../core/model/errors.js";
 import { tenantSuspended } from "../../core/model/tenants.js";
 import type { Values } from "../../core/model/value.js";
 import { Book } from "./books.js";
+import { authorOf } from "./call.js";
 import type { Change, Work } from "./work.js";
 
 const MOST_INVITATIONS = 1000;
@@ -32,10 +33,7 @@ async function checkStanding(work: Work): Promise<void> {
 
 /** For the change that a caller asked for. What a spec's effect grants is the spec's own doing. */
 export async function checkGrant(work: Work, change: Change): Promise<void> {
-  const {
-    model,
-    actor: { caller },
-  } = work;
+  const [{ model }, caller] = [work, authorOf(work.actor)];
   const { resource, before, after } = change;
   if (resource.holds !== "members" && resource.holds !== "invitations") return;
   // A PUT would, for any id. People join only by the flows, which know that the account is there and has agreed.

@@ -2,6 +2,7 @@
 import { Refusal } from "../../core/model/errors.js";
 import type { Subscriptions } from "../../core/model/events.js";
 import { OPERATOR } from "../../core/model/tenants.js";
+import { authorOf } from "./call.js";
 import { readFact } from "./subscriptions.js";
 import type { Change, Work } from "./work.js";
 
@@ -16,7 +17,7 @@ function nameLasting({ model, actor }: Work, change: Change): string | undefined
   const { subscriptions } = model.events.webhooks;
   if (after === undefined) return undefined;
   if (resource.holds === "invitations") return "invite anyone";
-  if (resource.holds === "members" && `${OPERATOR}${after.id as string}` === actor.caller.id)
+  if (resource.holds === "members" && `${OPERATOR}${after.id as string}` === authorOf(actor).id)
     return "change their own membership";
   if (resource.name === subscriptions?.resource && isRedirected(subscriptions, change))
     return "give a subscription its URL or its secret";

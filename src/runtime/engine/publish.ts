@@ -21,6 +21,7 @@ import { listMentions } from "../../core/model/mentions.js";
 import { ABOUT } from "../../core/model/personal.js";
 import { findEvery } from "../../store/find.js";
 import { insertRecord } from "../../store/records.js";
+import { authorOf } from "./call.js";
 import {
   addDelivery,
   addressEvent,
@@ -199,7 +200,7 @@ async function emit(
     type: emitter.type,
     resource: change.resource.name,
     operation: change.operation.id,
-    actor: actor.caller.id,
+    actor: authorOf(actor).id,
     request_id: actor.requestId,
     created_at: now,
     data,

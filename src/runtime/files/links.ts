@@ -20,14 +20,17 @@ export function createLink(
   { name }: Resource,
   id: Id,
   file: StoredFile,
+  outlastsSuspension = false,
 ): string {
   const [now, { links }] = [variables.now as number, model.limits];
   const until = now - (now % Math.ceil(links / 5)) + links;
-  const claim = Buffer.from(JSON.stringify([tenant, name, String(id), until])).toString("base64url");
+  const claim = Buffer.from(
+    JSON.stringify([tenant, name, String(id), until, ...(outlastsSuspension ? [true] : [])]),
+  ).toString("base64url");
   return `${LINK_PATH}?token=${claim}.${sign(file, claim)}`;
 }
 
-type Claim = [tenant: string, resource: string, id: string, until: number];
+type Claim = [tenant: string, resource: string, id: string, until: number, outlastsSuspension?: true];
 
 function readClaim(text: string): Claim | undefined {
   try {
@@ -45,7 +48,7 @@ function readClaim(text: string): Claim | undefined {
 export async function followLink(engine: Engine, token: string): Promise<StoredFile> {
   const refusal = new Refusal("not_found", "This link has expired, or its file is gone.");
   const [, claim = "", signature = ""] = /^([\w-]+)\.([\w-]{43})$/.exec(token) ?? [];
-  const [tenant = "", name = "", text = "", until = 0] = readClaim(claim) ?? [];
+  const [tenant = "", name = "", text = "", until = 0, outlasts] = readClaim(claim) ?? [];
   const resource = engine.model.resources.get(name);
   if (resource === undefined || until <= engine.clock.now(tenant)) throw refusal;
   const id = parseId(resource, text);
@@ -56,6 +59,7 @@ export async function followLink(engine: Engine, token: string): Promise<StoredF
   const file = listFiles(resource, values).find((one) =>
     timingSafeEqual(Buffer.from(sign(one, claim)), Buffer.from(signature)),
   );
-  if (file === undefined || (await statusesOf(engine).of(tenant)) !== "active") throw refusal;
+  const status = await statusesOf(engine).of(tenant);
+  if (file === undefined || (status !== "active" && !(status === "suspended" && outlasts))) throw refusal;
   return file;
 }

@@ -109,14 +109,15 @@ function describeError(
   };
 }
 
-/** `record` is what an operation that failed has committed all the same. */
-export function replyWithRefusal(
-  model: Model,
-  exchange: Exchange,
-  refusal: Refusal,
-  record?: Json,
-): WireReply {
-  exchange.refusal = refusal;
+/** A refusal as the spec has it, before it is written out. */
+interface Worded extends Pick<ErrorCode, "status" | "body" | "headers"> {
+  readonly mediaType: string;
+  readonly variables: Variables;
+  readonly message: string;
+  readonly violations: readonly ShownViolation[];
+}
+
+export function wordRefusal(model: Model, exchange: Exchange, refusal: Refusal, record?: Json): Worded {
   const usual = errorFor(model, exchange, refusal.code);
   const writing = writingOf(model);
   const common = { request: describeRequest(exchange), version: exchange.actor?.version ?? "" };
@@ -156,14 +157,32 @@ export function replyWithRefusal(
   };
   const wording = chosen("message") ?? (refusal.facts.worded === true ? undefined : usual.message);
   const message = wording && renderTemplate(wording, { ...common, error }, NO_RECORDS, writing);
-  const variables = { ...common, error: typeof message === "string" ? { ...error, message } : error };
+  if (typeof message === "string") error = { ...error, message };
+  return {
+    status,
+    mediaType: chosen("mediaType") ?? model.errors.mediaType,
+    body: chosen("body") ?? usual.body,
+    headers: new Map(sources.toReversed().flatMap(({ headers }) => [...headers])),
+    variables: { ...common, error },
+    message: error.message as string,
+    violations,
+  };
+}
 
-  const mediaType = chosen("mediaType") ?? model.errors.mediaType;
-  const tree = renderTemplate(chosen("body") ?? usual.body, variables, NO_RECORDS, writing) ?? null;
+/** `record` is what an operation that failed has committed all the same. */
+export function replyWithRefusal(
+  model: Model,
+  exchange: Exchange,
+  refusal: Refusal,
+  record?: Json,
+): WireReply {
+  exchange.refusal = refusal;
+  const { status, mediaType, variables, ...templates } = wordRefusal(model, exchange, refusal, record);
+  const writing = writingOf(model);
+  const tree = renderTemplate(templates.body, variables, NO_RECORDS, writing) ?? null;
   const [body, type] = tree === null ? [] : writeBody(tree, mediaType);
-  const templates = new Map(sources.toReversed().flatMap(({ headers }) => [...headers]));
   const headers = renderHeaders(
-    templates,
+    templates.headers,
     variables,
     NO_RECORDS,
     writing,

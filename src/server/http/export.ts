@@ -7,7 +7,7 @@ import type { Expansion } from "../../core/render/record.js";
 import { quote } from "../../core/values/text.js";
 import { listColumns, type WireColumn, type WireColumns } from "../../core/wire/columns.js";
 import { writeHeading, writeRows } from "../../core/wire/csv.js";
-import type { PageCall } from "../../runtime/engine/call.js";
+import type { Actor, PageCall, PageResult, Renderer, Scene } from "../../runtime/engine/call.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import type { Admitted, WireReply } from "./message.js";
 import { leadsTo, type Picks } from "./picks.js";
@@ -23,12 +23,19 @@ export function asksForCsv({ route, request }: Admitted): boolean {
   );
 }
 
-function toHeaders({ route: { nouns, operation } }: Admitted): WireReply["headers"] {
-  const name = `${nouns.plural}${operation.report ? `-${operation.name}` : ""}`.replace(/[^\w.-]/g, "_");
+function nameOf({ route: { nouns, operation } }: Admitted): string {
+  return `${nouns.plural}${operation.report ? `-${operation.name}` : ""}`;
+}
+
+function toHeaders(name: string): WireReply["headers"] {
   return {
     "content-type": `${CSV}; charset=utf-8`,
-    "content-disposition": `attachment; filename="${name}.csv"`,
+    "content-disposition": `attachment; filename="${name.replace(/[^\w.-]/g, "_")}.csv"`,
   };
+}
+
+export function writeTable(name: string, columns: readonly WireColumn[], rows: readonly Json[]): WireReply {
+  return { status: 200, headers: toHeaders(name), body: writeHeading(columns) + writeRows(columns, rows) };
 }
 
 export function replyWithTable(
@@ -36,11 +43,7 @@ export function replyWithTable(
   columns: readonly WireColumn[],
   rows: readonly Json[],
 ): WireReply {
-  return {
-    status: 200,
-    headers: toHeaders(exchange),
-    body: writeHeading(columns) + writeRows(columns, rows),
-  };
+  return writeTable(nameOf(exchange), columns, rows);
 }
 
 function pickColumns({ columns }: WireColumns, picks: Picks): WireColumn[] {
@@ -70,17 +73,23 @@ function createWriter(known: WireColumns, picks: Picks | undefined): (records: r
   };
 }
 
+export interface Export {
+  readonly actor: Actor;
+  readonly call: PageCall;
+  /** Without its ending. */
+  readonly name: string;
+  readonly renderer: Renderer<PageResult, readonly Json[]>;
+  readonly columns: WireColumns;
+  readonly picks?: Picks;
+}
+
 /** What goes wrong before the first page is an error like any other. After it, it breaks the connection. */
-export function exportList(
+export function streamTable(
   engine: Engine,
-  exchange: Admitted,
-  call: PageCall,
-  expansion: Expansion,
-  picks: Picks | undefined,
+  { actor, call, name, renderer, columns, picks }: Export,
 ): Promise<WireReply> {
   const { model, observe } = engine;
-  const { resource } = call.selection;
-  const write = createWriter(listColumns(model, exchange.version, resource, expansion), picks);
+  const write = createWriter(columns, picks);
   const left = new AbortController();
   const stream = new PassThrough().on("close", () => left.abort());
   return new Promise((resolve, reject) => {
@@ -88,40 +97,45 @@ export function exportList(
     const take = async (records: readonly Json[]): Promise<void> => {
       const text = write(records);
       begun = true;
-      resolve({ status: 200, headers: toHeaders(exchange), stream });
+      resolve({ status: 200, headers: toHeaders(name), stream });
       if (stream.write(text)) return;
       const stalled = setTimeout(() => left.abort(), model.limits.timeout);
       await once(stream, "drain", { signal: left.signal }).finally(() => clearTimeout(stalled));
     };
-    engine
-      .executeToEnd(
-        exchange.actor,
-        call,
-        {
-          render: (page, scene) => {
-            const view = viewOf(scene, exchange);
-            return showItems(
-              scene,
-              { ...view, writing: { ...view.writing, unset: "null" } },
-              resource,
-              page,
-              expansion,
-            );
-          },
-        },
-        take,
-      )
-      .then(
-        () => stream.end(),
-        (cause: Error) => {
-          const error = left.signal.aborted
-            ? new Error("The client took none of it for limits.timeout.")
-            : cause;
-          if (begun && !stream.destroyed)
-            observe({ kind: "fault", during: "an export", error, requestId: exchange.id });
-          stream.destroy();
-          reject(error);
-        },
-      );
+    engine.executeToEnd(actor, call, renderer, take).then(
+      () => stream.end(),
+      (cause: Error) => {
+        const error = left.signal.aborted
+          ? new Error("The client took none of it for limits.timeout.")
+          : cause;
+        if (begun && !stream.destroyed)
+          observe({ kind: "fault", during: "an export", error, requestId: actor.requestId });
+        stream.destroy();
+        reject(error);
+      },
+    );
   });
+}
+
+export function exportList(
+  engine: Engine,
+  exchange: Admitted,
+  call: PageCall,
+  expansion: Expansion,
+  picks: Picks | undefined,
+): Promise<WireReply> {
+  const { resource } = call.selection;
+  const render = (page: PageResult, scene: Scene): readonly Json[] => {
+    const view = viewOf(scene, exchange);
+    return showItems(
+      scene,
+      { ...view, writing: { ...view.writing, unset: "null" } },
+      resource,
+      page,
+      expansion,
+    );
+  };
+  const columns = listColumns(engine.model, exchange.version, resource, expansion);
+  const { actor } = exchange;
+  return streamTable(engine, { actor, call, name: nameOf(exchange), renderer: { render }, columns, picks });
 }

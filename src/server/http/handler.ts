@@ -64,7 +64,12 @@ export interface HandlerParts extends Lasting {
 }
 
 /** A request in a batch has the batch's id, and its time. */
-function openExchange(request: WireRequest, links?: WatchLinks, batch?: Exchange, part?: Part): Exchange {
+export function openExchange(
+  request: WireRequest,
+  links?: WatchLinks,
+  batch?: Exchange,
+  part?: Part,
+): Exchange {
   const mark = request.url.indexOf("?");
   const path = mark < 0 ? request.url : request.url.slice(0, mark);
   const query = mark < 0 ? "" : request.url.slice(mark + 1);

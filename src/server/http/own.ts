@@ -18,6 +18,7 @@ const STATUSES = new Map([
   ["body_too_large", 413],
   ["unsupported_media_type", 415],
   ["validation_failed", 422],
+  ["rate_limited", 429],
   ["internal", 500],
   ["unavailable", 503],
 ]);
@@ -56,7 +57,7 @@ export function toRefusal(error: unknown, observe: Observer, during: string): Re
 
 /** A refusal as RFC 9457 has it. `otherwise` is the status of a code that is not the runtime's own. */
 export function problem({ code, facts }: Refusal, detail: string, otherwise: number): WireReply {
-  const { violations, allow, challenge } = facts;
+  const { violations, allow, challenge, retryAfter } = facts;
   const status = STATUSES.get(code) ?? otherwise;
   const errors = violations?.map((one) => ({
     pointer: toPointer(one.path),
@@ -67,6 +68,7 @@ export function problem({ code, facts }: Refusal, detail: string, otherwise: num
     "content-type": "application/problem+json",
     ...HEADERS,
     ...(allow && { allow }),
+    ...(retryAfter !== undefined && { "retry-after": String(retryAfter) }),
     ...(challenge && { "www-authenticate": challenge }),
   };
   const body = { type: "about:blank", title: STATUS_CODES[status], status, code, detail, errors };

@@ -1,5 +1,5 @@
 import { completeSingles } from "../../data/seed/singles.js";
-import { checkAuthSettings, openAuthenticator } from "../../runtime/auth/authenticator.js";
+import { checkAuthSettings, openAuthenticator, type Authenticate } from "../../runtime/auth/authenticator.js";
 import { Keyring } from "../../runtime/auth/keyring.js";
 import { WatchLinks } from "../../runtime/auth/watch-links.js";
 import { stopCode } from "../../runtime/code/runners.js";
@@ -72,6 +72,7 @@ export interface Service {
   readonly model: Model;
   readonly engine: Engine;
   readonly keys: Keyring;
+  readonly authenticate: Authenticate;
   readonly rates: SharedRates;
   readonly handle: Handler;
   readonly gate: Gate;
@@ -158,7 +159,18 @@ async function startOn(
     await database.close();
   };
   const run = (request: SystemRun): Promise<Json> => runAsSystem(engine, request);
-  return { model, engine, keys, rates, handle: withCors(model.auth.cors, handle), gate, health, run, close };
+  return {
+    model,
+    engine,
+    keys,
+    authenticate,
+    rates,
+    handle: withCors(model.auth.cors, handle),
+    gate,
+    health,
+    run,
+    close,
+  };
 }
 
 /**

@@ -79,6 +79,10 @@ export class Inbox extends Journal<Webhook | Email> {
     }
   }
 
+  urlOf(tenant: string): string {
+    return inboxUrlOf(tenant);
+  }
+
   takeEmail({ tenant, ...email }: OutgoingEmail): void {
     this.add(tenant, { kind: "email", at: this.#timeOf(tenant), ...email });
   }

@@ -15,6 +15,7 @@ import { createId } from "../../../core/values/random.js";
 import { listEverywhere, peek } from "../../../store/directory.js";
 import { hashSecret } from "../../auth/credentials.js";
 import { Book } from "../../engine/books.js";
+import { authorOf } from "../../engine/call.js";
 import { readInput } from "../../engine/input.js";
 import { rolesOf } from "../../engine/members.js";
 import { submit } from "../../engine/submit.js";
@@ -53,7 +54,7 @@ export function createTenant(request: Request): Plan {
 
 /** Nobody else may add a person who has not agreed. */
 export function addMember({ actor, call, operation }: Request): Plan {
-  if (actor.caller.id !== SYSTEM)
+  if (authorOf(actor).id !== SYSTEM)
     throw new Refusal("forbidden", `Only the system can run ${operation.id}. Send an invitation.`);
   return {
     across: actor.caller,

@@ -18,7 +18,7 @@ function readRetryAfter(text = ""): number | undefined {
 
 /** In a read of its own: one `resolve` cannot run beside another on the same records. */
 export function render<T>(
-  { engine, work: shared }: Courier,
+  { engine, work: shared }: Pick<Courier, "engine" | "work">,
   { delivery, event }: Required<Known>,
   receiver: Receiver,
   build: (work: Work) => T,

@@ -11,7 +11,7 @@ import { findRecords } from "../../../store/find.js";
 import { skip, type Attempt, type Channel, type Receiver, type Result } from "../courier.js";
 import { findRetries, post } from "./post.js";
 
-async function findReceiver(work: Work, id: string): Promise<Receiver | Result> {
+export async function findReceiver(work: Work, id: string, evenDisabled = false): Promise<Receiver | Result> {
   const { model, records, sql, tenant, now } = work;
   const { subscriptions } = model.events.webhooks;
   if (subscriptions === undefined) return skip("failed", "the spec has no subscriptions");
@@ -21,7 +21,7 @@ async function findReceiver(work: Work, id: string): Promise<Receiver | Result> 
     return skip("canceled", "the subscription was deleted");
   const { values } = stored;
   const url = readFact(values, subscriptions.url);
-  if (!isEnabled(subscriptions, values) || typeof url !== "string")
+  if (!(evenDisabled || isEnabled(subscriptions, values)) || typeof url !== "string")
     return skip("failed", "the subscription is disabled");
   const secret = readFact(values, subscriptions.secret) as string | undefined;
   const previous = secret ? await findPreviousSecret(sql, tenant, id, now) : undefined;
