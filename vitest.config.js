@@ -16,7 +16,7 @@ const SLOW = [
   "runtime/actions-in-code.both",
   "runtime/auth/{awaiting-code,code}",
   "runtime/{erasure,removal,schedules,trash}.both",
-  "server/console/{access,browser}",
+  "server/console/{access,browser,finding,forms,operators,pages,recovery}",
   "server/files/multipart",
   "server/queries/{exports,model,reports}.both",
   "server/{extremes.both,proxies,serve,waiting.both}",
@@ -26,7 +26,7 @@ const SLOW = [
   "tools/diff/random-edits",
   "tools/import/command",
   "tools/openapi/{document,property}",
-  "tools/stand-ins",
+  "tools/{recovery,stand-ins}",
 ].map((name) => `test/${name}.test.ts`);
 
 const ON_SQLITE = { env: { TZ: "UTC" }, provide: { database: "sqlite" } };

@@ -49,11 +49,23 @@ function printEmail({ to, subject, text, html }: OutgoingEmail): void {
   console.log(lines.map((line) => line.replace(/\p{Cc}/gu, " ")).join("\n  | "));
 }
 
-async function reload(sandbox: Sandbox, load: () => Promise<Model>, flags: DevFlags): Promise<void> {
+/** What the console is told of reloads. */
+interface Reloads {
+  current?: Promise<void>;
+  droppedAt?: number;
+}
+
+async function reload(
+  sandbox: Sandbox,
+  load: () => Promise<Model>,
+  flags: DevFlags,
+  reloads: Reloads,
+): Promise<void> {
   try {
     const model = await load();
     const seed = await prepareSeed(model, flags.seed);
     const { keptData } = await sandbox.reload(model);
+    if (!keptData) reloads.droppedAt = sandbox.revision;
     const seeded = await seed(sandbox.service.engine, {});
     console.log(
       `Reloaded ${model.file}.${keptData ? "" : " The throwaway data did not fit it and was dropped."}`,
@@ -106,14 +118,18 @@ async function dev(spec: string, flags: DevFlags): Promise<void> {
   let watching: Promise<void> | undefined;
   try {
     await seed(sandbox.service.engine, {});
+    const reloads: Reloads = {};
     const handle = withConsole(sandbox.handle, {
       service: () => sandbox.service,
       guard: (request) => sandbox.guard(request),
       sandbox,
+      reloads,
     });
     const server = await listen(handle, flags);
     const stopped = untilStopped();
-    watching = watchFiles(listFiles, () => reload(sandbox, load, flags), loadedAt, ending.signal);
+    const follow = (): Promise<void> =>
+      (reloads.current = reload(sandbox, load, flags, reloads).finally(() => (reloads.current = undefined)));
+    watching = watchFiles(listFiles, follow, loadedAt, ending.signal);
     const others = listSpecFiles().length > 1 ? ", or any other file of the spec" : "";
     const lines = [
       `${model.service.name} is listening on ${server.url}`,

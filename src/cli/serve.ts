@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Handler } from "../server/http/message.js";
+import { SetupError } from "../core/model/errors.js";
 import type { Model } from "../core/model/model.js";
 import type { Observation } from "../core/model/observation.js";
 import type { Log, LogLevel } from "../server/service/log.js";
@@ -35,6 +36,7 @@ interface ServeFlags extends ServerFlags {
   readonly stopDelay?: number;
   readonly stopTimeout?: number;
   readonly consoleToken?: string;
+  readonly console?: "operators";
 }
 
 const LONGEST_WAIT = 86_400_000;
@@ -43,9 +45,15 @@ function hasSecrets(model: Model): boolean {
   return [...model.resources.values()].some(({ fields }) => [...fields.values()].some(isSealed));
 }
 
-/** Checks the token before the database is touched. Without one, none of the console is loaded. */
-async function prepareConsole(token: string | undefined): Promise<(service: Service, log: Log) => Handler> {
-  if (token === undefined || token === "") return (service) => service.handle;
+/** Checks the token before the database is touched. Unless it is asked for, none of the console is loaded. */
+async function prepareConsole(
+  model: Model,
+  flags: ServeFlags,
+): Promise<(service: Service, log: Log) => Handler> {
+  const [token, operators] = [flags.consoleToken || undefined, flags.console !== undefined];
+  if (token === undefined && !operators) return (service) => service.handle;
+  if (operators && model.auth.operator === undefined)
+    throw new SetupError(`--console operators needs "auth.operator", which ${model.file} does not have.`);
   const [{ withConsole }, { requireToken }] = await Promise.all([
     import("../server/console/console.js"),
     import("../server/console/token.js"),
@@ -55,6 +63,7 @@ async function prepareConsole(token: string | undefined): Promise<(service: Serv
     withConsole(service.handle, {
       service: () => service,
       guard,
+      operators,
       audit: (entry) => log.note("info", "console", entry),
     });
 }
@@ -102,7 +111,7 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
   const log = createLog(flags.logLevel, process.stderr.fd);
   process.on("exit", () => log.flush());
   const seed = await prepareSeed(model, flags.seed);
-  const createHandler = await prepareConsole(flags.consoleToken);
+  const createHandler = await prepareConsole(model, flags);
   const keys = encryptionKeys();
   const service = await openService(model, {
     db: flags.db,
@@ -162,6 +171,10 @@ function operationOptions(): Option[] {
       "a proxy whose X-Forwarded headers are believed (repeatable)",
     ).argParser(collect),
     new Option("--console-token <token>", "serve the console at /_console, to those who have this token"),
+    new Option(
+      "--console <who>",
+      "serve the console to the spec's operators, who sign in as themselves",
+    ).choices(["operators"]),
     new Option("--public-url <url>", "where clients reach the service, for links; it may have a path"),
     new Option(
       "--max-requests <count>",

@@ -160,7 +160,7 @@ events: { types: { note.created: note.create } }
       if (slash) await page.goto(`${url}/_console/`);
       await fill("Token", token);
       await page.keyboard.press("Enter");
-      await open("Note");
+      await open("Notes");
       await expectText("seen in the console");
       await open("API");
       const document = page.locator('a[href$="_openapi.json"]');

@@ -1,24 +1,6 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { chromium, type Browser } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeEach, expect, onTestFinished } from "vitest";
-
-const CHROMIUM_MISSING =
-  "Chromium is not installed. On Debian: sudo apt-get install chromium. Elsewhere, put chromium on PATH.";
-
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => [join(folder, "chromium"), join(folder, "chromium-browser")])
-  .find((file) => existsSync(file));
-
-const OFFLINE = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
+import { CHROMIUM_MISSING, executablePath, launchChromium } from "./chromium.js";
 
 /** One browser for a file's tests, which are skipped without it. Gives a function that opens a blank page. */
 export function usePage() {
@@ -28,7 +10,7 @@ export function usePage() {
   afterAll(() => browser?.close());
 
   return async () => {
-    browser ??= await chromium.launch({ executablePath, args: OFFLINE });
+    browser ??= await launchChromium();
     const page = await browser.newPage();
     page.setDefaultTimeout(20_000);
     onTestFinished(() => page.close());
@@ -54,6 +36,10 @@ export function useBrowser() {
     await page.goto(`${url}/_console#/${fragment}`);
     const click = (name, within = page.locator("main")) =>
       within.getByRole("button", { name, exact: true }).click();
+    const field = (label) =>
+      page
+        .getByLabel(label, { exact: true })
+        .and(page.locator(":is(input, select, textarea):not([type=checkbox])"));
     return {
       page,
       requested,
@@ -61,7 +47,22 @@ export function useBrowser() {
       submit: (name) => click(name, page.getByRole("dialog")),
       open: (name) =>
         page.getByRole("navigation", { name: "Console" }).getByRole("link", { name, exact: true }).click(),
-      fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
+      fill: (label, text) => field(label).fill(text),
+      field,
+      follow: (name, within = page.locator("main")) => within.getByRole("link", { name }).first().click(),
+      /** Types into a box that offers matches, and takes the one that has `wanted`. */
+      async pick(label, text, wanted = text) {
+        await field(label).fill(text);
+        await page.locator("[role=listbox]:not(.loading)").getByRole("option", { name: wanted }).click();
+      },
+      dialog: page.getByRole("dialog"),
+      notice: page.getByRole("status", { name: "Notice" }),
+      card: (name) => page.getByRole("region", { name, exact: true }),
+      /** Waits until the page has all its answers. */
+      async settle() {
+        await page.locator("main h1").waitFor();
+        await page.locator(".loading").first().waitFor({ state: "detached" });
+      },
       expectText: (text, within = page.locator("main")) =>
         expect.poll(() => within.innerText()).toMatch(text),
     };

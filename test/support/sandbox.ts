@@ -9,10 +9,10 @@ import { example } from "./files.js";
 import { compile } from "./service.js";
 
 /** A sandbox on loopback until the test ends. `db: undefined` makes its data throwaway. */
-export async function openSandbox(spec = example("orders"), options: any = {}) {
+export async function openSandbox(spec = example("orders"), { file, ...options }: any = {}) {
   const db = "db" in options ? options.db : await freshDatabase();
   const observed: Observation[] = [];
-  const sandbox = await Sandbox.open(compile(spec), {
+  const sandbox = await Sandbox.open(compile(spec, file), {
     observe: (one) => void observed.push(one),
     ...options,
     db,

@@ -1,27 +1,29 @@
 // Which resources, operations and fields the console offers, and how it describes them.
 import { MEMBER } from "../../core/model/accounts.js";
 import { outlineEffect } from "../../core/model/effects.js";
+import { holdsFiles } from "../../core/model/files.js";
+import { isFilledBySet } from "../../core/model/filled.js";
 import { mustGet, type Model } from "../../core/model/model.js";
 import { isAction, takesFields } from "../../core/model/operation-kinds.js";
-import { listRunAfter } from "../../core/model/operations.js";
+import { listRunAfter, recoveryOf } from "../../core/model/operations.js";
 import { resourceOf, type Operation, type Resource } from "../../core/model/resource.js";
 import {
   expressionsOf,
-  isChecked,
   isSecret,
+  type Expression,
   type Field,
   type Template,
   type ValueType,
 } from "../../core/model/value.js";
-import { elementOf } from "../../core/model/walk.js";
+import { elementOf, membersIn } from "../../core/model/walk.js";
 import { briefsOf, entryOf, wireTypeOf } from "../../core/values/types/table.js";
 import { formatSize } from "../../core/values/units.js";
 import { defaultOf } from "../../core/values/write.js";
-import type { FieldView, TypeView } from "./types.js";
+import type { FieldView, OperationView, Test, TypeView } from "./types.js";
 import { runsByItself } from "../../core/model/schedule.js";
 
 export function describeType(type: ValueType): TypeView {
-  const { control, nested, operators } = entryOf(type);
+  const { control } = entryOf(type);
   const [element, shownAs] = [elementOf(type), wireTypeOf(type, "rfc3339")];
   const fields = type.kind === "object" ? [...type.fields.values()].map(describeField) : undefined;
   const open = type.kind === "object" && type.values ? { fields, of: describeType(type.values) } : undefined;
@@ -31,9 +33,9 @@ export function describeType(type: ValueType): TypeView {
       type.kind === "file" ? [`at most ${formatSize(type.maxSize)}`, ...(type.accept ?? [])] : briefsOf(type),
     accept: type.kind === "file" ? type.accept : undefined,
     control: open ? "json" : control,
-    whole: isChecked(type) || undefined,
     numeric: (shownAs === "integer" && type.kind !== "int64") || shownAs === "number",
-    operators: nested === true ? [] : operators,
+    prose: (type.kind === "string" && (type.format ?? type.pattern ?? type.enum) === undefined) || undefined,
+    format: type.kind === "string" ? type.format : undefined,
     enum: "enum" in type ? type.enum : undefined,
     to: type.kind === "ref" ? type.to : undefined,
     of: element && describeType(element),
@@ -59,18 +61,23 @@ export function describeField(field: Field): FieldView {
     type: describeType(field.type),
     required: field.required && field.default === undefined && field.generate === undefined,
     secret: isSecret(field),
+    readOnly: field.readOnly,
+    hidden: field.hidden,
+    tests: listTests(field),
     default: isSecret(field) ? undefined : describeDefault(defaultOf(field)),
   };
 }
 
 /** What a request to the operation may send. */
 export function listInputs(resource: Resource, operation: Operation): Field[] {
-  const { takes, input, set } = operation;
+  const { takes, input } = operation;
   const own = takesFields(operation) ? [...resource.fields.values()] : [];
   const writable = own
     .filter(({ name, readOnly }) => readOnly !== true && !input.has(name))
     .filter(({ role, immutable }) => takes === "fields" || (immutable !== true && role !== "id"))
-    .map((field) => (takes === "patch" || set.has(field.name) ? { ...field, required: false } : field));
+    .map((field) =>
+      takes === "patch" || isFilledBySet(operation, field.name) ? { ...field, required: false } : field,
+    );
   return [...writable, ...input.values()];
 }
 
@@ -92,6 +99,8 @@ export function isOffered(model: Model, operation: Operation): boolean {
   const resource = resourceOf(model.resources, operation);
   // Of the reads, only a disclosure has no page of its own.
   if ((!writes && finds !== "any") || realm !== undefined) return false;
+  // It has a page of its own, which follows what comes of it.
+  if (operation === recoveryOf(resource)) return false;
   // The other flows act for their caller, and the console is none.
   if (operation.flow === true) return operation.resource === MEMBER;
   if (resource.builtIn || isRouted(model, operation)) return true;
@@ -100,25 +109,65 @@ export function isOffered(model: Model, operation: Operation): boolean {
   return isAction(operation) && !runsByItself(operation);
 }
 
-/** Whether a default, a condition or an assignment reads `caller`, here or in an operation that this one sets off. */
-export function readsCaller(model: Model, operation: Operation, seen = new Set<Operation>()): boolean {
-  if (seen.has(operation)) return false;
-  seen.add(operation);
-  if (operation.code !== undefined) return true;
-  const { does, require, set, effects } = operation;
-  const fields = does === "makes" ? [...resourceOf(model.resources, operation).fields.values()] : [];
-  const templates = [
-    ...fields.flatMap((field) => field.default ?? []),
-    ...set.values(),
-    operation.returns?.computed,
+/** Each expression of an operation's own, with the field that it fills, if it fills one. */
+function listExpressions(model: Model, operation: Operation): [Expression | undefined, Field?][] {
+  const { does, require, set, effects, returns } = operation;
+  const { fields } = resourceOf(model.resources, operation);
+  const filling = (template: Template | undefined, field?: Field): [Expression, Field?][] =>
+    expressionsOf(template).map((expression) => [expression, field]);
+  const others = effects.flatMap((effect) => [effect.when, ...outlineEffect(effect).expressions]);
+  return [
+    ...(does === "makes" ? [...fields.values()] : []).flatMap((field) => filling(field.default, field)),
+    ...[...set].flatMap(([name, template]) => filling(template, fields.get(name))),
+    ...filling(returns?.computed),
+    ...[...require.map(({ that }) => that), ...others].map((one): [Expression | undefined] => [one]),
   ];
-  const expressions = [
-    ...templates.flatMap(expressionsOf),
-    ...require.map(({ that }) => that),
-    ...effects.flatMap((effect) => [effect.when, ...outlineEffect(effect).expressions]),
-  ];
-  return (
-    expressions.some((expression) => expression !== undefined && "caller" in expression.variables) ||
-    listRunAfter(operation).some((id) => readsCaller(model, mustGet(model.operations, id), seen))
+}
+
+/** What it needs of a caller, if anything here or in an operation that it sets off reads `caller`. */
+export function describeSubject(model: Model, first: Operation): OperationView["subject"] {
+  const reached = new Set([first]);
+  for (const operation of reached)
+    for (const id of listRunAfter(operation)) reached.add(mustGet(model.operations, id));
+  const readers = [...reached]
+    .flatMap((operation) => listExpressions(model, operation))
+    .filter(([expression]) => expression !== undefined && "caller" in expression.variables);
+  if (readers.length === 0 && first.code === undefined) return undefined;
+  // Where the form cannot give the field, the caller's id is all that can fill it.
+  const filled = readers.flatMap(([expression, field]) =>
+    expression?.path?.join() === "caller,id" && field && (field.readOnly ?? first.does !== "makes")
+      ? field
+      : [],
   );
+  const [to] = filled.flatMap(({ type }) => (type.kind === "ref" ? type.to : []));
+  return {
+    required:
+      to !== undefined ||
+      filled.some(
+        ({ required, role }) => required && role === "data" && !resourceOf(model.resources, first).builtIn,
+      ),
+    to,
+  };
+}
+
+/** A filter or an order would give a secret away, a guess at a time. */
+export function isComparable(field: Field): boolean {
+  const isStored = field.role !== "computed" && field.role !== "children";
+  return isStored && ![field, ...membersIn(field.type)].some(isSecret);
+}
+
+export function listTests(field: Field): Test[] {
+  const { type } = field;
+  const { nested, operators } = entryOf(type);
+  const item = type.kind === "array" ? entryOf(type.items) : undefined;
+  if (!isComparable(field)) return [];
+  // What is stored of a file has its key, which signs links.
+  if (holdsFiles(type)) return ["set", "unset"];
+  if (item !== undefined && item.nested !== true && item.held === undefined) return ["has", "set", "unset"];
+  if (nested === true) return ["contains", "set", "unset"];
+  const isListed = "enum" in type && type.enum !== undefined;
+  const tests = (["eq", "ne", "contains", "gt", "gte", "lt", "lte"] as const).filter(
+    (test) => operators.includes(test) && (!isListed || test === "eq" || test === "ne"),
+  );
+  return [...tests, "set", "unset"];
 }

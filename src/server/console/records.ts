@@ -1,26 +1,13 @@
-// Reads and writes records as the system.
-import { isNested } from "../../core/values/types/table.js";
-import {
-  readId,
-  selectAll,
-  selectById,
-  type PageCall,
-  type RecordCall,
-  type Scene,
-  type Selection,
-} from "../../runtime/engine/call.js";
-import type { Engine } from "../../runtime/engine/engine.js";
+// Reads records, as the system.
+import { readMember } from "../../core/expression/convert.js";
 import { evaluateCondition } from "../../core/expression/evaluate.js";
-import { malformed } from "../http/message.js";
-import { Refusal, SpecFault } from "../../core/model/errors.js";
-import type { Uploads } from "../../core/model/files.js";
-import type { JsonObject } from "../../core/model/json.js";
-import type { Model } from "../../core/model/model.js";
-import { allOf, type Condition } from "../../core/model/query.js";
+import { SpecFault } from "../../core/model/errors.js";
+import type { Json, JsonObject } from "../../core/model/json.js";
 import { listingOf, standardOperation, viewingOf } from "../../core/model/operations.js";
+import { allOf } from "../../core/model/query.js";
 import {
-  idOf,
-  resourceOf,
+  membersOf,
+  refTo,
   type Operation,
   type Resource,
   type State,
@@ -28,108 +15,19 @@ import {
 } from "../../core/model/resource.js";
 import { isTrashed } from "../../core/model/trash.js";
 import { isSecret, type Field, type Values } from "../../core/model/value.js";
-import { renderFields, viewOf } from "../../core/render/record.js";
-import { createId } from "../../core/values/random.js";
-import { readText } from "../../core/values/read.js";
-import { isUnstorable, quote } from "../../core/values/text.js";
-import { parseTimeOrDate } from "../../core/values/time.js";
+import { readId, selectById, type PageCall, type PageResult, type Scene } from "../../runtime/engine/call.js";
+import { streamTable } from "../http/export.js";
+import type { WireReply } from "../http/message.js";
+import { countWhere, findResource, pageOf, readOffset, type Call, type Desk } from "./call.js";
 import { isBrowsable, isOffered } from "./fields.js";
+import { readFilters, readOrder } from "./filters.js";
+import { readSought, toSearch } from "./search.js";
 import { listRecordTimers } from "./timers.js";
-import type { Counts, Listed, RecordView } from "./types.js";
-import { showField, showFields } from "./values.js";
-import { toInput } from "../../core/values/write.js";
+import { PAGE, type Counts, type Listed, type RecordView } from "./types.js";
+import { showField, toColumn } from "./values.js";
 
-export const PAGE = 25;
-const COMPARISONS = ["eq", "ne", "gt", "gte", "lt", "lte"] as const;
-
-export function findResource(model: Model, name: string): Resource {
-  const resource = model.resources.get(name);
-  if (resource !== undefined && isBrowsable(resource)) return resource;
-  throw new Refusal("not_found", `The spec has no resource ${quote(name)}.`);
-}
-
-/** Asks for records of any resource, also one whose spec has no list. Newest first, unless `query` has an order. */
-export function pageOf(
-  resource: Resource,
-  query: Pick<PageCall, "where" | "limit"> & Partial<PageCall>,
-): PageCall {
-  const order = { field: resource.createdField, descending: true };
-  return {
-    output: "page",
-    operation: listingOf(resource),
-    selection: selectAll(resource),
-    order,
-    ...query,
-  };
-}
-
-/** A filter or an order would give a secret away, a guess at a time. */
-function findComparable(resource: Resource, name: string): Field {
-  const field = resource.fields.get(name);
-  if (field !== undefined && !isSecret(field) && !isNested(field.type)) return field;
-  throw malformed(`Records of ${resource.name} cannot be filtered or sorted by ${quote(name)}.`);
-}
-
-/** Reads `FIELD:TEST:VALUE`. */
-function readFilter(resource: Resource, filter: string): Condition {
-  const [, name = filter, test = "", text = ""] = /^([^:]*):([^:]*):?(.*)$/s.exec(filter) ?? [];
-  const { name: field, type } = findComparable(resource, name);
-  if (test === "set" || test === "unset") return { op: test, field };
-  if (test === "contains" && type.kind === "string" && !isUnstorable(text)) return { op: test, field, text };
-  const op = COMPARISONS.find((known) => known === test);
-  if (op === undefined) throw malformed(`${field} has no test ${quote(test)}.`);
-  const value = type.kind === "timestamp" ? parseTimeOrDate(text) : readText(type, text, "rfc3339");
-  if (value === undefined)
-    throw malformed(`${quote(text)} is not a value that ${field} (${type.kind}) can have.`);
-  return { op, field, value };
-}
-
-export interface Search {
-  readonly filters: readonly string[];
-  /** A field, with `-` before it for descending. */
-  readonly sort?: string;
-  readonly page: number;
-  /** Asks for the records in the trash, in place of the others. */
-  readonly trashed: boolean;
-}
-
-export async function searchRecords(
-  engine: Engine,
-  tenant: string,
-  resource: Resource,
-  search: Search,
-): Promise<Listed<JsonObject>> {
-  const { sort = `-${resource.createdField}` } = search;
-  const call = pageOf(resource, {
-    operation: search.trashed ? standardOperation(resource, "trashed") : listingOf(resource),
-    where: allOf(search.filters.map((filter) => readFilter(resource, filter))),
-    order: { field: findComparable(resource, sort.replace(/^-/, "")).name, descending: sort.startsWith("-") },
-    start: { offset: (search.page - 1) * PAGE },
-    limit: PAGE,
-  });
-  const { records, hasMore } = await engine.execute(engine.system(tenant), call);
-  return { data: records.map(({ values }) => showFields(resource.fields, values)), hasMore };
-}
-
-export async function countAll(engine: Engine, tenant: string): Promise<Counts> {
-  const counts: Record<string, Counts[string]> = {};
-  for (const resource of [...engine.model.resources.values()].filter(isBrowsable)) {
-    const count = (where: Condition): Promise<number> =>
-      engine.execute(engine.system(tenant), pageOf(resource, { where, limit: 0, counted: true }), {
-        render: ({ total = 0 }) => total,
-      });
-    const states: Counts[string]["states"] = {};
-    for (const { field, values } of resource.states) {
-      const entries: [string, number][] = [];
-      for (const value of values) entries.push([String(value), await count({ op: "eq", field, value })]);
-      states[field] = Object.fromEntries(entries);
-    }
-    const [first] = Object.values(states);
-    const total = first ? Object.values(first).reduce((a, b) => a + b, 0) : await count(true);
-    counts[resource.name] = { total, states };
-  }
-  return counts;
-}
+/** In characters. A table shows far fewer. */
+const LONGEST_CELL = 300;
 
 /** An expression that fails must not keep an operator from the record that makes it fail. */
 export function unlessFaulty<T>(evaluate: () => T): T | undefined {
@@ -141,13 +39,118 @@ export function unlessFaulty<T>(evaluate: () => T): T | undefined {
   }
 }
 
-/** The first condition that the record fails, whatever the form may say. */
-function findObstacle({ variables, records }: Scene, operation: Operation, self: Values): string | undefined {
-  return operation.require.find(
+/** The id and the fields that are named, or else all. Never a secret. */
+function listShown(resource: Resource, names: readonly string[] = []): Field[] {
+  const all = [...membersOf(resource).values()].filter(
+    (field) => field.role !== "children" && !isSecret(field),
+  );
+  return all.filter(({ name, role }) => names.length === 0 || role === "id" || names.includes(name));
+}
+
+function showValues(
+  { records }: Scene,
+  resource: Resource,
+  fields: readonly Field[],
+  values: Values,
+): JsonObject {
+  const read = ({ name, role }: Field): Json | undefined =>
+    role === "computed"
+      ? unlessFaulty(() => readMember(refTo(resource), values, name, records))
+      : values[name];
+  return Object.fromEntries(fields.map((field) => [field.name, showField(field, read(field))]));
+}
+
+/** The list that a query describes, by `resource`, `where`, `q`, `sort`, `page` and `trashed`. */
+export async function readList(call: Call): Promise<PageCall> {
+  const { query } = call;
+  const resource = findResource(call.engine.model, query.get("resource"));
+  const filters = readFilters(resource, query.getAll("where"));
+  return pageOf(resource, {
+    operation: query.has("trashed") ? standardOperation(resource, "trashed") : listingOf(resource),
+    order: readOrder(resource, query.get("sort") ?? undefined),
+    start: { offset: readOffset(query) },
+    limit: PAGE,
+    where: allOf([filters, await toSearch(call, resource, readSought(query))]),
+  });
+}
+
+function showPage(
+  resource: Resource,
+  fields: readonly Field[],
+  page: PageResult,
+  scene: Scene,
+): JsonObject[] {
+  return scene.records.each(page.records, ({ values }) => showValues(scene, resource, fields, values));
+}
+
+function clip(value: Json | undefined): Json | undefined {
+  const isLong = typeof value === "string" && value.length > LONGEST_CELL;
+  return isLong ? `${value.slice(0, LONGEST_CELL).toWellFormed()}…` : value;
+}
+
+export async function listRecords(call: Call): Promise<Listed<JsonObject>> {
+  const list = await readList(call);
+  const { resource } = list.selection;
+  const fields = listShown(resource, call.query.getAll("column"));
+  return await call.engine.execute(call.actor, list, {
+    render: (page, scene) => ({
+      data: showPage(resource, fields, page, scene).map((record) =>
+        Object.fromEntries(Object.entries(record).map(([name, value]) => [name, clip(value)])),
+      ),
+      hasMore: page.hasMore,
+    }),
+  });
+}
+
+export async function countRecords(call: Call): Promise<{ total: number }> {
+  const { selection, where, operation } = await readList(call);
+  return { total: await countWhere(call, selection.resource, where, operation) };
+}
+
+export async function exportRecords(call: Call): Promise<WireReply> {
+  const list = await readList(call);
+  const { resource } = list.selection;
+  const fields = listShown(resource, call.query.getAll("column"));
+  return await streamTable(call.engine, {
+    actor: call.actor,
+    call: list,
+    name: resource.name,
+    renderer: { render: (page, scene) => showPage(resource, fields, page, scene) },
+    columns: { columns: fields.map(toColumn), open: false },
+  });
+}
+
+export async function countAll(desk: Desk): Promise<Counts> {
+  const counts: Record<string, Counts[string]> = {};
+  for (const resource of [...desk.engine.model.resources.values()].filter(isBrowsable)) {
+    const states: Counts[string]["states"] = {};
+    for (const { field, values } of resource.states) {
+      const entries: [string, number][] = [];
+      for (const value of values)
+        entries.push([String(value), await countWhere(desk, resource, { op: "eq", field, value })]);
+      states[field] = Object.fromEntries(entries);
+    }
+    const [first] = Object.values(states);
+    const total = first
+      ? Object.values(first).reduce((a, b) => a + b, 0)
+      : await countWhere(desk, resource, true);
+    counts[resource.name] = { total, states };
+  }
+  return counts;
+}
+
+/** The first condition that the record fails, whatever the form may say. In the spec's words, if it has any. */
+function findObstacle(scene: Scene, operation: Operation, self: Values): string | undefined {
+  const { model, variables, records } = scene;
+  const unmet = operation.require.find(
     ({ that }) =>
       !["input", "next", "caller"].some((name) => name in that.variables) &&
       unlessFaulty(() => evaluateCondition(that, { ...variables, self }, records)) === false,
-  )?.that.source;
+  );
+  const error = model.errors.codes.get(unmet?.else ?? "");
+  const words = unmet?.message ?? (error?.builtIn === false ? error.message : undefined);
+  if (words?.kind === "literal" && typeof words.value === "string") return words.value;
+  return unmet && `It requires: ${unmet.that.source}`;
 }
 
 function showRecord(
@@ -155,107 +158,28 @@ function showRecord(
   resource: Resource,
   { values, revision }: StoredRecord,
 ): Omit<RecordView, "timers"> {
-  const { model } = scene;
   const trashed = isTrashed(resource, values);
   const actions: RecordView["actions"][number][] = [];
   for (const operation of resource.operations.values()) {
     const { transition, finds } = operation;
-    if (operation.target !== "one" || !isOffered(model, operation)) continue;
+    if (operation.target !== "one" || !isOffered(scene.model, operation)) continue;
     if (finds !== "any" && trashed !== (finds === "trashed")) continue;
-    if (transition?.from.includes(values[transition.field] as State) === false) continue;
-    actions.push({ operation: operation.id, blocked: findObstacle(scene, operation, values) });
+    const blocked =
+      transition?.from.includes(values[transition.field] as State) === false
+        ? `Its ${transition.field} must be ${transition.from.join(" or ")}.`
+        : findObstacle(scene, operation, values);
+    actions.push({ operation: operation.id, blocked });
   }
-  const wire = unlessFaulty(() => renderFields(viewOf(scene, model.versions.current), resource, values));
-  const computed = [...resource.computed.values()].map(
-    ({ name, wireName }) => [name, wire?.[wireName ?? name]] as const,
-  );
-  return {
-    values: { ...showFields(resource.fields, values), ...Object.fromEntries(computed) },
-    revision,
-    trashed,
-    actions,
-  };
+  return { values: showValues(scene, resource, listShown(resource), values), revision, trashed, actions };
 }
 
-export async function readRecord(
-  engine: Engine,
-  tenant: string,
-  resource: Resource,
-  text: string,
-): Promise<RecordView> {
+export async function readRecord(desk: Desk, resource: Resource, text: string): Promise<RecordView> {
   const id = readId(resource, text);
   const operation: Operation = { ...viewingOf(resource), finds: "any" };
-  const shown = await engine.execute(
-    engine.system(tenant),
+  const shown = await desk.engine.execute(
+    desk.actor,
     { output: "record", operation, selection: selectById(resource, id) },
     { render: ({ record }, scene) => showRecord(scene, resource, record) },
   );
-  return { ...shown, timers: await listRecordTimers(engine, tenant, resource.name, String(id)) };
-}
-
-export interface Run {
-  readonly operation: string;
-  readonly id?: string;
-  /** The revision that the operator was looking at. */
-  readonly revision?: number;
-  readonly input?: JsonObject;
-  /** What expressions see as `caller.id`. The system is still the actor, in events and history too. */
-  readonly subject?: string;
-}
-
-export function findOffered(model: Model, id: string): Operation {
-  const operation = model.operations.get(id);
-  if (operation !== undefined && isOffered(model, operation)) return operation;
-  throw new Refusal("not_found", `The console offers no operation ${quote(id)}.`);
-}
-
-export function selectTarget(model: Model, operation: Operation, id = ""): Selection {
-  const resource = resourceOf(model.resources, operation);
-  return operation.target === "one" ? selectById(resource, readId(resource, id)) : selectAll(resource);
-}
-
-/** Gives the record's id, an action's result, and what a client would see only in the reply to `create`. */
-export async function runOperation(
-  engine: Engine,
-  tenant: string,
-  run: Run,
-  uploads?: Uploads,
-): Promise<JsonObject> {
-  const { model } = engine;
-  const operation = findOffered(model, run.operation);
-  const resource = resourceOf(model.resources, operation);
-  const { time } = model.endpoints;
-  const call: RecordCall = {
-    output: "record",
-    operation,
-    selection: selectTarget(model, operation, run.id),
-    uploads,
-    body: toInput(new Map([...resource.fields, ...operation.input]), run.input ?? {}, time.input),
-    revisions: run.revision === undefined ? undefined : [run.revision],
-    subject: run.subject,
-  };
-  const actor = { ...engine.system(tenant), requestId: createId("console_") };
-  const {
-    record: { values },
-    failure,
-    value,
-  } = await engine.execute(actor, call, {
-    render: (result) => result,
-    // An operator sees more than a client does, so what looks unchanged on the wire may be an edit.
-    echo: (_, record) => toInput(resource.fields, showFields(resource.fields, record), time.input),
-  });
-  const once = [...resource.fields.values()].filter(
-    ({ shownOnce, writeOnly }) =>
-      shownOnce === true &&
-      writeOnly !== true &&
-      (operation.does === "makes" || operation.id === model.events.webhooks.subscriptions?.rotate),
-  );
-  return {
-    id: operation.does === "nothing" && operation.target === "none" ? "" : String(idOf(resource, values)),
-    result:
-      operation.returns && failure === undefined ? (showField(operation.returns, value) ?? null) : undefined,
-    shownOnce: Object.fromEntries(once.map(({ name }) => [name, values[name]])),
-    // It has committed, so this is no refusal: sending the form again would do it twice.
-    failure: failure?.message,
-  };
+  return { ...shown, timers: await listRecordTimers(desk.engine, desk.tenant, resource.name, String(id)) };
 }

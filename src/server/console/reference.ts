@@ -86,6 +86,7 @@ function describeParameter({ name, type, description, in: where }: Parameter): R
     role: "data",
     required: true,
     secret: false,
+    tests: [],
   };
 }
 

@@ -1,19 +1,27 @@
 // The model, as plain data for the browser.
+import { pluralise } from "../../compiler/endpoints/conventional.js";
+import { treeOf, type Node } from "../../core/expression/syntax.js";
+import { ACCOUNT, TENANT_RESOURCE } from "../../core/model/accounts.js";
 import { listKeySchemes } from "../../core/model/auth.js";
 import { PARTS, type Model, type Part } from "../../core/model/model.js";
 import { listServiceActions } from "../../core/model/operations.js";
 import {
   membersOf,
   resourceOf,
+  soleIdOf,
   statesOf,
+  type Choice,
   type Operation,
   type Resource,
+  type State,
   type StateMachine,
   type Timer,
 } from "../../core/model/resource.js";
 import { saySchedule } from "../../core/model/schedule.js";
 import { formatDuration, formatSize } from "../../core/values/units.js";
-import { describeField, isBrowsable, isOffered, isRouted, listInputs, readsCaller } from "./fields.js";
+import { describeField, isBrowsable, isOffered, isRouted, listInputs, describeSubject } from "./fields.js";
+import { findNaming } from "./labels.js";
+import { describeReports } from "./reports.js";
 import { describeRoutes } from "./reference.js";
 import type { MachineView, OperationView, ResourceView, SpecView } from "./types.js";
 
@@ -21,15 +29,34 @@ function describeTimer(timer: Timer): string {
   return timer.kind === "after" ? `after ${formatDuration(timer.milliseconds)}` : `at ${timer.time.source}`;
 }
 
+/** The values that an expression can give, where its form tells: choices among literals, and lookups in a literal map. */
+function listPossible(node: Node): unknown[] | undefined {
+  if (node.op === "value") return [node.args];
+  const [owner] = node.op === "[]" || node.op === "[?]" ? node.args : [];
+  let parts: readonly Node[] | undefined;
+  if (node.op === "?:") parts = node.args.slice(1);
+  else if (node.op === "rcall" && node.args[0] === "orValue") parts = [node.args[1], ...node.args[2]];
+  else if (owner?.op === "map") parts = owner.args.map(([, value]) => value);
+  const all = parts?.map(listPossible);
+  return all === undefined || all.includes(undefined) ? undefined : all.flat();
+}
+
+function listEnds(target: State | Choice): string[] {
+  const possible = typeof target === "object" ? listPossible(treeOf(target.expression)) : undefined;
+  return statesOf(target)
+    .filter((state) => possible?.includes(state) !== false)
+    .map(String);
+}
+
 function describeMachine({ field, values, initial, transitions }: StateMachine): MachineView {
   return {
     field,
     values: values.map(String),
-    initial: statesOf(initial).map(String),
+    initial: listEnds(initial),
     transitions: transitions.map(({ name, from, to, timer }) => ({
       name,
       from: from.map(String),
-      to: statesOf(to).map(String),
+      to: listEnds(to),
       timer: timer && describeTimer(timer),
     })),
   };
@@ -47,7 +74,7 @@ function describeOperations(model: Model, operations: Iterable<Operation>): Oper
       erases: operation.erases,
       description: operation.description,
       routed: isRouted(model, operation),
-      readsCaller: readsCaller(model, operation),
+      subject: describeSubject(model, operation),
       answers: operation.returns !== undefined,
       inputs: listInputs(resourceOf(model.resources, operation), operation).map(describeField),
     }));
@@ -56,12 +83,17 @@ function describeOperations(model: Model, operations: Iterable<Operation>): Oper
 function describeResource(model: Model, resource: Resource): ResourceView {
   return {
     name: resource.name,
+    plural: soleIdOf(resource) === undefined ? pluralise(resource.name) : resource.name,
     description: resource.description,
     builtIn: resource.builtIn,
     idField: resource.id.field,
     createdField: resource.createdField,
     trash: resource.trash === undefined ? undefined : formatDuration(resource.trash),
     fields: [...membersOf(resource).values()].filter(({ role }) => role !== "children").map(describeField),
+    naming: findNaming(resource),
+    hasHistory: resource.history !== undefined,
+    emits: [...resource.operations.values()].some(({ id }) => model.events.emittedBy.has(id)),
+    reports: describeReports(model, resource),
     machines: resource.states.map(describeMachine),
     operations: describeOperations(model, resource.operations.values()),
   };
@@ -138,6 +170,8 @@ export function describeSpec(model: Model): SpecView {
     routes: describeRoutes(model),
     eventTypes: [...events.types.keys()],
     subscriptions: subscriptions && { resource: subscriptions.resource, url: subscriptions.url },
+    hasAccounts: model.resources.has(ACCOUNT),
+    suspends: model.resources.has(TENANT_RESOURCE),
     roles: auth.roles,
     keySchemes: listKeySchemes(auth).map(({ name }) => name),
     headers:

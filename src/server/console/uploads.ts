@@ -1,19 +1,19 @@
 // The files of records: taken with a form, and given through a link.
 import type { Readable } from "node:stream";
 import { Refusal, Unavailable } from "../../core/model/errors.js";
-import { filesIn, holdsFiles, type Uploads } from "../../core/model/files.js";
+import { filesIn, holdsFiles } from "../../core/model/files.js";
 import { getOwn, isList, isObject, setOwn, type Json } from "../../core/model/json.js";
 import { viewingOf } from "../../core/model/operations.js";
 import { idOf, resourceOf, type Resource } from "../../core/model/resource.js";
-import { readId, selectById } from "../../runtime/engine/call.js";
-import type { Engine } from "../../runtime/engine/engine.js";
+import { readId, selectById, type Actor } from "../../runtime/engine/call.js";
 import { createLink } from "../../runtime/files/links.js";
 import { Receiving } from "../../runtime/files/receiving.js";
 import { readParts, toPlace } from "../http/files/parts.js";
-import { malformed, type WireRequest } from "../http/message.js";
+import { malformed } from "../http/message.js";
 import type { Pair } from "../http/query.js";
+import type { Call, Desk } from "./call.js";
 import { listInputs } from "./fields.js";
-import { findOffered, selectTarget } from "./records.js";
+import { findOffered, selectTarget } from "./run.js";
 
 export interface FileAddress {
   readonly id: string;
@@ -21,10 +21,9 @@ export interface FileAddress {
   readonly index: number;
 }
 
-/** A link, as the browser can then save a file of any size, and its bytes never enter the console's page. */
+/** A link, as the browser can then save a file of any size, and it comes with the headers that keep a file from running. */
 export function linkFile(
-  engine: Engine,
-  tenant: string,
+  { engine, tenant, actor }: Desk,
   resource: Resource,
   { id, field: name, index }: FileAddress,
 ): Promise<string> {
@@ -32,13 +31,13 @@ export function linkFile(
   const isFile = field !== undefined && holdsFiles(field.type);
   const selection = selectById(resource, readId(resource, id));
   return engine.execute(
-    engine.system(tenant),
+    actor,
     { output: "record", operation: viewingOf(resource), selection },
     {
       render({ record: { values } }, scene) {
         const file = isFile ? filesIn(values[name])[index] : undefined;
         if (file === undefined) throw new Refusal("not_found", "There is no such file.");
-        return createLink(scene, tenant, resource, idOf(resource, values), file);
+        return createLink(scene, tenant, resource, idOf(resource, values), file, true);
       },
     },
   );
@@ -80,19 +79,16 @@ function assemble(pairs: readonly Pair[]): Record<string, Json> {
 }
 
 /** Stores a form's files and gives `use` the run. The query names its operation and record, which must be known first. */
-export async function withUploads<T>(
-  engine: Engine,
-  tenant: string,
-  request: WireRequest,
-  query: URLSearchParams,
-  use: (body: Json, uploads: Uploads) => Promise<T>,
-): Promise<T> {
+export async function withUploads<T>(call: Call, use: (call: Call) => Promise<T>): Promise<T> {
+  const { engine, request, query } = call;
   const { model } = engine;
   if (request.streamBody === undefined) throw malformed("A file can be sent only in a request's own body.");
-  const [operation, id] = [findOffered(model, query.get("operation") ?? ""), query.get("id") ?? undefined];
+  const [operation, id] = [findOffered(call, query.get("operation") ?? ""), query.get("id") ?? undefined];
   const inputs = listInputs(resourceOf(model.resources, operation), operation);
   const selection = selectTarget(model, operation, id);
-  const receiving = new Receiving(engine, () => engine.system(tenant), { operation, selection });
+  // The time limit is on a stall, and not on the transfer.
+  const renew = (): Actor => ({ ...call.actor, deadline: performance.now() + model.limits.timeout });
+  const receiving = new Receiving(engine, renew, { operation, selection });
   const body = request.streamBody();
   try {
     const pairs = await readParts(request, model.limits, untilStalled(body, model.limits.timeout), (part) => {
@@ -102,7 +98,12 @@ export async function withUploads<T>(
         ((offer): Promise<string> => receiving.add(toPlace(field.name, [field.name], field.type), offer))
       );
     });
-    return await use({ ...assemble(pairs), operation: operation.id, id }, receiving.uploads);
+    return await use({
+      ...call,
+      actor: renew(),
+      body: { ...assemble(pairs), operation: operation.id, id },
+      uploads: receiving.uploads,
+    });
   } finally {
     body.destroy();
     void receiving.close();

@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { client, expectError } from "../../support/client.js";
+import { TOKEN } from "../../support/console.js";
 import { examplePath, scratch, scratchFile } from "../../support/files.js";
+import { env, notes } from "../../support/operators.js";
 import { createKey, ninefold, startServer } from "../../support/process.js";
 
 const ORDERS = examplePath("orders");
-const TOKEN = "0123456789abcdef".repeat(2);
 
 /** An environment in which loading anything from this folder of dist/ is an error. */
 function forbidding(folder) {
@@ -25,11 +26,11 @@ function forbidding(folder) {
 
 test("under serve it is off, and not loaded, without a token", async () => {
   const args = ["serve", ORDERS, "--db", join(scratch(), "data.db")];
-  const env = forbidding("server/console");
-  const { url } = await startServer(args, { env });
+  const options = { env: forbidding("server/console") };
+  const { url } = await startServer(args, options);
   for (const path of ["/_console", "/_console/api/spec"])
     expectError(await client(url).get(path), 404, "not_found");
-  expect((await ninefold([...args, "--console-token", TOKEN], { env })).stderr).toContain("loaded file:");
+  expect((await ninefold([...args, "--console-token", TOKEN], options)).stderr).toContain("loaded file:");
 });
 
 test("a short token is refused before the database is made", async () => {
@@ -42,8 +43,9 @@ test("a short token is refused before the database is made", async () => {
 test("under serve only the token opens it, and writes are logged", async () => {
   const db = join(scratch(), "data.db");
   const key = await createKey(ORDERS, db);
-  const env = { ...forbidding("testing"), NINEFOLD_CONSOLE_TOKEN: TOKEN };
-  const { url, output } = await startServer(["serve", ORDERS, "--db", db], { env });
+  const { url, output } = await startServer(["serve", ORDERS, "--db", db], {
+    env: { ...forbidding("testing"), NINEFOLD_CONSOLE_TOKEN: TOKEN },
+  });
   const api = client(`${url}/_console/api`);
   const create = { operation: "customer.create", input: { email: "ada@example.com" } };
   for (const authorization of ["", TOKEN, `Bearer ${key}`, `Bearer ${TOKEN}0`, `Bearer ${TOKEN.slice(1)}`]) {
@@ -62,6 +64,16 @@ test("under serve only the token opens it, and writes are logged", async () => {
   await expect.poll(() => output.stderr).toMatch(new RegExp(`"customer.create".*"acme".*"${body.id}"`));
   expect(output.stderr).toContain('"refused"');
   expect(output.stderr).not.toContain(TOKEN);
+});
+
+test("under serve, --console operators opens it to them alone, and needs a spec that has any", async () => {
+  const [spec, db] = [scratchFile("service.yaml", notes()), join(scratch(), "data.db")];
+  const key = await createKey(spec, db, "--tenant", "platform", "--role", "staff");
+  const { url } = await startServer(["serve", spec, "--db", db, "--console", "operators"], { env });
+  const status = (token) => client(url).get("/_console/api/status", { authorization: `Bearer ${token}` });
+  expect([(await status(key)).status, (await status("undefined")).status]).toEqual([200, 401]);
+  const { stderr } = await ninefold(["serve", ORDERS, "--db", db, "--console", "operators"]);
+  expect(stderr).toContain('needs "auth.operator"');
 });
 
 test("under dev it needs no credentials, and refuses a foreign Host or Origin", async () => {

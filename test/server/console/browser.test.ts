@@ -1,101 +1,20 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
 import { desk } from "../../support/accounts.js";
 import { useBrowser } from "../../support/browser.js";
 import { client } from "../../support/client.js";
+import { sandboxConsole } from "../../support/console.js";
 import { example, examplePath, ROOT, scratch, scratchFile } from "../../support/files.js";
 import { createKey, startServer } from "../../support/process.js";
-import { receiver } from "../../support/receiver.js";
 import { DESK } from "../../support/uploads.js";
 
 const openConsole = useBrowser();
-const MARKUP = `<img src=/x onerror="document.title='run'"><b>bold</b>`;
 
-test("an order is created and paid, its webhook arrives, and another expires when the clock is advanced", async () => {
-  const { url } = await startServer(["dev", examplePath("orders")]);
-  const hooks = await receiver();
-  const { page, open, click, submit, fill, expectText } = await openConsole(url);
-  const fields = page.getByRole("region", { name: "Fields" });
-  const createdId = async () => (await fields.waitFor(), page.locator("h1").innerText());
-
-  await open("Webhooks");
-  await click("New webhook");
-  await fill("url", hooks.url);
-  await page.getByLabel("events 1", { exact: true }).selectOption("order.paid");
-  await submit("Create");
-  const secret = await page.getByLabel("secret").inputValue();
-  await submit("Done");
-  await expectText("secret, hidden", fields);
-  expect(await page.content()).not.toContain(secret);
-
-  await open("Customer");
-  await click("New customer");
-  await fill("email", "ada@example.com");
-  await fill("name", MARKUP);
-  await page.keyboard.press("Enter");
-  const customer = await createdId();
-  await expectText(MARKUP, fields);
-  await open("Customer");
-  await expectText(MARKUP, page.getByRole("table"));
-  expect(await page.locator("main img, main b").count()).toBe(0);
-
-  await open("Order");
-  await click("New order");
-  await fill("customer", customer);
-  await fill("amount", "0");
-  await submit("Create");
-  await expectText("must be at least 1", page.locator(".field:has([aria-invalid=true]:focus)"));
-  await fill("amount", "1200");
-  await submit("Create");
-  const paid = await createdId();
-  await expectText(/expire in (29|30)m/, page.getByRole("region", { name: "Timers" }));
-  await click("Pay");
-  await expectText(/status\s+paid/, fields);
-  await expectText(/order\.pay[^]*pending\s*→\s*paid/, page.getByRole("region", { name: "History" }));
-  expect(await page.locator(".page-head button:not([aria-disabled=true])").allInnerTexts()).toEqual(["Ship"]);
-
-  await open("Deliveries");
-  await expectText(/order\.paid\s+delivered/);
-  const [{ body, headers }] = hooks.requests;
-  expect(new Webhook(secret).verify(body, headers)).toMatchObject({ type: "order.paid", data: { id: paid } });
-  await page.getByRole("link", { name: "order.paid" }).click();
-  await expectText(paid, page.getByRole("region", { name: "What was sent" }));
-  await click("Replay");
-  await expectText(/200[^]*\s200\s/, page.getByRole("region", { name: "Attempts" }));
-  expect(hooks.requests).toHaveLength(2);
-
-  await open("Order");
-  await click("New order");
-  await fill("customer", customer);
-  await fill("amount", "5");
-  await submit("Create");
-  const unpaid = await createdId();
-  const watcher = await openConsole(url, `records/order/${unpaid}`);
-  await watcher.expectText(/status\s+pending/);
-  await open("Clock");
-  await fill("Advance by", "31m");
-  await click("Advance");
-  await watcher.expectText(/status\s+expired/);
-  await open("Events");
-  await expectText(new RegExp(`order\\.closed\\s+${unpaid}`));
-  await open("States");
-  await page.getByRole("link", { name: "expired: 1" }).click();
-  await expectText(unpaid);
-  expect(await page.locator("main").innerText()).not.toContain(paid);
-  await page.getByRole("link", { name: "Remove the filter" }).click();
-  await page.getByLabel("Filter by").selectOption("amount");
-  await page.getByLabel("Test").selectOption("gt");
-  await fill("Value", "100");
-  await click("Filter");
-  await expectText(new RegExp(`^(?![^]*${unpaid})[^]*${paid}`));
-}, 120_000);
-
-test("a mistake shows when the spec is saved, and the new spec once it is mended", async () => {
+test("a saved spec shows its mistakes, moves no typed value, fails no request, and tells of dropped data", async () => {
   const spec = scratchFile("service.yaml", example("orders"));
   const { url } = await startServer(["dev", spec]);
-  const { page, expectText } = await openConsole(url);
+  const { page, open, click, submit, fill, field, expectText } = await openConsole(url);
   await expectText("Takes orders");
   expect(await page.locator(".part").count()).toBe(9);
   writeFileSync(spec, example("orders").replace("to: paid", "to: payed"));
@@ -103,17 +22,39 @@ test("a mistake shows when the spec is saved, and the new spec once it is mended
   writeFileSync(spec, example("orders").replace("Takes orders", "Sells things"));
   await expectText("Sells things");
   await expect.poll(() => page.getByRole("alert").count()).toBe(0);
+
+  const api = client(`${url}/_console/api`);
+  const statuses = new Set();
+  const reloading = new AbortController();
+  const asking = (async () => {
+    while (!reloading.signal.aborted) statuses.add((await api.get("/counts")).status);
+  })();
+  const withField = (line) => example("orders").replace("      email: {", `      ${line}\n      email: {`);
+  await open("Customers");
+  await click("New customer");
+  await fill("email", "ada@example.com");
+  await fill("name", "Ada");
+  writeFileSync(spec, withField("phone: { type: string }"));
+  expect(await field("phone").inputValue()).toBe("");
+  await fill("phone", "none");
+  await submit("Create");
+  await expectText(/phone\s+none\s+email\s+ada@example\.com\s+name\s+Ada/);
+  writeFileSync(spec, withField("phone: { type: integer }"));
+  await expectText("data did not fit the saved spec, and was dropped");
+  reloading.abort();
+  await asking;
+  expect([...statuses]).toEqual([200]);
 });
 
 test("an edit sends only what changed, a request can be tried, and tenants stay apart", async () => {
-  const { url, output } = await startServer(["dev", examplePath("orders")]);
-  const api = client(`${url}/v1`, { authorization: `Bearer ${/Key: (\S+)/.exec(output.stdout)?.[1]}` });
-  const { page, open, click, submit, fill, expectText } = await openConsole(
+  const { url, sandbox } = await sandboxConsole(example("orders"));
+  const api = client(`${url}/v1`, { authorization: `Bearer ${sandbox.key.secret}` });
+  const { page, open, click, submit, fill, pick, expectText } = await openConsole(
     url,
     "api?route=POST+/v1/customers",
   );
   await click("Send");
-  await expectText(/201[^]*ada@example\.com/, page.getByRole("status"));
+  await expectText(/201[^]*ada@example\.com/, page.getByRole("status", { name: "Answer" }));
 
   const [{ id: customer }] = await api.all("/customers");
   const kept = { customer, amount: 7, note: "two\nlines", tags: ["a"] };
@@ -127,8 +68,10 @@ test("an edit sends only what changed, a request can be tried, and tenants stay 
   expect(order).toMatchObject(kept);
   expect(order.metadata).toEqual({ new: "1", stays: "2" });
 
-  await click("Another tenant", page.locator("aside"));
-  await submit("Make a fresh one, with its own clock");
+  await open("Tenants");
+  await click("New sandbox tenant");
+  await expectText("Takes orders");
+  await open("Orders");
   await expectText("No records yet");
   expect(page.url()).toContain("tenant=sbx_");
   await page.goto(page.url().replace(/#.*\?/, "#/api?route=GET+/v1/orders&"));
@@ -136,11 +79,11 @@ test("an edit sends only what changed, a request can be tried, and tenants stay 
   await submit("Create");
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await click("Send");
-  await expectText(/200[^]*"data": \[\]/, page.getByRole("status"));
+  await expectText(/200[^]*"data": \[\]/, page.getByRole("status", { name: "Answer" }));
   await open("Overview");
-  await page.getByLabel("Tenant", { exact: true }).selectOption("default");
-  await open("Order");
-  await expectText(id);
+  await pick("Tenant", "default");
+  await open("Orders");
+  await expectText(id.slice(-6));
 });
 
 test("under serve, the page asks for the token, and keys can be made and revoked", async () => {
@@ -160,7 +103,9 @@ test("under serve, the page asks for the token, and keys can be made and revoked
   await click("New key");
   await fill("Subject", "shop");
   await submit("Create");
-  const api = client(server.url, { authorization: `Bearer ${await page.getByLabel("secret").inputValue()}` });
+  const api = client(server.url, {
+    authorization: `Bearer ${await page.getByLabel("secret", { exact: true }).inputValue()}`,
+  });
   await submit("Done");
   expect((await api.get("/v1/orders")).status).toBe(200);
   await click("Revoke", page.getByRole("row", { name: "shop" }));
@@ -177,18 +122,18 @@ test("under serve, the page asks for the token, and keys can be made and revoked
 });
 
 test.for(readdirSync(join(ROOT, "examples")))("every page is drawn for the example %s", async (name) => {
-  const { url } = await startServer(["dev", examplePath(name)]);
-  const { page } = await openConsole(url);
-  await page.locator("h1").waitFor();
+  const { url } = await sandboxConsole(example(name), examplePath(name));
+  const { page, settle } = await openConsole(url);
+  await settle();
   for (const link of await page.locator("aside nav a").all()) {
     await link.dispatchEvent("click");
     await link.and(page.locator("[aria-current=page]")).waitFor();
-    await page.locator(".loading").first().waitFor({ state: "detached" });
+    await settle();
     expect(await page.getByRole("alert").allInnerTexts()).toEqual([]);
   }
 });
 
-test("actions are run from the overview and from their record, and show their results", async () => {
+test("actions are run from their page and from their record, and show their results", async () => {
   const spec = `ninefold: 1
 service:
   actions:
@@ -202,23 +147,26 @@ resources:
     fields: { km: { type: integer, required: true } }
     actions: { extend: { set: { km: =self.km + 1 } } }
 `;
-  const { url } = await startServer(["dev", scratchFile("service.yaml", spec)]);
-  const { page, click, submit, fill, expectText } = await openConsole(url);
+  const { url } = await sandboxConsole(spec);
+  const { page, click, submit, fill, expectText } = await openConsole(url, "actions");
   await click("Start");
   await fill("km", "7");
   await submit("Start");
   await expectText('"14.00"', page.getByRole("dialog"));
   const record = await openConsole(url, "records/trip/first");
   await record.click("Extend");
+  await record.submit("Extend");
   await record.expectText(/km\s+8/);
 });
 
 test("a tenant's people have pages, from which someone is invited", async () => {
-  const { url } = await startServer(["dev", scratchFile("service.yaml", desk())]);
+  const { url } = await sandboxConsole(desk());
   const ann = await client(url).create("/_sandbox/tenants/default/people", { email: "ann@example.com" });
   await client(url, ann.headers).create("/auth/keys", { name: "Nightly job" });
   const { page, open, click, submit, fill, expectText } = await openConsole(url);
-  await open("Members");
+  await open("People");
+  await expectText(/ann@example\.com\s+verified\s+default/);
+  await open("Memberships");
   await expectText("ann@example.com");
   await open("Own keys");
   await expectText("Nightly job");
@@ -228,24 +176,24 @@ test("a tenant's people have pages, from which someone is invited", async () => 
   await submit("Create");
   await expectText("bob@example.com", page.getByRole("region", { name: "Fields" }));
   await open("Deliveries");
-  await expectText("accept");
+  await expectText(/accept[^]*email to bob@example\.com/);
   await open("API");
   await expectText("/auth/signup");
 });
 
-test("files are uploaded, saved, replaced and removed, and none of them runs", async () => {
-  const { url } = await startServer(["dev", scratchFile("desk.yaml", DESK)]);
+test("files are uploaded, previewed, saved, replaced and removed, and none of them runs", async () => {
+  const { url } = await sandboxConsole(DESK);
   const { page, open, click, submit, expectText } = await openConsole(url);
   const [fields, dialog] = [page.getByRole("region", { name: "Fields" }), page.getByRole("dialog")];
   const script = `<svg xmlns="http://www.w3.org/2000/svg" onload="document.title='run'"/>`;
   const choose = (label, name, mimeType, text) =>
-    page.getByLabel(label, { exact: true }).setInputFiles({ name, mimeType, buffer: Buffer.from(text) });
+    dialog.getByLabel(label, { exact: true }).setInputFiles({ name, mimeType, buffer: Buffer.from(text) });
   async function save(name) {
     const [download] = await Promise.all([page.waitForEvent("download"), click(`Download ${name}`)]);
     return [download.suggestedFilename(), readFileSync(await download.path(), "utf8")];
   }
 
-  await open("Ticket");
+  await open("Tickets");
   await click("New ticket");
   await choose("photo", "<b>.html", "text/html", script);
   await submit("Create");
@@ -256,6 +204,12 @@ test("files are uploaded, saved, replaced and removed, and none of them runs", a
   await choose("attachments 1", "<b>.html", "text/html", script);
   await submit("Create");
   await expectText(/a\.svg image\/svg\+xml · 71 B[^]*<b>\.html text\/html/, fields);
+  await expect
+    .poll(() => page.getByRole("img", { name: "a.svg" }).evaluate((image: any) => image.naturalWidth))
+    .toBeGreaterThan(0);
+  await click("Preview <b>.html");
+  await expectText(script, fields.locator("pre"));
+  expect(await page.locator("main :is(svg[onload], iframe, object, embed)").count()).toBe(0);
   expect(await save("a.svg")).toEqual(["a.svg", script]);
 
   await click("Edit");
@@ -297,7 +251,7 @@ resources:
 `;
 
 test("a record goes to the trash and back, and is disclosed, erased and purged", async () => {
-  const { url } = await startServer(["dev", scratchFile("service.yaml", CLUB)]);
+  const { url } = await sandboxConsole(CLUB);
   const { id } = await client(url).create("/people", { name: "Ada" });
   const note = await client(url).create("/notes", { person: id });
   const { page, click, submit, expectText } = await openConsole(url, `records/note/${note.id}`);
@@ -314,21 +268,21 @@ test("a record goes to the trash and back, and is disclosed, erased and purged",
     await expectText("No records yet");
     await follow("Trash");
     await expectText(/purge_at[^]*\d{4}-\d\d-\d\d/, page.getByRole("table"));
-    await page.getByTitle(id).click();
+    await follow("Ada");
     await expectText(/Its purge is due in (29|30)d[^]*Purge from the trash[^]*person\.delete/);
   }
 
   await click("Delete");
   await expectText("gone for good", page.getByRole("dialog"));
   await submit("Close");
-  await page.getByTitle(id).click();
+  await follow("Ada");
   await trashAndOpen();
-  await expectButtons("Restore", "Erase", "Purge", "Disclose");
-  await click("Restore");
-  await expectButtons("Erase", "Edit", "Delete", "Disclose");
+  await expectButtons("Restore", "Disclose", "Purge", "Erase");
+  await confirm("Restore", "Ada");
+  await expectButtons("Edit", "Disclose", "Delete", "Erase");
 
   await trashAndOpen();
-  await confirm("Disclose", id);
+  await confirm("Disclose", "Ada");
   await expectText(new RegExp(`"name": "Ada"[^]*${note.id}`), page.getByRole("dialog"));
   await submit("Done");
   await confirm("Erase", "cannot be undone");
@@ -338,7 +292,7 @@ test("a record goes to the trash and back, and is disclosed, erased and purged",
 });
 
 test("a record that cannot follow its parent out of the trash is listed, opened and retried", async () => {
-  const { url } = await startServer(["dev", scratchFile("service.yaml", CLUB)]);
+  const { url } = await sandboxConsole(CLUB);
   const api = client(url);
   const { id } = await api.create("/people", { name: "Ada" });
   // More than one commit may restore, so the last follow by timers.
@@ -351,7 +305,7 @@ test("a record that cannot follow its parent out of the trash is listed, opened 
   await expectText(/Restore with its parent \(note\)\s+still retrying/);
   await click("Retry");
   await expectText("It failed again");
-  await page.getByTitle(note.id).click();
+  await page.locator(`a[title="${note.id}"]`).click();
   await expectText(/went to the trash with a parent[^]*Restore with its parent/);
   await open("Clock");
   await expectText("Restore with its parent (note)");

@@ -1,19 +1,12 @@
-import { expect, onTestFinished, test } from "vitest";
-import { withConsole } from "../../../src/server/console/console.js";
-import { listen } from "../../../src/server/service/server.js";
+import { expect, test } from "vitest";
 import { desk, PASSWORD } from "../../support/accounts.js";
 import { client, expectError } from "../../support/client.js";
-import { example, scratch } from "../../support/files.js";
-import { openSandbox } from "../../support/sandbox.js";
+import { sandboxConsole } from "../../support/console.js";
+import { example } from "../../support/files.js";
 import { fileOf, formOf, shownAs } from "../../support/uploads.js";
 
 async function openApi(spec = example("orders")) {
-  const { sandbox, control, faults } = await openSandbox(spec, { files: scratch() });
-  const server = await listen(
-    withConsole(sandbox.handle, { service: () => sandbox.service, guard: () => undefined, sandbox }),
-  );
-  onTestFinished(() => server.close());
-  const api = client(`${server.url}/_console/api`);
+  const { url, api, faults, advance } = await sandboxConsole(spec);
   const read = async (path) => {
     const reply = await api.get(path);
     expect(reply.status, reply.text).toBe(200);
@@ -24,14 +17,7 @@ async function openApi(spec = example("orders")) {
     expect(reply.status, reply.text).toBe(200);
     return reply.body.id;
   };
-  return {
-    api,
-    read,
-    run,
-    faults,
-    wire: client(server.url),
-    advance: (advance) => control.post("/tenants/default/clock", { advance }),
-  };
+  return { api, read, run, faults, advance, wire: client(url) };
 }
 
 test("records are filtered, sorted, paged and counted within their tenant", async () => {
@@ -63,7 +49,7 @@ test("records are filtered, sorted, paged and counted within their tenant", asyn
     "not_found",
   );
   await api.post("/run?tenant=acme", { operation: "customer.create", input: { email: "a@example.com" } });
-  expect((await read("/tenants")).data).toEqual(["default", "acme"]);
+  expect((await read("/tenants")).data.map(({ id }) => id)).toEqual(["acme", "default"]);
 });
 
 test("the spec's rules hold, and what only effects may write is not offered", async () => {
@@ -82,8 +68,10 @@ test("the spec's rules hold, and what only effects may write is not offered", as
   );
   await run("order.pay", {}, { id });
   expect((await read(`/record?resource=order&id=${id}`)).actions).toEqual([
-    { operation: "order.update", blocked: "self.status == 'pending'" },
+    { operation: "order.update", blocked: "It requires: self.status == 'pending'" },
+    { operation: "order.pay", blocked: "Its status must be pending." },
     { operation: "order.ship" },
+    { operation: "order.cancel", blocked: "Its status must be pending." },
   ]);
   const refund = await run("refund.create", { order: id, amount: 1 });
   expectError(await api.post("/run", { operation: "refund.delete", id: refund }), 404, "not_found");
@@ -102,14 +90,15 @@ test("an operation runs on behalf of a subject, and history still names the syst
     total: "12.50",
   });
   expect(await read(`/history?resource=claim&id=${id}`)).toMatchObject({
-    source: "history",
     data: [{ operation: "claim.create", actor: "$system" }],
   });
+  const [{ request }] = (await read(`/history?resource=claim&id=${id}`)).data;
+  expect((await read(`/trace?q=${request}`)).data).toMatchObject([{ resource: "claim", id }]);
   const { operations } = (await read("/spec")).resources.find(({ name }) => name === "claim");
-  expect(operations.filter(({ readsCaller }) => readsCaller).map(({ name }) => name)).toEqual([
-    "create",
-    "approve",
-    "reject",
+  expect(operations.filter(({ subject }) => subject).map(({ name, subject }) => [name, subject])).toEqual([
+    ["create", { required: true, to: "employee" }],
+    ["approve", { required: false }],
+    ["reject", { required: false }],
   ]);
 });
 
@@ -138,15 +127,17 @@ events: { types: { login.changed: [login.create, login.update] } }
   const views = [
     "/records?resource=login",
     `/record?resource=login&id=${id}`,
-    `/history?resource=login&id=${id}`,
-    "/events",
+    `/${history ? "history" : "events"}?resource=login&id=${id}`,
+    `/event?id=${(await read("/events")).data[0].id}`,
   ];
   for (const path of views) {
     const text = JSON.stringify(await read(path));
-    expect(text).toContain('"last":"43"');
+    expect(text).toMatch(/"last\\?": ?\\?"43/);
     expect(text + changed.text).not.toContain("SECRET");
   }
-  for (const query of ["where=password:contains:S", "where=card:contains:S", "sort=code"])
+  expect((await api.get("/records.csv?resource=login")).text).toMatch(/^(?![^]*SECRET)[^]*""43""/);
+  expect((await read("/records?resource=login&q=SECRET")).data).toEqual([]);
+  for (const query of ["sort=card", "where=password:contains:S", "where=card:contains:S", "sort=code"])
     expectError(await api.get(`/records?resource=login&${query}`), 400, "malformed_request");
   for (const resource of ["$event", "login_history"])
     expectError(await api.get(`/records?resource=${resource}`), 404, "not_found");
@@ -210,6 +201,9 @@ test("bad input is refused, and is never a fault", async () => {
     "where=note:eq:%00",
     "page=0",
     "sort=__proto__",
+    "where=created_at:eq:2030-02-31",
+    `q=${"a".repeat(301)}`,
+    "where=amount:gt:1&".repeat(21),
     "tenant=$x",
   ];
   const replies = await Promise.all([
@@ -353,4 +347,73 @@ resources:
   await run("book.purge", {}, { id: book });
   expect((await api.post("/timers/retry", timer)).status).toBe(200);
   expect((await read("/records?resource=shelf&trashed")).data).toEqual([]);
+});
+
+test("a record's events are found where the log is out of order, and are not those of a like id", async () => {
+  const { read, run, advance, api } = await openApi(`ninefold: 1
+auth: none
+resources:
+  job: { id: { kind: counter }, fields: { parts: { type: integer, required: true }, share: { type: integer }, about: { type: json } } }
+states:
+  job:
+    status: { values: [waiting, done], initial: waiting, transitions: { finish: { from: waiting, to: done, after: 1m, set: { share: =10 / self.parts } } } }
+events: { types: { made: job.create, finished: job.finish } }
+`);
+  const id = await run("job.create", { parts: 0 });
+  for (let count = 0; count < 10; count++) {
+    await run("job.create", { parts: 1, about: { id: 1 } });
+    if (count % 4 === 0) await advance("1d");
+  }
+  const types = async () => (await read(`/events?resource=job&id=${id}`)).data.map(({ type }) => type);
+  expect(await types()).toEqual(["made"]);
+  await run("job.update", { parts: 1 }, { id });
+  await advance("1d");
+  await run("job.create", { parts: 1 });
+  // Its event has the time at which it was due, days before those that precede it.
+  await api.post("/timers/retry", { resource: "job", record: id, transition: "finish" });
+  expect(await types()).toEqual(["finished", "made"]);
+});
+
+test("times are filtered by the day or second, text in any case, and any stored field sorts", async () => {
+  const { api, read, run } = await openApi(`ninefold: 1
+auth: none
+resources:
+  note:
+    fields:
+      name: { type: string }
+      at: { type: timestamp }
+      tags: { type: array, items: { type: string } }
+      size: { type: int64 }
+      twice: { type: string, computed: "=self.name + self.name" }
+`);
+  await run("note.create", {
+    name: "Élodie",
+    at: "2030-01-31T09:30:15.500Z",
+    tags: ["b"],
+    size: "-9007199254740993",
+  });
+  await run("note.create", { name: "=ADA", at: "2030-02-01T00:00:00Z", tags: ["a", "c"] });
+  const names = async (query) =>
+    (await read(`/records?resource=note&${encodeURI(query)}`)).data.map(({ name }) => name);
+  for (const test of [
+    "eq:2030-01-31",
+    "lte:2030-01-31",
+    "eq:2030-01-31 09:30:15",
+    "eq:2030-01-31T08:30-01:00",
+  ])
+    expect(await names(`where=at:${test}`)).toEqual(["Élodie"]);
+  for (const test of ["at:gt:2030-01-31", "at:ne:2030-01-31", "name:eq:=ada", "name:ne:ÉLODIE", "tags:has:c"])
+    expect(await names(`where=${test}`)).toEqual(["=ADA"]);
+  expect([await names("q=élod"), await names("q=%"), await names("where=name:eq:ada")]).toEqual([
+    ["Élodie"],
+    [],
+    [],
+  ]);
+  expect(await names("sort=-tags")).toEqual(["Élodie", "=ADA"]);
+  const { text } = await api.get("/records.csv?resource=note&sort=tags&column=twice&column=size");
+  expect(text.replaceAll(/^\w+,/gm, "").split("\r\n").slice(1)).toEqual([
+    ",'=ADA=ADA",
+    "-9007199254740993,ÉlodieÉlodie",
+    "",
+  ]);
 });

@@ -4,7 +4,7 @@ import type { Problem } from "../types.js";
 import { readPlace, toSearch, type Parameters } from "./place.js";
 
 const TOKEN = "ninefold.token";
-const CHANGED = "ninefold:changed";
+export const CHANGED = "ninefold:changed";
 
 /** Where the browser reaches the service, with the prefix that a proxy may take off. */
 export const ROOT = location.origin + location.pathname.replace(/\/_console(\/[^/]*)?$/, "");
@@ -40,17 +40,15 @@ export function setToken(token: string | undefined): void {
   refresh();
 }
 
-async function request<T>(url: string, body?: object): Promise<T> {
+async function send(url: string, body?: object, signal?: AbortSignal): Promise<Response> {
   const sent = body instanceof FormData ? body : body && JSON.stringify(body);
   const headers = new Headers(typeof sent === "string" ? { "content-type": "application/json" } : {});
   if (hasToken()) headers.set("authorization", `Bearer ${sessionStorage.getItem(TOKEN)}`);
-  const response = await fetch(ROOT + url, {
-    headers,
-    ...(body && { method: "POST", body: sent }),
-  });
-  const answer: unknown = await response.json();
-  if (!response.ok) throw new Failure(answer as Problem);
-  return answer as T;
+  const response = await fetch(ROOT + url, { headers, signal, ...(body && { method: "POST", body: sent }) });
+  if (response.ok) return response;
+  const problem = (await response.json()) as Partial<Problem>;
+  // A proxy answers in its own way.
+  throw typeof problem.code === "string" ? new Failure(problem as Problem) : new Error(response.statusText);
 }
 
 export function apiUrl(path: string, parameters: Parameters = {}): string {
@@ -61,6 +59,11 @@ export function sandboxUrl(below: string): string {
   return `/_sandbox/tenants/${encodeURIComponent(readPlace().tenant)}/${below}`;
 }
 
+/** A request that changes nothing. */
+export async function ask<T>(url: string, body?: object): Promise<T> {
+  return (await (await send(url, body)).json()) as T;
+}
+
 export function post<T>(url: string, body: object): Promise<T> {
   const explain = (error: unknown): never => {
     if (error instanceof Failure) throw error;
@@ -69,52 +72,82 @@ export function post<T>(url: string, body: object): Promise<T> {
       detail: "No answer came. It may have been stored, so look before you try again.",
     });
   };
-  return request<T>(url, body).catch(explain).finally(refresh);
+  return ask<T>(url, body).catch(explain).finally(refresh);
 }
 
-let pollMs = 10_000;
+export function saveAs(href: string, download = ""): void {
+  Object.assign(document.createElement("a"), { href, download }).click();
+}
 
-/** Counting is cheap in a sandbox, and may not be in production. */
+/** It is saved only once it is whole, so one that breaks off leaves no file. */
+export async function download(url: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(await (await send(url)).blob());
+  saveAs(href, name);
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** The least time between two polls, and how many times its own cost an answer lasts. */
+const PACES = { sandbox: { least: 1000, times: 10 }, production: { least: 10_000, times: 400 } };
+let pace = PACES.production;
+
 export function setPace(sandbox: boolean): void {
-  pollMs = sandbox ? 1000 : 10_000;
+  pace = sandbox ? PACES.sandbox : PACES.production;
 }
 
 export interface Loaded<T> {
-  /** The last answer, which stays while a later request fails. */
+  /** The last answer, which stays while a later request fails or is on its way. */
   readonly data?: T;
+  /** `data` is the answer to an earlier URL. */
+  readonly isStale?: boolean;
   readonly problem?: Problem;
 }
 
-/** Reads `url` again after each write; and every so often while the tab is visible, unless `live` is false. */
-export function useData<T>(url: string | undefined, live = true): Loaded<T> {
+/** `rows` is for a table with buttons, whose rows must not shift while the pointer is on one. */
+type Polling = "live" | "rows" | "once";
+
+function isHeld(polling: Polling): boolean {
+  return (
+    document.hidden || (polling === "rows" && document.querySelector(":is(td, li) button:hover") !== null)
+  );
+}
+
+/** Reads `url` again after each write, and every so often while the tab is visible. */
+export function useData<T>(url: string | undefined, polling: Polling = "live"): Loaded<T> {
   const [state, setState] = useState<Loaded<T> & { url?: string }>({});
   useEffect(() => {
     if (url === undefined) return undefined;
-    let turn = 0;
+    let asking: AbortController | undefined;
     let timer: number | undefined;
     const load = async (): Promise<void> => {
-      const own = ++turn;
+      asking?.abort();
+      const { signal } = (asking = new AbortController());
       clearTimeout(timer);
-      const next = await request<T>(url).then(
-        (data): Loaded<T> => ({ data }),
-        (error: unknown): Loaded<T> => ({ problem: toProblem(error) }),
-      );
-      if (own !== turn) return;
-      const passing = next.problem?.code === "unreachable" || next.problem?.code === "unavailable";
+      let [next, cost]: [Loaded<T>, number] = [{}, 0];
+      try {
+        const response = await send(url, undefined, signal);
+        cost = Number(/dur=([\d.]+)/.exec(response.headers.get("server-timing") ?? "")?.[1] ?? 0);
+        next = { data: (await response.json()) as T };
+      } catch (error) {
+        next = { problem: toProblem(error) };
+      }
+      if (signal.aborted) return;
+      const code = next.problem?.code ?? "";
+      const passing = code === "unreachable" || code === "unavailable";
       setState((last) => ({ url, data: passing && last.url === url ? last.data : undefined, ...next }));
-      if (passing || (live && next.problem?.code !== "unauthenticated")) timer = setTimeout(poll, pollMs);
+      if (passing || (polling !== "once" && code !== "unauthenticated" && code !== "timeout"))
+        timer = setTimeout(poll, Math.max(pace.least, cost * pace.times));
     };
     const reload = (): void => void load();
-    const poll = (): void => (document.hidden ? void (timer = setTimeout(poll, 500)) : reload());
+    const poll = (): void => (isHeld(polling) ? void (timer = setTimeout(poll, 500)) : reload());
     addEventListener(CHANGED, reload);
     reload();
     return () => {
-      turn++;
+      asking?.abort();
       clearTimeout(timer);
       removeEventListener(CHANGED, reload);
     };
-  }, [url, live]);
-  return state.url === url ? state : {};
+  }, [url, polling]);
+  return url === undefined ? {} : state.url === url ? state : { data: state.data, isStale: true };
 }
 
 export interface Action {

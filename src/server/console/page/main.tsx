@@ -1,30 +1,43 @@
 import { render, type VNode } from "preact";
-import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
 import type { Counts, SpecProblem, SpecView, Status } from "../types.js";
-import { apiUrl, hasToken, refresh, setPace, setToken, useData } from "./api.js";
+import { apiUrl, refresh, setPace, useData } from "./api.js";
+import { guardHands } from "./hands.js";
+import { Actions } from "./pages/actions.js";
 import { Clock } from "./pages/clock.js";
 import { Deliveries, DeliveryPage } from "./pages/deliveries.js";
-import { Events } from "./pages/events.js";
+import { EventPage, Events } from "./pages/events.js";
+import { Inbox } from "./pages/inbox.js";
 import { Keys } from "./pages/keys.js";
 import { Overview, States } from "./pages/overview.js";
 import { Parked } from "./pages/parked.js";
 import { RecordPage } from "./pages/record.js";
 import { Records } from "./pages/records.js";
 import { Reference } from "./pages/reference.js";
-import { Alert, Card, Empty, Form, Page, textOf } from "./parts/basics.js";
-import { linkTo, usePlace } from "./place.js";
+import { Report } from "./pages/report.js";
+import { Search } from "./pages/search.js";
+import { People, Tenants } from "./pages/tenants.js";
+import { Alert, Card, Empty, Page } from "./parts/basics.js";
+import { Overlays } from "./parts/dialog.js";
+import { DEFAULT_TENANT, linkTo, usePlace } from "./place.js";
 import { findResource, SessionContext, useSession, type Session } from "./session.js";
-import { applyTheme, Sidebar } from "./sidebar.js";
+import { applyTheme, Sidebar, TopBar } from "./sidebar.js";
+import { SignIn } from "./sign-in.js";
 
 const PAGES = new Map([
   ["", Overview],
-  ["states", States],
-  ["api", Reference],
+  ["search", Search],
+  ["actions", Actions],
   ["events", Events],
   ["deliveries", Deliveries],
   ["parked", Parked],
-  ["keys", Keys],
+  ["inbox", Inbox],
   ["clock", Clock],
+  ["keys", Keys],
+  ["tenants", Tenants],
+  ["people", People],
+  ["states", States],
+  ["api", Reference],
 ]);
 
 function Content(): VNode {
@@ -33,8 +46,11 @@ function Content(): VNode {
   if (error instanceof Error)
     return <Alert problem={{ code: "console", detail: `This page could not be drawn: ${error.message}` }} />;
   const [page = "", name, id] = place.path;
-  const resource = page === "records" ? findResource(spec, name) : undefined;
-  if (resource)
+  const resource = findResource(spec, name);
+  const report = resource?.reports.find((one) => one.name === id);
+  if (page === "reports" && resource && report) return <Report resource={resource} report={report} />;
+  if (page === "events" && name !== undefined) return <EventPage id={name} />;
+  if (page === "records" && resource)
     return id === undefined ? <Records resource={resource} /> : <RecordPage resource={resource} id={id} />;
   if (page === "deliveries" && name !== undefined) return <DeliveryPage id={name} />;
   const Found = PAGES.get(page);
@@ -70,74 +86,72 @@ function Mistakes({ problem: { message, diagnostics } }: { problem: SpecProblem 
   );
 }
 
-function SignIn(): VNode {
-  return (
-    <main class="gate">
-      <Form class="card" onSubmit={(data) => setToken(textOf(data, "token").replace(/[^!-~]/g, "?"))}>
-        <div class="brand">
-          <h1>Console</h1>
-        </div>
-        <label class="field">
-          Token
-          <input name="token" type="password" autocomplete="off" autofocus />
-        </label>
-        <p class="muted">
-          Under <code>serve</code>, it is <code>NINEFOLD_CONSOLE_TOKEN</code>. Under <code>dev</code>, it is
-          the sandbox token that was printed.
-        </p>
-        {hasToken() && (
-          <p class="violation" role="alert">
-            That token was not accepted.
-          </p>
-        )}
-        <button class="primary">Sign in</button>
-      </Form>
-    </main>
+function Dropped(): VNode | null {
+  const [isSeen, setSeen] = useState(false);
+  return isSeen ? null : (
+    <p class="alert warn row" role="alert">
+      <span class="grow">The sandbox's data did not fit the saved spec, and was dropped.</span>
+      <button class="small" onClick={() => setSeen(true)}>
+        Dismiss
+      </button>
+    </p>
   );
 }
 
 function App(): VNode {
   const place = usePlace();
   const { data: status, problem } = useData<Status>(apiUrl("status"));
-  const { data: spec } = useData<SpecView>("/_console/api/spec", false);
-  const { data: counts } = useData<Counts>(status && apiUrl("counts"));
+  const { data: spec } = useData<SpecView>(status && "/_console/api/spec", "once");
+  const counted = useData<Counts>(status && apiUrl("counts"));
   const main = useRef<HTMLElement>(null);
-  // The last one stays while another tenant's is on its way, so that the sidebar keeps the focus.
-  const last = useRef<Session | undefined>(undefined);
+  // The last one stays while the server is away, so that an open form does.
+  const last = useRef<Pick<Session, "spec" | "status"> | undefined>(undefined);
   const view = JSON.stringify(place.path);
-  const revision = status?.sandbox?.revision;
-  const reachable = problem === undefined;
+  const isLive = problem === undefined;
   if (status) setPace(status.sandbox !== undefined);
-  useEffect(refresh, [revision, reachable]);
+  const seen = useRef<string | undefined>(undefined);
+  const mark = status && `${status.sandbox?.revision} ${isLive}`;
+  useEffect(() => {
+    if (seen.current !== undefined && mark !== seen.current && isLive) refresh();
+    seen.current = mark ?? seen.current;
+  }, [mark, isLive]);
   useEffect(() => {
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, [view]);
-  if (problem?.code === "unauthenticated") return <SignIn />;
-  const session =
-    status && spec ? { spec, status, counts, place } : last.current && { ...last.current, counts, place };
-  last.current = session;
-  if (session === undefined)
+  if (problem?.code === "unauthenticated" || problem?.code === "rate_limited")
+    return <SignIn problem={problem} />;
+  if (status && spec) last.current = { spec, status };
+  if (last.current === undefined || problem?.code === "malformed_request")
     return (
       <main class="gate">
         <Alert problem={problem} />
+        {problem?.code === "malformed_request" && (
+          <a href={linkTo(["tenants"], { tenant: DEFAULT_TENANT })}>Choose a tenant</a>
+        )}
       </main>
     );
-  const mistakes = session.status.sandbox?.problem;
+  const { problem: mistakes, droppedAt } = last.current.status.sandbox ?? {};
+  const counts = counted.isStale ? undefined : counted.data;
   return (
-    <SessionContext.Provider value={session}>
+    <SessionContext.Provider value={{ ...last.current, counts, place, isLive }}>
       <button class="skip" onClick={() => main.current?.focus()}>
         Skip to the content
       </button>
       <Sidebar />
-      <main ref={main} tabIndex={-1}>
-        <Alert problem={problem} />
-        {mistakes && <Mistakes problem={mistakes} />}
-        <Content key={view + place.tenant} />
-      </main>
+      <div class="desk">
+        <TopBar />
+        <main ref={main} tabIndex={-1}>
+          {mistakes && <Mistakes problem={mistakes} />}
+          {droppedAt !== undefined && <Dropped key={droppedAt} />}
+          <Content key={view + place.tenant} />
+          <Overlays />
+        </main>
+      </div>
     </SessionContext.Provider>
   );
 }
 
 applyTheme();
+guardHands();
 render(<App />, document.body.appendChild(Object.assign(document.createElement("div"), { id: "app" })));

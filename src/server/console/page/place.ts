@@ -50,6 +50,7 @@ export function linkWith(changes: Parameters): string {
 }
 
 export function linkToRecord(resource: string, id: string): string {
+  if (resource === "$event") return linkTo(["events", id]);
   return resource === "$delivery" ? linkTo(["deliveries", id]) : linkTo(["records", resource, id]);
 }
 

@@ -9,6 +9,8 @@ export interface Session {
   readonly status: Status;
   readonly counts?: Counts;
   readonly place: Place;
+  /** Whether the server answered when it was last asked. */
+  readonly isLive: boolean;
 }
 
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -34,4 +36,26 @@ export function toWords(name: string): string {
 
 export function toTitle(name: string): string {
   return toWords(name).replace(/^./, (letter) => letter.toUpperCase());
+}
+
+/** A spec may have a `member` of its own, and every service has keys of another kind. */
+const TITLES: Readonly<Record<string, string>> = { $member: "Memberships", $key: "Own keys" };
+
+/** What its list is called. */
+export function titleOf({ name, plural, builtIn }: ResourceView): string {
+  return (builtIn && TITLES[name]) ?? toTitle(plural);
+}
+
+/** As in "Orders by month" and "Order totals". */
+export function titleOfReport({ name, plural }: ResourceView, report: string): string {
+  return `${toTitle(/^(by|per)_/.test(report) ? plural : name)} ${toWords(report)}`;
+}
+
+/** Why the visitor cannot run an operation, if they cannot. */
+export function findRefusal({ visitor, refused }: Status, operation: string): string | undefined {
+  return visitor.readOnly || refused.includes(operation) ? "Your roles do not allow this." : undefined;
+}
+
+export function sayCount(count: number, one: string, many = `${one}s`): string {
+  return `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 }

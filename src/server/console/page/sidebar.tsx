@@ -1,77 +1,46 @@
+// What stands around every page: the menu with the tenant, and the bar with the search.
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { hasToken, post, setToken, useAction, useData } from "./api.js";
-import { Alert, Badge, Buttons, Dialog, Form, textOf } from "./parts/basics.js";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Listed, TenantView } from "../types.js";
+import { apiUrl, ask, hasToken, setToken, useData } from "./api.js";
+import { Badge, Form, textOf } from "./parts/basics.js";
+import { Picker } from "./parts/picker.js";
 import { formatSpan } from "./parts/values.js";
 import { go, linkTo } from "./place.js";
-import { findResource, listOwnResources, toTitle, useSession } from "./session.js";
+import { listOwnResources, titleOf, titleOfReport, toTitle, useSession } from "./session.js";
 
 const THEME = "ninefold.theme";
-const OF_PEOPLE = { $member: "Members", $invitation: "Invitations", $key: "Own keys" };
+const OF_PEOPLE = ["$member", "$invitation", "$key"];
 
 export function applyTheme(): void {
   document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "system";
 }
 
-function Tenants(): VNode {
+function TenantPicker(): VNode {
   const { place, status } = useSession();
-  const known = useData<{ data: string[] }>("/_console/api/tenants", status.sandbox !== undefined).data?.data;
-  const [asking, setAsking] = useState(false);
-  const { run, problem } = useAction();
-  // A record belongs to one tenant, so the switch goes to its list.
-  const linkIn = (tenant: string): string =>
-    linkTo(place.path.slice(0, place.path[0] === "records" ? 2 : 1), { tenant });
-  const enter = (tenant: string): void => {
-    setAsking(false);
-    if (tenant !== "") go(linkIn(tenant));
-  };
+  const { path, query, tenant } = place;
+  const isUnchosen = !query.has("tenant") && status.tenant === undefined;
+  const first = useData<Listed<TenantView>>(isUnchosen ? apiUrl("tenants") : undefined, "once").data?.data[0];
   useEffect(() => {
-    if (known?.[0] !== undefined && !place.query.has("tenant") && !known.includes(place.tenant))
-      location.replace(linkTo(place.path, { tenant: known[0] }));
-  }, [known, place]);
+    if (first !== undefined) location.replace(linkTo(path, { tenant: first.id }));
+  }, [first, path]);
+  // A record belongs to one tenant, so the switch goes to its list.
+  const kept = path[0] === "reports" ? path : path.slice(0, path[0] === "records" ? 2 : 1);
   return (
     <div class="tenants">
       <label for="tenant">Tenant</label>
-      <div class="row">
-        <select
-          id="tenant"
-          class="grow"
-          value={place.tenant}
-          onInput={(event) => enter(event.currentTarget.value)}
-        >
-          {[...new Set([...(known ?? []), place.tenant])].map((name) => (
-            <option key={name} value={name}>
-              {name}
-            </option>
-          ))}
-        </select>
-        <button aria-label="Another tenant" title="Another tenant" onClick={() => setAsking(true)}>
-          +
-        </button>
-      </div>
-      {asking && (
-        <Dialog title="Another tenant" onClose={() => setAsking(false)}>
-          <Form onSubmit={(data) => enter(textOf(data, "name"))}>
-            <label class="field">
-              Name
-              <input name="name" autocomplete="off" />
-            </label>
-            <p class="muted">A tenant exists once it has a key or a record.</p>
-            {status.sandbox && (
-              <button
-                type="button"
-                onClick={() =>
-                  run(async () => enter((await post<{ tenant: string }>("/_sandbox/tenants", {})).tenant))
-                }
-              >
-                Make a fresh one, with its own clock
-              </button>
-            )}
-            <Alert problem={problem} />
-            <Buttons label="Open" onCancel={() => setAsking(false)} />
-          </Form>
-        </Dialog>
-      )}
+      <Picker<TenantView>
+        input={{ id: "tenant", placeholder: "Type a name or an id" }}
+        shown={status.tenant?.id === tenant ? status.tenant.name : tenant}
+        urlOf={(q) => apiUrl("tenants", { q })}
+        option={({ id, name, status: state }) => [
+          name,
+          " ",
+          <span class="detail">{state === "active" ? id !== name && id : state}</span>,
+        ]}
+        isExact={({ id, name }, text) => id === text || name === text}
+        onPick={({ id }) => go(linkTo(kept, { tenant: id }))}
+      />
     </div>
   );
 }
@@ -90,53 +59,94 @@ function Item({
   return (
     <a href={linkTo(path)} aria-current={current && "page"}>
       <span>{label}</span>
-      <small aria-hidden>{note?.toLocaleString("en")}</small>
+      <small aria-hidden data-note={note?.toLocaleString("en")} />
     </a>
   );
 }
 
-export function Sidebar(): VNode {
+function Menu(): VNode {
   const { spec, status, counts } = useSession();
-  const hooks = findResource(spec, spec.subscriptions?.resource);
-  const people = Object.entries(OF_PEOPLE).filter(([name]) => findResource(spec, name) !== undefined);
+  const lists = (names: readonly (string | undefined)[]): VNode[] =>
+    spec.resources
+      .filter(({ name }) => names.includes(name))
+      .map((one) => (
+        <Item
+          key={one.name}
+          path={["records", one.name]}
+          label={titleOf(one)}
+          note={counts?.[one.name]?.total}
+        />
+      ));
+  const own = listOwnResources(spec);
+  const reports = own.flatMap((one) =>
+    one.reports.map(({ name }) => (
+      <Item path={["reports", one.name, name]} label={titleOfReport(one, name)} />
+    )),
+  );
+  const people = lists(OF_PEOPLE);
+  return (
+    <nav aria-label="Console">
+      <Item path={[]} label="Overview" />
+      <h2>Records</h2>
+      {lists(own.map(({ name }) => name))}
+      {spec.actions.length + spec.schedules.length > 0 && <Item path={["actions"]} label="Actions" />}
+      {reports.length > 0 && <h2>Reports</h2>}
+      {reports}
+      <h2>Activity</h2>
+      <Item path={["events"]} label="Events" />
+      {lists(["$webhook"])}
+      <Item path={["deliveries"]} label="Deliveries" note={counts?.$delivery?.total} />
+      <Item
+        path={["parked"]}
+        label="Parked work"
+        note={counts?.$delivery?.states.status?.failed || undefined}
+      />
+      {status.sandbox && <Item path={["inbox"]} label="Inbox" />}
+      <Item
+        path={["clock"]}
+        label="Clock"
+        note={status.aheadMs >= 1000 ? `+${formatSpan(status.aheadMs)}` : undefined}
+      />
+      <h2>Access</h2>
+      {people}
+      <Item path={["keys"]} label="Keys" />
+      <h2>Service</h2>
+      <Item path={["tenants"]} label="Tenants" />
+      {spec.hasAccounts && <Item path={["people"]} label="People" />}
+      <Item path={["states"]} label="States" />
+      <Item path={["api"]} label="API" />
+    </nav>
+  );
+}
+
+/** Loading the page again drops all that it holds, such as forms that were not sent. */
+async function signOut(): Promise<void> {
+  await ask(apiUrl("sign-out"), {}).catch(() => undefined);
+  setToken(undefined);
+  location.reload();
+}
+
+export function Sidebar(): VNode {
+  const { spec, status, place } = useSession();
+  const [isOpen, setOpen] = useState(false);
+  useEffect(() => setOpen(false), [place]);
   const chooseTheme = (theme: string): void => {
     localStorage.setItem(THEME, theme);
     applyTheme();
   };
   return (
-    <aside>
+    <aside class={isOpen ? "open" : undefined}>
       <div class="brand">
-        <strong>{spec.name}</strong>
+        <strong>
+          {spec.name} <small class="here">{status.tenant?.name ?? place.tenant}</small>
+        </strong>
         <Badge tone={status.sandbox ? "plain" : "warn"}>{status.sandbox ? "sandbox" : "production"}</Badge>
+        <button class="opener repeats" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          Menu
+        </button>
       </div>
-      <Tenants />
-      <nav aria-label="Console">
-        <Item path={[]} label="Overview" />
-        <Item path={["states"]} label="States" />
-        <Item path={["api"]} label="API" />
-        <h2>Records</h2>
-        {listOwnResources(spec).map(({ name }) => (
-          <Item key={name} path={["records", name]} label={toTitle(name)} note={counts?.[name]?.total} />
-        ))}
-        {people.length > 0 && <h2>People</h2>}
-        {people.map(([name, label]) => (
-          <Item key={name} path={["records", name]} label={label} note={counts?.[name]?.total} />
-        ))}
-        <h2>Activity</h2>
-        <Item path={["events"]} label="Events" />
-        {hooks?.builtIn && (
-          <Item path={["records", hooks.name]} label="Webhooks" note={counts?.[hooks.name]?.total} />
-        )}
-        <Item path={["deliveries"]} label="Deliveries" note={counts?.$delivery?.total} />
-        <Item path={["parked"]} label="Parked work" />
-        <h2>Controls</h2>
-        <Item path={["keys"]} label="Keys" />
-        <Item
-          path={["clock"]}
-          label="Clock"
-          note={status.aheadMs >= 1000 ? `+${formatSpan(status.aheadMs)}` : undefined}
-        />
-      </nav>
+      <TenantPicker />
+      <Menu />
       <div class="row">
         <select
           aria-label="Theme"
@@ -148,8 +158,49 @@ export function Sidebar(): VNode {
             <option value={theme}>{toTitle(theme)} theme</option>
           ))}
         </select>
-        {hasToken() && <button onClick={() => setToken(undefined)}>Sign out</button>}
+        {hasToken() && <button onClick={() => void signOut()}>Sign out</button>}
       </div>
     </aside>
+  );
+}
+
+export function TopBar(): VNode {
+  const { status, place, isLive } = useSession();
+  const { visitor, tenant } = status;
+  const box = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    const jump = (event: KeyboardEvent): void => {
+      const isTyping =
+        event.target instanceof Element && event.target.closest("input, textarea, select, dialog") !== null;
+      if (event.key !== "/" || isTyping) return;
+      event.preventDefault();
+      box.current?.select();
+    };
+    addEventListener("keydown", jump);
+    return () => removeEventListener("keydown", jump);
+  }, []);
+  return (
+    <header class="top">
+      <search>
+        <Form onSubmit={(data) => go(linkTo(["search"], { q: textOf(data, "q") }))}>
+          <input
+            ref={box}
+            name="q"
+            type="search"
+            aria-label="Search"
+            aria-keyshortcuts="/"
+            placeholder="Search records, ids and request ids"
+            defaultValue={(place.path[0] === "search" && place.query.get("q")) || ""}
+          />
+        </Form>
+      </search>
+      <div class="row" role="status">
+        {!isLive && <Badge tone="bad">The server does not answer</Badge>}
+        {tenant?.status === "suspended" && <Badge tone="warn">suspended tenant</Badge>}
+        {tenant === undefined && <Badge tone="warn">This tenant does not exist yet</Badge>}
+        {visitor.readOnly && <Badge>read-only</Badge>}
+        {visitor.operator !== undefined && <small>{visitor.operator}</small>}
+      </div>
+    </header>
   );
 }

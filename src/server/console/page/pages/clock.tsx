@@ -1,7 +1,9 @@
 import type { VNode } from "preact";
 import type { Listed, TimerView } from "../../types.js";
-import { apiUrl, post, sandboxUrl, useAction, useData } from "../api.js";
-import { Alert, Await, Card, Empty, Form, Page, Table, textOf } from "../parts/basics.js";
+import { apiUrl, post, sandboxUrl, useData } from "../api.js";
+import { Await, Card, Empty, Form, Page, textOf } from "../parts/basics.js";
+import { askFirst } from "../parts/dialog.js";
+import { Table } from "../parts/table.js";
 import { Due, formatSpan, formatTime, nameTimer, RecordLink, Time } from "../parts/values.js";
 import { useSession } from "../session.js";
 
@@ -9,11 +11,15 @@ const STEPS = ["1m", "15m", "1h", "1d", "7d"];
 
 export function Clock(): VNode {
   const { now, aheadMs, sandbox } = useSession().status;
-  const { schedules } = useSession().spec;
-  const timers = useData<Listed<TimerView>>(apiUrl("timers"));
-  const { run, busy, problem } = useAction();
+  const timers = useData<Listed<TimerView>>(apiUrl("timers"), "rows");
   const movable = sandbox?.ownsTenant === true;
-  const advance = (by: string): void => run(() => post(sandboxUrl("clock"), { advance: by }));
+  const advance = (by: string): void =>
+    askFirst({
+      title: `Advance the clock by ${by}?`,
+      text: "Every timer on the way fires, and the clock never goes back.",
+      label: "Advance",
+      onYes: () => post(sandboxUrl("clock"), { advance: by }),
+    });
   const advanceTo = (due: string): void =>
     advance(`${Math.max(1, Math.ceil((Date.parse(due) - Date.parse(now)) / 1000))}s`);
   return (
@@ -33,17 +39,14 @@ export function Clock(): VNode {
         {movable && (
           <Form class="toolbar" onSubmit={(data) => advance(textOf(data, "by"))}>
             {STEPS.map((step) => (
-              <button type="button" aria-disabled={busy} onClick={() => advance(step)}>
+              <button type="button" onClick={() => advance(step)}>
                 +{step}
               </button>
             ))}
             <input name="by" aria-label="Advance by" placeholder="such as 31m" />
-            <button class="primary" aria-disabled={busy}>
-              Advance
-            </button>
+            <button class="primary">Advance</button>
           </Form>
         )}
-        <Alert problem={problem} />
       </Card>
       <Card
         title="Next timers"
@@ -56,48 +59,37 @@ export function Clock(): VNode {
                 A transition with <code>after</code> or <code>at</code> sets one, and so does a schedule.
               </Empty>
             ) : (
-              <Table head={["Operation", "Record", "Due", "At", ""]}>
-                {data.map((timer) => {
-                  const { resource, record, due, error } = timer;
-                  return (
-                    <tr key={`${nameTimer(timer)} ${record}`}>
-                      <td>{nameTimer(timer)}</td>
-                      <td>{record !== "" && <RecordLink resource={resource} id={record} />}</td>
-                      <td>
-                        <Due at={due} />
-                      </td>
-                      <td>
-                        <Time at={due} />
-                      </td>
-                      <td class={error === undefined ? "end" : "whole violation"}>
-                        {error ??
-                          (movable && (
-                            <button class="small" aria-disabled={busy} onClick={() => advanceTo(due)}>
-                              Skip to it
-                            </button>
-                          ))}
-                      </td>
-                    </tr>
-                  );
-                })}
-              </Table>
+              <Table
+                rows={data}
+                keyOf={(timer) => `${nameTimer(timer)} ${timer.record}`}
+                columns={[
+                  { name: "Operation", cell: nameTimer },
+                  {
+                    name: "Record",
+                    cell: ({ resource, record }) =>
+                      record !== "" && <RecordLink resource={resource} id={record} />,
+                  },
+                  { name: "Due", cell: ({ due }) => <Due at={due} /> },
+                  { name: "At", cell: ({ due }) => <Time at={due} /> },
+                  data.some(({ error }) => error !== undefined) && {
+                    name: "Error",
+                    kind: "whole",
+                    cell: ({ error }) => error,
+                  },
+                  movable && {
+                    name: "",
+                    cell: ({ due }) => (
+                      <button class="small" onClick={() => advanceTo(due)}>
+                        Skip to it
+                      </button>
+                    ),
+                  },
+                ]}
+              />
             )
           }
         </Await>
       </Card>
-      {schedules.length > 0 && (
-        <Card title="Schedules">
-          <Table head={["Action", "For each", "Runs"]}>
-            {schedules.map(({ operation, each, times }) => (
-              <tr key={operation}>
-                <td>{operation}</td>
-                <td>{each}</td>
-                <td class="whole">{times}</td>
-              </tr>
-            ))}
-          </Table>
-        </Card>
-      )}
     </Page>
   );
 }

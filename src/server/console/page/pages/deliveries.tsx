@@ -1,257 +1,204 @@
 import type { VNode } from "preact";
-import type { Listed } from "../../types.js";
-import { apiUrl, sandboxUrl, useAction, useData } from "../api.js";
-import { Alert, Await, Badge, Card, Code, Empty, Page, Pager, Table } from "../parts/basics.js";
+import type { DeliveryDetails, DeliveryView, Listed } from "../../types.js";
+import { apiUrl, Failure, useData } from "../api.js";
+import { Await, Badge, Card, Code, Empty, Facts, Live, Page } from "../parts/basics.js";
+import { DeliveryStatus, DeliveryTable, nameRecipient, Retry, TONES } from "../parts/delivery-table.js";
+import { askFirst, notify } from "../parts/dialog.js";
+import { Email, Message } from "../parts/message.js";
 import { runOperation } from "../parts/operation.js";
-import { Due, RecordLink, Time } from "../parts/values.js";
+import { Receivers, tellOutcome } from "../parts/recovery.js";
+import { Pages, Table } from "../parts/table.js";
+import { Due, RecordLink, RecordName, Time } from "../parts/values.js";
 import { linkTo, linkToRecord, linkWith } from "../place.js";
-import { findResource, toTitle, useSession } from "../session.js";
-
-export const DELIVERY = "$delivery";
-const TONES = { pending: "warn", delivered: "good", failed: "bad", canceled: "plain" } as const;
-const FILTERS = ["status", "event", "destination"];
-
-export interface Delivery {
-  readonly id: string;
-  readonly event: string;
-  readonly type: string;
-  readonly kind: string;
-  readonly destination: string;
-  readonly status: keyof typeof TONES;
-  readonly attempts: readonly { at: string; milliseconds: number; status?: number; error?: string }[];
-  readonly next_attempt_at?: string;
-  readonly reason?: string;
-  readonly created_at: string;
-}
-
-/** An entry of the sandbox's inbox. */
-interface Sent {
-  readonly delivery?: string;
-  readonly id?: string;
-  readonly url?: string;
-  readonly headers?: Readonly<Record<string, string>>;
-  readonly body?: string;
-  readonly to?: readonly string[];
-  readonly subject?: string;
-  readonly text?: string;
-  readonly html?: string;
-}
-
-export function DeliveryTable({
-  deliveries,
-  again,
-}: {
-  deliveries: readonly Delivery[];
-  again: string;
-}): VNode {
-  const { run, busy, problem } = useAction();
-  return (
-    <>
-      <Alert problem={problem} />
-      <Table head={["Event", "Status", "To", "Attempts", "Last answer", "Created", ""]}>
-        {deliveries.map(({ id, type, kind, destination, status, attempts, reason, created_at }) => (
-          <tr key={id}>
-            <td>
-              <a href={linkToRecord(DELIVERY, id)}>{type}</a>
-            </td>
-            <td>
-              <Badge tone={TONES[status]}>{status}</Badge>
-            </td>
-            <td class="clip">
-              <span class="muted">{kind}</span> <span class="mono">{destination}</span>
-            </td>
-            <td>{attempts.length}</td>
-            <td class="clip" title={reason}>
-              {attempts.at(-1)?.status ?? reason}
-            </td>
-            <td>
-              <Time at={created_at} />
-            </td>
-            <td class="end">
-              <button
-                class="small"
-                aria-disabled={busy}
-                onClick={() => run(() => runOperation(`${DELIVERY}.replay`, { id }))}
-              >
-                {again}
-              </button>
-            </td>
-          </tr>
-        ))}
-      </Table>
-    </>
-  );
-}
+import { toTitle, useSession } from "../session.js";
 
 export function Deliveries(): VNode {
-  const {
-    spec,
-    place: { query },
-  } = useSession();
-  const where = FILTERS.filter((name) => query.has(name)).map((name) => `${name}:eq:${query.get(name)}`);
-  const exists = findResource(spec, DELIVERY) !== undefined;
-  const loaded = useData<Listed<Delivery>>(
-    exists
-      ? apiUrl("records", { resource: DELIVERY, where, page: query.get("page") ?? undefined })
-      : undefined,
+  const { spec, place } = useSession();
+  const [status, destination, page] = ["status", "destination", "page"].map(
+    (name) => place.query.get(name) ?? undefined,
   );
+  const loaded = useData<Listed<DeliveryView>>(apiUrl("deliveries", { status, destination, page }), "rows");
   const subscriptions = spec.subscriptions?.resource;
+  const none = (
+    <Empty title="No deliveries yet">
+      {subscriptions === undefined ? (
+        "The spec's events have gone nowhere so far."
+      ) : (
+        <>
+          <a href={linkTo(["records", subscriptions])}>Add a webhook</a>, and each later event shows here with
+          its attempts.
+        </>
+      )}
+    </Empty>
+  );
   return (
-    <Page title="Deliveries" lead="Each event on its way to one webhook, email or handler.">
+    <Page
+      title="Deliveries"
+      lead="Each event on its way to one webhook, email or handler. For those of one record, open the record."
+      actions={<Live />}
+    >
       <Card>
         <div class="toolbar">
-          {[undefined, ...Object.keys(TONES)].map((status) => (
-            <a
-              class="tab"
-              href={linkWith({ status })}
-              aria-current={(query.get("status") ?? undefined) === status}
-            >
-              {toTitle(status ?? "all")}
+          {[undefined, ...Object.keys(TONES)].map((one) => (
+            <a class="tab" href={linkWith({ status: one })} aria-current={status === one}>
+              {toTitle(one ?? "all")}
             </a>
           ))}
-          {FILTERS.slice(1)
-            .filter((name) => query.has(name))
-            .map((name) => (
-              <a class="badge accent" href={linkWith({ [name]: undefined })}>
-                {name} is {query.get(name)} ✕
-              </a>
-            ))}
-        </div>
-        <Await loaded={exists ? loaded : { data: { data: [], hasMore: false } }}>
-          {({ data, hasMore }) => (
-            <>
-              {data.length > 0 ? (
-                <DeliveryTable deliveries={data} again="Replay" />
-              ) : where.length > 0 ? (
-                <Empty title="Nothing matches" />
-              ) : (
-                <Empty title="No deliveries yet">
-                  {subscriptions === undefined ? (
-                    "The spec's events have gone nowhere so far."
-                  ) : (
-                    <>
-                      <a href={linkTo(["records", subscriptions])}>Add a webhook</a>, and each later event
-                      shows here with its attempts.
-                    </>
-                  )}
-                </Empty>
-              )}
-              <Pager hasMore={hasMore} />
-            </>
+          {destination !== undefined && (
+            <a class="badge accent" href={linkWith({ destination: undefined })}>
+              <span class="unseen">Remove the filter </span>
+              to <RecordName resource={subscriptions ?? ""} id={destination} /> ✕
+            </a>
           )}
-        </Await>
+        </div>
+        <Pages loaded={loaded} none={none} isNarrowed={(status ?? destination) !== undefined}>
+          {(rows) => <DeliveryTable rows={rows} />}
+        </Pages>
       </Card>
     </Page>
   );
 }
 
-function LastSent({ id }: { id: string }): VNode | null {
-  const caught = useSession().status.sandbox?.ownsTenant === true;
-  const { data } = useData<Listed<Sent>>(caught ? sandboxUrl("inbox") : undefined);
-  const sent = data?.data.findLast((entry) => (entry.delivery ?? entry.id) === id);
-  if (sent === undefined) return null;
-  const headers = sent.headers ?? { To: sent.to?.join(", "), Subject: sent.subject };
-  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`);
+function Sent({ delivery: { caught, preview } }: { delivery: DeliveryDetails }): VNode | null {
+  const { email, body, withheld } = preview;
+  if (caught.length > 0)
+    return (
+      <Card title="What was sent">
+        {caught.toReversed().map((message, at) => (
+          <details key={message.seq} class="fold" open={at === 0}>
+            <summary>
+              At <Time at={message.at} />
+            </summary>
+            <Message message={message} />
+          </details>
+        ))}
+      </Card>
+    );
+  if ((email ?? body ?? withheld) === undefined) return null;
   return (
     <Card title="What was sent">
-      <Code text={[...(sent.url === undefined ? [] : [`POST ${sent.url}`]), ...lines].join("\n")} />
-      <Code text={sent.body ?? sent.text ?? sent.html ?? ""} />
+      {email && <Email email={email} />}
+      {body !== undefined && <Code text={body} />}
+      {body !== undefined && (
+        <p class="none">
+          This is made from the stored event, as each attempt is. Its signed headers are not kept.
+        </p>
+      )}
+      {withheld !== undefined && <p class="none">The content is not shown, as {withheld}.</p>}
     </Card>
   );
 }
 
-function Details({ delivery }: { delivery: Delivery }): VNode {
-  const { subscriptions } = useSession().spec;
-  const { id, type, event, kind, destination, status, attempts, reason, next_attempt_at: next } = delivery;
-  const resource = kind === "webhook" ? subscriptions?.resource : undefined;
-  const subscribed = useData<object>(resource && apiUrl("record", { resource, id: destination }), false).data;
+function Details({ delivery }: { delivery: DeliveryDetails }): VNode {
+  const resource = useSession().spec.subscriptions?.resource;
+  const { type, event, about, subscription, isDisabled, log, reason, nextAt, createdAt } = delivery;
   return (
     <>
+      {isDisabled && <Receivers id={subscription} />}
       <Card>
-        <dl class="facts">
-          <div>
-            <dt>Status</dt>
-            <dd>
-              <Badge tone={TONES[status]}>{status}</Badge> {reason}
-            </dd>
-          </div>
-          <div>
-            <dt>Event</dt>
-            <dd>
-              {type} <span class="mono muted">{event}</span>
-            </dd>
-          </div>
-          <div>
-            <dt>To</dt>
-            <dd>
-              {kind}{" "}
-              {resource && subscribed ? <RecordLink resource={resource} id={destination} /> : destination}
-            </dd>
-          </div>
-          {next !== undefined && (
-            <div>
-              <dt>Next attempt</dt>
-              <dd>
-                <Due at={next} />
-              </dd>
-            </div>
-          )}
-        </dl>
+        <Facts
+          facts={[
+            ["Status", [<DeliveryStatus delivery={delivery} />, " ", reason]],
+            ["Event", event === undefined ? type : <a href={linkToRecord("$event", event)}>{type}</a>],
+            ["Record", about && <RecordLink {...about} />],
+            [
+              "To",
+              resource && subscription ? (
+                <RecordLink resource={resource} id={subscription} />
+              ) : (
+                nameRecipient(delivery)
+              ),
+            ],
+            ["Created", <Time at={createdAt} />],
+            ["Next attempt", nextAt && <Due at={nextAt} />],
+          ]}
+        />
       </Card>
       <Card title="Attempts">
-        {attempts.length === 0 ? (
-          <Empty title="None yet" />
+        {log.length === 0 ? (
+          <p class="none">None yet.</p>
         ) : (
-          <Table head={["Time", "Answer", "Took", "Error"]}>
-            {attempts.toReversed().map(({ at, status: answer, milliseconds, error }) => (
-              <tr>
-                <td>
-                  <Time at={at} />
-                </td>
-                <td>
+          <Table
+            rows={log.toReversed()}
+            columns={[
+              { name: "Time", cell: ({ at }) => <Time at={at} /> },
+              {
+                name: "Answer",
+                cell: ({ status, error }) => (
                   <Badge tone={error === undefined ? "good" : "bad"}>
-                    {answer ?? (error === undefined ? "done" : "none")}
+                    {status ?? (error === undefined ? "done" : "none")}
                   </Badge>
-                </td>
-                <td>{milliseconds} ms</td>
-                <td class="whole">{error}</td>
-              </tr>
-            ))}
-          </Table>
+                ),
+              },
+              { name: "Took", cell: ({ milliseconds }) => `${milliseconds} ms` },
+              { name: "Error", kind: "whole", cell: ({ error }) => error },
+            ]}
+          />
         )}
       </Card>
-      <LastSent id={id} />
+      <Sent delivery={delivery} />
+    </>
+  );
+}
+
+function Actions({ delivery }: { delivery: DeliveryView }): VNode {
+  const { id, revision, status, isDisabled } = delivery;
+  const isOpen = status === "pending" || status === "failed";
+  const run = (name: string): Promise<unknown> =>
+    runOperation(`$delivery.${name}`, { id, revision }).catch((error: unknown) => {
+      if (!(error instanceof Failure) || error.problem.code !== "precondition_failed") throw error;
+      throw new Failure({
+        code: "changed",
+        detail: "This delivery has changed since you looked, so nothing was done. Close this to see how.",
+      });
+    });
+  const replay = (): void =>
+    askFirst({
+      title: "Send it again?",
+      text:
+        status === "delivered"
+          ? "Its receiver has had it, and will get it a second time."
+          : "It is sent now, with all its retries.",
+      label: "Replay",
+      onYes: () =>
+        run("replay").then(() => tellOutcome({ enabled: false, deliveries: [id], remaining: 0, held: 0 })),
+    });
+  const cancel = (): void =>
+    askFirst({
+      title: "Give it up?",
+      text: "It will not be tried again.",
+      label: "Give up",
+      danger: true,
+      onYes: () => run("cancel").then(() => notify("It was canceled.")),
+    });
+  return (
+    <>
+      <Retry delivery={delivery} class="tinted" />
+      <button
+        aria-disabled={isDisabled}
+        onClick={() => (isDisabled ? notify("Its receiver is disabled. Enable that first.") : replay())}
+      >
+        Replay
+      </button>
+      <button class="risky" aria-disabled={!isOpen} onClick={() => isOpen && cancel()}>
+        Cancel
+      </button>
     </>
   );
 }
 
 export function DeliveryPage({ id }: { id: string }): VNode {
-  const loaded = useData<{ values: Delivery; actions: { operation: string }[] }>(
-    apiUrl("record", { resource: DELIVERY, id }),
-  );
-  const { run, busy, problem } = useAction();
-  const buttons = loaded.data?.actions.map(({ operation }) => (
-    <button
-      key={operation}
-      class="tinted"
-      aria-disabled={busy}
-      onClick={() => run(() => runOperation(operation, { id }))}
-    >
-      {toTitle(operation.slice(DELIVERY.length + 1))}
-    </button>
-  ));
+  const { readOnly } = useSession().status.visitor;
+  const loaded = useData<DeliveryDetails>(apiUrl("delivery", { id }));
+  const { data } = loaded;
   return (
     <Page
-      title={id}
-      above={
-        <a class="crumb" href={linkTo(["deliveries"])}>
-          ← Deliveries
-        </a>
-      }
-      actions={buttons}
+      title={data ? `Delivery of ${data.type}` : "Delivery"}
+      lead={<span class="line mono">{id}</span>}
+      back={[linkTo(["deliveries"]), "Deliveries"]}
+      actions={data && !readOnly && <Actions delivery={data} />}
     >
-      <Alert problem={problem} />
-      <Await loaded={loaded}>{({ values }) => <Details delivery={values} />}</Await>
+      <Await loaded={loaded}>{(delivery) => <Details delivery={delivery} />}</Await>
     </Page>
   );
 }

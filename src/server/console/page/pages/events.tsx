@@ -1,57 +1,42 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { EventView, Listed } from "../../types.js";
+import type { EventDetails, EventView, Listed } from "../../types.js";
 import { apiUrl, useData } from "../api.js";
-import { Await, Badge, Card, Code, Empty, Page, Pager, Table } from "../parts/basics.js";
-import { RecordLink, Time } from "../parts/values.js";
-import { go, linkTo, linkWith } from "../place.js";
-import { useSession } from "../session.js";
+import { Await, Badge, Card, Code, Empty, Facts, Live, Page } from "../parts/basics.js";
+import { DeliveryTable, TONES } from "../parts/delivery-table.js";
+import { Pages, Table } from "../parts/table.js";
+import { Actor, Changes, RecordLink, RecordName, Time } from "../parts/values.js";
+import { go, linkTo, linkToRecord, linkWith } from "../place.js";
+import { findResource, useSession } from "../session.js";
 
-function EventRows({
-  event: { id, type, at, actor, resource, record, payload },
-}: {
-  event: EventView;
-}): VNode {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <tr>
-        <td>
-          <button class="disclose" aria-expanded={open} onClick={() => setOpen(!open)}>
-            {type}
-          </button>
-        </td>
-        <td>{record !== undefined && <RecordLink resource={resource} id={record} />}</td>
-        <td class="clip">{actor}</td>
-        <td>
-          <Time at={at} />
-        </td>
-        <td>
-          <a href={linkTo(["deliveries"], { event: id })}>Deliveries</a>
-        </td>
-      </tr>
-      {open && (
-        <tr>
-          <td colSpan={5} class="whole">
-            <Code text={JSON.stringify(payload)} />
-          </td>
-        </tr>
-      )}
-    </>
-  );
+function showRecord({ resource, record }: EventView): VNode | undefined {
+  return record === undefined ? undefined : <RecordLink resource={resource} id={record} />;
+}
+
+function showDeliveries({ deliveries }: EventView): (VNode | false)[] {
+  return Object.entries(TONES).map(([status, tone]) => {
+    const count = deliveries.filter((delivery) => delivery.status === status).length;
+    return count > 0 && <Badge tone={tone}>{`${count} ${status}`}</Badge>;
+  });
 }
 
 export function Events(): VNode {
   const { spec, place } = useSession();
-  const type = place.query.get("type") ?? undefined;
-  const loaded = useData<Listed<EventView>>(
-    apiUrl("events", { type, page: place.query.get("page") ?? undefined }),
+  const [type, resource, id, page] = ["type", "resource", "id", "page"].map(
+    (name) => place.query.get(name) ?? undefined,
+  );
+  const loaded = useData<Listed<EventView>>(apiUrl("events", { type, resource, id, page }));
+  const none = (
+    <Empty title="No events yet">
+      {spec.eventTypes.length === 0
+        ? "The spec names none under events.types."
+        : "They appear here as records change."}
+    </Empty>
   );
   return (
     <Page
       title="Events"
-      lead="What happened, newest first. Open one to see it as a webhook carries it."
-      actions={<Badge tone="good">live</Badge>}
+      lead="What happened, newest first. Open one to see where it went."
+      actions={<Live />}
     >
       <Card>
         <div class="toolbar">
@@ -65,32 +50,83 @@ export function Events(): VNode {
               <option value={name}>{name}</option>
             ))}
           </select>
-        </div>
-        <Await loaded={loaded}>
-          {({ data, hasMore }) => (
-            <>
-              {data.length === 0 ? (
-                <Empty title="No events yet">
-                  {spec.eventTypes.length === 0 ? (
-                    <>
-                      The spec names none under <code>events.types</code>.
-                    </>
-                  ) : (
-                    "They appear here as records change."
-                  )}
-                </Empty>
-              ) : (
-                <Table head={["Type", "Record", "By", "Time", ""]}>
-                  {data.map((event) => (
-                    <EventRows key={event.id} event={event} />
-                  ))}
-                </Table>
-              )}
-              <Pager hasMore={hasMore} />
-            </>
+          {resource !== undefined && id !== undefined && (
+            <a class="badge accent" href={linkWith({ resource: undefined, id: undefined })}>
+              <span class="unseen">Remove the filter </span>
+              about <RecordName resource={resource} id={id} /> ✕
+            </a>
           )}
-        </Await>
+        </div>
+        <Pages loaded={loaded} none={none} isNarrowed={(type ?? resource) !== undefined}>
+          {(rows) => (
+            <Table
+              rows={rows}
+              keyOf={(event) => event.id}
+              columns={[
+                {
+                  name: "Type",
+                  cell: (event) => <a href={linkToRecord("$event", event.id)}>{event.type}</a>,
+                },
+                { name: "Record", cell: showRecord },
+                { name: "By", cell: ({ actor }) => <Actor id={actor} /> },
+                { name: "Deliveries", cell: showDeliveries },
+                { name: "Time", cell: ({ at }) => <Time at={at} /> },
+              ]}
+            />
+          )}
+        </Pages>
       </Card>
+    </Page>
+  );
+}
+
+function Details({ event }: { event: EventDetails }): VNode {
+  const { operation, actor, request, at, changes, deliveries, body } = event;
+  const resource = findResource(useSession().spec, event.resource);
+  return (
+    <>
+      <Card>
+        <Facts
+          facts={[
+            ["Record", showRecord(event)],
+            ["Operation", operation],
+            ["By", <Actor id={actor} />],
+            ["Time", <Time at={at} />],
+            [
+              "Request",
+              request && (
+                <a class="mono" href={linkTo(["search"], { q: request })}>
+                  {request}
+                </a>
+              ),
+            ],
+            ["Changes", changes.length > 0 && <Changes resource={resource} changes={changes} />],
+          ]}
+        />
+      </Card>
+      <Card title="Deliveries">
+        {deliveries.length > 0 ? (
+          <DeliveryTable rows={deliveries} />
+        ) : (
+          <p class="none">None. No receiver wanted it, or they have left the log.</p>
+        )}
+      </Card>
+      <Card title="Body">
+        <Code text={body} />
+      </Card>
+    </>
+  );
+}
+
+export function EventPage({ id }: { id: string }): VNode {
+  const loaded = useData<EventDetails>(apiUrl("event", { id }), "rows");
+  return (
+    <Page
+      title={loaded.data?.type ?? "Event"}
+      lead={<span class="line mono">{id}</span>}
+      back={[linkTo(["events"]), "Events"]}
+    >
+      <Await loaded={loaded}>{(event) => <Details event={event} />}</Await>
     </Page>
   );
 }

@@ -1,23 +1,18 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { KeyView, Listed, Presented } from "../../types.js";
+import type { KeyView, Listed, Presented, SpecView, Status } from "../../types.js";
 import { apiUrl, Failure, post, useAction, useData } from "../api.js";
-import {
-  Alert,
-  Await,
-  Badge,
-  Buttons,
-  Card,
-  Dialog,
-  Empty,
-  Form,
-  Page,
-  Secret,
-  Table,
-  textOf,
-} from "../parts/basics.js";
+import { takeFocus } from "../hands.js";
+import { Alert, Badge, Card, Empty, Form, Page, Secret, textOf } from "../parts/basics.js";
+import { askFirst, Buttons, Dialog, notify } from "../parts/dialog.js";
+import { Pages, Table } from "../parts/table.js";
 import { Time } from "../parts/values.js";
 import { useSession } from "../session.js";
+
+/** An operator may not, as a key would outlast their role. */
+export function mayMakeKeys({ keySchemes }: SpecView, { sandbox, visitor }: Status): boolean {
+  return visitor.operator === undefined && (keySchemes.length > 0 || sandbox !== undefined);
+}
 
 function readClaims(text: string): unknown {
   try {
@@ -91,14 +86,19 @@ export function NewKey({
             Claims
             <input name="claims" class="mono" placeholder='{"name": "value"}' />
           </label>
-          <Alert problem={problem} />
-          <Buttons label="Create" busy={busy} onCancel={onClose} />
+          <Buttons label="Create" busy={busy} onCancel={onClose}>
+            <Alert problem={problem} />
+          </Buttons>
         </Form>
       ) : (
         <Form onSubmit={onClose}>
           <Secret name="secret" value={secret} />
           <footer>
-            <button class="primary">Done</button>
+            <div class="row">
+              <button class="primary" ref={takeFocus}>
+                Done
+              </button>
+            </div>
           </footer>
         </Form>
       )}
@@ -106,85 +106,77 @@ export function NewKey({
   );
 }
 
-function Revoke({ target: { id, subject, hint }, onClose }: { target: KeyView; onClose: () => void }): VNode {
-  const { run, busy, problem } = useAction();
-  return (
-    <Dialog title="Revoke this key?" onClose={onClose}>
-      <Form onSubmit={() => run(() => post(apiUrl("keys/revoke"), { id }).then(onClose))}>
-        <p>
-          The key of {subject} that ends in <code>{hint}</code> stops working for good.
-        </p>
-        <Alert problem={problem} />
-        <Buttons label="Revoke" danger busy={busy} onCancel={onClose} />
-      </Form>
-    </Dialog>
-  );
+function revoke({ id, subject, hint }: KeyView): void {
+  askFirst({
+    title: "Revoke this key?",
+    text: `The key of ${subject} that ends in ${hint} stops working for good.`,
+    label: "Revoke",
+    danger: true,
+    onYes: () => post(apiUrl("keys/revoke"), { id }).then(() => notify("The key was revoked.")),
+  });
 }
 
 export function Keys(): VNode {
-  const { spec, status } = useSession();
-  const loaded = useData<Listed<KeyView>>(apiUrl("keys"));
-  const [open, setOpen] = useState<KeyView | "new">();
-  const usable = spec.keySchemes.length > 0 || status.sandbox !== undefined;
-  const close = (): void => setOpen(undefined);
+  const { spec, status, place } = useSession();
+  const loaded = useData<Listed<KeyView>>(
+    apiUrl("keys", { page: place.query.get("page") ?? undefined }),
+    "rows",
+  );
+  const [isOpen, setOpen] = useState(false);
+  const none = (
+    <Empty title="No keys">
+      {spec.keySchemes.length === 0 && "The spec has no scheme of the type apiKey."}
+    </Empty>
+  );
   return (
     <Page
       title="Keys"
       lead="This tenant's API keys. A secret is shown once, when its key is made."
       actions={
-        usable && (
-          <button class="primary" onClick={() => setOpen("new")}>
+        mayMakeKeys(spec, status) && (
+          <button class="primary" onClick={() => setOpen(true)}>
             New key
           </button>
         )
       }
     >
       <Card>
-        <Await loaded={loaded}>
-          {({ data }) =>
-            data.length === 0 ? (
-              <Empty title="No keys">
-                {usable ? (
-                  "Make one, and a client can call the API as this tenant."
-                ) : (
-                  <>
-                    The spec has no scheme of the type <code>apiKey</code>.
-                  </>
-                )}
-              </Empty>
-            ) : (
-              <Table head={["Subject", "Secret", "Roles", "Status", "Created", "Ends", ""]}>
-                {data.map((key) => (
-                  <tr key={key.id}>
-                    <td class="clip" title={key.id}>
-                      {key.subject}
-                    </td>
-                    <td class="mono">…{key.hint}</td>
-                    <td class="clip">{key.roles.join(", ")}</td>
-                    <td>
-                      <Badge tone={key.status === "active" ? "good" : "plain"}>{key.status}</Badge>
-                    </td>
-                    <td>
-                      <Time at={key.createdAt} />
-                    </td>
-                    <td>
-                      {key.endsAt === undefined ? <span class="faint">never</span> : <Time at={key.endsAt} />}
-                    </td>
-                    <td class="end">
-                      {key.status === "active" && (
-                        <button class="small" onClick={() => setOpen(key)}>
-                          Revoke
-                        </button>
-                      )}
-                    </td>
-                  </tr>
-                ))}
-              </Table>
-            )
-          }
-        </Await>
+        <Pages loaded={loaded} none={none}>
+          {(rows) => (
+            <Table
+              rows={rows}
+              keyOf={({ id }) => id}
+              columns={[
+                { name: "Subject", cell: ({ id, subject }) => <span title={id}>{subject}</span> },
+                { name: "Secret", cell: ({ hint }) => <code>…{hint}</code> },
+                { name: "Roles", cell: ({ roles }) => roles.join(", ") },
+                {
+                  name: "Status",
+                  cell: (key) => (
+                    <Badge tone={key.status === "active" ? "good" : "plain"}>{key.status}</Badge>
+                  ),
+                },
+                { name: "Created", cell: ({ createdAt }) => <Time at={createdAt} /> },
+                {
+                  name: "Ends",
+                  cell: ({ endsAt }) =>
+                    endsAt === undefined ? <span class="faint">never</span> : <Time at={endsAt} />,
+                },
+                !status.visitor.readOnly && {
+                  name: "",
+                  cell: (key) =>
+                    key.status === "active" && (
+                      <button class="small" onClick={() => revoke(key)}>
+                        Revoke
+                      </button>
+                    ),
+                },
+              ]}
+            />
+          )}
+        </Pages>
       </Card>
-      {open === "new" ? <NewKey onClose={close} /> : open && <Revoke target={open} onClose={close} />}
+      {isOpen && <NewKey onClose={() => setOpen(false)} />}
     </Page>
   );
 }

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { MachineView, OperationView, PartView } from "../../types.js";
-import { Badge, Card, Empty, Page, Table } from "../parts/basics.js";
+import type { MachineView, PartView } from "../../types.js";
+import { Badge, Card, Empty, Page } from "../parts/basics.js";
 import { Diagram } from "../parts/diagram.js";
-import { labelOf, OperationDialog } from "../parts/operation.js";
+import { sayDeliveries } from "../parts/recovery.js";
+import { Table } from "../parts/table.js";
 import { linkTo } from "../place.js";
 import { listOwnResources, useSession } from "../session.js";
 
@@ -42,35 +42,28 @@ function useMachines(): { resource: string; machine: MachineView }[] {
 }
 
 export function Overview(): VNode {
-  const { spec } = useSession();
+  const { spec, counts } = useSession();
   const [first, ...rest] = useMachines().toSorted(
     (a, b) => b.machine.values.length - a.machine.values.length,
   );
-  const [open, setOpen] = useState<OperationView>();
+  const failed = counts?.$delivery?.states.status?.failed ?? 0;
   return (
-    <Page title={spec.name} lead={spec.summary}>
+    <Page
+      title={spec.name}
+      lead={spec.summary}
+      actions={
+        failed > 0 && (
+          <a class="badge bad" href={linkTo(["parked"])}>
+            {sayDeliveries(failed)} failed →
+          </a>
+        )
+      }
+    >
       <div class="parts">
         {spec.parts.map((part) => (
           <Part part={part} />
         ))}
       </div>
-      {spec.actions.length > 0 && (
-        <Card title="Actions">
-          <Table head={["Action", "Does"]}>
-            {spec.actions.map((action) => (
-              <tr key={action.id}>
-                <td>
-                  <button class="tinted" onClick={() => setOpen(action)}>
-                    {labelOf(action)}
-                  </button>
-                </td>
-                <td>{action.description}</td>
-              </tr>
-            ))}
-          </Table>
-        </Card>
-      )}
-      {open && <OperationDialog operation={open} onClose={() => setOpen(undefined)} />}
       {first && (
         <Card
           title={`${first.resource}.${first.machine.field}`}
@@ -102,16 +95,15 @@ export function States(): VNode {
           <Diagram resource={resource} machine={machine} />
           <details class="fold">
             <summary>As a table</summary>
-            <Table head={["Transition", "From", "To", "Timer"]}>
-              {machine.transitions.map(({ name, from, to, timer }) => (
-                <tr>
-                  <td>{name}</td>
-                  <td>{from.join(", ")}</td>
-                  <td>{to.join(" or ")}</td>
-                  <td>{timer}</td>
-                </tr>
-              ))}
-            </Table>
+            <Table
+              rows={machine.transitions}
+              columns={[
+                { name: "Transition", cell: ({ name }) => name },
+                { name: "From", kind: "whole", cell: ({ from }) => from.join(", ") },
+                { name: "To", kind: "whole", cell: ({ to }) => to.join(" or ") },
+                { name: "Timer", kind: "whole", cell: ({ timer }) => timer },
+              ]}
+            />
           </details>
         </Card>
       ))}

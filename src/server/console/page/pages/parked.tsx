@@ -1,83 +1,112 @@
 import type { VNode } from "preact";
-import type { Listed, TimerView } from "../../types.js";
+import type { DeliveryView, Listed, TimerView } from "../../types.js";
 import { apiUrl, post, useAction, useData } from "../api.js";
-import { Alert, Await, Badge, Card, Empty, Page, Table } from "../parts/basics.js";
+import { Await, Badge, Card, Page } from "../parts/basics.js";
+import { DeliveryTable } from "../parts/delivery-table.js";
+import { askFirst, notify, notifyOfFailure } from "../parts/dialog.js";
+import { queue, Receivers, sayDeliveries } from "../parts/recovery.js";
+import { Pages, Table } from "../parts/table.js";
 import { nameTimer, RecordLink, Time } from "../parts/values.js";
-import { linkTo } from "../place.js";
 import { findResource, useSession } from "../session.js";
-import { DELIVERY, DeliveryTable, type Delivery } from "./deliveries.js";
 
-/** A chore is stored under its own name, with its resource in place of a transition. */
-function retry({ chore, resource, record, transition }: TimerView): Promise<unknown> {
+function RetryTimer({ timer: { chore, resource, record, transition } }: { timer: TimerView }): VNode {
+  const { run, busy } = useAction();
+  // A chore is stored under its own name, with its resource in place of a transition.
   const kind = chore ? { resource: chore.name, transition: resource } : { resource, transition };
-  return post(apiUrl("timers/retry"), { ...kind, record });
+  const retry = (): Promise<void> =>
+    post(apiUrl("timers/retry"), { ...kind, record }).then(
+      () => notify("The timer has run."),
+      notifyOfFailure,
+    );
+  return (
+    <button class="small" aria-disabled={busy} onClick={() => run(retry)}>
+      Retry
+    </button>
+  );
+}
+
+function Timers(): VNode {
+  const { readOnly } = useSession().status.visitor;
+  const timers = useData<Listed<TimerView>>(apiUrl("timers", { parked: "1" }), "rows");
+  return (
+    <Card
+      title="Timers"
+      aside={timers.data?.hasMore && <small>the earliest {timers.data.data.length}</small>}
+    >
+      <Await loaded={timers}>
+        {({ data }) =>
+          data.length === 0 ? (
+            <p class="none">No timer is parked.</p>
+          ) : (
+            <Table
+              rows={data}
+              keyOf={(timer) => `${nameTimer(timer)} ${timer.record}`}
+              columns={[
+                {
+                  name: "Timer",
+                  kind: "whole",
+                  cell: (timer) => [
+                    nameTimer(timer),
+                    " ",
+                    !timer.parked && <Badge tone="warn">still retrying</Badge>,
+                  ],
+                },
+                {
+                  name: "Record",
+                  cell: ({ resource, record }) =>
+                    record !== "" && <RecordLink resource={resource} id={record} />,
+                },
+                { name: "Was due", cell: ({ due }) => <Time at={due} /> },
+                { name: "Error", kind: "whole", cell: ({ error }) => error },
+                !readOnly && { name: "", cell: (timer) => <RetryTimer timer={timer} /> },
+              ]}
+            />
+          )
+        }
+      </Await>
+    </Card>
+  );
+}
+
+function Failed(): VNode {
+  const { status, counts, place } = useSession();
+  const loaded = useData<Listed<DeliveryView>>(
+    apiUrl("deliveries", { status: "failed", page: place.query.get("page") ?? undefined }),
+    "rows",
+  );
+  const total = counts?.$delivery?.states.status?.failed;
+  const retryAll = (): void =>
+    askFirst({
+      title: "Retry every failed delivery?",
+      text: "Each is sent now, with all its retries. Those for a disabled receiver are held back until you enable it.",
+      label: "Retry all",
+      onYes: () => queue("deliveries/retry"),
+    });
+  const aside = Boolean(loaded.data?.data.length) && (
+    <>
+      {total !== undefined && <small>{sayDeliveries(total)}</small>}
+      {!status.visitor.readOnly && <button onClick={retryAll}>Retry all</button>}
+    </>
+  );
+  return (
+    <Card title="Failed deliveries" aside={aside}>
+      <Pages loaded={loaded} total={total} none={<p class="none">No delivery is parked.</p>}>
+        {(rows) => <DeliveryTable rows={rows} />}
+      </Pages>
+    </Card>
+  );
 }
 
 export function Parked(): VNode {
-  const delivers = findResource(useSession().spec, DELIVERY) !== undefined;
-  const deliveries = useData<Listed<Delivery>>(
-    delivers ? apiUrl("records", { resource: DELIVERY, where: "status:eq:failed" }) : undefined,
-  );
-  const timers = useData<Listed<TimerView>>(apiUrl("timers", { parked: "1" }));
-  const { run, busy, problem } = useAction();
+  const delivers = findResource(useSession().spec, "$delivery") !== undefined;
   return (
     <Page
       title="Parked work"
       lead="What ran out of retries, or keeps failing. It waits here until you have mended the cause."
     >
-      {delivers && (
-        <Card
-          title="Deliveries"
-          aside={
-            deliveries.data?.hasMore && <a href={linkTo(["deliveries"], { status: "failed" })}>See all</a>
-          }
-        >
-          <Await loaded={deliveries}>
-            {({ data }) =>
-              data.length === 0 ? (
-                <Empty title="No delivery is parked" />
-              ) : (
-                <DeliveryTable deliveries={data} again="Retry" />
-              )
-            }
-          </Await>
-        </Card>
-      )}
-      <Card
-        title="Timers"
-        aside={timers.data?.hasMore && <small>the earliest {timers.data.data.length}</small>}
-      >
-        <Alert problem={problem} />
-        <Await loaded={timers}>
-          {({ data }) =>
-            data.length === 0 ? (
-              <Empty title="No timer is parked" />
-            ) : (
-              <Table head={["Timer", "Record", "Was due", "Error", ""]}>
-                {data.map((timer) => (
-                  <tr key={`${nameTimer(timer)} ${timer.record}`}>
-                    <td>
-                      {nameTimer(timer)} {!timer.parked && <Badge tone="warn">still retrying</Badge>}
-                    </td>
-                    <td>
-                      <RecordLink resource={timer.resource} id={timer.record} />
-                    </td>
-                    <td>
-                      <Time at={timer.due} />
-                    </td>
-                    <td class="whole">{timer.error}</td>
-                    <td class="end">
-                      <button class="small" aria-disabled={busy} onClick={() => run(() => retry(timer))}>
-                        Retry
-                      </button>
-                    </td>
-                  </tr>
-                ))}
-              </Table>
-            )
-          }
-        </Await>
-      </Card>
+      <Receivers />
+      {delivers && <Failed />}
+      <Timers />
     </Page>
   );
 }

@@ -1,60 +1,60 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { History, OperationView, RecordView, ResourceView } from "../../types.js";
-import { getOwn } from "../../../../core/model/json.js";
+import type { FieldView, Listed, RecordView, ResourceView, TimerView } from "../../types.js";
+import { getOwn, type JsonObject } from "../../../../core/model/json.js";
 import { isAction } from "../../../../core/model/operation-kinds.js";
 import { PURGE_AT } from "../../../../core/model/trash.js";
-import { apiUrl, useAction, useData } from "../api.js";
-import { Alert, Await, Badge, Card, Empty, Page } from "../parts/basics.js";
+import { apiUrl, useData } from "../api.js";
+import { useLabel } from "../labels.js";
+import { Await, Badge, Card, Empty, Facts, Page } from "../parts/basics.js";
 import { Diagram } from "../parts/diagram.js";
-import { destroys, labelOf, OperationDialog, runOperation } from "../parts/operation.js";
+import { destroys, OperationButton, OperationDialog } from "../parts/operation.js";
+import { RecordEvents, RecordHistory } from "../parts/past.js";
+import { listUsualColumns, NewRecord, RecordTable, toRef } from "../parts/record-table.js";
+import { Receivers } from "../parts/recovery.js";
 import { Due, Time, toText, Value } from "../parts/values.js";
 import { go, linkTo } from "../place.js";
-import { toTitle, toWords, useSession } from "../session.js";
+import { titleOf, toTitle, toWords, useSession } from "../session.js";
+
+const MOST_CHILDREN = 5;
 
 interface Props {
   readonly resource: ResourceView;
   readonly id: string;
 }
 
-function Past({ resource, id, revision }: Props & { revision: number }): VNode {
-  const loaded = useData<History>(
-    apiUrl("history", { resource: resource.name, id, revision: String(revision) }),
-    false,
+/** The newest records of `resource` whose `field` points to `id`. */
+function Children({
+  resource,
+  id,
+  field,
+  title,
+  canAdd,
+}: Props & { field: FieldView; title: string; canAdd: boolean }): VNode {
+  const where = `${field.name}:${field.type.kind === "array" ? "has" : "eq"}:${id}`;
+  const fields = listUsualColumns(resource, 4, field.name);
+  const loaded = useData<Listed<JsonObject>>(
+    apiUrl("records", { resource: resource.name, where, column: fields.map(({ name }) => name) }),
+  );
+  const isGiven = resource.operations.some(
+    ({ takes, inputs }) => takes === "fields" && inputs.some(({ name }) => name === field.name),
   );
   return (
-    <Card title="History" aside={loaded.data?.source === "events" && <small>from its events</small>}>
+    <Card
+      title={title}
+      aside={
+        <>
+          {loaded.data?.data[0] && <a href={linkTo(["records", resource.name], { where })}>See all</a>}
+          {canAdd && isGiven && <NewRecord resource={resource} given={toRef(field, id)} class="small" />}
+        </>
+      }
+    >
       <Await loaded={loaded}>
         {({ data }) =>
           data.length === 0 ? (
-            <Empty title="No history">
-              With <code>history: true</code>, a resource keeps every change.
-            </Empty>
+            <p class="none">None.</p>
           ) : (
-            <ol class="timeline">
-              {data.map(({ id: key, at, operation, actor, changes }) => (
-                <li key={key}>
-                  <strong>{operation}</strong>
-                  <small>
-                    <Time at={at} /> by {actor}
-                  </small>
-                  {changes.map(({ field: name, from = null, to }) => {
-                    const field = resource.fields.find((one) => one.name === name);
-                    return (
-                      <div class="change">
-                        <span class="muted">{name}</span>
-                        {from !== null && (
-                          <>
-                            <Value field={field} value={from} /> →
-                          </>
-                        )}
-                        <Value field={field} value={to} />
-                      </div>
-                    );
-                  })}
-                </li>
-              ))}
-            </ol>
+            <RecordTable resource={resource} fields={fields} rows={data.slice(0, MOST_CHILDREN)} />
           )
         }
       </Await>
@@ -62,36 +62,25 @@ function Past({ resource, id, revision }: Props & { revision: number }): VNode {
   );
 }
 
-function Related({ resource, id }: Props): VNode | null {
-  const { spec } = useSession();
-  const links = spec.resources.flatMap(({ name, fields }) =>
-    fields
-      .filter(({ type, role, secret }) => type.to === resource.name && role === "data" && !secret)
-      .map((field) => (
-        <li>
-          <a href={linkTo(["records", name], { where: `${field.name}:eq:${id}` })}>
-            {name} by {field.name}
-          </a>
-        </li>
-      )),
-  );
-  if (resource.name === spec.subscriptions?.resource)
-    links.push(
-      <li>
-        <a href={linkTo(["deliveries"], { destination: id })}>deliveries</a>
-      </li>,
+function Family({ resource, id, canAdd }: Props & { canAdd: boolean }): VNode {
+  const cards = useSession().spec.resources.flatMap((child) => {
+    const refs = child.fields.filter(
+      ({ type, role, tests }) =>
+        (type.kind === "array" ? type.of : type)?.to === resource.name && role === "data" && tests.length > 0,
     );
-  return links.length === 0 ? null : (
-    <Card title="What points here">
-      <ul class="chips">{links}</ul>
-    </Card>
-  );
+    return refs.map((field) => {
+      const title =
+        refs.length > 1 || child === resource ? `${titleOf(child)} by ${field.name}` : titleOf(child);
+      return <Children key={title} resource={child} id={id} field={field} title={title} canAdd={canAdd} />;
+    });
+  });
+  return <>{cards}</>;
 }
 
 function InTrash({ record }: { record: RecordView }): VNode {
   const at = record.values[PURGE_AT];
   return (
-    <p class="alert warn" role="status">
+    <p class="alert warn">
       {typeof at === "string" ? (
         <>
           It is in the trash. Its purge is due <Due at={at} />.
@@ -103,58 +92,59 @@ function InTrash({ record }: { record: RecordView }): VNode {
   );
 }
 
+function Timers({ timers }: { timers: readonly TimerView[] }): VNode {
+  return (
+    <Card title="Timers">
+      <ul class="timeline">
+        {timers.map(({ transition, chore, due, parked, error }) => (
+          <li>
+            <strong>{chore?.words ?? transition}</strong>{" "}
+            {parked ? (
+              <a href={linkTo(["parked"])}>
+                <Badge tone="bad">parked</Badge>
+              </a>
+            ) : (
+              <Due at={due} />
+            )}
+            <small>{error ?? <Time at={due} />}</small>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
 function Details({ resource, id, record }: Props & { record: RecordView }): VNode {
-  const { values, timers, revision, trashed } = record;
+  const { values, timers, trashed } = record;
+  const isSubscription = resource.name === useSession().spec.subscriptions?.resource;
+  const shown = resource.fields.filter(({ role }) => trashed || (role !== "trashed" && role !== "purge"));
+  const facts = shown.map((field): [string, VNode] => [
+    field.name,
+    <Value
+      field={field}
+      value={getOwn(values, field.name)}
+      source={trashed ? undefined : { resource: resource.name, id, field: field.name, index: 0 }}
+    />,
+  ]);
   return (
     <>
       {trashed && <InTrash record={record} />}
       <div class="columns">
         <div>
           <Card title="Fields">
-            <dl class="facts">
-              {resource.fields.map((field) => (
-                <div>
-                  <dt title={field.description}>{field.name}</dt>
-                  <dd>
-                    <Value
-                      field={field}
-                      value={getOwn(values, field.name)}
-                      source={
-                        trashed ? undefined : { resource: resource.name, id, field: field.name, index: 0 }
-                      }
-                    />
-                  </dd>
-                </div>
-              ))}
-            </dl>
+            <Facts facts={facts} />
           </Card>
+          <Family resource={resource} id={id} canAdd={!trashed} />
         </div>
         <div>
-          {timers.length > 0 && (
-            <Card title="Timers">
-              <ul class="timeline">
-                {timers.map(({ transition, chore, due, parked, error }) => (
-                  <li>
-                    <strong>{chore?.words ?? transition}</strong>{" "}
-                    {parked ? (
-                      <a href={linkTo(["parked"])}>
-                        <Badge tone="bad">parked</Badge>
-                      </a>
-                    ) : (
-                      <Due at={due} />
-                    )}
-                    <small>{error ?? <Time at={due} />}</small>
-                  </li>
-                ))}
-              </ul>
-            </Card>
-          )}
-          <Past resource={resource} id={id} revision={revision} />
-          <Related resource={resource} id={id} />
+          {isSubscription && <Receivers id={id} />}
+          {timers.length > 0 && <Timers timers={timers} />}
+          {resource.emits && <RecordEvents resource={resource} id={id} />}
+          {resource.hasHistory && <RecordHistory resource={resource} id={id} />}
         </div>
       </div>
       {resource.machines.map((machine) => (
-        <Card title={machine.field}>
+        <Card title={toTitle(machine.field)}>
           <Diagram resource={resource.name} machine={machine} current={toText(values[machine.field])} />
         </Card>
       ))}
@@ -163,77 +153,62 @@ function Details({ resource, id, record }: Props & { record: RecordView }): VNod
 }
 
 export function RecordPage({ resource, id }: Props): VNode {
-  const { status, spec } = useSession();
+  const { readOnly } = useSession().status.visitor;
   const loaded = useData<RecordView>(apiUrl("record", { resource: resource.name, id }));
-  const [open, setOpen] = useState<OperationView>();
-  const [failure, setFailure] = useState<string>();
-  const { run, busy, problem } = useAction();
+  const label = useLabel(resource.name, id);
+  const [open, setOpen] = useState<string>();
   const record = loaded.data;
   const inTrash = record?.trashed === true && resource.trash !== undefined;
   const list = linkTo(["records", resource.name], { trashed: inTrash ? "1" : undefined });
-  const start = (operation: OperationView): void => {
-    const harmless =
-      status.sandbox !== undefined &&
-      isAction(operation) &&
-      !destroys(operation) &&
-      operation.routed &&
-      resource.name !== spec.subscriptions?.resource;
-    setFailure(undefined);
-    if (!harmless || operation.readsCaller || operation.answers || operation.inputs.length > 0)
-      setOpen(operation);
-    else
-      run(async () =>
-        setFailure((await runOperation(operation.id, { id, revision: record?.revision })).failure),
-      );
-  };
+  const rank = (one: ResourceView["operations"][number]): number =>
+    destroys(one) ? 2 : isAction(one) ? 0 : 1;
   const buttons = resource.operations
-    .toSorted((a, b) => Number(isAction(b)) - Number(isAction(a)))
+    .toSorted((a, b) => rank(a) - rank(b))
     .map((operation) => {
       const action = record?.actions.find((one) => one.operation === operation.id);
-      const blocked = action?.blocked !== undefined;
+      const look = ["tinted", undefined, "risky"][rank(operation)];
       return (
         action && (
-          <button
+          <OperationButton
             key={operation.id}
-            class={isAction(operation) && !destroys(operation) ? "tinted" : undefined}
-            aria-disabled={busy || blocked}
-            title={blocked ? `It requires: ${action.blocked}` : operation.description}
-            onClick={() => blocked || start(operation)}
-          >
-            {labelOf(operation)}
-          </button>
+            operation={operation}
+            class={look}
+            blocked={action.blocked}
+            onOpen={() => setOpen(operation.id)}
+          />
         )
       );
     });
+  const operation = resource.operations.find((one) => one.id === open);
   const close = (done?: string): void =>
-    done !== undefined && open?.does === "removes" ? go(list) : setOpen(undefined);
+    done !== undefined && operation?.does === "removes" ? go(list) : setOpen(undefined);
   return (
     <Page
-      title={id}
-      above={
-        <a class="crumb" href={list}>
-          ← {toTitle(resource.name)}
-          {inTrash && " trash"}
-        </a>
+      title={label?.text ?? id}
+      lead={
+        <span class={label === undefined ? "line loading" : "line"}>
+          {label?.detail !== undefined && `${label.detail} · `}
+          <span class="mono">{id}</span>
+        </span>
       }
-      actions={buttons}
+      back={[list, `${titleOf(resource)}${inTrash ? " in the trash" : ""}`]}
+      actions={!readOnly && buttons}
     >
-      <Alert problem={problem} />
-      {failure !== undefined && (
-        <p class="alert warn" role="alert">
-          It was stored, and a client would get this error: {failure}
-        </p>
-      )}
       {loaded.problem?.code === "not_found" ? (
         <Card>
           <Empty title={`No such ${toWords(resource.name)}`}>
-            It may have been deleted, or belong to another tenant.
+            It may have been deleted, or belong to another tenant.{" "}
+            {resource.emits && (
+              <a href={linkTo(["events"], { resource: resource.name, id })}>See its events.</a>
+            )}
           </Empty>
         </Card>
       ) : (
         <Await loaded={loaded}>{(data) => <Details resource={resource} id={id} record={data} />}</Await>
       )}
-      {open && <OperationDialog resource={resource} operation={open} record={record} onClose={close} />}
+      {operation && (
+        <OperationDialog resource={resource} operation={operation} record={record} onClose={close} />
+      )}
     </Page>
   );
 }

@@ -2,11 +2,12 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Presented, RouteView } from "../../types.js";
 import { Failure, refresh, ROOT, useAction } from "../api.js";
-import { Alert, Badge, Card, Code, Form, Page, Table, textOf } from "../parts/basics.js";
+import { Alert, Badge, Card, Code, Form, Page, textOf } from "../parts/basics.js";
+import { Table } from "../parts/table.js";
 import { nameType, toText } from "../parts/values.js";
 import { linkWith } from "../place.js";
 import { toTitle, useSession } from "../session.js";
-import { NewKey } from "./keys.js";
+import { mayMakeKeys, NewKey } from "./keys.js";
 
 interface Answer {
   readonly status: number;
@@ -128,16 +129,16 @@ function Trial({ route }: { route: RouteView }): VNode {
           <button class="primary" aria-disabled={busy}>
             Send
           </button>
-          {(spec.keySchemes.length > 0 || status.sandbox !== undefined) && (
+          {mayMakeKeys(spec, status) && (
             <button type="button" onClick={() => setAsking(true)}>
               Use a new key
             </button>
           )}
           {status.sandbox === undefined && <small>This is a real request to the running service.</small>}
         </div>
-        <Alert problem={problem} />
+        <Alert problem={problem} brought />
         {answer && (
-          <div class="answer" role="status">
+          <div class="answer" role="status" aria-label="Answer">
             <details>
               <summary>
                 <Badge tone={answer.status < 400 ? "good" : "bad"}>{answer.status}</Badge> Headers
@@ -242,15 +243,14 @@ export function Reference(): VNode {
         </Card>
       ))}
       <Card title="Errors">
-        <Table head={["Status", "Name", "Code"]}>
-          {errors.map(({ name, status, code }) => (
-            <tr>
-              <td>{status}</td>
-              <td>{name}</td>
-              <td class="mono">{toText(code)}</td>
-            </tr>
-          ))}
-        </Table>
+        <Table
+          rows={errors}
+          columns={[
+            { name: "Name", cell: ({ name }) => name },
+            { name: "Status", cell: ({ status }) => status },
+            { name: "Code", cell: ({ code }) => <code>{toText(code)}</code> },
+          ]}
+        />
       </Card>
     </Page>
   );

@@ -1,33 +1,42 @@
 // The small pieces that pages are made of.
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useId, useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Problem } from "../../types.js";
 import type { Loaded } from "../api.js";
-import { linkWith } from "../place.js";
 import { useSession } from "../session.js";
 
-interface Parent {
+export interface Parent {
   readonly children?: ComponentChildren;
 }
 
-export function Page(
-  props: Parent & { title: string; lead?: ComponentChildren; above?: VNode; actions?: ComponentChildren },
-): VNode {
+interface PageProps extends Parent {
+  readonly title: string;
+  readonly lead?: ComponentChildren;
+  /** The way back: a link and its name. */
+  readonly back?: readonly [href: string, name: string];
+  readonly actions?: ComponentChildren;
+}
+
+export function Page({ title, lead, back, actions, children }: PageProps): VNode {
   const { name } = useSession().spec;
   useEffect(() => {
-    document.title = props.title === name ? name : `${props.title} · ${name}`;
-  }, [props.title, name]);
+    document.title = title === name ? name : `${title} · ${name}`;
+  }, [title, name]);
   return (
     <>
-      <header class="page-head">
+      <header class={back ? "page-head stacked" : "page-head"}>
         <div>
-          {props.above}
-          <h1>{props.title}</h1>
-          {props.lead && <p class="muted">{props.lead}</p>}
+          {back && (
+            <a class="crumb" href={back[0]}>
+              ← {back[1]}
+            </a>
+          )}
+          <h1 title={title}>{title}</h1>
+          {lead && <p class="muted">{lead}</p>}
         </div>
-        <div class="row">{props.actions}</div>
+        {actions && <div class="row">{actions}</div>}
       </header>
-      {props.children}
+      {children}
     </>
   );
 }
@@ -38,11 +47,11 @@ export function Card({
   children,
 }: Parent & { title?: string; aside?: ComponentChildren }): VNode {
   return (
-    <section class="card" aria-label={title}>
+    <section class="card" aria-label={title} tabIndex={-1}>
       {title !== undefined && (
         <header>
           <h2>{title}</h2>
-          {aside}
+          {aside && <div class="row">{aside}</div>}
         </header>
       )}
       {children}
@@ -59,12 +68,17 @@ export function Empty({ title, children }: Parent & { title: string }): VNode {
   );
 }
 
-export function Alert({ problem }: { problem?: Problem }): VNode | null {
+/** With `brought`, it is the answer to something that the visitor did, and is scrolled into sight. */
+export function Alert({ problem, brought }: { problem?: Problem; brought?: boolean }): VNode | null {
+  const element = useRef<HTMLParagraphElement>(null);
+  useEffect(() => {
+    if (brought) element.current?.scrollIntoView({ block: "nearest" });
+  }, [problem, brought]);
   if (problem === undefined) return null;
   const details = problem.errors?.map(({ pointer, detail }) => `${pointer.slice(1)} ${detail}`.trim());
   return (
-    <p class="alert" role="alert">
-      {details?.join("; ") || problem.detail} <code>{problem.code}</code>
+    <p ref={element} class="alert" role="alert">
+      {details?.join("; ") || problem.detail}
     </p>
   );
 }
@@ -76,44 +90,34 @@ export function Await<T>({
   loaded: Loaded<T>;
   children: (data: T) => ComponentChildren;
 }): VNode {
-  if (loaded.data !== undefined) return <>{children(loaded.data)}</>;
-  return loaded.problem ? <Alert problem={loaded.problem} /> : <p class="empty loading">Loading…</p>;
-}
-
-export function Table({ head, children }: Parent & { head: readonly ComponentChildren[] }): VNode {
+  const { data, isStale, problem } = loaded;
+  if (data === undefined)
+    return problem ? <Alert problem={problem} /> : <p class="empty loading">Loading…</p>;
   return (
-    <div class="scroll">
-      <table>
-        <thead>
-          <tr>
-            {head.map((title) => (
-              <th scope="col">{title}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>{children}</tbody>
-      </table>
+    <div class={isStale ? "awaited loading" : "awaited"} aria-busy={isStale}>
+      {children(data)}
     </div>
   );
 }
 
-export function Pager({ hasMore }: { hasMore: boolean }): VNode | null {
-  const page = Number(useSession().place.query.get("page") ?? 1);
-  if (page === 1 && !hasMore) return null;
+/** Names with their values. One without a value is left out. */
+export function Facts({
+  facts,
+}: {
+  facts: readonly (readonly [name: string, value: ComponentChildren])[];
+}): VNode {
   return (
-    <nav class="pager" aria-label="Pages">
-      <span class="muted">Page {page}</span>
-      {page > 1 && (
-        <a class="button" href={linkWith({ page: String(page - 1) })}>
-          Previous
-        </a>
+    <dl class="facts">
+      {facts.map(
+        ([name, value]) =>
+          Boolean(value) && (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
       )}
-      {hasMore && (
-        <a class="button" href={linkWith({ page: String(page + 1) })}>
-          Next
-        </a>
-      )}
-    </nav>
+    </dl>
   );
 }
 
@@ -124,23 +128,8 @@ export function Badge({
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-/** The browser's own modal keeps the focus inside, and closes on Escape. */
-export function Dialog({ title, onClose, children }: Parent & { title: string; onClose: () => void }): VNode {
-  const element = useRef<HTMLDialogElement>(null);
-  const id = useId();
-  useEffect(() => {
-    const opener = document.activeElement;
-    element.current?.showModal();
-    return () => {
-      if (opener instanceof HTMLElement) setTimeout(() => opener.focus());
-    };
-  }, []);
-  return (
-    <dialog ref={element} aria-labelledby={id} onClose={onClose}>
-      <h2 id={id}>{title}</h2>
-      {children}
-    </dialog>
-  );
+export function Live(): VNode {
+  return useSession().isLive ? <Badge tone="good">live</Badge> : <Badge tone="bad">offline</Badge>;
 }
 
 export function Form({
@@ -167,31 +156,21 @@ export function textOf(data: FormData, name: string): string {
   return typeof value === "string" ? value.trim() : "";
 }
 
-export function Buttons(props: {
-  label: string;
-  busy?: boolean;
-  danger?: boolean;
-  onCancel: () => void;
-}): VNode {
-  return (
-    <footer>
-      <button type="button" onClick={props.onCancel}>
-        Close
-      </button>
-      <button type="submit" class={props.danger ? "danger" : "primary"} aria-disabled={props.busy}>
-        {props.label}
-      </button>
-    </footer>
-  );
-}
-
-export function Secret({ name, value }: { name: string; value: string }): VNode {
+export function Copy({ text, name }: { text: string; name: string }): VNode | null {
   const [copied, setCopied] = useState(false);
   const copy = (): void =>
-    void navigator.clipboard.writeText(value).then(
+    void navigator.clipboard.writeText(text).then(
       () => setCopied(true),
       () => undefined,
     );
+  return isSecureContext ? (
+    <button type="button" class="small" aria-label={`Copy the ${name}`} onClick={copy}>
+      {copied ? "Copied" : "Copy"}
+    </button>
+  ) : null;
+}
+
+export function Secret({ name, value }: { name: string; value: string }): VNode {
   return (
     <div class="field">
       <span>This {name} is shown only now.</span>
@@ -203,11 +182,7 @@ export function Secret({ name, value }: { name: string; value: string }): VNode 
           value={value}
           onFocus={(event) => event.currentTarget.select()}
         />
-        {isSecureContext && (
-          <button type="button" onClick={copy}>
-            {copied ? "Copied" : "Copy"}
-          </button>
-        )}
+        <Copy text={value} name={name} />
       </div>
     </div>
   );

@@ -35,7 +35,7 @@ interface Drawing {
 
 // A node's id is this, or "=" and a state, or "?" and a transition.
 const START = "start";
-const LINE = 15;
+const LINE = 16;
 
 /** With many states on both sides, an arrow for each pair would be a thicket, so they meet at a junction. */
 function needsJunction({ from, to }: Pick<TransitionView, "from" | "to">): boolean {
@@ -94,23 +94,30 @@ function route(from: Box, to: Box, bends: readonly Point[], label: Box): string 
   return curve([side(from, bends[0], way), ...through, { ...end, x: end.x - way * 8 }, end]);
 }
 
+/** A long name takes two lines, so that a machine fits without being made small. */
+function splitName(name: string): string[] {
+  const at = name.length > 14 ? name.indexOf("_", name.length / 3) + 1 : 0;
+  return at === 0 ? [name] : [name.slice(0, at), name.slice(at)];
+}
+
 function draw(machine: MachineView): Drawing {
   const graph = new Graph().setGraph({
     rankdir: "LR",
     nodesep: 22,
     edgesep: 14,
-    ranksep: 56,
+    ranksep: 36,
     marginx: 8,
     marginy: 8,
   });
   const arrows = listArrows(machine);
   const sizeOf = ({ lines }: Arrow): Omit<Box, "x" | "y"> => ({
-    width: Math.max(0, ...lines.map(({ length }) => length * 6.4 + 10)),
+    width: Math.max(0, ...lines.map(({ length }) => length * 7 + 8)),
     height: lines.length * LINE,
   });
   // dagre's own loops are cramped, so a state is made taller, and its loop is drawn in the room above it.
   const loopOf = (id: string): Arrow | undefined => arrows.find(({ from, to }) => from === id && to === id);
-  const boxWidth = (name: string): number => Math.max(96, name.length * 8 + 32);
+  const boxWidth = (name: string): number =>
+    Math.max(96, ...splitName(name).map(({ length }) => length * 8 + 26));
   graph.setNode(START, { width: 10, height: 10 });
   const junctions = machine.transitions.filter(needsJunction);
   for (const { name } of junctions) graph.setNode(`?${name}`, { width: name.length * 7 + 24, height: 34 });
@@ -176,11 +183,11 @@ export function Diagram({
   const { top, width, height, start, junctions, states, arrows } = useMemo(() => draw(machine), [machine]);
   const marker = useId();
   return (
-    <div class="diagram">
+    <div class="diagram" tabIndex={0}>
       <svg
         viewBox={`0 ${top} ${width} ${height}`}
         width={width}
-        style={{ minWidth: `${width * 0.6}px` }}
+        style={{ minWidth: `${width * 0.92}px` }}
         role="group"
         aria-label={`States of ${resource}.${machine.field}`}
       >
@@ -206,7 +213,7 @@ export function Diagram({
           >
             <rect width={label.width} height={label.height} />
             {lines.map((line, at) => (
-              <text x={label.width / 2} y={at * LINE + 11}>
+              <text x={label.width / 2} y={at * LINE + 12}>
                 {line}
               </text>
             ))}
@@ -227,13 +234,12 @@ export function Diagram({
           </g>
         ))}
         {states.map(({ name, x, y, ...size }) => {
-          const count = counts?.[name];
+          const [count, lines] = [counts?.[name], splitName(name)];
           const filled = current === undefined ? Boolean(count) : name === current;
           return (
             <a
               class={filled ? "state filled" : "state"}
               href={linkTo(["records", resource], { where: `${machine.field}:eq:${name}` })}
-              aria-label={`${name}: ${count ?? "…"}`}
             >
               <rect
                 x={x - size.width / 2}
@@ -242,10 +248,14 @@ export function Diagram({
                 height={size.height}
                 rx="10"
               />
-              <text x={x} y={y - 4}>
-                {name}
-              </text>
-              <text x={x} y={y + 15} class="count">
+              <text y={y - (lines.length > 1 ? 11 : 4)}>
+                {lines.map((line, at) => (
+                  <tspan x={x} dy={at * 14}>
+                    {line}
+                  </tspan>
+                ))}
+              </text>{" "}
+              <text x={x} y={y + (lines.length > 1 ? 19 : 15)} class="count">
                 {count?.toLocaleString("en") ?? "…"}
               </text>
             </a>

@@ -1,134 +1,120 @@
 // The controls for a value of any type.
 import type { VNode } from "preact";
 import { useId } from "preact/hooks";
-import type { FieldView, Listed, Problem, TypeView } from "../../types.js";
-import type { JsonObject } from "../../../../core/model/json.js";
-import { apiUrl, useData } from "../api.js";
-import { findResource, useSession } from "../session.js";
-import { choicesOf, extend, rowsOf, toDraft, type Draft, type Row } from "./draft.js";
+import type { FieldView, TypeView } from "../../types.js";
+import { useSession } from "../session.js";
+import { choicesOf, holdsSecret, listWritable, memberOf, toRow, type Draft, type Mistake } from "./draft.js";
 import { FileControl, type ShownFile } from "./files.js";
-import { nameType, toText } from "./values.js";
+import { RefPicker, type Described } from "./picker.js";
+import { formatTime, nameType } from "./values.js";
 
 interface Editing {
   readonly type: TypeView;
   readonly draft: Draft;
-  readonly pointer: string;
-  readonly errors: Problem["errors"];
+  readonly mistakes: readonly Mistake[];
   readonly onChange: (draft: Draft) => void;
 }
 
-/** The newest records of a ref's target, each with its first text to know it by. */
-function RefOptions({ id, to }: { id: string; to: string }): VNode {
-  const target = findResource(useSession().spec, to);
-  const { data } = useData<Listed<JsonObject>>(apiUrl("records", { resource: to }), false);
-  const label = target?.fields.find(
-    ({ role, type, secret }) => role === "data" && type.kind === "string" && !secret,
-  );
-  return (
-    <datalist id={id}>
-      {data?.data.map((record) => (
-        <option value={toText(record[target?.idField ?? ""])}>{toText(record[label?.name ?? ""])}</option>
-      ))}
-    </datalist>
-  );
+function submitOnEnter(event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }): void {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  event.currentTarget.form?.requestSubmit();
 }
 
 function Control({
   type,
   draft,
   onChange,
-  field,
-  id,
-  label,
-  invalid,
-}: Editing & { field?: FieldView; id: string; label?: string; invalid: boolean }): VNode {
-  const text = typeof draft === "string" ? draft : "";
+  secret,
+  input,
+}: Editing & { secret?: boolean; input: Described }): VNode {
+  const { now, sandbox } = useSession().status;
+  const { text } = draft;
+  const write = (next: string): void => onChange({ ...draft, text: next });
   if (type.kind === "file") {
-    const file = draft instanceof File ? draft : text === "" ? undefined : (JSON.parse(text) as ShownFile);
-    return (
-      <FileControl
-        id={id}
-        label={label}
-        invalid={invalid}
-        accept={type.accept}
-        file={file}
-        onChange={onChange}
-      />
-    );
+    const file = draft.file ?? (text === "" ? undefined : (draft.was as ShownFile));
+    const choose = (chosen?: File): void => onChange({ ...draft, text: "", file: chosen });
+    return <FileControl input={input} accept={type.accept} file={file} onChange={choose} />;
   }
+  if (type.to !== undefined) return <RefPicker input={input} to={type.to} value={text} onChange={write} />;
   const common = {
-    id,
+    ...input,
     value: text,
-    "aria-label": label,
-    "aria-invalid": invalid,
-    "aria-required": field?.required,
-    "aria-describedby": `${id}-note`,
-    onInput: (event: { currentTarget: { value: string } }): void => onChange(event.currentTarget.value),
+    onInput: (event: { currentTarget: { value: string } }): void => write(event.currentTarget.value),
   };
-  const choices = choicesOf(type);
-  if (choices !== undefined) {
+  const choices = choicesOf(type)?.map(String);
+  if (choices !== undefined)
     return (
       <select {...common}>
-        <option value="" />
-        {choices.map((choice) => (
-          <option value={String(choice)}>{choice}</option>
+        {[...new Set(["", ...choices, text])].map((choice) => (
+          <option value={choice}>{choice}</option>
         ))}
       </select>
     );
-  }
-  // An input would drop the line breaks.
-  if (type.control === "json" || text.includes("\n"))
-    return <textarea {...common} class="mono" rows={3} spellcheck={false} />;
-  if (field?.secret) return <input {...common} type="password" autocomplete="new-password" />;
-  if (type.control === "date") return <input {...common} type="date" />;
-  if (type.control === "time") return <input {...common} type="datetime-local" step="any" />;
-  if (type.to === undefined) return <input {...common} autocomplete="off" />;
+  const lines = Math.min(12, text.split("\n").length);
+  if (type.control === "json")
+    return <textarea {...common} class="mono" rows={Math.max(3, lines)} spellcheck={false} />;
+  if (secret) return <input {...common} type="password" autocomplete="new-password" />;
+  // An input would drop the line breaks of what is stored or pasted.
+  if (type.prose === true || lines > 1)
+    return <textarea {...common} class="prose" rows={lines} onKeyDown={submitOnEnter} />;
+  // The browser's own controls for these give nothing at all for what is mistyped.
+  const example = type.control && { date: "YYYY-MM-DD", time: "YYYY-MM-DD hh:mm", switch: "" }[type.control];
+  const [offer, offered] = example
+    ? [type.control === "date" ? "Today" : "Now", formatTime(now).slice(0, example.length)]
+    : ["Use the inbox", type.format === "webhook-url" ? sandbox?.inbox : undefined];
   return (
-    <>
-      <input {...common} type="text" class="mono" autocomplete="off" list={`${id}-list`} />
-      <RefOptions id={`${id}-list`} to={type.to} />
-    </>
+    <div class="row">
+      <input {...common} class="grow" autocomplete="off" placeholder={example} />
+      {offered !== undefined && (
+        <button type="button" onClick={() => write(offered)}>
+          {offer}
+        </button>
+      )}
+    </div>
   );
 }
 
-function Rows({ type, draft, pointer, errors, onChange, name }: Editing & { name: string }): VNode {
-  const [rows, of] = [rowsOf(draft), type.of ?? type];
-  const change = (at: number, row: Row): void => onChange(rows.with(at, row));
+function Rows({ type, draft, mistakes, onChange, name }: Editing & { name: string }): VNode {
+  const [rows, of] = [draft.rows ?? [], type.of ?? type];
+  const change = (next: readonly Draft[]): void => onChange({ ...draft, rows: next });
   return (
     <>
-      {rows.map(([key, item], at) => (
-        <div class="entry">
+      {rows.map((row, at) => (
+        <div key={row.id} class="entry">
           {type.kind === "map" && (
             <input
               aria-label={`${name} key ${at + 1}`}
               placeholder="key"
-              value={key}
-              onInput={(event) => change(at, [event.currentTarget.value, item])}
+              value={row.key ?? ""}
+              onInput={(event) => change(rows.with(at, { ...row, key: event.currentTarget.value }))}
             />
           )}
           <Input
             name={`${name} ${at + 1}`}
             type={of}
-            draft={item}
-            errors={errors}
-            pointer={extend(pointer, type.kind === "map" ? key : at)}
-            onChange={(next) => change(at, [key, next])}
+            draft={row}
+            mistakes={mistakes}
+            onChange={(next) => change(rows.with(at, next))}
           />
           <button
             type="button"
             class="quiet"
             aria-label={`Remove ${name} ${at + 1}`}
-            onClick={() => onChange(rows.toSpliced(at, 1))}
+            onClick={() => change(rows.toSpliced(at, 1))}
           >
             ✕
           </button>
         </div>
       ))}
+      {type.kind === "array" && draft.was !== undefined && holdsSecret(type) && (
+        <p class="note muted">A change replaces the whole list, so type each of its secrets again.</p>
+      )}
       <button
         type="button"
-        class="small"
+        class="small repeats"
         aria-label={`Add to ${name}`}
-        onClick={() => onChange([...rows, ["", toDraft(of, undefined)]])}
+        onClick={() => change([...rows, toRow(of)])}
       >
         + Add
       </button>
@@ -136,72 +122,68 @@ function Rows({ type, draft, pointer, errors, onChange, name }: Editing & { name
   );
 }
 
-export function Members({ type, draft, pointer, errors, onChange }: Editing): VNode {
-  const rows = rowsOf(draft);
+export function Members({ type, draft, mistakes, onChange }: Editing): VNode {
   return (
     <>
-      {type.fields?.map((field, at) => (
+      {listWritable(type).map((field) => (
         <Input
           key={field.name}
           name={field.name}
           field={field}
           type={field.type}
-          draft={rows[at]?.[1] ?? ""}
-          errors={errors}
-          pointer={extend(pointer, field.name)}
-          onChange={(next) => onChange(rows.with(at, [field.name, next]))}
+          draft={memberOf(draft, field)}
+          mistakes={mistakes}
+          onChange={(next) => onChange({ ...draft, members: { ...draft.members, [field.name]: next } })}
         />
       ))}
     </>
   );
 }
 
-function describe({ type, default: fallback, required }: FieldView): string {
-  const zone = type.control === "time" && "UTC";
-  return [
-    required && "required",
-    nameType(type),
-    zone,
-    ...type.rules,
-    fallback !== undefined && `default ${fallback}`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
+function describe({ type, default: fallback }: FieldView): string {
+  const parts = [type.to === undefined && nameType(type), type.control === "time" && "UTC", ...type.rules];
+  return [...parts, fallback !== undefined && `default ${fallback}`].filter(Boolean).join(" · ");
 }
 
 /** A field with its label, or without `field` one row of an array or a map. */
-function Input(props: Editing & { name: string; field?: FieldView }): VNode {
-  const { name, field, type, pointer, errors = [] } = props;
+export function Input(props: Editing & { name: string; field?: FieldView }): VNode {
+  const { name, field, type, draft, mistakes } = props;
   const id = useId();
   const nested = type.fields !== undefined || type.of !== undefined;
-  const own = errors.filter(
-    (error) => error.pointer === pointer || (!nested && error.pointer.startsWith(`${pointer}/`)),
-  );
+  const own = mistakes.filter((mistake) => mistake.id === draft.id);
   const note = (
     <div id={`${id}-note`} class="note">
-      {field?.description && <p class="muted">{field.description}</p>}
       {own.map(({ detail }) => (
         <p class="violation">{detail}</p>
       ))}
+      {field?.description && <p class="muted">{field.description}</p>}
     </div>
   );
   const head = field && (
     <div class="field-head">
       {nested ? <span>{name}</span> : <label for={id}>{name}</label>}
+      {field.required && <span class="required">required</span>}
       <small>{describe(field)}</small>
     </div>
   );
   if (!nested) {
+    const input = {
+      id,
+      "aria-label": field ? undefined : name,
+      "aria-invalid": own.length > 0,
+      "aria-required": field?.required,
+      "aria-describedby": `${id}-note`,
+    };
     return (
       <div class="field">
         {head}
-        <Control {...props} id={id} label={field ? undefined : name} invalid={own.length > 0} />
+        <Control {...props} input={input} secret={field?.secret} />
         {note}
       </div>
     );
   }
   return (
-    <div class="field" role="group" aria-label={name}>
+    <div class={own.length > 0 ? "field wrong" : "field"} role="group" aria-label={name} tabIndex={-1}>
       {head}
       {type.fields ? (
         <div class="nested">

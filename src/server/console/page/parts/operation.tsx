@@ -1,29 +1,24 @@
+// A form made from an operation's inputs.
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { OperationView, RecordView, ResourceView } from "../../types.js";
-import type { Json, JsonObject } from "../../../../core/model/json.js";
+import type { FieldView, OperationView, Outcome, Problem, RecordView, ResourceView } from "../../types.js";
+import { getOwn, isSame, type JsonObject } from "../../../../core/model/json.js";
 import { apiUrl, Failure, post, useAction } from "../api.js";
-import { toTitle, toWords } from "../session.js";
-import { Alert, Buttons, Code, Dialog, Form, Secret, textOf } from "./basics.js";
+import { takeFocus } from "../hands.js";
+import { findRefusal, sayCount, toTitle, toWords, useSession } from "../session.js";
+import { Alert, Code, Form, Secret } from "./basics.js";
+import { Buttons, Dialog, notify } from "./dialog.js";
 import {
-  BadJson,
-  extend,
-  fromDraft,
-  listChosen,
+  readDraft,
   toDraft,
   toObjectType,
   toPatch,
   type Draft,
+  type Findings,
+  type Mistake,
 } from "./draft.js";
-import { Members } from "./inputs.js";
-import { toText } from "./values.js";
-
-export interface Outcome {
-  readonly id: string;
-  readonly shownOnce: Readonly<Record<string, string>>;
-  readonly failure?: string;
-  readonly result?: Json;
-}
+import { Input, Members } from "./inputs.js";
+import { RecordName, toText, Value } from "./values.js";
 
 export function runOperation(
   operation: string,
@@ -37,7 +32,7 @@ export function runOperation(
   return post<Outcome>(apiUrl("run", { operation, id: run.id }), form);
 }
 
-export function labelOf({ takes, name }: OperationView): string {
+function labelOf({ takes, name }: OperationView): string {
   return takes === "patch" ? "Edit" : toTitle(name);
 }
 
@@ -45,7 +40,7 @@ export function destroys({ does, erases }: OperationView): boolean {
   return does === "removes" || erases === true;
 }
 
-/** What follows the record's id in a confirmation. */
+/** What follows the record's label in a confirmation. */
 function sayFate({ does, finds, erases }: OperationView, { trash }: ResourceView): string {
   if (erases)
     return " will lose its personal values, as will the records that cascade from it. This cannot be undone.";
@@ -55,112 +50,259 @@ function sayFate({ does, finds, erases }: OperationView, { trash }: ResourceView
     : " will be gone for good. This cannot be undone.";
 }
 
+interface Filling {
+  /** As the record was when the form opened, so that an edit cannot undo a change made meanwhile. */
+  readonly opened?: RecordView;
+  readonly first: Draft;
+  readonly draft: Draft;
+  readonly subject: Draft;
+}
+
+/** Forms that were left unsent, until the page is loaded again. */
+const unsent = new Map<string, Filling>();
+
+const NO_SUBJECT: Draft = { id: "subject", text: "" };
+
+function toSubjectField({ required, to }: NonNullable<OperationView["subject"]>): FieldView {
+  const type = { kind: to === undefined ? "string" : "ref", to, rules: [] } as const;
+  const description = "What the spec reads as caller.id. History still names you.";
+  return { name: "On behalf of", type, role: "data", required, secret: false, tests: [], description };
+}
+
+/** Each at the draft that it is about, or else at the nearest that holds that. What has no place has the form's. */
+function place({ errors = [] }: Problem, places: Findings["places"]): Mistake[] {
+  return errors.map(({ pointer, detail }) => {
+    let known = pointer;
+    while (known !== "" && !places.has(known)) known = known.slice(0, known.lastIndexOf("/"));
+    return { id: places.get(known) ?? "", detail: `${pointer.slice(known.length + 1)} ${detail}`.trim() };
+  });
+}
+
+function Conflict({
+  resource,
+  opened,
+  record,
+}: {
+  resource?: ResourceView;
+  opened: RecordView;
+  record: RecordView;
+}): VNode {
+  const changed = resource?.fields.filter(
+    ({ name, role }) =>
+      role !== "updated" && !isSame(getOwn(opened.values, name), getOwn(record.values, name)),
+  );
+  return (
+    <div class="alert warn conflict" role="alert">
+      <p>
+        This record has changed since you opened the form, so nothing was stored. Send it again if it still
+        holds.
+      </p>
+      {changed?.map((field) => (
+        <div key={field.name} class="change">
+          {field.name} is now <Value field={field} value={getOwn(record.values, field.name)} />
+        </div>
+      ))}
+    </div>
+  );
+}
+
+function Result({
+  outcome: { failure, shownOnce, result },
+  onClose,
+}: {
+  outcome: Outcome;
+  onClose: () => void;
+}): VNode {
+  return (
+    <Form onSubmit={onClose}>
+      {failure !== undefined && (
+        <p class="alert warn" role="alert">
+          It was stored, and a client would get this error: {failure}
+        </p>
+      )}
+      {Object.entries(shownOnce).map(([name, value]) => (
+        <Secret name={name} value={toText(value)} />
+      ))}
+      {result !== undefined && <Code text={JSON.stringify(result, null, 2)} />}
+      <footer>
+        <div class="row">
+          <button class="primary" ref={takeFocus}>
+            Done
+          </button>
+        </div>
+      </footer>
+    </Form>
+  );
+}
+
 interface Props {
   /** Absent for an action of the service. */
   readonly resource?: ResourceView;
   readonly operation: OperationView;
   readonly record?: RecordView;
+  /** What a new record starts with. */
+  readonly given?: JsonObject;
   /** With the record's id, if the operation ran. */
   readonly onClose: (id?: string) => void;
 }
 
-/** A form made from an operation's inputs. */
-export function OperationDialog({ resource, operation, record, onClose }: Props): VNode {
+export function OperationDialog({ resource, operation, record, given, onClose }: Props): VNode {
+  const { tenant } = useSession().place;
   const type = toObjectType(operation.inputs);
-  // As the record was when the form opened, so that an edit cannot undo a change made meanwhile.
-  const [opened] = useState(record);
-  const [first] = useState(() =>
-    toDraft(type, operation.takes === "patch" ? opened?.values : undefined, true),
-  );
-  const [draft, setDraft] = useState(first);
+  const isEdit = operation.takes === "patch";
+  const [id] = useState(record && resource && toText(record.values[resource.idField]));
+  const key = JSON.stringify([tenant, operation.id, id, given]);
+  const begin = (): Filling => {
+    const first = toDraft(type, "form", isEdit ? record?.values : given, true);
+    return { opened: record, first, draft: first, subject: NO_SUBJECT };
+  };
+  const [isResumed, setResumed] = useState(unsent.has(key));
+  const [filling, setFilling] = useState(() => unsent.get(key) ?? begin());
+  const [mistakes, setMistakes] = useState<readonly Mistake[]>([]);
+  const [hasConflict, setConflict] = useState(false);
   const [outcome, setOutcome] = useState<Outcome>();
   const { run, busy, problem } = useAction();
-  useEffect(() => document.querySelector<HTMLElement>("dialog [aria-invalid=true]")?.focus(), [problem]);
+  const { opened, first, draft, subject } = filling;
+  useEffect(() => {
+    const wrong = document.querySelector<HTMLElement>("dialog :is([aria-invalid=true], .wrong)");
+    wrong?.focus({ preventScroll: true });
+    wrong?.scrollIntoView({ block: "center" });
+  }, [mistakes]);
+  useEffect(() => {
+    const warn = (event: Event): void => {
+      if (unsent.has(key)) event.preventDefault();
+    };
+    addEventListener("beforeunload", warn);
+    return () => removeEventListener("beforeunload", warn);
+  }, [key]);
 
-  const read = (from: Draft): JsonObject => {
+  const change = (changes: Partial<Filling>): void => {
+    unsent.set(key, { ...filling, ...changes });
+    setFilling({ ...filling, ...changes });
+  };
+  const startOver = (): void => {
+    unsent.delete(key);
+    setResumed(false);
+    setFilling(begin());
+  };
+  const submit = async (): Promise<void> => {
+    const read = (from: Draft): [JsonObject, Findings] => {
+      const found: Findings = { mistakes: [], places: new Map(), files: [] };
+      return [(readDraft(type, from, found) ?? {}) as JsonObject, found];
+    };
+    const [values, found] = read(draft);
+    if (operation.subject?.required === true && subject.text === "")
+      found.mistakes.push({ id: subject.id, detail: "is required" });
+    setMistakes(found.mistakes);
+    if (found.mistakes.length > 0) return;
+    const input = isEdit ? toPatch(type, read(first)[0], values) : values;
+    const { revision } = (hasConflict && record) || (opened ?? {});
+    found.places.set("/subject", found.places.get("/subject") ?? subject.id);
     try {
-      return (fromDraft(type, from) ?? {}) as JsonObject;
+      const done = await runOperation(
+        operation.id,
+        { id, revision, subject: subject.text || undefined, input },
+        found.files,
+      );
+      unsent.delete(key);
+      if (done.failure !== undefined || operation.answers || Object.keys(done.shownOnce).length > 0)
+        return setOutcome(done);
+      notify(isEdit ? "Saved." : operation.takes === "fields" ? "Created." : `${labelOf(operation)}: done.`);
+      onClose(done.id);
     } catch (error) {
-      if (!(error instanceof BadJson)) throw error;
-      throw new Failure({
-        code: "validation_failed",
-        detail: "",
-        errors: [{ pointer: error.pointer, detail: error.message }],
-      });
+      if (!(error instanceof Failure)) throw error;
+      if (error.problem.code === "precondition_failed") return setConflict(true);
+      setMistakes(place(error.problem, found.places));
+      if (!error.problem.errors?.length) throw error;
     }
   };
-  const submit = async (subject: string): Promise<void> => {
-    const id = opened && resource && toText(opened.values[resource.idField]);
-    const result = await runOperation(
-      operation.id,
-      {
-        id,
-        revision: opened?.revision,
-        subject: subject || undefined,
-        input: toPatch(type, read(first), read(draft)),
-      },
-      listChosen(draft),
-    );
-    const isSilent = result.failure === undefined && !operation.answers;
-    if (isSilent && Object.keys(result.shownOnce).length === 0) onClose(result.id);
-    else setOutcome(result);
-  };
 
-  const isPlaced = ({ pointer }: { pointer: string }): boolean =>
-    operation.inputs.some(({ name }) => `${pointer}/`.startsWith(`${extend("", name)}/`));
+  const loose = mistakes.filter((mistake) => mistake.id === draft.id).map(({ detail }) => detail);
+  const summary =
+    loose.join("; ") ||
+    `Nothing was stored. ${sayCount(mistakes.length, "value needs", "values need")} a change.`;
   const close = (): void => onClose(outcome?.id);
+  const title = `${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource?.name ?? "")}`;
+  const behalf = operation.subject && toSubjectField(operation.subject);
   return (
-    <Dialog
-      title={`${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource?.name ?? "")}`.trim()}
-      onClose={close}
-    >
+    <Dialog title={title.trim()} onClose={close}>
       {outcome ? (
-        <Form onSubmit={close}>
-          {outcome.failure !== undefined && (
-            <p class="alert warn" role="alert">
-              It was stored, and a client would get this error: {outcome.failure}
-            </p>
-          )}
-          {Object.entries(outcome.shownOnce).map(([name, value]) => (
-            <Secret name={name} value={value} />
-          ))}
-          {outcome.result !== undefined && <Code text={JSON.stringify(outcome.result, null, 2)} />}
-          <footer>
-            <button class="primary">Done</button>
-          </footer>
-        </Form>
+        <Result outcome={outcome} onClose={close} />
       ) : (
-        <Form onSubmit={(data) => run(() => submit(textOf(data, "subject")))}>
+        <Form onSubmit={() => run(submit)}>
           {operation.description && <p class="muted">{operation.description}</p>}
           {!operation.routed && operation.finds === undefined && !resource?.builtIn && (
             <p class="alert warn">
               No route runs this, so the spec may mean it for its own effects and handlers only.
             </p>
           )}
-          {opened && resource && (
-            <p class="muted">
-              <span class="mono">{toText(opened.values[resource.idField])}</span>
+          {id !== undefined && resource && (
+            <p>
+              <RecordName resource={resource.name} id={id} />
               {sayFate(operation, resource)}
             </p>
           )}
-          <Members type={type} draft={draft} pointer="" errors={problem?.errors} onChange={setDraft} />
-          {operation.readsCaller && (
-            <label class="field">
-              <span class="field-head">
-                On behalf of <small>what the spec reads as caller.id</small>
-              </span>
-              <input name="subject" placeholder="$system" />
-            </label>
+          <Members
+            type={type}
+            draft={draft}
+            mistakes={mistakes}
+            onChange={(next) => change({ draft: next })}
+          />
+          {behalf && (
+            <Input
+              name={behalf.name}
+              field={behalf}
+              type={behalf.type}
+              draft={subject}
+              mistakes={mistakes}
+              onChange={(next) => change({ subject: next })}
+            />
           )}
-          {problem?.errors?.every(isPlaced) !== true && <Alert problem={problem} />}
           <Buttons
-            label={operation.takes === "patch" ? "Save" : labelOf(operation)}
+            label={isEdit ? "Save" : labelOf(operation)}
             busy={busy}
             danger={destroys(operation)}
             onCancel={close}
-          />
+          >
+            {isResumed && (
+              <p class="row muted">
+                This is what you typed before, and did not send.
+                <button type="button" class="small" onClick={startOver}>
+                  Start over
+                </button>
+              </p>
+            )}
+            {hasConflict && opened && record && (
+              <Conflict resource={resource} opened={opened} record={record} />
+            )}
+            <Alert problem={problem ?? (mistakes.length > 0 ? { code: "", detail: summary } : undefined)} />
+          </Buttons>
         </Form>
       )}
     </Dialog>
+  );
+}
+
+interface ButtonProps {
+  readonly operation: OperationView;
+  readonly label?: string;
+  readonly class?: string;
+  /** Why the record does not allow it now. */
+  readonly blocked?: string;
+  readonly onOpen: () => void;
+}
+
+/** One that cannot run keeps its place, and says why when it is pressed. */
+export function OperationButton({ operation, label, blocked, onOpen, ...rest }: ButtonProps): VNode {
+  const why = findRefusal(useSession().status, operation.id) ?? blocked;
+  return (
+    <button
+      {...rest}
+      aria-disabled={why !== undefined}
+      title={why ?? operation.description}
+      onClick={() => (why === undefined ? onOpen() : notify(why))}
+    >
+      {label ?? labelOf(operation)}
+    </button>
   );
 }

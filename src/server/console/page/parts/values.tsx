@@ -1,6 +1,15 @@
 import type { VNode } from "preact";
-import type { FieldView, TimerView, TypeView } from "../../types.js";
+import {
+  ACTORS,
+  shortenId,
+  type FieldView,
+  type HistoryEntry,
+  type ResourceView,
+  type TimerView,
+  type TypeView,
+} from "../../types.js";
 import { isList, isObject, type Json } from "../../../../core/model/json.js";
+import { useLabel } from "../labels.js";
 import { linkToRecord } from "../place.js";
 import { useSession } from "../session.js";
 import { Badge } from "./basics.js";
@@ -60,19 +69,32 @@ export function toText(value: Json | undefined): string {
   return typeof value === "object" ? JSON.stringify(value) : String(value ?? "");
 }
 
-/** Ids of one age differ at their ends, so a narrow table cuts the middle. */
+export function RecordName({ resource, id }: { resource: string; id: string }): VNode {
+  const label = useLabel(resource, id);
+  if (!label) return <span class={label === null ? "mono" : "mono loading"}>{shortenId(id)}</span>;
+  return (
+    <span>
+      <span class="name">{label.text}</span>
+      {label.detail !== undefined && <span class="detail"> {label.detail}</span>}
+    </span>
+  );
+}
+
 export function RecordLink({ resource, id }: { resource: string; id: string }): VNode {
   return (
-    <a class="mono" href={linkToRecord(resource, id)} title={id}>
-      {id.length > 20 ? (
-        <>
-          <span class="stem">{id.slice(0, -6)}</span>
-          {id.slice(-6)}
-        </>
-      ) : (
-        id
-      )}
+    <a href={linkToRecord(resource, id)} title={id}>
+      <RecordName resource={resource} id={id} />
     </a>
+  );
+}
+
+/** Someone who has acted. A person is known by their address. */
+export function Actor({ id }: { id: string }): VNode {
+  const label = useLabel(ACTORS, id === "$system" ? undefined : id);
+  return (
+    <span title={id} class={label === undefined ? "loading" : undefined}>
+      {label?.text ?? id}
+    </span>
   );
 }
 
@@ -95,7 +117,7 @@ function Typed({ type, value, source }: Showing & { type?: TypeView }): VNode {
   if (type?.control === "time" && typeof value === "string") return <Time at={value} />;
   if (type?.kind === "array" && isList(value) && value.length > 0)
     return (
-      <ul class="items">
+      <ul class={type.of?.kind === "string" ? "items tags" : "items"}>
         {value.map((item, index) => (
           <li>
             <Typed type={type.of} value={item} source={source && { ...source, index }} />
@@ -103,6 +125,7 @@ function Typed({ type, value, source }: Showing & { type?: TypeView }): VNode {
         ))}
       </ul>
     );
+  if (isList(value) && value.length === 0) return <span class="faint">none</span>;
   if (type !== undefined && type.control !== "json" && isObject(value) && Object.keys(value).length > 0) {
     return (
       <dl class="members">
@@ -134,4 +157,31 @@ export function Value({ field, value, source }: Showing & { field?: FieldView })
 export function nameType(type: TypeView): string {
   if (type.to !== undefined) return `id of ${type.to}`;
   return type.of === undefined ? type.kind : `${type.kind} of ${nameType(type.of)}`;
+}
+
+export function Changes({
+  resource,
+  changes,
+}: {
+  resource?: ResourceView;
+  changes: HistoryEntry["changes"];
+}): VNode {
+  return (
+    <>
+      {changes.map(({ field: name, from = null, to }) => {
+        const field = resource?.fields.find((one) => one.name === name);
+        return (
+          <div key={name} class="change">
+            <span class="muted">{name}</span>
+            {from !== null && (
+              <>
+                <Value field={field} value={from} /> →
+              </>
+            )}
+            <Value field={field} value={to} />
+          </div>
+        );
+      })}
+    </>
+  );
 }

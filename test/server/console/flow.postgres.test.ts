@@ -1,0 +1,90 @@
+import { Webhook } from "standardwebhooks";
+import { expect, test } from "vitest";
+import { useBrowser } from "../../support/browser.js";
+import { freshDatabase } from "../../support/database.js";
+import { examplePath } from "../../support/files.js";
+import { startServer } from "../../support/process.js";
+import { receiver } from "../../support/receiver.js";
+
+const openConsole = useBrowser();
+const MARKUP = `<img src=/x onerror="document.title='run'"><b>bold</b>`;
+
+test("an order is created and paid, its webhook arrives, and another expires when the clock is advanced", async () => {
+  const { url } = await startServer(["dev", examplePath("orders"), "--db", await freshDatabase()]);
+  const hooks = await receiver();
+  const { page, open, click, submit, fill, pick, follow, card, expectText } = await openConsole(url);
+  const fields = page.getByRole("region", { name: "Fields" });
+  const createdId = async () => (await fields.waitFor(), page.locator(".page-head .mono").innerText());
+
+  await open("Webhooks");
+  await click("New webhook");
+  await fill("url", hooks.url);
+  await page.getByLabel("events 1", { exact: true }).selectOption("order.paid");
+  await submit("Create");
+  const secret = await page.getByLabel("secret", { exact: true }).inputValue();
+  await submit("Done");
+  await expectText("secret, hidden", fields);
+  expect(await page.content()).not.toContain(secret);
+
+  await open("Customers");
+  await click("New customer");
+  await fill("email", "ada@example.com");
+  await fill("name", MARKUP);
+  await page.keyboard.press("Enter");
+  await createdId();
+  await expectText(MARKUP, fields);
+  await open("Customers");
+  await expectText(MARKUP, page.getByRole("table"));
+  expect(await page.locator("main img, main b").count()).toBe(0);
+
+  await open("Orders");
+  await click("New order");
+  await pick("customer", "ADA@", "ada@example.com");
+  await fill("amount", "0");
+  await submit("Create");
+  await expectText("must be at least 1", page.locator(".field:has([aria-invalid=true]:focus)"));
+  await fill("amount", "1200");
+  await submit("Create");
+  const paid = await createdId();
+  await expectText(/expire in (29|30)m/, page.getByRole("region", { name: "Timers" }));
+  await click("Pay");
+  await submit("Pay");
+  await expectText(/status\s+paid/, fields);
+  await expectText(/order\.paid[^]*pending\s*→\s*paid[^]*delivered/, card("Events"));
+  expect(await page.locator(".page-head button:not([aria-disabled=true])").allInnerTexts()).toEqual(["Ship"]);
+
+  const [{ body, headers }] = hooks.requests;
+  expect(new Webhook(secret).verify(body, headers)).toMatchObject({ type: "order.paid", data: { id: paid } });
+  await follow(hooks.url);
+  await expectText(paid, page.getByRole("region", { name: "What was sent" }));
+  await click("Replay");
+  await submit("Replay");
+  await expectText(/200[^]*\s200\s/, page.getByRole("region", { name: "Attempts" }));
+  expect(hooks.requests).toHaveLength(2);
+
+  await open("Orders");
+  await click("New order");
+  await pick("customer", "ADA@", "ada@example.com");
+  await fill("amount", "5");
+  await submit("Create");
+  const unpaid = await createdId();
+  const watcher = await openConsole(url, `records/order/${unpaid}`);
+  await watcher.expectText(/status\s+pending/);
+  await open("Clock");
+  await fill("Advance by", "31m");
+  await click("Advance");
+  await submit("Advance");
+  await watcher.expectText(/status\s+expired/);
+  await open("Events");
+  await expectText(new RegExp(`order\\.closed\\s+Order …${unpaid.slice(-6)}`));
+  await open("States");
+  await page.getByRole("link", { name: "expired 1" }).click();
+  await expectText(unpaid.slice(-6));
+  expect(await page.locator("main").innerText()).not.toContain(paid.slice(-6));
+  await page.getByRole("link", { name: "Remove the filter" }).click();
+  await page.getByLabel("Filter by").selectOption("amount");
+  await page.getByLabel("Test").selectOption("gt");
+  await fill("Value", "100");
+  await click("Filter");
+  await expectText(new RegExp(`^(?![^]*${unpaid.slice(-6)})[^]*${paid.slice(-6)}`));
+}, 120_000);
