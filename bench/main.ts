@@ -7,6 +7,7 @@ import { settings } from "./harness/settings.js";
 import { accounts } from "./sections/accounts.js";
 import { actions } from "./sections/actions.js";
 import { aggregates } from "./sections/aggregates.js";
+import { backOffice } from "./sections/console.js";
 import { deliveries } from "./sections/deliveries.js";
 import { features } from "./sections/features.js";
 import { files } from "./sections/files.js";
@@ -29,6 +30,7 @@ const SECTIONS = {
   accounts,
   held,
   million,
+  console: backOffice,
   queries,
   reports,
   aggregates,
