@@ -105,3 +105,10 @@ export function untilStopped(): Promise<void> {
     process.on("SIGINT", stop).on("SIGTERM", stop);
   });
 }
+
+export function parseWhole(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Write a whole number from ${least} to ${most}.`);
+  };
+}

@@ -14,6 +14,7 @@ import {
   dbOption,
   loadModel,
   parseDurationOption,
+  parseWhole,
   parsePort,
   serverOptions,
   specArgument,
@@ -146,11 +147,6 @@ async function serve(spec: string, flags: ServeFlags): Promise<void> {
   log.note("info", "stopped");
 }
 
-function parseCount(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Write a whole number from 1.");
-}
-
 function parseWait(text: string, least: number): number {
   const milliseconds = parseDurationOption(text);
   if (milliseconds >= least && milliseconds <= LONGEST_WAIT) return milliseconds;
@@ -179,7 +175,7 @@ function operationOptions(): Option[] {
     new Option(
       "--max-requests <count>",
       "requests in progress past which more get 503 (default: 4096)",
-    ).argParser(parseCount),
+    ).argParser(parseWhole(1, 999_999_999)),
     wait("--client-timeout <duration>", "for a client to send a request or read on (default: 30s)", 100),
     wait("--keep-alive <duration>", "how long an idle connection is kept (default: 620s)", 1000),
     wait("--stop-delay <duration>", "how long to go on answering, not ready, after a signal (default: 0s)"),

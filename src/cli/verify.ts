@@ -1,9 +1,9 @@
 import { count } from "../core/values/text.js";
 import { randomInt } from "node:crypto";
 import { setFlagsFromString } from "node:v8";
-import { InvalidArgumentError, Option, type Command } from "commander";
+import { Option, type Command } from "commander";
 import type { Verdict } from "../testing/verify/verify.js";
-import { parseDurationOption, specArgument } from "./options.js";
+import { parseDurationOption, parseWhole, specArgument } from "./options.js";
 import { loadWithScenarios, type Loaded } from "./test.js";
 
 interface VerifyFlags {
@@ -13,13 +13,6 @@ interface VerifyFlags {
   readonly time: number;
   readonly runCode?: boolean;
   readonly json?: boolean;
-}
-
-function parseWhole(least: number, most: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Write a whole number from ${least} to ${most}.`);
-  };
 }
 
 /** The user's file is loaded only if it is asked for, or if expressions call its functions. */
