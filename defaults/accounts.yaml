@@ -137,12 +137,24 @@ resources:
         at: GET /auth/me
         kind: lookup
         realm: session
-        returns:
+        returns: &own
           type: object
           fields:
             id: { type: string, required: true }
             email: { type: string, required: true }
             tenants: { type: array, items: *membership, required: true }
+      update:
+        description: Changes the caller's address, password and profile. What is left out stays.
+        at: PATCH /auth/me
+        realm: session
+        needs: update
+        takesProfile: optional
+        errors: [already_exists, forbidden, otp_required, rate_limited]
+        input:
+          email: { type: string, format: email, maxLength: 254 }
+          password: { type: string, maxLength: 1024, description: A new one. }
+          otp: *otp
+        returns: *own
       disclose:
         description: Gives all that is held on the caller, here and in each tenant.
         at: GET /auth/disclose

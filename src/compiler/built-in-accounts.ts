@@ -41,10 +41,17 @@ export function hasOperators(spec: Spec): boolean {
 
 /** What the `needs` of a built-in operation can name, and whether the spec has it. */
 export function listFeatures(spec: Spec): Readonly<Record<string, boolean>> {
-  const [
-    ,
-    { mail, verify, link = false, totp = false, tenant, members, providers = {} } = {} as AccountSpec,
-  ] = findAccounts(spec) ?? [];
+  const accounts: Partial<AccountSpec> = findAccounts(spec)?.[1] ?? {};
+  const {
+    mail,
+    verify,
+    link = false,
+    totp = false,
+    update = false,
+    tenant,
+    members,
+    providers = {},
+  } = accounts;
   return {
     mail: mail !== undefined,
     resend: mail !== undefined && verify === "optional",
@@ -54,6 +61,7 @@ export function listFeatures(spec: Spec): Readonly<Record<string, boolean>> {
     totp: totp !== false,
     tenants: findAccounts(spec) !== undefined && tenant === undefined,
     members: members !== undefined,
+    update,
   };
 }
 

@@ -1,10 +1,11 @@
 // The spec's own resource for a person in a tenant, whose fields some operations on accounts take.
-import { ACCOUNT, EMAIL_FIELD, listProfileFields } from "../../core/model/accounts.js";
+import { ACCOUNT, EMAIL_FIELD, listProfileFields, SHOWN_PROFILE } from "../../core/model/accounts.js";
 import type { Violation } from "../../core/model/errors.js";
+import { holdsFiles } from "../../core/model/files.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import { creationOf } from "../../core/model/operations.js";
-import { refTo, type Resource } from "../../core/model/resource.js";
+import { refTo, type Operation, type Resource } from "../../core/model/resource.js";
 import { mayBeTrashed } from "../../core/model/trash.js";
 import { isNeeded, type Field } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
@@ -39,11 +40,45 @@ function findProblem(resource: Resource, taken: readonly Field[]): string | unde
   return unfilled && `${name} needs "${unfilled.name}", which sign-up cannot take. Give it a default.`;
 }
 
-export function declareProfile(context: Context, name: string, at: Path): void {
+/** The operations whose result has the profile too, where there is only one. */
+const SHOWING = new Set(["signup", "login", "redeem", "get", "update"]);
+
+/** What a person gave of their profile and needs no rule to see, with their address. */
+function describeShown(given: readonly Field[]): Field {
+  const email: Field = { name: EMAIL_FIELD, role: "data", type: { kind: "string" }, required: true };
+  const shown = given
+    .filter(({ read, hidden, type }) => read === undefined && hidden !== true && !holdsFiles(type))
+    .map(({ name, type, description, time, required }): Field => ({
+      name,
+      role: "data",
+      type,
+      description,
+      time,
+      required,
+    }));
+  const fields = new Map([email, ...shown].map((field) => [field.name, field]));
+  return { name: SHOWN_PROFILE, role: "data", type: { kind: "object", fields }, required: true };
+}
+
+function withProfile({ name, returns }: Operation, profile: Field): Operation["returns"] {
+  if (!SHOWING.has(name) || returns?.type.kind !== "object") return returns;
+  const fields = new Map(returns.type.fields).set(profile.name, profile);
+  return { ...returns, type: { ...returns.type, fields } };
+}
+
+export function declareProfile(
+  context: Context,
+  name: string,
+  { tenant, update }: { readonly tenant?: string; readonly update?: boolean },
+  at: Path,
+): void {
   const [resource, accounts] = [findResource(context, name, at), context.resources.get(ACCOUNT)];
   if (resource === undefined || accounts === undefined) return;
   const fields = listProfileFields(resource);
-  const problem = findProblem(resource, fields);
+  const isFixed = update === true && !resource.operations.has("update");
+  const problem = isFixed
+    ? `${name} has no update, which "update: true" runs.`
+    : findProblem(resource, fields);
   if (problem !== undefined) return context.reporter.report(at, "unsuitable", problem);
   // Deleting an account erases its profiles, in the tenants that it has left too.
   const [draft, email] = [mustGet(context.resources, name), resource.fields.get(EMAIL_FIELD)];
@@ -51,15 +86,15 @@ export function declareProfile(context: Context, name: string, at: Path): void {
   if (email !== undefined) draft.fields.set(EMAIL_FIELD, { ...email, personal: email.personal ?? true });
   for (const operation of accounts.operations.values()) {
     const { takesProfile } = operation.usual ?? {};
-    if (takesProfile === undefined) continue;
     const input = new Map(operation.input);
-    for (const field of fields) {
+    for (const field of takesProfile === undefined ? [] : fields) {
       const { type, description, time } = field;
       const required =
         takesProfile === "needed" && isNeeded(field) && !creationOf(resource).set.has(field.name);
       input.set(field.name, { name: field.name, role: "data", type, description, time, required });
     }
-    const widened = { ...operation, input };
+    const returns = tenant === undefined ? operation.returns : withProfile(operation, describeShown(fields));
+    const widened = { ...operation, input, returns };
     accounts.operations.set(operation.name, widened);
     context.operations.set(operation.id, widened);
   }

@@ -66,7 +66,9 @@ export interface AccountScheme extends Scheme {
   readonly verify: "required" | "optional";
   /** Milliseconds. */
   readonly expires: number;
-  readonly password: { readonly minLength: number };
+  readonly password: { readonly minLength: number; readonly guessable: boolean };
+  /** A session is enough to change an address or a password. */
+  readonly update: boolean;
   readonly link: boolean;
   readonly providers: Readonly<Record<string, Provider>>;
   /** For sessions that were opened with a second factor, in milliseconds. */
@@ -126,6 +128,9 @@ export function listProfileFields({ fields }: Resource): Field[] {
       ![EMAIL_FIELD, "password", "token"].includes(field.name),
   );
 }
+
+/** The member of a result that shows the caller's profile, where all accounts share a tenant. */
+export const SHOWN_PROFILE = "profile";
 
 /** A mail that waits in the outbox. Its token is drawn as it is sent, so that it is stored nowhere. */
 export interface Letter {

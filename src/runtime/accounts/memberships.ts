@@ -159,7 +159,7 @@ export async function leave(work: Work, account: string): Promise<boolean> {
   return target !== undefined;
 }
 
-async function copyAddress(work: Work, account: Values): Promise<void> {
+export async function copyAddress(work: Work, account: Values): Promise<void> {
   const { id, email } = account;
   const resource = profileResourceOf(work.model);
   const target = resource?.fields.has(EMAIL_FIELD)

@@ -74,12 +74,12 @@ export async function readNewPassword(request: Request, name: string, email: unk
   const sent = textOf(request, name);
   if (sent === undefined) throw refuseInput([missing([name])]);
   const { model } = request.engine;
-  const [password, { minLength }] = [normalise(sent), schemeOf(model).password];
+  const [password, { minLength, guessable }] = [normalise(sent), schemeOf(model).password];
   if (countCodePoints(password) < minLength)
     throw refuseInput([
       { path: [name], code: "minLength", detail: `must have at least ${minLength} characters` },
     ]);
-  if (await isGuessable(password, [email as string, model.service.name]))
+  if (!guessable && (await isGuessable(password, [email as string, model.service.name])))
     throw refuseInput([{ path: [name], code: "format", detail: "is too common or too easy to guess" }]);
   return sent;
 }

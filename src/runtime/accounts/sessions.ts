@@ -10,6 +10,7 @@ import type { Work } from "../engine/work.js";
 import { challenge } from "./factors.js";
 import { look, schemeOf, textOf, unauthenticated, type Outcome, type Plan, type Request } from "./flow.js";
 import { isPassword } from "./passwords.js";
+import { showProfile } from "./profiles.js";
 import { checkGuess, settleGuess, type Target } from "./throttle.js";
 import { drawToken } from "./tokens.js";
 
@@ -25,10 +26,11 @@ export function sessionCookie({ model }: Work, value = "", lasts = 0): Cookie | 
 /** Past the limit, the one that has gone unused for longest ends. */
 export async function openSession(
   work: Work,
-  { call: { visit } }: Request,
+  request: Request,
   account: Values,
   second = false,
 ): Promise<Partial<RecordResult>> {
+  const { visit } = request.call;
   const { expires, totp } = schemeOf(work.model);
   const sessions = new Book(work, SESSION);
   const others = await sessions.having("account", account.id);
@@ -46,7 +48,8 @@ export async function openSession(
     last_used_at: work.now,
     expires_at: work.now + lasts,
   });
-  return { value: { token, expires_at }, cookie: sessionCookie(work, token, lasts) };
+  const value = { token, expires_at, ...(await showProfile(work, request, account)) };
+  return { value, cookie: sessionCookie(work, token, lasts) };
 }
 
 export interface Holder {

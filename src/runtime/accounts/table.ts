@@ -10,6 +10,7 @@ import { add, resend, signUp, verify } from "./flows/registration.js";
 import { deleteAccount, getAccount, setProfile } from "./flows/self.js";
 import { accept, addMember, createTenant, leaveTenant } from "./flows/tenants.js";
 import { confirmTotp, removeTotp, startTotp } from "./flows/totp.js";
+import { updateAccount } from "./flows/update.js";
 
 export const FLOWS: ReadonlyMap<string, Flow> = new Map(
   Object.entries({
@@ -33,6 +34,7 @@ export const FLOWS: ReadonlyMap<string, Flow> = new Map(
     "$account.confirm_totp": confirmTotp,
     "$account.remove_totp": removeTotp,
     "$account.get": getAccount,
+    "$account.update": updateAccount,
     "$account.disclose": discloseAccount,
     "$account.set_profile": setProfile,
     "$account.delete": deleteAccount,

@@ -29,6 +29,14 @@ const RULES: Rules = {
   expires: SOONER,
   "password.minLength": (before, after) =>
     Number(after) > Number(before) ? ["breaking", "New passwords that passed are refused"] : "safe",
+  "password.guessable": (_, after) =>
+    after === true
+      ? ["risky", "Common passwords are taken"]
+      : ["breaking", "New passwords that passed are refused"],
+  update: (_, after) =>
+    after === true
+      ? ["risky", "Whoever holds a session can take its account"]
+      : ["breaking", "A new address or password needs the present password"],
   link: (_, after) => (after === true ? "safe" : ["breaking", "Accounts without a password cannot log in"]),
   totp: presence("safe", ["breaking", "Second factors are no longer asked for"]),
   "totp.*": SOONER,

@@ -56,9 +56,16 @@ const schema = keys({
     .describe("Whether an address must be proved before its account can be used. Default required."),
   mail: mailSchema.optional().describe("The sender, the pages that links lead to, and the mails' texts."),
   expires: positiveDuration.optional().describe("How long a session lasts. Default 30d."),
-  password: keys({ minLength: z.int().min(8).max(64).optional().describe("In code points. Default 15.") })
+  password: keys({
+    minLength: z.int().min(8).max(64).optional().describe("In code points. Default 15."),
+    guessable: z.boolean().optional().describe("Takes common passwords, repeats and runs of keys too."),
+  })
     .optional()
     .describe("What a password must be."),
+  update: z
+    .boolean()
+    .optional()
+    .describe("Lets a session change its address, password and profile without the present password."),
   link: z.boolean().optional().describe("Lets people log in with a mailed link or code."),
   providers: z
     .record(
@@ -84,6 +91,10 @@ function checkSettings({ reporter, roles }: Context, spec: AccountSpec, at: Path
   if (reporter.failed) return;
   if (spec.owner === undefined && spec.tenant === undefined)
     lacks("owner", "People create tenants", 'Name one of "roles". Or give all accounts one "tenant".');
+  for (const key of spec.update === true ? (["tenant", "members"] as const) : [])
+    if (spec[key] === undefined) lacks(key, "People update their one profile", 'Add it, or remove "update".');
+  if (spec.update === true && spec.verify !== "optional")
+    lacks("verify: optional", "An update takes a new address unproved", 'Add it, or remove "update".');
   const mail = 'Write mail: { from: hello@example.com, pages: "https://app.example.com/auth" }.';
   if (spec.mail !== undefined) return;
   if (spec.verify !== "optional") lacks("mail", "Addresses are verified by a link", mail);
@@ -142,20 +153,21 @@ function ifOn<T extends object>(written: T | boolean | undefined): Partial<T> | 
 }
 
 function compile(context: Context, spec: AccountSpec, at: Path): Settings<AccountScheme> {
-  const { owner, members, tenant, verify = "required", link = false } = spec;
+  const { owner, members, tenant, verify = "required", link = false, update = false } = spec;
   const [totp, cookie] = [ifOn(spec.totp), ifOn(spec.cookie)];
   const expires = toMilliseconds(spec.expires ?? "30d");
   checkSettings(context, spec, at);
-  if (members !== undefined) declareProfile(context, members, [...at, "members"]);
+  if (members !== undefined) declareProfile(context, members, spec, [...at, "members"]);
   return {
     owner,
     members,
     tenant,
     verify,
     link,
+    update,
     providers: compileProviders(context, spec, at),
     expires,
-    password: { minLength: spec.password?.minLength ?? 15 },
+    password: { minLength: spec.password?.minLength ?? 15, guessable: spec.password?.guessable ?? false },
     totp: totp && compileTotp(context, totp, expires, [...at, "totp"]),
     cookie: cookie && { name: cookie.name ?? "__Host-session", sameSite: cookie.sameSite ?? "lax" },
     mail: spec.mail && compileMail(context, spec.mail, [...at, "mail"]),

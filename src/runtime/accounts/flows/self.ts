@@ -7,26 +7,28 @@ import { peek } from "../../../store/directory.js";
 import { Book } from "../../engine/books.js";
 import { lastOwner } from "../../engine/members.js";
 import { noteErased } from "../../engine/erased.js";
+import type { Work } from "../../engine/work.js";
 import { endCredentials } from "../accounts.js";
 import { announce, schemeOf, type Outcome, type Plan, type Request } from "../flow.js";
 import { describeMembership, leave, listTenantsOf, readProfile } from "../memberships.js";
-import { eraseProfile, listProfileTenants } from "../profiles.js";
+import { eraseProfile, listProfileTenants, showProfile } from "../profiles.js";
 import { sessionCookie, findHolder, reauthenticate } from "../sessions.js";
+
+export async function describeAccount(work: Work, request: Request, account: Values): Promise<Outcome> {
+  const { sql, model } = work;
+  const id = account.id as string;
+  const tenants: Values[] = [];
+  for (const tenant of await listTenantsOf(sql, model, id)) {
+    const member = await peek(sql, mustGet(model.resources, MEMBER), { tenant, id });
+    if (member !== undefined) tenants.push(await describeMembership(work, tenant, member));
+    await work.meter.breathe();
+  }
+  return { value: { id, email: account.email, tenants, ...(await showProfile(work, request, account)) } };
+}
 
 export function getAccount(request: Request): Plan {
   return {
-    async commit(work): Promise<Outcome> {
-      const { sql, model } = work;
-      const { account } = await findHolder(work, request);
-      const id = account.id as string;
-      const tenants: Values[] = [];
-      for (const tenant of await listTenantsOf(sql, model, id)) {
-        const member = await peek(sql, mustGet(model.resources, MEMBER), { tenant, id });
-        if (member !== undefined) tenants.push(await describeMembership(work, tenant, member));
-        await work.meter.breathe();
-      }
-      return { value: { id, email: account.email, tenants } };
-    },
+    commit: async (work) => await describeAccount(work, request, (await findHolder(work, request)).account),
   };
 }
 
