@@ -56,7 +56,7 @@ test("recover enables a webhook and sends what has failed or waits, once, and no
 
 test("a spec's own subscription is enabled by its transition, and what does not fit is left for the next call", async () => {
   const spec = notes({
-    allow: "",
+    allow: `hook.start: "=caller.id != 'mallory'"`,
     resources: "hook: { history: true, fields: { url: { type: string, format: webhook-url } } }",
     webhooks:
       "retries: [], signature: none, subscriptions: { resource: hook, url: url, enabled: { field: state, off: paused }, recover: revive }",
@@ -68,9 +68,10 @@ states:
       initial: live
       transitions: { pause: { from: live, to: paused }, start: { from: paused, to: live } }`,
   });
-  const { api, outage, emit, hook } = await withOutage(spec, "/hooks", {});
+  const { api, as, outage, emit, hook } = await withOutage(spec, "/hooks", {});
   await emit(3);
   await api.post(`${hook}/pause`);
+  expectError(await (await as({ subject: "mallory" })).post(`${hook}/revive`), 403, "forbidden");
   outage.status = 200;
   expect((await api.post(`${hook}/revive`)).body).toMatchObject({ was_disabled: true, remaining: 1 });
   expect((await api.post(`${hook}/revive`)).body).toMatchObject({ was_disabled: false, remaining: 0 });

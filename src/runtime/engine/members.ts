@@ -44,7 +44,11 @@ export async function checkGrant(work: Work, change: Change): Promise<void> {
   await checkStanding(work);
   const [had, has] = [rolesOf(before), rolesOf(after)];
   const moved = [...had, ...has].filter((role) => had.includes(role) !== has.includes(role));
-  if (caller.id === SYSTEM || mayGrant(model.auth, caller.roles, moved)) return;
+  // A viewer reads every tenant, and cannot pass that on.
+  const { tenant: home, role: operator = "", viewer } = model.auth.operator ?? {};
+  const isViewer = home === work.tenant && !caller.roles.includes(operator);
+  const held = caller.roles.filter((role) => !isViewer || role !== viewer);
+  if (caller.id === SYSTEM || mayGrant(model.auth, held, moved)) return;
   throw new Refusal("forbidden", "These credentials cannot give or take a role that they do not hold.", {
     resource: resource.name,
   });

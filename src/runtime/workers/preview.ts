@@ -1,8 +1,9 @@
 // What a delivery carries, for an operator to read. Nothing is sent or signed.
+import { namesRead, readsMember } from "../../core/expression/reads.js";
 import type { Letter } from "../../core/model/accounts.js";
-import type { EmailMessage } from "../../core/model/events.js";
+import type { EmailMessage, EmailTemplates } from "../../core/model/events.js";
 import type { Model } from "../../core/model/model.js";
-import { expressionsOf, isSecret, type Template, type Values } from "../../core/model/value.js";
+import { expressionsOf, isSecret, type Values } from "../../core/model/value.js";
 import { membersIn } from "../../core/model/walk.js";
 import type { Actor } from "../engine/call.js";
 import { channelOf, ERASED_PAYLOAD, type Addressed } from "../engine/deliver.js";
@@ -20,31 +21,34 @@ export interface Preview {
   readonly withheld?: string;
 }
 
-/** It goes by names, so it may say so of an email that reads none. */
-function readsSecret({ resources, events, settings }: Model, destination: string): boolean {
+const ADDRESSES = ["from", "to", "cc", "bcc", "replyTo"] as const;
+const TEXTS = ["subject", "text", "html"] as const;
+
+/** It goes by names, so it may say so of parts that read none. */
+function readsSecret(
+  { resources, events, settings }: Model,
+  destination: string,
+  parts: readonly (keyof EmailTemplates)[],
+): boolean {
   const fields = [...resources.values()].flatMap((one) => membersIn({ kind: "object", fields: one.fields }));
   const hidden = [...(settings?.declared.values() ?? [])].filter(({ secret }) => secret);
-  const secrets = new Set([...fields.filter(isSecret), ...hidden].map(({ name }) => name));
-  const templates = [...events.emittedBy.values()]
-    .flat()
-    .flatMap(({ targets }) => targets)
-    .flatMap((target) =>
-      target.kind === "email" && target.name === destination
-        ? Object.values<Template | readonly Template[]>({ ...target.message }).flat()
-        : [],
-    );
-  // One that the spec has dropped may have.
-  return (
-    templates.length === 0 ||
-    templates
-      .flatMap(expressionsOf)
-      .some(({ source }) => source.split(/\W+/).some((word) => secrets.has(word)))
+  const uses = [...events.emittedBy.values()].flat().flatMap(({ targets, vars }) =>
+    targets.flatMap((target) => {
+      if (target.kind !== "email" || target.name !== destination) return [];
+      const own = parts.flatMap((part) => target.message[part] ?? []).flatMap(expressionsOf);
+      const read = [...vars].filter(([name]) => readsMember(own, "vars", [name]));
+      return [[...own, ...read.flatMap(([, template]) => expressionsOf(template))]];
+    }),
   );
+  const names = namesRead(uses.flat());
+  // One that the spec has dropped may have.
+  return uses.length === 0 || [...fields.filter(isSecret), ...hidden].some(({ name }) => names.has(name));
 }
 
-function previewEmail(model: Model, { destination, payload = "" }: Addressed): Preview {
+export function previewEmail(model: Model, { destination, payload = "" }: Addressed): Preview {
+  if (readsSecret(model, destination, ADDRESSES)) return { withheld: "its addresses may hold a secret" };
   const email = JSON.parse(payload) as EmailMessage;
-  if (!readsSecret(model, destination)) return { email };
+  if (!readsSecret(model, destination, TEXTS)) return { email };
   const { from, to, cc, bcc, replyTo } = email;
   return { email: { from, to, cc, bcc, replyTo }, withheld: "its text may hold a secret" };
 }

@@ -12,7 +12,9 @@ import { createId } from "../../core/values/random.js";
 import { hashSecret, presentKey } from "../../runtime/auth/credentials.js";
 import { FailureLimit } from "../../runtime/auth/failures.js";
 import { selectAll } from "../../runtime/engine/call.js";
+import { openExchange } from "../http/handler.js";
 import { headerOf, type WireRequest } from "../http/message.js";
+import { checkAdmission, listClaims } from "../http/rate.js";
 import type { Service } from "../service/service.js";
 import { parse, text } from "./call.js";
 import type { Visitor, Ways } from "./types.js";
@@ -96,7 +98,7 @@ async function findOperator(
 }
 
 async function runFlow(
-  { engine, model }: Service,
+  { engine, model, rates }: Service,
   request: WireRequest,
   { caller, pass }: Identity,
   name: string,
@@ -106,6 +108,9 @@ async function runFlow(
   const operation = accounts.operations.get(name);
   if (operation === undefined) throw new Refusal("not_found", "This service has no such way to sign in.");
   const actor = { ...engine.system(DIRECTORY), caller: { ...caller, tenant: DIRECTORY, roles: [] }, pass };
+  const exchange = openExchange(request);
+  const claims = listClaims(model, exchange, operation, actor.caller);
+  if (claims.length > 0) checkAdmission(model, exchange, await rates.take(claims));
   const visit = { address: request.address, agent: headerOf(request, "user-agent"), url: request.url };
   const call = { output: "record", operation, selection: selectAll(accounts), body, visit } as const;
   return (await engine.execute({ ...actor, requestId: createId("console_") }, call)).value;

@@ -118,17 +118,21 @@ async function callApi(
   const answer = async (call: Call): Promise<WireReply> => {
     const { body, tenant, query, actor } = call;
     const started = performance.now();
-    const result = await route(call);
-    if (!(key in READS))
+    const record = (more: Readonly<Record<string, string | undefined>>): void =>
       host.audit?.({
         action: isObject(body) && typeof body.operation === "string" ? body.operation : path,
         tenant,
         address: request.address,
-        id: (result as { id?: string }).id,
         resource: query.get("resource") ?? undefined,
         by: actor.operator?.id,
         request_id: actor.requestId,
+        ...more,
       });
+    const result = await Promise.resolve(route(call)).catch((error: unknown) => {
+      if (key in WRITES && error instanceof Refusal) record({ refused: error.code });
+      throw error;
+    });
+    if (!(key in READS)) record({ id: (result as { id?: string }).id });
     const reply = path.endsWith(".csv") ? (result as WireReply) : json(200, result);
     // The page asks the less often, the longer an answer takes.
     const timing = `work;dur=${(performance.now() - started).toFixed(1)}`;

@@ -6,7 +6,8 @@ import { allOf, type Condition } from "../../core/model/query.js";
 import { EVENT_RESOURCE, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import { notFound, readId } from "../../runtime/engine/call.js";
-import { previewDelivery } from "../../runtime/workers/preview.js";
+import type { Addressed } from "../../runtime/engine/deliver.js";
+import { previewDelivery, previewEmail } from "../../runtime/workers/preview.js";
 import { findResource, isAmong, pageOf, readOffset, readSome, type Call, type Desk } from "./call.js";
 import { PAGE, type Attempt, type DeliveryDetails, type DeliveryView, type Listed } from "./types.js";
 import { showTime } from "./values.js";
@@ -53,8 +54,10 @@ export async function listDisabled(desk: Desk, limit: number, among?: readonly s
 }
 
 /** A subscription is shown by its label. A named webhook's address may be a setting, or hold a secret. */
-function findRecipient({ kind, destination, payload = "{}" }: Stored): string {
+function findRecipient(model: Model, stored: Stored): string {
+  const { kind, destination, payload = "{}" } = stored;
   const { to, email } = JSON.parse(payload) as { to?: string[]; email?: string };
+  if (to !== undefined && previewEmail(model, stored as Addressed).email === undefined) return destination;
   return (kind === "email" && (to?.join(", ") ?? email)) || destination;
 }
 
@@ -80,7 +83,7 @@ async function showDeliveries(
       reason,
       event: event && stored.event,
       about: resource && { resource: resource.name, id: String(idOf(resource, event?.data as Values)) },
-      to: findRecipient(stored),
+      to: findRecipient(desk.engine.model, stored),
       subscription,
       isDisabled: subscription !== undefined && disabled.includes(subscription),
       attempts: attempts.length,

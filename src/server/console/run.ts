@@ -7,7 +7,14 @@ import type { Model } from "../../core/model/model.js";
 import { idOf, resourceOf, type Operation } from "../../core/model/resource.js";
 import { quote } from "../../core/values/text.js";
 import { toInput } from "../../core/values/write.js";
-import { readId, selectAll, selectById, type RecordCall, type Selection } from "../../runtime/engine/call.js";
+import {
+  readId,
+  selectAll,
+  selectById,
+  type Actor,
+  type RecordCall,
+  type Selection,
+} from "../../runtime/engine/call.js";
 import { wordRefusal } from "../http/errors.js";
 import { openExchange } from "../http/handler.js";
 import { object, parse, text, type Call, type Desk } from "./call.js";
@@ -25,12 +32,18 @@ const RUN = z.strictObject({
   subject: text.refine(isCallerName, 'must have 1 to 255 characters and not start with "$"').optional(),
 });
 
-/** An operator is held to a rule of `allow` that asks only who the caller is. Deliveries are the runtime's to look after. */
-export function checkOperator({ engine, actor }: Desk, operation: Operation): void {
-  const { operator, version } = actor;
-  if (operator === undefined || resourceOf(engine.model.resources, operation).holds === "deliveries") return;
-  const caller = operation.realm === undefined ? operator : { ...operator, tenant: DIRECTORY };
-  engine.checkCaller({ caller, version }, operation);
+/** An operator writes as they would over the API. Deliveries are the runtime's to look after. */
+export function writerOf({ engine, actor }: Desk, operation: Operation): Actor {
+  const { operator, ...system } = actor;
+  if (operator === undefined || resourceOf(engine.model.resources, operation).holds === "deliveries")
+    return actor;
+  return { ...system, caller: operation.realm === undefined ? operator : { ...operator, tenant: DIRECTORY } };
+}
+
+/** By a rule that asks only who the caller is. */
+export function checkOperator(desk: Desk, operation: Operation): void {
+  const writer = writerOf(desk, operation);
+  if (writer !== desk.actor) desk.engine.checkCaller(writer, operation);
 }
 
 export function findOffered(desk: Desk, id: string): Operation {
@@ -48,8 +61,15 @@ export function selectTarget(model: Model, operation: Operation, id = ""): Selec
 }
 
 /** In the words that the spec has for it. Its wording of the runtime's own errors is for programs, and often says less. */
-function reword({ engine: { model }, request }: Call, operation: Operation, refusal: Refusal): Refusal {
+function reword(
+  { engine: { model }, request, actor }: Call,
+  operation: Operation,
+  refusal: Refusal,
+): Refusal {
   const { code, facts } = refusal;
+  // They read past row rules, but do not write past them.
+  if (code === "not_found" && actor.operator !== undefined)
+    return new Refusal(code, "The record is gone, or the spec's rules keep your roles from it.", facts);
   const route = model.endpoints.routes.find((one) => one.operation.id === operation.id);
   const worded = wordRefusal(model, { ...openExchange(request), route }, refusal);
   const error = model.errors.codes.get(code);
@@ -70,6 +90,8 @@ export async function runOperation(call: Call): Promise<Outcome> {
   const operation = findOffered(call, run.operation);
   const resource = resourceOf(model.resources, operation);
   const { time } = model.endpoints;
+  if (actor.operator !== undefined && run.subject !== undefined)
+    throw new Refusal("forbidden", "An operator acts in their own name.");
   const asked: RecordCall = {
     output: "record",
     operation,
@@ -81,7 +103,7 @@ export async function runOperation(call: Call): Promise<Outcome> {
     subject: run.subject,
   };
   const { record, failure, value } = await engine
-    .execute(actor, asked, {
+    .execute(writerOf(call, operation), asked, {
       render: (result) => result,
       // An operator sees more than a client does, so what looks unchanged on the wire may be an edit.
       echo: (_, values) => toInput(resource.fields, showFields(resource.fields, values), time.input),

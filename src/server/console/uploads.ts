@@ -13,7 +13,7 @@ import { malformed } from "../http/message.js";
 import type { Pair } from "../http/query.js";
 import type { Call, Desk } from "./call.js";
 import { listInputs } from "./fields.js";
-import { findOffered, selectTarget } from "./run.js";
+import { findOffered, selectTarget, writerOf } from "./run.js";
 
 export interface FileAddress {
   readonly id: string;
@@ -88,7 +88,8 @@ export async function withUploads<T>(call: Call, use: (call: Call) => Promise<T>
   const selection = selectTarget(model, operation, id);
   // The time limit is on a stall, and not on the transfer.
   const renew = (): Actor => ({ ...call.actor, deadline: performance.now() + model.limits.timeout });
-  const receiving = new Receiving(engine, renew, { operation, selection });
+  const writer = (): Actor => writerOf({ ...call, actor: renew() }, operation);
+  const receiving = new Receiving(engine, writer, { operation, selection });
   const body = request.streamBody();
   try {
     const pairs = await readParts(request, model.limits, untilStalled(body, model.limits.timeout), (part) => {

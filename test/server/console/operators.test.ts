@@ -175,11 +175,70 @@ test("an operator keeps to their roles and leaves no way in, and can still help 
   ).body;
   expect([(await client(url).get(link)).text, (await fetch(usual)).status]).toEqual(["bytes", 404]);
   expect((await run(admin, "customer.delete", { id: customer.id })).status).toBe(200);
-  expect(audited.map(({ action, by }) => `${action} ${by}`)).toEqual(
+  expect(audited).toContainEqual(
+    expect.objectContaining({ action: "customer.delete", refused: "forbidden" }),
+  );
+  expect(audited.filter((entry) => !entry.refused).map(({ action, by }) => `${action} ${by}`)).toEqual(
     ["tenants/move", "link", "customer.delete"].map((action) => `${action} $operator:sam`),
   );
   expect((await bearing(TOKEN).get("/tenants?q=ACM")).body.data).toMatchObject([
     { id: "acme", status: "suspended" },
+  ]);
+});
+
+test("an operator writes in the console just what they may over the API", async () => {
+  const { bearing, service } = await servedConsole(`ninefold: 1
+resources:
+  payout:
+    fields:
+      maker: { type: string, readOnly: true, default: =caller.id }
+      rate: { type: integer, write: '="finance" in caller.roles' }
+    children: { lines: { resource: line, create: true } }
+    actions: { sign: { require: [{ that: =caller.id != self.maker }] }, approve: {} }
+  line: { fields: { payout: { type: ref, to: payout, required: true } } }
+auth:
+  schemes: { key: { type: apiKey } }
+  roles: [staff, finance]
+  operator: { role: staff, tenant: platform }
+  allow:
+    "*": true
+    payout.approve: '="finance" in caller.roles && self.maker != caller.id'
+    line.create: '="finance" in caller.roles'
+`);
+  const as = async (subject, roles) => {
+    const { secret } = await service.keys.create({ tenant: "platform", roles, subject });
+    return (operation, more = {}) => bearing(secret).post("/run?tenant=acme", { operation, ...more });
+  };
+  const [sam, fay] = [await as("sam", ["staff"]), await as("fay", ["staff", "finance"])];
+  const { id } = (await sam("payout.create")).body;
+  const attempts = [
+    ["payout.approve", { id }],
+    ["payout.sign", { id }],
+    ["payout.update", { id, input: { rate: 1 } }],
+    ["payout.create", { input: { lines: [{}] } }],
+    ["payout.sign", { id, subject: "ann" }],
+  ] as const;
+  const tryAll = async (run) => {
+    const statuses: number[] = [];
+    for (const [operation, more] of attempts) statuses.push((await run(operation, more)).status);
+    return statuses;
+  };
+  expect(await tryAll(sam)).toEqual([403, 422, 403, 403, 403]);
+  expect(await tryAll(fay)).toEqual([200, 200, 200, 200, 403]);
+});
+
+test("a viewer invites no other, and signing in counts against the spec's limit on logins", async () => {
+  const limited = `${OFFICE}\nlimits: { rate: { logins: { requests: 2, per: 1h, by: address, operations: [$account.login] } } }`;
+  const { anonymous, hire, signIn } = await openPlatform(limited);
+  await hire("vi@example.com", ["auditor"]);
+  const own = anonymous.with({ authorization: `Bearer ${(await signIn("vi@example.com")).body.token}` });
+  expectError(
+    await own.post("/auth/invitations", { email: "x@example.com", roles: ["auditor"] }),
+    403,
+    "forbidden",
+  );
+  expect([(await signIn("vi@example.com")).status, (await signIn("vi@example.com")).status]).toEqual([
+    200, 429,
   ]);
 });
 
@@ -217,6 +276,7 @@ events:
   emails:
     plain: { on: login.made, from: a@example.com, to: b@example.com, cc: c@example.com, subject: Welcome, text: Hello }
     secret: { on: login.made, from: a@example.com, to: d@example.com, subject: Yours, text: =self.pin }
+    hush: { on: login.made, from: a@example.com, to: "=self.pin + '@example.com'", subject: Hush, text: Hello }
 `,
     { sendEmail() {} },
   );
@@ -228,5 +288,6 @@ events:
     cc: ["c@example.com"],
     text: "Hello",
   });
+  expect(JSON.stringify(data) + (await read("hush")).text).not.toContain("SECRET");
   expect((await read("d@example.com")).text).toMatch(/^(?![^]*SECRET)[^]*may hold a secret/);
 });

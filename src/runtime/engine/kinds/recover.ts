@@ -23,7 +23,7 @@ function findEnabling({ type, default: usual }: Field, off: Value): Value | unde
   return [...(usual?.kind === "literal" ? [usual.value] : []), ...others].find((value) => value !== off);
 }
 
-/** The resource's own update, or the transition that best undoes its disabling. */
+/** The resource's own update, or the transition that best undoes its disabling, under the rules of that. */
 function toEnabling(
   resource: Resource,
   { field, off, reason }: NonNullable<Subscriptions["enabled"]>,
@@ -34,7 +34,7 @@ function toEnabling(
   if (machine === undefined) {
     const on = findEnabling(mustGet(resource.fields, field), off);
     return {
-      ...toStep(standardOperation(resource, "update"), target, 1),
+      ...toStep(standardOperation(resource, "update"), target, resource.operations.has("update") ? 0 : 1),
       fields: { ...fields, [field]: on },
     };
   }
@@ -44,7 +44,7 @@ function toEnabling(
     throw new Refusal("invalid_state", `No one transition enables this ${resource.name}. Enable it first.`, {
       resource: resource.name,
     });
-  return { ...toStep(mustGet(resource.operations, way.name), target, 1), fields };
+  return { ...toStep(mustGet(resource.operations, way.name), target, 0), fields };
 }
 
 export async function recoverSubscription(work: Work, call: RecordCall, echo?: Echo): Promise<RecordResult> {

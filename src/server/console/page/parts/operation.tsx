@@ -147,7 +147,10 @@ interface Props {
 }
 
 export function OperationDialog({ resource, operation, record, given, onClose }: Props): VNode {
-  const { tenant } = useSession().place;
+  const { place, status } = useSession();
+  const { tenant } = place;
+  const behalf =
+    status.visitor.operator === undefined && operation.subject && toSubjectField(operation.subject);
   const type = toObjectType(operation.inputs);
   const isEdit = operation.takes === "patch";
   const [id] = useState(record && resource && toText(record.values[resource.idField]));
@@ -191,7 +194,7 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
       return [(readDraft(type, from, found) ?? {}) as JsonObject, found];
     };
     const [values, found] = read(draft);
-    if (operation.subject?.required === true && subject.text === "")
+    if (behalf && behalf.required && subject.text === "")
       found.mistakes.push({ id: subject.id, detail: "is required" });
     setMistakes(found.mistakes);
     if (found.mistakes.length > 0) return;
@@ -223,7 +226,6 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
     `Nothing was stored. ${sayCount(mistakes.length, "value needs", "values need")} a change.`;
   const close = (): void => onClose(outcome?.id);
   const title = `${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource?.name ?? "")}`;
-  const behalf = operation.subject && toSubjectField(operation.subject);
   return (
     <Dialog title={title.trim()} onClose={close}>
       {outcome ? (
