@@ -12,8 +12,10 @@ const PAGES = ["README.md", ...findPages("docs"), ...findPages("examples")];
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 
 // A yaml block that starts with "ninefold:" begins a spec, and the blocks after it add to that spec.
+// A yml block is a scenario file.
 test.each(PAGES)("the specs in %s have no mistakes", (page) => {
   const specs = read(page)
+    .replace(/```yml\n.*?```/gs, "")
     .split(/^(?=```yaml\nninefold:)/m)
     .filter((part) => part.includes("```yaml"));
   const problems = specs.flatMap((spec) =>

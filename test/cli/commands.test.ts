@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
@@ -124,6 +124,18 @@ test("init writes a spec that passes check and its scenarios, and overwrites nei
   writeFileSync(join(cwd, "service.yaml"), "mine");
   expect((await ninefold(["init"], { cwd })).code).toBe(1);
   expect(readFileSync(join(cwd, "service.yaml"), "utf8")).toBe("mine");
+});
+
+test("init copies a whole example, or nothing of it", async () => {
+  const cwd = scratch();
+  const init = (name) => ninefold(["init", "--example", name], { cwd });
+  expect((await init("../src")).stderr).toMatch(/no example "..\/src". There are .*ledger/);
+  writeFileSync(join(cwd, "payouts.ts"), "mine");
+  expect((await init("ledger")).stderr).toContain("payouts.ts exists already");
+  expect(readdirSync(cwd)).toEqual(["payouts.ts"]);
+  rmSync(join(cwd, "payouts.ts"));
+  expect((await init("ledger")).code).toBe(0);
+  expect((await ninefold(["test"], { cwd })).stdout).toContain(" 0 failed");
 });
 
 test("the curl line that npm start prints works", async () => {
