@@ -2,6 +2,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { runSql } from "../support/database.js";
 import { ROOT, scratch } from "../support/files.js";
 import { mailbox } from "../support/mailbox.js";
 import { CLI, launch, listening } from "../support/process.js";
@@ -72,5 +73,6 @@ test("the tutorial leads from an empty folder to a product that is tested and se
   Object.assign(env, { SMTP: url, NINEFOLD_ENCRYPTION_KEY: "a key for tests that is long enough to pass" });
   await serve(deploy);
   await addTask(() => messages[0]?.text ?? "");
-  expect(await run(backUp)).toContain("backup.db");
+  await run(backUp);
+  expect(await runSql(join(cwd, "backup.db"), "SELECT title FROM task")).toEqual([{ title: "Read on" }]);
 });
