@@ -149,11 +149,10 @@ resources:
         realm: session
         needs: update
         takesProfile: optional
-        errors: [already_exists, forbidden, otp_required, rate_limited]
+        errors: [already_exists, forbidden, rate_limited]
         input:
           email: { type: string, format: email, maxLength: 254 }
           password: { type: string, maxLength: 1024, description: A new one. }
-          otp: *otp
         returns: *own
       disclose:
         description: Gives all that is held on the caller, here and in each tenant.

@@ -11,9 +11,9 @@ resources:
     id: { hidden: true }
     timestamps: { created: false, updated: false }
     fields:
-      username: { type: string, required: true, unique: true, maxLength: 100, pattern: "^[^/\\s]+$" }
-      bio: { type: string, maxLength: 5000, default: "" }
-      image: { type: string, maxLength: 2000, default: "" }
+      username: { type: string, required: true, unique: true, maxLength: 100, pattern: "^[^./\\s][^/\\s]*$" }
+      bio: { type: string, maxLength: 5000, required: true, default: "" }
+      image: { type: string, maxLength: 2000, required: true, default: "" }
       following: { type: boolean, computed: "=self.followers.exists(f, f.follower == caller.id)" }
     children:
       followers: { resource: follow, by: author }
@@ -58,13 +58,13 @@ resources:
       create:
         set:
           # The number keeps articles with one title apart.
-          slug: =(self.title + ' ' + string(self.number)).slug()
+          slug: =(self.title.slug().take(100) + ' ' + string(self.number)).slug()
           tagList: =self.tagList.distinct().sort()
         effects:
           - &tags { create: tag, each: =self.tagList, key: name, set: { name: =item }, as: tags }
           - { update: =effects.tags, set: { uses: =item.uses + 1 } }
       update:
-        set: { slug: "=(next.title + ' ' + string(self.number)).slug()" }
+        set: { slug: "=(next.title.slug().take(100) + ' ' + string(self.number)).slug()" }
       delete:
         effects:
           - *tags
@@ -120,7 +120,7 @@ endpoints:
     POST /users/login: { operation: $account.login, request: { wrap: user }, status: 200, body: *opened }
     GET /user:
       operation: $account.get
-      body: &current { user: { ...: =result.profile, token: "=request.headers.authorization.split(' ')[1]" } }
+      body: &current { user: { ...: =result.profile, token: "=request.headers.authorization.substring(size('Token')).trim()" } }
     PUT /user: { operation: $account.update, request: { wrap: user }, body: *current }
 
     GET /profiles/{username}: user.get

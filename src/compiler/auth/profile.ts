@@ -40,7 +40,7 @@ function findProblem(resource: Resource, taken: readonly Field[]): string | unde
   return unfilled && `${name} needs "${unfilled.name}", which sign-up cannot take. Give it a default.`;
 }
 
-/** The operations whose result has the profile too, where there is only one. */
+/** The operations whose result has the profile too, where people update it with their account. */
 const SHOWING = new Set(["signup", "login", "redeem", "get", "update"]);
 
 /** What a person gave of their profile and needs no rule to see, with their address. */
@@ -66,16 +66,11 @@ function withProfile({ name, returns }: Operation, profile: Field): Operation["r
   return { ...returns, type: { ...returns.type, fields } };
 }
 
-export function declareProfile(
-  context: Context,
-  name: string,
-  { tenant, update }: { readonly tenant?: string; readonly update?: boolean },
-  at: Path,
-): void {
+export function declareProfile(context: Context, name: string, update: boolean, at: Path): void {
   const [resource, accounts] = [findResource(context, name, at), context.resources.get(ACCOUNT)];
   if (resource === undefined || accounts === undefined) return;
   const fields = listProfileFields(resource);
-  const isFixed = update === true && !resource.operations.has("update");
+  const isFixed = update && !resource.operations.has("update");
   const problem = isFixed
     ? `${name} has no update, which "update: true" runs.`
     : findProblem(resource, fields);
@@ -93,7 +88,7 @@ export function declareProfile(
         takesProfile === "needed" && isNeeded(field) && !creationOf(resource).set.has(field.name);
       input.set(field.name, { name: field.name, role: "data", type, description, time, required });
     }
-    const returns = tenant === undefined ? operation.returns : withProfile(operation, describeShown(fields));
+    const returns = update ? withProfile(operation, describeShown(fields)) : operation.returns;
     const widened = { ...operation, input, returns };
     accounts.operations.set(operation.name, widened);
     context.operations.set(operation.id, widened);

@@ -129,7 +129,7 @@ export function listProfileFields({ fields }: Resource): Field[] {
   );
 }
 
-/** The member of a result that shows the caller's profile, where all accounts share a tenant. */
+/** The member of a result that shows the caller's profile, where they update it with their account. */
 export const SHOWN_PROFILE = "profile";
 
 /** A mail that waits in the outbox. Its token is drawn as it is sent, so that it is stored nowhere. */

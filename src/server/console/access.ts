@@ -44,6 +44,8 @@ export interface Access {
   readonly operator?: Caller;
   /** For an operator who is a person. */
   readonly session?: Identity;
+  /** Who the API takes an operator for in a tenant. Where they are a member, that is no outsider. */
+  readonly placeIn?: (tenant: string) => Promise<Identity>;
 }
 
 /** One answer for both, so that it confirms no password. */
@@ -51,8 +53,13 @@ function notAccepted(): Refusal {
   return new Refusal("unauthenticated", "These credentials are not right, or are not an operator's.");
 }
 
-/** The page sends every secret as a bearer's. This puts it where its scheme looks, and names the operators' home. */
-function present({ auth }: Model, { url, address, origin }: WireRequest, secret: string): Presented {
+/** The page sends every secret as a bearer's. This puts it where its scheme looks, and names a tenant: by default the operators' home. */
+function present(
+  { auth }: Model,
+  { url, address, origin }: WireRequest,
+  secret: string,
+  named?: string,
+): Presented {
   const tenant = auth.operator?.tenant ?? "";
   const { header, scheme = [] } = (secret.startsWith(SESSION_PREFIX) && accountsOf(auth)) || {};
   const { headers: own, query } =
@@ -62,7 +69,7 @@ function present({ auth }: Model, { url, address, origin }: WireRequest, secret:
   const sent = Object.entries({
     authorization: `Bearer ${secret}`,
     ...own,
-    [auth.tenantHeader ?? ""]: tenant,
+    [auth.tenantHeader ?? ""]: named ?? tenant,
   });
   const headers = Object.fromEntries(sent.map(([name, value]) => [name.toLowerCase(), value]));
   const readBody = (): Promise<Buffer> => Promise.resolve(Buffer.alloc(0));
@@ -94,6 +101,7 @@ async function findOperator(
     visitor: { operator: name, readOnly },
     operator: { ...caller, id: OPERATOR + caller.id },
     session: pass?.session === undefined ? undefined : identity,
+    placeIn: (tenant) => service.authenticate(present(service.model, request, secret, tenant)),
   };
 }
 

@@ -7,6 +7,7 @@ import type { Model } from "../../core/model/model.js";
 import { listingOf } from "../../core/model/operations.js";
 import type { Condition } from "../../core/model/query.js";
 import type { Resource } from "../../core/model/resource.js";
+import type { Identity } from "../../core/model/scheme.js";
 import type { Values } from "../../core/model/value.js";
 import { isUnstorable, quote } from "../../core/values/text.js";
 import type { IssuedKey } from "../../runtime/auth/keyring.js";
@@ -32,6 +33,8 @@ export interface Desk {
   readonly tenant: string;
   /** The system, with the operator who has signed in, if one has. */
   readonly actor: Actor;
+  /** Who the API takes that operator for here. */
+  readonly placed?: Identity;
 }
 
 export interface Call extends Desk {

@@ -103,6 +103,15 @@ async function checkWriter({ engine, tenant, visitor, actor }: Call, path: strin
     throw new Refusal("not_found", "There is no such tenant.");
 }
 
+/** Only what runs an operation, or says which may run, needs it. A tenant that is not there has no place for anyone. */
+async function place(call: Call, path: string, { placeIn }: Access): Promise<Call> {
+  const isNeeded = path === "run" || path === "status";
+  if (!isNeeded || placeIn === undefined || call.visitor.readOnly) return call;
+  return (await findTenant(call.engine, call.tenant))
+    ? { ...call, placed: await placeIn(call.tenant) }
+    : call;
+}
+
 async function callApi(
   host: ConsoleHost,
   service: Service,
@@ -113,26 +122,26 @@ async function callApi(
   const key = `${request.method} ${path}`;
   const route = getOwn(READS, key) ?? getOwn(DOWNLOADS, key) ?? getOwn(WRITES, key);
   if (route === undefined) throw new Refusal("not_found", "The console has no such route.");
-  const opened = openCall(host, service, visit, access);
-  if (key in WRITES) await checkWriter(opened, path);
-  const answer = async (call: Call): Promise<WireReply> => {
-    const { body, tenant, query, actor } = call;
-    const started = performance.now();
-    const record = (more: Readonly<Record<string, string | undefined>>): void =>
-      host.audit?.({
-        action: isObject(body) && typeof body.operation === "string" ? body.operation : path,
-        tenant,
-        address: request.address,
-        resource: query.get("resource") ?? undefined,
-        by: actor.operator?.id,
-        request_id: actor.requestId,
-        ...more,
-      });
-    const result = await Promise.resolve(route(call)).catch((error: unknown) => {
-      if (key in WRITES && error instanceof Refusal) record({ refused: error.code });
-      throw error;
+  const opened = await place(openCall(host, service, visit, access), path, access);
+  const record = ({ body, tenant, query, actor }: Call, more: { id?: string; refused?: string }): void =>
+    host.audit?.({
+      action: isObject(body) && typeof body.operation === "string" ? body.operation : path,
+      tenant,
+      address: request.address,
+      resource: query.get("resource") ?? undefined,
+      by: actor.operator?.id,
+      request_id: actor.requestId,
+      ...more,
     });
-    if (!(key in READS)) record({ id: (result as { id?: string }).id });
+  const refuseWrite = (call: Call, error: unknown): never => {
+    if (key in WRITES && error instanceof Refusal) record(call, { refused: error.code });
+    throw error;
+  };
+  if (key in WRITES) await checkWriter(opened, path).catch((error: unknown) => refuseWrite(opened, error));
+  const answer = async (call: Call): Promise<WireReply> => {
+    const started = performance.now();
+    const result = await Promise.resolve(route(call)).catch((error: unknown) => refuseWrite(call, error));
+    if (!(key in READS)) record(call, { id: (result as { id?: string }).id });
     const reply = path.endsWith(".csv") ? (result as WireReply) : json(200, result);
     // The page asks the less often, the longer an answer takes.
     const timing = `work;dur=${(performance.now() - started).toFixed(1)}`;

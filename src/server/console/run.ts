@@ -32,12 +32,12 @@ const RUN = z.strictObject({
   subject: text.refine(isCallerName, 'must have 1 to 255 characters and not start with "$"').optional(),
 });
 
-/** An operator writes as they would over the API. Deliveries are the runtime's to look after. */
-export function writerOf({ engine, actor }: Desk, operation: Operation): Actor {
+/** An operator writes as they would over the API. */
+export function writerOf({ actor, placed }: Desk, operation: Operation): Actor {
   const { operator, ...system } = actor;
-  if (operator === undefined || resourceOf(engine.model.resources, operation).holds === "deliveries")
-    return actor;
-  return { ...system, caller: operation.realm === undefined ? operator : { ...operator, tenant: DIRECTORY } };
+  if (operator === undefined) return actor;
+  if (operation.realm !== undefined) return { ...system, caller: { ...operator, tenant: DIRECTORY } };
+  return { ...system, caller: placed?.caller ?? operator, pass: placed?.pass };
 }
 
 /** By a rule that asks only who the caller is. */

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { compileSpec } from "../../../src/index.js";
 import { OTHER_PASSWORD, PASSWORD, serveAccounts, succeed } from "../../support/accounts.js";
+import { expectError } from "../../support/client.js";
 
-const blog = (
-  scheme = "tenant: main, members: user, verify: optional, update: true",
-  user = "",
-) => `ninefold: 1
+const UPDATING = "tenant: main, members: user, verify: optional, update: true";
+
+const blog = (scheme = UPDATING, user = "") => `ninefold: 1
 resources:
   user:
     fields:
@@ -97,9 +97,16 @@ test("someone who has left changes nothing", async () => {
   expect((await ann.patch("/auth/me", { bio: "Back" })).status).toBe(403);
 });
 
+test("a suspended tenant's profiles stay as they are", async () => {
+  const { ann, service } = await start();
+  await service.run({ tenant: "main", operation: "$tenant.suspend", id: "main" });
+  expectError(await ann.patch("/auth/me", { bio: "New" }), 403, "tenant_suspended");
+});
+
 test("it is offered only where it is asked for, and guessable passwords likewise", async () => {
   const { ann, anyone } = await start(blog("tenant: main, members: user, password: { guessable: true }"));
   expect((await ann.patch("/auth/me", { bio: "New" })).status).toBe(405);
+  expect((await ann.get("/auth/me")).body).not.toHaveProperty("profile");
   const signUp = async (password) =>
     (await anyone.post("/auth/signup", { email: "b@example.com", password })).status;
   expect([await signUp("passwordpassword"), await signUp("password")]).toEqual([202, 422]);
@@ -109,6 +116,11 @@ test.each([
   [blog("owner: admin, members: user, verify: optional, update: true"), 'needs "tenant"'],
   [blog("tenant: main, verify: optional, update: true"), 'needs "members"'],
   [blog("tenant: main, members: user, update: true"), 'needs "verify: optional"'],
+  [blog(`${UPDATING}, totp: true`), 'not safe with "totp"'],
+  [
+    blog(`${UPDATING}, providers: { work: { issuer: "https://id.example.com", clientId: a } }`),
+    'with "providers"',
+  ],
   [blog(undefined, "operations: { update: false }"), "user has no update"],
 ])("a spec that cannot have it is told why (%#)", (spec, words) => {
   expect(compileSpec(spec).diagnostics.map(({ message }) => message)).toContainEqual(

@@ -114,11 +114,12 @@ test("nobody else gets in, and signing out ends the session", async () => {
 });
 
 test("a viewer reads and downloads, and every write is refused", async () => {
-  const { url, keyFor, customer, service, run } = await openPlatform();
+  const { url, keyFor, customer, service, run, audited } = await openPlatform();
   const viewer = await keyFor(["auditor", "admin"]);
   const edit = { operation: "customer.update", id: customer.id, input: { name: "Changed" } };
   for (const route of Object.keys(WRITES))
     expectError(await viewer.post(`/${route.slice(5)}?tenant=acme`, edit), 403, "forbidden");
+  expect(audited.filter(({ refused }) => refused === "forbidden")).toHaveLength(Object.keys(WRITES).length);
   const upload = formOf({ run: '{"input":{}}', "/photo": fileOf("other", "b.png", "image/png") });
   expectError(
     await viewer.post(`/run?tenant=acme&operation=customer.update&id=${customer.id}`, upload),
@@ -187,7 +188,7 @@ test("an operator keeps to their roles and leaves no way in, and can still help 
 });
 
 test("an operator writes in the console just what they may over the API", async () => {
-  const { bearing, service } = await servedConsole(`ninefold: 1
+  const { bearing, service, url } = await servedConsole(`ninefold: 1
 resources:
   payout:
     fields:
@@ -225,6 +226,12 @@ auth:
   };
   expect(await tryAll(sam)).toEqual([403, 422, 403, 403, 403]);
   expect(await tryAll(fay)).toEqual([200, 200, 200, 200, 403]);
+
+  // At home they are no outsider, and so no second person.
+  const { secret } = await service.keys.create({ tenant: "platform", roles: ["staff"], subject: "sam" });
+  const own = await client(url, { authorization: `Bearer ${secret}` }).create("/payouts", {});
+  const signing = { operation: "payout.sign", id: own.id };
+  expectError(await bearing(secret).post("/run?tenant=platform", signing), 422, "validation_failed");
 });
 
 test("a viewer invites no other, and signing in counts against the spec's limit on logins", async () => {

@@ -95,6 +95,18 @@ function checkSettings({ reporter, roles }: Context, spec: AccountSpec, at: Path
     if (spec[key] === undefined) lacks(key, "People update their one profile", 'Add it, or remove "update".');
   if (spec.update === true && spec.verify !== "optional")
     lacks("verify: optional", "An update takes a new address unproved", 'Add it, or remove "update".');
+  // Either would take the word of whoever holds the new address, or held the account before.
+  for (const key of spec.update === true ? (["providers", "totp"] as const) : [])
+    if (spec[key] !== undefined && spec[key] !== false)
+      reporter.report(
+        [...at, key],
+        "conflict",
+        `"update" takes a new address unproved, which is not safe with "${key}".`,
+        {
+          hint: 'Remove "update". People then move by a mailed link.',
+          onKey: true,
+        },
+      );
   const mail = 'Write mail: { from: hello@example.com, pages: "https://app.example.com/auth" }.';
   if (spec.mail !== undefined) return;
   if (spec.verify !== "optional") lacks("mail", "Addresses are verified by a link", mail);
@@ -157,7 +169,7 @@ function compile(context: Context, spec: AccountSpec, at: Path): Settings<Accoun
   const [totp, cookie] = [ifOn(spec.totp), ifOn(spec.cookie)];
   const expires = toMilliseconds(spec.expires ?? "30d");
   checkSettings(context, spec, at);
-  if (members !== undefined) declareProfile(context, members, spec, [...at, "members"]);
+  if (members !== undefined) declareProfile(context, members, update, [...at, "members"]);
   return {
     owner,
     members,

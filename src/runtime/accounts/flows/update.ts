@@ -3,15 +3,16 @@ import { ACCOUNT, foldAddress, listProfileFields, MEMBER } from "../../../core/m
 import { Refusal } from "../../../core/model/errors.js";
 import type { JsonObject } from "../../../core/model/json.js";
 import { mustGet } from "../../../core/model/model.js";
+import { tenantSuspended } from "../../../core/model/tenants.js";
 import type { Values } from "../../../core/model/value.js";
 import { peek } from "../../../store/directory.js";
+import { readStatus } from "../../../store/tenants.js";
 import { Book } from "../../engine/books.js";
 import { selectById } from "../../engine/call.js";
 import { rolesOf } from "../../engine/members.js";
 import { submit } from "../../engine/submit.js";
 import type { Work } from "../../engine/work.js";
 import { addressTaken, endLogins, findAccount, isUnused } from "../accounts.js";
-import { challenge } from "../factors.js";
 import { announce, look, schemeOf, textOf, type Outcome, type Plan, type Request } from "../flow.js";
 import { copyAddress } from "../memberships.js";
 import { hashNewPassword } from "../passwords.js";
@@ -25,6 +26,7 @@ async function updateProfile(tenant: Work, { actor, call }: Request): Promise<vo
   const names = new Set(listProfileFields(resource).map(({ name }) => name));
   const sent = Object.entries((call.body ?? {}) as JsonObject).filter(([name]) => names.has(name));
   if (sent.length === 0) return;
+  if ((await readStatus(tenant.sql, tenant.tenant)) === "suspended") throw tenantSuspended();
   const target = await tenant.records.get(resource, actor.caller.id);
   if (target === undefined) throw new Refusal("forbidden", "This account has no profile.");
   const [operation, selection] = [
@@ -68,8 +70,6 @@ export async function updateAccount(request: Request): Promise<Plan> {
       const member = await members.get(id);
       if (member === undefined) return new Refusal("forbidden", "This account is no longer a member.");
       const moves = email !== undefined && foldAddress(email) !== account.address;
-      const second = (moves || password !== undefined) && (await challenge(work, request, account));
-      if (second instanceof Refusal) return second;
       await updateProfile(tenant, request);
       const changed = await announce(work, request, account, {
         ...(email !== undefined && (await moveTo(work, request, account, email))),
