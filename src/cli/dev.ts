@@ -28,8 +28,7 @@ function describe(observation: Observation): string {
     case "request":
       return `${observation.status || "dropped"} ${observation.method} ${observation.path} (${observation.milliseconds.toFixed(0)} ms)`;
     case "delivery":
-      // The mails of accounts are about no event.
-      return `${observation.event === "" ? "email" : `webhook ${observation.event}`} ${observation.outcome} ${observation.reason ?? ""}`;
+      return `delivery to ${observation.destination} ${observation.outcome} ${observation.reason ?? ""}`;
     case "timer":
       return `timer ${observation.operation} ${observation.record} ${observation.outcome} ${observation.reason ?? ""}`;
     case "credential":

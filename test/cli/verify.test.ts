@@ -181,6 +181,23 @@ auth:
   expect(stdout).toContain("No faults, 7 warnings. --random 1 repeats this run.");
 });
 
+test("it does not warn of a member who was promoted, or of an operation that is kept for effects", async () => {
+  const spec = project({
+    "service.yaml": `ninefold: 1
+resources:
+  charge: { fields: { paid: { type: integer, required: true, default: 0, readOnly: true }, owner: { type: string } } }
+  payment:
+    fields: { charge: { type: ref, to: charge, required: true } }
+    operations: { create: { effects: [{ update: =self.charge, set: { paid: =self.charge.paid + 1 } }] } }
+auth:
+  schemes: { people: { type: account, owner: admin, verify: optional } }
+  roles: [admin]
+  allow: { "*": ="admin" in caller.roles, $member.*: ="admin" in caller.roles, charge.update: false }
+`,
+  });
+  expect((await verify(spec, 600)).warnings).toEqual([]);
+});
+
 test("nothing leaves it, and the user's code is not even loaded unless it is asked for", async () => {
   const folder = scratch();
   const mark = (name) => `writeFileSync(${JSON.stringify(join(folder, name))}, "")`;

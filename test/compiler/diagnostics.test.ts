@@ -40,6 +40,17 @@ test("all mistakes come in one run, each with its place, and none twice", () => 
   ]);
 });
 
+test("an operation that was removed is not taken for a misspelt one", () => {
+  const spec = `ninefold: 1
+resources:
+  charge: { operations: { update: false } }
+  payment:
+    fields: { charge: { type: ref, to: charge } }
+    operations: { create: { effects: [{ update: =self.charge, set: {} }] } }
+`;
+  expect(mistakesOf(spec)).toEqual([expect.stringMatching(/"charge.update". If you have removed it/)]);
+});
+
 test("a diagnostic underlines the very name, inside has() too", () => {
   const { diagnostics } = compileSpec(
     edit(["=self.status == 'pending'", '"=has(self.noet)"']),

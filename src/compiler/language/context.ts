@@ -91,6 +91,13 @@ export function findOperation(context: Context, id: string, at: Path, onKey = fa
   const onlyIn = context.resources.has(resource) ? context.lacking.get(id) : builtIn?.onlyIn;
   if (builtIn !== undefined && onlyIn !== undefined)
     return reportAbsent(context, id, { ...builtIn, onlyIn }, at, onKey);
+  const isRemoved =
+    builtIn === undefined && context.resources.has(resource) && /\.(create|update|delete)$/.test(id);
+  if (isRemoved && !operations.has(id))
+    return reporter.report(at, "unknown_name", `There is no operation "${id}".`, {
+      hint: `If you have removed it, and effects need it, give it false in "allow" instead.`,
+      onKey,
+    });
   return operations.get(id) ?? reporter.reportUnknown(at, "operation", id, operations.keys(), onKey);
 }
 

@@ -1,9 +1,13 @@
 // What may be a mistake in a spec, and may be meant.
+import { MEMBER } from "../../core/model/accounts.js";
 import { SYSTEM } from "../../core/model/auth.js";
 import type { Path } from "../../core/model/json.js";
 import { mustGet, type Model } from "../../core/model/model.js";
+import { listRunAfter } from "../../core/model/operations.js";
 import { hasBuiltInName, idOf, type Operation } from "../../core/model/resource.js";
 import { addTo } from "../../core/model/shares.js";
+import { rolesOf } from "../../runtime/engine/members.js";
+import { peek } from "../../store/directory.js";
 import { Coverage, type PlaceOf } from "../scenarios/coverage.js";
 import type { Setting, Step } from "../scenarios/format.js";
 import { Unfinished, type LocalStage } from "../scenarios/local.js";
@@ -84,7 +88,11 @@ export class Warnings {
     if (!isWhole) return [...this.#seen.values()];
     const routed = new Set(this.#model.endpoints.routes.map(({ operation }) => operation.id));
     const operations = [...this.#model.operations.values()].filter(({ id }) => !hasBuiltInName(id));
-    const failing = operations.flatMap((one) => this.#judge(one, routed.has(one.id)) ?? []);
+    // To close one that effects run is how a spec keeps it for them.
+    const followers = new Set(operations.flatMap(listRunAfter));
+    const failing = operations
+      .filter(({ id }) => !followers.has(id) || this.#model.auth.allow.get(id) !== false)
+      .flatMap((one) => this.#judge(one, routed.has(one.id)) ?? []);
     const missed = [...this.coverage.tell("state").missed, ...this.coverage.tell("transition").missed]
       .filter(({ place }) => !failing.some((one) => one.place === place))
       .map(({ kind, name, place }): Warning => ({
@@ -136,7 +144,7 @@ export class Warnings {
     { activity }: Outcome,
   ): Promise<void> {
     const { engine } = stage.service;
-    const { roles = [], claims = {} } = this.#setting.callers[name] ?? {};
+    const { roles: first = [], claims = {} } = this.#setting.callers[name] ?? {};
     const { id, tenant, headers } = stage.callers.get(name) ?? stage.stranger;
     // Later commits are those of timers. A signer reads nothing anyway, and an operator is trusted.
     const changes =
@@ -145,6 +153,10 @@ export class Warnings {
       const key = `${operation.id} ${resource.name}`;
       const { cause } = circumstances ?? {};
       if (!before || !after || !cause?.effects.length || resource.builtIn || this.#seen.has(key)) continue;
+      // An earlier step may have changed a member's roles.
+      const members = this.#model.resources.get(MEMBER);
+      const member = members && (await peek(engine.database.reader, members, { tenant, id }));
+      const roles = member ? rolesOf(member) : first;
       const actor = { ...engine.system(tenant), caller: { id, tenant, roles, claims } };
       const sees = await engine.read(actor, ({ records, guard }) =>
         records.resolve(
