@@ -22,6 +22,9 @@ import { defaultOf } from "../../core/values/write.js";
 import type { FieldView, OperationView, Test, TypeView } from "./types.js";
 import { runsByItself } from "../../core/model/schedule.js";
 
+/** Text that may be longer than this is written in lines. */
+const LONGEST_LINE = 255;
+
 export function describeType(type: ValueType): TypeView {
   const { control } = entryOf(type);
   const [element, shownAs] = [elementOf(type), wireTypeOf(type, "rfc3339")];
@@ -35,6 +38,7 @@ export function describeType(type: ValueType): TypeView {
     control: open ? "json" : control,
     numeric: (shownAs === "integer" && type.kind !== "int64") || shownAs === "number",
     prose: (type.kind === "string" && (type.format ?? type.pattern ?? type.enum) === undefined) || undefined,
+    long: (type.kind === "string" && (type.maxLength ?? Infinity) > LONGEST_LINE) || undefined,
     format: type.kind === "string" ? type.format : undefined,
     enum: "enum" in type ? type.enum : undefined,
     to: type.kind === "ref" ? type.to : undefined,

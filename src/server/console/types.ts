@@ -38,6 +38,8 @@ export interface TypeView {
   readonly control?: Control;
   /** It is text of any form, which may have several lines. */
   readonly prose?: boolean;
+  /** Text with room for paragraphs. */
+  readonly long?: boolean;
   readonly format?: string;
   /** The media types that a file may have. */
   readonly accept?: readonly string[];

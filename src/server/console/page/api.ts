@@ -1,5 +1,5 @@
 // Requests to the server, and the hooks that keep their answers fresh.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Problem } from "../types.js";
 import { readPlace, toSearch, type Parameters } from "./place.js";
 
@@ -148,6 +148,13 @@ export function useData<T>(url: string | undefined, polling: Polling = "live"): 
     };
   }, [url, polling]);
   return url === undefined ? {} : state.url === url ? state : { data: state.data, isStale: true };
+}
+
+/** For what ends late: whether the view that began it is still shown. */
+export function usePresence(): () => boolean {
+  const isShown = useRef(true);
+  useLayoutEffect(() => () => void (isShown.current = false), []);
+  return () => isShown.current;
 }
 
 export interface Action {

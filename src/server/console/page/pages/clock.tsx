@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { Listed, TimerView } from "../../types.js";
 import { apiUrl, post, sandboxUrl, useData } from "../api.js";
 import { Await, Card, Empty, Form, Page, textOf } from "../parts/basics.js";
-import { askFirst } from "../parts/dialog.js";
+import { askFirst, notify } from "../parts/dialog.js";
 import { Table } from "../parts/table.js";
 import { Due, formatSpan, formatTime, nameTimer, RecordLink, Time } from "../parts/values.js";
 import { useSession } from "../session.js";
@@ -18,7 +18,8 @@ export function Clock(): VNode {
       title: `Advance the clock by ${by}?`,
       text: "Every timer on the way fires, and the clock never goes back.",
       label: "Advance",
-      onYes: () => post(sandboxUrl("clock"), { advance: by }),
+      onYes: () =>
+        post(sandboxUrl("clock"), { advance: by }).then(() => notify(`The clock has advanced by ${by}.`)),
     });
   const advanceTo = (due: string): void =>
     advance(`${Math.max(1, Math.ceil((Date.parse(due) - Date.parse(now)) / 1000))}s`);

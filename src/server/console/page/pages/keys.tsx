@@ -1,10 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { KeyView, Listed, Presented, SpecView, Status } from "../../types.js";
-import { apiUrl, Failure, post, useAction, useData } from "../api.js";
-import { takeFocus } from "../hands.js";
+import { apiUrl, Failure, post, useData } from "../api.js";
 import { Alert, Badge, Card, Empty, Form, Page, Secret, textOf } from "../parts/basics.js";
-import { askFirst, Buttons, Dialog, notify } from "../parts/dialog.js";
+import { askFirst, Buttons, Dialog, Ending, notify, useSending } from "../parts/dialog.js";
 import { Pages, Table } from "../parts/table.js";
 import { Time } from "../parts/values.js";
 import { useSession } from "../session.js";
@@ -32,7 +31,8 @@ export function NewKey({
 }): VNode {
   const { roles, keySchemes } = useSession().spec;
   const [secret, setSecret] = useState<string>();
-  const { run, busy, problem } = useAction();
+  const sending = useSending("New key");
+  const { run, problem, isShown } = sending;
   const create = async (data: FormData): Promise<void> => {
     const [subject, scheme, expires] = ["subject", "scheme", "expires"].map(
       (name) => textOf(data, name) || undefined,
@@ -45,11 +45,12 @@ export function NewKey({
       claims: readClaims(textOf(data, "claims")),
     };
     const key = await post<Presented & { secret: string }>(apiUrl("keys"), request);
-    if (onCreated) onCreated(key);
+    if (!isShown()) notify(<Secret name="key" value={key.secret} />, "lasting");
+    else if (onCreated) onCreated(key);
     else setSecret(key.secret);
   };
   return (
-    <Dialog title="New key" onClose={onClose}>
+    <Dialog title="New key" sending={sending} onClose={onClose}>
       {secret === undefined ? (
         <Form onSubmit={(data) => run(() => create(data))}>
           <label class="field">
@@ -86,21 +87,14 @@ export function NewKey({
             Claims
             <input name="claims" class="mono" placeholder='{"name": "value"}' />
           </label>
-          <Buttons label="Create" busy={busy} onCancel={onClose}>
+          <Buttons label="Create" sending={sending} onCancel={onClose}>
             <Alert problem={problem} />
           </Buttons>
         </Form>
       ) : (
-        <Form onSubmit={onClose}>
+        <Ending onClose={onClose}>
           <Secret name="secret" value={secret} />
-          <footer>
-            <div class="row">
-              <button class="primary" ref={takeFocus}>
-                Done
-              </button>
-            </div>
-          </footer>
-        </Form>
+        </Ending>
       )}
     </Dialog>
   );

@@ -2,9 +2,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Listed, Person, TenantView } from "../../types.js";
-import { apiUrl, ask, post, useAction, useData } from "../api.js";
+import { apiUrl, ask, post, useData, usePresence } from "../api.js";
 import { Alert, Badge, Card, Empty, Form, Page, textOf } from "../parts/basics.js";
-import { askFirst, Buttons, Dialog, notify, notifyOfFailure } from "../parts/dialog.js";
+import { askFirst, Buttons, Dialog, notify, notifyOfFailure, useSending } from "../parts/dialog.js";
 import { SearchBox } from "../parts/filters.js";
 import { Pages, Table } from "../parts/table.js";
 import { Time } from "../parts/values.js";
@@ -55,19 +55,22 @@ export function TenantTable({ rows }: { rows: readonly TenantView[] }): VNode {
 }
 
 function OpenNew({ onClose }: { onClose: () => void }): VNode {
-  const { run, busy, problem } = useAction();
+  const sending = useSending("New tenant");
+  const { run, problem, isShown } = sending;
   // The server says whether a tenant can have the name.
   const open = (tenant: string): Promise<void> =>
-    ask(apiUrl("status", { tenant })).then(() => go(linkTo([], { tenant })));
+    ask(apiUrl("status", { tenant })).then(() => {
+      if (isShown()) go(linkTo([], { tenant }));
+    });
   return (
-    <Dialog title="New tenant" onClose={onClose}>
+    <Dialog title="New tenant" sending={sending} onClose={onClose}>
       <Form onSubmit={(data) => run(() => open(textOf(data, "name")))}>
         <label class="field">
           Name
           <input name="name" autocomplete="off" />
         </label>
         <p class="muted">This opens it. It exists once it has a key or a record.</p>
-        <Buttons label="Open" busy={busy} onCancel={onClose}>
+        <Buttons label="Open" sending={sending} onCancel={onClose}>
           <Alert problem={problem} />
         </Buttons>
       </Form>
@@ -85,9 +88,11 @@ export function Tenants(): VNode {
   const { sandbox, visitor } = useSession().status;
   const [loaded, isNarrowed] = useDirectory<TenantView>("tenants");
   const [isAsking, setAsking] = useState(false);
+  const isShown = usePresence();
   const makeFresh = (): void =>
     void post<{ tenant: string }>("/_sandbox/tenants", {}).then(
-      ({ tenant }) => go(linkTo([], { tenant })),
+      ({ tenant }) =>
+        isShown() ? go(linkTo([], { tenant })) : notify(`The tenant ${tenant} was made.`, "lasting"),
       notifyOfFailure,
     );
   return (

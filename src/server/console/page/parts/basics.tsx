@@ -68,6 +68,10 @@ export function Empty({ title, children }: Parent & { title: string }): VNode {
   );
 }
 
+export function sayProblem({ errors, detail }: Problem): string {
+  return errors?.map((one) => `${one.pointer.slice(1)} ${one.detail}`.trim()).join("; ") || detail;
+}
+
 /** With `brought`, it is the answer to something that the visitor did, and is scrolled into sight. */
 export function Alert({ problem, brought }: { problem?: Problem; brought?: boolean }): VNode | null {
   const element = useRef<HTMLParagraphElement>(null);
@@ -75,10 +79,9 @@ export function Alert({ problem, brought }: { problem?: Problem; brought?: boole
     if (brought) element.current?.scrollIntoView({ block: "nearest" });
   }, [problem, brought]);
   if (problem === undefined) return null;
-  const details = problem.errors?.map(({ pointer, detail }) => `${pointer.slice(1)} ${detail}`.trim());
   return (
     <p ref={element} class="alert" role="alert">
-      {details?.join("; ") || problem.detail}
+      {sayProblem(problem)}
     </p>
   );
 }

@@ -15,8 +15,12 @@ interface Editing {
   readonly onChange: (draft: Draft) => void;
 }
 
-function submitOnEnter(event: KeyboardEvent & { currentTarget: HTMLTextAreaElement }): void {
+type Keystroke = KeyboardEvent & { currentTarget: HTMLTextAreaElement };
+
+/** Where lines are to be expected, Enter alone makes one. */
+function submitOnEnter(event: Keystroke, hasLines: boolean): void {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  if (hasLines && !event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
   event.currentTarget.form?.requestSubmit();
 }
@@ -51,13 +55,17 @@ function Control({
         ))}
       </select>
     );
-  const lines = Math.min(12, text.split("\n").length);
+  const lines = Math.min(12, text.split(/\r\n?|\n/).length);
+  const onKeyDown = (event: Keystroke): void =>
+    submitOnEnter(event, type.long === true || type.control === "json" || lines > 1);
   if (type.control === "json")
-    return <textarea {...common} class="mono" rows={Math.max(3, lines)} spellcheck={false} />;
+    return (
+      <textarea {...common} class="mono" rows={Math.max(3, lines)} spellcheck={false} onKeyDown={onKeyDown} />
+    );
   if (secret) return <input {...common} type="password" autocomplete="new-password" />;
   // An input would drop the line breaks of what is stored or pasted.
   if (type.prose === true || lines > 1)
-    return <textarea {...common} class="prose" rows={lines} onKeyDown={submitOnEnter} />;
+    return <textarea {...common} class="prose" rows={lines} onKeyDown={onKeyDown} />;
   // The browser's own controls for these give nothing at all for what is mistyped.
   const example = type.control && { date: "YYYY-MM-DD", time: "YYYY-MM-DD hh:mm", switch: "" }[type.control];
   const [offer, offered] = example

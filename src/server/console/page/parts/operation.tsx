@@ -3,11 +3,11 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { FieldView, OperationView, Outcome, Problem, RecordView, ResourceView } from "../../types.js";
 import { getOwn, isSame, type JsonObject } from "../../../../core/model/json.js";
-import { apiUrl, Failure, post, useAction } from "../api.js";
-import { takeFocus } from "../hands.js";
+import { apiUrl, Failure, post, toProblem } from "../api.js";
+import { linkTo } from "../place.js";
 import { findRefusal, sayCount, toTitle, toWords, useSession } from "../session.js";
 import { Alert, Code, Form, Secret } from "./basics.js";
-import { Buttons, Dialog, notify } from "./dialog.js";
+import { Buttons, Dialog, Ending, notify, useSending } from "./dialog.js";
 import {
   readDraft,
   toDraft,
@@ -56,10 +56,15 @@ interface Filling {
   readonly first: Draft;
   readonly draft: Draft;
   readonly subject: Draft;
+  /** It was sent, and no answer came. */
+  readonly isInDoubt?: boolean;
 }
 
 /** Forms that were left unsent, until the page is loaded again. */
 const unsent = new Map<string, Filling>();
+
+/** Forms whose answer is still to come. */
+const underWay = new Set<string>();
 
 const NO_SUBJECT: Draft = { id: "subject", text: "" };
 
@@ -106,15 +111,9 @@ function Conflict({
   );
 }
 
-function Result({
-  outcome: { failure, shownOnce, result },
-  onClose,
-}: {
-  outcome: Outcome;
-  onClose: () => void;
-}): VNode {
+function Result({ outcome: { failure, shownOnce, result } }: { outcome: Outcome }): VNode {
   return (
-    <Form onSubmit={onClose}>
+    <>
       {failure !== undefined && (
         <p class="alert warn" role="alert">
           It was stored, and a client would get this error: {failure}
@@ -124,14 +123,7 @@ function Result({
         <Secret name={name} value={toText(value)} />
       ))}
       {result !== undefined && <Code text={JSON.stringify(result, null, 2)} />}
-      <footer>
-        <div class="row">
-          <button class="primary" ref={takeFocus}>
-            Done
-          </button>
-        </div>
-      </footer>
-    </Form>
+    </>
   );
 }
 
@@ -164,7 +156,11 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
   const [mistakes, setMistakes] = useState<readonly Mistake[]>([]);
   const [hasConflict, setConflict] = useState(false);
   const [outcome, setOutcome] = useState<Outcome>();
-  const { run, busy, problem } = useAction();
+  const [isEarly] = useState(underWay.has(key));
+  const title =
+    `${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource?.name ?? "")}`.trim();
+  const sending = useSending(title);
+  const { run, busy, problem, isShown } = sending;
   const { opened, first, draft, subject } = filling;
   useEffect(() => {
     const wrong = document.querySelector<HTMLElement>("dialog :is([aria-invalid=true], .wrong)");
@@ -173,20 +169,35 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
   }, [mistakes]);
   useEffect(() => {
     const warn = (event: Event): void => {
-      if (unsent.has(key)) event.preventDefault();
+      if (unsent.has(key) || underWay.has(key)) event.preventDefault();
     };
     addEventListener("beforeunload", warn);
     return () => removeEventListener("beforeunload", warn);
   }, [key]);
 
   const change = (changes: Partial<Filling>): void => {
+    if (busy) return;
     unsent.set(key, { ...filling, ...changes });
     setFilling({ ...filling, ...changes });
   };
   const startOver = (): void => {
+    if (busy) return;
     unsent.delete(key);
     setResumed(false);
+    setMistakes([]);
+    setConflict(false);
     setFilling(begin());
+  };
+  const tellLate = (done: Outcome): void => {
+    const hasPage = resource !== undefined && done.id !== "" && operation.does !== "removes";
+    notify(
+      <>
+        {title}: done.{" "}
+        {hasPage && <a href={linkTo(["records", resource.name, done.id], { tenant })}>Open it</a>}
+        <Result outcome={done} />
+      </>,
+      "lasting",
+    );
   };
   const submit = async (): Promise<void> => {
     const read = (from: Draft): [JsonObject, Findings] => {
@@ -201,6 +212,7 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
     const input = isEdit ? toPatch(type, read(first)[0], values) : values;
     const { revision } = (hasConflict && record) || (opened ?? {});
     found.places.set("/subject", found.places.get("/subject") ?? subject.id);
+    underWay.add(key);
     try {
       const done = await runOperation(
         operation.id,
@@ -208,15 +220,22 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
         found.files,
       );
       unsent.delete(key);
+      if (!isShown()) return tellLate(done);
       if (done.failure !== undefined || operation.answers || Object.keys(done.shownOnce).length > 0)
         return setOutcome(done);
       notify(isEdit ? "Saved." : operation.takes === "fields" ? "Created." : `${labelOf(operation)}: done.`);
       onClose(done.id);
     } catch (error) {
-      if (!(error instanceof Failure)) throw error;
+      if (toProblem(error).code === "unreachable") {
+        unsent.set(key, { ...filling, isInDoubt: true });
+        setFilling({ ...filling, isInDoubt: true });
+      }
+      if (!(error instanceof Failure) || !isShown()) throw error;
       if (error.problem.code === "precondition_failed") return setConflict(true);
       setMistakes(place(error.problem, found.places));
       if (!error.problem.errors?.length) throw error;
+    } finally {
+      underWay.delete(key);
     }
   };
 
@@ -225,11 +244,16 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
     loose.join("; ") ||
     `Nothing was stored. ${sayCount(mistakes.length, "value needs", "values need")} a change.`;
   const close = (): void => onClose(outcome?.id);
-  const title = `${operation.takes === "fields" ? "New" : labelOf(operation)} ${toWords(resource?.name ?? "")}`;
   return (
-    <Dialog title={title.trim()} onClose={close}>
-      {outcome ? (
-        <Result outcome={outcome} onClose={close} />
+    <Dialog title={title} sending={sending} onClose={close}>
+      {isEarly ? (
+        <Ending onClose={close}>
+          <p>You have sent this form, and its answer is still to come. A notice will give it.</p>
+        </Ending>
+      ) : outcome ? (
+        <Ending onClose={close}>
+          <Result outcome={outcome} />
+        </Ending>
       ) : (
         <Form onSubmit={() => run(submit)}>
           {operation.description && <p class="muted">{operation.description}</p>}
@@ -262,13 +286,15 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
           )}
           <Buttons
             label={isEdit ? "Save" : labelOf(operation)}
-            busy={busy}
+            sending={sending}
             danger={destroys(operation)}
             onCancel={close}
           >
             {isResumed && (
               <p class="row muted">
-                This is what you typed before, and did not send.
+                {filling.isInDoubt
+                  ? "You sent this before and no answer came, so it may have been stored."
+                  : "This is what you typed before. It was not stored."}
                 <button type="button" class="small" onClick={startOver}>
                   Start over
                 </button>
