@@ -100,6 +100,8 @@ export interface Loaded<T> {
   /** `data` is the answer to an earlier URL. */
   readonly isStale?: boolean;
   readonly problem?: Problem;
+  /** The milliseconds that the server spent on it. */
+  readonly cost?: number;
 }
 
 /** `rows` is for a table with buttons, whose rows must not shift while the pointer is on one. */
@@ -111,8 +113,8 @@ function isHeld(polling: Polling): boolean {
   );
 }
 
-/** Reads `url` again after each write, and every so often while the tab is visible. */
-export function useData<T>(url: string | undefined, polling: Polling = "live"): Loaded<T> {
+/** Reads `url` again after each write, and every so often while the tab is visible, and when `occasion` changes. */
+export function useData<T>(url: string | undefined, polling: Polling = "live", occasion?: number): Loaded<T> {
   const [state, setState] = useState<Loaded<T> & { url?: string }>({});
   useEffect(() => {
     if (url === undefined) return undefined;
@@ -126,7 +128,7 @@ export function useData<T>(url: string | undefined, polling: Polling = "live"): 
       try {
         const response = await send(url, undefined, signal);
         cost = Number(/dur=([\d.]+)/.exec(response.headers.get("server-timing") ?? "")?.[1] ?? 0);
-        next = { data: (await response.json()) as T };
+        next = { data: (await response.json()) as T, cost };
       } catch (error) {
         next = { problem: toProblem(error) };
       }
@@ -146,7 +148,7 @@ export function useData<T>(url: string | undefined, polling: Polling = "live"): 
       clearTimeout(timer);
       removeEventListener(CHANGED, reload);
     };
-  }, [url, polling]);
+  }, [url, polling, occasion]);
   return url === undefined ? {} : state.url === url ? state : { data: state.data, isStale: true };
 }
 

@@ -98,15 +98,28 @@ function Dropped(): VNode | null {
   );
 }
 
+const PAGES_OF_COUNTS = new Set(["", "states", "parked"]);
+const CHEAP_MS = 25;
+
+/** Each page reads them again. Where that is costly, only those do that are about them. */
+function useCounts(url: string | undefined, path: readonly string[]): Counts | undefined {
+  const last = useRef({ view: "", occasion: 0, cost: 0 }).current;
+  const view = JSON.stringify(path);
+  if (view !== last.view && (last.cost < CHEAP_MS || PAGES_OF_COUNTS.has(path[0] ?? ""))) last.occasion++;
+  const { data, isStale, cost } = useData<Counts>(url, "live", last.occasion);
+  Object.assign(last, { view, cost: cost ?? last.cost });
+  return isStale ? undefined : data;
+}
+
 function App(): VNode {
   const place = usePlace();
   const { data: status, problem } = useData<Status>(apiUrl("status"));
   const { data: spec } = useData<SpecView>(status && "/_console/api/spec", "once");
-  const counted = useData<Counts>(status && apiUrl("counts"));
   const main = useRef<HTMLElement>(null);
   // The last one stays while the server is away, so that an open form does.
   const last = useRef<Pick<Session, "spec" | "status"> | undefined>(undefined);
   const view = JSON.stringify(place.path);
+  const counts = useCounts(status && apiUrl("counts"), place.path);
   const isLive = problem === undefined;
   if (status) setPace(status.sandbox !== undefined);
   const seen = useRef<string | undefined>(undefined);
@@ -132,7 +145,6 @@ function App(): VNode {
       </main>
     );
   const { problem: mistakes, droppedAt } = last.current.status.sandbox ?? {};
-  const counts = counted.isStale ? undefined : counted.data;
   return (
     <SessionContext.Provider value={{ ...last.current, counts, place, isLive }}>
       <button class="skip" onClick={() => main.current?.focus()}>

@@ -1,9 +1,10 @@
 // What stands around every page: the menu with the tenant, and the bar with the search.
 import type { VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Listed, TenantView } from "../types.js";
 import { apiUrl, ask, hasToken, setToken, useData } from "./api.js";
 import { Badge, Form, textOf } from "./parts/basics.js";
+import { useSearchText } from "./parts/filters.js";
 import { Picker } from "./parts/picker.js";
 import { formatSpan } from "./parts/values.js";
 import { go, linkTo } from "./place.js";
@@ -167,7 +168,7 @@ export function Sidebar(): VNode {
 export function TopBar(): VNode {
   const { status, place, isLive } = useSession();
   const { visitor, tenant } = status;
-  const box = useRef<HTMLInputElement>(null);
+  const box = useSearchText((place.path[0] === "search" && place.query.get("q")) || "");
   useEffect(() => {
     const jump = (event: KeyboardEvent): void => {
       const isTyping =
@@ -190,7 +191,6 @@ export function TopBar(): VNode {
             aria-label="Search"
             aria-keyshortcuts="/"
             placeholder="Search records, ids and request ids"
-            defaultValue={(place.path[0] === "search" && place.query.get("q")) || ""}
           />
         </Form>
       </search>

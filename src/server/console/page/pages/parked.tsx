@@ -69,12 +69,16 @@ function Timers(): VNode {
 }
 
 function Failed(): VNode {
-  const { status, counts, place } = useSession();
+  const { status, place } = useSession();
   const loaded = useData<Listed<DeliveryView>>(
     apiUrl("deliveries", { status: "failed", page: place.query.get("page") ?? undefined }),
     "rows",
   );
-  const total = counts?.$delivery?.states.status?.failed;
+  // The menu's counts may be much older than these rows.
+  const total = useData<{ total: number }>(
+    apiUrl("count", { resource: "$delivery", where: "status:eq:failed" }),
+    "rows",
+  ).data?.total;
   const retryAll = (): void =>
     askFirst({
       title: "Retry every failed delivery?",

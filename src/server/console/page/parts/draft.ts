@@ -11,6 +11,8 @@ export interface Draft {
   /** What is stored. */
   readonly was?: Json;
   readonly text: string;
+  /** The text of a ref is what was typed, and may be no id. */
+  readonly isTyped?: boolean;
   readonly file?: File;
   /** An object's, by name, so that a change to the spec moves no value. */
   readonly members?: Readonly<Record<string, Draft>>;

@@ -1,15 +1,16 @@
 // What narrows a list or a report. All of it is kept in the URL.
-import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import type { RefObject, VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FieldView, ResourceView, Test } from "../../types.js";
 import { getOwn } from "../../../../core/model/json.js";
-import { download, useAction } from "../api.js";
+import { download, useAction, usePresence } from "../api.js";
 import { go, linkWith } from "../place.js";
 import { useSession } from "../session.js";
 import { Form, textOf } from "./basics.js";
 import { notifyOfFailure } from "./dialog.js";
 import { choicesOf } from "./draft.js";
 import { RefPicker } from "./picker.js";
+import { findMeant } from "./refs.js";
 import { RecordName } from "./values.js";
 
 const TESTS: Readonly<Record<Test, string>> = {
@@ -25,8 +26,18 @@ const TESTS: Readonly<Record<Test, string>> = {
   unset: "is not set",
 };
 
+/** For a box that has `text` again after each move, such as Back, whatever was typed in it. */
+export function useSearchText(text: string): RefObject<HTMLInputElement | null> {
+  const { place } = useSession();
+  const box = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => {
+    if (box.current !== null) box.current.value = text;
+  }, [text, place]);
+  return box;
+}
+
 export function SearchBox({ label }: { label: string }): VNode {
-  const q = useSession().place.query.get("q") ?? "";
+  const box = useSearchText(useSession().place.query.get("q") ?? "");
   const search = (text: string): void => go(linkWith({ q: text || undefined }));
   return (
     <Form class="search" onSubmit={(data) => search(textOf(data, "q"))}>
@@ -35,7 +46,7 @@ export function SearchBox({ label }: { label: string }): VNode {
         type="search"
         aria-label={label}
         placeholder={label}
-        defaultValue={q}
+        ref={box}
         onInput={({ currentTarget }) => currentTarget.value === "" && search("")}
       />
     </Form>
@@ -59,15 +70,37 @@ function NewFilter({
     onInput: (event: { currentTarget: { value: string } }): void => setValue(event.currentTarget.value),
   };
   const needsValue = !test.endsWith("set");
+  const { spec } = useSession();
+  const isShown = usePresence();
+  const [isTyped, setTyped] = useState(true);
+  const [why, setWhy] = useState<string>();
+  const choose = (next: string, typed: boolean): void => {
+    setValue(next);
+    setTyped(typed);
+    setWhy(undefined);
+  };
+  const add = async (): Promise<void> => {
+    if (!needsValue || item.to === undefined || !isTyped)
+      return onAdd(`${name}:${test}:${needsValue ? value.trim() : ""}`);
+    const meant = await findMeant(spec, item.to, value);
+    if ("why" in meant) setWhy(`The value ${meant.why}.`);
+    else if (isShown()) onAdd(`${name}:${test}:${meant.id}`);
+  };
   return (
-    <Form class="row" onSubmit={() => onAdd(`${name}:${test}:${needsValue ? value.trim() : ""}`)}>
+    <Form class="row" onSubmit={() => void add().catch(notifyOfFailure)}>
       <select aria-label="Test" value={test} onInput={(event) => setTest(event.currentTarget.value)}>
         {tests.map((one) => (
           <option value={one}>{TESTS[one]}</option>
         ))}
       </select>
       {!needsValue ? null : item.to !== undefined ? (
-        <RefPicker input={{ "aria-label": "Value" }} to={item.to} value={value} onChange={setValue} />
+        <RefPicker
+          input={{ "aria-label": "Value" }}
+          to={item.to}
+          value={value}
+          isTyped={isTyped}
+          onChange={choose}
+        />
       ) : choices ? (
         <select {...input}>
           {choices.map((choice) => (
@@ -81,6 +114,11 @@ function NewFilter({
         />
       )}
       <button>Filter</button>
+      {needsValue && why !== undefined && (
+        <span class="violation" role="alert">
+          {why}
+        </span>
+      )}
     </Form>
   );
 }

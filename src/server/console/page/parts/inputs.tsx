@@ -40,7 +40,16 @@ function Control({
     const choose = (chosen?: File): void => onChange({ ...draft, text: "", file: chosen });
     return <FileControl input={input} accept={type.accept} file={file} onChange={choose} />;
   }
-  if (type.to !== undefined) return <RefPicker input={input} to={type.to} value={text} onChange={write} />;
+  if (type.to !== undefined)
+    return (
+      <RefPicker
+        input={input}
+        to={type.to}
+        value={text}
+        isTyped={draft.isTyped}
+        onChange={(next, isTyped) => onChange({ ...draft, text: next, isTyped })}
+      />
+    );
   const common = {
     ...input,
     value: text,

@@ -18,6 +18,7 @@ import {
   type Mistake,
 } from "./draft.js";
 import { Input, Members } from "./inputs.js";
+import { settleRefs } from "./refs.js";
 import { RecordName, toText, Value } from "./values.js";
 
 export function runOperation(
@@ -139,7 +140,7 @@ interface Props {
 }
 
 export function OperationDialog({ resource, operation, record, given, onClose }: Props): VNode {
-  const { place, status } = useSession();
+  const { spec, place, status } = useSession();
   const { tenant } = place;
   const behalf =
     status.visitor.operator === undefined && operation.subject && toSubjectField(operation.subject);
@@ -204,11 +205,22 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
       const found: Findings = { mistakes: [], places: new Map(), files: [] };
       return [(readDraft(type, from, found) ?? {}) as JsonObject, found];
     };
-    const [values, found] = read(draft);
+    const doubts: Mistake[] = [];
+    const [settled, { text: caller }] = await Promise.all([
+      settleRefs(spec, type, draft, doubts),
+      behalf ? settleRefs(spec, behalf.type, subject, doubts) : subject,
+    ]);
+    // By now, another tenant may be open.
+    if (!isShown()) return notify(`${title}: nothing was sent, as you left the page.`, "bad");
+    const [values, found] = read(settled);
     if (behalf && behalf.required && subject.text === "")
       found.mistakes.push({ id: subject.id, detail: "is required" });
-    setMistakes(found.mistakes);
-    if (found.mistakes.length > 0) return;
+    const wrong = [
+      ...doubts,
+      ...found.mistakes.filter((one) => !doubts.some((doubt) => doubt.id === one.id)),
+    ];
+    setMistakes(wrong);
+    if (wrong.length > 0) return;
     const input = isEdit ? toPatch(type, read(first)[0], values) : values;
     const { revision } = (hasConflict && record) || (opened ?? {});
     found.places.set("/subject", found.places.get("/subject") ?? subject.id);
@@ -216,7 +228,7 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
     try {
       const done = await runOperation(
         operation.id,
-        { id, revision, subject: subject.text || undefined, input },
+        { id, revision, subject: caller || undefined, input },
         found.files,
       );
       unsent.delete(key);

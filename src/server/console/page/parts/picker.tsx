@@ -3,9 +3,10 @@ import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { JsonObject } from "../../../../core/model/json.js";
 import type { Listed } from "../../types.js";
-import { apiUrl, useData } from "../api.js";
+import { apiUrl, useData, usePresence } from "../api.js";
 import { useLabel } from "../labels.js";
 import { findResource, toWords, useSession } from "../session.js";
+import { findMeant } from "./refs.js";
 import { RecordName, toText } from "./values.js";
 
 const PAUSE_MS = 180;
@@ -30,6 +31,7 @@ interface Props<T> {
   readonly isExact?: (match: T, text: string) => boolean;
   /** With it, what was typed stays when the focus leaves. */
   readonly onType?: (text: string) => void;
+  readonly onLeave?: (box: HTMLInputElement) => void;
 }
 
 /** Below the input, or above it where there is more room. */
@@ -41,7 +43,16 @@ function placeMatches(input: HTMLElement | null, matches: HTMLElement | null): v
   Object.assign(matches.style, { inset: `${isAbove ? above : below} ${left}px`, width: `${width}px` });
 }
 
-export function Picker<T>({ input, shown, urlOf, option, onPick, isExact, onType }: Props<T>): VNode {
+export function Picker<T>({
+  input,
+  shown,
+  urlOf,
+  option,
+  onPick,
+  isExact,
+  onType,
+  onLeave,
+}: Props<T>): VNode {
   const list = useId();
   const box = useRef<HTMLInputElement>(null);
   const popup = useRef<HTMLDivElement>(null);
@@ -68,6 +79,10 @@ export function Picker<T>({ input, shown, urlOf, option, onPick, isExact, onType
     for (const name of ["scroll", "resize"])
       addEventListener(name, follow, { capture: true, signal: shut.signal });
     return () => shut.abort();
+  });
+  // Its owner has put something else in place of what was typed.
+  useLayoutEffect(() => {
+    if (onType !== undefined && typed !== shown) setTyped(undefined);
   });
   // A label arrives late, and the next key must still replace it.
   useLayoutEffect(() => {
@@ -124,7 +139,10 @@ export function Picker<T>({ input, shown, urlOf, option, onPick, isExact, onType
         value={typed ?? shown}
         onFocus={(event) => event.currentTarget.select()}
         onClick={() => setOpen(true)}
-        onBlur={close}
+        onBlur={({ currentTarget }) => {
+          close();
+          onLeave?.(currentTarget);
+        }}
         onKeyDown={onKeyDown}
         onInput={({ currentTarget: { value } }) => {
           setTyped(value);
@@ -162,27 +180,32 @@ interface RefProps {
   readonly to: string;
   /** An id, or what has been typed so far. */
   readonly value: string;
-  readonly onChange: (value: string) => void;
+  readonly isTyped?: boolean;
+  readonly onChange: (value: string, isTyped: boolean) => void;
 }
 
-export function RefPicker({ input, to, value, onChange }: RefProps): VNode {
-  const idField = findResource(useSession().spec, to)?.idField ?? "id";
-  const [typed, setTyped] = useState<string>();
-  const label = useLabel(to, value === "" || value === typed ? undefined : value);
+export function RefPicker({ input, to, value, isTyped, onChange }: RefProps): VNode {
+  const { spec } = useSession();
+  const idField = findResource(spec, to)?.idField ?? "id";
+  const label = useLabel(to, value === "" || isTyped ? undefined : value);
+  const isShown = usePresence();
+  const latest = useRef({ value, onChange });
+  latest.current = { value, onChange };
+  // This shows what is meant before the form is sent. Sending says why, if nothing is.
+  const takeOnlyMatch = async (box: HTMLInputElement): Promise<void> => {
+    const meant = await findMeant(spec, to, value).catch(() => undefined);
+    const isUntouched = isShown() && latest.current.value === value && box !== document.activeElement;
+    if (meant && "id" in meant && isUntouched) latest.current.onChange(meant.id, false);
+  };
   return (
     <Picker<JsonObject>
       input={{ ...input, placeholder: `Type to find the ${toWords(to)}` }}
       shown={label ? [label.text, label.detail].filter(Boolean).join(" · ") : value}
       urlOf={(q) => apiUrl("records", { resource: to, q, column: idField })}
       option={(match) => <RecordName resource={to} id={toText(match[idField])} />}
-      onPick={(match) => {
-        setTyped(undefined);
-        onChange(toText(match[idField]));
-      }}
-      onType={(text) => {
-        setTyped(text);
-        onChange(text);
-      }}
+      onPick={(match) => onChange(toText(match[idField]), false)}
+      onType={(text) => onChange(text, true)}
+      onLeave={(box) => isTyped && void takeOnlyMatch(box)}
     />
   );
 }
