@@ -1,7 +1,6 @@
 // The routes under /_console/api/. Which table has a route decides who may use it, and whether it is logged.
 import { z } from "zod";
 import { DIRECTORY } from "../../core/model/accounts.js";
-import { Refusal } from "../../core/model/errors.js";
 import { presentKey } from "../../runtime/auth/credentials.js";
 import type { WireReply } from "../http/message.js";
 import { findResource, parse, readOffset, text, type Call } from "./call.js";
@@ -12,7 +11,8 @@ import { readLabels } from "./labels.js";
 import { countAll, countRecords, exportRecords, listRecords, readRecord } from "./records.js";
 import { listReceivers, readProgress, recover, retry } from "./recovery.js";
 import { exportReport, readReport } from "./reports.js";
-import { checkOperator, runOperation } from "./run.js";
+import { listRefused } from "./refused.js";
+import { runOperation } from "./run.js";
 import { readSought, trace } from "./search.js";
 import { describeSpec } from "./spec.js";
 import { findTenant, listPeople, listTenants, moveTenant } from "./tenants.js";
@@ -29,19 +29,6 @@ const BODIES = {
   timer: z.strictObject({ resource: text, record: text, transition: text }),
 };
 
-function listRefused(call: Call): string[] {
-  const operations = call.actor.operator === undefined ? [] : [...call.engine.model.operations.values()];
-  return operations.flatMap((operation) => {
-    try {
-      checkOperator(call, operation);
-      return [];
-    } catch (error) {
-      if (error instanceof Refusal) return operation.id;
-      throw error;
-    }
-  });
-}
-
 async function readStatus(call: Call): Promise<Status> {
   const { engine, sandbox, tenant, visitor, droppedAt } = call;
   const now = engine.clock.now(tenant);
@@ -51,6 +38,7 @@ async function readStatus(call: Call): Promise<Status> {
     aheadMs: Math.max(0, now - Date.now()),
     visitor,
     refused: listRefused(call),
+    home: call.actor.operator && engine.model.auth.operator?.tenant,
     tenant: await findTenant(engine, tenant),
     sandbox: sandbox && {
       revision: sandbox.revision,

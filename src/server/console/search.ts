@@ -1,13 +1,16 @@
 // What a piece of typed text finds.
+import { holdsFiles } from "../../core/model/files.js";
 import { SUBJECT_FIELD, TIME_FIELD } from "../../core/model/history.js";
 import { allOf, anyOf, type Condition } from "../../core/model/query.js";
 import { EVENT_RESOURCE, idOf, type Resource } from "../../core/model/resource.js";
 import { DELIVERY_RESOURCE } from "../../core/model/events.js";
-import { isSecret, type Field, type Id } from "../../core/model/value.js";
+import { isSecret, type Field, type Id, type ValueType } from "../../core/model/value.js";
+import { elementOf, membersIn } from "../../core/model/walk.js";
 import { readText } from "../../core/values/read.js";
 import { toTerms } from "../../core/values/words.js";
 import { malformed } from "../http/message.js";
 import { readSome, type Desk } from "./call.js";
+import { isComparable } from "./fields.js";
 import { resembles } from "./filters.js";
 import { findParent } from "./labels.js";
 import { PAGE, type Trace } from "./types.js";
@@ -27,14 +30,18 @@ function listOpen({ fields }: Resource): Field[] {
   return [...fields.values()].filter((field) => !isSecret(field));
 }
 
-function isIdentifiedBy(resource: Resource, text: string): Condition {
-  const keys = listOpen(resource).filter(({ role, unique, counter }) => role === "id" || unique || counter);
+function isInAny(fields: readonly Field[], text: string): Condition {
   return anyOf(
-    keys.map(({ name: field, type }) => {
+    fields.map(({ name: field, type }) => {
       const value = readText(type, type.kind === "string" ? text : text.replace(/^#/, ""), "rfc3339");
       return value !== undefined && { op: "eq", field, value };
     }),
   );
+}
+
+function isIdentifiedBy(resource: Resource, text: string): Condition {
+  const keys = listOpen(resource).filter(({ role, unique, counter }) => role === "id" || unique || counter);
+  return isInAny(keys, text);
 }
 
 function hasWords(resource: Resource, text: string): Condition {
@@ -45,10 +52,29 @@ function hasWords(resource: Resource, text: string): Condition {
   return among.length > 0 && terms.length > 0 && { op: "search", terms, among };
 }
 
+function hasText(type: ValueType): boolean {
+  if (type.kind === "string") return type.enum === undefined;
+  const element = elementOf(type);
+  if (element !== undefined) return hasText(element);
+  return type.kind === "object" && [...type.fields.values()].some((field) => hasText(field.type));
+}
+
+/** An object is searched as its JSON, where the names of its members alone would match every record. */
+function isWorthReading(field: Field, words: readonly string[]): boolean {
+  if (field.type.kind === "string") return hasText(field.type);
+  const names = [...membersIn(field.type)].map(({ name }) => name.toLowerCase()).join(" ");
+  const isTelling = words.some((word) => /[\p{L}\p{N}]/u.test(word) && !names.includes(word.toLowerCase()));
+  return isTelling && hasText(field.type) && isComparable(field) && !holdsFiles(field.type);
+}
+
 function holdsText(resource: Resource, text: string): Condition {
-  const fields = listOpen(resource).filter(({ type }) => type.kind === "string" && type.enum === undefined);
   const words = text.replaceAll("…", " ").trim().split(/\s+/, MOST_WORDS);
-  return allOf(words.map((word) => anyOf(fields.map((field) => resembles(field, word)))));
+  const fields = listOpen(resource).filter((field) => isWorthReading(field, words));
+  const numbers = listOpen(resource).filter((field) => field.type.kind === "int64" && isComparable(field));
+  return anyOf([
+    allOf(words.map((word) => anyOf(fields.map((field) => resembles(field, word))))),
+    isInAny(numbers, text),
+  ]);
 }
 
 /** Indexes come first. Only if they find nothing is every record read. */

@@ -224,12 +224,16 @@ export interface Person {
   readonly memberships: Listed<{ readonly tenant: TenantView; readonly roles: readonly string[] }>;
 }
 
+export const NOT_ALLOWED = "Your roles do not allow this.";
+
 export interface Status {
   readonly now: string;
   readonly aheadMs: number;
   readonly visitor: Visitor;
-  /** The operations that the visitor's roles do not allow. */
-  readonly refused: readonly string[];
+  /** The operations that the visitor cannot run, each with the reason. */
+  readonly refused: Readonly<Record<string, string>>;
+  /** For an operator: the operators' own tenant, which they cannot suspend. */
+  readonly home?: string;
   /** Absent until it has a key or a record. */
   readonly tenant?: TenantView;
   readonly sandbox?: {
@@ -349,6 +353,8 @@ export type Caught = { readonly seq: number; readonly at: string; readonly tenan
   | {
       readonly kind: "webhook";
       readonly delivery: string;
+      /** Of its event. Only the inbox has it. */
+      readonly type?: string;
       readonly url: string;
       readonly headers: Readonly<Record<string, string>>;
       readonly body: string;

@@ -1,6 +1,7 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Counts, ResourceView, SpecView, Status } from "../types.js";
+import { getOwn } from "../../../core/model/json.js";
+import { NOT_ALLOWED, type Counts, type ResourceView, type SpecView, type Status } from "../types.js";
 import type { Place } from "./place.js";
 
 /** What every page has at hand. */
@@ -53,7 +54,7 @@ export function titleOfReport({ name, plural }: ResourceView, report: string): s
 
 /** Why the visitor cannot run an operation, if they cannot. */
 export function findRefusal({ visitor, refused }: Status, operation: string): string | undefined {
-  return visitor.readOnly || refused.includes(operation) ? "Your roles do not allow this." : undefined;
+  return visitor.readOnly ? NOT_ALLOWED : getOwn(refused, operation);
 }
 
 export function sayCount(count: number, one: string, many = `${one}s`): string {

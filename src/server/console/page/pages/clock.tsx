@@ -5,6 +5,7 @@ import { Await, Card, Empty, Form, Page, textOf } from "../parts/basics.js";
 import { askFirst, notify } from "../parts/dialog.js";
 import { Table } from "../parts/table.js";
 import { Due, formatSpan, formatTime, nameTimer, RecordLink, Time } from "../parts/values.js";
+import { linkTo } from "../place.js";
 import { useSession } from "../session.js";
 
 const STEPS = ["1m", "15m", "1h", "1d", "7d"];
@@ -27,9 +28,16 @@ export function Clock(): VNode {
     <Page
       title="Clock"
       lead={
-        movable
-          ? "This tenant's own time. Advancing it fires every timer on the way, in order. It never goes back."
-          : "This tenant follows the real clock. Only those of a sandbox can be advanced."
+        movable ? (
+          "This tenant's own time. Advancing it fires every timer on the way, in order. It never goes back."
+        ) : sandbox ? (
+          <>
+            This tenant follows the real clock. For one that you can advance, press New sandbox tenant under{" "}
+            <a href={linkTo(["tenants"])}>Tenants</a>.
+          </>
+        ) : (
+          "This tenant follows the real clock. Only those of a sandbox can be advanced."
+        )
       }
     >
       <Card>

@@ -13,7 +13,12 @@ import { findRefusal, toTitle, useSession } from "../session.js";
 
 function Move({ tenant: { id, name, status } }: { tenant: TenantView }): VNode | null {
   const move = status === "suspended" ? "resume" : "suspend";
-  if (findRefusal(useSession().status, `$tenant.${move}`) !== undefined) return null;
+  const own = useSession().status;
+  if (findRefusal(own, `$tenant.${move}`) !== undefined) return null;
+  const why =
+    move === "suspend" && id === own.home
+      ? "Only a command can suspend the operators' own tenant."
+      : undefined;
   const question = {
     title: `${toTitle(move)} ${name}?`,
     text:
@@ -28,7 +33,12 @@ function Move({ tenant: { id, name, status } }: { tenant: TenantView }): VNode |
       ),
   };
   return (
-    <button class="small" onClick={() => askFirst(question)}>
+    <button
+      class="small"
+      aria-disabled={why !== undefined}
+      title={why}
+      onClick={() => (why === undefined ? askFirst(question) : notify(why))}
+    >
       {question.label}
     </button>
   );

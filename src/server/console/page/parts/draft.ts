@@ -35,6 +35,8 @@ export interface Findings {
   readonly files: [pointer: string, file: File][];
 }
 
+const BREAK = /\r\n?|\n/g;
+
 let lastRow = 0;
 
 export function toObjectType(fields: readonly FieldView[]): TypeView {
@@ -142,12 +144,28 @@ function readText({ kind, control, numeric, open, to }: TypeView, text: string, 
   }
   if (numeric === true && /^\s*-?\d+(\.\d+)?(e[+-]?\d+)?\s*$/i.test(text)) return readNumber(text.trim());
   if (numeric === true && to !== undefined) refuse("must be chosen from the list");
+  if (kind === "decimal")
+    return /^-?\d+(\.\d+)?$/.test(text.trim())
+      ? text.trim()
+      : refuse("must be a number without commas, with a point before any fraction");
+  if (kind === "int64") return /^-?\d+$/.test(text.trim()) ? text.trim() : refuse("must be a whole number");
   if (control !== "json") return kind === "file" ? refuse("must be a file") : text;
   const value = readJson(text);
   if (value === null && !isItem) refuse("cannot be null. Leave it empty to unset it");
   if (open && isObject(value) && Object.values(value).includes(null))
     refuse("cannot have a member that is null");
   return value;
+}
+
+/** A text box gives every break as LF. This puts back those of the stored text. */
+function keepBreaks(text: string, was: Json | undefined): string {
+  if (typeof was !== "string" || !was.includes("\r")) return text;
+  const [before, breaks, lines] = [was.split(BREAK), was.match(BREAK) ?? [], text.split(BREAK)];
+  const edited = lines.findIndex((line, at) => line !== before[at]);
+  // After the first line that was edited, they count from the end.
+  const breakAfter = (at: number): string | undefined =>
+    breaks[edited < 0 || at < edited ? at : at + before.length - lines.length] ?? breaks[0];
+  return lines.map((line, at) => (at === 0 ? line : `${breakAfter(at - 1)}${line}`)).join("");
 }
 
 function extend(pointer: string, step: string | number): string {
@@ -200,7 +218,7 @@ export function readDraft(
   if (file !== undefined) return (found.files.push([pointer, file]), file.name);
   if (text === writeText(type, was)) return was;
   try {
-    return text === "" ? undefined : readText(type, text, isItem);
+    return text === "" ? undefined : readText(type, keepBreaks(text, was), isItem);
   } catch (error) {
     if (!(error instanceof Mistyped)) throw error;
     return void found.mistakes.push({ id, detail: error.message });
