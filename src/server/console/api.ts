@@ -1,9 +1,10 @@
 // The routes under /_console/api/. Which table has a route decides who may use it, and whether it is logged.
 import { z } from "zod";
 import { DIRECTORY } from "../../core/model/accounts.js";
+import { DELIVERY_RESOURCE } from "../../core/model/events.js";
 import { presentKey } from "../../runtime/auth/credentials.js";
 import type { WireReply } from "../http/message.js";
-import { findResource, parse, readOffset, text, type Call } from "./call.js";
+import { findResource, isAmong, parse, readOffset, readSome, text, type Call } from "./call.js";
 import { listDeliveries, readDelivery } from "./deliveries.js";
 import { listEvents, readEvent, readHistory } from "./events.js";
 import { createKey, listKeys, revokeKey } from "./keys.js";
@@ -52,14 +53,21 @@ async function readStatus(call: Call): Promise<Status> {
 }
 
 /** Newest first. The mails of accounts are in no tenant, so each has them. */
-function listInbox({ sandbox, tenant, query }: Call): Listed<Caught> {
+async function listInbox(call: Call): Promise<Listed<Caught>> {
+  const { engine, sandbox, tenant, query } = call;
   const kind = query.get("kind");
   const all = [tenant, DIRECTORY]
     .flatMap((owner) => sandbox?.inbox.list(owner) ?? [])
     .filter((message) => kind === null || message.kind === kind)
     .toSorted((a, b) => b.seq - a.seq)
     .slice(readOffset(query));
-  return { data: all.slice(0, PAGE), hasMore: all.length > PAGE };
+  const shown = all.slice(0, PAGE);
+  const ids = shown.flatMap((message) => (message.kind === "webhook" ? message.delivery : []));
+  const log = engine.model.resources.get(DELIVERY_RESOURCE);
+  const deliveries = log && ids.length > 0 ? await readSome(call, log, isAmong("id", ids), ids.length) : [];
+  const types = new Map(deliveries.map(({ id, type }) => [id, type as string]));
+  const data = shown.map((one) => (one.kind === "webhook" ? { ...one, type: types.get(one.delivery) } : one));
+  return { data, hasMore: all.length > PAGE };
 }
 
 export const READS: Routes = {

@@ -151,12 +151,16 @@ export function Sidebar(): VNode {
       <div class="row">
         <select
           aria-label="Theme"
+          title="Theme"
           class="grow"
           value={document.documentElement.dataset.theme}
           onInput={(event) => chooseTheme(event.currentTarget.value)}
         >
           {["system", "light", "dark"].map((theme) => (
-            <option value={theme}>{toTitle(theme)} theme</option>
+            <option value={theme}>
+              {toTitle(theme)}
+              {hasToken() ? "" : " theme"}
+            </option>
           ))}
         </select>
         {hasToken() && <button onClick={() => void signOut()}>Sign out</button>}

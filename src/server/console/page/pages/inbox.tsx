@@ -21,7 +21,9 @@ function Item({ message }: { message: Caught }): VNode {
     <details class="item">
       <summary>
         <Badge tone={isEmail ? "accent" : "plain"}>{message.kind}</Badge>
-        <span class="grow line">{isEmail ? message.subject : message.url}</span>
+        <span class="grow line">
+          {isEmail ? message.subject : [message.type, " ", <span class="detail">{message.url}</span>]}
+        </span>
         <small>{isEmail ? `to ${message.to.join(", ")}` : `answered ${message.status ?? "nothing"}`}</small>
         <small>
           <Time at={message.at} />

@@ -84,7 +84,13 @@ export function Report({ resource, report }: { resource: ResourceView; report: R
                 isNarrowed={asked.where.length > 0}
                 none={<Empty title="No record counts yet" />}
               >
-                {(rows) => <Table columns={columns} rows={rows} />}
+                {(rows) => (
+                  <Table
+                    columns={columns}
+                    rows={rows}
+                    look={report.groups.length === 0 ? "untitled" : undefined}
+                  />
+                )}
               </Pages>
             </Card>
           </>

@@ -1,5 +1,6 @@
 // One value of a report as bars: upright along a time, and otherwise lying. Further groups are series.
 import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { FieldView } from "../../types.js";
 import type { JsonObject } from "../../../../core/model/json.js";
 import { RecordName, toText } from "./values.js";
@@ -46,6 +47,15 @@ export function Chart({ groups: [along, ...others], value, rows }: Props): VNode
   const low = Math.min(0, ...amounts);
   const share = (amount: number): string => `${(100 * amount) / (Math.max(0, ...amounts) - low || 1)}%`;
   const isCut = places.length < allPlaces.length || series.length < allSeries.length;
+  const plot = useRef<HTMLDivElement>(null);
+  const [isWide, setWide] = useState(false);
+  useLayoutEffect(() => {
+    const element = plot.current;
+    if (element === null || !isUpright) return undefined;
+    const observer = new ResizeObserver(() => setWide(element.scrollWidth > element.clientWidth + 1));
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, [isUpright, places.length, series.length]);
   return (
     <div class="chart">
       {others.length > 0 && (
@@ -57,6 +67,7 @@ export function Chart({ groups: [along, ...others], value, rows }: Props): VNode
       )}
       <div
         class={isUpright ? "plot upright" : "plot"}
+        ref={plot}
         role="img"
         tabIndex={0}
         aria-label={`${value.name} by ${along.name}. The table has the figures.`}
@@ -85,6 +96,7 @@ export function Chart({ groups: [along, ...others], value, rows }: Props): VNode
           </div>
         ))}
       </div>
+      {isWide && <small>Scroll sideways to see all {places.length} periods.</small>}
       {isCut && (
         <small>
           The chart has only the {isUpright ? "latest periods and the " : ""}largest groups. The table has

@@ -47,7 +47,7 @@ export function DeliveryTable({ rows }: { rows: readonly DeliveryView[] }): VNod
   const { readOnly } = useSession().status.visitor;
   return (
     <Table
-      terse
+      look="terse"
       rows={rows}
       keyOf={({ id }) => id}
       columns={[

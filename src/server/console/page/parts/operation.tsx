@@ -164,9 +164,13 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
   const { run, busy, problem, isShown } = sending;
   const { opened, first, draft, subject } = filling;
   useEffect(() => {
-    const wrong = document.querySelector<HTMLElement>("dialog :is([aria-invalid=true], .wrong)");
-    wrong?.focus({ preventScroll: true });
-    wrong?.scrollIntoView({ block: "center" });
+    const message = document.querySelector("dialog .violation");
+    const field = message?.closest<HTMLElement>(".field");
+    const control = field?.matches(".wrong")
+      ? field
+      : field?.querySelector<HTMLElement>("[aria-invalid], button");
+    control?.focus({ preventScroll: true });
+    message?.scrollIntoView({ block: "center" });
   }, [mistakes]);
   useEffect(() => {
     const warn = (event: Event): void => {

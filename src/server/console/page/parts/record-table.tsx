@@ -67,7 +67,7 @@ export function RecordTable({ resource, fields, rows, sort }: Props): VNode {
       ...sorting(field.name),
     })),
   ];
-  return <Table columns={columns} rows={rows} keyOf={idOf} terse />;
+  return <Table columns={columns} rows={rows} keyOf={idOf} look="terse" />;
 }
 
 /** Nothing, where the console cannot make one. */

@@ -21,17 +21,17 @@ interface Rows<T> {
   readonly keyOf?: (row: T) => string;
 }
 
-/** At a phone's width, each row is a block, and each cell shows its `data-name`. */
+/** At a phone's width, each row is a block, and each cell shows its `data-name`. The first is its title, unless it is `untitled`. */
 export function Table<T>({
   columns,
   rows,
   keyOf,
-  terse,
-}: Rows<T> & { rows: readonly T[]; terse?: boolean }): VNode {
+  look,
+}: Rows<T> & { rows: readonly T[]; look?: "terse" | "untitled" }): VNode {
   const shown = columns.flatMap((column) => column || []);
   return (
     <div class="scroll" tabIndex={0}>
-      <table class={terse ? "terse" : undefined}>
+      <table class={look}>
         <thead>
           <tr>
             {shown.map(({ name, head, sorted, kind }) => (
