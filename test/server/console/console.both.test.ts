@@ -409,6 +409,7 @@ resources:
     [],
     [],
   ]);
+  expect([await names("q=-9007199254740993"), await names("q=c")]).toEqual([["Élodie"], ["=ADA"]]);
   expect(await names("sort=-tags")).toEqual(["Élodie", "=ADA"]);
   const { text } = await api.get("/records.csv?resource=note&sort=tags&column=twice&column=size");
   expect(text.replaceAll(/^\w+,/gm, "").split("\r\n").slice(1)).toEqual([

@@ -187,3 +187,149 @@ test("a prefilled request has all that is required, and a diagram only what can 
   const label = await page.locator(".label text", { hasText: "attach" }).boundingBox();
   expect(label!.height).toBeGreaterThanOrEqual(12);
 });
+
+const JOBS = `ninefold: 1
+auth: none
+resources:
+  customer: { fields: { email: { type: string, format: email, unique: true } } }
+  job:
+    fields:
+      title: { type: string, maxLength: 80 }
+      notes: { type: string }
+      customer: { type: ref, to: customer }
+      price: { type: decimal, scale: 2, maximum: 100 }
+      serial: { type: int64 }
+      site: { type: object, fields: { street: { type: string } } }
+`;
+
+/** Keeps back the requests that match, until the function that it gives is called. */
+async function hold(page, url) {
+  let release!: () => void;
+  const held = new Promise<void>((resolve) => (release = resolve));
+  await page.route(url, (route) => held.then(() => route.continue()));
+  return release;
+}
+
+test("Enter makes a line, typing that runs on writes nothing, and a typed ref is its only match", async () => {
+  const { url, wire, api } = await sandboxConsole(JOBS);
+  const ada = await wire.create("/customers", { email: "ada@example.com" });
+  const nada = await wire.create("/customers", { email: "nada@example.com" });
+  const { id } = await wire.create("/jobs", { title: "Bell", notes: "a\r\nb", site: { street: "Elm Row" } });
+  const { page, requested, open, click, submit, fill, field, dialog, card, expectText } = await openConsole(
+    url,
+    `records/job/${id}`,
+  );
+  const { keyboard } = page;
+  const countRuns = () => requested.filter((one) => one.includes("/api/run")).length;
+  await click("Edit");
+  await fill("customer", "example");
+  await fill("price", "1,50");
+  await submit("Save");
+  await expectText(/matches more than one customer[^]*must be a number without commas/, dialog);
+  await submit("Close");
+  await click("Edit");
+  await fill("customer", "other");
+  await submit("Start over");
+  expect(await field("customer").inputValue()).toBe("");
+
+  await field("notes").press("Control+End");
+  await keyboard.type("\nc");
+  await fill("street", "Oak");
+  await keyboard.type("\nLane");
+  await fill("serial", " 9007199254740993 ");
+  // Save comes before the matches do.
+  const release = await hold(page, /api\/records\?/);
+  await fill("customer", "ada@example.com");
+  await keyboard.press("Tab");
+  await field("notes").press("Control+Enter");
+  expect(countRuns()).toBe(0);
+  release();
+  await expectText("ada@example.com", card("Fields"));
+  await page.locator("main:focus").waitFor();
+  await keyboard.type(" and so on\n more\n");
+  expect([await dialog.count(), countRuns()]).toEqual([0, 1]);
+  expect((await wire.get(`/jobs/${id}`)).body).toMatchObject({
+    title: "Bell",
+    notes: "a\r\nb\r\nc",
+    customer: ada.id,
+    site: { street: "Oak\nLane" },
+  });
+  const count = async (q) => (await api.get(`/count?resource=job&q=${q}`)).body.total;
+  expect(await Promise.all(["oak+bell", "9007199254740993", "street"].map(count))).toEqual([1, 1, 0]);
+
+  await open("Jobs");
+  await page.getByLabel("Filter by").selectOption("customer");
+  await fill("Value", "nobody");
+  await keyboard.press("Tab");
+  await click("Filter");
+  await expectText("The value matches no customer.");
+  expect(page.url()).not.toContain("where");
+  await fill("Value", "nada");
+  await keyboard.press("Tab");
+  await click("Filter");
+  await expectText(/customer is nada@example\.com[^]*Nothing matches/);
+  expect(page.url()).toContain(nada.id);
+
+  // Search boxes follow Back.
+  for (const box of [page.locator("main input[type=search]"), field("Search")]) {
+    for (const text of ["one", "two"]) {
+      await box.fill(text);
+      await keyboard.press("Enter");
+      await page.waitForURL(new RegExp(`q=${text}`));
+    }
+    for (const text of ["one", ""]) {
+      await page.goBack();
+      await expect.poll(() => box.inputValue()).toBe(text);
+    }
+  }
+});
+
+test("a dialog stays while it writes, and an answer that comes after Back is a notice that moves nobody", async () => {
+  const { url, wire } = await sandboxConsole(JOBS);
+  const { page, open, click, submit, fill, field, dialog, notice, expectText } = await openConsole(
+    url,
+    "records/customer",
+  );
+  const send = async (price) => {
+    const release = await hold(page, /api\/run/);
+    await fill("price", price);
+    await Promise.all([page.waitForRequest(/api\/run/), page.keyboard.press("Enter")]);
+    return release;
+  };
+  const leave = async () => {
+    await page.goBack();
+    await dialog.waitFor({ state: "detached" });
+  };
+  await open("Jobs");
+  await click("New job");
+  let release = await send("101");
+  for (const key of ["Escape", "Escape", "Escape", "7", "Enter"]) await page.keyboard.press(key);
+  await dialog.getByRole("button", { name: "Close" }).click({ force: true });
+  release();
+  await expectText("Nothing was stored", dialog);
+  expect(await field("price").inputValue()).toBe("101");
+
+  release = await send("102");
+  await leave();
+  release();
+  await expectText(/New job: price must be at most 100/, notice);
+
+  await open("Jobs");
+  await click("New job");
+  expect(await field("price").inputValue()).toBe("102");
+  release = await send("5");
+  await leave();
+  await open("Jobs");
+  await click("New job");
+  await expectText("its answer is still to come", dialog);
+  expect(await field("price").count()).toBe(0);
+  await submit("Done");
+  await open("Customers");
+  release();
+  await expectText("New job: done.", notice);
+  expect(page.url()).toMatch(/records\/customer$/);
+  await open("Jobs");
+  await click("New job");
+  expect(await field("price").inputValue()).toBe("");
+  expect(await wire.all("/jobs")).toMatchObject([{ price: "5.00" }]);
+});

@@ -164,9 +164,14 @@ test("an operator keeps to their roles and leaves no way in, and can still help 
   expectError(await admin.post("/tenants/move", { id: "platform", move: "suspend" }), 409, "invalid_state");
 
   const { refused } = (await staff.get("/status?tenant=acme")).body;
-  expect(["customer.delete", "$tenant.suspend"].filter((id) => refused.includes(id))).toEqual([
-    "customer.delete",
-  ]);
+  expect(["customer.delete", "$tenant.suspend"].filter((id) => id in refused)).toEqual(["customer.delete"]);
+  const status = (await admin.get("/status?tenant=acme")).body;
+  expect(status.home).toBe("platform");
+  for (const id of ["$member.create", "$invitation.create", "$webhook.create"])
+    expect(status.refused[id]).toContain("would outlast their role");
+  for (const id of ["$member.update", "$invitation.delete", "$webhook.update"])
+    expect(status.refused[id]).toBeUndefined();
+  expect((await bearing(TOKEN).get("/status?tenant=acme")).body.refused).toEqual({});
 
   const usual = (await api.get(`/customers/${customer.id}?expand=photo`)).body.photo.url;
   expect((await staff.post("/tenants/move", { id: "acme", move: "suspend" })).status).toBe(200);

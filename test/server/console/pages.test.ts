@@ -42,7 +42,7 @@ test("every page and form passes axe-core in both themes, fits a phone, and show
     totals: /Orders\s+28/,
     customer: /Orders[^]*New order[^]*Order …/,
     actions: /Quote[^]*close_day\s+tenant/,
-    inbox: "https://inbox.localhost/default",
+    inbox: /https:\/\/inbox\.localhost\/default[^]*order\.shipped https:/,
   };
   const found: Record<string, string[]> = {};
   for (const [name, path] of Object.entries(pages)) {

@@ -79,3 +79,17 @@ test("after the default retries, Retry sends only what has failed, says what cam
   await expectText("Queued 1 delivery. 1 delivered.", notice);
   expect(outage.taken).toHaveLength(12);
 });
+
+test("counts are read again on the way to a page, without waiting for a poll", async () => {
+  const { url, wire, having } = await withOutage("retries: []", 1);
+  const { page, open, card, expectText } = await openConsole(url, "clock");
+  const note = page.getByRole("link", { name: "Parked work" }).locator("small");
+  await expect.poll(() => note.getAttribute("data-note")).toBe("1");
+  // A hidden page does not poll.
+  await page.evaluate("Object.defineProperty(document, 'hidden', { value: true })");
+  await wire.create("/notes", { title: "Another" });
+  await expect.poll(async () => (await having("failed")).length).toBe(2);
+  await open("Parked work");
+  await expectText("2 deliveries", card("Failed deliveries"));
+  await expect.poll(() => note.getAttribute("data-note")).toBe("2");
+});

@@ -76,7 +76,7 @@ function toSubjectField({ required, to }: NonNullable<OperationView["subject"]>)
 }
 
 /** Each at the draft that it is about, or else at the nearest that holds that. What has no place has the form's. */
-function place({ errors = [] }: Problem, places: Findings["places"]): Mistake[] {
+function toMistakes({ errors = [] }: Problem, places: Findings["places"]): Mistake[] {
   return errors.map(({ pointer, detail }) => {
     let known = pointer;
     while (known !== "" && !places.has(known)) known = known.slice(0, known.lastIndexOf("/"));
@@ -248,7 +248,7 @@ export function OperationDialog({ resource, operation, record, given, onClose }:
       }
       if (!(error instanceof Failure) || !isShown()) throw error;
       if (error.problem.code === "precondition_failed") return setConflict(true);
-      setMistakes(place(error.problem, found.places));
+      setMistakes(toMistakes(error.problem, found.places));
       if (!error.problem.errors?.length) throw error;
     } finally {
       underWay.delete(key);
