@@ -8,12 +8,11 @@ import { NOT_ALLOWED, type Status } from "./types.js";
 
 /** The engine refuses these by the change that they make. */
 function nameLasting({ resources, events }: Model, operation: Operation): string | undefined {
-  const { id, does, takes, writes } = operation;
+  const { id, does, writes } = operation;
   const { name, holds } = resourceOf(resources, operation);
   const { subscriptions } = events.webhooks;
-  const makes = does === "makes" || takes === "fields";
   if (holds === "invitations" && writes && does !== "removes") return "invite anyone";
-  if (holds === "members" && makes) return "add a member";
+  if (holds === "members" && does === "makes") return "add a member";
   if (name === subscriptions?.resource && (does === "makes" || id === subscriptions.rotate))
     return "give a subscription its URL or its secret";
   return undefined;
