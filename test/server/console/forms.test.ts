@@ -276,6 +276,8 @@ test("Enter makes a line, typing that runs on writes nothing, and a typed ref is
       await box.fill(text);
       await keyboard.press("Enter");
       await page.waitForURL(new RegExp(`q=${text}`));
+      // A new page takes the focus.
+      if (text === "one" && page.url().includes("#/search")) await page.locator("main:focus").waitFor();
     }
     for (const text of ["one", ""]) {
       await page.goBack();

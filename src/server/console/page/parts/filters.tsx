@@ -30,8 +30,15 @@ const TESTS: Readonly<Record<Test, string>> = {
 export function useSearchText(text: string): RefObject<HTMLInputElement | null> {
   const { place } = useSession();
   const box = useRef<HTMLInputElement>(null);
+  const typedAt = useRef("");
   useLayoutEffect(() => {
-    if (box.current !== null) box.current.value = text;
+    const input = box.current;
+    // The page hears of a move late, and what was typed since then stays.
+    if (input !== null && typedAt.current !== location.href) input.value = text;
+    typedAt.current = "";
+    const note = (): void => void (typedAt.current = location.href);
+    input?.addEventListener("input", note);
+    return () => input?.removeEventListener("input", note);
   }, [text, place]);
   return box;
 }
