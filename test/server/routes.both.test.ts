@@ -210,6 +210,25 @@ endpoints:
   expectError(await api.post("/uploads", "bytes", { "content-type": "image/png" }), 501, "not_implemented");
 });
 
+test("conventional routes stand beside declared ones, and offer no way round them", async () => {
+  const spec = (conventional) => `resources:
+  note: { fields: { mine: { type: boolean } } }
+endpoints:
+  ${conventional}
+  routes:
+    GET /my/notes/{id}: { operation: note.get, where: { mine: true } }
+    DELETE /notes/{key}: { error: not_implemented }`;
+  const { api } = await serveOpen(spec("conventional: true"));
+  const [mine, other] = [await api.create("/notes", { mine: true }), await api.create("/notes", {})];
+  expect((await api.get(`/my/notes/${mine.id}`)).body).toEqual(mine);
+  expectError(await api.get(`/my/notes/${other.id}`), 404, "not_found");
+  expect((await api.get(`/notes/${other.id}`)).status).toBe(405);
+  expectError(await api.delete(`/notes/${mine.id}`), 501, "not_implemented");
+  expect((await api.get("/notes")).body.data).toHaveLength(2);
+
+  expectError(await (await serveOpen(spec(""))).api.get("/notes"), 404, "not_found");
+});
+
 test("a reply takes each setting from its route, else its resource, else the service", async () => {
   const { api } = await serveOpen(`
 resources:

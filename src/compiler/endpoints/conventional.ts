@@ -37,7 +37,7 @@ function isOffered(resource: Resource, operation: Operation, specs: ResourcesSpe
   return !causedEffects || specs[resource.name]?.operations?.[operation.name] !== undefined;
 }
 
-/** The routes of a spec that declares none, as `METHOD /path` and operation id. */
+/** The conventional routes, as `METHOD /path` and operation id. */
 export function listConventionalRoutes(
   resources: Iterable<Resource>,
   specs: ResourcesSpec,

@@ -29,7 +29,13 @@ export const endpointsSchema = keys({
     .describe("A path before every route. It may hold parameters."),
   routes: named(routeSchema)
     .optional()
-    .describe("From `METHOD /path` to an operation. If given, these are all the routes."),
+    .describe("From `METHOD /path` to an operation. Without `conventional`, these are all the routes."),
+  conventional: z
+    .boolean()
+    .optional()
+    .describe(
+      "Whether operations that `routes` leaves out get conventional ones. Default: only without `routes`.",
+    ),
   batch: z
     .boolean()
     .optional()
@@ -76,6 +82,30 @@ function checkParametersUsed(
   }
 }
 
+/** An operation with a declared route has no other, which would go round that one's `where` and `schemes`. */
+function listUndeclared(
+  context: Context,
+  spec: EndpointsSpec,
+  resources: ResourcesSpec,
+  hasEvents: boolean,
+): ReturnType<typeof listConventionalRoutes> {
+  const routed = new Set(
+    Object.values(spec.routes ?? {})
+      .flat()
+      .map(operationOf),
+  );
+  return listConventionalRoutes(
+    [...context.resources.values()].filter(({ showsTenant }) => hasEvents || showsTenant === undefined),
+    resources,
+    (name) => nounsOf(spec, name)[context.resources.get(name)?.id.kind === "single" ? "resource" : "plural"],
+    [...context.operations.values()].filter(({ resource }) => resource === SERVICE.name),
+  ).filter(([, entry]) => !routed.has(operationOf(entry)));
+}
+
+function operationOf(entry: string | { readonly operation?: string }): string | undefined {
+  return typeof entry === "string" ? entry : entry.operation;
+}
+
 export function compileEndpoints(
   context: Context,
   spec: EndpointsSpec,
@@ -83,15 +113,10 @@ export function compileEndpoints(
   hasEvents: boolean,
 ): Endpoints {
   const service = settingOfRoutes(spec);
-  const entries = spec.routes
-    ? Object.entries(spec.routes)
-    : listConventionalRoutes(
-        [...context.resources.values()].filter(({ showsTenant }) => hasEvents || showsTenant === undefined),
-        resources,
-        (name) =>
-          nounsOf(spec, name)[context.resources.get(name)?.id.kind === "single" ? "resource" : "plural"],
-        [...context.operations.values()].filter(({ resource }) => resource === SERVICE.name),
-      );
+  const declared = Object.entries(spec.routes ?? {});
+  const conventional = spec.conventional ?? spec.routes === undefined;
+  const usual = conventional ? listUndeclared(context, spec, resources, hasEvents) : [];
+  const entries = [...declared, ...usual];
   const paths = entries.map(([key]) => service.base + key);
   checkParametersUsed(context, spec.params, paths, ["endpoints"]);
   for (const [name, { params }] of Object.entries(spec.resources ?? {})) {
@@ -99,8 +124,12 @@ export function compileEndpoints(
     checkParametersUsed(context, params, paths, ["endpoints", "resources", name]);
   }
   const byShape = new Map<string, Route | PlainRoute>();
-  for (const [key, entry] of entries) {
+  const declaredShapes = new Set<string>();
+  for (const [position, [key, entry]] of entries.entries()) {
+    const isDeclared = position < declared.length;
     for (const route of compileRoutes(context, key, entry, service, ["endpoints", "routes", key])) {
+      if (isDeclared) declaredShapes.add(shapeOf(route));
+      else if (declaredShapes.has(shapeOf(route))) continue;
       if (route.when !== undefined) checkHeaderNames(context, route.when);
       const shape = `${shapeOf(route)} ${route.entry?.index ?? 0}`;
       const twin = byShape.get(shape);
@@ -108,7 +137,7 @@ export function compileEndpoints(
       if (twin === undefined || (route.entry?.index ?? 0) > 0) continue;
       const { resource = "", declaredAt = [] } = route.operation ?? {};
       const owner = resource === SERVICE.name ? declaredAt : ["resources", resource];
-      const at = spec.routes ? ["endpoints", "routes", key] : owner;
+      const at = isDeclared ? ["endpoints", "routes", key] : owner;
       const taken = twin.operation === undefined ? "has a reply" : `leads to ${twin.operation.id}`;
       context.reporter.report(at, "duplicate", `${route.method} ${route.path} ${taken} already.`, {
         onKey: true,
@@ -118,7 +147,7 @@ export function compileEndpoints(
   const routes = [...byShape.values()];
   return {
     base: service.base,
-    conventional: spec.routes === undefined,
+    conventional: conventional && declared.length === 0,
     routes: routes.filter((route) => route.operation !== undefined),
     plainRoutes: routes.filter((route) => route.operation === undefined),
     time: { input: given(spec.time?.input), output: given(spec.time?.output) },

@@ -8,7 +8,7 @@ import type { Expression, Field, Template, Templates, TimeFormat, ValueType } fr
 export interface Endpoints {
   /** It may hold parameters. */
   readonly base: string;
-  /** Whether the routes are conventional ones, as opposed to declared. */
+  /** Whether all routes are conventional ones, as opposed to declared. */
   readonly conventional: boolean;
   /** The routes that run an operation. */
   readonly routes: readonly Route[];
