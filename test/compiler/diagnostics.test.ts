@@ -100,6 +100,27 @@ test("an unguarded read of an unset field is a warning", () => {
 });
 
 test.each([
+  ["filter(p, has(p.nick)).map(q, q.nick)", 0],
+  ["filter(p, has(p.nick)).filter(p, p.id != '').sortBy(p, p.nick).map(p, p.nick)", 0],
+  ["map(p, has(p.nick), p.nick)", 0],
+  ["filter(p, !has(p.nick)).map(p, p.nick)", 1],
+  ["filter(p, has(p.nick) || p.id != '').map(p, p.nick)", 1],
+  ["sortBy(p, has(p.nick)).map(p, p.nick)", 1],
+  ["map(p, has(p.city), p.nick)", 1],
+])("reading items by %s has %i warnings", (loop, count) => {
+  const spec = `ninefold: 1
+resources:
+  person: { fields: { nick: { type: string }, city: { type: string } } }
+  team:
+    fields:
+      people: { type: array, items: { type: ref, to: person }, required: true }
+      nicks: { type: array, items: { type: string }, computed: "=self.people.${loop}" }`;
+  expect(mistakesOf(spec, "warning")).toEqual(
+    Array(count).fill(expect.stringContaining("nick may be unset")),
+  );
+});
+
+test.each([
   ["a byte-order mark and CRLF", "s.yaml", `\uFEFF${ORDERS.replaceAll("\n", "\r\n")}`],
   ["UTF-16", "s.yaml", Buffer.from(`\uFEFF${ORDERS}`, "utf16le")],
   ["big-endian UTF-16", "s.yaml", Buffer.from(`\uFEFF${ORDERS}`, "utf16le").swap16()],

@@ -76,6 +76,16 @@ export function guardsOf(node: Node, outcome: boolean): string[] {
   return path === undefined ? [] : [path.join(".")];
 }
 
+/** What a `filter` has shown to be set in each of its items, with `item` as their name. */
+function guardsOfItems(list: Node, item: string): string[] {
+  if (list.op !== "rcall" || !SELECTING.has(list.args[0])) return [];
+  const [name, receiver, [variable, condition]] = list.args;
+  const earlier = guardsOfItems(receiver, item);
+  if (name !== "filter" || variable?.op !== "id" || condition === undefined) return earlier;
+  const own = guardsOf(condition, true).filter((path) => path.startsWith(`${variable.args}.`));
+  return [...earlier, ...own.map((path) => item + path.slice(variable.args.length))];
+}
+
 /** Finds what the library's checker lets through: names inside `has()`, enum values, reads of unset fields. */
 export class Inspection {
   readonly problems: Problem[] = [];
@@ -282,8 +292,14 @@ export class Inspection {
       }
       const bound = name === "bind" && rest[0] ? this.#visit(rest.shift() as Node, context) : undefined;
       const item = owner?.kind === "array" ? owner.items : owner?.kind === "map" ? STRING : bound;
-      const inner = { ...context, loops, locals: new Map(context.locals).set(variable.args, item) };
-      const results = rest.map((arg) => this.#visit(arg, inner));
+      const guarded = new Set([...context.guarded, ...guardsOfItems(receiver, variable.args)]);
+      const inner = { guarded, loops, locals: new Map(context.locals).set(variable.args, item) };
+      const results = rest.map((arg) => {
+        const result = this.#visit(arg, inner);
+        // In `map(item, condition, value)`, the condition guards the value.
+        for (const path of guardsOf(arg, true)) guarded.add(path);
+        return result;
+      });
       if (name === "sortBy") this.#checkOrdered(node, results[0]);
       return SELECTING.has(name) && owner?.kind === "array" ? owner : undefined;
     }
