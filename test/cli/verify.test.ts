@@ -263,6 +263,27 @@ test("it finds what only a member or a signed message can cause", async () => {
   expect(found.steps).toBe(2);
 });
 
+test("it sends the value that a rule compares an input with", async () => {
+  const folder = project({
+    "service.yaml": `ninefold: 1
+auth: none
+resources:
+  bill: { fields: { code: { type: string, required: true, readOnly: true, generate: { bytes: 12 } } } }
+states:
+  bill:
+    status:
+      values: [open, paid]
+      initial: open
+      transitions:
+        pay:
+          from: open
+          to: paid
+          input: { quoted: { type: string, required: true } }
+          require: [{ that: =self.code == input.quoted }]`,
+  });
+  expect(await verify(join(folder, "service.yaml"), 100)).toMatchObject({ faults: [], warnings: [] });
+});
+
 test("each broken property is told, callers come from scenario files if need be, and time ends a run", async () => {
   const spec = project({
     "service.yaml": desk().replace(

@@ -1,5 +1,6 @@
 // Writes the step for a move: its parameters, its input and its caller.
 import { readsOf } from "../../core/expression/reads.js";
+import { pathOf, treeOf, walk } from "../../core/expression/syntax.js";
 import { hasBody, type Parameter, type Route, type Selector } from "../../core/model/endpoints.js";
 import { operandOf } from "../../core/model/field-paths.js";
 import type { Json, JsonObject } from "../../core/model/json.js";
@@ -73,6 +74,19 @@ function findValue(
   return record && world.refer(record);
 }
 
+/** Where a `require` has `input.NAME == self.FIELD`, mostly that field's value, which chance would not hit. */
+function drawExpected(plan: Plan, name: string): Json | undefined {
+  const [expected] = plan.move.operation.require.flatMap(({ that }) =>
+    [...walk(treeOf(that))].flatMap((node) => {
+      const sides = node.op === "==" ? node.args.map(pathOf) : [];
+      const isSent = sides.some((path) => path?.join(".") === `input.${name}`);
+      return isSent ? sides.filter((path) => path?.[0] === "self") : [];
+    }),
+  );
+  if (expected === undefined || plan.target === undefined || !plan.source.dice.chance(0.7)) return undefined;
+  return findValue(plan, expected.slice(1), new Map());
+}
+
 function drawParameters(plan: Plan, route: Route): JsonObject {
   const parents = new Map<string, Known | undefined>();
   const valueOf = ({ name, type, field }: Parameter): Json | undefined =>
@@ -108,7 +122,7 @@ function drawBody(plan: Plan, route: Route): Json {
     ]),
     ...[...route.input].map(([name, template]): (typeof parts)[number] => [
       template,
-      () => drawValue(typeOf(name), name, source),
+      () => drawExpected(plan, name) ?? drawValue(typeOf(name), name, source),
     ]),
   ];
   if (route.when !== undefined) {
@@ -152,7 +166,8 @@ function drawQuery({ model, source, move }: Plan, route: Route): JsonObject {
 }
 
 /** `earlier` is an input that was taken before, whose plain members serve again. */
-function drawInput({ model, move, source }: Plan, earlier: JsonObject | undefined): JsonObject {
+function drawInput(plan: Plan, earlier: JsonObject | undefined): JsonObject {
+  const { model, move, source } = plan;
   const { dice } = source;
   const { accepted, operation } = move;
   const { id, name: resource } = resourceOf(model.resources, operation);
@@ -184,6 +199,7 @@ function drawInput({ model, move, source }: Plan, earlier: JsonObject | undefine
     else if (resource === subscriptions?.resource && name === subscriptions.types) input[name] = ["*"];
     else if (name !== changed && name !== id.field && unique !== true && targetsOf(type).length === 0)
       input[name] = earlier?.[name] ?? input[name];
+    input[name] = drawExpected(plan, name) ?? input[name];
   }
   if (changed !== undefined && dice.chance(isPatch ? 0.2 : 0.03))
     input[changed] = isPatch && dice.chance(0.85) ? null : dice.pick(UNFIT);
