@@ -13,6 +13,7 @@ import { inProcess } from "../support/command.js";
 import { runSql } from "../support/database.js";
 import { example, examplePath, ROOT, scratch } from "../support/files.js";
 import { mailbox } from "../support/mailbox.js";
+import { receiver } from "../support/receiver.js";
 
 const tenant = "default";
 
@@ -87,6 +88,11 @@ test.each(readdirSync(join(ROOT, "examples")))("the example %s goes through ever
   onTestFinished(() => void vi.unstubAllEnvs());
   const [spec, folder] = [examplePath(name), scratch()];
   const [model, { url: smtp }] = [loadSpec(spec), await mailbox()];
+  for (const { env, required, type } of model.settings?.declared.values() ?? []) {
+    const isUrl = type.kind === "string" && type.format === "url";
+    if (required)
+      vi.stubEnv(env, isUrl ? (await receiver()).url : "a key for tests that is long enough to pass");
+  }
   const [filled, openapi, exported] = ["filled.db", "openapi.json", "data.jsonl"].map((file) =>
     join(folder, file),
   );
