@@ -45,7 +45,10 @@ function readsSecret(
   return uses.length === 0 || [...fields.filter(isSecret), ...hidden].some(({ name }) => names.has(name));
 }
 
-export function previewEmail(model: Model, { destination, payload = "" }: Addressed): Preview {
+export function previewEmail(
+  model: Model,
+  { destination, payload = "" }: Pick<Addressed, "destination" | "payload">,
+): Preview {
   if (readsSecret(model, destination, ADDRESSES)) return { withheld: "its addresses may hold a secret" };
   const email = JSON.parse(payload) as EmailMessage;
   if (!readsSecret(model, destination, TEXTS)) return { email };

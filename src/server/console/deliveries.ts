@@ -6,7 +6,6 @@ import { allOf, type Condition } from "../../core/model/query.js";
 import { EVENT_RESOURCE, idOf, type Resource, type StoredRecord } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
 import { notFound, readId } from "../../runtime/engine/call.js";
-import type { Addressed } from "../../runtime/engine/deliver.js";
 import { previewDelivery, previewEmail } from "../../runtime/workers/preview.js";
 import { findResource, isAmong, pageOf, readOffset, readSome, type Call, type Desk } from "./call.js";
 import { PAGE, type Attempt, type DeliveryDetails, type DeliveryView, type Listed } from "./types.js";
@@ -57,7 +56,7 @@ export async function listDisabled(desk: Desk, limit: number, among?: readonly s
 function findRecipient(model: Model, stored: Stored): string {
   const { kind, destination, payload = "{}" } = stored;
   const { to, email } = JSON.parse(payload) as { to?: string[]; email?: string };
-  if (to !== undefined && previewEmail(model, stored as Addressed).email === undefined) return destination;
+  if (to !== undefined && previewEmail(model, stored).email === undefined) return destination;
   return (kind === "email" && (to?.join(", ") ?? email)) || destination;
 }
 

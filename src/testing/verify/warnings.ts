@@ -6,7 +6,6 @@ import { mustGet, type Model } from "../../core/model/model.js";
 import { listRunAfter } from "../../core/model/operations.js";
 import { hasBuiltInName, idOf, type Operation } from "../../core/model/resource.js";
 import { addTo } from "../../core/model/shares.js";
-import { rolesOf } from "../../runtime/engine/members.js";
 import { peek } from "../../store/directory.js";
 import { Coverage, type PlaceOf } from "../scenarios/coverage.js";
 import type { Setting, Step } from "../scenarios/format.js";
@@ -156,7 +155,7 @@ export class Warnings {
       // An earlier step may have changed a member's roles.
       const members = this.#model.resources.get(MEMBER);
       const member = members && (await peek(engine.database.reader, members, { tenant, id }));
-      const roles = member ? rolesOf(member) : first;
+      const roles = (member?.roles as string[] | undefined) ?? first;
       const actor = { ...engine.system(tenant), caller: { id, tenant, roles, claims } };
       const sees = await engine.read(actor, ({ records, guard }) =>
         records.resolve(
