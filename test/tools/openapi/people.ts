@@ -7,7 +7,7 @@ import { testClock } from "../../support/service.js";
 
 /** After these, the person who ran them is of no more use. */
 const SPENDS =
-  /^\$(account\.(logout|delete|reset|change_password|confirm|confirm_totp|leave)|session\.delete)$/;
+  /^\$(account\.(logout|delete|reset|change_password|update|confirm|confirm_totp|leave)|session\.delete)$/;
 
 /** An owner who works in the tenant, and one guest after another for the operations on accounts. */
 export function createPeople(model) {
@@ -22,7 +22,11 @@ export function createPeople(model) {
 
   async function add(roles) {
     const email = address();
-    await run("$account.add", { email, password: PASSWORD });
+    const needed = [...model.operations.get("$account.add").input.values()].filter(
+      ({ required }) => required,
+    );
+    const profile = Object.fromEntries(needed.map(({ name }) => [name, `person${count}`]));
+    await run("$account.add", { ...profile, email, password: PASSWORD });
     await run("$member.create", { email, roles });
     const { token } = await run("$account.login", { email, password: PASSWORD });
     return { email, headers: { [scheme!.header!]: [...scheme!.scheme.slice(0, 1), token].join(" ") } };
