@@ -392,7 +392,7 @@ resources:
     tags: ["b"],
     size: "-9007199254740993",
   });
-  await run("note.create", { name: "=ADA", at: "2030-02-01T00:00:00Z", tags: ["a", "c"] });
+  await run("note.create", { name: "=ADA", at: "2030-02-01T00:00:00Z", tags: ["a", "c-d"] });
   const names = async (query) =>
     (await read(`/records?resource=note&${encodeURI(query)}`)).data.map(({ name }) => name);
   for (const test of [
@@ -402,14 +402,20 @@ resources:
     "eq:2030-01-31T08:30-01:00",
   ])
     expect(await names(`where=at:${test}`)).toEqual(["Élodie"]);
-  for (const test of ["at:gt:2030-01-31", "at:ne:2030-01-31", "name:eq:=ada", "name:ne:ÉLODIE", "tags:has:c"])
+  for (const test of [
+    "at:gt:2030-01-31",
+    "at:ne:2030-01-31",
+    "name:eq:=ada",
+    "name:ne:ÉLODIE",
+    "tags:has:c-d",
+  ])
     expect(await names(`where=${test}`)).toEqual(["=ADA"]);
   expect([await names("q=élod"), await names("q=%"), await names("where=name:eq:ada")]).toEqual([
     ["Élodie"],
     [],
     [],
   ]);
-  expect([await names("q=-9007199254740993"), await names("q=c")]).toEqual([["Élodie"], ["=ADA"]]);
+  expect([await names("q=-9007199254740993"), await names("q=c-")]).toEqual([["Élodie"], ["=ADA"]]);
   expect(await names("sort=-tags")).toEqual(["Élodie", "=ADA"]);
   const { text } = await api.get("/records.csv?resource=note&sort=tags&column=twice&column=size");
   expect(text.replaceAll(/^\w+,/gm, "").split("\r\n").slice(1)).toEqual([
