@@ -32,8 +32,9 @@ export function oldEvents({ database, clock, model }: Engine): JobKind<Sweep> | 
     async *findDue(now, only): AsyncGenerator<Sweep> {
       for await (const tenant of findTenants(now, only)) yield { tenant, name: "", after: 0 };
     },
-    async run(sweep): Promise<Sweep | undefined> {
+    async run(sweep, turn): Promise<Sweep | undefined> {
       const { tenant, after } = sweep;
+      turn.due = false;
       const now = clock.now(tenant);
       if (after === 0) {
         const finished = await listOldDeliveries(database.reader, tenant, Math.max(0, now - keep.deliveries));
@@ -43,7 +44,8 @@ export function oldEvents({ database, clock, model }: Engine): JobKind<Sweep> | 
         }
       }
       const old = await listOldEvents(database.reader, tenant, Math.max(0, now - keep.events), after);
-      if (old.length === 0) return undefined;
+      // A clock that moved meanwhile has been noted as swept, so no later look would come for it.
+      if (old.length === 0) return turn.due ? { ...sweep, after: 0 } : undefined;
       await database.write((sql) => dropEvents(sql, tenant, old, keepsPersonal(model.resources)), tenant);
       return { ...sweep, after: old.at(-1) ?? after };
     },

@@ -29,15 +29,17 @@ export function oldHistory({ database, clock, model }: Engine): JobKind<Sweep> |
       for (const { history, findTenants } of finders)
         for await (const tenant of findTenants(now, only)) yield { tenant, name: history.name, history };
     },
-    async run(sweep): Promise<Sweep | undefined> {
+    async run(sweep, turn): Promise<Sweep | undefined> {
       const { tenant, history } = sweep;
+      turn.due = false;
       const old = await listOldEntries(
         database.reader,
         history,
         tenant,
         clock.now(tenant) - (history.keep ?? 0),
       );
-      if (old.length === 0) return undefined;
+      // A clock that moved meanwhile has been noted as swept, so no later look would come for it.
+      if (old.length === 0) return turn.due ? sweep : undefined;
       await database.write((sql) => dropEntries(sql, history, tenant, old), tenant);
       return sweep;
     },
