@@ -1,5 +1,5 @@
 // npm run bench -- [SECTION…] [--rounds N] [--seconds N] [--orders N] [--only NAME]… [--profile FOLDER] [--no-platformatic] [--against FOLDER]
-// docs/performance.md has the method and the figures.
+// README.md has the sections and options, and docs/internals/performance.md the figures.
 import { spawnSync } from "node:child_process";
 import { cpus, loadavg } from "node:os";
 import { stopAll } from "./harness/servers.js";

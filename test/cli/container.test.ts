@@ -1,4 +1,4 @@
-// There is no container engine here, so folders stand for the stages of the file in docs/deployment.md.
+// There is no container engine here, so folders stand for the stages of the file in docs/guides/deployment.md.
 import {
   cpSync,
   existsSync,
@@ -17,7 +17,7 @@ import { launch, listening } from "../support/process.js";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const blockOf = (language) =>
-  new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(read("docs/deployment.md"))?.[1] ?? "";
+  new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(read("docs/guides/deployment.md"))?.[1] ?? "";
 
 async function shell(line, cwd) {
   const env = {

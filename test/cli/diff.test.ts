@@ -34,7 +34,7 @@ test("diff names the mistake in a spec that it cannot compare", async () => {
 });
 
 test("the example in the docs prints what they show", () => {
-  const page = readFileSync(join(ROOT, "docs/changing.md"), "utf8");
+  const page = readFileSync(join(ROOT, "docs/guides/changing.md"), "utf8");
   const [old, next, shown] = [...page.matchAll(/^```\w+\n(.*?)\n```/gms)].map(([, block]) => block);
   expect(formatDiff(diff(old, next))).toBe(shown);
 });

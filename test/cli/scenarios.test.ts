@@ -23,15 +23,13 @@ async function expectPass(running) {
   return stdout;
 }
 
-test.each([
-  ["scenarios.md", "orders"],
-  ["verify.md", "ledger"],
-])("the scenario file in %s works", async (page, name) => {
-  const [, text] = /```yml\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs", page), "utf8"))!;
-  const whole = text.includes("scenarios:") ? text : `${text}scenarios: { one: [{ run: account.create }] }`;
-  expect(await expectPass(inProcess(["test", examplePath(name), scratchFile("page.yaml", whole)]))).toContain(
-    "  ok ",
-  );
+test("the manual's scenario file works", async () => {
+  const [, text] = /```yml\n(.*?)```/s.exec(
+    readFileSync(join(ROOT, "docs/guides/testing-a-spec.md"), "utf8"),
+  )!;
+  expect(
+    await expectPass(inProcess(["test", examplePath("orders"), scratchFile("page.yaml", text)])),
+  ).toContain("  ok ");
 });
 
 test("a failure shows its line and both values, stops its scenario alone, and goes to JUnit as text", async () => {

@@ -1,5 +1,3 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Ajv } from "ajv";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
@@ -8,7 +6,6 @@ import { compileSpec } from "../../src/index.js";
 import { deskWith, PROVIDERS } from "../support/account-edits.js";
 import { PASSWORD, serveAccounts, succeed } from "../support/accounts.js";
 import { expectViolations } from "../support/client.js";
-import { ROOT } from "../support/files.js";
 
 const ANN = "ann@example.com";
 const routes = (more) => ({ "endpoints > routes": { "POST /in": "$account.login", ...more } });
@@ -226,13 +223,6 @@ test("every key at once is sound, for the compiler and for the JSON Schema", () 
   expect(fits(parse(deskWith(edits))), JSON.stringify(fits.errors)).toBe(true);
   for (const wrong of [{ "SCHEME > verify": "never" }, { "SCHEME > query": "a" }, { "MEMBER > flows": {} }])
     expect(fits(parse(deskWith(wrong)))).toBe(false);
-});
-
-test("the manual's specs compile without a warning", () => {
-  const page = readFileSync(join(ROOT, "docs/spec/accounts.md"), "utf8");
-  const specs = [...page.matchAll(/```yaml\n(ninefold:[^`]*)```/g)].map(([, spec]) => spec);
-  expect(specs.length).toBeGreaterThan(1);
-  expect(specs.flatMap((spec) => compileSpec(spec).diagnostics)).toEqual([]);
 });
 
 test("no hint names an inner resource", () => {

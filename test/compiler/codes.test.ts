@@ -54,7 +54,7 @@ test("a seed's mistakes have codes", () => {
 });
 
 test("the manual lists every code", () => {
-  const page = readFileSync(join(ROOT, "docs/spec/diagnostics.md"), "utf8");
+  const page = readFileSync(join(ROOT, "docs/reference/spec.md"), "utf8").split("## Diagnostics")[1];
   expect([...page.matchAll(/^\| `(\w+)` \|/gm)].map(([, code]) => code)).toEqual(DIAGNOSTIC_CODES);
 });
 

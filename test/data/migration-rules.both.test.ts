@@ -138,7 +138,7 @@ test("a new state field can pick each stored record's state", async () => {
 });
 
 test("the example in the manual migrates as it says", async () => {
-  const page = readFileSync(join(ROOT, "docs/migrations.md"), "utf8");
+  const page = readFileSync(join(ROOT, "docs/guides/changing.md"), "utf8").split("## Migrations")[1];
   const old = await serveOpen(`resources: { bill: { fields: { cents: { type: integer } } } }
 states: { bill: { status: { values: [held], initial: held } } }`);
   await old.api.create("/bills", { cents: 1999 });

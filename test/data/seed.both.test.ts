@@ -125,7 +125,7 @@ test("a recoverable key is sealed, and signs until it ends", async () => {
 });
 
 test("the commands seed the manual's example, run operations, and never migrate", async () => {
-  const example = /```json\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/seeding.md"), "utf8"))?.[1];
+  const example = /```json\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/guides/data.md"), "utf8"))?.[1];
   const [spec, file, db] = [
     examplePath("orders"),
     scratchFile("seed.json", `\uFEFF${example}`),

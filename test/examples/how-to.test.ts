@@ -6,9 +6,9 @@ import { ROOT } from "../support/files.js";
 import { receiver } from "../support/receiver.js";
 import { serve, serveOpen } from "../support/service.js";
 
-const PAGE = join(ROOT, "docs/describe-an-api.md");
+const PAGE = join(ROOT, "docs/guides/parcels.yaml");
 
-test("the how-to's blocks add up to a working API", async () => {
+test("the guide's made-up API works", async () => {
   const { api, url, clock, faults } = await serve(readFileSync(PAGE, "utf8"), { file: PAGE });
   const hooks = await receiver();
   const { hook } = await api.create("/v2/hooks", { hook: { target: hooks.url, topics: ["parcel/moved"] } });

@@ -11,8 +11,7 @@ import { example, ROOT } from "../support/files.js";
 import { serve } from "../support/service.js";
 import { SECRET, signed } from "../support/signed.js";
 
-const MANUAL = readFileSync(join(ROOT, "docs/spec/signed-requests.md"), "utf8");
-const SPEC = /## Other senders\s+```yaml\n(.*?)```/s.exec(MANUAL)![1];
+const SPEC = readFileSync(join(ROOT, "docs/reference/senders.yaml"), "utf8");
 const VARIABLES = [
   "STRIPE_WEBHOOK_SECRET",
   "GITHUB_WEBHOOK_SECRET",

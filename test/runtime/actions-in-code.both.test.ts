@@ -72,7 +72,7 @@ test("the manual's action charges another service once, and settles in one commi
     return undefined;
   });
   vi.stubEnv("BANK_URL", new URL(bank.url).origin);
-  const file = join(ROOT, "docs/spec/actions.md");
+  const file = join(ROOT, "docs/reference/code.md");
   const spec = readFileSync(file, "utf8")
     .split(/^(?=```yaml\nninefold:)/m)
     .find((part) => part.includes("billing.ts }"));

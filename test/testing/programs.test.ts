@@ -15,7 +15,7 @@ function projectOf(page) {
     symlinkSync(join(ROOT, "node_modules", name), join(cwd, "node_modules", name));
   writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
   writeFileSync(join(cwd, "service.yaml"), example("orders"));
-  for (const [, code, name] of readFileSync(join(ROOT, "docs", page), "utf8").matchAll(
+  for (const [, code, name] of readFileSync(join(ROOT, "docs/guides", page), "utf8").matchAll(
     /```js\n(\/\/ (\S+)\n.*?)```/gs,
   ))
     writeFileSync(join(cwd, name), code);
@@ -24,22 +24,23 @@ function projectOf(page) {
 
 test("the how-to for node:test passes, and its process ends by itself", async () => {
   const args = ["--test-reporter=tap", "retries.test.js"];
-  const { code, stdout, stderr } = await launch(process.execPath, args, { cwd: projectOf("testing.md") })
-    .ended;
+  const { code, stdout, stderr } = await launch(process.execPath, args, {
+    cwd: projectOf("testing-a-client.md"),
+  }).ended;
   expect([code, stderr], stdout).toEqual([0, ""]);
-  expect(stdout).toContain("# pass 2");
+  expect(stdout).toContain("# pass 1");
 });
 
 test("the how-to for Vitest passes", async () => {
   const args = [join(ROOT, "node_modules/vitest/vitest.mjs"), "run", "orders.test.js"];
-  const options = { cwd: projectOf("testing.md"), env: { NO_COLOR: "1" } };
+  const options = { cwd: projectOf("testing-a-client.md"), env: { NO_COLOR: "1" } };
   const { code, stdout, stderr } = await launch(process.execPath, args, options).ended;
   expect(code, stdout + stderr).toBe(0);
-  expect(stdout).toContain("2 passed");
+  expect(stdout).toContain("1 passed");
 });
 
 test("close leaves nothing running, whatever was under way", async () => {
-  const cwd = projectOf("testing.md");
+  const cwd = projectOf("testing-a-client.md");
   const temporary = scratch();
   const program = `
     import { readdirSync } from "node:fs";
@@ -63,7 +64,7 @@ test("close leaves nothing running, whatever was under way", async () => {
   expect(await ended).toEqual({ code: 0, stdout: "[]\n", stderr: "" });
 });
 
-test("the examples of docs/library.md run", async () => {
+test("the examples of docs/guides/library.md run", async () => {
   const options = { cwd: projectOf("library.md"), env: { PORT: "0" } };
   for (const [file, prefix] of [
     ["server.js", ""],

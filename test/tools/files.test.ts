@@ -84,7 +84,7 @@ test("a file has a column for each member, and one for its link if it is expande
 });
 
 test("the commands in the manual of uploads work", async () => {
-  const manual = readFileSync(join(ROOT, "docs/spec/uploads.md"), "utf8");
+  const manual = readFileSync(join(ROOT, "docs/reference/files.md"), "utf8");
   const [spec, commands] = [...manual.matchAll(/```\w+\n(.*?)```/gs)].map(([, block]) => block);
   const { api, url } = await serveFiles(`${spec}auth: none`);
   const cwd = scratch();

@@ -50,7 +50,7 @@ function listSecretWarnings({ destinations, signature }: Webhooks, env: Transpor
     const secret = getOwn(env, name);
     const problem = secret && findSecretProblem(signature, secret);
     return problem
-      ? `Warning: the webhook secret in ${name} ${problem}. See "Signatures" in docs/spec/events.md.`
+      ? `Warning: the webhook secret in ${name} ${problem}. See "Signatures" in docs/reference/events.md.`
       : [];
   });
 }

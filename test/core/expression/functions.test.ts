@@ -12,7 +12,7 @@ import { mistakesOf } from "../../support/mistakes.js";
 import { serveOpen } from "../../support/service.js";
 import { evaluateAll, evaluator } from "./support.js";
 
-const PAGE = readFileSync(join(ROOT, "docs/spec/functions.md"), "utf8");
+const PAGE = readFileSync(join(ROOT, "docs/reference/functions.md"), "utf8");
 
 /** The rows of every table whose first heading is this, without their backticks. */
 function rowsUnder(heading: string) {
@@ -43,24 +43,59 @@ test("the reference has an example of every function, with each number of argume
   const defined = language
     .getDefinitions()
     .functions.map(({ name, receiverType, params }) => `${receiverType ? "." : ""}${name}/${params.length}`);
-  expect([...defined, ...[...LOOPS].map((name) => `.${name}`)].filter((one) => !shown.includes(one))).toEqual(
-    [],
-  );
+  // One sentence gives every getter its zone.
+  const wanted = [
+    ...defined.map((one) => one.replace(/^(\.get\w+)\/\d/, "$1")),
+    ...[...LOOPS].map((name) => `.${name}`),
+  ];
+  expect(wanted.filter((one) => !shown.includes(one))).toEqual([]);
 });
 
 test("the reference's examples give what it says", async () => {
-  const [modes, directives] = [rowsUnder("Mode"), rowsUnder("In `format`")];
-  expect(modes.map(([mode]) => mode)).toEqual([...ROUNDING_MODES.keys()]);
-  const listed = directives.flatMap(([pattern]) => pattern.split(" "));
-  expect([...DIRECTIVES.keys()].filter((one) => !one.includes("-") && !listed.includes(one))).toEqual([]);
+  const named = [...PAGE.matchAll(/`([^`]+)`/g)].flatMap(([, text]) => text.split(" "));
+  const known = [...ROUNDING_MODES.keys(), ...[...DIRECTIVES.keys()].filter((one) => !one.includes("-"))];
+  expect(known.filter((one) => !named.includes(one))).toEqual([]);
+  await expectResults(
+    Object.fromEntries(rowsUnder("Example").map(([source, result]) => [withT(source), JSON.parse(result)])),
+  );
+});
+
+test("each rounding mode, directive and zoned getter gives its result", async () => {
+  const modes = {
+    half_even: "2 4 -2 2 -3",
+    half_up: "3 4 -3 2 -3",
+    half_down: "2 3 -2 2 -3",
+    up: "3 4 -3 3 -3",
+    down: "2 3 -2 2 -2",
+    ceiling: "3 4 -2 3 -2",
+    floor: "2 3 -3 2 -3",
+  };
+  const formats = {
+    "%Y %y %q %m %B %b %d %j": "2030 30 1 01 January Jan 31 031",
+    "%u %A %a %G %V": "4 Thursday Thu 2030 05",
+    "%H %I %p %M %S %L": "08 08 AM 30 00 000",
+    "%F %T %z %:z %-m %-H %%": "2030-01-31 08:30:00 +0000 +00:00 1 8 %",
+  };
+  const getters = {
+    FullYear: 2030,
+    Month: 0,
+    Date: 30,
+    DayOfMonth: 29,
+    DayOfYear: 29,
+    DayOfWeek: 3,
+    Hours: 23,
+    Minutes: 0,
+    Seconds: 0,
+    Milliseconds: 0,
+  };
   await expectResults(
     Object.fromEntries([
-      ...rowsUnder("Example").map(([source, result]) => [withT(source), JSON.parse(result)]),
-      ...modes.map(([mode, , ...results]) => [
+      ...Object.entries(modes).map(([mode, results]) => [
         `[2.5, 3.5, -2.5, 2.1, -2.9].map(n, decimal(n).round(0, '${mode}'))`,
-        results,
+        results.split(" "),
       ]),
-      ...directives.map(([pattern, , result]) => [withT(`t.format('${pattern}')`), result]),
+      ...Object.entries(formats).map(([pattern, result]) => [withT(`t.format('${pattern}')`), result]),
+      ...Object.entries(getters).map(([name, result]) => [withT(`t.get${name}('-09:30')`), result]),
     ]),
   );
 });

@@ -142,8 +142,8 @@ auth:
 test("the manual's example pays out", async () => {
   vi.stubEnv("PARTNER_TOKEN", "open sesame");
   onTestFinished(() => void vi.unstubAllEnvs());
-  const file = join(ROOT, "docs/spec/code.md");
-  const { anonymous, faults } = await serve(readFileSync(file, "utf8"), { file });
+  const file = join(ROOT, "docs/reference/code.md");
+  const { anonymous, faults } = await serve(readFileSync(file, "utf8").split("## Actions")[0], { file });
   const api = anonymous.with({ authorization: "Bearer open sesame" });
   const { id, fee } = await api.create("/payouts", { amount: 10_000 });
   expect(fee).toBe(150);

@@ -10,7 +10,7 @@ import { generate, load, project, typeCheck } from "./support.js";
 
 const ANN = "ann@example.com";
 const [, MANUAL] = /## Accounts.*?```ts\n(.*?)\n```/s.exec(
-  readFileSync(join(ROOT, "docs/client.md"), "utf8"),
+  readFileSync(join(ROOT, "docs/guides/clients.md"), "utf8"),
 )!;
 
 const CALLS = `import { ApiError, type Client } from "./client.js";

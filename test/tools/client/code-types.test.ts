@@ -62,7 +62,7 @@ test("the types of an action hold its code to the spec", async () => {
   const code = write("code.ts", CODE);
   const own = JSON.stringify(join(ROOT, "dist/runtime/code/types.js"));
   write("types.ts", readFileSync(output, "utf8").replace('"ninefold"', own));
-  const manual = readFileSync(join(ROOT, "docs/spec/billing.ts"), "utf8").replace('"ninefold"', own);
+  const manual = readFileSync(join(ROOT, "docs/reference/billing.ts"), "utf8").replace('"ninefold"', own);
   expect(
     typeCheck([
       code,

@@ -31,7 +31,7 @@ test(
     expect([code, stderr]).toEqual([0, ""]);
     const usage = write(
       "usage.ts",
-      /```ts\n(.*?)\n```/s.exec(readFileSync(join(ROOT, "docs/client.md"), "utf8"))?.[1],
+      /```ts\n(.*?)\n```/s.exec(readFileSync(join(ROOT, "docs/guides/clients.md"), "utf8"))?.[1],
     );
     const head =
       'import { ApiError, type Client, type ServiceEvent } from "./client.js"; declare const api: Client;';

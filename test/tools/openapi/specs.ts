@@ -18,10 +18,10 @@ export const AWKWARD = ["awkward", "files"].flatMap((name) => {
 });
 
 /** The specs of the reference, which between them use most of the format. */
-export const REFERENCE = readdirSync(join(ROOT, "docs/spec"))
+export const REFERENCE = readdirSync(join(ROOT, "docs/reference"))
   .filter((name) => name.endsWith(".md"))
   .flatMap((name) => {
-    const file = join(ROOT, "docs/spec", name);
+    const file = join(ROOT, "docs/reference", name);
     return readFileSync(file, "utf8")
       .split(/^(?=```yaml\nninefold:)/m)
       .filter((part) => part.includes("```yaml"))
