@@ -31,7 +31,7 @@ auth:
     ticket.solve: *members
     ticket.reopen: *members
     ticket.close: *agents
-    ticket.meet: *agents
+    ticket.meet: false # Only an answer, `solve` or `close` stops the clock.
     ticket.watch: *agents
     ticket.unwatch: *agents
     ticket.dashboard: *agents

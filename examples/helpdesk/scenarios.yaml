@@ -85,9 +85,25 @@ scenarios:
     - { mail: cleo@example.com, times: 0 }
     - { run: ticket.dashboard, caller: ben, expect: { body: { data: [{ status: open, sla: breached, tickets: 1 }] } } }
 
+  An agent can neither rewrite a request nor stop its clock without answering:
+    - { run: ticket.update, caller: ben, id: =ticket.id, input: { body: All is well. }, expect: { status: 422 } }
+    - { run: ticket.meet, caller: ben, id: =ticket.id, expect: { error: forbidden } }
+    - { run: ticket.get, id: =ticket.id, expect: { body: { body: Since page 3., sla: running } } }
+
+  The assignee hears of a ticket, and a watcher who was taken off does not:
+    - { run: ticket.watch, caller: ada, id: =ticket.id }
+    - { run: ticket.update, caller: ben, id: =ticket.id, input: { assignee: =callers.ben.id } }
+    - { run: ticket.unwatch, caller: ben, id: =ticket.id, input: { member: =callers.ada.id } }
+    - { run: comment.create, input: { ticket: =ticket.id, body: Hello? } }
+    - { mail: ben@example.com, expect: { subject: Ticket 1 has a new comment } }
+    - advance: 8h
+    - { mail: ben@example.com, expect: { subject: Ticket 1 is overdue } }
+    - { mail: ada@example.com, times: 0 }
+
   Agents search, export and close in bulk:
     - { run: ticket.create, caller: dan, input: { subject: No sound, body: At all. }, as: other }
     - { run: ticket.list, caller: ben, query: { q: print }, expect: { body: { data: [{ number: 1 }] } } }
+    - { run: ticket.list, caller: ben, query: { number: 2 }, expect: { body: { data: [{ subject: No sound }] } } }
     - request: GET /tickets
       caller: ben
       headers: { Accept: text/csv }

@@ -8,9 +8,9 @@ resources:
   ticket:
     trash: 30d
     fields:
-      number: { type: integer, counter: true }
+      number: { type: integer, counter: true, filter: true }
       subject: { <<: *text, maxLength: 200 }
-      body: *text
+      body: { <<: *text, immutable: true }
       attachments: *attachments
       requester:
         { type: ref, to: member, required: true, readOnly: true, default: =caller.id, filter: true, onErase: cascade }
@@ -35,7 +35,9 @@ resources:
     operations: { update: {}, delete: {} }
     actions:
       watch: { set: { watchers: =self.watchers.with(caller.id) } }
-      unwatch: { set: { watchers: =self.watchers.without(caller.id) } }
+      unwatch:
+        input: { member: { type: string, description: "Someone other than the caller, such as one who has left." } }
+        set: { watchers: =self.watchers.without(input.?member.orValue(caller.id)) }
     reports:
       dashboard:
         group: { status: status, sla: sla }
@@ -96,12 +98,14 @@ events:
     activity:
       on: comment.created
       from: =settings.mail_from
-      to: =self.ticket.watchers.filter(m, m != self.author && has(m.email)).map(m, m.email)
+      to: >-
+        =(has(self.ticket.assignee) ? self.ticket.watchers.with(self.ticket.assignee) : self.ticket.watchers)
+        .filter(m, m != self.author && has(m.email)).map(m, m.email)
       subject: ["Ticket ", =string(self.ticket.number), " has a new comment"]
       text: [=settings.app_url, /tickets/, =self.ticket.id]
     breach:
       on: ticket.breached
       from: =settings.mail_from
-      to: =self.watchers.filter(m, has(m.email)).map(m, m.email)
+      to: "=(has(self.assignee) ? self.watchers.with(self.assignee) : self.watchers).filter(m, has(m.email)).map(m, m.email)"
       subject: ["Ticket ", =string(self.number), " is overdue"]
       text: [=settings.app_url, /tickets/, =self.id]
