@@ -10,7 +10,7 @@ const SLOW = [
   "compiler/text-keys",
   "data/files.both",
   "data/migration-{conversions,edits,walks}.both",
-  "examples/{github,helpdesk,ledger.both,shop,stripe,twilio}",
+  "examples/{github,helpdesk.both,ledger.both,shop,stripe,twilio}",
   "faults/**/*",
   "runtime/accounts/{browser,erasure.both,login.both,providers.both}",
   "runtime/actions-in-code.both",

@@ -13,6 +13,7 @@ auth:
     $tenant.create: true
     $tenant.rename: true
     $invitation.*: *admins
+    invite_customer: *agents
     $member.*: *admins
     $key.*: *members
     $batch.run: *agents

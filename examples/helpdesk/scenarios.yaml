@@ -9,7 +9,7 @@ callers:
   ada: { roles: [admin] }
   rival: { roles: [admin], tenant: other }
   pretender: { roles: [operator] }
-  olga: { roles: [operator], tenant: platform }
+  olga: { roles: [operator, admin], tenant: platform }
   provider: { scheme: provider }
 
 properties:
@@ -100,6 +100,16 @@ scenarios:
     - { mail: ben@example.com, expect: { subject: Ticket 1 is overdue } }
     - { mail: ada@example.com, times: 0 }
 
+  Only staff are assigned, and one who has left hears no more:
+    - { run: ticket.update, caller: ada, id: =ticket.id, input: { assignee: =callers.dan.id }, expect: { error: forbidden } }
+    - { run: ticket.update, caller: ada, id: =ticket.id, input: { assignee: =callers.ben.id } }
+    - { run: invite_customer, caller: ben, input: { email: eve@example.com } }
+    - mail: eve@example.com
+    - { run: $member.delete, caller: ada, id: =callers.ben.id }
+    - { run: comment.create, input: { ticket: =ticket.id, body: Hello? } }
+    - { mail: ben@example.com, times: 0 }
+    - { run: member.list, caller: ada, query: { roles: agent }, expect: { body: { data: [] } } }
+
   Agents search, export and close in bulk:
     - { run: ticket.create, caller: dan, input: { subject: No sound, body: At all. }, as: other }
     - { run: ticket.list, caller: ben, query: { q: print }, expect: { body: { data: [{ number: 1 }] } } }
@@ -129,6 +139,7 @@ scenarios:
 
   Erasing a customer takes their words, and the answers to them:
     - { run: comment.create, caller: ben, input: { ticket: =ticket.id, body: Dear Cleo } }
+    - { run: ticket.update, caller: ben, id: =ticket.id, input: { subject: Cleo's printer } }
     - { run: member.erase, caller: ben, id: =callers.cleo.id, expect: { error: forbidden } }
     - { run: member.erase, caller: ada, id: =callers.cleo.id, expect: { body: { name: null, email: null } } }
     - run: ticket.get
@@ -136,6 +147,10 @@ scenarios:
       id: =ticket.id
       query: { expand: comments }
       expect: { body: { number: 1, subject: null, body: null, comments: [{ body: null }] } }
+    - run: ticket_history.list
+      caller: ben
+      query: { operation: ticket.update }
+      expect: { body: { data: [{ changes: { subject: { from: null, to: null } } }] } }
     - { run: comment.create, caller: ben, input: { ticket: =ticket.id, body: Erased on request. } }
 
   Only an operator sets the quota, which starts anew each month:

@@ -7,6 +7,7 @@ x-shared:
 resources:
   ticket:
     trash: 30d
+    history: true
     fields:
       number: { type: integer, counter: true, filter: true }
       subject: { <<: *text, maxLength: 200 }
@@ -15,7 +16,12 @@ resources:
       requester:
         { type: ref, to: member, required: true, readOnly: true, default: =caller.id, filter: true, onErase: cascade }
       priority: { type: string, enum: [normal, urgent], required: true, default: normal, filter: true, write: *agents }
-      assignee: { type: ref, to: member, filter: true, read: *agents, write: *agents }
+      assignee:
+        type: ref
+        to: member
+        filter: true
+        read: *agents
+        write: "=('agent' in caller.roles || 'admin' in caller.roles) && (!has(next.assignee) || next.assignee.staff)"
       tags:
         type: array
         items: { type: string, pattern: "^[a-z0-9-]{1,30}$" }
@@ -36,7 +42,7 @@ resources:
     actions:
       watch: { set: { watchers: =self.watchers.with(caller.id) } }
       unwatch:
-        input: { member: { type: string, description: "Someone other than the caller, such as one who has left." } }
+        input: { member: { type: string, description: Someone other than the caller. } }
         set: { watchers: =self.watchers.without(input.?member.orValue(caller.id)) }
     reports:
       dashboard:
@@ -86,11 +92,10 @@ events:
   types:
     comment.created: comment.create
     ticket.breached: ticket.breach
-  # A mail holds only a link, as whoever gets it may have left the organisation.
   emails:
     answer:
       on: comment.created
-      when: "=!self.internal && self.author != self.ticket.requester"
+      when: "=!self.internal && self.author != self.ticket.requester && size(self.ticket.requester.roles) > 0"
       from: =settings.mail_from
       to: =self.ticket.requester.email
       subject: ["Your ticket ", =string(self.ticket.number), " has an answer"]
@@ -100,12 +105,12 @@ events:
       from: =settings.mail_from
       to: >-
         =(has(self.ticket.assignee) ? self.ticket.watchers.with(self.ticket.assignee) : self.ticket.watchers)
-        .filter(m, m != self.author && has(m.email)).map(m, m.email)
+        .filter(m, m != self.author && m.staff && has(m.email)).map(m, m.email)
       subject: ["Ticket ", =string(self.ticket.number), " has a new comment"]
       text: [=settings.app_url, /tickets/, =self.ticket.id]
     breach:
       on: ticket.breached
       from: =settings.mail_from
-      to: "=(has(self.assignee) ? self.watchers.with(self.assignee) : self.watchers).filter(m, has(m.email)).map(m, m.email)"
+      to: "=(has(self.assignee) ? self.watchers.with(self.assignee) : self.watchers).filter(m, m.staff && has(m.email)).map(m, m.email)"
       subject: ["Ticket ", =string(self.number), " is overdue"]
       text: [=settings.app_url, /tickets/, =self.id]

@@ -58,6 +58,10 @@ const operatorSchema = keys({
     .string()
     .optional()
     .describe("The role in that tenant that may read every tenant in the console, and change nothing."),
+  brings: z
+    .array(z.string())
+    .optional()
+    .describe("Which of an operator's other roles count in other tenants. Default: all."),
 });
 
 export const authSchema = z.union([
@@ -148,6 +152,9 @@ export function compileAuth(context: Context, spec: AuthSpec | undefined, standa
     context.reporter.reportIdle(["auth", "tenantHeader"], "without accounts or operators");
   if (operator !== undefined && !context.roles.includes(operator.role))
     context.reporter.reportUnknown(["auth", "operator", "role"], "role", operator.role, context.roles);
+  for (const [at, role] of operator?.brings?.entries() ?? [])
+    if (!context.roles.includes(role))
+      context.reporter.reportUnknown(["auth", "operator", "brings", at], "role", role, context.roles);
   if (operator?.viewer !== undefined && !context.roles.includes(operator.viewer))
     context.reporter.reportUnknown(["auth", "operator", "viewer"], "role", operator.viewer, context.roles);
   else if (operator !== undefined && operator.viewer === operator.role)

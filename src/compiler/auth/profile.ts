@@ -1,5 +1,11 @@
 // The spec's own resource for a person in a tenant, whose fields some operations on accounts take.
-import { ACCOUNT, EMAIL_FIELD, listProfileFields, SHOWN_PROFILE } from "../../core/model/accounts.js";
+import {
+  ACCOUNT,
+  EMAIL_FIELD,
+  findRolesField,
+  listProfileFields,
+  SHOWN_PROFILE,
+} from "../../core/model/accounts.js";
 import type { Violation } from "../../core/model/errors.js";
 import { holdsFiles } from "../../core/model/files.js";
 import type { Path } from "../../core/model/json.js";
@@ -34,6 +40,7 @@ function findProblem(resource: Resource, taken: readonly Field[]): string | unde
       field.role === "data" &&
       isNeeded(field) &&
       field.name !== EMAIL_FIELD &&
+      field !== findRolesField(resource) &&
       !taken.includes(field) &&
       !create.set.has(field.name),
   );

@@ -1,9 +1,10 @@
 // People who log in. Their accounts span tenants, so they live in a tenant of their own, the directory.
 import type { Auth } from "./auth.js";
 import type { EmailTemplates } from "./events.js";
+import type { Model } from "./model.js";
 import type { Resource } from "./resource.js";
 import type { Caller, Configured, Scheme } from "./scheme.js";
-import { isSecret, type Field, type Template } from "./value.js";
+import { isSecret, type Field, type Template, type Values } from "./value.js";
 import { someType } from "./walk.js";
 
 export const DIRECTORY = "$accounts";
@@ -115,6 +116,28 @@ export function matchOperations(all: Iterable<string>, patterns: readonly string
 
 /** The field of a profile that gets the account's address. */
 export const EMAIL_FIELD = "email";
+
+export const ROLES_FIELD = "roles";
+
+/** The field of a profile that follows the member's roles, so that rules and filters can ask for them. */
+export function findRolesField(profiles: Resource | undefined): Field | undefined {
+  const field = profiles?.fields.get(ROLES_FIELD);
+  const isTexts = field?.type.kind === "array" && field.type.items.kind === "string";
+  return isTexts && field.readOnly === true ? field : undefined;
+}
+
+export function profilesOf({ auth, resources }: Pick<Model, "auth" | "resources">): Resource | undefined {
+  return resources.get(accountsOf(auth)?.members ?? "");
+}
+
+/** What a new profile takes from its account and membership. */
+export function copiedToProfile(profiles: Resource, { id, email }: Values, roles: readonly string[]): Values {
+  return {
+    [profiles.id.field]: id,
+    ...(profiles.fields.has(EMAIL_FIELD) && { [EMAIL_FIELD]: email }),
+    ...(findRolesField(profiles) && { [ROLES_FIELD]: [...roles] }),
+  };
+}
 
 /** The fields of their profile that a person gives for themselves. A rule, a secret or a ref needs a tenant. */
 export function listProfileFields({ fields }: Resource): Field[] {

@@ -15,6 +15,8 @@ export interface Operators {
   readonly tenant: string;
   /** Those who hold this role there may look at every tenant in the console, and change nothing. */
   readonly viewer?: string;
+  /** Those of their other roles that count in other tenants. Absent for all. */
+  readonly brings?: readonly string[];
 }
 
 /** Outside their home, it stands before an operator's id. No credential can carry it. */

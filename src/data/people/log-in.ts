@@ -1,6 +1,6 @@
 // A person whom a test makes in one call: an account, a membership and a session, in one commit.
 import { hashSecret } from "../../runtime/auth/credentials.js";
-import { ACCOUNT, listProfileFields, SESSION } from "../../core/model/accounts.js";
+import { ACCOUNT, listProfileFields, profilesOf, SESSION } from "../../core/model/accounts.js";
 import { Refusal, refuseInput, type Violation } from "../../core/model/errors.js";
 import type { JsonObject } from "../../core/model/json.js";
 import type { Value, Values } from "../../core/model/value.js";
@@ -10,7 +10,6 @@ import { actingAs, join, readProfile } from "../../runtime/accounts/memberships.
 import { Book } from "../../runtime/engine/books.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { addAccount, findUsedAccount, hashGiven, requestToAdd } from "../seed/accounts.js";
-import { profilesOf } from "../seed/people.js";
 import { listPersonMistakes } from "../seed/read.js";
 
 export interface PersonRequest {

@@ -1,15 +1,14 @@
 // The people of a seed: their accounts, their memberships, and the refs that name them by address.
 import {
   ACCOUNT,
-  accountsOf,
+  copiedToProfile,
   DIRECTORY,
-  EMAIL_FIELD,
   foldAddress,
   MEMBER,
+  profilesOf,
 } from "../../core/model/accounts.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
-import type { Model } from "../../core/model/model.js";
 import { bareOperation } from "../../core/model/operations.js";
 import type { Resource } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
@@ -17,19 +16,21 @@ import { mapValue } from "../../core/model/walk.js";
 import { readProfile } from "../../runtime/accounts/memberships.js";
 import { Book } from "../../runtime/engine/books.js";
 import type { Engine } from "../../runtime/engine/engine.js";
+import { rolesOf } from "../../runtime/engine/members.js";
 import type { Work } from "../../runtime/engine/work.js";
 import { addAccount, findUsedAccount, hashGiven } from "./accounts.js";
 import { blame } from "./mistakes.js";
 import type { Seed, SeedPerson, SeedRecord } from "./read.js";
 
-export function profilesOf({ auth, resources }: Model): Resource | undefined {
-  return resources.get(accountsOf(auth)?.members ?? "");
-}
-
-export function toProfile(resource: Resource, account: Values, given: Values, at: Path): SeedRecord {
-  const address = resource.fields.has(EMAIL_FIELD) ? { [EMAIL_FIELD]: account.email } : {};
-  const { field } = resource.id;
-  return { resource, values: { ...given, ...address, [field]: account.id }, identifiedBy: [field], at };
+export function toProfile(
+  resource: Resource,
+  account: Values,
+  member: Values,
+  given: Values,
+  at: Path,
+): SeedRecord {
+  const values = { ...given, ...copiedToProfile(resource, account, rolesOf(member)) };
+  return { resource, values, identifiedBy: [resource.id.field], at };
 }
 
 /** Hashing is slow, so it comes before the commit, and only for those who have no account. */
@@ -91,15 +92,16 @@ export async function addPeople(
       (await findUsedAccount(directory, email)) ??
       (await addAccount(directory, given, bareOperation(ACCOUNT, "create", "$seed")));
     ids.set(foldAddress(email), account.id as string);
+    const present = await members.get(account.id);
+    const member = present ?? { id: account.id, email: account.email, roles: [...roles] };
     if (resource !== undefined)
-      profiles.push(toProfile(resource, account, person.profile, [...at, "profile"]));
-    if ((await members.get(account.id)) !== undefined) continue;
+      profiles.push(toProfile(resource, account, member, person.profile, [...at, "profile"]));
+    if (present !== undefined) continue;
     // Whoever registered it may be a stranger, and would get these roles.
     if (account.verified_at === undefined) {
       const unproved = new Refusal("invalid_state", "An account has this address, and has not verified it.");
       throw blame(seed, unproved, [...at, "email"]);
     }
-    const member = { id: account.id, email: account.email, roles: [...roles] };
     await members.add(member, bareOperation(MEMBER, "create", "$seed"));
     added++;
   }

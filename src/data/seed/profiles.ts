@@ -1,21 +1,30 @@
-// Gives profiles to members who have none, as they joined before the spec had `members`.
-import { ACCOUNT, DIRECTORY, listProfileFields, MEMBER } from "../../core/model/accounts.js";
-import { SetupError, type Violation } from "../../core/model/errors.js";
+// Gives profiles to members who joined before the spec had `members`, and roles to profiles from before it had those.
+import {
+  ACCOUNT,
+  DIRECTORY,
+  findRolesField,
+  listProfileFields,
+  MEMBER,
+  profilesOf,
+} from "../../core/model/accounts.js";
+import { Refusal, SetupError, type Violation } from "../../core/model/errors.js";
 import { getOwn, type JsonObject } from "../../core/model/json.js";
 import { mustGet } from "../../core/model/model.js";
 import type { Resource } from "../../core/model/resource.js";
 import type { Value, Values } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
+import { Book } from "../../runtime/engine/books.js";
 import type { Engine } from "../../runtime/engine/engine.js";
+import { copyRoles } from "../../runtime/engine/members.js";
 import { peek } from "../../store/directory.js";
 import { listIds } from "../../store/find.js";
 import { deleteMeta, readMeta, writeMeta } from "../../store/format.js";
 import { listTenants } from "../../store/tenants.js";
 import { addRecords } from "./apply.js";
-import { profilesOf, toProfile } from "./people.js";
+import { toProfile } from "./people.js";
 import type { SeedRecord } from "./read.js";
 
-/** In `nf_meta`: the resource in which every member is known to have a profile. */
+/** In `nf_meta`: the resource in which every member is known to have a profile, and the roles that those follow. */
 const MARK = "profiles";
 const ALL = Number.MAX_SAFE_INTEGER;
 
@@ -41,8 +50,9 @@ export async function addMissingProfiles(engine: Engine, tenant: string): Promis
     for (const id of (await listIds(work, mustGet(resources, MEMBER), true, ALL)) as string[]) {
       if (present.has(id)) continue;
       const account = await peek(work.sql, mustGet(resources, ACCOUNT), { tenant: DIRECTORY, id });
-      if (account !== undefined)
-        missing.push(toProfile(resource, account, readKept(resource, account), [id]));
+      const member = await new Book(work, MEMBER).get(id);
+      if (account !== undefined && member !== undefined)
+        missing.push(toProfile(resource, account, member, readKept(resource, account), [id]));
     }
     await addRecords(work, missing, {
       blame: ([first]) =>
@@ -50,19 +60,30 @@ export async function addMissingProfiles(engine: Engine, tenant: string): Promis
           `The member ${first?.at[0]} of ${tenant} cannot get a ${resource.name}: ${first?.message}`,
         ),
     });
+    for (const id of present)
+      await copyRoles(work, id).catch((error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        throw new SetupError(
+          `The ${resource.name} ${id} of ${tenant} cannot get its roles: ${error.message}`,
+        );
+      });
   });
 }
 
 /** Does that for every tenant, once for each resource that `members` names. What fails is tried at the next start. */
 export async function completeProfiles(engine: Engine, report?: (line: string) => void): Promise<void> {
   const { database, model } = engine;
-  const name = profilesOf(model)?.name;
+  const resource = profilesOf(model);
+  // A migration takes a removed role from members, and leaves their profiles to this.
+  const name =
+    resource &&
+    [resource.name, ...(findRolesField(resource) ? ["roles", ...model.auth.roles] : [])].join(" ");
   if ((await readMeta(database.reader, MARK)) === name) return;
   let isWhole = true;
   for (const tenant of name === undefined ? [] : await listTenants(database.reader, ALL)) {
     await addMissingProfiles(engine, tenant).catch((error: unknown) => {
       if (!(error instanceof SetupError)) throw error;
-      report?.(`Warning: ${error.message} Those of that tenant who have none stay without one.`);
+      report?.(`Warning: ${error.message} That tenant's profiles stay as they are.`);
       isWhole = false;
     });
   }

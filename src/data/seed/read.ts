@@ -1,6 +1,6 @@
 // A seed file's text to checked records and keys. All that needs no database is found here.
 import { z } from "zod";
-import { accountsOf, foldAddress, isOfAccounts, MEMBER } from "../../core/model/accounts.js";
+import { accountsOf, foldAddress, isOfAccounts, MEMBER, profilesOf } from "../../core/model/accounts.js";
 import { mapType, mapValue } from "../../core/model/walk.js";
 import { entryOf } from "../../core/values/types/table.js";
 import { checkKeyRequest, type KeyRequest } from "../../runtime/auth/keyring.js";
@@ -191,7 +191,7 @@ function readPeople(
     const message = 'People need a scheme of the type "account", and the spec has none.';
     return reporter.report(["people"], "unsuitable", message, { onKey: true }) ?? [];
   }
-  const [resource, seen] = [model.resources.get(scheme.members ?? ""), new Set<string>()];
+  const [resource, seen] = [profilesOf(model), new Set<string>()];
   return list.map(({ email, password, roles = [], profile }, index): SeedPerson => {
     const at = ["people", index];
     for (const violation of listPersonMistakes(model, email, roles))

@@ -1,11 +1,13 @@
 // People joining and leaving tenants. Whoever adds a member holds the directory too, so an account cannot go meanwhile.
 import {
   ACCOUNT,
+  copiedToProfile,
   DIRECTORY,
   EMAIL_FIELD,
   isAccountId,
   listProfileFields,
   MEMBER,
+  profilesOf,
   TENANT_RESOURCE,
 } from "../../core/model/accounts.js";
 import type { Caller } from "../../core/model/auth.js";
@@ -28,7 +30,7 @@ import { readInput } from "../engine/input.js";
 import { rolesOf } from "../engine/members.js";
 import { completeInput } from "../engine/nested.js";
 import type { Work } from "../engine/work.js";
-import { schemeOf, type Request } from "./flow.js";
+import type { Request } from "./flow.js";
 
 const MOST_MEMBERSHIPS = 1000;
 
@@ -51,16 +53,12 @@ export function actingAs(account: Values, tenant: string, roles: readonly string
   return { id: account.id as string, tenant, roles, claims: claimsOf(account) };
 }
 
-export function profileResourceOf(model: Model): Resource | undefined {
-  return model.resources.get(schemeOf(model).members ?? "");
-}
-
 /** The request's fields of a profile, over those that are `kept`. They are kept as JSON, which outlasts a change of spec. */
 export function readProfile(
   { engine: { model }, input }: Pick<Request, "engine" | "input">,
   kept: unknown = {},
 ): JsonObject {
-  const resource = profileResourceOf(model);
+  const resource = profilesOf(model);
   const sent = (resource ? listProfileFields(resource) : []).flatMap(({ name, type }): [string, Json][] => {
     const value = input[name];
     return value === undefined ? [] : [[name, writeValue(type, value, { time: "rfc3339", unset: "omit" })]];
@@ -70,7 +68,7 @@ export function readProfile(
 
 /** The fields of a profile that a provider's claims of the same names can fill. */
 export function pickProfile(engine: Engine, claims: JsonObject): JsonObject {
-  const resource = profileResourceOf(engine.model);
+  const resource = profilesOf(engine.model);
   const fitting = (resource ? listProfileFields(resource) : []).flatMap(
     ({ name, type }): [string, Value][] => {
       const [sent, violations] = [getOwn(claims, name) ?? undefined, [] as Violation[]];
@@ -114,8 +112,8 @@ async function freeAddress(work: Work, resource: Resource, { email }: Values): P
 }
 
 /** Someone who comes back finds their profile as they left it. */
-async function addProfile(work: Work, account: Values): Promise<void> {
-  const resource = profileResourceOf(work.model);
+async function addProfile(work: Work, account: Values, roles: readonly string[]): Promise<void> {
+  const resource = profilesOf(work.model);
   if (resource === undefined) return;
   if ((await work.records.get(resource, account.id as string)) !== undefined)
     return await copyAddress(work, account);
@@ -124,13 +122,12 @@ async function addProfile(work: Work, account: Values): Promise<void> {
   const names = new Set(listProfileFields(resource).map(({ name }) => name));
   const kept = Object.entries((account.profile ?? {}) as JsonObject).filter(([name]) => names.has(name));
   const body = toInput(resource.fields, Object.fromEntries(kept), work.model.endpoints.time.input);
-  const fixed = resource.fields.has(EMAIL_FIELD) ? { [EMAIL_FIELD]: account.email } : {};
   const violations: Violation[] = [];
   const call = { output: "record", operation, selection: selectAll(resource), body } as const;
   const { fields, extra } = await readInput(
     work,
     call,
-    { fixed: { ...fixed, [resource.id.field]: account.id } },
+    { fixed: copiedToProfile(resource, account, roles) },
     violations,
   );
   if (violations.length > 0) throw refuseInput(violations, resource.name);
@@ -146,7 +143,7 @@ export async function join(work: Work, account: Values, roles: readonly string[]
   if ((await listTenantsOf(work.sql, work.model, account.id as string)).length >= MOST_MEMBERSHIPS)
     throw new TooCostly(`would make an account a member of more than ${MOST_MEMBERSHIPS} tenants`);
   const added = await members.add({ id: account.id, email: account.email, roles: [...roles] });
-  await addProfile(work, account);
+  await addProfile(work, account, roles);
   return added;
 }
 
@@ -161,7 +158,7 @@ export async function leave(work: Work, account: string): Promise<boolean> {
 
 export async function copyAddress(work: Work, account: Values): Promise<void> {
   const { id, email } = account;
-  const resource = profileResourceOf(work.model);
+  const resource = profilesOf(work.model);
   const target = resource?.fields.has(EMAIL_FIELD)
     ? await work.records.get(resource, id as string)
     : undefined;

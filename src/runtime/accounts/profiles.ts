@@ -1,5 +1,5 @@
 // A person's profiles, which stay in the tenants that they have left.
-import { EMAIL_FIELD, SHOWN_PROFILE } from "../../core/model/accounts.js";
+import { EMAIL_FIELD, profilesOf, SHOWN_PROFILE } from "../../core/model/accounts.js";
 import type { Values } from "../../core/model/value.js";
 import { listEverywhere, peek } from "../../store/directory.js";
 import { applyStep } from "../engine/apply.js";
@@ -7,10 +7,9 @@ import type { Engine } from "../engine/engine.js";
 import { eraseRecord } from "../engine/erase.js";
 import type { Work } from "../engine/work.js";
 import { schemeOf, type Request } from "./flow.js";
-import { profileResourceOf } from "./memberships.js";
 
 export async function listProfileTenants({ database, model }: Engine, account: string): Promise<string[]> {
-  const resource = profileResourceOf(model);
+  const resource = profilesOf(model);
   const found =
     resource &&
     (await listEverywhere(database.reader, resource, resource.id.field, account, Number.MAX_SAFE_INTEGER));
@@ -18,7 +17,7 @@ export async function listProfileTenants({ database, model }: Engine, account: s
 }
 
 export async function eraseProfile(work: Work, account: string): Promise<void> {
-  const resource = profileResourceOf(work.model);
+  const resource = profilesOf(work.model);
   const record = resource && (await work.records.get(resource, account));
   if (resource && record) await eraseRecord(work, resource, record, 1, applyStep);
 }
@@ -29,7 +28,7 @@ export async function showProfile(
   { operation }: Request,
   account: Values,
 ): Promise<Values> {
-  const [resource, { tenant }, type] = [profileResourceOf(model), schemeOf(model), operation.returns?.type];
+  const [resource, { tenant }, type] = [profilesOf(model), schemeOf(model), operation.returns?.type];
   const shown = type?.kind === "object" ? type.fields.get(SHOWN_PROFILE)?.type : undefined;
   if (resource === undefined || tenant === undefined || shown?.kind !== "object") return {};
   const stored = await peek(sql, resource, { tenant, id: account.id as string });

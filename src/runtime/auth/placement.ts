@@ -99,7 +99,7 @@ export class Placement {
     );
   }
 
-  /** They keep the roles and claims that they have at home. Of their pass, only its limits go with them. */
+  /** They keep their claims, and in a tenant the roles that they may bring. Of their pass, only its limits go with them. */
   async #asOperator({ caller, pass, version }: Identity, tenant: string): Promise<Identity | undefined> {
     const { operator } = this.#auth;
     if (operator === undefined) return undefined;
@@ -109,8 +109,10 @@ export class Placement {
         : await this.#people?.rolesIn(operator.tenant, caller.id);
     if (!roles || !roles.includes(operator.role)) return undefined;
     if ((await this.#statuses.of(operator.tenant)) !== "active") return undefined;
+    const brings = tenant === DIRECTORY ? undefined : operator.brings;
+    const brought = roles.filter((role) => role === operator.role || (brings?.includes(role) ?? true));
     return {
-      caller: { id: OPERATOR + caller.id, tenant, roles, claims: caller.claims },
+      caller: { id: OPERATOR + caller.id, tenant, roles: brought, claims: caller.claims },
       version,
       pass: { operations: pass?.operations },
     };

@@ -1,18 +1,23 @@
 // What must hold of a tenant's members and invitations, whichever operation changes them.
+import { isDeepStrictEqual } from "node:util";
 import {
   accountsOf,
+  findRolesField,
   foldAddress,
   INVITATION,
   isAccountId,
   mayGrant,
   MEMBER,
+  profilesOf,
 } from "../../core/model/accounts.js";
 import { SYSTEM } from "../../core/model/auth.js";
 import { Refusal, TooCostly } from "../../core/model/errors.js";
+import { bareOperation } from "../../core/model/operations.js";
 import { tenantSuspended } from "../../core/model/tenants.js";
-import type { Values } from "../../core/model/value.js";
+import type { Value, Values } from "../../core/model/value.js";
 import { Book } from "./books.js";
 import { authorOf } from "./call.js";
+import { settle } from "./settle.js";
 import type { Change, Work } from "./work.js";
 
 const MOST_INVITATIONS = 1000;
@@ -73,6 +78,20 @@ export async function checkOwnerRemains(work: Work, { resource, before, after }:
   if (owner === undefined || !rolesOf(before).includes(owner) || rolesOf(after).includes(owner)) return;
   const left = await work.records.where(resource, { op: "has", field: "roles", value: owner }, 1);
   if (left.length === 0) throw lastOwner(owner, work.tenant);
+}
+
+/** Gives a profile its member's roles. One who has left has none. It emits no event. */
+export async function copyRoles(work: Work, id: Value | undefined): Promise<void> {
+  const resource = profilesOf(work.model);
+  const field = findRolesField(resource);
+  if (resource === undefined || field === undefined) return;
+  const profiles = new Book(work, resource.name);
+  const [profile, member] = [await profiles.get(id), await new Book(work, MEMBER).get(id)];
+  const roles = member === undefined && !field.required ? undefined : [...rolesOf(member)];
+  if (profile === undefined || isDeepStrictEqual(profile[field.name], roles)) return;
+  const first = work.changes.length;
+  await profiles.change({ id }, { [field.name]: roles }, bareOperation(resource.name, "update", "$roles"));
+  await settle(work, work.changes.slice(first));
 }
 
 /** A new invitation is mailed. It takes the place of others to its address, and of those that have expired. */

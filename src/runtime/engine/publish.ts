@@ -31,7 +31,7 @@ import {
   type Addressed,
 } from "./deliver.js";
 import { drawId } from "./ids.js";
-import { checkOwnerRemains, followInvitation } from "./members.js";
+import { checkOwnerRemains, copyRoles, followInvitation } from "./members.js";
 import { Readings, SPARED, toUse } from "./readings.js";
 import { followSubscriber } from "./recipients.js";
 import { checkSubscriptionCount, followSubscription } from "./subscriptions.js";
@@ -255,8 +255,10 @@ export async function publishChanges(work: Work): Promise<string[]> {
   for (const change of changes) {
     const { name, holds } = change.resource;
     if (holds === "deliveries") lanes.push(...(await followDelivery(work, change)));
-    else if (holds === "members") await checkOwnerRemains(work, change);
-    else if (holds === "invitations") await followInvitation(work, change);
+    else if (holds === "members") {
+      await checkOwnerRemains(work, change);
+      await copyRoles(work, (change.after ?? change.before)?.id);
+    } else if (holds === "invitations") await followInvitation(work, change);
     else if (name === subscriptions?.resource) {
       await followSubscription(work, subscriptions, change);
       await followSubscriber(work, subscriptions, change);

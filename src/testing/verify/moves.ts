@@ -1,6 +1,6 @@
 // What `verify` can do to a service, and who does it.
 import { readsOf } from "../../core/expression/reads.js";
-import { accountsOf, listProfileFields } from "../../core/model/accounts.js";
+import { listProfileFields, profilesOf } from "../../core/model/accounts.js";
 import { ANONYMOUS, isPublic, schemesOf, SYSTEM } from "../../core/model/auth.js";
 import type { Route } from "../../core/model/endpoints.js";
 import type { Json } from "../../core/model/json.js";
@@ -57,7 +57,7 @@ function listClaims(model: Model): Record<string, string>[] {
 /** Two who have no role, and one for each role, further scheme and claim, with those of the scenario files. */
 export function listCallers(model: Model, written: Setting["callers"]): Setting["callers"] {
   const { roles, schemes, mode, operator } = model.auth;
-  const profiles = model.resources.get(accountsOf(model.auth)?.members ?? "");
+  const profiles = profilesOf(model);
   const needed = (profiles ? listProfileFields(profiles) : []).filter(isNeeded);
   const dice = new Dice(0);
   let serial = 0;

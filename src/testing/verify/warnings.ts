@@ -12,7 +12,7 @@ import type { Setting, Step } from "../scenarios/format.js";
 import { Unfinished, type LocalStage } from "../scenarios/local.js";
 import type { Outcome } from "../scenarios/player.js";
 import { STAND_IN_HEADER } from "../scenarios/stand-ins.js";
-import { BARRED } from "./moves.js";
+import { BARRED, listMoves, type Move } from "./moves.js";
 
 export interface Warning {
   readonly kind: "unreached" | "forbidden" | "unreadable" | "unsigned" | "code" | "cut";
@@ -32,6 +32,8 @@ export class Warnings {
   readonly #succeeded = new Set<string>();
   /** By operation, how often it got each error. */
   readonly #refusals = new Map<string, Map<string, number>>();
+  /** Each operation and caller that it has turned away. */
+  readonly #barred = new Set<string>();
 
   constructor(model: Model, placeOf: PlaceOf, setting: Setting) {
     this.#model = model;
@@ -73,6 +75,7 @@ export class Warnings {
           : `${refusal.code} by a rule of its own`,
         1,
       );
+    if (BARRED.has(refusal?.code ?? "")) this.#barred.add(`${operation.id} ${step.caller}`);
     if (refusal === undefined && step.caller !== SYSTEM)
       await this.#checkSight(stage, step, operation, outcome);
   }
@@ -89,9 +92,10 @@ export class Warnings {
     const operations = [...this.#model.operations.values()].filter(({ id }) => !hasBuiltInName(id));
     // To close one that effects run is how a spec keeps it for them.
     const followers = new Set(operations.flatMap(listRunAfter));
+    const moves = listMoves(this.#model, this.#setting);
     const failing = operations
       .filter(({ id }) => !followers.has(id) || this.#model.auth.allow.get(id) !== false)
-      .flatMap((one) => this.#judge(one, routed.has(one.id)) ?? []);
+      .flatMap((one) => this.#judge(one, routed.has(one.id), moves) ?? []);
     const missed = [...this.coverage.tell("state").missed, ...this.coverage.tell("transition").missed]
       .filter(({ place }) => !failing.some((one) => one.place === place))
       .map(({ kind, name, place }): Warning => ({
@@ -102,7 +106,11 @@ export class Warnings {
     return [...missed, ...failing, ...this.#seen.values()];
   }
 
-  #judge({ id, code, declaredAt }: Operation, isRouted: boolean): Warning | undefined {
+  #judge(
+    { id, code, declaredAt }: Operation,
+    isRouted: boolean,
+    moves: readonly Move[],
+  ): Warning | undefined {
     const place = this.#placeOf(declaredAt);
     if (
       isRouted &&
@@ -120,10 +128,11 @@ export class Warnings {
       .toSorted(([, a], [, b]) => b - a)
       .map(([error]) => error);
     if (this.#succeeded.has(id) || refusals.every((error) => error === "still_referenced")) return undefined;
-    if (
+    const isShut =
       refusals.includes("forbidden") &&
-      refusals.every((error) => BARRED.has(error) || error === "validation_failed")
-    )
+      refusals.every((error) => BARRED.has(error) || error === "validation_failed");
+    const callers = moves.flatMap((move) => (move.operation.id === id ? move.callers : []));
+    if (isShut && callers.every((caller) => this.#barred.has(`${id} ${caller}`)))
       return {
         kind: "forbidden",
         message: `None of the callers was allowed to run ${id}. A scenario file can add one with "claims".`,
@@ -131,7 +140,7 @@ export class Warnings {
       };
     return {
       kind: "unreached",
-      message: `${id} never succeeded. It was refused with ${refusals.join(", ")}.`,
+      message: `${id} never succeeded. It was refused with ${refusals.join(", ")}.${isShut ? " Not every caller was tried, so give it more --steps." : ""}`,
       place,
     };
   }

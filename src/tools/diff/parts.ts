@@ -58,6 +58,7 @@ const AUTH_RULES: Rules = {
     ["risky", "Viewers are refused by the console"],
     ["risky", "Other people read every tenant in the console"],
   ),
+  "operator.brings": ["risky", "Operators may have other roles in the tenants that they enter"],
   "operator.*": ["breaking", "Today's operators are refused, and others take their place"],
   tenantHeader: (before, after) =>
     isSameHeader(before, after)

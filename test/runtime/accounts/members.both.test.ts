@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { desk, idOf, PASSWORD, serveAccounts, succeed } from "../../support/accounts.js";
 import { client, expectError } from "../../support/client.js";
 import { runSql } from "../../support/database.js";
+import { migrateWithLoss } from "../../support/migration.js";
 
 const [ANN, BOB, CAT] = ["ann", "bob", "cat"].map((name) => `${name}@example.com`);
 
@@ -83,4 +84,43 @@ test("expired keys make room for a new one", async () => {
   clock.advance(3_600_000);
   const fresh = await ann.create("/auth/keys");
   expect((await ann.all("/auth/keys")).map(({ id }) => id)).toEqual([fresh.id, lasting.id]);
+});
+
+test("a profile's roles follow its member, from whenever the spec has them", async () => {
+  const withRoles = (spec, more = "") =>
+    spec
+      .replace("member.get: true", "member.*: true")
+      .replace(
+        "      email: { type: string }",
+        `$&\n      roles: { type: array, items: { type: string }, readOnly: true, filter: true }${more}`,
+      );
+  const stop = ({ nodes }) => Promise.all(nodes.map((node) => node.stop()));
+  const first = await serveAccounts();
+  const [ann, bob] = [await first.person(ANN), await first.person(BOB)];
+  await first.found(ann);
+  await first.hire(ann, bob, ["agent", "recruiter"]);
+  const [bobs, { db }] = [await idOf(bob), first];
+  await stop(first);
+
+  const kept = `\n    invariants: { kept: { that: "=has(self.roles) || self.?name.orValue('') != 'Key'" } }`;
+  const second = await serveAccounts(withRoles(desk(), kept), { db });
+  const [admin, cat] = [await second.logIn(ANN), await second.person(CAT)];
+  const rolesOf = async (id, who = admin) => (await succeed(who.get(`/members/${id}`))).roles;
+  expect(await rolesOf(bobs)).toEqual(["agent", "recruiter"]);
+  await second.hire(admin, cat, ["agent"]);
+  const cats = await idOf(cat);
+  await succeed(admin.patch(`/auth/members/${cats}`, { roles: [] }));
+  expect([await rolesOf(cats), await admin.all("/members?roles=agent")]).toMatchObject([[], [{ id: bobs }]]);
+  expectError(await admin.patch(`/members/${cats}`, { roles: ["admin"] }), 422, "validation_failed");
+  await succeed(admin.delete(`/auth/members/${cats}`));
+  expect(await rolesOf(cats)).toBeNull();
+  await second.hire(admin, cat, ["recruiter"]);
+  expect(await rolesOf(cats)).toEqual(["recruiter"]);
+  await succeed(admin.patch(`/members/${bobs}`, { name: "Key" }));
+  expectError(await admin.delete(`/auth/members/${bobs}`), 422, "validation_failed");
+  await stop(second);
+
+  const fewer = withRoles(desk()).replace("admin, agent, recruiter", "admin, recruiter");
+  await migrateWithLoss(fewer, db);
+  expect(await rolesOf(bobs, await (await serveAccounts(fewer, { db })).logIn(ANN))).toEqual(["recruiter"]);
 });

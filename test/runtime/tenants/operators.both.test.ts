@@ -66,6 +66,19 @@ test("an operator acts under the tenant's rules with their own roles, and is nam
   expect(await home.all("/auth/tenants")).toHaveLength(2);
 });
 
+test("an operator brings only the roles that the spec names, and keeps all at home", async () => {
+  const auth = "operator: { role: staff, tenant: platform, brings: [] }";
+  const { withKey } = await serveTenants(
+    notes({ auth, allow: `$tenant.suspend: '="admin" in caller.roles'` }),
+  );
+  const boss = await withKey("platform", ["staff", "admin"]);
+  const note = await boss.with({ tenant: "acme" }).create("/notes");
+  expect(note.by.roles).toEqual(["staff"]);
+  expectError(await boss.delete(`/notes/${note.id}`, { tenant: "acme" }), 403, "forbidden");
+  expect((await boss.create("/notes")).by.roles).toEqual(["staff", "admin"]);
+  await succeed(boss.post("/auth/tenants/acme/suspend"));
+});
+
 test("a path or a renamed header chooses the tenant, also where the request chooses the route", async () => {
   const parts = `endpoints:
   routes:

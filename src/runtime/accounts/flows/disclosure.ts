@@ -1,5 +1,5 @@
 // All that is held on the caller: in the directory, and in each tenant that has their profile.
-import { ACCOUNT, IDENTITY, MEMBER, SESSION } from "../../../core/model/accounts.js";
+import { ACCOUNT, IDENTITY, MEMBER, profilesOf, SESSION } from "../../../core/model/accounts.js";
 import { mustGet } from "../../../core/model/model.js";
 import type { Values } from "../../../core/model/value.js";
 import { Book } from "../../engine/books.js";
@@ -8,7 +8,7 @@ import { rolesOf } from "../../engine/members.js";
 import type { Work } from "../../engine/work.js";
 import { statusesOf } from "../../auth/statuses.js";
 import type { Outcome, Plan, Request } from "../flow.js";
-import { listTenantsOf, profileResourceOf } from "../memberships.js";
+import { listTenantsOf } from "../memberships.js";
 import { listProfileTenants } from "../profiles.js";
 import { findHolder } from "../sessions.js";
 
@@ -32,7 +32,7 @@ async function discloseIn({ engine, actor }: Request, tenant: string): Promise<V
   const caller = { ...actor.caller, tenant, roles: mayEnter ? rolesOf(member) : [] };
   const records = await engine.read({ ...actor, caller }, async (work) => [
     ...(await discloseOwn(work, MEMBER, id, false)),
-    ...(await discloseOwn(work, profileResourceOf(model)?.name, id, mayEnter)),
+    ...(await discloseOwn(work, profilesOf(model)?.name, id, mayEnter)),
   ]);
   return { id: tenant, records };
 }

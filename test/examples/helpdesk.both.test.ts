@@ -3,7 +3,7 @@ import Stripe from "stripe";
 import { expect, test } from "vitest";
 import { applySeed, loadSeed, loadSpec } from "../../src/index.js";
 import { client, expectError } from "../support/client.js";
-import { example, examplePath } from "../support/files.js";
+import { example, examplePath, scratch } from "../support/files.js";
 import { mailbox } from "../support/mailbox.js";
 import { tally, times } from "../support/nodes.js";
 import { serve, testClock } from "../support/service.js";
@@ -24,6 +24,7 @@ async function start() {
   const file = examplePath("helpdesk");
   const desk = await serve(example("helpdesk"), {
     file,
+    files: scratch(),
     smtp: mail.url,
     clock: testClock([]),
     env: { PROVIDER_URL: provider.url, PROVIDER_KEY: key, PROVIDER_SECRET: endpoint.secret },
