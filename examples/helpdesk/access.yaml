@@ -37,6 +37,7 @@ auth:
     ticket.unwatch: *agents
     ticket.dashboard: *agents
     ticket.delete: *admins
+    ticket_history.list: *agents
 
     comment.get: >-
       ='agent' in caller.roles || 'admin' in caller.roles

@@ -21,6 +21,7 @@ auth:
       type: account
       owner: admin
       members: member
+      copyRolesTo: roles
       mail: { from: =settings.mail_from, pages: =settings.app_url + '/auth' }
     key: { type: apiKey }
   roles: [admin, agent, customer, operator]

@@ -1,8 +1,11 @@
 // What reaches across tenants, for accounts and their keys.
+import { findRolesField } from "../core/model/accounts.js";
+import type { Model } from "../core/model/model.js";
 import type { Resource, StoredRecord } from "../core/model/resource.js";
 import { NOT_LEFT_OVER } from "./catalogue.js";
 import { COUNT, quoteName, type Sql } from "./database.js";
 import { findRecord, findRecords, UNMETERED } from "./find.js";
+import { deleteMeta } from "./format.js";
 import { SEQ, tableOf, TENANT } from "./layout.js";
 
 export interface Placed {
@@ -55,4 +58,12 @@ export function noteUse(sql: Sql, resource: Resource, { tenant, id }: Placed, no
   const text = `UPDATE ${quoteName(tableOf(resource).name)} SET last_used_at = ?
     WHERE ${TENANT} = ? AND ${quoteName(resource.id.field)} = ?`;
   return sql.send(text, [now, tenant, id]);
+}
+
+/** In `nf_meta`: the resource in which every member is known to have a profile, and its field that has their roles. */
+export const PROFILES_MARK = "profiles";
+
+/** After rows have changed behind the engine's back, the next start compares profiles with members again. */
+export async function doubtProfiles(sql: Sql, model: Model): Promise<void> {
+  if (findRolesField(model) !== undefined) await deleteMeta(sql, PROFILES_MARK);
 }

@@ -231,6 +231,18 @@ test("no hint names an inner resource", () => {
   expect(hint).not.toMatch(/\$(token|factor|throttle)/);
 });
 
+test("a built-in resource in place of its operations gets the way to write them", () => {
+  const [{ hint }] = compileSpec(deskWith({ "ALLOW > $key": true })).diagnostics;
+  expect(hint).toContain('"$key.*"');
+});
+
+test.each([
+  ["name", "unsuitable"],
+  ["nothing", "unknown_name"],
+])("roles cannot be copied to %s", (name, code) => {
+  expect(compileSpec(deskWith({ "SCHEME > copyRolesTo": name })).diagnostics).toMatchObject([{ code }]);
+});
+
 describe("accounts work beside", () => {
   /** Sign-up answers with a session here, so that no mail is needed. */
   async function open(edits, options = {}) {

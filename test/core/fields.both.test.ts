@@ -199,3 +199,11 @@ test("no JSON in any field causes a fault", async () => {
   await fc.assert(property, { seed: 9, numRuns: 200 });
   expect(faults()).toEqual([]);
 });
+
+test("a time zone is checked as it is sent", async () => {
+  const { api } = await serveOpen(
+    "resources: { shop: { fields: { zone: { type: string, format: time-zone } } } }",
+  );
+  for (const zone of ["Europe/Berlin", "+05:30"]) await api.create("/shops", { zone });
+  expect((await api.post("/shops", { zone: "Mars/Base" })).body.errors).toMatchObject([{ pointer: "/zone" }]);
+});

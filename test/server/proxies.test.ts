@@ -65,6 +65,17 @@ test("wrong credentials count for the whole of an IPv6 /64", async () => {
   expect(statuses).toEqual([401, 401, 429, 401]);
 });
 
+test("a rate limit by address counts the whole of an IPv6 /64", async () => {
+  const { service } = await serveOpen(
+    `${NOTES}limits: { rate: { each: { requests: 1, per: 1h, by: address } } }`,
+  );
+  const from = await behindProxy(service.handle);
+  const statuses: number[] = [];
+  for (const address of ["2001:db8::1", "2001:db8::2", "2001:db8:0:1::1"])
+    statuses.push((await from(address)).status);
+  expect(statuses).toEqual([200, 429, 200]);
+});
+
 test("a mounted service takes the port off too, and names its prefix in its OpenAPI document", async () => {
   const { service } = await serveOpen(
     `${NOTES}limits: { rate: { each: { requests: 1, per: 1h, by: address } } }`,

@@ -227,6 +227,9 @@ endpoints:
   expect((await api.get("/notes")).body.data).toHaveLength(2);
 
   expectError(await (await serveOpen(spec(""))).api.get("/notes"), 404, "not_found");
+  const fewer = (await serveOpen(spec("conventional: { except: [note.list] }"))).api;
+  expect([(await fewer.post("/notes", {})).status, (await fewer.get("/notes")).status]).toEqual([201, 405]);
+  await expect(serveOpen(spec("conventional: { except: [note.lst] }"))).rejects.toThrow("note.list");
 });
 
 test("a reply takes each setting from its route, else its resource, else the service", async () => {

@@ -1,11 +1,6 @@
 // The spec's own resource for a person in a tenant, whose fields some operations on accounts take.
-import {
-  ACCOUNT,
-  EMAIL_FIELD,
-  findRolesField,
-  listProfileFields,
-  SHOWN_PROFILE,
-} from "../../core/model/accounts.js";
+import { isDeepStrictEqual } from "node:util";
+import { ACCOUNT, EMAIL_FIELD, listProfileFields, SHOWN_PROFILE } from "../../core/model/accounts.js";
 import type { Violation } from "../../core/model/errors.js";
 import { holdsFiles } from "../../core/model/files.js";
 import type { Path } from "../../core/model/json.js";
@@ -15,7 +10,7 @@ import { refTo, type Operation, type Resource } from "../../core/model/resource.
 import { mayBeTrashed } from "../../core/model/trash.js";
 import { isNeeded, type Field } from "../../core/model/value.js";
 import { readValue } from "../../core/values/read.js";
-import { findResource, type Context } from "../language/context.js";
+import { findField, findResource, type Context } from "../language/context.js";
 
 const ACCOUNT_ID = "acc_0aBcDeFgHiJkLmNoPqRsTuVw";
 
@@ -40,7 +35,6 @@ function findProblem(resource: Resource, taken: readonly Field[]): string | unde
       field.role === "data" &&
       isNeeded(field) &&
       field.name !== EMAIL_FIELD &&
-      field !== findRolesField(resource) &&
       !taken.includes(field) &&
       !create.set.has(field.name),
   );
@@ -100,4 +94,19 @@ export function declareProfile(context: Context, name: string, update: boolean, 
     accounts.operations.set(operation.name, widened);
     context.operations.set(operation.id, widened);
   }
+}
+
+/** The runtime is its only writer, and must be able to store any roles there. */
+export function checkRolesField(context: Context, profiles: string, name: string, at: Path): void {
+  const resource = context.resources.get(profiles);
+  const field = resource && findField(context, resource, name, at);
+  if (field === undefined) return;
+  const isPlain = isDeepStrictEqual(JSON.parse(JSON.stringify(field.type)), {
+    kind: "array",
+    items: { kind: "string" },
+  });
+  if (!isPlain || field.readOnly !== true || field.personal === true)
+    context.reporter.report(at, "unsuitable", `${profiles}.${name} cannot take a member's roles.`, {
+      hint: "Declare it as { type: array, items: { type: string }, readOnly: true }, with no constraint and not personal.",
+    });
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { PATH_PARAMETER, type Endpoints, type PlainRoute, type Route } from "../../core/model/endpoints.js";
 import type { Path } from "../../core/model/json.js";
 import { suggest } from "../../core/model/suggest.js";
-import { findResource, type Context } from "../language/context.js";
+import { findOperations, findResource, type Context } from "../language/context.js";
 import { listConventionalRoutes } from "./conventional.js";
 import { checkHeaderNames } from "./header-names.js";
 import { COMMON_HEADER_SCOPE, repliesSchema } from "./replies.js";
@@ -31,7 +31,10 @@ export const endpointsSchema = keys({
     .optional()
     .describe("From `METHOD /path` to an operation. Without `conventional`, these are all the routes."),
   conventional: z
-    .boolean()
+    .union([
+      z.boolean(),
+      keys({ except: z.array(z.string()).describe("Operations that get none, such as order.pay.") }),
+    ])
     .optional()
     .describe(
       "Whether operations that `routes` leaves out get conventional ones. Default: only without `routes`.",
@@ -94,6 +97,10 @@ function listUndeclared(
       .flat()
       .map(operationOf),
   );
+  const except = typeof spec.conventional === "object" ? spec.conventional.except : [];
+  for (const [at, pattern] of except.entries())
+    for (const { id } of findOperations(context, pattern, ["endpoints", "conventional", "except", at]))
+      routed.add(id);
   return listConventionalRoutes(
     [...context.resources.values()].filter(({ showsTenant }) => hasEvents || showsTenant === undefined),
     resources,
@@ -114,7 +121,7 @@ export function compileEndpoints(
 ): Endpoints {
   const service = settingOfRoutes(spec);
   const declared = Object.entries(spec.routes ?? {});
-  const conventional = spec.conventional ?? spec.routes === undefined;
+  const conventional = Boolean(spec.conventional ?? spec.routes === undefined);
   const usual = conventional ? listUndeclared(context, spec, resources, hasEvents) : [];
   const entries = [...declared, ...usual];
   const paths = entries.map(([key]) => service.base + key);

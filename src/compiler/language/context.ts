@@ -88,6 +88,11 @@ export function findOperation(context: Context, id: string, at: Path, onKey = fa
   const { operations, reporter } = context;
   const [resource = ""] = id.split(".");
   const builtIn = context.builtIn.get(resource);
+  if (builtIn !== undefined && id === resource && !isInner(builtIn.facts))
+    return reporter.report(at, "unknown_name", `"${id}" is a resource, not an operation.`, {
+      hint: `For all its operations, write "${id}.*".`,
+      onKey,
+    });
   const onlyIn = context.resources.has(resource) ? context.lacking.get(id) : builtIn?.onlyIn;
   if (builtIn !== undefined && onlyIn !== undefined)
     return reportAbsent(context, id, { ...builtIn, onlyIn }, at, onKey);

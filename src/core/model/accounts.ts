@@ -62,6 +62,8 @@ export interface AccountScheme extends Scheme {
   readonly owner?: string;
   /** The spec's own resource for a person in a tenant. */
   readonly members?: string;
+  /** Its field that follows the member's roles, so that rules and filters can ask for them. */
+  readonly copyRolesTo?: string;
   /** The only tenant, if people make none. */
   readonly tenant?: string;
   readonly verify: "required" | "optional";
@@ -117,25 +119,21 @@ export function matchOperations(all: Iterable<string>, patterns: readonly string
 /** The field of a profile that gets the account's address. */
 export const EMAIL_FIELD = "email";
 
-export const ROLES_FIELD = "roles";
-
-/** The field of a profile that follows the member's roles, so that rules and filters can ask for them. */
-export function findRolesField(profiles: Resource | undefined): Field | undefined {
-  const field = profiles?.fields.get(ROLES_FIELD);
-  const isTexts = field?.type.kind === "array" && field.type.items.kind === "string";
-  return isTexts && field.readOnly === true ? field : undefined;
-}
-
 export function profilesOf({ auth, resources }: Pick<Model, "auth" | "resources">): Resource | undefined {
   return resources.get(accountsOf(auth)?.members ?? "");
 }
 
+export function findRolesField(model: Pick<Model, "auth" | "resources">): Field | undefined {
+  return profilesOf(model)?.fields.get(accountsOf(model.auth)?.copyRolesTo ?? "");
+}
+
 /** What a new profile takes from its account and membership. */
-export function copiedToProfile(profiles: Resource, { id, email }: Values, roles: readonly string[]): Values {
+export function copiedToProfile(model: Model, { id, email }: Values, roles: readonly string[]): Values {
+  const [profiles, field] = [profilesOf(model), findRolesField(model)];
   return {
-    [profiles.id.field]: id,
-    ...(profiles.fields.has(EMAIL_FIELD) && { [EMAIL_FIELD]: email }),
-    ...(findRolesField(profiles) && { [ROLES_FIELD]: [...roles] }),
+    ...(profiles && { [profiles.id.field]: id }),
+    ...(profiles?.fields.has(EMAIL_FIELD) === true && { [EMAIL_FIELD]: email }),
+    ...(field && { [field.name]: [...roles] }),
   };
 }
 

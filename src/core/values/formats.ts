@@ -1,4 +1,5 @@
 import { fullFormats } from "ajv-formats/dist/formats.js";
+import { isZone } from "./zone.js";
 
 /** A URL that the service will call, so the address guard must accept it too. */
 export const WEBHOOK_URL = "webhook-url";
@@ -34,6 +35,7 @@ function isWebUrl(text: string): boolean {
 
 const TESTS = new Map<string, Test>([
   ...STANDARD.map((name): [string, Test] => [name, toTest(fullFormats[name])]),
+  ["time-zone", isZone],
   ["url", isWebUrl],
   [WEBHOOK_URL, isWebUrl],
 ]);

@@ -3,6 +3,7 @@ import { SetupError } from "../../core/model/errors.js";
 import type { Model } from "../../core/model/model.js";
 import { templateText, type StringType } from "../../core/model/value.js";
 import type { Database, Sql } from "../../store/database.js";
+import { doubtProfiles } from "../../store/directory.js";
 import { readMeta, writeMeta } from "../../store/format.js";
 import { tableName } from "../../store/layout.js";
 import { dropTallies } from "../../store/tallies.js";
@@ -165,6 +166,7 @@ export async function carryOut({ plan, pass, surveyed, crons, schemas }: Prepare
   await dropTallies(sql);
   const schema = encodeSchema(changes.model);
   await writeMeta(sql, SCHEMA, schema);
+  await doubtProfiles(sql, changes.model);
   await writeAccount(sql, { schemas, fields: traceFields(surveyed) });
   await promote(
     sql,

@@ -32,7 +32,9 @@ function readGiven({ model }: Engine, profile: JsonObject, violations: Violation
   const values: Record<string, Value | undefined> = {};
   for (const [name, sent = null] of Object.entries(profile)) {
     const [type, path] = [fields.get(name), ["profile", name]];
-    if (type === undefined) violations.push(unknownField(path, fields.keys()));
+    if (type === undefined && resource?.fields.has(name) === true)
+      violations.push({ path, code: "readOnly", detail: "is not taken by sign-up, so set it by an update" });
+    else if (type === undefined) violations.push(unknownField(path, fields.keys()));
     else if (sent !== null)
       values[name] = readValue(type, sent, path, { time: "rfc3339", patch: false, violations });
   }

@@ -9,6 +9,7 @@ import {
 } from "../../core/model/accounts.js";
 import { Refusal } from "../../core/model/errors.js";
 import type { Path } from "../../core/model/json.js";
+import type { Model } from "../../core/model/model.js";
 import { bareOperation } from "../../core/model/operations.js";
 import type { Resource } from "../../core/model/resource.js";
 import type { Values } from "../../core/model/value.js";
@@ -23,13 +24,14 @@ import { blame } from "./mistakes.js";
 import type { Seed, SeedPerson, SeedRecord } from "./read.js";
 
 export function toProfile(
+  model: Model,
   resource: Resource,
   account: Values,
   member: Values,
   given: Values,
   at: Path,
 ): SeedRecord {
-  const values = { ...given, ...copiedToProfile(resource, account, rolesOf(member)) };
+  const values = { ...given, ...copiedToProfile(model, account, rolesOf(member)) };
   return { resource, values, identifiedBy: [resource.id.field], at };
 }
 
@@ -95,7 +97,7 @@ export async function addPeople(
     const present = await members.get(account.id);
     const member = present ?? { id: account.id, email: account.email, roles: [...roles] };
     if (resource !== undefined)
-      profiles.push(toProfile(resource, account, member, person.profile, [...at, "profile"]));
+      profiles.push(toProfile(work.model, resource, account, member, person.profile, [...at, "profile"]));
     if (present !== undefined) continue;
     // Whoever registered it may be a stranger, and would get these roles.
     if (account.verified_at === undefined) {

@@ -16,7 +16,7 @@ import { readValue } from "../../core/values/read.js";
 import { Book } from "../../runtime/engine/books.js";
 import type { Engine } from "../../runtime/engine/engine.js";
 import { copyRoles } from "../../runtime/engine/members.js";
-import { peek } from "../../store/directory.js";
+import { peek, PROFILES_MARK } from "../../store/directory.js";
 import { listIds } from "../../store/find.js";
 import { deleteMeta, readMeta, writeMeta } from "../../store/format.js";
 import { listTenants } from "../../store/tenants.js";
@@ -24,8 +24,6 @@ import { addRecords } from "./apply.js";
 import { toProfile } from "./people.js";
 import type { SeedRecord } from "./read.js";
 
-/** In `nf_meta`: the resource in which every member is known to have a profile, and the roles that those follow. */
-const MARK = "profiles";
 const ALL = Number.MAX_SAFE_INTEGER;
 
 /** What an account has kept of a profile, as far as it fits the fields of today. */
@@ -52,7 +50,7 @@ export async function addMissingProfiles(engine: Engine, tenant: string): Promis
       const account = await peek(work.sql, mustGet(resources, ACCOUNT), { tenant: DIRECTORY, id });
       const member = await new Book(work, MEMBER).get(id);
       if (account !== undefined && member !== undefined)
-        missing.push(toProfile(resource, account, member, readKept(resource, account), [id]));
+        missing.push(toProfile(work.model, resource, account, member, readKept(resource, account), [id]));
     }
     await addRecords(work, missing, {
       blame: ([first]) =>
@@ -73,12 +71,9 @@ export async function addMissingProfiles(engine: Engine, tenant: string): Promis
 /** Does that for every tenant, once for each resource that `members` names. What fails is tried at the next start. */
 export async function completeProfiles(engine: Engine, report?: (line: string) => void): Promise<void> {
   const { database, model } = engine;
-  const resource = profilesOf(model);
-  // A migration takes a removed role from members, and leaves their profiles to this.
-  const name =
-    resource &&
-    [resource.name, ...(findRolesField(resource) ? ["roles", ...model.auth.roles] : [])].join(" ");
-  if ((await readMeta(database.reader, MARK)) === name) return;
+  const [resource, field] = [profilesOf(model), findRolesField(model)];
+  const name = field === undefined ? resource?.name : `${resource?.name}.${field.name}`;
+  if ((await readMeta(database.reader, PROFILES_MARK)) === name) return;
   let isWhole = true;
   for (const tenant of name === undefined ? [] : await listTenants(database.reader, ALL)) {
     await addMissingProfiles(engine, tenant).catch((error: unknown) => {
@@ -88,7 +83,8 @@ export async function completeProfiles(engine: Engine, report?: (line: string) =
     });
   }
   await database.write(
-    (sql) => (name !== undefined && isWhole ? writeMeta(sql, MARK, name) : deleteMeta(sql, MARK)),
+    (sql) =>
+      name !== undefined && isWhole ? writeMeta(sql, PROFILES_MARK, name) : deleteMeta(sql, PROFILES_MARK),
     DIRECTORY,
   );
 }

@@ -15,6 +15,7 @@ import {
 } from "../../store/catalogue.js";
 import { raiseCount, shortenKey, type CountKey } from "../../store/counters.js";
 import type { Database, Row, Sql } from "../../store/database.js";
+import { doubtProfiles } from "../../store/directory.js";
 import type { FileStore } from "../../store/files/store.js";
 import { STORAGE_FORMAT, writeMeta } from "../../store/format.js";
 import { findOccupied } from "../../store/tenant-rows.js";
@@ -278,6 +279,7 @@ export async function loadData(
         rows,
       );
       await files?.attach(sql);
+      await doubtProfiles(sql, model);
       if (tables.has(TENANT_TABLE)) await adoptTenants(sql, Date.now());
       return loaded;
     });

@@ -127,7 +127,7 @@ async function addProfile(work: Work, account: Values, roles: readonly string[])
   const { fields, extra } = await readInput(
     work,
     call,
-    { fixed: copiedToProfile(resource, account, roles) },
+    { fixed: copiedToProfile(work.model, account, roles) },
     violations,
   );
   if (violations.length > 0) throw refuseInput(violations, resource.name);

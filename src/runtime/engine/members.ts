@@ -80,10 +80,10 @@ export async function checkOwnerRemains(work: Work, { resource, before, after }:
   if (left.length === 0) throw lastOwner(owner, work.tenant);
 }
 
-/** Gives a profile its member's roles. One who has left has none. It emits no event. */
+/** Gives a profile its member's roles, whatever else has written there. One who has left has none. It emits no event. */
 export async function copyRoles(work: Work, id: Value | undefined): Promise<void> {
   const resource = profilesOf(work.model);
-  const field = findRolesField(resource);
+  const field = findRolesField(work.model);
   if (resource === undefined || field === undefined) return;
   const profiles = new Book(work, resource.name);
   const [profile, member] = [await profiles.get(id), await new Book(work, MEMBER).get(id)];

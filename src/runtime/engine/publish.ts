@@ -1,5 +1,6 @@
 import { evaluateCondition, type Variables } from "../../core/expression/evaluate.js";
 import { renderTemplate } from "../../core/expression/template.js";
+import { profilesOf } from "../../core/model/accounts.js";
 import { TooCostly } from "../../core/model/errors.js";
 import type { Emitter, Related } from "../../core/model/events.js";
 import { roughSize, type Json } from "../../core/model/json.js";
@@ -252,6 +253,7 @@ export async function publishChanges(work: Work): Promise<string[]> {
   let listening: Map<Emitter, readonly StoredRecord[]> | undefined;
   const lanes: string[] = [];
   const due: Due[] = [];
+  const profiles = profilesOf(model);
   for (const change of changes) {
     const { name, holds } = change.resource;
     if (holds === "deliveries") lanes.push(...(await followDelivery(work, change)));
@@ -263,6 +265,8 @@ export async function publishChanges(work: Work): Promise<string[]> {
       await followSubscription(work, subscriptions, change);
       await followSubscriber(work, subscriptions, change);
     }
+    if (name === profiles?.name && change.after !== undefined)
+      await copyRoles(work, idOf(profiles, change.after));
     // Its children's effects may still change it, but its deletion has been announced.
     if (
       change.after &&

@@ -23,7 +23,7 @@ function toClaim(limit: RateLimit, caller: Caller | undefined, address: string):
     case "tenant":
       return caller && { limit, tenant: caller.tenant, who: "" };
     case "address":
-      return { limit, tenant: "", who: address };
+      return { limit, tenant: "", who: networkOf(address) };
     case "service":
       return { limit, tenant: "", who: "" };
   }

@@ -20,6 +20,7 @@ const BY_FORMAT = new Map([
   ["uuid", "00000000-0000-4000-8000-000000000000"],
   ["byte", "AAAA"],
   ["json-pointer", "/placeholder"],
+  ["time-zone", "UTC"],
 ]);
 
 export const BASE64 = "^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$";

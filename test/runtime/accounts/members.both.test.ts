@@ -90,6 +90,7 @@ test("a profile's roles follow its member, from whenever the spec has them", asy
   const withRoles = (spec, more = "") =>
     spec
       .replace("member.get: true", "member.*: true")
+      .replace("members: member,", "$& copyRolesTo: roles,")
       .replace(
         "      email: { type: string }",
         `$&\n      roles: { type: array, items: { type: string }, readOnly: true, filter: true }${more}`,
@@ -102,7 +103,8 @@ test("a profile's roles follow its member, from whenever the spec has them", asy
   const [bobs, { db }] = [await idOf(bob), first];
   await stop(first);
 
-  const kept = `\n    invariants: { kept: { that: "=has(self.roles) || self.?name.orValue('') != 'Key'" } }`;
+  const kept = `\n    invariants: { kept: { that: "=has(self.roles) || self.?name.orValue('') != 'Key'" } }
+    actions: { boost: { set: { roles: [admin] } } }`;
   const second = await serveAccounts(withRoles(desk(), kept), { db });
   const [admin, cat] = [await second.logIn(ANN), await second.person(CAT)];
   const rolesOf = async (id, who = admin) => (await succeed(who.get(`/members/${id}`))).roles;
@@ -112,6 +114,8 @@ test("a profile's roles follow its member, from whenever the spec has them", asy
   await succeed(admin.patch(`/auth/members/${cats}`, { roles: [] }));
   expect([await rolesOf(cats), await admin.all("/members?roles=agent")]).toMatchObject([[], [{ id: bobs }]]);
   expectError(await admin.patch(`/members/${cats}`, { roles: ["admin"] }), 422, "validation_failed");
+  await succeed(admin.post(`/members/${cats}/boost`));
+  expect(await rolesOf(cats)).toEqual([]);
   await succeed(admin.delete(`/auth/members/${cats}`));
   expect(await rolesOf(cats)).toBeNull();
   await second.hire(admin, cat, ["recruiter"]);
@@ -122,5 +126,7 @@ test("a profile's roles follow its member, from whenever the spec has them", asy
 
   const fewer = withRoles(desk()).replace("admin, agent, recruiter", "admin, recruiter");
   await migrateWithLoss(fewer, db);
-  expect(await rolesOf(bobs, await (await serveAccounts(fewer, { db })).logIn(ANN))).toEqual(["recruiter"]);
+  expect(await rolesOf(bobs, await (await serveAccounts(withRoles(desk()), { db })).logIn(ANN))).toEqual([
+    "recruiter",
+  ]);
 });

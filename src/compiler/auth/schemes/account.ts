@@ -8,7 +8,7 @@ import { formatDuration } from "../../../core/values/units.js";
 import type { Context } from "../../language/context.js";
 import { keys, positiveDuration, toMilliseconds } from "../../language/words.js";
 import { compileMail, mailSchema } from "../mail.js";
-import { declareProfile } from "../profile.js";
+import { checkRolesField, declareProfile } from "../profile.js";
 import { carrierKeys, configured, tenantName, type SchemeEntry, type Settings } from "./common.js";
 import { checkKeysUrl } from "./tokens.js";
 
@@ -49,6 +49,7 @@ const schema = keys({
   scheme: carrierKeys.scheme,
   owner: z.string().optional().describe("The role of whoever creates a tenant. The last one cannot leave."),
   members: z.string().optional().describe("Your resource for a person in a tenant. Its id is the account's."),
+  copyRolesTo: z.string().optional().describe("A field of that resource which follows the member's roles."),
   tenant: tenantName.optional().describe("In place of many tenants: the one that every account belongs to."),
   verify: z
     .enum(["required", "optional"])
@@ -91,6 +92,8 @@ function checkSettings({ reporter, roles }: Context, spec: AccountSpec, at: Path
   if (reporter.failed) return;
   if (spec.owner === undefined && spec.tenant === undefined)
     lacks("owner", "People create tenants", 'Name one of "roles". Or give all accounts one "tenant".');
+  if (spec.copyRolesTo !== undefined && spec.members === undefined)
+    lacks("members", "Roles are copied to a profile", 'Add it, or remove "copyRolesTo".');
   for (const key of spec.update === true ? (["tenant", "members"] as const) : [])
     if (spec[key] === undefined) lacks(key, "People update their one profile", 'Add it, or remove "update".');
   if (spec.update === true && spec.verify !== "optional")
@@ -170,9 +173,12 @@ function compile(context: Context, spec: AccountSpec, at: Path): Settings<Accoun
   const expires = toMilliseconds(spec.expires ?? "30d");
   checkSettings(context, spec, at);
   if (members !== undefined) declareProfile(context, members, update, [...at, "members"]);
+  if (members !== undefined && spec.copyRolesTo !== undefined)
+    checkRolesField(context, members, spec.copyRolesTo, [...at, "copyRolesTo"]);
   return {
     owner,
     members,
+    copyRolesTo: spec.copyRolesTo,
     tenant,
     verify,
     link,

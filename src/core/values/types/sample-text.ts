@@ -14,6 +14,7 @@ const FORMATTED: Readonly<Record<string, string>> = {
   ipv6: "2001:db8::1",
   "json-pointer": "/name",
   time: "09:00:00Z",
+  "time-zone": "Europe/Berlin",
   uuid: "3f2b8c1e-7a4d-4e9b-9c55-0d6e1f2a3b4c",
   [WEBHOOK_URL]: "{{webhook_url}}",
 };
